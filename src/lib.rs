@@ -1,0 +1,16 @@
+//! An actor simulator and load tester on tokio.
+
+pub mod bingo;
+pub mod lock;
+pub mod mastermind;
+
+#[doc(hidden)]
+pub mod cli;
+
+mod engine;
+mod report;
+mod run;
+mod scenario;
+mod value;
+
+pub use report::Report;
