@@ -1,7 +1,31 @@
 //! The small values that scenarios and reports are made of.
 
+mod bound;
+mod chance;
 mod clock;
+mod decimal;
+mod delay;
 mod metric;
+mod problem;
+mod rate;
+mod repeat;
+mod seed;
+mod size;
+mod text;
+mod time;
 
+pub(crate) use bound::Bound;
+pub(crate) use chance::Chance;
 pub(crate) use clock::ClockKind;
+pub(crate) use decimal::whole_number;
+pub(crate) use delay::Delay;
 pub(crate) use metric::{Bin, Metric, Unit};
+pub(crate) use problem::{KeyPath, Problem, Segment, nearest, within};
+pub(crate) use rate::Rate;
+pub(crate) use repeat::Repeat;
+pub(crate) use seed::Seed;
+pub(crate) use size::Size;
+pub(crate) use text::ValueError;
+pub(crate) use time::{
+    HOUR, MAX_RUN, MICROSECOND, MILLISECOND, NEVER, Nanos, SECOND, Time, YEAR, seconds,
+};
