@@ -1,1 +1,25 @@
-//! The bingo module.
+//! 75-ball Bingo.
+//!
+//! A [`BingoBall`] is a number with its letter, and [`BingoCalls`] is the
+//! caller's record of the balls drawn so far.
+//!
+//! ```
+//! use parlor::bingo::{BingoBall, BingoCalls};
+//!
+//! let mut calls = BingoCalls::new();
+//! calls.add(BingoBall::new(14)?)?;
+//! calls.add("O75".parse()?)?;
+//! assert_eq!(calls.to_string(), "{B14, O75}");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod ball;
+mod ball_set;
+mod cage;
+mod calls;
+mod card;
+mod claim;
+mod pattern;
+
+pub use ball::{BallError, BingoBall};
+pub use calls::{BingoCalls, CallsError};
