@@ -1,1 +1,49 @@
-//! The cli module.
+//! The command line: one file for each command, and the parts they share.
+
+mod console;
+mod error;
+mod example;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use error::{Error, Exit};
+
+/// An actor simulator and load tester: one scenario file, in virtual time or on real threads.
+#[derive(Debug, Parser)]
+#[command(name = "parlor", version, max_term_width = 100, after_help = AFTER_HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const AFTER_HELP: &str = "\
+Try it:
+  parlor example town | parlor run -
+
+Exit codes:
+  0  passed
+  1  a check or threshold failed
+  2  bad scenario or usage
+  3  a file could not be read or written, or the machine failed in another way";
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// List the built-in scenarios, or print one
+    Example(example::Args),
+}
+
+impl Command {
+    fn execute(self) -> Result<Exit, Error> {
+        match self {
+            Self::Example(args) => example::execute(&args),
+        }
+    }
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    let outcome = Cli::parse().command.execute();
+    outcome.unwrap_or_else(|error| error.report()).into()
+}

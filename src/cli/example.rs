@@ -1,0 +1,43 @@
+//! `parlor example`: the scenarios built into the program.
+
+use super::{Error, Exit, console};
+use crate::report::style::{DIM, STRONG};
+
+macro_rules! examples {
+    ($($name:literal),* $(,)?) => {
+        &[$(($name, include_str!(concat!("../../scenarios/", $name, ".toml")))),*]
+    };
+}
+
+/// The name and text of each file in `scenarios/`, in the order a newcomer should read them.
+const EXAMPLES: &[(&str, &str)] = examples!["town", "lock"];
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  parlor example town > town.toml")]
+pub(super) struct Args {
+    /// The scenario to print; without it, all are listed
+    #[arg(value_parser = clap::builder::PossibleValuesParser::new(names()))]
+    name: Option<String>,
+}
+
+pub(super) fn execute(args: &Args) -> Result<Exit, Error> {
+    let chosen = args.name.as_deref();
+    match EXAMPLES.iter().find(|(name, _)| Some(*name) == chosen) {
+        Some((_, text)) => console::print_raw(text)?,
+        None => console::print(&list()?)?,
+    }
+    Ok(Exit::Passed)
+}
+
+fn names() -> impl Iterator<Item = &'static str> {
+    EXAMPLES.iter().map(|(name, _)| *name)
+}
+
+fn list() -> Result<String, Error> {
+    let mut list = String::new();
+    for name in names() {
+        list += &format!("{STRONG}{name}{STRONG:#}\n");
+    }
+    list += &format!("\n{DIM}Run one:{DIM:#} parlor example town | parlor run -\n");
+    Ok(list)
+}

@@ -1,0 +1,46 @@
+//! The files in `scenarios/`, and `parlor example`.
+
+use std::fs;
+use std::path::Path;
+
+use crate::support::parlor;
+
+/// The name and text of every shipped scenario, by name.
+fn shipped() -> Vec<(String, String)> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("scenarios");
+    let mut files: Vec<_> = fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| {
+            let path = entry.unwrap().path();
+            let name = path.file_stem().unwrap().to_str().unwrap().to_owned();
+            (name, fs::read_to_string(path).unwrap())
+        })
+        .collect();
+    files.sort();
+    files
+}
+
+#[test]
+fn the_list_matches_the_folder() {
+    let list = parlor(&["example"]).exits(0).stdout;
+    let mut listed: Vec<_> = list
+        .lines()
+        .map_while(|line| line.split_whitespace().next())
+        .collect();
+    listed.sort_unstable();
+    let files = shipped();
+    assert_eq!(listed, Vec::from_iter(files.iter().map(|(name, _)| name)));
+}
+
+#[test]
+fn an_example_prints_its_file() {
+    for (name, text) in shipped() {
+        assert_eq!(parlor(&["example", &name]).exits(0).stdout, text);
+    }
+}
+
+#[test]
+fn a_misspelled_example_gets_a_suggestion() {
+    let error = parlor(&["example", "twon"]).exits(2).stderr;
+    assert!(error.contains("'town'"), "{error}");
+}

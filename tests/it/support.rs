@@ -1,0 +1,65 @@
+//! Runs the `parlor` program as a user would.
+
+use std::process::Command;
+
+use serde_json::Value;
+
+/// The program, with none of the environment that changes its output.
+pub fn command(args: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_parlor"));
+    command.args(args).current_dir(env!("CARGO_MANIFEST_DIR"));
+    for name in ["RUST_LOG", "NO_COLOR", "CLICOLOR", "CLICOLOR_FORCE"] {
+        command.env_remove(name);
+    }
+    command
+}
+
+/// What a finished process left behind.
+#[derive(Debug)]
+pub struct Finished {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Finished {
+    /// Asserts the exit code.
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, code, "\n{}\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    /// Standard output as JSON.
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).expect("standard output is JSON")
+    }
+}
+
+/// Runs `command` to its end, with `input` on standard input.
+pub fn finish(command: Command, input: impl Into<Vec<u8>>) -> Finished {
+    let mut command = assert_cmd::Command::from_std(command);
+    let output = command.write_stdin(input).output().unwrap();
+    Finished {
+        code: output.status.code().expect("no signal ends the program"),
+        stdout: String::from_utf8(output.stdout).unwrap(),
+        stderr: String::from_utf8(output.stderr).unwrap(),
+    }
+}
+
+/// Runs `parlor ARGS` in the project's folder.
+pub fn parlor(args: &[&str]) -> Finished {
+    finish(command(args), "")
+}
+
+/// Runs `parlor run - FLAGS` on the text of a scenario.
+pub fn run(scenario: &str, flags: &[&str]) -> Finished {
+    finish(command(&[&["run", "-"], flags].concat()), scenario)
+}
+
+/// The JSON report of a scenario that must pass.
+#[track_caller]
+pub fn report(scenario: &str) -> Value {
+    run(scenario, &["-q", "--json", "-"]).exits(0).json()
+}
