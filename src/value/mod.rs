@@ -29,3 +29,6 @@ pub(crate) use text::ValueError;
 pub(crate) use time::{
     HOUR, MAX_RUN, MICROSECOND, MILLISECOND, NEVER, Nanos, SECOND, Time, YEAR, seconds,
 };
+
+#[cfg(test)]
+mod tests;
