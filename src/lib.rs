@@ -14,3 +14,4 @@ mod scenario;
 mod value;
 
 pub use report::Report;
+pub use scenario::ScenarioError;

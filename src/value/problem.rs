@@ -144,7 +144,7 @@ pub(crate) fn nearest<'a>(
         }
         let edits = strsim::osa_distance(&word, &option);
         let same_stem = shorter >= 3 && (word.starts_with(&option) || option.starts_with(&word));
-        (edits <= (longer + 2) / 3 && edits < longer || same_stem).then_some(edits)
+        (edits <= longer.div_ceil(3) && edits < longer || same_stem).then_some(edits)
     };
     options
         .into_iter()

@@ -1,0 +1,127 @@
+//! A scenario's text with its overrides, which remembers where each value came from.
+
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+use toml_edit::{DocumentMut, Item};
+
+use super::locate::{is_inside, locate};
+use super::{ScenarioError, decode, edit, encoding, syntax};
+use crate::value::{KeyPath, Problem};
+
+/// A scenario as TOML, comments included.
+#[derive(Debug, Clone)]
+pub(crate) struct Document {
+    file: Arc<File>,
+    overrides: Vec<Override>,
+    /// The file with the overrides applied, as a tree and as text.
+    tree: DocumentMut,
+    text: String,
+}
+
+/// The file as it was read. Edits move lines, so mistakes are looked up here.
+#[derive(Debug)]
+struct File {
+    origin: String,
+    text: String,
+    places: Item,
+}
+
+#[derive(Debug, Clone)]
+struct Override {
+    key: String,
+    value: String,
+    /// The outermost item that it replaced or created.
+    changed: KeyPath,
+}
+
+impl Document {
+    /// The size of the largest file. A reader need take only one byte more to have it refused.
+    pub const MAX_BYTES: usize = 1 << 20;
+
+    /// Reads a file in UTF-8 or UTF-16. Errors call it `origin`.
+    pub fn from_bytes(bytes: &[u8], origin: &str) -> Result<Self, ScenarioError> {
+        check_size(bytes.len(), origin)?;
+        Self::parse(&encoding::to_text(bytes, origin)?, origin)
+    }
+
+    pub fn parse(text: &str, origin: &str) -> Result<Self, ScenarioError> {
+        check_size(text.len(), origin)?;
+        let text = text.trim_start_matches('\u{feff}').to_owned();
+        let (places, tree) = syntax::parse(&text, origin)?;
+        let file = Arc::new(File {
+            origin: origin.to_owned(),
+            text: text.clone(),
+            places,
+        });
+        Ok(Self {
+            file,
+            overrides: Vec::new(),
+            tree,
+            text,
+        })
+    }
+
+    /// The scenario as it now stands, overrides included.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn decode<T: DeserializeOwned>(&self) -> Result<T, ScenarioError> {
+        decode::decode(self.tree.as_item()).map_err(|problem| self.explain(problem))
+    }
+
+    /// Applies `--set key=value`. After an error the document is unchanged.
+    pub fn set(&mut self, key: &str, value: &str) -> Result<(), ScenarioError> {
+        let mut tree = self.tree.clone();
+        let changed = edit::set(tree.as_item_mut(), key, value).map_err(|error| {
+            ScenarioError::new(&error.cause, Some(&error.help)).in_override(key, value, true)
+        })?;
+        self.overrides.push(Override {
+            key: key.to_owned(),
+            value: value.to_owned(),
+            changed,
+        });
+        self.text = tree.to_string();
+        self.tree = tree;
+        Ok(())
+    }
+
+    /// Shows a problem at the override or the place in the file that caused it.
+    pub fn explain(&self, problem: Problem) -> ScenarioError {
+        let Problem {
+            path,
+            message,
+            help,
+            at_key,
+        } = problem;
+        let error = ScenarioError::new(&message, help.as_deref());
+        if let Some(set) = self
+            .overrides
+            .iter()
+            .rfind(|set| is_inside(&path, &set.changed))
+        {
+            return error.in_override(&set.key, &set.value, at_key);
+        }
+        let File {
+            origin,
+            text,
+            places,
+        } = &*self.file;
+        match locate(places, &path, at_key) {
+            Some(span) => error.at(origin, text, span),
+            None => error.in_file(origin),
+        }
+    }
+}
+
+fn check_size(bytes: usize, origin: &str) -> Result<(), ScenarioError> {
+    if bytes <= Document::MAX_BYTES {
+        return Ok(());
+    }
+    let help = "a scenario is at most 1 MiB; is this the right file?";
+    Err(ScenarioError::new("the file is too large", Some(help)).in_file(origin))
+}
+
+#[cfg(test)]
+mod tests;

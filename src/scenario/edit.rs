@@ -1,0 +1,224 @@
+//! Applies `--set KEY=VALUE` to a TOML tree.
+
+use std::mem;
+
+use toml_edit::{Array, ArrayOfTables, InlineTable, Item, Key, Table, Value};
+
+use super::mistake::choices;
+use crate::value::{KeyPath, ValueError};
+
+/// The top-level lists of tables. A file that has none of a kind cannot show that it is a list.
+const LISTS: [&str; 4] = ["buyers", "bingo", "mastermind", "faults"];
+/// The table whose keys are metric names, dots and all.
+const THRESHOLDS: &str = "thresholds";
+/// The name of a table that gives none.
+const UNNAMED: &str = "main";
+const MAX_PARTS: usize = 16;
+
+/// Sets a value, and returns the path of the outermost item that was replaced or created.
+/// After an error, `root` may be half edited.
+pub(super) fn set(root: &mut Item, key: &str, value: &str) -> Result<KeyPath, ValueError> {
+    let mut parts = split(key)?;
+    if parts.len() > 1 && parts[0] == THRESHOLDS {
+        let metric = parts.split_off(1).join(".");
+        let written = root
+            .get(THRESHOLDS)
+            .and_then(|table| spelling(table, &metric));
+        parts.extend(written.unwrap_or_else(|| vec![metric]));
+    }
+    let value = match value.trim().parse() {
+        Ok(Value::Datetime(_)) | Err(_) => Value::from(value),
+        Ok(value) => value,
+    };
+    Edit {
+        value,
+        path: KeyPath::root(),
+        created: None,
+    }
+    .apply(root, &parts)
+}
+
+fn split(key: &str) -> Result<Vec<String>, ValueError> {
+    let parts: Vec<String> = match Key::parse(key) {
+        Ok(keys) => keys.iter().map(|key| key.get().to_owned()).collect(),
+        // A name may have spaces or accents, which TOML would want quoted.
+        Err(_) if !key.contains('"') => key.split('.').map(|part| part.trim().to_owned()).collect(),
+        Err(_) => Vec::new(),
+    };
+    if !(1..=MAX_PARTS).contains(&parts.len()) || parts.iter().any(String::is_empty) {
+        let help = "write a key like `firm.shards` or `buyers.main.count`";
+        return Err(ValueError::new(format!("`{key}` is not a valid key"), help));
+    }
+    Ok(parts)
+}
+
+/// The keys under which `table` holds the dotted name `metric`, however it is quoted.
+fn spelling(table: &Item, metric: &str) -> Option<Vec<String>> {
+    table.as_table_like()?.iter().find_map(|(key, child)| {
+        let inner = match metric.strip_prefix(key)? {
+            "" => Vec::new(),
+            rest => spelling(child, rest.strip_prefix('.')?)?,
+        };
+        Some([vec![key.to_owned()], inner].concat())
+    })
+}
+
+/// An override on its way down the tree.
+struct Edit {
+    value: Value,
+    path: KeyPath,
+    created: Option<KeyPath>,
+}
+
+impl Edit {
+    fn apply(mut self, item: &mut Item, parts: &[String]) -> Result<KeyPath, ValueError> {
+        let Some((part, rest)) = parts.split_first() else {
+            // The old value's comment stays.
+            if let Some(old) = item.as_value() {
+                *self.value.decor_mut() = old.decor().clone();
+            }
+            *item = Item::Value(self.value);
+            return Ok(self.created.unwrap_or(self.path));
+        };
+        let indexed = part == "0" && item.get(part).is_none() && self.path != KeyPath::root();
+        if item.is_table_like() && (self.at_list() || indexed) {
+            *item = list_of_one(mem::take(item));
+        }
+        if item.is_array() || item.is_array_of_tables() {
+            return self.enter_list(item, parts);
+        }
+        let Some(table) = item.as_table_like_mut() else {
+            let cause = format!("`{}` is one value, so it has no `{part}`", self.path);
+            return Err(ValueError::new(
+                cause,
+                format!("set `{}` itself", self.path),
+            ));
+        };
+        self.path = self.path.key(part);
+        if !table.contains_key(part) {
+            self.created.get_or_insert_with(|| self.path.clone());
+            table.insert(part, self.blank(rest.first()));
+        }
+        let (mut key, child) = table
+            .get_key_value_mut(part)
+            .expect("the key is there or was added");
+        if rest.is_empty() && !child.is_value() {
+            // A table's header has no space before an equals sign.
+            key.leaf_decor_mut().clear();
+        }
+        self.apply(child, rest)
+    }
+
+    fn at_list(&self) -> bool {
+        LISTS
+            .iter()
+            .any(|list| self.path == KeyPath::root().key(list))
+    }
+
+    /// An empty item for the current path, of the kind that `next` can step into.
+    fn blank(&self, next: Option<&String>) -> Item {
+        if self.at_list() {
+            Item::ArrayOfTables(ArrayOfTables::new())
+        } else if next.is_some_and(|part| part.parse::<usize>().is_ok()) {
+            Item::Value(Array::new().into())
+        } else {
+            let mut table = Table::new();
+            table.set_implicit(true);
+            Item::Table(table)
+        }
+    }
+
+    /// Steps into the entry that the first of `parts` names or numbers.
+    fn enter_list(mut self, list: &mut Item, parts: &[String]) -> Result<KeyPath, ValueError> {
+        let names: Vec<_> = (0..)
+            .map_while(|index: usize| list.get(index))
+            .map(name)
+            .collect();
+        let (part, rest) = (parts[0].as_str(), &parts[1..]);
+        let named: Vec<_> = (0..names.len())
+            .filter(|&i| names[i] == Some(part))
+            .collect();
+        let is_key = self.at_list() && rest.is_empty() && !self.value.is_inline_table();
+        let (index, rest, by_name) = match (named.as_slice(), part.parse()) {
+            (&[index], _) => (index, rest, true),
+            (_, Ok(index)) if index <= names.len() => (index, rest, false),
+            // `buyers.count` can only mean the one crowd there is.
+            (_, Err(_)) if is_key && names.len() <= 1 => (0, parts, false),
+            (_, Err(_)) if self.at_list() && names.is_empty() => (0, rest, true),
+            _ => return Err(self.no_entry(part, &names)),
+        };
+        let is_new = index == names.len();
+        self.path = self.path.index(index);
+        if is_new {
+            self.created.get_or_insert_with(|| self.path.clone());
+            match list {
+                Item::ArrayOfTables(tables) => tables.push(Table::new()),
+                Item::Value(Value::Array(values)) => values.push(InlineTable::new()),
+                _ => unreachable!("only lists are entered"),
+            }
+        }
+        if rest.is_empty() && list.is_array_of_tables() && !self.value.is_inline_table() {
+            let cause = format!("`{}` is a whole table", self.path);
+            return Err(ValueError::new(
+                cause,
+                format!("set one of its keys: `{}.KEY`", self.path),
+            ));
+        }
+        let has_headers = list.is_array_of_tables();
+        let entry = &mut list[index];
+        let changed = self.apply(entry, rest)?;
+        if has_headers {
+            *entry = mem::take(entry)
+                .into_table()
+                .map_or_else(|item| item, Item::Table);
+        }
+        if by_name
+            && part != UNNAMED
+            && let Some(table) = entry.as_table_like_mut()
+        {
+            table.entry("name").or_insert(toml_edit::value(part));
+        }
+        Ok(changed)
+    }
+
+    fn no_entry(&self, part: &str, names: &[Option<&str>]) -> ValueError {
+        let unique = |name: &&str| names.iter().filter(|other| **other == Some(name)).count() == 1;
+        let usable: Vec<_> = names
+            .iter()
+            .flatten()
+            .copied()
+            .take(20)
+            .filter(unique)
+            .collect();
+        let help = match names.len() {
+            0 => "it is empty; index 0 adds an entry".to_owned(),
+            _ if !usable.is_empty() && part.parse::<usize>().is_err() => {
+                choices(part, &usable, "names")
+            }
+            count => format!(
+                "use an index from 0 to {}, or {count} to add an entry",
+                count - 1
+            ),
+        };
+        ValueError::new(format!("`{}` has no entry `{part}`", self.path), help)
+    }
+}
+
+fn name(entry: &Item) -> Option<&str> {
+    entry
+        .as_table_like()?
+        .get("name")
+        .map_or(Some(UNNAMED), Item::as_str)
+}
+
+/// A single table may stand for a list of one; this makes it that list.
+fn list_of_one(table: Item) -> Item {
+    match table {
+        Item::Table(mut table) => {
+            table.set_dotted(false);
+            Item::ArrayOfTables(ArrayOfTables::from_iter([table]))
+        }
+        Item::Value(table) => Item::Value(Value::from_iter([table.decorated("", "")])),
+        other => other,
+    }
+}
