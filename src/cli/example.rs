@@ -23,7 +23,7 @@ pub(super) struct Args {
 pub(super) fn execute(args: &Args) -> Result<Exit, Error> {
     let chosen = args.name.as_deref();
     match EXAMPLES.iter().find(|(name, _)| Some(*name) == chosen) {
-        Some((_, text)) => console::print_raw(text)?,
+        Some((_, text)) => super::destination::Destination::Stdout.write(text)?,
         None => console::print(&list()?)?,
     }
     Ok(Exit::Passed)

@@ -1,8 +1,10 @@
 //! The command line: one file for each command, and the parts they share.
 
 mod console;
+mod destination;
 mod error;
 mod example;
+mod logging;
 
 use std::process::ExitCode;
 

@@ -1,8 +1,13 @@
 //! What a run found, and the forms it is shown in.
 
+mod access;
+pub(crate) mod human;
 mod model;
 pub(crate) mod style;
+mod summary;
+pub(crate) mod table;
 pub(crate) mod text;
 
 pub use model::Report;
 pub(crate) use model::*;
+pub(crate) use summary::Summary;

@@ -1,0 +1,178 @@
+//! Where outputs go. Each is checked before the work starts, and none replaces another or the input.
+
+use std::fs::{self, File};
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+use anstream::stream::RawStream;
+use anstream::{AutoStream, ColorChoice};
+use same_file::Handle;
+use tempfile::NamedTempFile;
+
+use super::error::{Error, is_closed_pipe};
+
+/// A place to write to.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) enum Destination {
+    Stdout,
+    Stderr,
+    /// A device or a named pipe, which must be written in place.
+    Special(PathBuf),
+    /// A regular file that may not exist yet, with links resolved.
+    File(PathBuf),
+}
+
+/// An open destination.
+pub(super) struct Stream {
+    pub writer: Box<dyn Write + Send>,
+    pub is_terminal: bool,
+    pub colored: bool,
+}
+
+impl Stream {
+    fn new(writer: impl RawStream + IsTerminal + Send + 'static) -> Self {
+        Self {
+            is_terminal: IsTerminal::is_terminal(&writer),
+            colored: AutoStream::choice(&writer) != ColorChoice::Never,
+            writer: Box::new(writer),
+        }
+    }
+}
+
+impl Destination {
+    fn resolve(path: &Path) -> io::Result<Self> {
+        if path == "-" || path == "/dev/stdout" {
+            return Ok(Self::Stdout);
+        }
+        match fs::metadata(path) {
+            Ok(found) if found.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
+            Ok(found) if !found.is_file() => Ok(Self::Special(path.to_owned())),
+            // Replacing a file that the shell redirected us to would lose what else we print.
+            Ok(_) if is_open_as(path, Handle::stdout()) => Ok(Self::Stdout),
+            Ok(_) if is_open_as(path, Handle::stderr()) => Ok(Self::Stderr),
+            Ok(_) => path.canonicalize().map(Self::File),
+            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
+            Err(error) => match (fs::read_link(path), path.file_name()) {
+                (Ok(target), _) => Self::resolve(&folder(path).join(target)),
+                (_, Some(name)) => Ok(Self::File(folder(path).canonicalize()?.join(name))),
+                (_, None) => Err(error),
+            },
+        }
+    }
+
+    /// Fails if [`Self::write`] would be refused, and changes nothing.
+    fn probe(&self) -> io::Result<()> {
+        if let Self::File(path) = self {
+            if path.exists() {
+                File::options().write(true).open(path)?;
+            }
+            draft(path)?;
+        }
+        Ok(())
+    }
+
+    /// Opens it for output that is written as it comes. A file is emptied.
+    pub fn open(&self) -> io::Result<Stream> {
+        Ok(match self {
+            Self::Stdout => Stream::new(io::stdout()),
+            Self::Stderr => Stream::new(io::stderr()),
+            Self::Special(path) => Stream::new(File::options().write(true).open(path)?),
+            Self::File(path) => Stream {
+                colored: false,
+                ..Stream::new(File::create(path)?)
+            },
+        })
+    }
+
+    /// Writes a whole document. A file gets all of it, or stays as it was.
+    pub fn write(&self, text: &str) -> Result<(), Error> {
+        self.outcome(match self {
+            Self::File(path) => replace(path, text),
+            _ => self.open().and_then(|Stream { mut writer, .. }| {
+                writer.write_all(text.as_bytes())?;
+                writer.flush()
+            }),
+        })
+    }
+
+    /// What a write means for the command. A reader that has left does not change its verdict.
+    pub fn outcome(&self, written: io::Result<()>) -> Result<(), Error> {
+        match written {
+            Err(error) if !is_closed_pipe(&error) => Err(self.error(error)),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn error(&self, source: io::Error) -> Error {
+        match self {
+            Self::Stdout => Error::io("write to standard output", source),
+            Self::Stderr => Error::io("write to standard error", source),
+            Self::Special(path) | Self::File(path) => unwritable(path, source),
+        }
+    }
+}
+
+/// The destinations that one command has claimed.
+#[derive(Default)]
+pub(super) struct Destinations {
+    /// The file that the command read, if it read one.
+    input: Option<Handle>,
+    claimed: Vec<(&'static str, Destination)>,
+}
+
+impl Destinations {
+    pub fn sparing(input: Option<Handle>) -> Self {
+        let claimed = Vec::new();
+        Self { input, claimed }
+    }
+
+    /// Makes sure that `path`, the value of `flag`, can be written and is free.
+    pub fn claim(&mut self, flag: &'static str, path: &Path) -> Result<Destination, Error> {
+        let refuse = |why: &str| Err(Error::Usage(format!("{flag} {} {why}", path.display())));
+        if path.is_file() && self.input.is_some() && Handle::from_path(path).ok() == self.input {
+            return refuse("would overwrite the scenario");
+        }
+        let destination = Destination::resolve(path).map_err(|error| unwritable(path, error))?;
+        if let Some((other, _)) = self.claimed.iter().find(|(_, it)| *it == destination) {
+            return refuse(&format!("is also where {other} goes"));
+        }
+        (destination.probe()).map_err(|error| unwritable(path, error))?;
+        if !matches!(destination, Destination::Special(_)) {
+            self.claimed.push((flag, destination.clone()));
+        }
+        Ok(destination)
+    }
+}
+
+fn unwritable(path: &Path, source: io::Error) -> Error {
+    Error::io(format!("write {}", path.display()), source)
+}
+
+fn is_open_as(path: &Path, stream: io::Result<Handle>) -> bool {
+    matches!((Handle::from_path(path), stream), (Ok(file), Ok(stream)) if file == stream)
+}
+
+fn folder(path: &Path) -> &Path {
+    match path.parent() {
+        Some(parent) if parent != "" => parent,
+        _ => Path::new("."),
+    }
+}
+
+/// A temporary file beside `path`, with the permissions of any new file.
+fn draft(path: &Path) -> io::Result<NamedTempFile> {
+    tempfile::Builder::new()
+        .prefix(".parlor-")
+        .make_in(folder(path), |draft| File::create_new(draft))
+}
+
+fn replace(path: &Path, text: &str) -> io::Result<()> {
+    let mut draft = draft(path)?;
+    if let Ok(old) = fs::metadata(path) {
+        draft.as_file().set_permissions(old.permissions())?;
+    }
+    draft.as_file_mut().write_all(text.as_bytes())?;
+    draft.as_file().sync_all()?;
+    draft.persist(path)?;
+    Ok(())
+}

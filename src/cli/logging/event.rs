@@ -1,0 +1,156 @@
+//! Turns `tracing` events into lines, in buffers that each thread reuses.
+//!
+//! An event has the run's `time` in nanoseconds, its `task`, a message, and other fields.
+
+use std::cell::Cell;
+use std::fmt::{self, Write};
+use std::sync::Arc;
+
+use tracing::field::{Field, Visit};
+use tracing::{Event, Level, Subscriber};
+use tracing_subscriber::layer::{Context, Layer};
+
+use super::sink::Sink;
+use crate::value::{Nanos, SECOND};
+
+/// How one kind of log spells an event.
+pub(super) trait Format: Send + Sync + 'static {
+    /// Appends text so that it cannot be taken for anything else.
+    fn escape(out: &mut String, text: &str);
+    fn field(&self, out: &mut String, name: &str, value: Value<'_>) -> fmt::Result;
+    fn line(&self, out: &mut String, level: Level, parts: &Parts) -> fmt::Result;
+
+    /// Formats and escapes in one pass.
+    fn escape_args(out: &mut String, text: fmt::Arguments<'_>) -> fmt::Result {
+        Pieces(|piece: &str| Self::escape(out, piece)).write_fmt(text)
+    }
+}
+
+struct Pieces<F>(F);
+
+impl<F: FnMut(&str)> Write for Pieces<F> {
+    fn write_str(&mut self, piece: &str) -> fmt::Result {
+        self.0(piece);
+        Ok(())
+    }
+}
+
+pub(super) enum Value<'a> {
+    Count(u64),
+    Duration(Nanos),
+    /// Any other finite number, or a truth value.
+    Literal(fmt::Arguments<'a>),
+    Text(fmt::Arguments<'a>),
+}
+
+/// An event's pieces, already escaped. Fields come in any order, but a line has one.
+#[derive(Default)]
+pub(super) struct Parts {
+    /// A library's events have no time and no task.
+    pub time: Option<Nanos>,
+    pub task: String,
+    pub message: String,
+    pub fields: String,
+}
+
+/// The layer that writes each event to a sink as one line.
+pub(super) struct Lines<F> {
+    format: F,
+    sink: Arc<Sink>,
+}
+
+impl<F> Lines<F> {
+    pub fn new(format: F, sink: &Arc<Sink>) -> Self {
+        let sink = Arc::clone(sink);
+        Self { format, sink }
+    }
+}
+
+impl<S: Subscriber, F: Format> Layer<S> for Lines<F> {
+    fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
+        thread_local!(static BUFFERS: Cell<(Parts, String)> = Cell::default());
+        if self.sink.is_broken() {
+            return;
+        }
+        let (mut parts, mut line) = BUFFERS.take();
+        let format = &self.format;
+        event.record(&mut Recorder(format, &mut parts));
+        // Writing to a `String` cannot fail.
+        let _ = format.line(&mut line, *event.metadata().level(), &parts);
+        self.sink.write(&line);
+
+        parts.time = None;
+        parts.task.clear();
+        parts.message.clear();
+        parts.fields.clear();
+        line.clear();
+        BUFFERS.set((parts, line));
+    }
+}
+
+struct Recorder<'a, F>(&'a F, &'a mut Parts);
+
+impl<F: Format> Recorder<'_, F> {
+    fn record(&mut self, field: &Field, value: Value<'_>) {
+        let Self(format, parts) = self;
+        // Only a value's own `Display` can fail, and the rest of the line is still worth having.
+        let _ = match (field.name(), value) {
+            ("time", Value::Count(nanos)) => {
+                parts.time = Some(nanos);
+                Ok(())
+            }
+            ("task", Value::Text(text)) => F::escape_args(&mut parts.task, text),
+            ("message", Value::Text(text)) => F::escape_args(&mut parts.message, text),
+            (name, Value::Count(nanos)) if is_duration(name) => {
+                format.field(&mut parts.fields, name, Value::Duration(nanos))
+            }
+            (name, value) => format.field(&mut parts.fields, name, value),
+        };
+    }
+}
+
+fn is_duration(field: &str) -> bool {
+    matches!(
+        field,
+        "queued" | "served" | "synced" | "latency" | "lasts" | "delay"
+    )
+}
+
+impl<F: Format> Visit for Recorder<'_, F> {
+    fn record_u64(&mut self, field: &Field, value: u64) {
+        self.record(field, Value::Count(value));
+    }
+
+    fn record_i64(&mut self, field: &Field, value: i64) {
+        self.record(field, Value::Literal(format_args!("{value}")));
+    }
+
+    fn record_f64(&mut self, field: &Field, value: f64) {
+        if value.is_finite() {
+            self.record(field, Value::Literal(format_args!("{value}")));
+        } else {
+            self.record_debug(field, &value);
+        }
+    }
+
+    fn record_bool(&mut self, field: &Field, value: bool) {
+        self.record(field, Value::Literal(format_args!("{value}")));
+    }
+
+    fn record_str(&mut self, field: &Field, value: &str) {
+        self.record(field, Value::Text(format_args!("{value}")));
+    }
+
+    fn record_debug(&mut self, field: &Field, value: &dyn fmt::Debug) {
+        self.record(field, Value::Text(format_args!("{value:?}")));
+    }
+}
+
+/// Appends exact seconds, with all nine decimals. A float would round after 104 days.
+pub(super) fn push_seconds(out: &mut String, nanos: Nanos) {
+    let mut digits = itoa::Buffer::new();
+    out.push_str(digits.format(nanos / SECOND));
+    out.push('.');
+    // The added 1 keeps the fraction's leading zeros.
+    out.push_str(&digits.format(SECOND + nanos % SECOND)[1..]);
+}

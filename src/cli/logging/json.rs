@@ -1,0 +1,68 @@
+//! Logs for programs: one flat JSON object to a line, with times in seconds.
+
+use std::fmt::{self, Write};
+
+use tracing::Level;
+
+use super::event::{Format, Parts, Value, push_seconds};
+use crate::report::text::is_control;
+use crate::value::Nanos;
+
+pub(super) struct Json;
+
+impl Format for Json {
+    fn escape(out: &mut String, text: &str) {
+        let is_plain = |byte| matches!(byte, b' '..=b'~') && byte != b'"' && byte != b'\\';
+        if text.bytes().all(is_plain) {
+            return out.push_str(text);
+        }
+        for c in text.chars() {
+            match c {
+                '"' | '\\' => out.extend(['\\', c]),
+                '\n' => out.push_str("\\n"),
+                // Every control character fits four digits, and a `String` takes any write.
+                _ if is_control(c) => _ = write!(out, "\\u{:04x}", u32::from(c)),
+                _ => out.push(c),
+            }
+        }
+    }
+
+    fn field(&self, out: &mut String, name: &str, value: Value<'_>) -> fmt::Result {
+        out.extend([",\"", name, "\":"]);
+        match value {
+            Value::Count(count) => out.push_str(itoa::Buffer::new().format(count)),
+            Value::Duration(nanos) => push_short_seconds(out, nanos),
+            Value::Literal(literal) => out.write_fmt(literal)?,
+            Value::Text(text) => {
+                out.push('"');
+                let written = Self::escape_args(out, text);
+                out.push('"');
+                written?;
+            }
+        }
+        Ok(())
+    }
+
+    fn line(&self, out: &mut String, level: Level, parts: &Parts) -> fmt::Result {
+        out.push('{');
+        if let Some(time) = parts.time {
+            out.push_str("\"time\":");
+            push_short_seconds(out, time);
+            out.push(',');
+        }
+        out.extend(["\"level\":\"", level.as_str()]);
+        if !parts.task.is_empty() {
+            out.extend(["\",\"task\":\"", &parts.task]);
+        }
+        out.extend(["\",\"message\":\"", &parts.message, "\""]);
+        out.extend([&parts.fields, "}\n"]);
+        Ok(())
+    }
+}
+
+/// One decimal always stays, so that readers that infer types see the same one on every line.
+fn push_short_seconds(out: &mut String, nanos: Nanos) {
+    push_seconds(out, nanos);
+    let zeros = out.bytes().rev().take(8).take_while(|&byte| byte == b'0');
+    out.truncate(out.len() - zeros.count());
+}

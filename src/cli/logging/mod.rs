@@ -1,0 +1,127 @@
+//! Logging: its flags, and the one global subscriber that they set up.
+
+mod event;
+mod json;
+mod sink;
+#[cfg(test)]
+mod tests;
+mod text;
+
+use std::env;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use tracing_subscriber::EnvFilter;
+use tracing_subscriber::filter::LevelFilter;
+use tracing_subscriber::layer::SubscriberExt;
+
+use super::Error;
+use super::destination::{Destination, Destinations};
+use event::Lines;
+use sink::Sink;
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Logs")]
+pub(super) struct LogArgs {
+    /// Log nothing
+    #[arg(short, long, conflicts_with_all = ["verbose", "log"])]
+    quiet: bool,
+    /// Log the story (-v), or every message (-vv)
+    #[arg(short, long, action = clap::ArgAction::Count, conflicts_with = "log")]
+    verbose: u8,
+    /// Log what a `tracing` filter selects, such as `warn,parlor::bingo=info`
+    #[arg(long, value_name = "FILTER", value_parser = filter_flag)]
+    log: Option<String>,
+    /// Write each event as a line of text, or as a JSON object
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    log_format: LogFormat,
+    /// Log to this file instead of standard error
+    #[arg(long, value_name = "FILE")]
+    log_file: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone, Copy, clap::ValueEnum)]
+enum LogFormat {
+    Text,
+    Json,
+}
+
+impl LogArgs {
+    /// Installs the subscriber. This empties the log file, so it comes after every other check.
+    pub fn start(
+        &self,
+        scenario_filter: Option<&str>,
+        destinations: &mut Destinations,
+    ) -> Result<Log, Error> {
+        let filter = self.filter(scenario_filter)?;
+        let destination = match &self.log_file {
+            Some(path) => destinations.claim("--log-file", path)?,
+            None => Destination::Stderr,
+        };
+        let stream = destination.open();
+        let stream = stream.map_err(|error| destination.error(error))?;
+        let colored = stream.colored;
+        let sink = Arc::new(Sink::new(stream.writer, stream.is_terminal));
+        match self.log_format {
+            LogFormat::Text => install(filter, Lines::new(text::Text { colored }, &sink)),
+            LogFormat::Json => install(filter, Lines::new(json::Json, &sink)),
+        }
+        Ok(Log { sink, destination })
+    }
+
+    /// Flags override `RUST_LOG`, which overrides the scenario.
+    fn filter(&self, scenario_filter: Option<&str>) -> Result<EnvFilter, Error> {
+        let flags = match self.verbose {
+            _ if self.quiet => Some("off"),
+            0 => self.log.as_deref(),
+            1 => Some("info"),
+            _ => Some("debug"),
+        };
+        let variable = env::var("RUST_LOG").ok().filter(|text| !text.is_empty());
+        let text = flags.or(variable.as_deref()).or(scenario_filter);
+        let text = text.unwrap_or("warn");
+        // The flags and the scenario were checked as they were read.
+        EnvFilter::try_new(text)
+            .map_err(|error| Error::Usage(format!("RUST_LOG=`{text}` is not a filter: {error}")))
+    }
+}
+
+fn filter_flag(text: &str) -> Result<String, String> {
+    EnvFilter::try_new(text).map_err(|error| error.to_string())?;
+    // `tracing` takes a misspelled level for the name of a module, and then logs nothing.
+    let is_word = text.chars().all(char::is_alphabetic);
+    if is_word && text != "parlor" && text.parse::<LevelFilter>().is_err() {
+        return Err("the levels are off, error, warn, info, debug and trace".to_owned());
+    }
+    Ok(text.to_owned())
+}
+
+fn install(filter: EnvFilter, lines: Lines<impl event::Format>) {
+    let subscriber = tracing_subscriber::registry().with(filter).with(lines);
+    tracing::subscriber::set_global_default(subscriber).expect("a process runs one command");
+}
+
+/// The running log. A global subscriber is never dropped, so this is what flushes it.
+pub(super) struct Log {
+    sink: Arc<Sink>,
+    destination: Destination,
+}
+
+impl Log {
+    /// Whether the log has gone to the same screen as the summary will.
+    pub fn is_on_screen(&self) -> bool {
+        self.sink.is_on_screen()
+    }
+
+    /// Writes out what is buffered, and tells whether any line was lost.
+    pub fn finish(self) -> Result<(), Error> {
+        self.destination.outcome(self.sink.finish())
+    }
+}
+
+impl Drop for Log {
+    fn drop(&mut self) {
+        // On a panic the last lines matter most, and there is nobody to hand an error to.
+        let _ = self.sink.finish();
+    }
+}

@@ -1,0 +1,66 @@
+use std::fs;
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::event::Format;
+use super::json::Json;
+use super::text::Text;
+use super::*;
+
+fn logged(format: impl Format) -> String {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let sink = Arc::new(Sink::new(Box::new(file.reopen().unwrap()), false));
+    let subscriber = tracing_subscriber::registry().with(Lines::new(format, &sink));
+    tracing::subscriber::with_default(subscriber, || {
+        let (task, latency) = ("buyers.\"é\"\n.0", 4_214_000_u64);
+        tracing::info!(request = 2_u64, latency, %task, time = 1_500_000_000_u64, "a\u{1b}b");
+        tracing::warn!(
+            time = u64::MAX,
+            task = "firm.0",
+            ok = true,
+            delay = 0_u64,
+            "late"
+        );
+        tracing::debug!(share = f64::NAN, "foreign");
+    });
+    sink.finish().unwrap();
+    fs::read_to_string(file.path()).unwrap()
+}
+
+#[test]
+fn text_lines_are_aligned_and_escaped() {
+    let expected = [
+        r#"   1.500000000s INFO  buyers."é"\n.0     a\u{1b}b request=2 latency=4.21ms"#,
+        "18446744073.709551615s WARN  firm.0             late ok=true delay=0s",
+        "DEBUG                    foreign share=NaN",
+    ];
+    let plain = logged(Text { colored: false });
+    assert_eq!(Vec::from_iter(plain.lines()), expected);
+    let colored = logged(Text { colored: true });
+    assert_ne!(colored, plain);
+    assert_eq!(anstream::adapter::strip_str(&colored).to_string(), plain);
+}
+
+#[test]
+fn json_lines_are_flat_with_exact_seconds() {
+    let expected = [
+        r#"{"time":1.5,"level":"INFO","task":"buyers.\"é\"\n.0","message":"a\u001bb","request":2,"latency":0.004214}"#,
+        r#"{"time":18446744073.709551615,"level":"WARN","task":"firm.0","message":"late","ok":true,"delay":0.0}"#,
+        r#"{"level":"DEBUG","message":"foreign","share":"NaN"}"#,
+    ];
+    assert_eq!(Vec::from_iter(logged(Json).lines()), expected);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+    #[test]
+    fn any_text_survives_json(chars: Vec<char>) {
+        let text = String::from_iter(chars);
+        let mut escaped = String::new();
+        Json::escape(&mut escaped, &text);
+        prop_assert!(!escaped.contains(char::is_control));
+        prop_assert_eq!(serde_json::from_str::<String>(&format!("\"{escaped}\""))?, text);
+    }
+}

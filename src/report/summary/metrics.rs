@@ -1,0 +1,185 @@
+//! The summary's tables of metrics. They are laid out from the metrics' names alone.
+
+use crate::report::Report;
+use crate::report::human::{Count, Quantity};
+use crate::report::style::{DIM, NAME, PLAIN, STRONG, WARN};
+use crate::report::table::{Cell, Table};
+use crate::value::Unit;
+use Shown::{Always, IfAny, Trouble};
+
+/// The JSON report has the rest.
+const MOST_ROWS: usize = 20;
+
+/// A table with a row for each prefix, such as `bingo.main`, and a column for each ending.
+struct Section {
+    title: &'static str,
+    /// Whether a prefix, split at its dots, is a row. It must also have the first column's metric.
+    has_row: fn(&[&str]) -> bool,
+    /// The heading, the end of the metric's name, and when it is shown.
+    columns: &'static [(&'static str, &'static str, Shown)],
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Shown {
+    Always,
+    /// Left out while it is zero in every row.
+    IfAny,
+    /// The same, and highlighted where it is not zero.
+    Trouble,
+}
+
+const SECTIONS: &[Section] = &[
+    Section {
+        title: "Actors",
+        has_row: |prefix| matches!(prefix, ["firm"] | [_, _]),
+        columns: &[
+            ("served", "requests", Always),
+            ("rejected", "rejected", Trouble),
+            ("rate", "throughput", Always),
+            ("busy", "utilization", Always),
+            ("mean queue", "mailbox.mean", Always),
+            ("max queue", "mailbox.max", Always),
+        ],
+    },
+    Section {
+        title: "Requests",
+        has_row: |prefix| matches!(prefix, ["firm", _]),
+        columns: &[
+            ("sent", "sent", Always),
+            ("ok", "ok", Always),
+            ("denied", "denied", IfAny),
+            ("failed", "failed", Trouble),
+            ("share", "failed_share", Trouble),
+            ("retries", "retries", Trouble),
+            ("timeouts", "timeouts", Trouble),
+        ],
+    },
+    Section {
+        title: "Visits",
+        has_row: |prefix| matches!(prefix, ["buyers", _]),
+        columns: &[
+            ("started", "started", Always),
+            ("ok", "ok", Always),
+            ("failed", "failed", Trouble),
+            ("dropped", "dropped", Trouble),
+            ("share", "failed_share", Trouble),
+            ("mean time", "visit_time.mean", Always),
+            ("p99", "visit_time.p99", Always),
+        ],
+    },
+    Section {
+        title: "Arrivals",
+        has_row: |prefix| matches!(prefix, ["buyers", _]),
+        columns: &[
+            ("offered", "offered_rate", Always),
+            ("achieved", "achieved_rate", Always),
+            ("dropped", "dropped_rate", Always),
+        ],
+    },
+    Section {
+        title: "Latency",
+        has_row: |prefix| matches!(prefix, ["firm", _]),
+        columns: &[
+            ("mean", "latency.mean", Always),
+            ("p50", "latency.p50", Always),
+            ("p90", "latency.p90", Always),
+            ("p99", "latency.p99", Always),
+            ("p99.9", "latency.p999", Always),
+            ("max", "latency.max", Always),
+        ],
+    },
+    Section {
+        title: "Bingo",
+        has_row: |prefix| matches!(prefix, ["bingo", _]),
+        columns: &[
+            ("games", "games", Always),
+            ("unwon", "unwon", Trouble),
+            ("mean calls", "calls.mean", Always),
+            ("min", "calls.min", Always),
+            ("max", "calls.max", Always),
+            ("wins", "claims.won", Always),
+            ("false", "claims.false", IfAny),
+            ("late", "claims.late", IfAny),
+            ("miscalls", "miscalls", IfAny),
+        ],
+    },
+    Section {
+        title: "MasterMind",
+        has_row: |prefix| matches!(prefix, ["mastermind", _] | ["mastermind", _, "players", ..]),
+        columns: &[
+            ("games", "games", Always),
+            ("abandoned", "abandoned", Trouble),
+            ("mean guesses", "guesses.mean", Always),
+            ("max", "guesses.max", Always),
+            ("total", "guesses.total", Always),
+            ("invalid", "invalid", IfAny),
+        ],
+    },
+];
+
+/// A table for each section that the report has rows for.
+pub(super) fn tables(report: &Report) -> Vec<Table> {
+    let tables = SECTIONS.iter().filter_map(|section| section.table(report));
+    let mut tables = Vec::from_iter(tables);
+    Table::align(&mut tables);
+    tables
+}
+
+impl Section {
+    fn table(&self, report: &Report) -> Option<Table> {
+        let rows = self.rows(report);
+        if rows.is_empty() {
+            return None;
+        }
+        let mut columns = self.columns.to_vec();
+        columns.retain(|&(_, ending, shown)| {
+            let is_positive = |row| report.metric(&format!("{row}.{ending}")) > Some(0.0);
+            shown == Always || rows.iter().any(is_positive)
+        });
+
+        let mut table = Table::new(1);
+        let headings = columns.iter().map(|column| Cell::new(column.0, DIM));
+        table.row([Cell::new(self.title, STRONG)].into_iter().chain(headings));
+        for row in rows.iter().take(MOST_ROWS) {
+            let values = columns
+                .iter()
+                .map(|&(_, ending, shown)| value(report, &format!("{row}.{ending}"), shown));
+            table.row([label(row)].into_iter().chain(values));
+        }
+        if rows.len() > MOST_ROWS {
+            let more = Count((rows.len() - MOST_ROWS) as u64);
+            table.row([Cell::new(format_args!("  and {more} more"), DIM)]);
+        }
+        Some(table)
+    }
+
+    fn rows<'a>(&self, report: &'a Report) -> Vec<&'a str> {
+        let (_, ending, _) = self.columns[0];
+        let parts = |prefix: &'a str| Vec::from_iter(prefix.split('.'));
+        let mut rows: Vec<_> = (report.metrics.keys())
+            .filter_map(|name| name.strip_suffix(ending)?.strip_suffix('.'))
+            .filter(|prefix| (self.has_row)(&parts(prefix)))
+            .collect();
+        rows.sort_by_cached_key(|prefix| (*prefix != "firm", parts(prefix)));
+        rows
+    }
+}
+
+fn label(prefix: &str) -> Cell {
+    match Vec::from_iter(prefix.splitn(4, '.'))[..] {
+        [_, _, "players", player] => Cell::new(format_args!("    {player}"), PLAIN),
+        _ => Cell::new(format_args!("  {prefix}"), NAME),
+    }
+}
+
+fn value(report: &Report, name: &str, shown: Shown) -> Cell {
+    match report.metric(name) {
+        Some(value) => {
+            let is_trouble = shown == Trouble && value > 0.0;
+            let style = if is_trouble { WARN } else { PLAIN };
+            Cell::new(Quantity(value, Unit::of(name)), style)
+        }
+        None if report.metrics.contains_key(name) => Cell::new("-", DIM),
+        None => Cell::new("", PLAIN),
+    }
+}

@@ -1,0 +1,81 @@
+//! The report as a person reads it in a terminal.
+
+mod metrics;
+#[cfg(test)]
+mod tests;
+mod verdicts;
+
+use std::fmt::{self, Display};
+
+use super::human::{Counted, Span};
+use super::style::{BAD, DIM, GOOD, STRONG, WARN};
+use super::text::Escaped;
+use super::{Outcome, Report, Status};
+use crate::value::ClockKind;
+
+/// Displays a report with styles, for `anstream` to keep or strip.
+pub(crate) struct Summary<'a> {
+    pub report: &'a Report,
+    /// The shell command that repeats the run.
+    pub replay: &'a str,
+}
+
+impl Display for Summary<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let report = self.report;
+        self.heading(f)?;
+        for table in metrics::tables(report) {
+            write!(f, "\n{table}")?;
+        }
+        verdicts::checks(f, &report.checks)?;
+        verdicts::thresholds(f, &report.thresholds)?;
+        writeln!(f)?;
+        for warning in &report.warnings {
+            writeln!(f, "{WARN}warning{WARN:#}: {}", Escaped(warning))?;
+        }
+        // The verdict comes last, where the eye lands when the output stops.
+        self.verdict(f)?;
+        let again = match report.clock {
+            ClockKind::Virtual => "Replay",
+            ClockKind::Real => "Run again",
+        };
+        writeln!(f, "{DIM}{again}:{DIM:#} {}", Escaped(self.replay))
+    }
+}
+
+impl Summary<'_> {
+    fn heading(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Report { seed, host, .. } = self.report;
+        let name = Escaped(&self.report.scenario);
+        let elapsed = Span::from_seconds(self.report.elapsed);
+        write!(f, "{STRONG}{name}{STRONG:#} · seed {seed} · {elapsed} ")?;
+        match self.report.clock {
+            ClockKind::Virtual => {
+                writeln!(f, "of virtual time in {}", Span::from_seconds(host.wall))
+            }
+            ClockKind::Real => writeln!(f, "on {}", Counted(host.threads as u64, "thread")),
+        }
+    }
+
+    fn verdict(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let report = self.report;
+        let (word, style, status, verb) = match report.outcome {
+            Outcome::Passed => ("PASSED", GOOD, Status::Passed, "held"),
+            Outcome::Failed => ("FAILED", BAD, Status::Failed, "did not hold"),
+            Outcome::Interrupted => {
+                return writeln!(f, "{WARN}INTERRUPTED{WARN:#}  these figures are partial");
+            }
+        };
+        let checks = report.checks.iter().filter(|it| it.status == status);
+        let thresholds = report.thresholds.iter().filter(|it| it.status == status);
+        let checks = Counted(checks.count() as u64, "check");
+        let thresholds = Counted(thresholds.count() as u64, "threshold");
+        write!(f, "{style}{word}{style:#}")?;
+        match (checks.0, thresholds.0) {
+            (0, 0) => writeln!(f),
+            (_, 0) => writeln!(f, "  {checks} {verb}"),
+            (0, _) => writeln!(f, "  {thresholds} {verb}"),
+            _ => writeln!(f, "  {checks} and {thresholds} {verb}"),
+        }
+    }
+}

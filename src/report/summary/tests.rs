@@ -1,0 +1,70 @@
+use serde_json::json;
+
+use super::*;
+
+/// A failed run with every kind of row, and names that a terminal must not obey.
+fn troubled() -> Report {
+    let mut metrics = serde_json::Map::new();
+    let groups = json!({
+        "firm": { "requests": 120_450, "rejected": 312, "throughput": 4015.0,
+            "utilization": 0.803, "mailbox.mean": 3.21, "mailbox.max": 32 },
+        "firm.buy": { "sent": 120_762, "ok": 120_450, "failed": 312, "failed_share": 0.002_583,
+            "retries": 0, "latency.mean": 0.005, "latency.p50": 0.003_466, "latency.p90": 0.0115,
+            "latency.p99": 0.023_03, "latency.p999": 0.0345, "latency.max": 1.25 },
+        "firm.recover": { "sent": 0, "ok": 0, "failed": 0, "failed_share": null,
+            "latency.mean": null, "latency.p99": null },
+        "buyers.語\n\u{1b}[2J": { "started": 120_762, "ok": 120_450, "failed": 312,
+            "visit_time.mean": 0.005, "visit_time.p99": 0.023,
+            "offered_rate": 4025.4, "achieved_rate": 4025.4, "dropped_rate": 0.0 },
+        "bingo.hall": { "games": 10, "unwon": 0, "calls.mean": 22.4, "calls.min": 9,
+            "calls.max": 31, "claims.won": 12, "claims.false": 0, "claims.late": 2 },
+        "mastermind.club": { "games": 2, "guesses.mean": 3.5, "guesses.max": 4,
+            "guesses.total": 7, "players.A. L.games": 2, "players.A. L.guesses.mean": 3.5 },
+    });
+    for (prefix, group) in groups.as_object().unwrap() {
+        for (ending, value) in group.as_object().unwrap() {
+            metrics.insert(format!("{prefix}.{ending}"), value.clone());
+        }
+    }
+    serde_json::from_value(json!({
+        "version": 1, "scenario": "rush", "seed": "18446744073709551615", "clock": "virtual",
+        "outcome": "failed", "digest": "0", "elapsed": 30.0, "metrics": metrics,
+        "checks": [
+            { "name": "unique-serials", "status": "passed", "judged": 120_450, "violations": 0,
+              "examples": [] },
+            { "name": "no-leak", "status": "idle", "judged": 0, "violations": 0, "examples": [] },
+            { "name": "no-lost-sale", "status": "failed", "judged": 120_450, "violations": 14,
+              "examples": [{ "task": "buyers.\r.17", "request": 2, "at": 11.2,
+                             "message": "the ledger has no such sale" }] },
+        ],
+        "thresholds": [
+            { "metric": "firm.utilization", "bound": "< 90%", "value": 0.803, "status": "passed" },
+            { "metric": "firm.buy.latency.p99", "bound": "<= 23ms", "value": 0.023_03,
+              "status": "failed" },
+            { "metric": "firm.recover.latency.p99", "bound": "< 1s", "value": null,
+              "status": "failed" },
+        ],
+        "warnings": ["arrivals fell behind"], "slowest": [], "histograms": {},
+        "host": { "wall": 0.042, "threads": 1, "peak_memory": null },
+    }))
+    .unwrap()
+}
+
+#[test]
+fn a_troubled_run_reads_at_a_glance() {
+    let summary = Summary {
+        report: &troubled(),
+        replay: "parlor run rush.toml --seed 18446744073709551615",
+    };
+    insta::assert_snapshot!(anstream::adapter::strip_str(&summary.to_string()));
+}
+
+#[test]
+fn a_report_answers_by_metric_name() {
+    let report = troubled();
+    assert!(!report.passed());
+    assert_eq!(report.metric("firm.requests"), Some(120_450.0));
+    assert_eq!(report.metric("firm.recover.latency.p99"), None);
+    assert_eq!(report.metric("firm.unknown"), None);
+    assert_eq!(report, serde_json::from_str(&report.to_json()).unwrap());
+}

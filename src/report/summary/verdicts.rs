@@ -1,0 +1,99 @@
+//! The summary's checks and thresholds.
+
+use std::fmt::{self, Display};
+
+use crate::report::human::{Count, Counted, Quantity, Span};
+use crate::report::style::{BAD, DIM, GOOD, NAME, PLAIN, STRONG};
+use crate::report::table::{Cell, Table};
+use crate::report::text::Escaped;
+use crate::report::{CheckResult, Example, Status, ThresholdResult};
+use crate::value::{Time, Unit};
+
+/// The JSON report has more.
+const MOST_EXAMPLES: usize = 3;
+
+pub(super) fn checks(f: &mut fmt::Formatter<'_>, checks: &[CheckResult]) -> fmt::Result {
+    let mut table = Table::new(3);
+    for check in checks {
+        let judged = Count(check.judged);
+        let finding = match check.status {
+            Status::Passed => Cell::new(format_args!("{judged} judged"), DIM),
+            Status::Idle => Cell::new("nothing to judge", DIM),
+            Status::Failed => {
+                let violations = Counted(check.violations, "violation");
+                Cell::new(format_args!("{violations} in {judged} judged"), BAD)
+            }
+        };
+        table.row([marked(check.status, &check.name), finding]);
+    }
+    if !checks.is_empty() {
+        write!(f, "\n{STRONG}Checks{STRONG:#}\n{table}")?;
+    }
+    let mut violated = checks.iter().filter(|check| !check.examples.is_empty());
+    violated.try_for_each(|check| violations(f, check))
+}
+
+fn violations(f: &mut fmt::Formatter<'_>, check: &CheckResult) -> fmt::Result {
+    writeln!(f, "\n{BAD}Violations of {}{BAD:#}", Escaped(&check.name))?;
+    let shown = &check.examples[..check.examples.len().min(MOST_EXAMPLES)];
+    for example in shown {
+        violation(f, example)?;
+    }
+    match check.violations.saturating_sub(shown.len() as u64) {
+        0 => Ok(()),
+        more => writeln!(f, "  {DIM}and {} more{DIM:#}", Count(more)),
+    }
+}
+
+fn violation(f: &mut fmt::Formatter<'_>, example: &Example) -> fmt::Result {
+    write!(f, "  {NAME}{}{NAME:#}", Escaped(&example.task))?;
+    if let Some(request) = example.request {
+        write!(f, ", request {request}")?;
+    }
+    let at = exact_time(example.at);
+    writeln!(f, ", at {at}: {}", Escaped(&example.message))
+}
+
+pub(super) fn thresholds(f: &mut fmt::Formatter<'_>, all: &[ThresholdResult]) -> fmt::Result {
+    if all.is_empty() {
+        return Ok(());
+    }
+    let mut table = Table::new(3);
+    for threshold in all {
+        table.row([
+            marked(threshold.status, &threshold.metric),
+            Cell::new(&threshold.bound, DIM),
+            measured(threshold),
+        ]);
+    }
+    write!(f, "\n{STRONG}Thresholds{STRONG:#}\n{table}")
+}
+
+fn measured(threshold: &ThresholdResult) -> Cell {
+    let Some(value) = threshold.value.map(|value| value.get()) else {
+        return Cell::new("has no samples", BAD);
+    };
+    let was = |value: &dyn Display, style| Cell::new(format_args!("was {value}"), style);
+    match (threshold.status, Unit::of(&threshold.metric)) {
+        // Rounding could make a near miss look as if it had met its bound.
+        (Status::Failed, Unit::Seconds) => was(&exact_time(value), BAD),
+        (Status::Failed, Unit::Share) => was(&format_args!("{}%", (value * 100.0) as f32), BAD),
+        (Status::Failed, Unit::PerSecond) => was(&format_args!("{}/s", value as f32), BAD),
+        (Status::Failed, Unit::Number) => was(&value, BAD),
+        (_, unit) => was(&Quantity(value, unit), PLAIN),
+    }
+}
+
+fn exact_time(seconds: f64) -> Time {
+    Time(Span::from_seconds(seconds).0)
+}
+
+/// A name behind the mark of its status.
+fn marked(status: Status, name: &str) -> Cell {
+    let (mark, style) = match status {
+        Status::Passed => ('✓', PLAIN.fg_color(GOOD.get_fg_color())),
+        Status::Failed => ('✗', BAD),
+        Status::Idle => ('-', DIM),
+    };
+    Cell::new(format_args!("  {mark} {name}"), style)
+}

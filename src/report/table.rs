@@ -1,0 +1,83 @@
+//! Aligned columns for the terminal.
+
+use std::fmt::{self, Display};
+
+use anstyle::Style;
+use unicode_width::UnicodeWidthStr;
+
+use super::text::Escaped;
+
+/// A longer cell pushes its own row aside, and leaves the others readable.
+const WIDEST_COLUMN: usize = 48;
+
+/// Styled text. Whatever it is given stays text.
+pub(crate) struct Cell {
+    text: String,
+    style: Style,
+}
+
+impl Cell {
+    pub fn new(text: impl Display, style: Style) -> Self {
+        let text = Escaped(text).to_string();
+        Self { text, style }
+    }
+
+    pub fn width(&self) -> usize {
+        self.text.width().min(WIDEST_COLUMN)
+    }
+}
+
+/// Rows of cells: first the columns of words, set left, then those of numbers, set right.
+pub(crate) struct Table {
+    rows: Vec<Vec<Cell>>,
+    word_columns: usize,
+    widths: Vec<usize>,
+}
+
+impl Table {
+    pub fn new(word_columns: usize) -> Self {
+        Self {
+            rows: Vec::new(),
+            word_columns,
+            widths: vec![0],
+        }
+    }
+
+    pub fn row(&mut self, cells: impl IntoIterator<Item = Cell>) {
+        let cells = Vec::from_iter(cells);
+        self.widths.resize(cells.len().max(self.widths.len()), 0);
+        for (width, cell) in self.widths.iter_mut().zip(&cells) {
+            *width = cell.width().max(*width);
+        }
+        self.rows.push(cells);
+    }
+
+    /// Gives the tables' first columns one width, so that they read as one page.
+    pub fn align(tables: &mut [Self]) {
+        let widest = tables.iter().map(|table| table.widths[0]).max();
+        for table in tables {
+            table.widths[0] = widest.unwrap_or_default();
+        }
+    }
+}
+
+impl Display for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for row in &self.rows {
+            // Spaces are owed until text follows them, so no line ends in any.
+            let mut owed = 0;
+            for (column, cell @ Cell { text, style }) in row.iter().enumerate() {
+                let slack = self.widths[column] - cell.width();
+                let before = if column < self.word_columns { 0 } else { slack };
+                owed += before;
+                if !text.is_empty() {
+                    write!(f, "{:owed$}{style}{text}{style:#}", "")?;
+                    owed = 0;
+                }
+                owed += slack - before + 2;
+            }
+            writeln!(f)?;
+        }
+        Ok(())
+    }
+}
