@@ -1,1 +1,66 @@
-//! The engine module.
+//! The machinery that every game runs on. It knows no game.
+//!
+//! A run is one or more *parts*. Each part is a thread with a [`Stage`], a current-thread tokio
+//! runtime and a clock. On a stage, an [`Actor`] is served by one task, and every [`Client`] is a
+//! task that reaches it through an [`Exchange`]. Parts share nothing but batches of messages.
+
+mod actor;
+mod client;
+mod config;
+mod exchange;
+mod game;
+mod handle;
+mod message;
+mod names;
+mod part;
+mod random;
+mod serving;
+mod stage;
+mod tally;
+mod task;
+mod time;
+
+pub use handle::Stopped;
+
+pub(crate) use actor::{Actor, Desk, Ticket};
+pub(crate) use client::{Client, Crowd};
+pub(crate) use config::{
+    ActorConfig, CrowdConfig, Fault, FaultKind, MAX_TASKS, Network, Plan, WhenFull, check_name,
+};
+pub(crate) use exchange::Exchange;
+pub(crate) use game::{Closer, Game};
+pub(crate) use handle::Handle;
+pub(crate) use message::{Failure, RequestId};
+pub(crate) use names::{Role, RoleId, Roster, TaskId};
+pub(crate) use part::{Ending, Performance, perform};
+pub(crate) use random::{Stream, mix, stream};
+pub(crate) use serving::{Served, declare_actor, serve};
+pub(crate) use stage::{Place, Setting, Stage};
+pub(crate) use tally::{Check, Distribution, Sheet, Violation};
+pub(crate) use task::Task;
+pub(crate) use time::{Bell, Order};
+
+#[cfg(test)]
+pub(crate) use part::rehearse;
+
+/// Logs an event stamped with the run's time and the task: `note!(info, client, "text")`.
+///
+/// The second argument is a [`Task`], a [`Client`] or a [`Desk`]. With `desk => ticket` the event
+/// also names the request it belongs to. Arguments must not draw randomness, since they are
+/// evaluated only when the level is on.
+macro_rules! note {
+    ($level:ident, $desk:expr => $ticket:expr, $($event:tt)+) => {
+        $crate::engine::note!(
+            $level,
+            $desk,
+            client = %$desk.name_of($ticket.id().client),
+            request = $ticket.id().number,
+            attempt = $ticket.attempt(),
+            $($event)+
+        )
+    };
+    ($level:ident, $task:expr, $($event:tt)+) => {
+        tracing::$level!(time = $task.now(), task = %$task.name(), $($event)+)
+    };
+}
+pub(crate) use note;

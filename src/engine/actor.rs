@@ -1,0 +1,122 @@
+//! An actor's logic: a state machine with no channel, clock or `await`.
+
+use std::fmt::Display;
+use std::hash::Hash;
+use std::sync::Arc;
+
+use super::message::{Address, Reply};
+use super::{Failure, RequestId, Roster, TaskId};
+use crate::value::{NEVER, Nanos};
+
+/// A game's server. The engine owns its mailbox, service time, faults, dedupe and metrics.
+///
+/// Messages are hashed into the run's digest. They are displayed in logs and traces, in a few
+/// words that give no secret away.
+pub(crate) trait Actor: 'static {
+    type Request: Clone + Hash + Display;
+    type Answer: Clone + Hash + Display;
+
+    /// The kinds of request that get latency metrics, by name.
+    const METERED: &'static [&'static str] = &[];
+
+    /// Which of [`METERED`](Self::METERED) this request is.
+    fn meter(_request: &Self::Request) -> Option<usize> {
+        None
+    }
+
+    /// Whether this only asks for news. A question skips the mailbox, costs no service and is not
+    /// deduplicated, so it must be harmless to repeat.
+    fn is_question(_request: &Self::Request) -> bool {
+        false
+    }
+
+    /// Handles a request. Its ticket may be answered now or kept for later.
+    fn handle(&mut self, request: Self::Request, ticket: Ticket, desk: &mut Desk<Self::Answer>);
+
+    /// When [`on_timer`](Self::on_timer) is due. `busy` tells whether requests are in the mailbox
+    /// or in service.
+    fn timer(&self, _busy: bool) -> Nanos {
+        NEVER
+    }
+
+    fn on_timer(&mut self, _desk: &mut Desk<Self::Answer>) {}
+
+    /// Forgets what a crash destroys, and hands every kept ticket to [`Desk::fail`].
+    fn crash(&mut self, desk: &mut Desk<Self::Answer>);
+
+    fn restart(&mut self, _desk: &mut Desk<Self::Answer>) {}
+
+    /// Whether the effect behind this answer survived the crash, so that a repeat of its request
+    /// must get the same answer again.
+    fn remembers(&self, _request: RequestId, _answer: &Self::Answer) -> bool {
+        false
+    }
+}
+
+/// The duty to answer one request.
+#[derive(Debug)]
+#[must_use = "a client waits for this ticket's answer"]
+pub(crate) struct Ticket {
+    pub(super) from: Address,
+    pub(super) arrived: Nanos,
+    pub(super) service: Nanos,
+    pub(super) handled: Nanos,
+}
+
+impl Ticket {
+    pub fn id(&self) -> RequestId {
+        self.from.id
+    }
+
+    pub fn attempt(&self) -> u32 {
+        self.from.attempt
+    }
+
+    /// Whether the same client sent this one after `other`. The network may reorder them.
+    pub fn is_newer_than(&self, other: &Self) -> bool {
+        self.from.is_newer_than(&other.from)
+    }
+}
+
+/// An actor's view of the world while it handles something.
+#[derive(Debug)]
+pub(crate) struct Desk<T> {
+    pub(super) now: Nanos,
+    pub(super) replies: Vec<(Ticket, Reply<T>)>,
+    id: TaskId,
+    roster: Arc<Roster>,
+}
+
+impl<T> Desk<T> {
+    pub(super) fn new(id: TaskId, roster: Arc<Roster>) -> Self {
+        Self {
+            now: 0,
+            replies: Vec::new(),
+            id,
+            roster,
+        }
+    }
+
+    pub fn now(&self) -> Nanos {
+        self.now
+    }
+
+    pub fn name(&self) -> impl Display + '_ {
+        self.name_of(self.id)
+    }
+
+    pub fn name_of(&self, task: TaskId) -> impl Display + '_ {
+        self.roster.name(task)
+    }
+
+    /// Never blocks: the answer leaves when the actor's method returns.
+    #[inline]
+    pub fn answer(&mut self, ticket: Ticket, answer: T) {
+        self.replies.push((ticket, Ok(answer)));
+    }
+
+    /// Tells the ticket's client that the actor crashed.
+    pub fn fail(&mut self, ticket: Ticket) {
+        self.replies.push((ticket, Err(Failure::Crashed)));
+    }
+}

@@ -1,0 +1,290 @@
+//! The asking side: think, send, time out, back off, try again.
+
+use std::fmt::Display;
+use std::rc::Rc;
+
+use super::message::{Address, Envelope, Reply};
+use super::{
+    Actor, CrowdConfig, Exchange, Failure, RequestId, Stream, Task, TaskId, Violation, note,
+};
+use crate::value::{HOUR, MILLISECOND, NEVER, Nanos};
+
+/// What the members of a crowd have in common.
+pub(crate) struct Crowd<A: Actor> {
+    exchange: Rc<Exchange<A>>,
+    config: CrowdConfig,
+    repeatable: bool,
+}
+
+impl<A: Actor> Crowd<A> {
+    pub fn new(exchange: &Rc<Exchange<A>>, config: CrowdConfig) -> Rc<Self> {
+        let copied = !exchange.stage.setting.plan.network.duplicate.is_zero();
+        Rc::new(Self {
+            exchange: Rc::clone(exchange),
+            config,
+            repeatable: copied || config.retries > 0,
+        })
+    }
+}
+
+/// One member of a crowd. The run ends when the last one is dropped.
+///
+/// A client keeps its own schedule: [`due`](Self::due) is when its next action should happen. On
+/// the real clock it may be running later than that, and the difference counts as latency.
+pub(crate) struct Client<A: Actor> {
+    task: Task,
+    crowd: Rc<Crowd<A>>,
+    due: Nanos,
+    /// The number of the current or last request.
+    request: u64,
+    attempt: u32,
+    line: u32,
+}
+
+impl<A: Actor> Client<A> {
+    /// A member that begins after the crowd's `start` delay.
+    pub fn new(crowd: &Rc<Crowd<A>>, id: TaskId) -> Self {
+        let mut client = Self::arriving(crowd, id, 0);
+        client.due = crowd.config.start.draw(client.random());
+        client
+    }
+
+    /// A member that begins at `due`.
+    pub fn arriving(crowd: &Rc<Crowd<A>>, id: TaskId, due: Nanos) -> Self {
+        let task = Task::awaited(&crowd.exchange.stage, id);
+        let line = crowd.exchange.connect(task.slot);
+        Self {
+            task,
+            crowd: Rc::clone(crowd),
+            due,
+            request: 0,
+            attempt: 0,
+            line,
+        }
+    }
+
+    pub fn id(&self) -> TaskId {
+        self.task.id()
+    }
+
+    pub fn name(&self) -> impl Display + '_ {
+        self.task.name()
+    }
+
+    pub fn now(&self) -> Nanos {
+        self.task.now()
+    }
+
+    pub fn due(&self) -> Nanos {
+        self.due
+    }
+
+    pub fn random(&mut self) -> &mut Stream {
+        &mut self.task.random
+    }
+
+    /// The current or last request.
+    pub fn request_id(&self) -> RequestId {
+        RequestId {
+            client: self.id(),
+            number: self.request,
+        }
+    }
+
+    /// Whether it is too late to start a visit or a game.
+    pub fn is_closing_time(&self) -> bool {
+        self.due >= self.task.stage.setting.plan.closing_time()
+    }
+
+    /// Whether metrics count what was due at `time`.
+    pub fn measures(&self, time: Nanos) -> bool {
+        self.task.stage.measures(time)
+    }
+
+    /// A violation that this client saw just now, at its last request.
+    pub fn violation(&self, message: impl Into<String>) -> Violation {
+        self.task
+            .violation((self.request > 0).then_some(self.request), message)
+    }
+
+    /// Puts the next action off, without waiting yet.
+    pub fn postpone(&mut self, delay: Nanos) {
+        self.due = self.due.saturating_add(delay).min(NEVER - 1);
+    }
+
+    /// Puts the next action off after a failed visit or game, so that failing takes time.
+    pub fn rest(&mut self) {
+        self.postpone(MILLISECOND);
+    }
+
+    /// Waits until the next action is due.
+    pub fn ready(&self) -> impl Future<Output = ()> {
+        self.task.sleep_until(self.due)
+    }
+
+    /// Lets other tasks run, and time pass, in a loop that would otherwise never wait.
+    pub async fn breathe(&mut self) {
+        tokio::task::yield_now().await;
+        self.due = self.due.max(self.task.tick());
+    }
+
+    /// Thinks, then sends a request to the `actor`th actor until it is answered or out of retries.
+    pub async fn request(&mut self, actor: u16, request: A::Request) -> Reply<A::Answer> {
+        let think = self.crowd.config.think.draw(&mut self.task.random);
+        self.postpone(think);
+        let due = self.due;
+        self.ready().await;
+        self.begin(&request, due);
+        loop {
+            let deadline = self.send(actor, &request);
+            let reply = self.task.wait(deadline, || self.take_reply()).await;
+            if let Some(reply) = self.conclude(&request, due, reply) {
+                return reply;
+            }
+            self.ready().await;
+        }
+    }
+
+    /// Sends a question until it is answered, with no thinking and no limit on retries.
+    pub async fn ask(&mut self, actor: u16, question: A::Request) -> A::Answer {
+        self.ready().await;
+        self.begin(&question, self.due);
+        let mut pause = MILLISECOND;
+        loop {
+            let deadline = self.send(actor, &question);
+            let reply = self.task.wait(deadline, || self.take_reply()).await;
+            match self.receive(reply) {
+                Ok(answer) => {
+                    self.task.stage.all_answered.borrow_mut().pass();
+                    return answer;
+                }
+                Err(Failure::TimedOut) => {}
+                // These fail at once, so asking again must take time.
+                Err(Failure::Crashed | Failure::Rejected) => {
+                    self.postpone(pause);
+                    pause = (pause * 2).min(HOUR);
+                    self.ready().await;
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn begin(&mut self, request: &A::Request, due: Nanos) {
+        self.request += 1;
+        self.attempt = 0;
+        if let Some(kind) = A::meter(request) {
+            self.crowd.exchange.meters.borrow_mut().sent(kind, due);
+        }
+    }
+
+    /// Sends the next attempt, and returns when it times out.
+    #[inline]
+    fn send(&mut self, actor: u16, request: &A::Request) -> Nanos {
+        self.attempt = self.attempt.saturating_add(1);
+        let Crowd {
+            exchange,
+            config,
+            repeatable,
+        } = &*self.crowd;
+        let deadline = config
+            .timeout
+            .map_or(NEVER, |it| self.task.tick().saturating_add(it.0));
+        let from = Address {
+            id: self.request_id(),
+            attempt: self.attempt,
+            part: self.task.stage.place.part as u16,
+            line: self.line,
+            stamp: exchange.restamp(self.line),
+            repeatable: *repeatable && !A::is_question(request),
+        };
+        note!(
+            debug,
+            self,
+            request = self.request,
+            attempt = self.attempt,
+            "sends: {request}"
+        );
+        let envelope = Envelope {
+            from,
+            request: request.clone(),
+            arrived: self.now(),
+            deadline,
+        };
+        exchange.send(actor.into(), envelope);
+        deadline
+    }
+
+    #[inline]
+    fn take_reply(&self) -> Option<Reply<A::Answer>> {
+        self.crowd.exchange.take_reply(self.line)
+    }
+
+    #[inline]
+    fn receive(&mut self, reply: Option<Reply<A::Answer>>) -> Reply<A::Answer> {
+        self.due = self.task.tick();
+        let reply = reply.unwrap_or(Err(Failure::TimedOut));
+        let (request, attempt) = (self.request, self.attempt);
+        match &reply {
+            Ok(answer) => note!(debug, self, request, attempt, "receives: {answer}"),
+            Err(failure) => note!(debug, self, request, attempt, "{failure}"),
+        }
+        reply
+    }
+
+    /// Tallies an attempt's outcome. Returns the request's, or schedules a retry.
+    #[inline]
+    fn conclude(
+        &mut self,
+        request: &A::Request,
+        due: Nanos,
+        reply: Option<Reply<A::Answer>>,
+    ) -> Option<Reply<A::Answer>> {
+        let reply = self.receive(reply);
+        let retry = reply.is_err() && u64::from(self.attempt) <= self.crowd.config.retries;
+        if let Some(kind) = A::meter(request) {
+            let mut meters = self.crowd.exchange.meters.borrow_mut();
+            match reply {
+                Ok(_) => meters.answered(kind, self.request_id(), due, self.due),
+                Err(failure) => meters.failed(kind, failure, retry, due, self.due),
+            }
+        }
+        if retry {
+            let first = self.crowd.config.backoff.draw(&mut self.task.random);
+            self.postpone(backoff(first, self.attempt));
+            return None;
+        }
+        self.task.stage.all_answered.borrow_mut().pass();
+        Some(reply)
+    }
+}
+
+/// The wait before the `retry`th retry: `first`, doubled each time, but not past an hour.
+fn backoff(first: Nanos, retry: u32) -> Nanos {
+    first
+        .saturating_mul(2_u64.saturating_pow(retry - 1))
+        .min(HOUR.max(first))
+}
+
+impl<A: Actor> Drop for Client<A> {
+    fn drop(&mut self) {
+        self.crowd.exchange.disconnect(self.line);
+        if self.task.stage.stalled.get() {
+            let violation = self.violation("the run stalled while this request awaited its answer");
+            self.task.stage.all_answered.borrow_mut().fail(violation);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::value::SECOND;
+
+    #[test]
+    fn backoff_doubles_up_to_an_hour() {
+        let waits = [1, 2, 3, 13, 1000].map(|retry| backoff(SECOND, retry));
+        assert_eq!(waits, [SECOND, 2 * SECOND, 4 * SECOND, HOUR, HOUR]);
+        assert_eq!(backoff(0, 1000), 0);
+    }
+}

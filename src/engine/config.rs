@@ -1,0 +1,223 @@
+//! The settings that all games share.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::value::{
+    Chance, ClockKind, Delay, KeyPath, NEVER, Nanos, Problem, Repeat, Time, within,
+};
+
+/// The most tasks that may be alive at once.
+pub(crate) const MAX_TASKS: u64 = 20_000_000;
+const MAX_MAILBOX: u64 = 100_000_000;
+const MAX_RETRIES: u64 = 1_000;
+
+/// The settings of a whole run.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Plan {
+    pub clock: ClockKind,
+    pub duration: Option<Nanos>,
+    pub measure_from: Nanos,
+    pub network: Network,
+    pub faults: Vec<Fault>,
+}
+
+impl Plan {
+    /// No visit or game starts at or after this time.
+    pub fn closing_time(&self) -> Nanos {
+        self.duration.unwrap_or(NEVER)
+    }
+
+    /// Refuses a `"forever"` at `at` that would never end. `takes_time` tells whether anything
+    /// makes one round last.
+    pub fn check_repeat(
+        &self,
+        at: KeyPath,
+        repeat: Repeat,
+        takes_time: bool,
+    ) -> Result<(), Problem> {
+        match repeat {
+            Repeat::Times(times) => within(at, times, 1..=i64::MAX as u64),
+            Repeat::Forever if self.duration.is_none() => Err(Problem::new(
+                at,
+                "\"forever\" needs a duration to end the run",
+            )
+            .help("add one at the top of the file, such as `duration = \"30s\"`")),
+            Repeat::Forever if self.clock == ClockKind::Virtual && !takes_time => {
+                Err(Problem::new(
+                    at,
+                    "virtual time cannot advance: nothing in this loop takes time",
+                )
+                .help("give the crowd a `think` or its actor a `service`, such as \"1ms\""))
+            }
+            Repeat::Forever => Ok(()),
+        }
+    }
+
+    /// Whether a request of this crowd to this actor takes any virtual time.
+    pub fn request_takes_time(&self, crowd: &CrowdConfig, actor: &ActorConfig) -> bool {
+        [crowd.think, actor.service, self.network.delay]
+            .iter()
+            .any(|delay| !delay.is_zero())
+    }
+}
+
+/// What happens to a request that finds the mailbox full.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum WhenFull {
+    /// It waits for room, first come first served.
+    #[default]
+    Wait,
+    /// It fails at once.
+    Reject,
+}
+
+/// The keys of every actor.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct ActorConfig {
+    pub mailbox: u64,
+    pub when_full: WhenFull,
+    pub service: Delay,
+    pub dedupe: bool,
+}
+
+impl Default for ActorConfig {
+    fn default() -> Self {
+        Self {
+            mailbox: 1024,
+            when_full: WhenFull::Wait,
+            service: Delay::default(),
+            dedupe: true,
+        }
+    }
+}
+
+impl ActorConfig {
+    pub fn check(&self, at: &KeyPath) -> Result<(), Problem> {
+        within(at.key("mailbox"), self.mailbox, 0..=MAX_MAILBOX)
+    }
+}
+
+/// The keys of every crowd.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct CrowdConfig {
+    pub start: Delay,
+    pub think: Delay,
+    pub timeout: Option<Time>,
+    pub retries: u64,
+    pub backoff: Delay,
+}
+
+impl CrowdConfig {
+    /// `actor` is the role that the crowd talks to.
+    pub fn check(&self, at: &KeyPath, actor: &str, plan: &Plan) -> Result<(), Problem> {
+        within(at.key("retries"), self.retries, 0..=MAX_RETRIES)?;
+        let partitioned =
+            |fault: &Fault| fault.kind == FaultKind::Partition && fault.role() == actor;
+        let loser = match self.timeout {
+            Some(Time(0)) => {
+                return Err(Problem::new(
+                    at.key("timeout"),
+                    "a timeout of zero lets no request finish",
+                )
+                .help("give a time such as \"200ms\", or leave the key out for no timeout"));
+            }
+            None if !plan.network.loss.is_zero() => "the network's `loss`",
+            None if plan.faults.iter().any(partitioned) => "a partition",
+            _ => return Ok(()),
+        };
+        Err(Problem::new(
+            at.clone(),
+            format!("this crowd would wait forever for a message lost to {loser}"),
+        )
+        .help("give it a timeout, such as `timeout = \"200ms\"`"))
+    }
+}
+
+/// Refuses a name that cannot stand inside a task's or a metric's name.
+pub(crate) fn check_name(at: KeyPath, name: &str) -> Result<(), Problem> {
+    if name.is_empty() {
+        return Err(Problem::new(at, "a name cannot be empty"));
+    }
+    if name.contains('.') {
+        return Err(Problem::new(at, "a name cannot hold a dot")
+            .help("dots separate the parts of task and metric names; use `-` or `_`"));
+    }
+    Ok(())
+}
+
+/// The network between every client and every actor, each way.
+#[derive(Debug, Clone, Copy, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub(crate) struct Network {
+    /// How long a message travels.
+    pub delay: Delay,
+    /// The chance that a message is lost.
+    pub loss: Chance,
+    /// The chance that a message arrives twice.
+    pub duplicate: Chance,
+}
+
+impl Network {
+    pub fn is_perfect(&self) -> bool {
+        self.delay.is_zero() && self.loss.is_zero() && self.duplicate.is_zero()
+    }
+}
+
+/// What a fault does to an actor.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum FaultKind {
+    /// It loses its mailbox, unsynced sales and games under way, and fails every request.
+    Crash,
+    /// It stops while its mailbox fills.
+    Pause,
+    /// Its service times are multiplied by `factor`.
+    Slow,
+    /// Every message to and from it is lost.
+    Partition,
+}
+
+/// Something that goes wrong with an actor for a while.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Fault {
+    pub kind: FaultKind,
+    /// "firm", "firm.0", "bingo.NAME" or "mastermind.NAME".
+    #[serde(default = "Fault::default_target")]
+    pub target: String,
+    /// When it begins, from the start of the run; drawn once.
+    pub at: Delay,
+    /// How long it lasts; drawn once.
+    #[serde(rename = "for")]
+    pub lasts: Delay,
+    /// For "slow": what service times are multiplied by.
+    pub factor: Option<f64>,
+}
+
+impl Fault {
+    fn default_target() -> String {
+        "firm".to_owned()
+    }
+
+    /// The role of the target: the target itself, without a shard's number.
+    pub fn role(&self) -> &str {
+        if self.target.starts_with("firm.") {
+            "firm"
+        } else {
+            &self.target
+        }
+    }
+}
+
+impl std::fmt::Display for FaultKind {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Crash => "crash",
+            Self::Pause => "pause",
+            Self::Slow => "slow",
+            Self::Partition => "partition",
+        })
+    }
+}

@@ -1,0 +1,94 @@
+//! Hosts an actor in a user's own tokio runtime, with no scenario around it.
+
+use std::sync::Arc;
+
+use tokio::sync::{mpsc, oneshot};
+
+use super::message::Address;
+use super::{Actor, ActorConfig, Desk, RequestId, Role, Roster, Ticket};
+
+/// The actor's task has ended, usually because its runtime shut down.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("the actor has stopped")]
+#[non_exhaustive]
+pub struct Stopped;
+
+type Call<A> = (<A as Actor>::Request, oneshot::Sender<<A as Actor>::Answer>);
+
+/// The sending side of an actor that answers every request as it handles it. The actor ends when
+/// the last handle is dropped.
+pub(crate) struct Handle<A: Actor>(mpsc::Sender<Call<A>>);
+
+impl<A: Actor> Clone for Handle<A> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<A: Actor> std::fmt::Debug for Handle<A> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Handle")
+            .field("stopped", &self.0.is_closed())
+            .finish()
+    }
+}
+
+impl<A: Actor<Request: Send, Answer: Send> + Send> Handle<A> {
+    /// Spawns `actor` on the current runtime. `name` is its task's name in logs.
+    pub fn spawn(name: &str, actor: A) -> Self {
+        let (sender, calls) = mpsc::channel(ActorConfig::default().mailbox as usize);
+        let roles = [name, "handle"].map(|name| Role {
+            name: name.into(),
+            members: 0,
+            hosted: true,
+        });
+        let roster = Arc::new(Roster::new(roles));
+        let client = RequestId {
+            client: roster.role("handle").host(),
+            number: 0,
+        };
+        let desk = Desk::new(roster.role(name).host(), roster);
+        tokio::spawn(host(actor, desk, client, calls));
+        Self(sender)
+    }
+
+    /// If this future is dropped, the request is either handled whole or not at all.
+    pub async fn call(&self, request: A::Request) -> Result<A::Answer, Stopped> {
+        let (reply, answer) = oneshot::channel();
+        self.0.send((request, reply)).await.map_err(|_| Stopped)?;
+        answer.await.map_err(|_| Stopped)
+    }
+}
+
+async fn host<A: Actor>(
+    mut actor: A,
+    mut desk: Desk<A::Answer>,
+    mut id: RequestId,
+    mut calls: mpsc::Receiver<Call<A>>,
+) {
+    while let Some((request, reply)) = calls.recv().await {
+        id.number += 1;
+        let from = Address {
+            id,
+            attempt: 1,
+            part: 0,
+            line: 0,
+            stamp: 0,
+            repeatable: false,
+        };
+        actor.handle(
+            request,
+            Ticket {
+                from,
+                arrived: 0,
+                service: 0,
+                handled: 0,
+            },
+            &mut desk,
+        );
+        if let Some((_, Ok(answer))) = desk.replies.pop() {
+            // A caller that has gone is no concern of the others.
+            let _ = reply.send(answer);
+        }
+    }
+}

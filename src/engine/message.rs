@@ -1,0 +1,68 @@
+//! Requests and replies as they travel: plain data that can be copied or sent to another process.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::TaskId;
+use crate::value::Nanos;
+
+/// Names a request however often it is sent.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct RequestId {
+    pub client: TaskId,
+    /// Counts the client's requests, from 1.
+    pub number: u64,
+}
+
+/// One attempt at a request, and the way back to its client.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Address {
+    pub id: RequestId,
+    /// Counts from 1.
+    pub attempt: u32,
+    pub part: u16,
+    /// The client's line at its part's exchange. A later client may take it over.
+    pub line: u32,
+    /// Counts the attempts on that line, by all its clients.
+    pub stamp: u32,
+    /// Whether the request may come again. If not, nobody need remember its answer.
+    pub repeatable: bool,
+}
+
+impl Address {
+    /// Whether this attempt was sent after another on the same line.
+    pub fn is_newer_than(&self, other: &Self) -> bool {
+        self.stamp.wrapping_sub(other.stamp).cast_signed() > 0
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Envelope<R> {
+    pub from: Address,
+    pub request: R,
+    /// When it reached the actor, or would have on a perfect network.
+    pub arrived: Nanos,
+    /// When the client stops waiting for this attempt.
+    pub deadline: Nanos,
+}
+
+/// Why a request got no answer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Failure {
+    TimedOut,
+    Rejected,
+    Crashed,
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::TimedOut => "timed out",
+            Self::Rejected => "rejected: the mailbox is full",
+            Self::Crashed => "failed: the actor crashed",
+        })
+    }
+}
+
+pub(crate) type Reply<T> = Result<T, Failure>;

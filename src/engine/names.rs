@@ -1,0 +1,105 @@
+//! Who is who: a task is a number in messages and a name in logs.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use rand::Rng;
+use serde::{Deserialize, Serialize};
+
+use super::random::stream;
+
+/// A family of tasks that share a name, such as `firm` or `bingo.main`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Role {
+    pub name: String,
+    /// How many tasks are named `NAME.0`, `NAME.1` and so on.
+    pub members: u64,
+    /// Whether a task bears the bare name, as a hall's caller does.
+    pub hosted: bool,
+}
+
+/// A role's place in the [`Roster`]. A scenario file is too small to hold 65,536 of them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct RoleId(u16);
+
+impl RoleId {
+    /// The task `NAME.index`.
+    pub fn member(self, index: u64) -> TaskId {
+        TaskId(u64::from(self.0) << TaskId::MEMBER_BITS | index)
+    }
+
+    /// The task that bears the role's bare name.
+    pub fn host(self) -> TaskId {
+        self.member(TaskId::HOST)
+    }
+}
+
+/// A task's identity, the same in every part of a run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct TaskId(u64);
+
+impl TaskId {
+    const MEMBER_BITS: u32 = 48;
+    const HOST: u64 = (1 << Self::MEMBER_BITS) - 1;
+
+    /// The task's number within its role.
+    pub fn index(self) -> u64 {
+        self.0 & Self::HOST
+    }
+
+    pub fn bits(self) -> u64 {
+        self.0
+    }
+
+    pub(super) fn role(self) -> RoleId {
+        RoleId((self.0 >> Self::MEMBER_BITS) as u16)
+    }
+}
+
+/// Every role of a run.
+#[derive(Debug)]
+pub(crate) struct Roster {
+    /// Each role with a hash of its name.
+    roles: Vec<(Role, u64)>,
+    ids: BTreeMap<String, RoleId>,
+}
+
+impl Roster {
+    pub fn new(roles: impl IntoIterator<Item = Role>) -> Self {
+        let mut roster = Self {
+            roles: Vec::new(),
+            ids: BTreeMap::new(),
+        };
+        for (index, role) in (0..=u16::MAX).zip(roles) {
+            let key = stream(0, &role.name).next_u64();
+            roster.ids.insert(role.name.clone(), RoleId(index));
+            roster.roles.push((role, key));
+        }
+        roster
+    }
+
+    /// The role with this name, which its game must have declared.
+    pub fn role(&self, name: &str) -> RoleId {
+        self.ids[name]
+    }
+
+    pub fn name(&self, task: TaskId) -> impl fmt::Display + '_ {
+        let role = self.role_name(task);
+        fmt::from_fn(move |f| {
+            f.write_str(role)?;
+            match task.index() {
+                TaskId::HOST => Ok(()),
+                index => write!(f, ".{index}"),
+            }
+        })
+    }
+
+    pub(super) fn role_name(&self, task: TaskId) -> &str {
+        &self.roles[usize::from(task.role().0)].0.name
+    }
+
+    /// Stands for the task's name, so that adding a role leaves every other's draws alone.
+    pub(super) fn key(&self, task: TaskId) -> (u64, u64) {
+        (self.roles[usize::from(task.role().0)].1, task.index())
+    }
+}

@@ -1,0 +1,103 @@
+//! The requests that wait for an actor, and those that wait for room among them.
+
+use std::collections::VecDeque;
+
+use crate::engine::message::Envelope;
+use crate::value::Nanos;
+
+/// Requests that their clients withdraw by timing out.
+#[derive(Debug)]
+pub(super) struct Lobby<R> {
+    waiting: VecDeque<Envelope<R>>,
+    /// The length at which to clear out withdrawn requests, so that they cannot pile up.
+    sweep_at: usize,
+}
+
+impl<R> Lobby<R> {
+    const SHORT: usize = 64;
+
+    pub fn new() -> Self {
+        Self {
+            waiting: VecDeque::new(),
+            sweep_at: Self::SHORT,
+        }
+    }
+
+    pub fn push(&mut self, envelope: Envelope<R>, now: Nanos) {
+        if self.waiting.len() >= self.sweep_at {
+            self.waiting.retain(|envelope| envelope.deadline > now);
+            self.sweep_at = Self::SHORT.max(2 * self.waiting.len());
+        }
+        self.waiting.push_back(envelope);
+    }
+
+    #[inline]
+    pub fn pop(&mut self, now: Nanos) -> Option<Envelope<R>> {
+        std::iter::from_fn(|| self.waiting.pop_front()).find(|envelope| envelope.deadline > now)
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Mailbox<R> {
+    queue: VecDeque<Envelope<R>>,
+    /// Requests that wait for room. There are some only while the queue is full.
+    pub lobby: Lobby<R>,
+    capacity: usize,
+    /// Whether the actor can take a request now. The first in the queue then counts as being
+    /// served, so that it does not matter how soon the actor's task gets to run.
+    free: bool,
+}
+
+impl<R> Mailbox<R> {
+    pub fn new(capacity: usize) -> Self {
+        Self {
+            queue: VecDeque::new(),
+            lobby: Lobby::new(),
+            capacity,
+            free: true,
+        }
+    }
+
+    /// How many requests wait, besides the one being served.
+    #[inline]
+    pub fn depth(&self) -> usize {
+        self.queue.len().saturating_sub(self.free.into())
+    }
+
+    #[inline]
+    pub fn has_room(&self) -> bool {
+        self.queue.len() < self.capacity + usize::from(self.free)
+    }
+
+    #[inline]
+    pub fn push(&mut self, envelope: Envelope<R>) {
+        self.queue.push_back(envelope);
+    }
+
+    #[inline]
+    pub fn first(&self) -> Option<&Envelope<R>> {
+        self.queue.front()
+    }
+
+    /// Takes the next request into service. The actor is not free until [`set_free`](Self::set_free).
+    #[inline]
+    pub fn take(&mut self) -> Option<Envelope<R>> {
+        self.free = false;
+        self.queue.pop_front()
+    }
+
+    #[inline]
+    pub fn set_free(&mut self, free: bool, now: Nanos) {
+        self.free = free;
+        while self.has_room()
+            && let Some(envelope) = self.lobby.pop(now)
+        {
+            self.queue.push_back(envelope);
+        }
+    }
+
+    /// Removes the first request of all that wait here.
+    pub fn evict(&mut self, now: Nanos) -> Option<Envelope<R>> {
+        self.queue.pop_front().or_else(|| self.lobby.pop(now))
+    }
+}

@@ -1,0 +1,381 @@
+//! An actor with its mailbox, service time and faults, advanced event by event.
+//!
+//! Events keep their own times. On the real clock the task may wake late and find several due; it
+//! then catches up in order, so that short services do not stretch to the timer's precision.
+
+use std::rc::Rc;
+
+use super::dedupe::{Dedupe, Ruling};
+use super::faults::Faults;
+use super::load::Load;
+use super::mailbox::{Lobby, Mailbox};
+use super::network::Wire;
+use super::outlet::Outlet;
+use crate::engine::message::Envelope;
+use crate::engine::{
+    Actor, ActorConfig, Desk, Exchange, Failure, FaultKind, Stage, Stream, TaskId, Ticket,
+    WhenFull, note,
+};
+use crate::value::{NEVER, Nanos};
+
+/// What can happen next. Of two at the same instant, the earlier variant goes first.
+#[derive(Debug, Clone, Copy)]
+enum Event {
+    Fault,
+    ServiceEnds,
+    ServiceBegins,
+    RequestLands,
+    ReplyLands,
+    Timer,
+}
+
+struct Service<R> {
+    envelope: Envelope<R>,
+    takes: Nanos,
+    ends: Nanos,
+}
+
+pub(super) struct Server<A: Actor> {
+    actor: A,
+    index: usize,
+    config: ActorConfig,
+    stage: Rc<Stage>,
+    desk: Desk<A::Answer>,
+    outlet: Outlet<A>,
+    /// Requests in flight; `None` on a perfect network.
+    wire: Option<Wire<Envelope<A::Request>>>,
+    batch: Vec<Envelope<A::Request>>,
+    mailbox: Mailbox<A::Request>,
+    /// Questions that wait for a pause to end.
+    questions: Lobby<A::Request>,
+    service: Option<Service<A::Request>>,
+    /// When the last service ended, or the actor last stopped or resumed.
+    since: Nanos,
+    faults: Faults,
+    random: Stream,
+    load: Load,
+}
+
+impl<A: Actor> Server<A> {
+    pub fn new(
+        exchange: &Rc<Exchange<A>>,
+        index: usize,
+        id: TaskId,
+        config: ActorConfig,
+        actor: A,
+    ) -> Self {
+        let stage = Rc::clone(&exchange.stage);
+        let network = Some(stage.setting.plan.network).filter(|network| !network.is_perfect());
+        Self {
+            actor,
+            index,
+            config,
+            desk: Desk::new(id, stage.setting.roster.clone()),
+            outlet: Outlet {
+                exchange: Rc::clone(exchange),
+                dedupe: config.dedupe.then(Dedupe::new),
+                wire: network.map(|network| Wire::new(network, stage.stream(id, "replies"))),
+                partitioned: false,
+            },
+            wire: network.map(|network| Wire::new(network, stage.stream(id, "requests"))),
+            batch: Vec::new(),
+            mailbox: Mailbox::new(config.mailbox as usize),
+            questions: Lobby::new(),
+            service: None,
+            since: 0,
+            faults: Faults::new(&stage.setting, id),
+            random: stage.stream(id, "service"),
+            load: Load::default(),
+            stage,
+        }
+    }
+
+    pub fn close(mut self) -> (A, Load) {
+        self.pass_time(self.stage.clock.now());
+        (self.actor, self.load)
+    }
+
+    /// Takes in new requests and does all that is due. Returns when the next thing is.
+    pub fn work(&mut self) -> Nanos {
+        let now = self.stage.clock.tick();
+        self.pass_time(now);
+        let mut batch = std::mem::take(&mut self.batch);
+        self.outlet.exchange.collect(self.index, &mut batch);
+        if let Some(first) = batch.first() {
+            self.catch_up(first.arrived.min(now));
+            batch.drain(..).for_each(|envelope| self.transmit(envelope));
+            self.gauge(now);
+        }
+        self.batch = batch;
+        self.catch_up(now)
+    }
+
+    fn pass_time(&mut self, now: Nanos) {
+        let before = std::mem::replace(&mut self.desk.now, now);
+        self.load.waited +=
+            u128::from(self.stage.measured(before, now)) * self.mailbox.depth() as u128;
+        self.gauge(before);
+    }
+
+    /// Notes that the mailbox has been as deep as it is since `from`.
+    #[inline]
+    fn gauge(&mut self, from: Nanos) {
+        let (depth, now) = (self.mailbox.depth(), self.desk.now);
+        if depth > 0 && from <= self.stage.end.get() {
+            if now >= self.stage.setting.plan.measure_from {
+                self.load.deepest = self.load.deepest.max(depth);
+            }
+            self.outlet.exchange.meters.borrow_mut().depth(
+                from,
+                now.min(self.stage.end.get()),
+                depth,
+            );
+        }
+    }
+
+    /// Handles every event up to `until`, and returns the time of the next.
+    fn catch_up(&mut self, until: Nanos) -> Nanos {
+        loop {
+            let (at, event) = self.next_event();
+            if at > until {
+                return at;
+            }
+            match event {
+                Event::Fault => self.meet_fault(),
+                Event::ServiceEnds => self.end_service(),
+                Event::ServiceBegins => self.begin_service(at),
+                Event::RequestLands => self.land_request(at),
+                Event::ReplyLands => self.outlet.land(),
+                Event::Timer => {
+                    self.actor.on_timer(&mut self.desk);
+                    self.outlet.flush(&mut self.desk);
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn next_event(&self) -> (Nanos, Event) {
+        let mut next = (self.faults.next(), Event::Fault);
+        let mut consider = |at, event| {
+            if at < next.0 {
+                next = (at, event);
+            }
+        };
+        let running = self.faults.is_running();
+        let busy = match (&self.service, self.mailbox.first()) {
+            (Some(service), _) => Some((service.ends, Event::ServiceEnds)),
+            (None, Some(first)) => Some((first.arrived.max(self.since), Event::ServiceBegins)),
+            (None, None) => None,
+        };
+        if running && let Some((at, event)) = busy {
+            consider(at, event);
+        }
+        if let (Some(requests), Some(replies)) = (&self.wire, &self.outlet.wire) {
+            consider(requests.next(), Event::RequestLands);
+            consider(replies.next(), Event::ReplyLands);
+        }
+        if running {
+            consider(self.actor.timer(busy.is_some()), Event::Timer);
+        }
+        next
+    }
+
+    /// Puts a request that was just sent on the network.
+    #[inline]
+    fn transmit(&mut self, envelope: Envelope<A::Request>) {
+        self.stage.digest((
+            self.index,
+            envelope.from.id,
+            envelope.from.attempt,
+            &envelope.request,
+        ));
+        match &mut self.wire {
+            None => self.admit(envelope, false),
+            Some(wire) => match wire.loses() {
+                true => self.discard(&envelope, "is lost"),
+                false => wire.send(envelope, self.desk.now),
+            },
+        }
+    }
+
+    fn land_request(&mut self, at: Nanos) {
+        if let Some(flight) = self.wire.as_mut().and_then(Wire::land) {
+            self.admit(
+                Envelope {
+                    arrived: at,
+                    ..flight.message
+                },
+                flight.is_copy,
+            );
+            self.gauge(self.desk.now);
+        }
+    }
+
+    #[inline]
+    fn admit(&mut self, envelope: Envelope<A::Request>, is_copy: bool) {
+        let now = self.desk.now;
+        if self.outlet.partitioned {
+            return self.discard(&envelope, "is lost");
+        }
+        let what = if is_copy {
+            "receives a copy"
+        } else {
+            "receives"
+        };
+        note!(debug, self.desk => self.ticket(&envelope, 0), "{what}: {}", envelope.request);
+        if self.faults.has(FaultKind::Crash) {
+            self.refuse(&envelope, Failure::Crashed);
+        } else if A::is_question(&envelope.request) {
+            self.questions.push(envelope, now);
+            self.answer_questions();
+        } else if self.mailbox.has_room() {
+            // On the real clock it has already waited for this task to run.
+            self.load.waited += u128::from(self.stage.measured(envelope.arrived, now));
+            self.mailbox.push(envelope);
+        } else if is_copy {
+            self.discard(&envelope, "is a copy, and finds no room");
+        } else if self.config.when_full == WhenFull::Wait {
+            self.mailbox.lobby.push(envelope, now);
+        } else {
+            self.load.rejected += u64::from(self.stage.measures(envelope.arrived));
+            self.refuse(&envelope, Failure::Rejected);
+        }
+    }
+
+    fn answer_questions(&mut self) {
+        while self.faults.is_running()
+            && let Some(envelope) = self.questions.pop(self.desk.now)
+        {
+            self.handle(envelope, 0);
+        }
+    }
+
+    #[inline]
+    fn begin_service(&mut self, at: Nanos) {
+        let Some(envelope) = self.mailbox.take() else {
+            return;
+        };
+        match self
+            .faults
+            .stretch(self.config.service.draw(&mut self.random))
+        {
+            0 => self.complete(envelope, 0, at),
+            takes => {
+                let ends = at.saturating_add(takes).min(NEVER - 1);
+                self.service = Some(Service {
+                    envelope,
+                    takes,
+                    ends,
+                });
+            }
+        }
+    }
+
+    fn end_service(&mut self) {
+        if let Some(Service {
+            envelope,
+            takes,
+            ends,
+        }) = self.service.take()
+        {
+            self.load.busy += u128::from(self.stage.measured(ends.saturating_sub(takes), ends));
+            self.complete(envelope, takes, ends);
+        }
+    }
+
+    #[inline]
+    fn complete(&mut self, envelope: Envelope<A::Request>, took: Nanos, at: Nanos) {
+        self.since = at;
+        self.load.requests += u64::from(self.stage.measures(at));
+        self.handle(envelope, took);
+        self.mailbox.set_free(true, self.desk.now);
+    }
+
+    #[inline]
+    fn handle(&mut self, envelope: Envelope<A::Request>, took: Nanos) {
+        let ticket = self.ticket(&envelope, took);
+        let ruling = match &mut self.outlet.dedupe {
+            Some(dedupe) if envelope.from.repeatable => dedupe.rule(ticket),
+            _ => Ruling::Handle(ticket),
+        };
+        match ruling {
+            Ruling::Handle(ticket) => {
+                self.actor.handle(envelope.request, ticket, &mut self.desk);
+                self.outlet.flush(&mut self.desk);
+            }
+            Ruling::Repeat(ticket, answer) => {
+                note!(debug, self.desk => ticket, "has seen this request, and repeats its answer");
+                self.outlet.send(&self.desk, ticket, Ok(answer));
+            }
+            Ruling::Held => {}
+            Ruling::Outdated => self.discard(&envelope, "is outdated"),
+        }
+    }
+
+    #[inline]
+    fn ticket(&self, envelope: &Envelope<A::Request>, service: Nanos) -> Ticket {
+        Ticket {
+            from: envelope.from,
+            arrived: envelope.arrived,
+            service,
+            handled: self.desk.now,
+        }
+    }
+
+    fn refuse(&mut self, envelope: &Envelope<A::Request>, failure: Failure) {
+        self.outlet
+            .send(&self.desk, self.ticket(envelope, 0), Err(failure));
+    }
+
+    fn discard(&self, envelope: &Envelope<A::Request>, why: &str) {
+        note!(debug, self.desk => self.ticket(envelope, 0), "the request {why}");
+    }
+
+    fn meet_fault(&mut self) {
+        let (was_running, was_down) = (self.faults.is_running(), self.faults.has(FaultKind::Crash));
+        let Some(edge) = self.faults.advance() else {
+            return;
+        };
+        match edge.lasts {
+            Some(lasts) => note!(warn, self.desk, lasts, "{} begins", edge.kind),
+            None => note!(warn, self.desk, "{} ends", edge.kind),
+        }
+        self.outlet.partitioned = self.faults.has(FaultKind::Partition);
+        match (was_down, self.faults.has(FaultKind::Crash)) {
+            (false, true) => self.crash(),
+            (true, false) => self.actor.restart(&mut self.desk),
+            _ => {}
+        }
+        self.outlet.flush(&mut self.desk);
+        let running = self.faults.is_running();
+        if running != was_running {
+            if running && let Some(service) = &mut self.service {
+                service.ends = service
+                    .ends
+                    .saturating_add(edge.at.saturating_sub(self.since))
+                    .min(NEVER - 1);
+            }
+            self.since = edge.at;
+            self.mailbox
+                .set_free(running && self.service.is_none(), self.desk.now);
+            self.answer_questions();
+        }
+    }
+
+    fn crash(&mut self) {
+        let now = self.desk.now;
+        let mut served = self.service.take().map(|service| service.envelope);
+        while let Some(envelope) = served
+            .take()
+            .or_else(|| self.mailbox.evict(now))
+            .or_else(|| self.questions.pop(now))
+        {
+            self.refuse(&envelope, Failure::Crashed);
+        }
+        self.actor.crash(&mut self.desk);
+        if let Some(dedupe) = &mut self.outlet.dedupe {
+            dedupe.crash(|request, answer| self.actor.remembers(request, answer));
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! What the tasks of one part share.
+
+use std::cell::{Cell, RefCell};
+use std::hash::Hash;
+use std::sync::Arc;
+use std::time::Instant;
+
+use rustc_hash::FxHashMap;
+
+use super::random::Digest;
+use super::time::Clock;
+use super::{Bell, Check, Fault, Order, Plan, RoleId, Roster, Stream, TaskId, Violation, stream};
+use crate::value::{ClockKind, NEVER, Nanos};
+
+/// What every part of a run knows before it starts.
+#[derive(Debug)]
+pub(crate) struct Setting {
+    pub seed: u64,
+    pub plan: Plan,
+    pub roster: Arc<Roster>,
+    /// Whether to keep time series, which a sweep has no use for.
+    pub series: bool,
+}
+
+/// A fault with its times drawn.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Outage<'a> {
+    pub fault: &'a Fault,
+    pub at: Nanos,
+    pub lasts: Nanos,
+}
+
+impl Setting {
+    /// The faults as they fall under this seed. Removing one leaves unlike ones where they are.
+    pub fn outages(&self) -> impl Iterator<Item = Outage<'_>> {
+        let mut seen = FxHashMap::default();
+        self.plan.faults.iter().map(move |fault| {
+            let key = (fault.kind, &fault.target);
+            let nth: &mut u64 = seen.entry(key).or_default();
+            *nth += 1;
+            let mut random = stream(self.seed, ("fault", key, *nth));
+            Outage {
+                fault,
+                at: fault.at.draw(&mut random),
+                lasts: fault.lasts.draw(&mut random),
+            }
+        })
+    }
+}
+
+/// Which of a run's parts this is.
+#[derive(Debug, Clone)]
+pub(crate) struct Place {
+    pub part: usize,
+    pub parts: usize,
+    /// When the real clock reads zero.
+    pub epoch: Instant,
+    pub bell: Arc<Bell>,
+}
+
+impl Place {
+    /// The only part of a run that starts now.
+    pub fn alone(bell: Arc<Bell>) -> Self {
+        Self {
+            part: 0,
+            parts: 1,
+            epoch: Instant::now(),
+            bell,
+        }
+    }
+}
+
+/// One part of a run. Its tasks are on one thread, so nothing here needs a lock.
+pub(crate) struct Stage {
+    pub setting: Arc<Setting>,
+    pub place: Place,
+    pub(super) clock: Clock,
+    pub(super) all_answered: RefCell<Check>,
+    pub(super) digest: Cell<Digest>,
+    /// How many tasks the run still waits for.
+    pub(super) awaited: Cell<u64>,
+    /// When the last of them ended.
+    pub(super) last_exit: Cell<Nanos>,
+    /// When metrics stop counting.
+    pub(super) end: Cell<Nanos>,
+    pub(super) stalled: Cell<bool>,
+    pub(super) panicked: Cell<bool>,
+}
+
+impl Stage {
+    pub(super) fn new(setting: Arc<Setting>, place: Place) -> Self {
+        let epoch = (setting.plan.clock == ClockKind::Real).then_some(place.epoch);
+        Self {
+            clock: Clock::new(epoch, Arc::clone(&place.bell)),
+            setting,
+            place,
+            all_answered: RefCell::new(Check::new(Check::ALL_ANSWERED)),
+            digest: Cell::default(),
+            awaited: Cell::new(0),
+            last_exit: Cell::new(0),
+            end: Cell::new(NEVER),
+            stalled: Cell::new(false),
+            panicked: Cell::new(false),
+        }
+    }
+
+    pub fn role(&self, name: &str) -> RoleId {
+        self.setting.roster.role(name)
+    }
+
+    /// A random stream that depends only on the seed, the task's name and `purpose`.
+    pub fn stream(&self, task: TaskId, purpose: &str) -> Stream {
+        stream(self.setting.seed, (self.setting.roster.key(task), purpose))
+    }
+
+    /// Whether the `index`th of several things that are dealt out among the parts is here.
+    pub fn hosts(&self, index: usize) -> bool {
+        index % self.place.parts == self.place.part
+    }
+
+    /// Whether the run is being cut short. A long loop that never waits must ask.
+    pub fn is_halted(&self) -> bool {
+        self.clock.bell().order() == Order::Halt
+    }
+
+    /// Whether metrics count what was due at `time`.
+    #[inline]
+    pub fn measures(&self, time: Nanos) -> bool {
+        (self.setting.plan.measure_from..=self.end.get()).contains(&time)
+    }
+
+    /// How much of the stretch from `from` to `to` metrics count.
+    #[inline]
+    pub(super) fn measured(&self, from: Nanos, to: Nanos) -> Nanos {
+        to.min(self.end.get())
+            .saturating_sub(from.max(self.setting.plan.measure_from))
+    }
+
+    /// Adds a message to the digest. A real run does not repeat, so it has none.
+    #[inline]
+    pub(super) fn digest(&self, message: impl Hash) {
+        if self.setting.plan.clock == ClockKind::Virtual {
+            let mut digest = self.digest.get();
+            (self.clock.now(), message).hash(&mut digest);
+            self.digest.set(digest);
+        }
+    }
+
+    pub(super) fn task_began(&self) {
+        self.awaited.update(|count| count + 1);
+    }
+
+    pub(super) fn task_ended(&self) {
+        self.awaited.update(|count| count - 1);
+        if self.awaited.get() == 0 {
+            self.last_exit.set(self.clock.now());
+            self.clock.wake_listeners();
+        }
+    }
+
+    pub(super) fn task_panicked(&self, violation: Violation) {
+        self.all_answered.borrow_mut().fail(violation);
+        self.panicked.set(true);
+        self.clock.wake_listeners();
+    }
+}

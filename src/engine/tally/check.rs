@@ -1,0 +1,82 @@
+//! The score of one check.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use super::EXAMPLES;
+use crate::value::Nanos;
+
+/// One time that a check did not hold.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Violation {
+    pub task: String,
+    pub request: Option<u64>,
+    pub at: Nanos,
+    pub message: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Check {
+    pub name: Cow<'static, str>,
+    pub judged: u64,
+    pub violations: u64,
+    /// The first few violations.
+    pub examples: Vec<Violation>,
+}
+
+impl Check {
+    /// The engine's own check: every request ends, and the run never stalls.
+    pub const ALL_ANSWERED: &str = "all-answered";
+
+    pub const fn new(name: &'static str) -> Self {
+        Self {
+            name: Cow::Borrowed(name),
+            judged: 0,
+            violations: 0,
+            examples: Vec::new(),
+        }
+    }
+
+    #[inline]
+    pub fn judge(&mut self, holds: bool, violation: impl FnOnce() -> Violation) {
+        if holds {
+            self.pass()
+        } else {
+            self.fail(violation())
+        }
+    }
+
+    #[inline]
+    pub fn pass(&mut self) {
+        self.judged += 1;
+    }
+
+    #[cold]
+    pub fn fail(&mut self, violation: Violation) {
+        self.judged += 1;
+        self.violations += 1;
+        let Violation {
+            task,
+            request,
+            at: time,
+            message,
+        } = &violation;
+        let check = &*self.name;
+        if self.examples.len() < EXAMPLES {
+            tracing::warn!(time, task = %task, request, check, "violation: {message}");
+            self.examples.push(violation);
+        } else {
+            // A thousand more of the same would bury the summary.
+            tracing::info!(time, task = %task, request, check, "violation: {message}");
+        }
+    }
+
+    pub(super) fn merge(&mut self, other: Self) {
+        self.judged += other.judged;
+        self.violations += other.violations;
+        self.examples.extend(other.examples);
+        self.examples.sort_by_key(|example| example.at);
+        self.examples.truncate(EXAMPLES);
+    }
+}

@@ -1,0 +1,140 @@
+//! Requests as their clients saw them.
+
+use super::series::Series;
+use super::sheet::Slow;
+use super::{Distribution, EXAMPLES, Sheet};
+use crate::engine::{Failure, RequestId, Roster, Setting};
+use crate::value::Nanos;
+
+/// One kind of request.
+#[derive(Debug, Default)]
+struct Meter {
+    name: &'static str,
+    sent: u64,
+    failed: u64,
+    retries: u64,
+    timeouts: u64,
+    latency: Distribution,
+}
+
+impl Meter {
+    fn post(self, role: &str, sheet: &mut Sheet) {
+        let prefix = format!("{role}.{}", self.name);
+        let mut page = sheet.under(&prefix);
+        page.count("sent", self.sent);
+        page.count("ok", self.latency.count());
+        page.count("failed", self.failed);
+        page.ratio("failed_share", self.failed, self.sent);
+        page.count("retries", self.retries);
+        page.count("timeouts", self.timeouts);
+        page.spread("latency", self.latency);
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Meters {
+    kinds: Vec<Meter>,
+    measure_from: Nanos,
+    /// Covers the whole run, so that a warm-up can be seen.
+    series: Option<Series>,
+    /// Latency, due time and request, slowest first.
+    slowest: Vec<(Nanos, Nanos, RequestId)>,
+    /// The least latency that gets into `slowest`.
+    slow: Nanos,
+}
+
+impl Meters {
+    pub fn new(names: &[&'static str], setting: &Setting) -> Self {
+        let series = || Series::spanning(setting.plan.duration.unwrap_or(0) / 2);
+        Self {
+            kinds: names
+                .iter()
+                .map(|name| Meter {
+                    name,
+                    ..Meter::default()
+                })
+                .collect(),
+            measure_from: setting.plan.measure_from,
+            series: (setting.series && !names.is_empty()).then(series),
+            ..Self::default()
+        }
+    }
+
+    pub fn declare(names: &[&'static str], role: &str, sheet: &mut Sheet) {
+        names.iter().for_each(|name| {
+            Meter {
+                name,
+                ..Meter::default()
+            }
+            .post(role, sheet)
+        });
+    }
+
+    #[inline]
+    pub fn sent(&mut self, kind: usize, due: Nanos) {
+        self.kinds[kind].sent += u64::from(due >= self.measure_from);
+        if let Some(series) = &mut self.series {
+            series.at(due).sent += 1;
+        }
+    }
+
+    #[inline]
+    pub fn answered(&mut self, kind: usize, request: RequestId, due: Nanos, now: Nanos) {
+        let latency = now - due;
+        if let Some(series) = &mut self.series {
+            series.at(now).answered(latency);
+        }
+        if due >= self.measure_from {
+            self.kinds[kind].latency.record(latency);
+            if latency >= self.slow {
+                self.note_slow(latency, due, request);
+            }
+        }
+    }
+
+    /// An attempt failed; unless it is retried, so has its request.
+    pub fn failed(&mut self, kind: usize, failure: Failure, retried: bool, due: Nanos, now: Nanos) {
+        if let Some(series) = &mut self.series {
+            series.at(now).failed += u64::from(!retried);
+        }
+        if due >= self.measure_from {
+            let meter = &mut self.kinds[kind];
+            meter.timeouts += u64::from(failure == Failure::TimedOut);
+            meter.retries += u64::from(retried);
+            meter.failed += u64::from(!retried);
+        }
+    }
+
+    #[inline]
+    pub fn depth(&mut self, from: Nanos, to: Nanos, depth: usize) {
+        if let Some(series) = &mut self.series {
+            series.depth(from, to, depth as u64);
+        }
+    }
+
+    #[cold]
+    fn note_slow(&mut self, latency: Nanos, due: Nanos, request: RequestId) {
+        let rank = self
+            .slowest
+            .partition_point(|&(slower, ..)| slower >= latency);
+        self.slowest.insert(rank, (latency, due, request));
+        self.slowest.truncate(EXAMPLES);
+        self.slow = self
+            .slowest
+            .get(EXAMPLES - 1)
+            .map_or(0, |&(last, ..)| last + 1);
+    }
+
+    pub fn post(self, role: &str, roster: &Roster, sheet: &mut Sheet) {
+        self.kinds
+            .into_iter()
+            .for_each(|meter| meter.post(role, sheet));
+        sheet.series.merge(self.series.unwrap_or_default());
+        sheet.add_slowest(self.slowest.into_iter().map(|(latency, due, id)| Slow {
+            task: roster.name(id.client).to_string(),
+            request: id.number,
+            due,
+            latency,
+        }));
+    }
+}

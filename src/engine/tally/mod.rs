@@ -1,0 +1,16 @@
+//! Counting. Each part tallies alone, with no lock, and the sheets are merged at the end.
+
+mod check;
+mod distribution;
+mod measure;
+mod meters;
+mod series;
+mod sheet;
+
+pub(crate) use check::{Check, Violation};
+pub(crate) use distribution::Distribution;
+pub(super) use meters::Meters;
+pub(crate) use sheet::Sheet;
+
+/// How many violations of a check, and how many slow requests, are kept.
+const EXAMPLES: usize = 10;

@@ -1,0 +1,119 @@
+//! What every task has: a name, a random stream and a place at the clock.
+
+use std::fmt::Display;
+use std::future::poll_fn;
+use std::rc::Rc;
+use std::task::Poll;
+
+use rand::Rng;
+
+use super::time::Slot;
+use super::{Stage, Stream, TaskId, Violation};
+use crate::value::{NEVER, Nanos};
+
+/// One tokio task's hold on its stage. It must stay with that task.
+pub(crate) struct Task {
+    pub random: Stream,
+    pub(super) stage: Rc<Stage>,
+    pub(super) slot: Slot,
+    id: TaskId,
+    awaited: bool,
+}
+
+impl Task {
+    /// A task that the run waits for.
+    pub fn awaited(stage: &Rc<Stage>, id: TaskId) -> Self {
+        stage.task_began();
+        let mut task = Self::background(stage, id);
+        task.awaited = true;
+        task
+    }
+
+    /// A task that lives until the run ends, such as an actor's.
+    pub(super) fn background(stage: &Rc<Stage>, id: TaskId) -> Self {
+        let mut random = stage.stream(id, "task");
+        let slot = stage.clock.enroll(random.next_u32());
+        Self {
+            random,
+            stage: Rc::clone(stage),
+            slot,
+            id,
+            awaited: false,
+        }
+    }
+
+    pub fn id(&self) -> TaskId {
+        self.id
+    }
+
+    pub fn stage(&self) -> &Rc<Stage> {
+        &self.stage
+    }
+
+    pub fn name(&self) -> impl Display + '_ {
+        self.stage.setting.roster.name(self.id)
+    }
+
+    pub fn now(&self) -> Nanos {
+        self.stage.clock.now()
+    }
+
+    /// Reads the clock afresh, where [`now`](Self::now) gives its last reading.
+    pub fn tick(&self) -> Nanos {
+        self.stage.clock.tick()
+    }
+
+    pub fn sleep_until(&self, due: Nanos) -> impl Future<Output = ()> {
+        poll_fn(move |context| {
+            if self.now() >= due {
+                return Poll::Ready(());
+            }
+            self.stage.clock.park(self.slot, context.waker(), due);
+            Poll::Pending
+        })
+    }
+
+    /// Waits until `ready` gives a value, which is tried whenever the task is woken, or until
+    /// `deadline`.
+    pub(super) fn wait<T>(
+        &self,
+        deadline: Nanos,
+        mut ready: impl FnMut() -> Option<T>,
+    ) -> impl Future<Output = Option<T>> {
+        poll_fn(move |context| match ready() {
+            None if self.now() < deadline => {
+                self.stage.clock.park(self.slot, context.waker(), deadline);
+                Poll::Pending
+            }
+            outcome => Poll::Ready(outcome),
+        })
+    }
+
+    /// Waits for `ready` however long it takes.
+    pub(super) async fn until(&self, mut ready: impl FnMut() -> bool) {
+        self.wait(NEVER, || ready().then_some(())).await;
+    }
+
+    pub(super) fn violation(&self, request: Option<u64>, message: impl Into<String>) -> Violation {
+        Violation {
+            task: self.name().to_string(),
+            request,
+            at: self.now(),
+            message: message.into(),
+        }
+    }
+}
+
+impl Drop for Task {
+    fn drop(&mut self) {
+        self.stage.clock.release(self.slot);
+        // tokio drops a panicking task's state while it unwinds, and tells nobody else.
+        if std::thread::panicking() {
+            self.stage
+                .task_panicked(self.violation(None, "the task panicked"));
+        }
+        if self.awaited {
+            self.stage.task_ended();
+        }
+    }
+}
