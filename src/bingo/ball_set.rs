@@ -19,6 +19,10 @@ impl BallSet {
         self.0 & (1 << ball.number()) != 0
     }
 
+    pub fn includes(self, other: Self) -> bool {
+        self.0 & other.0 == other.0
+    }
+
     pub fn len(self) -> usize {
         self.0.count_ones() as usize
     }

@@ -16,10 +16,20 @@
 mod ball;
 mod ball_set;
 mod cage;
+mod caller;
 mod calls;
 mod card;
+mod checks;
 mod claim;
+mod config;
+mod hall;
+mod message;
 mod pattern;
+mod player;
+mod round;
+mod tally;
 
 pub use ball::{BallError, BingoBall};
 pub use calls::{BingoCalls, CallsError};
+
+pub(crate) use config::HallConfig;

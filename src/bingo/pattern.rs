@@ -99,9 +99,9 @@ impl Pattern {
         }
     }
 
-    /// Whether a blank card falls short of it.
-    pub fn needs_a_ball(&self) -> bool {
-        self.ways.iter().all(|way| way.len() > 0)
+    /// The fewest calls that can complete it.
+    pub fn fewest_balls(&self) -> usize {
+        self.ways.iter().map(|way| way.len()).min().unwrap_or(0)
     }
 
     /// Whether exactly these cells make the pattern.
@@ -205,8 +205,8 @@ mod tests {
             Err(DrawingError::Mark { row: 3, mark: 'é' })
         );
         let center = with_row("..X..").unwrap();
-        assert!(!Pattern::new(center, true).needs_a_ball());
-        assert!(Pattern::new(center, false).needs_a_ball());
+        assert_eq!(Pattern::new(center, true).fewest_balls(), 0);
+        assert_eq!(Pattern::new(center, false).fewest_balls(), 1);
     }
 
     #[test]

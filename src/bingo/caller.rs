@@ -1,0 +1,268 @@
+//! The actor that deals, calls and verifies claims.
+
+use super::claim::{Claim, Verdict};
+use super::config::HallConfig;
+use super::message::{Answer, Moment, Request};
+use super::pattern::Pattern;
+use super::round::{Draw, Round};
+use super::tally::Tally;
+use crate::engine::{Actor, Desk, Plan, Stream, Ticket, note};
+use crate::value::{NEVER, Nanos, Repeat};
+
+#[derive(Debug)]
+enum Phase {
+    /// The first game waits for every player.
+    Seating,
+    Playing {
+        round: Round,
+        opened: Nanos,
+    },
+    Break,
+    Closed,
+}
+
+/// A question that waits for news.
+#[derive(Debug)]
+struct Question {
+    ticket: Ticket,
+    heard: Moment,
+}
+
+#[derive(Debug)]
+pub(super) struct Caller {
+    pub tally: Tally,
+    config: HallConfig,
+    pattern: Pattern,
+    closing_time: Nanos,
+    measure_from: Nanos,
+    random: Stream,
+    phase: Phase,
+    /// How many games have opened. It survives a crash, so that no two share a number.
+    games: u64,
+    /// When to open a game, call a ball or end the game.
+    due: Nanos,
+    /// At most one for each seat.
+    questions: Vec<Option<Question>>,
+    /// How many seats have a question.
+    waiting: usize,
+}
+
+impl Caller {
+    pub fn new(config: &HallConfig, plan: &Plan, random: Stream) -> Self {
+        Self {
+            tally: Tally::default(),
+            config: config.clone(),
+            pattern: config.winning_pattern(),
+            closing_time: plan.closing_time(),
+            measure_from: plan.measure_from,
+            random,
+            phase: Phase::Seating,
+            games: 0,
+            due: NEVER,
+            questions: (0..config.players).map(|_| None).collect(),
+            waiting: 0,
+        }
+    }
+
+    fn news(&self, seat: usize, heard: Moment) -> Option<Answer> {
+        match &self.phase {
+            Phase::Seating | Phase::Break => None,
+            Phase::Playing { round, .. } => round.news(seat, heard),
+            Phase::Closed => Some(Answer::Closed),
+        }
+    }
+
+    /// Answers a question at once if there is news, and otherwise keeps it.
+    fn hear(&mut self, question: Question, desk: &mut Desk<Answer>) {
+        let seat = seat_of(&question.ticket);
+        if let Some(news) = self.news(seat, question.heard) {
+            return desk.answer(question.ticket, news);
+        }
+        // A player listens only for the answer to its newest attempt.
+        let kept = &mut self.questions[seat];
+        if kept
+            .as_ref()
+            .is_none_or(|kept| question.ticket.is_newer_than(&kept.ticket))
+        {
+            self.waiting += usize::from(kept.replace(question).is_none());
+        }
+        if self.waiting == self.questions.len() && self.due == NEVER {
+            self.due = desk.now();
+        }
+    }
+
+    /// Takes up every kept question again, now that something has happened.
+    fn announce(&mut self, desk: &mut Desk<Answer>) {
+        self.waiting = 0;
+        for seat in 0..self.questions.len() {
+            if let Some(question) = self.questions[seat].take() {
+                self.hear(question, desk);
+            }
+        }
+    }
+
+    /// Without `call_every`, the next call is not due until every player has asked for it.
+    fn schedule_call(&mut self, now: Nanos) {
+        // At least a nanosecond, or players would get no turn between two calls.
+        let gap = self
+            .config
+            .call_every
+            .map(|every| every.draw(&mut self.random).max(1));
+        self.due = gap.map_or(NEVER, |gap| now + gap);
+    }
+
+    fn open_game(&mut self, desk: &mut Desk<Answer>) {
+        if desk.now() >= self.closing_time {
+            return self.close_hall(desk);
+        }
+        self.games += 1;
+        let HallConfig { players, cards, .. } = self.config;
+        let round = Round::deal(self.games, players, cards, &mut self.random);
+        note!(info, desk, players, cards, "opens game {}", self.games);
+        self.phase = Phase::Playing {
+            round,
+            opened: desk.now(),
+        };
+        self.schedule_call(desk.now());
+        self.announce(desk);
+    }
+
+    /// Calls a ball, or ends a game that is won or has none left.
+    fn call(&mut self, desk: &mut Desk<Answer>) {
+        let Phase::Playing { round, .. } = &mut self.phase else {
+            return;
+        };
+        let slip = self.config.miscalls.happens(&mut self.random);
+        let Some(Draw { call, miscalled }) = round.draw(slip, &mut self.random) else {
+            return self.end_game(desk);
+        };
+        let Moment { game, calls } = call.moment;
+        if let Some(ball) = miscalled {
+            self.tally.miscalls += u64::from(desk.now() >= self.measure_from);
+            note!(
+                info,
+                desk,
+                game,
+                "records {ball} by mistake, and takes it back"
+            );
+        }
+        note!(info, desk, game, call = calls, "calls {}", call.newest);
+        self.schedule_call(desk.now());
+        self.announce(desk);
+    }
+
+    fn end_game(&mut self, desk: &mut Desk<Answer>) {
+        let Phase::Playing { round, opened } = &self.phase else {
+            return;
+        };
+        let (game, calls, winners) = (round.game, round.calls(), round.winners());
+        let outcome = if winners == 0 { "unwon" } else { "won" };
+        note!(
+            info,
+            desk,
+            winners,
+            "ends game {game}, {outcome} at call {}: {calls}",
+            calls.len()
+        );
+        if *opened >= self.measure_from {
+            self.tally.game(calls.len(), winners);
+        }
+        self.tally.elapsed = desk.now();
+        self.phase = Phase::Break;
+        self.due = desk.now() + self.config.between_games.draw(&mut self.random);
+        if self.config.games == Repeat::Times(game) || self.due >= self.closing_time {
+            self.close_hall(desk);
+        }
+    }
+
+    fn close_hall(&mut self, desk: &mut Desk<Answer>) {
+        note!(info, desk, games = self.games, "closes the hall");
+        self.phase = Phase::Closed;
+        self.due = NEVER;
+        self.announce(desk);
+    }
+
+    fn verify(
+        &mut self,
+        game: u64,
+        claim: &Claim,
+        ticket: &Ticket,
+        desk: &Desk<Answer>,
+    ) -> Verdict {
+        let seat = seat_of(ticket);
+        let round = match &mut self.phase {
+            Phase::Playing { round, .. } if round.game == game => round,
+            _ => {
+                note!(info, desk => ticket, game, "refuses a late claim: the game is over");
+                return Verdict::Late;
+            }
+        };
+        let verdict = round.judge(seat, claim, &self.pattern);
+        match verdict {
+            Verdict::Won => note!(
+                info,
+                desk => ticket,
+                game,
+                "confirms a winning card: {}",
+                round.hands[seat][claim.card as usize].show(claim.numbers, self.config.free_center)
+            ),
+            Verdict::Late => {
+                note!(info, desk => ticket, game, "refuses a late claim: another ball was called");
+            }
+            Verdict::False(flaw) => {
+                note!(info, desk => ticket, game, "refuses a false claim: {flaw}")
+            }
+        }
+        verdict
+    }
+}
+
+fn seat_of(ticket: &Ticket) -> usize {
+    ticket.id().client.index() as usize
+}
+
+impl Actor for Caller {
+    type Request = Request;
+    type Answer = Answer;
+
+    fn is_question(request: &Request) -> bool {
+        matches!(request, Request::After(_))
+    }
+
+    fn handle(&mut self, request: Request, ticket: Ticket, desk: &mut Desk<Answer>) {
+        match request {
+            Request::After(heard) => self.hear(Question { ticket, heard }, desk),
+            Request::Bingo { game, claims } => {
+                let verify = |claim| self.verify(game, claim, &ticket, desk);
+                let verdicts: Vec<_> = claims.iter().map(verify).collect();
+                if desk.now() >= self.measure_from {
+                    verdicts
+                        .iter()
+                        .for_each(|&verdict| self.tally.claim(verdict));
+                }
+                desk.answer(ticket, Answer::Verdicts(verdicts));
+            }
+        }
+    }
+
+    /// Calling stops while claims are verified.
+    fn timer(&self, busy: bool) -> Nanos {
+        if busy { NEVER } else { self.due }
+    }
+
+    fn on_timer(&mut self, desk: &mut Desk<Answer>) {
+        match self.phase {
+            Phase::Seating | Phase::Break => self.open_game(desk),
+            Phase::Playing { .. } => self.call(desk),
+            Phase::Closed => {}
+        }
+    }
+
+    /// The game under way ends as it stands: a win that was confirmed is not taken back.
+    fn crash(&mut self, desk: &mut Desk<Answer>) {
+        let questions = self.questions.iter_mut().filter_map(Option::take);
+        questions.for_each(|question| desk.fail(question.ticket));
+        self.waiting = 0;
+        self.end_game(desk);
+    }
+}

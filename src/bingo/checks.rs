@@ -1,0 +1,198 @@
+//! `no-repeat-ball` and `true-winner`.
+//!
+//! Both judge what players were told. They use neither the caller's record nor the bit masks of
+//! [`Pattern`](super::pattern::Pattern), so that a mistake there cannot hide itself.
+
+use super::ball_set::BallSet;
+use super::card::Card;
+use super::message::{Call, Moment};
+use super::pattern::Shape;
+use crate::engine::{Actor, Check, Client, Sheet};
+
+#[derive(Debug)]
+pub(super) struct Referee {
+    shape: Shape,
+    free_center: bool,
+    no_repeat_ball: Check,
+    true_winner: Check,
+    /// The newest call that any player has heard.
+    newest: Moment,
+    /// The newest call on which any player has won.
+    won: Moment,
+}
+
+impl Referee {
+    pub fn new(shape: Shape, free_center: bool) -> Self {
+        Self {
+            shape,
+            free_center,
+            no_repeat_ball: Check::new("no-repeat-ball"),
+            true_winner: Check::new("true-winner"),
+            newest: Moment::default(),
+            won: Moment::default(),
+        }
+    }
+
+    /// A player heard `call`. The last it had heard in that game was `before`.
+    pub fn hear<A: Actor>(&mut self, player: &Client<A>, before: Option<Call>, call: Call) {
+        let Call {
+            moment,
+            newest,
+            called,
+        } = call;
+        let earlier = before.map_or(BallSet::default(), |it| it.called);
+        let is_new = called.contains(newest) && !earlier.contains(newest);
+        let adds_up = called.includes(earlier) && called.len() == usize::from(moment.calls);
+        self.no_repeat_ball.judge(is_new && adds_up, || {
+            player.violation(format!(
+                "{moment} is {newest}, making {called} out of {earlier}"
+            ))
+        });
+        if moment > self.newest {
+            self.newest = moment;
+            if is_later_in_game(moment, self.won) {
+                let message = format!("{moment} followed a win on {}", self.won);
+                self.true_winner.fail(player.violation(message));
+            }
+        }
+    }
+
+    /// A player was told that the claim it made for `card` on hearing `call` has won.
+    pub fn win<A: Actor>(&mut self, player: &Client<A>, card: &Card, call: Call) {
+        let Call {
+            moment,
+            newest,
+            called,
+        } = call;
+        self.won = self.won.max(moment);
+        if is_later_in_game(self.newest, moment) {
+            let message = format!("won on {moment}, though {} was made", self.newest);
+            return self.true_winner.fail(player.violation(message));
+        }
+        let (is_real, free_center) = (self.is_bingo(card, call), self.free_center);
+        self.true_winner.judge(is_real, || {
+            let card = card.show(called, free_center);
+            player.violation(format!(
+                "won on {moment}, but {newest} completes nothing on {card}"
+            ))
+        });
+    }
+
+    /// Whether the card shows the shape, with the newest ball in it.
+    fn is_bingo(&self, card: &Card, call: Call) -> bool {
+        let shows = |inside: &dyn Fn(usize, usize) -> bool| {
+            let mut balls = (0..25)
+                .map(|cell| (cell / 5, cell % 5))
+                .filter(|&cell| inside(cell.0, cell.1) && !(self.free_center && cell == (2, 2)))
+                .map(|(row, column)| card.at(row, column));
+            balls.clone().any(|ball| ball == call.newest)
+                && balls.all(|ball| call.called.contains(ball))
+        };
+        let straight =
+            || (0..5).any(|n| shows(&|row, _| row == n) || shows(&|_, column| column == n));
+        match self.shape {
+            Shape::Line => straight() || shows(&|r, c| r == c) || shows(&|r, c| r + c == 4),
+            Shape::RowOrColumn => straight(),
+            Shape::Corners => shows(&|r, c| r % 4 == 0 && c % 4 == 0),
+            Shape::X => shows(&|r, c| r.abs_diff(2) == c.abs_diff(2)),
+            Shape::Blackout => shows(&|_, _| true),
+            Shape::Drawn(cells) => shows(&|r, c| cells.has(r, c)),
+        }
+    }
+
+    pub fn post(&self, sheet: &mut Sheet) {
+        sheet.check(self.no_repeat_ball.clone());
+        sheet.check(self.true_winner.clone());
+    }
+}
+
+fn is_later_in_game(moment: Moment, than: Moment) -> bool {
+    moment.game == than.game && moment.calls > than.calls
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::bingo::ball::{BingoBall, balls};
+    use crate::bingo::claim::Verdict;
+    use crate::bingo::config::HallConfig;
+    use crate::bingo::message::{Answer, Request};
+    use crate::engine::{Desk, Exchange, Game, Plan, Ticket, rehearse, serve};
+
+    /// A caller that calls these balls whatever happens, and lets every claim win.
+    struct Careless(Vec<BingoBall>);
+
+    impl Actor for Careless {
+        type Request = Request;
+        type Answer = Answer;
+
+        fn handle(&mut self, request: Request, ticket: Ticket, desk: &mut Desk<Answer>) {
+            let answer = match request {
+                Request::Bingo { claims, .. } => Answer::Verdicts(vec![Verdict::Won; claims.len()]),
+                Request::After(Moment { game: 0, .. }) => Answer::Deal {
+                    game: 1,
+                    hand: [Card::lowest()].into(),
+                },
+                Request::After(Moment { game, calls }) => match self.0.get(..=calls.into()) {
+                    Some(called @ &[.., newest]) => Answer::Call(Call {
+                        moment: Moment {
+                            game,
+                            calls: calls + 1,
+                        },
+                        newest,
+                        called: called.iter().copied().collect(),
+                    }),
+                    _ => Answer::Closed,
+                },
+            };
+            desk.answer(ticket, answer);
+        }
+
+        fn crash(&mut self, _: &mut Desk<Answer>) {}
+    }
+
+    /// The violations of `no-repeat-ball` and of `true-winner`.
+    fn violations(config: &str, calls: &str) -> (u64, u64) {
+        let config: HallConfig = toml_edit::de::from_str(config).unwrap();
+        let role = config.role();
+        let sheet = rehearse(Plan::default(), vec![role.clone()], |stage| {
+            let exchange = Exchange::new(stage, 1);
+            let host = stage.role(&role.name).host();
+            serve(
+                &exchange,
+                0,
+                host,
+                config.actor(),
+                Careless(balls(calls).collect()),
+            );
+            let floor = config.seat_players(stage, &exchange);
+            Box::new(move |sheet| floor.referee.borrow().post(sheet))
+        });
+        (
+            sheet.violations("no-repeat-ball"),
+            sheet.violations("true-winner"),
+        )
+    }
+
+    #[test]
+    fn a_fair_game_passes() {
+        assert_eq!(violations("players = 1", "B9 B1 B2 B3 B4 B5"), (0, 0));
+    }
+
+    #[test]
+    fn a_ball_called_twice_fails() {
+        assert_eq!(violations("players = 1", "B1 O70 B1"), (1, 0));
+    }
+
+    #[test]
+    fn a_false_claim_that_wins_fails() {
+        // The false claim comes by the fourth call. If earlier, calling on is a second violation.
+        let (repeats, false_wins) = violations("players = 1\nfalse_claims = 1", "B6 B7 B8 B9");
+        assert!(repeats == 0 && false_wins >= 1);
+    }
+
+    #[test]
+    fn a_win_that_is_not_on_the_last_ball_fails() {
+        assert_eq!(violations("players = 1", "B1 B2 B3 B4 B5 B6"), (0, 1));
+    }
+}

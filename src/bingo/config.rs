@@ -1,0 +1,208 @@
+//! A `[[bingo]]` table of the scenario file.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::Deserialize;
+use serde::de::{self, Deserializer, SeqAccess, Visitor};
+
+use super::pattern::{Pattern, Shape};
+use crate::engine::{ActorConfig, CrowdConfig, MAX_TASKS, Plan, WhenFull};
+use crate::value::{Chance, Delay, KeyPath, Problem, Repeat, Time, within};
+
+const MAX_CARDS: u64 = 20_000_000;
+
+/// A Bingo hall: one caller, and a task for each player.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct HallConfig {
+    /// Names the hall's tasks and metrics; "main" by default.
+    pub name: Option<String>,
+    /// How many players there are.
+    pub players: u64,
+    /// How many cards each player is dealt for each game.
+    #[serde(default = "one")]
+    pub cards: u64,
+    /// How many games are played, or "forever".
+    #[serde(default)]
+    pub games: Repeat,
+    /// What a card must show to win.
+    #[serde(default)]
+    pub pattern: Shape,
+    /// Whether the center of a card counts as covered.
+    #[serde(default = "yes")]
+    pub free_center: bool,
+    /// The time between calls. Without it the caller waits until every player is ready.
+    pub call_every: Option<Delay>,
+    /// The break between two games.
+    #[serde(default)]
+    pub between_games: Delay,
+    /// The chance, for a player in a game, of claiming too early.
+    #[serde(default)]
+    pub false_claims: Chance,
+    /// The chance, for a call, that a wrong ball is recorded and then taken back.
+    #[serde(default)]
+    pub miscalls: Chance,
+
+    /// How many claims may wait, besides the one being verified.
+    mailbox: Option<u64>,
+    /// What happens to a claim that finds the mailbox full.
+    #[serde(default)]
+    when_full: WhenFull,
+    /// How long verifying one player's claim takes.
+    #[serde(default)]
+    service: Delay,
+    /// Whether a repeated claim gets the first answer again.
+    #[serde(default = "yes")]
+    dedupe: bool,
+
+    /// The delay before each player takes a seat.
+    #[serde(default)]
+    start: Delay,
+    /// The delay between a call and the claim.
+    #[serde(default)]
+    think: Delay,
+    /// How long a player waits for each attempt's answer.
+    timeout: Option<Time>,
+    /// How often a claim is sent again after a timeout, a rejection or a crash.
+    #[serde(default)]
+    retries: u64,
+    /// The delay before the first retry; it doubles with each further one.
+    #[serde(default)]
+    backoff: Delay,
+}
+
+fn one() -> u64 {
+    1
+}
+
+fn yes() -> bool {
+    true
+}
+
+impl HallConfig {
+    pub(super) fn actor(&self) -> ActorConfig {
+        let Self {
+            when_full,
+            service,
+            dedupe,
+            ..
+        } = *self;
+        let mailbox = self.mailbox.unwrap_or(ActorConfig::default().mailbox);
+        ActorConfig {
+            mailbox,
+            when_full,
+            service,
+            dedupe,
+        }
+    }
+
+    pub(super) fn crowd(&self) -> CrowdConfig {
+        let Self {
+            start,
+            think,
+            timeout,
+            retries,
+            backoff,
+            ..
+        } = *self;
+        CrowdConfig {
+            start,
+            think,
+            timeout,
+            retries,
+            backoff,
+        }
+    }
+
+    pub(super) fn winning_pattern(&self) -> Pattern {
+        Pattern::new(self.pattern, self.free_center)
+    }
+
+    pub(super) fn check_rules(&self, at: &KeyPath) -> Result<(), Problem> {
+        within(at.key("players"), self.players, 1..=MAX_TASKS)?;
+        within(at.key("cards"), self.cards, 1..=MAX_CARDS / self.players).map_err(|problem| {
+            problem.help("a hall holds from 1 card a player to 20 million in all")
+        })?;
+        if self.winning_pattern().fewest_balls() == 0 {
+            return Err(
+                Problem::new(at.key("pattern"), "this pattern needs no ball")
+                    .help("mark at least one cell with `X`, besides a free center"),
+            );
+        }
+        if self.miscalls.is_certain() {
+            return Err(
+                Problem::new(at.key("miscalls"), "not every call can be a miscall")
+                    .help("use a chance below 1, such as \"5%\""),
+            );
+        }
+        Ok(())
+    }
+
+    pub(super) fn check_pace(&self, at: &KeyPath, plan: &Plan) -> Result<(), Problem> {
+        if self.call_every.is_some_and(|every| every.is_zero()) {
+            return Err(Problem::new(
+                at.key("call_every"),
+                "with no time between calls, nobody can claim",
+            )
+            .help(
+                "give a time such as \"3s\", or leave the key out to call as soon as all are ready",
+            ));
+        }
+        let takes_time = self.call_every.is_some()
+            || !self.between_games.is_zero()
+            || plan.request_takes_time(&self.crowd(), &self.actor());
+        plan.check_repeat(at.key("games"), self.games, takes_time)
+    }
+}
+
+const SHAPE_NAMES: [&str; 5] = {
+    let [(a, _), (b, _), (c, _), (d, _), (e, _)] = Shape::NAMED;
+    [a, b, c, d, e]
+};
+
+/// Reads a shape's name or its drawing.
+struct ShapeVisitor;
+
+impl<'de> Visitor<'de> for ShapeVisitor {
+    type Value = Shape;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a pattern such as \"line\", or five rows such as \"X...X\"")
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Shape, E> {
+        let named = Shape::NAMED
+            .iter()
+            .find(|(name, _)| name.eq_ignore_ascii_case(text));
+        named
+            .map(|&(_, shape)| shape)
+            .ok_or_else(|| E::unknown_variant(text, &SHAPE_NAMES))
+    }
+
+    fn visit_seq<S: SeqAccess<'de>>(self, rows: S) -> Result<Shape, S::Error> {
+        let rows = Vec::<String>::deserialize(de::value::SeqAccessDeserializer::new(rows))?;
+        Shape::drawn(&rows).map_err(de::Error::custom)
+    }
+}
+
+impl<'de> Deserialize<'de> for Shape {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        input.deserialize_any(ShapeVisitor)
+    }
+}
+
+impl JsonSchema for Shape {
+    fn schema_name() -> Cow<'static, str> {
+        "Pattern".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        let row = json_schema!({ "type": "string", "pattern": "^[Xx.]{5}$" });
+        json_schema!({ "anyOf": [
+            { "enum": SHAPE_NAMES },
+            { "type": "array", "items": row, "minItems": 5, "maxItems": 5 },
+        ] })
+    }
+}
