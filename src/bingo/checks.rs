@@ -151,8 +151,8 @@ mod tests {
         fn crash(&mut self, _: &mut Desk<Answer>) {}
     }
 
-    /// The violations of `no-repeat-ball` and of `true-winner`.
-    fn violations(config: &str, calls: &str) -> (u64, u64) {
+    /// Each violation, as its check and message.
+    fn violations(config: &str, calls: &str) -> Vec<String> {
         let config: HallConfig = toml_edit::de::from_str(config).unwrap();
         let role = config.role();
         let sheet = rehearse(Plan::default(), vec![role.clone()], |stage| {
@@ -168,31 +168,37 @@ mod tests {
             let floor = config.seat_players(stage, &exchange);
             Box::new(move |sheet| floor.referee.borrow().post(sheet))
         });
-        (
-            sheet.violations("no-repeat-ball"),
-            sheet.violations("true-winner"),
-        )
+        let describe = |check: Check| {
+            let examples = check.examples.into_iter();
+            examples.map(move |it| format!("{}: {}", check.name, it.message))
+        };
+        sheet.checks.into_iter().flat_map(describe).collect()
     }
 
     #[test]
     fn a_fair_game_passes() {
-        assert_eq!(violations("players = 1", "B9 B1 B2 B3 B4 B5"), (0, 0));
+        assert_eq!(violations("players = 1", "B9 B1 B2 B3 B4 B5"), [""; 0]);
     }
 
     #[test]
     fn a_ball_called_twice_fails() {
-        assert_eq!(violations("players = 1", "B1 O70 B1"), (1, 0));
+        assert_eq!(
+            violations("players = 1", "B1 O70 B1"),
+            ["no-repeat-ball: call 3 of game 1 is B1, making {B1, O70} out of {B1, O70}"]
+        );
     }
 
     #[test]
     fn a_false_claim_that_wins_fails() {
-        // The false claim comes by the fourth call. If earlier, calling on is a second violation.
-        let (repeats, false_wins) = violations("players = 1\nfalse_claims = 1", "B6 B7 B8 B9");
-        assert!(repeats == 0 && false_wins >= 1);
+        let found = violations("players = 1\nfalse_claims = 1", "B1 B2 B3 B4");
+        assert!(found[0].starts_with("true-winner") && found[0].contains("completes nothing"));
     }
 
     #[test]
     fn a_win_that_is_not_on_the_last_ball_fails() {
-        assert_eq!(violations("players = 1", "B1 B2 B3 B4 B5 B6"), (0, 1));
+        assert_eq!(
+            violations("players = 1", "B1 B2 B3 B4 B5 B6"),
+            ["true-winner: call 6 of game 1 followed a win on call 5 of game 1"]
+        );
     }
 }

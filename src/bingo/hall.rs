@@ -71,3 +71,63 @@ impl HallConfig {
         floor
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::rehearse;
+
+    /// Plays a hall under faults, and returns a way to read its metrics.
+    fn play(
+        hall: &str,
+        network: &str,
+        faults: &[(&str, &str, &str)],
+    ) -> impl Fn(&str) -> f64 + use<> {
+        let fault = |(kind, at, lasts): &(&str, &str, &str)| {
+            let keys =
+                format!("kind = '{kind}'\ntarget = 'bingo.main'\nat = '{at}'\nfor = '{lasts}'");
+            toml_edit::de::from_str(&keys).unwrap()
+        };
+        let plan = Plan {
+            network: toml_edit::de::from_str(network).unwrap(),
+            faults: faults.iter().map(fault).collect(),
+            ..Plan::default()
+        };
+        let hall: HallConfig = toml_edit::de::from_str(hall).unwrap();
+        let sheet = rehearse(plan, vec![hall.role()], |stage| hall.open(stage));
+        for check in &sheet.checks {
+            assert!(check.judged > 0 && check.violations == 0, "{check:?}");
+        }
+        let metrics = sheet.metrics(0);
+        move |name| metrics[&format!("bingo.main.{name}")].unwrap().get()
+    }
+
+    #[test]
+    fn a_crash_costs_the_game_under_way_and_no_more() {
+        let hall = "players = 5\ngames = 3\ncall_every = '1s'";
+        let metric = play(hall, "", &[("crash", "2.5s", "100ms")]);
+        assert_eq!((metric("games"), metric("unwon")), (3.0, 1.0));
+    }
+
+    #[test]
+    fn every_game_is_played_whatever_is_lost_late_copied_or_crashed() {
+        let network = "delay = '0..80ms'\nloss = 0.2\nduplicate = 0.3";
+        let faults = [
+            ("crash", "20ms", "1s"),
+            ("pause", "5s", "3s"),
+            ("crash", "6s", "1s"),
+            ("partition", "20s", "5s"),
+            ("crash", "40s", "0"),
+        ];
+        let hall = "players = 8\ncards = 3\ngames = 40\nfalse_claims = 0.3\nmiscalls = 0.1
+            mailbox = 1\nservice = '30ms'\nthink = '0..150ms'\ntimeout = '100ms'\nretries = 2";
+        for keys in [
+            "",
+            "call_every = '200ms'",
+            "dedupe = false\nwhen_full = 'reject'",
+        ] {
+            let metric = play(&format!("{hall}\n{keys}"), network, &faults);
+            assert_eq!(metric("games"), 40.0, "{keys}");
+        }
+    }
+}
