@@ -13,5 +13,8 @@ mod run;
 mod scenario;
 mod value;
 
+pub use engine::Stopped;
 pub use report::Report;
+pub use run::{RunError, run};
+pub use scenario::Scenario;
 pub use scenario::ScenarioError;

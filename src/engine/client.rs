@@ -37,6 +37,7 @@ pub(crate) struct Client<A: Actor> {
     due: Nanos,
     /// The number of the current or last request.
     request: u64,
+    request_due: Nanos,
     attempt: u32,
     line: u32,
 }
@@ -58,6 +59,7 @@ impl<A: Actor> Client<A> {
             crowd: Rc::clone(crowd),
             due,
             request: 0,
+            request_due: 0,
             attempt: 0,
             line,
         }
@@ -89,6 +91,11 @@ impl<A: Actor> Client<A> {
             client: self.id(),
             number: self.request,
         }
+    }
+
+    /// When the current or last request was due to be sent.
+    pub fn request_due(&self) -> Nanos {
+        self.request_due
     }
 
     /// Whether it is too late to start a visit or a game.
@@ -132,13 +139,12 @@ impl<A: Actor> Client<A> {
     pub async fn request(&mut self, actor: u16, request: A::Request) -> Reply<A::Answer> {
         let think = self.crowd.config.think.draw(&mut self.task.random);
         self.postpone(think);
-        let due = self.due;
         self.ready().await;
-        self.begin(&request, due);
+        self.begin(&request);
         loop {
             let deadline = self.send(actor, &request);
             let reply = self.task.wait(deadline, || self.take_reply()).await;
-            if let Some(reply) = self.conclude(&request, due, reply) {
+            if let Some(reply) = self.conclude(&request, reply) {
                 return reply;
             }
             self.ready().await;
@@ -148,7 +154,7 @@ impl<A: Actor> Client<A> {
     /// Sends a question until it is answered, with no thinking and no limit on retries.
     pub async fn ask(&mut self, actor: u16, question: A::Request) -> A::Answer {
         self.ready().await;
-        self.begin(&question, self.due);
+        self.begin(&question);
         let mut pause = MILLISECOND;
         loop {
             let deadline = self.send(actor, &question);
@@ -170,11 +176,12 @@ impl<A: Actor> Client<A> {
     }
 
     #[inline]
-    fn begin(&mut self, request: &A::Request, due: Nanos) {
+    fn begin(&mut self, request: &A::Request) {
         self.request += 1;
+        self.request_due = self.due;
         self.attempt = 0;
         if let Some(kind) = A::meter(request) {
-            self.crowd.exchange.meters.borrow_mut().sent(kind, due);
+            self.crowd.exchange.meters.borrow_mut().sent(kind, self.due);
         }
     }
 
@@ -237,7 +244,6 @@ impl<A: Actor> Client<A> {
     fn conclude(
         &mut self,
         request: &A::Request,
-        due: Nanos,
         reply: Option<Reply<A::Answer>>,
     ) -> Option<Reply<A::Answer>> {
         let reply = self.receive(reply);
@@ -245,8 +251,8 @@ impl<A: Actor> Client<A> {
         if let Some(kind) = A::meter(request) {
             let mut meters = self.crowd.exchange.meters.borrow_mut();
             match reply {
-                Ok(_) => meters.answered(kind, self.request_id(), due, self.due),
-                Err(failure) => meters.failed(kind, failure, retry, due, self.due),
+                Ok(_) => meters.answered(kind, self.request_id(), self.request_due, self.due),
+                Err(failure) => meters.failed(kind, failure, retry, self.request_due, self.due),
             }
         }
         if retry {

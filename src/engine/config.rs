@@ -3,9 +3,8 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::value::{
-    Chance, ClockKind, Delay, KeyPath, NEVER, Nanos, Problem, Repeat, Time, within,
-};
+use super::{Fault, FaultKind, Network, Role};
+use crate::value::{ClockKind, Delay, KeyPath, NEVER, Nanos, Problem, Repeat, Time, within};
 
 /// The most tasks that may be alive at once.
 pub(crate) const MAX_TASKS: u64 = 20_000_000;
@@ -26,6 +25,19 @@ impl Plan {
     /// No visit or game starts at or after this time.
     pub fn closing_time(&self) -> Nanos {
         self.duration.unwrap_or(NEVER)
+    }
+
+    /// Refuses a network or a fault that cannot work. `actors` are the roles that have actors.
+    pub fn check(&self, root: &KeyPath, actors: &[Role]) -> Result<(), Problem> {
+        if self.network.loss.is_certain() {
+            return Err(Problem::new(
+                root.key("network").key("loss"),
+                "no message would ever arrive",
+            )
+            .help("give a chance below 100%, or use a \"partition\" fault"));
+        }
+        let mut faults = self.faults.iter().enumerate();
+        faults.try_for_each(|(index, fault)| fault.check(&root.key("faults").index(index), actors))
     }
 
     /// Refuses a `"forever"` at `at` that would never end. `takes_time` tells whether anything
@@ -145,79 +157,4 @@ pub(crate) fn check_name(at: KeyPath, name: &str) -> Result<(), Problem> {
             .help("dots separate the parts of task and metric names; use `-` or `_`"));
     }
     Ok(())
-}
-
-/// The network between every client and every actor, each way.
-#[derive(Debug, Clone, Copy, Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, default)]
-pub(crate) struct Network {
-    /// How long a message travels.
-    pub delay: Delay,
-    /// The chance that a message is lost.
-    pub loss: Chance,
-    /// The chance that a message arrives twice.
-    pub duplicate: Chance,
-}
-
-impl Network {
-    pub fn is_perfect(&self) -> bool {
-        self.delay.is_zero() && self.loss.is_zero() && self.duplicate.is_zero()
-    }
-}
-
-/// What a fault does to an actor.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum FaultKind {
-    /// It loses its mailbox, unsynced sales and games under way, and fails every request.
-    Crash,
-    /// It stops while its mailbox fills.
-    Pause,
-    /// Its service times are multiplied by `factor`.
-    Slow,
-    /// Every message to and from it is lost.
-    Partition,
-}
-
-/// Something that goes wrong with an actor for a while.
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Fault {
-    pub kind: FaultKind,
-    /// "firm", "firm.0", "bingo.NAME" or "mastermind.NAME".
-    #[serde(default = "Fault::default_target")]
-    pub target: String,
-    /// When it begins, from the start of the run; drawn once.
-    pub at: Delay,
-    /// How long it lasts; drawn once.
-    #[serde(rename = "for")]
-    pub lasts: Delay,
-    /// For "slow": what service times are multiplied by.
-    pub factor: Option<f64>,
-}
-
-impl Fault {
-    fn default_target() -> String {
-        "firm".to_owned()
-    }
-
-    /// The role of the target: the target itself, without a shard's number.
-    pub fn role(&self) -> &str {
-        if self.target.starts_with("firm.") {
-            "firm"
-        } else {
-            &self.target
-        }
-    }
-}
-
-impl std::fmt::Display for FaultKind {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(match self {
-            Self::Crash => "crash",
-            Self::Pause => "pause",
-            Self::Slow => "slow",
-            Self::Partition => "partition",
-        })
-    }
 }

@@ -19,14 +19,13 @@ mod stage;
 mod tally;
 mod task;
 mod time;
+mod trouble;
 
 pub use handle::Stopped;
 
 pub(crate) use actor::{Actor, Desk, Ticket};
 pub(crate) use client::{Client, Crowd};
-pub(crate) use config::{
-    ActorConfig, CrowdConfig, Fault, FaultKind, MAX_TASKS, Network, Plan, WhenFull, check_name,
-};
+pub(crate) use config::{ActorConfig, CrowdConfig, MAX_TASKS, Plan, WhenFull, check_name};
 pub(crate) use exchange::Exchange;
 pub(crate) use game::{Closer, Game};
 pub(crate) use handle::Handle;
@@ -39,6 +38,7 @@ pub(crate) use stage::{Place, Setting, Stage};
 pub(crate) use tally::{Check, Distribution, Sheet, Violation};
 pub(crate) use task::Task;
 pub(crate) use time::{Bell, Order};
+pub(crate) use trouble::{Fault, FaultKind, Network};
 
 #[cfg(test)]
 pub(crate) use part::rehearse;

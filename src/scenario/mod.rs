@@ -1,13 +1,22 @@
-//! The scenario module.
+//! Scenario files: the document, its overrides, and the rules it must meet.
+//!
+//! Games name a mistake by its key path; this module turns that into a place in the file.
 
 mod decode;
 mod document;
 mod edit;
 mod encoding;
 mod error;
+mod loaded;
 mod locate;
+mod log;
 mod mistake;
+mod spec;
 mod syntax;
+mod thresholds;
+
+pub use error::ScenarioError;
+pub use loaded::Scenario;
 
 pub(crate) use document::Document;
-pub use error::ScenarioError;
+pub(crate) use log::log_filter;

@@ -1,0 +1,127 @@
+//! `[network]` and `[[faults]]` in a scenario file.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::Role;
+use crate::value::{Chance, Delay, KeyPath, Problem};
+
+const MAX_FACTOR: f64 = 1e6;
+
+/// The network between every client and every actor, each way.
+#[derive(Debug, Clone, Copy, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub(crate) struct Network {
+    /// How long a message travels.
+    pub delay: Delay,
+    /// The chance that a message is lost.
+    pub loss: Chance,
+    /// The chance that a message arrives twice.
+    pub duplicate: Chance,
+}
+
+impl Network {
+    pub fn is_perfect(&self) -> bool {
+        self.delay.is_zero() && self.loss.is_zero() && self.duplicate.is_zero()
+    }
+}
+
+/// What a fault does to an actor.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum FaultKind {
+    /// It loses its mailbox, unsynced sales and games under way, and fails every request.
+    Crash,
+    /// It stops while its mailbox fills.
+    Pause,
+    /// Its service times are multiplied by `factor`.
+    Slow,
+    /// Every message to and from it is lost.
+    Partition,
+}
+
+/// Something that goes wrong with an actor for a while.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Fault {
+    pub kind: FaultKind,
+    /// "firm", "firm.0", "bingo.NAME" or "mastermind.NAME".
+    #[serde(default = "Fault::default_target")]
+    pub target: String,
+    /// When it begins, from the start of the run; drawn once.
+    pub at: Delay,
+    /// How long it lasts; drawn once.
+    #[serde(rename = "for")]
+    pub lasts: Delay,
+    /// For "slow": what service times are multiplied by.
+    pub factor: Option<f64>,
+}
+
+impl Fault {
+    fn default_target() -> String {
+        "firm".to_owned()
+    }
+
+    pub(super) fn check(&self, at: &KeyPath, actors: &[Role]) -> Result<(), Problem> {
+        let is_shard = |role: &Role| {
+            let shard = self
+                .target
+                .strip_prefix(&role.name)
+                .and_then(|rest| rest.strip_prefix('.'));
+            shard.is_some_and(|text| {
+                text.parse()
+                    .is_ok_and(|n: u64| n < role.members && n.to_string() == text)
+            })
+        };
+        if !actors
+            .iter()
+            .any(|role| role.name == self.target || !role.hosted && is_shard(role))
+        {
+            let targets: Vec<_> = actors.iter().take(8).map(targets_of).collect();
+            let message = format!("this scenario has no actor `{}`", self.target);
+            return Err(Problem::new(at.key("target"), message)
+                .help(format!("it has {}", targets.join(", "))));
+        }
+        let refuse = |why| {
+            Err(Problem::new(at.key("factor"), why)
+                .help("`factor = 10` makes a \"slow\" actor ten times slower"))
+        };
+        match (self.kind, self.factor) {
+            (FaultKind::Slow, None) => refuse("a slow fault needs a `factor`"),
+            (FaultKind::Slow, Some(factor)) if !(1.0..=MAX_FACTOR).contains(&factor) => {
+                refuse("a factor must be from 1 to a million")
+            }
+            (FaultKind::Slow, _) | (_, None) => Ok(()),
+            (_, Some(_)) => refuse("only a slow fault has a `factor`"),
+        }
+    }
+
+    /// The role of the target: the target itself, without a shard's number.
+    pub fn role(&self) -> &str {
+        if self.target.starts_with("firm.") {
+            "firm"
+        } else {
+            &self.target
+        }
+    }
+}
+
+impl std::fmt::Display for FaultKind {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Crash => "crash",
+            Self::Pause => "pause",
+            Self::Slow => "slow",
+            Self::Partition => "partition",
+        })
+    }
+}
+
+/// The ways to name a role's actors.
+fn targets_of(role: &Role) -> String {
+    match (&role.name, role.members) {
+        (name, _) if role.hosted => format!("`{name}`"),
+        (name, 1) => format!("`{name}`, `{name}.0`"),
+        (name, shards) => format!("`{name}`, `{name}.0` to `{name}.{}`", shards - 1),
+    }
+}

@@ -1,0 +1,75 @@
+//! What buyers were told, in far less room than a receipt for each sale.
+
+use serde::{Deserialize, Serialize};
+
+use super::UNIQUE_SERIALS;
+use super::spots::Spots;
+use crate::engine::{Check, RequestId, Sheet, Violation, mix};
+use crate::lock::FirmConfig;
+use crate::lock::ledger::Setting;
+use crate::lock::serial::Spot;
+
+/// The confirmed sales of one shard.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(super) struct Confirmed {
+    pub spots: Spots,
+    /// The sum of their fingerprints, which the ledger must reproduce.
+    pub sum: u64,
+    /// Those whose loss a buyer has already reported.
+    pub disowned: Spots,
+    /// Whether a serial number came twice, which spoils the sum.
+    pub repeats: bool,
+}
+
+/// The confirmed sales of every shard.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Receipts(pub(super) Vec<Confirmed>);
+
+impl Receipts {
+    /// Adds another part's receipts, judging that they share no serial number with these.
+    pub fn merge(&mut self, other: Self, sheet: &mut Sheet) {
+        self.0
+            .resize_with(self.0.len().max(other.0.len()), Confirmed::default);
+        for (shard, (ours, theirs)) in self.0.iter_mut().zip(other.0).enumerate() {
+            let shared = ours.spots.merge(theirs.spots);
+            ours.disowned.merge(theirs.disowned);
+            ours.sum = ours.sum.wrapping_add(theirs.sum);
+            ours.repeats |= theirs.repeats || shared > 0;
+            if shared > 0 {
+                let mut check = Check::new(UNIQUE_SERIALS);
+                let message = format!("{shared} serial numbers went to buyers on two threads");
+                check.fail(of_shard(shard as u16, sheet, message));
+                // Each sale was judged when it was confirmed.
+                sheet.check(Check {
+                    judged: 0,
+                    violations: shared,
+                    ..check
+                });
+            }
+        }
+    }
+}
+
+/// A violation that only the end of the run shows, and that no one request can be blamed for.
+pub(super) fn of_shard(shard: u16, sheet: &Sheet, message: String) -> Violation {
+    Violation {
+        task: format!("{}.{shard}", FirmConfig::ROLE),
+        request: None,
+        at: sheet.elapsed,
+        message,
+    }
+}
+
+#[inline]
+pub(super) fn fingerprint(spot: Spot, setting: Setting, request: RequestId) -> u64 {
+    mix(mix(spot.0 ^ setting.bits().rotate_left(29)) ^ request_hash(request))
+}
+
+#[inline]
+pub(super) fn request_hash(request: RequestId) -> u64 {
+    mix(request
+        .client
+        .bits()
+        .wrapping_mul(0x9e37_79b9_7f4a_7c15)
+        .wrapping_add(request.number))
+}

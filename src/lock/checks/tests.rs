@@ -1,0 +1,166 @@
+//! Each check must catch a firm that is broken in its way.
+
+use crate::engine::{Actor, Check, Desk, Plan, Sheet, Ticket, rehearse};
+use crate::lock::firm::{Answer, Firm, Memo, Request};
+use crate::lock::ledger::{Parcel, Setting};
+use crate::lock::step::{State, Step};
+use crate::lock::{BuyersConfig, FirmConfig, Market};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Flaw {
+    None,
+    RepeatsASerial,
+    ForgetsSales,
+    MiscopiesSales,
+    SellsTwice,
+    TellsAnotherCombination,
+    IgnoresTheLock,
+    DeniesEveryone,
+    NeverAnswers,
+    Panics,
+}
+
+struct Broken {
+    firm: Firm,
+    flaw: Flaw,
+    first: Option<Parcel>,
+}
+
+impl From<Broken> for Firm {
+    fn from(broken: Broken) -> Self {
+        broken.firm
+    }
+}
+
+impl Actor for Broken {
+    type Request = Request;
+    type Answer = Answer;
+
+    fn handle(&mut self, request: Request, ticket: Ticket, desk: &mut Desk<Answer>) {
+        let ledger = &mut self.firm.ledger;
+        let memo = Memo::new(ticket.id(), desk.now());
+        let impossible = Setting([41; 3]);
+        let answer = match (self.flaw, request) {
+            (Flaw::NeverAnswers, _) => return,
+            (Flaw::Panics, _) => panic!("a deliberate flaw"),
+            (Flaw::RepeatsASerial, Request::Buy) => {
+                Answer::Sold(*self.first.get_or_insert_with(|| ledger.sell(memo)))
+            }
+            (Flaw::MiscopiesSales, Request::Buy) => Answer::Sold(Parcel {
+                setting: impossible,
+                ..ledger.sell(memo)
+            }),
+            (Flaw::ForgetsSales, Request::Buy) => {
+                let parcel = ledger.sell(memo);
+                ledger.restart(0);
+                Answer::Sold(parcel)
+            }
+            (Flaw::SellsTwice, Request::Buy) => {
+                ledger.sell(memo);
+                Answer::Sold(ledger.sell(memo))
+            }
+            (Flaw::TellsAnotherCombination, Request::Recover { .. }) => Answer::Told(impossible),
+            (Flaw::DeniesEveryone, Request::Recover { .. }) => Answer::Denied,
+            (Flaw::IgnoresTheLock, Request::Recover { serial, .. }) => ledger
+                .find(serial)
+                .map_or(Answer::Denied, |entry| Answer::Told(entry.setting)),
+            _ => return self.firm.handle(request, ticket, desk),
+        };
+        desk.answer(ticket, answer);
+    }
+
+    fn crash(&mut self, desk: &mut Desk<Answer>) {
+        self.firm.crash(desk);
+    }
+}
+
+/// Five owners each take `steps` once.
+fn run(flaw: Flaw, steps: &[Step]) -> Sheet {
+    let firm = FirmConfig::default();
+    let buyers = BuyersConfig {
+        count: Some(5),
+        steps: Some(steps.to_vec()),
+        ..BuyersConfig::default()
+    };
+    rehearse(Plan::default(), vec![firm.role(), buyers.role()], |stage| {
+        let market = Market::open_with(stage, &firm, &[buyers], |firm| Broken {
+            firm,
+            flaw,
+            first: None,
+        });
+        Box::new(|sheet| {
+            let (books, receipts) = market.close(sheet);
+            books.audit(&receipts, sheet);
+        })
+    })
+}
+
+fn failures(sheet: &Sheet) -> Vec<(&str, u64)> {
+    let failed = sheet.checks.iter().filter(|check| check.violations > 0);
+    failed
+        .map(|check| (&*check.name, check.violations))
+        .collect()
+}
+
+const WRONG: [Step; 3] = [Step::Buy, Step::RecoverWrongLock, Step::RecoverWrongSerial];
+
+#[test]
+fn a_sound_firm_passes_every_check() {
+    let steps = [
+        &WRONG[..],
+        &[Step::Guess, Step::Expect(State::Locked)],
+        &Step::USUAL,
+    ]
+    .concat();
+    let sheet = run(Flaw::None, &steps);
+    assert_eq!(failures(&sheet), []);
+    assert!(sheet.checks.iter().all(|check| check.judged > 0));
+}
+
+#[test]
+fn each_flaw_fails_its_check_and_no_other() {
+    for (flaw, steps, expected) in [
+        (
+            Flaw::RepeatsASerial,
+            &[Step::Buy][..],
+            &[("unique-serials", 4)][..],
+        ),
+        (Flaw::ForgetsSales, &[Step::Buy], &[("no-lost-sale", 5)]),
+        (Flaw::MiscopiesSales, &[Step::Buy], &[("no-lost-sale", 1)]),
+        (Flaw::DeniesEveryone, &Step::USUAL, &[("no-lost-sale", 5)]),
+        (Flaw::SellsTwice, &Step::USUAL, &[("no-double-sale", 5)]),
+        (
+            Flaw::TellsAnotherCombination,
+            &Step::USUAL,
+            &[("right-combination", 5), ("expectations", 5)],
+        ),
+        (Flaw::IgnoresTheLock, &WRONG[..2], &[("no-leak", 5)]),
+        (
+            Flaw::NeverAnswers,
+            &Step::USUAL,
+            &[(Check::ALL_ANSWERED, 5)],
+        ),
+    ] {
+        assert_eq!(failures(&run(flaw, steps)), expected, "{flaw:?}");
+    }
+}
+
+#[test]
+fn a_panic_fails_the_run_with_the_actors_name() {
+    let sheet = run(Flaw::Panics, &Step::USUAL);
+    assert_eq!(failures(&sheet), [(Check::ALL_ANSWERED, 1)]);
+    assert_eq!(sheet.checks[0].examples[0].task, "firm.0");
+}
+
+#[test]
+fn a_serial_sold_on_two_parts_is_found_when_they_merge() {
+    let (firm, buyers) = (FirmConfig::default(), BuyersConfig::default());
+    let sheet = rehearse(Plan::default(), vec![firm.role(), buyers.role()], |stage| {
+        let market = Market::open(stage, &firm, &[buyers]);
+        Box::new(|sheet| {
+            let (_, mut receipts) = market.close(sheet);
+            receipts.merge(receipts.clone(), sheet);
+        })
+    });
+    assert_eq!(failures(&sheet), [("unique-serials", 1)]);
+}

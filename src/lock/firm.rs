@@ -1,0 +1,221 @@
+//! One shard of the firm, as an actor.
+
+use std::collections::VecDeque;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::Serial;
+use super::config::{FirmConfig, ReplyTime};
+use super::ledger::{Entry, Ledger, Parcel, Setting};
+use super::padlock::Token;
+use super::serial::Spot;
+use crate::engine::{Actor, Desk, RequestId, Stream, TaskId, Ticket, note};
+use crate::value::{Delay, NEVER, Nanos};
+
+#[derive(Debug, Clone, Copy, Hash, Serialize, Deserialize)]
+pub(crate) enum Request {
+    Buy,
+    Recover { lock: Token, serial: u64 },
+}
+
+#[derive(Debug, Clone, Copy, Hash, Serialize, Deserialize)]
+pub(crate) enum Answer {
+    Sold(Parcel),
+    Told(Setting),
+    Denied,
+}
+
+impl fmt::Display for Request {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Buy => f.write_str("buy"),
+            Self::Recover { serial, .. } => write!(f, "recover {}", Serial::from(serial)),
+        }
+    }
+}
+
+impl fmt::Display for Answer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Sold(parcel) => write!(f, "sold {}", Serial::from(parcel.serial)),
+            Self::Told(_) => f.write_str("the combination"),
+            Self::Denied => f.write_str("denied"),
+        }
+    }
+}
+
+/// Which purchase a sale answers, and when it was made. Packed, because there is one for each sale.
+#[derive(Debug, Clone, Copy)]
+#[repr(Rust, packed(2))]
+pub(super) struct Memo {
+    client: TaskId,
+    at: Nanos,
+    number_low: u32,
+    number_high: u16,
+}
+
+const _: () = assert!(size_of::<Entry<Memo>>() == 28);
+
+impl Memo {
+    #[inline]
+    pub fn new(RequestId { client, number }: RequestId, at: Nanos) -> Self {
+        Self {
+            client,
+            at,
+            number_low: number as u32,
+            number_high: (number >> 32) as u16,
+        }
+    }
+
+    #[inline]
+    pub fn request(self) -> RequestId {
+        RequestId {
+            client: self.client,
+            number: u64::from(self.number_high) << 32 | u64::from(self.number_low),
+        }
+    }
+
+    pub fn at(self) -> Nanos {
+        self.at
+    }
+}
+
+/// A sale that a crash took. Only the audit reads it, to say whose it was.
+#[derive(Debug)]
+pub(super) struct Casualty {
+    pub spot: Spot,
+    pub entry: Entry<Memo>,
+    pub crash: Nanos,
+}
+
+/// A sync under way. Sales made after it began wait for the next.
+#[derive(Debug, Clone, Copy)]
+struct Sync {
+    ends: Nanos,
+    covers: usize,
+}
+
+pub(crate) struct Firm {
+    pub(super) ledger: Ledger<Memo>,
+    pub(super) casualties: Vec<Casualty>,
+    sync_time: Delay,
+    reply: ReplyTime,
+    random: Stream,
+    /// How many sales are safe from a crash.
+    safe: usize,
+    sync: Option<Sync>,
+    /// The buyers of the unsafe sales, oldest first, if they are to wait.
+    waiting: VecDeque<(Ticket, Parcel)>,
+}
+
+impl Firm {
+    pub(super) fn new(ledger: Ledger<Memo>, config: &FirmConfig, random: Stream) -> Self {
+        Self {
+            ledger,
+            casualties: Vec::new(),
+            sync_time: config.sync,
+            reply: config.reply,
+            random,
+            safe: 0,
+            sync: None,
+            waiting: VecDeque::new(),
+        }
+    }
+
+    #[inline]
+    fn sell(&mut self, ticket: Ticket, desk: &mut Desk<Answer>) {
+        let parcel = self.ledger.sell(Memo::new(ticket.id(), desk.now()));
+        note!(info, desk => ticket, "sells lock {}", Serial::from(parcel.serial));
+        if self.sync_time.is_zero() {
+            self.safe = self.ledger.len();
+            return desk.answer(ticket, Answer::Sold(parcel));
+        }
+        match self.reply {
+            ReplyTime::AfterSync => self.waiting.push_back((ticket, parcel)),
+            ReplyTime::BeforeSync => desk.answer(ticket, Answer::Sold(parcel)),
+        }
+        self.begin_sync(desk.now());
+    }
+
+    fn begin_sync(&mut self, now: Nanos) {
+        if self.sync.is_none() && self.safe < self.ledger.len() {
+            let ends = now + self.sync_time.draw(&mut self.random);
+            self.sync = Some(Sync {
+                ends,
+                covers: self.ledger.len(),
+            });
+        }
+    }
+}
+
+impl Actor for Firm {
+    type Request = Request;
+    type Answer = Answer;
+
+    const METERED: &[&str] = &["buy", "recover"];
+
+    #[inline]
+    fn meter(request: &Request) -> Option<usize> {
+        Some(match request {
+            Request::Buy => 0,
+            Request::Recover { .. } => 1,
+        })
+    }
+
+    #[inline]
+    fn handle(&mut self, request: Request, ticket: Ticket, desk: &mut Desk<Answer>) {
+        let Request::Recover { lock, serial } = request else {
+            return self.sell(ticket, desk);
+        };
+        let setting = self.ledger.recover(lock, serial);
+        let verb = if setting.is_some() { "tells" } else { "denies" };
+        note!(info, desk => ticket, "{verb} the combination for {}", Serial::from(serial));
+        desk.answer(ticket, setting.map_or(Answer::Denied, Answer::Told));
+    }
+
+    #[inline]
+    fn timer(&self, _busy: bool) -> Nanos {
+        self.sync.map_or(NEVER, |sync| sync.ends)
+    }
+
+    fn on_timer(&mut self, desk: &mut Desk<Answer>) {
+        let Some(Sync { covers, .. }) = self.sync.take() else {
+            return;
+        };
+        let synced = covers - std::mem::replace(&mut self.safe, covers);
+        note!(debug, desk, sales = synced, "has synced its ledger");
+        for (ticket, parcel) in self.waiting.drain(..synced.min(self.waiting.len())) {
+            desk.answer(ticket, Answer::Sold(parcel));
+        }
+        self.begin_sync(desk.now());
+    }
+
+    fn crash(&mut self, desk: &mut Desk<Answer>) {
+        let crash = desk.now();
+        let lost = self
+            .ledger
+            .entries(self.safe)
+            .map(|(spot, &entry)| Casualty { spot, entry, crash });
+        self.casualties.extend(lost);
+        self.ledger.restart(self.safe);
+        self.sync = None;
+        self.waiting
+            .drain(..)
+            .for_each(|(ticket, _)| desk.fail(ticket));
+    }
+
+    fn remembers(&self, request: RequestId, answer: &Answer) -> bool {
+        let Answer::Sold(parcel) = answer else {
+            return false;
+        };
+        self.ledger
+            .find(parcel.serial)
+            .is_some_and(|entry| entry.memo.request() == request)
+    }
+}
+
+/// An actor that speaks for the firm: the firm itself, or in tests a broken one.
+pub(crate) trait Seller: Actor<Request = Request, Answer = Answer> {}
+
+impl<A: Actor<Request = Request, Answer = Answer>> Seller for A {}

@@ -1,0 +1,237 @@
+//! The record of every sale, and the rule for telling a combination.
+
+use rand::RngExt;
+use serde::{Deserialize, Serialize};
+
+use super::padlock::Token;
+use super::serial::{Numbering, Spot};
+use super::{Combination, Lock, Sale};
+use crate::engine::{Stream, mix};
+
+/// Entries are kept in blocks of this many. One vector would need thrice the memory as it grew.
+const BLOCK: usize = 1 << 16;
+
+/// How many numbers a dial has unless a scenario says otherwise.
+pub(super) const DIAL_SIZE: u32 = 40;
+
+/// A combination that a firm made, which fits a dial of at most 65,536 numbers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Setting(pub(super) [u16; 3]);
+
+impl Setting {
+    /// Any but 0-0-0, which a new lock would show.
+    #[inline]
+    fn draw(dial_size: u32, random: &mut Stream) -> Self {
+        loop {
+            let numbers = [(); 3].map(|()| random.random_range(0..dial_size) as u16);
+            if numbers != [0; 3] {
+                return Self(numbers);
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn bits(self) -> u64 {
+        self.0
+            .iter()
+            .fold(0, |bits, &number| bits << 16 | u64::from(number))
+    }
+}
+
+// An array would be hashed as bytes, whose order depends on the platform.
+impl std::hash::Hash for Setting {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        state.write_u64(self.bits());
+    }
+}
+
+impl From<Setting> for Combination {
+    fn from(setting: Setting) -> Self {
+        setting.0.map(i32::from).into()
+    }
+}
+
+/// A sale as plain data, from which the buyer's lock is built.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Parcel {
+    pub(super) token: Token,
+    pub(super) serial: u64,
+    pub(super) setting: Setting,
+}
+
+impl From<Parcel> for Sale {
+    fn from(parcel: Parcel) -> Self {
+        let combination = parcel.setting.into();
+        Self {
+            lock: Lock::with_token(combination, parcel.token),
+            combination,
+            serial: parcel.serial.into(),
+        }
+    }
+}
+
+/// One sale. Its serial number and its lock's token follow from its spot.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Entry<M> {
+    pub setting: Setting,
+    pub memo: M,
+}
+
+/// One shard's sales, each with a memo of type `M`.
+pub(super) struct Ledger<M> {
+    blocks: Vec<Vec<Entry<M>>>,
+    len: usize,
+    /// The line at which each restart took up writing, the first start included.
+    starts: Vec<usize>,
+    shard: u16,
+    dial_size: u32,
+    numbering: Numbering,
+    /// Private to this ledger, so that a serial number does not give the token away.
+    token_key: u64,
+    random: Stream,
+}
+
+impl<M: Copy> Ledger<M> {
+    pub fn new(
+        shard: u16,
+        dial_size: u32,
+        numbering: Numbering,
+        token_key: u64,
+        random: Stream,
+    ) -> Self {
+        Self {
+            blocks: Vec::new(),
+            len: 0,
+            starts: vec![0],
+            shard,
+            dial_size,
+            numbering,
+            token_key,
+            random,
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline]
+    pub fn sell(&mut self, memo: M) -> Parcel {
+        let setting = Setting::draw(self.dial_size, &mut self.random);
+        let spot = Spot::new(self.shard, self.starts.len() - 1, self.len);
+        if self.len / BLOCK == self.blocks.len() {
+            // The first block grows as it is used, since most ledgers stay small.
+            self.blocks
+                .push(Vec::with_capacity(if self.len == 0 { 0 } else { BLOCK }));
+        }
+        self.blocks[self.len / BLOCK].push(Entry { setting, memo });
+        self.len += 1;
+        Parcel {
+            token: self.token(spot),
+            serial: self.numbering.serial(spot).into(),
+            setting,
+        }
+    }
+
+    /// The combination, for someone who shows that very lock and its serial number.
+    #[inline]
+    pub fn recover(&self, token: Token, serial: u64) -> Option<Setting> {
+        let spot = self.numbering.spot(serial.into());
+        self.at(spot)
+            .filter(|_| self.token(spot) == token)
+            .map(|entry| entry.setting)
+    }
+
+    pub fn find(&self, serial: u64) -> Option<&Entry<M>> {
+        self.at(self.numbering.spot(serial.into()))
+    }
+
+    /// Every sale from line `from` on, oldest first.
+    pub fn entries(&self, from: usize) -> impl Iterator<Item = (Spot, &Entry<M>)> {
+        let ends = self.starts[1..].iter().chain([&self.len]);
+        self.starts
+            .iter()
+            .zip(ends)
+            .enumerate()
+            .flat_map(move |(restarts, (&start, &end))| {
+                (start.max(from)..end)
+                    .map(move |line| (Spot::new(self.shard, restarts, line), self.line(line)))
+            })
+    }
+
+    /// Loses all but the first `kept` sales, as a crash does. Their serial numbers are never
+    /// given out again.
+    pub fn restart(&mut self, kept: usize) {
+        self.blocks.truncate(kept / BLOCK + 1);
+        if let Some(block) = self.blocks.get_mut(kept / BLOCK) {
+            block.truncate(kept % BLOCK);
+        }
+        self.len = kept;
+        self.starts
+            .iter_mut()
+            .for_each(|start| *start = kept.min(*start));
+        self.starts.push(kept);
+    }
+
+    #[inline]
+    fn at(&self, spot: Spot) -> Option<&Entry<M>> {
+        let start = *self.starts.get(spot.restarts())?;
+        let end = self
+            .starts
+            .get(spot.restarts() + 1)
+            .copied()
+            .unwrap_or(self.len);
+        (spot.shard() == self.shard && (start..end).contains(&spot.line()))
+            .then(|| self.line(spot.line()))
+    }
+
+    #[inline]
+    fn line(&self, line: usize) -> &Entry<M> {
+        &self.blocks[line / BLOCK][line % BLOCK]
+    }
+
+    #[inline]
+    fn token(&self, spot: Spot) -> Token {
+        Token(mix(spot.0 ^ self.token_key))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+    use crate::engine::stream;
+
+    fn ledger(dial_size: u32) -> Ledger<usize> {
+        Ledger::new(5, dial_size, Numbering::new(1), 2, stream(3, ()))
+    }
+
+    #[test]
+    fn the_smallest_dial_gives_every_combination_but_zeros() {
+        let mut ledger = ledger(2);
+        let seen: BTreeSet<_> = (0..200).map(|n| ledger.sell(n).setting.0).collect();
+        assert_eq!(seen, (1..8).map(|n| [n >> 2, n >> 1 & 1, n & 1]).collect());
+    }
+
+    #[test]
+    fn a_restart_loses_the_newest_sales_and_reuses_no_serial() {
+        for kept in [0, 3, BLOCK, BLOCK + 1] {
+            let mut ledger = ledger(40);
+            let mut parcels: Vec<_> = (0..BLOCK + 5).map(|n| ledger.sell(n)).collect();
+            ledger.restart(kept);
+            parcels.extend((BLOCK + 5..BLOCK + 15).map(|n| ledger.sell(n)));
+            let survives = |n: &usize| *n < kept || *n >= BLOCK + 5;
+            for (n, parcel) in parcels.iter().enumerate() {
+                let expected = survives(&n).then_some(parcel.setting);
+                assert_eq!(ledger.recover(parcel.token, parcel.serial), expected);
+            }
+            assert!(
+                ledger
+                    .entries(0)
+                    .map(|(_, entry)| entry.memo)
+                    .eq((0..BLOCK + 15).filter(survives))
+            );
+        }
+    }
+}

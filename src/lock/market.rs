@@ -1,0 +1,136 @@
+//! Puts the firm and its buyers on a stage, and closes their books.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use rand::Rng;
+
+use super::arrivals::gather;
+use super::checks::{Receipts, Witness, audit};
+use super::config::{BuyersConfig, FirmConfig};
+use super::firm::{Firm, Seller};
+use super::ledger::Ledger;
+use super::owner::Buyers;
+use super::serial::Numbering;
+use super::tally::VisitTally;
+use crate::engine::{Crowd, Exchange, Roster, Served, Sheet, Stage, declare_actor, serve};
+
+/// One part's share of the firm and its buyers.
+pub(crate) struct Market<A: Seller = Firm> {
+    exchange: Rc<Exchange<A>>,
+    shards: Vec<(u16, Served<A>)>,
+    crowds: Vec<Rc<Buyers<A>>>,
+    witness: Rc<RefCell<Witness>>,
+    roster: Arc<Roster>,
+}
+
+impl Market {
+    pub fn open(stage: &Rc<Stage>, firm: &FirmConfig, crowds: &[BuyersConfig]) -> Self {
+        Self::open_with(stage, firm, crowds, |firm| firm)
+    }
+
+    /// Writes empty tallies, which tell what metrics these crowds and their firm have.
+    pub fn declare(crowds: &[BuyersConfig], sheet: &mut Sheet) {
+        for crowd in crowds {
+            VisitTally::default().post(&crowd.role().name, crowd.arrives(), sheet);
+        }
+        declare_actor(FirmConfig::ROLE, sheet);
+        Exchange::<Firm>::declare(FirmConfig::ROLE, sheet);
+    }
+}
+
+impl<A: Seller + Into<Firm>> Market<A> {
+    /// `staff` turns each shard into the actor that is served, so that tests can break it.
+    pub(super) fn open_with(
+        stage: &Rc<Stage>,
+        firm: &FirmConfig,
+        crowds: &[BuyersConfig],
+        staff: impl Fn(Firm) -> A,
+    ) -> Self {
+        let (count, dial_size) = (firm.shards as u16, firm.dial_size as u32);
+        let numbering = Numbering::new(stage.setting.seed);
+        let exchange = Exchange::new(stage, count.into());
+        let open_shard = |shard: u16| {
+            let id = stage.role(FirmConfig::ROLE).member(shard.into());
+            let token_key = stage.stream(id, "tokens").next_u64();
+            let ledger = Ledger::new(
+                shard,
+                dial_size,
+                numbering,
+                token_key,
+                stage.stream(id, "combinations"),
+            );
+            let actor = staff(Firm::new(ledger, firm, stage.stream(id, "sync")));
+            (
+                shard,
+                serve(&exchange, shard.into(), id, firm.actor(), actor),
+            )
+        };
+        let shards = (0..count)
+            .filter(|&shard| stage.hosts(shard.into()))
+            .map(open_shard)
+            .collect();
+
+        let witness = Rc::new(RefCell::new(Witness::new(numbering, count)));
+        let open_crowd = |config: &BuyersConfig| {
+            let buyers = Rc::new(Buyers {
+                config: config.clone(),
+                role: stage.role(&config.role().name),
+                crowd: Crowd::new(&exchange, config.crowd()),
+                shards: count,
+                lanes: stage.place.parts.max(count.into()),
+                dial_size,
+                numbering,
+                restless: !config.asks_the_firm() && !config.waits(),
+                active: Cell::new(0),
+                tally: RefCell::default(),
+                witness: Rc::clone(&witness),
+            });
+            gather(stage, &buyers);
+            buyers
+        };
+        let crowds = crowds.iter().map(open_crowd).collect();
+        Self {
+            exchange,
+            shards,
+            crowds,
+            witness,
+            roster: Arc::clone(&stage.setting.roster),
+        }
+    }
+
+    /// Writes the tallies. What is returned awaits the audit, which needs every part's receipts.
+    pub fn close(self, sheet: &mut Sheet) -> (Books, Receipts) {
+        self.exchange.post(FirmConfig::ROLE, sheet);
+        for buyers in self.crowds {
+            buyers
+                .tally
+                .take()
+                .post(&buyers.config.role().name, buyers.config.arrives(), sheet);
+        }
+        let close = |(shard, served): (u16, Served<A>)| {
+            (shard, served.close(FirmConfig::ROLE, sheet).into())
+        };
+        let books = Books {
+            shards: self.shards.into_iter().map(close).collect(),
+            roster: self.roster,
+        };
+        (books, self.witness.borrow_mut().close(sheet))
+    }
+}
+
+/// The ledgers of one part's shards after the run.
+pub(crate) struct Books {
+    shards: Vec<(u16, Firm)>,
+    roster: Arc<Roster>,
+}
+
+impl Books {
+    /// Holds the ledgers against what the buyers of all parts were told.
+    pub fn audit(self, receipts: &Receipts, sheet: &mut Sheet) {
+        for (shard, firm) in self.shards {
+            audit(&firm, shard, receipts, &self.roster, sheet);
+        }
+    }
+}

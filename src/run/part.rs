@@ -1,0 +1,106 @@
+//! One part of a run, from a scenario to its tallies.
+
+use std::io;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use crate::engine::{self, Ending, Place, Roster, Setting, Sheet, Stage};
+use crate::lock::{Books, Market, Receipts};
+use crate::scenario::Scenario;
+
+/// What one part found, or several that were merged.
+#[derive(Debug)]
+pub(crate) struct Tally {
+    pub ending: Ending,
+    pub digest: u64,
+    pub sheet: Sheet,
+    pub receipts: Receipts,
+}
+
+impl Tally {
+    fn merge(mut self, other: Self) -> Self {
+        self.ending = self.ending.max(other.ending);
+        self.sheet.merge(other.sheet);
+        self.receipts.merge(other.receipts, &mut self.sheet);
+        self
+    }
+}
+
+/// A part that has ended, with its ledgers still to be audited.
+pub(crate) struct Part {
+    tally: Tally,
+    books: Option<Books>,
+}
+
+pub(super) fn setting(scenario: &Scenario, seed: u64, series: bool) -> Arc<Setting> {
+    let spec = scenario.spec();
+    Arc::new(Setting {
+        seed,
+        plan: spec.plan(),
+        roster: Arc::new(Roster::new(spec.roles())),
+        series,
+    })
+}
+
+/// Performs one part on this thread. `done` is called as in [`engine::perform`].
+pub(super) fn perform(
+    scenario: &Scenario,
+    setting: Arc<Setting>,
+    place: Place,
+    done: impl FnOnce(),
+) -> io::Result<Part> {
+    let spec = scenario.spec();
+    let open = |stage: &Rc<Stage>| {
+        let market = spec
+            .has_market()
+            .then(|| Market::open(stage, &spec.firm, &spec.buyers));
+        // Counting on from the shards keeps the first game off the first shard's part.
+        let first = if spec.has_market() {
+            spec.firm.shards as usize
+        } else {
+            0
+        };
+        let games = (first..)
+            .zip(spec.games())
+            .filter(|(index, _)| stage.hosts(*index));
+        (
+            market,
+            games
+                .map(|(_, (_, game))| game.open(stage))
+                .collect::<Vec<_>>(),
+        )
+    };
+    let engine::Performance {
+        ending,
+        digest,
+        mut sheet,
+        opened: (market, games),
+    } = engine::perform(setting, place, open, done)?;
+    games.into_iter().for_each(|close| close(&mut sheet));
+    let (books, receipts) = market.map(|market| market.close(&mut sheet)).unzip();
+    Ok(Part {
+        tally: Tally {
+            ending,
+            digest,
+            sheet,
+            receipts: receipts.unwrap_or_default(),
+        },
+        books,
+    })
+}
+
+/// Merges all parts of a run, and audits their ledgers.
+pub(super) fn audit(parts: Vec<Part>) -> Tally {
+    let (tallies, books): (Vec<_>, Vec<_>) = parts
+        .into_iter()
+        .map(|part| (part.tally, part.books))
+        .unzip();
+    let mut tally = tallies
+        .into_iter()
+        .reduce(Tally::merge)
+        .expect("a run has at least one part");
+    for books in books.into_iter().flatten() {
+        books.audit(&tally.receipts, &mut tally.sheet);
+    }
+    tally
+}

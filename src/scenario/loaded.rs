@@ -1,0 +1,127 @@
+//! A scenario that has been read and found sound.
+
+use std::str::FromStr;
+
+use super::spec::Spec;
+use super::thresholds::Threshold;
+use super::{Document, ScenarioError};
+use crate::value::{ClockKind, KeyPath, Problem};
+
+/// A valid scenario, ready to [`run`](crate::run).
+///
+/// ```
+/// use parlor::Scenario;
+///
+/// let mut scenario: Scenario = "[[buyers]]\ncount = 10".parse()?;
+/// scenario.set("firm.service", "exp(2ms)")?;
+///
+/// let error = scenario.set("buyers.main.think", "5").unwrap_err();
+/// assert!(error.to_string().contains("unit"));
+/// # Ok::<(), parlor::ScenarioError>(())
+/// ```
+#[derive(Debug, Clone)]
+pub struct Scenario {
+    document: Document,
+    stem: Option<String>,
+    spec: Spec,
+    thresholds: Vec<Threshold>,
+}
+
+impl Scenario {
+    /// Overrides one key, as `--set KEY=VALUE` does. The value is TOML, or else a string.
+    ///
+    /// # Errors
+    ///
+    /// If the scenario would not be valid afterward. It is then left as it was.
+    pub fn set(&mut self, key: &str, value: &str) -> Result<(), ScenarioError> {
+        *self = self.with(&[(key.to_owned(), value.to_owned())])?;
+        Ok(())
+    }
+
+    /// Reads a file's bytes. `origin` names it in errors, and `stem` is its default name.
+    pub(crate) fn load(
+        bytes: &[u8],
+        origin: &str,
+        stem: Option<&str>,
+        overrides: &[(String, String)],
+    ) -> Result<Self, ScenarioError> {
+        Self::build(
+            Document::from_bytes(bytes, origin)?,
+            stem.map(str::to_owned),
+            overrides,
+        )
+    }
+
+    /// This scenario with some keys overridden. Only the end result must be valid.
+    pub(crate) fn with(&self, overrides: &[(String, String)]) -> Result<Self, ScenarioError> {
+        Self::build(self.document.clone(), self.stem.clone(), overrides)
+    }
+
+    fn build(
+        mut document: Document,
+        stem: Option<String>,
+        overrides: &[(String, String)],
+    ) -> Result<Self, ScenarioError> {
+        for (key, value) in overrides {
+            document.set(key, value)?;
+        }
+        let spec: Spec = document.decode()?;
+        let at = KeyPath::root().key("thresholds");
+        let thresholds = spec
+            .check()
+            .and_then(|()| spec.thresholds.resolve(&at, &spec.blank_sheet().metrics(0)))
+            .map_err(|problem| document.explain(problem))?;
+        Ok(Self {
+            document,
+            stem,
+            spec,
+            thresholds,
+        })
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        self.spec
+            .name
+            .as_deref()
+            .or(self.stem.as_deref())
+            .unwrap_or("scenario")
+    }
+
+    pub(crate) fn description(&self) -> &str {
+        &self.spec.description
+    }
+
+    pub(crate) fn log(&self) -> Option<&str> {
+        self.spec.log.as_deref()
+    }
+
+    pub(crate) fn clock(&self) -> ClockKind {
+        self.spec.clock
+    }
+
+    /// The file's text, with the overrides written in.
+    pub(crate) fn text(&self) -> &str {
+        self.document.text()
+    }
+
+    pub(crate) fn spec(&self) -> &Spec {
+        &self.spec
+    }
+
+    pub(crate) fn thresholds(&self) -> &[Threshold] {
+        &self.thresholds
+    }
+
+    /// Places a problem in the file.
+    pub(crate) fn explain(&self, problem: Problem) -> ScenarioError {
+        self.document.explain(problem)
+    }
+}
+
+impl FromStr for Scenario {
+    type Err = ScenarioError;
+
+    fn from_str(text: &str) -> Result<Self, ScenarioError> {
+        Self::build(Document::parse(text, "scenario")?, None, &[])
+    }
+}

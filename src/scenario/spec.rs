@@ -1,0 +1,194 @@
+//! A scenario file as typed data, and the rules that span its tables.
+
+use std::collections::BTreeSet;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::thresholds::Thresholds;
+use crate::engine::{Check, Fault, Game, MAX_TASKS, Network, Plan, Role, Sheet, check_name};
+use crate::lock::{self, BuyersConfig, FirmConfig, Market};
+use crate::value::{ClockKind, KeyPath, Problem, Seed, Time};
+
+/// The version of the file format.
+const VERSION: u64 = 1;
+
+/// A parlor scenario.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub(crate) struct Spec {
+    /// The version of the file format: 1.
+    pub version: Option<u64>,
+    /// The scenario's name in reports. The default is the file's stem.
+    pub name: Option<String>,
+    pub description: String,
+    /// Decides every random draw. The default is drawn, and printed.
+    pub seed: Option<Seed>,
+    pub clock: ClockKind,
+    /// No visit or game starts at or after this time; those under way finish.
+    pub duration: Option<Time>,
+    /// Metrics count only what was due from then on. Checks see everything.
+    pub measure_from: Time,
+    /// A `tracing` filter such as "info". `RUST_LOG` and flags override it.
+    pub log: Option<String>,
+    pub firm: FirmConfig,
+    pub buyers: Vec<BuyersConfig>,
+    pub network: Network,
+    pub faults: Vec<Fault>,
+    pub thresholds: Thresholds,
+}
+
+/// The names of the checks that every report lists, besides the engine's own.
+const CHECKS: &[&[&str]] = &[lock::CHECKS];
+
+impl Spec {
+    /// Every hall and table with its place in the file. A new game needs a field above, its checks
+    /// in [`CHECKS`], and a `.chain(listed("key", &self.key))` here.
+    pub fn games(&self) -> impl Iterator<Item = (KeyPath, &dyn Game)> {
+        std::iter::empty()
+    }
+
+    pub fn plan(&self) -> Plan {
+        Plan {
+            clock: self.clock,
+            duration: self.duration.map(|time| time.0),
+            measure_from: self.measure_from.0,
+            network: self.network,
+            faults: self.faults.clone(),
+        }
+    }
+
+    /// Whether the firm takes part, which it does only if it has buyers.
+    pub fn has_market(&self) -> bool {
+        !self.buyers.is_empty()
+    }
+
+    /// Every family of tasks in a run.
+    pub fn roles(&self) -> impl Iterator<Item = Role> {
+        self.actors()
+            .chain(self.buyers.iter().map(BuyersConfig::role))
+    }
+
+    /// A sheet with every check and metric of this scenario, and nothing counted.
+    pub fn blank_sheet(&self) -> Sheet {
+        let mut sheet = Sheet::default();
+        for &name in CHECKS.concat().iter().chain(&[Check::ALL_ANSWERED]) {
+            sheet.check(Check::new(name));
+        }
+        if self.has_market() {
+            Market::declare(&self.buyers, &mut sheet);
+        }
+        self.games().for_each(|(_, game)| game.declare(&mut sheet));
+        sheet
+    }
+
+    pub(super) fn check(&self) -> Result<(), Problem> {
+        let (root, plan) = (KeyPath::root(), self.plan());
+        self.check_top(&root)?;
+        self.check_names(&root)?;
+        self.firm.check(&root.key("firm"))?;
+        plan.check(&root, &self.actors().collect::<Vec<_>>())?;
+        let mut tasks = 0_u64;
+        let mut admit = |at: KeyPath, more: u64| {
+            tasks = tasks.saturating_add(more);
+            if tasks > MAX_TASKS {
+                return Err(Problem::new(
+                    at,
+                    "with this crowd, more than 20 million tasks would be alive at once",
+                ));
+            }
+            Ok(())
+        };
+        for (index, buyers) in self.buyers.iter().enumerate() {
+            let at = root.key("buyers").index(index);
+            buyers.check(&at, &self.firm, &plan)?;
+            admit(at, buyers.live_tasks())?;
+        }
+        for (at, game) in self.games() {
+            game.check(&at, &plan)?;
+            admit(at, game.role().members)?;
+        }
+        Ok(())
+    }
+
+    /// The roles that have actors.
+    fn actors(&self) -> impl Iterator<Item = Role> {
+        let firm = self.has_market().then(|| self.firm.role());
+        firm.into_iter()
+            .chain(self.games().map(|(_, game)| game.role()))
+    }
+
+    fn check_top(&self, root: &KeyPath) -> Result<(), Problem> {
+        if let Some(version) = self.version.filter(|&version| version != VERSION) {
+            return Err(Problem::new(
+                root.key("version"),
+                format!("this parlor cannot read version {version}"),
+            )
+            .help(format!(
+                "it reads version {VERSION}; a newer file needs a newer parlor"
+            )));
+        }
+        if let Some(log) = &self.log {
+            super::log_filter(log).map_err(|error| error.at(root.key("log")))?;
+        }
+        match self.duration {
+            Some(Time(0)) => Err(Problem::new(root.key("duration"), "nothing can start in a duration of zero")
+                .help("give a time such as \"30s\", or leave the key out")),
+            Some(duration) if self.measure_from.0 >= duration.0 => {
+                Err(Problem::new(root.key("measure_from"), "nothing would be measured")
+                    .help(format!("give a time before the duration, {duration}")))
+            }
+            _ if self.roles().next().is_none() => Err(Problem::new(root.clone(), "this scenario has no crowd")
+                .help("add `[[buyers]]`, `[[bingo]]` or `[[mastermind]]`; `parlor example` lists some to start from")),
+            _ => Ok(()),
+        }
+    }
+
+    /// Crowds of one kind need names of their own.
+    fn check_names(&self, root: &KeyPath) -> Result<(), Problem> {
+        let buyers = self.buyers.iter().enumerate();
+        let buyers =
+            buyers.map(|(index, it)| (root.key("buyers").index(index), it.name.as_deref()));
+        let crowds: Vec<_> = buyers
+            .chain(self.games().map(|(at, game)| (at, game.given_name())))
+            .collect();
+        let mut taken = BTreeSet::new();
+        for (at, name) in &crowds {
+            let kind = at.last_key();
+            let Some(name) = name else {
+                if crowds
+                    .iter()
+                    .any(|(other, _)| other != at && other.last_key() == kind)
+                {
+                    return Err(Problem::new(
+                        at.clone(),
+                        "this crowd needs a name, since there are several of its kind",
+                    )
+                    .help("add one, such as `name = \"regulars\"`"));
+                }
+                continue;
+            };
+            check_name(at.key("name"), name)?;
+            if !taken.insert((kind, name)) {
+                return Err(Problem::new(
+                    at.key("name"),
+                    "another crowd of this kind has this name",
+                )
+                .help("metrics and logs go by name, so each needs its own"));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The tables of the list `key`, as games.
+fn listed<'a, G: Game>(
+    key: &str,
+    games: &'a [G],
+) -> impl Iterator<Item = (KeyPath, &'a dyn Game)> + use<'a, G> {
+    let list = KeyPath::root().key(key);
+    games
+        .iter()
+        .enumerate()
+        .map(move |(index, game)| (list.index(index), game as &dyn Game))
+}
