@@ -9,6 +9,10 @@ use super::message::{Call, Moment};
 use super::pattern::Shape;
 use crate::engine::{Actor, Check, Client, Sheet};
 
+const NO_REPEAT_BALL: &str = "no-repeat-ball";
+const TRUE_WINNER: &str = "true-winner";
+pub(crate) const CHECKS: &[&str] = &[NO_REPEAT_BALL, TRUE_WINNER];
+
 #[derive(Debug)]
 pub(super) struct Referee {
     shape: Shape,
@@ -26,8 +30,8 @@ impl Referee {
         Self {
             shape,
             free_center,
-            no_repeat_ball: Check::new("no-repeat-ball"),
-            true_winner: Check::new("true-winner"),
+            no_repeat_ball: Check::new(NO_REPEAT_BALL),
+            true_winner: Check::new(TRUE_WINNER),
             newest: Moment::default(),
             won: Moment::default(),
         }

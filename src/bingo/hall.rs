@@ -3,7 +3,6 @@
 use std::rc::Rc;
 
 use super::caller::Caller;
-use super::checks::Referee;
 use super::config::HallConfig;
 use super::message::{Answer, Request};
 use super::player::{Floor, Player};
@@ -38,7 +37,6 @@ impl Game for HallConfig {
         let role = self.role().name;
         declare_actor(&role, sheet);
         Tally::default().post(&role, sheet);
-        Referee::new(self.pattern, self.free_center).post(sheet);
     }
 
     fn open(&self, stage: &Rc<Stage>) -> Closer {

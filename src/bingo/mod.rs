@@ -32,4 +32,5 @@ mod tally;
 pub use ball::{BallError, BingoBall};
 pub use calls::{BingoCalls, CallsError};
 
+pub(crate) use checks::CHECKS;
 pub(crate) use config::HallConfig;

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::thresholds::Thresholds;
+use crate::bingo::{self, HallConfig};
 use crate::engine::{Check, Fault, Game, MAX_TASKS, Network, Plan, Role, Sheet, check_name};
 use crate::lock::{self, BuyersConfig, FirmConfig, Market};
 use crate::value::{ClockKind, KeyPath, Problem, Seed, Time};
@@ -33,19 +34,20 @@ pub(crate) struct Spec {
     pub log: Option<String>,
     pub firm: FirmConfig,
     pub buyers: Vec<BuyersConfig>,
+    pub bingo: Vec<HallConfig>,
     pub network: Network,
     pub faults: Vec<Fault>,
     pub thresholds: Thresholds,
 }
 
 /// The names of the checks that every report lists, besides the engine's own.
-const CHECKS: &[&[&str]] = &[lock::CHECKS];
+const CHECKS: &[&[&str]] = &[lock::CHECKS, bingo::CHECKS];
 
 impl Spec {
     /// Every hall and table with its place in the file. A new game needs a field above, its checks
     /// in [`CHECKS`], and a `.chain(listed("key", &self.key))` here.
     pub fn games(&self) -> impl Iterator<Item = (KeyPath, &dyn Game)> {
-        std::iter::empty()
+        listed("bingo", &self.bingo)
     }
 
     pub fn plan(&self) -> Plan {
