@@ -5,6 +5,7 @@ mod destination;
 mod error;
 mod example;
 mod logging;
+mod play;
 
 use std::process::ExitCode;
 
@@ -34,12 +35,15 @@ Exit codes:
 enum Command {
     /// List the built-in scenarios, or print one
     Example(example::Args),
+    /// Play MasterMind
+    Play(play::Args),
 }
 
 impl Command {
     fn execute(self) -> Result<Exit, Error> {
         match self {
             Self::Example(args) => example::execute(&args),
+            Self::Play(args) => play::execute(&args),
         }
     }
 }

@@ -56,7 +56,7 @@ impl Code {
 /// let error = Board::new(0, 7).unwrap_err();
 /// assert_eq!(error.to_string(), "a secret has 1 to 12 pegs, not 0");
 /// ```
-#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, thiserror::Error, Serialize, Deserialize)]
 #[error("a secret has 1 to {MAX_PEGS} pegs, not {0}")]
 pub struct SizeError(usize);
 

@@ -25,7 +25,7 @@ pub(crate) use rate::Rate;
 pub(crate) use repeat::Repeat;
 pub(crate) use seed::Seed;
 pub(crate) use size::Size;
-pub(crate) use text::ValueError;
+pub(crate) use text::{TextVisitor, ValueError, text_value};
 pub(crate) use time::{
     HOUR, MAX_RUN, MICROSECOND, MILLISECOND, NEVER, Nanos, SECOND, Time, YEAR, seconds,
 };

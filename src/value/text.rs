@@ -27,7 +27,7 @@ impl ValueError {
 }
 
 /// Reads a string or a number through `FromStr`, so files and flags follow the same rules.
-pub(super) struct TextVisitor<T>(pub &'static str, pub PhantomData<T>);
+pub(crate) struct TextVisitor<T>(pub &'static str, pub PhantomData<T>);
 
 impl<T: FromStr<Err = ValueError>> Visitor<'_> for TextVisitor<T> {
     type Value = T;
@@ -59,7 +59,7 @@ macro_rules! text_value {
     ($type:ident, $expecting:literal, $forms:tt) => {
         impl<'de> serde::Deserialize<'de> for $type {
             fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-                input.deserialize_any(super::text::TextVisitor($expecting, std::marker::PhantomData))
+                input.deserialize_any($crate::value::TextVisitor($expecting, std::marker::PhantomData))
             }
         }
 
@@ -74,7 +74,7 @@ macro_rules! text_value {
         }
     };
 }
-pub(super) use text_value;
+pub(crate) use text_value;
 
 /// Asserts that each text is refused with a message that has the given words.
 #[cfg(test)]

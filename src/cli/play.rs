@@ -1,0 +1,197 @@
+//! `parlor play`: the MasterMind menu.
+
+use std::io::{self, BufRead, IsTerminal, Read};
+
+use anstyle::AnsiColor;
+use tokio::runtime::{Builder, Runtime};
+
+use super::{Error, Exit, console};
+use crate::mastermind::{BoardError, BoardHandle, Player};
+use crate::report::style::{DIM, GOOD, STRONG, WARN};
+use crate::report::text::Escaped;
+use crate::value::Seed;
+
+const MENU: &str = "
+  1  Create a new player
+  2  Play a standard game (4 pegs)
+  3  Play a hard game (6 pegs)
+  4  Show the player's statistics
+  5  Quit
+";
+
+/// How the board's colors look, in its order.
+const INKS: [AnsiColor; 4] = [
+    AnsiColor::Red,
+    AnsiColor::Green,
+    AnsiColor::Blue,
+    AnsiColor::Yellow,
+];
+
+/// The longest line that is read, in bytes.
+const MAX_LINE: usize = 4096;
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  parlor play --seed 7")]
+pub(super) struct Args {
+    /// Repeat the secrets of an earlier sitting; by default a seed is drawn
+    #[arg(long, value_name = "N")]
+    seed: Option<Seed>,
+}
+
+pub(super) fn execute(args: &Args) -> Result<Exit, Error> {
+    let runtime = Builder::new_current_thread()
+        .build()
+        .map_err(|error| Error::io("start the board", error))?;
+    let seed = args.seed.map_or_else(rand::random, |seed| seed.0);
+    let board = runtime.block_on(async { BoardHandle::spawn(seed) });
+    console::print(format_args!(
+        "{STRONG}MasterMind{STRONG:#} {DIM}(seed {seed}){DIM:#}\n"
+    ))?;
+    match (Sitting { runtime, board }).menu() {
+        Ok(()) | Err(Stop::EndOfInput) => console::print("Goodbye.\n").map(|()| Exit::Passed),
+        Err(Stop::Failed(error)) => Err(error),
+    }
+}
+
+/// Why a sitting ends before its player quits.
+enum Stop {
+    EndOfInput,
+    Failed(Error),
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl From<BoardError> for Stop {
+    fn from(error: BoardError) -> Self {
+        Error::io("reach the board", io::Error::other(error)).into()
+    }
+}
+
+struct Sitting {
+    runtime: Runtime,
+    board: BoardHandle,
+}
+
+impl Sitting {
+    fn menu(&self) -> Result<(), Stop> {
+        let mut player = None;
+        loop {
+            console::print(MENU)?;
+            match (ask("Your choice:")?.to_lowercase().as_str(), &mut player) {
+                ("1", player) => *player = Some(new_player()?),
+                ("2", Some(player)) => self.play(player, 4)?,
+                ("3", Some(player)) => self.play(player, 6)?,
+                ("4", Some(player)) => console::print(statistics(player))?,
+                ("2" | "3" | "4", None) => {
+                    object("There is no player yet: choose 1 to create one.")?
+                }
+                ("5" | "q" | "quit", _) => return Ok(()),
+                _ => object("Please choose a number from 1 to 5.")?,
+            }
+        }
+    }
+
+    fn play(&self, player: &mut Player, pegs: usize) -> Result<(), Stop> {
+        let game = self.runtime.block_on(self.board.new_game(pegs))?;
+        let example: String = "RGBY".chars().cycle().take(pegs).collect();
+        console::print(format_args!(
+            "\nThe secret has {pegs} pegs, and colors may repeat: {}\n\
+             Guess with names or initials, such as {example}.\n",
+            self.paint(0..INKS.len() as u8),
+        ))?;
+        let mut guesses = 0;
+        loop {
+            let guess = ask(&format!("Guess {}:", guesses + 1))?;
+            let feedback = match self.runtime.block_on(self.board.guess(&game, &guess)) {
+                Err(BoardError::Guess(reason)) => {
+                    object(&format!("That does not count: {}.", Escaped(reason)))?;
+                    continue;
+                }
+                answer => answer?,
+            };
+            guesses += 1;
+            let row = self.paint(self.board.read(&guess, pegs).map_err(BoardError::from)?);
+            console::print(format_args!("  {row}: {feedback}\n"))?;
+            if feedback.is_win() {
+                player.record_game(guesses);
+                let guesses = counted(guesses, "guess", "guesses");
+                return Ok(console::print(format_args!(
+                    "{GOOD}You found the secret in {guesses}!{GOOD:#}\n"
+                ))?);
+            }
+        }
+    }
+
+    /// The names of these colors, each in its own ink.
+    fn paint(&self, colors: impl IntoIterator<Item = u8>) -> String {
+        let peg = |color: usize| {
+            let ink = INKS[color].on_default().bold();
+            format!("{ink}{}{ink:#}", self.board.colors()[color])
+        };
+        let pegs: Vec<_> = colors.into_iter().map(usize::from).map(peg).collect();
+        pegs.join(" ")
+    }
+}
+
+fn new_player() -> Result<Player, Stop> {
+    loop {
+        let name = ask("Name:")?;
+        if !name.is_empty() {
+            console::print(format_args!("Welcome, {}.\n", Escaped(&name)))?;
+            return Ok(Player::new(name));
+        }
+        object("A player needs a name.")?;
+    }
+}
+
+fn statistics(player: &Player) -> String {
+    let name = Escaped(player.name());
+    let games = counted(player.games(), "game", "games");
+    match player.average_guesses() {
+        Some(average) => {
+            format!("{name} has played {games}, with an average of {average:.2} guesses.\n")
+        }
+        None => format!("{name} has played no games, so there is no average yet.\n"),
+    }
+}
+
+fn counted(count: u64, one: &str, many: &str) -> String {
+    format!("{count} {}", if count == 1 { one } else { many })
+}
+
+fn object(reason: &str) -> Result<(), Error> {
+    console::print(format_args!("{WARN}{reason}{WARN:#}\n"))
+}
+
+/// Prompts for a line, and returns it trimmed.
+fn ask(prompt: &str) -> Result<String, Stop> {
+    console::print(format_args!("{STRONG}{prompt}{STRONG:#} "))?;
+    let (stdin, mut line) = (io::stdin(), Vec::new());
+    let read = stdin
+        .lock()
+        .take(MAX_LINE as u64 + 1)
+        .read_until(b'\n', &mut line);
+    match read.map_err(|error| Error::io("read standard input", error))? {
+        0 => {
+            console::print("\n")?;
+            return Err(Stop::EndOfInput);
+        }
+        length if length > MAX_LINE => {
+            return Err(
+                Error::Usage(format!("a line of input is longer than {MAX_LINE} bytes")).into(),
+            );
+        }
+        _ => {}
+    }
+    let line = String::from_utf8_lossy(&line);
+    let line = line.trim_start_matches('\u{feff}').trim();
+    // A terminal has echoed the line already; with a pipe this makes the output a transcript.
+    if !stdin.is_terminal() {
+        console::print(format_args!("{}\n", Escaped(line)))?;
+    }
+    Ok(line.to_owned())
+}

@@ -1,0 +1,223 @@
+//! `[[mastermind]]` in a scenario file.
+
+use std::collections::BTreeSet;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::code::{Code, MAX_COLORS, MAX_PEGS, Shape};
+use super::keys::{Games, Peg, Roll};
+use super::palette::Palette;
+use super::strategy::{MAX_SEARCHED_CODES, Strategy};
+use crate::engine::{ActorConfig, CrowdConfig, MAX_TASKS, Plan, WhenFull, check_name};
+use crate::value::{Chance, Delay, KeyPath, Problem, Repeat, Time, within};
+
+/// A MasterMind table: one board, which keeps every player's secret, and its players.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct TableConfig {
+    /// Any text without a dot; required when there are several tables.
+    pub name: Option<String>,
+    /// How many players there are, or their names.
+    pub players: Roll,
+    /// For each player; "all" deals every secret once among them.
+    #[serde(default)]
+    pub games: Games,
+    /// The standard game has 4, and the hard one 6.
+    #[serde(default = "standard_pegs")]
+    pub pegs: u64,
+    /// Their names, or how many there are; by default Red, Green, Blue and Yellow.
+    pub colors: Option<Roll>,
+    #[serde(default)]
+    pub strategy: Strategy,
+    /// The chance that a guess is invalid. The board refuses it, and it does not count.
+    #[serde(default)]
+    pub typos: Chance,
+    /// The secret of every game; by default one is drawn for each.
+    pub secret: Option<Vec<Peg>>,
+    /// Played in every game before the strategy takes over.
+    #[serde(default)]
+    pub guesses: Vec<Vec<Peg>>,
+
+    /// How many requests may wait, besides the one being served.
+    #[serde(default = "default_mailbox")]
+    pub mailbox: u64,
+    #[serde(default)]
+    pub when_full: WhenFull,
+    /// How long one request occupies the board.
+    #[serde(default)]
+    pub service: Delay,
+    /// Whether a repeated request gets its first answer again, and has no second effect.
+    #[serde(default = "default_dedupe")]
+    pub dedupe: bool,
+
+    /// The delay before each player begins.
+    #[serde(default)]
+    pub start: Delay,
+    /// The delay before each request.
+    #[serde(default)]
+    pub think: Delay,
+    /// How long a player waits for each attempt.
+    pub timeout: Option<Time>,
+    /// How often a request is sent again after a timeout, a rejection or a crash.
+    #[serde(default)]
+    pub retries: u64,
+    /// The delay before the first retry; it doubles with each further one.
+    #[serde(default)]
+    pub backoff: Delay,
+}
+
+fn standard_pegs() -> u64 {
+    4
+}
+
+fn default_mailbox() -> u64 {
+    ActorConfig::default().mailbox
+}
+
+fn default_dedupe() -> bool {
+    ActorConfig::default().dedupe
+}
+
+/// What a table's keys say about the game itself.
+pub(super) struct Rules {
+    pub palette: Palette,
+    pub shape: Shape,
+    pub secret: Option<Code>,
+}
+
+impl TableConfig {
+    pub(super) fn actor(&self) -> ActorConfig {
+        let Self {
+            mailbox,
+            when_full,
+            service,
+            dedupe,
+            ..
+        } = *self;
+        ActorConfig {
+            mailbox,
+            when_full,
+            service,
+            dedupe,
+        }
+    }
+
+    pub(super) fn crowd(&self) -> CrowdConfig {
+        let Self {
+            start,
+            think,
+            timeout,
+            retries,
+            backoff,
+            ..
+        } = *self;
+        CrowdConfig {
+            start,
+            think,
+            timeout,
+            retries,
+            backoff,
+        }
+    }
+
+    pub(super) fn rules(&self, at: &KeyPath) -> Result<Rules, Problem> {
+        within(at.key("pegs"), self.pegs, 1..=MAX_PEGS as u64)?;
+        let palette = self.palette(at.key("colors"))?;
+        let shape = Shape::new(self.pegs as usize, palette.names().len())
+            .map_err(|error| Problem::new(at.key("pegs"), error.to_string()))?;
+        self.check_codes(at, shape)?;
+        let read = |secret: &Vec<Peg>| {
+            palette.read(secret, shape.pegs()).map_err(|error| {
+                Problem::new(
+                    at.key("secret"),
+                    format!("this cannot be the secret: {error}"),
+                )
+                .help("list one of `colors` for each of `pegs`")
+            })
+        };
+        let secret = self.secret.as_ref().map(read).transpose()?;
+        Ok(Rules {
+            palette,
+            shape,
+            secret,
+        })
+    }
+
+    fn palette(&self, at: KeyPath) -> Result<Palette, Problem> {
+        let palette = match &self.colors {
+            None => Ok(Palette::default()),
+            Some(Roll::Names(names)) => Palette::named(names.clone()),
+            Some(Roll::Count(count)) => {
+                within(at.clone(), *count, 1..=MAX_COLORS as u64)?;
+                Palette::numbered(*count as usize)
+            }
+        };
+        palette.map_err(|error| {
+            Problem::new(at, error.to_string())
+                .help(r#"list distinct names, such as ["Red", "Blue"], or give a number"#)
+        })
+    }
+
+    fn check_codes(&self, at: &KeyPath, shape: Shape) -> Result<(), Problem> {
+        let (limit, user) = match self.games {
+            Games::All => (MAX_SEARCHED_CODES, "`games = \"all\"`"),
+            _ => (self.strategy.max_codes(), "this strategy"),
+        };
+        let (pegs, colors, codes) = (shape.pegs(), shape.colors(), shape.count());
+        if codes <= limit {
+            return Ok(());
+        }
+        let message = format!(
+            "{pegs} pegs of {colors} colors make {codes} codes, but {user} takes {limit} at most"
+        );
+        let help = if self.games != Games::All && codes <= Strategy::FirstConsistent.max_codes() {
+            "use fewer pegs or colors, or `strategy = \"first-consistent\"`"
+        } else {
+            "use fewer pegs or colors"
+        };
+        let key = if self.pegs == standard_pegs() {
+            "colors"
+        } else {
+            "pegs"
+        };
+        Err(Problem::new(at.key(key), message).help(help))
+    }
+
+    pub(super) fn check_players(&self, at: &KeyPath) -> Result<(), Problem> {
+        within(at.key("players"), self.players.count(), 1..=MAX_TASKS)?;
+        let mut seen = BTreeSet::new();
+        for (index, name) in self.players.names().iter().enumerate() {
+            let at = at.key("players").index(index);
+            check_name(at.clone(), name)?;
+            if !seen.insert(name) {
+                return Err(Problem::new(at, format!("two players are named {name:?}"))
+                    .help("statistics go by name, so give each player its own"));
+            }
+        }
+        if self.typos.is_certain() {
+            return Err(
+                Problem::new(at.key("typos"), "no game can end if every guess is a typo")
+                    .help("use a chance below 1, such as \"5%\""),
+            );
+        }
+        Ok(())
+    }
+
+    pub(super) fn check_games(&self, at: &KeyPath, plan: &Plan) -> Result<(), Problem> {
+        let repeat = match self.games {
+            Games::Each(games) => Repeat::Times(games),
+            Games::Forever => Repeat::Forever,
+            Games::All if self.secret.is_none() => return Ok(()),
+            Games::All => {
+                return Err(Problem::new(
+                    at.key("secret"),
+                    "`games = \"all\"` deals every secret, not just this one",
+                )
+                .help("remove `secret`, or give a number of games"));
+            }
+        };
+        let takes_time = plan.request_takes_time(&self.crowd(), &self.actor());
+        plan.check_repeat(at.key("games"), repeat, takes_time)
+    }
+}

@@ -1,0 +1,111 @@
+//! Puts a table and its players on a stage.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::checks::Referee;
+use super::code::Shape;
+use super::config::{Rules, TableConfig};
+use super::keys::{Games, Peg};
+use super::message::{Answer, Guess, Request};
+use super::palette::Palette;
+use super::seat::{Party, Seat};
+use super::solver::Solver;
+use super::table::{Secrets, Table};
+use super::tally::Tally;
+use crate::engine::{
+    Actor, Client, Closer, Crowd, Exchange, Game, Plan, Role, Sheet, Stage, declare_actor, serve,
+};
+use crate::value::{KeyPath, Problem};
+
+impl Game for TableConfig {
+    fn given_name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    fn role(&self) -> Role {
+        Role {
+            name: format!("mastermind.{}", self.given_name().unwrap_or("main")),
+            members: self.players.count(),
+            hosted: true,
+        }
+    }
+
+    fn check(&self, at: &KeyPath, plan: &Plan) -> Result<(), Problem> {
+        self.check_players(at)?;
+        self.rules(at)?;
+        self.check_games(at, plan)?;
+        self.actor().check(at)?;
+        self.crowd().check(at, &self.role().name, plan)
+    }
+
+    fn declare(&self, sheet: &mut Sheet) {
+        let role = self.role().name;
+        Tally::new(self.players.names()).post(&role, sheet);
+        Referee::default().post(sheet);
+        declare_actor(&role, sheet);
+    }
+
+    fn open(&self, stage: &Rc<Stage>) -> Closer {
+        self.open_with(stage, |table| table)
+    }
+}
+
+impl TableConfig {
+    /// `staff` turns the table into the actor that is served, so that tests can break it.
+    pub(super) fn open_with<A>(&self, stage: &Rc<Stage>, staff: impl FnOnce(Table) -> A) -> Closer
+    where
+        A: Actor<Request = Request, Answer = Answer>,
+    {
+        let Rules {
+            palette,
+            shape,
+            secret,
+        } = self
+            .rules(&KeyPath::root())
+            .expect("a table is checked before it opens");
+        let party = Rc::new(self.party(palette, shape));
+        let name = self.role().name;
+        let role = stage.role(&name);
+        let secrets = match (secret, self.games) {
+            (Some(secret), _) => Secrets::Fixed(secret),
+            (None, Games::All) => Secrets::All {
+                players: party.players,
+            },
+            (None, _) => Secrets::Drawn(stage.stream(role.host(), "secrets")),
+        };
+        let table = staff(Table::new(Arc::clone(&party.palette), secrets));
+        let exchange = Exchange::new(stage, 1);
+        let board = serve(&exchange, 0, role.host(), self.actor(), table);
+        let crowd = Crowd::new(&exchange, self.crowd());
+        for player in 0..party.players {
+            let client = Client::new(&crowd, role.member(player));
+            tokio::task::spawn_local(Seat::new(client, &party).run());
+        }
+        Box::new(move |sheet| {
+            board.close(&name, sheet);
+            party.tally.borrow().post(&name, sheet);
+            party.referee.take().post(sheet);
+        })
+    }
+
+    fn party(&self, palette: Palette, shape: Shape) -> Party {
+        let scripted = |pegs: &Vec<Peg>| match palette.read(pegs, shape.pegs()) {
+            Ok(code) => Guess::Code(code),
+            Err(_) => Guess::Words(pegs.iter().map(|peg| peg.0.clone()).collect()),
+        };
+        Party {
+            script: self.guesses.iter().map(scripted).collect(),
+            palette: Arc::new(palette),
+            shape,
+            players: self.players.count(),
+            names: self.players.names().to_vec(),
+            games: self.games,
+            typos: self.typos,
+            solver: Solver::new(shape, self.strategy),
+            tally: RefCell::new(Tally::new(self.players.names())),
+            referee: RefCell::default(),
+        }
+    }
+}

@@ -1,0 +1,225 @@
+//! A player's task. It knows only the feedback it was given.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use rand::RngExt;
+
+use super::checks::Referee;
+use super::code::{Code, Shape};
+use super::feedback::Feedback;
+use super::keys::Games;
+use super::message::{Answer, GameId, Guess, Request};
+use super::palette::{GuessError, Palette};
+use super::solver::Solver;
+use super::tally::Tally;
+use crate::engine::{Actor, Client, Failure, note};
+use crate::value::Chance;
+
+/// What the players of one table have in common.
+pub(super) struct Party {
+    pub palette: Arc<Palette>,
+    pub shape: Shape,
+    pub players: u64,
+    pub names: Vec<String>,
+    pub games: Games,
+    pub typos: Chance,
+    /// The opening guesses. Those that are not valid stay words.
+    pub script: Vec<Guess>,
+    pub solver: Solver,
+    pub tally: RefCell<Tally>,
+    pub referee: RefCell<Referee>,
+}
+
+/// Why a game ended without a win.
+#[derive(Debug, thiserror::Error)]
+enum Abandoned {
+    #[error("a request {0}")]
+    Failed(Failure),
+    #[error("{0}")]
+    Told(Answer),
+    #[error("no code fits the feedback")]
+    Contradiction,
+}
+
+pub(super) struct Seat<A: Actor> {
+    client: Client<A>,
+    party: Rc<Party>,
+    /// Whether metrics count the game under way.
+    measured: bool,
+    /// The board's last count of that game's guesses.
+    counted: u64,
+}
+
+impl<A: Actor<Request = Request, Answer = Answer>> Seat<A> {
+    pub fn new(client: Client<A>, party: &Rc<Party>) -> Self {
+        Self {
+            client,
+            party: Rc::clone(party),
+            measured: false,
+            counted: 0,
+        }
+    }
+
+    pub async fn run(mut self) {
+        let player = self.client.id().index();
+        let games = match self.party.games {
+            Games::Each(games) => games,
+            Games::Forever => u64::MAX,
+            Games::All => self
+                .party
+                .shape
+                .count()
+                .saturating_sub(player)
+                .div_ceil(self.party.players),
+        };
+        for number in 0..games {
+            if self.client.is_closing_time() {
+                break;
+            }
+            self.measured = self.client.measures(self.client.due());
+            self.counted = 0;
+            match self.play(player, number).await {
+                Ok(guesses) => self.tally(|tally| tally.won(player, guesses)),
+                Err(reason) => {
+                    note!(
+                        info,
+                        self.client,
+                        player = self.name(),
+                        "abandons game {}: {reason}",
+                        number + 1
+                    );
+                    self.tally(|tally| tally.abandoned(player));
+                    self.client.rest();
+                }
+            }
+        }
+    }
+
+    /// Plays one game, and returns how many guesses it took.
+    async fn play(&mut self, player: u64, number: u64) -> Result<u64, Abandoned> {
+        let party = Rc::clone(&self.party);
+        let pegs = party.shape.pegs();
+        let game = match self
+            .request(Request::NewGame {
+                player,
+                number,
+                pegs,
+            })
+            .await?
+        {
+            Answer::Dealt(game) => game,
+            other => return Err(Abandoned::Told(other)),
+        };
+        let mut script = party.script.iter();
+        let mut position = party.solver.start();
+        let mut history = Vec::new();
+        loop {
+            let guess = match script.next() {
+                Some(Guess::Code(code)) => *code,
+                Some(invalid) => {
+                    self.blunder(game, invalid.clone()).await?;
+                    continue;
+                }
+                None => {
+                    let draw = |count| self.client.random().random_range(0..count as u64) as usize;
+                    party.solver.guess(&position, draw).ok_or_else(|| {
+                        party.referee.borrow_mut().contradicted(&self.client);
+                        Abandoned::Contradiction
+                    })?
+                }
+            };
+            let feedback = self.guess(game, guess).await?;
+            history.push((guess, feedback));
+            if feedback.is_win() {
+                party
+                    .referee
+                    .borrow_mut()
+                    .won(&self.client, guess, &history, &party.palette);
+                let guesses = history.len() as u64;
+                note!(
+                    info,
+                    self.client,
+                    player = self.name(),
+                    "wins game {} with guess {guesses}",
+                    number + 1
+                );
+                return Ok(guesses);
+            }
+            position = party.solver.advance(&position, guess, feedback);
+        }
+    }
+
+    /// Makes a valid guess, after any typos.
+    async fn guess(&mut self, game: GameId, guess: Code) -> Result<Feedback, Abandoned> {
+        while self.party.typos.happens(self.client.random()) {
+            let short = Code::new(guess.pegs().skip(1));
+            self.blunder(game, Guess::Code(short)).await?;
+        }
+        let answer = self
+            .request(Request::Guess(game, Guess::Code(guess)))
+            .await?;
+        let mut referee = self.party.referee.borrow_mut();
+        match answer {
+            Answer::Scored { feedback, guesses } => {
+                referee.counted(&self.client, self.counted + 1, guesses);
+                // Going on from the board's count makes one miscount one violation.
+                self.counted = guesses;
+                note!(
+                    info,
+                    self.client,
+                    player = self.name(),
+                    "guesses {}: {feedback}",
+                    self.party.palette.spell(guess)
+                );
+                Ok(feedback)
+            }
+            Answer::Refused(ref error) if *error != GuessError::GameOver => {
+                referee.misjudged(&self.client, "the board refused a valid guess");
+                Err(Abandoned::Told(answer))
+            }
+            other => Err(Abandoned::Told(other)),
+        }
+    }
+
+    /// Makes an invalid guess, which the board must refuse.
+    async fn blunder(&mut self, game: GameId, guess: Guess) -> Result<(), Abandoned> {
+        match self.request(Request::Guess(game, guess)).await? {
+            Answer::Refused(error) => {
+                note!(
+                    info,
+                    self.client,
+                    player = self.name(),
+                    "has a guess refused: {error}"
+                );
+                self.tally(|tally| tally.invalid += 1);
+                Ok(())
+            }
+            answer @ Answer::Scored { .. } => {
+                let mut referee = self.party.referee.borrow_mut();
+                referee.misjudged(&self.client, "the board counted an invalid guess");
+                Err(Abandoned::Told(answer))
+            }
+            other => Err(Abandoned::Told(other)),
+        }
+    }
+
+    async fn request(&mut self, request: Request) -> Result<Answer, Abandoned> {
+        self.client
+            .request(0, request)
+            .await
+            .map_err(Abandoned::Failed)
+    }
+
+    fn name(&self) -> Option<&str> {
+        let name = self.party.names.get(self.client.id().index() as usize);
+        name.map(String::as_str)
+    }
+
+    fn tally(&self, count: impl FnOnce(&mut Tally)) {
+        if self.measured {
+            count(&mut self.party.tally.borrow_mut());
+        }
+    }
+}

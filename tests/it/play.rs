@@ -1,0 +1,85 @@
+//! `parlor play`, driven through a pipe.
+
+use crate::support::{command, finish};
+
+fn play(input: impl Into<Vec<u8>>) -> String {
+    finish(command(&["play", "--seed", "7"]), input)
+        .exits(0)
+        .stdout
+}
+
+/// Every code of `pegs` pegs, one to a line.
+fn every_code(pegs: usize) -> String {
+    let extend = |codes: Vec<String>, _| {
+        let longer = codes
+            .iter()
+            .flat_map(|code| "RGBY".chars().map(move |peg| format!("{code}{peg}")));
+        longer.collect()
+    };
+    (0..pegs).fold(vec![String::new()], extend).join("\n")
+}
+
+/// The first secret of the seed, found by trying every code.
+fn secret(choice: u8, pegs: usize) -> String {
+    let output = play(format!("1\nAda\n{choice}\n{}\n", every_code(pegs)));
+    let win = format!("including {pegs} in the right place");
+    let line = output.lines().find(|line| line.ends_with(&win)).unwrap();
+    line.split(':').next().unwrap().trim().to_owned()
+}
+
+#[test]
+fn a_seed_repeats_its_secret_and_only_valid_guesses_count() {
+    let secret = secret(2, 4);
+    let wrong = if secret == "Red Red Red Red" {
+        "g g g g"
+    } else {
+        "r r r r"
+    };
+    let output = play(format!(
+        "1\nAda\n4\n2\nRed, Purple, Blue, Blue\nRGB\n{wrong}\n{secret}\n4\n5\n"
+    ));
+    for expected in [
+        "Ada has played no games, so there is no average yet.",
+        "\"Purple\" is not one of the colors: Red, Green, Blue, Yellow",
+        "expected 4 pegs, found 3",
+        "You found the secret in 2 guesses!",
+        "Ada has played 1 game, with an average of 2.00 guesses.",
+    ] {
+        assert!(output.contains(expected), "{expected}\n{output}");
+    }
+}
+
+#[test]
+fn the_hard_game_has_six_pegs() {
+    assert_eq!(secret(3, 6).split(' ').count(), 6);
+}
+
+#[test]
+fn a_bad_choice_or_a_game_without_a_player_gets_a_prompt() {
+    let output = play(b"9\n\xff\n2\n3\n4\n1\n\nAda\n5\n1\n");
+    assert_eq!(output.matches("a number from 1 to 5").count(), 2);
+    assert_eq!(output.matches("no player yet").count(), 3);
+    assert_eq!(output.matches("Name:").count(), 2);
+}
+
+#[test]
+fn the_end_of_input_quits_at_any_prompt() {
+    for input in ["", "1\n", "1\r\nAda\r\n2\r\nRGBY"] {
+        assert!(play(input).ends_with("\nGoodbye.\n"), "{input:?}");
+    }
+}
+
+#[test]
+fn pegs_are_colored_only_where_color_is_wanted() {
+    let input = "1\n\u{1b}[2J\n2\nRGBY\n";
+    assert!(!play(input).contains('\u{1b}'));
+    let mut colored = command(&["play"]);
+    colored.env("CLICOLOR_FORCE", "1");
+    assert!(finish(colored, input).stdout.contains("\u{1b}[31mRed"));
+}
+
+#[test]
+fn an_endless_line_is_refused() {
+    let run = finish(command(&["play"]), "1".repeat(5000)).exits(2);
+    assert!(run.stderr.contains("longer than 4096 bytes"));
+}
