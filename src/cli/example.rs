@@ -10,7 +10,7 @@ macro_rules! examples {
 }
 
 /// The name and text of each file in `scenarios/`, in the order a newcomer should read them.
-const EXAMPLES: &[(&str, &str)] = examples!["town", "lock", "bingo"];
+const EXAMPLES: &[(&str, &str)] = examples!["town", "lock", "bingo", "mastermind"];
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  parlor example town > town.toml")]

@@ -1,10 +1,11 @@
 //! `parlor play`: the MasterMind menu.
 
-use std::io::{self, BufRead, IsTerminal, Read};
+use std::io::{self, BufRead, IsTerminal, Read, Write};
 
 use anstyle::AnsiColor;
 use tokio::runtime::{Builder, Runtime};
 
+use super::error::is_closed_pipe;
 use super::{Error, Exit, console};
 use crate::mastermind::{BoardError, BoardHandle, Player};
 use crate::report::style::{DIM, GOOD, STRONG, WARN};
@@ -169,7 +170,12 @@ fn object(reason: &str) -> Result<(), Error> {
 
 /// Prompts for a line, and returns it trimmed.
 fn ask(prompt: &str) -> Result<String, Stop> {
-    console::print(format_args!("{STRONG}{prompt}{STRONG:#} "))?;
+    let mut out = anstream::stdout();
+    match write!(out, "{STRONG}{prompt}{STRONG:#} ").and_then(|()| out.flush()) {
+        // Nobody is reading, so input that never ends must not keep the menu going.
+        Err(error) if is_closed_pipe(&error) => return Err(Stop::EndOfInput),
+        written => written.map_err(|error| Error::io("write to standard output", error))?,
+    }
     let (stdin, mut line) = (io::stdin(), Vec::new());
     let read = stdin
         .lock()

@@ -8,6 +8,8 @@ use crate::engine::{Actor, Check, Client, Sheet};
 const TRUE_FEEDBACK: &str = "true-feedback";
 const TRUE_GUESS_COUNT: &str = "true-guess-count";
 
+pub(crate) const CHECKS: &[&str] = &[TRUE_FEEDBACK, TRUE_GUESS_COUNT];
+
 pub(super) struct Referee {
     feedback: Check,
     count: Check,

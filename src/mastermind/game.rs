@@ -4,7 +4,6 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::checks::Referee;
 use super::code::Shape;
 use super::config::{Rules, TableConfig};
 use super::keys::{Games, Peg};
@@ -43,7 +42,6 @@ impl Game for TableConfig {
     fn declare(&self, sheet: &mut Sheet) {
         let role = self.role().name;
         Tally::new(self.players.names()).post(&role, sheet);
-        Referee::default().post(sheet);
         declare_actor(&role, sheet);
     }
 

@@ -25,4 +25,5 @@ pub use handle::{BoardError, BoardHandle, Game};
 pub use palette::GuessError;
 pub use player::Player;
 
+pub(crate) use checks::CHECKS;
 pub(crate) use config::TableConfig;

@@ -9,6 +9,7 @@ use super::thresholds::Thresholds;
 use crate::bingo::{self, HallConfig};
 use crate::engine::{Check, Fault, Game, MAX_TASKS, Network, Plan, Role, Sheet, check_name};
 use crate::lock::{self, BuyersConfig, FirmConfig, Market};
+use crate::mastermind::{self, TableConfig};
 use crate::value::{ClockKind, KeyPath, Problem, Seed, Time};
 
 /// The version of the file format.
@@ -35,19 +36,20 @@ pub(crate) struct Spec {
     pub firm: FirmConfig,
     pub buyers: Vec<BuyersConfig>,
     pub bingo: Vec<HallConfig>,
+    pub mastermind: Vec<TableConfig>,
     pub network: Network,
     pub faults: Vec<Fault>,
     pub thresholds: Thresholds,
 }
 
 /// The names of the checks that every report lists, besides the engine's own.
-const CHECKS: &[&[&str]] = &[lock::CHECKS, bingo::CHECKS];
+const CHECKS: &[&[&str]] = &[lock::CHECKS, bingo::CHECKS, mastermind::CHECKS];
 
 impl Spec {
     /// Every hall and table with its place in the file. A new game needs a field above, its checks
     /// in [`CHECKS`], and a `.chain(listed("key", &self.key))` here.
     pub fn games(&self) -> impl Iterator<Item = (KeyPath, &dyn Game)> {
-        listed("bingo", &self.bingo)
+        listed("bingo", &self.bingo).chain(listed("mastermind", &self.mastermind))
     }
 
     pub fn plan(&self) -> Plan {

@@ -3,4 +3,5 @@
 mod support;
 
 mod examples;
+mod mastermind;
 mod play;
