@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, IsTerminal, Write};
-use std::path::{Path, PathBuf};
+use std::path::{Path, PathBuf, is_separator};
 
 use anstream::stream::RawStream;
 use anstream::{AutoStream, ColorChoice};
@@ -54,6 +54,8 @@ impl Destination {
             Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
             Err(error) => match (fs::read_link(path), path.file_name()) {
                 (Ok(target), _) => Self::resolve(&folder(path).join(target)),
+                // `file_name` overlooks a final slash, which asks for a folder.
+                (_, Some(_)) if path.to_string_lossy().ends_with(is_separator) => Err(error),
                 (_, Some(name)) => Ok(Self::File(folder(path).canonicalize()?.join(name))),
                 (_, None) => Err(error),
             },

@@ -4,6 +4,8 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use crate::report::{style, text::Escaped};
+use crate::run::RunError;
+use crate::scenario::ScenarioError;
 
 /// The exit codes. Scripts rely on them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,8 +30,21 @@ impl From<Exit> for ExitCode {
 pub(super) enum Error {
     #[error("{0}")]
     Usage(String),
+    #[error(transparent)]
+    Scenario(#[from] ScenarioError),
+    #[error(transparent)]
+    Run(RunError),
     #[error("cannot {action}: {source}")]
     Io { action: String, source: io::Error },
+}
+
+impl From<RunError> for Error {
+    fn from(error: RunError) -> Self {
+        match error {
+            RunError::Scenario(mistake) => Self::Scenario(mistake),
+            other => Self::Run(other),
+        }
+    }
 }
 
 impl Error {
@@ -44,10 +59,13 @@ impl Error {
         let exit = match self {
             // The reader has seen enough, as `head` does.
             Self::Io { source, .. } if is_closed_pipe(source) => return Exit::Passed,
-            Self::Usage(_) => Exit::Usage,
-            Self::Io { .. } => Exit::Machine,
+            Self::Usage(_) | Self::Scenario(_) => Exit::Usage,
+            Self::Io { .. } | Self::Run(_) => Exit::Machine,
         };
-        let text = format!("{0}error{0:#}: {1}", style::BAD, Escaped(self));
+        let text = match self {
+            Self::Scenario(mistake) => mistake.styled(),
+            _ => format!("{0}error{0:#}: {1}", style::BAD, Escaped(self)),
+        };
         // If standard error fails too, only the exit code is left to tell of it.
         let _ = writeln!(anstream::stderr(), "{text}");
         exit

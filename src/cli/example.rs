@@ -1,7 +1,10 @@
 //! `parlor example`: the scenarios built into the program.
 
+use super::destination::Destination;
 use super::{Error, Exit, console};
-use crate::report::style::{DIM, STRONG};
+use crate::report::style::{DIM, PLAIN, STRONG};
+use crate::report::table::{Cell, Table};
+use crate::scenario::Scenario;
 
 macro_rules! examples {
     ($($name:literal),* $(,)?) => {
@@ -23,8 +26,8 @@ pub(super) struct Args {
 pub(super) fn execute(args: &Args) -> Result<Exit, Error> {
     let chosen = args.name.as_deref();
     match EXAMPLES.iter().find(|(name, _)| Some(*name) == chosen) {
-        Some((_, text)) => super::destination::Destination::Stdout.write(text)?,
-        None => console::print(&list()?)?,
+        Some((_, text)) => Destination::Stdout.write(text)?,
+        None => console::print(list()?)?,
     }
     Ok(Exit::Passed)
 }
@@ -34,10 +37,15 @@ fn names() -> impl Iterator<Item = &'static str> {
 }
 
 fn list() -> Result<String, Error> {
-    let mut list = String::new();
-    for name in names() {
-        list += &format!("{STRONG}{name}{STRONG:#}\n");
+    let mut table = Table::new(2);
+    for (name, text) in EXAMPLES {
+        let scenario: Scenario = text.parse()?;
+        table.row([
+            Cell::new(name, STRONG),
+            Cell::new(scenario.description(), PLAIN),
+        ]);
     }
-    list += &format!("\n{DIM}Run one:{DIM:#} parlor example town | parlor run -\n");
-    Ok(list)
+    Ok(format!(
+        "{table}\n{DIM}Run one:{DIM:#} parlor example town | parlor run -\n"
+    ))
 }

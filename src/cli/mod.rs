@@ -1,11 +1,16 @@
 //! The command line: one file for each command, and the parts they share.
 
+mod check;
 mod console;
 mod destination;
 mod error;
 mod example;
 mod logging;
 mod play;
+mod present;
+mod run;
+mod shell;
+mod source;
 
 use std::process::ExitCode;
 
@@ -33,6 +38,10 @@ Exit codes:
 
 #[derive(Debug, Subcommand)]
 enum Command {
+    /// Run a scenario
+    Run(run::Args),
+    /// Find the mistakes in scenarios without running them
+    Check(check::Args),
     /// List the built-in scenarios, or print one
     Example(example::Args),
     /// Play MasterMind
@@ -42,6 +51,8 @@ enum Command {
 impl Command {
     fn execute(self) -> Result<Exit, Error> {
         match self {
+            Self::Run(args) => run::execute(&args),
+            Self::Check(args) => Ok(check::execute(&args)),
             Self::Example(args) => example::execute(&args),
             Self::Play(args) => play::execute(&args),
         }

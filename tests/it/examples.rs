@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use crate::support::parlor;
+use crate::support::{parlor, report};
 
 /// The name and text of every shipped scenario, by name.
 fn shipped() -> Vec<(String, String)> {
@@ -43,4 +43,41 @@ fn an_example_prints_its_file() {
 fn a_misspelled_example_gets_a_suggestion() {
     let error = parlor(&["example", "twon"]).exits(2).stderr;
     assert!(error.contains("'town'"), "{error}");
+}
+
+#[test]
+fn every_example_passes_under_its_own_name() {
+    for (name, text) in shipped() {
+        let report = report(&text);
+        assert_eq!(report["scenario"], name);
+        let checks = report["checks"].as_array().unwrap();
+        assert!(
+            checks.iter().any(|check| check["status"] == "passed"),
+            "{name}"
+        );
+    }
+}
+
+#[test]
+fn the_town_tells_of_all_three_games() {
+    let town = parlor(&["run", "scenarios/town.toml"]).exits(0);
+    for task in ["buyers.neighbors", "bingo.hall", "mastermind.club"] {
+        assert!(town.stderr.contains(task), "{task}: {}", town.stderr);
+        assert!(town.stdout.contains(task), "{task}: {}", town.stdout);
+    }
+}
+
+#[test]
+fn every_scenario_in_the_manual_passes() {
+    let pages = [
+        include_str!("../../README.md"),
+        include_str!("../../docs/scenarios.md"),
+    ];
+    for page in pages {
+        let blocks = Vec::from_iter(page.split("```toml\n").skip(1));
+        assert!(!blocks.is_empty());
+        for block in blocks {
+            report(block.split_once("```").unwrap().0);
+        }
+    }
 }

@@ -2,6 +2,8 @@
 
 mod support;
 
+mod cli;
 mod examples;
+mod logs;
 mod mastermind;
 mod play;

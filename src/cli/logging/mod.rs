@@ -12,11 +12,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use tracing_subscriber::EnvFilter;
-use tracing_subscriber::filter::LevelFilter;
 use tracing_subscriber::layer::SubscriberExt;
 
 use super::Error;
 use super::destination::{Destination, Destinations};
+use crate::scenario::log_filter;
+use crate::value::ValueError;
 use event::Lines;
 use sink::Sink;
 
@@ -86,14 +87,8 @@ impl LogArgs {
     }
 }
 
-fn filter_flag(text: &str) -> Result<String, String> {
-    EnvFilter::try_new(text).map_err(|error| error.to_string())?;
-    // `tracing` takes a misspelled level for the name of a module, and then logs nothing.
-    let is_word = text.chars().all(char::is_alphabetic);
-    if is_word && text != "parlor" && text.parse::<LevelFilter>().is_err() {
-        return Err("the levels are off, error, warn, info, debug and trace".to_owned());
-    }
-    Ok(text.to_owned())
+fn filter_flag(text: &str) -> Result<String, ValueError> {
+    log_filter(text).map(|_| text.to_owned())
 }
 
 fn install(filter: EnvFilter, lines: Lines<impl event::Format>) {
@@ -108,13 +103,12 @@ pub(super) struct Log {
 }
 
 impl Log {
-    /// Whether the log has gone to the same screen as the summary will.
-    pub fn is_on_screen(&self) -> bool {
-        self.sink.is_on_screen()
-    }
-
     /// Writes out what is buffered, and tells whether any line was lost.
     pub fn finish(self) -> Result<(), Error> {
+        if self.sink.is_on_screen() {
+            // Sets the log apart from whatever is printed next.
+            self.sink.write("\n");
+        }
         self.destination.outcome(self.sink.finish())
     }
 }

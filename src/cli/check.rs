@@ -1,0 +1,39 @@
+//! `parlor check`: validates scenarios without running them.
+
+use std::path::{Path, PathBuf};
+
+use super::source::{Overrides, Source};
+use super::{Error, Exit, console};
+use crate::report::style::GOOD;
+use crate::report::text::Escaped;
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  parlor check scenarios/*.toml")]
+pub(super) struct Args {
+    /// The scenario files, or `-` for standard input
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    overrides: Overrides,
+}
+
+/// Reports on every file, and exits as the worst of them does.
+pub(super) fn execute(args: &Args) -> Exit {
+    let exits = args
+        .files
+        .iter()
+        .map(|file| match check(file, &args.overrides) {
+            Ok(()) => Exit::Passed,
+            Err(error) => error.report(),
+        });
+    exits.fold(Exit::Passed, Exit::max)
+}
+
+fn check(file: &Path, overrides: &Overrides) -> Result<(), Error> {
+    let source = Source::read(file)?;
+    source.load(overrides)?;
+    console::print(format_args!(
+        "{GOOD}ok{GOOD:#} {}\n",
+        Escaped(source.name())
+    ))
+}

@@ -1,0 +1,46 @@
+//! Showing a report: the flags that choose its forms, and writing each of them.
+
+use std::path::PathBuf;
+
+use super::destination::{Destination, Destinations};
+use super::{Error, Exit, console};
+use crate::report::{Report, Summary};
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Report")]
+pub(super) struct ReportArgs {
+    /// Write the report as JSON; `-` prints it instead of the summary
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+}
+
+impl ReportArgs {
+    /// Checks every destination now, so that no long run ends with nowhere to go.
+    pub fn prepare(&self, destinations: &mut Destinations) -> Result<Presenter, Error> {
+        let json = (self.json.as_deref()).map(|path| destinations.claim("--json", path));
+        Ok(Presenter {
+            json: json.transpose()?,
+        })
+    }
+}
+
+/// Where a report will go.
+pub(super) struct Presenter {
+    json: Option<Destination>,
+}
+
+impl Presenter {
+    /// Writes every form, even if one fails, and gives the report's exit code.
+    pub fn present(&self, report: &Report, replay: &str) -> Result<Exit, Error> {
+        let json = (self.json.as_ref()).map(|json| json.write(&(report.to_json() + "\n")));
+        if self.json != Some(Destination::Stdout) {
+            console::print(Summary { report, replay })?;
+        }
+        json.transpose()?;
+        Ok(if report.passed() {
+            Exit::Passed
+        } else {
+            Exit::Failed
+        })
+    }
+}

@@ -1,0 +1,42 @@
+//! Commands that a user can paste into a shell.
+
+use std::ffi::OsStr;
+use std::fmt::{self, Display};
+use std::path::Path;
+
+use crate::report::text::is_control;
+
+/// A command on one line, whatever its words hold.
+pub(super) struct CommandLine(String);
+
+impl CommandLine {
+    pub fn new(start: &str) -> Self {
+        Self(start.to_owned())
+    }
+
+    pub fn word(&mut self, word: impl AsRef<OsStr>) -> &mut Self {
+        let word = word.as_ref();
+        let printable = word.to_str().filter(|text| !text.contains(is_control));
+        self.0.push(' ');
+        match printable.map(shlex::try_quote) {
+            Some(Ok(quoted)) => self.0 += &quoted,
+            // Only `$'...'` can spell such bytes without printing them.
+            _ => self.0 += &format!("$'{}'", word.as_encoded_bytes().escape_ascii()),
+        }
+        self
+    }
+
+    /// Adds a path so that it cannot be taken for a flag.
+    pub fn path(&mut self, path: &Path) -> &mut Self {
+        if path.as_os_str().as_encoded_bytes().starts_with(b"-") {
+            return self.word(Path::new(".").join(path));
+        }
+        self.word(path)
+    }
+}
+
+impl Display for CommandLine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}

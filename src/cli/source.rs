@@ -1,0 +1,125 @@
+//! Reading a scenario, and the flags that change it.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use same_file::Handle;
+
+use super::Error;
+use super::shell::CommandLine;
+use crate::scenario::{Document, Scenario};
+use crate::value::Seed;
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Scenario")]
+pub(super) struct Overrides {
+    /// Use this seed, whatever the file says
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    seed: Option<Seed>,
+    /// Use this clock, whatever the file says
+    #[arg(long, value_parser = ["virtual", "real"])]
+    clock: Option<String>,
+    /// Change any key, as in `--set buyers.main.count=10`; may be repeated
+    #[arg(long, value_name = "KEY=VALUE", value_parser = assignment)]
+    set: Vec<(String, String)>,
+}
+
+/// Splits at the first `=` that is not in a quoted part of the key.
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let mut quoted = false;
+    let split = text.split_once(|c| {
+        quoted ^= c == '"';
+        c == '=' && !quoted
+    });
+    let (key, value) = split.ok_or("write KEY=VALUE, as in `firm.service=5ms`")?;
+    Ok((key.trim().to_owned(), value.to_owned()))
+}
+
+impl Overrides {
+    /// Keys and values in the order they apply: `--seed` and `--clock` have the last word.
+    fn pairs(&self) -> Vec<(String, String)> {
+        // Quoted, since TOML's integers end at 2^63.
+        let seed = self.seed.map(|seed| ("seed".into(), format!("\"{seed}\"")));
+        let clock = self.clock.clone().map(|clock| ("clock".into(), clock));
+        self.set.iter().cloned().chain(seed).chain(clock).collect()
+    }
+}
+
+/// A scenario file as it was read.
+pub(super) struct Source {
+    /// `None` for standard input.
+    path: Option<PathBuf>,
+    bytes: Vec<u8>,
+}
+
+impl Source {
+    /// Reads `path`, or standard input for `-`.
+    pub fn read(path: &Path) -> Result<Self, Error> {
+        let path = (path != "-").then(|| path.to_owned());
+        let read = match &path {
+            Some(path) => File::open(path).and_then(read_bounded),
+            None => read_bounded(io::stdin()),
+        };
+        let mut source = Self {
+            path,
+            bytes: Vec::new(),
+        };
+        source.bytes = read.map_err(|error| Error::io(format!("read {}", source.name()), error))?;
+        Ok(source)
+    }
+
+    /// What messages call it.
+    pub fn name(&self) -> String {
+        let path = self.path.as_ref();
+        path.map_or("<stdin>".into(), |path| path.display().to_string())
+    }
+
+    pub fn load(&self, overrides: &Overrides) -> Result<Scenario, Error> {
+        let stem = self.path.as_deref().and_then(Path::file_stem);
+        let stem = stem.map(|stem| stem.to_string_lossy());
+        let pairs = overrides.pairs();
+        Ok(Scenario::load(
+            &self.bytes,
+            &self.name(),
+            stem.as_deref(),
+            &pairs,
+        )?)
+    }
+
+    /// Identifies the file under any of its names, so that no output replaces it.
+    pub fn handle(&self) -> Option<Handle> {
+        match &self.path {
+            // Opening a named pipe again would wait for another writer.
+            Some(path) if !path.is_file() => None,
+            Some(path) => Handle::from_path(path).ok(),
+            None => Handle::stdin().ok(),
+        }
+    }
+
+    /// The shell command that runs this scenario with these overrides and this seed.
+    pub fn replay(&self, overrides: &Overrides, seed: &str) -> String {
+        let mut line = CommandLine::new("parlor run");
+        match &self.path {
+            Some(path) => line.path(path),
+            None => line.word("-"),
+        };
+        line.word("--seed").word(seed);
+        if let Some(clock) = &overrides.clock {
+            line.word("--clock").word(clock);
+        }
+        for (key, value) in overrides.set.iter().filter(|(key, _)| key != "seed") {
+            line.word("--set").word(format!("{key}={value}"));
+        }
+        line.to_string()
+    }
+}
+
+/// Reads one byte past the limit: enough to refuse an endless input at once.
+fn read_bounded(input: impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    input
+        .take(Document::MAX_BYTES as u64 + 1)
+        .read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
