@@ -7,3 +7,5 @@ mod examples;
 mod logs;
 mod mastermind;
 mod play;
+mod firm;
+mod queues;

@@ -63,3 +63,31 @@ pub fn run(scenario: &str, flags: &[&str]) -> Finished {
 pub fn report(scenario: &str) -> Value {
     run(scenario, &["-q", "--json", "-"]).exits(0).json()
 }
+
+/// Runs a scenario through the library, with seed 1 unless it has its own.
+#[track_caller]
+pub fn simulate(scenario: &str) -> parlor::Report {
+    let seed = if scenario.starts_with("seed") {
+        ""
+    } else {
+        "seed = 1\n"
+    };
+    let scenario = format!("{seed}{scenario}")
+        .parse()
+        .unwrap_or_else(|error| panic!("{error}"));
+    parlor::run(&scenario).unwrap()
+}
+
+/// Asserts that metrics have these values, but for rounding.
+#[track_caller]
+pub fn assert_metrics(report: &parlor::Report, expected: &[(&str, f64)]) {
+    for &(name, expected) in expected {
+        let value = report
+            .metric(name)
+            .unwrap_or_else(|| panic!("{name} has no value"));
+        assert!(
+            (value - expected).abs() <= expected * 1e-9,
+            "{name} is {value}, not {expected}"
+        );
+    }
+}
