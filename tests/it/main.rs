@@ -2,6 +2,7 @@
 
 mod support;
 
+mod bingo;
 mod cli;
 mod examples;
 mod logs;
