@@ -6,12 +6,13 @@
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
+use super::link::{Batch, Link};
 use super::message::{Address, Envelope, Reply};
 use super::tally::Meters;
 use super::time::Slot;
-use super::{Actor, Sheet, Stage};
+use super::{Actor, RoleId, Sheet, Stage, Task};
 
-/// Where requests to one actor are left.
+/// Where requests to one actor are left. It has no task if the actor is on another part.
 struct Port<R> {
     inbox: RefCell<Vec<Envelope<R>>>,
     actor: OnceCell<Slot>,
@@ -27,22 +28,46 @@ struct Line<T> {
 
 pub(crate) struct Exchange<A: Actor> {
     pub(super) stage: Rc<Stage>,
-    pub(super) meters: RefCell<Meters>,
+    pub(super) meters: Rc<RefCell<Meters>>,
     ports: Box<[Port<A::Request>]>,
     lines: RefCell<Vec<Line<A::Answer>>>,
     vacant: RefCell<Vec<u32>>,
+    /// The way to other parts, and the task that carries messages there.
+    link: Option<(RefCell<Link<A>>, Slot)>,
 }
 
 impl<A: Actor> Exchange<A> {
     /// An exchange for `actors` actors on this part, each of which must then be served.
     pub fn new(stage: &Rc<Stage>, actors: usize) -> Rc<Self> {
+        Self::build(stage, actors, None)
+    }
+
+    /// An exchange for actors that are dealt out among the parts; see [`Stage::hosts`].
+    pub fn linked(stage: &Rc<Stage>, role: RoleId, actors: usize, link: Link<A>) -> Rc<Self> {
+        let courier = Task::background(stage, role.host());
+        stage.clock.listen(courier.slot);
+        let exchange = Self::build(stage, actors, Some((RefCell::new(link), courier.slot)));
+        let served = Rc::clone(&exchange);
+        tokio::task::spawn_local(async move {
+            // It is woken behind all tasks that can run now, so their messages leave together.
+            courier.forever(|| served.carry()).await;
+        });
+        exchange
+    }
+
+    fn build(stage: &Rc<Stage>, actors: usize, link: Option<(RefCell<Link<A>>, Slot)>) -> Rc<Self> {
+        let meters = Rc::new(RefCell::new(Meters::new(A::METERED, &stage.setting)));
+        if !A::METERED.is_empty() {
+            stage.meters.get_or_init(|| Rc::clone(&meters));
+        }
         let port = |_| Port {
             inbox: RefCell::default(),
             actor: OnceCell::new(),
         };
         Rc::new(Self {
             stage: Rc::clone(stage),
-            meters: RefCell::new(Meters::new(A::METERED, &stage.setting)),
+            meters,
+            link,
             ports: (0..actors).map(port).collect(),
             lines: RefCell::default(),
             vacant: RefCell::default(),
@@ -68,10 +93,12 @@ impl<A: Actor> Exchange<A> {
     #[inline]
     pub(super) fn send(&self, actor: usize, envelope: Envelope<A::Request>) {
         let port = &self.ports[actor];
+        let Some(&task) = port.actor.get() else {
+            let part = actor % self.stage.place.parts;
+            return self.forward(part, |batch| batch.requests.push((actor as u16, envelope)));
+        };
         let mut inbox = port.inbox.borrow_mut();
-        if inbox.is_empty()
-            && let Some(&task) = port.actor.get()
-        {
+        if inbox.is_empty() {
             self.stage.clock.wake(task);
         }
         inbox.push(envelope);
@@ -89,10 +116,38 @@ impl<A: Actor> Exchange<A> {
     /// Hands a reply to its client, unless it no longer waits for that attempt.
     #[inline]
     pub(super) fn reply(&self, to: &Address, reply: Reply<A::Answer>) {
+        if usize::from(to.part) != self.stage.place.part {
+            return self.forward(to.part.into(), |batch| batch.replies.push((*to, reply)));
+        }
         let line = &mut self.lines.borrow_mut()[to.line as usize];
         if line.stamp == to.stamp && line.reply.is_none() {
             line.reply = Some(reply);
             self.stage.clock.wake(line.client);
+        }
+    }
+
+    #[inline]
+    fn forward(&self, part: usize, add: impl FnOnce(&mut Batch<A>)) {
+        if let Some((link, courier)) = &self.link
+            && link.borrow_mut().push(part, add)
+        {
+            self.stage.clock.wake(*courier);
+        }
+    }
+
+    /// Sends what is bound for other parts, and delivers what came from them.
+    fn carry(&self) {
+        let Some((link, _)) = &self.link else { return };
+        link.borrow_mut().flush();
+        for batch in std::iter::from_fn(|| link.borrow().receive()) {
+            batch
+                .requests
+                .into_iter()
+                .for_each(|(actor, envelope)| self.send(actor.into(), envelope));
+            batch
+                .replies
+                .into_iter()
+                .for_each(|(to, reply)| self.reply(&to, reply));
         }
     }
 

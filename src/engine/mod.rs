@@ -10,9 +10,11 @@ mod config;
 mod exchange;
 mod game;
 mod handle;
+mod link;
 mod message;
 mod names;
 mod part;
+mod pulse;
 mod random;
 mod serving;
 mod stage;
@@ -29,15 +31,17 @@ pub(crate) use config::{ActorConfig, CrowdConfig, MAX_TASKS, Plan, WhenFull, che
 pub(crate) use exchange::Exchange;
 pub(crate) use game::{Closer, Game};
 pub(crate) use handle::Handle;
+pub(crate) use link::Link;
 pub(crate) use message::{Failure, RequestId};
 pub(crate) use names::{Role, RoleId, Roster, TaskId};
 pub(crate) use part::{Ending, Performance, perform};
+pub(crate) use pulse::Pulse;
 pub(crate) use random::{Stream, mix, stream};
 pub(crate) use serving::{Served, declare_actor, serve};
 pub(crate) use stage::{Place, Setting, Stage};
 pub(crate) use tally::{Check, Distribution, Sheet, Violation};
 pub(crate) use task::Task;
-pub(crate) use time::{Bell, Order};
+pub(crate) use time::{Bell, Order, Stopwatch};
 pub(crate) use trouble::{Fault, FaultKind, Network};
 
 #[cfg(test)]

@@ -111,9 +111,11 @@ impl<'a> Conductor<'a> {
     async fn until(&self, reached: impl Fn() -> bool) -> Result<(), Ending> {
         let stage = self.stage;
         std::future::poll_fn(|context| {
+            stage.place.gauge.offer(|| stage.pulse());
             Poll::Ready(match stage.clock.standstill() {
                 _ if stage.panicked.get() => Err(Ending::Panicked),
                 _ if stage.is_halted() => Err(Ending::Halted),
+                _ if stage.clock.bell().order() == Order::Stall => Err(Ending::Stalled),
                 _ if reached() => Ok(()),
                 Some(Standstill::NoTimers) => Err(Ending::Stalled),
                 Some(Standstill::PastLimit) => Err(Ending::TooLong),
@@ -141,7 +143,7 @@ pub(crate) fn rehearse(
         roster,
         series: true,
     });
-    let mut part = perform(setting, Place::alone(Arc::default()), open, || ()).unwrap();
+    let mut part = perform(setting, Place::alone(), open, || ()).unwrap();
     (part.opened)(&mut part.sheet);
     part.sheet
 }

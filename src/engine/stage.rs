@@ -1,15 +1,19 @@
 //! What the tasks of one part share.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::hash::Hash;
+use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Instant;
 
 use rustc_hash::FxHashMap;
 
+use super::pulse::{Gauge, Pulse};
 use super::random::Digest;
+use super::tally::Meters;
 use super::time::Clock;
-use super::{Bell, Check, Fault, Order, Plan, RoleId, Roster, Stream, TaskId, Violation, stream};
+use super::{
+    Bell, Check, Fault, Order, Plan, RoleId, Roster, Stopwatch, Stream, TaskId, Violation, stream,
+};
 use crate::value::{ClockKind, NEVER, Nanos};
 
 /// What every part of a run knows before it starts.
@@ -53,20 +57,26 @@ impl Setting {
 pub(crate) struct Place {
     pub part: usize,
     pub parts: usize,
-    /// When the real clock reads zero.
-    pub epoch: Instant,
+    /// `None` in virtual time.
+    pub stopwatch: Option<Stopwatch>,
     pub bell: Arc<Bell>,
+    pub gauge: Arc<Gauge>,
 }
 
 impl Place {
-    /// The only part of a run that starts now.
-    pub fn alone(bell: Arc<Bell>) -> Self {
+    pub fn new(part: usize, parts: usize, stopwatch: Option<Stopwatch>) -> Self {
         Self {
-            part: 0,
-            parts: 1,
-            epoch: Instant::now(),
-            bell,
+            part,
+            parts,
+            stopwatch,
+            bell: Arc::default(),
+            gauge: Arc::default(),
         }
+    }
+
+    /// The only part of a virtual run.
+    pub fn alone() -> Self {
+        Self::new(0, 1, None)
     }
 }
 
@@ -77,6 +87,8 @@ pub(crate) struct Stage {
     pub(super) clock: Clock,
     pub(super) all_answered: RefCell<Check>,
     pub(super) digest: Cell<Digest>,
+    /// Those of the exchange whose requests are metered, if there is one.
+    pub(super) meters: OnceCell<Rc<RefCell<Meters>>>,
     /// How many tasks the run still waits for.
     pub(super) awaited: Cell<u64>,
     /// When the last of them ended.
@@ -89,13 +101,13 @@ pub(crate) struct Stage {
 
 impl Stage {
     pub(super) fn new(setting: Arc<Setting>, place: Place) -> Self {
-        let epoch = (setting.plan.clock == ClockKind::Real).then_some(place.epoch);
         Self {
-            clock: Clock::new(epoch, Arc::clone(&place.bell)),
+            clock: Clock::new(place.stopwatch.clone(), Arc::clone(&place.bell)),
             setting,
             place,
             all_answered: RefCell::new(Check::new(Check::ALL_ANSWERED)),
             digest: Cell::default(),
+            meters: OnceCell::new(),
             awaited: Cell::new(0),
             last_exit: Cell::new(0),
             end: Cell::new(NEVER),
@@ -143,6 +155,18 @@ impl Stage {
             let mut digest = self.digest.get();
             (self.clock.now(), message).hash(&mut digest);
             self.digest.set(digest);
+        }
+    }
+
+    pub(super) fn pulse(&self) -> Pulse {
+        Pulse {
+            now: self.clock.now(),
+            requests: self.all_answered.borrow().judged,
+            latency: self
+                .meters
+                .get()
+                .map(|it| it.borrow().recent_latency())
+                .unwrap_or_default(),
         }
     }
 

@@ -89,9 +89,13 @@ impl Task {
         })
     }
 
-    /// Waits for `ready` however long it takes.
-    pub(super) async fn until(&self, mut ready: impl FnMut() -> bool) {
-        self.wait(NEVER, || ready().then_some(())).await;
+    /// Does `work` now, and again whenever the task is woken.
+    pub(super) async fn forever(&self, mut work: impl FnMut()) {
+        let never_ready = || {
+            work();
+            None::<()>
+        };
+        self.wait(NEVER, never_ready).await;
     }
 
     pub(super) fn violation(&self, request: Option<u64>, message: impl Into<String>) -> Violation {

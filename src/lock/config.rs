@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::ledger::DIAL_SIZE;
 use super::step::{self, Step};
 use crate::engine::{ActorConfig, CrowdConfig, MAX_TASKS, Plan, Role, WhenFull};
-use crate::value::{Delay, KeyPath, MAX_RUN, Problem, Rate, Repeat, Time, within};
+use crate::value::{Delay, KeyPath, MAX_RUN, Nanos, Problem, Rate, Repeat, Time, within};
 
 const MAX_SHARDS: u64 = 4_096;
 const MAX_DIAL_SIZE: u64 = 65_536;
@@ -184,6 +184,25 @@ impl BuyersConfig {
         } else {
             self.members()
         }
+    }
+
+    /// How many requests the crowd makes if none fails, where the file tells.
+    pub fn expected_requests(&self) -> Option<f64> {
+        let Repeat::Times(visits) = self.repeat else {
+            return None;
+        };
+        let requests = self
+            .steps()
+            .iter()
+            .filter(|step| step.asks_the_firm())
+            .count();
+        (self.members() < u64::MAX).then(|| self.members() as f64 * visits as f64 * requests as f64)
+    }
+
+    /// How long the crowd's stages last, if it has any.
+    pub fn expected_time(&self) -> Option<Nanos> {
+        let stages = self.stages.as_ref()?.iter().map(|stage| stage.lasts.0);
+        Some(stages.fold(self.start.mean(), Nanos::saturating_add))
     }
 
     pub fn check(&self, at: &KeyPath, firm: &FirmConfig, plan: &Plan) -> Result<(), Problem> {

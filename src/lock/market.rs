@@ -14,7 +14,7 @@ use super::ledger::Ledger;
 use super::owner::Buyers;
 use super::serial::Numbering;
 use super::tally::VisitTally;
-use crate::engine::{Crowd, Exchange, Roster, Served, Sheet, Stage, declare_actor, serve};
+use crate::engine::{Crowd, Exchange, Link, Roster, Served, Sheet, Stage, declare_actor, serve};
 
 /// One part's share of the firm and its buyers.
 pub(crate) struct Market<A: Seller = Firm> {
@@ -26,8 +26,14 @@ pub(crate) struct Market<A: Seller = Firm> {
 }
 
 impl Market {
-    pub fn open(stage: &Rc<Stage>, firm: &FirmConfig, crowds: &[BuyersConfig]) -> Self {
-        Self::open_with(stage, firm, crowds, |firm| firm)
+    /// `link` leads to the other parts, if there are any.
+    pub fn open(
+        stage: &Rc<Stage>,
+        firm: &FirmConfig,
+        crowds: &[BuyersConfig],
+        link: Option<Link<Firm>>,
+    ) -> Self {
+        Self::open_with(stage, firm, crowds, link, |firm| firm)
     }
 
     /// Writes empty tallies, which tell what metrics these crowds and their firm have.
@@ -46,13 +52,18 @@ impl<A: Seller + Into<Firm>> Market<A> {
         stage: &Rc<Stage>,
         firm: &FirmConfig,
         crowds: &[BuyersConfig],
+        link: Option<Link<A>>,
         staff: impl Fn(Firm) -> A,
     ) -> Self {
         let (count, dial_size) = (firm.shards as u16, firm.dial_size as u32);
         let numbering = Numbering::new(stage.setting.seed);
-        let exchange = Exchange::new(stage, count.into());
+        let role = stage.role(FirmConfig::ROLE);
+        let exchange = match link {
+            Some(link) => Exchange::linked(stage, role, count.into(), link),
+            None => Exchange::new(stage, count.into()),
+        };
         let open_shard = |shard: u16| {
-            let id = stage.role(FirmConfig::ROLE).member(shard.into());
+            let id = role.member(shard.into());
             let token_key = stage.stream(id, "tokens").next_u64();
             let ledger = Ledger::new(
                 shard,

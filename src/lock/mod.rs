@@ -39,4 +39,5 @@ pub use serial::Serial;
 
 pub(crate) use checks::{CHECKS, Receipts};
 pub(crate) use config::{BuyersConfig, FirmConfig};
+pub(crate) use firm::Firm;
 pub(crate) use market::{Books, Market};

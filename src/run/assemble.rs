@@ -1,7 +1,6 @@
 //! Turns a run's tallies into its report.
 
 use std::collections::BTreeMap;
-use std::time::Instant;
 
 use super::part::Tally;
 use crate::engine::{Check, Ending, Sheet};
@@ -14,14 +13,16 @@ use crate::value::{ClockKind, KeyPath, Metric, Problem, seconds};
 /// The version of the JSON report.
 const VERSION: u32 = 1;
 
+/// The share of arrivals that may be late without moving the 99th percentile.
+const TOLERABLY_LATE: f64 = 0.01;
+
 type Metrics = BTreeMap<String, Option<Metric>>;
 
 pub(super) fn report(
     scenario: &Scenario,
     seed: u64,
     tally: Tally,
-    began: Instant,
-    threads: usize,
+    host: Host,
 ) -> Result<Report, ScenarioError> {
     if tally.ending == Ending::TooLong {
         let problem = Problem::new(
@@ -54,17 +55,41 @@ pub(super) fn report(
         elapsed: seconds(sheet.elapsed),
         checks,
         thresholds,
-        warnings: Vec::new(),
+        warnings: warnings(scenario, &metrics),
         slowest: slowest(&sheet),
         series: Some(series(&sheet)),
         histograms: sheet.histograms(),
         metrics,
-        host: Host {
-            wall: began.elapsed().as_secs_f64(),
-            threads,
-            peak_memory: None,
-        },
+        host,
     })
+}
+
+/// Tells where the load was less, or later, than the scenario asked for.
+fn warnings(scenario: &Scenario, metrics: &Metrics) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for role in scenario.spec().buyers.iter().map(|crowd| crowd.role().name) {
+        let count = |name| {
+            metrics
+                .get(&format!("{role}.{name}"))
+                .copied()
+                .flatten()
+                .map_or(0.0, Metric::get)
+        };
+        let (offered, late, dropped) = (count("offered"), count("late"), count("dropped"));
+        if late > offered * TOLERABLY_LATE {
+            warnings.push(format!(
+                "{role}: the generator fell behind. {late} of {offered} arrivals began 10 ms late or \
+                 never, so latency includes this machine's own delay"
+            ));
+        }
+        if dropped > 0.0 {
+            warnings.push(format!(
+                "{role}: {dropped} of {offered} arrivals were dropped, beyond `max_active` or the \
+                 generator's speed"
+            ));
+        }
+    }
+    warnings
 }
 
 fn check(check: &Check) -> CheckResult {

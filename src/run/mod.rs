@@ -1,15 +1,24 @@
 //! Runs a scenario: plans its parts, performs them, and merges what they tallied into a report.
 
 mod assemble;
+mod memory;
 mod part;
+mod threads;
+mod watch;
 
 use std::io;
-use std::sync::Arc;
+use std::num::NonZeroUsize;
 use std::time::Instant;
 
-use crate::engine::Place;
-use crate::report::Report;
+use crate::report::{Host, Outcome, Report};
 use crate::scenario::{Scenario, ScenarioError};
+use crate::value::ClockKind;
+
+pub(crate) use memory::default_memory_limit;
+pub(crate) use watch::{Guard, Limits, Progress};
+
+/// The most threads that a run may use.
+pub(crate) const MAX_THREADS: usize = 1024;
 
 /// Why a scenario could not be run to a report.
 #[derive(Debug, thiserror::Error)]
@@ -24,8 +33,24 @@ pub enum RunError {
 }
 
 /// How to run, beyond what the scenario says.
-#[derive(Debug, Default)]
-pub(crate) struct Options {}
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Options<'a> {
+    /// The default is one for each core. A virtual run always has one.
+    pub threads: Option<NonZeroUsize>,
+    /// A run that reaches a limit gives a partial report, whose outcome is `interrupted`.
+    pub limits: Limits<'a>,
+    /// Called a few times a second, on the calling thread.
+    pub progress: Option<&'a dyn Fn(Progress)>,
+}
+
+impl Options<'_> {
+    pub fn threads(&self) -> usize {
+        let threads = self
+            .threads
+            .or_else(|| std::thread::available_parallelism().ok());
+        threads.map_or(1, NonZeroUsize::get).min(MAX_THREADS)
+    }
+}
 
 /// Runs a scenario to its end.
 ///
@@ -47,25 +72,32 @@ pub fn run(scenario: &Scenario) -> Result<Report, RunError> {
     execute(scenario, &Options::default())
 }
 
-pub(crate) fn execute(scenario: &Scenario, _options: &Options) -> Result<Report, RunError> {
+pub(crate) fn execute(scenario: &Scenario, options: &Options) -> Result<Report, RunError> {
     let began = Instant::now();
     let seed = scenario
         .spec()
         .seed
         .map_or_else(rand::random, |seed| seed.0);
+    let threads = match scenario.clock() {
+        ClockKind::Virtual => 1,
+        ClockKind::Real => options.threads(),
+    };
+    let mut guard = Guard::new(options.limits);
     let setting = part::setting(scenario, seed, true);
-    let part = std::thread::scope(|scope| {
-        let perform = || part::perform(scenario, setting, Place::alone(Arc::default()), || ());
-        let thread = std::thread::Builder::new().spawn_scoped(scope, perform)?;
-        thread
-            .join()
-            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })?;
-    Ok(assemble::report(
-        scenario,
-        seed,
-        part::audit(vec![part]),
-        began,
-        1,
-    )?)
+    let tally = part::audit(threads::perform(
+        scenario, &setting, threads, options, &mut guard,
+    )?);
+    let host = Host {
+        wall: began.elapsed().as_secs_f64(),
+        threads,
+        peak_memory: guard.peak_memory(),
+    };
+    let mut report = assemble::report(scenario, seed, tally, host)?;
+    if let Some(cut) = guard.cut() {
+        report.outcome = Outcome::Interrupted;
+        report
+            .warnings
+            .push(format!("{cut}: this report is partial"));
+    }
+    Ok(report)
 }

@@ -4,8 +4,8 @@ use std::io;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use crate::engine::{self, Ending, Place, Roster, Setting, Sheet, Stage};
-use crate::lock::{Books, Market, Receipts};
+use crate::engine::{self, Ending, Link, Place, Roster, Setting, Sheet, Stage};
+use crate::lock::{Books, Firm, Market, Receipts};
 use crate::scenario::Scenario;
 
 /// What one part found, or several that were merged.
@@ -47,13 +47,14 @@ pub(super) fn perform(
     scenario: &Scenario,
     setting: Arc<Setting>,
     place: Place,
+    link: Option<Link<Firm>>,
     done: impl FnOnce(),
 ) -> io::Result<Part> {
     let spec = scenario.spec();
     let open = |stage: &Rc<Stage>| {
         let market = spec
             .has_market()
-            .then(|| Market::open(stage, &spec.firm, &spec.buyers));
+            .then(|| Market::open(stage, &spec.firm, &spec.buyers, link));
         // Counting on from the shards keeps the first game off the first shard's part.
         let first = if spec.has_market() {
             spec.firm.shards as usize

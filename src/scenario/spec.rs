@@ -10,7 +10,7 @@ use crate::bingo::{self, HallConfig};
 use crate::engine::{Check, Fault, Game, MAX_TASKS, Network, Plan, Role, Sheet, check_name};
 use crate::lock::{self, BuyersConfig, FirmConfig, Market};
 use crate::mastermind::{self, TableConfig};
-use crate::value::{ClockKind, KeyPath, Problem, Seed, Time};
+use crate::value::{ClockKind, KeyPath, Nanos, Problem, Seed, Time};
 
 /// The version of the file format.
 const VERSION: u64 = 1;
@@ -65,6 +65,29 @@ impl Spec {
     /// Whether the firm takes part, which it does only if it has buyers.
     pub fn has_market(&self) -> bool {
         !self.buyers.is_empty()
+    }
+
+    /// About how long the run lasts in its own time, where the file tells.
+    pub fn expected_time(&self) -> Option<Nanos> {
+        let stages = self
+            .buyers
+            .iter()
+            .filter_map(BuyersConfig::expected_time)
+            .max();
+        self.duration
+            .map(|time| time.0)
+            .or(stages)
+            .filter(|&time| time > 0)
+    }
+
+    /// About how many requests the run makes, where the file tells.
+    pub fn expected_requests(&self) -> Option<f64> {
+        let requests: Option<f64> = self
+            .buyers
+            .iter()
+            .map(BuyersConfig::expected_requests)
+            .sum();
+        requests.filter(|&requests| requests > 0.0 && self.games().next().is_none())
     }
 
     /// Every family of tasks in a run.

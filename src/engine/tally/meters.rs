@@ -112,6 +112,13 @@ impl Meters {
         }
     }
 
+    pub fn recent_latency(&self) -> Distribution {
+        self.series
+            .as_ref()
+            .map(Series::recent_latency)
+            .unwrap_or_default()
+    }
+
     #[cold]
     fn note_slow(&mut self, latency: Nanos, due: Nanos, request: RequestId) {
         let rank = self

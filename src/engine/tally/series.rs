@@ -63,6 +63,18 @@ impl Series {
             .map(|(index, it)| (index * (NARROWEST << self.doublings), it))
     }
 
+    /// The latencies of the last two stretches that have any; the very last may have just begun.
+    pub(super) fn recent_latency(&self) -> Distribution {
+        let mut recent = Distribution::default();
+        let latencies = self
+            .stretches
+            .iter()
+            .rev()
+            .filter_map(|it| it.latency.clone());
+        latencies.take(2).for_each(|latency| recent.merge(latency));
+        recent
+    }
+
     #[inline]
     pub(super) fn at(&mut self, time: Nanos) -> &mut Stretch {
         if self.index(time) >= self.stretches.len() {

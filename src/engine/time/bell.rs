@@ -1,7 +1,7 @@
 //! How other threads get the attention of a part.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
@@ -11,6 +11,8 @@ pub(crate) enum Order {
     Run,
     /// Every part's clients are done: let the actors settle, then end.
     Finish,
+    /// No part can go on: end now, and blame the requests that wait.
+    Stall,
     /// End now.
     Halt,
 }
@@ -22,11 +24,14 @@ pub(crate) struct Bell {
     rung: AtomicBool,
     order: AtomicU8,
     thread: OnceLock<Thread>,
+    /// Counts the beginnings and ends of sleeps without a timer, so it is odd during one.
+    naps: AtomicU64,
 }
 
 impl Bell {
     pub fn ring(&self) {
-        self.rung.store(true, Ordering::SeqCst);
+        // A swap here and in `sleep`, so that either this sees the thread or the thread sees this.
+        self.rung.swap(true, Ordering::SeqCst);
         if let Some(thread) = self.thread.get() {
             thread.unpark();
         }
@@ -38,7 +43,8 @@ impl Bell {
     }
 
     pub fn order(&self) -> Order {
-        [Order::Run, Order::Finish, Order::Halt][usize::from(self.order.load(Ordering::SeqCst))]
+        [Order::Run, Order::Finish, Order::Stall, Order::Halt]
+            [usize::from(self.order.load(Ordering::SeqCst))]
     }
 
     /// Whether the bell rang since the last call.
@@ -47,11 +53,23 @@ impl Bell {
         self.rung.load(Ordering::Relaxed) && self.rung.swap(false, Ordering::SeqCst)
     }
 
+    /// The number of the sleep that the part is in, if nothing is on its way to end it.
+    pub fn endless_nap(&self) -> Option<u64> {
+        let rung = self.rung.load(Ordering::SeqCst);
+        Some(self.naps.load(Ordering::SeqCst)).filter(|naps| naps % 2 == 1 && !rung)
+    }
+
     /// Sleeps until the bell rings, and for `longest` at most. It may return early.
-    pub(super) fn sleep(&self, longest: Duration) {
+    pub(super) fn sleep(&self, longest: Option<Duration>) {
         self.thread.get_or_init(thread::current);
-        if !self.rung.load(Ordering::SeqCst) {
-            thread::park_timeout(longest);
+        match longest {
+            _ if self.rung.fetch_or(false, Ordering::SeqCst) => {}
+            Some(longest) => thread::park_timeout(longest),
+            None => {
+                self.naps.fetch_add(1, Ordering::SeqCst);
+                thread::park();
+                self.naps.fetch_add(1, Ordering::SeqCst);
+            }
         }
     }
 }

@@ -6,11 +6,12 @@
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::task::Waker;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::bell::Bell;
+use super::stopwatch::Stopwatch;
 use super::timers::Timers;
-use crate::value::{MAX_RUN, MICROSECOND, NEVER, Nanos, SECOND};
+use crate::value::{MAX_RUN, MICROSECOND, NEVER, Nanos};
 
 /// The kernel oversleeps by about this much, so the last stretch before a timer is spun.
 const OVERSLEEP: Nanos = 200 * MICROSECOND;
@@ -60,18 +61,18 @@ impl Sleeper {
 #[derive(Debug)]
 pub(crate) struct Clock {
     now: Cell<Nanos>,
-    /// When real time began; `None` in virtual time.
-    epoch: Cell<Option<Instant>>,
+    /// `None` in virtual time.
+    stopwatch: RefCell<Option<Stopwatch>>,
     sleepers: RefCell<Sleepers>,
     standstill: Cell<Option<Standstill>>,
     bell: Arc<Bell>,
 }
 
 impl Clock {
-    pub fn new(epoch: Option<Instant>, bell: Arc<Bell>) -> Self {
+    pub fn new(stopwatch: Option<Stopwatch>, bell: Arc<Bell>) -> Self {
         Self {
             now: Cell::new(0),
-            epoch: Cell::new(epoch),
+            stopwatch: RefCell::new(stopwatch),
             sleepers: RefCell::default(),
             standstill: Cell::new(None),
             bell,
@@ -102,13 +103,13 @@ impl Clock {
 
     /// Goes on in virtual time, so that what is still scheduled happens without delay.
     pub fn fast_forward(&self) {
-        self.epoch.set(None);
+        self.stopwatch.take();
         self.standstill.set(None);
     }
 
     /// Called when no task can run. It returns only once it has woken one, or tokio would hang.
     pub fn idle(&self) {
-        if self.epoch.get().is_some() {
+        if self.stopwatch.borrow().is_some() {
             return self.wait();
         }
         let next = self.sleepers.borrow().timers.next();
@@ -129,7 +130,8 @@ impl Clock {
     fn wait(&self) {
         let since = self.now();
         while !self.poll() {
-            let left = self.sleepers.borrow().timers.next() - self.now();
+            let next = self.sleepers.borrow().timers.next();
+            let left = next - self.now();
             let waited = self.now() - since;
             if waited < EAGER || left < EAGER {
                 std::hint::spin_loop();
@@ -137,7 +139,7 @@ impl Clock {
                 std::thread::yield_now();
             } else {
                 self.bell
-                    .sleep(Duration::from_nanos((left - OVERSLEEP).min(SECOND)));
+                    .sleep((next != NEVER).then(|| Duration::from_nanos(left - OVERSLEEP)));
             }
         }
     }
@@ -146,8 +148,9 @@ impl Clock {
     #[inline]
     fn poll(&self) -> bool {
         let mut woke = false;
-        if let Some(epoch) = self.epoch.get() {
-            let now = epoch.elapsed().as_nanos() as Nanos;
+        if let Some(stopwatch) = &*self.stopwatch.borrow() {
+            // The counters of two cores may differ by a hair, and a thread may move between them.
+            let now = stopwatch.elapsed().max(self.now());
             self.now.set(now);
             woke = self.sleepers.borrow().timers.next() <= now && self.fire();
         }

@@ -2,7 +2,9 @@
 
 mod bell;
 mod clock;
+mod stopwatch;
 mod timers;
 
 pub(crate) use bell::{Bell, Order};
 pub(super) use clock::{Clock, Slot, Standstill};
+pub(crate) use stopwatch::Stopwatch;

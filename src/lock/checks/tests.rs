@@ -83,7 +83,7 @@ fn run(flaw: Flaw, steps: &[Step]) -> Sheet {
         ..BuyersConfig::default()
     };
     rehearse(Plan::default(), vec![firm.role(), buyers.role()], |stage| {
-        let market = Market::open_with(stage, &firm, &[buyers], |firm| Broken {
+        let market = Market::open_with(stage, &firm, &[buyers], None, |firm| Broken {
             firm,
             flaw,
             first: None,
@@ -156,7 +156,7 @@ fn a_panic_fails_the_run_with_the_actors_name() {
 fn a_serial_sold_on_two_parts_is_found_when_they_merge() {
     let (firm, buyers) = (FirmConfig::default(), BuyersConfig::default());
     let sheet = rehearse(Plan::default(), vec![firm.role(), buyers.role()], |stage| {
-        let market = Market::open(stage, &firm, &[buyers]);
+        let market = Market::open(stage, &firm, &[buyers], None);
         Box::new(|sheet| {
             let (_, mut receipts) = market.close(sheet);
             receipts.merge(receipts.clone(), sheet);

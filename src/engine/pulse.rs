@@ -1,0 +1,49 @@
+//! How far a part has come, for a progress display.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+use super::Distribution;
+use crate::value::Nanos;
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Pulse {
+    pub now: Nanos,
+    /// How many requests have ended.
+    pub requests: u64,
+    /// Of the most recent metered requests.
+    pub latency: Distribution,
+}
+
+impl Pulse {
+    pub fn merge(mut self, other: Self) -> Self {
+        self.now = self.now.max(other.now);
+        self.requests += other.requests;
+        self.latency.merge(other.latency);
+        self
+    }
+}
+
+/// Where a part leaves its pulse. It does so only when asked, so watching costs a run nothing else.
+#[derive(Debug, Default)]
+pub(crate) struct Gauge {
+    wanted: AtomicBool,
+    last: Mutex<Pulse>,
+}
+
+impl Gauge {
+    /// Returns the last pulse, and asks for another the next time that the part's bell rings.
+    pub fn read(&self) -> Pulse {
+        self.wanted.store(true, Ordering::SeqCst);
+        self.last
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
+    }
+
+    pub(super) fn offer(&self, pulse: impl FnOnce() -> Pulse) {
+        if self.wanted.load(Ordering::Relaxed) && self.wanted.swap(false, Ordering::SeqCst) {
+            *self.last.lock().unwrap_or_else(PoisonError::into_inner) = pulse();
+        }
+    }
+}
