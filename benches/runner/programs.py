@@ -1,0 +1,127 @@
+"""Building the programs, and running one of them once."""
+
+import json
+import os
+import re
+import resource
+import shlex
+import subprocess
+import sys
+import time
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+BENCHES = Path(__file__).resolve().parent.parent
+PEERS = BENCHES / "peers/target/release"
+VENV = BENCHES / "simpy/target"
+
+
+class Failure(Exception):
+    """A program failed, or its figures cannot be trusted."""
+
+
+@dataclass(frozen=True)
+class Run:
+    requests: int
+    busy: float  # wall seconds of work, by the program's own clock
+    seconds: float  # wall seconds of the whole process
+    peak: int  # bytes resident
+    sold: int = 0  # parlor only
+
+    @property
+    def rate(self) -> float:
+        return self.requests / self.busy
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """A file in scenarios/. The peers' arguments come from it too, so all do the same work."""
+
+    name: str
+    duration: float | None = None
+
+    @property
+    def path(self) -> Path:
+        return BENCHES / "scenarios" / f"{self.name}.toml"
+
+    def peer_arguments(self) -> list[object]:
+        document = tomllib.loads(self.path.read_text())
+        firm, [buyers] = document.get("firm", {}), document["buyers"]
+        arguments = ["--buyers", buyers["count"], "--seconds", self.duration or 0]
+        if document.get("clock") == "real":
+            shards, route = firm.get("shards", 1), buyers.get("route", "random")
+            return [*arguments, "--shards", shards, "--route", route]
+        return [*arguments, "--think", mean(buyers["think"]), "--service", mean(firm["service"])]
+
+
+def mean(delay: str) -> str:
+    if match := re.fullmatch(r"exp\(([\d.]+)s\)", delay):
+        return match[1]
+    raise Failure(f"the peers take delays like exp(0.5s), not {delay}")
+
+
+@dataclass(frozen=True)
+class Programs:
+    parlor_path: Path
+
+    def parlor(self, scenario: Scenario, threads: int, *flags: object) -> Run:
+        """Runs quietly, unless the flags ask for logs."""
+        command = [self.parlor_path, "run", scenario.path, "--json", "-", "--threads", threads]
+        if scenario.duration:
+            command += ["--set", f"duration={round(scenario.duration * 1000)}ms"]
+        report, seconds, peak = execute(*command, *flags, *([] if "-v" in flags else ["-q"]))
+        busy = report["elapsed"] if report["clock"] == "real" else report["host"]["wall"]
+        metrics = report["metrics"]
+        return Run(metrics["firm.requests"], busy, seconds, peak, metrics["firm.sold"])
+
+    def peer(self, name: str, scenario: Scenario, *flags: object) -> Run:
+        own_programs: dict[str, list[object]] = {
+            "madsim": [PEERS / "madsim"],
+            "SimPy": [VENV / "bin/python", BENCHES / "simpy/firm.py"],
+        }
+        command = own_programs.get(name, [PEERS / "peers", name])
+        result, seconds, peak = execute(*command, *scenario.peer_arguments(), *flags)
+        return Run(result["requests"], result["wall"], seconds, peak)
+
+
+def execute(*command: object) -> tuple[Any, float, int]:
+    """Returns the JSON that a command prints, its wall seconds and its peak resident bytes."""
+    words = [str(word) for word in command]
+    environment = {name: value for name, value in os.environ.items() if name != "RUST_LOG"}
+    start = time.perf_counter()
+    with subprocess.Popen(words, stdout=subprocess.PIPE, env=environment) as child:
+        assert child.stdout
+        output = child.stdout.read()
+        _, status, usage = os.wait4(child.pid, 0)
+        child.returncode = os.waitstatus_to_exitcode(status)
+    seconds = time.perf_counter() - start
+    if child.returncode:
+        raise Failure(f"exit status {child.returncode} from {shlex.join(words)}")
+    return json.loads(output), seconds, peak_bytes(usage)
+
+
+def peak_bytes(usage: resource.struct_rusage) -> int:
+    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def own_peak(run: Run) -> int:
+    """A child's peak starts at its parent's, so only a higher one says anything about the child."""
+    if run.peak <= peak_bytes(resource.getrusage(resource.RUSAGE_SELF)):
+        raise Failure("a run stayed under this script's own memory, which hides its peak")
+    return run.peak
+
+
+def build(parlor: Path | None) -> Programs:
+    """Builds the peers, and parlor unless it is given."""
+    cargo = ["cargo", "build", "--release", "--locked", "--target-dir", "target"]
+    if parlor is None:
+        subprocess.run(cargo, cwd=BENCHES.parent, check=True)
+        parlor = BENCHES.parent / "target/release/parlor"
+    subprocess.run(cargo, cwd=BENCHES / "peers", check=True)
+    if not (VENV / "bin/pip").exists():
+        subprocess.run([sys.executable, "-m", "venv", VENV], check=True)
+    pip = [VENV / "bin/pip", "install", "--quiet", "--disable-pip-version-check"]
+    subprocess.run([*pip, "-r", BENCHES / "simpy/requirements.txt"], check=True)
+    return Programs(parlor.resolve())

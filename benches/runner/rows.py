@@ -1,0 +1,180 @@
+"""The rows of the comparison. A row is a function from a `Bench` to a `Result`, listed in `ROWS`."""
+
+import statistics
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from .programs import Programs, Run, Scenario, own_peak
+from .race import Entry, Score, fastest, race
+from .table import Figure, Result, Target
+
+THREADS = (1, 2)
+FRAMEWORKS = ("actix", "ractor", "kameo", "tokio")
+CAN_STEAL = ("ractor", "kameo", "tokio")
+# The virtual scenario makes ten requests in a virtual second, so a million for each real one.
+VIRTUAL_SECONDS = 100_000
+
+
+@dataclass(frozen=True)
+class Bench:
+    programs: Programs
+    rounds: int
+    seconds: float
+
+    def parlor(self, scenario: Scenario, name: str = "parlor") -> list[Entry]:
+        run = partial(self.programs.parlor, scenario)
+        return [Entry(name, str(count), partial(run, count), always=True) for count in THREADS]
+
+    def peer(self, name: str, scenario: Scenario, threads: int, stealing: bool = False) -> Entry:
+        flags = ["--threads", threads, *(["--stealing"] if stealing else [])]
+        label = f"{threads}, work-stealing" if stealing else str(threads)
+        return Entry(name, label, partial(self.programs.peer, name, scenario, *flags))
+
+    def frameworks(self, scenario: Scenario) -> list[Entry]:
+        return [self.peer(name, scenario, count) for name in FRAMEWORKS for count in THREADS]
+
+
+def rate(run: Run) -> float:
+    return run.rate / 1e6
+
+
+def seconds(run: Run) -> float:
+    return run.seconds
+
+
+def haste(run: Run) -> float:
+    return 1 / run.seconds
+
+
+def megabytes(run: Run) -> float:
+    return own_peak(run) / 1e6
+
+
+def lead(best: dict[str, Entry], score: Score, *rivals: str) -> float:
+    """How many times faster parlor is than the fastest of the rivals."""
+    rival = fastest((best[name] for name in rivals), score)
+    return best["parlor"].median(score) / rival.median(score)
+
+
+def figures(
+    best: dict[str, Entry], measure: Score, unit: str, score: Score | None = None
+) -> list[Figure]:
+    """A figure for each contestant, with parlor's lead if there is a score to judge it by."""
+    leads = {name: lead(best, score, name) for name in best if score and name != "parlor"}
+    return [
+        Figure(name, entry.threads, entry.samples(measure), unit, leads.get(name))
+        for name, entry in best.items()
+    ]
+
+
+def throughput(name: str, work: str, reach: float, bench: Bench, scaling: float = 0) -> Result:
+    scenario = Scenario(name, bench.seconds)
+    one_thread, two_threads = bench.parlor(scenario)
+    entries = [one_thread, two_threads, *bench.frameworks(scenario)]
+    entries += [bench.peer(peer, scenario, 2, stealing=True) for peer in CAN_STEAL]
+    # Calls cannot cross threads, so only shards that keep to themselves can use two.
+    entries += [bench.peer("plain", scenario, count) for count in (THREADS if scaling else [1])]
+    best = race(entries, bench.rounds, rate)
+    targets = [Target(lead(best, rate, *FRAMEWORKS), "× the fastest peer", at_least=reach)]
+    if scaling:
+        gain = two_threads.median(rate) / one_thread.median(rate)
+        targets.append(Target(gain, "× parlor on one thread", at_least=scaling))
+    best["plain calls (the ceiling)"] = best.pop("plain")
+    return Result(work, figures(best, rate, "M requests/s", rate), targets)
+
+
+def virtual(bench: Bench) -> Result:
+    scenario = Scenario("virtual", bench.seconds * VIRTUAL_SECONDS)
+    reach = {"madsim": 2, "SimPy": 25}
+    entries = [Entry("parlor", "1", partial(bench.programs.parlor, scenario, 1))]
+    entries += [Entry(name, "1", partial(bench.programs.peer, name, scenario)) for name in reach]
+    best = race(entries, bench.rounds, rate)
+    targets = [Target(lead(best, rate, name), f"× {name}", at_least=reach[name]) for name in reach]
+    return Result("virtual time, 1,000 buyers", figures(best, rate, "M requests/s", rate), targets)
+
+
+def million(bench: Bench) -> Result:
+    scenario = Scenario("million")
+    best = race(bench.parlor(scenario) + bench.frameworks(scenario), min(bench.rounds, 3), haste)
+    return Result(
+        "1,000,000 tasks at once",
+        figures(best, seconds, "s", haste) + figures(best, megabytes, "MB"),
+        [
+            Target(best["parlor"].median(megabytes), " MB", at_most=700),
+            Target(lead(best, haste, *FRAMEWORKS), "× the fastest peer", at_least=1),
+        ],
+    )
+
+
+def ten_million(bench: Bench) -> Result:
+    entries = bench.parlor(Scenario("ten-million"))
+    entries += bench.parlor(Scenario("million"), "parlor, a million")
+    best = race(entries, max(1, bench.rounds // 3), haste)
+    large, small = best.values()
+    memory, time = (large.median(what) / small.median(what) for what in (megabytes, seconds))
+    return Result(
+        "10,000,000 tasks at once",
+        figures(best, seconds, "s") + figures(best, megabytes, "MB"),
+        [
+            Target(memory, "× the memory of a million", at_most=12),
+            Target(time, "× the time of a million", at_most=15),
+        ],
+    )
+
+
+def growth(bench: Bench) -> Result:
+    """Whatever grows with requests or time, and not with sales, shows with more recoveries."""
+
+    def bytes_per_sale(recoveries: int) -> float:
+        steps = ("--set", f"buyers.0.steps={['buy'] + ['recover'] * recoveries}")
+        # A power of two apart, so that whatever doubles is equally full in both.
+        short, long = (
+            bench.programs.parlor(
+                Scenario("growth"), 1, *steps, "--set", f"buyers.0.repeat={visits}"
+            )
+            for visits in (1000, 4000)
+        )
+        return (own_peak(long) - own_peak(short)) / (long.sold - short.sold)
+
+    result = Result("memory that grows with sales", [], [])
+    for recoveries, label in ((1, "recovered once"), (4, "recovered four times")):
+        slopes = [bytes_per_sale(recoveries) for _ in range(min(bench.rounds, 2))]
+        result.figures.append(Figure(f"parlor, {label}", "1", slopes, "bytes/sale"))
+        result.targets.append(Target(statistics.median(slopes), f" bytes, {label}", at_most=32))
+    return result
+
+
+def logs(bench: Bench) -> Result:
+    scenario = Scenario("one-shard", bench.seconds)
+
+    def count_lines(start: Callable[..., Run]) -> Run:
+        """Times the whole process, so that lines written after the work ends are paid for."""
+        with tempfile.TemporaryDirectory() as folder:
+            log = Path(folder) / "log.json"
+            run = start("--log-file", log)
+            with log.open("rb") as lines:
+                return replace(run, requests=sum(1 for _ in lines), busy=run.seconds)
+
+    parlor = partial(bench.programs.parlor, scenario, 1, "-v", "--log-format", "json")
+    bare = partial(bench.programs.peer, "tracing", scenario)
+    starts = {"parlor": parlor, "tracing-subscriber": bare}
+    entries = [Entry(name, "1", partial(count_lines, start)) for name, start in starts.items()]
+    best = race(entries, bench.rounds, rate)
+    target = Target(lead(best, rate, "tracing-subscriber"), "× a bare loop", at_least=1)
+    return Result("JSON logs to a file", figures(best, rate, "M lines/s", rate), [target])
+
+
+ROWS: dict[str, Callable[[Bench], Result]] = {
+    "one-shard": partial(throughput, "one-shard", "1,000 buyers, one shard", 1.3),
+    "home": partial(throughput, "home", "1,000 buyers, two shards, home", 1.5, scaling=1.7),
+    "one-buyer": partial(throughput, "one-buyer", "1 buyer", 1),
+    "random": partial(throughput, "random", "1,000 buyers, two shards, random", 1),
+    "virtual": virtual,
+    "million": million,
+    "ten-million": ten_million,
+    "growth": growth,
+    "logs": logs,
+}
