@@ -17,6 +17,8 @@ pub(super) enum Exit {
     Usage = 2,
     /// The machine failed us.
     Machine = 3,
+    /// What shells give for a process that Ctrl-C ended.
+    Interrupted = 130,
 }
 
 impl From<Exit> for ExitCode {

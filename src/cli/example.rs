@@ -13,7 +13,14 @@ macro_rules! examples {
 }
 
 /// The name and text of each file in `scenarios/`, in the order a newcomer should read them.
-const EXAMPLES: &[(&str, &str)] = examples!["town", "lock", "bingo", "mastermind"];
+const EXAMPLES: &[(&str, &str)] = examples![
+    "town",
+    "lock",
+    "bingo",
+    "mastermind",
+    "rush-hour",
+    "million-buyers"
+];
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  parlor example town > town.toml")]

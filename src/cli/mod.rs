@@ -5,12 +5,16 @@ mod console;
 mod destination;
 mod error;
 mod example;
+mod live;
 mod logging;
+mod machine;
 mod play;
 mod present;
+mod progress;
 mod run;
 mod shell;
 mod source;
+mod stress;
 
 use std::process::ExitCode;
 
@@ -31,15 +35,18 @@ Try it:
   parlor example town | parlor run -
 
 Exit codes:
-  0  passed
-  1  a check or threshold failed
-  2  bad scenario or usage
-  3  a file could not be read or written, or the machine failed in another way";
+    0  passed
+    1  a check or threshold failed
+    2  bad scenario or usage
+    3  a file could not be read or written, memory ran short, or the machine failed otherwise
+  130  interrupted by Ctrl-C";
 
 #[derive(Debug, Subcommand)]
 enum Command {
     /// Run a scenario
     Run(run::Args),
+    /// Load the lock firm on the real clock, without a scenario file
+    Stress(stress::Args),
     /// Find the mistakes in scenarios without running them
     Check(check::Args),
     /// List the built-in scenarios, or print one
@@ -52,6 +59,7 @@ impl Command {
     fn execute(self) -> Result<Exit, Error> {
         match self {
             Self::Run(args) => run::execute(&args),
+            Self::Stress(args) => stress::execute(&args),
             Self::Check(args) => Ok(check::execute(&args)),
             Self::Example(args) => example::execute(&args),
             Self::Play(args) => play::execute(&args),

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use super::destination::{Destination, Destinations};
-use super::{Error, Exit, console};
-use crate::report::{Report, Summary};
+use super::{Error, Exit, console, machine};
+use crate::report::{Outcome, Report, Summary};
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Report")]
@@ -37,10 +37,10 @@ impl Presenter {
             console::print(Summary { report, replay })?;
         }
         json.transpose()?;
-        Ok(if report.passed() {
-            Exit::Passed
-        } else {
-            Exit::Failed
+        Ok(match report.outcome {
+            Outcome::Passed => Exit::Passed,
+            Outcome::Failed => Exit::Failed,
+            Outcome::Interrupted => machine::cut_short(),
         })
     }
 }

@@ -37,6 +37,22 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
 }
 
 impl Overrides {
+    /// Reads a scenario with these changes. Messages call it `name`; `stem` is its default name.
+    pub fn load(&self, bytes: &[u8], name: &str, stem: Option<&str>) -> Result<Scenario, Error> {
+        Ok(Scenario::load(bytes, name, stem, &self.pairs())?)
+    }
+
+    /// Adds the flags that make the same changes, and fix the seed.
+    pub fn repeat(&self, line: &mut CommandLine, seed: &str) {
+        line.word("--seed").word(seed);
+        if let Some(clock) = &self.clock {
+            line.word("--clock").word(clock);
+        }
+        for (key, value) in self.set.iter().filter(|(key, _)| key != "seed") {
+            line.word("--set").word(format!("{key}={value}"));
+        }
+    }
+
     /// Keys and values in the order they apply: `--seed` and `--clock` have the last word.
     fn pairs(&self) -> Vec<(String, String)> {
         // Quoted, since TOML's integers end at 2^63.
@@ -78,13 +94,7 @@ impl Source {
     pub fn load(&self, overrides: &Overrides) -> Result<Scenario, Error> {
         let stem = self.path.as_deref().and_then(Path::file_stem);
         let stem = stem.map(|stem| stem.to_string_lossy());
-        let pairs = overrides.pairs();
-        Ok(Scenario::load(
-            &self.bytes,
-            &self.name(),
-            stem.as_deref(),
-            &pairs,
-        )?)
+        overrides.load(&self.bytes, &self.name(), stem.as_deref())
     }
 
     /// Identifies the file under any of its names, so that no output replaces it.
@@ -97,21 +107,14 @@ impl Source {
         }
     }
 
-    /// The shell command that runs this scenario with these overrides and this seed.
-    pub fn replay(&self, overrides: &Overrides, seed: &str) -> String {
+    /// The shell command that runs this scenario as it is.
+    pub fn command(&self) -> CommandLine {
         let mut line = CommandLine::new("parlor run");
         match &self.path {
             Some(path) => line.path(path),
             None => line.word("-"),
         };
-        line.word("--seed").word(seed);
-        if let Some(clock) = &overrides.clock {
-            line.word("--clock").word(clock);
-        }
-        for (key, value) in overrides.set.iter().filter(|(key, _)| key != "seed") {
-            line.word("--set").word(format!("{key}={value}"));
-        }
-        line.to_string()
+        line
     }
 }
 

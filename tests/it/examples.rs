@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use crate::support::{parlor, report};
+use crate::support::{parlor, report, run};
 
 /// The name and text of every shipped scenario, by name.
 fn shipped() -> Vec<(String, String)> {
@@ -48,7 +48,13 @@ fn a_misspelled_example_gets_a_suggestion() {
 #[test]
 fn every_example_passes_under_its_own_name() {
     for (name, text) in shipped() {
-        let report = report(&text);
+        let smaller: &[&str] = match name.as_str() {
+            "million-buyers" => &["--set", "buyers.main.count=1000"],
+            _ => &[],
+        };
+        // In virtual time, no example waits or depends on how busy this machine is.
+        let flags = [&["-q", "--json", "-", "--clock", "virtual"], smaller].concat();
+        let report = run(&text, &flags).exits(0).json();
         assert_eq!(report["scenario"], name);
         let checks = report["checks"].as_array().unwrap();
         assert!(

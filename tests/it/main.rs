@@ -10,3 +10,5 @@ mod logs;
 mod mastermind;
 mod play;
 mod queues;
+mod real_clock;
+mod stress;

@@ -24,7 +24,7 @@ use sink::Sink;
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Logs")]
 pub(super) struct LogArgs {
-    /// Log nothing
+    /// Show no logs and no progress
     #[arg(short, long, conflicts_with_all = ["verbose", "log"])]
     quiet: bool,
     /// Log the story (-v), or every message (-vv)
@@ -48,6 +48,10 @@ enum LogFormat {
 }
 
 impl LogArgs {
+    pub fn is_quiet(&self) -> bool {
+        self.quiet
+    }
+
     /// Installs the subscriber. This empties the log file, so it comes after every other check.
     pub fn start(
         &self,

@@ -4,6 +4,8 @@ use std::io::{self, BufWriter, Write};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use crate::cli::progress;
+
 const BUFFER_BYTES: usize = 64 * 1024;
 
 /// A buffered writer that all threads share. It blocks rather than drops a line.
@@ -46,7 +48,13 @@ impl Sink {
     pub fn write(&self, line: &str) {
         let mut state = self.state();
         state.used = true;
-        if let Err(error) = state.writer.write_all(line.as_bytes()) {
+        let mut write = || state.writer.write_all(line.as_bytes());
+        let written = if self.is_terminal {
+            progress::aside(write)
+        } else {
+            write()
+        };
+        if let Err(error) = written {
             state.error.get_or_insert(error);
             self.broken.store(true, Relaxed);
         }

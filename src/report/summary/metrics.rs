@@ -13,7 +13,7 @@ const MOST_ROWS: usize = 20;
 /// A table with a row for each prefix, such as `bingo.main`, and a column for each ending.
 struct Section {
     title: &'static str,
-    /// Whether a prefix, split at its dots, is a row. It must also have the first column's metric.
+    /// Whether a prefix, split at its dots, is a row. Its first column must also have a value.
     has_row: fn(&[&str]) -> bool,
     /// The heading, the end of the metric's name, and when it is shown.
     columns: &'static [(&'static str, &'static str, Shown)],
@@ -36,7 +36,7 @@ const SECTIONS: &[Section] = &[
             ("served", "requests", Always),
             ("rejected", "rejected", Trouble),
             ("rate", "throughput", Always),
-            ("busy", "utilization", Always),
+            ("busy", "utilization", IfAny),
             ("mean queue", "mailbox.mean", Always),
             ("max queue", "mailbox.max", Always),
         ],
@@ -156,8 +156,9 @@ impl Section {
     fn rows<'a>(&self, report: &'a Report) -> Vec<&'a str> {
         let (_, ending, _) = self.columns[0];
         let parts = |prefix: &'a str| Vec::from_iter(prefix.split('.'));
-        let mut rows: Vec<_> = (report.metrics.keys())
-            .filter_map(|name| name.strip_suffix(ending)?.strip_suffix('.'))
+        let mut rows: Vec<_> = (report.metrics.iter())
+            .filter(|(_, value)| value.is_some())
+            .filter_map(|(name, _)| name.strip_suffix(ending)?.strip_suffix('.'))
             .filter(|prefix| (self.has_row)(&parts(prefix)))
             .collect();
         rows.sort_by_cached_key(|prefix| (*prefix != "firm", parts(prefix)));

@@ -7,11 +7,11 @@ mod verdicts;
 
 use std::fmt::{self, Display};
 
-use super::human::{Counted, Span};
+use super::human::{Counted, Quantity, Span};
 use super::style::{BAD, DIM, GOOD, STRONG, WARN};
 use super::text::Escaped;
 use super::{Outcome, Report, Status};
-use crate::value::ClockKind;
+use crate::value::{ClockKind, Unit};
 
 /// Displays a report with styles, for `anstream` to keep or strip.
 pub(crate) struct Summary<'a> {
@@ -53,8 +53,28 @@ impl Summary<'_> {
             ClockKind::Virtual => {
                 writeln!(f, "of virtual time in {}", Span::from_seconds(host.wall))
             }
-            ClockKind::Real => writeln!(f, "on {}", Counted(host.threads as u64, "thread")),
+            ClockKind::Real => {
+                writeln!(f, "on {}", Counted(host.threads as u64, "thread"))?;
+                self.headline(f)
+            }
         }
+    }
+
+    /// What a run on the real clock got from the machine, and what that took.
+    fn headline(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Report { metrics, host, .. } = self.report;
+        let rates = metrics.keys().filter(|name| name.ends_with(".throughput"));
+        let rate = rates.filter_map(|name| self.report.metric(name)).sum();
+        write!(
+            f,
+            "{STRONG}{} requests/s{STRONG:#}",
+            Quantity(rate, Unit::Number)
+        )?;
+        if let Some(bytes) = host.peak_memory {
+            let megabytes = Quantity(bytes as f64 / 1e6, Unit::Number);
+            write!(f, " · peak memory {megabytes} MB")?;
+        }
+        writeln!(f)
     }
 
     fn verdict(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -60,6 +60,20 @@ fn a_troubled_run_reads_at_a_glance() {
 }
 
 #[test]
+fn a_real_run_leads_with_throughput_and_memory() {
+    let mut report = troubled();
+    report.clock = ClockKind::Real;
+    report.host.peak_memory = Some(45_200_000);
+    let (report, replay) = (&report, "");
+    let text = Summary { report, replay }.to_string();
+    let text = anstream::adapter::strip_str(&text).to_string();
+    assert_eq!(
+        text.lines().nth(1),
+        Some("4,015 requests/s · peak memory 45.2 MB")
+    );
+}
+
+#[test]
 fn a_report_answers_by_metric_name() {
     let report = troubled();
     assert!(!report.passed());

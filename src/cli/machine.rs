@@ -1,0 +1,70 @@
+//! How much of the machine a command may use, and stopping it with Ctrl-C.
+
+use std::io;
+use std::num::NonZeroUsize;
+use std::process;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::shell::CommandLine;
+use super::{Error, Exit};
+use crate::run::{Limits, MAX_THREADS, Options, default_memory_limit};
+use crate::value::Size;
+
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Machine")]
+pub(super) struct MachineArgs {
+    /// Work on this many threads; one virtual run uses only one [default: the cores]
+    #[arg(long, value_name = "N", value_parser = threads, allow_negative_numbers = true)]
+    threads: Option<NonZeroUsize>,
+    /// Stop with a partial report past this much memory [default: 75% of what is available]
+    #[arg(long, value_name = "SIZE")]
+    max_memory: Option<Size>,
+}
+
+fn threads(text: &str) -> Result<NonZeroUsize, String> {
+    let threads = text.parse::<NonZeroUsize>().ok();
+    threads
+        .filter(|threads| threads.get() <= MAX_THREADS)
+        .ok_or_else(|| format!("write a number from 1 to {MAX_THREADS}"))
+}
+
+impl MachineArgs {
+    /// Takes over Ctrl-C: the first asks the work to stop, and the second ends the process.
+    ///
+    /// Call it once, after reading any input: a read that blocks would not heed the first.
+    pub fn engage(&self) -> Result<Options<'static>, Error> {
+        ctrlc::set_handler(|| {
+            if INTERRUPTED.swap(true, Ordering::SeqCst) {
+                process::exit(Exit::Interrupted as i32);
+            }
+        })
+        .map_err(|error| Error::io("listen for Ctrl-C", io::Error::other(error)))?;
+        let max_memory = self.max_memory.map(|size| size.0);
+        Ok(Options {
+            threads: self.threads,
+            limits: Limits {
+                interrupt: Some(&INTERRUPTED),
+                max_memory: max_memory.or_else(default_memory_limit),
+            },
+            progress: None,
+        })
+    }
+
+    /// Adds the flags that change what a run on the real clock measures.
+    pub fn repeat(&self, line: &mut CommandLine) {
+        if let Some(threads) = self.threads {
+            line.word("--threads").word(threads.to_string());
+        }
+    }
+}
+
+/// The exit code of work that was cut short, by Ctrl-C or else by the memory limit.
+pub(super) fn cut_short() -> Exit {
+    if INTERRUPTED.load(Ordering::SeqCst) {
+        Exit::Interrupted
+    } else {
+        Exit::Machine
+    }
+}

@@ -1,0 +1,67 @@
+//! The progress bar: on standard error, only on a terminal, and only for work that takes a while.
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+/// Work that ends sooner than this never shows a bar.
+const PATIENCE: Duration = Duration::from_secs(1);
+const STEPS: u64 = 1000;
+const BAR: &str = "{bar:24.cyan/dim} {percent:>3}%  {wide_msg}";
+const SPINNER: &str = "{spinner:.cyan} {wide_msg}";
+
+/// The bar on the screen. There is one screen, and any thread may log to it.
+static SHOWN: Mutex<Option<ProgressBar>> = Mutex::new(None);
+
+/// Shows how far some work has come, and leaves no trace when dropped.
+pub(super) struct Bar {
+    began: Instant,
+}
+
+impl Bar {
+    /// `None` if nobody would see it, or wants to.
+    pub fn start(quiet: bool) -> Option<Self> {
+        (!quiet && io::stderr().is_terminal()).then(|| Self {
+            began: Instant::now(),
+        })
+    }
+
+    /// `done` is from 0 to 1. Work whose size is unknown gets a spinner.
+    pub fn show(&self, done: Option<f64>, message: impl Display) {
+        if self.began.elapsed() < PATIENCE {
+            return;
+        }
+        let position = (done.unwrap_or(0.0) * STEPS as f64) as u64;
+        let mut shown = shown();
+        let bar = shown.get_or_insert_with(|| {
+            let template = if done.is_some() { BAR } else { SPINNER };
+            let style = ProgressStyle::with_template(template).expect("the templates are valid");
+            ProgressBar::new(STEPS).with_style(style.progress_chars("━╸─"))
+        });
+        bar.set_message(message.to_string());
+        bar.set_position(position);
+    }
+}
+
+impl Drop for Bar {
+    fn drop(&mut self) {
+        if let Some(bar) = shown().take() {
+            bar.finish_and_clear();
+        }
+    }
+}
+
+/// Takes the bar, if there is one, off the screen while `write` prints whole lines.
+pub(super) fn aside<T>(write: impl FnOnce() -> T) -> T {
+    match &*shown() {
+        Some(bar) => bar.suspend(write),
+        None => write(),
+    }
+}
+
+fn shown() -> MutexGuard<'static, Option<ProgressBar>> {
+    SHOWN.lock().unwrap_or_else(PoisonError::into_inner)
+}
