@@ -1,11 +1,12 @@
 //! The progress bar: on standard error, only on a terminal, and only for work that takes a while.
 
 use std::fmt::Display;
-use std::io::{self, IsTerminal};
+use std::io;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressStyle};
+use console::Term;
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle, TermLike};
 
 /// Work that ends sooner than this never shows a bar.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -24,7 +25,7 @@ pub(super) struct Bar {
 impl Bar {
     /// `None` if nobody would see it, or wants to.
     pub fn start(quiet: bool) -> Option<Self> {
-        (!quiet && io::stderr().is_terminal()).then(|| Self {
+        (!quiet && !ProgressDrawTarget::stderr().is_hidden()).then(|| Self {
             began: Instant::now(),
         })
     }
@@ -39,7 +40,9 @@ impl Bar {
         let bar = shown.get_or_insert_with(|| {
             let template = if done.is_some() { BAR } else { SPINNER };
             let style = ProgressStyle::with_template(template).expect("the templates are valid");
-            ProgressBar::new(STEPS).with_style(style.progress_chars("━╸─"))
+            let screen = ProgressDrawTarget::term_like(Box::new(Inset(Term::buffered_stderr())));
+            ProgressBar::with_draw_target(Some(STEPS), screen)
+                .with_style(style.progress_chars("━╸─"))
         });
         bar.set_message(message.to_string());
         bar.set_position(position);
@@ -64,4 +67,47 @@ pub(super) fn aside<T>(write: impl FnOnce() -> T) -> T {
 
 fn shown() -> MutexGuard<'static, Option<ProgressBar>> {
     SHOWN.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A terminal less a right margin. A bar leaves the cursor at the edge, where the echo of Ctrl-C
+/// would wrap to the next line and leave the bar behind on the screen.
+#[derive(Debug)]
+struct Inset(Term);
+
+impl TermLike for Inset {
+    fn width(&self) -> u16 {
+        self.0.width().saturating_sub("^C^C ".len() as u16).max(1)
+    }
+
+    fn move_cursor_up(&self, n: usize) -> io::Result<()> {
+        self.0.move_cursor_up(n)
+    }
+
+    fn move_cursor_down(&self, n: usize) -> io::Result<()> {
+        self.0.move_cursor_down(n)
+    }
+
+    fn move_cursor_right(&self, n: usize) -> io::Result<()> {
+        self.0.move_cursor_right(n)
+    }
+
+    fn move_cursor_left(&self, n: usize) -> io::Result<()> {
+        self.0.move_cursor_left(n)
+    }
+
+    fn write_line(&self, text: &str) -> io::Result<()> {
+        self.0.write_line(text)
+    }
+
+    fn write_str(&self, text: &str) -> io::Result<()> {
+        self.0.write_str(text)
+    }
+
+    fn clear_line(&self) -> io::Result<()> {
+        self.0.clear_line()
+    }
+
+    fn flush(&self) -> io::Result<()> {
+        self.0.flush()
+    }
 }
