@@ -14,8 +14,8 @@ from .table import Figure, Result, Target
 THREADS = (1, 2)
 FRAMEWORKS = ("actix", "ractor", "kameo", "tokio")
 CAN_STEAL = ("ractor", "kameo", "tokio")
-# The virtual scenario makes ten requests in a virtual second, so a million for each real one.
-VIRTUAL_SECONDS = 100_000
+# Virtual seconds for each of --seconds, at ten requests each. SimPy is too slow for many more.
+VIRTUAL_SECONDS = 20_000
 
 
 @dataclass(frozen=True)
