@@ -1,7 +1,9 @@
 //! The asking side: think, send, time out, back off, try again.
 
 use std::fmt::Display;
+use std::future::poll_fn;
 use std::rc::Rc;
+use std::task::{Context, Poll, ready};
 
 use super::message::{Address, Envelope, Reply};
 use super::{
@@ -136,19 +138,35 @@ impl<A: Actor> Client<A> {
     }
 
     /// Thinks, then sends a request to the `actor`th actor until it is answered or out of retries.
-    pub async fn request(&mut self, actor: u16, request: A::Request) -> Reply<A::Answer> {
+    ///
+    /// This is one small state machine because nested futures would double the size of a task.
+    #[inline]
+    pub fn request(
+        &mut self,
+        actor: u16,
+        request: A::Request,
+    ) -> impl Future<Output = Reply<A::Answer>> {
         let think = self.crowd.config.think.draw(&mut self.task.random);
         self.postpone(think);
-        self.ready().await;
-        self.begin(&request);
-        loop {
-            let deadline = self.send(actor, &request);
-            let reply = self.task.wait(deadline, || self.take_reply()).await;
-            if let Some(reply) = self.conclude(&request, reply) {
-                return reply;
+        self.attempt = 0;
+        let mut in_flight = None;
+        poll_fn(move |context| {
+            loop {
+                let Some(deadline) = in_flight else {
+                    ready!(self.task.poll_until(context, self.due));
+                    if self.attempt == 0 {
+                        self.begin(&request);
+                    }
+                    in_flight = Some(self.send(actor, &request));
+                    continue;
+                };
+                let reply = ready!(self.poll_reply(context, deadline));
+                if self.is_final(&request, reply.as_ref().err().copied()) {
+                    return Poll::Ready(reply);
+                }
+                in_flight = None;
             }
-            self.ready().await;
-        }
+        })
     }
 
     /// Sends a question until it is answered, with no thinking and no limit on retries.
@@ -158,8 +176,7 @@ impl<A: Actor> Client<A> {
         let mut pause = MILLISECOND;
         loop {
             let deadline = self.send(actor, &question);
-            let reply = self.task.wait(deadline, || self.take_reply()).await;
-            match self.receive(reply) {
+            match poll_fn(|context| self.poll_reply(context, deadline)).await {
                 Ok(answer) => {
                     self.task.stage.all_answered.borrow_mut().pass();
                     return answer;
@@ -186,7 +203,7 @@ impl<A: Actor> Client<A> {
     }
 
     /// Sends the next attempt, and returns when it times out.
-    #[inline]
+    #[inline(always)]
     fn send(&mut self, actor: u16, request: &A::Request) -> Nanos {
         self.attempt = self.attempt.saturating_add(1);
         let Crowd {
@@ -222,46 +239,43 @@ impl<A: Actor> Client<A> {
         deadline
     }
 
-    #[inline]
-    fn take_reply(&self) -> Option<Reply<A::Answer>> {
-        self.crowd.exchange.take_reply(self.line)
-    }
-
-    #[inline]
-    fn receive(&mut self, reply: Option<Reply<A::Answer>>) -> Reply<A::Answer> {
+    #[inline(always)]
+    fn poll_reply(&mut self, context: &Context, deadline: Nanos) -> Poll<Reply<A::Answer>> {
+        let reply = match self.crowd.exchange.take_reply(self.line) {
+            Some(reply) => reply,
+            None => ready!(
+                self.task
+                    .poll_until(context, deadline)
+                    .map(|()| Err(Failure::TimedOut))
+            ),
+        };
         self.due = self.task.tick();
-        let reply = reply.unwrap_or(Err(Failure::TimedOut));
         let (request, attempt) = (self.request, self.attempt);
         match &reply {
             Ok(answer) => note!(debug, self, request, attempt, "receives: {answer}"),
             Err(failure) => note!(debug, self, request, attempt, "{failure}"),
         }
-        reply
+        Poll::Ready(reply)
     }
 
-    /// Tallies an attempt's outcome. Returns the request's, or schedules a retry.
-    #[inline]
-    fn conclude(
-        &mut self,
-        request: &A::Request,
-        reply: Option<Reply<A::Answer>>,
-    ) -> Option<Reply<A::Answer>> {
-        let reply = self.receive(reply);
-        let retry = reply.is_err() && u64::from(self.attempt) <= self.crowd.config.retries;
+    /// Tallies an attempt's outcome. Unless that ends the request, schedules a retry.
+    #[inline(always)]
+    fn is_final(&mut self, request: &A::Request, failure: Option<Failure>) -> bool {
+        let retry = failure.is_some() && u64::from(self.attempt) <= self.crowd.config.retries;
         if let Some(kind) = A::meter(request) {
             let mut meters = self.crowd.exchange.meters.borrow_mut();
-            match reply {
-                Ok(_) => meters.answered(kind, self.request_id(), self.request_due, self.due),
-                Err(failure) => meters.failed(kind, failure, retry, self.request_due, self.due),
+            match failure {
+                None => meters.answered(kind, self.request_id(), self.request_due, self.due),
+                Some(failure) => meters.failed(kind, failure, retry, self.request_due, self.due),
             }
         }
         if retry {
             let first = self.crowd.config.backoff.draw(&mut self.task.random);
             self.postpone(backoff(first, self.attempt));
-            return None;
+        } else {
+            self.task.stage.all_answered.borrow_mut().pass();
         }
-        self.task.stage.all_answered.borrow_mut().pass();
-        Some(reply)
+        !retry
     }
 }
 

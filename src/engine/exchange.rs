@@ -11,6 +11,7 @@ use super::message::{Address, Envelope, Reply};
 use super::tally::Meters;
 use super::time::Slot;
 use super::{Actor, RoleId, Sheet, Stage, Task};
+use crate::value::NEVER;
 
 /// Where requests to one actor are left. It has no task if the actor is on another part.
 struct Port<R> {
@@ -50,7 +51,11 @@ impl<A: Actor> Exchange<A> {
         let served = Rc::clone(&exchange);
         tokio::task::spawn_local(async move {
             // It is woken behind all tasks that can run now, so their messages leave together.
-            courier.forever(|| served.carry()).await;
+            let carry = || {
+                served.link.iter().for_each(|(link, _)| served.carry(link));
+                NEVER
+            };
+            courier.forever(carry).await;
         });
         exchange
     }
@@ -90,7 +95,7 @@ impl<A: Actor> Exchange<A> {
         self.ports[actor].actor.get_or_init(|| task);
     }
 
-    #[inline]
+    #[inline(always)] // Builds the envelope in place.
     pub(super) fn send(&self, actor: usize, envelope: Envelope<A::Request>) {
         let port = &self.ports[actor];
         let Some(&task) = port.actor.get() else {
@@ -104,17 +109,13 @@ impl<A: Actor> Exchange<A> {
         inbox.push(envelope);
     }
 
-    pub(super) fn has_mail(&self, actor: usize) -> bool {
-        !self.ports[actor].inbox.borrow().is_empty()
-    }
-
     /// Trades an empty vector for all that was sent to the actor.
     pub(super) fn collect(&self, actor: usize, batch: &mut Vec<Envelope<A::Request>>) {
         std::mem::swap(&mut *self.ports[actor].inbox.borrow_mut(), batch);
     }
 
     /// Hands a reply to its client, unless it no longer waits for that attempt.
-    #[inline]
+    #[inline(always)] // Moves the reply once.
     pub(super) fn reply(&self, to: &Address, reply: Reply<A::Answer>) {
         if usize::from(to.part) != self.stage.place.part {
             return self.forward(to.part.into(), |batch| batch.replies.push((*to, reply)));
@@ -126,7 +127,7 @@ impl<A: Actor> Exchange<A> {
         }
     }
 
-    #[inline]
+    #[inline(never)]
     fn forward(&self, part: usize, add: impl FnOnce(&mut Batch<A>)) {
         if let Some((link, courier)) = &self.link
             && link.borrow_mut().push(part, add)
@@ -136,10 +137,11 @@ impl<A: Actor> Exchange<A> {
     }
 
     /// Sends what is bound for other parts, and delivers what came from them.
-    fn carry(&self) {
-        let Some((link, _)) = &self.link else { return };
+    fn carry(&self, link: &RefCell<Link<A>>) {
         link.borrow_mut().flush();
         for batch in std::iter::from_fn(|| link.borrow().receive()) {
+            // These were sent later than this part last read its clock.
+            self.stage.clock.tick();
             batch
                 .requests
                 .into_iter()

@@ -49,6 +49,7 @@ pub(crate) struct Envelope<R> {
 
 /// Why a request got no answer.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[repr(u64)] // A whole word, so that a reply is moved in words rather than at odd offsets.
 pub(crate) enum Failure {
     TimedOut,
     Rejected,

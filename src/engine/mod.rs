@@ -53,6 +53,9 @@ pub(crate) use part::rehearse;
 /// also names the request it belongs to. Arguments must not draw randomness, since they are
 /// evaluated only when the level is on.
 macro_rules! note {
+    (@warn) => { tracing::Level::WARN };
+    (@info) => { tracing::Level::INFO };
+    (@debug) => { tracing::Level::DEBUG };
     ($level:ident, $desk:expr => $ticket:expr, $($event:tt)+) => {
         $crate::engine::note!(
             $level,
@@ -64,7 +67,18 @@ macro_rules! note {
         )
     };
     ($level:ident, $task:expr, $($event:tt)+) => {
-        tracing::$level!(time = $task.now(), task = %$task.name(), $($event)+)
+        if $crate::engine::note!(@$level) <= tracing::level_filters::LevelFilter::current() {
+            $crate::engine::out_of_line(|| {
+                tracing::$level!(time = $task.now(), task = %$task.name(), $($event)+)
+            })
+        }
     };
 }
 pub(crate) use note;
+
+/// Keeps the bulky code of a log event out of the function that may emit it.
+#[cold]
+#[inline(never)]
+pub(crate) fn out_of_line(emit: impl FnOnce()) {
+    emit();
+}

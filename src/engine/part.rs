@@ -120,8 +120,10 @@ impl<'a> Conductor<'a> {
                 Some(Standstill::NoTimers) => Err(Ending::Stalled),
                 Some(Standstill::PastLimit) => Err(Ending::TooLong),
                 None => {
-                    stage.clock.park(self.slot, context.waker(), NEVER);
-                    return Poll::Pending;
+                    return stage
+                        .clock
+                        .poll_until(self.slot, context.waker(), NEVER)
+                        .map(Ok);
                 }
             })
         })

@@ -14,7 +14,7 @@ use super::time::Clock;
 use super::{
     Bell, Check, Fault, Order, Plan, RoleId, Roster, Stopwatch, Stream, TaskId, Violation, stream,
 };
-use crate::value::{ClockKind, NEVER, Nanos};
+use crate::value::{NEVER, Nanos};
 
 /// What every part of a run knows before it starts.
 #[derive(Debug)]
@@ -93,7 +93,9 @@ pub(crate) struct Stage {
     pub(super) awaited: Cell<u64>,
     /// When the last of them ended.
     pub(super) last_exit: Cell<Nanos>,
-    /// When metrics stop counting.
+    /// When metrics begin to count.
+    measure_from: Nanos,
+    /// When they stop.
     pub(super) end: Cell<Nanos>,
     pub(super) stalled: Cell<bool>,
     pub(super) panicked: Cell<bool>,
@@ -102,6 +104,7 @@ pub(crate) struct Stage {
 impl Stage {
     pub(super) fn new(setting: Arc<Setting>, place: Place) -> Self {
         Self {
+            measure_from: setting.plan.measure_from,
             clock: Clock::new(place.stopwatch.clone(), Arc::clone(&place.bell)),
             setting,
             place,
@@ -138,20 +141,20 @@ impl Stage {
     /// Whether metrics count what was due at `time`.
     #[inline]
     pub fn measures(&self, time: Nanos) -> bool {
-        (self.setting.plan.measure_from..=self.end.get()).contains(&time)
+        self.measure_from <= time && time <= self.end.get()
     }
 
     /// How much of the stretch from `from` to `to` metrics count.
     #[inline]
     pub(super) fn measured(&self, from: Nanos, to: Nanos) -> Nanos {
         to.min(self.end.get())
-            .saturating_sub(from.max(self.setting.plan.measure_from))
+            .saturating_sub(from.max(self.measure_from))
     }
 
     /// Adds a message to the digest. A real run does not repeat, so it has none.
     #[inline]
     pub(super) fn digest(&self, message: impl Hash) {
-        if self.setting.plan.clock == ClockKind::Virtual {
+        if self.place.stopwatch.is_none() {
             let mut digest = self.digest.get();
             (self.clock.now(), message).hash(&mut digest);
             self.digest.set(digest);

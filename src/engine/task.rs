@@ -3,13 +3,13 @@
 use std::fmt::Display;
 use std::future::poll_fn;
 use std::rc::Rc;
-use std::task::Poll;
+use std::task::{Context, Poll};
 
 use rand::Rng;
 
 use super::time::Slot;
 use super::{Stage, Stream, TaskId, Violation};
-use crate::value::{NEVER, Nanos};
+use crate::value::Nanos;
 
 /// One tokio task's hold on its stage. It must stay with that task.
 pub(crate) struct Task {
@@ -64,38 +64,24 @@ impl Task {
     }
 
     pub fn sleep_until(&self, due: Nanos) -> impl Future<Output = ()> {
-        poll_fn(move |context| {
-            if self.now() >= due {
-                return Poll::Ready(());
-            }
-            self.stage.clock.park(self.slot, context.waker(), due);
+        poll_fn(move |context| self.poll_until(context, due))
+    }
+
+    /// Ready at `deadline`. A message for the task wakes it before that.
+    #[inline]
+    pub(super) fn poll_until(&self, context: &Context, deadline: Nanos) -> Poll<()> {
+        self.stage
+            .clock
+            .poll_until(self.slot, context.waker(), deadline)
+    }
+
+    /// Does `work` now, whenever the task is woken, and at each time that `work` returns.
+    pub(super) async fn forever(&self, mut work: impl FnMut() -> Nanos) {
+        poll_fn(|context| {
+            while self.poll_until(context, work()).is_ready() {}
             Poll::Pending
         })
-    }
-
-    /// Waits until `ready` gives a value, which is tried whenever the task is woken, or until
-    /// `deadline`.
-    pub(super) fn wait<T>(
-        &self,
-        deadline: Nanos,
-        mut ready: impl FnMut() -> Option<T>,
-    ) -> impl Future<Output = Option<T>> {
-        poll_fn(move |context| match ready() {
-            None if self.now() < deadline => {
-                self.stage.clock.park(self.slot, context.waker(), deadline);
-                Poll::Pending
-            }
-            outcome => Poll::Ready(outcome),
-        })
-    }
-
-    /// Does `work` now, and again whenever the task is woken.
-    pub(super) async fn forever(&self, mut work: impl FnMut()) {
-        let never_ready = || {
-            work();
-            None::<()>
-        };
-        self.wait(NEVER, never_ready).await;
+        .await
     }
 
     pub(super) fn violation(&self, request: Option<u64>, message: impl Into<String>) -> Violation {

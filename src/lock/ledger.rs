@@ -1,6 +1,6 @@
 //! The record of every sale, and the rule for telling a combination.
 
-use rand::RngExt;
+use rand::Rng;
 use serde::{Deserialize, Serialize};
 
 use super::padlock::Token;
@@ -14,40 +14,47 @@ const BLOCK: usize = 1 << 16;
 /// How many numbers a dial has unless a scenario says otherwise.
 pub(super) const DIAL_SIZE: u32 = 40;
 
-/// A combination that a firm made, which fits a dial of at most 65,536 numbers.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Setting(pub(super) [u16; 3]);
+/// A combination that a firm made: three numbers of 16 bits, in one word so that it moves fast.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Setting(pub(super) u64);
 
 impl Setting {
     /// Any but 0-0-0, which a new lock would show.
     #[inline]
     fn draw(dial_size: u32, random: &mut Stream) -> Self {
         loop {
-            let numbers = [(); 3].map(|()| random.random_range(0..dial_size) as u16);
+            // The first three digits, in base `dial_size`, of a random fraction.
+            let mut fraction = random.next_u64();
+            let numbers = [(); 3].map(|()| {
+                let product = u128::from(fraction) * u128::from(dial_size);
+                fraction = product as u64;
+                (product >> 64) as u16
+            });
             if numbers != [0; 3] {
-                return Self(numbers);
+                return Self::new(numbers);
             }
         }
     }
 
     #[inline]
-    pub(super) fn bits(self) -> u64 {
-        self.0
-            .iter()
-            .fold(0, |bits, &number| bits << 16 | u64::from(number))
+    pub(super) fn new(numbers: [u16; 3]) -> Self {
+        Self(
+            numbers
+                .iter()
+                .fold(0, |bits, &number| bits << 16 | u64::from(number)),
+        )
     }
-}
 
-// An array would be hashed as bytes, whose order depends on the platform.
-impl std::hash::Hash for Setting {
-    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
-        state.write_u64(self.bits());
+    #[inline]
+    fn numbers(self) -> [u16; 3] {
+        [32, 16, 0].map(|shift| (self.0 >> shift) as u16)
     }
 }
 
 impl From<Setting> for Combination {
+    #[inline]
     fn from(setting: Setting) -> Self {
-        setting.0.map(i32::from).into()
+        setting.numbers().map(i32::from).into()
     }
 }
 
@@ -73,8 +80,15 @@ impl From<Parcel> for Sale {
 /// One sale. Its serial number and its lock's token follow from its spot.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Entry<M> {
-    pub setting: Setting,
+    numbers: [u16; 3],
     pub memo: M,
+}
+
+impl<M> Entry<M> {
+    #[inline]
+    pub fn setting(&self) -> Setting {
+        Setting::new(self.numbers)
+    }
 }
 
 /// One shard's sales, each with a memo of type `M`.
@@ -124,7 +138,10 @@ impl<M: Copy> Ledger<M> {
             self.blocks
                 .push(Vec::with_capacity(if self.len == 0 { 0 } else { BLOCK }));
         }
-        self.blocks[self.len / BLOCK].push(Entry { setting, memo });
+        self.blocks[self.len / BLOCK].push(Entry {
+            numbers: setting.numbers(),
+            memo,
+        });
         self.len += 1;
         Parcel {
             token: self.token(spot),
@@ -139,7 +156,7 @@ impl<M: Copy> Ledger<M> {
         let spot = self.numbering.spot(serial.into());
         self.at(spot)
             .filter(|_| self.token(spot) == token)
-            .map(|entry| entry.setting)
+            .map(Entry::setting)
     }
 
     pub fn find(&self, serial: u64) -> Option<&Entry<M>> {
@@ -210,7 +227,7 @@ mod tests {
     #[test]
     fn the_smallest_dial_gives_every_combination_but_zeros() {
         let mut ledger = ledger(2);
-        let seen: BTreeSet<_> = (0..200).map(|n| ledger.sell(n).setting.0).collect();
+        let seen: BTreeSet<_> = (0..200).map(|n| ledger.sell(n).setting.numbers()).collect();
         assert_eq!(seen, (1..8).map(|n| [n >> 2, n >> 1 & 1, n & 1]).collect());
     }
 

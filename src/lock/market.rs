@@ -87,6 +87,7 @@ impl<A: Seller + Into<Firm>> Market<A> {
         let open_crowd = |config: &BuyersConfig| {
             let buyers = Rc::new(Buyers {
                 config: config.clone(),
+                steps: config.steps().into(),
                 role: stage.role(&config.role().name),
                 crowd: Crowd::new(&exchange, config.crowd()),
                 shards: count,

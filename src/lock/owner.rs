@@ -20,6 +20,7 @@ use crate::value::{Nanos, Repeat};
 /// What the owners of one crowd on one part share.
 pub(super) struct Buyers<A: Seller> {
     pub config: BuyersConfig,
+    pub steps: Box<[Step]>,
     pub role: RoleId,
     pub crowd: Rc<Crowd<A>>,
     pub shards: u16,
@@ -76,15 +77,17 @@ impl<A: Seller> Owner<A> {
         while self.buyers.config.repeat != Repeat::Times(visits) && !self.client.is_closing_time() {
             self.client.ready().await;
             self.begin_visit();
-            let mut index = 0;
             let mut outcome = Ok(());
-            while outcome.is_ok() && index < self.buyers.config.steps().len() {
-                if let Some((shard, request)) = self.act(index) {
-                    let reply = self.client.request(shard, request).await;
-                    outcome = self.hear(index, reply);
+            for index in 0..self.buyers.steps.len() {
+                let Some((shard, request)) = self.act(index) else {
+                    self.client.ready().await;
+                    continue;
+                };
+                let reply = self.client.request(shard, request).await;
+                outcome = self.hear(index, reply);
+                if outcome.is_err() {
+                    break;
                 }
-                self.client.ready().await;
-                index += 1;
             }
             self.end_visit(outcome);
             visits += 1;
@@ -121,9 +124,9 @@ impl<A: Seller> Owner<A> {
     }
 
     /// Takes a step, or returns the request that it needs and the shard to ask.
-    #[inline]
+    #[inline(always)]
     fn act(&mut self, index: usize) -> Option<(u16, Request)> {
-        match self.buyers.config.steps()[index] {
+        match self.buyers.steps[index] {
             Step::Buy => return Some((self.choose_shard(), Request::Buy)),
             Step::Recover => return Some(self.recover(self.lock.token(), self.serial?)),
             Step::RecoverWrongSerial => {
@@ -174,7 +177,7 @@ impl<A: Seller> Owner<A> {
     }
 
     /// Takes in the firm's reply to a step.
-    #[inline]
+    #[inline(always)]
     fn hear(&mut self, index: usize, reply: Result<Answer, Failure>) -> Result<(), GaveUp> {
         let request = self.client.request_id().number;
         let answer = reply.map_err(|failure| {
@@ -188,7 +191,7 @@ impl<A: Seller> Owner<A> {
         })?;
         let due = self.client.request_due();
         let mut witness = self.buyers.witness.borrow_mut();
-        match (self.buyers.config.steps()[index], answer) {
+        match (self.buyers.steps[index], answer) {
             (Step::Buy, Answer::Sold(parcel)) => {
                 witness.bought(&self.client, &parcel);
                 let Sale {
@@ -240,7 +243,7 @@ impl<A: Seller> Owner<A> {
     fn recover(&self, lock: Token, serial: u64) -> (u16, Request) {
         let shard = self.buyers.numbering.spot(serial.into()).shard();
         (
-            shard % self.buyers.shards,
+            shard.min(self.buyers.shards - 1),
             Request::Recover { lock, serial },
         )
     }

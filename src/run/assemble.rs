@@ -150,10 +150,7 @@ fn series(sheet: &Sheet) -> Vec<Point> {
         Point {
             at: seconds(at),
             sent: stretch.sent,
-            ok: stretch
-                .latency
-                .as_ref()
-                .map_or(0, |latency| latency.count()),
+            ok: stretch.ok,
             failed: stretch.failed,
             mailbox: stretch.deepest,
             p50: quantile(0.5),

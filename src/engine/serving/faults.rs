@@ -84,6 +84,12 @@ impl Faults {
         self.active[kind as usize] > 0
     }
 
+    /// Whether no fault is in force, or due by `now`.
+    #[inline]
+    pub fn is_calm(&self, now: Nanos) -> bool {
+        self.active == [0; 4] && self.next() > now
+    }
+
     /// Whether the actor can do anything.
     #[inline]
     pub fn is_running(&self) -> bool {

@@ -52,13 +52,11 @@ pub(crate) fn serve<A: Actor>(
         value: Some(server),
         heir: Rc::clone(&heir),
     };
-    let exchange = Rc::clone(exchange);
+
     tokio::task::spawn_local(async move {
         let mut estate = estate;
-        while let Some(server) = &mut estate.value {
-            let next = server.work();
-            task.wait(next, || exchange.has_mail(index).then_some(()))
-                .await;
+        if let Some(server) = &mut estate.value {
+            task.forever(|| server.work()).await;
         }
     });
     Served(heir)

@@ -17,23 +17,29 @@ pub(super) struct Outlet<A: Actor> {
 
 impl<A: Actor> Outlet<A> {
     /// Sends all that the actor left on its desk.
-    #[inline]
+    #[inline(always)]
     pub fn flush(&mut self, desk: &mut Desk<A::Answer>) {
-        let mut replies = std::mem::take(&mut desk.replies);
-        for (ticket, reply) in replies.drain(..) {
-            if ticket.from.repeatable
-                && let Some(dedupe) = &mut self.dedupe
-            {
-                for copy in dedupe.settle(&ticket.from, &reply) {
-                    self.send(desk, copy, reply.clone());
-                }
+        // Nearly always there is one reply, and popping is cheaper than draining.
+        if desk.replies.len() > 1 {
+            desk.replies.reverse();
+        }
+        while let Some((ticket, reply)) = desk.replies.pop() {
+            if ticket.from.repeatable {
+                self.settle(desk, &ticket.from, &reply);
             }
             self.send(desk, ticket, reply);
         }
-        desk.replies = replies;
     }
 
-    #[inline]
+    /// Remembers a reply, and gives it to the copies of its request.
+    fn settle(&mut self, desk: &Desk<A::Answer>, to: &Address, reply: &Reply<A::Answer>) {
+        let copies = self.dedupe.as_mut().map(|dedupe| dedupe.settle(to, reply));
+        for copy in copies.unwrap_or_default() {
+            self.send(desk, copy, reply.clone());
+        }
+    }
+
+    #[inline(always)]
     pub fn send(&mut self, desk: &Desk<A::Answer>, ticket: Ticket, reply: Reply<A::Answer>) {
         self.exchange
             .stage

@@ -16,7 +16,7 @@ use crate::engine::{
     Actor, ActorConfig, Desk, Exchange, Failure, FaultKind, Stage, Stream, TaskId, Ticket,
     WhenFull, note,
 };
-use crate::value::{NEVER, Nanos};
+use crate::value::{Delay, NEVER, Nanos};
 
 /// What can happen next. Of two at the same instant, the earlier variant goes first.
 #[derive(Debug, Clone, Copy)]
@@ -97,14 +97,19 @@ impl<A: Actor> Server<A> {
 
     /// Takes in new requests and does all that is due. Returns when the next thing is.
     pub fn work(&mut self) -> Nanos {
-        let now = self.stage.clock.tick();
+        // Whatever woke this task has just read the clock.
+        let now = self.stage.clock.now();
         self.pass_time(now);
         let mut batch = std::mem::take(&mut self.batch);
         self.outlet.exchange.collect(self.index, &mut batch);
         if let Some(first) = batch.first() {
             self.catch_up(first.arrived.min(now));
-            batch.drain(..).for_each(|envelope| self.transmit(envelope));
-            self.gauge(now);
+            if self.keeps_up(batch.len()) {
+                self.serve_at_once(&mut batch);
+            } else {
+                batch.drain(..).for_each(|envelope| self.transmit(envelope));
+                self.gauge(now, self.mailbox.depth());
+            }
         }
         self.batch = batch;
         self.catch_up(now)
@@ -112,15 +117,61 @@ impl<A: Actor> Server<A> {
 
     fn pass_time(&mut self, now: Nanos) {
         let before = std::mem::replace(&mut self.desk.now, now);
-        self.load.waited +=
-            u128::from(self.stage.measured(before, now)) * self.mailbox.depth() as u128;
-        self.gauge(before);
+        let depth = self.mailbox.depth();
+        if depth > 0 {
+            self.load.waited += u128::from(self.stage.measured(before, now)) * depth as u128;
+            self.gauge(before, depth);
+        }
     }
 
-    /// Notes that the mailbox has been as deep as it is since `from`.
+    /// Whether this many new requests would all be handled at this instant, in order.
     #[inline]
-    fn gauge(&mut self, from: Nanos) {
-        let (depth, now) = (self.mailbox.depth(), self.desk.now);
+    fn keeps_up(&self, requests: usize) -> bool {
+        matches!(self.config.service, Delay::Fixed(0))
+            && self.wire.is_none()
+            && self.faults.is_calm(self.desk.now)
+            && self.mailbox.first().is_none()
+            && (self.config.when_full == WhenFull::Wait
+                || requests as u64 <= self.config.mailbox + 1)
+    }
+
+    /// Has the effect of passing the batch through the mailbox, at half the cost of a request.
+    fn serve_at_once(&mut self, batch: &mut Vec<Envelope<A::Request>>) {
+        let (now, room) = (self.desk.now, self.config.mailbox as usize + 1);
+        let (mut requests, mut waited) = (0, 0);
+        for envelope in batch.drain(..) {
+            self.stage.digest((
+                self.index,
+                envelope.from.id,
+                envelope.from.attempt,
+                &envelope.request,
+            ));
+            note!(debug, self.desk => self.ticket(&envelope, 0), "receives: {}", envelope.request);
+            if !A::is_question(&envelope.request) {
+                if requests >= room && envelope.deadline <= now {
+                    continue;
+                }
+                if (1..room).contains(&requests) {
+                    waited += self.stage.measured(envelope.arrived, now);
+                }
+                requests += 1;
+            }
+            self.handle(envelope, 0);
+        }
+        self.since = now;
+        self.load.waited += u128::from(waited);
+        self.load.requests += if self.stage.measures(now) {
+            requests as u64
+        } else {
+            0
+        };
+        self.gauge(now, requests.min(room).saturating_sub(1));
+    }
+
+    /// Notes that the mailbox has held `depth` requests since `from`.
+    #[inline]
+    fn gauge(&mut self, from: Nanos, depth: usize) {
+        let now = self.desk.now;
         if depth > 0 && from <= self.stage.end.get() {
             if now >= self.stage.setting.plan.measure_from {
                 self.load.deepest = self.load.deepest.max(depth);
@@ -134,22 +185,26 @@ impl<A: Actor> Server<A> {
     }
 
     /// Handles every event up to `until`, and returns the time of the next.
+    #[inline]
     fn catch_up(&mut self, until: Nanos) -> Nanos {
         loop {
-            let (at, event) = self.next_event();
-            if at > until {
-                return at;
+            match self.next_event() {
+                (at, _) if at > until => return at,
+                (at, event) => self.meet(at, event),
             }
-            match event {
-                Event::Fault => self.meet_fault(),
-                Event::ServiceEnds => self.end_service(),
-                Event::ServiceBegins => self.begin_service(at),
-                Event::RequestLands => self.land_request(at),
-                Event::ReplyLands => self.outlet.land(),
-                Event::Timer => {
-                    self.actor.on_timer(&mut self.desk);
-                    self.outlet.flush(&mut self.desk);
-                }
+        }
+    }
+
+    fn meet(&mut self, at: Nanos, event: Event) {
+        match event {
+            Event::Fault => self.meet_fault(),
+            Event::ServiceEnds => self.end_service(),
+            Event::ServiceBegins => self.begin_service(at),
+            Event::RequestLands => self.land_request(at),
+            Event::ReplyLands => self.outlet.land(),
+            Event::Timer => {
+                self.actor.on_timer(&mut self.desk);
+                self.outlet.flush(&mut self.desk);
             }
         }
     }
@@ -208,7 +263,7 @@ impl<A: Actor> Server<A> {
                 },
                 flight.is_copy,
             );
-            self.gauge(self.desk.now);
+            self.gauge(self.desk.now, self.mailbox.depth());
         }
     }
 
@@ -230,9 +285,12 @@ impl<A: Actor> Server<A> {
             self.questions.push(envelope, now);
             self.answer_questions();
         } else if self.mailbox.has_room() {
-            // On the real clock it has already waited for this task to run.
-            self.load.waited += u128::from(self.stage.measured(envelope.arrived, now));
+            let arrived = envelope.arrived;
             self.mailbox.push(envelope);
+            if self.mailbox.depth() > 0 {
+                // On the real clock it has already waited for this task to run.
+                self.load.waited += u128::from(self.stage.measured(arrived, now));
+            }
         } else if is_copy {
             self.discard(&envelope, "is a copy, and finds no room");
         } else if self.config.when_full == WhenFull::Wait {
@@ -292,7 +350,7 @@ impl<A: Actor> Server<A> {
         self.mailbox.set_free(true, self.desk.now);
     }
 
-    #[inline]
+    #[inline(always)]
     fn handle(&mut self, envelope: Envelope<A::Request>, took: Nanos) {
         let ticket = self.ticket(&envelope, took);
         let ruling = match &mut self.outlet.dedupe {

@@ -39,8 +39,13 @@ impl Distribution {
 
     #[inline]
     pub fn record(&mut self, sample: u64) {
-        self.count_in(sample, 1);
-        self.sum += u128::from(sample);
+        self.record_times(sample, 1);
+    }
+
+    #[inline]
+    pub(super) fn record_times(&mut self, sample: u64, times: u64) {
+        self.count_in(sample, times);
+        self.sum += u128::from(sample) * u128::from(times);
         self.min = self.min.min(sample);
         self.max = self.max.max(sample);
     }

@@ -78,7 +78,7 @@ impl Meters {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn answered(&mut self, kind: usize, request: RequestId, due: Nanos, now: Nanos) {
         let latency = now - due;
         if let Some(series) = &mut self.series {

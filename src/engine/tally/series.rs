@@ -10,10 +10,16 @@ const STRETCHES: usize = 256;
 /// The narrowest stretch. Doubling it six times gives a millisecond.
 const NARROWEST: Nanos = 15_625;
 
+/// Past this many answers in a stretch, one in [`STRIDE`] stands for the others. Its percentiles
+/// are then estimates; those of the whole run always count every request.
+const EXACT: u64 = 2048;
+const STRIDE: u64 = 16;
+
 /// One stretch of the run. Requests count when they were due, and outcomes when they happened.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Stretch {
     pub sent: u64,
+    pub ok: u64,
     pub failed: u64,
     pub deepest: u64,
     /// Of the answered requests.
@@ -23,13 +29,23 @@ pub(crate) struct Stretch {
 impl Stretch {
     #[inline]
     pub(super) fn answered(&mut self, latency: Nanos) {
+        self.ok += 1;
+        if self.ok <= EXACT {
+            self.sample(latency, 1);
+        } else if self.ok.is_multiple_of(STRIDE) {
+            self.sample(latency, STRIDE);
+        }
+    }
+
+    fn sample(&mut self, latency: Nanos, weight: u64) {
         self.latency
             .get_or_insert_with(|| Distribution::with_digits(2))
-            .record(latency);
+            .record_times(latency, weight);
     }
 
     fn merge(&mut self, other: Self) {
         self.sent += other.sent;
+        self.ok += other.ok;
         self.failed += other.failed;
         self.deepest = self.deepest.max(other.deepest);
         match (&mut self.latency, other.latency) {
@@ -77,10 +93,11 @@ impl Series {
 
     #[inline]
     pub(super) fn at(&mut self, time: Nanos) -> &mut Stretch {
-        if self.index(time) >= self.stretches.len() {
+        let mut index = self.index(time);
+        if index >= self.stretches.len() {
             self.reach(time);
+            index = self.index(time);
         }
-        let index = self.index(time);
         &mut self.stretches[index]
     }
 

@@ -47,10 +47,15 @@ impl Bell {
             [usize::from(self.order.load(Ordering::SeqCst))]
     }
 
+    #[inline]
+    pub(super) fn is_rung(&self) -> bool {
+        self.rung.load(Ordering::Relaxed)
+    }
+
     /// Whether the bell rang since the last call.
     #[inline]
     pub(super) fn answer(&self) -> bool {
-        self.rung.load(Ordering::Relaxed) && self.rung.swap(false, Ordering::SeqCst)
+        self.is_rung() && self.rung.swap(false, Ordering::SeqCst)
     }
 
     /// The number of the sleep that the part is in, if nothing is on its way to end it.

@@ -1,26 +1,22 @@
 //! One part's clock, which also wakes its tasks.
 //!
 //! tokio's timer rounds to a millisecond, in paused time too, so this clock replaces it. Virtual
-//! and real time differ only in [`Clock::tick`] and [`Clock::idle`].
+//! and real time differ only in what happens when no task can run: one jumps, the other waits.
 
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
-use std::task::Waker;
+use std::task::{Poll, Waker};
 use std::time::Duration;
 
 use super::bell::Bell;
+use super::sleepers::{Sleepers, Slot};
 use super::stopwatch::Stopwatch;
-use super::timers::Timers;
 use crate::value::{MAX_RUN, MICROSECOND, NEVER, Nanos};
 
 /// The kernel oversleeps by about this much, so the last stretch before a timer is spun.
 const OVERSLEEP: Nanos = 200 * MICROSECOND;
 /// How long an idle part spins for another's messages before it offers its core to others.
 const EAGER: Nanos = 50 * MICROSECOND;
-
-/// A task's place at the clock.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Slot(u32);
 
 /// Why virtual time cannot move on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -30,49 +26,22 @@ pub(crate) enum Standstill {
 }
 
 #[derive(Debug)]
-struct Sleeper {
-    /// Kept for the task's whole life, since cloning a waker costs two atomic operations.
-    waker: Option<Waker>,
-    salt: u32,
-    /// Lets a thousand messages to one actor cost one wake-up.
-    parked: bool,
-}
-
-#[derive(Debug, Default)]
-struct Sleepers {
-    all: Vec<Sleeper>,
-    vacant: Vec<Slot>,
-    timers: Timers,
-    /// The tasks to wake when the bell rings.
-    listeners: Vec<Slot>,
-}
-
-impl Sleeper {
-    #[inline]
-    fn wake(&mut self) -> bool {
-        let parked = std::mem::take(&mut self.parked);
-        if parked && let Some(waker) = &self.waker {
-            waker.wake_by_ref();
-        }
-        parked
-    }
-}
-
-#[derive(Debug)]
 pub(crate) struct Clock {
     now: Cell<Nanos>,
-    /// `None` in virtual time.
-    stopwatch: RefCell<Option<Stopwatch>>,
+    stopwatch: Option<Stopwatch>,
+    is_virtual: Cell<bool>,
     sleepers: RefCell<Sleepers>,
     standstill: Cell<Option<Standstill>>,
     bell: Arc<Bell>,
 }
 
 impl Clock {
+    /// Without a stopwatch, time is virtual.
     pub fn new(stopwatch: Option<Stopwatch>, bell: Arc<Bell>) -> Self {
         Self {
             now: Cell::new(0),
-            stopwatch: RefCell::new(stopwatch),
+            is_virtual: Cell::new(stopwatch.is_none()),
+            stopwatch,
             sleepers: RefCell::default(),
             standstill: Cell::new(None),
             bell,
@@ -89,7 +58,18 @@ impl Clock {
     /// timers and answers the bell.
     #[inline]
     pub fn tick(&self) -> Nanos {
-        self.poll();
+        if !self.is_virtual.get()
+            && let Some(stopwatch) = &self.stopwatch
+        {
+            // The counters of two cores may differ by a hair, and a thread may move between them.
+            self.now.update(|before| before.max(stopwatch.elapsed()));
+            if self.sleepers.borrow().next_timer() <= self.now() {
+                self.sleepers.borrow_mut().fire(self.now());
+            }
+        }
+        if self.bell.answer() {
+            self.wake_listeners();
+        }
         self.now()
     }
 
@@ -103,36 +83,51 @@ impl Clock {
 
     /// Goes on in virtual time, so that what is still scheduled happens without delay.
     pub fn fast_forward(&self) {
-        self.stopwatch.take();
+        self.is_virtual.set(true);
         self.standstill.set(None);
     }
 
     /// Called when no task can run. It returns only once it has woken one, or tokio would hang.
     pub fn idle(&self) {
-        if self.stopwatch.borrow().is_some() {
+        if !self.is_virtual.get() {
             return self.wait();
         }
-        let next = self.sleepers.borrow().timers.next();
-        if next > MAX_RUN {
-            let why = if next == NEVER {
+        let sleepers = &mut *self.sleepers.borrow_mut();
+        if !self.jump(sleepers) {
+            let stalled = sleepers.next_timer() == NEVER;
+            self.standstill.set(Some(if stalled {
                 Standstill::NoTimers
             } else {
                 Standstill::PastLimit
-            };
-            self.standstill.set(Some(why));
-            self.wake_listeners();
-        } else {
-            self.now.set(next.max(self.now()));
-            self.fire();
+            }));
+            sleepers.wake_listeners();
         }
+    }
+
+    /// Moves virtual time to the next timer, if it can.
+    #[inline]
+    fn jump(&self, sleepers: &mut Sleepers) -> bool {
+        let next = sleepers.next_timer();
+        if next <= MAX_RUN {
+            self.now.update(|now| now.max(next));
+            sleepers.fire(self.now());
+            if self.bell.answer() {
+                sleepers.wake_listeners();
+            }
+        }
+        next <= MAX_RUN
     }
 
     fn wait(&self) {
         let since = self.now();
-        while !self.poll() {
-            let next = self.sleepers.borrow().timers.next();
-            let left = next - self.now();
-            let waited = self.now() - since;
+        loop {
+            let now = self.tick();
+            let sleepers = self.sleepers.borrow();
+            if sleepers.awake() > 0 {
+                return;
+            }
+            let next = sleepers.next_timer();
+            let (waited, left) = (now - since, next - now);
             if waited < EAGER || left < EAGER {
                 std::hint::spin_loop();
             } else if waited < OVERSLEEP || left <= OVERSLEEP {
@@ -144,84 +139,48 @@ impl Clock {
         }
     }
 
-    /// Returns whether it woke a task.
-    #[inline]
-    fn poll(&self) -> bool {
-        let mut woke = false;
-        if let Some(stopwatch) = &*self.stopwatch.borrow() {
-            // The counters of two cores may differ by a hair, and a thread may move between them.
-            let now = stopwatch.elapsed().max(self.now());
-            self.now.set(now);
-            woke = self.sleepers.borrow().timers.next() <= now && self.fire();
-        }
-        (self.bell.answer() && self.wake_listeners()) | woke
-    }
-
-    fn fire(&self) -> bool {
-        let Sleepers { all, timers, .. } = &mut *self.sleepers.borrow_mut();
-        let mut woke = false;
-        while let Some(owner) = timers.pop(self.now()) {
-            woke |= all[owner as usize].wake();
-        }
-        woke
-    }
-
-    #[cold]
-    pub fn wake_listeners(&self) -> bool {
-        let Sleepers { all, listeners, .. } = &mut *self.sleepers.borrow_mut();
-        listeners
-            .iter()
-            .fold(false, |woke, slot| all[slot.0 as usize].wake() | woke)
-    }
-
     /// Gives a new task its slot. `salt` orders its timers among others of the same instant.
     pub fn enroll(&self, salt: u32) -> Slot {
-        let Sleepers { all, vacant, .. } = &mut *self.sleepers.borrow_mut();
-        let sleeper = Sleeper {
-            waker: None,
-            salt,
-            parked: false,
-        };
-        if let Some(slot) = vacant.pop() {
-            all[slot.0 as usize] = sleeper;
-            return slot;
-        }
-        all.push(sleeper);
-        Slot(all.len() as u32 - 1)
+        self.sleepers.borrow_mut().enroll(salt)
     }
 
     /// Has the bell wake this task, which must live as long as the part.
     pub fn listen(&self, slot: Slot) {
-        self.sleepers.borrow_mut().listeners.push(slot);
+        self.sleepers.borrow_mut().listen(slot);
     }
 
     pub fn release(&self, slot: Slot) {
-        let Sleepers {
-            all,
-            vacant,
-            timers,
-            ..
-        } = &mut *self.sleepers.borrow_mut();
-        timers.cancel(slot.0);
-        all[slot.0 as usize].waker = None;
-        vacant.push(slot);
+        self.sleepers.borrow_mut().release(slot);
     }
 
-    /// Leaves a task waiting for [`wake`](Self::wake), and until `deadline` at most.
+    /// Ready at `deadline`. Until then the task waits, and [`wake`](Self::wake) may wake it early.
+    ///
+    /// A trip through tokio costs more than the rest of a virtual instant. So the last task awake
+    /// moves time on itself, and does not even yield if its own timer is next.
     #[inline]
-    pub fn park(&self, slot: Slot, waker: &Waker, deadline: Nanos) {
-        let Sleepers { all, timers, .. } = &mut *self.sleepers.borrow_mut();
-        let sleeper = &mut all[slot.0 as usize];
-        sleeper.waker.get_or_insert_with(|| waker.clone());
-        sleeper.parked = true;
-        match deadline {
-            NEVER => timers.cancel(slot.0),
-            _ => timers.set(slot.0, deadline, sleeper.salt),
+    pub fn poll_until(&self, slot: Slot, waker: &Waker, deadline: Nanos) -> Poll<()> {
+        if self.now() >= deadline {
+            return Poll::Ready(());
         }
+        let sleepers = &mut *self.sleepers.borrow_mut();
+        let is_last = self.is_virtual.get() && sleepers.awake() == 1;
+        if is_last && deadline < sleepers.next_timer().min(MAX_RUN) && !self.bell.is_rung() {
+            self.now.set(deadline);
+            return Poll::Ready(());
+        }
+        sleepers.park(slot, waker, deadline);
+        if is_last && sleepers.awake() == 0 {
+            self.jump(sleepers);
+        }
+        Poll::Pending
     }
 
     #[inline]
     pub fn wake(&self, slot: Slot) {
-        self.sleepers.borrow_mut().all[slot.0 as usize].wake();
+        self.sleepers.borrow_mut().wake(slot);
+    }
+
+    pub fn wake_listeners(&self) {
+        self.sleepers.borrow_mut().wake_listeners();
     }
 }

@@ -2,9 +2,11 @@
 
 mod bell;
 mod clock;
+mod sleepers;
 mod stopwatch;
 mod timers;
 
 pub(crate) use bell::{Bell, Order};
-pub(super) use clock::{Clock, Slot, Standstill};
+pub(super) use clock::{Clock, Standstill};
+pub(super) use sleepers::Slot;
 pub(crate) use stopwatch::Stopwatch;

@@ -4,7 +4,7 @@
 //! with the run; this one tracks positions and stays as small as the number of waiting tasks.
 
 use crate::engine::random::mix;
-use crate::value::{NEVER, Nanos};
+use crate::value::Nanos;
 
 /// Four children to a node halve the depth, and their keys share a cache line.
 const ARITY: usize = 4;
@@ -14,7 +14,16 @@ const ABSENT: u32 = u32::MAX;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Timer(u128);
 
+impl Default for Timer {
+    fn default() -> Self {
+        Self::NONE
+    }
+}
+
 impl Timer {
+    const NONE: Self = Self(u128::MAX);
+
+    #[inline]
     fn new(due: Nanos, salt: u32, owner: u32) -> Self {
         let tiebreak = mix(due ^ u64::from(salt) << 32) >> 32;
         Self(u128::from(due) << 64 | u128::from(tiebreak << 32 | u64::from(owner)))
@@ -31,6 +40,9 @@ impl Timer {
 
 #[derive(Debug, Default)]
 pub(super) struct Timers {
+    /// One timer is kept beside the heap: the earlier, when two want the place. That is nearly
+    /// always an actor's short service, which would otherwise climb the whole heap and sink again.
+    front: Timer,
     heap: Vec<Timer>,
     /// Where each owner's timer is in the heap.
     positions: Vec<u32>,
@@ -40,28 +52,25 @@ impl Timers {
     /// When the first timer is due.
     #[inline]
     pub fn next(&self) -> Nanos {
-        self.heap.first().map_or(NEVER, |timer| timer.due())
+        self.first().due()
     }
 
     /// Replaces the owner's timer. `salt` orders it among those due at the same instant.
+    #[inline]
     pub fn set(&mut self, owner: u32, due: Nanos, salt: u32) {
-        if self.positions.len() <= owner as usize {
-            self.positions.resize(owner as usize + 1, ABSENT);
-        }
+        self.cancel(owner);
         let timer = Timer::new(due, salt, owner);
-        match self.positions[owner as usize] {
-            ABSENT => {
-                self.heap.push(timer);
-                self.rise(self.heap.len() - 1, timer);
-            }
-            at if self.heap[at as usize] == timer => {}
-            at => self.refill(at as usize, timer),
+        let later = self.front.max(timer);
+        self.front = self.front.min(timer);
+        if later != Timer::NONE {
+            self.push(later);
         }
     }
 
     #[inline]
     pub fn cancel(&mut self, owner: u32) {
         match self.positions.get(owner as usize) {
+            _ if self.front.owner() == owner => self.front = Timer::NONE,
             None | Some(&ABSENT) => {}
             Some(&at) => self.remove(at as usize),
         }
@@ -70,13 +79,25 @@ impl Timers {
     /// Removes the first timer if it is due, and returns its owner.
     #[inline]
     pub fn pop(&mut self, now: Nanos) -> Option<u32> {
-        let owner = self
-            .heap
-            .first()
+        let owner = Some(self.first())
             .filter(|timer| timer.due() <= now)?
             .owner();
-        self.remove(0);
+        self.cancel(owner);
         Some(owner)
+    }
+
+    #[inline]
+    fn first(&self) -> Timer {
+        self.heap
+            .first()
+            .map_or(self.front, |&top| top.min(self.front))
+    }
+
+    fn push(&mut self, timer: Timer) {
+        let owners = self.positions.len().max(timer.owner() as usize + 1);
+        self.positions.resize(owners, ABSENT);
+        self.heap.push(timer);
+        self.rise(self.heap.len() - 1, timer);
     }
 
     fn remove(&mut self, at: usize) {
@@ -139,6 +160,7 @@ mod tests {
 
     use super::*;
     use crate::engine::stream;
+    use crate::value::NEVER;
 
     #[test]
     fn agrees_with_a_map_of_due_times() {

@@ -49,15 +49,15 @@ fn no_lost_sale(
         let is_confirmed = confirmed.spots.contains(spot);
         if is_confirmed {
             missing -= 1;
-            sum = sum.wrapping_add(fingerprint(spot, entry.setting, entry.memo.request()));
+            sum = sum.wrapping_add(fingerprint(spot, entry.setting(), entry.memo.request()));
         }
         is_confirmed && !confirmed.disowned.contains(spot)
     };
-    for (spot, entry) in firm.ledger.entries(0) {
-        if account_for(spot, entry) {
-            check.pass();
-        }
-    }
+    let kept = firm
+        .ledger
+        .entries(0)
+        .filter(|&(spot, entry)| account_for(spot, entry));
+    check.judged += kept.count() as u64;
     for &Casualty { spot, entry, crash } in &firm.casualties {
         if account_for(spot, &entry) {
             let message = format!(
@@ -89,7 +89,7 @@ fn no_double_sale(firm: &Firm, roster: &Roster) -> Check {
         firm.ledger.len(),
     );
     let mut first_sales = FxHashMap::default();
-    for memo in memos() {
+    memos().for_each(|memo| {
         let suspect = suspects.contains(&request_hash(memo.request()));
         match suspect
             .then(|| first_sales.insert(memo.request(), memo.at()))
@@ -104,7 +104,7 @@ fn no_double_sale(firm: &Firm, roster: &Roster) -> Check {
                 check.fail(blame(memo, memo.at(), roster, message));
             }
         }
-    }
+    });
     check
 }
 
@@ -118,5 +118,9 @@ fn suspects(hashes: impl Iterator<Item = u64>, count: usize) -> FxHashSet<u64> {
         let word = &mut filter[index as usize];
         std::mem::replace(word, *word | bits) & bits == bits
     };
-    hashes.filter(is_suspect).collect()
+    let mut suspects = FxHashSet::default();
+    hashes
+        .filter(is_suspect)
+        .for_each(|hash| _ = suspects.insert(hash));
+    suspects
 }

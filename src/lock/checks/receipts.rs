@@ -62,7 +62,7 @@ pub(super) fn of_shard(shard: u16, sheet: &Sheet, message: String) -> Violation 
 
 #[inline]
 pub(super) fn fingerprint(spot: Spot, setting: Setting, request: RequestId) -> u64 {
-    mix(mix(spot.0 ^ setting.bits().rotate_left(29)) ^ request_hash(request))
+    mix(mix(spot.0 ^ setting.0.rotate_left(29)) ^ request_hash(request))
 }
 
 #[inline]

@@ -39,7 +39,7 @@ impl Actor for Broken {
     fn handle(&mut self, request: Request, ticket: Ticket, desk: &mut Desk<Answer>) {
         let ledger = &mut self.firm.ledger;
         let memo = Memo::new(ticket.id(), desk.now());
-        let impossible = Setting([41; 3]);
+        let impossible = Setting::new([41; 3]);
         let answer = match (self.flaw, request) {
             (Flaw::NeverAnswers, _) => return,
             (Flaw::Panics, _) => panic!("a deliberate flaw"),
@@ -63,7 +63,7 @@ impl Actor for Broken {
             (Flaw::DeniesEveryone, Request::Recover { .. }) => Answer::Denied,
             (Flaw::IgnoresTheLock, Request::Recover { serial, .. }) => ledger
                 .find(serial)
-                .map_or(Answer::Denied, |entry| Answer::Told(entry.setting)),
+                .map_or(Answer::Denied, |entry| Answer::Told(entry.setting())),
             _ => return self.firm.handle(request, ticket, desk),
         };
         desk.answer(ticket, answer);
