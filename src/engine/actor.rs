@@ -110,7 +110,7 @@ impl<T> Desk<T> {
     }
 
     /// Never blocks: the answer leaves when the actor's method returns.
-    #[inline]
+    #[inline(always)]
     pub fn answer(&mut self, ticket: Ticket, answer: T) {
         self.replies.push((ticket, Ok(answer)));
     }

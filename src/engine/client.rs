@@ -157,7 +157,9 @@ impl<A: Actor> Client<A> {
                     if self.attempt == 0 {
                         self.begin(&request);
                     }
-                    in_flight = Some(self.send(actor, &request));
+                    let deadline = *in_flight.insert(self.send(actor, &request));
+                    // No reply can be here before this task has yielded.
+                    ready!(self.task.poll_until(context, deadline));
                     continue;
                 };
                 let reply = ready!(self.poll_reply(context, deadline));

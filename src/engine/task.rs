@@ -59,6 +59,7 @@ impl Task {
     }
 
     /// Reads the clock afresh, where [`now`](Self::now) gives its last reading.
+    #[inline(always)]
     pub fn tick(&self) -> Nanos {
         self.stage.clock.tick()
     }
@@ -68,7 +69,7 @@ impl Task {
     }
 
     /// Ready at `deadline`. A message for the task wakes it before that.
-    #[inline]
+    #[inline(always)]
     pub(super) fn poll_until(&self, context: &Context, deadline: Nanos) -> Poll<()> {
         self.stage
             .clock

@@ -123,7 +123,7 @@ impl Firm {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn sell(&mut self, ticket: Ticket, desk: &mut Desk<Answer>) {
         let parcel = self.ledger.sell(Memo::new(ticket.id(), desk.now()));
         note!(info, desk => ticket, "sells lock {}", Serial::from(parcel.serial));
@@ -163,7 +163,7 @@ impl Actor for Firm {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn handle(&mut self, request: Request, ticket: Ticket, desk: &mut Desk<Answer>) {
         let Request::Recover { lock, serial } = request else {
             return self.sell(ticket, desk);

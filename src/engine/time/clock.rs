@@ -56,7 +56,7 @@ impl Clock {
 
     /// Reads the time afresh. Busy tasks starve [`idle`](Self::idle), so this also fires due
     /// timers and answers the bell.
-    #[inline]
+    #[inline(always)]
     pub fn tick(&self) -> Nanos {
         if !self.is_virtual.get()
             && let Some(stopwatch) = &self.stopwatch
@@ -154,14 +154,18 @@ impl Clock {
     }
 
     /// Ready at `deadline`. Until then the task waits, and [`wake`](Self::wake) may wake it early.
-    ///
-    /// A trip through tokio costs more than the rest of a virtual instant. So the last task awake
-    /// moves time on itself, and does not even yield if its own timer is next.
-    #[inline]
+    #[inline(always)]
     pub fn poll_until(&self, slot: Slot, waker: &Waker, deadline: Nanos) -> Poll<()> {
         if self.now() >= deadline {
-            return Poll::Ready(());
+            Poll::Ready(())
+        } else {
+            self.park(slot, waker, deadline)
         }
+    }
+
+    /// A trip through tokio costs more than the rest of a virtual instant. So the last task awake
+    /// moves time on itself, and does not even yield if its own timer is next.
+    fn park(&self, slot: Slot, waker: &Waker, deadline: Nanos) -> Poll<()> {
         let sleepers = &mut *self.sleepers.borrow_mut();
         let is_last = self.is_virtual.get() && sleepers.awake() == 1;
         if is_last && deadline < sleepers.next_timer().min(MAX_RUN) && !self.bell.is_rung() {
