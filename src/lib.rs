@@ -8,6 +8,7 @@ pub mod mastermind;
 pub mod cli;
 
 mod engine;
+mod explore;
 mod report;
 mod run;
 mod scenario;

@@ -1,6 +1,8 @@
 //! What other programs can ask of a report.
 
-use super::{Outcome, Report};
+use serde_json::Value;
+
+use super::{Outcome, Report, Status};
 use crate::value::Metric;
 
 impl Report {
@@ -19,5 +21,40 @@ impl Report {
     /// The whole report, as `parlor run --json` writes it.
     pub fn to_json(&self) -> String {
         serde_json::to_string_pretty(self).expect("a report's maps have text keys")
+    }
+
+    /// The checks that failed by name, then the thresholds, as in `firm.sold > 10`.
+    pub(crate) fn failures(&self) -> impl Iterator<Item = String> {
+        let checks = self.checks.iter().filter(|it| it.status == Status::Failed);
+        let thresholds = self
+            .thresholds
+            .iter()
+            .filter(|it| it.status == Status::Failed);
+        checks
+            .map(|it| it.name.clone())
+            .chain(thresholds.map(|it| format!("{} {}", it.metric, it.bound)))
+    }
+
+    /// The report as one line of a sweep's JSON. It has no `host`, so that the line is the same
+    /// wherever the run was made.
+    pub(crate) fn to_sweep_line(&self, vary: &[(String, String)]) -> String {
+        let Ok(Value::Object(mut fields)) = serde_json::to_value(self) else {
+            unreachable!("a report is an object with text keys");
+        };
+        fields.retain(|key, _| key != "host" && key != "series");
+        // A number or a truth value stays one; anything else is text, as it was typed.
+        let typed = |text: &String| {
+            text.parse()
+                .ok()
+                .filter(|it: &Value| it.is_number() || it.is_boolean())
+        };
+        let vary = vary.iter().map(|(key, text)| {
+            (
+                key.clone(),
+                typed(text).unwrap_or_else(|| text.clone().into()),
+            )
+        });
+        fields.insert("vary".to_owned(), vary.collect());
+        Value::Object(fields).to_string()
     }
 }

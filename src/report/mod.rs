@@ -5,9 +5,11 @@ pub(crate) mod human;
 mod model;
 pub(crate) mod style;
 mod summary;
+mod sweep;
 pub(crate) mod table;
 pub(crate) mod text;
 
 pub use model::Report;
 pub(crate) use model::*;
 pub(crate) use summary::Summary;
+pub(crate) use sweep::{SweepFailure, SweepMetric, SweepReport, SweepRow, SweepSummary};

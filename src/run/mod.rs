@@ -10,6 +10,7 @@ use std::io;
 use std::num::NonZeroUsize;
 use std::time::Instant;
 
+use crate::engine::Place;
 use crate::report::{Host, Outcome, Report};
 use crate::scenario::{Scenario, ScenarioError};
 use crate::value::ClockKind;
@@ -100,4 +101,24 @@ pub(crate) fn execute(scenario: &Scenario, options: &Options) -> Result<Report, 
             .push(format!("{cut}: this report is partial"));
     }
     Ok(report)
+}
+
+/// Performs a virtual run on this thread, with no watcher and no time series. It ends early, as
+/// `interrupted`, once the place's bell has the order to halt.
+pub(crate) fn simulate(scenario: &Scenario, seed: u64, place: &Place) -> Result<Report, RunError> {
+    let began = Instant::now();
+    let part = part::perform(
+        scenario,
+        part::setting(scenario, seed, false),
+        place.clone(),
+        None,
+        || (),
+    )?;
+    let tally = part::audit(vec![part]);
+    let host = Host {
+        wall: began.elapsed().as_secs_f64(),
+        threads: 1,
+        peak_memory: None,
+    };
+    Ok(assemble::report(scenario, seed, tally, host)?)
 }

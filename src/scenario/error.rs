@@ -43,7 +43,7 @@ impl ScenarioError {
         self.render(Renderer::styled())
     }
 
-    pub(super) fn new(message: &str, help: Option<&str>) -> Self {
+    pub(crate) fn new(message: &str, help: Option<&str>) -> Self {
         let (message, help) = (tidy(message), help.map(tidy));
         Self(Box::new(Details {
             message,

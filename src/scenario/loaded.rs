@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use super::spec::Spec;
-use super::thresholds::Threshold;
+use super::thresholds::{Threshold, unknown_metric};
 use super::{Document, ScenarioError};
 use crate::value::{ClockKind, KeyPath, Problem};
 
@@ -110,6 +110,18 @@ impl Scenario {
 
     pub(crate) fn thresholds(&self) -> &[Threshold] {
         &self.thresholds
+    }
+
+    /// Refuses the name of a metric that this scenario cannot produce.
+    pub(crate) fn check_metric(&self, name: &str) -> Result<(), ScenarioError> {
+        let help = unknown_metric(name, &self.spec.blank_sheet().metrics(0));
+        let refuse = |help: String| {
+            ScenarioError::new(
+                &format!("this scenario has no metric `{name}`"),
+                Some(&help),
+            )
+        };
+        help.map(refuse).map_or(Ok(()), Err)
     }
 
     /// Places a problem in the file.

@@ -1,0 +1,187 @@
+//! A sweep: every seed of a range, under every combination of varied keys.
+//!
+//! Its runs are numbered, and their trials are always taken in that order. So the result does not
+//! depend on where or when each one ran.
+
+mod search;
+mod spread;
+mod threads;
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use crate::engine::Place;
+use crate::report::{Outcome, Report};
+use crate::run::{self, RunError};
+use crate::scenario::{Scenario, ScenarioError};
+use crate::value::ClockKind;
+
+pub(crate) use search::Search;
+pub(crate) use threads::on_threads;
+
+/// The most combinations of varied values. Each is a scenario held in memory, and a row.
+const MAX_VARIANTS: usize = 10_000;
+
+/// One key and the values to try for it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Variation {
+    pub key: String,
+    pub values: Vec<String>,
+}
+
+/// What is kept of one run.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Trial {
+    /// The checks and thresholds that failed.
+    pub failures: Vec<String>,
+    /// One for each of its variant's metrics.
+    pub values: Vec<Option<f64>>,
+    /// Its report as a line of JSON, if the sweep keeps those.
+    pub line: Option<String>,
+}
+
+/// One combination of varied values.
+#[derive(Debug)]
+struct Variant {
+    vary: Vec<(String, String)>,
+    scenario: Scenario,
+    metrics: Vec<String>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Sweep {
+    variants: Vec<Variant>,
+    seeds: Range<u64>,
+    keeps_reports: bool,
+}
+
+impl Sweep {
+    /// Checks every combination before any runs. `metrics` are shown besides the thresholded ones.
+    pub fn new(
+        scenario: &Scenario,
+        seeds: Range<u64>,
+        variations: &[Variation],
+        metrics: &[String],
+        keeps_reports: bool,
+    ) -> Result<Self, ScenarioError> {
+        let count = variations
+            .iter()
+            .fold(1_usize, |count, it| count.saturating_mul(it.values.len()));
+        if count > MAX_VARIANTS
+            || (seeds.end - seeds.start)
+                .checked_mul(count as u64)
+                .is_none()
+        {
+            let help =
+                "a sweep has at most 10,000 combinations of values, and fewer than 2^64 runs";
+            return Err(ScenarioError::new("this sweep is too large", Some(help)));
+        }
+        let variant = |vary| Variant::new(scenario, vary, metrics);
+        let variants = combinations(variations)
+            .into_iter()
+            .map(variant)
+            .collect::<Result<_, _>>()?;
+        Ok(Self {
+            variants,
+            seeds,
+            keeps_reports,
+        })
+    }
+
+    /// How many runs there are.
+    pub fn len(&self) -> u64 {
+        self.variants.len() as u64 * (self.seeds.end - self.seeds.start)
+    }
+
+    /// Performs the run with this number on this thread. Gives `None` if it was halted.
+    pub fn trial(&self, run: u64, place: &Place) -> Result<Option<Trial>, RunError> {
+        let (variant, seed) = self.locate(run);
+        let variant = &self.variants[variant];
+        let report = match run::simulate(&variant.scenario, seed, place) {
+            // One seed's endless run is a finding, and no reason to stop the search.
+            Err(RunError::Scenario(_)) => return Ok(Some(variant.endless())),
+            report => report?,
+        };
+        Ok((report.outcome != Outcome::Interrupted)
+            .then(|| variant.trial(&report, self.keeps_reports)))
+    }
+
+    /// A run's variant and seed.
+    fn locate(&self, run: u64) -> (usize, u64) {
+        let seeds = self.seeds.end - self.seeds.start;
+        ((run / seeds) as usize, self.seeds.start + run % seeds)
+    }
+}
+
+impl Variant {
+    fn new(
+        scenario: &Scenario,
+        vary: Vec<(String, String)>,
+        asked: &[String],
+    ) -> Result<Self, ScenarioError> {
+        let scenario = scenario.with(&vary)?;
+        if scenario.clock() == ClockKind::Real {
+            let help =
+                "a real run does not repeat, so its seed finds nothing; add `--clock virtual`";
+            return Err(ScenarioError::new(
+                "a sweep needs the virtual clock",
+                Some(help),
+            ));
+        }
+        asked
+            .iter()
+            .try_for_each(|metric| scenario.check_metric(metric))?;
+        let mut metrics = Vec::new();
+        for metric in scenario
+            .thresholds()
+            .iter()
+            .map(|it| &it.metric)
+            .chain(asked)
+        {
+            if !metrics.contains(metric) {
+                metrics.push(metric.clone());
+            }
+        }
+        Ok(Self {
+            vary,
+            scenario,
+            metrics,
+        })
+    }
+
+    fn trial(&self, report: &Report, keep_report: bool) -> Trial {
+        Trial {
+            failures: report.failures().collect(),
+            values: self
+                .metrics
+                .iter()
+                .map(|name| report.metric(name))
+                .collect(),
+            line: keep_report.then(|| report.to_sweep_line(&self.vary)),
+        }
+    }
+
+    fn endless(&self) -> Trial {
+        Trial {
+            failures: vec!["the limit of 500 years".to_owned()],
+            values: vec![None; self.metrics.len()],
+            line: None,
+        }
+    }
+}
+
+/// Every way to give each key one of its values. The last key changes fastest.
+fn combinations(variations: &[Variation]) -> Vec<Vec<(String, String)>> {
+    variations
+        .iter()
+        .fold(vec![Vec::new()], |so_far, Variation { key, values }| {
+            let extend = |start: &Vec<_>, value: &String| {
+                [&start[..], &[(key.clone(), value.clone())]].concat()
+            };
+            so_far
+                .iter()
+                .flat_map(|start| values.iter().map(move |value| extend(start, value)))
+                .collect()
+        })
+}

@@ -1,0 +1,102 @@
+//! Folds a sweep's trials into its report.
+
+use super::spread::Spread;
+use super::{Sweep, Trial};
+use crate::report::{SweepFailure, SweepMetric, SweepReport, SweepRow};
+
+/// A sweep under way.
+#[derive(Debug)]
+pub(crate) struct Search<'a> {
+    sweep: &'a Sweep,
+    taken: u64,
+    rows: Vec<SweepRow>,
+    /// Of the last row, which is still open.
+    spreads: Vec<Spread>,
+    failures: Vec<SweepFailure>,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(sweep: &'a Sweep) -> Self {
+        Self {
+            sweep,
+            taken: 0,
+            rows: Vec::new(),
+            spreads: Vec::new(),
+            failures: Vec::new(),
+        }
+    }
+
+    /// How many trials have been taken, and how many of those failed.
+    pub fn progress(&self) -> (u64, u64) {
+        (
+            self.taken,
+            self.rows.iter().map(|row| row.seeds - row.passed).sum(),
+        )
+    }
+
+    /// Takes the next run's trial.
+    pub fn take(&mut self, trial: &Trial) {
+        let (index, seed) = self.sweep.locate(self.taken);
+        self.taken += 1;
+        if index == self.rows.len() {
+            self.close_row();
+            let variant = &self.sweep.variants[index];
+            self.spreads = vec![Spread::default(); variant.metrics.len()];
+            self.rows.push(SweepRow {
+                vary: variant.vary.clone(),
+                ..SweepRow::default()
+            });
+        }
+        let row = &mut self.rows[index];
+        row.seeds += 1;
+        if trial.failures.is_empty() {
+            row.passed += 1;
+        } else {
+            row.first_failure.get_or_insert(seed);
+        }
+        for (spread, value) in self.spreads.iter_mut().zip(&trial.values) {
+            value.iter().for_each(|&value| spread.record(value));
+        }
+        for name in &trial.failures {
+            match self
+                .failures
+                .iter_mut()
+                .find(|failure| failure.name == *name)
+            {
+                Some(failure) => failure.runs += 1,
+                None => self.failures.push(SweepFailure {
+                    name: name.clone(),
+                    runs: 1,
+                    seed,
+                    vary: row.vary.clone(),
+                }),
+            }
+        }
+    }
+
+    /// The report of the trials taken so far.
+    pub fn finish(mut self) -> SweepReport {
+        self.close_row();
+        SweepReport {
+            scenario: self.sweep.variants[0].scenario.name().to_owned(),
+            seeds: self.sweep.seeds.clone(),
+            complete: self.taken == self.sweep.len(),
+            rows: self.rows,
+            failures: self.failures,
+        }
+    }
+
+    fn close_row(&mut self) {
+        let Some(index) = self.rows.len().checked_sub(1) else {
+            return;
+        };
+        let metrics = self.sweep.variants[index].metrics.iter().zip(&self.spreads);
+        let metrics = metrics.map(|(name, spread)| SweepMetric {
+            name: name.clone(),
+            mean: spread.mean(),
+            p50: spread.percentile(50),
+            p95: spread.percentile(95),
+        });
+        self.rows[index].metrics = metrics.collect();
+    }
+}
