@@ -5,10 +5,19 @@ use std::io::Write;
 
 use super::Error;
 use super::destination::Destination;
+use crate::report::style::WARN;
+use crate::report::text::Escaped;
 
 /// Prints styled text, without its styles unless a terminal wants them.
 pub(super) fn print(text: impl Display) -> Result<(), Error> {
     let mut out = anstream::stdout().lock();
     let written = out.write_all(text.to_string().as_bytes());
     Destination::Stdout.outcome(written.and_then(|()| out.flush()))
+}
+
+/// Tells of something amiss on standard error, beside the command's own output.
+pub(super) fn warn(text: impl Display) {
+    let warning = format!("{WARN}warning{WARN:#}: {}", Escaped(text));
+    // There is nowhere else to tell that standard error failed.
+    let _ = writeln!(anstream::stderr(), "{warning}");
 }

@@ -1,7 +1,7 @@
 //! Where outputs go. Each is checked before the work starts, and none replaces another or the input.
 
 use std::fs::{self, File};
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf, is_separator};
 
 use anstream::stream::RawStream;
@@ -88,12 +88,17 @@ impl Destination {
 
     /// Writes a whole document. A file gets all of it, or stays as it was.
     pub fn write(&self, text: &str) -> Result<(), Error> {
-        self.outcome(match self {
-            Self::File(path) => replace(path, text),
-            _ => self.open().and_then(|Stream { mut writer, .. }| {
-                writer.write_all(text.as_bytes())?;
-                writer.flush()
-            }),
+        self.outcome(self.begin().and_then(|mut draft| {
+            draft.write_all(text.as_bytes())?;
+            draft.finish()
+        }))
+    }
+
+    /// Begins a document that is too long to hold in memory.
+    pub fn begin(&self) -> io::Result<Draft> {
+        Ok(match self {
+            Self::File(path) => Draft::File(BufWriter::new(draft(path)?), path.clone()),
+            _ => Draft::Stream(BufWriter::new(self.open()?.writer)),
         })
     }
 
@@ -168,13 +173,40 @@ fn draft(path: &Path) -> io::Result<NamedTempFile> {
         .make_in(folder(path), |draft| File::create_new(draft))
 }
 
-fn replace(path: &Path, text: &str) -> io::Result<()> {
-    let mut draft = draft(path)?;
-    if let Ok(old) = fs::metadata(path) {
-        draft.as_file().set_permissions(old.permissions())?;
+/// A document being written. A file appears only at [`finish`](Self::finish), and whole.
+pub(super) enum Draft {
+    File(BufWriter<NamedTempFile>, PathBuf),
+    Stream(BufWriter<Box<dyn Write + Send>>),
+}
+
+impl Draft {
+    pub fn finish(mut self) -> io::Result<()> {
+        self.flush()?;
+        if let Self::File(draft, path) = self {
+            let draft = draft.into_inner()?;
+            if let Ok(old) = fs::metadata(&path) {
+                draft.as_file().set_permissions(old.permissions())?;
+            }
+            draft.as_file().sync_all()?;
+            draft.persist(path)?;
+        }
+        Ok(())
     }
-    draft.as_file_mut().write_all(text.as_bytes())?;
-    draft.as_file().sync_all()?;
-    draft.persist(path)?;
-    Ok(())
+
+    fn writer(&mut self) -> &mut dyn Write {
+        match self {
+            Self::File(writer, _) => writer,
+            Self::Stream(writer) => writer,
+        }
+    }
+}
+
+impl Write for Draft {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.writer().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.writer().flush()
+    }
 }

@@ -15,6 +15,7 @@ mod run;
 mod shell;
 mod source;
 mod stress;
+mod sweep;
 
 use std::process::ExitCode;
 
@@ -47,6 +48,8 @@ enum Command {
     Run(run::Args),
     /// Load the lock firm on the real clock, without a scenario file
     Stress(stress::Args),
+    /// Run a scenario over many seeds and values
+    Sweep(sweep::Args),
     /// Find the mistakes in scenarios without running them
     Check(check::Args),
     /// List the built-in scenarios, or print one
@@ -60,6 +63,7 @@ impl Command {
         match self {
             Self::Run(args) => run::execute(&args),
             Self::Stress(args) => stress::execute(&args),
+            Self::Sweep(args) => sweep::execute(&args),
             Self::Check(args) => Ok(check::execute(&args)),
             Self::Example(args) => example::execute(&args),
             Self::Play(args) => play::execute(&args),

@@ -26,7 +26,7 @@ pub(super) struct Overrides {
 }
 
 /// Splits at the first `=` that is not in a quoted part of the key.
-fn assignment(text: &str) -> Result<(String, String), &'static str> {
+pub(super) fn assignment(text: &str) -> Result<(String, String), &'static str> {
     let mut quoted = false;
     let split = text.split_once(|c| {
         quoted ^= c == '"';
@@ -40,6 +40,10 @@ impl Overrides {
     /// Reads a scenario with these changes. Messages call it `name`; `stem` is its default name.
     pub fn load(&self, bytes: &[u8], name: &str, stem: Option<&str>) -> Result<Scenario, Error> {
         Ok(Scenario::load(bytes, name, stem, &self.pairs())?)
+    }
+
+    pub fn sets_seed(&self) -> bool {
+        self.pairs().iter().any(|(key, _)| key == "seed")
     }
 
     /// Adds the flags that make the same changes, and fix the seed.
@@ -109,7 +113,13 @@ impl Source {
 
     /// The shell command that runs this scenario as it is.
     pub fn command(&self) -> CommandLine {
-        let mut line = CommandLine::new("parlor run");
+        self.command_for("run")
+    }
+
+    /// `parlor VERB FILE`, for this file.
+    pub fn command_for(&self, verb: &str) -> CommandLine {
+        let mut line = CommandLine::new("parlor");
+        line.word(verb);
         match &self.path {
             Some(path) => line.path(path),
             None => line.word("-"),

@@ -12,3 +12,4 @@ mod play;
 mod queues;
 mod real_clock;
 mod stress;
+mod sweep;

@@ -1,0 +1,233 @@
+//! `parlor sweep`: many virtual runs of one scenario.
+
+use std::io::{self, Write};
+use std::ops::{ControlFlow, Range};
+use std::path::PathBuf;
+
+use super::destination::{Destination, Destinations, Draft};
+use super::machine::{self, MachineArgs};
+use super::progress::{self, Bar};
+use super::source::{Overrides, Source, assignment};
+use super::{Error, Exit, console};
+use crate::explore::{self, Search, Sweep, Trial, Variation};
+use crate::report::human::Count;
+use crate::report::{SweepFailure, SweepSummary};
+use crate::run::Guard;
+use crate::value::Seed;
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  parlor sweep lost-sales.toml --seeds 0..10000
+  parlor sweep town.toml --vary firm.shards=1,2,4 --metric firm.buy.latency.p99")]
+pub(super) struct Args {
+    /// The scenario file, or `-` for standard input
+    file: PathBuf,
+    /// The seeds to run, without the last one
+    #[arg(long, value_name = "FROM..TO", default_value = "0..1000", value_parser = seeds)]
+    seeds: Range<u64>,
+    /// Try each of these values for a key; repeat it to try every combination
+    #[arg(long, value_name = "KEY=A,B,C", value_parser = variation)]
+    vary: Vec<Variation>,
+    /// Show this metric too, besides those with thresholds; may be repeated
+    #[arg(long, value_name = "NAME")]
+    metric: Vec<String>,
+    /// Write every run's report, one to a line; `-` prints them instead of the summary
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    /// Show no progress
+    #[arg(short, long)]
+    quiet: bool,
+    #[command(flatten)]
+    overrides: Overrides,
+    #[command(flatten)]
+    machine: MachineArgs,
+}
+
+pub(super) fn execute(args: &Args) -> Result<Exit, Error> {
+    args.check()?;
+    let source = Source::read(&args.file)?;
+    let scenario = source.load(&args.overrides)?;
+    let sweep = Sweep::new(
+        &scenario,
+        args.seeds.clone(),
+        &args.vary,
+        &args.metric,
+        args.json.is_some(),
+    )?;
+    let mut destinations = Destinations::sparing(source.handle());
+    let json = args
+        .json
+        .as_deref()
+        .map(|path| destinations.claim("--json", path))
+        .transpose()?;
+    let options = args.machine.engage()?;
+
+    let mut intake = Intake {
+        search: Search::new(&sweep),
+        runs: sweep.len(),
+        lines: json
+            .as_ref()
+            .map(|it| it.begin().map_err(|error| it.error(error)))
+            .transpose()?,
+        written: Ok(()),
+        guard: Guard::new(options.limits),
+        bar: Bar::start(args.quiet),
+    };
+    explore::on_threads(&sweep, 0..sweep.len(), options.threads(), |trials| {
+        intake.take(&trials)
+    })?;
+    let Intake {
+        search,
+        lines,
+        written,
+        mut guard,
+        bar,
+        ..
+    } = intake;
+    drop(bar);
+    let written = written.and_then(|()| lines.map_or(Ok(()), Draft::finish));
+
+    let report = search.finish();
+    if json != Some(Destination::Stdout) {
+        let command = |verb: &str, failure: &SweepFailure| args.command(&source, verb, failure);
+        console::print(SweepSummary {
+            report: &report,
+            command: &command,
+        })?;
+    }
+    json.map_or(Ok(()), |json| json.outcome(written))?;
+    match guard.check().filter(|_| !report.complete) {
+        Some(cut) => {
+            console::warn(cut);
+            Ok(machine::cut_short())
+        }
+        None if report.failures.is_empty() => Ok(Exit::Passed),
+        None => Ok(Exit::Failed),
+    }
+}
+
+impl Args {
+    fn check(&self) -> Result<(), Error> {
+        let keys = || self.vary.iter().map(|variation| &variation.key);
+        if self.overrides.sets_seed() || keys().any(|key| key == "seed") {
+            return Err(Error::Usage(
+                "a sweep takes its seeds from `--seeds FROM..TO`".to_owned(),
+            ));
+        }
+        match keys()
+            .enumerate()
+            .find(|&(index, key)| keys().take(index).any(|it| it == key))
+        {
+            Some((_, key)) => Err(Error::Usage(format!(
+                "`{key}` is varied twice; list all its values in one --vary"
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// The command that does `verb` to the first run with this failure.
+    fn command(&self, source: &Source, verb: &str, failure: &SweepFailure) -> String {
+        let mut line = source.command_for(verb);
+        self.overrides.repeat(&mut line, &failure.seed.to_string());
+        for (key, value) in &failure.vary {
+            line.word("--set").word(format!("{key}={value}"));
+        }
+        line.to_string()
+    }
+}
+
+/// Where trials go as they come in.
+struct Intake<'a> {
+    search: Search<'a>,
+    runs: u64,
+    lines: Option<Draft>,
+    written: io::Result<()>,
+    guard: Guard<'a>,
+    bar: Option<Bar>,
+}
+
+impl Intake<'_> {
+    fn take(&mut self, trials: &[Trial]) -> ControlFlow<()> {
+        trials.iter().for_each(|trial| self.search.take(trial));
+        if let Some(out) = &mut self.lines {
+            let mut lines = trials.iter().filter_map(|trial| trial.line.as_ref());
+            self.written = progress::aside(|| {
+                lines
+                    .try_for_each(|line| writeln!(out, "{line}"))
+                    .and_then(|()| out.flush())
+            });
+        }
+        if let Some(bar) = &self.bar {
+            let (done, failed) = self.search.progress();
+            let message = format_args!(
+                "{} of {} runs · {} failed",
+                Count(done),
+                Count(self.runs),
+                Count(failed)
+            );
+            bar.show(Some(done as f64 / self.runs as f64), message);
+        }
+        if self.written.is_err() || self.guard.check().is_some() {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
+    }
+}
+
+fn seeds(text: &str) -> Result<Range<u64>, String> {
+    let (from, to) = text
+        .split_once("..")
+        .ok_or("write FROM..TO, as in `0..1000`")?;
+    let seed = |text: &str| {
+        text.parse()
+            .map(|Seed(seed)| seed)
+            .map_err(|error| error.to_string())
+    };
+    let end = match to.strip_prefix('=') {
+        Some(last) => seed(last)?
+            .checked_add(1)
+            .ok_or("the last seed is too large for a range")?,
+        None => seed(to)?,
+    };
+    let range = seed(from)?..end;
+    if range.is_empty() {
+        return Err("this range holds no seed, since its end is left out".to_owned());
+    }
+    Ok(range)
+}
+
+fn variation(text: &str) -> Result<Variation, &'static str> {
+    let (key, list) = assignment(text).map_err(|_| "write KEY=A,B,C, as in `firm.shards=1,2,4`")?;
+    let (mut depth, mut quote) = (0_u32, None);
+    let values = list.split(|c| {
+        match (quote, c) {
+            (None, '"' | '\'') => quote = Some(c),
+            (None, '(' | '[' | '{') => depth += 1,
+            (None, ')' | ']' | '}') => depth = depth.saturating_sub(1),
+            _ => quote = quote.filter(|&open| open != c),
+        }
+        c == ',' && depth == 0 && quote.is_none()
+    });
+    let values: Vec<_> = values.map(|value| value.trim().to_owned()).collect();
+    if values.iter().any(String::is_empty) {
+        return Err("one of the values is empty");
+    }
+    Ok(Variation { key, values })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn commas_inside_brackets_and_quotes_do_not_split() {
+        let values = variation(r#"k=lognormal(1ms, 5ms), ["buy", "show"],"a,b",2"#)
+            .unwrap()
+            .values;
+        assert_eq!(
+            values,
+            ["lognormal(1ms, 5ms)", r#"["buy", "show"]"#, r#""a,b""#, "2"]
+        );
+    }
+}
