@@ -82,6 +82,22 @@ fn yes() -> bool {
 }
 
 impl HallConfig {
+    /// Refuses halls that hold too many cards between them. `at` is their list in the file.
+    pub fn check_cards(halls: &[Self], at: &KeyPath) -> Result<(), Problem> {
+        let mut cards = 0_u64;
+        for (index, hall) in halls.iter().enumerate() {
+            cards = cards.saturating_add(hall.players.saturating_mul(hall.cards));
+            if cards > MAX_CARDS {
+                return Err(Problem::new(
+                    at.index(index),
+                    "with this hall, more than 20 million cards would be in play at once",
+                )
+                .help("lower `players` or `cards`; the limit is for all halls together"));
+            }
+        }
+        Ok(())
+    }
+
     pub(super) fn actor(&self) -> ActorConfig {
         let Self {
             when_full,
@@ -123,7 +139,8 @@ impl HallConfig {
     pub(super) fn check_rules(&self, at: &KeyPath) -> Result<(), Problem> {
         within(at.key("players"), self.players, 1..=MAX_TASKS)?;
         within(at.key("cards"), self.cards, 1..=MAX_CARDS / self.players).map_err(|problem| {
-            problem.help("a hall holds from 1 card a player to 20 million in all")
+            problem
+                .help("a player holds at least 1 card, and all halls together 20 million at most")
         })?;
         if self.winning_pattern().fewest_balls() == 0 {
             return Err(

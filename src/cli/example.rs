@@ -2,7 +2,7 @@
 
 use super::destination::Destination;
 use super::{Error, Exit, console};
-use crate::report::style::{DIM, PLAIN, STRONG};
+use crate::report::style::{DIM, PLAIN, STRONG, WARN};
 use crate::report::table::{Cell, Table};
 use crate::scenario::Scenario;
 
@@ -19,8 +19,16 @@ const EXAMPLES: &[(&str, &str)] = examples![
     "bingo",
     "mastermind",
     "rush-hour",
-    "million-buyers"
+    "million-buyers",
+    "retry-storm",
+    "retry-storm-cured",
+    "lost-sales",
+    "double-sale",
+    "chaos",
 ];
+
+/// How a scenario that shows a flaw begins.
+const MEANT_TO_FAIL: &str = "# Meant to fail.";
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  parlor example town > town.toml")]
@@ -44,13 +52,15 @@ fn names() -> impl Iterator<Item = &'static str> {
 }
 
 fn list() -> Result<String, Error> {
-    let mut table = Table::new(2);
+    let mut table = Table::new(3);
     for (name, text) in EXAMPLES {
         let scenario: Scenario = text.parse()?;
-        table.row([
+        let cells = [
             Cell::new(name, STRONG),
             Cell::new(scenario.description(), PLAIN),
-        ]);
+        ];
+        let mark = (text.starts_with(MEANT_TO_FAIL)).then(|| Cell::new("meant to fail", WARN));
+        table.row(cells.into_iter().chain(mark));
     }
     Ok(format!(
         "{table}\n{DIM}Run one:{DIM:#} parlor example town | parlor run -\n"

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::destination::{Destination, Destinations};
 use super::{Error, Exit, console, machine};
-use crate::report::{Outcome, Report, Summary};
+use crate::report::{Commands, Outcome, Report, Summary};
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Report")]
@@ -31,10 +31,10 @@ pub(super) struct Presenter {
 
 impl Presenter {
     /// Writes every form, even if one fails, and gives the report's exit code.
-    pub fn present(&self, report: &Report, replay: &str) -> Result<Exit, Error> {
+    pub fn present(&self, report: &Report, commands: &Commands) -> Result<Exit, Error> {
         let json = (self.json.as_ref()).map(|json| json.write(&(report.to_json() + "\n")));
         if self.json != Some(Destination::Stdout) {
-            console::print(Summary { report, replay })?;
+            console::print(Summary { report, commands })?;
         }
         json.transpose()?;
         Ok(match report.outcome {

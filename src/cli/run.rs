@@ -12,7 +12,7 @@ use super::progress::Bar;
 use super::shell::CommandLine;
 use super::source::{Overrides, Source};
 use super::{Error, Exit};
-use crate::report::Report;
+use crate::report::{Commands, Outcome, Report};
 use crate::run::{self, Options, Progress, RunError};
 use crate::scenario::Scenario;
 use crate::value::ClockKind;
@@ -32,7 +32,8 @@ pub(super) fn execute(args: &Args) -> Result<Exit, Error> {
     let source = Source::read(&args.file)?;
     let scenario = source.load(&args.run.overrides)?;
     let destinations = Destinations::sparing(source.handle());
-    args.run.perform(&scenario, destinations, source.command())
+    let shrink = Some(source.command_for("shrink"));
+    (args.run).perform(&scenario, destinations, source.command(), shrink)
 }
 
 /// The flags of every command that runs one scenario.
@@ -49,27 +50,50 @@ pub(super) struct RunArgs {
 }
 
 impl RunArgs {
-    /// Runs `scenario` and reports on it. `replay` is the command so far, without these flags.
+    /// Runs `scenario` and reports on it. `replay` and `shrink` are those commands so far, without
+    /// these flags. Only a file can be shrunk.
     pub fn perform(
         &self,
         scenario: &Scenario,
         mut destinations: Destinations,
-        mut replay: CommandLine,
+        replay: CommandLine,
+        shrink: Option<CommandLine>,
     ) -> Result<Exit, Error> {
         let presenter = self.report.prepare(&mut destinations)?;
         let options = self.machine.engage()?;
-        let log = self.log.start(scenario.log(), &mut destinations)?;
+        let log = self.log.start(scenario, &mut destinations)?;
 
         let report = self.watch(scenario, options);
         // A log that could not be written is an error, but no reason to withhold the report.
         let logged = log.finish();
         let report = report?;
-        self.overrides.repeat(&mut replay, &report.seed);
-        if report.clock == ClockKind::Real {
-            self.machine.repeat(&mut replay);
-        }
-        let exit = presenter.present(&report, &replay.to_string())?;
+        let exit = presenter.present(&report, &self.commands(&report, replay, shrink))?;
         logged.map(|()| exit)
+    }
+
+    /// Completes the commands that apply to this report.
+    fn commands(
+        &self,
+        report: &Report,
+        replay: CommandLine,
+        shrink: Option<CommandLine>,
+    ) -> Commands {
+        let complete = |mut line: CommandLine| {
+            self.overrides.repeat(&mut line, &report.seed);
+            if report.clock == ClockKind::Real {
+                self.machine.repeat(&mut line);
+            }
+            line
+        };
+        let replay = complete(replay);
+        let violations = report.checks.iter().flat_map(|check| &check.examples);
+        let first = violations.min_by(|a, b| a.at.total_cmp(&b.at));
+        let shrinks = report.outcome == Outcome::Failed && report.clock == ClockKind::Virtual;
+        Commands {
+            follow: first.map(|it| replay.clone().word("--follow").word(&it.task).to_string()),
+            shrink: (shrink.filter(|_| shrinks)).map(|line| complete(line).to_string()),
+            replay: replay.to_string(),
+        }
     }
 
     /// Runs `scenario` under a progress bar, if one is wanted.

@@ -7,6 +7,7 @@ use std::path::Path;
 use crate::report::text::is_control;
 
 /// A command on one line, whatever its words hold.
+#[derive(Clone)]
 pub(super) struct CommandLine(String);
 
 impl CommandLine {

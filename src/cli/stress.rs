@@ -38,7 +38,7 @@ pub(super) fn execute(args: &Args) -> Result<Exit, Error> {
         Destination::Stdout.write(scenario.text())?;
         return Ok(Exit::Passed);
     }
-    (args.run).perform(&scenario, Destinations::default(), args.command())
+    (args.run).perform(&scenario, Destinations::default(), args.command(), None)
 }
 
 impl Args {

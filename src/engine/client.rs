@@ -213,9 +213,10 @@ impl<A: Actor> Client<A> {
             config,
             repeatable,
         } = &*self.crowd;
-        let deadline = config
-            .timeout
-            .map_or(NEVER, |it| self.task.tick().saturating_add(it.0));
+        let deadline = config.timeout.map_or(NEVER, |timeout| {
+            let patience = self.patience(timeout.0, request);
+            self.task.tick().saturating_add(patience)
+        });
         let from = Address {
             id: self.request_id(),
             attempt: self.attempt,
@@ -239,6 +240,18 @@ impl<A: Actor> Client<A> {
         };
         exchange.send(actor.into(), envelope);
         deadline
+    }
+
+    /// How long the current attempt may take. A question is asked until it is answered, so its
+    /// timeout doubles with each attempt: one below the round trip would never hear an answer.
+    #[inline(always)]
+    fn patience(&self, timeout: Nanos, request: &A::Request) -> Nanos {
+        if !A::is_question(request) {
+            return timeout;
+        }
+        // At least half of all round trips take less than twice their mean.
+        let one_way = self.task.stage.setting.plan.network.delay.mean();
+        doubled(timeout, self.attempt, HOUR.max(one_way.saturating_mul(4)))
     }
 
     #[inline(always)]
@@ -283,9 +296,14 @@ impl<A: Actor> Client<A> {
 
 /// The wait before the `retry`th retry: `first`, doubled each time, but not past an hour.
 fn backoff(first: Nanos, retry: u32) -> Nanos {
+    doubled(first, retry, HOUR)
+}
+
+/// The `nth` of a series that starts at `first`, and doubles until it reaches `most`.
+fn doubled(first: Nanos, nth: u32, most: Nanos) -> Nanos {
     first
-        .saturating_mul(2_u64.saturating_pow(retry - 1))
-        .min(HOUR.max(first))
+        .saturating_mul(2_u64.saturating_pow(nth - 1))
+        .min(most.max(first))
 }
 
 impl<A: Actor> Drop for Client<A> {

@@ -18,6 +18,21 @@ pub(crate) struct Role {
     pub hosted: bool,
 }
 
+impl Role {
+    /// Whether one of its tasks has exactly this name.
+    pub fn has_task(&self, name: &str) -> bool {
+        let is_member = |text: &str| {
+            text.parse()
+                .is_ok_and(|index: u64| index < self.members && index.to_string() == text)
+        };
+        match name.strip_prefix(&self.name) {
+            Some("") => self.hosted,
+            Some(rest) => rest.strip_prefix('.').is_some_and(is_member),
+            None => false,
+        }
+    }
+}
+
 /// A role's place in the [`Roster`]. A scenario file is too small to hold 65,536 of them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct RoleId(u16);

@@ -63,19 +63,9 @@ impl Fault {
     }
 
     pub(super) fn check(&self, at: &KeyPath, actors: &[Role]) -> Result<(), Problem> {
-        let is_shard = |role: &Role| {
-            let shard = self
-                .target
-                .strip_prefix(&role.name)
-                .and_then(|rest| rest.strip_prefix('.'));
-            shard.is_some_and(|text| {
-                text.parse()
-                    .is_ok_and(|n: u64| n < role.members && n.to_string() == text)
-            })
-        };
         if !actors
             .iter()
-            .any(|role| role.name == self.target || !role.hosted && is_shard(role))
+            .any(|role| role.name == self.target || !role.hosted && role.has_task(&self.target))
         {
             let targets: Vec<_> = actors.iter().take(8).map(targets_of).collect();
             let message = format!("this scenario has no actor `{}`", self.target);

@@ -11,5 +11,5 @@ pub(crate) mod text;
 
 pub use model::Report;
 pub(crate) use model::*;
-pub(crate) use summary::Summary;
+pub(crate) use summary::{Commands, Summary};
 pub(crate) use sweep::{SweepFailure, SweepMetric, SweepReport, SweepRow, SweepSummary};

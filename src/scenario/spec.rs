@@ -135,7 +135,7 @@ impl Spec {
             game.check(&at, &plan)?;
             admit(at, game.role().members)?;
         }
-        Ok(())
+        HallConfig::check_cards(&self.bingo, &root.key("bingo"))
     }
 
     /// The roles that have actors.

@@ -78,6 +78,13 @@ pub fn simulate(scenario: &str) -> parlor::Report {
     parlor::run(&scenario).unwrap()
 }
 
+/// The entry of a JSON report for one check.
+#[track_caller]
+pub fn check<'a>(report: &'a Value, name: &str) -> &'a Value {
+    let mut checks = report["checks"].as_array().unwrap().iter();
+    checks.find(|check| check["name"] == name).expect(name)
+}
+
 /// Asserts that metrics have these values, but for rounding.
 #[track_caller]
 pub fn assert_metrics(report: &parlor::Report, expected: &[(&str, f64)]) {

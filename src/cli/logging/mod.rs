@@ -1,6 +1,7 @@
 //! Logging: its flags, and the one global subscriber that they set up.
 
 mod event;
+mod follow;
 mod json;
 mod sink;
 #[cfg(test)]
@@ -16,9 +17,10 @@ use tracing_subscriber::layer::SubscriberExt;
 
 use super::Error;
 use super::destination::{Destination, Destinations};
-use crate::scenario::log_filter;
+use crate::scenario::{Scenario, log_filter};
 use crate::value::ValueError;
 use event::Lines;
+use follow::Follow;
 use sink::Sink;
 
 #[derive(Debug, clap::Args)]
@@ -33,6 +35,9 @@ pub(super) struct LogArgs {
     /// Log what a `tracing` filter selects, such as `warn,parlor::bingo=info`
     #[arg(long, value_name = "FILTER", value_parser = filter_flag)]
     log: Option<String>,
+    /// Log only this task, such as `buyers.main.17`, and what actors do for it; implies -vv
+    #[arg(long, value_name = "TASK")]
+    follow: Option<String>,
     /// Write each event as a line of text, or as a JSON object
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     log_format: LogFormat,
@@ -55,10 +60,12 @@ impl LogArgs {
     /// Installs the subscriber. This empties the log file, so it comes after every other check.
     pub fn start(
         &self,
-        scenario_filter: Option<&str>,
+        scenario: &Scenario,
         destinations: &mut Destinations,
     ) -> Result<Log, Error> {
-        let filter = self.filter(scenario_filter)?;
+        let filter = self.filter(scenario.log())?;
+        let follow = self.follow.as_ref().map(|task| Follow::new(task, scenario));
+        let follow = follow.transpose()?;
         let destination = match &self.log_file {
             Some(path) => destinations.claim("--log-file", path)?,
             None => Destination::Stderr,
@@ -68,8 +75,8 @@ impl LogArgs {
         let colored = stream.colored;
         let sink = Arc::new(Sink::new(stream.writer, stream.is_terminal));
         match self.log_format {
-            LogFormat::Text => install(filter, Lines::new(text::Text { colored }, &sink)),
-            LogFormat::Json => install(filter, Lines::new(json::Json, &sink)),
+            LogFormat::Text => install(filter, follow, Lines::new(text::Text { colored }, &sink)),
+            LogFormat::Json => install(filter, follow, Lines::new(json::Json, &sink)),
         }
         Ok(Log { sink, destination })
     }
@@ -78,7 +85,7 @@ impl LogArgs {
     fn filter(&self, scenario_filter: Option<&str>) -> Result<EnvFilter, Error> {
         let flags = match self.verbose {
             _ if self.quiet => Some("off"),
-            0 => self.log.as_deref(),
+            0 => (self.log.as_deref()).or(self.follow.as_ref().map(|_| "debug")),
             1 => Some("info"),
             _ => Some("debug"),
         };
@@ -95,8 +102,11 @@ fn filter_flag(text: &str) -> Result<String, ValueError> {
     log_filter(text).map(|_| text.to_owned())
 }
 
-fn install(filter: EnvFilter, lines: Lines<impl event::Format>) {
-    let subscriber = tracing_subscriber::registry().with(filter).with(lines);
+fn install(filter: EnvFilter, follow: Option<Follow>, lines: Lines<impl event::Format>) {
+    let subscriber = tracing_subscriber::registry()
+        .with(filter)
+        .with(follow)
+        .with(lines);
     tracing::subscriber::set_global_default(subscriber).expect("a process runs one command");
 }
 

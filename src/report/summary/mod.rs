@@ -16,8 +16,18 @@ use crate::value::{ClockKind, Unit};
 /// Displays a report with styles, for `anstream` to keep or strip.
 pub(crate) struct Summary<'a> {
     pub report: &'a Report,
-    /// The shell command that repeats the run.
-    pub replay: &'a str,
+    pub commands: &'a Commands,
+}
+
+/// The shell commands that take a run further.
+#[derive(Debug, Default)]
+pub(crate) struct Commands {
+    /// Repeats the run.
+    pub replay: String,
+    /// Repeats it, and logs the task of its first violation.
+    pub follow: Option<String>,
+    /// Reduces a failure to a small scenario.
+    pub shrink: Option<String>,
 }
 
 impl Display for Summary<'_> {
@@ -35,11 +45,7 @@ impl Display for Summary<'_> {
         }
         // The verdict comes last, where the eye lands when the output stops.
         self.verdict(f)?;
-        let again = match report.clock {
-            ClockKind::Virtual => "Replay",
-            ClockKind::Real => "Run again",
-        };
-        writeln!(f, "{DIM}{again}:{DIM:#} {}", Escaped(self.replay))
+        self.next_steps(f)
     }
 }
 
@@ -75,6 +81,23 @@ impl Summary<'_> {
             write!(f, " · peak memory {megabytes} MB")?;
         }
         writeln!(f)
+    }
+
+    fn next_steps(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let again = match self.report.clock {
+            ClockKind::Virtual => "Replay",
+            ClockKind::Real => "Run again",
+        };
+        for (label, command) in [
+            (again, Some(&self.commands.replay)),
+            ("Follow", self.commands.follow.as_ref()),
+            ("Shrink", self.commands.shrink.as_ref()),
+        ] {
+            if let Some(command) = command {
+                writeln!(f, "{DIM}{label}:{DIM:#} {}", Escaped(command))?;
+            }
+        }
+        Ok(())
     }
 
     fn verdict(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -54,7 +54,10 @@ fn troubled() -> Report {
 fn a_troubled_run_reads_at_a_glance() {
     let summary = Summary {
         report: &troubled(),
-        replay: "parlor run rush.toml --seed 18446744073709551615",
+        commands: &Commands {
+            replay: "parlor run rush.toml --seed 18446744073709551615".to_owned(),
+            ..Commands::default()
+        },
     };
     insta::assert_snapshot!(anstream::adapter::strip_str(&summary.to_string()));
 }
@@ -64,8 +67,8 @@ fn a_real_run_leads_with_throughput_and_memory() {
     let mut report = troubled();
     report.clock = ClockKind::Real;
     report.host.peak_memory = Some(45_200_000);
-    let (report, replay) = (&report, "");
-    let text = Summary { report, replay }.to_string();
+    let (report, commands) = (&report, &Commands::default());
+    let text = Summary { report, commands }.to_string();
     let text = anstream::adapter::strip_str(&text).to_string();
     assert_eq!(
         text.lines().nth(1),

@@ -1,0 +1,88 @@
+//! `--follow`: only the events of one task, and those of the actors that serve it.
+
+use std::fmt::{self, Write};
+
+use tracing::field::{Field, Visit};
+use tracing::{Event, Subscriber};
+use tracing_subscriber::layer::{Context, Layer};
+
+use crate::cli::Error;
+use crate::engine::Role;
+use crate::report::text::Escaped;
+use crate::scenario::Scenario;
+
+/// How many roles an error lists.
+const MOST_ROLES: usize = 12;
+
+/// The layer that lets an event pass if its `task` or its `client` has this name.
+pub(super) struct Follow(String);
+
+impl Follow {
+    /// Refuses a name that no task of `scenario` has.
+    pub fn new(task: &str, scenario: &Scenario) -> Result<Self, Error> {
+        let roles = || scenario.spec().roles();
+        if roles().any(|role| role.has_task(task)) {
+            return Ok(Self(task.to_owned()));
+        }
+        let mut forms = Vec::from_iter(roles().take(MOST_ROLES).map(|role| tasks_of(&role)));
+        forms.extend(roles().nth(MOST_ROLES).map(|_| "and more".to_owned()));
+        Err(Error::Usage(format!(
+            "--follow: this scenario has no task `{}`; it has {}",
+            Escaped(task),
+            Escaped(forms.join(", "))
+        )))
+    }
+}
+
+fn tasks_of(role: &Role) -> String {
+    let name = &role.name;
+    let members = match role.members {
+        1 => format!("`{name}.0`"),
+        u64::MAX => format!("`{name}.0` and up"),
+        count => format!("`{name}.0` to `{name}.{}`", count - 1),
+    };
+    if role.hosted {
+        format!("`{name}`, {members}")
+    } else {
+        members
+    }
+}
+
+impl<S: Subscriber> Layer<S> for Follow {
+    fn event_enabled(&self, event: &Event<'_>, _: Context<'_, S>) -> bool {
+        let mut search = Search {
+            name: &self.0,
+            found: false,
+        };
+        event.record(&mut search);
+        search.found
+    }
+}
+
+struct Search<'a> {
+    name: &'a str,
+    found: bool,
+}
+
+impl Visit for Search<'_> {
+    fn record_str(&mut self, field: &Field, value: &str) {
+        self.record_debug(field, &format_args!("{value}"));
+    }
+
+    fn record_debug(&mut self, field: &Field, value: &dyn fmt::Debug) {
+        if !self.found && matches!(field.name(), "task" | "client") {
+            let mut rest = Rest(self.name);
+            self.found = write!(rest, "{value:?}").is_ok() && rest.0.is_empty();
+        }
+    }
+}
+
+/// What is yet to be written for a match. Nearly every event is dropped, so none is worth a buffer.
+struct Rest<'a>(&'a str);
+
+impl Write for Rest<'_> {
+    fn write_str(&mut self, piece: &str) -> fmt::Result {
+        self.0 = self.0.strip_prefix(piece).ok_or(fmt::Error)?;
+        Ok(())
+    }
+}

@@ -1,0 +1,292 @@
+//! Whole scenarios, generated with safe settings and random trouble. None may panic, stall, run
+//! without end or fail a check, and each must repeat itself.
+//!
+//! `PARLOR_CASES` sets how many there are. A failure prints its scenario, for `parlor shrink`.
+
+use std::sync::mpsc;
+use std::time::Duration;
+use std::{env, thread};
+
+use rand::{RngExt, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus;
+use serde_json::Value;
+
+const CASES: u64 = 150;
+/// A case takes milliseconds. This is only so that an endless one is named.
+const ENDLESS: Duration = Duration::from_secs(60);
+
+/// Round times make events coincide, and drawn ones reorder them.
+const DELAYS: &[&str] = &[
+    "0",
+    "1ms",
+    "5ms",
+    "20ms",
+    "0..10ms",
+    "exp(3ms)",
+    "lognormal(1ms, 50ms)",
+];
+const PAUSES: &[&str] = &["1ms", "5ms", "1ms..20ms"];
+const MOMENTS: &[&str] = &[
+    "0",
+    "1ms",
+    "5ms",
+    "20ms",
+    "0..30ms",
+    "0..200ms",
+    "exp(300ms)",
+];
+const TIMEOUTS: &[&str] = &["100us", "1ms", "5ms", "10ms", "40ms", "1s"];
+const CHANCES: &[&str] = &["0%", "5%", "30%", "60%"];
+
+/// Runs of steps that leave an owner with its lock and the combination. The first four need no firm.
+const PHRASES: &[&str] = &[
+    "'dial', { expect = 'unlocked' }, 'reset', { expect = 'locked' }",
+    "'guess', { expect = 'locked' }",
+    "{ first = 1 }, { second = -2 }, { third = 3 }, 'show'",
+    "{ wait = '0..20ms' }",
+    "'buy'",
+    "'forget', 'recover', 'dial', { expect = 'unlocked' }",
+    "'recover-wrong-serial'",
+    "'recover-wrong-lock'",
+];
+
+/// Writes one scenario.
+struct Author {
+    random: Xoshiro256PlusPlus,
+    text: String,
+    has_duration: bool,
+    /// Whether messages may be lost, so that every crowd needs a timeout.
+    lossy: bool,
+    targets: Vec<String>,
+}
+
+impl Author {
+    fn scenario(case: u64) -> String {
+        let mut random = Xoshiro256PlusPlus::seed_from_u64(case);
+        let mut author = Self {
+            text: format!("seed = '{}'\n", random.random::<u64>()),
+            has_duration: random.random_bool(0.5),
+            lossy: random.random_bool(0.6),
+            targets: Vec::new(),
+            random,
+        };
+        author.top();
+        // One bit for each game, and at least one of them.
+        let games = author.random.random_range(1..8);
+        let writers = [Self::market, Self::halls, Self::tables];
+        for (bit, write) in writers.into_iter().enumerate() {
+            if games >> bit & 1 == 1 {
+                write(&mut author);
+            }
+        }
+        for _ in 0..author.pick(&[0, 1, 2, 4, 8]) {
+            author.fault();
+        }
+        author.text
+    }
+
+    fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
+        choices[self.random.random_range(0..choices.len())].clone()
+    }
+
+    fn flip(&mut self) -> bool {
+        self.random.random()
+    }
+
+    fn line(&mut self, line: &str) {
+        self.text.extend([line, "\n"]);
+    }
+
+    /// Sets a key to one of these numbers, truth values or strings.
+    fn set<T: Clone + Into<Value>>(&mut self, key: &str, choices: &[T]) {
+        let value: Value = self.pick(choices).into();
+        self.line(&format!("{key} = {value}"));
+    }
+
+    /// Sets a key half of the time.
+    fn maybe<T: Clone + Into<Value>>(&mut self, key: &str, choices: &[T]) {
+        if self.flip() {
+            self.set(key, choices);
+        }
+    }
+
+    fn top(&mut self) {
+        if self.has_duration {
+            self.set("duration", &["20ms", "100ms", "200ms"]);
+        }
+        self.maybe("measure_from", &["0", "10ms"]);
+        self.line("[network]");
+        self.maybe("delay", DELAYS);
+        self.maybe("duplicate", &[0.05, 0.5, 1.0]);
+        if self.lossy {
+            self.maybe("loss", CHANCES);
+        }
+    }
+
+    fn actor(&mut self) {
+        self.maybe("mailbox", &[0, 1, 2, 5]);
+        self.maybe("when_full", &["reject"]);
+        self.maybe("service", DELAYS);
+    }
+
+    /// The keys of every crowd. `rounds` is the key that says how often it goes round.
+    fn crowd(&mut self, rounds: &str) {
+        if self.has_duration && self.flip() {
+            self.set(rounds, &["forever"]);
+            self.set("think", PAUSES);
+        } else {
+            self.set(rounds, &[1, 2, 4]);
+            self.maybe("think", DELAYS);
+        }
+        if self.lossy || self.flip() {
+            self.set("timeout", TIMEOUTS);
+        }
+        self.maybe("start", DELAYS);
+        self.set("retries", &[0, 1, 3, 8]);
+        self.maybe("backoff", DELAYS);
+    }
+
+    fn market(&mut self) {
+        let shards = self.pick(&[1, 1, 2, 3]);
+        self.line(&format!("[firm]\nshards = {shards}"));
+        self.targets.push("firm".to_owned());
+        self.targets.push(format!("firm.{}", shards - 1));
+        self.actor();
+        self.maybe("sync", DELAYS);
+        self.maybe("dial_size", &[2, 65_536]);
+        for name in 0..self.pick(&[1, 2, 3]) {
+            self.line(&format!("[[buyers]]\nname = 'b{name}'"));
+            self.crowd("repeat");
+            self.maybe("route", &["home"]);
+            self.arrivals();
+            self.steps();
+        }
+    }
+
+    fn arrivals(&mut self) {
+        self.set("count", &[1, 2, 5, 12]);
+        match self.pick(&[0, 0, 1, 2]) {
+            0 => return,
+            1 => self.set("rate", &["30/s", "200/s", "5000/s"]),
+            _ => self.line(
+                "stages = [{ for = '20ms', ramp_to = '400/s' }, { for = '10ms', rate = '0/s' }, \
+                 { for = '50ms', rate = '200/s' }]",
+            ),
+        }
+        self.maybe("arrivals", &["even"]);
+        self.maybe("max_active", &[1, 3]);
+    }
+
+    fn steps(&mut self) {
+        let (mut steps, phrases) = match self.pick(&[true, true, true, false]) {
+            true => (vec!["'buy'"], PHRASES),
+            // The wait lets time pass for an owner that never asks the firm.
+            false => (
+                vec!["{ make = [1, 2, 3] }, { wait = '5ms' }"],
+                &PHRASES[..4],
+            ),
+        };
+        for _ in 0..self.pick(&[0, 1, 2, 4]) {
+            steps.push(self.pick(phrases));
+        }
+        self.line(&format!("steps = [{}]", steps.join(", ")));
+    }
+
+    /// One or two tables of a game, with `rules` for the keys that are its own.
+    fn games(&mut self, game: &str, rules: fn(&mut Self)) {
+        for name in 0..self.pick(&[1, 1, 2]) {
+            self.line(&format!("[[{game}]]\nname = 'g{name}'"));
+            self.targets.push(format!("{game}.g{name}"));
+            self.set("players", &[1, 2, 4]);
+            self.actor();
+            self.crowd("games");
+            rules(self);
+        }
+    }
+
+    fn halls(&mut self) {
+        self.games("bingo", |hall| {
+            hall.maybe("cards", &[2, 10]);
+            match hall.flip() {
+                true => hall.set(
+                    "pattern",
+                    &["line", "row-or-column", "corners", "x", "blackout"],
+                ),
+                false => hall.line("pattern = ['X....', '.....', '..X..', '.....', '.....']"),
+            }
+            hall.maybe("free_center", &[false]);
+            hall.maybe("call_every", PAUSES);
+            hall.set("between_games", &["10ms", "0..50ms", "0"]);
+            hall.maybe("false_claims", &[0.3, 1.0]);
+            hall.maybe("miscalls", CHANCES);
+        });
+    }
+
+    fn tables(&mut self) {
+        self.games("mastermind", |table| {
+            table.set("pegs", &[1, 2, 3]);
+            table.set("colors", &[1, 2, 4]);
+            table.maybe(
+                "strategy",
+                &["first-consistent", "random-consistent", "entropy"],
+            );
+            table.maybe("typos", CHANCES);
+            table.maybe("guesses", &[vec![vec![1, 1], vec![9]]]);
+        });
+    }
+
+    fn fault(&mut self) {
+        let kinds = ["crash", "crash", "pause", "slow", "partition"];
+        let kind = self.pick(&kinds[..4 + usize::from(self.lossy)]);
+        self.line(&format!("[[faults]]\nkind = '{kind}'"));
+        self.set("target", &self.targets.clone());
+        self.set("at", MOMENTS);
+        self.set("for", MOMENTS);
+        if kind == "slow" {
+            self.set("factor", &[1.0, 2.5, 100.0]);
+        }
+    }
+}
+
+/// The report of a run, without the part that depends on the machine.
+fn report(text: &str) -> Result<Value, String> {
+    let scenario = text
+        .parse::<parlor::Scenario>()
+        .map_err(|error| error.to_string())?;
+    let (sender, receiver) = mpsc::channel();
+    thread::spawn(move || sender.send(parlor::run(&scenario)).is_ok());
+    let outcome = receiver
+        .recv_timeout(ENDLESS)
+        .map_err(|error| match error {
+            mpsc::RecvTimeoutError::Timeout => "it does not end",
+            mpsc::RecvTimeoutError::Disconnected => "it panics",
+        })?;
+    let json = outcome.map_err(|error| error.to_string())?.to_json();
+    let mut report: Value = serde_json::from_str(&json).unwrap();
+    report["host"].take();
+    Ok(report)
+}
+
+fn examine(text: &str) -> Result<(), String> {
+    let first = report(text)?;
+    if first["outcome"] != "passed" {
+        let checks = first["checks"].as_array().unwrap().iter();
+        let failed = Value::from_iter(checks.filter(|it| it["status"] == "failed").cloned());
+        return Err(format!("it fails {failed}"));
+    }
+    if !first["digest"].is_string() || first != report(text)? {
+        return Err("it does not repeat itself".to_owned());
+    }
+    Ok(())
+}
+
+#[test]
+fn safe_settings_survive_any_trouble() {
+    let cases = env::var("PARLOR_CASES").map_or(CASES, |text| text.parse().expect("a number"));
+    for case in 0..cases {
+        let text = Author::scenario(case);
+        if let Err(why) = examine(&text) {
+            panic!("case {case}: {why}\n\n{text}");
+        }
+    }
+}
