@@ -141,6 +141,7 @@ fn every_scenario_in_the_manual_passes() {
     let pages = [
         include_str!("../../README.md"),
         include_str!("../../docs/scenarios.md"),
+        include_str!("../../docs/faults.md"),
     ];
     for page in pages {
         let blocks = Vec::from_iter(page.split("```toml\n").skip(1));
