@@ -57,6 +57,8 @@ struct Author {
     has_duration: bool,
     /// Whether messages may be lost, so that every crowd needs a timeout.
     lossy: bool,
+    /// Whether the newest actor takes time to serve, so that its crowds need not think.
+    is_slow: bool,
     targets: Vec<String>,
 }
 
@@ -67,6 +69,7 @@ impl Author {
             text: format!("seed = '{}'\n", random.random::<u64>()),
             has_duration: random.random_bool(0.5),
             lossy: random.random_bool(0.6),
+            is_slow: false,
             targets: Vec::new(),
             random,
         };
@@ -126,14 +129,19 @@ impl Author {
     fn actor(&mut self) {
         self.maybe("mailbox", &[0, 1, 2, 5]);
         self.maybe("when_full", &["reject"]);
-        self.maybe("service", DELAYS);
+        self.is_slow = self.flip();
+        if self.is_slow {
+            self.set("service", &DELAYS[1..]);
+        }
     }
 
     /// The keys of every crowd. `rounds` is the key that says how often it goes round.
     fn crowd(&mut self, rounds: &str) {
         if self.has_duration && self.flip() {
             self.set(rounds, &["forever"]);
-            self.set("think", PAUSES);
+            if !self.is_slow || self.flip() {
+                self.set("think", PAUSES);
+            }
         } else {
             self.set(rounds, &[1, 2, 4]);
             self.maybe("think", DELAYS);
@@ -152,7 +160,7 @@ impl Author {
         self.targets.push("firm".to_owned());
         self.targets.push(format!("firm.{}", shards - 1));
         self.actor();
-        self.maybe("sync", DELAYS);
+        self.set("sync", DELAYS);
         self.maybe("dial_size", &[2, 65_536]);
         for name in 0..self.pick(&[1, 2, 3]) {
             self.line(&format!("[[buyers]]\nname = 'b{name}'"));
@@ -160,6 +168,10 @@ impl Author {
             self.maybe("route", &["home"]);
             self.arrivals();
             self.steps();
+        }
+        // Left to chance, a crash would seldom fall within a sync.
+        if self.flip() {
+            self.line("[[faults]]\nkind = 'crash'\nat = '1ms..30ms'\nfor = '0..10ms'");
         }
     }
 
@@ -278,6 +290,23 @@ fn examine(text: &str) -> Result<(), String> {
         return Err("it does not repeat itself".to_owned());
     }
     Ok(())
+}
+
+#[test]
+fn the_same_trouble_finds_out_a_firm_with_unsafe_settings() {
+    for (setting, check) in [
+        ("dedupe = false", "no-double-sale"),
+        ("reply = 'before-sync'", "no-lost-sale"),
+    ] {
+        let mut markets = (0..CASES)
+            .map(Author::scenario)
+            .filter(|text| text.contains("[firm]"));
+        let is_caught = |text: String| {
+            let flawed = text.replace("[firm]", &format!("[firm]\n{setting}"));
+            examine(&flawed).is_err_and(|why| why.contains(check))
+        };
+        assert!(markets.any(is_caught), "{setting}");
+    }
 }
 
 #[test]
