@@ -13,6 +13,7 @@ mod present;
 mod progress;
 mod run;
 mod shell;
+mod shrink;
 mod source;
 mod stress;
 mod sweep;
@@ -50,6 +51,8 @@ enum Command {
     Stress(stress::Args),
     /// Run a scenario over many seeds and values
     Sweep(sweep::Args),
+    /// Reduce a failing run to a small scenario file
+    Shrink(shrink::Args),
     /// Find the mistakes in scenarios without running them
     Check(check::Args),
     /// List the built-in scenarios, or print one
@@ -64,6 +67,7 @@ impl Command {
             Self::Run(args) => run::execute(&args),
             Self::Stress(args) => stress::execute(&args),
             Self::Sweep(args) => sweep::execute(&args),
+            Self::Shrink(args) => shrink::execute(&args),
             Self::Check(args) => Ok(check::execute(&args)),
             Self::Example(args) => example::execute(&args),
             Self::Play(args) => play::execute(&args),

@@ -16,7 +16,7 @@ use crate::scenario::{Scenario, ScenarioError};
 use crate::value::ClockKind;
 
 pub(crate) use memory::default_memory_limit;
-pub(crate) use watch::{Guard, Limits, Progress};
+pub(crate) use watch::{Cut, Guard, Limits, Progress, ROUND};
 
 /// The most threads that a run may use.
 pub(crate) const MAX_THREADS: usize = 1024;

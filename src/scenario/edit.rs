@@ -8,7 +8,7 @@ use super::mistake::choices;
 use crate::value::{KeyPath, ValueError};
 
 /// The top-level lists of tables. A file that has none of a kind cannot show that it is a list.
-const LISTS: [&str; 4] = ["buyers", "bingo", "mastermind", "faults"];
+pub(super) const LISTS: [&str; 4] = ["buyers", "bingo", "mastermind", "faults"];
 /// The table whose keys are metric names, dots and all.
 const THRESHOLDS: &str = "thresholds";
 /// The name of a table that gives none.

@@ -4,6 +4,7 @@
 
 mod decode;
 mod document;
+mod draft;
 mod edit;
 mod encoding;
 mod error;
@@ -19,4 +20,5 @@ pub use error::ScenarioError;
 pub use loaded::Scenario;
 
 pub(crate) use document::Document;
+pub(crate) use draft::{Change, Draft, Field};
 pub(crate) use log::log_filter;

@@ -14,5 +14,6 @@ mod mastermind;
 mod play;
 mod queues;
 mod real_clock;
+mod shrink;
 mod stress;
 mod sweep;

@@ -1,0 +1,206 @@
+//! `parlor shrink`: reduces a failing run to a small scenario file.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::destination::{Destination, Destinations};
+use super::machine::{self, MachineArgs};
+use super::progress::Bar;
+use super::shell::CommandLine;
+use super::source::{Overrides, Source};
+use super::{Error, Exit, console};
+use crate::explore::{Goal, Run, Runner, Shrinker, Stop};
+use crate::report::human::{Count, Counted, Quantity, Span};
+use crate::report::{Report, text::Escaped};
+use crate::scenario::Scenario;
+use crate::value::{ClockKind, Time, Unit};
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  parlor shrink lost-sales.toml --seed 7
+  parlor shrink town.toml --seed 7 --set firm.dedupe=false -o small.toml")]
+pub(super) struct Args {
+    /// The scenario file, or `-` for standard input
+    file: PathBuf,
+    /// Write the result here; `-` prints it [default: NAME.min.toml beside the scenario]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Keep this check, or this metric's threshold, failing [default: the first that fails]
+    #[arg(long, value_name = "NAME")]
+    failure: Option<String>,
+    /// Settle for the best so far after this long
+    #[arg(long, value_name = "TIME", default_value = "60s")]
+    time_limit: Time,
+    /// Show no progress
+    #[arg(short, long)]
+    quiet: bool,
+    #[command(flatten)]
+    overrides: Overrides,
+    #[command(flatten)]
+    machine: MachineArgs,
+}
+
+pub(super) fn execute(args: &Args) -> Result<Exit, Error> {
+    let source = Source::read(&args.file)?;
+    let scenario = source.load(&args.overrides)?;
+    if scenario.clock() == ClockKind::Real {
+        let why = "a run on the real clock cannot be repeated, so it cannot be shrunk";
+        return Err(Error::Usage(format!("{why}; try --clock virtual")));
+    }
+    let path = args.output_path();
+    let output = Destinations::sparing(source.handle()).claim("-o", &path)?;
+    let options = args.machine.engage()?;
+
+    let bar = Bar::start(args.quiet);
+    let show = |runs, requests| bar.iter().for_each(|bar| show(bar, runs, requests));
+    let mut runner = Runner::new(&options, Duration::from_nanos(args.time_limit.0), &show);
+    let first = match runner.run(&scenario) {
+        Ok(run) => run,
+        Err(stop) => {
+            drop(bar);
+            return give_up(stop);
+        }
+    };
+    let (goal, before) = (args.goal(&first)?, first.requests());
+    let mut shrinker = Shrinker::new(&scenario, first, goal);
+    let mut stop = shrinker.shrink(&mut runner).err();
+    let text = header(&shrinker, &path, &output) + &shrinker.text();
+    if matches!(stop, None | Some(Stop::Time)) {
+        stop = confirm(&text, shrinker.goal(), &mut runner)?.or(stop);
+    }
+    let summary = summary(&shrinker, before, &runner, stop.as_ref());
+    drop(bar);
+
+    output.write(&text)?;
+    if output == Destination::Stdout {
+        note(&summary);
+    } else {
+        let path = Escaped(path.display());
+        console::print(format_args!("{summary}\nWrote {path}:\n\n{text}"))?;
+    }
+    match stop {
+        None | Some(Stop::Time) => Ok(Exit::Passed),
+        Some(Stop::Cut(_)) => Ok(machine::cut_short()),
+        Some(Stop::Run(error)) => Err(error.into()),
+    }
+}
+
+impl Args {
+    fn output_path(&self) -> PathBuf {
+        match &self.output {
+            Some(path) => path.clone(),
+            None if self.file != Path::new("-") && self.file.is_file() => {
+                self.file.with_extension("min.toml")
+            }
+            // A pipe has no folder to write in.
+            None => "-".into(),
+        }
+    }
+
+    /// The failure of `run` that is to be kept.
+    fn goal(&self, run: &Run) -> Result<Goal, Error> {
+        let (seed, failures) = (run.seed, Goal::all(&run.report).collect::<Vec<_>>());
+        let wanted = self.failure.as_deref();
+        let chosen = |goal: &&Goal| wanted.is_none_or(|name| name == goal.name());
+        if let Some(goal) = failures.iter().find(chosen) {
+            return Ok(goal.clone());
+        }
+        let names: Vec<_> = failures.iter().map(Goal::name).collect();
+        Err(Error::Usage(match wanted {
+            Some(name) if !names.is_empty() => {
+                let names = names.join("`, `");
+                format!("`{name}` does not fail with seed {seed}; what fails is `{names}`")
+            }
+            _ => format!(
+                "the run passes with seed {seed}, so there is nothing to shrink; \
+                 `parlor sweep` searches for a seed that fails"
+            ),
+        }))
+    }
+}
+
+fn show(bar: &Bar, runs: u64, requests: Option<u64>) {
+    let message = requests.map_or("running the scenario as it is".to_owned(), |requests| {
+        let (requests, runs) = (Counted(requests, "request"), Counted(runs, "run"));
+        format!("shrinking: {requests} after {runs}")
+    });
+    bar.show(None, message);
+}
+
+/// Ends the command when not even the first run came to its end.
+fn give_up(stop: Stop) -> Result<Exit, Error> {
+    match stop {
+        Stop::Run(error) => Err(error.into()),
+        Stop::Time => Err(Error::Usage(
+            "the time ran out before the first run ended; raise --time-limit".to_owned(),
+        )),
+        Stop::Cut(cut) => {
+            note(&format!(
+                "The first run did not end, so nothing was written ({cut})."
+            ));
+            Ok(machine::cut_short())
+        }
+    }
+}
+
+/// Runs the final text as `parlor run` would, and gives what stopped that run, if anything did.
+fn confirm(text: &str, goal: &Goal, runner: &mut Runner) -> Result<Option<Stop>, Error> {
+    runner.lift_time_limit();
+    match runner.run(&text.parse::<Scenario>()?) {
+        Ok(run) if goal.is_met_by(&run.report) => Ok(None),
+        Ok(_) => {
+            let why = format!("{goal} holds when it is run again, which is a bug in parlor");
+            let why = std::io::Error::other(why);
+            Err(Error::io("confirm the shrunk scenario", why))
+        }
+        Err(stop) => Ok(Some(stop)),
+    }
+}
+
+/// The comment at the top of the file: what fails, and how to see it.
+fn header(shrinker: &Shrinker, path: &Path, output: &Destination) -> String {
+    let goal = shrinker.goal();
+    let mut command = CommandLine::new("parlor run");
+    match output {
+        Destination::File(_) => command.path(path),
+        _ => command.word("FILE"),
+    };
+    let evidence = Escaped(evidence(goal, &shrinker.best().report));
+    let goal = Escaped(goal);
+    format!("# With this seed, {goal} fails:\n#   {evidence}\n# See every message: {command} -vv\n")
+}
+
+/// A check's first violation, or the value that broke a threshold.
+fn evidence(goal: &Goal, report: &Report) -> String {
+    let name = goal.name();
+    let check = report.checks.iter().find(|check| check.name == name);
+    match (
+        check.and_then(|it| it.examples.first()),
+        report.metric(name),
+    ) {
+        (Some(it), _) => format!(
+            "{} at {}: {}",
+            it.task,
+            Span::from_seconds(it.at),
+            it.message
+        ),
+        (None, Some(value)) => format!("{name} is {}", Quantity(value, Unit::of(name))),
+        (None, None) => format!("{name} has no samples"),
+    }
+}
+
+fn summary(shrinker: &Shrinker, before: u64, runner: &Runner, stop: Option<&Stop>) -> String {
+    let (before, after) = (Counted(before, "request"), shrinker.best().requests());
+    let (after, runs) = (Count(after), Counted(runner.runs(), "run"));
+    let took = Span::from_seconds(runner.elapsed().as_secs_f64());
+    let ending = stop.map(|stop| format!("\nThis is the best so far ({stop})."));
+    let ending = ending.unwrap_or_default();
+    format!("Shrunk from {before} to {after}, in {runs} and {took}.{ending}")
+}
+
+/// Tells the user something, apart from the scenario on standard output.
+fn note(text: &str) {
+    // If standard error fails, the exit code still tells how it went.
+    let _ = writeln!(anstream::stderr(), "{text}");
+}

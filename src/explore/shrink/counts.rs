@@ -1,0 +1,65 @@
+//! Edits that make fewer of something.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::{Edit, round_numbers};
+use crate::scenario::{Change, Draft};
+
+/// Keys that say how much happens. Capacities such as `mailbox` are not among them: lowering one
+/// would cause a new failure rather than explain this one.
+const COUNTS: [&str; 8] = [
+    "count", "players", "repeat", "games", "cards", "shards", "retries", "factor",
+];
+const ARRIVAL_KEYS: [&str; 4] = ["rate", "stages", "arrivals", "max_active"];
+
+/// Whether a crowd's members arrive on a schedule.
+pub(super) fn arrives(crowd: &Value) -> bool {
+    !crowd["rate"].is_null() || !crowd["stages"].is_null()
+}
+
+/// Turns "forever" and "all" into numbers, and a rate into a count.
+pub(super) fn make_finite(draft: &Draft, requests: u64) -> Vec<Edit> {
+    // No number need be much larger than that of the requests.
+    let numbers = || round_numbers(requests.max(1).saturating_mul(3));
+    let mut edits = Vec::new();
+    for field in draft.keys() {
+        if matches!(field.key, "repeat" | "games") && field.value.is_string() {
+            edits.extend(numbers().map(|number| vec![set(&field.place, number)]));
+        }
+    }
+    for (place, crowd) in draft.entries("buyers").filter(|(_, it)| arrives(it)) {
+        let (count, most) = (format!("{place}/count"), crowd["count"].as_u64());
+        let at_once = ARRIVAL_KEYS.map(|key| Change::Unset(format!("{place}/{key}")));
+        let fewer = numbers().filter(|&number| most.is_none_or(|most| number < most));
+        for number in fewer.chain(most) {
+            edits.push([&at_once[..], &[set(&count, number)]].concat());
+        }
+        if most.is_none() {
+            edits.extend(numbers().map(|number| vec![set(&count, number)]));
+        }
+    }
+    edits
+}
+
+/// Lowers each count as far as it will go.
+pub(super) fn lower(draft: &Draft, _requests: u64) -> Vec<Edit> {
+    let mut edits = Vec::new();
+    for field in draft.keys().iter().filter(|it| COUNTS.contains(&it.key)) {
+        let numbers = field.value.as_u64().into_iter().flat_map(below);
+        edits.extend(numbers.map(|number| vec![set(&field.place, number)]));
+    }
+    edits
+}
+
+/// Round numbers below `count`, and others ever closer to it, so that repeated passes bisect.
+fn below(count: u64) -> BTreeSet<u64> {
+    let gaps = (2..u64::BITS).map(|halvings| (count >> halvings).max(1));
+    let close = gaps.filter(|&gap| gap < count).map(|gap| count - gap);
+    round_numbers(count).chain(close).collect()
+}
+
+fn set(place: &str, number: u64) -> Change {
+    Change::Set(place.to_owned(), number.into())
+}

@@ -1,0 +1,61 @@
+//! The failure that shrinking must keep.
+
+use std::fmt::{self, Display};
+
+use crate::report::{Report, Status};
+
+/// A check or a threshold that failed.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Goal {
+    Check(String),
+    Threshold {
+        metric: String,
+        bound: String,
+        /// A metric without samples fails any bound, which is another failure altogether.
+        sampled: bool,
+    },
+}
+
+impl Goal {
+    /// Everything that failed in a run, the checks first.
+    pub fn all(report: &Report) -> impl Iterator<Item = Self> {
+        let checks = report.checks.iter();
+        let checks = checks.filter(|it| it.status == Status::Failed);
+        let thresholds = report.thresholds.iter();
+        let thresholds = thresholds.filter(|it| it.status == Status::Failed);
+        checks
+            .map(|it| Self::Check(it.name.clone()))
+            .chain(thresholds.map(|it| Self::Threshold {
+                metric: it.metric.clone(),
+                bound: it.bound.clone(),
+                sampled: it.value.is_some(),
+            }))
+    }
+
+    pub fn is_met_by(&self, report: &Report) -> bool {
+        Self::all(report).any(|failure| failure == *self)
+    }
+
+    /// The name of the check, or of the threshold's metric.
+    pub fn name(&self) -> &str {
+        let (Self::Check(name) | Self::Threshold { metric: name, .. }) = self;
+        name
+    }
+
+    /// The metric and the bound, if this is a threshold.
+    pub(super) fn threshold(&self) -> Option<(String, String)> {
+        match self {
+            Self::Check(_) => None,
+            Self::Threshold { metric, bound, .. } => Some((metric.clone(), bound.clone())),
+        }
+    }
+}
+
+impl Display for Goal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Check(name) => write!(f, "the check `{name}`"),
+            Self::Threshold { metric, bound, .. } => write!(f, "the threshold `{metric} {bound}`"),
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! Reduces a failing run to a small scenario that fails in the same way.
+//!
+//! Passes propose edits, boldest first. One is kept if the result is a valid scenario that still
+//! fails, with the current seed or one just after it. That repeats until no pass finds any.
+
+mod counts;
+mod goal;
+mod parts;
+mod race;
+mod runner;
+mod times;
+
+use crate::scenario::{Change, Draft, Scenario};
+use crate::value::Delay;
+
+pub(crate) use goal::Goal;
+pub(crate) use race::Run;
+pub(crate) use runner::{Runner, Stop};
+
+/// Changes that are tried together.
+type Edit = Vec<Change>;
+
+/// One way to simplify a scenario. Nothing undoes its edits, so shrinking comes to an end.
+struct Pass {
+    /// Is also told how many requests the best run makes.
+    propose: fn(&Draft, u64) -> Vec<Edit>,
+    /// The most seeds to try for each edit.
+    seeds: u64,
+}
+
+/// What saves most comes first. Counts get the most seeds, since a failure that is certain in a
+/// crowd is rare for one member; drawn delays stay until late, since they let seeds differ.
+const PASSES: [Pass; 9] = [
+    Pass::new(parts::cut_lists, 1),
+    Pass::new(parts::spell_out_steps, 16),
+    Pass::new(counts::make_finite, 16),
+    Pass::new(counts::lower, 1024),
+    Pass::new(times::bring_forward, 16),
+    Pass::new(parts::cut_lists, 32),
+    Pass::new(parts::unset_keys, 128),
+    Pass::new(times::fix, 32),
+    Pass::new(times::lower, 32),
+];
+
+impl Pass {
+    const fn new(propose: fn(&Draft, u64) -> Vec<Edit>, seeds: u64) -> Self {
+        Self { propose, seeds }
+    }
+}
+
+/// The smallest scenario found so far, and its failing run.
+#[derive(Debug)]
+pub(crate) struct Shrinker {
+    goal: Goal,
+    draft: Draft,
+    best: Run,
+}
+
+impl Shrinker {
+    /// Begins with a scenario and a run of it that meets the goal.
+    pub fn new(scenario: &Scenario, run: Run, goal: Goal) -> Self {
+        Self {
+            draft: Draft::new(scenario, goal.threshold()).with(&[]),
+            goal,
+            best: run,
+        }
+    }
+
+    pub fn goal(&self) -> &Goal {
+        &self.goal
+    }
+
+    pub fn best(&self) -> &Run {
+        &self.best
+    }
+
+    /// The best scenario as TOML, with its seed.
+    pub fn text(&self) -> String {
+        let (seed, draft) = (self.best.seed, &self.draft);
+        match i64::try_from(seed) {
+            Ok(_) => format!("seed = {seed}\n{draft}"),
+            // TOML's integers end at 2^63.
+            Err(_) => format!("seed = \"{seed}\"\n{draft}"),
+        }
+    }
+
+    /// Shrinks until no edit is left. If it is stopped before, the best so far stands.
+    pub fn shrink(&mut self, runner: &mut Runner) -> Result<(), Stop> {
+        let (mut passes, mut fruitless) = (PASSES.iter().cycle(), 0);
+        while let Some(pass) = passes.next().filter(|_| fruitless < PASSES.len()) {
+            let improved = self.perform(pass, runner)?;
+            fruitless = if improved { 0 } else { fruitless + 1 };
+        }
+        Ok(())
+    }
+
+    /// Goes once through a pass's edits, and tells whether it kept any.
+    fn perform(&mut self, pass: &Pass, runner: &mut Runner) -> Result<bool, Stop> {
+        let mut edits = (pass.propose)(&self.draft, self.best.requests());
+        let (mut index, mut improved) = (0, false);
+        while let Some(edit) = edits.get(index) {
+            runner.poll()?;
+            if self.attempt(edit, pass.seeds, runner)? {
+                // The kept edit is no longer proposed, so the next one takes its index.
+                edits = (pass.propose)(&self.draft, self.best.requests());
+                improved = true;
+            } else {
+                index += 1;
+            }
+        }
+        Ok(improved)
+    }
+
+    /// Keeps an edit if the scenario still fails with it.
+    fn attempt(&mut self, edit: &Edit, seeds: u64, runner: &mut Runner) -> Result<bool, Stop> {
+        let draft = self.draft.with(edit);
+        if draft == self.draft {
+            return Ok(false);
+        }
+        let Ok(scenario) = draft.to_string().parse() else {
+            return Ok(false);
+        };
+        let seeds = if has_luck(&draft) { seeds } else { 1 };
+        let Some(run) = runner.search(&scenario, &self.goal, &self.best, seeds)? else {
+            return Ok(false);
+        };
+        (self.draft, self.best) = (draft, run);
+        Ok(true)
+    }
+}
+
+/// Whether another seed could change what happens, rather than just the combinations sold.
+fn has_luck(draft: &Draft) -> bool {
+    draft.keys().iter().any(|field| match field.key {
+        "bingo" | "mastermind" | "loss" | "duplicate" | "rate" | "stages" | "shards" => true,
+        _ => times::delay(field).is_some_and(|delay| !matches!(delay, Delay::Fixed(_))),
+    })
+}
+
+/// 1, 2, 5, 10, 20, 50 and so on, below `limit`.
+fn round_numbers(limit: u64) -> impl Iterator<Item = u64> {
+    (0..u64::MAX.ilog10())
+        .flat_map(|power| [1, 2, 5].map(|digit| digit * 10_u64.pow(power)))
+        .take_while(move |&number| number < limit)
+}

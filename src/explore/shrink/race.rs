@@ -1,0 +1,173 @@
+//! Runs a scenario with several seeds at once, and cuts short the runs that are of no use.
+
+use std::convert::Infallible;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use crate::engine::{Check, Order, Place};
+use crate::report::{Outcome, Report};
+use crate::run::{self, ROUND, RunError};
+use crate::scenario::Scenario;
+
+/// A run that came to its end.
+#[derive(Debug)]
+pub(crate) struct Run {
+    pub seed: u64,
+    pub report: Report,
+}
+
+impl Run {
+    /// How many requests it made: a measure of its size that is the same on every machine.
+    pub fn requests(&self) -> u64 {
+        let mut checks = self.report.checks.iter();
+        let answered = checks.find(|check| check.name == Check::ALL_ANSWERED);
+        answered.map_or(0, |check| check.judged)
+    }
+}
+
+/// How long a run may be.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Allowance {
+    requests: u64,
+    /// Only a backstop, for runs that are long without making requests.
+    wall: Duration,
+}
+
+impl Allowance {
+    pub const ENDLESS: Self = Self {
+        requests: u64::MAX,
+        wall: Duration::MAX,
+    };
+
+    /// Somewhat more than `run` took, since a simpler scenario may lose fewer visits.
+    pub fn near(run: &Run) -> Self {
+        Self {
+            requests: run.requests().saturating_mul(2).saturating_add(100),
+            wall: Duration::from_secs_f64(2.0 + 20.0 * run.report.host.wall),
+        }
+    }
+
+    pub fn covers(self, run: &Run) -> bool {
+        run.report.outcome != Outcome::Interrupted && run.requests() <= self.requests
+    }
+}
+
+/// The run that one thread is at: its index in the race, its place, and when it began.
+type Lane = Mutex<Option<(u64, Place, Instant)>>;
+
+/// Consecutive seeds. The lowest whose run is wanted, too long or impossible decides the race,
+/// whichever ends first.
+pub(super) struct Race<'a> {
+    scenario: &'a Scenario,
+    first_seed: u64,
+    pub allowance: Allowance,
+    wanted: &'a (dyn Fn(&Report) -> bool + Sync),
+    next: AtomicU64,
+    /// Runs from this index on can no longer decide.
+    end: AtomicU64,
+    decision: Mutex<Option<Result<Run, RunError>>>,
+}
+
+impl<'a> Race<'a> {
+    pub fn new(
+        scenario: &'a Scenario,
+        first_seed: u64,
+        seeds: u64,
+        allowance: Allowance,
+        wanted: &'a (dyn Fn(&Report) -> bool + Sync),
+    ) -> Self {
+        Self {
+            scenario,
+            first_seed,
+            allowance,
+            wanted,
+            next: 0.into(),
+            end: seeds.into(),
+            decision: None.into(),
+        }
+    }
+
+    /// Runs the seeds on threads of their own. An error from `poll` calls the race off.
+    pub fn hold<E: From<RunError>>(
+        &self,
+        threads: usize,
+        mut poll: impl FnMut() -> Result<(), E>,
+    ) -> Result<(), E> {
+        let lanes = (0..self.end.load(SeqCst)).take(threads);
+        let lanes: Vec<Lane> = lanes.map(|_| Lane::default()).collect();
+        // Nothing is sent: the channel closes when the last thread ends.
+        let (working, done) = mpsc::channel::<Infallible>();
+        thread::scope(|scope| {
+            let spawned = lanes.iter().try_for_each(|lane| {
+                let working = working.clone();
+                let work = move || {
+                    self.work(lane);
+                    drop(working);
+                };
+                thread::Builder::new().spawn_scoped(scope, work).map(drop)
+            });
+            drop(working);
+            let mut outcome = spawned.map_err(|error| RunError::from(error).into());
+            while done.recv_timeout(ROUND) == Err(RecvTimeoutError::Timeout) {
+                outcome = outcome.and_then(|()| poll());
+                if outcome.is_err() {
+                    self.end.store(0, SeqCst);
+                }
+                lanes.iter().for_each(|lane| self.police(lane));
+            }
+            outcome
+        })
+    }
+
+    /// How many runs it took, and the one that decided it. Later ones depend on the threads, and
+    /// are not counted.
+    pub fn result(self) -> (u64, Option<Result<Run, RunError>>) {
+        let decision = locked(&self.decision).take();
+        (
+            self.end.into_inner() + u64::from(decision.is_some()),
+            decision,
+        )
+    }
+
+    fn work(&self, lane: &Lane) {
+        loop {
+            let index = self.next.fetch_add(1, SeqCst);
+            if index >= self.end.load(SeqCst) {
+                return;
+            }
+            let (seed, place) = (self.first_seed.wrapping_add(index), Place::alone());
+            *locked(lane) = Some((index, place.clone(), Instant::now()));
+            let run = run::simulate(self.scenario, seed, &place).map(|report| Run { seed, report });
+            let decides = |run: &Run| !self.allowance.covers(run) || (self.wanted)(&run.report);
+            if run.as_ref().map_or(true, decides) {
+                let mut decision = locked(&self.decision);
+                if index < self.end.fetch_min(index, SeqCst) {
+                    *decision = Some(run);
+                }
+            }
+        }
+    }
+
+    /// Halts a lane's run if it cannot decide the race, or has used up its allowance.
+    fn police(&self, lane: &Lane) {
+        let Some((index, place, began)) = &*locked(lane) else {
+            return;
+        };
+        let is_useless = *index >= self.end.load(SeqCst)
+            || place.gauge.read().requests > self.allowance.requests
+            || began.elapsed() > self.allowance.wall;
+        if is_useless {
+            place.bell.give(Order::Halt);
+        } else {
+            // For a fresh pulse next time.
+            place.bell.ring();
+        }
+    }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

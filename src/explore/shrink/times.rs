@@ -1,0 +1,114 @@
+//! Edits that make things happen sooner, and less by chance.
+
+use super::{Edit, round_numbers};
+use crate::scenario::{Change, Draft, Field};
+use crate::value::{Delay, MILLISECOND, Nanos, Time};
+
+/// Keys that say when things begin and end.
+const SCHEDULE: [&str; 4] = ["at", "start", "duration", "measure_from"];
+/// Keys that say how long faults, stages and crowds take.
+const PACE: [&str; 5] = ["for", "think", "wait", "call_every", "between_games"];
+/// Times of the design under test. They are never lowered: a timeout of 1 ms would fail for a
+/// reason of its own.
+const DESIGN: [&str; 4] = ["service", "sync", "delay", "backoff"];
+
+/// Moves faults and crowds toward the start together. Apart, a crash would miss its buyer.
+pub(super) fn bring_forward(draft: &Draft, _requests: u64) -> Vec<Edit> {
+    let mut edits = Vec::new();
+    let (starts, faults) = (delays(draft, &["start"]), delays(draft, &["at"]));
+    let earliest = faults.iter().map(|(_, at)| at.mean()).min();
+    for at in earliest.into_iter().flat_map(round_times) {
+        let starts = starts.iter().map(|(it, _)| Change::Unset(it.place.clone()));
+        let faults = faults.iter().map(|(it, _)| set(it, Delay::Fixed(at)));
+        edits.push(starts.chain(faults).collect());
+    }
+    for keys in [SCHEDULE.to_vec(), [&SCHEDULE[..], &PACE].concat()] {
+        let delays = delays(draft, &keys);
+        for divisor in [100, 10, 2] {
+            let divide = |(field, delay): &(Field, Delay)| {
+                let shorter = divided(*delay, divisor);
+                (shorter != *delay).then(|| set(field, shorter))
+            };
+            edits.push(delays.iter().filter_map(divide).collect());
+        }
+    }
+    edits
+}
+
+/// Turns drawn delays into fixed ones.
+pub(super) fn fix(draft: &Draft, _requests: u64) -> Vec<Edit> {
+    let mut edits = Vec::new();
+    for (field, delay) in delays(draft, &[&SCHEDULE[..], &PACE, &DESIGN].concat()) {
+        let mean = two_digits(delay.mean());
+        let typical = match delay {
+            Delay::Fixed(_) => continue,
+            Delay::Uniform { low, high } => vec![mean, low, high],
+            Delay::Exp { mean } => vec![mean],
+            Delay::LogNormal { median, p99 } => vec![median, p99],
+        };
+        let fixed = typical.into_iter().map(Delay::Fixed);
+        edits.extend(fixed.map(|delay| vec![set(&field, delay)]));
+    }
+    edits
+}
+
+/// Lowers each time of the schedule and the pace by itself.
+pub(super) fn lower(draft: &Draft, _requests: u64) -> Vec<Edit> {
+    let mut edits = Vec::new();
+    for (field, delay) in delays(draft, &[&SCHEDULE[..], &PACE].concat()) {
+        let times = round_times(delay.mean()).map(Delay::Fixed);
+        edits.extend(times.map(|delay| vec![set(&field, delay)]));
+    }
+    edits
+}
+
+fn delays<'a>(draft: &'a Draft, keys: &[&str]) -> Vec<(Field<'a>, Delay)> {
+    let fields = draft.keys().into_iter().filter(|it| keys.contains(&it.key));
+    fields
+        .filter_map(|field| delay(&field).map(|delay| (field, delay)))
+        .collect()
+}
+
+/// A key's value, if it reads as a delay.
+pub(super) fn delay(field: &Field) -> Option<Delay> {
+    field.value.as_str()?.parse().ok()
+}
+
+fn set(field: &Field, delay: Delay) -> Change {
+    let text = match delay {
+        Delay::Uniform { low, high } if low == high => Time(low).to_string(),
+        _ => delay.to_string(),
+    };
+    Change::Set(field.place.clone(), text.into())
+}
+
+/// Round times below `limit`. Less than a millisecond would be no easier to read.
+fn round_times(limit: Nanos) -> impl Iterator<Item = Nanos> {
+    round_numbers(limit.div_ceil(MILLISECOND)).map(|number| number * MILLISECOND)
+}
+
+/// Divides every time in a delay, to whole milliseconds and no less than one.
+fn divided(delay: Delay, divisor: u64) -> Delay {
+    let divide = |time: Nanos| {
+        let milliseconds = two_digits(time / divisor / MILLISECOND).max(1);
+        time.min(milliseconds * MILLISECOND)
+    };
+    match delay {
+        Delay::Fixed(time) => Delay::Fixed(divide(time)),
+        Delay::Uniform { low, high } => Delay::Uniform {
+            low: divide(low),
+            high: divide(high),
+        },
+        Delay::Exp { mean } => Delay::Exp { mean: divide(mean) },
+        Delay::LogNormal { median, p99 } => Delay::LogNormal {
+            median: divide(median),
+            p99: divide(p99),
+        },
+    }
+}
+
+/// Rounds down to two significant digits.
+fn two_digits(number: u64) -> u64 {
+    let step = 10_u64.pow(number.max(10).ilog10() - 1);
+    number / step * step
+}
