@@ -96,6 +96,14 @@ fn a_thousand_buyers_who_lose_sales_shrink_to_at_most_two_and_a_crash() {
 }
 
 #[test]
+fn a_rare_loss_among_arrivals_becomes_a_certain_one() {
+    let (file, report) = shrunk(include_str!("../../scenarios/lost-sales.toml"), &[]);
+    assert!(fails(&report, "no-lost-sale"));
+    assert_eq!(buyers(&report), 1, "{file}");
+    assert!(file["network"].is_null(), "{file}");
+}
+
+#[test]
 fn a_double_sale_needs_one_buyer_and_one_retry() {
     let (file, report) = shrunk(DOUBLE_SALE, &[]);
     assert!(fails(&report, "no-double-sale"));

@@ -31,16 +31,19 @@ pub(super) fn make_finite(draft: &Draft, requests: u64) -> Vec<Edit> {
     }
     for (place, crowd) in draft.entries("buyers").filter(|(_, it)| arrives(it)) {
         let (count, most) = (format!("{place}/count"), crowd["count"].as_u64());
-        let at_once = ARRIVAL_KEYS.map(|key| Change::Unset(format!("{place}/{key}")));
         let fewer = numbers().filter(|&number| most.is_none_or(|most| number < most));
-        for number in fewer.chain(most) {
-            edits.push([&at_once[..], &[set(&count, number)]].concat());
-        }
+        edits.extend(fewer.chain(most).map(|number| all_at_once(&place, number)));
         if most.is_none() {
             edits.extend(numbers().map(|number| vec![set(&count, number)]));
         }
     }
     edits
+}
+
+/// Makes the crowd at `place` so many buyers who are all there from the start.
+pub(super) fn all_at_once(place: &str, count: u64) -> Edit {
+    let arrivals = ARRIVAL_KEYS.map(|key| Change::Unset(format!("{place}/{key}")));
+    [&arrivals[..], &[set(&format!("{place}/count"), count)]].concat()
 }
 
 /// Lowers each count as far as it will go.

@@ -30,10 +30,12 @@ struct Pass {
 
 /// What saves most comes first. Counts get the most seeds, since a failure that is certain in a
 /// crowd is rare for one member; drawn delays stay until late, since they let seeds differ.
-const PASSES: [Pass; 9] = [
+const PASSES: [Pass; 11] = [
+    Pass::new(times::meet_at_once, 4),
     Pass::new(parts::cut_lists, 1),
     Pass::new(parts::spell_out_steps, 16),
     Pass::new(counts::make_finite, 16),
+    Pass::new(parts::unset_keys, 1),
     Pass::new(counts::lower, 1024),
     Pass::new(times::bring_forward, 16),
     Pass::new(parts::cut_lists, 32),

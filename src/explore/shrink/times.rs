@@ -1,6 +1,6 @@
 //! Edits that make things happen sooner, and less by chance.
 
-use super::{Edit, round_numbers};
+use super::{Edit, counts, round_numbers};
 use crate::scenario::{Change, Draft, Field};
 use crate::value::{Delay, MILLISECOND, Nanos, Time};
 
@@ -12,16 +12,18 @@ const PACE: [&str; 5] = ["for", "think", "wait", "call_every", "between_games"];
 /// reason of its own.
 const DESIGN: [&str; 4] = ["service", "sync", "delay", "backoff"];
 
+/// Has one buyer of each crowd ask at once, and the faults strike soon after. A failure that takes
+/// luck in a crowd is then often certain.
+pub(super) fn meet_at_once(draft: &Draft, _requests: u64) -> Vec<Edit> {
+    let crowds = draft.entries("buyers");
+    let alone = crowds.flat_map(|(place, _)| counts::all_at_once(&place, 1));
+    let prompt = unset(draft, &["start", "think"]);
+    with_earlier_faults(draft, &alone.chain(prompt).collect())
+}
+
 /// Moves faults and crowds toward the start together. Apart, a crash would miss its buyer.
 pub(super) fn bring_forward(draft: &Draft, _requests: u64) -> Vec<Edit> {
-    let mut edits = Vec::new();
-    let (starts, faults) = (delays(draft, &["start"]), delays(draft, &["at"]));
-    let earliest = faults.iter().map(|(_, at)| at.mean()).min();
-    for at in earliest.into_iter().flat_map(round_times) {
-        let starts = starts.iter().map(|(it, _)| Change::Unset(it.place.clone()));
-        let faults = faults.iter().map(|(it, _)| set(it, Delay::Fixed(at)));
-        edits.push(starts.chain(faults).collect());
-    }
+    let mut edits = with_earlier_faults(draft, &unset(draft, &["start"]));
     for keys in [SCHEDULE.to_vec(), [&SCHEDULE[..], &PACE].concat()] {
         let delays = delays(draft, &keys);
         for divisor in [100, 10, 2] {
@@ -60,6 +62,21 @@ pub(super) fn lower(draft: &Draft, _requests: u64) -> Vec<Edit> {
         edits.extend(times.map(|delay| vec![set(&field, delay)]));
     }
     edits
+}
+
+/// `edit` with all faults moved to one round time, for each such time before the first of them.
+fn with_earlier_faults(draft: &Draft, edit: &Edit) -> Vec<Edit> {
+    let faults = delays(draft, &["at"]);
+    let earliest = faults.iter().map(|(_, at)| at.mean()).min();
+    let moved = |at| faults.iter().map(move |(it, _)| set(it, Delay::Fixed(at)));
+    round_times(earliest.unwrap_or(0))
+        .map(|at| edit.iter().cloned().chain(moved(at)).collect())
+        .collect()
+}
+
+fn unset(draft: &Draft, keys: &[&str]) -> Edit {
+    let delays = delays(draft, keys).into_iter();
+    delays.map(|(it, _)| Change::Unset(it.place)).collect()
 }
 
 fn delays<'a>(draft: &'a Draft, keys: &[&str]) -> Vec<(Field<'a>, Delay)> {
