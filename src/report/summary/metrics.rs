@@ -94,13 +94,23 @@ const SECTIONS: &[Section] = &[
         columns: &[
             ("games", "games", Always),
             ("unwon", "unwon", Trouble),
-            ("mean calls", "calls.mean", Always),
-            ("min", "calls.min", Always),
-            ("max", "calls.max", Always),
             ("wins", "claims.won", Always),
             ("false", "claims.false", IfAny),
             ("late", "claims.late", IfAny),
             ("miscalls", "miscalls", IfAny),
+        ],
+    },
+    Section {
+        title: "Calls to win",
+        has_row: |prefix| matches!(prefix, ["bingo", _]),
+        columns: &[
+            ("mean", "calls.mean", Always),
+            ("sd", "calls.sd", Always),
+            ("min", "calls.min", Always),
+            ("p50", "calls.p50", Always),
+            ("p90", "calls.p90", Always),
+            ("p99", "calls.p99", Always),
+            ("max", "calls.max", Always),
         ],
     },
     Section {

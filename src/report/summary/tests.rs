@@ -17,6 +17,7 @@ fn troubled() -> Report {
             "visit_time.mean": 0.005, "visit_time.p99": 0.023,
             "offered_rate": 4025.4, "achieved_rate": 4025.4, "dropped_rate": 0.0 },
         "bingo.hall": { "games": 10, "unwon": 0, "calls.mean": 22.4, "calls.min": 9,
+            "calls.sd": 6.2, "calls.p50": 23, "calls.p90": 29, "calls.p99": 31,
             "calls.max": 31, "claims.won": 12, "claims.false": 0, "claims.late": 2 },
         "mastermind.club": { "games": 2, "guesses.mean": 3.5, "guesses.max": 4,
             "guesses.total": 7, "players.A. L.games": 2, "players.A. L.guesses.mean": 3.5 },
