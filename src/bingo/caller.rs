@@ -118,7 +118,15 @@ impl Caller {
         self.games += 1;
         let HallConfig { players, cards, .. } = self.config;
         let round = Round::deal(self.games, players, cards, &mut self.random);
-        note!(info, desk, players, cards, "opens game {}", self.games);
+        note!(
+            info,
+            desk,
+            players,
+            cards,
+            "opens game {}, for {}",
+            self.games,
+            self.config.pattern
+        );
         self.phase = Phase::Playing {
             round,
             opened: desk.now(),
@@ -156,7 +164,11 @@ impl Caller {
             return;
         };
         let (game, calls, winners) = (round.game, round.calls(), round.winners());
-        let outcome = if winners == 0 { "unwon" } else { "won" };
+        let outcome = match winners {
+            0 => "unwon",
+            1 => "won",
+            _ => "shared",
+        };
         note!(
             info,
             desk,

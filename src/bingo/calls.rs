@@ -1,6 +1,7 @@
 //! The caller's record of one game.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use super::ball::BingoBall;
 
@@ -157,6 +158,12 @@ impl PartialEq for BingoCalls {
 }
 
 impl Eq for BingoCalls {}
+
+impl Hash for BingoCalls {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.slots[..self.len].hash(state);
+    }
+}
 
 impl fmt::Display for BingoCalls {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

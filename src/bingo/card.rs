@@ -11,7 +11,7 @@ use super::ball_set::BallSet;
 pub(super) const SIDE: usize = 5;
 
 /// Some of a card's cells, as a bit mask.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Cells(u32);
 
 impl Cells {

@@ -20,20 +20,38 @@ pub(crate) struct Claim {
     pub numbers: BallSet,
 }
 
+/// What the caller makes of a claim.
+///
+/// ```
+/// use parlor::bingo::{Flaw, Verdict};
+///
+/// let verdict = Verdict::False(Flaw::NotCalled("N42".parse()?));
+/// assert_eq!(verdict.to_string(), "false, since N42 has not been called");
+/// # Ok::<(), parlor::bingo::BallError>(())
+/// ```
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) enum Verdict {
+#[must_use = "the claim may not have won"]
+#[non_exhaustive]
+pub enum Verdict {
+    /// The card wins, perhaps beside others on the same ball.
     Won,
     /// The caller had moved on to another ball or game.
     Late,
+    /// The claim is not true.
     False(Flaw),
 }
 
 /// What is wrong with a false claim.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) enum Flaw {
+#[non_exhaustive]
+pub enum Flaw {
+    /// The caller did not deal the card.
     NoSuchCard,
+    /// This number was read back, but is not on the card.
     NotOnCard(BingoBall),
+    /// The numbers do not make exactly the pattern.
     NoPattern,
+    /// This number was read back, but has not been called.
     NotCalled(BingoBall),
 }
 
@@ -68,6 +86,16 @@ impl Claim {
             .iter()
             .find(|&ball| !calls.contains(ball))
             .map(Flaw::NotCalled)
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Won => f.write_str("won"),
+            Self::Late => f.write_str("late"),
+            Self::False(flaw) => write!(f, "false, since {flaw}"),
+        }
     }
 }
 

@@ -8,9 +8,10 @@ use super::message::{Answer, Request};
 use super::player::{Floor, Player};
 use super::tally::Tally;
 use crate::engine::{
-    Actor, Client, Closer, Crowd, Exchange, Game, Plan, Role, Sheet, Stage, declare_actor, serve,
+    Actor, Client, Closer, Crowd, CrowdConfig, Exchange, Game, Plan, Role, Sheet, Stage,
+    declare_actor, serve,
 };
-use crate::value::{KeyPath, Problem};
+use crate::value::{Delay, KeyPath, Problem};
 
 impl Game for HallConfig {
     fn given_name(&self) -> Option<&str> {
@@ -60,7 +61,12 @@ impl HallConfig {
         A: Actor<Request = Request, Answer = Answer>,
     {
         let role = stage.role(&self.role().name);
-        let crowd = Crowd::new(exchange, self.crowd());
+        // A player does its own thinking, so that the log has each claim at the time it is made.
+        let config = CrowdConfig {
+            think: Delay::default(),
+            ..self.crowd()
+        };
+        let crowd = Crowd::new(exchange, config);
         let floor = Floor::new(self);
         for seat in (0..self.players).take_while(|_| !stage.is_halted()) {
             let client = Client::new(&crowd, role.member(seat));

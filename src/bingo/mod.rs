@@ -1,7 +1,7 @@
 //! 75-ball Bingo.
 //!
 //! A [`BingoBall`] is a number with its letter, and [`BingoCalls`] is the
-//! caller's record of the balls drawn so far.
+//! caller's record of the balls drawn so far. To play, spawn a [`CallerHandle`].
 //!
 //! ```
 //! use parlor::bingo::{BingoBall, BingoCalls};
@@ -15,6 +15,7 @@
 
 mod ball;
 mod ball_set;
+mod booth;
 mod cage;
 mod caller;
 mod calls;
@@ -22,7 +23,9 @@ mod card;
 mod checks;
 mod claim;
 mod config;
+mod dealt;
 mod hall;
+mod handle;
 mod message;
 mod pattern;
 mod player;
@@ -31,6 +34,9 @@ mod tally;
 
 pub use ball::{BallError, BingoBall};
 pub use calls::{BingoCalls, CallsError};
+pub use claim::{Flaw, Verdict};
+pub use dealt::{BingoCard, BingoPattern};
+pub use handle::CallerHandle;
 
 pub(crate) use checks::CHECKS;
 pub(crate) use config::HallConfig;

@@ -1,5 +1,7 @@
 //! What a card must show to win.
 
+use std::fmt;
+
 use super::ball::BingoBall;
 use super::ball_set::BallSet;
 use super::card::{Card, Cells, SIDE, is_center};
@@ -7,7 +9,7 @@ use super::card::{Card, Cells, SIDE, is_center};
 const LAST: usize = SIDE - 1;
 
 /// The figure that a hall has agreed on.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(crate) enum Shape {
     /// A row, a column or a diagonal.
     #[default]
@@ -78,6 +80,19 @@ impl Shape {
             Self::Blackout => vec![Cells::such_that(|_, _| true)],
             Self::Drawn(cells) => vec![cells],
         }
+    }
+}
+
+impl fmt::Display for Shape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Line => "any line",
+            Self::RowOrColumn => "any row or column",
+            Self::Corners => "the four corners",
+            Self::X => "an X",
+            Self::Blackout => "a blackout",
+            Self::Drawn(_) => "a drawn pattern",
+        })
     }
 }
 

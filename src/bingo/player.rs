@@ -13,7 +13,7 @@ use super::config::HallConfig;
 use super::message::{Answer, Call, Moment, Request};
 use super::pattern::Pattern;
 use crate::engine::{Actor, Client, note};
-use crate::value::Chance;
+use crate::value::{Chance, Delay};
 
 /// A hall has one caller.
 const CALLER: u16 = 0;
@@ -23,6 +23,7 @@ pub(super) struct Floor {
     pub referee: RefCell<Referee>,
     pattern: Pattern,
     false_claims: Chance,
+    think: Delay,
 }
 
 impl Floor {
@@ -31,6 +32,7 @@ impl Floor {
             referee: RefCell::new(Referee::new(config.pattern, config.free_center)),
             pattern: config.winning_pattern(),
             false_claims: config.false_claims,
+            think: config.crowd().think,
         })
     }
 }
@@ -115,6 +117,9 @@ impl<A: Actor<Request = Request, Answer = Answer>> Player<A> {
     }
 
     async fn shout(&mut self, call: Call, claims: Vec<Claim>) {
+        let think = self.floor.think.draw(self.client.random());
+        self.client.postpone(think);
+        self.client.ready().await;
         let (game, newest) = (self.game, call.newest);
         for Claim { card, numbers, .. } in &claims {
             note!(

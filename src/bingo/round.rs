@@ -34,16 +34,32 @@ pub(super) struct Draw {
 }
 
 impl Round {
-    pub fn deal(game: u64, players: u64, cards: u64, rng: &mut impl Rng) -> Self {
-        let hand = |_| (0..cards).map(|_| Card::random(rng)).collect();
+    /// A game with a full cage and nobody seated.
+    pub fn new(game: u64) -> Self {
         Self {
             game,
-            hands: (0..players).map(hand).collect(),
+            hands: Vec::new(),
             cage: Cage::full(),
             calls: BingoCalls::new(),
             latest: None,
             winners: FxHashSet::default(),
         }
+    }
+
+    pub fn deal(game: u64, players: u64, cards: u64, rng: &mut impl Rng) -> Self {
+        let mut round = Self::new(game);
+        round.hands.reserve_exact(players as usize);
+        for _ in 0..players {
+            round.seat(cards, rng);
+        }
+        round
+    }
+
+    /// Deals a hand to one more player, and tells its seat.
+    pub fn seat(&mut self, cards: u64, rng: &mut impl Rng) -> usize {
+        self.hands
+            .push((0..cards).map(|_| Card::random(rng)).collect());
+        self.hands.len() - 1
     }
 
     pub fn calls(&self) -> &BingoCalls {

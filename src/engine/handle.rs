@@ -1,6 +1,9 @@
 //! Hosts an actor in a user's own tokio runtime, with no scenario around it.
 
+use std::future::poll_fn;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
+use std::task::Poll;
 
 use tokio::sync::{mpsc, oneshot};
 
@@ -54,9 +57,15 @@ impl<A: Actor<Request: Send, Answer: Send> + Send> Handle<A> {
 
     /// If this future is dropped, the request is either handled whole or not at all.
     pub async fn call(&self, request: A::Request) -> Result<A::Answer, Stopped> {
-        let (reply, answer) = oneshot::channel();
+        let (reply, mut answer) = oneshot::channel();
         self.0.send((request, reply)).await.map_err(|_| Stopped)?;
-        answer.await.map_err(|_| Stopped)
+        // A request sent just as the actor stops can stay in the channel, its `reply` never dropped.
+        let mut stopped = pin!(self.0.closed());
+        poll_fn(|context| match Pin::new(&mut answer).poll(context) {
+            Poll::Ready(answer) => Poll::Ready(answer.map_err(|_| Stopped)),
+            Poll::Pending => stopped.as_mut().poll(context).map(|()| Err(Stopped)),
+        })
+        .await
     }
 }
 
@@ -67,6 +76,9 @@ async fn host<A: Actor>(
     mut calls: mpsc::Receiver<Call<A>>,
 ) {
     while let Some((request, reply)) = calls.recv().await {
+        if reply.is_closed() {
+            continue;
+        }
         id.number += 1;
         let from = Address {
             id,

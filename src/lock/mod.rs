@@ -22,6 +22,7 @@ mod checks;
 mod combination;
 mod config;
 mod firm;
+mod handle;
 mod ledger;
 mod market;
 mod owner;
@@ -33,6 +34,7 @@ mod step;
 mod tally;
 
 pub use combination::Combination;
+pub use handle::{FirmError, FirmHandle};
 pub use padlock::Lock;
 pub use sales::{Denied, LockFirm, Sale};
 pub use serial::Serial;

@@ -9,6 +9,7 @@ mod faults;
 mod firm;
 mod follow;
 mod generated;
+mod handles;
 mod logs;
 mod mastermind;
 mod play;
