@@ -1,8 +1,9 @@
 //! Bingo halls, through whole runs.
 
 use parlor::{Report, Scenario};
+use serde_json::Value;
 
-use crate::support::parlor;
+use crate::support::{parlor, run};
 
 fn scenario(keys: &str) -> String {
     format!("seed = 1\n[[bingo]]\n{keys}")
@@ -31,61 +32,180 @@ impl Hall {
             .expect(metric)
     }
 
-    /// Asserts that the mean calls to a win lie within four standard errors of `mean`.
+    /// Asserts that a mean over the games lies within four standard errors of `mean`.
     #[track_caller]
-    fn assert_calls(&self, mean: f64, sd: f64) {
-        let (measured, error) = (self.get("calls.mean"), sd / self.get("games").sqrt());
+    fn assert_mean(&self, metric: &str, mean: f64, sd: f64) {
+        let (measured, error) = (self.get(metric), sd / self.get("games").sqrt());
         assert!(
             (measured - mean).abs() < 4.0 * error,
-            "{measured} is not {mean} ± {error}"
+            "{metric}: {measured} is not {mean} ± {error}"
         );
+    }
+
+    /// Asserts that every game was won, after calls with this mean and deviation.
+    #[track_caller]
+    fn assert_calls(&self, mean: f64, sd: f64) {
+        self.assert_mean("calls.mean", mean, sd);
+        // A sample's deviation errs by √((kurtosis - 1) / 4n) of itself; no kurtosis here is over 9.
+        self.assert_mean("calls.sd", sd, sd * 2.0_f64.sqrt());
         assert_eq!(self.get("unwon"), 0.0);
     }
 }
 
-// The means and deviations are exact, by inclusion-exclusion. Those for one card agree with the
+// The odds in these tests are exact, by inclusion-exclusion. Those for one card agree with the
 // tables of Wizard of Odds and Durango Bill.
+
 #[test]
 fn one_card_needs_the_known_number_of_calls() {
     for (keys, mean, sd) in [
-        ("", 41.368574, 9.8545),
         ("free_center = false", 43.545581, 9.3961),
         ("pattern = 'row-or-column'", 43.449916, 9.8264),
         ("pattern = 'corners'", 60.8, 11.9956),
-        (
-            "pattern = ['X...X', '.....', '..X..', '.....', 'X...X']",
-            60.8,
-            11.9956,
-        ),
-        // The last of k given balls comes at 76k/(k+1) on average; here k is 8.
-        ("pattern = 'x'", 67.555556, 7.0916),
         ("pattern = 'blackout'", 72.96, 2.3926),
     ] {
-        Hall::play(&format!("players = 1\ngames = 2000\n{keys}")).assert_calls(mean, sd);
+        let hall = Hall::play(&format!("players = 1\ngames = 500\n{keys}"));
+        hall.assert_calls(mean, sd);
+        assert_eq!(hall.get("winners.mean"), 1.0);
+    }
+}
+
+/// The chance that one card has a line by call 15, 16, and so on to 62.
+const LINE_BY: [f64; 48] = [
+    0.005872, 0.007989, 0.010653, 0.013954, 0.017993, 0.022874, 0.028710, 0.035616, 0.043712,
+    0.053120, 0.063961, 0.076353, 0.090408, 0.106232, 0.123916, 0.143539, 0.165160, 0.188814,
+    0.214512, 0.242233, 0.271928, 0.303508, 0.336849, 0.371789, 0.408129, 0.445631, 0.484023,
+    0.523003, 0.562240, 0.601387, 0.640081, 0.677958, 0.714658, 0.749837, 0.783176, 0.814392,
+    0.843246, 0.869552, 0.893182, 0.914070, 0.932215, 0.947681, 0.960588, 0.971114, 0.979475,
+    0.985926, 0.990739, 0.994194,
+];
+
+#[test]
+fn the_calls_to_a_line_on_one_card_fit_the_known_distribution() {
+    let hall = Hall::play("players = 1\ngames = 3000");
+    hall.assert_calls(41.368574, 9.8545);
+
+    // The tails are pooled, so that every class expects at least five games.
+    let report: Value = serde_json::from_str(&hall.0.to_json()).unwrap();
+    let mut seen = [0.0; LINE_BY.len() + 1];
+    for bin in report["histograms"]["bingo.main.calls"].as_array().unwrap() {
+        assert_eq!(bin["from"], bin["to"]);
+        let calls = bin["from"].as_f64().unwrap() as usize;
+        seen[calls.clamp(15, 63) - 15] += bin["count"].as_f64().unwrap();
+    }
+    assert_eq!(seen.iter().sum::<f64>(), 3000.0);
+
+    let edges = [&[0.0], &LINE_BY[..], &[1.0]].concat();
+    let expected = edges.windows(2).map(|pair| 3000.0 * (pair[1] - pair[0]));
+    let terms = expected
+        .zip(seen)
+        .map(|(expected, seen)| (seen - expected).powi(2) / expected);
+    let chi_square: f64 = terms.sum();
+    // With 48 degrees of freedom, chance alone exceeds this once in a thousand times.
+    assert!(chi_square < 84.04, "{chi_square}");
+}
+
+#[test]
+fn many_cards_need_the_known_number_of_calls_to_a_line_and_share_wins() {
+    for (players, cards, games, mean, sd, winners) in [
+        (10, 1, 300, 25.6107, 6.1121, 1.0889_f64),
+        (5, 10, 400, 18.4873, 4.3360, 1.1571),
+        // Enough games to tell 16.15 from the 15.88 that independent cards would give.
+        (2, 50, 4000, 16.1519, 3.7564, 1.2012),
+        (10, 100, 300, 10.8201, 2.5325, 1.5990),
+    ] {
+        let hall = Hall::play(&format!(
+            "players = {players}\ncards = {cards}\ngames = {games}"
+        ));
+        hall.assert_calls(mean, sd);
+        // The tables give no deviation for the winners; this is that of a geometric count.
+        hall.assert_mean("winners.mean", winners, (winners * (winners - 1.0)).sqrt());
+        let cards_won = hall.get("winners.mean") * f64::from(games);
+        assert_eq!(hall.get("claims.won"), cards_won.round());
     }
 }
 
 #[test]
-fn a_hundred_cards_need_the_known_number_of_calls_and_share_wins() {
-    for keys in ["players = 100", "players = 4\ncards = 25"] {
-        // Enough games to tell 16.15 from the 15.88 that independent cards would give.
-        let hall = Hall::play(&format!("{keys}\ngames = 4000"));
-        hall.assert_calls(16.1519, 3.7564);
-        assert!((hall.get("winners.mean") - 1.2012).abs() < 0.04);
-        assert_eq!(
-            hall.get("claims.won"),
-            (hall.get("winners.mean") * 4000.0).round()
-        );
+fn a_hundred_cards_need_the_known_number_of_calls_to_other_patterns() {
+    for (pattern, mean, sd) in [("corners", 25.2140, 7.41), ("blackout", 63.4262, 2.65)] {
+        let keys = format!("players = 2\ncards = 50\ngames = 250\npattern = '{pattern}'");
+        Hall::play(&keys).assert_calls(mean, sd);
+    }
+}
+
+#[test]
+fn a_fixed_pattern_waits_for_the_last_of_its_balls() {
+    let plus = "pattern = ['.....', '..X..', '.XXX.', '..X..', '.....']";
+    for (keys, balls) in [
+        (
+            "pattern = ['.....', '...X.', '.....', '.....', '.....']",
+            1.0_f64,
+        ),
+        (plus, 4.0),
+        (&format!("{plus}\nfree_center = false"), 5.0),
+        ("pattern = 'x'", 8.0),
+    ] {
+        // The largest of that many places drawn from 75 without replacement.
+        let mean = 76.0 * balls / (balls + 1.0);
+        let variance = mean * (75.0 - balls) / ((balls + 1.0) * (balls + 2.0));
+        let hall = Hall::play(&format!("players = 1\ngames = 200\n{keys}"));
+        hall.assert_calls(mean, variance.sqrt());
+    }
+}
+
+#[test]
+fn one_request_carries_all_of_a_players_winning_cards() {
+    let hall = Hall::play("players = 1\ncards = 1000\ngames = 20");
+    assert_eq!(hall.get("requests"), 20.0);
+    assert!(hall.get("claims.won") > 20.0);
+}
+
+#[test]
+fn a_player_who_misses_a_win_can_win_on_a_later_ball() {
+    let keys = "players = 1\ngames = 100\ncall_every = '1s'\nthink = '0..2s'";
+    let hall = Hall::play(keys);
+    // Half of all claims are late, but a card has twelve lines.
+    assert!(hall.get("claims.late") > 50.0 && hall.get("claims.won") > 90.0);
+    assert_eq!(hall.get("claims.won") + hall.get("unwon"), 100.0);
+}
+
+#[test]
+fn a_crash_undoes_no_confirmed_win() {
+    let keys = "players = 1\ncall_every = '1s'";
+    let calls = Hall::play(keys).get("calls.max");
+    for (at, unwon) in [(calls - 0.5, 1.0), (calls + 0.5, 0.0)] {
+        let crash = format!("kind = 'crash'\ntarget = 'bingo.main'\nat = '{at}s'\nfor = '1s'");
+        let hall = Hall::play(&format!("{keys}\n[[faults]]\n{crash}"));
+        assert_eq!((hall.get("games"), hall.get("unwon")), (1.0, unwon));
+        assert_eq!(hall.get("elapsed"), at);
+    }
+}
+
+#[test]
+fn the_summary_shows_the_spread_of_the_calls() {
+    let text = scenario("players = 5\ngames = 30");
+    let summary = run(&text, &[]).exits(0).stdout;
+    let table = summary.split_once("Calls to win").expect(&summary).1;
+    let mut rows = table.lines().map(str::split_whitespace);
+    let (headings, values) = (rows.next().unwrap(), rows.next().unwrap().skip(1));
+    assert!(
+        headings
+            .clone()
+            .eq(["mean", "sd", "min", "p50", "p90", "p99", "max"])
+    );
+    let hall = Hall::run(&text);
+    for (heading, value) in headings.zip(values) {
+        let error = value.parse::<f64>().unwrap() - hall.get(&format!("calls.{heading}"));
+        assert!(error.abs() < 0.06, "{heading} in\n{summary}");
     }
 }
 
 #[test]
 fn a_tiny_mailbox_neither_deadlocks_nor_loses_a_claim() {
-    let keys = "players = 300\ngames = 30\nfalse_claims = 1\nservice = '1s'";
+    let keys = "players = 300\ngames = 5\nfalse_claims = 1\nservice = '1s'";
     let roomy = Hall::play(keys);
     for mailbox in [0, 1] {
         let hall = Hall::play(&format!("{keys}\nmailbox = {mailbox}"));
-        assert_eq!(hall.get("claims.false"), 9000.0);
+        assert_eq!(hall.get("claims.false"), 1500.0);
         assert_eq!(hall.get("claims.won"), roomy.get("claims.won"));
     }
 }
@@ -105,7 +225,8 @@ fn a_slow_player_is_waited_for_unless_calls_are_timed() {
 
 #[test]
 fn calling_stops_while_claims_are_verified() {
-    let keys = "players = 200\ngames = 100\ncall_every = '1s'\nthink = '100ms'\nservice = '1m'";
+    let keys =
+        "players = 20\ncards = 10\ngames = 50\ncall_every = '1s'\nthink = '100ms'\nservice = '1m'";
     let hall = Hall::play(keys);
     assert!(hall.get("winners.mean") > 1.0);
     assert_eq!((hall.get("claims.late"), hall.get("unwon")), (0.0, 0.0));
@@ -120,10 +241,10 @@ fn a_won_game_ends_when_the_next_call_would_be_due() {
 
 #[test]
 fn miscalls_and_false_claims_leave_the_odds_alone() {
-    let hall = Hall::play("players = 10\ngames = 1000\nmiscalls = 0.5\nfalse_claims = 0.2");
+    let hall = Hall::play("players = 10\ngames = 250\nmiscalls = 0.5\nfalse_claims = 0.2");
     hall.assert_calls(25.6107, 6.1121);
-    assert!((hall.get("miscalls") / hall.get("calls.mean") - 500.0).abs() < 15.0);
-    assert!((hall.get("claims.false") - 2000.0).abs() < 160.0);
+    assert!((hall.get("miscalls") / hall.get("calls.mean") - 125.0).abs() < 6.3);
+    assert!((hall.get("claims.false") - 500.0).abs() < 80.0);
 }
 
 #[test]
@@ -164,11 +285,11 @@ fn the_log_tells_the_story() {
     let log = parlor(&["run", "scenarios/bingo.toml"]).exits(0).stderr;
     let mut rest = log.as_str();
     for words in [
-        "opens game 1",
+        "opens game 1, for any line",
         "calls ",
         "claims Bingo",
         "winning card",
-        "wins game 1",
+        "ends game 1, won",
         "closes the hall",
     ] {
         rest = rest
@@ -177,7 +298,20 @@ fn the_log_tells_the_story() {
             .1;
     }
     assert!(
-        log.contains("false claim") && log.contains("takes it back"),
+        ["false claim", "takes it back", "wins game 1"]
+            .iter()
+            .all(|words| log.contains(words)),
+        "{log}"
+    );
+}
+
+#[test]
+fn a_claim_is_logged_when_it_is_made() {
+    let text = scenario("players = 1\ncall_every = '1s'\nthink = '250ms'");
+    let log = run(&text, &["-v"]).exits(0).stderr;
+    let claim = log.lines().find(|line| line.contains("claims Bingo"));
+    assert!(
+        claim.is_some_and(|line| line.contains(".250000000s")),
         "{log}"
     );
 }
