@@ -76,6 +76,14 @@ class Programs:
         metrics = report["metrics"]
         return Run(metrics["firm.requests"], busy, seconds, peak, metrics["firm.sold"])
 
+    def solve(self, pegs: int, colors: int, total: int, threads: int) -> Run:
+        """Plays every secret with Knuth's strategy, which must take `total` guesses."""
+        flags = ["--pegs", pegs, "--colors", colors, "--threads", threads, "--json", "-", "-q"]
+        result, seconds, peak = execute(self.parlor_path, "solve", *flags)
+        if result["total"] != total:
+            raise Failure(f"solve took {result['total']} guesses, not {total}")
+        return Run(total, seconds, seconds, peak)
+
     def peer(self, name: str, scenario: Scenario, *flags: object) -> Run:
         own_programs: dict[str, list[object]] = {
             "madsim": [PEERS / "madsim"],

@@ -16,6 +16,9 @@ FRAMEWORKS = ("actix", "ractor", "kameo", "tokio")
 CAN_STEAL = ("ractor", "kameo", "tokio")
 # Virtual seconds for each of --seconds, at ten requests each. SimPy is too slow for many more.
 VIRTUAL_SECONDS = 20_000
+# What mikemag/Mastermind takes for the `solve` row on the machine of docs/performance.md: one
+# thread, -O3 -DNDEBUG -march=native, its opening given. On another machine, measure it anew.
+MIKEMAG_SECONDS = 5.7
 
 
 @dataclass(frozen=True)
@@ -167,6 +170,16 @@ def logs(bench: Bench) -> Result:
     return Result("JSON logs to a file", figures(best, rate, "M lines/s", rate), [target])
 
 
+def solve(bench: Bench) -> Result:
+    """parlor finds the opening 11234. The peer is given 11223, for a total of 183,775."""
+    run = partial(bench.programs.solve, 5, 8, 183_966)
+    entries = [Entry("parlor", str(count), partial(run, count), always=True) for count in THREADS]
+    best = race(entries, bench.rounds, haste)
+    gain = MIKEMAG_SECONDS / best["parlor"].median(seconds)
+    target = Target(gain, f"× mikemag/Mastermind's {MIKEMAG_SECONDS:g} s", at_least=4)
+    return Result("MasterMind, every secret of 5 × 8", figures(best, seconds, "s"), [target])
+
+
 ROWS: dict[str, Callable[[Bench], Result]] = {
     "one-shard": partial(throughput, "one-shard", "1,000 buyers, one shard", 1.3),
     "home": partial(throughput, "home", "1,000 buyers, two shards, home", 1.5, scaling=1.7),
@@ -177,4 +190,5 @@ ROWS: dict[str, Callable[[Bench], Result]] = {
     "ten-million": ten_million,
     "growth": growth,
     "logs": logs,
+    "solve": solve,
 }

@@ -14,6 +14,7 @@ mod progress;
 mod run;
 mod shell;
 mod shrink;
+mod solve;
 mod source;
 mod stress;
 mod sweep;
@@ -59,6 +60,8 @@ enum Command {
     Example(example::Args),
     /// Play MasterMind
     Play(play::Args),
+    /// Play a MasterMind strategy against every secret
+    Solve(solve::Args),
 }
 
 impl Command {
@@ -71,6 +74,7 @@ impl Command {
             Self::Check(args) => Ok(check::execute(&args)),
             Self::Example(args) => example::execute(&args),
             Self::Play(args) => play::execute(&args),
+            Self::Solve(args) => solve::execute(&args),
         }
     }
 }

@@ -36,6 +36,7 @@ pub struct Board {
     secret: Code,
     guesses: u64,
     solved: bool,
+    given_up: bool,
 }
 
 impl Board {
@@ -58,6 +59,7 @@ impl Board {
             secret,
             guesses: 0,
             solved: false,
+            given_up: false,
         }
     }
 
@@ -109,8 +111,14 @@ impl Board {
         Ok(feedback)
     }
 
+    /// Ends the game, and shows its secret.
+    pub(crate) fn give_up(&mut self) -> Code {
+        self.given_up = true;
+        self.secret
+    }
+
     fn check_open(&self) -> Result<(), GuessError> {
-        if self.solved {
+        if self.solved || self.given_up {
             Err(GuessError::GameOver)
         } else {
             Ok(())

@@ -9,6 +9,9 @@ const PEG_BITS: usize = 5;
 const PEG_MASK: u64 = (1 << PEG_BITS) - 1;
 const LEN_SHIFT: usize = MAX_PEGS * PEG_BITS;
 
+/// A bit for each color.
+pub(crate) type ColorSet = u32;
+
 /// A row of pegs, each the index of a color. Codes of one length sort as words do.
 ///
 /// The length is in the top four bits, and the last peg in the lowest five.
@@ -33,6 +36,10 @@ impl Code {
         (0..self.len())
             .rev()
             .map(move |place| (self.0 >> (place * PEG_BITS) & PEG_MASK) as u8)
+    }
+
+    pub fn colors(self) -> ColorSet {
+        self.pegs().fold(0, |colors, peg| colors | 1 << peg)
     }
 
     /// In how many places two codes of one length have the same color.

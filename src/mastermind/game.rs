@@ -63,7 +63,7 @@ impl TableConfig {
         } = self
             .rules(&KeyPath::root())
             .expect("a table is checked before it opens");
-        let party = Rc::new(self.party(palette, shape));
+        let party = Rc::new(self.party(stage, palette, shape));
         let name = self.role().name;
         let role = stage.role(&name);
         let secrets = match (secret, self.games) {
@@ -88,12 +88,13 @@ impl TableConfig {
         })
     }
 
-    fn party(&self, palette: Palette, shape: Shape) -> Party {
+    fn party(&self, stage: &Rc<Stage>, palette: Palette, shape: Shape) -> Party {
         let scripted = |pegs: &Vec<Peg>| match palette.read(pegs, shape.pegs()) {
             Ok(code) => Guess::Code(code),
             Err(_) => Guess::Words(pegs.iter().map(|peg| peg.0.clone()).collect()),
         };
         Party {
+            stage: Rc::clone(stage),
             script: self.guesses.iter().map(scripted).collect(),
             palette: Arc::new(palette),
             shape,

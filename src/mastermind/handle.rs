@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::code::SizeError;
+use super::code::{Code, SizeError};
 use super::feedback::Feedback;
 use super::message::{Answer, GameId, Guess, Request};
 use super::palette::{GuessError, Palette};
@@ -168,9 +168,16 @@ impl BoardHandle {
         }
     }
 
-    /// The colors of a valid guess, as indices into [`Self::colors`].
-    pub(crate) fn read(&self, guess: &str, pegs: usize) -> Result<Vec<u8>, GuessError> {
-        let code = self.palette.read(&self.palette.split(guess), pegs)?;
-        Ok(code.pegs().collect())
+    /// Ends a game of this board, and returns its secret.
+    pub(crate) async fn give_up(&self, game: Game) -> Result<Code, BoardError> {
+        match self.table.call(Request::GiveUp(game.id)).await? {
+            Answer::Revealed(secret) => Ok(secret),
+            _ => Err(BoardError::UnknownGame),
+        }
+    }
+
+    /// The code that a valid guess stands for.
+    pub(crate) fn read(&self, guess: &str, pegs: usize) -> Result<Code, GuessError> {
+        self.palette.read(&self.palette.split(guess), pegs)
     }
 }

@@ -33,6 +33,8 @@ pub(super) enum Request {
         pegs: usize,
     },
     Guess(GameId, Guess),
+    /// Ends the game, and asks for its secret.
+    GiveUp(GameId),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -46,12 +48,14 @@ pub(super) enum Answer {
     },
     Refused(GuessError),
     UnknownGame,
+    Revealed(Code),
 }
 
 impl fmt::Display for Request {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NewGame { pegs, .. } => write!(f, "new game of {pegs} pegs"),
+            Self::GiveUp(_) => f.write_str("give up"),
             Self::Guess(_, Guess::Words(words)) => write!(f, "guess {}", words.join(" ")),
             Self::Guess(_, Guess::Code(code)) => {
                 f.write_str("guess")?;
@@ -68,6 +72,7 @@ impl fmt::Display for Answer {
             Self::BadSize(error) => write!(f, "refused: {error}"),
             Self::Scored { feedback, .. } => feedback.fmt(f),
             Self::Refused(error) => write!(f, "refused: {error}"),
+            Self::Revealed(_) => f.write_str("the secret is shown"),
             Self::UnknownGame => f.write_str("the board knows no such game"),
         }
     }

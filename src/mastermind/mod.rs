@@ -12,9 +12,11 @@ mod keys;
 mod message;
 mod palette;
 mod player;
+mod search;
 mod seat;
 mod solver;
 mod strategy;
+mod survey;
 mod table;
 mod tally;
 
@@ -26,4 +28,10 @@ pub use palette::GuessError;
 pub use player::Player;
 
 pub(crate) use checks::CHECKS;
+pub(crate) use code::{Code, Shape};
 pub(crate) use config::TableConfig;
+pub(crate) use palette::Palette;
+pub(crate) use search::Halted;
+pub(crate) use solver::{Position, Solver, Turn};
+pub(crate) use strategy::{MAX_SEARCHED_CODES, Strategy};
+pub(crate) use survey::{Survey, Watched};

@@ -14,11 +14,12 @@ use super::message::{Answer, GameId, Guess, Request};
 use super::palette::{GuessError, Palette};
 use super::solver::Solver;
 use super::tally::Tally;
-use crate::engine::{Actor, Client, Failure, note};
+use crate::engine::{Actor, Client, Failure, Stage, note};
 use crate::value::Chance;
 
 /// What the players of one table have in common.
 pub(super) struct Party {
+    pub stage: Rc<Stage>,
     pub palette: Arc<Palette>,
     pub shape: Shape,
     pub players: u64,
@@ -124,7 +125,14 @@ impl<A: Actor<Request = Request, Answer = Answer>> Seat<A> {
                 }
                 None => {
                     let draw = |count| self.client.random().random_range(0..count as u64) as usize;
-                    party.solver.guess(&position, draw).ok_or_else(|| {
+                    let Ok(guess) = party
+                        .solver
+                        .guess(&position, draw, &|| party.stage.is_halted())
+                    else {
+                        // The run is ending, and drops this task like any other that is under way.
+                        return std::future::pending().await;
+                    };
+                    guess.ok_or_else(|| {
                         party.referee.borrow_mut().contradicted(&self.client);
                         Abandoned::Contradiction
                     })?

@@ -3,19 +3,61 @@
 //! The players of a table share one tree, so that many games cost little more than one. The tree
 //! holds only what follows from feedback, and so tells no player anything about a secret.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::code::{Code, Shape};
+use super::code::{Code, ColorSet, Shape};
 use super::feedback::Feedback;
-use super::strategy::{Search, Strategy};
+use super::search::{Halted, IsHalted, Search};
+use super::strategy::Strategy;
+
+/// A strategy, ready for games of one shape.
+pub(super) enum Chooser {
+    First,
+    Random,
+    Best(Search),
+}
+
+impl Chooser {
+    pub fn new(shape: Shape, strategy: Strategy) -> Self {
+        match strategy.cost() {
+            Some(cost) => Self::Best(Search::new(shape, cost)),
+            None if strategy == Strategy::RandomConsistent => Self::Random,
+            None => Self::First,
+        }
+    }
+
+    /// The next guess, given what [`Search::best_guess`] takes. `draw(n)` is a random number below
+    /// `n`, which only the random strategy asks for.
+    pub fn choose(
+        &self,
+        possible: &[Code],
+        tried: ColorSet,
+        draw: impl FnOnce(usize) -> usize,
+        is_halted: IsHalted,
+    ) -> Result<Code, Halted> {
+        match self {
+            Self::First => Ok(possible[0]),
+            Self::Random => Ok(possible[draw(possible.len())]),
+            Self::Best(search) => search.best_guess(possible, tried, is_halted),
+        }
+    }
+}
 
 pub(crate) struct Solver {
-    strategy: Strategy,
-    search: Option<Search>,
+    chooser: Chooser,
     root: Position,
+}
+
+/// One guess of a game.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Turn {
+    pub guess: Code,
+    pub feedback: Feedback,
+    /// How many codes are still possible after it.
+    pub possible: u64,
 }
 
 /// What a player knows at some point in a game.
@@ -25,15 +67,18 @@ pub(crate) struct Position(Rc<Node>);
 struct Node {
     /// The codes that fit all feedback so far, in order.
     possible: Vec<Code>,
-    best_guess: OnceCell<Option<Code>>,
+    /// The colors of the guesses so far.
+    tried: ColorSet,
+    guess: Cell<Option<Code>>,
     branches: RefCell<FxHashMap<(Code, Feedback), Position>>,
 }
 
 impl Position {
-    fn new(possible: Vec<Code>) -> Self {
+    fn new(possible: Vec<Code>, tried: ColorSet) -> Self {
         Self(Rc::new(Node {
             possible,
-            best_guess: OnceCell::new(),
+            tried,
+            guess: Cell::new(None),
             branches: RefCell::default(),
         }))
     }
@@ -48,9 +93,8 @@ impl Solver {
     /// `shape` has no more codes than [`Strategy::max_codes`].
     pub fn new(shape: Shape, strategy: Strategy) -> Self {
         Self {
-            strategy,
-            search: strategy.cost().map(|cost| Search::new(shape, cost)),
-            root: Position::new(shape.codes().collect()),
+            chooser: Chooser::new(shape, strategy),
+            root: Position::new(shape.codes().collect(), 0),
         }
     }
 
@@ -59,28 +103,64 @@ impl Solver {
         self.root.clone()
     }
 
-    /// The strategy's next guess, or `None` if no code is possible. `draw(n)` is a random number
-    /// below `n`, which only the random strategy asks for.
-    pub fn guess(&self, at: &Position, draw: impl FnOnce(usize) -> usize) -> Option<Code> {
-        let possible = at.possible();
-        let first = *possible.first()?;
-        match &self.search {
-            Some(search) => *at.0.best_guess.get_or_init(|| search.best_guess(possible)),
-            None if self.strategy == Strategy::RandomConsistent => {
-                Some(possible[draw(possible.len())])
-            }
-            None => Some(first),
+    /// The strategy's next guess, or `None` if no code is possible. See [`Chooser::choose`].
+    pub fn guess(
+        &self,
+        at: &Position,
+        draw: impl FnOnce(usize) -> usize,
+        is_halted: IsHalted,
+    ) -> Result<Option<Code>, Halted> {
+        let Node {
+            possible,
+            tried,
+            guess,
+            ..
+        } = &*at.0;
+        if !possible.is_empty() && (guess.get().is_none() || self.is_random()) {
+            guess.set(Some(
+                self.chooser.choose(possible, *tried, draw, is_halted)?,
+            ));
         }
+        Ok(guess.get())
+    }
+
+    /// The game that finds `secret`, which is a code of this shape.
+    pub fn play(
+        &self,
+        secret: Code,
+        mut draw: impl FnMut(usize) -> usize,
+        is_halted: IsHalted,
+    ) -> Result<Vec<Turn>, Halted> {
+        let (mut at, mut turns) = (self.start(), Vec::new());
+        while let Some(guess) = self.guess(&at, &mut draw, is_halted)? {
+            let feedback = Feedback::of(secret, guess);
+            at = self.advance(&at, guess, feedback);
+            let possible = at.possible().len() as u64;
+            turns.push(Turn {
+                guess,
+                feedback,
+                possible,
+            });
+            if feedback.is_win() {
+                break;
+            }
+        }
+        Ok(turns)
+    }
+
+    fn is_random(&self) -> bool {
+        matches!(self.chooser, Chooser::Random)
     }
 
     /// The position after `feedback` to `guess`, which need not be the strategy's own.
     pub fn advance(&self, from: &Position, guess: Code, feedback: Feedback) -> Position {
         let narrow = || {
             let fits = |&secret: &Code| Feedback::of(secret, guess) == feedback;
-            Position::new(from.possible().iter().copied().filter(fits).collect())
+            let possible = from.possible().iter().copied().filter(fits).collect();
+            Position::new(possible, from.0.tried | guess.colors())
         };
         // Random games seldom meet again, so their branches would only pile up.
-        if self.strategy == Strategy::RandomConsistent {
+        if self.is_random() {
             return narrow();
         }
         let mut branches = from.0.branches.borrow_mut();
@@ -105,69 +185,13 @@ mod tests {
         let (mut at, mut guesses) = (solver.start(), Vec::new());
         while guesses.last() != Some(&secret) {
             let scripted = opening.get(guesses.len()).copied();
-            let guess = scripted.or_else(|| solver.guess(&at, |n| n / 2)).unwrap();
+            let guess = scripted
+                .or_else(|| solver.guess(&at, |n| n / 2, &|| false).unwrap())
+                .unwrap();
             at = solver.advance(&at, guess, Feedback::of(secret, guess));
             guesses.push(guess);
         }
         guesses
-    }
-
-    /// Asserts the opening, the total and the worst game over every secret.
-    fn assert_totals(pegs: usize, colors: usize, rows: [(Strategy, &str, usize, usize); 5]) {
-        for (strategy, opening, total, worst) in rows {
-            let solver = solver(pegs, colors, strategy);
-            let start = solver.start();
-            let games = start
-                .possible()
-                .iter()
-                .map(|&secret| play(&solver, secret, &[]).len());
-            let found = (
-                solver.guess(&start, |_| 0),
-                games.clone().sum(),
-                games.max(),
-            );
-            let expected = (Some(Code::from_digits(opening)), total, Some(worst));
-            assert_eq!(found, expected, "{strategy:?}");
-        }
-    }
-
-    /// From Knuth, "The Computer as Master Mind" (1977), and Kooi, "Yet Another Mastermind
-    /// Strategy" (2005).
-    #[test]
-    fn totals_for_six_colors_are_the_published_ones() {
-        let rows = [
-            (FirstConsistent, "1111", 7471, 9),
-            (Knuth, "1122", 5801, 5),
-            (MostParts, "1123", 5668, 6),
-            (ExpectedSize, "1123", 5696, 6),
-            (Entropy, "1234", 5722, 6),
-        ];
-        assert_totals(4, 6, rows);
-    }
-
-    /// These and the next come from two independent programs that reproduce the published totals.
-    #[test]
-    fn totals_for_the_standard_game() {
-        let rows = [
-            (FirstConsistent, "1111", 1150, 7),
-            (Knuth, "1123", 919, 4),
-            (MostParts, "1123", 910, 5),
-            (ExpectedSize, "1123", 916, 4),
-            (Entropy, "1123", 912, 4),
-        ];
-        assert_totals(4, 4, rows);
-    }
-
-    #[test]
-    fn totals_for_the_hard_game() {
-        let rows = [
-            (FirstConsistent, "111111", 22719, 10),
-            (Knuth, "111223", 17967, 6),
-            (MostParts, "111223", 17480, 6),
-            (ExpectedSize, "111223", 17579, 6),
-            (Entropy, "111223", 17435, 6),
-        ];
-        assert_totals(6, 4, rows);
     }
 
     #[test]
@@ -197,7 +221,7 @@ mod tests {
             let at = ["1122", "1112"].iter().fold(solver.start(), |at, secret| {
                 solver.advance(&at, guess, Feedback::of(Code::from_digits(secret), guess))
             });
-            assert_eq!(solver.guess(&at, |_| 0), None);
+            assert_eq!(solver.guess(&at, |_| 0, &|| false), Ok(None));
         }
     }
 

@@ -61,12 +61,13 @@ impl Table {
         is_new
     }
 
+    fn board(&mut self, game: GameId) -> Option<&mut Board> {
+        let (id, board) = self.games.get_mut(&game.player)?;
+        (*id == game).then_some(board)
+    }
+
     pub fn score(&mut self, game: GameId, guess: &Guess) -> Answer {
-        let Some((_, board)) = self
-            .games
-            .get_mut(&game.player)
-            .filter(|(id, _)| *id == game)
-        else {
+        let Some(board) = self.board(game) else {
             return Answer::UnknownGame;
         };
         let scored = match guess {
@@ -108,6 +109,10 @@ impl Actor for Table {
                 Err(error) => Answer::BadSize(error),
             },
             Request::Guess(game, guess) => self.score(game, &guess),
+            Request::GiveUp(game) => match self.board(game) {
+                Some(board) => Answer::Revealed(board.give_up()),
+                None => Answer::UnknownGame,
+            },
         };
         desk.answer(ticket, answer);
     }

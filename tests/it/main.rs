@@ -16,5 +16,6 @@ mod play;
 mod queues;
 mod real_clock;
 mod shrink;
+mod solve;
 mod stress;
 mod sweep;

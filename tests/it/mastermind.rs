@@ -13,18 +13,54 @@ fn metric<'a>(report: &'a Value, name: &str) -> &'a Value {
     &report["metrics"][format!("mastermind.main.{name}")]
 }
 
-/// The rows for six colors are from Knuth, "The Computer as Master Mind" (1977), and Kooi, "Yet
-/// Another Mastermind Strategy" (2005); the others from two programs that reproduce those.
-#[test]
-fn every_secret_takes_the_known_total_of_guesses() {
-    for (pegs, colors, strategy, total, worst) in [
-        (4, 4_u64, "first-consistent", 1150, 7),
-        (4, 4, "knuth", 919, 4),
-        (6, 4, "first-consistent", 22719, 10),
-        (6, 4, "knuth", 17967, 6),
-        (4, 6, "first-consistent", 7471, 9),
-        (4, 6, "knuth", 5801, 5),
-    ] {
+/// For each strategy: its opening, its total of guesses over every secret, and its worst game.
+pub struct Known {
+    pub pegs: u32,
+    pub colors: u64,
+    pub rows: [(&'static str, &'static str, u64, u64); 5],
+}
+
+/// From Knuth, "The Computer as Master Mind" (1977), and Kooi, "Yet Another Mastermind Strategy"
+/// (2005).
+pub const FOUR_BY_SIX: Known = Known {
+    pegs: 4,
+    colors: 6,
+    rows: [
+        ("first-consistent", "1111", 7471, 9),
+        ("knuth", "1122", 5801, 5),
+        ("most-parts", "1123", 5668, 6),
+        ("expected-size", "1123", 5696, 6),
+        ("entropy", "1234", 5722, 6),
+    ],
+};
+
+/// This and the next are from two independent programs that reproduce the published totals.
+pub const FOUR_BY_FOUR: Known = Known {
+    pegs: 4,
+    colors: 4,
+    rows: [
+        ("first-consistent", "1111", 1150, 7),
+        ("knuth", "1123", 919, 4),
+        ("most-parts", "1123", 910, 5),
+        ("expected-size", "1123", 916, 4),
+        ("entropy", "1123", 912, 4),
+    ],
+};
+
+pub const SIX_BY_FOUR: Known = Known {
+    pegs: 6,
+    colors: 4,
+    rows: [
+        ("first-consistent", "111111", 22719, 10),
+        ("knuth", "111223", 17967, 6),
+        ("most-parts", "111223", 17480, 6),
+        ("expected-size", "111223", 17579, 6),
+        ("entropy", "111223", 17435, 6),
+    ],
+};
+
+fn assert_totals(Known { pegs, colors, rows }: Known) {
+    for (strategy, _, total, worst) in rows {
         let report = report(&table(&format!(
             "players = 7\ngames = 'all'\npegs = {pegs}\ncolors = {colors}\nstrategy = '{strategy}'"
         )));
@@ -32,6 +68,21 @@ fn every_secret_takes_the_known_total_of_guesses() {
         assert_eq!(metric(&report, "guesses.total"), total, "{strategy}");
         assert_eq!(metric(&report, "guesses.max"), worst, "{strategy}");
     }
+}
+
+#[test]
+fn every_secret_of_the_standard_game_takes_the_known_total() {
+    assert_totals(FOUR_BY_FOUR);
+}
+
+#[test]
+fn every_secret_of_the_hard_game_takes_the_known_total() {
+    assert_totals(SIX_BY_FOUR);
+}
+
+#[test]
+fn every_secret_of_six_colors_takes_the_known_total() {
+    assert_totals(FOUR_BY_SIX);
 }
 
 #[test]

@@ -83,3 +83,44 @@ fn an_endless_line_is_refused() {
     let run = finish(command(&["play"]), "1".repeat(5000)).exits(2);
     assert!(run.stderr.contains("longer than 4096 bytes"));
 }
+
+#[test]
+fn giving_up_shows_the_secret_and_is_no_win() {
+    let output = play("1\nAda\n2\nGive  Up\n4\n");
+    assert!(
+        output.contains(&format!("The secret was {}.", secret(2, 4))),
+        "{output}"
+    );
+    assert!(output.contains("Ada has played no games"));
+}
+
+#[test]
+fn following_the_hints_takes_as_many_guesses_as_the_solver() {
+    let mut input = "1\nAda\n2\nhint\n".to_owned();
+    assert!(play(&*input).contains("256 codes are still possible. Try Red Red Green Blue."));
+    // Knuth's strategy needs four guesses at most.
+    for guesses in 1..=4 {
+        let output = play(&*input);
+        let (_, hint) = output.rsplit_once("Try ").unwrap();
+        input += &format!("{}\nhint\n", hint.split('.').next().unwrap());
+        if let Some((_, win)) = play(&*input).split_once("You found the secret in ") {
+            assert!(win.starts_with(&format!("{guesses} guess")), "{win}");
+            assert!(win.contains(&format!("The solver would have needed {guesses}.")));
+            return;
+        }
+    }
+    panic!("the hints did not find the secret:\n{input}");
+}
+
+#[test]
+fn the_guesses_so_far_are_those_that_counted() {
+    let output = play("1\nAda\n3\nguesses\nrrrrrr\nrgb\nhint\ngggggg\nguesses\n");
+    for expected in [
+        "no guess yet",
+        "  1. Red Red Red Red Red Red: ",
+        "  2. Green Green ",
+    ] {
+        assert!(output.contains(expected), "{expected}\n{output}");
+    }
+    assert!(!output.contains("  3. "));
+}

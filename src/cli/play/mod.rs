@@ -1,16 +1,18 @@
 //! `parlor play`: the MasterMind menu.
 
+mod round;
+
 use std::io::{self, BufRead, IsTerminal, Read, Write};
 
-use anstyle::AnsiColor;
 use tokio::runtime::{Builder, Runtime};
 
 use super::error::is_closed_pipe;
 use super::{Error, Exit, console};
 use crate::mastermind::{BoardError, BoardHandle, Player};
-use crate::report::style::{DIM, GOOD, STRONG, WARN};
+use crate::report::style::{DIM, STRONG, WARN};
 use crate::report::text::Escaped;
 use crate::value::Seed;
+use round::Round;
 
 const MENU: &str = "
   1  Create a new player
@@ -19,14 +21,6 @@ const MENU: &str = "
   4  Show the player's statistics
   5  Quit
 ";
-
-/// How the board's colors look, in its order.
-const INKS: [AnsiColor; 4] = [
-    AnsiColor::Red,
-    AnsiColor::Green,
-    AnsiColor::Blue,
-    AnsiColor::Yellow,
-];
 
 /// The longest line that is read, in bytes.
 const MAX_LINE: usize = 4096;
@@ -97,44 +91,10 @@ impl Sitting {
     }
 
     fn play(&self, player: &mut Player, pegs: usize) -> Result<(), Stop> {
-        let game = self.runtime.block_on(self.board.new_game(pegs))?;
-        let example: String = "RGBY".chars().cycle().take(pegs).collect();
-        console::print(format_args!(
-            "\nThe secret has {pegs} pegs, and colors may repeat: {}\n\
-             Guess with names or initials, such as {example}.\n",
-            self.paint(0..INKS.len() as u8),
-        ))?;
-        let mut guesses = 0;
-        loop {
-            let guess = ask(&format!("Guess {}:", guesses + 1))?;
-            let feedback = match self.runtime.block_on(self.board.guess(&game, &guess)) {
-                Err(BoardError::Guess(reason)) => {
-                    object(&format!("That does not count: {}.", Escaped(reason)))?;
-                    continue;
-                }
-                answer => answer?,
-            };
-            guesses += 1;
-            let row = self.paint(self.board.read(&guess, pegs).map_err(BoardError::from)?);
-            console::print(format_args!("  {row}: {feedback}\n"))?;
-            if feedback.is_win() {
-                player.record_game(guesses);
-                let guesses = counted(guesses, "guess", "guesses");
-                return Ok(console::print(format_args!(
-                    "{GOOD}You found the secret in {guesses}!{GOOD:#}\n"
-                ))?);
-            }
+        if let Some(guesses) = Round::new(self, pegs)?.play()? {
+            player.record_game(guesses);
         }
-    }
-
-    /// The names of these colors, each in its own ink.
-    fn paint(&self, colors: impl IntoIterator<Item = u8>) -> String {
-        let peg = |color: usize| {
-            let ink = INKS[color].on_default().bold();
-            format!("{ink}{}{ink:#}", self.board.colors()[color])
-        };
-        let pegs: Vec<_> = colors.into_iter().map(usize::from).map(peg).collect();
-        pegs.join(" ")
+        Ok(())
     }
 }
 

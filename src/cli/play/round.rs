@@ -1,0 +1,143 @@
+//! One game at the keyboard.
+
+use anstyle::AnsiColor;
+
+use super::{Sitting, Stop, ask, counted, object};
+use crate::cli::{Error, console};
+use crate::mastermind::{BoardError, Code, Feedback, Position, Shape, Solver, Strategy};
+use crate::report::human::Count;
+use crate::report::style::{DIM, GOOD};
+use crate::report::text::Escaped;
+
+/// How the board's colors look, in its order.
+const INKS: [AnsiColor; 4] = [
+    AnsiColor::Red,
+    AnsiColor::Green,
+    AnsiColor::Blue,
+    AnsiColor::Yellow,
+];
+
+pub(super) struct Round<'a> {
+    sitting: &'a Sitting,
+    pegs: usize,
+    /// Gives hints. Like the player, it knows only the feedback.
+    solver: Solver,
+    position: Position,
+    history: Vec<(Code, Feedback)>,
+}
+
+impl<'a> Round<'a> {
+    pub fn new(sitting: &'a Sitting, pegs: usize) -> Result<Self, BoardError> {
+        let solver = Solver::new(Shape::new(pegs, INKS.len())?, Strategy::Knuth);
+        Ok(Self {
+            sitting,
+            pegs,
+            position: solver.start(),
+            solver,
+            history: Vec::new(),
+        })
+    }
+
+    /// Returns how many guesses found the secret, or `None` if the player gave up.
+    pub fn play(mut self) -> Result<Option<u64>, Stop> {
+        let Sitting { runtime, board } = self.sitting;
+        let game = runtime.block_on(board.new_game(self.pegs))?;
+        self.explain()?;
+        loop {
+            let line = ask(&format!("Guess {}:", self.history.len() + 1))?;
+            match Vec::from_iter(line.to_lowercase().split_whitespace())[..] {
+                ["hint"] => self.hint()?,
+                ["guesses" | "history"] => self.review()?,
+                ["help" | "?"] => self.explain()?,
+                ["give", "up"] => {
+                    let secret = self.paint(runtime.block_on(board.give_up(game))?);
+                    console::print(format_args!(
+                        "The secret was {secret}. This game does not count.\n"
+                    ))?;
+                    return Ok(None);
+                }
+                _ => match runtime.block_on(board.guess(&game, &line)) {
+                    Err(BoardError::Guess(reason)) => {
+                        object(&format!("That does not count: {}.", Escaped(reason)))?;
+                    }
+                    answer => {
+                        let feedback = answer?;
+                        let guess = board.read(&line, self.pegs).map_err(BoardError::from)?;
+                        self.record(guess, feedback)?;
+                        if feedback.is_win() {
+                            self.congratulate(guess)?;
+                            return Ok(Some(self.history.len() as u64));
+                        }
+                    }
+                },
+            }
+        }
+    }
+
+    fn explain(&self) -> Result<(), Error> {
+        let example: String = "RGBY".chars().cycle().take(self.pegs).collect();
+        console::print(format_args!(
+            "\nThe secret has {} pegs, and colors may repeat: {}\n\
+             Guess with names or initials, such as {example}.\n\
+             You can also type `hint`, `guesses` to see yours so far, or `give up`.\n",
+            self.pegs,
+            self.paint(Code::new(0..INKS.len() as u8)),
+        ))
+    }
+
+    fn record(&mut self, guess: Code, feedback: Feedback) -> Result<(), Error> {
+        self.position = self.solver.advance(&self.position, guess, feedback);
+        self.history.push((guess, feedback));
+        console::print(format_args!("  {}: {feedback}\n", self.paint(guess)))
+    }
+
+    fn hint(&self) -> Result<(), Error> {
+        let guess = self
+            .solver
+            .guess(&self.position, |_| 0, &|| false)
+            .ok()
+            .flatten();
+        let guess = guess.expect("the board's feedback fits its secret");
+        let possible = match self.position.possible().len() as u64 {
+            1 => "1 code is".to_owned(),
+            count => format!("{} codes are", Count(count)),
+        };
+        console::print(format_args!(
+            "  {possible} still possible. Try {}.\n",
+            self.paint(guess)
+        ))
+    }
+
+    fn review(&self) -> Result<(), Error> {
+        if self.history.is_empty() {
+            return console::print("  You have made no guess yet.\n");
+        }
+        self.history
+            .iter()
+            .zip(1..)
+            .try_for_each(|((guess, feedback), number)| {
+                let guess = self.paint(*guess);
+                console::print(format_args!(
+                    "  {DIM}{number}.{DIM:#} {guess}: {feedback}\n"
+                ))
+            })
+    }
+
+    fn congratulate(&self, secret: Code) -> Result<(), Error> {
+        let game = self.solver.play(secret, |_| 0, &|| false);
+        let needed = game.expect("nothing halts it").len();
+        let guesses = counted(self.history.len() as u64, "guess", "guesses");
+        console::print(format_args!(
+            "{GOOD}You found the secret in {guesses}!{GOOD:#} The solver would have needed {needed}.\n"
+        ))
+    }
+
+    /// The names of a code's colors, each in its own ink.
+    fn paint(&self, code: Code) -> String {
+        let peg = |color: usize| {
+            let ink = INKS[color].on_default().bold();
+            format!("{ink}{}{ink:#}", self.sitting.board.colors()[color])
+        };
+        Vec::from_iter(code.pegs().map(usize::from).map(peg)).join(" ")
+    }
+}

@@ -1,0 +1,143 @@
+//! What `parlor solve` prints, for people and as JSON.
+
+use std::fmt::{self, Display};
+
+use clap::ValueEnum;
+use serde_json::{Value, json};
+
+use super::Puzzle;
+use crate::mastermind::{Code, Strategy, Survey, Turn};
+use crate::report::human::{Count, Counted};
+use crate::report::style::{DIM, NAME, PLAIN, STRONG};
+use crate::report::table::{Cell, Table};
+
+/// The length of the histogram's longest bar.
+const BAR: u64 = 40;
+
+pub(super) enum Outcome {
+    Survey(Survey),
+    /// A secret, and the guesses that found it.
+    Game(Code, Vec<Turn>),
+}
+
+pub(super) struct Findings {
+    pub puzzle: Puzzle,
+    pub outcome: Outcome,
+}
+
+impl Findings {
+    pub fn json(&self) -> Value {
+        let turn = |turn: &Turn| {
+            json!({
+                "guess": self.numbers(turn.guess),
+                "right_colors": turn.feedback.right_colors(),
+                "right_places": turn.feedback.right_places(),
+                "possible": turn.possible,
+            })
+        };
+        let mut json = match &self.outcome {
+            Outcome::Survey(survey) => json!({
+                "opening": self.numbers(survey.opening),
+                "total": survey.total(),
+                "mean": survey.mean(),
+                "worst": survey.worst(),
+                "histogram": survey.histogram,
+            }),
+            Outcome::Game(secret, turns) => json!({
+                "secret": self.numbers(*secret),
+                "guesses": Vec::from_iter(turns.iter().map(turn)),
+            }),
+        };
+        if let Some(seed) = self.seed() {
+            json["seed"] = seed.to_string().into();
+        }
+        json
+    }
+
+    /// A code as in the literature, `1123`, with spaces if a color can have two digits.
+    fn numbers(&self, code: Code) -> String {
+        let gap = if self.puzzle.shape.colors() < 10 {
+            ""
+        } else {
+            " "
+        };
+        Vec::from_iter(code.pegs().map(|peg| (peg + 1).to_string())).join(gap)
+    }
+
+    /// The seed, if it mattered.
+    fn seed(&self) -> Option<u64> {
+        (self.puzzle.strategy == Strategy::RandomConsistent).then_some(self.puzzle.seed)
+    }
+
+    fn totals(&self, survey: &Survey) -> Table {
+        let mut table = Table::new(2);
+        for (label, value) in [
+            ("secrets", Count(survey.secrets()).to_string()),
+            ("opening", self.puzzle.palette.spell(survey.opening)),
+            ("total guesses", Count(survey.total()).to_string()),
+            ("mean", format!("{:.4}", survey.mean())),
+            ("worst game", survey.worst().to_string()),
+        ] {
+            table.row([Cell::new(label, DIM), Cell::new(value, PLAIN)]);
+        }
+        table
+    }
+
+    fn game(&self, turns: &[Turn]) -> Table {
+        let mut table = Table::new(2);
+        let titles = [
+            "",
+            "guess",
+            "right colors",
+            "right places",
+            "still possible",
+        ];
+        table.row(titles.map(|title| Cell::new(title, DIM)));
+        for (turn, number) in turns.iter().zip(1..) {
+            table.row([
+                Cell::new(number, DIM),
+                Cell::new(self.puzzle.palette.spell(turn.guess), NAME),
+                Cell::new(turn.feedback.right_colors(), PLAIN),
+                Cell::new(turn.feedback.right_places(), PLAIN),
+                Cell::new(Count(turn.possible), PLAIN),
+            ]);
+        }
+        table
+    }
+}
+
+fn histogram(survey: &Survey) -> String {
+    let most = survey.histogram.values().copied().max().unwrap_or(1);
+    let row = |(guesses, &secrets): (&u64, &u64)| {
+        let bar = "█".repeat((secrets * BAR).div_ceil(most) as usize);
+        let secrets = Count(secrets).to_string();
+        format!("{guesses:>7}  {secrets:>7}  {NAME}{bar}{NAME:#}\n")
+    };
+    let rows: String = survey.histogram.iter().map(row).collect();
+    format!("{DIM}guesses  secrets{DIM:#}\n{rows}")
+}
+
+impl Display for Findings {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Puzzle {
+            shape, strategy, ..
+        } = self.puzzle;
+        let strategy = strategy.to_possible_value().expect("no strategy is hidden");
+        let pegs = Counted(shape.pegs() as u64, "peg");
+        let colors = Counted(shape.colors() as u64, "color");
+        write!(
+            f,
+            "{STRONG}{}{STRONG:#} on {pegs} of {colors}",
+            strategy.get_name()
+        )?;
+        if let Some(seed) = self.seed() {
+            write!(f, " {DIM}(seed {seed}){DIM:#}")?;
+        }
+        match &self.outcome {
+            Outcome::Survey(survey) => {
+                write!(f, "\n\n{}\n{}", self.totals(survey), histogram(survey))
+            }
+            Outcome::Game(_, turns) => write!(f, "\n\n{}", self.game(turns)),
+        }
+    }
+}

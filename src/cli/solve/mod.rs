@@ -1,0 +1,185 @@
+//! `parlor solve`: how a MasterMind strategy does on every secret, or on one.
+
+mod findings;
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::mpsc::{self, RecvTimeoutError};
+
+use rand::RngExt;
+
+use super::destination::{Destination, Destinations};
+use super::machine::{self, MachineArgs};
+use super::progress::Bar;
+use super::{Error, Exit, console};
+use crate::engine::stream;
+use crate::mastermind::{
+    Code, Halted, MAX_SEARCHED_CODES, Palette, Shape, Solver, Strategy, Survey, Watched,
+};
+use crate::report::human::Count;
+use crate::run::{Guard, ROUND};
+use crate::value::Seed;
+use findings::{Findings, Outcome};
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  parlor solve --pegs 5 --colors 8
+  parlor solve --strategy entropy --json -
+  parlor solve --colors 6 --secret 3632")]
+pub(super) struct Args {
+    /// How many pegs a secret has
+    #[arg(
+        long,
+        value_name = "N",
+        default_value_t = 4,
+        allow_negative_numbers = true
+    )]
+    pegs: usize,
+    /// How many colors there are, or their names with commas [default: Red,Green,Blue,Yellow]
+    #[arg(long, value_name = "N", value_parser = palette, allow_negative_numbers = true)]
+    colors: Option<Palette>,
+    /// How each guess is chosen
+    #[arg(long, value_name = "NAME", value_enum, default_value_t)]
+    strategy: Strategy,
+    /// Show the game for this one secret, guess by guess
+    #[arg(long, value_name = "CODE")]
+    secret: Option<String>,
+    /// Open every game with this guess, instead of the strategy's own
+    #[arg(long, value_name = "CODE", conflicts_with = "secret")]
+    opening: Option<String>,
+    /// Repeat the guesses of `random-consistent`; by default a seed is drawn
+    #[arg(long, value_name = "N")]
+    seed: Option<Seed>,
+    /// Write the result as JSON; `-` prints it instead of the summary
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    /// Show no progress
+    #[arg(short, long)]
+    quiet: bool,
+    #[command(flatten)]
+    machine: MachineArgs,
+}
+
+fn palette(text: &str) -> Result<Palette, String> {
+    let palette = match text.trim().parse() {
+        Ok(count) => Palette::numbered(count),
+        Err(_) if text.contains(',') => {
+            Palette::named(text.split(',').map(|name| name.trim().to_owned()).collect())
+        }
+        Err(_) => {
+            return Err("write a number of colors, or names such as Red,Green,Blue".to_owned());
+        }
+    };
+    palette.map_err(|error| error.to_string())
+}
+
+pub(super) fn execute(args: &Args) -> Result<Exit, Error> {
+    let puzzle = args.puzzle()?;
+    let claim = |path| Destinations::default().claim("--json", path);
+    let json = args.json.as_deref().map(claim).transpose()?;
+    let options = args.machine.engage()?;
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(options.threads())
+        .build()
+        .map_err(|error| Error::io("start threads", io::Error::other(error)))?;
+
+    let (mut guard, watched) = (Guard::new(options.limits), Watched::default());
+    let (done, wait) = mpsc::channel::<()>();
+    let mut outcome = Err(Halted);
+    pool.in_place_scope(|scope| {
+        scope.spawn(|_| {
+            // Dropping it ends the wait, even after a panic.
+            let _done = done;
+            outcome = puzzle.solve(&watched);
+        });
+        let bar = Bar::start(args.quiet);
+        while wait.recv_timeout(ROUND) == Err(RecvTimeoutError::Timeout) {
+            if guard.check().is_some() {
+                watched.halt();
+            }
+            if let Some(bar) = &bar {
+                puzzle.show_progress(bar, watched.found());
+            }
+        }
+    });
+    let Ok(outcome) = outcome else {
+        guard.cut().into_iter().for_each(console::warn);
+        return Ok(machine::cut_short());
+    };
+
+    let findings = Findings { puzzle, outcome };
+    if json != Some(Destination::Stdout) {
+        console::print(&findings)?;
+    }
+    if let Some(json) = json {
+        json.write(&format!("{:#}\n", findings.json()))?;
+    }
+    Ok(Exit::Passed)
+}
+
+impl Args {
+    fn puzzle(&self) -> Result<Puzzle, Error> {
+        let palette = self.colors.clone().unwrap_or_default();
+        let (pegs, colors) = (self.pegs, palette.names().len());
+        let shape =
+            Shape::new(pegs, colors).map_err(|error| Error::Usage(format!("--pegs: {error}")))?;
+        if shape.count() > MAX_SEARCHED_CODES {
+            return Err(Error::Usage(format!(
+                "{pegs} pegs of {colors} colors make {} codes, but `solve` takes {} at most; \
+                 use fewer --pegs or --colors",
+                Count(shape.count()),
+                Count(MAX_SEARCHED_CODES),
+            )));
+        }
+        let read = |flag, text: &Option<String>| {
+            let code = text
+                .as_deref()
+                .map(|text| palette.read(&palette.split(text), pegs));
+            code.transpose()
+                .map_err(|error| Error::Usage(format!("{flag}: {error}")))
+        };
+        Ok(Puzzle {
+            secret: read("--secret", &self.secret)?,
+            opening: read("--opening", &self.opening)?,
+            palette,
+            shape,
+            strategy: self.strategy,
+            seed: self.seed.map_or_else(rand::random, |seed| seed.0),
+        })
+    }
+}
+
+/// What the flags ask for.
+struct Puzzle {
+    palette: Palette,
+    shape: Shape,
+    strategy: Strategy,
+    secret: Option<Code>,
+    opening: Option<Code>,
+    seed: u64,
+}
+
+impl Puzzle {
+    fn solve(&self, watched: &Watched) -> Result<Outcome, Halted> {
+        let Some(secret) = self.secret else {
+            return Survey::take(self.shape, self.strategy, self.opening, self.seed, watched)
+                .map(Outcome::Survey);
+        };
+        let mut random = stream(self.seed, "guesses");
+        let draw = |count| random.random_range(0..count as u64) as usize;
+        let turns =
+            Solver::new(self.shape, self.strategy).play(secret, draw, &|| watched.is_halted())?;
+        Ok(Outcome::Game(secret, turns))
+    }
+
+    fn show_progress(&self, bar: &Bar, found: u64) {
+        let secrets = self.shape.count();
+        match self.secret {
+            Some(_) => bar.show(None, "choosing guesses"),
+            None => bar.show(
+                Some(found as f64 / secrets as f64),
+                format_args!("{} of {} secrets", Count(found), Count(secrets)),
+            ),
+        }
+    }
+}
