@@ -48,7 +48,7 @@ impl MachineArgs {
                 interrupt: Some(&INTERRUPTED),
                 max_memory: max_memory.or_else(default_memory_limit),
             },
-            progress: None,
+            ..Options::default()
         })
     }
 

@@ -86,8 +86,7 @@ impl RunArgs {
             line
         };
         let replay = complete(replay);
-        let violations = report.checks.iter().flat_map(|check| &check.examples);
-        let first = violations.min_by(|a, b| a.at.total_cmp(&b.at));
+        let first = report.first_violation();
         let shrinks = report.outcome == Outcome::Failed && report.clock == ClockKind::Virtual;
         Commands {
             follow: first.map(|it| replay.clone().word("--follow").word(&it.task).to_string()),

@@ -5,7 +5,7 @@ use std::hash::Hash;
 use std::sync::Arc;
 
 use super::message::{Address, Reply};
-use super::{Failure, RequestId, Roster, TaskId};
+use super::{Chore, Failure, RequestId, Roster, TaskId};
 use crate::value::{NEVER, Nanos};
 
 /// A game's server. The engine owns its mailbox, service time, faults, dedupe and metrics.
@@ -40,6 +40,11 @@ pub(crate) trait Actor: 'static {
     }
 
     fn on_timer(&mut self, _desk: &mut Desk<Self::Answer>) {}
+
+    /// The work that the timer will end, if a trace should show it.
+    fn chore(&self) -> Option<Chore> {
+        None
+    }
 
     /// Forgets what a crash destroys, and hands every kept ticket to [`Desk::fail`].
     fn crash(&mut self, desk: &mut Desk<Self::Answer>);
@@ -83,7 +88,7 @@ impl Ticket {
 pub(crate) struct Desk<T> {
     pub(super) now: Nanos,
     pub(super) replies: Vec<(Ticket, Reply<T>)>,
-    id: TaskId,
+    pub(super) id: TaskId,
     roster: Arc<Roster>,
 }
 

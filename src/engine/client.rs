@@ -6,8 +6,10 @@ use std::rc::Rc;
 use std::task::{Context, Poll, ready};
 
 use super::message::{Address, Envelope, Reply};
+use super::observer::shown;
 use super::{
-    Actor, CrowdConfig, Exchange, Failure, RequestId, Stream, Task, TaskId, Violation, note,
+    Actor, Attempt, CrowdConfig, Exchange, Failure, RequestId, Sight, Stream, Task, TaskId,
+    Violation, note,
 };
 use crate::value::{HOUR, MILLISECOND, NEVER, Nanos};
 
@@ -225,13 +227,7 @@ impl<A: Actor> Client<A> {
             stamp: exchange.restamp(self.line),
             repeatable: *repeatable && !A::is_question(request),
         };
-        note!(
-            debug,
-            self,
-            request = self.request,
-            attempt = self.attempt,
-            "sends: {request}"
-        );
+        self.task.stage.aside(|| self.tell_sent(request));
         let envelope = Envelope {
             from,
             request: request.clone(),
@@ -265,12 +261,31 @@ impl<A: Actor> Client<A> {
             ),
         };
         self.due = self.task.tick();
+        self.task.stage.aside(|| self.tell_heard(&reply));
+        Poll::Ready(reply)
+    }
+
+    fn tell_sent(&self, sent: &A::Request) {
         let (request, attempt) = (self.request, self.attempt);
-        match &reply {
+        note!(debug, self, request, attempt, "sends: {sent}");
+        self.show(|attempt| Sight::Sends(attempt, sent));
+    }
+
+    fn tell_heard(&self, reply: &Reply<A::Answer>) {
+        let (request, attempt) = (self.request, self.attempt);
+        match reply {
             Ok(answer) => note!(debug, self, request, attempt, "receives: {answer}"),
             Err(failure) => note!(debug, self, request, attempt, "{failure}"),
         }
-        Poll::Ready(reply)
+        self.show(|attempt| Sight::Hears(attempt, shown(reply)));
+    }
+
+    fn show<'a>(&self, sight: impl FnOnce(Attempt) -> Sight<'a>) {
+        let attempt = Attempt {
+            request: self.request_id(),
+            number: self.attempt,
+        };
+        self.task.stage.show(self.id(), self.now(), sight(attempt));
     }
 
     /// Tallies an attempt's outcome. Unless that ends the request, schedules a retry.

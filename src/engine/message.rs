@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::TaskId;
+use super::{Attempt, TaskId};
 use crate::value::Nanos;
 
 /// Names a request however often it is sent.
@@ -31,6 +31,13 @@ pub(crate) struct Address {
 }
 
 impl Address {
+    pub fn as_attempt(&self) -> Attempt {
+        Attempt {
+            request: self.id,
+            number: self.attempt,
+        }
+    }
+
     /// Whether this attempt was sent after another on the same line.
     pub fn is_newer_than(&self, other: &Self) -> bool {
         self.stamp.wrapping_sub(other.stamp).cast_signed() > 0

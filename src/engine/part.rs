@@ -9,6 +9,7 @@ use std::task::Poll;
 
 use serde::{Deserialize, Serialize};
 use tokio::runtime::{Builder, LocalOptions};
+use tracing::{Dispatch, dispatcher};
 
 use super::time::{Slot, Standstill};
 use super::{Order, Place, Setting, Sheet, Stage};
@@ -51,6 +52,8 @@ pub(crate) fn perform<T>(
     open: impl FnOnce(&Rc<Stage>) -> T,
     done: impl FnOnce(),
 ) -> io::Result<Performance<T>> {
+    let is_replay = setting.observer.as_ref().is_some_and(|it| it.is_replay());
+    let _silence = is_replay.then(|| dispatcher::set_default(&Dispatch::none()));
     // No I/O or time driver: polling one would cost more than the rest of an instant.
     let runtime = Builder::new_current_thread()
         .on_thread_park(|| STAGE.with_borrow(|stage| stage.iter().for_each(|it| it.clock.idle())))
@@ -144,6 +147,7 @@ pub(crate) fn rehearse(
         plan,
         roster,
         series: true,
+        observer: None,
     });
     let mut part = perform(setting, Place::alone(), open, || ()).unwrap();
     (part.opened)(&mut part.sheet);

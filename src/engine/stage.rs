@@ -6,13 +6,15 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use tracing::level_filters::LevelFilter;
 
 use super::pulse::{Gauge, Pulse};
 use super::random::Digest;
 use super::tally::Meters;
 use super::time::Clock;
 use super::{
-    Bell, Check, Fault, Order, Plan, RoleId, Roster, Stopwatch, Stream, TaskId, Violation, stream,
+    Bell, Check, Fault, Observer, Order, Plan, RoleId, Roster, Sight, Stopwatch, Stream, TaskId,
+    Violation, out_of_line, stream,
 };
 use crate::value::{NEVER, Nanos};
 
@@ -24,6 +26,7 @@ pub(crate) struct Setting {
     pub roster: Arc<Roster>,
     /// Whether to keep time series, which a sweep has no use for.
     pub series: bool,
+    pub observer: Option<Arc<dyn Observer>>,
 }
 
 /// A fault with its times drawn.
@@ -97,6 +100,8 @@ pub(crate) struct Stage {
     measure_from: Nanos,
     /// When they stop.
     pub(super) end: Cell<Nanos>,
+    /// Whether an observer or the log wants to know of every message.
+    watched: bool,
     pub(super) stalled: Cell<bool>,
     pub(super) panicked: Cell<bool>,
 }
@@ -104,6 +109,7 @@ pub(crate) struct Stage {
 impl Stage {
     pub(super) fn new(setting: Arc<Setting>, place: Place) -> Self {
         Self {
+            watched: setting.observer.is_some() || LevelFilter::current() >= LevelFilter::DEBUG,
             measure_from: setting.plan.measure_from,
             clock: Clock::new(place.stopwatch.clone(), Arc::clone(&place.bell)),
             setting,
@@ -158,6 +164,22 @@ impl Stage {
             let mut digest = self.digest.get();
             (self.clock.now(), message).hash(&mut digest);
             self.digest.set(digest);
+        }
+    }
+
+    /// Runs `tell`, which may log at `debug` and [`show`](Self::show), if anyone is watching.
+    /// Otherwise it costs one branch.
+    #[inline(always)]
+    pub(super) fn aside(&self, tell: impl FnOnce()) {
+        if self.watched {
+            out_of_line(tell);
+        }
+    }
+
+    /// Tells the observer, if there is one, what `task` saw at the time `at`.
+    pub(super) fn show(&self, task: TaskId, at: Nanos, sight: Sight<'_>) {
+        if let Some(observer) = &self.setting.observer {
+            observer.see(&self.setting.roster, task, at, sight);
         }
     }
 

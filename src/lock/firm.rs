@@ -10,7 +10,7 @@ use super::config::{FirmConfig, ReplyTime};
 use super::ledger::{Entry, Ledger, Parcel, Setting};
 use super::padlock::Token;
 use super::serial::Spot;
-use crate::engine::{Actor, Desk, RequestId, Stream, TaskId, Ticket, note};
+use crate::engine::{Actor, Chore, Desk, RequestId, Stream, TaskId, Ticket, note};
 use crate::value::{Delay, NEVER, Nanos};
 
 #[derive(Debug, Clone, Copy, Hash, Serialize, Deserialize)]
@@ -92,6 +92,7 @@ pub(super) struct Casualty {
 /// A sync under way. Sales made after it began wait for the next.
 #[derive(Debug, Clone, Copy)]
 struct Sync {
+    began: Nanos,
     ends: Nanos,
     covers: usize,
 }
@@ -142,6 +143,7 @@ impl Firm {
         if self.sync.is_none() && self.safe < self.ledger.len() {
             let ends = now + self.sync_time.draw(&mut self.random);
             self.sync = Some(Sync {
+                began: now,
                 ends,
                 covers: self.ledger.len(),
             });
@@ -189,6 +191,14 @@ impl Actor for Firm {
             desk.answer(ticket, Answer::Sold(parcel));
         }
         self.begin_sync(desk.now());
+    }
+
+    fn chore(&self) -> Option<Chore> {
+        let began = self.sync?.began;
+        Some(Chore {
+            name: "sync",
+            began,
+        })
     }
 
     fn crash(&mut self, desk: &mut Desk<Answer>) {

@@ -3,6 +3,7 @@
 mod access;
 pub(crate) mod human;
 mod model;
+mod story;
 pub(crate) mod style;
 mod summary;
 mod sweep;
@@ -11,5 +12,6 @@ pub(crate) mod text;
 
 pub use model::Report;
 pub(crate) use model::*;
+pub(crate) use story::{Story, StoryMessage};
 pub(crate) use summary::{Commands, Summary};
 pub(crate) use sweep::{SweepFailure, SweepMetric, SweepReport, SweepRow, SweepSummary};

@@ -8,9 +8,10 @@ mod watch;
 
 use std::io;
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 use std::time::Instant;
 
-use crate::engine::Place;
+use crate::engine::{Observer, Place};
 use crate::report::{Host, Outcome, Report};
 use crate::scenario::{Scenario, ScenarioError};
 use crate::value::ClockKind;
@@ -42,6 +43,7 @@ pub(crate) struct Options<'a> {
     pub limits: Limits<'a>,
     /// Called a few times a second, on the calling thread.
     pub progress: Option<&'a dyn Fn(Progress)>,
+    pub observer: Option<&'a Arc<dyn Observer>>,
 }
 
 impl Options<'_> {
@@ -84,7 +86,7 @@ pub(crate) fn execute(scenario: &Scenario, options: &Options) -> Result<Report, 
         ClockKind::Real => options.threads(),
     };
     let mut guard = Guard::new(options.limits);
-    let setting = part::setting(scenario, seed, true);
+    let setting = part::setting(scenario, seed, true, options.observer);
     let tally = part::audit(threads::perform(
         scenario, &setting, threads, options, &mut guard,
     )?);
@@ -109,7 +111,7 @@ pub(crate) fn simulate(scenario: &Scenario, seed: u64, place: &Place) -> Result<
     let began = Instant::now();
     let part = part::perform(
         scenario,
-        part::setting(scenario, seed, false),
+        part::setting(scenario, seed, false, None),
         place.clone(),
         None,
         || (),

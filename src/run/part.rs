@@ -4,7 +4,7 @@ use std::io;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use crate::engine::{self, Ending, Link, Place, Roster, Setting, Sheet, Stage};
+use crate::engine::{self, Ending, Link, Observer, Place, Roster, Setting, Sheet, Stage};
 use crate::lock::{Books, Firm, Market, Receipts};
 use crate::scenario::Scenario;
 
@@ -32,13 +32,19 @@ pub(crate) struct Part {
     books: Option<Books>,
 }
 
-pub(super) fn setting(scenario: &Scenario, seed: u64, series: bool) -> Arc<Setting> {
+pub(super) fn setting(
+    scenario: &Scenario,
+    seed: u64,
+    series: bool,
+    observer: Option<&Arc<dyn Observer>>,
+) -> Arc<Setting> {
     let spec = scenario.spec();
     Arc::new(Setting {
         seed,
         plan: spec.plan(),
         roster: Arc::new(Roster::new(spec.roles())),
         series,
+        observer: observer.cloned(),
     })
 }
 

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::engine::{Network, Stream};
+use crate::engine::{Network, Stream, Trip};
 use crate::value::{NEVER, Nanos};
 
 /// A message in flight.
@@ -12,6 +12,16 @@ use crate::value::{NEVER, Nanos};
 pub(super) struct Flight<M> {
     pub message: M,
     pub is_copy: bool,
+    sent: Nanos,
+}
+
+impl<M> Flight<M> {
+    pub fn trip(&self) -> Trip {
+        Trip {
+            is_copy: self.is_copy,
+            ..Trip::since(self.sent)
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -42,25 +52,21 @@ impl<M: Clone> Wire<M> {
 
     pub fn send(&mut self, message: M, now: Nanos) {
         if self.network.duplicate.happens(&mut self.random) {
-            self.launch(
-                Flight {
-                    message: message.clone(),
-                    is_copy: true,
-                },
-                now,
-            );
+            self.launch(Flight {
+                message: message.clone(),
+                is_copy: true,
+                sent: now,
+            });
         }
-        self.launch(
-            Flight {
-                message,
-                is_copy: false,
-            },
-            now,
-        );
+        self.launch(Flight {
+            message,
+            is_copy: false,
+            sent: now,
+        });
     }
 
-    fn launch(&mut self, flight: Flight<M>, now: Nanos) {
-        let lands = now + self.network.delay.draw(&mut self.random);
+    fn launch(&mut self, flight: Flight<M>) {
+        let lands = flight.sent + self.network.delay.draw(&mut self.random);
         // On a tie the original lands first, and takes the last place in the mailbox.
         let order = self.sent * 2 + u64::from(flight.is_copy);
         self.sent += u64::from(!flight.is_copy);

@@ -5,7 +5,8 @@ use std::rc::Rc;
 use super::dedupe::Dedupe;
 use super::network::Wire;
 use crate::engine::message::{Address, Reply};
-use crate::engine::{Actor, Desk, Exchange, Ticket, note};
+use crate::engine::observer::shown;
+use crate::engine::{Actor, Content, Desk, Exchange, Sight, Ticket, Trip, note};
 
 pub(super) struct Outlet<A: Actor> {
     pub exchange: Rc<Exchange<A>>,
@@ -44,7 +45,33 @@ impl<A: Actor> Outlet<A> {
         self.exchange
             .stage
             .digest((ticket.id(), ticket.attempt(), &reply));
-        match &reply {
+        let is_lost = self.partitioned || self.wire.as_mut().is_some_and(Wire::loses);
+        (self.exchange.stage).aside(|| self.tell_sent(desk, &ticket, &reply, is_lost));
+        match &mut self.wire {
+            _ if is_lost => {}
+            Some(wire) => wire.send((ticket.from, reply), desk.now),
+            None => self.exchange.reply(&ticket.from, reply),
+        }
+    }
+
+    /// Delivers the next reply in flight.
+    pub fn land(&mut self, desk: &Desk<A::Answer>) {
+        if let Some(flight) = self.wire.as_mut().and_then(Wire::land) {
+            let trip = flight.trip();
+            let (to, reply) = flight.message;
+            (self.exchange.stage).aside(|| self.show_reply(desk, &to, &reply, trip));
+            self.exchange.reply(&to, reply);
+        }
+    }
+
+    fn tell_sent(
+        &self,
+        desk: &Desk<A::Answer>,
+        ticket: &Ticket,
+        reply: &Reply<A::Answer>,
+        is_lost: bool,
+    ) {
+        match reply {
             Ok(answer) => note!(
                 debug,
                 desk => ticket,
@@ -55,20 +82,25 @@ impl<A: Actor> Outlet<A> {
             ),
             Err(failure) => note!(debug, desk => ticket, "{failure}"),
         }
-        if self.partitioned || self.wire.as_mut().is_some_and(Wire::loses) {
+        let sight = Sight::Replies(ticket.from.as_attempt(), ticket.handled);
+        self.exchange.stage.show(desk.id, desk.now, sight);
+        let trip = Trip::since(desk.now);
+        if is_lost {
             note!(debug, desk => ticket, "the reply is lost");
-        } else if let Some(wire) = &mut self.wire {
-            wire.send((ticket.from, reply), desk.now);
-        } else {
-            self.exchange.reply(&ticket.from, reply);
+            self.show_reply(desk, &ticket.from, reply, trip.lost());
+        } else if self.wire.is_none() {
+            self.show_reply(desk, &ticket.from, reply, trip);
         }
     }
 
-    /// Delivers the next reply in flight.
-    pub fn land(&mut self) {
-        if let Some(flight) = self.wire.as_mut().and_then(Wire::land) {
-            let (to, reply) = flight.message;
-            self.exchange.reply(&to, reply);
-        }
+    fn show_reply(
+        &self,
+        desk: &Desk<A::Answer>,
+        to: &Address,
+        reply: &Reply<A::Answer>,
+        trip: Trip,
+    ) {
+        let sight = Sight::Message(to.as_attempt(), trip, Content::Reply(shown(reply)));
+        self.exchange.stage.show(desk.id, desk.now, sight);
     }
 }

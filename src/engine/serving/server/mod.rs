@@ -3,6 +3,9 @@
 //! Events keep their own times. On the real clock the task may wake late and find several due; it
 //! then catches up in order, so that short services do not stretch to the timer's precision.
 
+mod outage;
+mod sights;
+
 use std::rc::Rc;
 
 use super::dedupe::{Dedupe, Ruling};
@@ -13,7 +16,7 @@ use super::network::Wire;
 use super::outlet::Outlet;
 use crate::engine::message::Envelope;
 use crate::engine::{
-    Actor, ActorConfig, Desk, Exchange, Failure, FaultKind, Stage, Stream, TaskId, Ticket,
+    Actor, ActorConfig, Desk, Exchange, Failure, FaultKind, Stage, Stream, TaskId, Ticket, Trip,
     WhenFull, note,
 };
 use crate::value::{Delay, NEVER, Nanos};
@@ -31,6 +34,7 @@ enum Event {
 
 struct Service<R> {
     envelope: Envelope<R>,
+    began: Nanos,
     takes: Nanos,
     ends: Nanos,
 }
@@ -146,7 +150,9 @@ impl<A: Actor> Server<A> {
                 envelope.from.attempt,
                 &envelope.request,
             ));
-            note!(debug, self.desk => self.ticket(&envelope, 0), "receives: {}", envelope.request);
+            let (this, seen, is_beyond_room) = (&*self, &envelope, requests >= room);
+            self.stage
+                .aside(move || this.tell_at_once(seen, is_beyond_room));
             if !A::is_question(&envelope.request) {
                 if requests >= room && envelope.deadline <= now {
                     continue;
@@ -201,8 +207,9 @@ impl<A: Actor> Server<A> {
             Event::ServiceEnds => self.end_service(),
             Event::ServiceBegins => self.begin_service(at),
             Event::RequestLands => self.land_request(at),
-            Event::ReplyLands => self.outlet.land(),
+            Event::ReplyLands => self.outlet.land(&self.desk),
             Event::Timer => {
+                self.stage.aside(|| self.show_chore(at, false));
                 self.actor.on_timer(&mut self.desk);
                 self.outlet.flush(&mut self.desk);
             }
@@ -245,10 +252,11 @@ impl<A: Actor> Server<A> {
             envelope.from.attempt,
             &envelope.request,
         ));
+        let trip = Trip::since(envelope.arrived);
         match &mut self.wire {
-            None => self.admit(envelope, false),
+            None => self.admit(envelope, trip),
             Some(wire) => match wire.loses() {
-                true => self.discard(&envelope, "is lost"),
+                true => self.lose(&envelope, trip),
                 false => wire.send(envelope, self.desk.now),
             },
         }
@@ -256,29 +264,26 @@ impl<A: Actor> Server<A> {
 
     fn land_request(&mut self, at: Nanos) {
         if let Some(flight) = self.wire.as_mut().and_then(Wire::land) {
+            let trip = flight.trip();
             self.admit(
                 Envelope {
                     arrived: at,
                     ..flight.message
                 },
-                flight.is_copy,
+                trip,
             );
             self.gauge(self.desk.now, self.mailbox.depth());
         }
     }
 
     #[inline]
-    fn admit(&mut self, envelope: Envelope<A::Request>, is_copy: bool) {
+    fn admit(&mut self, envelope: Envelope<A::Request>, trip: Trip) {
         let now = self.desk.now;
         if self.outlet.partitioned {
-            return self.discard(&envelope, "is lost");
+            return self.lose(&envelope, trip);
         }
-        let what = if is_copy {
-            "receives a copy"
-        } else {
-            "receives"
-        };
-        note!(debug, self.desk => self.ticket(&envelope, 0), "{what}: {}", envelope.request);
+        let (this, seen) = (&*self, &envelope);
+        self.stage.aside(move || this.tell_arrival(seen, trip));
         if self.faults.has(FaultKind::Crash) {
             self.refuse(&envelope, Failure::Crashed);
         } else if A::is_question(&envelope.request) {
@@ -291,7 +296,7 @@ impl<A: Actor> Server<A> {
                 // On the real clock it has already waited for this task to run.
                 self.load.waited += u128::from(self.stage.measured(arrived, now));
             }
-        } else if is_copy {
+        } else if trip.is_copy {
             self.discard(&envelope, "is a copy, and finds no room");
         } else if self.config.when_full == WhenFull::Wait {
             self.mailbox.lobby.push(envelope, now);
@@ -305,6 +310,8 @@ impl<A: Actor> Server<A> {
         while self.faults.is_running()
             && let Some(envelope) = self.questions.pop(self.desk.now)
         {
+            let now = self.desk.now;
+            self.stage.aside(|| self.show_service(&envelope, now, now));
             self.handle(envelope, 0);
         }
     }
@@ -318,11 +325,12 @@ impl<A: Actor> Server<A> {
             .faults
             .stretch(self.config.service.draw(&mut self.random))
         {
-            0 => self.complete(envelope, 0, at),
+            0 => self.complete(envelope, at, 0, at),
             takes => {
                 let ends = at.saturating_add(takes).min(NEVER - 1);
                 self.service = Some(Service {
                     envelope,
+                    began: at,
                     takes,
                     ends,
                 });
@@ -333,17 +341,20 @@ impl<A: Actor> Server<A> {
     fn end_service(&mut self) {
         if let Some(Service {
             envelope,
+            began,
             takes,
             ends,
         }) = self.service.take()
         {
             self.load.busy += u128::from(self.stage.measured(ends.saturating_sub(takes), ends));
-            self.complete(envelope, takes, ends);
+            self.complete(envelope, began, takes, ends);
         }
     }
 
     #[inline]
-    fn complete(&mut self, envelope: Envelope<A::Request>, took: Nanos, at: Nanos) {
+    fn complete(&mut self, envelope: Envelope<A::Request>, began: Nanos, took: Nanos, at: Nanos) {
+        let (this, seen) = (&*self, &envelope);
+        self.stage.aside(move || this.show_service(seen, began, at));
         self.since = at;
         self.load.requests += u64::from(self.stage.measures(at));
         self.handle(envelope, took);
@@ -384,56 +395,5 @@ impl<A: Actor> Server<A> {
     fn refuse(&mut self, envelope: &Envelope<A::Request>, failure: Failure) {
         self.outlet
             .send(&self.desk, self.ticket(envelope, 0), Err(failure));
-    }
-
-    fn discard(&self, envelope: &Envelope<A::Request>, why: &str) {
-        note!(debug, self.desk => self.ticket(envelope, 0), "the request {why}");
-    }
-
-    fn meet_fault(&mut self) {
-        let (was_running, was_down) = (self.faults.is_running(), self.faults.has(FaultKind::Crash));
-        let Some(edge) = self.faults.advance() else {
-            return;
-        };
-        match edge.lasts {
-            Some(lasts) => note!(warn, self.desk, lasts, "{} begins", edge.kind),
-            None => note!(warn, self.desk, "{} ends", edge.kind),
-        }
-        self.outlet.partitioned = self.faults.has(FaultKind::Partition);
-        match (was_down, self.faults.has(FaultKind::Crash)) {
-            (false, true) => self.crash(),
-            (true, false) => self.actor.restart(&mut self.desk),
-            _ => {}
-        }
-        self.outlet.flush(&mut self.desk);
-        let running = self.faults.is_running();
-        if running != was_running {
-            if running && let Some(service) = &mut self.service {
-                service.ends = service
-                    .ends
-                    .saturating_add(edge.at.saturating_sub(self.since))
-                    .min(NEVER - 1);
-            }
-            self.since = edge.at;
-            self.mailbox
-                .set_free(running && self.service.is_none(), self.desk.now);
-            self.answer_questions();
-        }
-    }
-
-    fn crash(&mut self) {
-        let now = self.desk.now;
-        let mut served = self.service.take().map(|service| service.envelope);
-        while let Some(envelope) = served
-            .take()
-            .or_else(|| self.mailbox.evict(now))
-            .or_else(|| self.questions.pop(now))
-        {
-            self.refuse(&envelope, Failure::Crashed);
-        }
-        self.actor.crash(&mut self.desk);
-        if let Some(dedupe) = &mut self.outlet.dedupe {
-            dedupe.crash(|request, answer| self.actor.remembers(request, answer));
-        }
     }
 }

@@ -1,0 +1,125 @@
+//! The hook by which something outside a run sees its messages, service and faults.
+
+use std::fmt::{self, Display};
+
+use super::message::Reply;
+use super::{FaultKind, RequestId, Roster, TaskId};
+use crate::value::Nanos;
+
+/// Sees what happens in a run, from the threads of all its parts, and cannot change it.
+///
+/// A cause is always seen before its effect.
+pub(crate) trait Observer: Send + Sync {
+    /// `task` saw this at the time `at`.
+    fn see(&self, roster: &Roster, task: TaskId, at: Nanos, sight: Sight<'_>);
+
+    /// Whether the run has been logged already, so that its parts must log nothing.
+    fn is_replay(&self) -> bool {
+        false
+    }
+}
+
+impl fmt::Debug for dyn Observer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Observer")
+    }
+}
+
+/// One sending of a request.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Attempt {
+    pub request: RequestId,
+    /// Counts from 1.
+    pub number: u32,
+}
+
+/// What a task tells an [`Observer`]. The first two come from clients, and the rest from actors.
+#[derive(Clone, Copy)]
+pub(crate) enum Sight<'a> {
+    Sends(Attempt, &'a dyn Display),
+    /// The attempt is over, and any later reply to it is ignored.
+    Hears(Attempt, Reply<&'a dyn Display>),
+    /// A message to or from the actor has arrived, or is lost.
+    Message(Attempt, Trip, Content<'a>),
+    /// A request has been served, or a crash has dropped it.
+    Served(Attempt, Turn, &'a dyn Display),
+    /// The actor replies to a request that it handled at this time.
+    Replies(Attempt, Nanos),
+    /// Work beside service has ended, or a crash has cut it.
+    Chore {
+        chore: Chore,
+        cut: bool,
+    },
+    /// A fault begins.
+    Fault {
+        kind: FaultKind,
+        lasts: Nanos,
+    },
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Content<'a> {
+    Request(&'a dyn Display),
+    Reply(Reply<&'a dyn Display>),
+}
+
+impl Display for Content<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Request(text) | Self::Reply(Ok(text)) => text.fmt(f),
+            Self::Reply(Err(failure)) => failure.fmt(f),
+        }
+    }
+}
+
+/// A message's way through the network.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Trip {
+    pub sent: Nanos,
+    /// Whether the network made this message, as a copy of another.
+    pub is_copy: bool,
+    pub is_lost: bool,
+}
+
+impl Trip {
+    /// An original that arrives.
+    pub fn since(sent: Nanos) -> Self {
+        Self {
+            sent,
+            is_copy: false,
+            is_lost: false,
+        }
+    }
+
+    pub(super) fn lost(self) -> Self {
+        Self {
+            is_lost: true,
+            ..self
+        }
+    }
+}
+
+/// A request's way through a mailbox.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Turn {
+    pub arrived: Nanos,
+    /// When its service began, if it did.
+    pub began: Option<Nanos>,
+    /// Whether a crash dropped it.
+    pub cut: bool,
+}
+
+/// Work that an actor does beside service, until its timer is due.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Chore {
+    pub name: &'static str,
+    pub began: Nanos,
+}
+
+/// A reply of any game, as an observer sees it.
+pub(super) fn shown<T: Display>(reply: &Reply<T>) -> Reply<&dyn Display> {
+    match reply {
+        Ok(answer) => Ok(answer),
+        Err(failure) => Err(*failure),
+    }
+}

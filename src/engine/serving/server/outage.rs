@@ -1,0 +1,59 @@
+//! What a fault does to a server when it begins or ends.
+
+use super::Server;
+use crate::engine::{Actor, Failure, FaultKind, Sight, note};
+use crate::value::{NEVER, Nanos};
+
+impl<A: Actor> Server<A> {
+    pub(super) fn meet_fault(&mut self) {
+        let (was_running, was_down) = (self.faults.is_running(), self.faults.has(FaultKind::Crash));
+        let Some(edge) = self.faults.advance() else {
+            return;
+        };
+        match edge.lasts {
+            Some(lasts) => {
+                let kind = edge.kind;
+                note!(warn, self.desk, lasts, "{kind} begins");
+                self.show(edge.at, Sight::Fault { kind, lasts });
+            }
+            None => note!(warn, self.desk, "{} ends", edge.kind),
+        }
+        self.outlet.partitioned = self.faults.has(FaultKind::Partition);
+        match (was_down, self.faults.has(FaultKind::Crash)) {
+            (false, true) => self.crash(edge.at),
+            (true, false) => self.actor.restart(&mut self.desk),
+            _ => {}
+        }
+        self.outlet.flush(&mut self.desk);
+        let running = self.faults.is_running();
+        if running != was_running {
+            if running && let Some(service) = &mut self.service {
+                service.ends = service
+                    .ends
+                    .saturating_add(edge.at.saturating_sub(self.since))
+                    .min(NEVER - 1);
+            }
+            self.since = edge.at;
+            self.mailbox
+                .set_free(running && self.service.is_none(), self.desk.now);
+            self.answer_questions();
+        }
+    }
+
+    fn crash(&mut self, at: Nanos) {
+        let now = self.desk.now;
+        if let Some(service) = self.service.take() {
+            self.show_dropped(&service.envelope, Some(service.began), at);
+            self.refuse(&service.envelope, Failure::Crashed);
+        }
+        while let Some(envelope) = self.mailbox.evict(now).or_else(|| self.questions.pop(now)) {
+            self.show_dropped(&envelope, None, at);
+            self.refuse(&envelope, Failure::Crashed);
+        }
+        self.show_chore(at, true);
+        self.actor.crash(&mut self.desk);
+        if let Some(dedupe) = &mut self.outlet.dedupe {
+            dedupe.crash(|request, answer| self.actor.remembers(request, answer));
+        }
+    }
+}

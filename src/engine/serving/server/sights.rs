@@ -1,0 +1,85 @@
+//! What a server tells the log and the observer.
+
+use super::Server;
+use crate::engine::message::Envelope;
+use crate::engine::{Actor, Content, Sight, Trip, Turn, note};
+use crate::value::Nanos;
+
+impl<A: Actor> Server<A> {
+    pub(super) fn tell_arrival(&self, envelope: &Envelope<A::Request>, trip: Trip) {
+        let what = if trip.is_copy {
+            "receives a copy"
+        } else {
+            "receives"
+        };
+        note!(debug, self.desk => self.ticket(envelope, 0), "{what}: {}", envelope.request);
+        self.show_request(envelope, trip);
+    }
+
+    /// Tells of a request that is served as it arrives, unless it was withdrawn for want of room.
+    pub(super) fn tell_at_once(&self, envelope: &Envelope<A::Request>, is_beyond_room: bool) {
+        let now = self.desk.now;
+        self.tell_arrival(envelope, Trip::since(envelope.arrived));
+        if !is_beyond_room || envelope.deadline > now || A::is_question(&envelope.request) {
+            self.show_service(envelope, now, now);
+        }
+    }
+
+    pub(super) fn lose(&self, envelope: &Envelope<A::Request>, trip: Trip) {
+        self.discard(envelope, "is lost");
+        self.show_request(envelope, trip.lost());
+    }
+
+    pub(super) fn discard(&self, envelope: &Envelope<A::Request>, why: &str) {
+        note!(debug, self.desk => self.ticket(envelope, 0), "the request {why}");
+    }
+
+    pub(super) fn show_service(&self, envelope: &Envelope<A::Request>, began: Nanos, ended: Nanos) {
+        self.show_turn(envelope, Some(began), ended, false);
+    }
+
+    pub(super) fn show_dropped(
+        &self,
+        envelope: &Envelope<A::Request>,
+        began: Option<Nanos>,
+        at: Nanos,
+    ) {
+        self.show_turn(envelope, began, at, true);
+    }
+
+    pub(super) fn show_chore(&self, at: Nanos, cut: bool) {
+        if let Some(chore) = self.actor.chore() {
+            self.show(at, Sight::Chore { chore, cut });
+        }
+    }
+
+    pub(super) fn show(&self, at: Nanos, sight: Sight<'_>) {
+        self.stage.show(self.desk.id, at, sight);
+    }
+
+    fn show_request(&self, envelope: &Envelope<A::Request>, trip: Trip) {
+        let content = Content::Request(&envelope.request);
+        self.show(
+            envelope.arrived,
+            Sight::Message(envelope.from.as_attempt(), trip, content),
+        );
+    }
+
+    fn show_turn(
+        &self,
+        envelope: &Envelope<A::Request>,
+        began: Option<Nanos>,
+        at: Nanos,
+        cut: bool,
+    ) {
+        let turn = Turn {
+            arrived: envelope.arrived,
+            began,
+            cut,
+        };
+        self.show(
+            at,
+            Sight::Served(envelope.from.as_attempt(), turn, &envelope.request),
+        );
+    }
+}

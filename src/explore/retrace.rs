@@ -1,0 +1,245 @@
+//! Replays a failed virtual run, to tell which messages led to its first violation.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use rustc_hash::FxHashMap;
+use tracing::Dispatch;
+
+use crate::engine::{Attempt, Content, Failure, Observer, Roster, Sight, TaskId, Trip};
+use crate::report::{Example, Outcome, Report, Story, StoryMessage};
+use crate::run::{self, Limits, Options};
+use crate::scenario::Scenario;
+use crate::value::{ClockKind, Nanos, seconds};
+
+/// How many messages a story keeps.
+const MOST_MESSAGES: usize = 40;
+
+/// The story of the earliest violation in `report`, which is of a run of `scenario`.
+///
+/// There is none for the real clock, which does not repeat, or if `limits` cut the replay short.
+pub(crate) fn retrace(scenario: &Scenario, report: &Report, limits: Limits) -> Option<Story> {
+    if report.clock != ClockKind::Virtual || report.outcome != Outcome::Failed {
+        return None;
+    }
+    let violation = report.first_violation()?.clone();
+    let seed = ("seed".to_owned(), format!("\"{}\"", report.seed));
+    let scenario = scenario.with(&[seed]).ok()?;
+    let witness = Arc::new(Witness {
+        violation,
+        notes: Mutex::default(),
+    });
+    let observer: Arc<dyn Observer> = witness.clone();
+    let options = Options {
+        limits,
+        observer: Some(&observer),
+        ..Options::default()
+    };
+    // The parts keep quiet by themselves, but the audit is on this thread.
+    let execute = || run::execute(&scenario, &options);
+    let replay = tracing::dispatcher::with_default(&Dispatch::none(), execute).ok()?;
+    (replay.outcome == Outcome::Failed).then(|| witness.story())
+}
+
+/// Watches the task that a violation names.
+struct Witness {
+    violation: Example,
+    notes: Mutex<Notes>,
+}
+
+#[derive(Default)]
+struct Notes {
+    /// The watched task, once it has been seen.
+    task: Option<TaskId>,
+    /// The attempt that each client waits for.
+    awaited: FxHashMap<TaskId, Attempt>,
+    /// By the time sent, then in the order seen.
+    messages: BTreeMap<(Nanos, u64), StoryMessage>,
+    seen: u64,
+}
+
+impl Witness {
+    fn story(&self) -> Story {
+        let notes = self.notes.lock().unwrap_or_else(PoisonError::into_inner);
+        Story {
+            task: self.violation.task.clone(),
+            violation: self.violation.clone(),
+            omitted: notes.seen - notes.messages.len() as u64,
+            messages: notes.messages.values().cloned().collect(),
+        }
+    }
+
+    fn watches(&self, notes: &mut Notes, roster: &Roster, task: TaskId) -> bool {
+        if notes.task.is_none() && roster.name(task).to_string() == self.violation.task {
+            notes.task = Some(task);
+        }
+        notes.task == Some(task)
+    }
+
+    /// Whether a message came before the violation. Within its instant, requests tell the order.
+    fn precedes(&self, sent: Nanos, attempt: Attempt) -> bool {
+        let Example { at, request, .. } = self.violation;
+        let is_later = request.is_some_and(|blamed| attempt.request.number > blamed);
+        seconds(sent) < at || (seconds(sent) == at && !is_later)
+    }
+
+    /// Makes room by dropping the oldest message, but those of the blamed request last.
+    fn keep(&self, notes: &mut Notes, sent: Nanos, message: StoryMessage) {
+        notes.messages.insert((sent, notes.seen), message);
+        notes.seen += 1;
+        if notes.messages.len() > MOST_MESSAGES {
+            let is_blamed = |it: &StoryMessage| Some(it.request) == self.violation.request;
+            let others = notes.messages.extract_if(.., |_, it| !is_blamed(it));
+            if others.take(1).count() == 0 {
+                notes.messages.pop_first();
+            }
+        }
+    }
+}
+
+impl Observer for Witness {
+    fn see(&self, roster: &Roster, task: TaskId, at: Nanos, sight: Sight<'_>) {
+        let notes = &mut *self.notes.lock().unwrap_or_else(PoisonError::into_inner);
+        let (attempt, trip, content) = match sight {
+            Sight::Sends(attempt, _) => {
+                notes.awaited.insert(task, attempt);
+                return;
+            }
+            Sight::Hears(attempt, reply) => {
+                notes.awaited.remove(&task);
+                let Err(Failure::TimedOut) = reply else {
+                    return;
+                };
+                (attempt, Trip::since(at), Content::Reply(reply))
+            }
+            Sight::Message(attempt, trip, content) => (attempt, trip, content),
+            _ => return,
+        };
+        let client = attempt.request.client;
+        if !self.precedes(trip.sent, attempt)
+            || !(self.watches(notes, roster, client) || self.watches(notes, roster, task))
+        {
+            return;
+        }
+        let is_late = task != client && notes.awaited.get(&client) != Some(&attempt);
+        let (from, to) = match content {
+            Content::Request(_) => (client, task),
+            Content::Reply(_) => (task, client),
+        };
+        let message = StoryMessage {
+            sent: seconds(trip.sent),
+            arrived: (!trip.is_lost).then(|| seconds(at)),
+            from: roster.name(from).to_string(),
+            to: roster.name(to).to_string(),
+            request: attempt.request.number,
+            attempt: attempt.number,
+            text: caption(content, trip, is_late),
+        };
+        self.keep(notes, trip.sent, message);
+    }
+
+    fn is_replay(&self) -> bool {
+        true
+    }
+}
+
+fn caption(content: Content<'_>, trip: Trip, is_late: bool) -> String {
+    let is_ignored = is_late && !trip.is_lost && matches!(content, Content::Reply(_));
+    let remark = match (trip.is_copy, is_ignored) {
+        (true, true) => " (late copy)",
+        (true, false) => " (copy)",
+        (false, true) => " (late)",
+        (false, false) => "",
+    };
+    format!("{content}{remark}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn story(text: &str) -> Option<Story> {
+        let scenario: Scenario = text.parse().unwrap();
+        retrace(&scenario, &run::run(&scenario).unwrap(), Limits::default())
+    }
+
+    /// Each message with its times in milliseconds.
+    fn lines(story: &Story) -> Vec<String> {
+        let ms = |time: f64| format!("{:.0}", time * 1e3);
+        let line = |it: &StoryMessage| {
+            let (sent, arrived) = (ms(it.sent), it.arrived.map_or("lost".to_owned(), ms));
+            let (from, to, attempt, text) = (&it.from[..1], &it.to[..1], it.attempt, &it.text);
+            let words = text
+                .split(' ')
+                .filter(|word| !word.contains(|c: char| c.is_numeric()));
+            let text = Vec::from_iter(words).join(" ");
+            format!("{sent}-{arrived} {from}>{to} #{attempt} {text}")
+        };
+        story.messages.iter().map(line).collect()
+    }
+
+    const WRONG: &str = "steps = ['buy', { expect = 'unlocked' }]";
+
+    #[test]
+    fn a_story_shows_losses_timeouts_retries_and_late_answers() {
+        let story = story(&format!(
+            "network.delay = '1ms'
+            firm.service = '4ms'
+            faults = [
+                {{ kind = 'partition', target = 'firm', at = '0', for = '5ms' }},
+                {{ kind = 'pause', target = 'firm', at = '10ms', for = '6ms' }},
+            ]
+            [[buyers]]
+            timeout = '10ms'
+            retries = 2
+            {WRONG}"
+        ));
+        let expected = [
+            "0-lost b>f #1 buy",
+            "10-10 b>b #1 timed out",
+            "10-11 b>f #2 buy",
+            "20-20 b>b #2 timed out",
+            "20-21 f>b #2 sold (late)",
+            "20-21 b>f #3 buy",
+            "25-26 f>b #3 sold",
+        ];
+        let mut lines = lines(&story.unwrap());
+        lines.sort_by_key(|line| expected.iter().position(|it| it == line));
+        assert_eq!(lines, expected);
+    }
+
+    #[test]
+    fn a_story_shows_copies_and_failures() {
+        let story = story(&format!(
+            "network = {{ delay = '1ms', duplicate = 1 }}
+            faults = [{{ kind = 'crash', target = 'firm', at = '0', for = '2ms' }}]
+            [[buyers]]
+            retries = 1
+            {WRONG}"
+        ));
+        let lines = lines(&story.unwrap());
+        for line in [
+            "0-1 b>f #1 buy (copy)",
+            "1-2 f>b #1 failed: the actor crashed",
+        ] {
+            assert!(lines.iter().any(|it| it == line), "{lines:#?}");
+        }
+    }
+
+    #[test]
+    fn a_long_story_keeps_its_end_even_within_one_instant() {
+        let buys = "'buy', ".repeat(30);
+        let steps = format!("[{buys}{{ expect = 'unlocked' }}, 'buy']");
+        let story = story(&format!("[[buyers]]\ncount = 3\nsteps = {steps}")).unwrap();
+        assert_eq!((story.omitted, story.messages.len()), (20, 40));
+        let requests = story.messages.iter().map(|it| it.request);
+        assert!(requests.eq((11..=30).flat_map(|request| [request; 2])));
+        assert!((story.messages.iter()).all(|it| it.from == story.task || it.to == story.task));
+    }
+
+    #[test]
+    fn only_a_violation_in_virtual_time_has_a_story() {
+        assert_eq!(story("[[buyers]]"), None);
+        assert_eq!(story(&format!("clock = 'real'\n[[buyers]]\n{WRONG}")), None);
+    }
+}
