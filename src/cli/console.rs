@@ -1,5 +1,6 @@
 //! Standard output. `println!` panics on a closed pipe, so commands print through here.
 
+use std::env;
 use std::fmt::Display;
 use std::io::Write;
 
@@ -7,6 +8,18 @@ use super::Error;
 use super::destination::Destination;
 use crate::report::style::WARN;
 use crate::report::text::Escaped;
+
+/// How many columns standard output has: `COLUMNS`, or else the terminal's, or else 80.
+pub(super) fn width() -> usize {
+    let stated = env::var("COLUMNS")
+        .ok()
+        .and_then(|text| text.parse::<u16>().ok());
+    let measured = || Some(::console::Term::stdout().size_checked()?.1);
+    stated
+        .filter(|&it| it > 0)
+        .or_else(measured)
+        .map_or(80, usize::from)
+}
 
 /// Prints styled text, without its styles unless a terminal wants them.
 pub(super) fn print(text: impl Display) -> Result<(), Error> {

@@ -18,6 +18,7 @@ mod solve;
 mod source;
 mod stress;
 mod sweep;
+mod trace;
 
 use std::process::ExitCode;
 

@@ -18,14 +18,18 @@ impl ReportArgs {
     /// Checks every destination now, so that no long run ends with nowhere to go.
     pub fn prepare(&self, destinations: &mut Destinations) -> Result<Presenter, Error> {
         let json = (self.json.as_deref()).map(|path| destinations.claim("--json", path));
+        let json = json.transpose()?;
         Ok(Presenter {
-            json: json.transpose()?,
+            prints_summary: json != Some(Destination::Stdout),
+            json,
         })
     }
 }
 
 /// Where a report will go.
 pub(super) struct Presenter {
+    /// Not when a document goes to standard output.
+    pub prints_summary: bool,
     json: Option<Destination>,
 }
 
@@ -33,8 +37,12 @@ impl Presenter {
     /// Writes every form, even if one fails, and gives the report's exit code.
     pub fn present(&self, report: &Report, commands: &Commands) -> Result<Exit, Error> {
         let json = (self.json.as_ref()).map(|json| json.write(&(report.to_json() + "\n")));
-        if self.json != Some(Destination::Stdout) {
-            console::print(Summary { report, commands })?;
+        if self.prints_summary {
+            console::print(Summary {
+                report,
+                commands,
+                width: console::width(),
+            })?;
         }
         json.transpose()?;
         Ok(match report.outcome {

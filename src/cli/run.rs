@@ -11,6 +11,7 @@ use super::present::ReportArgs;
 use super::progress::Bar;
 use super::shell::CommandLine;
 use super::source::{Overrides, Source};
+use super::trace::{Trace, TraceArgs};
 use super::{Error, Exit};
 use crate::report::{Commands, Outcome, Report};
 use crate::run::{self, Options, Progress, RunError};
@@ -46,6 +47,8 @@ pub(super) struct RunArgs {
     #[command(flatten)]
     report: ReportArgs,
     #[command(flatten)]
+    trace: TraceArgs,
+    #[command(flatten)]
     log: LogArgs,
 }
 
@@ -59,16 +62,21 @@ impl RunArgs {
         replay: CommandLine,
         shrink: Option<CommandLine>,
     ) -> Result<Exit, Error> {
-        let presenter = self.report.prepare(&mut destinations)?;
-        let options = self.machine.engage()?;
+        let mut presenter = self.report.prepare(&mut destinations)?;
+        let trace = self.trace.begin(&mut destinations)?;
+        presenter.prints_summary &= !trace.as_ref().is_some_and(Trace::is_printed);
+        let observer = trace.as_ref().map(Trace::observer);
+        let mut options = self.machine.engage()?;
+        options.observer = observer.as_ref();
         let log = self.log.start(scenario, &mut destinations)?;
 
         let report = self.watch(scenario, options);
-        // A log that could not be written is an error, but no reason to withhold the report.
+        // A log or trace that could not be written is an error, but no reason to withhold the report.
         let logged = log.finish();
-        let report = report?;
+        let mut report = report?;
+        let traced = trace.map_or(Ok(()), |trace| trace.finish(&mut report));
         let exit = presenter.present(&report, &self.commands(&report, replay, shrink))?;
-        logged.map(|()| exit)
+        logged.and(traced).map(|()| exit)
     }
 
     /// Completes the commands that apply to this report.

@@ -109,7 +109,7 @@ impl Roster {
         })
     }
 
-    pub(super) fn role_name(&self, task: TaskId) -> &str {
+    pub fn role_name(&self, task: TaskId) -> &str {
         &self.roles[usize::from(task.role().0)].0.name
     }
 

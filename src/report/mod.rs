@@ -1,6 +1,7 @@
 //! What a run found, and the forms it is shown in.
 
 mod access;
+pub(crate) mod bars;
 pub(crate) mod human;
 mod model;
 mod story;
@@ -9,6 +10,7 @@ mod summary;
 mod sweep;
 pub(crate) mod table;
 pub(crate) mod text;
+pub(crate) mod trace;
 
 pub use model::Report;
 pub(crate) use model::*;

@@ -4,6 +4,7 @@ mod assemble;
 mod memory;
 mod part;
 mod threads;
+mod trace;
 mod watch;
 
 use std::io;
@@ -17,6 +18,7 @@ use crate::scenario::{Scenario, ScenarioError};
 use crate::value::ClockKind;
 
 pub(crate) use memory::default_memory_limit;
+pub(crate) use trace::Tracer;
 pub(crate) use watch::{Cut, Guard, Limits, Progress, ROUND};
 
 /// The most threads that a run may use.

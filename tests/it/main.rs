@@ -19,3 +19,4 @@ mod shrink;
 mod solve;
 mod stress;
 mod sweep;
+mod trace;

@@ -1,8 +1,10 @@
 //! The report as a person reads it in a terminal.
 
+mod histograms;
 mod metrics;
 #[cfg(test)]
 mod tests;
+mod timeline;
 mod verdicts;
 
 use std::fmt::{self, Display};
@@ -17,6 +19,8 @@ use crate::value::{ClockKind, Unit};
 pub(crate) struct Summary<'a> {
     pub report: &'a Report,
     pub commands: &'a Commands,
+    /// The columns that plots may take.
+    pub width: usize,
 }
 
 /// The shell commands that take a run further.
@@ -37,6 +41,7 @@ impl Display for Summary<'_> {
         for table in metrics::tables(report) {
             write!(f, "\n{table}")?;
         }
+        plots(f, report, self.width)?;
         verdicts::checks(f, &report.checks)?;
         verdicts::thresholds(f, &report.thresholds)?;
         writeln!(f)?;
@@ -47,6 +52,11 @@ impl Display for Summary<'_> {
         self.verdict(f)?;
         self.next_steps(f)
     }
+}
+
+fn plots(f: &mut fmt::Formatter<'_>, report: &Report, width: usize) -> fmt::Result {
+    timeline::write(f, report.series.as_deref().unwrap_or_default(), width)?;
+    histograms::write(f, report, width)
 }
 
 impl Summary<'_> {

@@ -55,6 +55,7 @@ fn troubled() -> Report {
 fn a_troubled_run_reads_at_a_glance() {
     let summary = Summary {
         report: &troubled(),
+        width: 80,
         commands: &Commands {
             replay: "parlor run rush.toml --seed 18446744073709551615".to_owned(),
             ..Commands::default()
@@ -69,7 +70,12 @@ fn a_real_run_leads_with_throughput_and_memory() {
     report.clock = ClockKind::Real;
     report.host.peak_memory = Some(45_200_000);
     let (report, commands) = (&report, &Commands::default());
-    let text = Summary { report, commands }.to_string();
+    let text = Summary {
+        report,
+        commands,
+        width: 80,
+    }
+    .to_string();
     let text = anstream::adapter::strip_str(&text).to_string();
     assert_eq!(
         text.lines().nth(1),
@@ -85,4 +91,58 @@ fn a_report_answers_by_metric_name() {
     assert_eq!(report.metric("firm.recover.latency.p99"), None);
     assert_eq!(report.metric("firm.unknown"), None);
     assert_eq!(report, serde_json::from_str(&report.to_json()).unwrap());
+}
+
+/// Latency that climbs by 1 ms a second, but for a gap, and a histogram of each kind.
+fn plotted(samples: u64, width: usize) -> String {
+    let mut report = troubled();
+    let point = |at: u32| {
+        let p99 = (!(10..15).contains(&at)).then_some(f64::from(at + 1) / 1e3);
+        json!({ "at": at, "sent": 0, "ok": samples, "failed": 0, "mailbox": 0, "p99": p99 })
+    };
+    report.series = serde_json::from_value((0..32).map(point).collect()).unwrap();
+    let bins = |values: &[f64]| {
+        let bin = |(&value, nth)| crate::value::Bin {
+            from: value,
+            to: value,
+            count: samples * nth,
+        };
+        values.iter().zip(1..).map(bin).collect()
+    };
+    report.histograms.extend([
+        (
+            format!("bingo.\n{}.calls", "語".repeat(30)),
+            bins(&[5.0, 6.0, 20.0]),
+        ),
+        (
+            "firm.buy.latency".to_owned(),
+            bins(&[0.0, 0.001, 0.0011, 0.1]),
+        ),
+        ("mastermind.club.guesses".to_owned(), bins(&[3.0, 5.0])),
+    ]);
+    let text = fmt::from_fn(|f| plots(f, &report, width)).to_string();
+    anstream::adapter::strip_str(&text).to_string()
+}
+
+#[test]
+fn plots_show_the_course_and_the_shapes() {
+    insta::assert_snapshot!(plotted(10, 80));
+}
+
+#[test]
+fn plots_keep_to_any_width() {
+    for width in 0..200 {
+        let text = plotted(1_000_000, width);
+        assert!(
+            text.lines()
+                .all(|line| console::measure_text_width(line) <= width),
+            "{text}"
+        );
+        assert!(width < 40 || text.contains('█'));
+    }
+}
+
+#[test]
+fn a_few_samples_get_no_plot() {
+    assert_eq!(plotted(1, 80), "");
 }

@@ -1,0 +1,80 @@
+//! `--trace`: its flags, and the file that it streams to.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::Error;
+use super::destination::{Destination, Destinations, Draft};
+use crate::engine::Observer;
+use crate::report::Report;
+use crate::report::human::Span;
+use crate::report::trace::SMALLEST_LIMIT;
+use crate::run::Tracer;
+use crate::value::Size;
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Report")]
+pub(super) struct TraceArgs {
+    /// Write every request as Chrome trace JSON, for Perfetto; `-` prints it instead of the summary
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
+    /// Stop the trace at this size; the run goes on
+    #[arg(long, value_name = "SIZE", default_value = "256MB", value_parser = limit, requires = "trace")]
+    trace_limit: Size,
+}
+
+fn limit(text: &str) -> Result<Size, String> {
+    match text.parse::<Size>() {
+        Ok(Size(..SMALLEST_LIMIT)) => Err(format!("write at least {}", Size(SMALLEST_LIMIT))),
+        size => size.map_err(|error| error.to_string()),
+    }
+}
+
+impl TraceArgs {
+    /// Begins the trace, if one is wanted.
+    pub fn begin(&self, destinations: &mut Destinations) -> Result<Option<Trace>, Error> {
+        let Some(path) = &self.trace else {
+            return Ok(None);
+        };
+        let destination = destinations.claim("--trace", path)?;
+        let draft = destination
+            .begin()
+            .map_err(|error| destination.error(error))?;
+        Ok(Some(Trace {
+            tracer: Arc::new(Tracer::begin(draft, self.trace_limit.0)),
+            limit: self.trace_limit,
+            destination,
+        }))
+    }
+}
+
+/// A trace being written. Unless it is finished, its file never appears.
+pub(super) struct Trace {
+    tracer: Arc<Tracer<Draft>>,
+    limit: Size,
+    destination: Destination,
+}
+
+impl Trace {
+    pub fn observer(&self) -> Arc<dyn Observer> {
+        self.tracer.clone()
+    }
+
+    pub fn is_printed(&self) -> bool {
+        self.destination == Destination::Stdout
+    }
+
+    /// Puts the file in place, and warns in `report` if it holds only a part of the run.
+    pub fn finish(self, report: &mut Report) -> Result<(), Error> {
+        let written = self.tracer.finish().and_then(|(draft, stopped)| {
+            report.warnings.extend(stopped.map(|at| {
+                let (limit, at) = (self.limit, Span(at));
+                format!(
+                    "the trace stops {at} into the run, at its limit of {limit}; see --trace-limit"
+                )
+            }));
+            draft.finish()
+        });
+        self.destination.outcome(written)
+    }
+}

@@ -1,0 +1,101 @@
+//! The summary's histograms, side by side where they fit.
+
+use std::fmt;
+
+use console::{Alignment, pad_str, truncate_str};
+
+use crate::report::Report;
+use crate::report::bars::Bars;
+use crate::report::human::Span;
+use crate::report::style::STRONG;
+use crate::report::text::Escaped;
+use crate::value::Bin;
+
+/// Fewer samples than this have no shape to speak of.
+const FEWEST_SAMPLES: u64 = 20;
+const MOST_HISTOGRAMS: usize = 6;
+const MOST_ROWS: usize = 8;
+const SHORTEST_BAR: usize = 4;
+/// The least width of a histogram that has another beside it, with the gap between them.
+const COLUMN: usize = 40;
+const GAP: usize = 3;
+
+pub(super) fn write(f: &mut fmt::Formatter<'_>, report: &Report, width: usize) -> fmt::Result {
+    let abreast = (width / COLUMN).clamp(1, 3);
+    let column = (width + GAP) / abreast;
+    let plots =
+        (report.histograms.iter()).filter_map(|(name, bins)| plot(name, bins, column - GAP));
+    for plots in Vec::from_iter(plots.take(MOST_HISTOGRAMS)).chunks(abreast) {
+        writeln!(f)?;
+        let height = plots.iter().map(|plot| plot.lines().count()).max();
+        for line in 0..height.unwrap_or_default() {
+            let cells = plots
+                .iter()
+                .map(|plot| plot.lines().nth(line).unwrap_or_default());
+            let line: String = cells
+                .map(|cell| pad_str(cell, column, Alignment::Left, None))
+                .collect();
+            writeln!(f, "{}", line.trim_end())?;
+        }
+    }
+    Ok(())
+}
+
+/// One distribution under its name, if it is worth a plot and there is room for one.
+fn plot(name: &str, bins: &[Bin], width: usize) -> Option<String> {
+    if bins.len() < 2 || bins.iter().map(|bin| bin.count).sum::<u64>() < FEWEST_SAMPLES {
+        return None;
+    }
+    let (title, measure) = name.rsplit_once('.')?;
+    let (heads, rows) = match measure {
+        "latency" => (["latency", "requests"], by_ratio(bins)),
+        "calls" => (["calls", "games"], by_step(bins)),
+        "guesses" if !title.contains(".players.") => (["guesses", "games"], by_step(bins)),
+        _ => return None,
+    };
+    let title = Escaped(title).to_string();
+    let title = truncate_str(&title, width, "…");
+    let bars = Bars { heads, rows, width };
+    (bars.room() >= SHORTEST_BAR).then(|| format!("{STRONG}{title}{STRONG:#}\n{bars}"))
+}
+
+/// Rows for whole numbers, each with equally many of them.
+fn by_step(bins: &[Bin]) -> Vec<(String, u64)> {
+    let (least, most) = (bins[0].from as usize, bins[bins.len() - 1].to as usize);
+    let step = (most - least + 1).div_ceil(MOST_ROWS);
+    let row = |from| {
+        let to = from + step - 1;
+        let within = bins
+            .iter()
+            .filter(|bin| (from..=to).contains(&(bin.from as usize)));
+        (range(from, to), within.map(|bin| bin.count).sum())
+    };
+    (least..=most).step_by(step).map(row).collect()
+}
+
+/// Rows for times, which are spread over equal ratios. Each tells the range of its own samples.
+fn by_ratio(bins: &[Bin]) -> Vec<(String, u64)> {
+    let least = bins
+        .iter()
+        .map(|bin| bin.to)
+        .find(|&to| to > 0.0)
+        .unwrap_or(1.0);
+    let ratio = bins[bins.len() - 1].to / least;
+    // Zero has no ratio, so it gets a row of its own.
+    let row_of =
+        |bin: &Bin| (((bin.to / least).log(ratio) * MOST_ROWS as f64) as usize).min(MOST_ROWS - 1);
+    let rows = bins
+        .chunk_by(|a, b| row_of(a) == row_of(b) && a.to > 0.0)
+        .map(|row| {
+            let [from, to] = [row[0].from, row[row.len() - 1].to].map(Span::from_seconds);
+            (range(from, to), row.iter().map(|bin| bin.count).sum())
+        });
+    rows.collect()
+}
+
+fn range(from: impl ToString, to: impl ToString) -> String {
+    match (from.to_string(), to.to_string()) {
+        (from, to) if from == to => from,
+        (from, to) => format!("{from}-{to}"),
+    }
+}
