@@ -49,7 +49,8 @@ fn read(text: &str) -> Vec<Slice> {
                 continue;
             }
             "B" | "b" => stack.push(slices.len()),
-            phase => assert_eq!(phase, "i"),
+            // Perfetto ignores an arrow at an instant.
+            phase => assert!(phase == "i" && event["bind_id"].is_null()),
         }
         let was_open = arrows.insert(event["bind_id"].to_string(), event["flow_out"] == true);
         assert!(

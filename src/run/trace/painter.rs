@@ -141,11 +141,10 @@ impl Painter {
             _ => self.arrows.remove(&attempt).map(|it| Flow::Ends(it.id)),
         };
         self.events.end(scene.track, scene.at);
-        self.events.instant(
-            scene.track,
-            scene.at,
-            label("reply", &reply, &Value::Null, flow),
-        );
+        // A slice of no length, because Perfetto draws no arrow to an instant.
+        let label = label("reply", &reply, &Value::Null, flow);
+        self.events.begin(scene.track, scene.at, label);
+        self.events.end(scene.track, scene.at);
     }
 
     /// Marks a message that the network lost or copied.
