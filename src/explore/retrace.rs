@@ -169,9 +169,7 @@ mod tests {
         let line = |it: &StoryMessage| {
             let (sent, arrived) = (ms(it.sent), it.arrived.map_or("lost".to_owned(), ms));
             let (from, to, attempt, text) = (&it.from[..1], &it.to[..1], it.attempt, &it.text);
-            let words = text
-                .split(' ')
-                .filter(|word| !word.contains(|c: char| c.is_numeric()));
+            let words = text.split(' ').filter(|word| !word.contains('-'));
             let text = Vec::from_iter(words).join(" ");
             format!("{sent}-{arrived} {from}>{to} #{attempt} {text}")
         };
@@ -235,6 +233,21 @@ mod tests {
         let requests = story.messages.iter().map(|it| it.request);
         assert!(requests.eq((11..=30).flat_map(|request| [request; 2])));
         assert!((story.messages.iter()).all(|it| it.from == story.task || it.to == story.task));
+    }
+
+    #[test]
+    fn an_actor_has_the_messages_of_all_its_clients() {
+        let scenario: Scenario = format!("[[buyers]]\ncount = 3\n{WRONG}").parse().unwrap();
+        let mut report = run::run(&scenario).unwrap();
+        for example in report.checks.iter_mut().flat_map(|it| &mut it.examples) {
+            (example.task, example.request) = ("firm.0".to_owned(), None);
+        }
+        let mut lines = lines(&retrace(&scenario, &report, Limits::default()).unwrap());
+        lines.sort();
+        assert_eq!(
+            lines,
+            [["0-0 b>f #1 buy"; 3], ["0-0 f>b #1 sold"; 3]].concat()
+        );
     }
 
     #[test]

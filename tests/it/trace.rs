@@ -1,11 +1,11 @@
-//! `--trace`: the file's structure, its times, and its limits.
+//! `--trace`: the file's structure, its times, and its limits. Also the summary's plots.
 
 use std::collections::BTreeMap;
 use std::fs;
 
 use serde_json::Value;
 
-use crate::support::{parlor, run};
+use crate::support::{command, finish, parlor, run};
 
 /// A slice or a mark, with its times in nanoseconds.
 #[derive(Debug)]
@@ -205,5 +205,22 @@ fn bad_flags_are_refused_before_the_run() {
             refused.stderr.contains(cause) && refused.stdout.is_empty(),
             "{refused:?}"
         );
+    }
+}
+
+#[test]
+fn plots_follow_the_width_and_have_no_color_in_a_pipe() {
+    let scenario =
+        "seed = 1\nfirm.service = 'exp(3ms)'\nbuyers = [{ count = 200, start = '0..1s' }]";
+    for (columns, width) in [("", 80), ("50", 50), ("110", 110)] {
+        let mut command = command(&["run", "-"]);
+        command.env("COLUMNS", columns);
+        let summary = finish(command, scenario).exits(0).stdout;
+        let plots = summary
+            .lines()
+            .skip_while(|line| !line.contains("over time"));
+        let plots = plots.take_while(|&line| line != "Checks");
+        assert_eq!(plots.map(|line| line.chars().count()).max(), Some(width));
+        assert!(summary.contains('█') && !summary.contains('\u{1b}'));
     }
 }

@@ -93,12 +93,13 @@ fn a_report_answers_by_metric_name() {
     assert_eq!(report, serde_json::from_str(&report.to_json()).unwrap());
 }
 
-/// Latency that climbs by 1 ms a second, but for a gap, and a histogram of each kind.
+/// Latency that climbs by 1 ms a second, but for an outage, and a histogram of each kind.
 fn plotted(samples: u64, width: usize) -> String {
     let mut report = troubled();
     let point = |at: u32| {
         let p99 = (!(10..15).contains(&at)).then_some(f64::from(at + 1) / 1e3);
-        json!({ "at": at, "sent": 0, "ok": samples, "failed": 0, "mailbox": 0, "p99": p99 })
+        let failed = u8::from(p99.is_none());
+        json!({ "at": at, "sent": 0, "ok": samples, "failed": failed, "mailbox": 0, "p99": p99 })
     };
     report.series = serde_json::from_value((0..32).map(point).collect()).unwrap();
     let bins = |values: &[f64]| {

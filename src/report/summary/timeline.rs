@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::report::Point;
 use crate::report::human::Span;
-use crate::report::style::{DIM, NAME, STRONG};
+use crate::report::style::{BAD, DIM, NAME, STRONG};
 
 const HEIGHT: usize = 4;
 /// Eighths of a cell.
@@ -23,20 +23,13 @@ pub(super) fn write(f: &mut fmt::Formatter<'_>, series: &[Point], width: usize) 
         return Ok(());
     }
     let columns = columns(series, room);
-    let top = columns.iter().flatten().copied().fold(0.0, f64::max);
+    let top = columns.iter().filter_map(|it| it.p99).fold(0.0, f64::max);
     writeln!(
         f,
         "\n{STRONG}firm{STRONG:#} {DIM}p99 latency over time{DIM:#}"
     )?;
     for row in (0..HEIGHT).rev() {
-        let block = |p99: &Option<f64>| {
-            // Any answer shows, so that a gap means there was none.
-            let eighths = p99.map_or(0, |p99| {
-                (p99 / top * (HEIGHT * 8) as f64).round().max(1.0) as usize
-            });
-            BLOCKS[eighths.saturating_sub(row * 8).min(8)]
-        };
-        let blocks: String = columns.iter().map(block).collect();
+        let blocks: String = columns.iter().map(|it| it.block(row, top)).collect();
         let scale = match row {
             0 => "0 ".to_owned(),
             _ if row == HEIGHT - 1 => format!("{} ", Span::from_seconds(top)),
@@ -46,6 +39,17 @@ pub(super) fn write(f: &mut fmt::Formatter<'_>, series: &[Point], width: usize) 
             f,
             "{DIM}{scale:>SCALE$}│{DIM:#}{NAME}{}{NAME:#}",
             blocks.trim_end()
+        )?;
+    }
+    // Without this, an outage would look like a time of low latency.
+    if columns.iter().any(|it| it.has_failures) {
+        let mark = |it: &Column| if it.has_failures { '×' } else { ' ' };
+        let marks: String = columns.iter().map(mark).collect();
+        writeln!(
+            f,
+            "{DIM}{:>SCALE$}│{DIM:#}{BAD}{}{BAD:#}",
+            "failed ",
+            marks.trim_end()
         )?;
     }
     let end = series[series.len() - 1].at + (series[1].at - series[0].at);
@@ -62,12 +66,29 @@ fn has_course(series: &[Point]) -> bool {
         && p99s.iter().any(|&p99| p99 != p99s[0])
 }
 
-/// The highest p99 among the points of each column, so that no spike is averaged away.
-fn columns(series: &[Point], count: usize) -> Vec<Option<f64>> {
+/// The points that share one column of the plot.
+struct Column {
+    /// The highest, so that no spike is averaged away.
+    p99: Option<f64>,
+    has_failures: bool,
+}
+
+impl Column {
+    fn block(&self, row: usize, top: f64) -> char {
+        // Any answer shows, so that a gap means there was none.
+        let height = |p99: f64| (p99 / top * (HEIGHT * 8) as f64).round().max(1.0) as usize;
+        BLOCKS[self.p99.map_or(0, height).saturating_sub(row * 8).min(8)]
+    }
+}
+
+fn columns(series: &[Point], count: usize) -> Vec<Column> {
     let column = |index: usize| {
         let [from, to] = [index, index + 1].map(|index| index * series.len() / count);
         let points = &series[from..to.max(from + 1)];
-        points.iter().filter_map(|point| point.p99).reduce(f64::max)
+        Column {
+            p99: points.iter().filter_map(|point| point.p99).reduce(f64::max),
+            has_failures: points.iter().any(|point| point.failed > 0),
+        }
     };
     (0..count).map(column).collect()
 }
