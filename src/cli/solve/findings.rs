@@ -6,13 +6,12 @@ use clap::ValueEnum;
 use serde_json::{Value, json};
 
 use super::Puzzle;
+use crate::cli::console;
 use crate::mastermind::{Code, Strategy, Survey, Turn};
+use crate::report::bars::Bars;
 use crate::report::human::{Count, Counted};
 use crate::report::style::{DIM, NAME, PLAIN, STRONG};
 use crate::report::table::{Cell, Table};
-
-/// The length of the histogram's longest bar.
-const BAR: u64 = 40;
 
 pub(super) enum Outcome {
     Survey(Survey),
@@ -106,15 +105,15 @@ impl Findings {
     }
 }
 
-fn histogram(survey: &Survey) -> String {
-    let most = survey.histogram.values().copied().max().unwrap_or(1);
-    let row = |(guesses, &secrets): (&u64, &u64)| {
-        let bar = "█".repeat((secrets * BAR).div_ceil(most) as usize);
-        let secrets = Count(secrets).to_string();
-        format!("{guesses:>7}  {secrets:>7}  {NAME}{bar}{NAME:#}\n")
-    };
-    let rows: String = survey.histogram.iter().map(row).collect();
-    format!("{DIM}guesses  secrets{DIM:#}\n{rows}")
+fn histogram(survey: &Survey) -> Bars {
+    let rows = survey.histogram.iter();
+    Bars {
+        heads: ["guesses", "secrets"],
+        rows: rows
+            .map(|(guesses, &secrets)| (guesses.to_string(), secrets))
+            .collect(),
+        width: console::width(),
+    }
 }
 
 impl Display for Findings {
