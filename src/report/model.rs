@@ -20,6 +20,8 @@ pub struct Report {
     pub(crate) checks: Vec<CheckResult>,
     pub(crate) thresholds: Vec<ThresholdResult>,
     pub(crate) warnings: Vec<String>,
+    #[serde(default)]
+    pub(crate) faults: Vec<FaultTime>,
     pub(crate) slowest: Vec<SlowRequest>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) series: Option<Vec<Point>>,
@@ -69,6 +71,22 @@ pub(crate) struct ThresholdResult {
     pub bound: String,
     pub value: Option<crate::value::Metric>,
     pub status: Status,
+}
+
+/// A fault, with the times that this seed drew for it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct FaultTime {
+    pub kind: String,
+    pub target: String,
+    pub at: f64,
+    #[serde(rename = "for")]
+    pub lasts: f64,
+}
+
+impl FaultTime {
+    pub fn end(&self) -> f64 {
+        self.at + self.lasts
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::part::Tally;
+use super::part::{self, Tally};
 use crate::engine::{Check, Ending, Sheet};
 use crate::report::{
-    CheckResult, Example, Host, Outcome, Point, Report, SlowRequest, Status, ThresholdResult,
+    CheckResult, Example, FaultTime, Host, Outcome, Point, Report, SlowRequest, Status,
+    ThresholdResult,
 };
 use crate::scenario::{Scenario, ScenarioError};
 use crate::value::{ClockKind, KeyPath, Metric, Problem, seconds};
@@ -56,6 +57,7 @@ pub(super) fn report(
         checks,
         thresholds,
         warnings: warnings(scenario, &metrics),
+        faults: faults(scenario, seed),
         slowest: slowest(&sheet),
         series: Some(series(&sheet)),
         histograms: sheet.histograms(),
@@ -132,6 +134,19 @@ fn thresholds(scenario: &Scenario, metrics: &Metrics) -> Vec<ThresholdResult> {
         }
     });
     results.collect()
+}
+
+fn faults(scenario: &Scenario, seed: u64) -> Vec<FaultTime> {
+    let setting = part::setting(scenario, seed, false);
+    let faults = setting.outages().map(|it| FaultTime {
+        kind: it.fault.kind.to_string(),
+        target: it.fault.target.clone(),
+        at: seconds(it.at),
+        lasts: seconds(it.lasts),
+    });
+    let mut faults = Vec::from_iter(faults);
+    faults.sort_by(|a, b| a.at.total_cmp(&b.at));
+    faults
 }
 
 fn slowest(sheet: &Sheet) -> Vec<SlowRequest> {
