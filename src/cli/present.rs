@@ -4,7 +4,10 @@ use std::path::PathBuf;
 
 use super::destination::{Destination, Destinations};
 use super::{Error, Exit, console, machine};
-use crate::report::{Commands, Outcome, Report, Summary};
+use crate::explore;
+use crate::report::{Commands, Outcome, Report, RunPage, Script, Summary};
+use crate::run::Limits;
+use crate::scenario::Scenario;
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Report")]
@@ -12,16 +15,21 @@ pub(super) struct ReportArgs {
     /// Write the report as JSON; `-` prints it instead of the summary
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
+    /// Write the report as one self-contained web page, with charts
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
 }
 
 impl ReportArgs {
     /// Checks every destination now, so that no long run ends with nowhere to go.
     pub fn prepare(&self, destinations: &mut Destinations) -> Result<Presenter, Error> {
         let json = (self.json.as_deref()).map(|path| destinations.claim("--json", path));
-        let json = json.transpose()?;
+        let html = (self.html.as_deref()).map(|path| destinations.claim("--html", path));
+        let (json, html) = (json.transpose()?, html.transpose()?);
         Ok(Presenter {
-            prints_summary: json != Some(Destination::Stdout),
+            prints_summary: ![&json, &html].contains(&&Some(Destination::Stdout)),
             json,
+            html,
         })
     }
 }
@@ -31,24 +39,53 @@ pub(super) struct Presenter {
     /// Not when a document goes to standard output.
     pub prints_summary: bool,
     json: Option<Destination>,
+    html: Option<Destination>,
 }
 
 impl Presenter {
     /// Writes every form, even if one fails, and gives the report's exit code.
-    pub fn present(&self, report: &Report, commands: &Commands) -> Result<Exit, Error> {
+    ///
+    /// A page shows the messages behind a violation, which takes a replay within `limits`.
+    pub fn present(
+        &self,
+        scenario: &Scenario,
+        report: &Report,
+        commands: &Commands,
+        limits: Limits,
+    ) -> Result<Exit, Error> {
         let json = (self.json.as_ref()).map(|json| json.write(&(report.to_json() + "\n")));
-        if self.prints_summary {
-            console::print(Summary {
+        let summary = Summary {
+            report,
+            commands,
+            width: console::width(),
+        };
+        let summary = self.prints_summary.then(|| console::print(summary));
+        let html = self.html.as_ref().map(|html| {
+            let story = explore::retrace(scenario, report, limits);
+            let page = RunPage {
                 report,
+                script: script(scenario),
                 commands,
-                width: console::width(),
-            })?;
-        }
-        json.transpose()?;
+                story: story.as_ref(),
+            };
+            html.write(&page.to_html())
+        });
+        [summary, json, html]
+            .into_iter()
+            .flatten()
+            .collect::<Result<(), _>>()?;
         Ok(match report.outcome {
             Outcome::Passed => Exit::Passed,
             Outcome::Failed => Exit::Failed,
             Outcome::Interrupted => machine::cut_short(),
         })
+    }
+}
+
+/// What a page shows of a scenario.
+pub(super) fn script(scenario: &Scenario) -> Script<'_> {
+    Script {
+        description: scenario.description(),
+        text: scenario.text(),
     }
 }

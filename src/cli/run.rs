@@ -70,12 +70,14 @@ impl RunArgs {
         options.observer = observer.as_ref();
         let log = self.log.start(scenario, &mut destinations)?;
 
+        let limits = options.limits;
         let report = self.watch(scenario, options);
         // A log or trace that could not be written is an error, but no reason to withhold the report.
         let logged = log.finish();
         let mut report = report?;
         let traced = trace.map_or(Ok(()), |trace| trace.finish(&mut report));
-        let exit = presenter.present(&report, &self.commands(&report, replay, shrink))?;
+        let commands = self.commands(&report, replay, shrink);
+        let exit = presenter.present(scenario, &report, &commands, limits)?;
         logged.and(traced).map(|()| exit)
     }
 

@@ -48,7 +48,11 @@ impl Overrides {
 
     /// Adds the flags that make the same changes, and fix the seed.
     pub fn repeat(&self, line: &mut CommandLine, seed: &str) {
-        line.word("--seed").word(seed);
+        self.repeat_changes(line.word("--seed").word(seed));
+    }
+
+    /// Adds the flags that make the same changes, but for the seed.
+    pub fn repeat_changes(&self, line: &mut CommandLine) {
         if let Some(clock) = &self.clock {
             line.word("--clock").word(clock);
         }

@@ -6,12 +6,13 @@ use std::path::PathBuf;
 
 use super::destination::{Destination, Destinations, Draft};
 use super::machine::{self, MachineArgs};
+use super::present::script;
 use super::progress::{self, Bar};
 use super::source::{Overrides, Source, assignment};
 use super::{Error, Exit, console};
 use crate::explore::{self, Search, Sweep, Trial, Variation};
 use crate::report::human::Count;
-use crate::report::{SweepFailure, SweepSummary};
+use crate::report::{SweepFailure, SweepPage, SweepSummary};
 use crate::run::Guard;
 use crate::value::Seed;
 
@@ -34,6 +35,9 @@ pub(super) struct Args {
     /// Write every run's report, one to a line; `-` prints them instead of the summary
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
+    /// Write one self-contained web page, with each metric against the varied value
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
     /// Show no progress
     #[arg(short, long)]
     quiet: bool,
@@ -55,11 +59,11 @@ pub(super) fn execute(args: &Args) -> Result<Exit, Error> {
         args.json.is_some(),
     )?;
     let mut destinations = Destinations::sparing(source.handle());
-    let json = args
-        .json
-        .as_deref()
-        .map(|path| destinations.claim("--json", path))
-        .transpose()?;
+    let mut claim = |flag, path: &Option<PathBuf>| {
+        let claimed = path.as_deref().map(|path| destinations.claim(flag, path));
+        claimed.transpose()
+    };
+    let (json, html) = (claim("--json", &args.json)?, claim("--html", &args.html)?);
     let options = args.machine.engage()?;
 
     let mut intake = Intake {
@@ -88,14 +92,21 @@ pub(super) fn execute(args: &Args) -> Result<Exit, Error> {
     let written = written.and_then(|()| lines.map_or(Ok(()), Draft::finish));
 
     let report = search.finish();
-    if json != Some(Destination::Stdout) {
-        let command = |verb: &str, failure: &SweepFailure| args.command(&source, verb, failure);
-        console::print(SweepSummary {
-            report: &report,
-            command: &command,
-        })?;
+    let summary = SweepSummary {
+        report: &report,
+        command: &|verb, failure| args.command(&source, verb, failure),
+    };
+    let page = SweepPage {
+        summary: &summary,
+        script: script(&scenario),
+        command: &args.again(&source),
+    };
+    let paged = html.as_ref().map(|html| html.write(&page.to_html()));
+    if ![&json, &html].contains(&&Some(Destination::Stdout)) {
+        console::print(summary)?;
     }
     json.map_or(Ok(()), |json| json.outcome(written))?;
+    paged.transpose()?;
     match guard.check().filter(|_| !report.complete) {
         Some(cut) => {
             console::warn(cut);
@@ -123,6 +134,21 @@ impl Args {
             ))),
             None => Ok(()),
         }
+    }
+
+    /// The command that repeats the whole sweep.
+    fn again(&self, source: &Source) -> String {
+        let mut line = source.command_for("sweep");
+        line.word("--seeds").word(format!("{:?}", self.seeds));
+        self.overrides.repeat_changes(&mut line);
+        for Variation { key, values } in &self.vary {
+            line.word("--vary")
+                .word(format!("{key}={}", values.join(",")));
+        }
+        for metric in &self.metric {
+            line.word("--metric").word(metric);
+        }
+        line.to_string()
     }
 
     /// The command that does `verb` to the first run with this failure.

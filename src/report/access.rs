@@ -23,6 +23,12 @@ impl Report {
         serde_json::to_string_pretty(self).expect("a report's maps have text keys")
     }
 
+    /// The requests that all actors together served in a second.
+    pub(crate) fn throughput(&self) -> f64 {
+        let rates = (self.metrics.keys()).filter(|name| name.ends_with(".throughput"));
+        rates.filter_map(|name| self.metric(name)).sum()
+    }
+
     /// The checks that failed by name, then the thresholds, as in `firm.sold > 10`.
     pub(crate) fn failures(&self) -> impl Iterator<Item = String> {
         let checks = self.checks.iter().filter(|it| it.status == Status::Failed);

@@ -6,7 +6,7 @@ use std::ops::Range;
 use anstyle::Style;
 
 use super::human::{Count, Counted, Quantity};
-use super::style::{BAD, DIM, GOOD, STRONG, WARN};
+use super::style::{BAD, DIM, GOOD, STRONG};
 use super::table::{Cell, Table};
 use super::text::Escaped;
 use crate::value::Unit;
@@ -30,6 +30,16 @@ pub(crate) struct SweepRow {
     pub passed: u64,
     pub first_failure: Option<u64>,
     pub metrics: Vec<SweepMetric>,
+}
+
+impl SweepRow {
+    /// What [`Self::figures`] gives, in order.
+    pub(super) const FIGURES: [&str; 3] = ["mean", "p50", "p95"];
+
+    pub(super) fn figures(&self, metric: &str) -> [Option<f64>; 3] {
+        let metric = self.metrics.iter().find(|it| it.name == metric);
+        metric.map_or([None; 3], |it| [it.mean, it.p50, it.p95])
+    }
 }
 
 /// One metric over the seeds in which it had samples.
@@ -87,17 +97,10 @@ impl Display for SweepSummary<'_> {
             "{STRONG}{}{STRONG:#} · seeds {seeds:?}",
             Escaped(scenario)
         )?;
-        write!(
-            f,
-            "\n{}",
-            self.table("Runs", &["passed", "first failing seed"], verdict_cells)
-        )?;
+        write!(f, "\n{STRONG}Runs{STRONG:#}\n{}", self.report.run_table())?;
         for name in self.report.metric_names() {
-            write!(
-                f,
-                "\n{}",
-                self.table(name, &["mean", "p50", "p95"], |row| metric_cells(row, name))
-            )?;
+            let table = self.report.metric_table(name);
+            write!(f, "\n{STRONG}{}{STRONG:#}\n{table}", Escaped(name))?;
         }
         for failure in &self.report.failures {
             let (name, runs) = (Escaped(&failure.name), Counted(failure.runs, "run"));
@@ -117,28 +120,22 @@ impl Display for SweepSummary<'_> {
                 Escaped((self.command)("shrink", failure))
             )?;
         }
-        let (runs, failed) = self.report.totals();
-        let (runs, failures) = (Counted(runs, "run"), Count(failed));
-        match (self.report.complete, failed) {
-            (false, _) => writeln!(
-                f,
-                "\n{WARN}INTERRUPTED{WARN:#}  after {runs}, of which {failures} failed"
-            ),
-            (true, 0) => writeln!(f, "\n{GOOD}PASSED{GOOD:#}  {runs}"),
-            (true, _) => writeln!(f, "\n{BAD}FAILED{BAD:#}  {failures} of {runs}"),
-        }
+        writeln!(f, "\n{}", self.report.verdict())
     }
 }
 
-impl SweepSummary<'_> {
+impl SweepReport {
+    pub(super) fn run_table(&self) -> Table {
+        self.table(&["passed", "first failing seed"], verdict_cells)
+    }
+
+    pub(super) fn metric_table(&self, name: &str) -> Table {
+        self.table(&SweepRow::FIGURES, |row| metric_cells(row, name))
+    }
+
     /// A row for each combination: its values, then `cells`.
-    fn table(
-        &self,
-        title: &str,
-        headings: &[&str],
-        cells: impl Fn(&SweepRow) -> Vec<Cell>,
-    ) -> String {
-        let rows = &self.report.rows;
+    fn table(&self, headings: &[&str], cells: impl Fn(&SweepRow) -> Vec<Cell>) -> Table {
+        let rows = &self.rows;
         let keys = rows.first().map_or(&[][..], |row| &row.vary);
         let mut table = Table::new(keys.len() + 1);
         let headings = keys
@@ -162,8 +159,7 @@ impl SweepSummary<'_> {
                     .chain(cells(row)),
             );
         }
-
-        format!("{STRONG}{}{STRONG:#}\n{table}", Escaped(title))
+        table
     }
 }
 
@@ -180,14 +176,12 @@ fn verdict_cells(row: &SweepRow) -> Vec<Cell> {
 }
 
 fn metric_cells(row: &SweepRow, name: &str) -> Vec<Cell> {
-    let metric = row.metrics.iter().find(|metric| metric.name == name);
-    let values = metric.map_or([None; 3], |it| [it.mean, it.p50, it.p95]);
     let text = |value: Option<f64>| {
         value.map_or("-".to_owned(), |it| {
             Quantity(it, Unit::of(name)).to_string()
         })
     };
-    values
+    row.figures(name)
         .map(|value| Cell::new(text(value), Style::new()))
         .into()
 }

@@ -1,4 +1,4 @@
-//! Aligned columns for the terminal.
+//! Tables of styled text, and their aligned form for the terminal.
 
 use std::fmt::{self, Display};
 
@@ -20,6 +20,14 @@ impl Cell {
     pub fn new(text: impl Display, style: Style) -> Self {
         let text = Escaped(text).to_string();
         Self { text, style }
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn style(&self) -> Style {
+        self.style
     }
 
     pub fn width(&self) -> usize {
@@ -50,6 +58,14 @@ impl Table {
             *width = cell.width().max(*width);
         }
         self.rows.push(cells);
+    }
+
+    pub fn rows(&self) -> &[Vec<Cell>] {
+        &self.rows
+    }
+
+    pub fn word_columns(&self) -> usize {
+        self.word_columns
     }
 
     /// Gives the tables' first columns one width, so that they read as one page.

@@ -137,7 +137,7 @@ fn thresholds(scenario: &Scenario, metrics: &Metrics) -> Vec<ThresholdResult> {
 }
 
 fn faults(scenario: &Scenario, seed: u64) -> Vec<FaultTime> {
-    let setting = part::setting(scenario, seed, false);
+    let setting = part::setting(scenario, seed, false, None);
     let faults = setting.outages().map(|it| FaultTime {
         kind: it.fault.kind.to_string(),
         target: it.fault.target.clone(),

@@ -12,6 +12,7 @@ mod generated;
 mod handles;
 mod logs;
 mod mastermind;
+mod page;
 mod play;
 mod queues;
 mod real_clock;

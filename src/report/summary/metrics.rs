@@ -128,7 +128,7 @@ const SECTIONS: &[Section] = &[
 ];
 
 /// A table for each section that the report has rows for.
-pub(super) fn tables(report: &Report) -> Vec<Table> {
+pub(in crate::report) fn tables(report: &Report) -> Vec<Table> {
     let tables = SECTIONS.iter().filter_map(|section| section.table(report));
     let mut tables = Vec::from_iter(tables);
     Table::align(&mut tables);

@@ -1,18 +1,18 @@
 //! The report as a person reads it in a terminal.
 
 mod histograms;
-mod metrics;
+pub(super) mod metrics;
 #[cfg(test)]
 mod tests;
 mod timeline;
-mod verdicts;
+pub(super) mod verdicts;
 
 use std::fmt::{self, Display};
 
+use super::Report;
 use super::human::{Counted, Quantity, Span};
-use super::style::{BAD, DIM, GOOD, STRONG, WARN};
+use super::style::{DIM, STRONG, WARN};
 use super::text::Escaped;
-use super::{Outcome, Report, Status};
 use crate::value::{ClockKind, Unit};
 
 /// Displays a report with styles, for `anstream` to keep or strip.
@@ -34,6 +34,23 @@ pub(crate) struct Commands {
     pub shrink: Option<String>,
 }
 
+impl Commands {
+    /// Those that apply, each behind its label.
+    pub(super) fn labeled(&self, clock: ClockKind) -> impl Iterator<Item = (&str, &str)> {
+        let again = match clock {
+            ClockKind::Virtual => "Replay",
+            ClockKind::Real => "Run again",
+        };
+        [
+            (again, Some(&*self.replay)),
+            ("Follow", self.follow.as_deref()),
+            ("Shrink", self.shrink.as_deref()),
+        ]
+        .into_iter()
+        .filter_map(|(label, command)| Some((label, command?)))
+    }
+}
+
 impl Display for Summary<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let report = self.report;
@@ -49,8 +66,11 @@ impl Display for Summary<'_> {
             writeln!(f, "{WARN}warning{WARN:#}: {}", Escaped(warning))?;
         }
         // The verdict comes last, where the eye lands when the output stops.
-        self.verdict(f)?;
-        self.next_steps(f)
+        writeln!(f, "{}", report.verdict())?;
+        for (label, command) in self.commands.labeled(report.clock) {
+            writeln!(f, "{DIM}{label}:{DIM:#} {}", Escaped(command))?;
+        }
+        Ok(())
     }
 }
 
@@ -78,57 +98,16 @@ impl Summary<'_> {
 
     /// What a run on the real clock got from the machine, and what that took.
     fn headline(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Report { metrics, host, .. } = self.report;
-        let rates = metrics.keys().filter(|name| name.ends_with(".throughput"));
-        let rate = rates.filter_map(|name| self.report.metric(name)).sum();
+        let rate = self.report.throughput();
         write!(
             f,
             "{STRONG}{} requests/s{STRONG:#}",
             Quantity(rate, Unit::Number)
         )?;
-        if let Some(bytes) = host.peak_memory {
+        if let Some(bytes) = self.report.host.peak_memory {
             let megabytes = Quantity(bytes as f64 / 1e6, Unit::Number);
             write!(f, " · peak memory {megabytes} MB")?;
         }
         writeln!(f)
-    }
-
-    fn next_steps(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let again = match self.report.clock {
-            ClockKind::Virtual => "Replay",
-            ClockKind::Real => "Run again",
-        };
-        for (label, command) in [
-            (again, Some(&self.commands.replay)),
-            ("Follow", self.commands.follow.as_ref()),
-            ("Shrink", self.commands.shrink.as_ref()),
-        ] {
-            if let Some(command) = command {
-                writeln!(f, "{DIM}{label}:{DIM:#} {}", Escaped(command))?;
-            }
-        }
-        Ok(())
-    }
-
-    fn verdict(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let report = self.report;
-        let (word, style, status, verb) = match report.outcome {
-            Outcome::Passed => ("PASSED", GOOD, Status::Passed, "held"),
-            Outcome::Failed => ("FAILED", BAD, Status::Failed, "did not hold"),
-            Outcome::Interrupted => {
-                return writeln!(f, "{WARN}INTERRUPTED{WARN:#}  these figures are partial");
-            }
-        };
-        let checks = report.checks.iter().filter(|it| it.status == status);
-        let thresholds = report.thresholds.iter().filter(|it| it.status == status);
-        let checks = Counted(checks.count() as u64, "check");
-        let thresholds = Counted(thresholds.count() as u64, "threshold");
-        write!(f, "{style}{word}{style:#}")?;
-        match (checks.0, thresholds.0) {
-            (0, 0) => writeln!(f),
-            (_, 0) => writeln!(f, "  {checks} {verb}"),
-            (0, _) => writeln!(f, "  {thresholds} {verb}"),
-            _ => writeln!(f, "  {checks} and {thresholds} {verb}"),
-        }
     }
 }

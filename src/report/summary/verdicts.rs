@@ -12,7 +12,7 @@ use crate::value::{Time, Unit};
 /// The JSON report has more.
 const MOST_EXAMPLES: usize = 3;
 
-pub(super) fn checks(f: &mut fmt::Formatter<'_>, checks: &[CheckResult]) -> fmt::Result {
+pub(in crate::report) fn check_table(checks: &[CheckResult]) -> Table {
     let mut table = Table::new(3);
     for check in checks {
         let judged = Count(check.judged);
@@ -26,7 +26,12 @@ pub(super) fn checks(f: &mut fmt::Formatter<'_>, checks: &[CheckResult]) -> fmt:
         };
         table.row([marked(check.status, &check.name), finding]);
     }
+    table
+}
+
+pub(super) fn checks(f: &mut fmt::Formatter<'_>, checks: &[CheckResult]) -> fmt::Result {
     if !checks.is_empty() {
+        let table = check_table(checks);
         write!(f, "\n{STRONG}Checks{STRONG:#}\n{table}")?;
     }
     let mut violated = checks.iter().filter(|check| !check.examples.is_empty());
@@ -58,6 +63,16 @@ pub(super) fn thresholds(f: &mut fmt::Formatter<'_>, all: &[ThresholdResult]) ->
     if all.is_empty() {
         return Ok(());
     }
+    write!(
+        f,
+        "\n{STRONG}Thresholds{STRONG:#}\n{}",
+        threshold_table(all)
+    )
+}
+
+pub(in crate::report) fn threshold_table<'a>(
+    all: impl IntoIterator<Item = &'a ThresholdResult>,
+) -> Table {
     let mut table = Table::new(3);
     for threshold in all {
         table.row([
@@ -66,7 +81,7 @@ pub(super) fn thresholds(f: &mut fmt::Formatter<'_>, all: &[ThresholdResult]) ->
             measured(threshold),
         ]);
     }
-    write!(f, "\n{STRONG}Thresholds{STRONG:#}\n{table}")
+    table
 }
 
 fn measured(threshold: &ThresholdResult) -> Cell {
@@ -84,7 +99,7 @@ fn measured(threshold: &ThresholdResult) -> Cell {
     }
 }
 
-fn exact_time(seconds: f64) -> Time {
+pub(in crate::report) fn exact_time(seconds: f64) -> Time {
     Time(Span::from_seconds(seconds).0)
 }
 

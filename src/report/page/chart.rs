@@ -1,0 +1,216 @@
+//! Charts. Places are percentages, so a chart fits any width while its text keeps its size.
+
+use std::ops::Range;
+
+use maud::{Markup, Render, html};
+
+use super::axis::Axis;
+
+/// In percent: a bar or a band that is narrower would be hard to see.
+const NARROWEST: f64 = 0.6;
+/// In percent: labels closer than this could overlap.
+const LABEL_ROOM: f64 = 18.0;
+/// In percent: a line spans a gap this short, or a quiet run would be all dots.
+const SHORT_GAP: f64 = 2.5;
+
+/// The classes that tell lines apart.
+pub(super) const COLORS: [&str; 6] = ["blue", "orange", "green", "purple", "red", "gray"];
+
+pub(super) struct Chart {
+    pub title: String,
+    pub subtitle: String,
+    pub x: Axis,
+    pub y: Axis,
+    /// The name and color of each value in a [`Spot`].
+    pub legend: Vec<(String, &'static str)>,
+    pub spots: Vec<Spot>,
+    pub shape: Shape,
+    /// Drawn behind the values, in order along the x axis.
+    pub bands: Vec<Band>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Shape {
+    Lines,
+    DottedLines,
+    Bars,
+}
+
+/// A stretch of the x axis, with a value for each entry of the legend.
+pub(super) struct Spot {
+    pub x: Range<f64>,
+    /// What the hover calls it.
+    pub title: String,
+    pub values: Vec<Option<Value>>,
+}
+
+/// A height, and the same as the hover says it.
+pub(super) struct Value(pub f64, pub String);
+
+/// A labeled stretch of the x axis.
+pub(super) struct Band {
+    pub x: Range<f64>,
+    pub label: String,
+    pub class: &'static str,
+}
+
+/// Every value of these spots.
+pub(super) fn heights(spots: &[Spot]) -> impl Iterator<Item = f64> {
+    let values = spots.iter().flat_map(|spot| &spot.values).flatten();
+    values.map(|value| value.0)
+}
+
+pub(super) fn highest(spots: &[Spot]) -> f64 {
+    heights(spots).fold(0.0, f64::max)
+}
+
+impl Render for Chart {
+    fn render(&self) -> Markup {
+        html! {
+            figure .card .chart {
+                figcaption {
+                    div { h3 { (self.title) } p .dim { (self.subtitle) } }
+                    ul .legend hidden[self.legend.len() < 2] {
+                        @for (name, color) in &self.legend { li class=(color) { (name) } }
+                    }
+                }
+                div .plot tabindex="0" role="img" aria-label=(self.title) {
+                    svg {
+                        (self.bands())
+                        (self.ticks())
+                        @if self.shape == Shape::Bars { (self.bars()) } @else { (self.lines()) }
+                        (self.hovers())
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl Chart {
+    fn ticks(&self) -> Markup {
+        html! {
+            @for (value, label) in &self.y.ticks {
+                @let y = percent(self.top(*value));
+                line .rule x2="100%" y1=(y) y2=(y) {}
+                text .y x="-8" y=(y) { (label) }
+            }
+            @for (value, label) in &self.x.ticks {
+                text .x x=(percent(self.x.percent(*value))) y="100%" dy="18" { (label) }
+            }
+        }
+    }
+
+    fn bands(&self) -> Markup {
+        // A label goes above the chart, or else just inside it, or else is left to the hover.
+        let mut rows = [(-5, 0.0), (12, 0.0)];
+        let mut place_label = |left: f64| {
+            let (y, free_from) = rows.iter_mut().find(|(_, free_from)| left >= *free_from)?;
+            *free_from = left + LABEL_ROOM;
+            Some(*y)
+        };
+        html! {
+            @for band in &self.bands {
+                @let (left, width) = self.extent(&band.x);
+                g class={ "band " (band.class) } {
+                    rect x=(percent(left)) width=(percent(width)) height="100%" {}
+                    @if let Some(y) = place_label(left) {
+                        text x=(percent(left.min(94.0))) y=(y) { (band.label) }
+                    }
+                }
+            }
+        }
+    }
+
+    fn bars(&self) -> Markup {
+        html! {
+            @for spot in &self.spots {
+                @for (Value(value, _), (_, color)) in spot.values.iter().flatten().zip(&self.legend) {
+                    @let (left, width) = self.extent(&spot.x);
+                    @let height = self.y.percent(*value).max(NARROWEST);
+                    rect class={ "bar " (color) } x=(percent(left + width * 0.06))
+                        y=(percent(100.0 - height)) width=(percent(width * 0.88))
+                        height=(percent(height)) {}
+                }
+            }
+        }
+    }
+
+    fn lines(&self) -> Markup {
+        html! {
+            @for (index, (_, color)) in self.legend.iter().enumerate() {
+                @let points = Vec::from_iter(self.spots.iter().map(|spot| self.point(spot, index)));
+                g class=(color) {
+                    svg viewBox="0 0 100 100" preserveAspectRatio="none" {
+                        path d=(path(&points)) {}
+                    }
+                    @if self.shape == Shape::DottedLines {
+                        @for (x, y) in points.into_iter().flatten() {
+                            circle cx=(percent(x)) cy=(percent(y)) r="3" {}
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    /// The script pairs each line of `data-tip` after the first with an entry of the legend.
+    fn hovers(&self) -> Markup {
+        html! {
+            @for spot in &self.spots {
+                @let (left, width) = self.extent(&spot.x);
+                rect .spot x=(percent(left)) width=(percent(width)) height="100%" data-tip={
+                    (spot.title)
+                    @for value in &spot.values { "\n" (value.as_ref().map_or("-", |it| &it.1)) }
+                } {}
+            }
+        }
+    }
+
+    fn point(&self, spot: &Spot, line: usize) -> Option<(f64, f64)> {
+        let Value(value, _) = spot.values[line].as_ref()?;
+        let middle = spot.x.start.midpoint(spot.x.end);
+        Some((self.x.percent(middle), self.top(*value)))
+    }
+
+    fn top(&self, value: f64) -> f64 {
+        100.0 - self.y.percent(value)
+    }
+
+    /// The left edge and the width of a stretch.
+    fn extent(&self, x: &Range<f64>) -> (f64, f64) {
+        let (left, right) = (self.x.percent(x.start), self.x.percent(x.end));
+        let width = (right - left).max(NARROWEST);
+        (left.midpoint(right) - width / 2.0, width)
+    }
+}
+
+pub(super) fn percent(value: f64) -> String {
+    format!("{value:.2}%")
+}
+
+/// A line that breaks where points are missing. A point on its own shows as a dot.
+fn path(points: &[Option<(f64, f64)>]) -> String {
+    let present = (0..)
+        .zip(points)
+        .filter_map(|(index, it)| it.map(|(x, y)| (index, x, y)));
+    let present: Vec<(usize, f64, f64)> = present.collect();
+    let runs = present.chunk_by(|a, b| b.0 == a.0 + 1 || b.1 - a.1 < SHORT_GAP);
+    runs.map(|run| {
+        let places = run.iter().map(|(_, x, y)| format!("{x:.2},{y:.1}"));
+        format!("M{}h0", Vec::from_iter(places).join(" "))
+    })
+    .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_breaks_only_at_a_long_gap() {
+        let points = [Some(0.0), None, Some(2.0), Some(50.0), None, Some(90.0)];
+        let points = points.map(|x| x.map(|x| (x, 7.0)));
+        assert_eq!(path(&points), "M0.00,7.0 2.00,7.0 50.00,7.0h0M90.00,7.0h0");
+    }
+}

@@ -1,0 +1,136 @@
+//! The shapes of a run's distributions.
+
+use maud::{Markup, html};
+
+use super::axis::Axis;
+use super::chart::{Chart, Shape, Spot, Value, highest};
+use super::parts::{left_out, name};
+use crate::report::Report;
+use crate::report::human::{Count, Quantity};
+use crate::value::{Bin, Unit};
+
+const MOST_OF_A_KIND: usize = 4;
+
+/// A distribution that is drawn, such as `bingo.NAME.calls`.
+struct Kind {
+    ending: &'static str,
+    title: &'static str,
+    /// What is counted.
+    samples: &'static str,
+    color: &'static str,
+}
+
+const KINDS: [Kind; 4] = [
+    Kind {
+        ending: "latency",
+        title: "Latency",
+        samples: "requests",
+        color: "blue",
+    },
+    Kind {
+        ending: "calls",
+        title: "Calls to a win",
+        samples: "games",
+        color: "green",
+    },
+    Kind {
+        ending: "guesses",
+        title: "Guesses in a game",
+        samples: "games",
+        color: "orange",
+    },
+    Kind {
+        ending: "visit_time",
+        title: "Length of a visit",
+        samples: "visits",
+        color: "purple",
+    },
+];
+
+pub(super) fn section(report: &Report) -> Markup {
+    let (mut charts, mut total) = (Vec::new(), 0);
+    for kind in &KINDS {
+        let all = report.histograms.iter().filter_map(|(metric, bins)| {
+            let owner = metric.strip_suffix(kind.ending)?.strip_suffix('.')?;
+            // A longer name is one player's share of its table's games.
+            (owner.split('.').count() == 2).then_some((owner, bins))
+        });
+        total += all.clone().count();
+        let shown = all.take(MOST_OF_A_KIND);
+        charts.extend(shown.filter_map(|(owner, bins)| kind.chart(report, owner, bins)));
+    }
+    html! {
+        @if !charts.is_empty() {
+            section #distributions {
+                h2 { "Distributions" }
+                div .pairs { @for chart in &charts { (chart) } }
+                (left_out(charts.len(), total, "distributions"))
+            }
+        }
+    }
+}
+
+impl Kind {
+    fn chart(&self, report: &Report, owner: &str, bins: &[Bin]) -> Option<Chart> {
+        let metric = |figure| format!("{owner}.{}.{figure}", self.ending);
+        let unit = Unit::of(&metric("max"));
+        let figures = ["mean", "p50", "p99", "max"]
+            .into_iter()
+            .filter_map(|figure| {
+                Some(format!(
+                    "{figure} {}",
+                    Quantity(report.metric(&metric(figure))?, unit)
+                ))
+            });
+        let (x, margin) = axis(bins, unit)?;
+        let total: u64 = bins.iter().map(|bin| bin.count).sum();
+        let spots = Vec::from_iter(bins.iter().map(|bin| spot(bin, margin, total, unit)));
+        Some(Chart {
+            title: format!("{} · {}", self.title, name(owner)),
+            subtitle: Vec::from_iter(figures).join(" · "),
+            x,
+            y: Axis::counting_to(highest(&spots)),
+            legend: vec![(self.samples.to_owned(), self.color)],
+            spots,
+            shape: Shape::Bars,
+            bands: Vec::new(),
+        })
+    }
+}
+
+/// The axis that holds these bins, and how far each bar reaches beyond its samples.
+fn axis(bins: &[Bin], unit: Unit) -> Option<(Axis, f64)> {
+    let (least, most) = (bins.first()?.from, bins.last()?.to);
+    if unit == Unit::Number {
+        return Some((Axis::linear(least - 0.9, most + 0.9, unit).whole(), 0.5));
+    }
+    if least == most {
+        let mut axis = Axis::linear(least - 1.0, most + 1.0, unit);
+        axis.ticks = vec![(most, Quantity(most, unit).to_string())];
+        return Some((axis, 0.1));
+    }
+    // Bins of times widen by a factor. Zero has no logarithm, and is drawn at the left edge.
+    let positive = bins.iter().map(|bin| bin.from).find(|&from| from > 0.0);
+    let axis = match positive {
+        Some(low) if most / low > 5.0 => Axis::log(low / 1.2, most * 1.2, unit),
+        _ => Axis::linear(least * 0.9, most * 1.05, unit),
+    };
+    Some((axis, 0.0))
+}
+
+fn spot(bin: &Bin, margin: f64, total: u64, unit: Unit) -> Spot {
+    let [from, to] = [bin.from, bin.to].map(|bound| Quantity(bound, unit).to_string());
+    let share = Quantity(bin.count as f64 / total as f64, Unit::Share);
+    Spot {
+        x: bin.from - margin..bin.to + margin,
+        title: if from == to {
+            from
+        } else {
+            format!("{from} to {to}")
+        },
+        values: vec![Some(Value(
+            bin.count as f64,
+            format!("{} ({share})", Count(bin.count)),
+        ))],
+    }
+}

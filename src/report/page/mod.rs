@@ -1,0 +1,99 @@
+//! The report as one self-contained web page.
+//!
+//! Everything is drawn here, as HTML and SVG; the script only shows values on hover. `maud` escapes
+//! all text. Every list and every text has a cap, and together those keep a page under 2 MB.
+
+mod axis;
+mod chart;
+mod histograms;
+mod parts;
+mod run;
+mod sequence;
+mod sweep;
+#[cfg(test)]
+mod tests;
+mod timeline;
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use super::human::Count;
+use super::verdict::Verdict;
+use parts::{class, clipped, name, sentence};
+
+pub(crate) use run::RunPage;
+pub(crate) use sweep::SweepPage;
+
+/// The browser loads nothing, whatever the page holds.
+const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; \
+    img-src data:; base-uri 'none'; form-action 'none'";
+
+const MOST_SCRIPT_BYTES: usize = 50_000;
+
+/// The scenario, as its author wrote it.
+pub(crate) struct Script<'a> {
+    pub description: &'a str,
+    pub text: &'a str,
+}
+
+/// What every page has around its own sections.
+struct Frame<'a> {
+    scenario: &'a str,
+    script: &'a Script<'a>,
+    verdict: Verdict,
+    /// What ran, in a few words each.
+    facts: Vec<String>,
+}
+
+impl Frame<'_> {
+    fn around(&self, sections: Markup) -> String {
+        let (word, style) = self.verdict.word();
+        let page = html! {
+            (DOCTYPE)
+            html lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta http-equiv="Content-Security-Policy" content=(POLICY);
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    link rel="icon" href="data:,";
+                    title { (word) " · " (name(self.scenario)) " · parlor" }
+                    style { (PreEscaped(include_str!("page.css"))) }
+                }
+                body {
+                    header {
+                        p #verdict class=[class(style)] { b { (word) } " " (self.verdict.grounds) }
+                        h1 { (name(self.scenario)) }
+                        p .description { (sentence(self.script.description)) }
+                        p .dim { (self.facts.join(" · ")) }
+                    }
+                    main { (sections) (self.script()) }
+                    footer .dim { "parlor " (env!("CARGO_PKG_VERSION")) }
+                    div #tip role="status" hidden {}
+                    script { (PreEscaped(include_str!("page.js"))) }
+                }
+            }
+        };
+        page.into_string() + "\n"
+    }
+
+    fn script(&self) -> Markup {
+        let text = self.script.text;
+        let (shown, rest) = text.split_at(text.floor_char_boundary(MOST_SCRIPT_BYTES));
+        html! {
+            section #scenario {
+                h2 { "Scenario" }
+                pre .card {
+                    @for line in shown.lines() {
+                        @for (index, part) in line.split('\t').enumerate() {
+                            @if index > 0 { "\t" }
+                            (clipped(part, usize::MAX))
+                        }
+                        "\n"
+                    }
+                }
+                @if !rest.is_empty() {
+                    p .note { "The last " (Count(rest.len() as u64)) " bytes are left out." }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! The page of a sweep: each metric against the varied value.
+
+use std::collections::BTreeSet;
+
+use maud::{Markup, html};
+
+use super::axis::Axis;
+use super::chart::{COLORS, Chart, Shape, Spot, Value, highest};
+use super::parts::{clipped, command, left_out, name, table};
+use super::{Frame, Script};
+use crate::report::human::{Counted, Quantity};
+use crate::report::{SweepRow, SweepSummary};
+use crate::value::Unit;
+
+const MOST_FAILURES: usize = 10;
+const MOST_METRICS: usize = 10;
+const MOST_VALUES: usize = 50;
+
+pub(crate) struct SweepPage<'a> {
+    pub summary: &'a SweepSummary<'a>,
+    pub script: Script<'a>,
+    /// The shell command that repeats the sweep.
+    pub command: &'a str,
+}
+
+impl SweepPage<'_> {
+    pub fn to_html(&self) -> String {
+        let report = self.summary.report;
+        let (grid, metrics) = (Grid::new(&report.rows), report.metric_names());
+        let combinations = Counted(report.rows.len() as u64, "combination");
+        let mut facts = vec![format!("seeds {:?}", report.seeds)];
+        facts.extend(grid.as_ref().map(|_| combinations.to_string()));
+        let frame = Frame {
+            scenario: &report.scenario,
+            script: &self.script,
+            verdict: report.verdict(),
+            facts,
+        };
+        frame.around(html! {
+            (self.failures())
+            section #runs {
+                h2 { "Runs" }
+                div .pairs {
+                    @if let Some(grid) = &grid { (grid.passes()) }
+                    div .card .tall { (table(&report.run_table())) }
+                }
+                @if let Some(grid) = &grid { (grid.caps()) }
+            }
+            @for metric in metrics.iter().take(MOST_METRICS) {
+                section .metric {
+                    h2 { (name(metric)) }
+                    div .pairs {
+                        @if let Some(grid) = &grid { (grid.metric(metric)) }
+                        div .card .tall { (table(&report.metric_table(metric))) }
+                    }
+                }
+            }
+            (left_out(MOST_METRICS, metrics.len(), "metrics"))
+            section #commands { h2 { "Commands" } div .card { (command("Replay", self.command)) } }
+        })
+    }
+
+    fn failures(&self) -> Markup {
+        let SweepSummary {
+            report,
+            command: line,
+        } = self.summary;
+        html! {
+            @for failure in report.failures.iter().take(MOST_FAILURES) {
+                div .card .notice .bad {
+                    h3 {
+                        "✗ " (name(&failure.name)) " failed in " (Counted(failure.runs, "run"))
+                        ", first with seed " (failure.seed)
+                    }
+                    (command("Replay", &line("run", failure)))
+                    (command("Shrink", &line("shrink", failure)))
+                }
+            }
+            (left_out(MOST_FAILURES, report.failures.len(), "kinds of failure"))
+        }
+    }
+}
+
+/// The rows, arranged for charts: the key with the most values runs along the x axis, and each
+/// combination of the other keys is a line.
+struct Grid<'a> {
+    key: &'a str,
+    values: Vec<&'a str>,
+    /// Each line's name, and its row for each value.
+    lines: Vec<(String, Vec<Option<&'a SweepRow>>)>,
+    all_values: usize,
+    all_lines: usize,
+}
+
+impl<'a> Grid<'a> {
+    /// `None` if nothing was varied.
+    fn new(rows: &'a [SweepRow]) -> Option<Self> {
+        let keys = &rows.first()?.vary;
+        let values_of = |key: usize| distinct(rows.iter().map(|row| &*row.vary[key].1));
+        let along = (0..keys.len())
+            .rev()
+            .max_by_key(|&key| values_of(key).len())?;
+        let others = |row: &'a SweepRow| {
+            let others = row
+                .vary
+                .iter()
+                .enumerate()
+                .filter(move |&(key, _)| key != along);
+            others.map(|(_, pair)| pair)
+        };
+        let all_values = values_of(along);
+        let stride = all_values.len().div_ceil(MOST_VALUES);
+        let values = Vec::from_iter(all_values.iter().copied().step_by(stride));
+        let all_lines = distinct(rows.iter().map(|row| Vec::from_iter(others(row))));
+        let lines = all_lines.iter().take(COLORS.len()).map(|line| {
+            let rows = Vec::from_iter(
+                rows.iter()
+                    .filter(|row| others(row).eq(line.iter().copied())),
+            );
+            let row = |value: &&str| rows.iter().copied().find(|row| row.vary[along].1 == *value);
+            let words = Vec::from_iter(line.iter().map(|(key, value)| format!("{key}={value}")));
+            (name(words.join(", ")), values.iter().map(row).collect())
+        });
+        Some(Self {
+            key: &keys[along].0,
+            lines: lines.collect(),
+            values,
+            all_values: all_values.len(),
+            all_lines: all_lines.len(),
+        })
+    }
+
+    fn caps(&self) -> Markup {
+        html! {
+            (left_out(self.values.len(), self.all_values, "values in the charts, evenly spread"))
+            (left_out(self.lines.len(), self.all_lines, "lines in the charts"))
+        }
+    }
+
+    fn passes(&self) -> Chart {
+        let share = |row: &SweepRow| (row.seeds > 0).then(|| row.passed as f64 / row.seeds as f64);
+        let mut chart = self.chart("Seeds that passed", Unit::Share, ["passed"], |row| {
+            [share(row)]
+        });
+        chart.y = Axis::up_to(1.0, Unit::Share);
+        chart
+    }
+
+    fn metric(&self, metric: &str) -> Chart {
+        let unit = Unit::of(metric);
+        match self.lines.len() {
+            1 => self.chart("Over the seeds", unit, SweepRow::FIGURES, |row| {
+                row.figures(metric)
+            }),
+            _ => self.chart("Mean over the seeds", unit, ["mean"], |row| {
+                [row.figures(metric)[0]]
+            }),
+        }
+    }
+
+    /// A chart of the `figures` of every line. A lone line's figures go by their `names`.
+    fn chart<const N: usize>(
+        &self,
+        title: &str,
+        unit: Unit,
+        names: [&str; N],
+        figures: impl Fn(&SweepRow) -> [Option<f64>; N],
+    ) -> Chart {
+        let spots = self.values.iter().enumerate().map(|(index, value)| {
+            let figures =
+                (self.lines.iter()).flat_map(|(_, rows)| rows[index].map_or([None; N], &figures));
+            let value_of = |it: f64| Value(it, Quantity(it, unit).to_string());
+            Spot {
+                x: index as f64 - 0.5..index as f64 + 0.5,
+                title: clipped(value, 40),
+                values: figures.map(|it| it.map(value_of)).collect(),
+            }
+        });
+        let spots = Vec::from_iter(spots);
+        let names = match &self.lines[..] {
+            [_] => names.map(str::to_owned).into(),
+            lines => Vec::from_iter(lines.iter().map(|(name, _)| name.clone())),
+        };
+        let labels = Vec::from_iter(self.values.iter().map(|value| clipped(value, 12)));
+        Chart {
+            title: title.to_owned(),
+            subtitle: format!("by {}", name(self.key)),
+            x: Axis::of_names(&labels),
+            y: Axis::up_to(highest(&spots), unit),
+            legend: names.into_iter().zip(COLORS).collect(),
+            spots,
+            shape: Shape::DottedLines,
+            bands: Vec::new(),
+        }
+    }
+}
+
+/// Each item once, in the order they first come.
+fn distinct<T: Ord + Clone>(items: impl Iterator<Item = T>) -> Vec<T> {
+    let mut seen = BTreeSet::new();
+    items.filter(|item| seen.insert(item.clone())).collect()
+}

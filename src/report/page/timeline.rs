@@ -1,0 +1,174 @@
+//! The firm over time: throughput, latency and mailbox depth, with its faults shaded.
+
+use std::ops::Range;
+
+use maud::{Markup, html};
+
+use super::axis::Axis;
+use super::chart::{Band, Chart, Shape, Spot, Value, heights, highest};
+use super::parts::left_out;
+use crate::report::human::{Quantity, Span};
+use crate::report::{FaultTime, Point, Report};
+use crate::value::Unit;
+
+const MOST_BANDS: usize = 100;
+
+/// Stretches are joined until they hold about this many requests, since a rate of fewer is noise.
+const STEADY_COUNT: u64 = 20;
+const FEWEST_RATES: usize = 32;
+
+/// Latencies that differ by more than this factor get a logarithmic axis.
+const WIDE_RANGE: f64 = 50.0;
+
+pub(super) fn section(report: &Report) -> Markup {
+    // A run without a firm, or one that took no time, has no course to show.
+    let Some(points @ [_, second, ..]) = report.series.as_deref() else {
+        return html! {};
+    };
+    let end = second.at * points.len() as f64;
+    let is_shown = |it: &&FaultTime| it.at < end && it.target.split('.').next() == Some("firm");
+    let timeline = Timeline {
+        points,
+        width: second.at,
+        end,
+        faults: report.faults.iter().filter(is_shown).collect(),
+    };
+    html! {
+        section #timeline {
+            h2 { "The firm over time" }
+            (timeline.throughput())
+            (timeline.latency())
+            (timeline.mailbox())
+            (left_out(MOST_BANDS, timeline.faults.len(), "faults"))
+        }
+    }
+}
+
+struct Timeline<'a> {
+    points: &'a [Point],
+    /// How long each point's stretch lasts.
+    width: f64,
+    end: f64,
+    faults: Vec<&'a FaultTime>,
+}
+
+impl Timeline<'_> {
+    fn throughput(&self) -> Chart {
+        let sent: u64 = self.points.iter().map(|point| point.sent).sum();
+        let joined = (STEADY_COUNT * self.points.len() as u64 / sent.max(1)) as usize;
+        let joined = joined.min(self.points.len() / FEWEST_RATES).max(1);
+        let counts: [fn(&Point) -> u64; 3] = [|it| it.sent, |it| it.ok, |it| it.failed];
+        let any_failed = self.points.iter().any(|point| point.failed > 0);
+        let lines = if any_failed { 3 } else { 2 };
+        let spots = self.points.chunks(joined).map(|points| {
+            let lasts = self.width * points.len() as f64;
+            let rate = |count| Some(points.iter().map(count).sum::<u64>() as f64 / lasts);
+            let rates = counts[..lines].iter().map(rate);
+            self.spot(points[0].at..points[0].at + lasts, rates, Unit::PerSecond)
+        });
+        let spots = Vec::from_iter(spots);
+        let legend = [("sent", "gray"), ("answered", "green"), ("failed", "red")];
+        let y = Axis::up_to(highest(&spots), Unit::PerSecond);
+        self.chart(
+            ["Throughput", "requests per second"],
+            &legend[..lines],
+            y,
+            spots,
+        )
+    }
+
+    fn latency(&self) -> Chart {
+        let spots = self.each_point(|point| [point.p50, point.p99], Unit::Seconds);
+        let most = highest(&spots);
+        let least = heights(&spots).fold(most, f64::min);
+        let (y, subtitle) = if least > 0.0 && most / least > WIDE_RANGE {
+            let [low, high] =
+                [least.log10().floor(), most.log10().ceil()].map(|it| 10_f64.powf(it));
+            (
+                Axis::log(low, high, Unit::Seconds),
+                "of answered requests, on a logarithmic scale",
+            )
+        } else {
+            (Axis::up_to(most, Unit::Seconds), "of answered requests")
+        };
+        self.chart(
+            ["Latency", subtitle],
+            &[("p50", "blue"), ("p99", "orange")],
+            y,
+            spots,
+        )
+    }
+
+    fn mailbox(&self) -> Chart {
+        let spots = self.each_point(|point| [Some(point.mailbox as f64)], Unit::Number);
+        let y = Axis::counting_to(highest(&spots));
+        let titles = ["Mailbox depth", "the most requests waiting for one shard"];
+        self.chart(titles, &[("waiting", "purple")], y, spots)
+    }
+
+    fn each_point<const N: usize>(
+        &self,
+        values: fn(&Point) -> [Option<f64>; N],
+        unit: Unit,
+    ) -> Vec<Spot> {
+        let spot = |point: &Point| self.spot(point.at..point.at + self.width, values(point), unit);
+        self.points.iter().map(spot).collect()
+    }
+
+    fn spot(
+        &self,
+        x: Range<f64>,
+        values: impl IntoIterator<Item = Option<f64>>,
+        unit: Unit,
+    ) -> Spot {
+        let during = (self.faults.iter()).filter(|it| it.at < x.end && it.end() >= x.start);
+        let mut words = Vec::from_iter(during.map(|it| it.kind.as_str()));
+        words.sort_unstable();
+        words.dedup();
+        let at = Span::from_seconds(x.start).to_string();
+        words.insert(0, &at);
+        let value = |it: f64| Value(it, Quantity(it, unit).to_string());
+        Spot {
+            x,
+            title: words.join(" · "),
+            values: values.into_iter().map(|it| it.map(value)).collect(),
+        }
+    }
+
+    fn chart(
+        &self,
+        [title, subtitle]: [&str; 2],
+        legend: &[(&str, &'static str)],
+        y: Axis,
+        spots: Vec<Spot>,
+    ) -> Chart {
+        let bands = self.faults.iter().take(MOST_BANDS).map(|fault| Band {
+            x: fault.at..fault.end(),
+            label: fault.kind.clone(),
+            class: color(fault),
+        });
+        Chart {
+            title: title.to_owned(),
+            subtitle: subtitle.to_owned(),
+            x: Axis::linear(0.0, self.end, Unit::Seconds),
+            y,
+            legend: legend
+                .iter()
+                .map(|&(name, color)| (name.to_owned(), color))
+                .collect(),
+            spots,
+            shape: Shape::Lines,
+            bands: bands.collect(),
+        }
+    }
+}
+
+/// The class that shades a fault.
+pub(super) fn color(fault: &FaultTime) -> &'static str {
+    match fault.kind.as_str() {
+        "crash" => "red",
+        "pause" => "blue",
+        "slow" => "orange",
+        _ => "purple",
+    }
+}

@@ -1,0 +1,64 @@
+//! `--html`: where the page goes, and how large it gets. `browser` looks at it as a reader would.
+
+mod browser;
+
+use crate::support::{command, finish, run};
+
+const MOST_BYTES: usize = 2_000_000;
+
+/// The page of `parlor VERB - FLAGS`, which must exit with `code`.
+#[track_caller]
+fn page(verb: &str, scenario: &str, flags: &[&str], code: i32) -> String {
+    let args = [&[verb, "-", "-q", "--html", "-"], flags].concat();
+    let page = finish(command(&args), scenario).exits(code).stdout;
+    assert!(page.starts_with("<!DOCTYPE html>") && page.ends_with("</html>\n"));
+    assert!(page.len() < MOST_BYTES, "{} bytes", page.len());
+    page
+}
+
+#[test]
+fn stress_writes_its_page_beside_the_summary() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("page.html");
+    let mut stress = command(&["stress", "--buyers", "2", "--duration", "50ms", "--html"]);
+    stress.arg(&path);
+    assert!(finish(stress, "").exits(0).stdout.contains("PASSED"));
+    let page = std::fs::read_to_string(path).unwrap();
+    assert!(page.contains("parlor stress --buyers 2") && page.contains("Throughput"));
+}
+
+#[test]
+fn a_path_that_cannot_be_used_is_refused_before_the_run() {
+    for verb in ["run", "sweep"] {
+        let attempt =
+            |flags: &[&str]| finish(command(&[&[verb, "-"], flags].concat()), "[[buyers]]");
+        let missing = attempt(&["--html", "no-such-folder/page.html"]).exits(3);
+        assert!(missing.stdout.is_empty() && missing.stderr.contains("no-such-folder"));
+        let shared = attempt(&["--html", "-", "--json", "-"]).exits(2);
+        assert!(shared.stderr.contains("is also where --json goes"));
+    }
+}
+
+#[test]
+fn the_report_lists_faults_in_order() {
+    let scenario = "faults = [{ kind = 'pause', at = '3s', for = '1s' },
+        { kind = 'crash', target = 'firm.0', at = '1s', for = '250ms' }]\n[[buyers]]";
+    let expected = serde_json::json!([
+        { "kind": "crash", "target": "firm.0", "at": 1.0, "for": 0.25 },
+        { "kind": "pause", "target": "firm", "at": 3.0, "for": 1.0 },
+    ]);
+    assert_eq!(
+        run(scenario, &["--json", "-"]).exits(0).json()["faults"],
+        expected
+    );
+}
+
+#[test]
+fn the_largest_file_gives_a_small_page() {
+    let noise = "<\"".repeat(170_000);
+    let scenario = format!(
+        "name = '{noise}'\ndescription = '{noise}'
+        [[buyers]]\nname = '{noise}'\nsteps = ['buy', {{ expect = 'unlocked' }}]"
+    );
+    assert!(page("run", &scenario, &[], 1).contains("bytes are left out"));
+}
