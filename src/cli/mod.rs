@@ -1,6 +1,7 @@
 //! The command line: one file for each command, and the parts they share.
 
 mod check;
+mod completions;
 mod console;
 mod destination;
 mod error;
@@ -12,6 +13,7 @@ mod play;
 mod present;
 mod progress;
 mod run;
+mod schema;
 mod shell;
 mod shrink;
 mod solve;
@@ -63,6 +65,10 @@ enum Command {
     Play(play::Args),
     /// Play a MasterMind strategy against every secret
     Solve(solve::Args),
+    /// Print the JSON Schema of scenario files, for editors
+    Schema(schema::Args),
+    /// Print a shell's completion script
+    Completions(completions::Args),
 }
 
 impl Command {
@@ -76,6 +82,8 @@ impl Command {
             Self::Example(args) => example::execute(&args),
             Self::Play(args) => play::execute(&args),
             Self::Solve(args) => solve::execute(&args),
+            Self::Schema(_) => schema::execute(),
+            Self::Completions(args) => completions::execute(&args),
         }
     }
 }

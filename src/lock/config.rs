@@ -146,6 +146,7 @@ pub(crate) struct BuyersConfig {
     pub rate: Option<Rate>,
     /// A rate that changes, instead of `rate`.
     pub stages: Option<Vec<RateStage>>,
+    /// How arrivals are spaced; "poisson" by default.
     pub arrivals: Option<Spacing>,
     /// Arrivals beyond this many owners at once are dropped, and counted.
     pub max_active: Option<u64>,

@@ -15,14 +15,16 @@ use crate::value::{ClockKind, KeyPath, Nanos, Problem, Seed, Time};
 /// The version of the file format.
 const VERSION: u64 = 1;
 
-/// A parlor scenario.
+/// Actors, the crowds that use them, and what must hold.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
+#[schemars(title = "parlor scenario")]
 pub(crate) struct Spec {
     /// The version of the file format: 1.
     pub version: Option<u64>,
     /// The scenario's name in reports. The default is the file's stem.
     pub name: Option<String>,
+    /// One line on what the scenario is for.
     pub description: String,
     /// Decides every random draw. The default is drawn, and printed.
     pub seed: Option<Seed>,
@@ -31,13 +33,17 @@ pub(crate) struct Spec {
     pub duration: Option<Time>,
     /// Metrics count only what was due from then on. Checks see everything.
     pub measure_from: Time,
-    /// A `tracing` filter such as "info". `RUST_LOG` and flags override it.
+    /// What to log, such as "info" or "debug". `RUST_LOG` and flags override it.
     pub log: Option<String>,
     pub firm: FirmConfig,
+    /// The crowds of lock owners.
     pub buyers: Vec<BuyersConfig>,
+    /// The Bingo halls.
     pub bingo: Vec<HallConfig>,
+    /// The MasterMind tables.
     pub mastermind: Vec<TableConfig>,
     pub network: Network,
+    /// What goes wrong with the actors, and when.
     pub faults: Vec<Fault>,
     pub thresholds: Thresholds,
 }

@@ -1,0 +1,26 @@
+//! `parlor completions`: a script that teaches a shell the commands and flags.
+
+use clap::CommandFactory;
+use clap_complete::Shell;
+
+use super::destination::Destination;
+use super::{Cli, Error, Exit};
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  parlor completions bash > ~/.local/share/bash-completion/completions/parlor
+  parlor completions fish > ~/.config/fish/completions/parlor.fish
+  parlor completions zsh > \"${fpath[1]}/_parlor\"")]
+pub(super) struct Args {
+    /// The shell to write the script for
+    #[arg(ignore_case = true)]
+    shell: Shell,
+}
+
+pub(super) fn execute(args: &Args) -> Result<Exit, Error> {
+    // The generator panics if a write fails, as on a closed pipe, so it writes to memory.
+    let mut script = Vec::new();
+    clap_complete::generate(args.shell, &mut Cli::command(), "parlor", &mut script);
+    Destination::Stdout.write(&String::from_utf8_lossy(&script))?;
+    Ok(Exit::Passed)
+}

@@ -1,0 +1,18 @@
+//! `parlor schema`: the JSON Schema of scenario files.
+
+use super::destination::Destination;
+use super::{Error, Exit};
+use crate::scenario::schema;
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:
+  parlor schema > parlor.schema.json
+
+Editors that use Taplo or Tombi then complete and check a scenario whose first line is:
+  #:schema ./parlor.schema.json")]
+pub(super) struct Args {}
+
+pub(super) fn execute() -> Result<Exit, Error> {
+    Destination::Stdout.write(&format!("{:#}\n", schema().as_value()))?;
+    Ok(Exit::Passed)
+}
