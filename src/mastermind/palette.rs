@@ -181,6 +181,9 @@ fn check_length(found: usize, expected: usize) -> Result<(), GuessError> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     fn parse(guess: &str) -> Result<Code, GuessError> {
@@ -203,6 +206,37 @@ mod tests {
         ];
         for guess in guesses {
             assert_eq!(parse(guess), Ok(Code::from_digits("1234")), "{guess}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn any_spelling_of_a_guess_gives_its_pegs(
+            pegs in prop::collection::vec((0..4_u8, 0..4_usize), 0..7),
+            gap in "[, \t]{1,3}",
+        ) {
+            let words = pegs.iter().map(|&(color, spelling)| {
+                let name = ["Red", "Green", "Blue", "Yellow"][usize::from(color)];
+                let spellings = [name, &name.to_uppercase(), &name[..1], &name[..1].to_lowercase()];
+                spellings[spelling].to_owned()
+            });
+            let expected = match pegs.len() {
+                4 => Ok(Code::new(pegs.iter().map(|&(color, _)| color))),
+                found => Err(GuessError::WrongLength { expected: 4, found }),
+            };
+            prop_assert_eq!(parse(&Vec::from_iter(words).join(&gap)), expected);
+        }
+
+        #[test]
+        fn a_guess_with_a_stray_character_is_refused(guess in "[RGBY, ]{0,4}[^RGBYrgby,\\s][RGBY, ]{0,4}") {
+            let refused = matches!(parse(&guess), Err(GuessError::UnknownColor { .. }));
+            prop_assert!(refused);
         }
     }
 

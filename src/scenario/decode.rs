@@ -69,6 +69,21 @@ impl<'a> Node<'a> {
         is_list.then(|| (0..).map_while(element).collect())
     }
 
+    /// A table that takes any key, as `[thresholds]` does, would misread one of the top level.
+    fn refuse_top_keys(&self) -> Result<()> {
+        let slipped = |(key, node): &(&str, Self)| {
+            self.path.segments().len() == 1
+                && self.top_keys.contains(key)
+                && !node.item.is_table_like()
+        };
+        match self.entries().into_iter().flatten().find(slipped) {
+            Some((key, node)) => {
+                Err(node.place(Mistake::UnknownKey(key.to_owned(), self.top_keys)))
+            }
+            None => Ok(()),
+        }
+    }
+
     fn integer<T: TryFrom<i128>>(&self, min: i128, max: i128) -> Result<T> {
         let parse = |text: &str| match text.trim().strip_prefix('-') {
             Some(digits) => whole_number(digits, "")
@@ -117,7 +132,10 @@ impl<'de> Deserializer<'de> for &Node<'_> {
             },
             Item::Value(Value::Float(number)) => visitor.visit_f64(*number.value()),
             Item::Value(Value::Boolean(truth)) => visitor.visit_bool(*truth.value()),
-            item if item.is_table_like() => self.deserialize_map(visitor),
+            item if item.is_table_like() => {
+                self.refuse_top_keys()?;
+                self.deserialize_map(visitor)
+            }
             item if item.is_array() || item.is_array_of_tables() => self.deserialize_seq(visitor),
             _ => Err(expected((&visitor as &dyn de::Expected).to_string())),
         }

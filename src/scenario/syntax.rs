@@ -52,30 +52,56 @@ fn explain(error: &TomlError, text: &str, origin: &str) -> ScenarioError {
     let start = text.floor_char_boundary(span.start);
     let line_start = text[..start].rfind('\n').map_or(0, |newline| newline + 1);
     let line = text[line_start..].lines().next().unwrap_or_default();
-    if let Some((quote, marks)) = curly_quote(line, start - line_start) {
-        let help = "use straight quotes: \"like this\"";
-        let span = line_start + marks.start..line_start + marks.end;
-        return ScenarioError::new(&format!("`{quote}` is a curly quote"), Some(help))
-            .at(origin, text, span);
-    }
-    if !too_deep && let Some(value) = unquoted(line, message) {
-        let help = format!("write \"{}\"", &line[value.clone()]);
-        let span = line_start + value.start..line_start + value.end;
-        return ScenarioError::new("this value needs quotes", Some(&help)).at(origin, text, span);
+    let slip = curly_quote(line, start - line_start)
+        .or_else(|| invisible(line))
+        .or_else(|| unquoted(line, message).filter(|_| !too_deep));
+    if let Some((error, marks)) = slip {
+        return error.at(
+            origin,
+            text,
+            line_start + marks.start..line_start + marks.end,
+        );
     }
     ScenarioError::new(message, Some(suggestion(message, line))).at(origin, text, span)
 }
 
+/// A common slip, and where it stands in its line.
+type Slip = (ScenarioError, Range<usize>);
+
 /// The first curly quote that could be meant to delimit the text at `column`.
-fn curly_quote(line: &str, column: usize) -> Option<(&str, Range<usize>)> {
+fn curly_quote(line: &str, column: usize) -> Option<Slip> {
     let code = line.split('#').next()?;
-    code.match_indices(['“', '”', '‘', '’', '„'])
-        .find(|&(index, _)| index >= column)
-        .map(|(index, quote)| (quote, index..index + quote.len()))
+    // Text that a curly quote ends is found open only at the end of its line.
+    let open = code.matches('"').count() % 2 == 1;
+    let (index, quote) = code
+        .match_indices(['“', '”', '‘', '’', '„'])
+        .find(|&(index, quote)| index >= column || (open && quote == "”"))?;
+    let help = "use straight quotes: \"like this\"";
+    let error = ScenarioError::new(&format!("`{quote}` is a curly quote"), Some(help));
+    Some((error, index..index + quote.len()))
+}
+
+/// A character before any text or comment that looks like a space, or like nothing. Web pages and
+/// word processors put them in.
+fn invisible(line: &str) -> Option<Slip> {
+    let code = line.split(['#', '"', '\'']).next()?;
+    let (index, c) = code.char_indices().find(|&(_, c)| {
+        (c.is_whitespace() && !c.is_ascii())
+            || matches!(c, '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}')
+    })?;
+    let message = format!(
+        "there is an invisible character here, U+{:04X}",
+        u32::from(c)
+    );
+    let error = ScenarioError::new(
+        &message,
+        Some("delete it, or type a plain space in its place"),
+    );
+    Some((error, index..index + c.len_utf8()))
 }
 
 /// The value in a line such as `think = 5ms`.
-fn unquoted(line: &str, message: &str) -> Option<Range<usize>> {
+fn unquoted(line: &str, message: &str) -> Option<Slip> {
     let code = line.split('#').next()?.trim_end();
     let (key, value) = code.split_once('=')?;
     let value = value.trim_start();
@@ -85,12 +111,25 @@ fn unquoted(line: &str, message: &str) -> Option<Range<usize>> {
         && !["true", "false"].contains(&value.to_ascii_lowercase().as_str())
         && value.parse::<toml_edit::Value>().is_err();
     let about_value = toml_edit::Key::parse(key).is_ok() && !message.contains("too large");
-    (bare && about_value).then(|| code.len() - value.len()..code.len())
+    let error = if value.contains(',') && value.starts_with(|c: char| c.is_ascii_digit()) {
+        let help = "write decimals with a point, as in 1.5, and thousands as in 1000 or 1_000";
+        ScenarioError::new("a number cannot have a comma", Some(help))
+    } else {
+        ScenarioError::new(
+            "this value needs quotes",
+            Some(&format!("write \"{value}\"")),
+        )
+    };
+    (bare && about_value).then(|| (error, code.len() - value.len()..code.len()))
 }
 
 fn suggestion(message: &str, line: &str) -> &'static str {
     let line = line.trim_start();
-    if message.contains("too deeply") {
+    if line.contains('\r') {
+        "a carriage return alone does not end a line: save the file with LF or CRLF line endings"
+    } else if line.starts_with("```") {
+        "this is a Markdown fence: delete it, and the one that closes it"
+    } else if message.contains("too deeply") {
         "a scenario needs only a few levels of lists and tables"
     } else if message.contains("duplicate") && line.starts_with('[') {
         "merge the two tables; a kind that can repeat takes double brackets, as in [[buyers]]"

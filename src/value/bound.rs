@@ -45,7 +45,9 @@ impl Bound {
         let limit = match (unit, suffix) {
             (Unit::Number | Unit::PerSecond, "") => number.to_f64(0),
             (Unit::Share, "" | "%") => limit.parse::<Chance>()?.get(),
-            (Unit::PerSecond, _) if suffix.starts_with('/') => limit.parse::<Rate>()?.per_second(),
+            (Unit::PerSecond, _) if suffix.starts_with('/') || suffix.starts_with("per ") => {
+                limit.parse::<Rate>()?.per_second()
+            }
             (Unit::Seconds, _) if !suffix.starts_with(['/', '%']) => {
                 seconds(limit.parse::<Time>()?.0)
             }

@@ -46,7 +46,8 @@ impl FromStr for Rate {
         let text = text.trim();
         let refuse = |why: &str, help: &str| Err(ValueError::new(format!("`{text}` {why}"), help));
         let (count, rest) = Decimal::split(text, HELP)?;
-        let period = match rest.strip_prefix('/').map(str::trim_start) {
+        let per = rest.strip_prefix('/').or(rest.strip_prefix("per "));
+        let period = match per.map(str::trim_start) {
             Some(name) if !name.is_empty() => unit(name)?,
             None if rest.is_empty() && count.is_zero() => SECOND,
             None if rest.is_empty() => {
