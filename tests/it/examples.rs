@@ -1,11 +1,8 @@
 //! The files in `scenarios/`, and `parlor example`.
 
-use std::fs;
-use std::path::Path;
-
 use serde_json::Value;
 
-use crate::support::{parlor, report, run, simulate};
+use crate::support::{files, parlor, run, simulate};
 
 /// The examples that are meant to fail, and the one check or threshold that each fails.
 const FAILURES: [(&str, &str); 3] = [
@@ -24,21 +21,6 @@ fn with_status<'a>(report: &'a Value, status: &str) -> Vec<&'a str> {
     Vec::from_iter(chosen.filter_map(|it| it["name"].as_str().or(it["metric"].as_str())))
 }
 
-/// The name and text of every shipped scenario, by name.
-fn shipped() -> Vec<(String, String)> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("scenarios");
-    let mut files: Vec<_> = fs::read_dir(folder)
-        .unwrap()
-        .map(|entry| {
-            let path = entry.unwrap().path();
-            let name = path.file_stem().unwrap().to_str().unwrap().to_owned();
-            (name, fs::read_to_string(path).unwrap())
-        })
-        .collect();
-    files.sort();
-    files
-}
-
 #[test]
 fn the_list_matches_the_folder() {
     let list = parlor(&["example"]).exits(0).stdout;
@@ -47,13 +29,13 @@ fn the_list_matches_the_folder() {
         .map_while(|line| line.split_whitespace().next())
         .collect();
     listed.sort_unstable();
-    let files = shipped();
+    let files = files("scenarios", "toml");
     assert_eq!(listed, Vec::from_iter(files.iter().map(|(name, _)| name)));
 }
 
 #[test]
 fn an_example_prints_its_file() {
-    for (name, text) in shipped() {
+    for (name, text) in files("scenarios", "toml") {
         assert_eq!(parlor(&["example", &name]).exits(0).stdout, text);
     }
 }
@@ -66,7 +48,7 @@ fn a_misspelled_example_gets_a_suggestion() {
 
 #[test]
 fn every_example_passes_or_fails_as_it_is_meant_to() {
-    for (name, text) in shipped() {
+    for (name, text) in files("scenarios", "toml") {
         let smaller: &[&str] = match name.as_str() {
             "million-buyers" => &["--set", "buyers.main.count=1000"],
             _ => &[],
@@ -133,21 +115,5 @@ fn the_town_tells_of_all_three_games() {
     for task in ["buyers.neighbors", "bingo.hall", "mastermind.club"] {
         assert!(town.stderr.contains(task), "{task}: {}", town.stderr);
         assert!(town.stdout.contains(task), "{task}: {}", town.stdout);
-    }
-}
-
-#[test]
-fn every_scenario_in_the_manual_passes() {
-    let pages = [
-        include_str!("../../README.md"),
-        include_str!("../../docs/scenarios.md"),
-        include_str!("../../docs/faults.md"),
-    ];
-    for page in pages {
-        let blocks = Vec::from_iter(page.split("```toml\n").skip(1));
-        assert!(!blocks.is_empty());
-        for block in blocks {
-            report(block.split_once("```").unwrap().0);
-        }
     }
 }

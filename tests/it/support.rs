@@ -1,5 +1,7 @@
 //! Runs the `parlor` program as a user would.
 
+use std::fs;
+use std::path::Path;
 use std::process::Command;
 
 use serde_json::Value;
@@ -82,6 +84,29 @@ pub fn simulate(scenario: &str) -> parlor::Report {
         .parse()
         .unwrap_or_else(|error| panic!("{error}"));
     parlor::run(&scenario).unwrap()
+}
+
+/// The stem and text of each file of a kind in one of the project's folders, by stem.
+pub fn files(folder: &str, extension: &str) -> Vec<(String, String)> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join(folder);
+    let mut files: Vec<_> = fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.extension().is_some_and(|it| it == extension))
+        .map(|path| {
+            let stem = path.file_stem().unwrap().to_str().unwrap().to_owned();
+            (stem, fs::read_to_string(path).unwrap())
+        })
+        .collect();
+    assert!(!files.is_empty());
+    files.sort();
+    files
+}
+
+/// TOML as JSON.
+#[track_caller]
+pub fn toml(text: &str) -> Value {
+    toml_edit::de::from_str(text).unwrap()
 }
 
 /// The entry of a JSON report for one check.

@@ -1,0 +1,104 @@
+//! What the manual, `--help` and the shell completions tell users is true.
+
+use serde_json::Value;
+
+use crate::support::{command, files, finish, parlor, run, toml};
+
+/// The page and text of each `toml` block in the README and the manual, but for Cargo manifests.
+fn printed_scenarios() -> Vec<(String, String)> {
+    let mut blocks = Vec::new();
+    for (page, text) in [files(".", "md"), files("docs", "md")].concat() {
+        for rest in text.replace('\r', "").split("```toml\n").skip(1) {
+            let (block, _) = rest.split_once("```").expect("the block ends");
+            if !block.contains("dependencies]") {
+                blocks.push((page.clone(), block.to_owned()));
+            }
+        }
+    }
+    blocks
+}
+
+fn has_crowd(keys: &Value) -> bool {
+    let kinds = ["buyers", "bingo", "mastermind"];
+    kinds.iter().any(|kind| keys.get(kind).is_some())
+}
+
+/// A virtual run must pass, unless its first line says otherwise. A real one is cut short, so
+/// only its checks are judged.
+fn assert_runs(text: &str, keys: &Value) {
+    let mut flags = vec!["-q", "--json", "-"];
+    if keys.get("seed").is_none() {
+        flags.extend(["--seed", "1"]);
+    }
+    if keys["clock"] == "real" {
+        flags.extend(["--set", "duration=100ms", "--set", "measure_from=0"]);
+        flags.extend(["--set", "thresholds={}"]);
+    }
+    run(text, &flags).exits(text.starts_with("# Meant to fail.").into());
+}
+
+/// A fragment must be valid beside some crowd, or as keys of one.
+fn assert_fits(fragment: &str) {
+    let hosts = [
+        "@\n[[buyers]]\ntimeout = '1s'",
+        "duration = '1h'\n[[buyers]]\n@",
+        "[[bingo]]\nplayers = 1\n@",
+        "[[mastermind]]\nplayers = 1\n@",
+    ];
+    let checks = hosts.map(|host| finish(command(&["check", "-"]), host.replace('@', fragment)));
+    assert!(checks.iter().any(|it| it.code == 0), "{}", checks[0].stderr);
+}
+
+#[test]
+fn every_printed_scenario_runs_and_every_fragment_is_valid() {
+    let blocks = printed_scenarios();
+    assert!(blocks.len() >= 5);
+    for (page, text) in blocks {
+        println!("{page}.md:\n{text}");
+        match toml(&text) {
+            keys if has_crowd(&keys) => assert_runs(&text, &keys),
+            _ => assert_fits(&text),
+        }
+    }
+}
+
+/// The commands that `parlor --help` lists.
+fn commands() -> Vec<String> {
+    let help = parlor(&["--help"]).exits(0).stdout;
+    let lines = help.lines().skip_while(|line| *line != "Commands:").skip(1);
+    let names = lines.map_while(|line| line.strip_prefix("  ")?.split(' ').next());
+    let names = Vec::from_iter(names.filter(|name| !["", "help"].contains(name)));
+    assert!(names.contains(&"run") && names.contains(&"completions"));
+    Vec::from_iter(names.into_iter().map(String::from))
+}
+
+#[test]
+fn every_command_has_an_example_whose_flags_exist() {
+    for name in commands() {
+        let help = parlor(&[&name, "--help"]).exits(0).stdout;
+        let (_, examples) = help.split_once("\nExample").expect(&name);
+        let start = format!("  parlor {name}");
+        let examples = Vec::from_iter(examples.lines().filter(|line| line.starts_with(&start)));
+        assert!(!examples.is_empty(), "{help}");
+        for example in examples {
+            let words = shlex::split(example).unwrap();
+            let args = words[1..].iter().map(String::as_str);
+            let args = args.take_while(|word| ![">", "|", "&"].contains(word));
+            // Help is shown only if the arguments before it are sound.
+            parlor(&Vec::from_iter(args.chain(["--help"]))).exits(0);
+        }
+    }
+}
+
+#[test]
+fn every_shell_is_told_of_every_command() {
+    let commands = commands();
+    for shell in ["bash", "elvish", "fish", "PowerShell", "zsh"] {
+        let script = parlor(&["completions", shell]).exits(0).stdout;
+        for word in commands.iter().map(String::as_str).chain(["max-memory"]) {
+            assert!(script.contains(word), "{shell}: {word}");
+        }
+    }
+    let refusal = parlor(&["completions", "csh"]).exits(2).stderr;
+    assert!(refusal.contains("bash"), "{refusal}");
+}

@@ -1,0 +1,158 @@
+//! Files as people write them: each gives the clean file's run, or a message that names the cause.
+
+use serde_json::Value;
+
+use crate::support::{Finished, command, finish};
+
+const CLEAN: &str = r#"seed = 7
+
+[firm]
+service = "5us"
+
+[[buyers]]
+count = 100
+rate = "1000/s"
+think = "5ms"
+timeout = "1s"
+
+[[mastermind]]
+players = 1
+colors = ["Red", "Green", "Blue"]
+secret = ["Red", "Blue", "Blue", "Green"]
+strategy = "knuth"
+timeout = "1s"
+
+[network]
+loss = 0.01
+
+[thresholds]
+firm.sold = "> 10"
+"#;
+
+fn run(file: impl Into<Vec<u8>>) -> Finished {
+    finish(command(&["run", "-", "-q", "--json", "-"]), file)
+}
+
+/// The report, with its digest of every message, but without what the machine measured.
+#[track_caller]
+fn outcome(file: impl Into<Vec<u8>>) -> Value {
+    let mut report = run(file).exits(0).json();
+    report["host"].take();
+    report
+}
+
+#[track_caller]
+fn changed(clean: &str, written: &str) -> String {
+    assert!(CLEAN.contains(clean), "{clean}");
+    CLEAN.replacen(clean, written, 1)
+}
+
+/// Asserts that the file is refused with all these words.
+#[track_caller]
+fn assert_refused(file: impl Into<Vec<u8>>, words: &[&str]) {
+    let message = run(file).exits(2).stderr;
+    for word in words {
+        assert!(message.contains(word), "{word}\n{message}");
+    }
+}
+
+#[test]
+fn the_way_a_file_was_saved_does_not_change_the_run() {
+    let windows = CLEAN.replace('\n', "\r\n").replace("5us", "5µs");
+    let marked = format!("\u{feff}{windows}");
+    let utf16 =
+        |text: &str, bytes: fn(u16) -> [u8; 2]| Vec::from_iter(text.encode_utf16().flat_map(bytes));
+    let clean = outcome(CLEAN);
+    for (form, file) in [
+        ("no final newline", CLEAN.trim_end().into()),
+        ("CRLF", windows.clone().into()),
+        ("byte-order mark", marked.clone().into()),
+        ("UTF-16LE", utf16(&marked, u16::to_le_bytes)),
+        ("UTF-16BE", utf16(&marked, u16::to_be_bytes)),
+        ("unmarked UTF-16", utf16(&windows, u16::to_le_bytes)),
+    ] {
+        assert_eq!(outcome(file), clean, "{form}");
+    }
+}
+
+#[test]
+fn a_loose_form_with_one_meaning_gives_the_same_run() {
+    let clean = outcome(CLEAN);
+    assert_ne!(outcome(changed("5us", "6us"))["digest"], clean["digest"]);
+    for (plain, loose) in [
+        ("5ms", "5 ms"),
+        ("5ms", "5\u{a0}ms"),
+        ("5ms", "0.005 seconds"),
+        ("5us", "5\u{b5}s"),
+        ("5us", "5\u{3bc}s"),
+        ("1000/s", "1,000/s"),
+        ("1000/s", "60,000 / min"),
+        ("1000/s", "1000 per second"),
+        ("knuth", "Knuth"),
+        (r#"["Red", "Blue""#, r#"["RED", "blue""#),
+        ("count = 100", r#"count = "100""#),
+        ("count = 100", "count = 1e2"),
+        ("seed = 7", r#"seed = "7""#),
+        ("0.01", r#""1 %""#),
+        ("[[buyers]]", "[buyers]"),
+        ("[[mastermind]]", "[mastermind]"),
+        ("firm.sold", r#""firm.sold""#),
+    ] {
+        assert_eq!(outcome(changed(plain, loose)), clean, "{loose}");
+    }
+}
+
+#[test]
+fn a_doubtful_form_is_refused_with_its_line_and_cause() {
+    for (plain, doubtful, line, cause) in [
+        ("5ms", "5M", 9, "minutes or months"),
+        ("5ms", "1,5s", 9, "comma"),
+        ("5ms", "1,500s", 9, "comma"),
+        ("1000/s", "1,5/s", 8, "comma"),
+        ("= 100", "= 1.000", 7, "whole number"),
+        ("0.01", "5", 20, r#"write "5%""#),
+        ("0.01", "0,01", 20, "comma"),
+        (r#""5ms""#, "5ms", 9, r#"write "5ms""#),
+        (r#""5ms""#, "“5ms”", 9, "curly quote"),
+        (r#""5ms""#, "\"5ms”", 9, "curly quote"),
+        ("count = 100", "\u{a0}count = 100", 7, "U+00A0"),
+        ("count = 100", "count =\u{200b} 100", 7, "U+200B"),
+        ("seed", "```toml\nseed", 1, "Markdown fence"),
+        ("7\n\n", "7\r\r", 1, "LF or CRLF"),
+        ("colors", "colours", 14, "did you mean `colors`?"),
+        ("[firm]", "[[firm]]", 3, "single brackets"),
+    ] {
+        let place = format!("<stdin>:{line}:");
+        assert_refused(changed(plain, doubtful), &[&place, cause]);
+    }
+}
+
+#[test]
+fn a_top_level_key_is_recognized_below_any_table() {
+    for table in CLEAN.lines().filter(|line| line.starts_with('[')) {
+        for key in ["duration = '1s'", "version = 1"] {
+            let file = changed(table, &format!("{table}\n{key}"));
+            assert_refused(file, &["top-level key: move it above the first [table]"]);
+        }
+    }
+}
+
+#[test]
+fn deep_nesting_is_refused() {
+    let deep = |open: &str, close: &str| open.repeat(100_000) + "1" + &close.repeat(100_000);
+    for file in [
+        format!("name = {}", deep("[", "]")),
+        format!("name = {}", deep("{a=", "}")),
+        format!("[thresholds]\n{} = '> 1'", deep("a.", "")),
+        format!("[{}]", deep("a.", "")),
+    ] {
+        assert_refused(file, &["nested too deeply"]);
+    }
+}
+
+#[test]
+fn the_size_limit_is_exact() {
+    let full = CLEAN.to_owned() + &"#".repeat((1 << 20) - CLEAN.len());
+    assert_eq!(outcome(full.clone()), outcome(CLEAN));
+    assert_refused(full + "#", &["too large", "1 MiB"]);
+}
