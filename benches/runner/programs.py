@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 BENCHES = Path(__file__).resolve().parent.parent
-PEERS = BENCHES / "peers/target/release"
+PEERS = BENCHES / "peers/target/release/examples"
 VENV = BENCHES / "simpy/target"
 
 
@@ -127,7 +127,7 @@ def build(parlor: Path | None) -> Programs:
     if parlor is None:
         subprocess.run(cargo, cwd=BENCHES.parent, check=True)
         parlor = BENCHES.parent / "target/release/parlor"
-    subprocess.run(cargo, cwd=BENCHES / "peers", check=True)
+    subprocess.run([*cargo, "--examples"], cwd=BENCHES / "peers", check=True)
     if not (VENV / "bin/pip").exists():
         subprocess.run([sys.executable, "-m", "venv", VENV], check=True)
     pip = [VENV / "bin/pip", "install", "--quiet", "--disable-pip-version-check"]
