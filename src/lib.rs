@@ -54,6 +54,8 @@ pub mod mastermind;
 #[doc(hidden)]
 pub mod cli;
 
+#[cfg(feature = "nats")]
+mod cluster;
 mod engine;
 mod explore;
 mod report;

@@ -125,7 +125,7 @@ def build(parlor: Path | None) -> Programs:
     """Builds the peers, and parlor unless it is given."""
     cargo = ["cargo", "build", "--release", "--locked", "--target-dir", "target"]
     if parlor is None:
-        subprocess.run(cargo, cwd=BENCHES.parent, check=True)
+        subprocess.run([*cargo, "--features", "nats"], cwd=BENCHES.parent, check=True)
         parlor = BENCHES.parent / "target/release/parlor"
     subprocess.run([*cargo, "--examples"], cwd=BENCHES / "peers", check=True)
     if not (VENV / "bin/pip").exists():

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from .cluster import cluster, remote_entries, sweep
 from .programs import Programs, Run, Scenario, own_peak
 from .race import Entry, Score, fastest, race
 from .table import Figure, Result, Target
@@ -180,6 +181,30 @@ def solve(bench: Bench) -> Result:
     return Result("MasterMind, every secret of 5 × 8", figures(best, seconds, "s"), [target])
 
 
+def sweeps(bench: Bench) -> Result:
+    start = partial(sweep, bench.programs, bench.seconds)
+    with cluster(bench.programs) as url:
+        entries = [
+            Entry("one thread", "1", partial(start, "--threads", 1)),
+            Entry("two threads", "2", partial(start, "--threads", 2)),
+            Entry("two workers", "1 each", partial(start, "--nats", url)),
+        ]
+        best = race(entries, bench.rounds, rate)
+    one, two, workers = (entry.median(rate) for entry in entries)
+    targets = [
+        Target(two / one, "× one thread, on two", at_least=1.8),
+        Target(workers / two, "× two threads, on two workers", at_least=0.9),
+    ]
+    return Result("a sweep of chaos.toml", figures(best, lambda run: run.rate, "runs/s"), targets)
+
+
+def remote(bench: Bench) -> Result:
+    with cluster(bench.programs) as url:
+        best = race(remote_entries(bench.programs, bench.seconds * 2, url), bench.rounds, rate)
+    target = Target(lead(best, rate, "async-nats"), "× plain request-reply", at_least=2)
+    return Result("1,000 buyers over NATS", figures(best, rate, "M requests/s", rate), [target])
+
+
 ROWS: dict[str, Callable[[Bench], Result]] = {
     "one-shard": partial(throughput, "one-shard", "1,000 buyers, one shard", 1.3),
     "home": partial(throughput, "home", "1,000 buyers, two shards, home", 1.5, scaling=1.7),
@@ -191,4 +216,6 @@ ROWS: dict[str, Callable[[Bench], Result]] = {
     "growth": growth,
     "logs": logs,
     "solve": solve,
+    "sweep": sweeps,
+    "remote": remote,
 }

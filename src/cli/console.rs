@@ -34,3 +34,8 @@ pub(super) fn warn(text: impl Display) {
     // There is nowhere else to tell that standard error failed.
     let _ = writeln!(anstream::stderr(), "{warning}");
 }
+
+/// Tells on standard error what a command is doing.
+pub(super) fn tell(text: impl Display) {
+    let _ = writeln!(anstream::stderr(), "{}", Escaped(text));
+}

@@ -36,6 +36,9 @@ pub(super) enum Error {
     Scenario(#[from] ScenarioError),
     #[error(transparent)]
     Run(RunError),
+    #[cfg(feature = "nats")]
+    #[error("{0}")]
+    Cluster(String),
     #[error("cannot {action}: {source}")]
     Io { action: String, source: io::Error },
 }
@@ -62,7 +65,7 @@ impl Error {
             // The reader has seen enough, as `head` does.
             Self::Io { source, .. } if is_closed_pipe(source) => return Exit::Passed,
             Self::Usage(_) | Self::Scenario(_) => Exit::Usage,
-            Self::Io { .. } | Self::Run(_) => Exit::Machine,
+            _ => Exit::Machine,
         };
         let text = match self {
             Self::Scenario(mistake) => mistake.styled(),

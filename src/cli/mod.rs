@@ -9,6 +9,7 @@ mod example;
 mod live;
 mod logging;
 mod machine;
+mod nats;
 mod play;
 mod present;
 mod progress;
@@ -21,6 +22,7 @@ mod source;
 mod stress;
 mod sweep;
 mod trace;
+mod worker;
 
 use std::process::ExitCode;
 
@@ -69,6 +71,8 @@ enum Command {
     Schema(schema::Args),
     /// Print a shell's completion script
     Completions(completions::Args),
+    /// Take sweeps and stress runs from a NATS server, until stopped
+    Worker(worker::Args),
 }
 
 impl Command {
@@ -78,6 +82,7 @@ impl Command {
             Self::Stress(args) => stress::execute(&args),
             Self::Sweep(args) => sweep::execute(&args),
             Self::Shrink(args) => shrink::execute(&args),
+            Self::Worker(args) => worker::execute(&args),
             Self::Check(args) => Ok(check::execute(&args)),
             Self::Example(args) => example::execute(&args),
             Self::Play(args) => play::execute(&args),

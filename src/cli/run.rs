@@ -1,5 +1,6 @@
 //! `parlor run`: runs one scenario and reports on it.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -7,6 +8,7 @@ use super::destination::Destinations;
 use super::live::Live;
 use super::logging::LogArgs;
 use super::machine::MachineArgs;
+use super::nats::{Cluster, NatsArgs};
 use super::present::ReportArgs;
 use super::progress::Bar;
 use super::shell::CommandLine;
@@ -14,7 +16,7 @@ use super::source::{Overrides, Source};
 use super::trace::{Trace, TraceArgs};
 use super::{Error, Exit};
 use crate::report::{Commands, Outcome, Report};
-use crate::run::{self, Options, Progress, RunError};
+use crate::run::{self, Options, Progress};
 use crate::scenario::Scenario;
 use crate::value::ClockKind;
 
@@ -50,6 +52,11 @@ pub(super) struct RunArgs {
     trace: TraceArgs,
     #[command(flatten)]
     log: LogArgs,
+    #[command(flatten)]
+    nats: NatsArgs,
+    /// With --nats: spread the run over this many workers [default: all that are free]
+    #[arg(long, value_name = "N", requires = "url", help_heading = "Cluster")]
+    workers: Option<NonZeroUsize>,
 }
 
 impl RunArgs {
@@ -59,9 +66,10 @@ impl RunArgs {
         &self,
         scenario: &Scenario,
         mut destinations: Destinations,
-        replay: CommandLine,
+        mut replay: CommandLine,
         shrink: Option<CommandLine>,
     ) -> Result<Exit, Error> {
+        let cluster = self.connect(scenario)?;
         let mut presenter = self.report.prepare(&mut destinations)?;
         let trace = self.trace.begin(&mut destinations)?;
         presenter.prints_summary &= !trace.as_ref().is_some_and(Trace::is_printed);
@@ -71,14 +79,39 @@ impl RunArgs {
         let log = self.log.start(scenario, &mut destinations)?;
 
         let limits = options.limits;
-        let report = self.watch(scenario, options);
+        let report = self.watch(scenario, options, cluster.as_ref());
         // A log or trace that could not be written is an error, but no reason to withhold the report.
         let logged = log.finish();
         let mut report = report?;
         let traced = trace.map_or(Ok(()), |trace| trace.finish(&mut report));
+        if let Some(cluster) = &cluster {
+            replay.word("--nats").word(cluster.address());
+            if let Some(workers) = self.workers {
+                replay.word("--workers").word(workers.to_string());
+            }
+        }
         let commands = self.commands(&report, replay, shrink);
         let exit = presenter.present(scenario, &report, &commands, limits)?;
         logged.and(traced).map(|()| exit)
+    }
+
+    /// Connects to the cluster, if the run is to be there and can be.
+    fn connect(&self, scenario: &Scenario) -> Result<Option<Cluster>, Error> {
+        let refuse = |why: &str| Err(Error::Usage(why.to_owned()));
+        if !self.nats.is_given() {
+            Ok(None)
+        } else if scenario.clock() == ClockKind::Virtual {
+            refuse(
+                "a virtual run is one thread, and cannot be spread; use `--clock real`, or \
+                 `parlor sweep --nats` for many seeds",
+            )
+        } else if self.log.asks_for_events() || self.trace.is_given() {
+            refuse(
+                "workers keep no logs or traces; leave out --nats, or the flags that ask for them",
+            )
+        } else {
+            self.nats.connect()
+        }
     }
 
     /// Completes the commands that apply to this report.
@@ -106,9 +139,18 @@ impl RunArgs {
     }
 
     /// Runs `scenario` under a progress bar, if one is wanted.
-    fn watch(&self, scenario: &Scenario, options: Options) -> Result<Report, RunError> {
+    fn watch(
+        &self,
+        scenario: &Scenario,
+        options: Options,
+        cluster: Option<&Cluster>,
+    ) -> Result<Report, Error> {
+        let execute = |options: &Options| match cluster {
+            Some(cluster) => cluster.run(scenario, self.workers.map(usize::from), options),
+            None => Ok(run::execute(scenario, options)?),
+        };
         let Some(bar) = Bar::start(self.log.is_quiet()) else {
-            return run::execute(scenario, &options);
+            return execute(&options);
         };
         let live = Live::default();
         let show = |now: Progress| bar.show(now.done, live.describe(&now, Instant::now()));
@@ -116,6 +158,6 @@ impl RunArgs {
             progress: Some(&show),
             ..options
         };
-        run::execute(scenario, &options)
+        execute(&options)
     }
 }

@@ -6,11 +6,12 @@ use std::path::PathBuf;
 
 use super::destination::{Destination, Destinations, Draft};
 use super::machine::{self, MachineArgs};
+use super::nats::NatsArgs;
 use super::present::script;
 use super::progress::{self, Bar};
 use super::source::{Overrides, Source, assignment};
 use super::{Error, Exit, console};
-use crate::explore::{self, Search, Sweep, Trial, Variation};
+use crate::explore::{self, Search, Sweep, SweepPlan, Trial, Variation};
 use crate::report::human::Count;
 use crate::report::{SweepFailure, SweepPage, SweepSummary};
 use crate::run::Guard;
@@ -45,19 +46,21 @@ pub(super) struct Args {
     overrides: Overrides,
     #[command(flatten)]
     machine: MachineArgs,
+    #[command(flatten)]
+    nats: NatsArgs,
 }
 
 pub(super) fn execute(args: &Args) -> Result<Exit, Error> {
     args.check()?;
     let source = Source::read(&args.file)?;
     let scenario = source.load(&args.overrides)?;
-    let sweep = Sweep::new(
-        &scenario,
-        args.seeds.clone(),
-        &args.vary,
-        &args.metric,
-        args.json.is_some(),
-    )?;
+    let plan = SweepPlan {
+        seeds: args.seeds.clone(),
+        variations: args.vary.clone(),
+        metrics: args.metric.clone(),
+        keeps_reports: args.json.is_some(),
+    };
+    let sweep = Sweep::new(&scenario, plan)?;
     let mut destinations = Destinations::sparing(source.handle());
     let mut claim = |flag, path: &Option<PathBuf>| {
         let claimed = path.as_deref().map(|path| destinations.claim(flag, path));
@@ -77,9 +80,11 @@ pub(super) fn execute(args: &Args) -> Result<Exit, Error> {
         guard: Guard::new(options.limits),
         bar: Bar::start(args.quiet),
     };
-    explore::on_threads(&sweep, 0..sweep.len(), options.threads(), |trials| {
-        intake.take(&trials)
-    })?;
+    let take = |trials: Vec<Trial>| intake.take(&trials);
+    match args.nats.connect()? {
+        Some(cluster) => cluster.sweep(&sweep, take)?,
+        None => explore::on_threads(&sweep, 0..sweep.len(), options.threads(), take)?,
+    }
     let Intake {
         search,
         lines,

@@ -31,6 +31,10 @@ fn limit(text: &str) -> Result<Size, String> {
 }
 
 impl TraceArgs {
+    pub fn is_given(&self) -> bool {
+        self.trace.is_some()
+    }
+
     /// Begins the trace, if one is wanted.
     pub fn begin(&self, destinations: &mut Destinations) -> Result<Option<Trace>, Error> {
         let Some(path) = &self.trace else {

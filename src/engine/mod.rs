@@ -33,6 +33,8 @@ pub(crate) use exchange::Exchange;
 pub(crate) use game::{Closer, Game};
 pub(crate) use handle::Handle;
 pub(crate) use link::Link;
+#[cfg(feature = "nats")]
+pub(crate) use link::{Batch, Door};
 pub(crate) use message::{Failure, RequestId};
 pub(crate) use names::{Role, RoleId, Roster, TaskId};
 pub(crate) use observer::{Attempt, Chore, Content, Observer, Sight, Trip, Turn};

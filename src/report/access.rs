@@ -1,5 +1,7 @@
 //! What other programs can ask of a report.
 
+use std::fmt::Display;
+
 use serde_json::Value;
 
 use super::{Outcome, Report, Status};
@@ -27,6 +29,16 @@ impl Report {
     pub(crate) fn throughput(&self) -> f64 {
         let rates = (self.metrics.keys()).filter(|name| name.ends_with(".throughput"));
         rates.filter_map(|name| self.metric(name)).sum()
+    }
+
+    /// Marks the report as partial, if there is any reason to.
+    pub(crate) fn cut_short(mut self, reasons: impl IntoIterator<Item: Display>) -> Self {
+        for reason in reasons {
+            self.outcome = Outcome::Interrupted;
+            self.warnings
+                .push(format!("{reason}: this report is partial"));
+        }
+        self
     }
 
     /// The checks that failed by name, then the thresholds, as in `firm.sold > 10`.

@@ -19,7 +19,7 @@ const TOLERABLY_LATE: f64 = 0.01;
 
 type Metrics = BTreeMap<String, Option<Metric>>;
 
-pub(super) fn report(
+pub(crate) fn report(
     scenario: &Scenario,
     seed: u64,
     tally: Tally,

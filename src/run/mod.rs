@@ -12,14 +12,22 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::Instant;
 
-use crate::engine::{Observer, Place};
-use crate::report::{Host, Outcome, Report};
+use crate::engine::{Observer, Order, Place, Stopwatch};
+use crate::report::{Host, Report};
 use crate::scenario::{Scenario, ScenarioError};
 use crate::value::ClockKind;
 
+pub(crate) use assemble::report;
 pub(crate) use memory::default_memory_limit;
+pub(crate) use part::setting;
+pub(crate) use threads::perform;
 pub(crate) use trace::Tracer;
 pub(crate) use watch::{Cut, Guard, Limits, Progress, ROUND};
+#[cfg(feature = "nats")]
+pub(crate) use {
+    part::{Tally, merge},
+    threads::Crew,
+};
 
 /// The most threads that a run may use.
 pub(crate) const MAX_THREADS: usize = 1024;
@@ -78,33 +86,37 @@ pub fn run(scenario: &Scenario) -> Result<Report, RunError> {
 }
 
 pub(crate) fn execute(scenario: &Scenario, options: &Options) -> Result<Report, RunError> {
-    let began = Instant::now();
-    let seed = scenario
-        .spec()
-        .seed
-        .map_or_else(rand::random, |seed| seed.0);
-    let threads = match scenario.clock() {
-        ClockKind::Virtual => 1,
-        ClockKind::Real => options.threads(),
+    let (began, seed) = (Instant::now(), scenario.seed());
+    let crew = match scenario.clock() {
+        ClockKind::Virtual => threads::whole_crew(1, None),
+        ClockKind::Real => threads::whole_crew(options.threads(), Some(&Stopwatch::start())),
     };
-    let mut guard = Guard::new(options.limits);
-    let setting = part::setting(scenario, seed, true, options.observer);
-    let tally = part::audit(threads::perform(
-        scenario, &setting, threads, options, &mut guard,
-    )?);
+    let (threads, mut guard) = (crew.len(), Guard::new(options.limits));
+    let parts = perform(
+        scenario,
+        &setting(scenario, seed, true, options.observer),
+        crew,
+        &mut guard,
+        |watch, clients_done| {
+            if clients_done {
+                watch.order(Order::Finish);
+            } else if watch.is_stalled() {
+                watch.order(Order::Stall);
+            }
+            if let Some(show) = options.progress
+                && let Some(pulse) = watch.pulse()
+            {
+                show(Progress::new(scenario, &pulse));
+            }
+        },
+    )?;
+    let tally = part::audit(parts);
     let host = Host {
         wall: began.elapsed().as_secs_f64(),
         threads,
         peak_memory: guard.peak_memory(),
     };
-    let mut report = assemble::report(scenario, seed, tally, host)?;
-    if let Some(cut) = guard.cut() {
-        report.outcome = Outcome::Interrupted;
-        report
-            .warnings
-            .push(format!("{cut}: this report is partial"));
-    }
-    Ok(report)
+    Ok(report(scenario, seed, tally, host)?.cut_short(guard.cut()))
 }
 
 /// Performs a virtual run on this thread, with no watcher and no time series. It ends early, as
@@ -113,7 +125,7 @@ pub(crate) fn simulate(scenario: &Scenario, seed: u64, place: &Place) -> Result<
     let began = Instant::now();
     let part = part::perform(
         scenario,
-        part::setting(scenario, seed, false, None),
+        setting(scenario, seed, false, None),
         place.clone(),
         None,
         || (),
@@ -124,5 +136,5 @@ pub(crate) fn simulate(scenario: &Scenario, seed: u64, place: &Place) -> Result<
         threads: 1,
         peak_memory: None,
     };
-    Ok(assemble::report(scenario, seed, tally, host)?)
+    Ok(report(scenario, seed, tally, host)?)
 }

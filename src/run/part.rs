@@ -4,12 +4,14 @@ use std::io;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::engine::{self, Ending, Link, Observer, Place, Roster, Setting, Sheet, Stage};
 use crate::lock::{Books, Firm, Market, Receipts};
 use crate::scenario::Scenario;
 
 /// What one part found, or several that were merged.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Tally {
     pub ending: Ending,
     pub digest: u64,
@@ -18,7 +20,17 @@ pub(crate) struct Tally {
 }
 
 impl Tally {
-    fn merge(mut self, other: Self) -> Self {
+    /// The tally of no parts at all.
+    pub fn halted() -> Self {
+        Self {
+            ending: Ending::Halted,
+            digest: 0,
+            sheet: Sheet::default(),
+            receipts: Receipts::default(),
+        }
+    }
+
+    pub fn merge(mut self, other: Self) -> Self {
         self.ending = self.ending.max(other.ending);
         self.sheet.merge(other.sheet);
         self.receipts.merge(other.receipts, &mut self.sheet);
@@ -32,7 +44,7 @@ pub(crate) struct Part {
     books: Option<Books>,
 }
 
-pub(super) fn setting(
+pub(crate) fn setting(
     scenario: &Scenario,
     seed: u64,
     series: bool,
@@ -96,18 +108,24 @@ pub(super) fn perform(
     })
 }
 
-/// Merges all parts of a run, and audits their ledgers.
-pub(super) fn audit(parts: Vec<Part>) -> Tally {
+/// Merges parts. Their ledgers can be audited once the receipts of all other parts are merged too.
+pub(crate) fn merge(parts: Vec<Part>) -> (Tally, Vec<Books>) {
     let (tallies, books): (Vec<_>, Vec<_>) = parts
         .into_iter()
         .map(|part| (part.tally, part.books))
         .unzip();
-    let mut tally = tallies
+    let tally = tallies
         .into_iter()
         .reduce(Tally::merge)
-        .expect("a run has at least one part");
-    for books in books.into_iter().flatten() {
-        books.audit(&tally.receipts, &mut tally.sheet);
-    }
+        .unwrap_or_else(Tally::halted);
+    (tally, books.into_iter().flatten().collect())
+}
+
+/// Merges all parts of a run, and audits their ledgers.
+pub(super) fn audit(parts: Vec<Part>) -> Tally {
+    let (mut tally, books) = merge(parts);
+    books
+        .into_iter()
+        .for_each(|books| books.audit(&tally.receipts, &mut tally.sheet));
     tally
 }

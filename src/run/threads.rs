@@ -2,13 +2,13 @@
 
 use std::io;
 use std::sync::Arc;
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::sync::mpsc::{self, Sender};
 use std::thread;
 
-use super::Options;
 use super::part::{self, Part};
-use super::watch::{Guard, Progress, ROUND, Watch};
-use crate::engine::{Link, Order, Place, Pulse, Setting, Stopwatch};
+use super::watch::{Guard, ROUND, Watch};
+use crate::engine::{Link, Order, Place, Setting, Stopwatch};
+use crate::lock::Firm;
 use crate::scenario::Scenario;
 
 /// What a part's thread tells its watcher.
@@ -26,56 +26,62 @@ impl Drop for Farewell {
     }
 }
 
-/// Performs a run in `parts` parts, and watches them from this thread.
-pub(super) fn perform(
-    scenario: &Scenario,
-    setting: &Arc<Setting>,
-    parts: usize,
-    options: &Options,
-    guard: &mut Guard,
-) -> io::Result<Vec<Part>> {
-    let stopwatch = Stopwatch::start(scenario.clock());
+/// The parts of a run that this process performs, each with its way to the others.
+pub(crate) type Crew = Vec<(Place, Option<Link<Firm>>)>;
+
+/// All the parts of a run that stays in this process.
+pub(super) fn whole_crew(parts: usize, stopwatch: Option<&Stopwatch>) -> Crew {
     let places: Vec<_> = (0..parts)
-        .map(|part| Place::new(part, parts, stopwatch.clone()))
+        .map(|part| Place::new(part, parts, stopwatch.cloned()))
         .collect();
     let bells: Vec<_> = places.iter().map(|place| Arc::clone(&place.bell)).collect();
-    let (news, inbox) = mpsc::channel();
+    let links = Link::mesh(&bells)
+        .into_iter()
+        .map(|link| (parts > 1).then_some(link));
+    places.into_iter().zip(links).collect()
+}
+
+/// Performs each part on a thread of its own, and watches them from this one.
+///
+/// `direct` is called every round, with whether all their clients are done. Parts of a run that has
+/// several go on until it orders them to finish.
+pub(crate) fn perform(
+    scenario: &Scenario,
+    setting: &Arc<Setting>,
+    crew: Crew,
+    guard: &mut Guard,
+    mut direct: impl FnMut(&mut Watch, bool),
+) -> io::Result<Vec<Part>> {
+    let places: Vec<_> = crew.iter().map(|(place, _)| place.clone()).collect();
     let mut watch = Watch::new(&places);
+    let (news, inbox) = mpsc::channel();
     thread::scope(|scope| {
-        let spawn = |(place, link): (&Place, Link<_>)| {
-            let (setting, place, farewell) =
-                (Arc::clone(setting), place.clone(), Farewell(news.clone()));
+        let spawn = |(place, link): (Place, _)| {
+            let (setting, farewell) = (Arc::clone(setting), Farewell(news.clone()));
             thread::Builder::new()
                 .name(format!("parlor-{}", place.part))
                 .spawn_scoped(scope, move || {
                     let done = || drop(farewell.0.send(News::ClientsDone));
-                    part::perform(scenario, setting, place, (parts > 1).then_some(link), done)
+                    part::perform(scenario, setting, place, link, done)
                 })
         };
-        let threads: io::Result<Vec<_>> =
-            places.iter().zip(Link::mesh(&bells)).map(spawn).collect();
+        let threads: io::Result<Vec<_>> = crew.into_iter().map(spawn).collect();
         let threads = threads.inspect_err(|_| watch.order(Order::Halt))?;
         let (mut done, mut ended) = (0, 0);
-        while ended < parts {
+        loop {
             match inbox.recv_timeout(ROUND) {
                 Ok(News::ClientsDone) => done += 1,
                 Ok(News::Ended) => ended += 1,
-                Err(RecvTimeoutError::Timeout | RecvTimeoutError::Disconnected) => {}
+                Err(_) => {}
             }
-            if done == parts {
-                watch.order(Order::Finish);
+            if ended == places.len() {
+                break;
             }
             // A part that ends before its time has failed, and others may be waiting for it.
-            if ended < parts && (guard.check().is_some() || (ended > 0 && done < parts)) {
+            if guard.check().is_some() || (ended > 0 && !watch.is_finishing()) {
                 watch.order(Order::Halt);
-            } else if watch.is_stalled() {
-                watch.order(Order::Stall);
             }
-            if let Some(show) = options.progress
-                && let Some(pulse) = watch.pulse()
-            {
-                show(progress(scenario, &pulse));
-            }
+            direct(&mut watch, done == places.len());
         }
         let join = |thread: thread::ScopedJoinHandle<_>| {
             thread
@@ -84,24 +90,4 @@ pub(super) fn perform(
         };
         threads.into_iter().map(join).collect()
     })
-}
-
-fn progress(scenario: &Scenario, pulse: &Pulse) -> Progress {
-    let spec = scenario.spec();
-    let by_time = spec
-        .expected_time()
-        .map(|time| pulse.now as f64 / time as f64);
-    let by_work = spec
-        .expected_requests()
-        .map(|requests| pulse.requests as f64 / requests);
-    Progress {
-        now: pulse.now,
-        requests: pulse.requests,
-        p99: pulse.latency.quantile(0.99),
-        done: by_time
-            .into_iter()
-            .chain(by_work)
-            .reduce(f64::max)
-            .map(|done| done.min(1.0)),
-    }
 }

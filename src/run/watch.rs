@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::memory::Memory;
 use crate::engine::{Order, Place, Pulse};
+use crate::scenario::Scenario;
 use crate::value::{Nanos, Size};
 
 /// How often the parts are looked at. A run can allocate some 50 MB in this time.
@@ -24,6 +25,28 @@ pub(crate) struct Progress {
     pub done: Option<f64>,
 }
 
+impl Progress {
+    pub fn new(scenario: &Scenario, pulse: &Pulse) -> Self {
+        let spec = scenario.spec();
+        let by_time = spec
+            .expected_time()
+            .map(|time| pulse.now as f64 / time as f64);
+        let by_work = spec
+            .expected_requests()
+            .map(|requests| pulse.requests as f64 / requests);
+        Self {
+            now: pulse.now,
+            requests: pulse.requests,
+            p99: pulse.latency.quantile(0.99),
+            done: by_time
+                .into_iter()
+                .chain(by_work)
+                .reduce(f64::max)
+                .map(|done| done.min(1.0)),
+        }
+    }
+}
+
 /// What may cut work short.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Limits<'a> {
@@ -31,6 +54,13 @@ pub(crate) struct Limits<'a> {
     pub interrupt: Option<&'a AtomicBool>,
     /// The most bytes of resident memory.
     pub max_memory: Option<u64>,
+}
+
+impl Limits<'_> {
+    pub fn is_interrupted(&self) -> bool {
+        self.interrupt
+            .is_some_and(|flag| flag.load(Ordering::SeqCst))
+    }
 }
 
 /// Why work was cut short.
@@ -67,10 +97,7 @@ impl<'a> Guard<'a> {
             .max_memory
             .filter(|&limit| peak > Some(limit))
             .map(Cut::Memory);
-        let interrupted = self
-            .limits
-            .interrupt
-            .is_some_and(|flag| flag.load(Ordering::SeqCst));
+        let interrupted = self.limits.is_interrupted();
         self.cut = self.cut.or(interrupted.then_some(Cut::Interrupt)).or(full);
         self.cut
     }
@@ -86,7 +113,7 @@ impl<'a> Guard<'a> {
 }
 
 /// Looks at the parts of one run, round after round.
-pub(super) struct Watch<'a> {
+pub(crate) struct Watch<'a> {
     places: &'a [Place],
     /// Which nap each part was in last round, if all were asleep with nothing to wait for.
     naps: Option<Vec<u64>>,
@@ -104,6 +131,13 @@ impl<'a> Watch<'a> {
 
     pub fn order(&self, order: Order) {
         self.places.iter().for_each(|place| place.bell.give(order));
+    }
+
+    /// Whether the parts have been told to end.
+    pub(super) fn is_finishing(&self) -> bool {
+        self.places
+            .iter()
+            .all(|place| place.bell.order() > Order::Run)
     }
 
     /// Whether every part has slept since the last call, with no timer and no message to wake it.

@@ -95,6 +95,11 @@ impl Scenario {
         self.spec.log.as_deref()
     }
 
+    /// The scenario's seed, or else one drawn afresh.
+    pub(crate) fn seed(&self) -> u64 {
+        self.spec.seed.map_or_else(rand::random, |seed| seed.0)
+    }
+
     pub(crate) fn clock(&self) -> ClockKind {
         self.spec.clock
     }

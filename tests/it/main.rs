@@ -25,3 +25,19 @@ mod solve;
 mod stress;
 mod sweep;
 mod trace;
+
+#[cfg(feature = "nats")]
+mod cluster;
+
+#[cfg(not(feature = "nats"))]
+#[test]
+fn a_build_without_nats_says_how_to_get_it() {
+    for command in ["worker", "stress"] {
+        let output = support::parlor(&[command, "--nats", "nats://127.0.0.1:1"]).exits(2);
+        assert!(
+            output.stderr.contains("--features nats"),
+            "{}",
+            output.stderr
+        );
+    }
+}

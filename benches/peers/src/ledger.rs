@@ -2,6 +2,7 @@
 
 use rand::{Rng, RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
+use serde::{Deserialize, Serialize};
 
 const DIAL_SIZE: u16 = 40;
 const LINE_BITS: u32 = 52;
@@ -13,13 +14,13 @@ const _: () = assert!(SCRAMBLE.wrapping_mul(UNSCRAMBLE) == 1);
 pub type Combination = [u16; 3];
 
 /// What an owner shows to recover a combination.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Proof {
     pub serial: u64,
     lock: u64,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Sale {
     pub proof: Proof,
     combination: Combination,

@@ -13,6 +13,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use tracing_subscriber::EnvFilter;
+use tracing_subscriber::filter::filter_fn;
 use tracing_subscriber::layer::SubscriberExt;
 
 use super::Error;
@@ -55,6 +56,11 @@ enum LogFormat {
 impl LogArgs {
     pub fn is_quiet(&self) -> bool {
         self.quiet
+    }
+
+    /// Whether a flag asks for more than the default events.
+    pub fn asks_for_events(&self) -> bool {
+        self.verbose > 0 || self.log.is_some() || self.follow.is_some()
     }
 
     /// Installs the subscriber. This empties the log file, so it comes after every other check.
@@ -104,6 +110,8 @@ fn filter_flag(text: &str) -> Result<String, ValueError> {
 
 fn install(filter: EnvFilter, follow: Option<Follow>, lines: Lines<impl event::Format>) {
     let subscriber = tracing_subscriber::registry()
+        // A library's events are no part of the story, and a NATS client's may hold secrets.
+        .with(filter_fn(|event| event.target().starts_with("parlor")))
         .with(filter)
         .with(follow)
         .with(lines);

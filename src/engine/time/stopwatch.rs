@@ -1,6 +1,6 @@
 //! Real time since a run began.
 
-use crate::value::{ClockKind, Nanos};
+use crate::value::Nanos;
 
 /// Reads the processor's time stamp counter where that is reliable. The system's clock costs
 /// several times as much, which would be a fifth of a request.
@@ -11,15 +11,12 @@ pub(crate) struct Stopwatch {
 }
 
 impl Stopwatch {
-    /// Starts one, unless time is virtual.
-    pub fn start(clock: ClockKind) -> Option<Self> {
-        (clock == ClockKind::Real).then(|| {
-            let source = quanta::Clock::new();
-            Self {
-                started: source.raw(),
-                source,
-            }
-        })
+    pub fn start() -> Self {
+        let source = quanta::Clock::new();
+        Self {
+            started: source.raw(),
+            source,
+        }
     }
 
     #[inline]

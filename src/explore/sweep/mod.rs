@@ -30,6 +30,16 @@ pub(crate) struct Variation {
     pub values: Vec<String>,
 }
 
+/// What to sweep a scenario over.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct SweepPlan {
+    pub seeds: Range<u64>,
+    pub variations: Vec<Variation>,
+    /// Shown besides the thresholded metrics.
+    pub metrics: Vec<String>,
+    pub keeps_reports: bool,
+}
+
 /// What is kept of one run.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Trial {
@@ -51,20 +61,20 @@ struct Variant {
 
 #[derive(Debug)]
 pub(crate) struct Sweep {
+    scenario: Scenario,
+    plan: SweepPlan,
     variants: Vec<Variant>,
-    seeds: Range<u64>,
-    keeps_reports: bool,
 }
 
 impl Sweep {
-    /// Checks every combination before any runs. `metrics` are shown besides the thresholded ones.
-    pub fn new(
-        scenario: &Scenario,
-        seeds: Range<u64>,
-        variations: &[Variation],
-        metrics: &[String],
-        keeps_reports: bool,
-    ) -> Result<Self, ScenarioError> {
+    /// Checks every combination before any runs.
+    pub fn new(scenario: &Scenario, plan: SweepPlan) -> Result<Self, ScenarioError> {
+        let SweepPlan {
+            seeds,
+            variations,
+            metrics,
+            ..
+        } = &plan;
         let count = variations
             .iter()
             .fold(1_usize, |count, it| count.saturating_mul(it.values.len()));
@@ -83,15 +93,39 @@ impl Sweep {
             .map(variant)
             .collect::<Result<_, _>>()?;
         Ok(Self {
+            scenario: scenario.clone(),
+            plan,
             variants,
-            seeds,
-            keeps_reports,
         })
+    }
+
+    /// The scenario before any key is varied.
+    pub fn scenario(&self) -> &Scenario {
+        &self.scenario
+    }
+
+    pub fn plan(&self) -> &SweepPlan {
+        &self.plan
+    }
+
+    /// Names some runs by their seeds.
+    #[cfg(feature = "nats")]
+    pub fn describe(&self, runs: &Range<u64>) -> String {
+        let (variant, seed) = self.locate(runs.start);
+        let vary = self.variants[variant]
+            .vary
+            .iter()
+            .map(|(key, value)| format!(" with {key}={value}"));
+        format!(
+            "the range of {} from seed {seed}{}",
+            runs.end - runs.start,
+            vary.collect::<String>()
+        )
     }
 
     /// How many runs there are.
     pub fn len(&self) -> u64 {
-        self.variants.len() as u64 * (self.seeds.end - self.seeds.start)
+        self.variants.len() as u64 * self.seeds()
     }
 
     /// Performs the run with this number on this thread. Gives `None` if it was halted.
@@ -104,13 +138,19 @@ impl Sweep {
             report => report?,
         };
         Ok((report.outcome != Outcome::Interrupted)
-            .then(|| variant.trial(&report, self.keeps_reports)))
+            .then(|| variant.trial(&report, self.plan.keeps_reports)))
     }
 
     /// A run's variant and seed.
     fn locate(&self, run: u64) -> (usize, u64) {
-        let seeds = self.seeds.end - self.seeds.start;
-        ((run / seeds) as usize, self.seeds.start + run % seeds)
+        (
+            (run / self.seeds()) as usize,
+            self.plan.seeds.start + run % self.seeds(),
+        )
+    }
+
+    fn seeds(&self) -> u64 {
+        self.plan.seeds.end - self.plan.seeds.start
     }
 }
 

@@ -78,8 +78,8 @@ impl<'a> Search<'a> {
     pub fn finish(mut self) -> SweepReport {
         self.close_row();
         SweepReport {
-            scenario: self.sweep.variants[0].scenario.name().to_owned(),
-            seeds: self.sweep.seeds.clone(),
+            scenario: self.sweep.scenario().name().to_owned(),
+            seeds: self.sweep.plan().seeds.clone(),
             complete: self.taken == self.sweep.len(),
             rows: self.rows,
             failures: self.failures,

@@ -44,9 +44,12 @@ pub(crate) fn on_threads(
     let (sender, finished) = mpsc::channel();
     thread::scope(|scope| {
         let spawned = places.iter().try_for_each(|place| {
-            let (dealer, sender) = (&dealer, sender.clone());
+            let (dealer, sender, gatherer) = (&dealer, sender.clone(), thread::current());
             thread::Builder::new()
-                .spawn_scoped(scope, move || work(sweep, dealer, place, &sender))
+                .spawn_scoped(scope, move || {
+                    work(sweep, dealer, place, &sender);
+                    gatherer.unpark();
+                })
                 .map(drop)
         });
         drop(sender);
@@ -85,7 +88,7 @@ fn gather(
     let mut early = BTreeMap::new();
     let mut working = true;
     while working && !runs.is_empty() {
-        thread::sleep(GATHER_EVERY);
+        thread::park_timeout(GATHER_EVERY);
         working = loop {
             match finished.try_recv() {
                 Ok((run, trial)) => early.extend(trial?.map(|trial| (run, trial))),

@@ -1,0 +1,70 @@
+//! The commands' way to the cluster.
+
+use std::ops::ControlFlow;
+
+use super::NatsArgs;
+use crate::cli::{Error, console, progress};
+use crate::cluster::{self, Access, Bus, ClusterError};
+use crate::explore::{Sweep, Trial};
+use crate::report::Report;
+use crate::run::Options;
+use crate::scenario::Scenario;
+
+pub(in crate::cli) struct Cluster(Bus);
+
+impl Cluster {
+    pub(super) fn connect(url: &str, args: &NatsArgs) -> Result<Self, Error> {
+        let access = Access {
+            urls: url.to_owned(),
+            user: args.nats_user.clone(),
+            password: args.nats_password.clone(),
+            token: args.nats_token.clone(),
+            credentials: args.nats_creds.clone(),
+            authority: args.nats_ca.clone(),
+            identity: args.nats_cert.clone().zip(args.nats_key.clone()),
+        };
+        Ok(Self(Bus::connect(&access)?))
+    }
+
+    /// The server's URL, without secrets.
+    pub fn address(&self) -> &str {
+        &self.0.address
+    }
+
+    pub fn sweep(
+        &self,
+        sweep: &Sweep,
+        take: impl FnMut(Vec<Trial>) -> ControlFlow<()>,
+    ) -> Result<(), Error> {
+        Ok(cluster::on_workers(&self.0, sweep, &warn, take)?)
+    }
+
+    pub fn run(
+        &self,
+        scenario: &Scenario,
+        workers: Option<usize>,
+        options: &Options,
+    ) -> Result<Report, Error> {
+        Ok(cluster::conduct(
+            &self.0, scenario, workers, options, &warn,
+        )?)
+    }
+
+    pub fn work(&self, name: &str, options: &Options, say: &dyn Fn(&str)) -> Result<(), Error> {
+        Ok(cluster::work(&self.0, name, options, say)?)
+    }
+}
+
+fn warn(text: &str) {
+    progress::aside(|| console::warn(text));
+}
+
+impl From<ClusterError> for Error {
+    fn from(error: ClusterError) -> Self {
+        match error {
+            ClusterError::Usage(text) => Self::Usage(text),
+            ClusterError::Failed(text) => Self::Cluster(text),
+            ClusterError::Run(error) => error.into(),
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! Where the NATS server is, and how to log in.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use async_nats::{Client, ConnectError, ConnectErrorKind, ConnectOptions, ServerAddr};
+use percent_encoding::percent_decode_str;
+
+use super::{ClusterError, cannot};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// It has no `Debug`, so that its secrets cannot reach a log by accident.
+#[derive(Clone, Default)]
+pub(crate) struct Access {
+    /// One URL, or several with commas between. One may hold `USER:PASSWORD@` or `TOKEN@`.
+    pub urls: String,
+    pub user: Option<String>,
+    pub password: Option<String>,
+    pub token: Option<String>,
+    pub credentials: Option<PathBuf>,
+    pub authority: Option<PathBuf>,
+    /// A client certificate and its key.
+    pub identity: Option<(PathBuf, PathBuf)>,
+}
+
+impl Access {
+    /// The URLs without their secrets.
+    pub fn address(&self) -> Result<String, ClusterError> {
+        let public = |server: ServerAddr| {
+            let mut url = server.into_inner();
+            // These fail only for a URL without a host, which has no secret either.
+            let _ = (url.set_password(None), url.set_username(""));
+            url.to_string()
+        };
+        Ok(self
+            .servers()?
+            .into_iter()
+            .map(public)
+            .collect::<Vec<_>>()
+            .join(","))
+    }
+
+    pub(super) async fn connect(&self) -> Result<Client, ClusterError> {
+        let (servers, address) = (self.servers()?, self.address()?);
+        let options = self.log_in(&servers).await?;
+        let options = options
+            .name("parlor")
+            .connection_timeout(CONNECT_TIMEOUT)
+            .max_reconnects(None);
+        options
+            .connect(servers)
+            .await
+            .map_err(|error| explain(&error, &address))
+    }
+
+    fn servers(&self) -> Result<Vec<ServerAddr>, ClusterError> {
+        // The URL is not repeated, since what is wrong with it may be its password.
+        let help = "write it as nats://HOST:4222 or tls://HOST:4222, with any / # ? or comma in a password percent-encoded";
+        let servers = self
+            .urls
+            .split(',')
+            .map(|url| url.trim().parse::<ServerAddr>().ok().filter(is_plain));
+        servers
+            .collect::<Option<_>>()
+            .ok_or_else(|| ClusterError::Usage(format!("--nats is not a NATS URL; {help}")))
+    }
+
+    async fn log_in(&self, servers: &[ServerAddr]) -> Result<ConnectOptions, ClusterError> {
+        let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
+        let in_url = servers
+            .iter()
+            .find_map(|it| Some((decode(it.username()?), it.password().map(decode))));
+        let (user, password) = in_url.unzip();
+        let (user, password) = (
+            user.or(self.user.clone()),
+            password.flatten().or(self.password.clone()),
+        );
+        let mut options = match (user, password, self.token.clone()) {
+            (Some(user), Some(password), _) => {
+                ConnectOptions::with_user_and_password(user, password)
+            }
+            // As in other NATS tools, a user without a password is a token.
+            (_, _, Some(token)) | (Some(token), None, None) => ConnectOptions::with_token(token),
+            (None, Some(_), None) => {
+                return Err(ClusterError::Usage(
+                    "a NATS password needs --nats-user".to_owned(),
+                ));
+            }
+            (None, None, None) => ConnectOptions::new(),
+        };
+        if let Some(path) = &self.credentials {
+            let action = format!("read the credentials in {}", path.display());
+            options = options
+                .credentials_file(path)
+                .await
+                .map_err(cannot(&action))?;
+        }
+        if let Some(path) = &self.authority {
+            options = options
+                .add_root_certificates(path.clone())
+                .require_tls(true);
+        }
+        if let Some((certificate, key)) = self.identity.clone() {
+            options = options
+                .add_client_certificate(certificate, key)
+                .require_tls(true);
+        }
+        Ok(options)
+    }
+}
+
+/// Whether the URL is a host and no more. Anything after that may be a piece of a password.
+fn is_plain(server: &ServerAddr) -> bool {
+    let url = server.clone().into_inner();
+    let bare = url.path().len() <= 1 && url.query().is_none() && url.fragment().is_none();
+    bare && !server.host().is_empty() && !server.is_websocket()
+}
+
+fn explain(error: &ConnectError, address: &str) -> ClusterError {
+    let advice = match error.kind() {
+        ConnectErrorKind::Authentication | ConnectErrorKind::AuthorizationViolation => {
+            "check the user and password, the token or the credentials file"
+        }
+        ConnectErrorKind::Tls => "check --nats-ca, --nats-cert and --nats-key",
+        _ if error.to_string().contains("certificate") => {
+            "check --nats-ca, --nats-cert and --nats-key"
+        }
+        _ => "check that `nats-server -js` is running there",
+    };
+    ClusterError::Failed(format!(
+        "cannot connect to the NATS server at {address}: {error}; {advice}"
+    ))
+}

@@ -1,0 +1,159 @@
+//! A connection to core NATS, for blocking code.
+
+use std::fmt::Display;
+use std::marker::PhantomData;
+use std::time::Duration;
+
+use async_nats::{Client, Subscriber};
+use futures_util::{FutureExt, StreamExt};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tokio::runtime::{Builder, Runtime};
+use tokio::task::JoinHandle;
+
+use super::pieces::{Joiner, split};
+use super::{Access, ClusterError, SILENCE, cannot};
+
+pub(crate) struct Bus {
+    pub(super) client: Client,
+    /// Where the server is, without secrets.
+    pub address: String,
+    runtime: Runtime,
+}
+
+impl Bus {
+    pub fn connect(access: &Access) -> Result<Self, ClusterError> {
+        let runtime = Builder::new_multi_thread()
+            .worker_threads(1)
+            .thread_name("parlor-nats")
+            .enable_all()
+            .build();
+        let runtime = runtime.map_err(cannot("start a thread"))?;
+        Ok(Self {
+            client: runtime.block_on(access.connect())?,
+            address: access.address()?,
+            runtime,
+        })
+    }
+
+    /// Waits for `future`, for `longest` at most.
+    pub(super) fn wait<T>(&self, longest: Duration, future: impl Future<Output = T>) -> Option<T> {
+        self.runtime
+            .block_on(async { tokio::time::timeout(longest, future).await.ok() })
+    }
+
+    /// Does something that needs the server. `action` completes "cannot ...".
+    pub(super) fn attempt<T, E: Display>(
+        &self,
+        action: &str,
+        future: impl Future<Output = Result<T, E>>,
+    ) -> Result<T, ClusterError> {
+        let silent = || {
+            cannot(action)(format!(
+                "the NATS server at {} does not answer",
+                self.address
+            ))
+        };
+        self.wait(SILENCE, future)
+            .ok_or_else(silent)?
+            .map_err(cannot(action))
+    }
+
+    /// Runs `future` in the background until the result is dropped.
+    pub(super) fn spawn(&self, future: impl Future<Output = ()> + Send + 'static) -> Background {
+        Background(self.runtime.spawn(future))
+    }
+
+    /// Sends a message of any size, at most once. Whatever matters is repeated until it is heard,
+    /// so a failure here is only one more lost message.
+    pub(super) fn send(&self, subject: &str, message: &impl Serialize) {
+        self.wait(SILENCE, send(&self.client, subject, message));
+    }
+
+    /// Waits until the server has all that was sent.
+    pub(super) fn flush(&self) {
+        self.wait(Duration::from_secs(1), self.client.flush());
+    }
+
+    pub(super) fn subscribe(&self, subject: &str) -> Result<Subscription<'_>, ClusterError> {
+        let subscriber = self.attempt("subscribe", self.client.subscribe(subject.to_owned()))?;
+        Ok(Subscription {
+            bus: self,
+            subscriber: Some(subscriber),
+        })
+    }
+
+    pub(super) fn listen<T>(&self, subject: &str) -> Result<Inbox<'_, T>, ClusterError> {
+        Ok(Inbox {
+            subscription: self.subscribe(subject)?,
+            joiner: Joiner::default(),
+            message: PhantomData,
+        })
+    }
+}
+
+/// [`Bus::send`] for background tasks.
+pub(super) async fn send(client: &Client, subject: &str, message: &impl Serialize) {
+    for piece in split(message, client.max_payload()) {
+        let _ = client.publish(subject.to_owned(), piece.into()).await;
+    }
+}
+
+/// A background task, which ends when this is dropped.
+pub(super) struct Background(JoinHandle<()>);
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}
+
+/// A subscriber that blocking code can read and drop.
+pub(super) struct Subscription<'a> {
+    bus: &'a Bus,
+    subscriber: Option<Subscriber>,
+}
+
+impl Subscription<'_> {
+    /// The next payload, if it comes within `longest`.
+    pub fn next(&mut self, longest: Duration) -> Option<Vec<u8>> {
+        let next = self.subscriber.as_mut()?.next();
+        // A timeout of zero would still wait for tokio's next millisecond.
+        let message = if longest.is_zero() {
+            next.now_or_never()
+        } else {
+            self.bus.wait(longest, next)
+        };
+        message.flatten().map(|message| message.payload.into())
+    }
+
+    /// The subscriber, for a background task.
+    pub fn detach(mut self) -> Subscriber {
+        self.subscriber
+            .take()
+            .expect("only detaching and dropping take it")
+    }
+}
+
+impl Drop for Subscription<'_> {
+    fn drop(&mut self) {
+        // Dropping a subscriber spawns the task that unsubscribes.
+        let _runtime = self.bus.runtime.enter();
+        self.subscriber = None;
+    }
+}
+
+/// The messages that [`Bus::send`] sends to one subject.
+pub(super) struct Inbox<'a, T> {
+    subscription: Subscription<'a>,
+    joiner: Joiner,
+    message: PhantomData<T>,
+}
+
+impl<T: DeserializeOwned> Inbox<'_, T> {
+    /// The next message, unless nothing comes for `longest`.
+    pub fn next(&mut self, longest: Duration) -> Option<T> {
+        std::iter::from_fn(|| self.subscription.next(longest))
+            .find_map(|payload| self.joiner.add(&payload))
+    }
+}

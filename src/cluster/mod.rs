@@ -1,0 +1,80 @@
+//! Sweeps and real-clock runs on workers, which a NATS server connects.
+//!
+//! NATS does the discovery, queueing and delivery. Everything here is blocking code over a small
+//! background runtime, because the work between messages is blocking too.
+
+mod access;
+mod bus;
+mod pieces;
+mod queue;
+mod roll;
+mod stress;
+mod sweep;
+mod worker;
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::run::RunError;
+use crate::scenario::{Scenario, ScenarioError};
+
+pub(crate) use access::Access;
+pub(crate) use bus::Bus;
+pub(crate) use stress::conduct;
+pub(crate) use sweep::on_workers;
+pub(crate) use worker::work;
+
+/// How long a worker or a coordinator may be silent before it counts as gone.
+const SILENCE: Duration = Duration::from_secs(5);
+
+/// Tells the user something while work goes on.
+pub(crate) type Say<'a> = &'a dyn Fn(&str);
+
+/// Why work on the cluster failed. No message holds a secret.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ClusterError {
+    /// The command line is at fault.
+    #[error("{0}")]
+    Usage(String),
+    #[error("{0}")]
+    Failed(String),
+    #[error(transparent)]
+    Run(#[from] RunError),
+}
+
+impl From<ScenarioError> for ClusterError {
+    fn from(error: ScenarioError) -> Self {
+        Self::Run(error.into())
+    }
+}
+
+/// Builds the error for a failure to do `action`, as in `.map_err(cannot("subscribe"))`.
+fn cannot<E: std::fmt::Display>(action: &str) -> impl Fn(E) -> ClusterError {
+    move |error| ClusterError::Failed(format!("cannot {action}: {error}"))
+}
+
+/// A name for a worker, a sweep or a run that no other has.
+fn unique_id() -> String {
+    format!("{:016x}", rand::random::<u64>())
+}
+
+/// A scenario as it travels to workers.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Script {
+    name: String,
+    text: String,
+}
+
+impl Script {
+    fn new(scenario: &Scenario) -> Self {
+        Self {
+            name: scenario.name().to_owned(),
+            text: scenario.text().to_owned(),
+        }
+    }
+
+    fn read(&self) -> Result<Scenario, ScenarioError> {
+        Scenario::load(self.text.as_bytes(), &self.name, Some(&self.name), &[])
+    }
+}

@@ -1,0 +1,136 @@
+//! The coordinator's side of a sweep.
+
+use std::collections::VecDeque;
+use std::ops::{ControlFlow, Range};
+use std::time::{Duration, Instant};
+
+use async_nats::jetstream::AckKind;
+
+use super::ranges::Ranges;
+use super::{Brief, Outcome, briefing, result_queue, work_queue};
+use crate::cluster::pieces::Joiner;
+use crate::cluster::queue::{ACK_WAIT, Queue};
+use crate::cluster::roll::Roll;
+use crate::cluster::{Bus, ClusterError, Say, Script, unique_id};
+use crate::explore::{Sweep, Trial};
+
+const ROUND: Duration = Duration::from_millis(20);
+/// How long a sweep waits for a worker, or for the server, to come back.
+const DESERTED: Duration = Duration::from_secs(60);
+
+/// Like [`on_threads`](crate::explore::on_threads), for a whole sweep on the workers at `bus`.
+pub(crate) fn on_workers(
+    bus: &Bus,
+    sweep: &Sweep,
+    say: Say,
+    mut take: impl FnMut(Vec<Trial>) -> ControlFlow<()>,
+) -> Result<(), ClusterError> {
+    Queue::require_jetstream(bus)?;
+    let mut roll = Roll::new(bus, say)?;
+    roll.muster(Some(1), |_| true)?;
+    let id = unique_id();
+    let brief = Brief {
+        script: Script::new(sweep.scenario()),
+        plan: sweep.plan().clone(),
+    };
+    let mut askers = bus.listen::<String>(&briefing(&id))?;
+    let mut dispatch = Dispatch {
+        work: Queue::create(bus, work_queue(&id))?,
+        results: Queue::create(bus, result_queue(&id))?,
+        joiner: Joiner::default(),
+        ranges: Ranges::new(sweep.len()),
+        unsent: VecDeque::new(),
+        last_result: Instant::now(),
+        deserted: None,
+        say,
+    };
+    roll.announce(id);
+    while !dispatch.ranges.is_done() {
+        roll.update(Duration::ZERO);
+        while let Some(asker) = askers.next(Duration::ZERO) {
+            bus.send(&asker, &brief);
+        }
+        dispatch.hand_out(&roll)?;
+        dispatch.collect();
+        // Even a round without results gives `take` its turn to stop the sweep.
+        let results =
+            std::iter::once(Ok(Vec::new())).chain(std::iter::from_fn(|| dispatch.ranges.pop()));
+        for trials in results {
+            let failed = |(runs, why)| {
+                ClusterError::Failed(format!("{} could not be run: {why}", sweep.describe(&runs)))
+            };
+            if take(trials.map_err(failed)?).is_break() {
+                return Ok(());
+            }
+        }
+    }
+    Ok(())
+}
+
+struct Dispatch<'a> {
+    work: Queue<'a>,
+    results: Queue<'a>,
+    joiner: Joiner,
+    ranges: Ranges<Result<Vec<Trial>, (Range<u64>, String)>>,
+    /// Ranges that the server has not stored yet.
+    unsent: VecDeque<Range<u64>>,
+    last_result: Instant,
+    /// Since when no worker has answered.
+    deserted: Option<Instant>,
+    say: Say<'a>,
+}
+
+impl Dispatch<'_> {
+    fn hand_out(&mut self, roll: &Roll) -> Result<(), ClusterError> {
+        let (workers, threads) = (
+            roll.present().count(),
+            roll.present().map(|it| it.threads).max(),
+        );
+        self.mind_desertion(workers)?;
+        self.unsent.extend(std::iter::from_fn(|| {
+            self.ranges.cut(workers, threads.unwrap_or(1))
+        }));
+        while self
+            .unsent
+            .front()
+            .is_some_and(|range| self.work.push(range).is_ok())
+        {
+            self.unsent.pop_front();
+        }
+        Ok(())
+    }
+
+    fn mind_desertion(&mut self, workers: usize) -> Result<(), ClusterError> {
+        match self.deserted {
+            _ if workers > 0 => self.deserted = None,
+            None => {
+                (self.say)("no worker answers; the sweep goes on if one does within a minute");
+                self.deserted = Some(Instant::now());
+            }
+            Some(since) if since.elapsed() > DESERTED => {
+                return Err(ClusterError::Failed(
+                    "no worker has answered for a minute".to_owned(),
+                ));
+            }
+            Some(_) => {}
+        }
+        Ok(())
+    }
+
+    fn collect(&mut self) {
+        if let Some(delivery) = self.results.pull(ROUND) {
+            if let Some(Outcome { runs, trials, took }) = self.joiner.add(delivery.payload()) {
+                self.ranges
+                    .finish(&runs, trials.map_err(|why| (runs.clone(), why)), took);
+            }
+            delivery.answer(AckKind::Ack);
+            self.last_result = Instant::now();
+        } else if self.last_result.elapsed() > ACK_WAIT {
+            self.last_result = Instant::now();
+            // A server that crashed may have lost what it had not yet written.
+            if self.unsent.is_empty() && self.work.is_empty() && self.results.is_empty() {
+                self.unsent.extend(self.ranges.unfinished());
+            }
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! Servers and workers that end with their test.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::process::{Child, ChildStderr, Command, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
+
+use tempfile::TempDir;
+
+use crate::support::{Finished, command};
+
+/// A process is killed after this long, so that a test fails where it would hang.
+const PATIENCE: Duration = Duration::from_secs(180);
+
+fn send_signal(signal: &str, id: u32) {
+    let kill = Command::new("sh")
+        .args(["-c", &format!("kill -{signal} {id}")])
+        .status();
+    assert!(kill.unwrap().success());
+}
+
+/// A child process, which is killed by its id when dropped.
+pub struct Process {
+    child: Child,
+    stderr: BufReader<ChildStderr>,
+    /// Dropping this calls off the watchdog.
+    _alive: mpsc::Sender<()>,
+}
+
+impl Process {
+    pub fn start(mut command: Command) -> Self {
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        let mut child = command
+            .spawn()
+            .unwrap_or_else(|error| panic!("{command:?}: {error}"));
+        let (id, (_alive, dropped)) = (child.id(), mpsc::channel());
+        thread::spawn(move || {
+            if dropped.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
+                send_signal("KILL", id);
+            }
+        });
+        Self {
+            stderr: BufReader::new(child.stderr.take().unwrap()),
+            child,
+            _alive,
+        }
+    }
+
+    /// Waits for a line on standard error that holds `text`, and returns the rest of that line.
+    #[track_caller]
+    pub fn says(&mut self, text: &str) -> String {
+        let mut lines = (&mut self.stderr).lines().map(Result::unwrap);
+        lines
+            .find_map(|line| Some(line.split_once(text)?.1.to_owned()))
+            .unwrap_or_else(|| panic!("it never said {text:?}"))
+    }
+
+    /// Waits for its first output.
+    pub fn prints(&mut self) -> String {
+        let mut first = [0];
+        self.child
+            .stdout
+            .as_mut()
+            .unwrap()
+            .read_exact(&mut first)
+            .unwrap();
+        char::from(first[0]).into()
+    }
+
+    pub fn signal(&self, signal: &str) {
+        send_signal(signal, self.child.id());
+    }
+
+    pub fn finish(mut self) -> Finished {
+        let (mut stdout, mut stderr) = (String::new(), String::new());
+        self.child
+            .stdout
+            .take()
+            .unwrap()
+            .read_to_string(&mut stdout)
+            .unwrap();
+        self.stderr.read_to_string(&mut stderr).unwrap();
+        Finished {
+            code: self.child.wait().unwrap().code().unwrap_or(-1),
+            stdout,
+            stderr,
+        }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = (self.child.kill(), self.child.wait());
+    }
+}
+
+pub struct Server {
+    process: Option<Process>,
+    pub folder: TempDir,
+    pub port: u16,
+}
+
+impl Server {
+    /// A server with JetStream.
+    pub fn start() -> Self {
+        Self::with("jetstream { store_dir: store }")
+    }
+
+    pub fn with(config: &str) -> Self {
+        Self::in_folder(TempDir::new().unwrap(), config)
+    }
+
+    pub fn in_folder(folder: TempDir, config: &str) -> Self {
+        fs::write(folder.path().join("server.conf"), config).unwrap();
+        let mut server = Self {
+            process: None,
+            folder,
+            port: 0,
+        };
+        server.restart();
+        server
+    }
+
+    /// Kills the server if it runs, and starts it on the same port and store.
+    pub fn restart(&mut self) {
+        self.process = None;
+        let mut command = Command::new("nats-server");
+        // Port -1 asks for a free one.
+        let port = if self.port == 0 {
+            -1
+        } else {
+            i32::from(self.port)
+        };
+        command.current_dir(self.folder.path()).args([
+            "-c",
+            "server.conf",
+            "-a",
+            "127.0.0.1",
+            "-p",
+            &port.to_string(),
+        ]);
+        let process = self.process.insert(Process::start(command));
+        self.port = process
+            .says("client connections on 127.0.0.1:")
+            .trim()
+            .parse()
+            .unwrap();
+        process.says("Server is ready");
+    }
+
+    pub fn url(&self) -> String {
+        format!("nats://127.0.0.1:{}", self.port)
+    }
+
+    /// Starts `parlor ARGS --nats URL`.
+    pub fn parlor(&self, args: &[&str]) -> Process {
+        Process::start(command(&[args, &["--nats", &self.url()]].concat()))
+    }
+
+    /// Starts a worker with one thread, and waits until it is ready.
+    pub fn worker(&self, name: &str) -> Process {
+        self.worker_with(&["--name", name, "--threads", "1"])
+    }
+
+    pub fn worker_with(&self, flags: &[&str]) -> Process {
+        let mut worker = self.parlor(&[&["worker"], flags].concat());
+        worker.says("is ready");
+        worker
+    }
+
+    /// How many JetStream streams are on its disk.
+    pub fn streams(&self) -> usize {
+        fs::read_dir(self.folder.path().join("store/jetstream/$G/streams"))
+            .map_or(0, Iterator::count)
+    }
+
+    /// A client that speaks the protocol by hand, having sent `commands`.
+    pub fn raw_client(&self, commands: &str) -> BufReader<TcpStream> {
+        let mut stream = TcpStream::connect(("127.0.0.1", self.port)).unwrap();
+        write!(stream, "CONNECT {{\"verbose\":false}}\r\n{commands}").unwrap();
+        BufReader::new(stream)
+    }
+}
