@@ -57,10 +57,14 @@ impl Access {
     fn servers(&self) -> Result<Vec<ServerAddr>, ClusterError> {
         // The URL is not repeated, since what is wrong with it may be its password.
         let help = "write it as nats://HOST:4222 or tls://HOST:4222, with any / # ? or comma in a password percent-encoded";
-        let servers = self
-            .urls
-            .split(',')
-            .map(|url| url.trim().parse::<ServerAddr>().ok().filter(is_plain));
+        let servers = self.urls.split(',').enumerate().map(|(index, url)| {
+            // A later piece with a login and no scheme is the rest of a password with a comma.
+            let whole = index == 0 || url.contains("://") || !url.contains('@');
+            url.trim()
+                .parse()
+                .ok()
+                .filter(|server| whole && is_plain(server))
+        });
         servers
             .collect::<Option<_>>()
             .ok_or_else(|| ClusterError::Usage(format!("--nats is not a NATS URL; {help}")))
@@ -71,12 +75,13 @@ impl Access {
         let in_url = servers
             .iter()
             .find_map(|it| Some((decode(it.username()?), it.password().map(decode))));
-        let (user, password) = in_url.unzip();
-        let (user, password) = (
-            user.or(self.user.clone()),
-            password.flatten().or(self.password.clone()),
-        );
-        let mut options = match (user, password, self.token.clone()) {
+        // A login in the URL stands alone, whatever the environment holds.
+        let login = match in_url {
+            Some((user, password)) => (Some(user), password, None),
+            None => (self.user.clone(), self.password.clone(), self.token.clone()),
+        };
+
+        let mut options = match login {
             (Some(user), Some(password), _) => {
                 ConnectOptions::with_user_and_password(user, password)
             }

@@ -21,7 +21,7 @@ use crate::scenario::{Scenario, ScenarioError};
 
 pub(crate) use access::Access;
 pub(crate) use bus::Bus;
-pub(crate) use stress::conduct;
+pub(crate) use stress::coordinate;
 pub(crate) use sweep::on_workers;
 pub(crate) use worker::work;
 

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use async_nats::jetstream::consumer::{PullConsumer, pull};
+use async_nats::jetstream::context::ConsumerInfoErrorKind;
 use async_nats::jetstream::stream::{Config, RetentionPolicy};
 use async_nats::jetstream::{self, AckKind, Context, Message};
 use futures_util::StreamExt;
@@ -126,6 +127,16 @@ impl<'a> Queue<'a> {
             bus: self.bus,
             message,
         })
+    }
+
+    /// Whether the server says that it has no such queue.
+    pub fn is_gone(&self) -> bool {
+        let info = self.bus.wait(ACK_WAIT / 4, self.consumer.get_info());
+        let kind = info.and_then(Result::err).map(|error| error.kind());
+        matches!(
+            kind,
+            Some(ConsumerInfoErrorKind::NotFound | ConsumerInfoErrorKind::StreamNotFound)
+        )
     }
 
     /// Whether the server says that it holds no message.

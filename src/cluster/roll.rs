@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::bus::Subscription;
 use super::{Bus, ClusterError, SILENCE, Say};
+use crate::run::Every;
 
 pub(super) const SUBJECT: &str = "parlor.roll-call";
 pub(super) const RELEASE: &str = env!("CARGO_PKG_VERSION");
@@ -42,7 +43,7 @@ pub(super) struct Roll<'a> {
     sweep: Option<String>,
     reply_to: String,
     replies: Subscription<'a>,
-    called: Option<Instant>,
+    calls: Every,
     heard: BTreeMap<String, (Presence, Instant)>,
 }
 
@@ -55,23 +56,19 @@ impl<'a> Roll<'a> {
             sweep: None,
             replies: bus.subscribe(&reply_to)?,
             reply_to,
-            called: None,
+            calls: Every::new(CALL_EVERY),
             heard: BTreeMap::new(),
         })
     }
 
     /// Has every call from now on tell of this sweep.
     pub fn announce(&mut self, sweep: String) {
-        (self.sweep, self.called) = (Some(sweep), None);
+        (self.sweep, self.calls) = (Some(sweep), Every::new(CALL_EVERY));
     }
 
     /// Calls the roll if that is due, and takes the answers that come within `longest`.
     pub fn update(&mut self, mut longest: Duration) {
-        if self
-            .called
-            .is_none_or(|called| called.elapsed() >= CALL_EVERY)
-        {
-            self.called = Some(Instant::now());
+        if self.calls.is_due() {
             let call = to_json(&Call {
                 release: RELEASE.to_owned(),
                 sweep: self.sweep.clone(),

@@ -54,7 +54,7 @@ pub(crate) fn work(bus: &Bus, name: &str, options: &Options, say: Say) -> Result
         calls
             .try_iter()
             .for_each(|(call, when)| worker.hear(call, when));
-        let worked = worker.take_turns();
+        let worked = worker.take_turns(&busy);
         busy.store(worked, Ordering::SeqCst);
         if let Some(invitation) = invitations.next(if worked { Duration::ZERO } else { GLANCE }) {
             busy.store(true, Ordering::SeqCst);
@@ -112,7 +112,7 @@ impl Worker<'_> {
     }
 
     /// Takes one range from each sweep, so that none starves. Returns whether there was any.
-    fn take_turns(&mut self) -> bool {
+    fn take_turns(&mut self, busy: &AtomicBool) -> bool {
         self.shifts
             .retain(|_, (heard, _)| heard.elapsed() < SILENCE);
         let mut worked = false;
@@ -129,6 +129,7 @@ impl Worker<'_> {
             match shift.take_range(
                 self.name,
                 self.options.threads(),
+                busy,
                 &mut Guard::new(self.options.limits),
             ) {
                 Ok(took) => worked |= took,

@@ -125,8 +125,7 @@ impl CrowdConfig {
     /// `actor` is the role that the crowd talks to.
     pub fn check(&self, at: &KeyPath, actor: &str, plan: &Plan) -> Result<(), Problem> {
         within(at.key("retries"), self.retries, 0..=MAX_RETRIES)?;
-        let partitioned =
-            |fault: &Fault| fault.kind == FaultKind::Partition && fault.role() == actor;
+        let partitioned = |fault: &Fault| fault.kind == FaultKind::Partition && fault.hits(actor);
         let loser = match self.timeout {
             Some(Time(0)) => {
                 return Err(Problem::new(

@@ -86,13 +86,10 @@ impl Fault {
         }
     }
 
-    /// The role of the target: the target itself, without a shard's number.
-    pub fn role(&self) -> &str {
-        if self.target.starts_with("firm.") {
-            "firm"
-        } else {
-            &self.target
-        }
+    /// Whether it hits an actor of the role with this name.
+    pub(super) fn hits(&self, role: &str) -> bool {
+        let rest = self.target.strip_prefix(role);
+        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
     }
 }
 

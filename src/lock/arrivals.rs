@@ -6,7 +6,7 @@ use super::firm::Seller;
 use super::owner::{Buyers, Owner};
 use super::schedule::Schedule;
 use crate::engine::{Client, Stage, Task};
-use crate::value::{MILLISECOND, Nanos};
+use crate::value::{MILLISECOND, NEVER, Nanos};
 
 /// An arrival that is released this long after it was due counts as late.
 const LATE: Nanos = 10 * MILLISECOND;
@@ -110,10 +110,8 @@ impl<A: Seller> Generator<A> {
             self.release(member, due);
         }
         // A run with a schedule lasts to its end, even if the last arrival comes early.
-        self.task
-            .sleep_until(last.min(crate::value::NEVER - 1))
-            .await;
-        self.cover(last);
+        self.task.sleep_until(last.min(NEVER - 1)).await;
+        self.end = last;
     }
 
     fn release(&self, member: u64, due: Nanos) {
@@ -124,7 +122,6 @@ impl<A: Seller> Generator<A> {
             tally.dropped += u64::from(!admitted);
             tally.late += u64::from(self.task.now() - due >= LATE);
         }
-        self.cover(due);
         if admitted {
             let client = Client::arriving(&self.buyers.crowd, self.buyers.role.member(member), due);
             Owner::spawn(client, &self.buyers);
@@ -144,15 +141,18 @@ impl<A: Seller> Generator<A> {
             1
         };
         let left = all.min(self.buyers.config.members() - member) / parts;
-        self.cover(self.end);
+
         let mut tally = self.buyers.tally.borrow_mut();
         tally.offered += left;
         tally.dropped += left;
         tally.late += left;
     }
+}
 
-    /// Notes that the schedule has been followed up to `time`.
-    fn cover(&self, time: Nanos) {
+/// Notes how much of the schedule was followed, however the run ends.
+impl<A: Seller> Drop for Generator<A> {
+    fn drop(&mut self) {
+        let time = self.end.min(self.task.now());
         let from = self.start.max(self.task.stage().setting.plan.measure_from);
         self.buyers.tally.borrow_mut().span = time.saturating_sub(from);
     }

@@ -2,12 +2,15 @@
 
 use std::fmt::Display;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Outcome, Report, Status};
 use crate::value::Metric;
 
 impl Report {
+    /// The version of the JSON report.
+    pub(crate) const VERSION: u32 = 1;
+
     /// Whether the run finished, and every check and threshold held.
     pub fn passed(&self) -> bool {
         self.outcome == Outcome::Passed
@@ -60,19 +63,35 @@ impl Report {
             unreachable!("a report is an object with text keys");
         };
         fields.retain(|key, _| key != "host" && key != "series");
-        // A number or a truth value stays one; anything else is text, as it was typed.
-        let typed = |text: &String| {
-            text.parse()
-                .ok()
-                .filter(|it: &Value| it.is_number() || it.is_boolean())
-        };
-        let vary = vary.iter().map(|(key, text)| {
-            (
-                key.clone(),
-                typed(text).unwrap_or_else(|| text.clone().into()),
-            )
-        });
-        fields.insert("vary".to_owned(), vary.collect());
+        fields.insert("vary".to_owned(), vary_object(vary));
         Value::Object(fields).to_string()
     }
+
+    /// The line of a run that reached the limit of a run's length, and so has no report.
+    pub(crate) fn endless_sweep_line(
+        scenario: &str,
+        seed: u64,
+        vary: &[(String, String)],
+    ) -> String {
+        let line = json!({
+            "version": Self::VERSION,
+            "scenario": scenario,
+            "seed": seed.to_string(),
+            "outcome": Outcome::Failed,
+            "warnings": ["the run would last more than 500 years, the limit"],
+            "vary": vary_object(vary),
+        });
+        line.to_string()
+    }
+}
+
+/// A number or a truth value stays one; anything else is text, as it was typed.
+fn vary_object(vary: &[(String, String)]) -> Value {
+    let typed = |text: &str| match text.parse() {
+        Ok(value @ (Value::Number(_) | Value::Bool(_))) => value,
+        _ => text.into(),
+    };
+    vary.iter()
+        .map(|(key, text)| (key.clone(), typed(text)))
+        .collect()
 }

@@ -11,9 +11,6 @@ use crate::report::{
 use crate::scenario::{Scenario, ScenarioError};
 use crate::value::{ClockKind, KeyPath, Metric, Problem, seconds};
 
-/// The version of the JSON report.
-const VERSION: u32 = 1;
-
 /// The share of arrivals that may be late without moving the 99th percentile.
 const TOLERABLY_LATE: f64 = 0.01;
 
@@ -47,7 +44,7 @@ pub(crate) fn report(
         _ => Outcome::Failed,
     };
     Ok(Report {
-        version: VERSION,
+        version: Report::VERSION,
         scenario: scenario.name().to_owned(),
         seed: seed.to_string(),
         clock: scenario.clock(),

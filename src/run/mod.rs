@@ -1,6 +1,7 @@
 //! Runs a scenario: plans its parts, performs them, and merges what they tallied into a report.
 
 mod assemble;
+mod every;
 mod memory;
 mod part;
 mod threads;
@@ -18,6 +19,7 @@ use crate::scenario::{Scenario, ScenarioError};
 use crate::value::ClockKind;
 
 pub(crate) use assemble::report;
+pub(crate) use every::Every;
 pub(crate) use memory::default_memory_limit;
 pub(crate) use part::setting;
 pub(crate) use threads::perform;

@@ -1,8 +1,9 @@
 //! Watches running parts from outside. Busy tasks never yield to a watcher on their own thread.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use super::Every;
 use super::memory::Memory;
 use crate::engine::{Order, Place, Pulse};
 use crate::scenario::Scenario;
@@ -117,7 +118,7 @@ pub(crate) struct Watch<'a> {
     places: &'a [Place],
     /// Which nap each part was in last round, if all were asleep with nothing to wait for.
     naps: Option<Vec<u64>>,
-    reported: Instant,
+    reports: Every,
 }
 
 impl<'a> Watch<'a> {
@@ -125,7 +126,7 @@ impl<'a> Watch<'a> {
         Self {
             places,
             naps: None,
-            reported: Instant::now(),
+            reports: Every::new(PROGRESS_EVERY),
         }
     }
 
@@ -153,10 +154,9 @@ impl<'a> Watch<'a> {
 
     /// The parts' merged pulse, if another is due.
     pub fn pulse(&mut self) -> Option<Pulse> {
-        if self.reported.elapsed() < PROGRESS_EVERY {
+        if !self.reports.is_due() {
             return None;
         }
-        self.reported = Instant::now();
         let pulse = self
             .places
             .iter()

@@ -158,3 +158,13 @@ fn mistakes_are_refused_before_any_run() {
         );
     }
 }
+
+#[test]
+fn a_run_without_end_fails_and_has_its_line() {
+    let scenario = "[[buyers]]\nrepeat = 600\nsteps = [{ wait = \"365d\" }]";
+    let reports = reports(&sweep(scenario, &["--seeds", "3..5", "--json", "-"]).exits(1));
+    assert_eq!(
+        (&reports[1]["seed"], &reports[1]["outcome"]),
+        (&"4".into(), &"failed".into())
+    );
+}

@@ -45,7 +45,7 @@ impl Cluster {
         workers: Option<usize>,
         options: &Options,
     ) -> Result<Report, Error> {
-        Ok(cluster::conduct(
+        Ok(cluster::coordinate(
             &self.0, scenario, workers, options, &warn,
         )?)
     }

@@ -1,10 +1,10 @@
 //! A real-clock run on workers, over core NATS.
 //!
 //! Core NATS may drop any message. So each side repeats its state until the other has moved on,
-//! and buyers always have a timeout.
+//! and buyers always have a timeout. Only the invitation is sent once: without it, no run begins.
 
 mod bridge;
-mod conductor;
+mod coordinator;
 mod performer;
 
 use std::time::Duration;
@@ -16,7 +16,7 @@ use crate::engine::{Pulse, Sheet};
 use crate::lock::Receipts;
 use crate::run::Tally;
 
-pub(crate) use conductor::conduct;
+pub(crate) use coordinator::coordinate;
 pub(super) use performer::take_part;
 
 /// How often each side tells its state.

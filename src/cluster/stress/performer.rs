@@ -7,10 +7,10 @@ use tokio::sync::watch;
 use super::bridge::Bridge;
 use super::{BEAT, Beat, Cue, Invitation, News, Phase, RESEND};
 use crate::cluster::bus::{Background, Inbox, send};
-use crate::cluster::{Bus, ClusterError, SILENCE, Say, cannot};
+use crate::cluster::{Bus, ClusterError, SILENCE, Say};
 use crate::engine::{Order, Sheet, Stopwatch};
 use crate::lock::Receipts;
-use crate::run::{self, Guard, Limits};
+use crate::run::{self, Every, Guard, Limits};
 
 /// Performs this worker's parts of a run, and audits its shards.
 pub(in crate::cluster) fn take_part(
@@ -38,6 +38,9 @@ pub(in crate::cluster) fn take_part(
     while cues.phase == Phase::Gathering {
         cues.update(BEAT)?;
     }
+    if cues.phase == Phase::Over {
+        return Ok(());
+    }
 
     let (crew, _bridging) = bridge.open(&Stopwatch::start());
     let mut guard = Guard::new(limits);
@@ -49,6 +52,10 @@ pub(in crate::cluster) fn take_part(
         &mut guard,
         |watch, clients_done| {
             match cues.update(Duration::ZERO) {
+                // Buyers have timeouts, so a part that waits for another worker has a timer.
+                Ok(Phase::Running) if !clients_done && watch.is_stalled() => {
+                    watch.order(Order::Stall)
+                }
                 Ok(Phase::Gathering | Phase::Running) => {}
                 Ok(Phase::Finishing) => watch.order(Order::Finish),
                 Ok(Phase::Halting | Phase::Over) | Err(_) => watch.order(Order::Halt),
@@ -65,9 +72,10 @@ pub(in crate::cluster) fn take_part(
     beat.send_modify(|beat| {
         beat.clients_done = true;
         beat.peak_memory = guard.peak_memory();
-        beat.trouble = guard.cut().map(|cut| cut.to_string());
+        let failure = parts.as_ref().err().map(ToString::to_string);
+        beat.trouble = failure.or(guard.cut().map(|cut| cut.to_string()));
     });
-    let (tally, books) = run::merge(parts.map_err(cannot("start the run"))?);
+    let (tally, books) = run::merge(parts.unwrap_or_default());
 
     let tell = |news: &News| bus.send(&invitation.run.news(), &(invitation.worker, news));
     tell(&News::Beat(beat.borrow().clone()));
@@ -130,11 +138,10 @@ impl Cues<'_> {
         tell: impl Fn(&News),
         answered: impl Fn(&Self) -> bool,
     ) -> Result<(), ClusterError> {
-        let mut told: Option<Instant> = None;
+        let mut resend = Every::new(RESEND);
         while self.phase != Phase::Over && !answered(self) {
-            if told.is_none_or(|told| told.elapsed() > RESEND) {
+            if resend.is_due() {
                 tell(news);
-                told = Some(Instant::now());
             }
             self.update(BEAT)?;
         }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use async_nats::jetstream::AckKind;
 
 use super::ranges::Ranges;
-use super::{Brief, Outcome, briefing, result_queue, work_queue};
+use super::{Brief, RangeResult, briefing, result_queue, work_queue};
 use crate::cluster::pieces::Joiner;
 use crate::cluster::queue::{ACK_WAIT, Queue};
 use crate::cluster::roll::Roll;
@@ -42,6 +42,7 @@ pub(crate) fn on_workers(
         unsent: VecDeque::new(),
         last_result: Instant::now(),
         deserted: None,
+        refused: None,
         say,
     };
     roll.announce(id);
@@ -51,7 +52,7 @@ pub(crate) fn on_workers(
             bus.send(&asker, &brief);
         }
         dispatch.hand_out(&roll)?;
-        dispatch.collect();
+        dispatch.collect()?;
         // Even a round without results gives `take` its turn to stop the sweep.
         let results =
             std::iter::once(Ok(Vec::new())).chain(std::iter::from_fn(|| dispatch.ranges.pop()));
@@ -77,6 +78,8 @@ struct Dispatch<'a> {
     last_result: Instant,
     /// Since when no worker has answered.
     deserted: Option<Instant>,
+    /// Since when the server has stored no range.
+    refused: Option<Instant>,
     say: Say<'a>,
 }
 
@@ -90,11 +93,16 @@ impl Dispatch<'_> {
         self.unsent.extend(std::iter::from_fn(|| {
             self.ranges.cut(workers, threads.unwrap_or(1))
         }));
-        while self
-            .unsent
-            .front()
-            .is_some_and(|range| self.work.push(range).is_ok())
-        {
+        while let Some(range) = self.unsent.front() {
+            match self.work.push(range) {
+                Ok(()) => self.refused = None,
+                Err(error)
+                    if self.refused.get_or_insert_with(Instant::now).elapsed() > DESERTED =>
+                {
+                    return Err(error);
+                }
+                Err(_) => break,
+            }
             self.unsent.pop_front();
         }
         Ok(())
@@ -117,9 +125,9 @@ impl Dispatch<'_> {
         Ok(())
     }
 
-    fn collect(&mut self) {
+    fn collect(&mut self) -> Result<(), ClusterError> {
         if let Some(delivery) = self.results.pull(ROUND) {
-            if let Some(Outcome { runs, trials, took }) = self.joiner.add(delivery.payload()) {
+            if let Some(RangeResult { runs, trials, took }) = self.joiner.add(delivery.payload()) {
                 self.ranges
                     .finish(&runs, trials.map_err(|why| (runs.clone(), why)), took);
             }
@@ -127,10 +135,15 @@ impl Dispatch<'_> {
             self.last_result = Instant::now();
         } else if self.last_result.elapsed() > ACK_WAIT {
             self.last_result = Instant::now();
+            if self.work.is_gone() || self.results.is_gone() {
+                let why = "the server has lost this sweep's streams; to survive a restart, it must keep its JetStream store";
+                return Err(ClusterError::Failed(why.to_owned()));
+            }
             // A server that crashed may have lost what it had not yet written.
             if self.unsent.is_empty() && self.work.is_empty() && self.results.is_empty() {
                 self.unsent.extend(self.ranges.unfinished());
             }
         }
+        Ok(())
     }
 }

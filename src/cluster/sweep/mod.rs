@@ -31,7 +31,7 @@ struct Brief {
 
 /// What became of a range of runs.
 #[derive(Debug, Serialize, Deserialize)]
-struct Outcome {
+struct RangeResult {
     runs: Range<u64>,
     /// The trials, or why there will be none.
     trials: Result<Vec<Trial>, String>,

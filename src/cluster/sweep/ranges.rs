@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 /// How long a range should take: long beside a round trip, and short enough to lose.
-const TARGET: Duration = Duration::from_millis(400);
+pub(super) const TARGET: Duration = Duration::from_millis(400);
 /// Bounds the size of a result.
 const MOST_RUNS: u64 = 4096;
 /// How many unfinished ranges there are for each worker, so that none waits for its next.

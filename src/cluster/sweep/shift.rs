@@ -1,16 +1,18 @@
 //! A worker's side of a sweep.
 
 use std::ops::{ControlFlow, Range};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use async_nats::jetstream::AckKind;
 
-use super::{Brief, MAX_DELIVERIES, Outcome, briefing, result_queue, work_queue};
+use super::ranges::TARGET;
+use super::{Brief, MAX_DELIVERIES, RangeResult, briefing, result_queue, work_queue};
 use crate::cluster::pieces::Joiner;
 use crate::cluster::queue::{ACK_WAIT, Delivery, Queue};
 use crate::cluster::{Bus, ClusterError, SILENCE};
 use crate::explore::{Sweep, Trial, on_threads};
-use crate::run::{Cut, Guard};
+use crate::run::{Cut, Every, Guard};
 
 /// How long to wait for a range before turning to other work.
 const GLANCE: Duration = Duration::from_millis(50);
@@ -39,11 +41,12 @@ impl<'a> Shift<'a> {
         })
     }
 
-    /// Makes the runs of one range, if one is waiting.
+    /// Makes the runs of one range, if one is waiting, and sets `busy` when it begins them.
     pub fn take_range(
         &self,
         worker: &str,
         threads: usize,
+        busy: &AtomicBool,
         guard: &mut Guard,
     ) -> Result<bool, ClusterError> {
         let Some(delivery) = self.work.pull(GLANCE) else {
@@ -53,6 +56,7 @@ impl<'a> Shift<'a> {
             delivery.answer(AckKind::Term);
             return Ok(false);
         };
+        busy.store(true, Ordering::SeqCst);
         let began = Instant::now();
         let trials = match delivery.count() {
             ..=MAX_DELIVERIES => self.perform(&delivery, runs.clone(), threads, guard),
@@ -63,13 +67,15 @@ impl<'a> Shift<'a> {
                 if delivery.count() < MAX_DELIVERIES || guard.cut() == Some(Cut::Interrupt) =>
             {
                 delivery.answer(AckKind::Nak(None));
+                // Or this worker would use up the deliveries while the sound ones are busy.
+                std::thread::sleep(2 * TARGET);
                 return Err(error);
             }
             trials => trials.map_err(|error| {
                 format!("{MAX_DELIVERIES} deliveries failed; worker {worker} says: {error}")
             }),
         };
-        self.results.push(&Outcome {
+        self.results.push(&RangeResult {
             runs,
             trials,
             took: began.elapsed(),
@@ -85,17 +91,23 @@ impl<'a> Shift<'a> {
         threads: usize,
         guard: &mut Guard,
     ) -> Result<Vec<Trial>, ClusterError> {
-        let (mut trials, mut reported) = (Vec::new(), Instant::now());
+        let (mut trials, mut reported) = (Vec::new(), Every::new(ACK_WAIT / 4));
+        let mut ended = false;
         on_threads(&self.sweep, runs, threads, |more| {
             trials.extend(more);
-            if reported.elapsed() > ACK_WAIT / 4 {
-                reported = Instant::now();
+            if reported.is_due() {
                 delivery.answer(AckKind::Progress);
+                ended = self.work.is_gone();
             }
-            guard
-                .check()
-                .map_or(ControlFlow::Continue(()), |_| ControlFlow::Break(()))
+            if ended || guard.check().is_some() {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
         })?;
+        if ended {
+            return Err(ClusterError::Failed("the sweep has ended".to_owned()));
+        }
         guard
             .cut()
             .map_or(Ok(trials), |cut| Err(ClusterError::Failed(cut.to_string())))

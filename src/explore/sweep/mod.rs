@@ -134,7 +134,9 @@ impl Sweep {
         let variant = &self.variants[variant];
         let report = match run::simulate(&variant.scenario, seed, place) {
             // One seed's endless run is a finding, and no reason to stop the search.
-            Err(RunError::Scenario(_)) => return Ok(Some(variant.endless())),
+            Err(RunError::Scenario(_)) => {
+                return Ok(Some(variant.endless(seed, self.plan.keeps_reports)));
+            }
             report => report?,
         };
         Ok((report.outcome != Outcome::Interrupted)
@@ -202,11 +204,12 @@ impl Variant {
         }
     }
 
-    fn endless(&self) -> Trial {
+    fn endless(&self, seed: u64, keep_report: bool) -> Trial {
+        let line = || Report::endless_sweep_line(self.scenario.name(), seed, &self.vary);
         Trial {
             failures: vec!["the limit of 500 years".to_owned()],
             values: vec![None; self.metrics.len()],
-            line: None,
+            line: keep_report.then(line),
         }
     }
 }

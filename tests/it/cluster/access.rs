@@ -90,6 +90,8 @@ fn a_token_works_as_a_flag_and_in_the_url() {
             .contains("s3cr")
     );
     fails_with(server.parlor(&["worker"]).finish(), "token");
+    let split = parlor(&["worker", "--nats", "nats://s3cr,et@127.0.0.1:1"]);
+    assert!(!split.exits(2).stderr.contains("s3cr"));
 }
 
 #[test]

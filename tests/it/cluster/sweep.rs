@@ -96,6 +96,24 @@ fn a_range_that_keeps_failing_is_reported() {
 }
 
 #[test]
+fn a_server_that_lost_its_store_ends_the_sweep() {
+    let mut server = Server::start();
+    let mut worker = server.worker("a");
+    let sweep = server.parlor(&["sweep", "scenarios/town.toml", "--seeds", "0..100000000"]);
+    worker.says("joined sweep");
+    let config = server.folder.path().join("server.conf");
+    std::fs::write(config, "jetstream { store_dir: other }").unwrap();
+    server.restart();
+    assert!(
+        sweep
+            .finish()
+            .exits(3)
+            .stderr
+            .contains("lost this sweep's streams")
+    );
+}
+
+#[test]
 fn ctrl_c_removes_the_queues() {
     let server = Server::start();
     let mut worker = server.worker("a");

@@ -9,7 +9,7 @@ use crate::cluster::{Bus, ClusterError, SILENCE, Say, Script, unique_id};
 use crate::engine::{Ending, Pulse, Sheet};
 use crate::lock::BuyersConfig;
 use crate::report::{Host, Report};
-use crate::run::{self, Guard, Options, Progress, Tally};
+use crate::run::{self, Every, Guard, Options, Progress, Tally};
 use crate::scenario::{Scenario, ScenarioError};
 
 /// The timeout of buyers that have none of their own.
@@ -18,7 +18,7 @@ const TIMEOUT: &str = "5s";
 const MAX_PARTS: usize = 1 << 16;
 
 /// Runs a scenario on `workers` workers, or else on all that are free.
-pub(crate) fn conduct(
+pub(crate) fn coordinate(
     bus: &Bus,
     scenario: &Scenario,
     workers: Option<usize>,
@@ -53,21 +53,21 @@ pub(crate) fn conduct(
         .into_iter()
         .map(|worker| Member::new(worker.name))
         .collect();
-    let mut conductor = Conductor {
+    let mut coordinator = Coordinator {
         bus,
         run,
         news,
         members,
         phase: Phase::Gathering,
-        cued: began,
+        cues: Every::new(BEAT),
         troubles: Vec::new(),
     };
 
-    conductor.gather()?;
-    conductor.watch(&scenario, options);
-    let mut tally = conductor.merge();
-    conductor.audit(&mut tally);
-    let peak_memory = conductor
+    coordinator.gather()?;
+    coordinator.watch(&scenario, options);
+    let mut tally = coordinator.merge();
+    coordinator.audit(&mut tally);
+    let peak_memory = coordinator
         .members
         .iter()
         .filter_map(|it| it.beat.as_ref()?.peak_memory)
@@ -78,7 +78,7 @@ pub(crate) fn conduct(
         peak_memory,
     };
     Ok(run::report(&scenario, seed, tally, host)?
-        .cut_short(std::mem::take(&mut conductor.troubles)))
+        .cut_short(std::mem::take(&mut coordinator.troubles)))
 }
 
 /// The scenario with a timeout for every crowd of buyers, since core NATS may drop a message.
@@ -124,18 +124,18 @@ impl Member {
     }
 }
 
-struct Conductor<'a> {
+struct Coordinator<'a> {
     bus: &'a Bus,
     run: Subjects,
     news: Inbox<'a, (usize, News)>,
     members: Vec<Member>,
     phase: Phase,
-    cued: Instant,
+    cues: Every,
     /// Why the report is partial.
     troubles: Vec<String>,
 }
 
-impl Conductor<'_> {
+impl Coordinator<'_> {
     fn gather(&mut self) -> Result<(), ClusterError> {
         while !self.all(|member| member.beat.is_some()) {
             self.round();
@@ -152,7 +152,7 @@ impl Conductor<'_> {
 
     /// Follows the run until every worker that is left has sent its tally.
     fn watch(&mut self, scenario: &Scenario, options: &Options) {
-        let (mut guard, mut shown) = (Guard::new(options.limits), Instant::now());
+        let (mut guard, mut shown) = (Guard::new(options.limits), Every::new(2 * BEAT));
         while !self.all(|member| member.tally.is_some()) {
             self.round();
             let failed = |member: &Member| {
@@ -167,8 +167,7 @@ impl Conductor<'_> {
             {
                 self.enter(Phase::Finishing);
             }
-            if shown.elapsed() >= 2 * BEAT {
-                shown = Instant::now();
+            if shown.is_due() {
                 guard
                     .check()
                     .into_iter()
@@ -198,11 +197,10 @@ impl Conductor<'_> {
 
     fn audit(&mut self, tally: &mut Tally) {
         let receipts = Cue::Audit(std::mem::take(&mut tally.receipts));
-        let mut sent: Option<Instant> = None;
+        let mut resend = Every::new(RESEND);
         while !self.all(|member| member.audit.is_some()) {
-            if sent.is_none_or(|sent| sent.elapsed() > RESEND) {
+            if resend.is_due() {
                 self.bus.send(&self.run.cues(), &receipts);
-                sent = Some(Instant::now());
             }
             self.round();
         }
@@ -221,7 +219,7 @@ impl Conductor<'_> {
 
     /// Repeats the phase if that is due, takes in news, and notices silence.
     fn round(&mut self) {
-        if self.cued.elapsed() >= BEAT {
+        if self.cues.is_due() {
             self.cue();
         }
         let mut longest = BEAT / 2;
@@ -274,13 +272,12 @@ impl Conductor<'_> {
         }
     }
 
-    fn cue(&mut self) {
-        self.cued = Instant::now();
+    fn cue(&self) {
         self.bus.send(&self.run.cues(), &Cue::Phase(self.phase));
     }
 }
 
-impl Drop for Conductor<'_> {
+impl Drop for Coordinator<'_> {
     fn drop(&mut self) {
         self.enter(Phase::Over);
         self.bus.flush();
