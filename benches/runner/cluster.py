@@ -11,7 +11,8 @@ from .programs import BENCHES, PEERS, Failure, Programs, Run, Scenario, execute
 from .race import Entry
 
 CHAOS = BENCHES.parent / "scenarios/chaos.toml"
-SEEDS_A_SECOND = 1000
+# Makes a sweep on two threads last about eight times `--seconds`, so that start-up hardly counts.
+SEEDS_A_SECOND = 3000
 
 
 @contextmanager
@@ -43,7 +44,7 @@ def cluster(programs: Programs) -> Iterator[str]:
 
 def sweep(programs: Programs, seconds: float, *flags: object) -> Run:
     """Sweeps `chaos.toml`, timing the whole process. Its "requests" are runs."""
-    seeds = round(seconds * 4 * SEEDS_A_SECOND)
+    seeds = round(seconds * SEEDS_A_SECOND)
     command = [programs.parlor_path, "sweep", CHAOS, "--seeds", f"0..{seeds}", *flags]
     start = time.perf_counter()
     subprocess.run(list(map(str, command)), check=True, capture_output=True)
