@@ -9,7 +9,8 @@ use super::{Combination, Lock, Sale};
 use crate::engine::{Stream, mix};
 
 /// Entries are kept in blocks of this many. One vector would need thrice the memory as it grew.
-const BLOCK: usize = 1 << 18;
+/// A block of a scenario's entries falls just short of 8 MiB, which the allocator rounds it up to.
+const BLOCK: usize = 9 << 15;
 
 /// How many numbers a dial has unless a scenario says otherwise.
 pub(super) const DIAL_SIZE: u32 = 40;
