@@ -68,11 +68,14 @@ pub(crate) fn on_workers(
     Ok(())
 }
 
+/// A range that no worker could run, and why.
+type Abandoned = (Range<u64>, String);
+
 struct Dispatch<'a> {
     work: Queue<'a>,
     results: Queue<'a>,
     joiner: Joiner,
-    ranges: Ranges<Result<Vec<Trial>, (Range<u64>, String)>>,
+    ranges: Ranges<Result<Vec<Trial>, Abandoned>>,
     /// Ranges that the server has not stored yet.
     unsent: VecDeque<Range<u64>>,
     last_result: Instant,
