@@ -134,12 +134,13 @@ def growth(bench: Bench) -> Result:
 
     def bytes_per_sale(recoveries: int) -> float:
         steps = ("--set", f"buyers.0.steps={['buy'] + ['recover'] * recoveries}")
-        # A power of two apart, so that whatever doubles is equally full in both.
+        # Long, so that the bounded time series is lost in the rounding, and a power of two apart,
+        # so that whatever doubles is equally full in both.
         short, long = (
             bench.programs.parlor(
                 Scenario("growth"), 1, *steps, "--set", f"buyers.0.repeat={visits}"
             )
-            for visits in (1000, 4000)
+            for visits in (4000, 16000)
         )
         return (own_peak(long) - own_peak(short)) / (long.sold - short.sold)
 
