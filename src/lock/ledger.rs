@@ -9,8 +9,10 @@ use super::{Combination, Lock, Sale};
 use crate::engine::{Stream, mix};
 
 /// Entries are kept in blocks of this many. One vector would need thrice the memory as it grew.
-/// A block of a scenario's entries falls just short of 8 MiB, which the allocator rounds it up to.
-const BLOCK: usize = 9 << 15;
+/// Each block may waste a huge page, so they are large; the unwritten part of one takes no memory.
+const BLOCK: usize = 1 << 21;
+/// A block grows as it is used up to this many entries, since most ledgers stay small.
+const SMALL: usize = 1 << 16;
 
 /// How many numbers a dial has unless a scenario says otherwise.
 pub(super) const DIAL_SIZE: u32 = 40;
@@ -135,11 +137,13 @@ impl<M: Copy> Ledger<M> {
         let setting = Setting::draw(self.dial_size, &mut self.random);
         let spot = Spot::new(self.shard, self.starts.len() - 1, self.len);
         if self.len / BLOCK == self.blocks.len() {
-            // The first block grows as it is used, since most ledgers stay small.
-            self.blocks
-                .push(Vec::with_capacity(if self.len == 0 { 0 } else { BLOCK }));
+            self.blocks.push(Vec::new());
         }
-        self.blocks[self.len / BLOCK].push(Entry {
+        let block = &mut self.blocks[self.len / BLOCK];
+        if self.len >= SMALL && block.len() == block.capacity() {
+            block.reserve_exact(BLOCK - block.len());
+        }
+        block.push(Entry {
             numbers: setting.numbers(),
             memo,
         });
