@@ -5,6 +5,7 @@ use std::fs;
 use serde_json::Value;
 
 use super::rig::Server;
+use crate::support::Finished;
 
 const TOWN: &str = r#"
 clock = "real"
@@ -25,25 +26,22 @@ players = 10
 players = 2
 "#;
 
+/// Runs the text of a scenario, with its JSON report on standard output.
+fn on_two_workers(server: &Server, scenario: &str) -> Finished {
+    let file = server.folder.path().join("scenario.toml");
+    fs::write(&file, scenario).unwrap();
+    let file = file.to_str().unwrap();
+    server
+        .parlor(&["run", file, "--workers", "2", "--json", "-"])
+        .finish()
+}
+
 #[test]
 fn two_workers_give_one_report_with_every_check_passed() {
     // Batches and tallies must then be split.
     let server = Server::with("max_payload: 2048");
     let _workers = ["a", "b"].map(|name| server.worker_with(&["--name", name, "--threads", "2"]));
-    let file = server.folder.path().join("town.toml");
-    fs::write(&file, TOWN).unwrap();
-    let report = server
-        .parlor(&[
-            "run",
-            file.to_str().unwrap(),
-            "--workers",
-            "2",
-            "--json",
-            "-",
-        ])
-        .finish()
-        .exits(0)
-        .json();
+    let report = on_two_workers(&server, TOWN).exits(0).json();
 
     assert_eq!(report["host"]["threads"], 4);
     assert!(
@@ -78,22 +76,9 @@ fn two_workers_give_one_report_with_every_check_passed() {
 fn the_audit_finds_a_sale_that_another_worker_lost() {
     let server = Server::with("");
     let _workers = [server.worker("a"), server.worker("b")];
-    let file = server.folder.path().join("lost.toml");
     let scenario = "clock = 'real'\nfirm = { sync = '1h', reply = 'before-sync' }\n\
         buyers = [{ count = 10, steps = ['buy'] }]\nfaults = [{ kind = 'crash', at = '10m', for = '1s' }]";
-    fs::write(&file, scenario).unwrap();
-    let report = server
-        .parlor(&[
-            "run",
-            file.to_str().unwrap(),
-            "--workers",
-            "2",
-            "--json",
-            "-",
-        ])
-        .finish()
-        .exits(1)
-        .json();
+    let report = on_two_workers(&server, scenario).exits(1).json();
     assert_eq!(report["checks"][1]["name"], "no-lost-sale");
     assert_eq!(report["checks"][1]["violations"], 10);
 }
