@@ -113,12 +113,12 @@ impl Actor for Booth {
     type Request = Request;
     type Answer = Answer;
 
-    fn handle(&mut self, request: Request, ticket: Ticket, desk: &mut Desk<Answer>) {
-        let answer = self.answer(request);
+    fn handle(&mut self, request: &Request, ticket: Ticket, desk: &mut impl Desk<Answer>) {
+        let answer = self.answer(request.clone());
         note!(info, desk => ticket, game = self.round.game, "{answer}");
         desk.answer(ticket, answer);
     }
 
     /// Faults happen only in scenarios, and a booth is in none.
-    fn crash(&mut self, _: &mut Desk<Answer>) {}
+    fn crash(&mut self, _: &mut impl Desk<Answer>) {}
 }

@@ -73,7 +73,7 @@ impl Caller {
     }
 
     /// Answers a question at once if there is news, and otherwise keeps it.
-    fn hear(&mut self, question: Question, desk: &mut Desk<Answer>) {
+    fn hear(&mut self, question: Question, desk: &mut impl Desk<Answer>) {
         let seat = seat_of(&question.ticket);
         if let Some(news) = self.news(seat, question.heard) {
             return desk.answer(question.ticket, news);
@@ -92,7 +92,7 @@ impl Caller {
     }
 
     /// Takes up every kept question again, now that something has happened.
-    fn announce(&mut self, desk: &mut Desk<Answer>) {
+    fn announce(&mut self, desk: &mut impl Desk<Answer>) {
         self.waiting = 0;
         for seat in 0..self.questions.len() {
             if let Some(question) = self.questions[seat].take() {
@@ -111,7 +111,7 @@ impl Caller {
         self.due = gap.map_or(NEVER, |gap| now + gap);
     }
 
-    fn open_game(&mut self, desk: &mut Desk<Answer>) {
+    fn open_game(&mut self, desk: &mut impl Desk<Answer>) {
         if desk.now() >= self.closing_time {
             return self.close_hall(desk);
         }
@@ -136,7 +136,7 @@ impl Caller {
     }
 
     /// Calls a ball, or ends a game that is won or has none left.
-    fn call(&mut self, desk: &mut Desk<Answer>) {
+    fn call(&mut self, desk: &mut impl Desk<Answer>) {
         let Phase::Playing { round, .. } = &mut self.phase else {
             return;
         };
@@ -159,7 +159,7 @@ impl Caller {
         self.announce(desk);
     }
 
-    fn end_game(&mut self, desk: &mut Desk<Answer>) {
+    fn end_game(&mut self, desk: &mut impl Desk<Answer>) {
         let Phase::Playing { round, opened } = &self.phase else {
             return;
         };
@@ -187,7 +187,7 @@ impl Caller {
         }
     }
 
-    fn close_hall(&mut self, desk: &mut Desk<Answer>) {
+    fn close_hall(&mut self, desk: &mut impl Desk<Answer>) {
         note!(info, desk, games = self.games, "closes the hall");
         self.phase = Phase::Closed;
         self.due = NEVER;
@@ -199,7 +199,7 @@ impl Caller {
         game: u64,
         claim: &Claim,
         ticket: &Ticket,
-        desk: &Desk<Answer>,
+        desk: &impl Desk<Answer>,
     ) -> Verdict {
         let seat = seat_of(ticket);
         let round = match &mut self.phase {
@@ -241,10 +241,10 @@ impl Actor for Caller {
         matches!(request, Request::After(_))
     }
 
-    fn handle(&mut self, request: Request, ticket: Ticket, desk: &mut Desk<Answer>) {
-        match request {
+    fn handle(&mut self, request: &Request, ticket: Ticket, desk: &mut impl Desk<Answer>) {
+        match *request {
             Request::After(heard) => self.hear(Question { ticket, heard }, desk),
-            Request::Bingo { game, claims } => {
+            Request::Bingo { game, ref claims } => {
                 let verify = |claim| self.verify(game, claim, &ticket, desk);
                 let verdicts: Vec<_> = claims.iter().map(verify).collect();
                 if desk.now() >= self.measure_from {
@@ -262,7 +262,7 @@ impl Actor for Caller {
         if busy { NEVER } else { self.due }
     }
 
-    fn on_timer(&mut self, desk: &mut Desk<Answer>) {
+    fn on_timer(&mut self, desk: &mut impl Desk<Answer>) {
         match self.phase {
             Phase::Seating | Phase::Break => self.open_game(desk),
             Phase::Playing { .. } => self.call(desk),
@@ -271,7 +271,7 @@ impl Actor for Caller {
     }
 
     /// The game under way ends as it stands: a win that was confirmed is not taken back.
-    fn crash(&mut self, desk: &mut Desk<Answer>) {
+    fn crash(&mut self, desk: &mut impl Desk<Answer>) {
         let questions = self.questions.iter_mut().filter_map(Option::take);
         questions.for_each(|question| desk.fail(question.ticket));
         self.waiting = 0;

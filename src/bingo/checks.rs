@@ -130,9 +130,11 @@ mod tests {
         type Request = Request;
         type Answer = Answer;
 
-        fn handle(&mut self, request: Request, ticket: Ticket, desk: &mut Desk<Answer>) {
-            let answer = match request {
-                Request::Bingo { claims, .. } => Answer::Verdicts(vec![Verdict::Won; claims.len()]),
+        fn handle(&mut self, request: &Request, ticket: Ticket, desk: &mut impl Desk<Answer>) {
+            let answer = match *request {
+                Request::Bingo { ref claims, .. } => {
+                    Answer::Verdicts(vec![Verdict::Won; claims.len()])
+                }
                 Request::After(Moment { game: 0, .. }) => Answer::Deal {
                     game: 1,
                     hand: [Card::lowest()].into(),
@@ -152,7 +154,7 @@ mod tests {
             desk.answer(ticket, answer);
         }
 
-        fn crash(&mut self, _: &mut Desk<Answer>) {}
+        fn crash(&mut self, _: &mut impl Desk<Answer>) {}
     }
 
     /// Each violation, as its check and message.

@@ -2,7 +2,6 @@
 
 use std::fmt::Display;
 use std::hash::Hash;
-use std::sync::Arc;
 
 use super::message::{Address, Reply};
 use super::{Chore, Failure, RequestId, Roster, TaskId};
@@ -31,7 +30,12 @@ pub(crate) trait Actor: 'static {
     }
 
     /// Handles a request. Its ticket may be answered now or kept for later.
-    fn handle(&mut self, request: Self::Request, ticket: Ticket, desk: &mut Desk<Self::Answer>);
+    fn handle(
+        &mut self,
+        request: &Self::Request,
+        ticket: Ticket,
+        desk: &mut impl Desk<Self::Answer>,
+    );
 
     /// When [`on_timer`](Self::on_timer) is due. `busy` tells whether requests are in the mailbox
     /// or in service.
@@ -39,7 +43,7 @@ pub(crate) trait Actor: 'static {
         NEVER
     }
 
-    fn on_timer(&mut self, _desk: &mut Desk<Self::Answer>) {}
+    fn on_timer(&mut self, _desk: &mut impl Desk<Self::Answer>) {}
 
     /// The work that the timer will end, if a trace should show it.
     fn chore(&self) -> Option<Chore> {
@@ -47,9 +51,9 @@ pub(crate) trait Actor: 'static {
     }
 
     /// Forgets what a crash destroys, and hands every kept ticket to [`Desk::fail`].
-    fn crash(&mut self, desk: &mut Desk<Self::Answer>);
+    fn crash(&mut self, desk: &mut impl Desk<Self::Answer>);
 
-    fn restart(&mut self, _desk: &mut Desk<Self::Answer>) {}
+    fn restart(&mut self, _desk: &mut impl Desk<Self::Answer>) {}
 
     /// Whether the effect behind this answer survived the crash, so that a repeat of its request
     /// must get the same answer again.
@@ -83,45 +87,29 @@ impl Ticket {
     }
 }
 
-/// An actor's view of the world while it handles something.
-#[derive(Debug)]
-pub(crate) struct Desk<T> {
-    pub(super) now: Nanos,
-    pub(super) replies: Vec<(Ticket, Reply<T>)>,
-    pub(super) id: TaskId,
-    roster: Arc<Roster>,
-}
+/// An actor's view of the world while it handles something. `T` is its kind of answer.
+pub(crate) trait Desk<T> {
+    fn now(&self) -> Nanos;
 
-impl<T> Desk<T> {
-    pub(super) fn new(id: TaskId, roster: Arc<Roster>) -> Self {
-        Self {
-            now: 0,
-            replies: Vec::new(),
-            id,
-            roster,
-        }
-    }
+    /// The actor's own task.
+    fn id(&self) -> TaskId;
 
-    pub fn now(&self) -> Nanos {
-        self.now
-    }
+    fn roster(&self) -> &Roster;
 
-    pub fn name(&self) -> impl Display + '_ {
-        self.name_of(self.id)
-    }
+    /// Sends a reply on its way. It never blocks.
+    fn reply(&mut self, ticket: Ticket, reply: Reply<T>);
 
-    pub fn name_of(&self, task: TaskId) -> impl Display + '_ {
-        self.roster.name(task)
-    }
-
-    /// Never blocks: the answer leaves when the actor's method returns.
     #[inline(always)]
-    pub fn answer(&mut self, ticket: Ticket, answer: T) {
-        self.replies.push((ticket, Ok(answer)));
+    fn answer(&mut self, ticket: Ticket, answer: T) {
+        self.reply(ticket, Ok(answer));
     }
 
     /// Tells the ticket's client that the actor crashed.
-    pub fn fail(&mut self, ticket: Ticket) {
-        self.replies.push((ticket, Err(Failure::Crashed)));
+    fn fail(&mut self, ticket: Ticket) {
+        self.reply(ticket, Err(Failure::Crashed));
+    }
+
+    fn name(&self) -> impl Display {
+        self.roster().name(self.id())
     }
 }

@@ -11,12 +11,13 @@ use super::{
     Actor, Attempt, CrowdConfig, Exchange, Failure, RequestId, Sight, Stream, Task, TaskId,
     Violation, note,
 };
-use crate::value::{HOUR, MILLISECOND, NEVER, Nanos};
+use crate::value::{Delay, HOUR, MILLISECOND, NEVER, Nanos};
 
 /// What the members of a crowd have in common.
 pub(crate) struct Crowd<A: Actor> {
     exchange: Rc<Exchange<A>>,
     config: CrowdConfig,
+    thinks: bool,
     repeatable: bool,
 }
 
@@ -26,8 +27,14 @@ impl<A: Actor> Crowd<A> {
         Rc::new(Self {
             exchange: Rc::clone(exchange),
             config,
+            thinks: config.think != Delay::Fixed(0),
             repeatable: copied || config.retries > 0,
         })
+    }
+
+    /// Makes room for this many members.
+    pub fn expect(&self, members: usize) {
+        self.exchange.expect(members);
     }
 }
 
@@ -44,6 +51,8 @@ pub(crate) struct Client<A: Actor> {
     request_due: Nanos,
     attempt: u32,
     line: u32,
+    /// That of the attempt under way, or else of the next.
+    stamp: u32,
 }
 
 impl<A: Actor> Client<A> {
@@ -57,7 +66,7 @@ impl<A: Actor> Client<A> {
     /// A member that begins at `due`.
     pub fn arriving(crowd: &Rc<Crowd<A>>, id: TaskId, due: Nanos) -> Self {
         let task = Task::awaited(&crowd.exchange.stage, id);
-        let line = crowd.exchange.connect(task.slot);
+        let (line, stamp) = crowd.exchange.connect(task.slot);
         Self {
             task,
             crowd: Rc::clone(crowd),
@@ -66,6 +75,7 @@ impl<A: Actor> Client<A> {
             request_due: 0,
             attempt: 0,
             line,
+            stamp,
         }
     }
 
@@ -109,7 +119,7 @@ impl<A: Actor> Client<A> {
 
     /// Whether metrics count what was due at `time`.
     pub fn measures(&self, time: Nanos) -> bool {
-        self.task.stage.measures(time)
+        self.task.stage.is_measuring(time)
     }
 
     /// A violation that this client saw just now, at its last request.
@@ -148,27 +158,33 @@ impl<A: Actor> Client<A> {
         actor: u16,
         request: A::Request,
     ) -> impl Future<Output = Reply<A::Answer>> {
-        let think = self.crowd.config.think.draw(&mut self.task.random);
-        self.postpone(think);
+        if self.crowd.thinks {
+            let think = self.crowd.config.think.draw(&mut self.task.random);
+            self.postpone(think);
+        }
         self.attempt = 0;
         let mut in_flight = None;
         poll_fn(move |context| {
             loop {
-                let Some(deadline) = in_flight else {
-                    ready!(self.task.poll_until(context, self.due));
-                    if self.attempt == 0 {
-                        self.begin(&request);
+                if let Some(deadline) = in_flight {
+                    match ready!(self.poll_reply(context, deadline)) {
+                        Ok(answer) => {
+                            self.succeed(A::meter(&request));
+                            return Poll::Ready(Ok(answer));
+                        }
+                        Err(failure) if self.will_retry(A::meter(&request), failure) => {
+                            in_flight = None
+                        }
+                        Err(failure) => return Poll::Ready(Err(failure)),
                     }
-                    let deadline = *in_flight.insert(self.send(actor, &request));
-                    // No reply can be here before this task has yielded.
-                    ready!(self.task.poll_until(context, deadline));
-                    continue;
-                };
-                let reply = ready!(self.poll_reply(context, deadline));
-                if self.is_final(&request, reply.as_ref().err().copied()) {
-                    return Poll::Ready(reply);
                 }
-                in_flight = None;
+                ready!(self.task.poll_until(context, self.due));
+                if self.attempt == 0 {
+                    self.begin(&request);
+                }
+                let deadline = *in_flight.insert(self.send(actor, &request));
+                // No reply can be here before this task has yielded.
+                ready!(self.task.poll_until(context, deadline));
             }
         })
     }
@@ -182,7 +198,7 @@ impl<A: Actor> Client<A> {
             let deadline = self.send(actor, &question);
             match poll_fn(|context| self.poll_reply(context, deadline)).await {
                 Ok(answer) => {
-                    self.task.stage.all_answered.borrow_mut().pass();
+                    self.succeed(None);
                     return answer;
                 }
                 Err(Failure::TimedOut) => {}
@@ -202,7 +218,7 @@ impl<A: Actor> Client<A> {
         self.request_due = self.due;
         self.attempt = 0;
         if let Some(kind) = A::meter(request) {
-            self.crowd.exchange.meters.borrow_mut().sent(kind, self.due);
+            self.task.stage.meters.borrow_mut().sent(kind, self.due);
         }
     }
 
@@ -214,6 +230,7 @@ impl<A: Actor> Client<A> {
             exchange,
             config,
             repeatable,
+            ..
         } = &*self.crowd;
         let deadline = config.timeout.map_or(NEVER, |timeout| {
             let patience = self.patience(timeout.0, request);
@@ -224,7 +241,7 @@ impl<A: Actor> Client<A> {
             attempt: self.attempt,
             part: self.task.stage.place.part as u16,
             line: self.line,
-            stamp: exchange.restamp(self.line),
+            stamp: self.stamp,
             repeatable: *repeatable && !A::is_question(request),
         };
         self.task.stage.aside(|| self.tell_sent(request));
@@ -254,23 +271,30 @@ impl<A: Actor> Client<A> {
     fn poll_reply(&mut self, context: &Context, deadline: Nanos) -> Poll<Reply<A::Answer>> {
         let reply = match self.crowd.exchange.take_reply(self.line) {
             Some(reply) => reply,
-            None => ready!(
-                self.task
-                    .poll_until(context, deadline)
-                    .map(|()| Err(Failure::TimedOut))
-            ),
+            None => Err(ready!(self.poll_timeout(context, deadline))),
         };
+        self.stamp = self.stamp.wrapping_add(1);
         self.due = self.task.tick();
-        self.task.stage.aside(|| self.tell_heard(&reply));
+        // A clone, so that the reply itself can stay in registers.
+        self.task.stage.aside(|| self.tell_heard(&reply.clone()));
         Poll::Ready(reply)
     }
 
+    #[cold]
+    fn poll_timeout(&self, context: &Context, deadline: Nanos) -> Poll<Failure> {
+        ready!(self.task.poll_until(context, deadline));
+        self.crowd.exchange.give_up(self.line);
+        Poll::Ready(Failure::TimedOut)
+    }
+
+    #[cold]
     fn tell_sent(&self, sent: &A::Request) {
         let (request, attempt) = (self.request, self.attempt);
         note!(debug, self, request, attempt, "sends: {sent}");
         self.show(|attempt| Sight::Sends(attempt, sent));
     }
 
+    #[cold]
     fn tell_heard(&self, reply: &Reply<A::Answer>) {
         let (request, attempt) = (self.request, self.attempt);
         match reply {
@@ -288,24 +312,32 @@ impl<A: Actor> Client<A> {
         self.task.stage.show(self.id(), self.now(), sight(attempt));
     }
 
-    /// Tallies an attempt's outcome. Unless that ends the request, schedules a retry.
+    /// Ends the request with its answer. `kind` is its meter.
     #[inline(always)]
-    fn is_final(&mut self, request: &A::Request, failure: Option<Failure>) -> bool {
-        let retry = failure.is_some() && u64::from(self.attempt) <= self.crowd.config.retries;
-        if let Some(kind) = A::meter(request) {
-            let mut meters = self.crowd.exchange.meters.borrow_mut();
-            match failure {
-                None => meters.answered(kind, self.request_id(), self.request_due, self.due),
-                Some(failure) => meters.failed(kind, failure, retry, self.request_due, self.due),
-            }
+    fn succeed(&self, kind: Option<usize>) {
+        let stage = &self.task.stage;
+        stage.ended.update(|ended| ended + 1);
+        if let Some(kind) = kind {
+            let mut meters = stage.meters.borrow_mut();
+            meters.answered(kind, self.request_id(), self.request_due, self.due);
+        }
+    }
+
+    /// Tallies a failed attempt, and schedules another if one is left.
+    #[cold]
+    fn will_retry(&mut self, kind: Option<usize>, failure: Failure) -> bool {
+        let retry = u64::from(self.attempt) <= self.crowd.config.retries;
+        if let Some(kind) = kind {
+            let mut meters = self.task.stage.meters.borrow_mut();
+            meters.failed(kind, failure, retry, self.request_due, self.due);
         }
         if retry {
             let first = self.crowd.config.backoff.draw(&mut self.task.random);
             self.postpone(backoff(first, self.attempt));
         } else {
-            self.task.stage.all_answered.borrow_mut().pass();
+            self.task.stage.ended.update(|ended| ended + 1);
         }
-        !retry
+        retry
     }
 }
 
@@ -326,7 +358,7 @@ impl<A: Actor> Drop for Client<A> {
         self.crowd.exchange.disconnect(self.line);
         if self.task.stage.stalled.get() {
             let violation = self.violation("the run stalled while this request awaited its answer");
-            self.task.stage.all_answered.borrow_mut().fail(violation);
+            self.task.stage.unanswered.borrow_mut().fail(violation);
         }
     }
 }

@@ -1,9 +1,9 @@
 //! The channels between one role's actors and their clients.
 //!
-//! Within a part, a mailbox is a vector that its actor swaps out, and each client has one reusable
+//! Within a part, an inbox is a vector that its actor empties, and each client has one reusable
 //! reply slot. Unlike tokio's channels, these need no atomic operation and no allocation.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{OnceCell, RefCell, RefMut};
 use std::rc::Rc;
 
 use super::link::{Batch, Link};
@@ -17,19 +17,20 @@ use crate::value::NEVER;
 struct Port<R> {
     inbox: RefCell<Vec<Envelope<R>>>,
     actor: OnceCell<Slot>,
+    part: usize,
 }
 
 /// Where one client's reply is left.
 struct Line<T> {
     reply: Option<Reply<T>>,
-    /// Only a reply with this stamp is taken.
+    /// Only a reply with this stamp is taken. It moves on when an attempt ends.
     stamp: u32,
     client: Slot,
 }
 
 pub(crate) struct Exchange<A: Actor> {
     pub(super) stage: Rc<Stage>,
-    pub(super) meters: Rc<RefCell<Meters>>,
+
     ports: Box<[Port<A::Request>]>,
     lines: RefCell<Vec<Line<A::Answer>>>,
     vacant: RefCell<Vec<u32>>,
@@ -52,7 +53,8 @@ impl<A: Actor> Exchange<A> {
         tokio::task::spawn_local(async move {
             // It is woken behind all tasks that can run now, so their messages leave together.
             let carry = || {
-                served.link.iter().for_each(|(link, _)| served.carry(link));
+                served.dispatch();
+                served.receive();
                 NEVER
             };
             courier.forever(carry).await;
@@ -61,17 +63,18 @@ impl<A: Actor> Exchange<A> {
     }
 
     fn build(stage: &Rc<Stage>, actors: usize, link: Option<(RefCell<Link<A>>, Slot)>) -> Rc<Self> {
-        let meters = Rc::new(RefCell::new(Meters::new(A::METERED, &stage.setting)));
         if !A::METERED.is_empty() {
-            stage.meters.get_or_init(|| Rc::clone(&meters));
+            stage
+                .meters
+                .replace(Meters::new(A::METERED, &stage.setting));
         }
-        let port = |_| Port {
+        let port = |actor| Port {
+            part: actor % stage.place.parts,
             inbox: RefCell::default(),
             actor: OnceCell::new(),
         };
         Rc::new(Self {
             stage: Rc::clone(stage),
-            meters,
             link,
             ports: (0..actors).map(port).collect(),
             lines: RefCell::default(),
@@ -81,7 +84,8 @@ impl<A: Actor> Exchange<A> {
 
     /// Writes the metrics of the metered requests under `role`.
     pub fn post(&self, role: &str, sheet: &mut Sheet) {
-        self.meters
+        self.stage
+            .meters
             .take()
             .post(role, &self.stage.setting.roster, sheet);
     }
@@ -95,12 +99,19 @@ impl<A: Actor> Exchange<A> {
         self.ports[actor].actor.get_or_init(|| task);
     }
 
+    /// Makes room for this many more clients at once, where growing would take twice the memory.
+    pub(super) fn expect(&self, clients: usize) {
+        self.lines.borrow_mut().reserve(clients);
+        self.stage.clock.expect(clients);
+    }
+
     #[inline(always)] // Builds the envelope in place.
     pub(super) fn send(&self, actor: usize, envelope: Envelope<A::Request>) {
         let port = &self.ports[actor];
         let Some(&task) = port.actor.get() else {
-            let part = actor % self.stage.place.parts;
-            return self.forward(part, |batch| batch.requests.push((actor as u16, envelope)));
+            return self.forward(port.part, |batch| {
+                batch.requests.push((actor as u16, envelope))
+            });
         };
         let mut inbox = port.inbox.borrow_mut();
         if inbox.is_empty() {
@@ -109,25 +120,28 @@ impl<A: Actor> Exchange<A> {
         inbox.push(envelope);
     }
 
-    /// Trades an empty vector for all that was sent to the actor.
-    pub(super) fn collect(&self, actor: usize, batch: &mut Vec<Envelope<A::Request>>) {
-        std::mem::swap(&mut *self.ports[actor].inbox.borrow_mut(), batch);
+    /// All that was sent to the actor, from here and from other parts.
+    #[inline]
+    pub(super) fn inbox(&self, actor: usize) -> RefMut<'_, Vec<Envelope<A::Request>>> {
+        self.receive();
+        self.ports[actor].inbox.borrow_mut()
     }
 
     /// Hands a reply to its client, unless it no longer waits for that attempt.
     #[inline(always)] // Moves the reply once.
-    pub(super) fn reply(&self, to: &Address, reply: Reply<A::Answer>) {
+    pub(super) fn reply(&self, to: Address, reply: Reply<A::Answer>) {
         if usize::from(to.part) != self.stage.place.part {
-            return self.forward(to.part.into(), |batch| batch.replies.push((*to, reply)));
+            return self.forward(to.part.into(), |batch| batch.replies.push((to, reply)));
         }
         let line = &mut self.lines.borrow_mut()[to.line as usize];
-        if line.stamp == to.stamp && line.reply.is_none() {
+        if line.stamp == to.stamp {
+            line.stamp = line.stamp.wrapping_add(1);
             line.reply = Some(reply);
             self.stage.clock.wake(line.client);
         }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn forward(&self, part: usize, add: impl FnOnce(&mut Batch<A>)) {
         if let Some((link, courier)) = &self.link
             && link.borrow_mut().push(part, add)
@@ -136,49 +150,59 @@ impl<A: Actor> Exchange<A> {
         }
     }
 
-    /// Sends what is bound for other parts, and delivers what came from them.
-    fn carry(&self, link: &RefCell<Link<A>>) {
-        link.borrow_mut().flush();
-        for batch in std::iter::from_fn(|| link.borrow().receive()) {
-            // These were sent later than this part last read its clock.
-            self.stage.clock.tick();
-            batch
-                .requests
-                .into_iter()
-                .for_each(|(actor, envelope)| self.send(actor.into(), envelope));
-            batch
-                .replies
-                .into_iter()
-                .for_each(|(to, reply)| self.reply(&to, reply));
+    /// Sends what is bound for other parts.
+    fn dispatch(&self) {
+        if let Some((link, _)) = &self.link {
+            link.borrow_mut().flush();
         }
     }
 
-    pub(super) fn connect(&self, client: Slot) -> u32 {
+    /// Delivers what came from other parts.
+    #[inline]
+    fn receive(&self) {
+        if let Some((link, _)) = &self.link {
+            std::iter::from_fn(|| link.borrow().receive()).for_each(|batch| self.unpack(batch));
+        }
+    }
+
+    #[inline(never)]
+    fn unpack(&self, batch: Batch<A>) {
+        // These were sent later than this part last read its clock.
+        self.stage.clock.tick();
+        for (actor, envelope) in batch.requests {
+            self.send(actor.into(), envelope);
+        }
+        for (to, reply) in batch.replies {
+            self.reply(to, reply);
+        }
+    }
+
+    /// Gives a client a line, and the stamp of its first attempt there.
+    pub(super) fn connect(&self, client: Slot) -> (u32, u32) {
         let mut lines = self.lines.borrow_mut();
-        if let Some(line) = self.vacant.borrow_mut().pop() {
-            lines[line as usize].client = client;
-            return line;
+        if let Some(index) = self.vacant.borrow_mut().pop() {
+            let line = &mut lines[index as usize];
+            line.client = client;
+            return (index, line.stamp);
         }
         lines.push(Line {
             reply: None,
             stamp: 0,
             client,
         });
-        lines.len() as u32 - 1
+        (lines.len() as u32 - 1, 0)
     }
 
     pub(super) fn disconnect(&self, line: u32) {
-        self.restamp(line);
+        self.give_up(line);
         self.vacant.borrow_mut().push(line);
     }
 
-    /// Makes the line deaf to all earlier attempts, and returns the stamp for the next.
-    #[inline]
-    pub(super) fn restamp(&self, line: u32) -> u32 {
+    /// Makes the line deaf to the attempt under way.
+    pub(super) fn give_up(&self, line: u32) {
         let line = &mut self.lines.borrow_mut()[line as usize];
         line.reply = None;
         line.stamp = line.stamp.wrapping_add(1);
-        line.stamp
     }
 
     #[inline]

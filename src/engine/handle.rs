@@ -2,13 +2,14 @@
 
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
-use std::sync::Arc;
+
 use std::task::Poll;
 
 use tokio::sync::{mpsc, oneshot};
 
-use super::message::Address;
-use super::{Actor, ActorConfig, Desk, RequestId, Role, Roster, Ticket};
+use super::message::{Address, Reply};
+use super::{Actor, ActorConfig, Desk, RequestId, Role, Roster, TaskId, Ticket};
+use crate::value::Nanos;
 
 /// The actor's task has ended, usually because its runtime shut down.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -45,12 +46,16 @@ impl<A: Actor<Request: Send, Answer: Send> + Send> Handle<A> {
             members: 0,
             hosted: true,
         });
-        let roster = Arc::new(Roster::new(roles));
+        let roster = Roster::new(roles);
         let client = RequestId {
             client: roster.role("handle").host(),
             number: 0,
         };
-        let desk = Desk::new(roster.role(name).host(), roster);
+        let desk = Counter {
+            id: roster.role(name).host(),
+            roster,
+            caller: None,
+        };
         tokio::spawn(host(actor, desk, client, calls));
         Self(sender)
     }
@@ -69,9 +74,37 @@ impl<A: Actor<Request: Send, Answer: Send> + Send> Handle<A> {
     }
 }
 
+/// The desk of an actor that has no clock, and one caller at a time.
+struct Counter<T> {
+    id: TaskId,
+    roster: Roster,
+    caller: Option<oneshot::Sender<T>>,
+}
+
+impl<T> Desk<T> for Counter<T> {
+    fn now(&self) -> Nanos {
+        0
+    }
+
+    fn id(&self) -> TaskId {
+        self.id
+    }
+
+    fn roster(&self) -> &Roster {
+        &self.roster
+    }
+
+    fn reply(&mut self, _: Ticket, reply: Reply<T>) {
+        if let (Some(caller), Ok(answer)) = (self.caller.take(), reply) {
+            // A caller that has gone is no concern of the others.
+            let _ = caller.send(answer);
+        }
+    }
+}
+
 async fn host<A: Actor>(
     mut actor: A,
-    mut desk: Desk<A::Answer>,
+    mut desk: Counter<A::Answer>,
     mut id: RequestId,
     mut calls: mpsc::Receiver<Call<A>>,
 ) {
@@ -88,19 +121,14 @@ async fn host<A: Actor>(
             stamp: 0,
             repeatable: false,
         };
-        actor.handle(
-            request,
-            Ticket {
-                from,
-                arrived: 0,
-                service: 0,
-                handled: 0,
-            },
-            &mut desk,
-        );
-        if let Some((_, Ok(answer))) = desk.replies.pop() {
-            // A caller that has gone is no concern of the others.
-            let _ = reply.send(answer);
-        }
+        let ticket = Ticket {
+            from,
+            arrived: 0,
+            service: 0,
+            handled: 0,
+        };
+        desk.caller = Some(reply);
+        actor.handle(&request, ticket, &mut desk);
+        desk.caller = None;
     }
 }

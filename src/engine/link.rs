@@ -79,7 +79,7 @@ impl<A: Actor<Request: Send, Answer: Send>> Link<A> {
 
 impl<A: Actor> Link<A> {
     /// Adds to the batch for `part`. Returns whether a [`flush`](Self::flush) must now be arranged.
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, part: usize, add: impl FnOnce(&mut Batch<A>)) -> bool {
         add(&mut self.outboxes[part]);
         if self.outboxes[part].len() >= FULL {
@@ -98,6 +98,7 @@ impl<A: Actor> Link<A> {
         self.inbox.try_recv().ok()
     }
 
+    #[inline(never)]
     fn dispatch(&mut self, part: usize) {
         let outbox = &mut self.outboxes[part];
         if outbox.len() > 0 {

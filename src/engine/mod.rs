@@ -64,7 +64,7 @@ macro_rules! note {
         $crate::engine::note!(
             $level,
             $desk,
-            client = %$desk.name_of($ticket.id().client),
+            client = %$desk.roster().name($ticket.id().client),
             request = $ticket.id().number,
             attempt = $ticket.attempt(),
             $($event)+
@@ -72,17 +72,9 @@ macro_rules! note {
     };
     ($level:ident, $task:expr, $($event:tt)+) => {
         if $crate::engine::note!(@$level) <= tracing::level_filters::LevelFilter::current() {
-            $crate::engine::out_of_line(|| {
-                tracing::$level!(time = $task.now(), task = %$task.name(), $($event)+)
-            })
+            std::hint::cold_path();
+            tracing::$level!(time = $task.now(), task = %$task.name(), $($event)+)
         }
     };
 }
 pub(crate) use note;
-
-/// Keeps the bulky code of a log event out of the function that may emit it.
-#[cold]
-#[inline(never)]
-pub(crate) fn out_of_line(emit: impl FnOnce()) {
-    emit();
-}

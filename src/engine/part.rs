@@ -70,7 +70,9 @@ pub(crate) fn perform<T>(
 
     let mut sheet = Sheet::default();
     sheet.elapsed = stage.last_exit.get();
-    sheet.check(stage.all_answered.borrow().clone());
+    let mut all_answered = stage.unanswered.borrow().clone();
+    all_answered.judged += stage.ended.get();
+    sheet.check(all_answered);
     Ok(Performance {
         ending,
         digest: stage.digest.get().finish(),

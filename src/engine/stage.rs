@@ -1,8 +1,8 @@
 //! What the tasks of one part share.
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{Cell, RefCell};
 use std::hash::Hash;
-use std::rc::Rc;
+
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -14,7 +14,7 @@ use super::tally::Meters;
 use super::time::Clock;
 use super::{
     Bell, Check, Fault, Observer, Order, Plan, RoleId, Roster, Sight, Stopwatch, Stream, TaskId,
-    Violation, out_of_line, stream,
+    Violation, stream,
 };
 use crate::value::{NEVER, Nanos};
 
@@ -88,10 +88,13 @@ pub(crate) struct Stage {
     pub setting: Arc<Setting>,
     pub place: Place,
     pub(super) clock: Clock,
-    pub(super) all_answered: RefCell<Check>,
+    /// How many requests have ended.
+    pub(super) ended: Cell<u64>,
+    /// Those that never will.
+    pub(super) unanswered: RefCell<Check>,
     pub(super) digest: Cell<Digest>,
     /// Those of the exchange whose requests are metered, if there is one.
-    pub(super) meters: OnceCell<Rc<RefCell<Meters>>>,
+    pub(super) meters: RefCell<Meters>,
     /// How many tasks the run still waits for.
     pub(super) awaited: Cell<u64>,
     /// When the last of them ended.
@@ -114,9 +117,10 @@ impl Stage {
             clock: Clock::new(place.stopwatch.clone(), Arc::clone(&place.bell)),
             setting,
             place,
-            all_answered: RefCell::new(Check::new(Check::ALL_ANSWERED)),
+            ended: Cell::new(0),
+            unanswered: RefCell::new(Check::new(Check::ALL_ANSWERED)),
             digest: Cell::default(),
-            meters: OnceCell::new(),
+            meters: RefCell::default(),
             awaited: Cell::new(0),
             last_exit: Cell::new(0),
             end: Cell::new(NEVER),
@@ -147,7 +151,13 @@ impl Stage {
     /// Whether metrics count what was due at `time`.
     #[inline]
     pub fn measures(&self, time: Nanos) -> bool {
-        self.measure_from <= time && time <= self.end.get()
+        self.is_measuring(time) && time <= self.end.get()
+    }
+
+    /// Whether the warm-up is over at `time`.
+    #[inline]
+    pub(super) fn is_measuring(&self, time: Nanos) -> bool {
+        self.measure_from <= time
     }
 
     /// How much of the stretch from `from` to `to` metrics count.
@@ -158,7 +168,7 @@ impl Stage {
     }
 
     /// Adds a message to the digest. A real run does not repeat, so it has none.
-    #[inline]
+    #[inline(always)]
     pub(super) fn digest(&self, message: impl Hash) {
         if self.place.stopwatch.is_none() {
             let mut digest = self.digest.get();
@@ -172,8 +182,14 @@ impl Stage {
     #[inline(always)]
     pub(super) fn aside(&self, tell: impl FnOnce()) {
         if self.watched {
-            out_of_line(tell);
+            std::hint::cold_path();
+            tell();
         }
+    }
+
+    #[inline]
+    pub(super) fn is_watched(&self) -> bool {
+        self.watched
     }
 
     /// Tells the observer, if there is one, what `task` saw at the time `at`.
@@ -186,12 +202,8 @@ impl Stage {
     pub(super) fn pulse(&self) -> Pulse {
         Pulse {
             now: self.clock.now(),
-            requests: self.all_answered.borrow().judged,
-            latency: self
-                .meters
-                .get()
-                .map(|it| it.borrow().recent_latency())
-                .unwrap_or_default(),
+            requests: self.ended.get(),
+            latency: self.meters.borrow_mut().recent_latency(),
         }
     }
 
@@ -208,7 +220,7 @@ impl Stage {
     }
 
     pub(super) fn task_panicked(&self, violation: Violation) {
-        self.all_answered.borrow_mut().fail(violation);
+        self.unanswered.borrow_mut().fail(violation);
         self.panicked.set(true);
         self.clock.wake_listeners();
     }

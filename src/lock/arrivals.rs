@@ -25,6 +25,8 @@ pub(super) fn gather<A: Seller>(stage: &Rc<Stage>, buyers: &Rc<Buyers<A>>) {
         tokio::task::spawn_local(Generator::new(task, Rc::clone(buyers)).run());
         return;
     }
+    let share = buyers.config.members().div_ceil(stage.place.parts as u64);
+    buyers.crowd.expect(share as usize);
     let members = (0..buyers.config.members()).take_while(|_| !stage.is_halted());
     for member in members.filter(|&member| stage.hosts(buyers.lane(member))) {
         Owner::spawn(

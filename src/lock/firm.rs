@@ -125,7 +125,7 @@ impl Firm {
     }
 
     #[inline(always)]
-    fn sell(&mut self, ticket: Ticket, desk: &mut Desk<Answer>) {
+    fn sell(&mut self, ticket: Ticket, desk: &mut impl Desk<Answer>) {
         let parcel = self.ledger.sell(Memo::new(ticket.id(), desk.now()));
         note!(info, desk => ticket, "sells lock {}", Serial::from(parcel.serial));
         if self.sync_time.is_zero() {
@@ -166,8 +166,8 @@ impl Actor for Firm {
     }
 
     #[inline(always)]
-    fn handle(&mut self, request: Request, ticket: Ticket, desk: &mut Desk<Answer>) {
-        let Request::Recover { lock, serial } = request else {
+    fn handle(&mut self, request: &Request, ticket: Ticket, desk: &mut impl Desk<Answer>) {
+        let Request::Recover { lock, serial } = *request else {
             return self.sell(ticket, desk);
         };
         let setting = self.ledger.recover(lock, serial);
@@ -181,7 +181,7 @@ impl Actor for Firm {
         self.sync.map_or(NEVER, |sync| sync.ends)
     }
 
-    fn on_timer(&mut self, desk: &mut Desk<Answer>) {
+    fn on_timer(&mut self, desk: &mut impl Desk<Answer>) {
         let Some(Sync { covers, .. }) = self.sync.take() else {
             return;
         };
@@ -201,7 +201,7 @@ impl Actor for Firm {
         })
     }
 
-    fn crash(&mut self, desk: &mut Desk<Answer>) {
+    fn crash(&mut self, desk: &mut impl Desk<Answer>) {
         let crash = desk.now();
         let lost = self
             .ledger

@@ -96,11 +96,15 @@ impl<M> Entry<M> {
 
 /// One shard's sales, each with a memo of type `M`.
 pub(super) struct Ledger<M> {
-    blocks: Vec<Vec<Entry<M>>>,
-    len: usize,
+    /// The blocks before the open one.
+    full: Vec<Vec<Entry<M>>>,
+    open: Vec<Entry<M>>,
+    /// Where the next sale goes.
+    next: Spot,
+    /// How many of the open block's entries were made since the last restart.
+    recent: usize,
     /// The line at which each restart took up writing, the first start included.
     starts: Vec<usize>,
-    shard: u16,
     dial_size: u32,
     numbering: Numbering,
     /// Private to this ledger, so that a serial number does not give the token away.
@@ -117,10 +121,11 @@ impl<M: Copy> Ledger<M> {
         random: Stream,
     ) -> Self {
         Self {
-            blocks: Vec::new(),
-            len: 0,
+            full: Vec::new(),
+            open: Vec::new(),
+            next: Spot::new(shard, 0, 0),
+            recent: 0,
             starts: vec![0],
-            shard,
             dial_size,
             numbering,
             token_key,
@@ -129,25 +134,22 @@ impl<M: Copy> Ledger<M> {
     }
 
     pub fn len(&self) -> usize {
-        self.len
+        self.next.line()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn sell(&mut self, memo: M) -> Parcel {
+        if self.open.len() == self.open.capacity() {
+            self.make_room();
+        }
         let setting = Setting::draw(self.dial_size, &mut self.random);
-        let spot = Spot::new(self.shard, self.starts.len() - 1, self.len);
-        if self.len / BLOCK == self.blocks.len() {
-            self.blocks.push(Vec::new());
-        }
-        let block = &mut self.blocks[self.len / BLOCK];
-        if self.len >= SMALL && block.len() == block.capacity() {
-            block.reserve_exact(BLOCK - block.len());
-        }
-        block.push(Entry {
+        self.open.push(Entry {
             numbers: setting.numbers(),
             memo,
         });
-        self.len += 1;
+        let spot = self.next;
+        self.next.0 += 1;
+        self.recent += 1;
         Parcel {
             token: self.token(spot),
             serial: self.numbering.serial(spot).into(),
@@ -155,8 +157,21 @@ impl<M: Copy> Ledger<M> {
         }
     }
 
+    #[cold]
+    fn make_room(&mut self) {
+        if self.open.len() == BLOCK {
+            self.full.push(std::mem::take(&mut self.open));
+            self.recent = 0;
+        }
+        let room = match self.len() {
+            ..SMALL => self.len().max(4),
+            _ => BLOCK - self.open.len(),
+        };
+        self.open.reserve_exact(room);
+    }
+
     /// The combination, for someone who shows that very lock and its serial number.
-    #[inline]
+    #[inline(always)]
     pub fn recover(&self, token: Token, serial: u64) -> Option<Setting> {
         let spot = self.numbering.spot(serial.into());
         self.at(spot)
@@ -170,46 +185,59 @@ impl<M: Copy> Ledger<M> {
 
     /// Every sale from line `from` on, oldest first.
     pub fn entries(&self, from: usize) -> impl Iterator<Item = (Spot, &Entry<M>)> {
-        let ends = self.starts[1..].iter().chain([&self.len]);
-        self.starts
-            .iter()
-            .zip(ends)
-            .enumerate()
-            .flat_map(move |(restarts, (&start, &end))| {
-                (start.max(from)..end)
-                    .map(move |line| (Spot::new(self.shard, restarts, line), self.line(line)))
+        let ends = self.starts[1..].iter().copied().chain([self.len()]);
+        let lives = self.starts.iter().zip(ends).enumerate();
+        lives.flat_map(move |(restarts, (&start, end))| {
+            (start.max(from)..end).map(move |line| {
+                (
+                    Spot::new(self.next.shard(), restarts, line),
+                    self.line(line),
+                )
             })
+        })
     }
 
     /// Loses all but the first `kept` sales, as a crash does. Their serial numbers are never
     /// given out again.
     pub fn restart(&mut self, kept: usize) {
-        self.blocks.truncate(kept / BLOCK + 1);
-        if let Some(block) = self.blocks.get_mut(kept / BLOCK) {
-            block.truncate(kept % BLOCK);
+        while kept < self.full.len() * BLOCK
+            && let Some(block) = self.full.pop()
+        {
+            self.open = block;
         }
-        self.len = kept;
+        self.open.truncate(kept - self.full.len() * BLOCK);
+        self.next = Spot::new(self.next.shard(), self.starts.len(), kept);
+        self.recent = 0;
         self.starts
             .iter_mut()
             .for_each(|start| *start = kept.min(*start));
         self.starts.push(kept);
     }
 
-    #[inline]
+    #[inline(always)]
     fn at(&self, spot: Spot) -> Option<&Entry<M>> {
+        // Most owners ask soon after they buy.
+        match self.next.0.wrapping_sub(spot.0).wrapping_sub(1) {
+            age if age < self.recent as u64 => self.open.iter().nth_back(age as usize),
+            _ => self.look_up(spot),
+        }
+    }
+
+    #[inline(never)]
+    fn look_up(&self, spot: Spot) -> Option<&Entry<M>> {
         let start = *self.starts.get(spot.restarts())?;
         let end = self
             .starts
             .get(spot.restarts() + 1)
             .copied()
-            .unwrap_or(self.len);
-        (spot.shard() == self.shard && (start..end).contains(&spot.line()))
+            .unwrap_or(self.len());
+        (spot.shard() == self.next.shard() && (start..end).contains(&spot.line()))
             .then(|| self.line(spot.line()))
     }
 
     #[inline]
     fn line(&self, line: usize) -> &Entry<M> {
-        &self.blocks[line / BLOCK][line % BLOCK]
+        &self.full.get(line / BLOCK).unwrap_or(&self.open)[line % BLOCK]
     }
 
     #[inline]

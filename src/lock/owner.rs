@@ -51,6 +51,8 @@ pub(super) struct Owner<A: Seller> {
     /// Steps are checked when the file is read, so none uses these before they are set.
     lock: Lock,
     serial: Option<u64>,
+    /// The shard that the serial number leads to.
+    seller: u16,
     remembered: Combination,
     home: u16,
     visit_began: Nanos,
@@ -59,43 +61,52 @@ pub(super) struct Owner<A: Seller> {
 impl<A: Seller> Owner<A> {
     pub fn spawn(client: Client<A>, buyers: &Rc<Buyers<A>>) {
         buyers.active.update(|active| active + 1);
-        let mut owner = Self {
+        let owner = Self {
             home: (buyers.lane(client.id().index()) % usize::from(buyers.shards)) as u16,
             client,
             buyers: Rc::clone(buyers),
             lock: Lock::with_token(Combination::default(), Token(0)),
             serial: None,
+            seller: 0,
             remembered: Combination::default(),
             visit_began: 0,
         };
-        tokio::task::spawn_local(async move { owner.live().await });
+        tokio::task::spawn_local(owner.live());
     }
 
     /// One loop rather than a future for each visit and step: a million owners hold this state.
-    async fn live(&mut self) {
-        let mut visits = 0;
-        while self.buyers.config.repeat != Repeat::Times(visits) && !self.client.is_closing_time() {
-            self.client.ready().await;
-            self.begin_visit();
-            let mut outcome = Ok(());
-            for index in 0..self.buyers.steps.len() {
-                let Some((shard, request)) = self.act(index) else {
-                    self.client.ready().await;
-                    continue;
-                };
-                let reply = self.client.request(shard, request).await;
-                outcome = self.hear(index, reply);
-                if outcome.is_err() {
-                    break;
+    #[expect(
+        clippy::manual_async_fn,
+        reason = "an `async fn` would hold `self` twice"
+    )]
+    fn live(mut self) -> impl Future<Output = ()> {
+        async move {
+            let mut visits = 0;
+            while self.buyers.config.repeat != Repeat::Times(visits)
+                && !self.client.is_closing_time()
+            {
+                self.client.ready().await;
+                self.begin_visit();
+                let mut outcome = Ok(());
+                for index in 0..self.buyers.steps.len() {
+                    let Some((shard, request)) = self.act(index) else {
+                        self.client.ready().await;
+                        continue;
+                    };
+                    let reply = self.client.request(shard, request).await;
+                    outcome = self.hear(index, reply);
+                    if outcome.is_err() {
+                        break;
+                    }
+                }
+                self.end_visit(outcome);
+                visits += 1;
+                if self.buyers.restless {
+                    self.client.breathe().await;
                 }
             }
-            self.end_visit(outcome);
-            visits += 1;
-            if self.buyers.restless {
-                self.client.breathe().await;
-            }
+            self.buyers.active.update(|active| active - 1);
         }
-        self.buyers.active.update(|active| active - 1);
     }
 
     #[inline]
@@ -127,8 +138,14 @@ impl<A: Seller> Owner<A> {
     #[inline(always)]
     fn act(&mut self, index: usize) -> Option<(u16, Request)> {
         match self.buyers.steps[index] {
-            Step::Buy => return Some((self.choose_shard(), Request::Buy)),
-            Step::Recover => return Some(self.recover(self.lock.token(), self.serial?)),
+            Step::Buy => {
+                self.seller = self.choose_shard();
+                return Some((self.seller, Request::Buy));
+            }
+            Step::Recover => {
+                let (lock, serial) = (self.lock.token(), self.serial?);
+                return Some((self.seller, Request::Recover { lock, serial }));
+            }
             Step::RecoverWrongSerial => {
                 let serial = self.wrong_serial();
                 return Some(self.recover(self.lock.token(), serial));

@@ -8,6 +8,7 @@ use crate::value::{Delay, KeyPath, Problem};
 /// One thing that an owner does.
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
+#[repr(u8)] // A plain tag, which is quicker to match than one folded into a `Delay`.
 pub(crate) enum Step {
     /// Buys a lock, and gets its combination and its serial number.
     Buy,

@@ -96,15 +96,15 @@ mod tests {
         type Request = Request;
         type Answer = Answer;
 
-        fn handle(&mut self, request: Request, ticket: Ticket, desk: &mut Desk<Answer>) {
-            let request = match (self.1(&mut self.0, &request), request) {
+        fn handle(&mut self, request: &Request, ticket: Ticket, desk: &mut impl Desk<Answer>) {
+            let request = match (self.1(&mut self.0, request), request.clone()) {
                 (Some(heard), Request::Guess(game, _)) => Request::Guess(game, heard),
                 (_, request) => request,
             };
-            self.0.handle(request, ticket, desk);
+            self.0.handle(&request, ticket, desk);
         }
 
-        fn crash(&mut self, desk: &mut Desk<Answer>) {
+        fn crash(&mut self, desk: &mut impl Desk<Answer>) {
             self.0.crash(desk);
         }
     }

@@ -88,8 +88,8 @@ impl Actor for Table {
     type Request = Request;
     type Answer = Answer;
 
-    fn handle(&mut self, request: Request, ticket: Ticket, desk: &mut Desk<Answer>) {
-        let answer = match request {
+    fn handle(&mut self, request: &Request, ticket: Ticket, desk: &mut impl Desk<Answer>) {
+        let answer = match *request {
             Request::NewGame {
                 player,
                 number,
@@ -108,7 +108,7 @@ impl Actor for Table {
                 }
                 Err(error) => Answer::BadSize(error),
             },
-            Request::Guess(game, guess) => self.score(game, &guess),
+            Request::Guess(game, ref guess) => self.score(game, guess),
             Request::GiveUp(game) => match self.board(game) {
                 Some(board) => Answer::Revealed(board.give_up()),
                 None => Answer::UnknownGame,
@@ -117,7 +117,7 @@ impl Actor for Table {
         desk.answer(ticket, answer);
     }
 
-    fn crash(&mut self, _desk: &mut Desk<Answer>) {
+    fn crash(&mut self, _desk: &mut impl Desk<Answer>) {
         self.games.clear();
         self.crashes += 1;
     }

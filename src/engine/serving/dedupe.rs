@@ -26,7 +26,8 @@ struct Record<T> {
 
 /// What to do with a request.
 pub(super) enum Ruling<T> {
-    Handle(Ticket),
+    /// The actor has yet to handle it.
+    Fresh,
     Repeat(Ticket, T),
     /// It waits for the first copy's answer.
     Held,
@@ -67,7 +68,7 @@ impl<T: Clone> Dedupe<T> {
                     from,
                     state: State::Pending(Vec::new()),
                 };
-                Ruling::Handle(ticket)
+                Ruling::Fresh
             }
         }
     }

@@ -53,10 +53,12 @@ pub(crate) fn serve<A: Actor>(
         heir: Rc::clone(&heir),
     };
 
+    let exchange = Rc::clone(exchange);
     tokio::task::spawn_local(async move {
         let mut estate = estate;
         if let Some(server) = &mut estate.value {
-            task.forever(|| server.work()).await;
+            task.forever(|| server.work(&mut exchange.inbox(index)))
+                .await;
         }
     });
     Served(heir)

@@ -46,8 +46,10 @@ impl Distribution {
     pub(super) fn record_times(&mut self, sample: u64, times: u64) {
         self.count_in(sample, times);
         self.sum += u128::from(sample) * u128::from(times);
-        self.min = self.min.min(sample);
-        self.max = self.max.max(sample);
+        if sample < self.min || sample > self.max {
+            std::hint::cold_path();
+            (self.min, self.max) = (self.min.min(sample), self.max.max(sample));
+        }
     }
 
     #[inline]
@@ -70,9 +72,9 @@ impl Distribution {
             *self = other;
             return;
         }
-        other
-            .counts()
-            .for_each(|(sample, times)| self.count_in(sample, times));
+        self.histogram
+            .add(&other.histogram)
+            .expect("a histogram resizes itself");
         self.sum += other.sum;
         self.min = self.min.min(other.min);
         self.max = self.max.max(other.max);

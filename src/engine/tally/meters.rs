@@ -1,6 +1,6 @@
 //! Requests as their clients saw them.
 
-use super::series::Series;
+use super::series::Recorder;
 use super::sheet::Slow;
 use super::{Distribution, EXAMPLES, Sheet};
 use crate::engine::{Failure, RequestId, Roster, Setting};
@@ -36,7 +36,7 @@ pub(crate) struct Meters {
     kinds: Vec<Meter>,
     measure_from: Nanos,
     /// Covers the whole run, so that a warm-up can be seen.
-    series: Option<Series>,
+    series: Option<Recorder>,
     /// Latency, due time and request, slowest first.
     slowest: Vec<(Nanos, Nanos, RequestId)>,
     /// The least latency that gets into `slowest`.
@@ -45,7 +45,7 @@ pub(crate) struct Meters {
 
 impl Meters {
     pub fn new(names: &[&'static str], setting: &Setting) -> Self {
-        let series = || Series::spanning(setting.plan.duration.unwrap_or(0) / 2);
+        let series = || Recorder::spanning(setting.plan.duration.unwrap_or(0));
         Self {
             kinds: names
                 .iter()
@@ -55,7 +55,7 @@ impl Meters {
                 })
                 .collect(),
             measure_from: setting.plan.measure_from,
-            series: (setting.series && !names.is_empty()).then(series),
+            series: setting.series.then(series),
             ..Self::default()
         }
     }
@@ -112,10 +112,10 @@ impl Meters {
         }
     }
 
-    pub fn recent_latency(&self) -> Distribution {
+    pub fn recent_latency(&mut self) -> Distribution {
         self.series
-            .as_ref()
-            .map(Series::recent_latency)
+            .as_mut()
+            .map(Recorder::recent_latency)
             .unwrap_or_default()
     }
 
@@ -136,7 +136,7 @@ impl Meters {
         self.kinds
             .into_iter()
             .for_each(|meter| meter.post(role, sheet));
-        sheet.series.merge(self.series.unwrap_or_default());
+        sheet.series.merge(self.series.unwrap_or_default().finish());
         sheet.add_slowest(self.slowest.into_iter().map(|(latency, due, id)| Slow {
             task: roster.name(id.client).to_string(),
             request: id.number,

@@ -1,5 +1,7 @@
 //! Requests over time, in memory that does not grow with the run.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use super::Distribution;
@@ -27,7 +29,7 @@ pub(crate) struct Stretch {
 }
 
 impl Stretch {
-    #[inline]
+    #[inline(always)]
     pub(super) fn answered(&mut self, latency: Nanos) {
         self.ok += 1;
         if self.ok <= EXACT {
@@ -37,6 +39,7 @@ impl Stretch {
         }
     }
 
+    #[inline(never)]
     fn sample(&mut self, latency: Nanos, weight: u64) {
         self.latency
             .get_or_insert_with(|| Distribution::with_digits(2))
@@ -63,24 +66,15 @@ pub(crate) struct Series {
 }
 
 impl Series {
-    /// A series that already spans `duration`, so that it need not be rebuilt under load.
-    pub(super) fn spanning(duration: Nanos) -> Self {
-        let mut series = Self::default();
-        while series.index(duration) >= STRETCHES {
-            series.doublings += 1;
-        }
-        series
-    }
-
     /// Each stretch with its start.
     pub fn iter(&self) -> impl Iterator<Item = (Nanos, &Stretch)> {
         (0..)
             .zip(&self.stretches)
-            .map(|(index, it)| (index * (NARROWEST << self.doublings), it))
+            .map(|(index, it)| (index * self.width(), it))
     }
 
     /// The latencies of the last two stretches that have any; the very last may have just begun.
-    pub(super) fn recent_latency(&self) -> Distribution {
+    fn recent_latency(&self) -> Distribution {
         let mut recent = Distribution::default();
         let latencies = self
             .stretches
@@ -91,8 +85,7 @@ impl Series {
         recent
     }
 
-    #[inline]
-    pub(super) fn at(&mut self, time: Nanos) -> &mut Stretch {
+    fn at(&mut self, time: Nanos) -> &mut Stretch {
         let mut index = self.index(time);
         if index >= self.stretches.len() {
             self.reach(time);
@@ -102,8 +95,7 @@ impl Series {
     }
 
     /// Notes that a mailbox held `depth` requests from `from` to `to`.
-    #[inline]
-    pub(super) fn depth(&mut self, from: Nanos, to: Nanos, depth: u64) {
+    fn depth(&mut self, from: Nanos, to: Nanos, depth: u64) {
         self.at(to);
         let span = self.index(from)..=self.index(to);
         self.stretches[span]
@@ -128,7 +120,10 @@ impl Series {
             .for_each(|(it, more)| it.merge(more));
     }
 
-    #[inline]
+    fn width(&self) -> Nanos {
+        NARROWEST << self.doublings
+    }
+
     fn index(&self, time: Nanos) -> usize {
         usize::try_from((time / NARROWEST) >> self.doublings).unwrap_or(usize::MAX)
     }
@@ -150,6 +145,76 @@ impl Series {
         while let Some(mut stretch) = narrow.next() {
             stretch.merge(narrow.next().unwrap_or_default());
             self.stretches.push(stretch);
+        }
+    }
+}
+
+/// Writes a [`Series`]. It holds the stretch under way apart, so that counting in it takes neither a
+/// division nor a lookup.
+#[derive(Debug, Default)]
+pub(super) struct Recorder {
+    series: Series,
+    open: Stretch,
+    /// The times of the open stretch; empty if there is none.
+    span: Range<Nanos>,
+}
+
+impl Recorder {
+    /// One whose series already spans `duration`, so that it need not be rebuilt under load.
+    pub fn spanning(duration: Nanos) -> Self {
+        let mut recorder = Self::default();
+        while recorder.series.index(duration) >= STRETCHES {
+            recorder.series.doublings += 1;
+        }
+        recorder
+    }
+
+    #[inline(always)]
+    pub fn at(&mut self, time: Nanos) -> &mut Stretch {
+        if self.span.contains(&time) {
+            &mut self.open
+        } else {
+            self.seek(time)
+        }
+    }
+
+    /// Notes that a mailbox held `depth` requests from `from` to `to`.
+    #[inline]
+    pub fn depth(&mut self, from: Nanos, to: Nanos, depth: u64) {
+        let last = self.at(to);
+        last.deepest = last.deepest.max(depth);
+        if from < self.span.start {
+            self.series.depth(from, to, depth);
+        }
+    }
+
+    pub fn recent_latency(&mut self) -> Distribution {
+        self.close();
+        self.series.recent_latency()
+    }
+
+    pub fn finish(mut self) -> Series {
+        self.close();
+        self.series
+    }
+
+    /// Only a later time opens another stretch, or overdue requests would make the two take turns.
+    #[cold]
+    fn seek(&mut self, time: Nanos) -> &mut Stretch {
+        if time < self.span.start {
+            return self.series.at(time);
+        }
+        self.close();
+        self.open = std::mem::take(self.series.at(time));
+        let start = time - time % self.series.width();
+        self.span = start..start.saturating_add(self.series.width());
+        &mut self.open
+    }
+
+    fn close(&mut self) {
+        let span = std::mem::take(&mut self.span);
+        if !span.is_empty() {
+            *self.series.at(span.start) = std::mem::take(&mut self.open);
         }
     }
 }

@@ -62,15 +62,21 @@ impl Clock {
             && let Some(stopwatch) = &self.stopwatch
         {
             // The counters of two cores may differ by a hair, and a thread may move between them.
-            self.now.update(|before| before.max(stopwatch.elapsed()));
-            if self.sleepers.borrow().next_timer() <= self.now() {
-                self.sleepers.borrow_mut().fire(self.now());
+            let now = self.now().max(stopwatch.elapsed());
+            self.now.set(now);
+            if self.sleepers.borrow().next_timer() <= now {
+                self.fire();
             }
         }
         if self.bell.answer() {
             self.wake_listeners();
         }
         self.now()
+    }
+
+    #[cold]
+    fn fire(&self) {
+        self.sleepers.borrow_mut().fire(self.now());
     }
 
     pub fn bell(&self) -> &Bell {
@@ -144,6 +150,11 @@ impl Clock {
         self.sleepers.borrow_mut().enroll(salt)
     }
 
+    /// Makes room for this many more tasks.
+    pub fn expect(&self, tasks: usize) {
+        self.sleepers.borrow_mut().expect(tasks);
+    }
+
     /// Has the bell wake this task, which must live as long as the part.
     pub fn listen(&self, slot: Slot) {
         self.sleepers.borrow_mut().listen(slot);
@@ -158,16 +169,20 @@ impl Clock {
     pub fn poll_until(&self, slot: Slot, waker: &Waker, deadline: Nanos) -> Poll<()> {
         if self.now() >= deadline {
             Poll::Ready(())
+        } else if self.is_virtual.get() {
+            self.park_or_jump(slot, waker, deadline)
         } else {
-            self.park(slot, waker, deadline)
+            self.sleepers.borrow_mut().park(slot, waker, deadline);
+            Poll::Pending
         }
     }
 
     /// A trip through tokio costs more than the rest of a virtual instant. So the last task awake
     /// moves time on itself, and does not even yield if its own timer is next.
-    fn park(&self, slot: Slot, waker: &Waker, deadline: Nanos) -> Poll<()> {
+    #[inline(never)]
+    fn park_or_jump(&self, slot: Slot, waker: &Waker, deadline: Nanos) -> Poll<()> {
         let sleepers = &mut *self.sleepers.borrow_mut();
-        let is_last = self.is_virtual.get() && sleepers.awake() == 1;
+        let is_last = sleepers.awake() == 1;
         if is_last && deadline < sleepers.next_timer().min(MAX_RUN) && !self.bell.is_rung() {
             self.now.set(deadline);
             return Poll::Ready(());
@@ -179,11 +194,12 @@ impl Clock {
         Poll::Pending
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn wake(&self, slot: Slot) {
         self.sleepers.borrow_mut().wake(slot);
     }
 
+    #[cold]
     pub fn wake_listeners(&self) {
         self.sleepers.borrow_mut().wake_listeners();
     }

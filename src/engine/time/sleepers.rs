@@ -16,6 +16,8 @@ struct Sleeper {
     salt: u32,
     /// Lets a thousand messages to one actor cost one wake-up.
     parked: bool,
+    /// Whether it has a timer. Most waits need none, and then never touch the queue.
+    timed: bool,
 }
 
 #[derive(Debug, Default)]
@@ -46,6 +48,7 @@ impl Sleepers {
             waker: None,
             salt,
             parked: false,
+            timed: false,
         };
         if let Some(slot) = self.vacant.pop() {
             self.all[slot.0 as usize] = sleeper;
@@ -53,6 +56,10 @@ impl Sleepers {
         }
         self.all.push(sleeper);
         Slot(self.all.len() as u32 - 1)
+    }
+
+    pub fn expect(&mut self, tasks: usize) {
+        self.all.reserve(tasks);
     }
 
     pub fn listen(&mut self, slot: Slot) {
@@ -63,22 +70,28 @@ impl Sleepers {
         let sleeper = &mut self.all[slot.0 as usize];
         self.awake -= usize::from(!std::mem::take(&mut sleeper.parked));
         sleeper.waker = None;
-        self.timers.cancel(slot.0);
+        if sleeper.timed {
+            self.timers.cancel(slot.0);
+        }
         self.vacant.push(slot);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn park(&mut self, slot: Slot, waker: &Waker, deadline: Nanos) {
         let sleeper = &mut self.all[slot.0 as usize];
         sleeper.waker.get_or_insert_with(|| waker.clone());
         self.awake -= usize::from(!std::mem::replace(&mut sleeper.parked, true));
-        match deadline {
-            NEVER => self.timers.cancel(slot.0),
-            _ => self.timers.set(slot.0, deadline, sleeper.salt),
+        if sleeper.timed {
+            sleeper.timed = false;
+            self.timers.cancel(slot.0);
+        }
+        if deadline != NEVER {
+            sleeper.timed = true;
+            self.timers.set(slot.0, deadline, sleeper.salt);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn wake(&mut self, slot: Slot) {
         let sleeper = &mut self.all[slot.0 as usize];
         if std::mem::take(&mut sleeper.parked)
@@ -90,8 +103,10 @@ impl Sleepers {
     }
 
     /// Wakes the tasks whose timers are due.
+    #[inline]
     pub fn fire(&mut self, now: Nanos) {
         while let Some(owner) = self.timers.pop(now) {
+            self.all[owner as usize].timed = false;
             self.wake(Slot(owner));
         }
     }

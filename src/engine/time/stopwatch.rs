@@ -8,19 +8,23 @@ use crate::value::Nanos;
 pub(crate) struct Stopwatch {
     source: quanta::Clock,
     started: u64,
+    /// The nanoseconds in 2^32 counts.
+    scale: u64,
 }
 
 impl Stopwatch {
     pub fn start() -> Self {
         let source = quanta::Clock::new();
         Self {
+            scale: source.delta_as_nanos(0, 1 << 32),
             started: source.raw(),
             source,
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn elapsed(&self) -> Nanos {
-        self.source.delta_as_nanos(self.started, self.source.raw())
+        let counts = self.source.raw().saturating_sub(self.started);
+        ((u128::from(counts) * u128::from(self.scale)) >> 32) as Nanos
     }
 }

@@ -8,7 +8,6 @@ use crate::value::Nanos;
 
 /// Four children to a node halve the depth, and their keys share a cache line.
 const ARITY: usize = 4;
-const ABSENT: u32 = u32::MAX;
 
 /// Due time, tiebreak and owner, packed so that one comparison orders two timers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,6 +42,8 @@ pub(super) struct Timers {
     /// One timer is kept beside the heap: the earlier, when two want the place. That is nearly
     /// always an actor's short service, which would otherwise climb the whole heap and sink again.
     front: Timer,
+    /// The earliest of all, since every reading of the clock asks for it.
+    first: Timer,
     heap: Vec<Timer>,
     /// Where each owner's timer is in the heap.
     positions: Vec<u32>,
@@ -52,14 +53,13 @@ impl Timers {
     /// When the first timer is due.
     #[inline]
     pub fn next(&self) -> Nanos {
-        self.first().due()
+        self.first.due()
     }
 
-    /// Replaces the owner's timer. `salt` orders it among those due at the same instant.
-    #[inline]
+    /// Gives a timer to an owner that has none. `salt` orders it among those of the same instant.
     pub fn set(&mut self, owner: u32, due: Nanos, salt: u32) {
-        self.cancel(owner);
         let timer = Timer::new(due, salt, owner);
+        self.first = self.first.min(timer);
         let later = self.front.max(timer);
         self.front = self.front.min(timer);
         if later != Timer::NONE {
@@ -67,89 +67,86 @@ impl Timers {
         }
     }
 
+    /// Removes the timer of an owner that has one.
     #[inline]
     pub fn cancel(&mut self, owner: u32) {
-        match self.positions.get(owner as usize) {
-            _ if self.front.owner() == owner => self.front = Timer::NONE,
-            None | Some(&ABSENT) => {}
-            Some(&at) => self.remove(at as usize),
+        if self.front.owner() == owner {
+            self.front = Timer::NONE;
+        } else {
+            self.remove(self.positions[owner as usize] as usize);
         }
+        self.first = self
+            .front
+            .min(self.heap.first().copied().unwrap_or_default());
     }
 
     /// Removes the first timer if it is due, and returns its owner.
     #[inline]
     pub fn pop(&mut self, now: Nanos) -> Option<u32> {
-        let owner = Some(self.first())
-            .filter(|timer| timer.due() <= now)?
-            .owner();
+        let owner = (self.next() <= now).then_some(self.first.owner())?;
         self.cancel(owner);
         Some(owner)
     }
 
-    #[inline]
-    fn first(&self) -> Timer {
-        self.heap
-            .first()
-            .map_or(self.front, |&top| top.min(self.front))
-    }
-
     fn push(&mut self, timer: Timer) {
-        let owners = self.positions.len().max(timer.owner() as usize + 1);
-        self.positions.resize(owners, ABSENT);
-        self.heap.push(timer);
-        self.rise(self.heap.len() - 1, timer);
-    }
-
-    fn remove(&mut self, at: usize) {
-        self.positions[self.heap[at].owner() as usize] = ABSENT;
-        if let Some(last) = self.heap.pop()
-            && at < self.heap.len()
-        {
-            self.refill(at, last);
+        if self.positions.len() <= timer.owner() as usize {
+            self.positions.resize(timer.owner() as usize + 1, 0);
         }
+        let end = self.heap.len();
+        self.heap.push(timer);
+        rise(&mut self.heap, &mut self.positions, end, timer);
     }
 
-    /// Sinks the hole at `at` to a leaf and lets `timer` rise from there. Most timers belong near
-    /// the leaves, so this saves a hard-to-predict comparison on each level.
-    fn refill(&mut self, mut at: usize, timer: Timer) {
-        while let Some(child) = self.first_child(at) {
-            self.place(at, self.heap[child]);
+    /// Sinks the hole at `at` to a leaf and lets the last timer rise from there. Most timers belong
+    /// near the leaves, so this saves a hard-to-predict comparison on each level.
+    #[inline(never)]
+    fn remove(&mut self, mut at: usize) {
+        let Some(last) = self.heap.pop().filter(|_| at < self.heap.len()) else {
+            return;
+        };
+        let (heap, positions) = (&mut self.heap[..], &mut self.positions[..]);
+        while let Some((child, timer)) = first_child(heap, at) {
+            place(heap, positions, at, timer);
             at = child;
         }
-        self.rise(at, timer);
+        rise(heap, positions, at, last);
     }
+}
 
-    /// The child of `parent` that is due first.
-    #[inline]
-    fn first_child(&self, parent: usize) -> Option<usize> {
-        let first = parent * ARITY + 1;
-        let children = self.heap.get(first..)?;
-        let Some(all) = children.first_chunk::<ARITY>() else {
-            return (first..self.heap.len()).min_by_key(|&child| self.heap[child]);
-        };
-        // A tournament on indices compiles to no branches.
-        let left = usize::from(all[1] < all[0]);
-        let right = 2 + usize::from(all[3] < all[2]);
-        Some(first + std::hint::select_unpredictable(all[right] < all[left], right, left))
-    }
+/// The child of `parent` that is due first, and where it is.
+#[inline(always)]
+fn first_child(heap: &[Timer], parent: usize) -> Option<(usize, Timer)> {
+    let first = parent * ARITY + 1;
+    let children = heap.get(first..)?;
+    let Some(all) = children.first_chunk::<ARITY>() else {
+        return (first..)
+            .zip(children.iter().copied())
+            .min_by_key(|&(_, timer)| timer);
+    };
+    // A tournament on indices compiles to no branches.
+    let left = usize::from(all[1] < all[0]);
+    let right = 2 + usize::from(all[3] < all[2]);
+    let winner = std::hint::select_unpredictable(all[right] < all[left], right, left);
+    Some((first + winner, all[winner]))
+}
 
-    fn rise(&mut self, mut at: usize, timer: Timer) {
-        while at > 0 {
-            let parent = (at - 1) / ARITY;
-            if self.heap[parent] <= timer {
-                break;
-            }
-            self.place(at, self.heap[parent]);
-            at = parent;
+#[inline(always)]
+fn rise(heap: &mut [Timer], positions: &mut [u32], mut at: usize, timer: Timer) {
+    while at > 0 {
+        let parent = (at - 1) / ARITY;
+        if heap[parent] <= timer {
+            break;
         }
-        self.place(at, timer);
+        place(heap, positions, at, heap[parent]);
+        at = parent;
     }
+    place(heap, positions, at, timer);
+}
 
-    #[inline]
-    fn place(&mut self, at: usize, timer: Timer) {
-        self.heap[at] = timer;
-        self.positions[timer.owner() as usize] = at as u32;
-    }
+#[inline(always)]
+fn place(heap: &mut [Timer], positions: &mut [u32], at: usize, timer: Timer) {
+    heap[at] = timer;
+    positions[timer.owner() as usize] = at as u32;
 }
 
 #[cfg(test)]
@@ -169,10 +166,7 @@ mod tests {
         for _ in 0..20_000 {
             let (owner, time) = (random.random_range(0..200), random.random_range(0..1000));
             match random.random_range(0..4) {
-                0 => {
-                    timers.cancel(owner);
-                    model.remove(&owner);
-                }
+                0 if model.remove(&owner).is_some() => timers.cancel(owner),
                 1 => {
                     let first = model.values().copied().min().filter(|&due| due <= time);
                     assert_eq!(
@@ -181,8 +175,10 @@ mod tests {
                     );
                 }
                 _ => {
+                    if model.insert(owner, time).is_some() {
+                        timers.cancel(owner);
+                    }
                     timers.set(owner, time, owner);
-                    model.insert(owner, time);
                 }
             }
             assert_eq!(

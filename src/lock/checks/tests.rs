@@ -36,11 +36,11 @@ impl Actor for Broken {
     type Request = Request;
     type Answer = Answer;
 
-    fn handle(&mut self, request: Request, ticket: Ticket, desk: &mut Desk<Answer>) {
+    fn handle(&mut self, request: &Request, ticket: Ticket, desk: &mut impl Desk<Answer>) {
         let ledger = &mut self.firm.ledger;
         let memo = Memo::new(ticket.id(), desk.now());
         let impossible = Setting::new([41; 3]);
-        let answer = match (self.flaw, request) {
+        let answer = match (self.flaw, *request) {
             (Flaw::NeverAnswers, _) => return,
             (Flaw::Panics, _) => panic!("a deliberate flaw"),
             (Flaw::RepeatsASerial, Request::Buy) => {
@@ -69,7 +69,7 @@ impl Actor for Broken {
         desk.answer(ticket, answer);
     }
 
-    fn crash(&mut self, desk: &mut Desk<Answer>) {
+    fn crash(&mut self, desk: &mut impl Desk<Answer>) {
         self.firm.crash(desk);
     }
 }

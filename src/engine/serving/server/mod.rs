@@ -44,11 +44,12 @@ pub(super) struct Server<A: Actor> {
     index: usize,
     config: ActorConfig,
     stage: Rc<Stage>,
-    desk: Desk<A::Answer>,
-    outlet: Outlet<A>,
+    /// When the next event is due.
+    next: Nanos,
+    desk: Outlet<A>,
     /// Requests in flight; `None` on a perfect network.
     wire: Option<Wire<Envelope<A::Request>>>,
-    batch: Vec<Envelope<A::Request>>,
+
     mailbox: Mailbox<A::Request>,
     /// Questions that wait for a pause to end.
     questions: Lobby<A::Request>,
@@ -74,15 +75,17 @@ impl<A: Actor> Server<A> {
             actor,
             index,
             config,
-            desk: Desk::new(id, stage.setting.roster.clone()),
-            outlet: Outlet {
+            next: 0,
+            desk: Outlet {
+                id,
+                now: 0,
                 exchange: Rc::clone(exchange),
                 dedupe: config.dedupe.then(Dedupe::new),
                 wire: network.map(|network| Wire::new(network, stage.stream(id, "replies"))),
                 partitioned: false,
             },
             wire: network.map(|network| Wire::new(network, stage.stream(id, "requests"))),
-            batch: Vec::new(),
+
             mailbox: Mailbox::new(config.mailbox as usize),
             questions: Lobby::new(),
             service: None,
@@ -100,25 +103,27 @@ impl<A: Actor> Server<A> {
     }
 
     /// Takes in new requests and does all that is due. Returns when the next thing is.
-    pub fn work(&mut self) -> Nanos {
+    pub fn work(&mut self, inbox: &mut Vec<Envelope<A::Request>>) -> Nanos {
         // Whatever woke this task has just read the clock.
         let now = self.stage.clock.now();
         self.pass_time(now);
-        let mut batch = std::mem::take(&mut self.batch);
-        self.outlet.exchange.collect(self.index, &mut batch);
-        if let Some(first) = batch.first() {
-            self.catch_up(first.arrived.min(now));
-            if self.keeps_up(batch.len()) {
-                self.serve_at_once(&mut batch);
+        if let Some(first) = inbox.first() {
+            if self.next <= first.arrived.min(now) {
+                self.catch_up(first.arrived.min(now));
+            }
+            if self.keeps_up(inbox.len()) {
+                self.serve_at_once(inbox);
+                inbox.clear();
             } else {
-                batch.drain(..).for_each(|envelope| self.transmit(envelope));
+                inbox.drain(..).for_each(|envelope| self.transmit(envelope));
                 self.gauge(now, self.mailbox.depth());
             }
         }
-        self.batch = batch;
-        self.catch_up(now)
+        self.catch_up(now);
+        self.next
     }
 
+    #[inline]
     fn pass_time(&mut self, now: Nanos) {
         let before = std::mem::replace(&mut self.desk.now, now);
         let depth = self.mailbox.depth();
@@ -140,25 +145,21 @@ impl<A: Actor> Server<A> {
     }
 
     /// Has the effect of passing the batch through the mailbox, at half the cost of a request.
-    fn serve_at_once(&mut self, batch: &mut Vec<Envelope<A::Request>>) {
+    fn serve_at_once(&mut self, batch: &[Envelope<A::Request>]) {
         let (now, room) = (self.desk.now, self.config.mailbox as usize + 1);
         let (mut requests, mut waited) = (0, 0);
-        for envelope in batch.drain(..) {
-            self.stage.digest((
-                self.index,
-                envelope.from.id,
-                envelope.from.attempt,
-                &envelope.request,
-            ));
-            let (this, seen, is_beyond_room) = (&*self, &envelope, requests >= room);
+        for envelope in batch {
+            self.digest(envelope);
             self.stage
-                .aside(move || this.tell_at_once(seen, is_beyond_room));
+                .aside(|| self.tell_at_once(envelope, requests >= room));
             if !A::is_question(&envelope.request) {
-                if requests >= room && envelope.deadline <= now {
+                if requests < room {
+                    // The first is served as it arrives.
+                    if requests > 0 {
+                        waited += self.stage.measured(envelope.arrived, now);
+                    }
+                } else if envelope.deadline <= now {
                     continue;
-                }
-                if (1..room).contains(&requests) {
-                    waited += self.stage.measured(envelope.arrived, now);
                 }
                 requests += 1;
             }
@@ -174,31 +175,38 @@ impl<A: Actor> Server<A> {
         self.gauge(now, requests.min(room).saturating_sub(1));
     }
 
+    #[inline(always)]
+    fn digest(&self, Envelope { from, request, .. }: &Envelope<A::Request>) {
+        self.stage
+            .digest((self.index, from.id, from.attempt, request));
+    }
+
     /// Notes that the mailbox has held `depth` requests since `from`.
-    #[inline]
+    #[inline(always)]
     fn gauge(&mut self, from: Nanos, depth: usize) {
-        let now = self.desk.now;
-        if depth > 0 && from <= self.stage.end.get() {
-            if now >= self.stage.setting.plan.measure_from {
+        let (now, end) = (self.desk.now, self.stage.end.get());
+        if depth > 0 && from <= end {
+            if self.stage.is_measuring(now) {
                 self.load.deepest = self.load.deepest.max(depth);
             }
-            self.outlet.exchange.meters.borrow_mut().depth(
-                from,
-                now.min(self.stage.end.get()),
-                depth,
-            );
+            if !A::METERED.is_empty() {
+                self.stage
+                    .meters
+                    .borrow_mut()
+                    .depth(from, now.min(end), depth);
+            }
         }
     }
 
-    /// Handles every event up to `until`, and returns the time of the next.
-    #[inline]
-    fn catch_up(&mut self, until: Nanos) -> Nanos {
-        loop {
+    /// Handles every event up to `until`.
+    #[inline(always)]
+    fn catch_up(&mut self, until: Nanos) {
+        self.next = loop {
             match self.next_event() {
-                (at, _) if at > until => return at,
+                (at, _) if at > until => break at,
                 (at, event) => self.meet(at, event),
             }
-        }
+        };
     }
 
     fn meet(&mut self, at: Nanos, event: Event) {
@@ -207,11 +215,10 @@ impl<A: Actor> Server<A> {
             Event::ServiceEnds => self.end_service(),
             Event::ServiceBegins => self.begin_service(at),
             Event::RequestLands => self.land_request(at),
-            Event::ReplyLands => self.outlet.land(&self.desk),
+            Event::ReplyLands => self.desk.land(),
             Event::Timer => {
                 self.stage.aside(|| self.show_chore(at, false));
                 self.actor.on_timer(&mut self.desk);
-                self.outlet.flush(&mut self.desk);
             }
         }
     }
@@ -233,7 +240,7 @@ impl<A: Actor> Server<A> {
         if running && let Some((at, event)) = busy {
             consider(at, event);
         }
-        if let (Some(requests), Some(replies)) = (&self.wire, &self.outlet.wire) {
+        if let (Some(requests), Some(replies)) = (&self.wire, &self.desk.wire) {
             consider(requests.next(), Event::RequestLands);
             consider(replies.next(), Event::ReplyLands);
         }
@@ -246,12 +253,7 @@ impl<A: Actor> Server<A> {
     /// Puts a request that was just sent on the network.
     #[inline]
     fn transmit(&mut self, envelope: Envelope<A::Request>) {
-        self.stage.digest((
-            self.index,
-            envelope.from.id,
-            envelope.from.attempt,
-            &envelope.request,
-        ));
+        self.digest(&envelope);
         let trip = Trip::since(envelope.arrived);
         match &mut self.wire {
             None => self.admit(envelope, trip),
@@ -279,11 +281,10 @@ impl<A: Actor> Server<A> {
     #[inline]
     fn admit(&mut self, envelope: Envelope<A::Request>, trip: Trip) {
         let now = self.desk.now;
-        if self.outlet.partitioned {
+        if self.desk.partitioned {
             return self.lose(&envelope, trip);
         }
-        let (this, seen) = (&*self, &envelope);
-        self.stage.aside(move || this.tell_arrival(seen, trip));
+        self.stage.aside(|| self.tell_arrival(&envelope, trip));
         if self.faults.has(FaultKind::Crash) {
             self.refuse(&envelope, Failure::Crashed);
         } else if A::is_question(&envelope.request) {
@@ -312,7 +313,7 @@ impl<A: Actor> Server<A> {
         {
             let now = self.desk.now;
             self.stage.aside(|| self.show_service(&envelope, now, now));
-            self.handle(envelope, 0);
+            self.handle(&envelope, 0);
         }
     }
 
@@ -325,7 +326,7 @@ impl<A: Actor> Server<A> {
             .faults
             .stretch(self.config.service.draw(&mut self.random))
         {
-            0 => self.complete(envelope, at, 0, at),
+            0 => self.complete(&envelope, at, 0, at),
             takes => {
                 let ends = at.saturating_add(takes).min(NEVER - 1);
                 self.service = Some(Service {
@@ -340,7 +341,7 @@ impl<A: Actor> Server<A> {
 
     fn end_service(&mut self) {
         if let Some(Service {
-            envelope,
+            ref envelope,
             began,
             takes,
             ends,
@@ -352,9 +353,8 @@ impl<A: Actor> Server<A> {
     }
 
     #[inline]
-    fn complete(&mut self, envelope: Envelope<A::Request>, began: Nanos, took: Nanos, at: Nanos) {
-        let (this, seen) = (&*self, &envelope);
-        self.stage.aside(move || this.show_service(seen, began, at));
+    fn complete(&mut self, envelope: &Envelope<A::Request>, began: Nanos, took: Nanos, at: Nanos) {
+        self.stage.aside(|| self.show_service(envelope, began, at));
         self.since = at;
         self.load.requests += u64::from(self.stage.measures(at));
         self.handle(envelope, took);
@@ -362,24 +362,27 @@ impl<A: Actor> Server<A> {
     }
 
     #[inline(always)]
-    fn handle(&mut self, envelope: Envelope<A::Request>, took: Nanos) {
-        let ticket = self.ticket(&envelope, took);
-        let ruling = match &mut self.outlet.dedupe {
-            Some(dedupe) if envelope.from.repeatable => dedupe.rule(ticket),
-            _ => Ruling::Handle(ticket),
-        };
-        match ruling {
-            Ruling::Handle(ticket) => {
-                self.actor.handle(envelope.request, ticket, &mut self.desk);
-                self.outlet.flush(&mut self.desk);
-            }
-            Ruling::Repeat(ticket, answer) => {
-                note!(debug, self.desk => ticket, "has seen this request, and repeats its answer");
-                self.outlet.send(&self.desk, ticket, Ok(answer));
-            }
-            Ruling::Held => {}
-            Ruling::Outdated => self.discard(&envelope, "is outdated"),
+    fn handle(&mut self, envelope: &Envelope<A::Request>, took: Nanos) {
+        if !envelope.from.repeatable || self.is_fresh(envelope, took) {
+            let ticket = self.ticket(envelope, took);
+            self.actor.handle(&envelope.request, ticket, &mut self.desk);
         }
+    }
+
+    /// Whether the actor is to see a request that may be a repeat. If not, this deals with it.
+    #[inline(never)]
+    fn is_fresh(&mut self, envelope: &Envelope<A::Request>, took: Nanos) -> bool {
+        let ticket = self.ticket(envelope, took);
+        match self.desk.dedupe.as_mut().map(|dedupe| dedupe.rule(ticket)) {
+            None | Some(Ruling::Fresh) => return true,
+            Some(Ruling::Repeat(ticket, answer)) => {
+                note!(debug, self.desk => ticket, "has seen this request, and repeats its answer");
+                self.desk.send(ticket, Ok(answer));
+            }
+            Some(Ruling::Held) => {}
+            Some(Ruling::Outdated) => self.discard(envelope, "is outdated"),
+        }
+        false
     }
 
     #[inline]
@@ -393,7 +396,6 @@ impl<A: Actor> Server<A> {
     }
 
     fn refuse(&mut self, envelope: &Envelope<A::Request>, failure: Failure) {
-        self.outlet
-            .send(&self.desk, self.ticket(envelope, 0), Err(failure));
+        self.desk.send(self.ticket(envelope, 0), Err(failure));
     }
 }

@@ -1,7 +1,7 @@
 //! What a fault does to a server when it begins or ends.
 
 use super::Server;
-use crate::engine::{Actor, Failure, FaultKind, Sight, note};
+use crate::engine::{Actor, Desk, Failure, FaultKind, Sight, note};
 use crate::value::{NEVER, Nanos};
 
 impl<A: Actor> Server<A> {
@@ -18,13 +18,13 @@ impl<A: Actor> Server<A> {
             }
             None => note!(warn, self.desk, "{} ends", edge.kind),
         }
-        self.outlet.partitioned = self.faults.has(FaultKind::Partition);
+        self.desk.partitioned = self.faults.has(FaultKind::Partition);
         match (was_down, self.faults.has(FaultKind::Crash)) {
             (false, true) => self.crash(edge.at),
             (true, false) => self.actor.restart(&mut self.desk),
             _ => {}
         }
-        self.outlet.flush(&mut self.desk);
+
         let running = self.faults.is_running();
         if running != was_running {
             if running && let Some(service) = &mut self.service {
@@ -52,7 +52,7 @@ impl<A: Actor> Server<A> {
         }
         self.show_chore(at, true);
         self.actor.crash(&mut self.desk);
-        if let Some(dedupe) = &mut self.outlet.dedupe {
+        if let Some(dedupe) = &mut self.desk.dedupe {
             dedupe.crash(|request, answer| self.actor.remembers(request, answer));
         }
     }

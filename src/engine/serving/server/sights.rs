@@ -2,10 +2,11 @@
 
 use super::Server;
 use crate::engine::message::Envelope;
-use crate::engine::{Actor, Content, Sight, Trip, Turn, note};
+use crate::engine::{Actor, Content, Desk, Sight, Trip, Turn, note};
 use crate::value::Nanos;
 
 impl<A: Actor> Server<A> {
+    #[cold]
     pub(super) fn tell_arrival(&self, envelope: &Envelope<A::Request>, trip: Trip) {
         let what = if trip.is_copy {
             "receives a copy"
@@ -17,6 +18,7 @@ impl<A: Actor> Server<A> {
     }
 
     /// Tells of a request that is served as it arrives, unless it was withdrawn for want of room.
+    #[cold]
     pub(super) fn tell_at_once(&self, envelope: &Envelope<A::Request>, is_beyond_room: bool) {
         let now = self.desk.now;
         self.tell_arrival(envelope, Trip::since(envelope.arrived));
@@ -25,15 +27,18 @@ impl<A: Actor> Server<A> {
         }
     }
 
+    #[cold]
     pub(super) fn lose(&self, envelope: &Envelope<A::Request>, trip: Trip) {
         self.discard(envelope, "is lost");
         self.show_request(envelope, trip.lost());
     }
 
+    #[cold]
     pub(super) fn discard(&self, envelope: &Envelope<A::Request>, why: &str) {
         note!(debug, self.desk => self.ticket(envelope, 0), "the request {why}");
     }
 
+    #[cold]
     pub(super) fn show_service(&self, envelope: &Envelope<A::Request>, began: Nanos, ended: Nanos) {
         self.show_turn(envelope, Some(began), ended, false);
     }
