@@ -12,6 +12,7 @@ use std::env;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use tracing::Subscriber;
 use tracing_subscriber::EnvFilter;
 use tracing_subscriber::filter::filter_fn;
 use tracing_subscriber::layer::SubscriberExt;
@@ -109,13 +110,22 @@ fn filter_flag(text: &str) -> Result<String, ValueError> {
 }
 
 fn install(filter: EnvFilter, follow: Option<Follow>, lines: Lines<impl event::Format>) {
-    let subscriber = tracing_subscriber::registry()
+    tracing::subscriber::set_global_default(subscriber(filter, follow, lines))
+        .expect("a process runs one command");
+}
+
+fn subscriber(
+    filter: EnvFilter,
+    follow: Option<Follow>,
+    lines: Lines<impl event::Format>,
+) -> impl Subscriber {
+    tracing_subscriber::registry()
         // A library's events are no part of the story, and a NATS client's may hold secrets.
         .with(filter_fn(|event| event.target().starts_with("parlor")))
-        .with(filter)
         .with(follow)
-        .with(lines);
-    tracing::subscriber::set_global_default(subscriber).expect("a process runs one command");
+        .with(lines)
+        // Last, or its `off` would be taken for an absent layer, and every level would seem wanted.
+        .with(filter)
 }
 
 /// The running log. A global subscriber is never dropped, so this is what flushes it.

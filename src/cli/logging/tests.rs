@@ -64,3 +64,19 @@ proptest! {
         prop_assert_eq!(serde_json::from_str::<String>(&format!("\"{escaped}\""))?, text);
     }
 }
+
+/// The engine takes its slow path whenever the subscriber might want `debug` events.
+#[test]
+fn the_subscriber_asks_for_no_more_than_its_filter() {
+    use tracing::level_filters::LevelFilter;
+
+    let sink = Arc::new(Sink::new(Box::new(std::io::sink()), false));
+    for (filter, most) in [
+        ("off", LevelFilter::OFF),
+        ("warn", LevelFilter::WARN),
+        ("off,parlor::bingo=info", LevelFilter::INFO),
+    ] {
+        let subscriber = subscriber(EnvFilter::new(filter), None, Lines::new(Json, &sink));
+        assert_eq!(subscriber.max_level_hint(), Some(most), "{filter}");
+    }
+}
