@@ -114,7 +114,7 @@ impl Actor for Booth {
     type Answer = Answer;
 
     fn handle(&mut self, request: &Request, ticket: Ticket, desk: &mut impl Desk<Answer>) {
-        let answer = self.answer(request.clone());
+        let answer = self.answer(*request);
         note!(info, desk => ticket, game = self.round.game, "{answer}");
         desk.answer(ticket, answer);
     }

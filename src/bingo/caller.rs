@@ -237,6 +237,8 @@ impl Actor for Caller {
     type Request = Request;
     type Answer = Answer;
 
+    const TAKES_QUESTIONS: bool = true;
+
     fn is_question(request: &Request) -> bool {
         matches!(request, Request::After(_))
     }

@@ -18,7 +18,7 @@ use crate::value::{ClockKind, Time, Unit};
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
-  parlor shrink lost-sales.toml --seed 7
+  parlor shrink lost-sales.toml --seed 9
   parlor shrink town.toml --seed 7 --set firm.dedupe=false -o small.toml")]
 pub(super) struct Args {
     /// The scenario file, or `-` for standard input

@@ -18,6 +18,9 @@ pub(crate) trait Actor: 'static {
     /// The kinds of request that get latency metrics, by name.
     const METERED: &'static [&'static str] = &[];
 
+    /// Whether [`is_question`](Self::is_question) is ever true.
+    const TAKES_QUESTIONS: bool = false;
+
     /// Which of [`METERED`](Self::METERED) this request is.
     fn meter(_request: &Self::Request) -> Option<usize> {
         None

@@ -7,6 +7,7 @@ use std::task::{Context, Poll, ready};
 
 use super::message::{Address, Envelope, Reply};
 use super::observer::shown;
+use super::random::Ahead;
 use super::{
     Actor, Attempt, CrowdConfig, Exchange, Failure, RequestId, Sight, Stream, Task, TaskId,
     Violation, note,
@@ -32,7 +33,7 @@ impl<A: Actor> Crowd<A> {
         })
     }
 
-    /// Makes room for this many members.
+    /// Makes room for this many members, on all parts together.
     pub fn expect(&self, members: usize) {
         self.exchange.expect(members);
     }
@@ -46,6 +47,8 @@ pub(crate) struct Client<A: Actor> {
     task: Task,
     crowd: Rc<Crowd<A>>,
     due: Nanos,
+    /// How long it thinks before its next request.
+    thought: Ahead,
     /// The number of the current or last request.
     request: u64,
     request_due: Nanos,
@@ -58,16 +61,20 @@ pub(crate) struct Client<A: Actor> {
 impl<A: Actor> Client<A> {
     /// A member that begins after the crowd's `start` delay.
     pub fn new(crowd: &Rc<Crowd<A>>, id: TaskId) -> Self {
-        let mut client = Self::arriving(crowd, id, 0);
-        client.due = crowd.config.start.draw(client.random());
-        client
+        let mut task = Task::awaited(&crowd.exchange.stage, id);
+        let due = crowd.config.start.draw(&mut task.random);
+        Self::with_task(crowd, task, due)
     }
 
     /// A member that begins at `due`.
     pub fn arriving(crowd: &Rc<Crowd<A>>, id: TaskId, due: Nanos) -> Self {
-        let task = Task::awaited(&crowd.exchange.stage, id);
+        Self::with_task(crowd, Task::awaited(&crowd.exchange.stage, id), due)
+    }
+
+    fn with_task(crowd: &Rc<Crowd<A>>, mut task: Task, due: Nanos) -> Self {
         let (line, stamp) = crowd.exchange.connect(task.slot);
         Self {
+            thought: Ahead::new(&crowd.config.think, &mut task.random),
             task,
             crowd: Rc::clone(crowd),
             due,
@@ -114,7 +121,7 @@ impl<A: Actor> Client<A> {
 
     /// Whether it is too late to start a visit or a game.
     pub fn is_closing_time(&self) -> bool {
-        self.due >= self.task.stage.setting.plan.closing_time()
+        self.due >= self.task.stage.closing_time
     }
 
     /// Whether metrics count what was due at `time`.
@@ -124,8 +131,8 @@ impl<A: Actor> Client<A> {
 
     /// A violation that this client saw just now, at its last request.
     pub fn violation(&self, message: impl Into<String>) -> Violation {
-        self.task
-            .violation((self.request > 0).then_some(self.request), message)
+        let request = Some(self.request).filter(|&number| number > 0);
+        self.task.violation(request, message)
     }
 
     /// Puts the next action off, without waiting yet.
@@ -145,7 +152,7 @@ impl<A: Actor> Client<A> {
 
     /// Lets other tasks run, and time pass, in a loop that would otherwise never wait.
     pub async fn breathe(&mut self) {
-        tokio::task::yield_now().await;
+        self.task.step_aside().await;
         self.due = self.due.max(self.task.tick());
     }
 
@@ -159,7 +166,9 @@ impl<A: Actor> Client<A> {
         request: A::Request,
     ) -> impl Future<Output = Reply<A::Answer>> {
         if self.crowd.thinks {
-            let think = self.crowd.config.think.draw(&mut self.task.random);
+            let think = self
+                .thought
+                .take(&self.crowd.config.think, &mut self.task.random);
             self.postpone(think);
         }
         self.attempt = 0;
@@ -226,32 +235,26 @@ impl<A: Actor> Client<A> {
     #[inline(always)]
     fn send(&mut self, actor: u16, request: &A::Request) -> Nanos {
         self.attempt = self.attempt.saturating_add(1);
-        let Crowd {
-            exchange,
-            config,
-            repeatable,
-            ..
-        } = &*self.crowd;
-        let deadline = config.timeout.map_or(NEVER, |timeout| {
+        let deadline = self.crowd.config.timeout.map_or(NEVER, |timeout| {
             let patience = self.patience(timeout.0, request);
             self.task.tick().saturating_add(patience)
         });
-        let from = Address {
-            id: self.request_id(),
-            attempt: self.attempt,
-            part: self.task.stage.place.part as u16,
-            line: self.line,
-            stamp: self.stamp,
-            repeatable: *repeatable && !A::is_question(request),
-        };
-        self.task.stage.aside(|| self.tell_sent(request));
-        let envelope = Envelope {
-            from,
+        let stage = &self.task.stage;
+        stage.digest((actor, self.request_id(), self.attempt, request));
+        stage.aside(|| self.tell_sent(request));
+        self.crowd.exchange.send(actor.into(), || Envelope {
+            from: Address {
+                id: self.request_id(),
+                attempt: self.attempt,
+                part: self.task.stage.place.part as u16,
+                line: self.line,
+                stamp: self.stamp,
+                repeatable: self.crowd.repeatable && !A::is_question(request),
+            },
             request: request.clone(),
             arrived: self.now(),
             deadline,
-        };
-        exchange.send(actor.into(), envelope);
+        });
         deadline
     }
 

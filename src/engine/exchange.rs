@@ -4,6 +4,7 @@
 //! reply slot. Unlike tokio's channels, these need no atomic operation and no allocation.
 
 use std::cell::{OnceCell, RefCell, RefMut};
+use std::iter::once_with;
 use std::rc::Rc;
 
 use super::link::{Batch, Link};
@@ -13,9 +14,16 @@ use super::time::Slot;
 use super::{Actor, RoleId, Sheet, Stage, Task};
 use crate::value::NEVER;
 
+/// The requests that an actor has yet to look at.
+pub(super) struct Inbox<R> {
+    pub envelopes: Vec<Envelope<R>>,
+    /// How many may come before one wakes the actor.
+    pub patience: usize,
+}
+
 /// Where requests to one actor are left. It has no task if the actor is on another part.
 struct Port<R> {
-    inbox: RefCell<Vec<Envelope<R>>>,
+    inbox: RefCell<Inbox<R>>,
     actor: OnceCell<Slot>,
     part: usize,
 }
@@ -30,7 +38,6 @@ struct Line<T> {
 
 pub(crate) struct Exchange<A: Actor> {
     pub(super) stage: Rc<Stage>,
-
     ports: Box<[Port<A::Request>]>,
     lines: RefCell<Vec<Line<A::Answer>>>,
     vacant: RefCell<Vec<u32>>,
@@ -50,15 +57,12 @@ impl<A: Actor> Exchange<A> {
         stage.clock.listen(courier.slot);
         let exchange = Self::build(stage, actors, Some((RefCell::new(link), courier.slot)));
         let served = Rc::clone(&exchange);
-        tokio::task::spawn_local(async move {
-            // It is woken behind all tasks that can run now, so their messages leave together.
-            let carry = || {
-                served.dispatch();
-                served.receive();
-                NEVER
-            };
-            courier.forever(carry).await;
-        });
+        // It is woken behind other tasks, so their messages leave together.
+        stage.lane.spawn(courier.forever(move || {
+            served.dispatch();
+            served.receive();
+            NEVER
+        }));
         exchange
     }
 
@@ -70,7 +74,10 @@ impl<A: Actor> Exchange<A> {
         }
         let port = |actor| Port {
             part: actor % stage.place.parts,
-            inbox: RefCell::default(),
+            inbox: RefCell::new(Inbox {
+                envelopes: Vec::new(),
+                patience: 0,
+            }),
             actor: OnceCell::new(),
         };
         Rc::new(Self {
@@ -99,30 +106,40 @@ impl<A: Actor> Exchange<A> {
         self.ports[actor].actor.get_or_init(|| task);
     }
 
-    /// Makes room for this many more clients at once, where growing would take twice the memory.
-    pub(super) fn expect(&self, clients: usize) {
+    /// Makes room for this part's share of a crowd at once, since growing would copy and waste.
+    pub(super) fn expect(&self, crowd: usize) {
+        let clients = crowd.div_ceil(self.stage.place.parts);
         self.lines.borrow_mut().reserve(clients);
         self.stage.clock.expect(clients);
+        for port in self.ports.iter().filter(|port| port.actor.get().is_some()) {
+            port.inbox
+                .borrow_mut()
+                .envelopes
+                .reserve(crowd / self.ports.len());
+        }
     }
 
-    #[inline(always)] // Builds the envelope in place.
-    pub(super) fn send(&self, actor: usize, envelope: Envelope<A::Request>) {
+    /// Taking a function lets the envelope be built where it is to lie.
+    #[inline(always)]
+    pub(super) fn send(&self, actor: usize, envelope: impl FnOnce() -> Envelope<A::Request>) {
         let port = &self.ports[actor];
         let Some(&task) = port.actor.get() else {
             return self.forward(port.part, |batch| {
-                batch.requests.push((actor as u16, envelope))
+                batch
+                    .requests
+                    .extend(once_with(|| (actor as u16, envelope())));
             });
         };
         let mut inbox = port.inbox.borrow_mut();
-        if inbox.is_empty() {
+        if inbox.envelopes.len() == inbox.patience {
             self.stage.clock.wake(task);
         }
-        inbox.push(envelope);
+        inbox.envelopes.extend(once_with(envelope));
     }
 
     /// All that was sent to the actor, from here and from other parts.
     #[inline]
-    pub(super) fn inbox(&self, actor: usize) -> RefMut<'_, Vec<Envelope<A::Request>>> {
+    pub(super) fn inbox(&self, actor: usize) -> RefMut<'_, Inbox<A::Request>> {
         self.receive();
         self.ports[actor].inbox.borrow_mut()
     }
@@ -161,16 +178,20 @@ impl<A: Actor> Exchange<A> {
     #[inline]
     fn receive(&self) {
         if let Some((link, _)) = &self.link {
-            std::iter::from_fn(|| link.borrow().receive()).for_each(|batch| self.unpack(batch));
+            self.receive_from(link);
         }
     }
 
     #[inline(never)]
+    fn receive_from(&self, link: &RefCell<Link<A>>) {
+        std::iter::from_fn(|| link.borrow().receive()).for_each(|batch| self.unpack(batch));
+    }
+
     fn unpack(&self, batch: Batch<A>) {
         // These were sent later than this part last read its clock.
         self.stage.clock.tick();
         for (actor, envelope) in batch.requests {
-            self.send(actor.into(), envelope);
+            self.send(actor.into(), || envelope);
         }
         for (to, reply) in batch.replies {
             self.reply(to, reply);

@@ -2,7 +2,6 @@
 
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
-
 use std::task::Poll;
 
 use tokio::sync::{mpsc, oneshot};

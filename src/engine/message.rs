@@ -8,7 +8,7 @@ use super::{Attempt, TaskId};
 use crate::value::Nanos;
 
 /// Names a request however often it is sent.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct RequestId {
     pub client: TaskId,
     /// Counts the client's requests, from 1.

@@ -10,6 +10,8 @@ mod config;
 mod exchange;
 mod game;
 mod handle;
+mod hash;
+mod lane;
 mod link;
 mod message;
 mod names;
@@ -32,6 +34,7 @@ pub(crate) use config::{ActorConfig, CrowdConfig, MAX_TASKS, Plan, WhenFull, che
 pub(crate) use exchange::Exchange;
 pub(crate) use game::{Closer, Game};
 pub(crate) use handle::Handle;
+pub(crate) use hash::fold;
 pub(crate) use link::Link;
 #[cfg(feature = "nats")]
 pub(crate) use link::{Batch, Door};
@@ -40,7 +43,7 @@ pub(crate) use names::{Role, RoleId, Roster, TaskId};
 pub(crate) use observer::{Attempt, Chore, Content, Observer, Sight, Trip, Turn};
 pub(crate) use part::{Ending, Performance, perform};
 pub(crate) use pulse::Pulse;
-pub(crate) use random::{Stream, mix, stream};
+pub(crate) use random::{Stream, stream};
 pub(crate) use serving::{Served, declare_actor, serve};
 pub(crate) use stage::{Place, Setting, Stage};
 pub(crate) use tally::{Check, Distribution, Sheet, Violation};

@@ -50,7 +50,7 @@ impl RoleId {
 }
 
 /// A task's identity, the same in every part of a run.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct TaskId(u64);
 
 impl TaskId {
@@ -64,6 +64,10 @@ impl TaskId {
 
     pub fn bits(self) -> u64 {
         self.0
+    }
+
+    pub fn from_bits(bits: u64) -> Self {
+        Self(bits)
     }
 
     pub(super) fn role(self) -> RoleId {
@@ -96,6 +100,12 @@ impl Roster {
     /// The role with this name, which its game must have declared.
     pub fn role(&self, name: &str) -> RoleId {
         self.ids[name]
+    }
+
+    /// How many members all roles have together.
+    pub(super) fn members(&self) -> u64 {
+        let members = self.roles.iter().map(|(role, _)| role.members);
+        members.fold(0, u64::saturating_add)
     }
 
     pub fn name(&self, task: TaskId) -> impl fmt::Display + '_ {

@@ -1,7 +1,6 @@
 //! Runs one part of a run on the calling thread.
 
 use std::cell::RefCell;
-use std::hash::Hasher;
 use std::io;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -9,8 +8,10 @@ use std::task::Poll;
 
 use serde::{Deserialize, Serialize};
 use tokio::runtime::{Builder, LocalOptions};
+use tokio::task::LocalSet;
 use tracing::{Dispatch, dispatcher};
 
+use super::lane::{Lane, TURNS};
 use super::time::{Slot, Standstill};
 use super::{Order, Place, Setting, Sheet, Stage};
 use crate::value::NEVER;
@@ -56,16 +57,20 @@ pub(crate) fn perform<T>(
     let _silence = is_replay.then(|| dispatcher::set_default(&Dispatch::none()));
     // No I/O or time driver: polling one would cost more than the rest of an instant.
     let runtime = Builder::new_current_thread()
+        .event_interval(TURNS)
         .on_thread_park(|| STAGE.with_borrow(|stage| stage.iter().for_each(|it| it.clock.idle())))
         .build_local(LocalOptions::default())?;
-    let stage = Rc::new(Stage::new(setting, place));
+    let express = Rc::new(LocalSet::new());
+    let lane = Lane::new(&express, &setting, &place);
+    let stage = Rc::new(Stage::new(setting, place, lane));
     STAGE.set(Some(Rc::clone(&stage)));
     let (opened, ending) = runtime.block_on(async {
         let opened = open(&stage);
-        (opened, Conductor::new(&stage).conduct(done).await)
+        let conductor = Conductor::new(&stage);
+        (opened, express.run_until(conductor.conduct(done)).await)
     });
     stage.stalled.set(ending == Ending::Stalled);
-    drop(runtime);
+    drop((express, runtime));
     STAGE.set(None);
 
     let mut sheet = Sheet::default();

@@ -1,66 +1,67 @@
-//! Seeded random streams and a hash that is the same on every platform.
+//! Seeded random streams, and delays drawn from them.
 
-use std::hash::{Hash, Hasher};
+use std::array;
+use std::hash::Hash;
 
 use rand::SeedableRng;
+
+use super::hash::thorough;
+use crate::value::{Delay, Nanos};
 
 /// Named rather than `StdRng` or `SmallRng`, which change between releases of `rand`.
 pub(crate) type Stream = rand_xoshiro::Xoroshiro128PlusPlus;
 
 /// The stream that `seed` gives to one purpose, such as a task. No purpose affects another.
 pub(crate) fn stream(seed: u64, purpose: impl Hash) -> Stream {
-    let mut digest = Digest::default();
-    (seed, purpose).hash(&mut digest);
-    Stream::seed_from_u64(digest.finish())
+    Stream::seed_from_u64(thorough((seed, purpose)))
 }
 
-/// Scrambles a number so that every bit affects every other (the SplitMix64 finalizer).
-#[inline]
-pub(crate) fn mix(mut x: u64) -> u64 {
-    x = (x ^ (x >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    x = (x ^ (x >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-    x ^ (x >> 31)
+/// A delay that is drawn one use early. A logarithm takes a hundred cycles, which the processor can
+/// then spend on other work.
+#[derive(Debug)]
+pub(super) struct Ahead(Nanos);
+
+impl Ahead {
+    pub fn new(delay: &Delay, random: &mut Stream) -> Self {
+        Self(delay.draw(random))
+    }
+
+    #[inline(always)]
+    pub fn take(&mut self, delay: &Delay, random: &mut Stream) -> Nanos {
+        std::mem::replace(self, Self::new(delay, random)).0
+    }
 }
 
-/// A fast hash of values in order. Integers are widened by value, so that neither byte order nor
-/// pointer width reaches the result.
-#[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Digest(u64);
+/// Delays that are drawn several at a time, so that the processor works on them all at once.
+#[derive(Debug)]
+pub(super) struct Draws {
+    delay: Delay,
+    random: Stream,
+    drawn: array::IntoIter<Nanos, 8>,
+}
 
-impl Hasher for Digest {
-    fn finish(&self) -> u64 {
-        mix(self.0)
+impl Draws {
+    pub fn new(delay: Delay, mut random: Stream) -> Self {
+        Self {
+            drawn: array::from_fn(|_| delay.draw(&mut random)).into_iter(),
+            delay,
+            random,
+        }
     }
 
-    #[inline]
-    fn write_u64(&mut self, word: u64) {
-        let product = u128::from(self.0 ^ word ^ 0x243f_6a88_85a3_08d3) * 0x9e37_79b9_7f4a_7c15;
-        self.0 = product as u64 ^ (product >> 64) as u64;
+    #[inline(always)]
+    pub fn next(&mut self) -> Nanos {
+        loop {
+            match self.drawn.next() {
+                Some(time) => return time,
+                None => self.refill(),
+            }
+        }
     }
 
-    fn write(&mut self, bytes: &[u8]) {
-        bytes.iter().for_each(|&byte| self.write_u8(byte));
-    }
-
-    fn write_u8(&mut self, word: u8) {
-        self.write_u64(word.into());
-    }
-
-    fn write_u16(&mut self, word: u16) {
-        self.write_u64(word.into());
-    }
-
-    fn write_u32(&mut self, word: u32) {
-        self.write_u64(word.into());
-    }
-
-    fn write_u128(&mut self, word: u128) {
-        self.write_u64(word as u64);
-        self.write_u64((word >> 64) as u64);
-    }
-
-    fn write_usize(&mut self, word: usize) {
-        self.write_u64(word as u64);
+    #[inline(never)]
+    fn refill(&mut self) {
+        *self = Self::new(self.delay, self.random.clone());
     }
 }
 

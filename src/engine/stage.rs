@@ -2,14 +2,14 @@
 
 use std::cell::{Cell, RefCell};
 use std::hash::Hash;
-
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use tracing::level_filters::LevelFilter;
 
+use super::hash::Digest;
+use super::lane::Lane;
 use super::pulse::{Gauge, Pulse};
-use super::random::Digest;
 use super::tally::Meters;
 use super::time::Clock;
 use super::{
@@ -88,6 +88,7 @@ pub(crate) struct Stage {
     pub setting: Arc<Setting>,
     pub place: Place,
     pub(super) clock: Clock,
+    pub(super) lane: Lane,
     /// How many requests have ended.
     pub(super) ended: Cell<u64>,
     /// Those that never will.
@@ -99,6 +100,7 @@ pub(crate) struct Stage {
     pub(super) awaited: Cell<u64>,
     /// When the last of them ended.
     pub(super) last_exit: Cell<Nanos>,
+    pub(super) closing_time: Nanos,
     /// When metrics begin to count.
     measure_from: Nanos,
     /// When they stop.
@@ -110,11 +112,13 @@ pub(crate) struct Stage {
 }
 
 impl Stage {
-    pub(super) fn new(setting: Arc<Setting>, place: Place) -> Self {
+    pub(super) fn new(setting: Arc<Setting>, place: Place, lane: Lane) -> Self {
         Self {
             watched: setting.observer.is_some() || LevelFilter::current() >= LevelFilter::DEBUG,
+            closing_time: setting.plan.closing_time(),
             measure_from: setting.plan.measure_from,
             clock: Clock::new(place.stopwatch.clone(), Arc::clone(&place.bell)),
+            lane,
             setting,
             place,
             ended: Cell::new(0),
@@ -171,9 +175,8 @@ impl Stage {
     #[inline(always)]
     pub(super) fn digest(&self, message: impl Hash) {
         if self.place.stopwatch.is_none() {
-            let mut digest = self.digest.get();
-            (self.clock.now(), message).hash(&mut digest);
-            self.digest.set(digest);
+            self.digest
+                .set(self.digest.get().with((self.clock.now(), message)));
         }
     }
 

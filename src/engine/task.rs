@@ -64,8 +64,25 @@ impl Task {
         self.stage.clock.tick()
     }
 
+    #[inline(always)]
     pub fn sleep_until(&self, due: Nanos) -> impl Future<Output = ()> {
-        poll_fn(move |context| self.poll_until(context, due))
+        poll_fn(
+            #[inline(always)]
+            move |context| self.poll_until(context, due),
+        )
+    }
+
+    /// Goes to the back of the queue. tokio's `yield_now` waits for a count of polls instead, and
+    /// that count depends on the bell.
+    pub fn step_aside(&self) -> impl Future<Output = ()> + use<> {
+        let mut has_yielded = false;
+        poll_fn(move |context| {
+            if std::mem::replace(&mut has_yielded, true) {
+                return Poll::Ready(());
+            }
+            context.waker().wake_by_ref();
+            Poll::Pending
+        })
     }
 
     /// Ready at `deadline`. A message for the task wakes it before that.
@@ -77,12 +94,11 @@ impl Task {
     }
 
     /// Does `work` now, whenever the task is woken, and at each time that `work` returns.
-    pub(super) async fn forever(&self, mut work: impl FnMut() -> Nanos) {
-        poll_fn(|context| {
+    pub(super) fn forever(self, mut work: impl FnMut() -> Nanos) -> impl Future<Output = ()> {
+        poll_fn(move |context| {
             while self.poll_until(context, work()).is_ready() {}
             Poll::Pending
         })
-        .await
     }
 
     pub(super) fn violation(&self, request: Option<u64>, message: impl Into<String>) -> Violation {

@@ -25,8 +25,7 @@ pub(super) fn gather<A: Seller>(stage: &Rc<Stage>, buyers: &Rc<Buyers<A>>) {
         tokio::task::spawn_local(Generator::new(task, Rc::clone(buyers)).run());
         return;
     }
-    let share = buyers.config.members().div_ceil(stage.place.parts as u64);
-    buyers.crowd.expect(share as usize);
+    buyers.crowd.expect(buyers.config.members() as usize);
     let members = (0..buyers.config.members()).take_while(|_| !stage.is_halted());
     for member in members.filter(|&member| stage.hosts(buyers.lane(member))) {
         Owner::spawn(
@@ -103,7 +102,7 @@ impl<A: Seller> Generator<A> {
                 self.task.sleep_until(due).await;
             } else if burst == BURST {
                 burst = 0;
-                tokio::task::yield_now().await;
+                self.task.step_aside().await;
                 if self.task.tick() > self.end.saturating_add(GRACE) {
                     return self.give_up(member, due);
                 }

@@ -7,10 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Serial;
 use super::config::{FirmConfig, ReplyTime};
-use super::ledger::{Entry, Ledger, Parcel, Setting};
+use super::ledger::{Entry, Ledger, Memo, Parcel, Setting};
 use super::padlock::Token;
-use super::serial::Spot;
-use crate::engine::{Actor, Chore, Desk, RequestId, Stream, TaskId, Ticket, note};
+use crate::engine::{Actor, Chore, Desk, RequestId, Stream, Ticket, note};
 use crate::value::{Delay, NEVER, Nanos};
 
 #[derive(Debug, Clone, Copy, Hash, Serialize, Deserialize)]
@@ -45,47 +44,10 @@ impl fmt::Display for Answer {
     }
 }
 
-/// Which purchase a sale answers, and when it was made. Packed, because there is one for each sale.
-#[derive(Debug, Clone, Copy)]
-#[repr(Rust, packed(2))]
-pub(super) struct Memo {
-    client: TaskId,
-    at: Nanos,
-    number_low: u32,
-    number_high: u16,
-}
-
-const _: () = assert!(size_of::<Entry<Memo>>() == 28);
-
-impl Memo {
-    #[inline]
-    pub fn new(RequestId { client, number }: RequestId, at: Nanos) -> Self {
-        Self {
-            client,
-            at,
-            number_low: number as u32,
-            number_high: (number >> 32) as u16,
-        }
-    }
-
-    #[inline]
-    pub fn request(self) -> RequestId {
-        RequestId {
-            client: self.client,
-            number: u64::from(self.number_high) << 32 | u64::from(self.number_low),
-        }
-    }
-
-    pub fn at(self) -> Nanos {
-        self.at
-    }
-}
-
 /// A sale that a crash took. Only the audit reads it, to say whose it was.
 #[derive(Debug)]
 pub(super) struct Casualty {
-    pub spot: Spot,
-    pub entry: Entry<Memo>,
+    pub entry: Entry,
     pub crash: Nanos,
 }
 
@@ -98,7 +60,7 @@ struct Sync {
 }
 
 pub(crate) struct Firm {
-    pub(super) ledger: Ledger<Memo>,
+    pub(super) ledger: Ledger,
     pub(super) casualties: Vec<Casualty>,
     sync_time: Delay,
     reply: ReplyTime,
@@ -111,7 +73,7 @@ pub(crate) struct Firm {
 }
 
 impl Firm {
-    pub(super) fn new(ledger: Ledger<Memo>, config: &FirmConfig, random: Stream) -> Self {
+    pub(super) fn new(ledger: Ledger, config: &FirmConfig, random: Stream) -> Self {
         Self {
             ledger,
             casualties: Vec::new(),
@@ -126,7 +88,8 @@ impl Firm {
 
     #[inline(always)]
     fn sell(&mut self, ticket: Ticket, desk: &mut impl Desk<Answer>) {
-        let parcel = self.ledger.sell(Memo::new(ticket.id(), desk.now()));
+        let (request, at) = (ticket.id(), desk.now());
+        let parcel = self.ledger.sell(Memo { request, at });
         note!(info, desk => ticket, "sells lock {}", Serial::from(parcel.serial));
         if self.sync_time.is_zero() {
             self.safe = self.ledger.len();
@@ -203,11 +166,8 @@ impl Actor for Firm {
 
     fn crash(&mut self, desk: &mut impl Desk<Answer>) {
         let crash = desk.now();
-        let lost = self
-            .ledger
-            .entries(self.safe)
-            .map(|(spot, &entry)| Casualty { spot, entry, crash });
-        self.casualties.extend(lost);
+        let lose = |entry| self.casualties.push(Casualty { entry, crash });
+        self.ledger.scan(self.safe, lose);
         self.ledger.restart(self.safe);
         self.sync = None;
         self.waiting
@@ -221,7 +181,7 @@ impl Actor for Firm {
         };
         self.ledger
             .find(parcel.serial)
-            .is_some_and(|entry| entry.memo.request() == request)
+            .is_some_and(|entry| entry.memo.request == request)
     }
 }
 

@@ -1,18 +1,16 @@
 //! The record of every sale, and the rule for telling a combination.
 
+use std::ops::Range;
+
 use rand::Rng;
 use serde::{Deserialize, Serialize};
 
 use super::padlock::Token;
+use super::rows::{Row, Rows};
 use super::serial::{Numbering, Spot};
 use super::{Combination, Lock, Sale};
-use crate::engine::{Stream, mix};
-
-/// Entries are kept in blocks of this many. One vector would need thrice the memory as it grew.
-/// Each block may waste a huge page, so they are large; the unwritten part of one takes no memory.
-const BLOCK: usize = 1 << 21;
-/// A block grows as it is used up to this many entries, since most ledgers stay small.
-const SMALL: usize = 1 << 16;
+use crate::engine::{RequestId, Stream, TaskId, fold};
+use crate::value::Nanos;
 
 /// How many numbers a dial has unless a scenario says otherwise.
 pub(super) const DIAL_SIZE: u32 = 40;
@@ -44,13 +42,13 @@ impl Setting {
         Self(
             numbers
                 .iter()
-                .fold(0, |bits, &number| bits << 16 | u64::from(number)),
+                .rfold(0, |bits, &number| bits << 16 | u64::from(number)),
         )
     }
 
     #[inline]
     fn numbers(self) -> [u16; 3] {
-        [32, 16, 0].map(|shift| (self.0 >> shift) as u16)
+        [0, 16, 32].map(|shift| (self.0 >> shift) as u16)
     }
 }
 
@@ -80,29 +78,46 @@ impl From<Parcel> for Sale {
     }
 }
 
-/// One sale. Its serial number and its lock's token follow from its spot.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Entry<M> {
-    numbers: [u16; 3],
-    pub memo: M,
+/// Which purchase a sale answers, and when it was made.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Memo {
+    pub request: RequestId,
+    pub at: Nanos,
 }
 
-impl<M> Entry<M> {
+/// One sale. Its serial number and its lock's token follow from its spot.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Entry {
+    pub spot: Spot,
+    pub setting: Setting,
+    pub memo: Memo,
+}
+
+impl Entry {
     #[inline]
-    pub fn setting(&self) -> Setting {
-        Setting::new(self.numbers)
+    fn row(Setting(setting): Setting, Memo { request, at }: Memo) -> Row {
+        [setting, request.client.bits(), request.number, at]
+    }
+
+    #[inline]
+    fn from_row(spot: Spot, [setting, client, number, at]: Row) -> Self {
+        let client = TaskId::from_bits(client);
+        let request = RequestId { client, number };
+        Self {
+            spot,
+            setting: Setting(setting),
+            memo: Memo { request, at },
+        }
     }
 }
 
-/// One shard's sales, each with a memo of type `M`.
-pub(super) struct Ledger<M> {
-    /// The blocks before the open one.
-    full: Vec<Vec<Entry<M>>>,
-    open: Vec<Entry<M>>,
+/// One shard's sales.
+pub(super) struct Ledger {
+    rows: Rows,
     /// Where the next sale goes.
     next: Spot,
-    /// How many of the open block's entries were made since the last restart.
-    recent: usize,
+    /// Where the first sale since the last restart went.
+    resumed: Spot,
     /// The line at which each restart took up writing, the first start included.
     starts: Vec<usize>,
     dial_size: u32,
@@ -112,7 +127,7 @@ pub(super) struct Ledger<M> {
     random: Stream,
 }
 
-impl<M: Copy> Ledger<M> {
+impl Ledger {
     pub fn new(
         shard: u16,
         dial_size: u32,
@@ -121,10 +136,9 @@ impl<M: Copy> Ledger<M> {
         random: Stream,
     ) -> Self {
         Self {
-            full: Vec::new(),
-            open: Vec::new(),
+            rows: Rows::default(),
             next: Spot::new(shard, 0, 0),
-            recent: 0,
+            resumed: Spot::new(shard, 0, 0),
             starts: vec![0],
             dial_size,
             numbering,
@@ -138,18 +152,11 @@ impl<M: Copy> Ledger<M> {
     }
 
     #[inline(always)]
-    pub fn sell(&mut self, memo: M) -> Parcel {
-        if self.open.len() == self.open.capacity() {
-            self.make_room();
-        }
+    pub fn sell(&mut self, memo: Memo) -> Parcel {
         let setting = Setting::draw(self.dial_size, &mut self.random);
-        self.open.push(Entry {
-            numbers: setting.numbers(),
-            memo,
-        });
+        self.rows.push(Entry::row(setting, memo));
         let spot = self.next;
         self.next.0 += 1;
-        self.recent += 1;
         Parcel {
             token: self.token(spot),
             serial: self.numbering.serial(spot).into(),
@@ -157,57 +164,37 @@ impl<M: Copy> Ledger<M> {
         }
     }
 
-    #[cold]
-    fn make_room(&mut self) {
-        if self.open.len() == BLOCK {
-            self.full.push(std::mem::take(&mut self.open));
-            self.recent = 0;
-        }
-        let room = match self.len() {
-            ..SMALL => self.len().max(4),
-            _ => BLOCK - self.open.len(),
-        };
-        self.open.reserve_exact(room);
-    }
-
     /// The combination, for someone who shows that very lock and its serial number.
     #[inline(always)]
     pub fn recover(&self, token: Token, serial: u64) -> Option<Setting> {
         let spot = self.numbering.spot(serial.into());
-        self.at(spot)
-            .filter(|_| self.token(spot) == token)
-            .map(Entry::setting)
+        let entry = self.at(spot).filter(|_| self.token(spot) == token)?;
+        Some(entry.setting)
     }
 
-    pub fn find(&self, serial: u64) -> Option<&Entry<M>> {
+    pub fn find(&self, serial: u64) -> Option<Entry> {
         self.at(self.numbering.spot(serial.into()))
     }
 
-    /// Every sale from line `from` on, oldest first.
-    pub fn entries(&self, from: usize) -> impl Iterator<Item = (Spot, &Entry<M>)> {
-        let ends = self.starts[1..].iter().copied().chain([self.len()]);
-        let lives = self.starts.iter().zip(ends).enumerate();
-        lives.flat_map(move |(restarts, (&start, end))| {
-            (start.max(from)..end).map(move |line| {
-                (
-                    Spot::new(self.next.shard(), restarts, line),
-                    self.line(line),
-                )
-            })
-        })
+    /// Calls `visit` with every sale from line `from` on, oldest first.
+    #[inline]
+    pub fn scan(&self, from: usize, mut visit: impl FnMut(Entry)) {
+        for restarts in 0..self.starts.len() {
+            let lines = self.lines(restarts);
+            self.rows
+                .scan(lines.start.max(from)..lines.end, |line, row| {
+                    let spot = Spot::new(self.next.shard(), restarts, line);
+                    visit(Entry::from_row(spot, row));
+                });
+        }
     }
 
     /// Loses all but the first `kept` sales, as a crash does. Their serial numbers are never
     /// given out again.
     pub fn restart(&mut self, kept: usize) {
-        while kept < self.full.len() * BLOCK
-            && let Some(block) = self.full.pop()
-        {
-            self.open = block;
-        }
-        self.open.truncate(kept - self.full.len() * BLOCK);
+        self.rows.truncate(kept);
         self.next = Spot::new(self.next.shard(), self.starts.len(), kept);
-        self.recent = 0;
+        self.resumed = self.next;
         self.starts
             .iter_mut()
             .for_each(|start| *start = kept.min(*start));
@@ -215,34 +202,29 @@ impl<M: Copy> Ledger<M> {
     }
 
     #[inline(always)]
-    fn at(&self, spot: Spot) -> Option<&Entry<M>> {
-        // Most owners ask soon after they buy.
-        match self.next.0.wrapping_sub(spot.0).wrapping_sub(1) {
-            age if age < self.recent as u64 => self.open.iter().nth_back(age as usize),
-            _ => self.look_up(spot),
+    fn at(&self, spot: Spot) -> Option<Entry> {
+        let is_new = (self.resumed.0..self.next.0).contains(&spot.0);
+        if !is_new && !self.survives(spot) {
+            return None;
         }
+        Some(Entry::from_row(spot, self.rows.get(spot.line())))
     }
 
+    /// Whether a sale from before the last restart is still here.
     #[inline(never)]
-    fn look_up(&self, spot: Spot) -> Option<&Entry<M>> {
-        let start = *self.starts.get(spot.restarts())?;
-        let end = self
-            .starts
-            .get(spot.restarts() + 1)
-            .copied()
-            .unwrap_or(self.len());
-        (spot.shard() == self.next.shard() && (start..end).contains(&spot.line()))
-            .then(|| self.line(spot.line()))
+    fn survives(&self, spot: Spot) -> bool {
+        spot.shard() == self.next.shard() && self.lines(spot.restarts()).contains(&spot.line())
     }
 
-    #[inline]
-    fn line(&self, line: usize) -> &Entry<M> {
-        &self.full.get(line / BLOCK).unwrap_or(&self.open)[line % BLOCK]
+    /// The lines that are left of those written after this many restarts.
+    fn lines(&self, restarts: usize) -> Range<usize> {
+        let start = |restarts| self.starts.get(restarts).copied().unwrap_or(self.len());
+        start(restarts)..start(restarts + 1)
     }
 
     #[inline]
     fn token(&self, spot: Spot) -> Token {
-        Token(mix(spot.0 ^ self.token_key))
+        Token::new(fold(spot.0 ^ self.token_key, 0))
     }
 }
 
@@ -253,35 +235,43 @@ mod tests {
     use super::*;
     use crate::engine::stream;
 
-    fn ledger(dial_size: u32) -> Ledger<usize> {
+    fn ledger(dial_size: u32) -> Ledger {
         Ledger::new(5, dial_size, Numbering::new(1), 2, stream(3, ()))
+    }
+
+    fn memo(at: u64) -> Memo {
+        Memo {
+            at,
+            ..Memo::default()
+        }
     }
 
     #[test]
     fn the_smallest_dial_gives_every_combination_but_zeros() {
         let mut ledger = ledger(2);
-        let seen: BTreeSet<_> = (0..200).map(|n| ledger.sell(n).setting.numbers()).collect();
+        let seen: BTreeSet<_> = (0..200)
+            .map(|n| ledger.sell(memo(n)).setting.numbers())
+            .collect();
         assert_eq!(seen, (1..8).map(|n| [n >> 2, n >> 1 & 1, n & 1]).collect());
     }
 
     #[test]
     fn a_restart_loses_the_newest_sales_and_reuses_no_serial() {
-        for kept in [0, 3, BLOCK, BLOCK + 1] {
+        for kept in [0, 3, 512, 513, 600] {
             let mut ledger = ledger(40);
-            let mut parcels: Vec<_> = (0..BLOCK + 5).map(|n| ledger.sell(n)).collect();
-            ledger.restart(kept);
-            parcels.extend((BLOCK + 5..BLOCK + 15).map(|n| ledger.sell(n)));
-            let survives = |n: &usize| *n < kept || *n >= BLOCK + 5;
-            for (n, parcel) in parcels.iter().enumerate() {
+            let mut parcels: Vec<_> = (0..600).map(|n| ledger.sell(memo(n))).collect();
+            ledger.restart(kept as usize);
+            parcels.extend((600..610).map(|n| ledger.sell(memo(n))));
+            let survives = |n: &u64| *n < kept || *n >= 600;
+            for (n, parcel) in (0..).zip(parcels) {
                 let expected = survives(&n).then_some(parcel.setting);
                 assert_eq!(ledger.recover(parcel.token, parcel.serial), expected);
+                let found = ledger.find(parcel.serial).map(|entry| entry.memo);
+                assert_eq!(found, survives(&n).then(|| memo(n)));
             }
-            assert!(
-                ledger
-                    .entries(0)
-                    .map(|(_, entry)| entry.memo)
-                    .eq((0..BLOCK + 15).filter(survives))
-            );
+            let mut times = Vec::new();
+            ledger.scan(0, |entry| times.push(entry.memo.at));
+            assert!(times.into_iter().eq((0..610).filter(survives)));
         }
     }
 }

@@ -27,6 +27,7 @@ mod ledger;
 mod market;
 mod owner;
 mod padlock;
+mod rows;
 mod sales;
 mod schedule;
 mod serial;

@@ -42,6 +42,15 @@ impl<A: Seller> Buyers<A> {
     }
 }
 
+/// Why an owner asks the firm.
+#[derive(Clone, Copy)]
+enum Errand {
+    Buy,
+    Recover,
+    /// With a wrong lock or serial number.
+    Cheat,
+}
+
 /// The visit cannot go on.
 struct GaveUp;
 
@@ -55,6 +64,8 @@ pub(super) struct Owner<A: Seller> {
     seller: u16,
     remembered: Combination,
     home: u16,
+    /// The step under way.
+    step: u32,
     visit_began: Nanos,
 }
 
@@ -65,10 +76,11 @@ impl<A: Seller> Owner<A> {
             home: (buyers.lane(client.id().index()) % usize::from(buyers.shards)) as u16,
             client,
             buyers: Rc::clone(buyers),
-            lock: Lock::with_token(Combination::default(), Token(0)),
+            lock: Lock::with_token(Combination::default(), Token::new(0)),
             serial: None,
             seller: 0,
             remembered: Combination::default(),
+            step: 0,
             visit_began: 0,
         };
         tokio::task::spawn_local(owner.live());
@@ -88,16 +100,14 @@ impl<A: Seller> Owner<A> {
                 self.client.ready().await;
                 self.begin_visit();
                 let mut outcome = Ok(());
-                for index in 0..self.buyers.steps.len() {
-                    let Some((shard, request)) = self.act(index) else {
+                while outcome.is_ok() && self.step < self.buyers.steps.len() as u32 {
+                    if let Some((errand, shard, request)) = self.act() {
+                        let reply = self.client.request(shard, request).await;
+                        outcome = self.hear(errand, reply);
+                    } else {
                         self.client.ready().await;
-                        continue;
-                    };
-                    let reply = self.client.request(shard, request).await;
-                    outcome = self.hear(index, reply);
-                    if outcome.is_err() {
-                        break;
                     }
+                    self.step += 1;
                 }
                 self.end_visit(outcome);
                 visits += 1;
@@ -112,7 +122,7 @@ impl<A: Seller> Owner<A> {
     #[inline]
     fn begin_visit(&mut self) {
         self.visit_began = self.client.due();
-        self.serial = None;
+        (self.step, self.serial) = (0, None);
         self.count(self.visit_began, |tally| tally.started += 1);
     }
 
@@ -136,28 +146,43 @@ impl<A: Seller> Owner<A> {
 
     /// Takes a step, or returns the request that it needs and the shard to ask.
     #[inline(always)]
-    fn act(&mut self, index: usize) -> Option<(u16, Request)> {
-        match self.buyers.steps[index] {
+    fn act(&mut self) -> Option<(Errand, u16, Request)> {
+        match self.buyers.steps[self.step as usize] {
             Step::Buy => {
                 self.seller = self.choose_shard();
-                return Some((self.seller, Request::Buy));
+                Some((Errand::Buy, self.seller, Request::Buy))
             }
             Step::Recover => {
                 let (lock, serial) = (self.lock.token(), self.serial?);
-                return Some((self.seller, Request::Recover { lock, serial }));
+                Some((
+                    Errand::Recover,
+                    self.seller,
+                    Request::Recover { lock, serial },
+                ))
             }
-            Step::RecoverWrongSerial => {
-                let serial = self.wrong_serial();
-                return Some(self.recover(self.lock.token(), serial));
+            step => {
+                let (lock, serial) = self.act_aside(step)?;
+                let shard = self.buyers.numbering.spot(serial.into()).shard();
+                let shard = shard.min(self.buyers.shards - 1);
+                Some((Errand::Cheat, shard, Request::Recover { lock, serial }))
             }
+        }
+    }
+
+    /// Takes any other step. One that cheats returns the lock and the serial number to show.
+    #[inline(never)]
+    fn act_aside(&mut self, step: Step) -> Option<(Token, u64)> {
+        match step {
+            Step::Buy | Step::Recover => {}
+            Step::RecoverWrongSerial => return Some((self.lock.token(), self.wrong_serial())),
             Step::RecoverWrongLock => {
-                let look_alike = Token(self.client.random().next_u64());
-                return Some(self.recover(look_alike, self.serial?));
+                let look_alike = Token::new(self.client.random().next_u64());
+                return Some((look_alike, self.serial?));
             }
             Step::Make(numbers) => {
                 self.remembered = numbers.into();
                 self.lock =
-                    Lock::with_token(self.remembered, Token(self.client.random().next_u64()));
+                    Lock::with_token(self.remembered, Token::new(self.client.random().next_u64()));
                 note!(info, self.client, "makes a lock");
             }
             Step::First(guess) => self.turn("first", Lock::set_first, guess),
@@ -195,7 +220,7 @@ impl<A: Seller> Owner<A> {
 
     /// Takes in the firm's reply to a step.
     #[inline(always)]
-    fn hear(&mut self, index: usize, reply: Result<Answer, Failure>) -> Result<(), GaveUp> {
+    fn hear(&mut self, errand: Errand, reply: Result<Answer, Failure>) -> Result<(), GaveUp> {
         let request = self.client.request_id().number;
         let answer = reply.map_err(|failure| {
             note!(
@@ -208,8 +233,8 @@ impl<A: Seller> Owner<A> {
         })?;
         let due = self.client.request_due();
         let mut witness = self.buyers.witness.borrow_mut();
-        match (self.buyers.steps[index], answer) {
-            (Step::Buy, Answer::Sold(parcel)) => {
+        match (errand, answer) {
+            (Errand::Buy, Answer::Sold(parcel)) => {
                 witness.bought(&self.client, &parcel);
                 let Sale {
                     lock,
@@ -221,19 +246,19 @@ impl<A: Seller> Owner<A> {
                 note!(info, self.client, request, "buys lock {serial}");
                 self.count(due, |tally| tally.sold += 1);
             }
-            (Step::Recover, Answer::Told(setting)) => {
+            (Errand::Recover, Answer::Told(setting)) => {
+                witness.recovered(&self.client, &self.lock, setting.into());
                 self.remembered = setting.into();
-                witness.recovered(&self.client, &self.lock, self.remembered);
                 note!(info, self.client, request, "recovers the combination");
                 self.count(due, |tally| tally.recovered += 1);
             }
-            (Step::Recover, _) => {
+            (Errand::Recover, _) => {
                 witness.disowned(&self.client, Serial::from(self.serial.unwrap_or_default()));
                 self.count(due, |tally| tally.denied += 1);
                 return Err(GaveUp);
             }
-            (Step::Buy, _) => return Err(GaveUp),
-            (_, answer) => {
+            (Errand::Buy, _) => return Err(GaveUp),
+            (Errand::Cheat, answer) => {
                 let denied = matches!(answer, Answer::Denied);
                 witness.tried_wrongly(&self.client, denied);
                 note!(
@@ -254,15 +279,6 @@ impl<A: Seller> Owner<A> {
             (Route::Home, _) | (_, 1) => self.home,
             (Route::Random, shards) => self.client.random().random_range(0..shards),
         }
-    }
-
-    #[inline]
-    fn recover(&self, lock: Token, serial: u64) -> (u16, Request) {
-        let shard = self.buyers.numbering.spot(serial.into()).shard();
-        (
-            shard.min(self.buyers.shards - 1),
-            Request::Recover { lock, serial },
-        )
     }
 
     /// Half the time the serial number of the sale beside its own, which the firm probably knows.

@@ -1,6 +1,7 @@
 //! A combination lock.
 
 use std::fmt;
+use std::num::NonZeroU64;
 
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +10,15 @@ use super::Combination;
 /// What makes a lock that very lock, and no look-alike. This stops misuse of the API; it is not
 /// cryptography.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct Token(pub(super) u64);
+pub(crate) struct Token(NonZeroU64);
+
+impl Token {
+    /// It is never zero, which leaves a request room for its tag.
+    #[inline]
+    pub(super) fn new(bits: u64) -> Self {
+        Self(NonZeroU64::MIN | bits)
+    }
+}
 
 /// A lock with a hidden combination and a display of three guesses.
 ///
@@ -37,7 +46,7 @@ pub struct Lock {
 impl Lock {
     /// A lock that `combination` opens. Its guesses start at 0, 0, 0.
     pub fn new(combination: Combination) -> Self {
-        Self::with_token(combination, Token(rand::random()))
+        Self::with_token(combination, Token::new(rand::random()))
     }
 
     pub(super) fn with_token(combination: Combination, token: Token) -> Self {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::ledger::{DIAL_SIZE, Ledger};
+use super::ledger::{DIAL_SIZE, Ledger, Memo};
 use super::serial::Numbering;
 use super::{Combination, Lock, Serial};
 use crate::engine::stream;
@@ -40,7 +40,7 @@ pub struct Denied;
 /// assert!(firm.recover(&yours.lock, mine.serial).is_err());
 /// assert!(firm.recover(&mine.lock, yours.serial).is_err());
 /// ```
-pub struct LockFirm(Ledger<()>);
+pub struct LockFirm(Ledger);
 
 impl LockFirm {
     /// A firm that has sold nothing. `seed` decides its combinations and serial numbers.
@@ -50,7 +50,7 @@ impl LockFirm {
 
     /// Sells a new lock, and keeps a record of the sale.
     pub fn buy(&mut self) -> Sale {
-        self.0.sell(()).into()
+        self.0.sell(Memo::default()).into()
     }
 
     /// Tells the combination of a lock that this firm sold.
@@ -73,7 +73,7 @@ impl LockFirm {
 
 /// The ledger of a firm outside any scenario. Its tokens are not seeded, so that two firms with
 /// one seed still sell different locks; nothing can read a token, so no result depends on them.
-pub(super) fn standalone_ledger<M: Copy>(seed: u64) -> Ledger<M> {
+pub(super) fn standalone_ledger(seed: u64) -> Ledger {
     Ledger::new(
         0,
         DIAL_SIZE,

@@ -6,7 +6,7 @@ use std::fmt;
 
 use rand::Rng;
 
-use crate::engine::{mix, stream};
+use crate::engine::stream;
 
 /// A lock's serial number. It prints as `9F2C-41D0-7BE3-A658`.
 ///
@@ -74,21 +74,25 @@ impl Numbering {
 
     #[inline]
     pub fn serial(self, spot: Spot) -> Serial {
-        Serial(mix(spot.0 ^ self.0[0]) ^ self.0[1])
+        Serial(scramble(spot.0 ^ self.0[0], FACTORS) ^ self.0[1])
     }
 
     #[inline]
     pub fn spot(self, serial: Serial) -> Spot {
-        Spot(unmix(serial.0 ^ self.0[1]) ^ self.0[0])
+        Spot(scramble(serial.0 ^ self.0[1], INVERSES) ^ self.0[0])
     }
 }
 
-/// The inverse of [`mix`]: its steps in reverse, with its factors' inverses modulo 2^64.
+const FACTORS: [u64; 2] = [0xbf58_476d_1ce4_e5b9, 0x94d0_49bb_1331_11eb];
+/// Their inverses modulo 2^64, in reverse.
+const INVERSES: [u64; 2] = [0x3196_42b2_d24d_8ec3, 0x96de_1b17_3f11_9089];
+
+/// Lets every bit affect every other. The step around the products is its own inverse, so this is
+/// undone by itself with the other factors.
 #[inline]
-fn unmix(mut x: u64) -> u64 {
-    x = (x ^ x >> 31 ^ x >> 62).wrapping_mul(0x3196_42b2_d24d_8ec3);
-    x = (x ^ x >> 27 ^ x >> 54).wrapping_mul(0x96de_1b17_3f11_9089);
-    x ^ x >> 30 ^ x >> 60
+fn scramble(x: u64, [first, second]: [u64; 2]) -> u64 {
+    let spread = |x: u64| x ^ x >> 32;
+    spread(spread(spread(x).wrapping_mul(first)).wrapping_mul(second))
 }
 
 #[cfg(test)]

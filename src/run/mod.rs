@@ -140,3 +140,33 @@ pub(crate) fn simulate(scenario: &Scenario, seed: u64, place: &Place) -> Result<
     };
     Ok(report(scenario, seed, tally, host)?)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The watcher rings whenever it wants to show progress.
+    #[test]
+    fn the_bell_does_not_change_a_virtual_run() {
+        let text = "
+            duration = '2s'
+            firm = { shards = 2, service = '1ms' }
+            buyers = [
+                { name = 'a', count = 3, repeat = 'forever', think = '1ms' },
+                { name = 'b', count = 9, repeat = 'forever', think = '7ms', timeout = '2ms' },
+                { name = 'c', count = 2, repeat = 999, start = '0..1s', steps = [{ make = [1, 2, 3] }] },
+                { name = 'd', rate = '500/s', arrivals = 'even' },
+            ]";
+        let scenario: Scenario = text.parse().unwrap();
+        let digest = |place: &Place| simulate(&scenario, 1, place).unwrap().digest.unwrap();
+        let place = Place::alone();
+        let disturbed = std::thread::scope(|scope| {
+            let run = scope.spawn(|| digest(&place));
+            while !run.is_finished() {
+                place.bell.ring();
+            }
+            run.join().unwrap()
+        });
+        assert_eq!(disturbed, digest(&Place::alone()));
+    }
+}

@@ -58,7 +58,7 @@ impl Delay {
                 let choices = u128::from(high - low) + 1;
                 low + ((u128::from(rng.next_u64()) * choices) >> 64) as Nanos
             }
-            Self::Exp { mean } => rounded(mean as f64 * exponential(rng)),
+            Self::Exp { mean } => rounded(mean.cast_signed() as f64 * exponential(rng)),
             Self::LogNormal { median, p99 } => {
                 // The Box-Muller transform.
                 let normal = libm::sqrt(2.0 * exponential(rng)) * libm::cos(TAU * fraction(rng));
@@ -99,7 +99,8 @@ fn sigma(median: Nanos, p99: Nanos) -> f64 {
 }
 
 fn rounded(nanos: f64) -> Nanos {
-    ((nanos + 0.5) as Nanos).min(YEAR)
+    // By way of a signed number, which takes the processor one step.
+    ((nanos + 0.5).min(YEAR as f64) as i64).cast_unsigned()
 }
 
 impl Default for Delay {

@@ -11,6 +11,8 @@ use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use serde_json::Value;
 
+use crate::support::run;
+
 const CASES: u64 = 150;
 /// A case takes milliseconds. This is only so that an endless one is named.
 const ENDLESS: Duration = Duration::from_secs(60);
@@ -260,6 +262,10 @@ impl Author {
     }
 }
 
+fn cases() -> u64 {
+    env::var("PARLOR_CASES").map_or(CASES, |text| text.parse().expect("a number"))
+}
+
 /// The report of a run, without the part that depends on the machine.
 fn report(text: &str) -> Result<Value, String> {
     let scenario = text
@@ -309,10 +315,26 @@ fn the_same_trouble_finds_out_a_firm_with_unsafe_settings() {
     }
 }
 
+/// A run that nobody watches takes shortcuts, most of them only on a perfect network.
+#[test]
+fn watching_every_message_changes_no_report() {
+    let is_network = |line: &str| {
+        ["delay", "loss", "duplicate"]
+            .iter()
+            .any(|it| line.starts_with(it))
+    };
+    for case in 0..cases() {
+        let text = Author::scenario(case);
+        let text = Vec::from_iter(text.lines().filter(|line| !is_network(line))).join("\n");
+        let mut watched = run(&text, &["-vv", "--json", "-"]).json();
+        watched["host"].take();
+        assert!(report(&text) == Ok(watched), "case {case}:\n\n{text}");
+    }
+}
+
 #[test]
 fn safe_settings_survive_any_trouble() {
-    let cases = env::var("PARLOR_CASES").map_or(CASES, |text| text.parse().expect("a number"));
-    for case in 0..cases {
+    for case in 0..cases() {
         let text = Author::scenario(case);
         if let Err(why) = examine(&text) {
             panic!("case {case}: {why}\n\n{text}");

@@ -17,6 +17,8 @@ pub(super) struct Edge {
 pub(super) struct Faults {
     /// The edges to come, latest first.
     edges: Vec<Edge>,
+    /// When the last of those is.
+    next: Nanos,
     /// How many faults of each kind are in force, since they may overlap.
     active: [u32; 4],
     factors: Vec<f64>,
@@ -49,6 +51,7 @@ impl Faults {
         edges.sort_by_key(|edge| edge.at);
         edges.reverse();
         Self {
+            next: first_time(&edges),
             edges,
             active: [0; 4],
             factors: Vec::new(),
@@ -57,12 +60,13 @@ impl Faults {
 
     #[inline]
     pub fn next(&self) -> Nanos {
-        self.edges.last().map_or(NEVER, |edge| edge.at)
+        self.next
     }
 
     /// Puts the next edge into force.
     pub fn advance(&mut self) -> Option<Edge> {
         let edge = self.edges.pop()?;
+        self.next = first_time(&self.edges);
         let active = &mut self.active[edge.kind as usize];
         *active = if edge.lasts.is_some() {
             *active + 1
@@ -84,6 +88,11 @@ impl Faults {
         self.active[kind as usize] > 0
     }
 
+    /// Whether a fault of this kind is to come.
+    pub fn include(&self, kind: FaultKind) -> bool {
+        self.edges.iter().any(|edge| edge.kind == kind)
+    }
+
     /// Whether no fault is in force, or due by `now`.
     #[inline]
     pub fn is_calm(&self, now: Nanos) -> bool {
@@ -103,4 +112,8 @@ impl Faults {
             (service as f64 * factor) as Nanos
         })
     }
+}
+
+fn first_time(edges: &[Edge]) -> Nanos {
+    edges.last().map_or(NEVER, |edge| edge.at)
 }

@@ -43,9 +43,9 @@ pub(super) struct Mailbox<R> {
     /// Requests that wait for room. There are some only while the queue is full.
     pub lobby: Lobby<R>,
     capacity: usize,
-    /// Whether the actor can take a request now. The first in the queue then counts as being
-    /// served, so that it does not matter how soon the actor's task gets to run.
-    free: bool,
+    /// Whether the first in the queue is being served, or can be now. It then takes up no room, so
+    /// it does not matter how soon the actor's task gets to run.
+    attended: bool,
 }
 
 impl<R> Mailbox<R> {
@@ -54,19 +54,19 @@ impl<R> Mailbox<R> {
             queue: VecDeque::new(),
             lobby: Lobby::new(),
             capacity,
-            free: true,
+            attended: true,
         }
     }
 
     /// How many requests wait, besides the one being served.
     #[inline]
     pub fn depth(&self) -> usize {
-        self.queue.len().saturating_sub(self.free.into())
+        self.queue.len().saturating_sub(self.attended.into())
     }
 
     #[inline]
     pub fn has_room(&self) -> bool {
-        self.queue.len() < self.capacity + usize::from(self.free)
+        self.queue.len() < self.capacity + usize::from(self.attended)
     }
 
     #[inline]
@@ -79,17 +79,22 @@ impl<R> Mailbox<R> {
         self.queue.front()
     }
 
-    /// Takes the next request into service. The actor is not free until [`set_free`](Self::set_free).
+    /// Removes the request whose service is over.
     #[inline]
     pub fn take(&mut self) -> Option<Envelope<R>> {
-        self.free = false;
         self.queue.pop_front()
     }
 
+    pub fn set_attended(&mut self, attended: bool, now: Nanos) {
+        self.attended = attended;
+        self.refill(now);
+    }
+
+    /// Gives what room there is to those in the lobby.
     #[inline]
-    pub fn set_free(&mut self, free: bool, now: Nanos) {
-        self.free = free;
-        while self.has_room()
+    pub fn refill(&mut self, now: Nanos) {
+        while !self.lobby.waiting.is_empty()
+            && self.has_room()
             && let Some(envelope) = self.lobby.pop(now)
         {
             self.queue.push_back(envelope);

@@ -14,6 +14,7 @@ use std::rc::Rc;
 use self::load::Load;
 use self::server::Server;
 use super::{Actor, ActorConfig, Exchange, Sheet, Task, TaskId};
+use crate::value::NEVER;
 
 /// What is left of an actor when its task is gone.
 pub(crate) struct Served<A: Actor>(Rc<Cell<Option<Box<Server<A>>>>>);
@@ -47,20 +48,17 @@ pub(crate) fn serve<A: Actor>(
     let task = Task::background(&exchange.stage, id);
     exchange.attach(index, task.slot);
     let heir = Rc::new(Cell::new(None));
-    let server = Box::new(Server::new(exchange, index, id, config, actor));
-    let estate = Estate {
+    let server = Box::new(Server::new(exchange, id, config, actor));
+    let mut estate = Estate {
         value: Some(server),
         heir: Rc::clone(&heir),
     };
 
-    let exchange = Rc::clone(exchange);
-    tokio::task::spawn_local(async move {
-        let mut estate = estate;
-        if let Some(server) = &mut estate.value {
-            task.forever(|| server.work(&mut exchange.inbox(index)))
-                .await;
-        }
-    });
+    let (lane, exchange) = (&exchange.stage.lane, Rc::clone(exchange));
+    lane.spawn(task.forever(move || {
+        let server = estate.value();
+        server.map_or(NEVER, |server| server.work(&mut exchange.inbox(index)))
+    }));
     Served(heir)
 }
 
@@ -68,6 +66,12 @@ pub(crate) fn serve<A: Actor>(
 struct Estate<T> {
     value: Option<T>,
     heir: Rc<Cell<Option<T>>>,
+}
+
+impl<T> Estate<T> {
+    fn value(&mut self) -> Option<&mut T> {
+        self.value.as_mut()
+    }
 }
 
 impl<T> Drop for Estate<T> {

@@ -18,6 +18,8 @@ pub(super) struct Outlet<A: Actor> {
     /// `None` on a perfect network.
     pub wire: Option<Wire<(Address, Reply<A::Answer>)>>,
     pub partitioned: bool,
+    /// Whether every reply of the run gets through at once, and unwatched.
+    pub is_direct: bool,
 }
 
 impl<A: Actor> Desk<A::Answer> for Outlet<A> {
@@ -36,11 +38,11 @@ impl<A: Actor> Desk<A::Answer> for Outlet<A> {
 
     #[inline(always)] // Keeps the ticket and the reply in registers.
     fn reply(&mut self, ticket: Ticket, reply: Reply<A::Answer>) {
-        let stage = &self.exchange.stage;
-        if ticket.from.repeatable || self.wire.is_some() || self.partitioned || stage.is_watched() {
+        if ticket.from.repeatable || !self.is_direct {
             std::hint::cold_path();
             return self.settle(ticket, reply);
         }
+        let stage = &self.exchange.stage;
         stage.digest((ticket.id(), ticket.attempt(), &reply));
         self.exchange.reply(ticket.from, reply);
     }
@@ -74,6 +76,7 @@ impl<A: Actor> Outlet<A> {
     }
 
     /// Delivers the next reply in flight.
+    #[inline(never)]
     pub fn land(&mut self) {
         if let Some(flight) = self.wire.as_mut().and_then(Wire::land) {
             let trip = flight.trip();

@@ -44,19 +44,23 @@ impl Distribution {
 
     #[inline]
     pub(super) fn record_times(&mut self, sample: u64, times: u64) {
-        self.count_in(sample, times);
         self.sum += u128::from(sample) * u128::from(times);
-        if sample < self.min || sample > self.max {
+        if sample < self.min {
             std::hint::cold_path();
-            (self.min, self.max) = (self.min.min(sample), self.max.max(sample));
+            self.min = sample;
         }
+        if sample > self.max {
+            std::hint::cold_path();
+            self.max = sample;
+        }
+        self.count_in(sample, times);
     }
 
     #[inline]
     fn count_in(&mut self, sample: u64, times: u64) {
-        if self.histogram.record_n(sample, times).is_err() {
-            self.histogram.saturating_record_n(sample, times);
-        }
+        self.histogram
+            .record_n(sample, times)
+            .expect("a histogram resizes itself");
     }
 
     pub fn count(&self) -> u64 {

@@ -1,10 +1,14 @@
 //! Requests as their clients saw them.
 
+use std::cmp::Reverse;
+
 use super::series::Recorder;
 use super::sheet::Slow;
 use super::{Distribution, EXAMPLES, Sheet};
 use crate::engine::{Failure, RequestId, Roster, Setting};
 use crate::value::Nanos;
+
+const CANDIDATES: usize = 8 * EXAMPLES;
 
 /// One kind of request.
 #[derive(Debug, Default)]
@@ -36,8 +40,8 @@ pub(crate) struct Meters {
     kinds: Vec<Meter>,
     measure_from: Nanos,
     /// Covers the whole run, so that a warm-up can be seen.
-    series: Option<Recorder>,
-    /// Latency, due time and request, slowest first.
+    series: Option<Box<Recorder>>,
+    /// Latency, due time and request, of the slowest and of some that may be.
     slowest: Vec<(Nanos, Nanos, RequestId)>,
     /// The least latency that gets into `slowest`.
     slow: Nanos,
@@ -45,7 +49,7 @@ pub(crate) struct Meters {
 
 impl Meters {
     pub fn new(names: &[&'static str], setting: &Setting) -> Self {
-        let series = || Recorder::spanning(setting.plan.duration.unwrap_or(0));
+        let series = || Box::new(Recorder::spanning(setting.plan.duration.unwrap_or(0)));
         Self {
             kinds: names
                 .iter()
@@ -85,10 +89,10 @@ impl Meters {
             series.at(now).answered(latency);
         }
         if due >= self.measure_from {
-            self.kinds[kind].latency.record(latency);
             if latency >= self.slow {
                 self.note_slow(latency, due, request);
             }
+            self.kinds[kind].latency.record(latency);
         }
     }
 
@@ -114,22 +118,20 @@ impl Meters {
 
     pub fn recent_latency(&mut self) -> Distribution {
         self.series
-            .as_mut()
+            .as_deref_mut()
             .map(Recorder::recent_latency)
             .unwrap_or_default()
     }
 
+    /// While a backlog grows, every request is the slowest so far. So they are ranked in bulk.
     #[cold]
     fn note_slow(&mut self, latency: Nanos, due: Nanos, request: RequestId) {
-        let rank = self
-            .slowest
-            .partition_point(|&(slower, ..)| slower >= latency);
-        self.slowest.insert(rank, (latency, due, request));
-        self.slowest.truncate(EXAMPLES);
-        self.slow = self
-            .slowest
-            .get(EXAMPLES - 1)
-            .map_or(0, |&(last, ..)| last + 1);
+        self.slowest.push((latency, due, request));
+        if self.slowest.len() == CANDIDATES {
+            self.slowest.sort_by_key(|&(latency, ..)| Reverse(latency));
+            self.slowest.truncate(EXAMPLES);
+            self.slow = self.slowest[EXAMPLES - 1].0 + 1;
+        }
     }
 
     pub fn post(self, role: &str, roster: &Roster, sheet: &mut Sheet) {

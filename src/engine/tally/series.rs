@@ -95,6 +95,7 @@ impl Series {
     }
 
     /// Notes that a mailbox held `depth` requests from `from` to `to`.
+    #[cold]
     fn depth(&mut self, from: Nanos, to: Nanos, depth: u64) {
         self.at(to);
         let span = self.index(from)..=self.index(to);
@@ -179,7 +180,7 @@ impl Recorder {
     }
 
     /// Notes that a mailbox held `depth` requests from `from` to `to`.
-    #[inline]
+    #[inline(always)]
     pub fn depth(&mut self, from: Nanos, to: Nanos, depth: u64) {
         let last = self.at(to);
         last.deepest = last.deepest.max(depth);

@@ -111,7 +111,7 @@ impl Clock {
     }
 
     /// Moves virtual time to the next timer, if it can.
-    #[inline]
+    #[inline(always)]
     fn jump(&self, sleepers: &mut Sleepers) -> bool {
         let next = sleepers.next_timer();
         if next <= MAX_RUN {
@@ -168,27 +168,35 @@ impl Clock {
     #[inline(always)]
     pub fn poll_until(&self, slot: Slot, waker: &Waker, deadline: Nanos) -> Poll<()> {
         if self.now() >= deadline {
-            Poll::Ready(())
-        } else if self.is_virtual.get() {
-            self.park_or_jump(slot, waker, deadline)
-        } else {
-            self.sleepers.borrow_mut().park(slot, waker, deadline);
-            Poll::Pending
+            return Poll::Ready(());
         }
+        let sleepers = &mut *self.sleepers.borrow_mut();
+        if self.is_virtual.get() && sleepers.awake() == 1 {
+            return self.park_last(sleepers, slot, waker, deadline);
+        }
+        sleepers.park(slot, waker, deadline);
+        Poll::Pending
     }
 
     /// A trip through tokio costs more than the rest of a virtual instant. So the last task awake
     /// moves time on itself, and does not even yield if its own timer is next.
+    ///
+    /// Which task is last depends on the bell and the log level, so it must change nothing. A task
+    /// that woke itself would be queued behind the others of its instant: that is left to `idle`.
     #[inline(never)]
-    fn park_or_jump(&self, slot: Slot, waker: &Waker, deadline: Nanos) -> Poll<()> {
-        let sleepers = &mut *self.sleepers.borrow_mut();
-        let is_last = sleepers.awake() == 1;
-        if is_last && deadline < sleepers.next_timer().min(MAX_RUN) && !self.bell.is_rung() {
+    fn park_last(
+        &self,
+        sleepers: &mut Sleepers,
+        slot: Slot,
+        waker: &Waker,
+        deadline: Nanos,
+    ) -> Poll<()> {
+        if deadline < sleepers.next_timer().min(MAX_RUN) && !self.bell.is_rung() {
             self.now.set(deadline);
             return Poll::Ready(());
         }
         sleepers.park(slot, waker, deadline);
-        if is_last && sleepers.awake() == 0 {
+        if sleepers.awake() == 0 && sleepers.next_timer() < deadline {
             self.jump(sleepers);
         }
         Poll::Pending

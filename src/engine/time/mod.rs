@@ -2,6 +2,7 @@
 
 mod bell;
 mod clock;
+mod heap;
 mod sleepers;
 mod stopwatch;
 mod timers;

@@ -5,9 +5,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::receipts::{Confirmed, Receipts, fingerprint, of_shard, request_hash};
 use super::{NO_DOUBLE_SALE, NO_LOST_SALE};
 use crate::engine::{Check, Roster, Sheet, Violation};
-use crate::lock::firm::{Casualty, Firm, Memo};
-use crate::lock::ledger::Entry;
-use crate::lock::serial::Spot;
+use crate::lock::firm::{Casualty, Firm};
+use crate::lock::ledger::{Entry, Ledger, Memo};
 use crate::value::{Nanos, Time};
 
 pub(in crate::lock) fn audit(
@@ -23,11 +22,10 @@ pub(in crate::lock) fn audit(
         });
         sheet.check(check);
     }
-    sheet.check(no_double_sale(firm, roster));
+    sheet.check(no_double_sale(&firm.ledger, roster));
 }
 
-fn blame(memo: Memo, at: Nanos, roster: &Roster, message: String) -> Violation {
-    let request = memo.request();
+fn blame(Memo { request, .. }: Memo, at: Nanos, roster: &Roster, message: String) -> Violation {
     Violation {
         task: roster.name(request.client).to_string(),
         request: Some(request.number),
@@ -44,26 +42,27 @@ fn no_lost_sale(
 ) -> Check {
     let mut check = Check::new(NO_LOST_SALE);
     let (mut missing, mut sum) = (confirmed.spots.len(), 0_u64);
+    let (mut is_confirmed, mut is_disowned) =
+        (confirmed.spots.reader(), confirmed.disowned.reader());
     // Returns whether the sale was confirmed, and is still to be judged.
-    let mut account_for = |spot: Spot, entry: &Entry<Memo>| {
-        let is_confirmed = confirmed.spots.contains(spot);
-        if is_confirmed {
-            missing -= 1;
-            sum = sum.wrapping_add(fingerprint(spot, entry.setting(), entry.memo.request()));
+    let mut account_for = |Entry {
+                               spot,
+                               setting,
+                               memo,
+                           }| {
+        if !is_confirmed(spot) {
+            return false;
         }
-        is_confirmed && !confirmed.disowned.contains(spot)
+        missing -= 1;
+        sum = sum.wrapping_add(fingerprint(spot, setting, memo.request));
+        !is_disowned(spot)
     };
-    let kept = firm
-        .ledger
-        .entries(0)
-        .filter(|&(spot, entry)| account_for(spot, entry));
-    check.judged += kept.count() as u64;
-    for &Casualty { spot, entry, crash } in &firm.casualties {
-        if account_for(spot, &entry) {
-            let message = format!(
-                "a crash lost the sale made at {}, which was confirmed",
-                Time(entry.memo.at())
-            );
+    firm.ledger
+        .scan(0, |entry| check.judged += u64::from(account_for(entry)));
+    for &Casualty { entry, crash } in &firm.casualties {
+        if account_for(entry) {
+            let made = Time(entry.memo.at);
+            let message = format!("a crash lost the sale made at {made}, which was confirmed");
             check.fail(blame(entry.memo, crash, roster, message));
         }
     }
@@ -81,46 +80,49 @@ fn no_lost_sale(
     check
 }
 
-fn no_double_sale(firm: &Firm, roster: &Roster) -> Check {
+fn no_double_sale(ledger: &Ledger, roster: &Roster) -> Check {
     let mut check = Check::new(NO_DOUBLE_SALE);
-    let memos = || firm.ledger.entries(0).map(|(_, entry)| entry.memo);
-    let suspects = suspects(
-        memos().map(|memo| request_hash(memo.request())),
-        firm.ledger.len(),
-    );
+    let suspects = suspects(ledger);
     let mut first_sales = FxHashMap::default();
-    memos().for_each(|memo| {
-        let suspect = suspects.contains(&request_hash(memo.request()));
-        match suspect
-            .then(|| first_sales.insert(memo.request(), memo.at()))
-            .flatten()
-        {
-            None => check.pass(),
-            Some(first) => {
-                let message = format!(
-                    "one purchase was sold again, after its sale at {}",
-                    Time(first)
-                );
-                check.fail(blame(memo, memo.at(), roster, message));
-            }
+    let mut try_suspect = |memo: Memo| {
+        if let Some(first) = first_sales.insert(memo.request, memo.at).map(Time) {
+            let message = format!("one purchase was sold again, after its sale at {first}");
+            check.fail(blame(memo, memo.at, roster, message));
+        }
+    };
+    ledger.scan(0, |Entry { memo, .. }| {
+        if suspects.contains(&request_hash(memo.request)) {
+            std::hint::cold_path();
+            try_suspect(memo);
         }
     });
+    check.judged = ledger.len() as u64;
     check
 }
 
-/// Every hash that comes twice, and a few others. A Bloom filter finds them in two bytes for each
-/// sale, where a set of all purchases would take as much memory as the ledger.
-fn suspects(hashes: impl Iterator<Item = u64>, count: usize) -> FxHashSet<u64> {
-    let mut filter = vec![0_u64; count / 4 + 1];
-    let is_suspect = |&hash: &u64| {
-        let index = (u128::from(hash) * filter.len() as u128) >> 64;
-        let bits = (0..5).fold(0, |bits, nth| bits | 1 << (hash >> (6 * nth) & 63));
-        let word = &mut filter[index as usize];
-        std::mem::replace(word, *word | bits) & bits == bits
-    };
+/// The hash of every purchase that was sold twice, and of a few others. A Bloom filter finds them
+/// in two bytes for each sale, where a set of all purchases would take more than the ledger.
+fn suspects(ledger: &Ledger) -> FxHashSet<u64> {
+    let mut filter = vec![0_u64; ledger.len() / 4 + 1];
     let mut suspects = FxHashSet::default();
-    hashes
-        .filter(is_suspect)
-        .for_each(|hash| _ = suspects.insert(hash));
+    let mut sift = |hashes: &mut Vec<u64>| {
+        for hash in hashes.drain(..) {
+            let index = (u128::from(hash) * filter.len() as u128) >> 64;
+            let bits = (0..5).fold(0, |bits, nth| bits | 1 << (hash >> (6 * nth) & 63));
+            let word = &mut filter[index as usize];
+            if std::mem::replace(word, *word | bits) & bits == bits {
+                suspects.insert(hash);
+            }
+        }
+    };
+    // In batches, so that the processor waits for many words of the filter at once.
+    let mut hashes = Vec::new();
+    ledger.scan(0, |entry| {
+        hashes.push(request_hash(entry.memo.request));
+        if hashes.len() == 1024 {
+            sift(&mut hashes);
+        }
+    });
+    sift(&mut hashes);
     suspects
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::UNIQUE_SERIALS;
 use super::spots::Spots;
-use crate::engine::{Check, RequestId, Sheet, Violation, mix};
+use crate::engine::{Check, RequestId, Sheet, Violation, fold};
 use crate::lock::FirmConfig;
 use crate::lock::ledger::Setting;
 use crate::lock::serial::Spot;
@@ -62,14 +62,10 @@ pub(super) fn of_shard(shard: u16, sheet: &Sheet, message: String) -> Violation 
 
 #[inline]
 pub(super) fn fingerprint(spot: Spot, setting: Setting, request: RequestId) -> u64 {
-    mix(mix(spot.0 ^ setting.0.rotate_left(29)) ^ request_hash(request))
+    fold(fold(spot.0, setting.0), request_hash(request))
 }
 
 #[inline]
 pub(super) fn request_hash(request: RequestId) -> u64 {
-    mix(request
-        .client
-        .bits()
-        .wrapping_mul(0x9e37_79b9_7f4a_7c15)
-        .wrapping_add(request.number))
+    fold(request.client.bits(), request.number)
 }

@@ -1,8 +1,8 @@
 //! Each check must catch a firm that is broken in its way.
 
 use crate::engine::{Actor, Check, Desk, Plan, Sheet, Ticket, rehearse};
-use crate::lock::firm::{Answer, Firm, Memo, Request};
-use crate::lock::ledger::{Parcel, Setting};
+use crate::lock::firm::{Answer, Firm, Request};
+use crate::lock::ledger::{Memo, Parcel, Setting};
 use crate::lock::step::{State, Step};
 use crate::lock::{BuyersConfig, FirmConfig, Market};
 
@@ -38,7 +38,10 @@ impl Actor for Broken {
 
     fn handle(&mut self, request: &Request, ticket: Ticket, desk: &mut impl Desk<Answer>) {
         let ledger = &mut self.firm.ledger;
-        let memo = Memo::new(ticket.id(), desk.now());
+        let memo = Memo {
+            request: ticket.id(),
+            at: desk.now(),
+        };
         let impossible = Setting::new([41; 3]);
         let answer = match (self.flaw, *request) {
             (Flaw::NeverAnswers, _) => return,
@@ -63,7 +66,7 @@ impl Actor for Broken {
             (Flaw::DeniesEveryone, Request::Recover { .. }) => Answer::Denied,
             (Flaw::IgnoresTheLock, Request::Recover { serial, .. }) => ledger
                 .find(serial)
-                .map_or(Answer::Denied, |entry| Answer::Told(entry.setting())),
+                .map_or(Answer::Denied, |entry| Answer::Told(entry.setting)),
             _ => return self.firm.handle(request, ticket, desk),
         };
         desk.answer(ticket, answer);

@@ -101,6 +101,19 @@ fn a_paused_mailbox_fills() {
 }
 
 #[test]
+fn a_crash_in_a_pause_leaves_no_request_in_service() {
+    let faults = fault("pause", "1ms", "1s") + &fault("crash", "2ms", "0");
+    let firm = "[firm]\nservice = '10ms'\nmailbox = 2\nwhen_full = 'reject'";
+    // The crash takes the first buyer's request, so the later five find room for just two.
+    passes(
+        &format!(
+            "{firm}\n{BUY}\nname = 'early'\n{BUY}\nname = 'late'\ncount = 5\nstart = '3ms'{faults}"
+        ),
+        &[("firm.sold", 2.0), ("firm.rejected", 3.0)],
+    );
+}
+
+#[test]
 fn a_slowdown_stretches_the_services_that_begin_in_it() {
     let slow = fault("slow", "0", "25ms");
     // Services begin at 0, 10, 20, 30 and 31ms.

@@ -5,6 +5,7 @@ use crate::engine::{Actor, Desk, Failure, FaultKind, Sight, note};
 use crate::value::{NEVER, Nanos};
 
 impl<A: Actor> Server<A> {
+    #[cold]
     pub(super) fn meet_fault(&mut self) {
         let (was_running, was_down) = (self.faults.is_running(), self.faults.has(FaultKind::Crash));
         let Some(edge) = self.faults.advance() else {
@@ -26,6 +27,8 @@ impl<A: Actor> Server<A> {
         }
 
         let running = self.faults.is_running();
+        let attended = running || self.service.is_some();
+        self.mailbox.set_attended(attended, self.desk.now);
         if running != was_running {
             if running && let Some(service) = &mut self.service {
                 service.ends = service
@@ -34,20 +37,15 @@ impl<A: Actor> Server<A> {
                     .min(NEVER - 1);
             }
             self.since = edge.at;
-            self.mailbox
-                .set_free(running && self.service.is_none(), self.desk.now);
             self.answer_questions();
         }
     }
 
     fn crash(&mut self, at: Nanos) {
         let now = self.desk.now;
-        if let Some(service) = self.service.take() {
-            self.show_dropped(&service.envelope, Some(service.began), at);
-            self.refuse(&service.envelope, Failure::Crashed);
-        }
+        let mut began = self.service.take().map(|service| service.began);
         while let Some(envelope) = self.mailbox.evict(now).or_else(|| self.questions.pop(now)) {
-            self.show_dropped(&envelope, None, at);
+            self.show_dropped(&envelope, began.take(), at);
             self.refuse(&envelope, Failure::Crashed);
         }
         self.show_chore(at, true);

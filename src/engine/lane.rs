@@ -1,0 +1,38 @@
+//! Lets actors overtake a long queue of clients.
+//!
+//! tokio polls tasks in the order they woke. Behind a thousand clients an actor would leave other
+//! threads waiting, and behind a million its inbox would outgrow every cache. But tokio also polls
+//! the future that it blocks on every [`TURNS`] tasks, so actors are put in a `LocalSet` there.
+
+use std::rc::{Rc, Weak};
+
+use tokio::task::LocalSet;
+
+use super::{Place, Setting};
+
+/// How many tasks tokio polls before it turns to the future that it blocks on.
+pub(super) const TURNS: u32 = 256;
+
+/// Where a part's actors are spawned.
+#[derive(Debug)]
+pub(super) struct Lane(Weak<LocalSet>);
+
+impl Lane {
+    /// A turn in `express` costs as much as a request, so it is used only where the queue can be
+    /// long, and never in virtual time, where waiting costs nothing.
+    pub fn new(express: &Rc<LocalSet>, setting: &Setting, place: &Place) -> Self {
+        let pays = place.stopwatch.is_some() && setting.roster.members() > TURNS.into();
+        Self(if pays {
+            Rc::downgrade(express)
+        } else {
+            Weak::new()
+        })
+    }
+
+    pub fn spawn(&self, task: impl Future<Output = ()> + 'static) {
+        match self.0.upgrade() {
+            Some(express) => express.spawn_local(task),
+            None => tokio::task::spawn_local(task),
+        };
+    }
+}

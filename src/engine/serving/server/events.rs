@@ -1,0 +1,90 @@
+//! What a server does next, and when.
+//!
+//! Events keep their own times. On the real clock the task may wake late and find several due; it
+//! then catches up in order, so that short services do not stretch to the timer's precision.
+
+use super::{Server, Service};
+use crate::engine::Actor;
+use crate::value::{NEVER, Nanos};
+
+impl<A: Actor> Server<A> {
+    /// Handles every event up to `until`.
+    #[inline(always)]
+    pub(super) fn catch_up(&mut self, until: Nanos) {
+        while self.next <= until {
+            self.meet(self.next);
+            self.next = self.next_event();
+        }
+    }
+
+    /// When the next event is due.
+    #[inline(always)]
+    pub(super) fn next_event(&self) -> Nanos {
+        let mut next = self.faults.next();
+        if let (Some(requests), Some(replies)) = (&self.wire, &self.desk.wire) {
+            next = next.min(requests.next()).min(replies.next());
+        }
+        if self.faults.is_running() {
+            let turn = self.next_turn();
+            next = next.min(turn).min(self.actor.timer(turn != NEVER));
+        }
+        next
+    }
+
+    /// When the first request in the mailbox ends its service, or else can begin it.
+    #[inline(always)]
+    fn next_turn(&self) -> Nanos {
+        match (&self.service, self.mailbox.first()) {
+            (Some(service), _) => service.ends,
+            (None, Some(first)) => first.arrived.max(self.since),
+            (None, None) => NEVER,
+        }
+    }
+
+    /// Handles an event that is due at `at`: of several, the first in this order.
+    #[inline(always)]
+    fn meet(&mut self, at: Nanos) {
+        if self.faults.next() == at {
+            self.meet_fault();
+        } else if self.faults.is_running() && self.next_turn() == at {
+            match self.service {
+                Some(_) => self.end_service(),
+                None => self.begin_service(at),
+            }
+        } else if self.wire.as_ref().is_some_and(|it| it.next() == at) {
+            self.land_request(at);
+        } else if self.desk.wire.as_ref().is_some_and(|it| it.next() == at) {
+            self.desk.land();
+        } else {
+            self.meet_timer(at);
+        }
+    }
+
+    #[inline(never)]
+    fn meet_timer(&mut self, at: Nanos) {
+        self.stage.aside(|| self.show_chore(at, false));
+        self.actor.on_timer(&mut self.desk);
+    }
+
+    #[inline]
+    fn begin_service(&mut self, began: Nanos) {
+        let takes = self.faults.stretch(self.service_times.next());
+        let ends = began.saturating_add(takes).min(NEVER - 1);
+        self.service = Some(Service { began, takes, ends });
+    }
+
+    #[inline(never)]
+    fn end_service(&mut self) {
+        if let Some(Service { began, takes, ends }) = self.service.take()
+            && let Some(envelope) = &self.mailbox.take()
+        {
+            self.stage
+                .aside(|| self.show_service(envelope, began, ends));
+            self.since = ends;
+            self.load.busy += u128::from(self.stage.measured(ends.saturating_sub(takes), ends));
+            self.load.requests += u64::from(self.stage.measures(ends));
+            self.handle(envelope, takes);
+            self.mailbox.refill(self.desk.now);
+        }
+    }
+}

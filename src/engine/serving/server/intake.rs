@@ -1,0 +1,160 @@
+//! What becomes of a request when it reaches a server.
+
+use super::Server;
+use crate::engine::message::Envelope;
+use crate::engine::serving::network::Wire;
+use crate::engine::{Actor, Failure, FaultKind, Trip, WhenFull};
+use crate::value::{Delay, Nanos};
+
+impl<A: Actor> Server<A> {
+    #[inline(always)]
+    pub(super) fn take_in(&mut self, mut batch: &[Envelope<A::Request>]) {
+        while let [first, rest @ ..] = batch {
+            let arrived = first.arrived.min(self.desk.now);
+            if self.next <= arrived {
+                self.catch_up_late(arrived);
+            }
+            if self.is_engrossed() {
+                self.admit(first, Trip::since(arrived));
+                self.gauge(arrived, self.mailbox.depth());
+                batch = rest;
+                continue;
+            }
+            if self.keeps_up(batch.len()) {
+                self.serve_at_once(batch);
+            } else {
+                batch.iter().for_each(|envelope| self.transmit(envelope));
+                self.gauge(self.desk.now, self.mailbox.depth());
+            }
+            self.next = self.next_event();
+            return;
+        }
+    }
+
+    /// How many requests may come without waking the task. While all they can do is join the
+    /// queue, that spares a busy actor every other turn; the bound keeps the inbox small.
+    #[inline(always)]
+    pub(super) fn patience(&self) -> usize {
+        if self.is_engrossed() { 64 } else { 0 }
+    }
+
+    #[inline(always)]
+    fn is_engrossed(&self) -> bool {
+        self.only_queues && self.service.is_some()
+    }
+
+    /// Handles what was due before the new requests came.
+    #[inline(never)]
+    fn catch_up_late(&mut self, until: Nanos) {
+        self.catch_up(until);
+    }
+
+    /// Whether this many new requests would all be handled at this instant, in order.
+    #[inline]
+    fn keeps_up(&self, requests: usize) -> bool {
+        matches!(self.config.service, Delay::Fixed(0))
+            && self.wire.is_none()
+            && self.faults.is_calm(self.desk.now)
+            && self.mailbox.first().is_none()
+            && (self.config.when_full == WhenFull::Wait
+                || requests as u64 <= self.config.mailbox + 1)
+    }
+
+    /// Has the effect of passing the batch through the mailbox, at half the cost of a request.
+    #[inline(never)]
+    fn serve_at_once(&mut self, batch: &[Envelope<A::Request>]) {
+        let (now, room) = (self.desk.now, self.config.mailbox as usize + 1);
+        let mut requests = 0;
+        for envelope in batch {
+            let is_beyond_room = requests >= room;
+            self.stage
+                .aside(|| self.tell_at_once(envelope, is_beyond_room));
+            if !A::is_question(&envelope.request) {
+                if is_beyond_room && envelope.deadline <= now {
+                    continue;
+                }
+                requests += 1;
+            }
+            self.handle(envelope, 0);
+        }
+        self.since = now;
+        self.load.requests += u64::from(self.stage.measures(now)) * requests as u64;
+        // The first is served as it arrives.
+        let depth = requests.min(room).saturating_sub(1);
+        if depth > 0 {
+            let queued = batch.iter().filter(|it| !A::is_question(&it.request));
+            let waits = queued
+                .skip(1)
+                .take(depth)
+                .map(|it| self.stage.measured(it.arrived, now));
+            self.load.waited += u128::from(waits.sum::<Nanos>());
+            self.gauge(now, depth);
+        }
+    }
+
+    /// Puts a request that was just sent on the network.
+    #[inline]
+    fn transmit(&mut self, envelope: &Envelope<A::Request>) {
+        let trip = Trip::since(envelope.arrived);
+        match &mut self.wire {
+            None => self.admit(envelope, trip),
+            Some(wire) => match wire.loses() {
+                true => self.lose(envelope, trip),
+                false => wire.send(envelope.clone(), self.desk.now),
+            },
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn land_request(&mut self, at: Nanos) {
+        if let Some(flight) = self.wire.as_mut().and_then(Wire::land) {
+            let trip = flight.trip();
+            self.admit(
+                &Envelope {
+                    arrived: at,
+                    ..flight.message
+                },
+                trip,
+            );
+            self.gauge(self.desk.now, self.mailbox.depth());
+        }
+    }
+
+    #[inline(always)]
+    fn admit(&mut self, envelope: &Envelope<A::Request>, trip: Trip) {
+        let now = self.desk.now;
+        if self.desk.partitioned {
+            return self.lose(envelope, trip);
+        }
+        self.stage.aside(|| self.tell_arrival(envelope, trip));
+        if self.faults.has(FaultKind::Crash) {
+            self.refuse(envelope, Failure::Crashed);
+        } else if A::is_question(&envelope.request) {
+            self.questions.push(envelope.clone(), now);
+            self.answer_questions();
+        } else if self.mailbox.has_room() {
+            self.mailbox.push(envelope.clone());
+            if self.mailbox.depth() > 0 {
+                // On the real clock it has already waited for this task to run.
+                self.load.waited += u128::from(self.stage.measured(envelope.arrived, now));
+            }
+        } else if trip.is_copy {
+            self.discard(envelope, "is a copy, and finds no room");
+        } else if self.config.when_full == WhenFull::Wait {
+            self.mailbox.lobby.push(envelope.clone(), now);
+        } else {
+            self.load.rejected += u64::from(self.stage.measures(envelope.arrived));
+            self.refuse(envelope, Failure::Rejected);
+        }
+    }
+
+    pub(super) fn answer_questions(&mut self) {
+        while self.faults.is_running()
+            && let Some(envelope) = self.questions.pop(self.desk.now)
+        {
+            let now = self.desk.now;
+            self.stage.aside(|| self.show_service(&envelope, now, now));
+            self.handle(&envelope, 0);
+        }
+    }
+}
