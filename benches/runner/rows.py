@@ -15,8 +15,8 @@ from .table import Figure, Result, Target
 THREADS = (1, 2)
 FRAMEWORKS = ("actix", "ractor", "kameo", "tokio")
 CAN_STEAL = ("ractor", "kameo", "tokio")
-# Virtual seconds for each of --seconds, at ten requests each. SimPy is too slow for many more.
-VIRTUAL_SECONDS = 20_000
+# Virtual seconds for each of --seconds, at ten requests each, so that a run lasts about that long.
+VIRTUAL_SECONDS = {"parlor": 200_000, "madsim": 200_000, "SimPy": 20_000}
 # What mikemag/Mastermind takes for the `solve` row on the machine of docs/performance.md: one
 # thread, -O3 -DNDEBUG -march=native, its opening given. On another machine, measure it anew.
 MIKEMAG_SECONDS = 5.7
@@ -91,10 +91,12 @@ def throughput(name: str, work: str, reach: float, bench: Bench, scaling: float 
 
 
 def virtual(bench: Bench) -> Result:
-    scenario = Scenario("virtual", bench.seconds * VIRTUAL_SECONDS)
+    def scenario(name: str) -> Scenario:
+        return Scenario("virtual", bench.seconds * VIRTUAL_SECONDS[name])
+
     reach = {"madsim": 2, "SimPy": 25}
-    entries = [Entry("parlor", "1", partial(bench.programs.parlor, scenario, 1))]
-    entries += [Entry(name, "1", partial(bench.programs.peer, name, scenario)) for name in reach]
+    entries = [Entry("parlor", "1", partial(bench.programs.parlor, scenario("parlor"), 1))]
+    entries += [Entry(it, "1", partial(bench.programs.peer, it, scenario(it))) for it in reach]
     best = race(entries, bench.rounds, rate)
     targets = [Target(lead(best, rate, name), f"× {name}", at_least=reach[name]) for name in reach]
     return Result("virtual time, 1,000 buyers", figures(best, rate, "M requests/s", rate), targets)
