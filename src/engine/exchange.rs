@@ -8,7 +8,7 @@ use std::iter::once_with;
 use std::rc::Rc;
 
 use super::link::{Batch, Link};
-use super::message::{Address, Envelope, Reply};
+use super::message::{Address, Envelope, Reply, Wait};
 use super::tally::Meters;
 use super::time::Slot;
 use super::{Actor, RoleId, Sheet, Stage, Task};
@@ -144,12 +144,20 @@ impl<A: Actor> Exchange<A> {
         self.ports[actor].inbox.borrow_mut()
     }
 
-    /// Hands a reply to its client, unless it no longer waits for that attempt.
     #[inline(always)] // Moves the reply once.
     pub(super) fn reply(&self, to: Address, reply: Reply<A::Answer>) {
-        if usize::from(to.part) != self.stage.place.part {
-            return self.forward(to.part.into(), |batch| batch.replies.push((to, reply)));
+        if usize::from(to.part) == self.stage.place.part {
+            self.deliver(to.wait(), reply);
+        } else {
+            self.forward(to.part.into(), |batch| {
+                batch.replies.push((to.wait(), reply))
+            });
         }
+    }
+
+    /// Hands a reply to its client, unless it no longer waits for that attempt.
+    #[inline(always)]
+    fn deliver(&self, to: Wait, reply: Reply<A::Answer>) {
         let line = &mut self.lines.borrow_mut()[to.line as usize];
         if line.stamp == to.stamp {
             line.stamp = line.stamp.wrapping_add(1);
@@ -194,7 +202,7 @@ impl<A: Actor> Exchange<A> {
             self.send(actor.into(), || envelope);
         }
         for (to, reply) in batch.replies {
-            self.reply(to, reply);
+            self.deliver(to, reply);
         }
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, channel};
 
-use super::message::{Address, Envelope, Reply};
+use super::message::{Envelope, Reply, Wait};
 use super::{Actor, Bell};
 
 /// A batch this large leaves at once, so that the other part can work while this one goes on.
@@ -13,7 +13,7 @@ const FULL: usize = 128;
 pub(crate) struct Batch<A: Actor> {
     /// Each with the index of its actor.
     pub requests: Vec<(u16, Envelope<A::Request>)>,
-    pub replies: Vec<(Address, Reply<A::Answer>)>,
+    pub replies: Vec<(Wait, Reply<A::Answer>)>,
 }
 
 impl<A: Actor> Default for Batch<A> {
@@ -28,6 +28,17 @@ impl<A: Actor> Default for Batch<A> {
 impl<A: Actor> Batch<A> {
     fn len(&self) -> usize {
         self.requests.len() + self.replies.len()
+    }
+
+    /// Moves the messages out, and keeps the room.
+    ///
+    /// Memory that another core has read is slow to write, and between tokio's atomic operations
+    /// each line of it is waited for in full. One copy at the end waits for all at once.
+    fn take(&mut self) -> Self {
+        let mut moved = Self::default();
+        moved.requests.append(&mut self.requests);
+        moved.replies.append(&mut self.replies);
+        moved
     }
 }
 
@@ -102,12 +113,7 @@ impl<A: Actor> Link<A> {
     fn dispatch(&mut self, part: usize) {
         let outbox = &mut self.outboxes[part];
         if outbox.len() > 0 {
-            // The next batch is likely to be like this one.
-            let (requests, replies) = (
-                Vec::with_capacity(outbox.requests.len()),
-                Vec::with_capacity(outbox.replies.len()),
-            );
-            self.doors[part](std::mem::replace(outbox, Batch { requests, replies }));
+            self.doors[part](outbox.take());
         }
     }
 }

@@ -30,7 +30,21 @@ pub(crate) struct Address {
     pub repeatable: bool,
 }
 
+/// All that a reply needs of an address once it is on its client's part.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Wait {
+    pub line: u32,
+    pub stamp: u32,
+}
+
 impl Address {
+    pub fn wait(&self) -> Wait {
+        Wait {
+            line: self.line,
+            stamp: self.stamp,
+        }
+    }
+
     pub fn as_attempt(&self) -> Attempt {
         Attempt {
             request: self.id,
