@@ -144,6 +144,11 @@ impl<A: Actor> Exchange<A> {
         self.ports[actor].inbox.borrow_mut()
     }
 
+    /// What the actor had not looked at when its task ended.
+    pub(super) fn unread(&self, actor: usize) -> Vec<Envelope<A::Request>> {
+        std::mem::take(&mut self.ports[actor].inbox.borrow_mut().envelopes)
+    }
+
     #[inline(always)] // Moves the reply once.
     pub(super) fn reply(&self, to: Address, reply: Reply<A::Answer>) {
         if usize::from(to.part) == self.stage.place.part {

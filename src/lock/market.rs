@@ -114,7 +114,6 @@ impl<A: Seller + Into<Firm>> Market<A> {
 
     /// Writes the tallies. What is returned awaits the audit, which needs every part's receipts.
     pub fn close(self, sheet: &mut Sheet) -> (Books, Receipts) {
-        self.exchange.post(FirmConfig::ROLE, sheet);
         for buyers in self.crowds {
             buyers
                 .tally
@@ -128,6 +127,8 @@ impl<A: Seller + Into<Firm>> Market<A> {
             shards: self.shards.into_iter().map(close).collect(),
             roster: self.roster,
         };
+        // After the shards, which add their last mailbox depths to the series.
+        self.exchange.post(FirmConfig::ROLE, sheet);
         (books, self.witness.borrow_mut().close(sheet))
     }
 }

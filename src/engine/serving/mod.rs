@@ -17,16 +17,19 @@ use super::{Actor, ActorConfig, Exchange, Sheet, Task, TaskId};
 use crate::value::NEVER;
 
 /// What is left of an actor when its task is gone.
-pub(crate) struct Served<A: Actor>(Rc<Cell<Option<Box<Server<A>>>>>);
+pub(crate) struct Served<A: Actor> {
+    server: Rc<Cell<Option<Box<Server<A>>>>>,
+    index: usize,
+}
 
 impl<A: Actor> Served<A> {
     /// Writes the metrics that every actor has under `role`, and gives the actor back.
     pub fn close(self, role: &str, sheet: &mut Sheet) -> A {
         let server = self
-            .0
+            .server
             .take()
             .expect("actors are closed after their runtime is dropped");
-        let (actor, load) = server.close();
+        let (actor, load) = server.close(self.index);
         load.post(role, 1, sheet);
         actor
     }
@@ -59,7 +62,10 @@ pub(crate) fn serve<A: Actor>(
         let server = estate.value();
         server.map_or(NEVER, |server| server.work(&mut exchange.inbox(index)))
     }));
-    Served(heir)
+    Served {
+        server: heir,
+        index,
+    }
 }
 
 /// Owns a value for a task, and passes it on however that task ends, even by a panic.

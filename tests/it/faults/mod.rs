@@ -114,6 +114,18 @@ fn a_crash_in_a_pause_leaves_no_request_in_service() {
 }
 
 #[test]
+fn requests_wait_behind_a_service_that_outlasts_the_run() {
+    let slow = fault("slow", "0", "1ms");
+    let (early, late) = ("name = 'early'", "name = 'late'\ncount = 5\nstart = '10ms'");
+    let buy = format!("{BUY}\ntimeout = '1s'");
+    passes(
+        &format!("firm.service = '5h'\n{buy}\n{early}\n{buy}\n{late}{slow}factor = 1000000"),
+        // Five wait from 10ms until the last timeout, at 1.01s.
+        &[("firm.mailbox.max", 5.0), ("firm.mailbox.mean", 5.0 / 1.01)],
+    );
+}
+
+#[test]
 fn a_slowdown_stretches_the_services_that_begin_in_it() {
     let slow = fault("slow", "0", "25ms");
     // Services begin at 0, 10, 20, 30 and 31ms.

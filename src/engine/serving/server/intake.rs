@@ -15,8 +15,7 @@ impl<A: Actor> Server<A> {
                 self.catch_up_late(arrived);
             }
             if self.is_engrossed() {
-                self.admit(first, Trip::since(arrived));
-                self.gauge(arrived, self.mailbox.depth());
+                self.enqueue(first);
                 batch = rest;
                 continue;
             }
@@ -39,8 +38,16 @@ impl<A: Actor> Server<A> {
     }
 
     #[inline(always)]
-    fn is_engrossed(&self) -> bool {
+    pub(super) fn is_engrossed(&self) -> bool {
         self.only_queues && self.service.is_some()
+    }
+
+    /// Admits a request that came during this service, as of when it came.
+    #[inline(always)]
+    pub(super) fn enqueue(&mut self, envelope: &Envelope<A::Request>) {
+        let arrived = envelope.arrived.min(self.desk.now);
+        self.admit(envelope, Trip::since(arrived));
+        self.gauge(arrived, self.mailbox.depth());
     }
 
     /// Handles what was due before the new requests came.
@@ -130,6 +137,7 @@ impl<A: Actor> Server<A> {
         if self.faults.has(FaultKind::Crash) {
             self.refuse(envelope, Failure::Crashed);
         } else if A::is_question(&envelope.request) {
+            debug_assert!(A::TAKES_QUESTIONS);
             self.questions.push(envelope.clone(), now);
             self.answer_questions();
         } else if self.mailbox.has_room() {

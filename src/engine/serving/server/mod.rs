@@ -88,8 +88,13 @@ impl<A: Actor> Server<A> {
         server
     }
 
-    pub fn close(mut self) -> (A, Load) {
+    /// `index` is the actor's at its exchange.
+    pub fn close(mut self, index: usize) -> (A, Load) {
         self.pass_time(self.stage.clock.now());
+        if self.is_engrossed() {
+            let unread = self.desk.exchange.unread(index);
+            unread.iter().for_each(|envelope| self.enqueue(envelope));
+        }
         (self.actor, self.load)
     }
 
