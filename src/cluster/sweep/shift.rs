@@ -49,6 +49,11 @@ impl<'a> Shift<'a> {
         busy: &AtomicBool,
         guard: &mut Guard,
     ) -> Result<bool, ClusterError> {
+        // The server does not answer a pull from the queue of a sweep that has ended, and waiting
+        // for that would hold up the next sweep.
+        if self.work.is_gone() {
+            return Ok(false);
+        }
         let Some(delivery) = self.work.pull(GLANCE) else {
             return Ok(false);
         };
