@@ -11,8 +11,8 @@ from .programs import BENCHES, PEERS, Failure, Programs, Run, Scenario, execute
 from .race import Entry
 
 CHAOS = BENCHES.parent / "scenarios/chaos.toml"
-# Makes a sweep on two threads last about eight times `--seconds`, so that start-up hardly counts.
-SEEDS_A_SECOND = 3000
+# Makes a sweep on two threads last about fifteen times `--seconds`, so that start-up hardly counts.
+SEEDS_A_SECOND = 8000
 
 
 @contextmanager

@@ -17,9 +17,9 @@ FRAMEWORKS = ("actix", "ractor", "kameo", "tokio")
 CAN_STEAL = ("ractor", "kameo", "tokio")
 # Virtual seconds for each of --seconds, at ten requests each, so that a run lasts about that long.
 VIRTUAL_SECONDS = {"parlor": 200_000, "madsim": 200_000, "SimPy": 20_000}
-# What mikemag/Mastermind takes for the `solve` row on the machine of docs/performance.md: one
+# The best time of mikemag/Mastermind for the `solve` row on the machine of docs/performance.md: one
 # thread, -O3 -DNDEBUG -march=native, its opening given. On another machine, measure it anew.
-MIKEMAG_SECONDS = 5.7
+MIKEMAG_SECONDS = 6.35
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ def virtual(bench: Bench) -> Result:
 
 def million(bench: Bench) -> Result:
     scenario = Scenario("million")
-    best = race(bench.parlor(scenario) + bench.frameworks(scenario), min(bench.rounds, 3), haste)
+    best = race(bench.parlor(scenario) + bench.frameworks(scenario), bench.rounds, haste)
     return Result(
         "1,000,000 tasks at once",
         figures(best, seconds, "s", haste) + figures(best, megabytes, "MB"),
