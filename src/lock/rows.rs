@@ -119,16 +119,7 @@ impl Rows {
     /// Calls `visit` with each of these rows and its index.
     #[inline]
     pub fn scan(&self, rows: Range<usize>, mut visit: impl FnMut(usize, Row)) {
-        for number in rows.start / PAGE..rows.end.div_ceil(PAGE) {
-            let (first, page) = (number * PAGE, self.pages.get(number));
-            for index in rows.start.max(first)..rows.end.min(first + PAGE) {
-                let row = match page {
-                    Some(page) => page.row(index - first),
-                    None => self.loose[index - first],
-                };
-                visit(index, row);
-            }
-        }
+        rows.for_each(|index| visit(index, self.get(index)));
     }
 
     /// Keeps the first `kept` rows, of at least as many.

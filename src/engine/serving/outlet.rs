@@ -42,8 +42,7 @@ impl<A: Actor> Desk<A::Answer> for Outlet<A> {
             std::hint::cold_path();
             return self.settle(ticket, reply);
         }
-        let stage = &self.exchange.stage;
-        stage.digest((ticket.id(), ticket.attempt(), &reply));
+        self.digest(&ticket, &reply);
         self.exchange.reply(ticket.from, reply);
     }
 }
@@ -64,15 +63,20 @@ impl<A: Actor> Outlet<A> {
 
     /// Puts a reply on the network.
     pub fn send(&mut self, ticket: Ticket, reply: Reply<A::Answer>) {
-        let stage = &self.exchange.stage;
-        stage.digest((ticket.id(), ticket.attempt(), &reply));
+        self.digest(&ticket, &reply);
         let is_lost = self.partitioned || self.wire.as_mut().is_some_and(Wire::loses);
-        stage.aside(|| self.tell_sent(&ticket, &reply, is_lost));
+        (self.exchange.stage).aside(|| self.tell_sent(&ticket, &reply, is_lost));
         match &mut self.wire {
             _ if is_lost => {}
             Some(wire) => wire.send((ticket.from, reply), self.now),
             None => self.exchange.reply(ticket.from, reply),
         }
+    }
+
+    #[inline(always)]
+    fn digest(&self, ticket: &Ticket, reply: &Reply<A::Answer>) {
+        let stage = &self.exchange.stage;
+        stage.digest((ticket.id(), ticket.attempt(), reply));
     }
 
     /// Delivers the next reply in flight.

@@ -45,17 +45,13 @@ fn no_lost_sale(
     let (mut is_confirmed, mut is_disowned) =
         (confirmed.spots.reader(), confirmed.disowned.reader());
     // Returns whether the sale was confirmed, and is still to be judged.
-    let mut account_for = |Entry {
-                               spot,
-                               setting,
-                               memo,
-                           }| {
-        if !is_confirmed(spot) {
+    let mut account_for = |entry: Entry| {
+        if !is_confirmed(entry.spot) {
             return false;
         }
         missing -= 1;
-        sum = sum.wrapping_add(fingerprint(spot, setting, memo.request));
-        !is_disowned(spot)
+        sum = sum.wrapping_add(fingerprint(entry.spot, entry.setting, entry.memo.request));
+        !is_disowned(entry.spot)
     };
     firm.ledger
         .scan(0, |entry| check.judged += u64::from(account_for(entry)));
