@@ -30,7 +30,7 @@ impl Bus {
             .build();
         let runtime = runtime.map_err(cannot("start a thread"))?;
         Ok(Self {
-            client: runtime.block_on(access.connect())?,
+            client: runtime.handle().block_on(access.connect())?,
             address: access.address()?,
             runtime,
         })
@@ -38,7 +38,9 @@ impl Bus {
 
     /// Waits for `future`, for `longest` at most.
     pub(super) fn wait<T>(&self, longest: Duration, future: impl Future<Output = T>) -> Option<T> {
+        // `Runtime::block_on` would add a copy of the scheduler: see `engine::block_on`.
         self.runtime
+            .handle()
             .block_on(async { tokio::time::timeout(longest, future).await.ok() })
     }
 

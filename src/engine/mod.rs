@@ -5,6 +5,7 @@
 //! task that reaches it through an [`Exchange`]. Parts share nothing but batches of messages.
 
 mod actor;
+mod blocking;
 mod client;
 mod config;
 mod exchange;
@@ -29,6 +30,7 @@ mod trouble;
 pub use handle::Stopped;
 
 pub(crate) use actor::{Actor, Desk, Ticket};
+pub(crate) use blocking::block_on;
 pub(crate) use client::{Client, Crowd};
 pub(crate) use config::{ActorConfig, CrowdConfig, MAX_TASKS, Plan, WhenFull, check_name};
 pub(crate) use exchange::Exchange;

@@ -13,7 +13,7 @@ use tracing::{Dispatch, dispatcher};
 
 use super::lane::{Lane, TURNS};
 use super::time::{Slot, Standstill};
-use super::{Order, Place, Setting, Sheet, Stage};
+use super::{Order, Place, Setting, Sheet, Stage, block_on};
 use crate::value::NEVER;
 
 thread_local! {
@@ -64,7 +64,7 @@ pub(crate) fn perform<T>(
     let lane = Lane::new(&express, &setting, &place);
     let stage = Rc::new(Stage::new(setting, place, lane));
     STAGE.set(Some(Rc::clone(&stage)));
-    let (opened, ending) = runtime.block_on(async {
+    let (opened, ending) = block_on(&runtime, async {
         let opened = open(&stage);
         let conductor = Conductor::new(&stage);
         (opened, express.run_until(conductor.conduct(done)).await)

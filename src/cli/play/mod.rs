@@ -4,10 +4,11 @@ mod round;
 
 use std::io::{self, BufRead, IsTerminal, Read, Write};
 
-use tokio::runtime::{Builder, Runtime};
+use tokio::runtime::{Builder, LocalOptions, LocalRuntime};
 
 use super::error::is_closed_pipe;
 use super::{Error, Exit, console};
+use crate::engine::block_on;
 use crate::mastermind::{BoardError, BoardHandle, Player};
 use crate::report::style::{DIM, STRONG, WARN};
 use crate::report::text::Escaped;
@@ -35,10 +36,10 @@ pub(super) struct Args {
 
 pub(super) fn execute(args: &Args) -> Result<Exit, Error> {
     let runtime = Builder::new_current_thread()
-        .build()
+        .build_local(LocalOptions::default())
         .map_err(|error| Error::io("start the board", error))?;
     let seed = args.seed.map_or_else(rand::random, |seed| seed.0);
-    let board = runtime.block_on(async { BoardHandle::spawn(seed) });
+    let board = block_on(&runtime, async { BoardHandle::spawn(seed) });
     console::print(format_args!(
         "{STRONG}MasterMind{STRONG:#} {DIM}(seed {seed}){DIM:#}\n"
     ))?;
@@ -67,7 +68,7 @@ impl From<BoardError> for Stop {
 }
 
 struct Sitting {
-    runtime: Runtime,
+    runtime: LocalRuntime,
     board: BoardHandle,
 }
 

@@ -4,6 +4,7 @@ use anstyle::AnsiColor;
 
 use super::{Sitting, Stop, ask, counted, object};
 use crate::cli::{Error, console};
+use crate::engine::block_on;
 use crate::mastermind::{BoardError, Code, Feedback, Position, Shape, Solver, Strategy};
 use crate::report::human::Count;
 use crate::report::style::{DIM, GOOD};
@@ -41,7 +42,7 @@ impl<'a> Round<'a> {
     /// Returns how many guesses found the secret, or `None` if the player gave up.
     pub fn play(mut self) -> Result<Option<u64>, Stop> {
         let Sitting { runtime, board } = self.sitting;
-        let game = runtime.block_on(board.new_game(self.pegs))?;
+        let game = block_on(runtime, board.new_game(self.pegs))?;
         self.explain()?;
         loop {
             let line = ask(&format!("Guess {}:", self.history.len() + 1))?;
@@ -50,13 +51,13 @@ impl<'a> Round<'a> {
                 ["guesses" | "history"] => self.review()?,
                 ["help" | "?"] => self.explain()?,
                 ["give", "up"] => {
-                    let secret = self.paint(runtime.block_on(board.give_up(game))?);
+                    let secret = self.paint(block_on(runtime, board.give_up(game))?);
                     console::print(format_args!(
                         "The secret was {secret}. This game does not count.\n"
                     ))?;
                     return Ok(None);
                 }
-                _ => match runtime.block_on(board.guess(&game, &line)) {
+                _ => match block_on(runtime, board.guess(&game, &line)) {
                     Err(BoardError::Guess(reason)) => {
                         object(&format!("That does not count: {}.", Escaped(reason)))?;
                     }
