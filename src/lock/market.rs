@@ -141,9 +141,9 @@ pub(crate) struct Books {
 
 impl Books {
     /// Holds the ledgers against what the buyers of all parts were told.
-    pub fn audit(self, receipts: &Receipts, sheet: &mut Sheet) {
-        for (shard, firm) in self.shards {
-            audit(&firm, shard, receipts, &self.roster, sheet);
+    pub fn audit(&self, receipts: &Receipts, sheet: &mut Sheet) {
+        for (shard, firm) in &self.shards {
+            audit(firm, *shard, receipts, &self.roster, sheet);
         }
     }
 }

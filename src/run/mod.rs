@@ -1,6 +1,7 @@
 //! Runs a scenario: plans its parts, performs them, and merges what they tallied into a report.
 
 mod assemble;
+mod audit;
 mod every;
 mod memory;
 mod part;
@@ -27,6 +28,7 @@ pub(crate) use trace::Tracer;
 pub(crate) use watch::{Cut, Guard, Limits, Progress, ROUND};
 #[cfg(feature = "nats")]
 pub(crate) use {
+    audit::audit,
     part::{Tally, merge},
     threads::Crew,
 };
@@ -112,7 +114,7 @@ pub(crate) fn execute(scenario: &Scenario, options: &Options) -> Result<Report, 
             }
         },
     )?;
-    let tally = part::audit(parts);
+    let tally = part::settle(parts);
     let host = Host {
         wall: began.elapsed().as_secs_f64(),
         threads,
@@ -132,7 +134,7 @@ pub(crate) fn simulate(scenario: &Scenario, seed: u64, place: &Place) -> Result<
         None,
         || (),
     )?;
-    let tally = part::audit(vec![part]);
+    let tally = part::settle(vec![part]);
     let host = Host {
         wall: began.elapsed().as_secs_f64(),
         threads: 1,

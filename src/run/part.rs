@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::audit::audit;
 use crate::engine::{self, Ending, Link, Observer, Place, Roster, Setting, Sheet, Stage};
 use crate::lock::{Books, Firm, Market, Receipts};
 use crate::scenario::Scenario;
@@ -122,10 +123,9 @@ pub(crate) fn merge(parts: Vec<Part>) -> (Tally, Vec<Books>) {
 }
 
 /// Merges all parts of a run, and audits their ledgers.
-pub(super) fn audit(parts: Vec<Part>) -> Tally {
+pub(super) fn settle(parts: Vec<Part>) -> Tally {
     let (mut tally, books) = merge(parts);
-    books
-        .into_iter()
-        .for_each(|books| books.audit(&tally.receipts, &mut tally.sheet));
+    let findings = audit(&books, &tally.receipts, tally.sheet.elapsed);
+    tally.sheet.merge(findings);
     tally
 }

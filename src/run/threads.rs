@@ -83,11 +83,13 @@ pub(crate) fn perform(
             }
             direct(&mut watch, done == places.len());
         }
-        let join = |thread: thread::ScopedJoinHandle<_>| {
-            thread
-                .join()
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        };
         threads.into_iter().map(join).collect()
     })
+}
+
+/// Waits for a thread, and passes its panic on.
+pub(super) fn join<T>(thread: thread::ScopedJoinHandle<T>) -> T {
+    thread
+        .join()
+        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

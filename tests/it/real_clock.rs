@@ -176,6 +176,19 @@ fn metrics_skip_the_warm_up_but_checks_do_not() {
 }
 
 #[test]
+fn the_audit_judges_every_sale_of_every_thread_once() {
+    let scenario = "firm.shards = 5\n[[buyers]]\ncount = 40\nrepeat = 25\nsteps = ['buy']";
+    for threads in [1, 3, 7] {
+        let report = real(scenario, threads);
+        for name in ["no-lost-sale", "no-double-sale"] {
+            let mut checks = list(&report, "checks").iter();
+            let check = checks.find(|check| check["name"] == name).unwrap();
+            assert_eq!(check["judged"], 40 * 25, "{name} on {threads} threads");
+        }
+    }
+}
+
+#[test]
 fn the_series_is_short_and_adds_up_to_the_counts() {
     let scenario = |think: &str| {
         format!(

@@ -8,7 +8,7 @@ use super::bridge::Bridge;
 use super::{BEAT, Beat, Cue, Invitation, News, Phase, RESEND};
 use crate::cluster::bus::{Background, Inbox, send};
 use crate::cluster::{Bus, ClusterError, SILENCE, Say};
-use crate::engine::{Order, Sheet, Stopwatch};
+use crate::engine::{Order, Stopwatch};
 use crate::lock::Receipts;
 use crate::run::{self, Every, Guard, Limits};
 
@@ -76,16 +76,13 @@ pub(in crate::cluster) fn take_part(
         beat.trouble = failure.or(guard.cut().map(|cut| cut.to_string()));
     });
     let (tally, books) = run::merge(parts.unwrap_or_default());
+    let elapsed = tally.sheet.elapsed;
 
     let tell = |news: &News| bus.send(&invitation.run.news(), &(invitation.worker, news));
     tell(&News::Beat(beat.borrow().clone()));
     cues.repeat(&News::Tally(tally), tell, |cues| cues.receipts.is_some())?;
-    let mut sheet = Sheet::default();
-    if let Some(receipts) = cues.receipts.take() {
-        books
-            .into_iter()
-            .for_each(|books| books.audit(&receipts, &mut sheet));
-    }
+    let audit = |receipts| run::audit(&books, &receipts, elapsed);
+    let sheet = cues.receipts.take().map(audit).unwrap_or_default();
     cues.heard = Instant::now();
     cues.repeat(&News::Audit(sheet), tell, |_| false)
 }
