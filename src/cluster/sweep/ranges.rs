@@ -5,7 +5,9 @@ use std::ops::Range;
 use std::time::Duration;
 
 /// How long a range should take: long beside a round trip, and short enough to lose.
-pub(super) const TARGET: Duration = Duration::from_millis(400);
+pub(super) const TARGET: Duration = Duration::from_millis(800);
+/// The last ranges are this many times shorter. Any shorter, and round trips would outweigh them.
+const TAPER: u64 = 16;
 /// Bounds the size of a result.
 const MOST_RUNS: u64 = 4096;
 /// How many unfinished ranges there are for each worker, so that none waits for its next.
@@ -44,6 +46,7 @@ impl<T> Ranges<T> {
         let size = self
             .size
             .min(left / (UNFINISHED * workers).max(1) as u64)
+            .max(self.size / TAPER)
             .max(threads as u64)
             .min(left);
         (room && size > 0).then(|| {
@@ -86,6 +89,21 @@ mod tests {
 
     use super::*;
     use crate::engine::stream;
+
+    #[test]
+    fn ranges_taper_to_a_sixteenth_of_the_target() {
+        let (mut ranges, mut sizes) = (Ranges::new(5000), Vec::new());
+        while let Some(range) = ranges.cut(2, 1) {
+            let size = range.end - range.start;
+            // 320 runs fit the target.
+            ranges.finish(&range, (), TARGET / 320 * size as u32);
+            ranges.pop();
+            sizes.push(size);
+        }
+        assert_eq!(sizes[..2], [1, 320]);
+        assert!(sizes[1..].is_sorted_by(|a, b| a >= b));
+        assert_eq!(sizes[sizes.len() - 2], 20);
+    }
 
     #[test]
     fn every_run_comes_out_once_and_in_order_whatever_is_repeated() {
