@@ -128,18 +128,13 @@ impl Meters {
     fn note_slow(&mut self, latency: Nanos, due: Nanos, request: RequestId) {
         self.slowest.push((latency, due, request));
         if self.slowest.len() == CANDIDATES {
-            self.keep_slowest();
+            self.slowest.sort_by_key(|&(latency, ..)| Reverse(latency));
+            self.slowest.truncate(EXAMPLES);
             self.slow = self.slowest[EXAMPLES - 1].0 + 1;
         }
     }
 
-    fn keep_slowest(&mut self) {
-        self.slowest.sort_by_key(|&(latency, ..)| Reverse(latency));
-        self.slowest.truncate(EXAMPLES);
-    }
-
-    pub fn post(mut self, role: &str, roster: &Roster, sheet: &mut Sheet) {
-        self.keep_slowest();
+    pub fn post(self, role: &str, roster: &Roster, sheet: &mut Sheet) {
         self.kinds
             .into_iter()
             .for_each(|meter| meter.post(role, sheet));
