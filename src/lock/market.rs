@@ -140,6 +140,10 @@ pub(crate) struct Books {
 }
 
 impl Books {
+    pub fn has_ledgers(&self) -> bool {
+        !self.shards.is_empty()
+    }
+
     /// Holds the ledgers against what the buyers of all parts were told.
     pub fn audit(&self, receipts: &Receipts, sheet: &mut Sheet) {
         for (shard, firm) in &self.shards {

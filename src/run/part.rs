@@ -105,7 +105,7 @@ pub(super) fn perform(
             sheet,
             receipts: receipts.unwrap_or_default(),
         },
-        books,
+        books: books.filter(Books::has_ledgers),
     })
 }
 
