@@ -1,8 +1,8 @@
 //! Time, virtual or real, and the waking of tasks.
 
 mod bell;
+mod bracket;
 mod clock;
-mod heap;
 mod sleepers;
 mod stopwatch;
 mod timers;

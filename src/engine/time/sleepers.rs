@@ -2,7 +2,7 @@
 
 use std::task::Waker;
 
-use super::heap::Timer;
+use super::bracket::Timer;
 use super::timers::Timers;
 use crate::engine::hash::mix;
 use crate::value::{NEVER, Nanos};

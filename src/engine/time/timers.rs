@@ -1,6 +1,6 @@
 //! The timer queue, in which each task has at most one entry.
 
-use super::heap::{Heap, Timer};
+use super::bracket::{Bracket, Timer};
 use crate::value::{NEVER, Nanos};
 
 impl Timer {
@@ -13,12 +13,12 @@ impl Timer {
 /// Timers of the same instant come out in no particular order.
 #[derive(Debug)]
 pub(super) struct Timers {
-    /// One timer is kept beside the heap: the earlier, when two want the place. That is nearly
-    /// always an actor's short service, which would otherwise climb the whole heap and sink again.
+    /// One timer is kept out of the bracket: the earlier, when two want the place. That is nearly
+    /// always an actor's short service, which would otherwise play in every round, twice.
     front: Timer,
     /// When the first of all is due, since every reading of the clock asks for it.
     next: Nanos,
-    heap: Heap,
+    bracket: Bracket,
 }
 
 impl Default for Timers {
@@ -26,7 +26,7 @@ impl Default for Timers {
         Self {
             front: Timer::NONE,
             next: NEVER,
-            heap: Heap::default(),
+            bracket: Bracket::default(),
         }
     }
 }
@@ -46,7 +46,7 @@ impl Timers {
             std::mem::swap(&mut timer, &mut self.front);
         }
         if timer.due != NEVER {
-            self.heap.push(timer);
+            self.bracket.enter(timer);
         }
     }
 
@@ -56,7 +56,7 @@ impl Timers {
         if self.front.owner == owner {
             self.front = Timer::NONE;
         } else {
-            self.heap.cancel(owner);
+            self.bracket.withdraw(owner);
         }
         self.find_next();
     }
@@ -70,7 +70,9 @@ impl Timers {
         let timer = if self.front.due == self.next {
             std::mem::replace(&mut self.front, Timer::NONE)
         } else {
-            self.heap.pop()
+            let first = self.bracket.first();
+            self.bracket.withdraw(first.owner);
+            first
         };
         self.find_next();
         Some(timer)
@@ -78,7 +80,7 @@ impl Timers {
 
     #[inline]
     fn find_next(&mut self) {
-        self.next = self.front.due.min(self.heap.next());
+        self.next = self.front.due.min(self.bracket.first().due);
     }
 }
 
