@@ -7,6 +7,7 @@ use std::str::FromStr;
 use rand::Rng;
 
 use super::chance::fraction;
+use super::logarithm::ln;
 use super::text::text_value;
 use super::{Nanos, Time, ValueError, YEAR, nearest};
 
@@ -91,7 +92,7 @@ impl Delay {
 }
 
 fn exponential(rng: &mut impl Rng) -> f64 {
-    -libm::log(1.0 - fraction(rng))
+    -ln(1.0 - fraction(rng))
 }
 
 fn sigma(median: Nanos, p99: Nanos) -> f64 {

@@ -5,6 +5,7 @@ mod chance;
 mod clock;
 mod decimal;
 mod delay;
+mod logarithm;
 mod metric;
 mod problem;
 mod rate;
