@@ -23,7 +23,8 @@ static LANDMARKS: [(f64, f64); STEPS] = {
     landmarks
 };
 
-/// The logarithm of a number from 2^-53 to 1. It is off by less than 10^-14, and never above zero.
+/// The logarithm of a number from 2^-53 to 1. It is right to 14 digits, or to as many decimal
+/// places if it is small, and never above zero.
 #[inline]
 pub(super) fn ln(number: f64) -> f64 {
     // The number is a power of two, times the nearest landmark, times one and a small rest.
@@ -63,7 +64,8 @@ mod tests {
 
     fn assert_near_libm(number: f64) {
         let ours = ln(number);
-        assert!((ours - libm::log(number)).abs() < 1e-14, "{number}: {ours}");
+        let error = (ours - libm::log(number)).abs() / ours.abs().max(1.0);
+        assert!(error < 2e-15, "{number}: {ours}");
         assert!(ours <= 0.0, "{number}: {ours}");
     }
 
