@@ -1,16 +1,17 @@
 //! The channels between one role's actors and their clients.
 //!
-//! Within a part, an inbox is a vector that its actor empties, and each client has one reusable
-//! reply slot. Unlike tokio's channels, these need no atomic operation and no allocation.
+//! Within a part, an inbox is a vector that its actor empties, and each client has a line for its
+//! replies. Unlike tokio's channels, these need no atomic operation and no allocation.
 
-use std::cell::{OnceCell, RefCell, RefMut};
+use std::cell::{Cell, OnceCell, RefCell, RefMut};
 use std::iter::once_with;
 use std::rc::Rc;
 
+use super::line::Switchboard;
 use super::link::{Batch, Link};
 use super::message::{Address, Envelope, Reply, Wait};
 use super::tally::Meters;
-use super::time::Slot;
+use super::time::Sleeper;
 use super::{Actor, RoleId, Sheet, Stage, Task};
 use crate::value::NEVER;
 
@@ -24,25 +25,21 @@ pub(super) struct Inbox<R> {
 /// Where requests to one actor are left. It has no task if the actor is on another part.
 struct Port<R> {
     inbox: RefCell<Inbox<R>>,
-    actor: OnceCell<Slot>,
+    actor: OnceCell<Rc<Sleeper>>,
     part: usize,
 }
 
-/// Where one client's reply is left.
-struct Line<T> {
-    reply: Option<Reply<T>>,
-    /// Only a reply with this stamp is taken. It moves on when an attempt ends.
-    stamp: u32,
-    client: Slot,
-}
+/// The way to other parts, and the task that carries messages there.
+type Route<A> = (RefCell<Link<A>>, Rc<Sleeper>);
 
 pub(crate) struct Exchange<A: Actor> {
     pub(super) stage: Rc<Stage>,
     ports: Box<[Port<A::Request>]>,
-    lines: RefCell<Vec<Line<A::Answer>>>,
-    vacant: RefCell<Vec<u32>>,
-    /// The way to other parts, and the task that carries messages there.
-    link: Option<(RefCell<Link<A>>, Slot)>,
+    pub(super) switchboard: Switchboard<A::Answer>,
+    link: Option<Route<A>>,
+    /// Whether no request is recorded, withdrawn or repeated. Every part opens every crowd, so this
+    /// holds for the requests of other parts too.
+    pub(super) is_plain: Cell<bool>,
 }
 
 impl<A: Actor> Exchange<A> {
@@ -54,8 +51,9 @@ impl<A: Actor> Exchange<A> {
     /// An exchange for actors that are dealt out among the parts; see [`Stage::hosts`].
     pub fn linked(stage: &Rc<Stage>, role: RoleId, actors: usize, link: Link<A>) -> Rc<Self> {
         let courier = Task::background(stage, role.host());
-        stage.clock.listen(courier.slot);
-        let exchange = Self::build(stage, actors, Some((RefCell::new(link), courier.slot)));
+        stage.clock.listen(&courier.sleeper);
+        let route = (RefCell::new(link), Rc::clone(&courier.sleeper));
+        let exchange = Self::build(stage, actors, Some(route));
         let served = Rc::clone(&exchange);
         // It is woken behind other tasks, so their messages leave together.
         stage.lane.spawn(courier.forever(move || {
@@ -66,7 +64,7 @@ impl<A: Actor> Exchange<A> {
         exchange
     }
 
-    fn build(stage: &Rc<Stage>, actors: usize, link: Option<(RefCell<Link<A>>, Slot)>) -> Rc<Self> {
+    fn build(stage: &Rc<Stage>, actors: usize, link: Option<Route<A>>) -> Rc<Self> {
         if !A::METERED.is_empty() {
             stage
                 .meters
@@ -83,9 +81,9 @@ impl<A: Actor> Exchange<A> {
         Rc::new(Self {
             stage: Rc::clone(stage),
             link,
+            is_plain: Cell::new(stage.is_unrecorded()),
             ports: (0..actors).map(port).collect(),
-            lines: RefCell::default(),
-            vacant: RefCell::default(),
+            switchboard: Switchboard::new(),
         })
     }
 
@@ -102,15 +100,14 @@ impl<A: Actor> Exchange<A> {
         Meters::declare(A::METERED, role, sheet);
     }
 
-    pub(super) fn attach(&self, actor: usize, task: Slot) {
-        self.ports[actor].actor.get_or_init(|| task);
+    pub(super) fn attach(&self, actor: usize, task: &Rc<Sleeper>) {
+        self.ports[actor].actor.get_or_init(|| Rc::clone(task));
     }
 
     /// Makes room for this part's share of a crowd at once, since growing would copy and waste.
     pub(super) fn expect(&self, crowd: usize) {
         let clients = crowd.div_ceil(self.stage.place.parts);
-        self.lines.borrow_mut().reserve(clients);
-        self.stage.clock.expect(clients);
+        self.switchboard.expect(clients);
         for port in self.ports.iter().filter(|port| port.actor.get().is_some()) {
             port.inbox
                 .borrow_mut()
@@ -123,7 +120,7 @@ impl<A: Actor> Exchange<A> {
     #[inline(always)]
     pub(super) fn send(&self, actor: usize, envelope: impl FnOnce() -> Envelope<A::Request>) {
         let port = &self.ports[actor];
-        let Some(&task) = port.actor.get() else {
+        let Some(task) = port.actor.get() else {
             return self.forward(port.part, |batch| {
                 batch
                     .requests
@@ -132,6 +129,7 @@ impl<A: Actor> Exchange<A> {
         };
         let mut inbox = port.inbox.borrow_mut();
         if inbox.envelopes.len() == inbox.patience {
+            std::hint::cold_path();
             self.stage.clock.wake(task);
         }
         inbox.envelopes.extend(once_with(envelope));
@@ -152,23 +150,17 @@ impl<A: Actor> Exchange<A> {
     #[inline(always)] // Moves the reply once.
     pub(super) fn reply(&self, to: Address, reply: Reply<A::Answer>) {
         if usize::from(to.part) == self.stage.place.part {
-            self.deliver(to.wait(), reply);
+            self.switchboard
+                .lines()
+                .deliver(to.wait(), reply, &self.stage.clock);
         } else {
-            self.forward(to.part.into(), |batch| {
-                batch.replies.push((to.wait(), reply))
-            });
+            self.reply_elsewhere(to.part, to.wait(), reply);
         }
     }
 
-    /// Hands a reply to its client, unless it no longer waits for that attempt.
     #[inline(always)]
-    fn deliver(&self, to: Wait, reply: Reply<A::Answer>) {
-        let line = &mut self.lines.borrow_mut()[to.line as usize];
-        if line.stamp == to.stamp {
-            line.stamp = line.stamp.wrapping_add(1);
-            line.reply = Some(reply);
-            self.stage.clock.wake(line.client);
-        }
+    pub(super) fn reply_elsewhere(&self, part: u16, to: Wait, reply: Reply<A::Answer>) {
+        self.forward(part.into(), |batch| batch.replies.push((to, reply)));
     }
 
     #[inline(always)]
@@ -176,7 +168,7 @@ impl<A: Actor> Exchange<A> {
         if let Some((link, courier)) = &self.link
             && link.borrow_mut().push(part, add)
         {
-            self.stage.clock.wake(*courier);
+            self.stage.clock.wake(courier);
         }
     }
 
@@ -206,41 +198,9 @@ impl<A: Actor> Exchange<A> {
         for (actor, envelope) in batch.requests {
             self.send(actor.into(), || envelope);
         }
+        let lines = self.switchboard.lines();
         for (to, reply) in batch.replies {
-            self.deliver(to, reply);
+            lines.deliver(to, reply, &self.stage.clock);
         }
-    }
-
-    /// Gives a client a line, and the stamp of its first attempt there.
-    pub(super) fn connect(&self, client: Slot) -> (u32, u32) {
-        let mut lines = self.lines.borrow_mut();
-        if let Some(index) = self.vacant.borrow_mut().pop() {
-            let line = &mut lines[index as usize];
-            line.client = client;
-            return (index, line.stamp);
-        }
-        lines.push(Line {
-            reply: None,
-            stamp: 0,
-            client,
-        });
-        (lines.len() as u32 - 1, 0)
-    }
-
-    pub(super) fn disconnect(&self, line: u32) {
-        self.give_up(line);
-        self.vacant.borrow_mut().push(line);
-    }
-
-    /// Makes the line deaf to the attempt under way.
-    pub(super) fn give_up(&self, line: u32) {
-        let line = &mut self.lines.borrow_mut()[line as usize];
-        line.reply = None;
-        line.stamp = line.stamp.wrapping_add(1);
-    }
-
-    #[inline]
-    pub(super) fn take_reply(&self, line: u32) -> Option<Reply<A::Answer>> {
-        self.lines.borrow_mut()[line as usize].reply.take()
     }
 }

@@ -12,7 +12,7 @@ use tokio::task::LocalSet;
 use tracing::{Dispatch, dispatcher};
 
 use super::lane::{Lane, TURNS};
-use super::time::{Slot, Standstill};
+use super::time::{Sleeper, Standstill};
 use super::{Order, Place, Setting, Sheet, Stage, block_on};
 use crate::value::NEVER;
 
@@ -89,14 +89,14 @@ pub(crate) fn perform<T>(
 /// Decides when a part is over.
 struct Conductor<'a> {
     stage: &'a Stage,
-    slot: Slot,
+    sleeper: Rc<Sleeper>,
 }
 
 impl<'a> Conductor<'a> {
     fn new(stage: &'a Stage) -> Self {
-        let slot = stage.clock.enroll(0);
-        stage.clock.listen(slot);
-        Self { stage, slot }
+        let sleeper = stage.clock.enroll(0);
+        stage.clock.listen(&sleeper);
+        Self { stage, sleeper }
     }
 
     async fn conduct(&self, done: impl FnOnce()) -> Ending {
@@ -132,7 +132,7 @@ impl<'a> Conductor<'a> {
                 None => {
                     return stage
                         .clock
-                        .poll_until(self.slot, context.waker(), NEVER)
+                        .poll_until(&self.sleeper, context.waker(), NEVER)
                         .map(Ok);
                 }
             })

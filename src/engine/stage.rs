@@ -195,6 +195,11 @@ impl Stage {
         self.watched
     }
 
+    /// Whether messages are neither digested nor watched.
+    pub(super) fn is_unrecorded(&self) -> bool {
+        self.place.stopwatch.is_some() && !self.watched
+    }
+
     /// Tells the observer, if there is one, what `task` saw at the time `at`.
     pub(super) fn show(&self, task: TaskId, at: Nanos, sight: Sight<'_>) {
         if let Some(observer) = &self.setting.observer {

@@ -7,20 +7,20 @@ use std::task::{Context, Poll};
 
 use rand::Rng;
 
-use super::time::Slot;
+use super::time::Sleeper;
 use super::{Stage, Stream, TaskId, Violation};
 use crate::value::Nanos;
 
-/// One tokio task's hold on its stage. It must stay with that task.
-pub(crate) struct Task {
+/// One tokio task's hold on its stage. It must stay with that task. `M` is where others leave it mail.
+pub(crate) struct Task<M = ()> {
     pub random: Stream,
     pub(super) stage: Rc<Stage>,
-    pub(super) slot: Slot,
+    pub(super) sleeper: Rc<Sleeper<M>>,
     id: TaskId,
     awaited: bool,
 }
 
-impl Task {
+impl<M: Default> Task<M> {
     /// A task that the run waits for.
     pub fn awaited(stage: &Rc<Stage>, id: TaskId) -> Self {
         stage.task_began();
@@ -32,16 +32,18 @@ impl Task {
     /// A task that lives until the run ends, such as an actor's.
     pub(super) fn background(stage: &Rc<Stage>, id: TaskId) -> Self {
         let mut random = stage.stream(id, "task");
-        let slot = stage.clock.enroll(random.next_u32());
+        let sleeper = stage.clock.enroll(random.next_u32());
         Self {
             random,
             stage: Rc::clone(stage),
-            slot,
+            sleeper,
             id,
             awaited: false,
         }
     }
+}
 
+impl<M> Task<M> {
     pub fn id(&self) -> TaskId {
         self.id
     }
@@ -64,6 +66,17 @@ impl Task {
         self.stage.clock.tick()
     }
 
+    pub(super) fn violation(&self, request: Option<u64>, message: impl Into<String>) -> Violation {
+        Violation {
+            task: self.name().to_string(),
+            request,
+            at: self.now(),
+            message: message.into(),
+        }
+    }
+}
+
+impl<M: 'static> Task<M> {
     #[inline(always)]
     pub fn sleep_until(&self, due: Nanos) -> impl Future<Output = ()> {
         poll_fn(
@@ -74,7 +87,7 @@ impl Task {
 
     /// Goes to the back of the queue. tokio's `yield_now` waits for a count of polls instead, and
     /// that count depends on the bell.
-    pub fn step_aside(&self) -> impl Future<Output = ()> + use<> {
+    pub fn step_aside(&self) -> impl Future<Output = ()> + use<M> {
         let mut has_yielded = false;
         poll_fn(move |context| {
             if std::mem::replace(&mut has_yielded, true) {
@@ -90,7 +103,14 @@ impl Task {
     pub(super) fn poll_until(&self, context: &Context, deadline: Nanos) -> Poll<()> {
         self.stage
             .clock
-            .poll_until(self.slot, context.waker(), deadline)
+            .poll_until(&self.sleeper, context.waker(), deadline)
+    }
+
+    /// Waits for a message, on the real clock.
+    #[inline(always)]
+    pub(super) fn wait(&self, context: &Context) -> Poll<()> {
+        self.stage.clock.park(&self.sleeper, context.waker());
+        Poll::Pending
     }
 
     /// Does `work` now, whenever the task is woken, and at each time that `work` returns.
@@ -100,20 +120,11 @@ impl Task {
             Poll::Pending
         })
     }
-
-    pub(super) fn violation(&self, request: Option<u64>, message: impl Into<String>) -> Violation {
-        Violation {
-            task: self.name().to_string(),
-            request,
-            at: self.now(),
-            message: message.into(),
-        }
-    }
 }
 
-impl Drop for Task {
+impl<M> Drop for Task<M> {
     fn drop(&mut self) {
-        self.stage.clock.release(self.slot);
+        self.stage.clock.release(&self.sleeper);
         // tokio drops a panicking task's state while it unwinds, and tells nobody else.
         if std::thread::panicking() {
             self.stage

@@ -63,6 +63,8 @@ pub(crate) struct Firm {
     pub(super) ledger: Ledger,
     pub(super) casualties: Vec<Casualty>,
     sync_time: Delay,
+    /// Whether a sale is safe at once.
+    is_instant: bool,
     reply: ReplyTime,
     random: Stream,
     /// How many sales are safe from a crash.
@@ -78,6 +80,7 @@ impl Firm {
             ledger,
             casualties: Vec::new(),
             sync_time: config.sync,
+            is_instant: config.sync.is_zero(),
             reply: config.reply,
             random,
             safe: 0,
@@ -91,7 +94,7 @@ impl Firm {
         let (request, at) = (ticket.id(), desk.now());
         let parcel = self.ledger.sell(Memo { request, at });
         note!(info, desk => ticket, "sells lock {}", Serial::from(parcel.serial));
-        if self.sync_time.is_zero() {
+        if self.is_instant {
             self.safe = self.ledger.len();
             return desk.answer(ticket, Answer::Sold(parcel));
         }
@@ -134,8 +137,8 @@ impl Actor for Firm {
             return self.sell(ticket, desk);
         };
         let setting = self.ledger.recover(lock, serial);
-        let verb = if setting.is_some() { "tells" } else { "denies" };
-        note!(info, desk => ticket, "{verb} the combination for {}", Serial::from(serial));
+        let verb = || if setting.is_some() { "tells" } else { "denies" };
+        note!(info, desk => ticket, "{} the combination for {}", verb(), Serial::from(serial));
         desk.answer(ticket, setting.map_or(Answer::Denied, Answer::Told));
     }
 

@@ -31,8 +31,9 @@ impl Setting {
                 fraction = product as u64;
                 (product >> 64) as u16
             });
-            if numbers != [0; 3] {
-                return Self::new(numbers);
+            let setting = Self::new(numbers);
+            if setting.0 != 0 {
+                return setting;
             }
         }
     }

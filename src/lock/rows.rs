@@ -45,9 +45,7 @@ struct Page {
 impl Page {
     fn pack(rows: &[Row]) -> Self {
         let first = rows[0];
-        let differing = rows.iter().fold([0; COLUMNS], |bits, row| {
-            array::from_fn(|column| bits[column] | (row[column] ^ first[column]))
-        });
+        let differing = differing_bits(rows);
         let mut stride = 0;
         let columns = array::from_fn(|column| {
             let (offset, shared) = (stride as u8, differing[column].leading_zeros() / 8);
@@ -83,6 +81,14 @@ impl Page {
             column.common | (u64::from_le_bytes(word) & column.mask)
         })
     }
+}
+
+/// For each column. Apart from its caller, this compiles to vector instructions.
+#[inline(never)]
+fn differing_bits(rows: &[Row]) -> Row {
+    rows.iter().fold([0; COLUMNS], |bits, row| {
+        array::from_fn(|column| bits[column] | (row[column] ^ rows[0][column]))
+    })
 }
 
 #[derive(Debug, Default)]

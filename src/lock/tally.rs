@@ -1,6 +1,6 @@
 //! The metrics of a crowd of buyers.
 
-use crate::engine::{Distribution, Sheet};
+use crate::engine::{Samples, Sheet};
 use crate::value::Nanos;
 
 #[derive(Debug, Default)]
@@ -8,7 +8,7 @@ pub(super) struct VisitTally {
     pub started: u64,
     pub failed: u64,
     /// Of the visits that went well.
-    pub visit_time: Distribution,
+    pub visit_time: Samples,
     pub sold: u64,
     pub recovered: u64,
     pub denied: u64,
@@ -30,9 +30,9 @@ impl VisitTally {
         firm.count("recover.denied", self.denied);
 
         let mut page = sheet.under(role);
-        let ok = self.visit_time.count();
+        let visit_time = self.visit_time.finish();
         page.count("started", self.started);
-        page.count("ok", ok);
+        page.count("ok", visit_time.count());
         page.count("failed", self.failed);
         page.count("dropped", self.dropped);
         page.ratio(
@@ -40,7 +40,7 @@ impl VisitTally {
             self.failed + self.dropped,
             self.started + self.dropped,
         );
-        page.spread("visit_time", self.visit_time);
+        page.spread("visit_time", visit_time);
         if arrives {
             page.count("offered", self.offered);
             page.count("late", self.late);

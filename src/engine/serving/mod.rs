@@ -1,5 +1,6 @@
 //! The one loop that serves every actor.
 
+mod counter;
 mod dedupe;
 mod faults;
 mod load;
@@ -49,7 +50,7 @@ pub(crate) fn serve<A: Actor>(
     actor: A,
 ) -> Served<A> {
     let task = Task::background(&exchange.stage, id);
-    exchange.attach(index, task.slot);
+    exchange.attach(index, &task.sleeper);
     let heir = Rc::new(Cell::new(None));
     let server = Box::new(Server::new(exchange, id, config, actor));
     let mut estate = Estate {

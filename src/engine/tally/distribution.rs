@@ -44,6 +44,13 @@ impl Distribution {
 
     #[inline]
     pub(super) fn record_times(&mut self, sample: u64, times: u64) {
+        self.sum_up(sample, times);
+        self.count_in(sample, times);
+    }
+
+    /// Adds to the exact figures.
+    #[inline]
+    pub(super) fn sum_up(&mut self, sample: u64, times: u64) {
         self.sum += u128::from(sample) * u128::from(times);
         if sample < self.min {
             std::hint::cold_path();
@@ -53,11 +60,11 @@ impl Distribution {
             std::hint::cold_path();
             self.max = sample;
         }
-        self.count_in(sample, times);
     }
 
+    /// Adds to the histogram.
     #[inline]
-    fn count_in(&mut self, sample: u64, times: u64) {
+    pub(super) fn count_in(&mut self, sample: u64, times: u64) {
         self.histogram
             .record_n(sample, times)
             .expect("a histogram resizes itself");

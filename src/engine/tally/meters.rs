@@ -2,9 +2,9 @@
 
 use std::cmp::Reverse;
 
-use super::series::Recorder;
+use super::recorder::Recorder;
 use super::sheet::Slow;
-use super::{Distribution, EXAMPLES, Sheet};
+use super::{Distribution, EXAMPLES, Samples, Sheet};
 use crate::engine::{Failure, RequestId, Roster, Setting};
 use crate::value::Nanos;
 
@@ -14,33 +14,37 @@ const CANDIDATES: usize = 8 * EXAMPLES;
 #[derive(Debug, Default)]
 struct Meter {
     name: &'static str,
-    sent: u64,
+    /// Under way when the run ended.
+    cut_short: u64,
     failed: u64,
     retries: u64,
     timeouts: u64,
-    latency: Distribution,
+    latency: Samples,
 }
 
 impl Meter {
     fn post(self, role: &str, sheet: &mut Sheet) {
         let prefix = format!("{role}.{}", self.name);
         let mut page = sheet.under(&prefix);
-        page.count("sent", self.sent);
-        page.count("ok", self.latency.count());
+        let latency = self.latency.finish();
+        let sent = latency.count() + self.failed + self.cut_short;
+        page.count("sent", sent);
+        page.count("ok", latency.count());
         page.count("failed", self.failed);
-        page.ratio("failed_share", self.failed, self.sent);
+        page.ratio("failed_share", self.failed, sent);
         page.count("retries", self.retries);
         page.count("timeouts", self.timeouts);
-        page.spread("latency", self.latency);
+        page.spread("latency", latency);
     }
 }
 
+/// A request is counted when it ends, also as sent. That spares it a visit here when it begins.
 #[derive(Debug, Default)]
 pub(crate) struct Meters {
     kinds: Vec<Meter>,
     measure_from: Nanos,
     /// Covers the whole run, so that a warm-up can be seen.
-    series: Option<Box<Recorder>>,
+    series: Recorder,
     /// Latency, due time and request, of the slowest and of some that may be.
     slowest: Vec<(Nanos, Nanos, RequestId)>,
     /// The least latency that gets into `slowest`.
@@ -49,7 +53,7 @@ pub(crate) struct Meters {
 
 impl Meters {
     pub fn new(names: &[&'static str], setting: &Setting) -> Self {
-        let series = || Box::new(Recorder::spanning(setting.plan.duration.unwrap_or(0)));
+        let series = || Recorder::spanning(setting.plan.duration.unwrap_or(0));
         Self {
             kinds: names
                 .iter()
@@ -59,7 +63,7 @@ impl Meters {
                 })
                 .collect(),
             measure_from: setting.plan.measure_from,
-            series: setting.series.then(series),
+            series: setting.series.then(series).unwrap_or_default(),
             ..Self::default()
         }
     }
@@ -74,23 +78,26 @@ impl Meters {
         });
     }
 
-    #[inline]
-    pub fn sent(&mut self, kind: usize, due: Nanos) {
-        self.kinds[kind].sent += u64::from(due >= self.measure_from);
-        if let Some(series) = &mut self.series {
-            series.at(due).sent += 1;
-        }
+    /// The run ended while a request was under way.
+    pub fn cut_short(&mut self, kind: usize, due: Nanos) {
+        self.kinds[kind].cut_short += u64::from(due >= self.measure_from);
+        self.series.at(due).sent += 1;
     }
 
     #[inline(always)]
-    pub fn answered(&mut self, kind: usize, request: RequestId, due: Nanos, now: Nanos) {
+    pub fn answered(
+        &mut self,
+        kind: usize,
+        request: impl FnOnce() -> RequestId,
+        due: Nanos,
+        now: Nanos,
+    ) {
         let latency = now - due;
-        if let Some(series) = &mut self.series {
-            series.at(now).answered(latency);
-        }
+        self.series.answered(due, now);
         if due >= self.measure_from {
             if latency >= self.slow {
-                self.note_slow(latency, due, request);
+                std::hint::cold_path();
+                self.note_slow(latency, due, request());
             }
             self.kinds[kind].latency.record(latency);
         }
@@ -98,9 +105,8 @@ impl Meters {
 
     /// An attempt failed; unless it is retried, so has its request.
     pub fn failed(&mut self, kind: usize, failure: Failure, retried: bool, due: Nanos, now: Nanos) {
-        if let Some(series) = &mut self.series {
-            series.at(now).failed += u64::from(!retried);
-        }
+        self.series.at(due).sent += u64::from(!retried);
+        self.series.at(now).failed += u64::from(!retried);
         if due >= self.measure_from {
             let meter = &mut self.kinds[kind];
             meter.timeouts += u64::from(failure == Failure::TimedOut);
@@ -111,16 +117,11 @@ impl Meters {
 
     #[inline]
     pub fn depth(&mut self, from: Nanos, to: Nanos, depth: usize) {
-        if let Some(series) = &mut self.series {
-            series.depth(from, to, depth as u64);
-        }
+        self.series.depth(from, to, depth as u64);
     }
 
     pub fn recent_latency(&mut self) -> Distribution {
-        self.series
-            .as_deref_mut()
-            .map(Recorder::recent_latency)
-            .unwrap_or_default()
+        self.series.recent_latency()
     }
 
     /// While a backlog grows, every request is the slowest so far. So they are ranked in bulk.
@@ -138,7 +139,7 @@ impl Meters {
         self.kinds
             .into_iter()
             .for_each(|meter| meter.post(role, sheet));
-        sheet.series.merge(self.series.unwrap_or_default().finish());
+        sheet.series.merge(self.series.finish());
         sheet.add_slowest(self.slowest.into_iter().map(|(latency, due, id)| Slow {
             task: roster.name(id.client).to_string(),
             request: id.number,

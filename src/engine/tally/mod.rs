@@ -4,12 +4,15 @@ mod check;
 mod distribution;
 mod measure;
 mod meters;
+mod recorder;
+mod samples;
 mod series;
 mod sheet;
 
 pub(crate) use check::{Check, Violation};
 pub(crate) use distribution::Distribution;
 pub(super) use meters::Meters;
+pub(crate) use samples::Samples;
 pub(crate) use sheet::Sheet;
 
 /// How many violations of a check, and how many slow requests, are kept.

@@ -1,7 +1,5 @@
 //! Requests over time, in memory that does not grow with the run.
 
-use std::ops::Range;
-
 use serde::{Deserialize, Serialize};
 
 use super::Distribution;
@@ -11,11 +9,6 @@ use crate::value::Nanos;
 const STRETCHES: usize = 256;
 /// The narrowest stretch. Doubling it six times gives a millisecond.
 const NARROWEST: Nanos = 15_625;
-
-/// Past this many answers in a stretch, one in [`STRIDE`] stands for the others. Its percentiles
-/// are then estimates; those of the whole run always count every request.
-const EXACT: u64 = 2048;
-const STRIDE: u64 = 16;
 
 /// One stretch of the run. Requests count when they were due, and outcomes when they happened.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -29,32 +22,21 @@ pub(crate) struct Stretch {
 }
 
 impl Stretch {
-    #[inline(always)]
-    pub(super) fn answered(&mut self, latency: Nanos) {
-        self.ok += 1;
-        if self.ok <= EXACT {
-            self.sample(latency, 1);
-        } else if self.ok.is_multiple_of(STRIDE) {
-            self.sample(latency, STRIDE);
-        }
-    }
-
-    #[inline(never)]
-    fn sample(&mut self, latency: Nanos, weight: u64) {
-        self.latency
-            .get_or_insert_with(|| Distribution::with_digits(2))
-            .record_times(latency, weight);
-    }
-
     fn merge(&mut self, other: Self) {
         self.sent += other.sent;
         self.ok += other.ok;
         self.failed += other.failed;
         self.deepest = self.deepest.max(other.deepest);
-        match (&mut self.latency, other.latency) {
-            (Some(latency), Some(more)) => latency.merge(more),
-            (latency @ None, more) => *latency = more,
-            (Some(_), None) => {}
+        other
+            .latency
+            .into_iter()
+            .for_each(|more| self.add_latency(more));
+    }
+
+    pub(super) fn add_latency(&mut self, more: Distribution) {
+        match &mut self.latency {
+            Some(latency) => latency.merge(more),
+            None => self.latency = Some(more),
         }
     }
 }
@@ -66,6 +48,15 @@ pub(crate) struct Series {
 }
 
 impl Series {
+    /// One that already spans `duration`, so that it need not be rebuilt under load.
+    pub(super) fn spanning(duration: Nanos) -> Self {
+        let mut series = Self::default();
+        while series.index(duration) >= STRETCHES {
+            series.doublings += 1;
+        }
+        series
+    }
+
     /// Each stretch with its start.
     pub fn iter(&self) -> impl Iterator<Item = (Nanos, &Stretch)> {
         (0..)
@@ -74,7 +65,7 @@ impl Series {
     }
 
     /// The latencies of the last two stretches that have any; the very last may have just begun.
-    fn recent_latency(&self) -> Distribution {
+    pub(super) fn recent_latency(&self) -> Distribution {
         let mut recent = Distribution::default();
         let latencies = self
             .stretches
@@ -85,7 +76,7 @@ impl Series {
         recent
     }
 
-    fn at(&mut self, time: Nanos) -> &mut Stretch {
+    pub(super) fn at(&mut self, time: Nanos) -> &mut Stretch {
         let mut index = self.index(time);
         if index >= self.stretches.len() {
             self.reach(time);
@@ -96,7 +87,7 @@ impl Series {
 
     /// Notes that a mailbox held `depth` requests from `from` to `to`.
     #[cold]
-    fn depth(&mut self, from: Nanos, to: Nanos, depth: u64) {
+    pub(super) fn depth(&mut self, from: Nanos, to: Nanos, depth: u64) {
         self.at(to);
         let span = self.index(from)..=self.index(to);
         self.stretches[span]
@@ -121,7 +112,7 @@ impl Series {
             .for_each(|(it, more)| it.merge(more));
     }
 
-    fn width(&self) -> Nanos {
+    pub(super) fn width(&self) -> Nanos {
         NARROWEST << self.doublings
     }
 
@@ -146,76 +137,6 @@ impl Series {
         while let Some(mut stretch) = narrow.next() {
             stretch.merge(narrow.next().unwrap_or_default());
             self.stretches.push(stretch);
-        }
-    }
-}
-
-/// Writes a [`Series`]. It holds the stretch under way apart, so that counting in it takes neither a
-/// division nor a lookup.
-#[derive(Debug, Default)]
-pub(super) struct Recorder {
-    series: Series,
-    open: Stretch,
-    /// The times of the open stretch; empty if there is none.
-    span: Range<Nanos>,
-}
-
-impl Recorder {
-    /// One whose series already spans `duration`, so that it need not be rebuilt under load.
-    pub fn spanning(duration: Nanos) -> Self {
-        let mut recorder = Self::default();
-        while recorder.series.index(duration) >= STRETCHES {
-            recorder.series.doublings += 1;
-        }
-        recorder
-    }
-
-    #[inline(always)]
-    pub fn at(&mut self, time: Nanos) -> &mut Stretch {
-        if self.span.contains(&time) {
-            &mut self.open
-        } else {
-            self.seek(time)
-        }
-    }
-
-    /// Notes that a mailbox held `depth` requests from `from` to `to`.
-    #[inline(always)]
-    pub fn depth(&mut self, from: Nanos, to: Nanos, depth: u64) {
-        let last = self.at(to);
-        last.deepest = last.deepest.max(depth);
-        if from < self.span.start {
-            self.series.depth(from, to, depth);
-        }
-    }
-
-    pub fn recent_latency(&mut self) -> Distribution {
-        self.close();
-        self.series.recent_latency()
-    }
-
-    pub fn finish(mut self) -> Series {
-        self.close();
-        self.series
-    }
-
-    /// Only a later time opens another stretch, or overdue requests would make the two take turns.
-    #[cold]
-    fn seek(&mut self, time: Nanos) -> &mut Stretch {
-        if time < self.span.start {
-            return self.series.at(time);
-        }
-        self.close();
-        self.open = std::mem::take(self.series.at(time));
-        let start = time - time % self.series.width();
-        self.span = start..start.saturating_add(self.series.width());
-        &mut self.open
-    }
-
-    fn close(&mut self) {
-        let span = std::mem::take(&mut self.span);
-        if !span.is_empty() {
-            *self.series.at(span.start) = std::mem::take(&mut self.open);
         }
     }
 }

@@ -55,7 +55,11 @@ impl Bell {
     /// Whether the bell rang since the last call.
     #[inline]
     pub(super) fn answer(&self) -> bool {
-        self.is_rung() && self.rung.swap(false, Ordering::SeqCst)
+        if !self.is_rung() {
+            return false;
+        }
+        std::hint::cold_path();
+        self.rung.swap(false, Ordering::SeqCst)
     }
 
     /// The number of the sleep that the part is in, if nothing is on its way to end it.

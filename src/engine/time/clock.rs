@@ -3,13 +3,15 @@
 //! tokio's timer rounds to a millisecond, in paused time too, so this clock replaces it. Virtual
 //! and real time differ only in what happens when no task can run: one jumps, the other waits.
 
-use std::cell::{Cell, RefCell};
+use std::any::Any;
+use std::cell::Cell;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::task::{Poll, Waker};
 use std::time::Duration;
 
 use super::bell::Bell;
-use super::sleepers::{Sleepers, Slot};
+use super::sleepers::{Sleeper, Sleepers};
 use super::stopwatch::Stopwatch;
 use crate::value::{MAX_RUN, MICROSECOND, NEVER, Nanos};
 
@@ -30,7 +32,7 @@ pub(crate) struct Clock {
     now: Cell<Nanos>,
     stopwatch: Option<Stopwatch>,
     is_virtual: Cell<bool>,
-    sleepers: RefCell<Sleepers>,
+    sleepers: Sleepers,
     standstill: Cell<Option<Standstill>>,
     bell: Arc<Bell>,
 }
@@ -42,7 +44,7 @@ impl Clock {
             now: Cell::new(0),
             is_virtual: Cell::new(stopwatch.is_none()),
             stopwatch,
-            sleepers: RefCell::default(),
+            sleepers: Sleepers::default(),
             standstill: Cell::new(None),
             bell,
         }
@@ -58,25 +60,26 @@ impl Clock {
     /// timers and answers the bell.
     #[inline(always)]
     pub fn tick(&self) -> Nanos {
+        let mut now = self.now();
         if !self.is_virtual.get()
             && let Some(stopwatch) = &self.stopwatch
         {
             // The counters of two cores may differ by a hair, and a thread may move between them.
-            let now = self.now().max(stopwatch.elapsed());
+            now = now.max(stopwatch.elapsed());
             self.now.set(now);
-            if self.sleepers.borrow().next_timer() <= now {
+            if self.sleepers.next_timer() <= now {
                 self.fire();
             }
         }
         if self.bell.answer() {
             self.wake_listeners();
         }
-        self.now()
+        now
     }
 
     #[cold]
     fn fire(&self) {
-        self.sleepers.borrow_mut().fire(self.now());
+        self.sleepers.fire(self.now());
     }
 
     pub fn bell(&self) -> &Bell {
@@ -98,27 +101,26 @@ impl Clock {
         if !self.is_virtual.get() {
             return self.wait();
         }
-        let sleepers = &mut *self.sleepers.borrow_mut();
-        if !self.jump(sleepers) {
-            let stalled = sleepers.next_timer() == NEVER;
+        if !self.jump() {
+            let stalled = self.sleepers.next_timer() == NEVER;
             self.standstill.set(Some(if stalled {
                 Standstill::NoTimers
             } else {
                 Standstill::PastLimit
             }));
-            sleepers.wake_listeners();
+            self.sleepers.wake_listeners();
         }
     }
 
     /// Moves virtual time to the next timer, if it can.
     #[inline(always)]
-    fn jump(&self, sleepers: &mut Sleepers) -> bool {
-        let next = sleepers.next_timer();
+    fn jump(&self) -> bool {
+        let next = self.sleepers.next_timer();
         if next <= MAX_RUN {
             self.now.update(|now| now.max(next));
-            sleepers.fire(self.now());
+            self.sleepers.fire(self.now());
             if self.bell.answer() {
-                sleepers.wake_listeners();
+                self.sleepers.wake_listeners();
             }
         }
         next <= MAX_RUN
@@ -128,11 +130,10 @@ impl Clock {
         let since = self.now();
         loop {
             let now = self.tick();
-            let sleepers = self.sleepers.borrow();
-            if sleepers.awake() > 0 {
+            if self.sleepers.awake() > 0 {
                 return;
             }
-            let next = sleepers.next_timer();
+            let next = self.sleepers.next_timer();
             let (waited, left) = (now - since, next - now);
             if waited < EAGER || left < EAGER {
                 std::hint::spin_loop();
@@ -145,37 +146,42 @@ impl Clock {
         }
     }
 
-    /// Gives a new task its slot. `salt` orders its timers among others of the same instant.
-    pub fn enroll(&self, salt: u32) -> Slot {
-        self.sleepers.borrow_mut().enroll(salt)
-    }
-
-    /// Makes room for this many more tasks.
-    pub fn expect(&self, tasks: usize) {
-        self.sleepers.borrow_mut().expect(tasks);
+    /// Admits a new task. `salt` orders its timers among others of the same instant.
+    pub fn enroll<M: Default>(&self, salt: u32) -> Rc<Sleeper<M>> {
+        self.sleepers.enroll(salt)
     }
 
     /// Has the bell wake this task, which must live as long as the part.
-    pub fn listen(&self, slot: Slot) {
-        self.sleepers.borrow_mut().listen(slot);
+    pub fn listen(&self, sleeper: &Rc<Sleeper>) {
+        self.sleepers.listen(sleeper);
     }
 
-    pub fn release(&self, slot: Slot) {
-        self.sleepers.borrow_mut().release(slot);
+    pub fn release<M>(&self, sleeper: &Sleeper<M>) {
+        self.sleepers.release(sleeper);
     }
 
     /// Ready at `deadline`. Until then the task waits, and [`wake`](Self::wake) may wake it early.
     #[inline(always)]
-    pub fn poll_until(&self, slot: Slot, waker: &Waker, deadline: Nanos) -> Poll<()> {
+    pub fn poll_until<M: Any>(
+        &self,
+        sleeper: &Rc<Sleeper<M>>,
+        waker: &Waker,
+        deadline: Nanos,
+    ) -> Poll<()> {
         if self.now() >= deadline {
             return Poll::Ready(());
         }
-        let sleepers = &mut *self.sleepers.borrow_mut();
-        if self.is_virtual.get() && sleepers.awake() == 1 {
-            return self.park_last(sleepers, slot, waker, deadline);
+        if self.is_virtual.get() && self.sleepers.awake() == 1 {
+            return self.park_last(sleeper, waker, deadline);
         }
-        sleepers.park(slot, waker, deadline);
+        self.sleepers.park(sleeper, waker, deadline);
         Poll::Pending
+    }
+
+    /// [`poll_until`](Self::poll_until) without a deadline, on the real clock.
+    #[inline(always)]
+    pub fn park<M: Any>(&self, sleeper: &Rc<Sleeper<M>>, waker: &Waker) {
+        self.sleepers.park(sleeper, waker, NEVER);
     }
 
     /// A trip through tokio costs more than the rest of a virtual instant. So the last task awake
@@ -184,31 +190,30 @@ impl Clock {
     /// Which task is last depends on the bell and the log level, so it must change nothing. A task
     /// that woke itself would be queued behind the others of its instant: that is left to `idle`.
     #[inline(never)]
-    fn park_last(
+    fn park_last<M: Any>(
         &self,
-        sleepers: &mut Sleepers,
-        slot: Slot,
+        sleeper: &Rc<Sleeper<M>>,
         waker: &Waker,
         deadline: Nanos,
     ) -> Poll<()> {
-        if deadline < sleepers.next_timer().min(MAX_RUN) && !self.bell.is_rung() {
+        if deadline < self.sleepers.next_timer().min(MAX_RUN) && !self.bell.is_rung() {
             self.now.set(deadline);
             return Poll::Ready(());
         }
-        sleepers.park(slot, waker, deadline);
-        if sleepers.awake() == 0 && sleepers.next_timer() < deadline {
-            self.jump(sleepers);
+        self.sleepers.park(sleeper, waker, deadline);
+        if self.sleepers.awake() == 0 && self.sleepers.next_timer() < deadline {
+            self.jump();
         }
         Poll::Pending
     }
 
     #[inline(always)]
-    pub fn wake(&self, slot: Slot) {
-        self.sleepers.borrow_mut().wake(slot);
+    pub fn wake<M>(&self, sleeper: &Sleeper<M>) {
+        self.sleepers.wake(sleeper);
     }
 
     #[cold]
     pub fn wake_listeners(&self) {
-        self.sleepers.borrow_mut().wake_listeners();
+        self.sleepers.wake_listeners();
     }
 }

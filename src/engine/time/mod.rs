@@ -1,5 +1,6 @@
 //! Time, virtual or real, and the waking of tasks.
 
+mod alarms;
 mod bell;
 mod bracket;
 mod clock;
@@ -9,5 +10,5 @@ mod timers;
 
 pub(crate) use bell::{Bell, Order};
 pub(super) use clock::{Clock, Standstill};
-pub(super) use sleepers::Slot;
+pub(super) use sleepers::Sleeper;
 pub(crate) use stopwatch::Stopwatch;

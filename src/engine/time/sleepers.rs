@@ -1,195 +1,167 @@
 //! The tasks of one part, and what each waits for.
 
+use std::any::Any;
+use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::Rc;
 use std::task::Waker;
 
-use super::bracket::Timer;
-use super::timers::Timers;
-use crate::engine::hash::mix;
+use super::alarms::{Alarms, Rank};
 use crate::value::{NEVER, Nanos};
 
-/// A task's place at the clock.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Slot(u32);
+/// An `Option` would make every sleeper a word longer.
+const NO_ALARM: u32 = u32::MAX;
 
+/// A task as its clock knows it. Whoever may have to wake the task holds it too.
 #[derive(Debug)]
-struct Sleeper {
+pub(crate) struct Sleeper<M: ?Sized = ()> {
     /// Kept for the task's whole life, since cloning a waker costs two atomic operations.
-    waker: Option<Waker>,
-    salt: u32,
+    waker: OnceCell<Waker>,
     /// Lets a thousand messages to one actor cost one wake-up.
-    parked: bool,
+    parked: Cell<bool>,
     /// Whether it has a timer. Most waits need none, and then never touch the queue.
-    timed: bool,
+    timed: Cell<bool>,
+    /// Its number among the alarms; [`NO_ALARM`] until its first timer.
+    alarm: Cell<u32>,
+    rank: Rank,
+    /// What is left for the task when it is woken.
+    pub mail: M,
 }
 
-#[derive(Debug, Default)]
+/// A sleeper with any kind of mail.
+type Anyone = Sleeper<dyn Any>;
+
+#[derive(Debug)]
 pub(super) struct Sleepers {
-    all: Vec<Sleeper>,
-    vacant: Vec<Slot>,
-    timers: Timers,
-    /// Room to put the timers of one instant in order.
-    ties: Vec<(u64, u32)>,
-    /// The tasks to wake when the bell rings.
-    listeners: Vec<Slot>,
+    enrolled: Cell<u32>,
     /// How many tasks are running or about to.
-    awake: usize,
+    awake: Cell<usize>,
+    /// When the first timer is due, since every reading of the clock asks for it.
+    next_timer: Cell<Nanos>,
+    alarms: RefCell<Alarms<Rc<Anyone>>>,
+    /// The tasks to wake when the bell rings.
+    listeners: RefCell<Vec<Rc<Sleeper>>>,
+}
+
+impl Default for Sleepers {
+    fn default() -> Self {
+        Self {
+            enrolled: Cell::new(0),
+            awake: Cell::new(0),
+            next_timer: Cell::new(NEVER),
+            alarms: RefCell::default(),
+            listeners: RefCell::default(),
+        }
+    }
 }
 
 impl Sleepers {
     #[inline]
     pub fn awake(&self) -> usize {
-        self.awake
+        self.awake.get()
     }
 
     #[inline]
     pub fn next_timer(&self) -> Nanos {
-        self.timers.next()
+        self.next_timer.get()
     }
 
-    pub fn enroll(&mut self, salt: u32) -> Slot {
-        self.awake += 1;
-        let sleeper = Sleeper {
-            waker: None,
-            salt,
-            parked: false,
-            timed: false,
-        };
-        if let Some(slot) = self.vacant.pop() {
-            self.all[slot.0 as usize] = sleeper;
-            return slot;
+    /// Admits a new task. `salt` orders its timers among others of the same instant.
+    pub fn enroll<M: Default>(&self, salt: u32) -> Rc<Sleeper<M>> {
+        self.awake.update(|awake| awake + 1);
+        let seniority = self.enrolled.replace(self.enrolled.get().wrapping_add(1));
+        Rc::new(Sleeper {
+            waker: OnceCell::new(),
+            parked: Cell::new(false),
+            timed: Cell::new(false),
+            alarm: Cell::new(NO_ALARM),
+            rank: Rank { salt, seniority },
+            mail: M::default(),
+        })
+    }
+
+    /// Has the bell wake this task, which must live as long as the part.
+    pub fn listen(&self, sleeper: &Rc<Sleeper>) {
+        self.listeners.borrow_mut().push(Rc::clone(sleeper));
+    }
+
+    pub fn release<M: ?Sized>(&self, sleeper: &Sleeper<M>) {
+        self.end_wait(sleeper);
+        self.awake.update(|awake| awake - 1);
+        if sleeper.alarm.get() != NO_ALARM {
+            self.alarms.borrow_mut().remove(sleeper.alarm.get());
         }
-        self.all.push(sleeper);
-        Slot(self.all.len() as u32 - 1)
-    }
-
-    pub fn expect(&mut self, tasks: usize) {
-        self.all.reserve(tasks);
-    }
-
-    pub fn listen(&mut self, slot: Slot) {
-        self.listeners.push(slot);
-    }
-
-    pub fn release(&mut self, slot: Slot) {
-        let sleeper = &mut self.all[slot.0 as usize];
-        self.awake -= usize::from(!std::mem::take(&mut sleeper.parked));
-        sleeper.waker = None;
-        if sleeper.timed {
-            self.timers.cancel(slot.0);
-        }
-        self.vacant.push(slot);
     }
 
     #[inline(always)]
-    pub fn park(&mut self, slot: Slot, waker: &Waker, deadline: Nanos) {
-        let sleeper = &mut self.all[slot.0 as usize];
-        if sleeper.waker.is_none() || sleeper.parked || sleeper.timed {
-            self.prepare(slot, waker);
+    pub fn park<M: Any>(&self, sleeper: &Rc<Sleeper<M>>, waker: &Waker, deadline: Nanos) {
+        if sleeper.waker.get().is_none() || sleeper.parked.get() || sleeper.timed.get() {
+            self.prepare(sleeper, waker);
         }
-        let sleeper = &mut self.all[slot.0 as usize];
-        sleeper.parked = true;
-        self.awake -= 1;
+        sleeper.parked.set(true);
+        self.awake.update(|awake| awake - 1);
         if deadline != NEVER {
-            sleeper.timed = true;
-            self.timers.set(Timer {
-                due: deadline,
-                owner: slot.0,
-            });
+            self.set_timer(sleeper, deadline);
         }
     }
 
-    /// Gives a task's waker to its sleeper, and undoes what is left of its last wait.
-    #[inline(never)]
-    fn prepare(&mut self, slot: Slot, waker: &Waker) {
-        let sleeper = &mut self.all[slot.0 as usize];
-        sleeper.waker.get_or_insert_with(|| waker.clone());
-        self.awake += usize::from(sleeper.parked);
-        if std::mem::take(&mut sleeper.timed) {
-            self.timers.cancel(slot.0);
+    #[cold]
+    fn prepare<M: ?Sized>(&self, sleeper: &Sleeper<M>, waker: &Waker) {
+        sleeper.waker.get_or_init(|| waker.clone());
+        self.end_wait(sleeper);
+    }
+
+    /// Undoes what is left of a task's last wait.
+    #[inline]
+    fn end_wait<M: ?Sized>(&self, sleeper: &Sleeper<M>) {
+        self.awake
+            .update(|awake| awake + usize::from(sleeper.parked.take()));
+        if sleeper.timed.take() {
+            self.change(|alarms| alarms.cancel(sleeper.alarm.get()));
         }
+    }
+
+    #[inline(never)]
+    fn set_timer<M: Any>(&self, sleeper: &Rc<Sleeper<M>>, due: Nanos) {
+        self.change(|alarms| {
+            if sleeper.alarm.get() == NO_ALARM {
+                let owner = Rc::<Sleeper<M>>::clone(sleeper);
+                sleeper.alarm.set(alarms.add(owner, sleeper.rank));
+            }
+            sleeper.timed.set(true);
+            alarms.set(sleeper.alarm.get(), due);
+        });
     }
 
     #[inline(always)]
-    pub fn wake(&mut self, slot: Slot) {
-        let sleeper = &mut self.all[slot.0 as usize];
-        if std::mem::take(&mut sleeper.parked)
-            && let Some(waker) = &sleeper.waker
+    pub fn wake<M: ?Sized>(&self, sleeper: &Sleeper<M>) {
+        if sleeper.parked.take()
+            && let Some(waker) = sleeper.waker.get()
         {
-            self.awake += 1;
+            self.awake.update(|awake| awake + 1);
             waker.wake_by_ref();
         }
     }
 
     /// Wakes the tasks whose timers are due.
     #[inline(always)]
-    pub fn fire(&mut self, now: Nanos) {
-        while let Some(timer) = self.timers.pop(now) {
-            if self.timers.next() == timer.due {
-                self.fire_together(timer);
-            } else {
-                self.expire(timer.owner);
-            }
-        }
-    }
-
-    /// Wakes all that are due with `first`, in an order that the instant and their salts decide.
-    #[inline(never)]
-    fn fire_together(&mut self, first: Timer) {
-        let mut ties = std::mem::take(&mut self.ties);
-        let mut next = Some(first);
-        while let Some(Timer { due, owner }) = next {
-            let salt = u64::from(self.all[owner as usize].salt);
-            ties.push((mix(due ^ salt << 32) >> 32, owner));
-            next = self.timers.pop(due);
-        }
-        ties.sort_unstable();
-        ties.drain(..).for_each(|(_, owner)| self.expire(owner));
-        self.ties = ties;
+    pub fn fire(&self, now: Nanos) {
+        self.change(|alarms| {
+            alarms.ring(now, |sleeper| {
+                sleeper.timed.set(false);
+                self.wake(sleeper);
+            });
+        });
     }
 
     #[inline(always)]
-    fn expire(&mut self, owner: u32) {
-        self.all[owner as usize].timed = false;
-        self.wake(Slot(owner));
+    fn change(&self, change: impl FnOnce(&mut Alarms<Rc<Anyone>>)) {
+        let mut alarms = self.alarms.borrow_mut();
+        change(&mut alarms);
+        self.next_timer.set(alarms.next());
     }
 
     #[cold]
-    pub fn wake_listeners(&mut self) {
-        (0..self.listeners.len()).for_each(|index| self.wake(self.listeners[index]));
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::sync::Arc;
-    use std::sync::mpsc::{Sender, channel};
-    use std::task::Wake;
-
-    use super::*;
-
-    struct Reporter(u32, Sender<u32>);
-
-    impl Wake for Reporter {
-        fn wake(self: Arc<Self>) {
-            self.1.send(self.0).unwrap();
-        }
-    }
-
-    /// The order in which tasks with these salts wake, when all are due at once.
-    fn order(salts: impl Iterator<Item = u32>) -> Vec<u32> {
-        let (mut sleepers, (sender, woken)) = (Sleepers::default(), channel());
-        for salt in salts {
-            let slot = sleepers.enroll(salt);
-            sleepers.park(slot, &Arc::new(Reporter(salt, sender.clone())).into(), 5);
-        }
-        sleepers.fire(5);
-        woken.try_iter().collect()
-    }
-
-    #[test]
-    fn salts_alone_decide_the_order_within_an_instant() {
-        let woken = order(0..20);
-        assert_eq!((woken.len(), woken.is_sorted()), (20, false));
-        assert_eq!(order((0..20).rev()), woken);
+    pub fn wake_listeners(&self) {
+        self.listeners.borrow().iter().for_each(|it| self.wake(it));
     }
 }

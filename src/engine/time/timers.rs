@@ -16,8 +16,6 @@ pub(super) struct Timers {
     /// One timer is kept out of the bracket: the earlier, when two want the place. That is nearly
     /// always an actor's short service, which would otherwise play in every round, twice.
     front: Timer,
-    /// When the first of all is due, since every reading of the clock asks for it.
-    next: Nanos,
     bracket: Bracket,
 }
 
@@ -25,7 +23,6 @@ impl Default for Timers {
     fn default() -> Self {
         Self {
             front: Timer::NONE,
-            next: NEVER,
             bracket: Bracket::default(),
         }
     }
@@ -35,13 +32,12 @@ impl Timers {
     /// When the first timer is due.
     #[inline]
     pub fn next(&self) -> Nanos {
-        self.next
+        self.front.due.min(self.bracket.first().due)
     }
 
     /// Gives a timer to an owner that has none.
     #[inline]
     pub fn set(&mut self, mut timer: Timer) {
-        self.next = self.next.min(timer.due);
         if timer.due < self.front.due {
             std::mem::swap(&mut timer, &mut self.front);
         }
@@ -58,29 +54,20 @@ impl Timers {
         } else {
             self.bracket.withdraw(owner);
         }
-        self.find_next();
     }
 
     /// Removes the first timer if it is due.
     #[inline]
     pub fn pop(&mut self, now: Nanos) -> Option<Timer> {
-        if self.next > now {
-            return None;
-        }
-        let timer = if self.front.due == self.next {
-            std::mem::replace(&mut self.front, Timer::NONE)
+        let first = self.bracket.first();
+        if self.next() > now {
+            None
+        } else if self.front.due <= first.due {
+            Some(std::mem::replace(&mut self.front, Timer::NONE))
         } else {
-            let first = self.bracket.first();
             self.bracket.withdraw(first.owner);
-            first
-        };
-        self.find_next();
-        Some(timer)
-    }
-
-    #[inline]
-    fn find_next(&mut self) {
-        self.next = self.front.due.min(self.bracket.first().due);
+            Some(first)
+        }
     }
 }
 

@@ -26,6 +26,17 @@ pub(super) struct Confirmed {
 pub(crate) struct Receipts(pub(super) Vec<Confirmed>);
 
 impl Receipts {
+    /// Those of a spot's shard, or of the last if the firm made the spot up.
+    #[inline]
+    pub(super) fn of(&mut self, spot: Spot) -> &mut Confirmed {
+        let mut shard = usize::from(spot.shard());
+        if shard >= self.0.len() {
+            std::hint::cold_path();
+            shard = self.0.len() - 1;
+        }
+        &mut self.0[shard]
+    }
+
     /// Adds another part's receipts, judging that they share no serial number with these.
     pub fn merge(&mut self, other: Self, sheet: &mut Sheet) {
         self.0
@@ -62,7 +73,10 @@ pub(super) fn of_shard(shard: u16, sheet: &Sheet, message: String) -> Violation 
 
 #[inline]
 pub(super) fn fingerprint(spot: Spot, setting: Setting, request: RequestId) -> u64 {
-    fold(fold(spot.0, setting.0), request_hash(request))
+    fold(
+        fold(spot.0, setting.0) ^ request.client.bits(),
+        request.number,
+    )
 }
 
 #[inline]

@@ -4,7 +4,7 @@ use super::receipts::{Confirmed, Receipts, fingerprint};
 use super::{EXPECTATIONS, NO_LEAK, NO_LOST_SALE, RIGHT_COMBINATION, UNIQUE_SERIALS};
 use crate::engine::{Actor, Check, Client, Sheet};
 use crate::lock::ledger::Parcel;
-use crate::lock::serial::{Numbering, Spot};
+use crate::lock::serial::Numbering;
 use crate::lock::{Combination, Lock, Serial};
 
 pub(in crate::lock) struct Witness {
@@ -30,17 +30,18 @@ impl Witness {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn bought(&mut self, owner: &Client<impl Actor>, parcel: &Parcel) {
         let serial = Serial::from(parcel.serial);
-        let (spot, confirmed) = self.locate(serial);
+        let spot = self.numbering.spot(serial);
+        let confirmed = self.receipts.of(spot);
         let is_new = confirmed.spots.insert(spot);
-        confirmed.repeats |= !is_new;
         confirmed.sum =
             confirmed
                 .sum
                 .wrapping_add(fingerprint(spot, parcel.setting, owner.request_id()));
         self.unique_serials.judge(is_new, || {
+            confirmed.repeats = true;
             owner.violation(format!("serial number {serial} was sold before"))
         });
     }
@@ -54,8 +55,8 @@ impl Witness {
 
     /// The firm denied the rightful owner.
     pub fn disowned(&mut self, owner: &Client<impl Actor>, serial: Serial) {
-        let (spot, confirmed) = self.locate(serial);
-        confirmed.disowned.insert(spot);
+        let spot = self.numbering.spot(serial);
+        self.receipts.of(spot).disowned.insert(spot);
         self.no_lost_sale.fail(owner.violation(format!(
             "the firm does not know lock {serial}, which it sold"
         )));
@@ -88,12 +89,5 @@ impl Witness {
             sheet.check(check.clone());
         }
         std::mem::take(&mut self.receipts)
-    }
-
-    #[inline]
-    fn locate(&mut self, serial: Serial) -> (Spot, &mut Confirmed) {
-        let spot = self.numbering.spot(serial);
-        let last = self.receipts.0.len() - 1;
-        (spot, &mut self.receipts.0[last.min(spot.shard().into())])
     }
 }

@@ -2,6 +2,7 @@
 
 use super::Server;
 use crate::engine::message::Envelope;
+use crate::engine::serving::counter::Counter;
 use crate::engine::serving::network::Wire;
 use crate::engine::{Actor, Failure, FaultKind, Trip, WhenFull};
 use crate::value::{Delay, Nanos};
@@ -71,32 +72,60 @@ impl<A: Actor> Server<A> {
     #[inline(never)]
     fn serve_at_once(&mut self, batch: &[Envelope<A::Request>]) {
         let (now, room) = (self.desk.now, self.config.mailbox as usize + 1);
+        let requests = if self.desk.is_direct && self.desk.exchange.is_plain.get() {
+            self.serve_plainly(batch)
+        } else {
+            self.serve_each(batch, room)
+        };
+        self.since = now;
+        self.load.requests += u64::from(self.stage.measures(now)) * requests as u64;
+        // The first is served as it arrives.
+        let depth = requests.min(room).saturating_sub(1);
+        if depth > 0 {
+            let wait = |it: &Envelope<_>| self.stage.measured(it.arrived, now);
+            // A plain slice gives a loop that the compiler can unroll.
+            let waited: Nanos = if A::TAKES_QUESTIONS {
+                let queued = batch.iter().filter(|it| !A::is_question(&it.request));
+                queued.skip(1).take(depth).map(wait).sum()
+            } else {
+                batch[1..=depth].iter().map(wait).sum()
+            };
+            self.load.waited += u128::from(waited);
+            self.gauge(now, depth);
+        }
+    }
+
+    /// Returns how many were served, questions aside.
+    #[inline(never)]
+    fn serve_each(&mut self, batch: &[Envelope<A::Request>], room: usize) -> usize {
         let mut requests = 0;
         for envelope in batch {
             let is_beyond_room = requests >= room;
             self.stage
                 .aside(|| self.tell_at_once(envelope, is_beyond_room));
             if !A::is_question(&envelope.request) {
-                if is_beyond_room && envelope.deadline <= now {
+                if is_beyond_room && envelope.deadline <= self.desk.now {
                     continue;
                 }
                 requests += 1;
             }
             self.handle(envelope, 0);
         }
-        self.since = now;
-        self.load.requests += u64::from(self.stage.measures(now)) * requests as u64;
-        // The first is served as it arrives.
-        let depth = requests.min(room).saturating_sub(1);
-        if depth > 0 {
-            let queued = batch.iter().filter(|it| !A::is_question(&it.request));
-            let waits = queued
-                .skip(1)
-                .take(depth)
-                .map(|it| self.stage.measured(it.arrived, now));
-            self.load.waited += u128::from(waits.sum::<Nanos>());
-            self.gauge(now, depth);
+        requests
+    }
+
+    /// The same where there is nothing to decide or record.
+    #[inline(never)]
+    fn serve_plainly(&mut self, batch: &[Envelope<A::Request>]) -> usize {
+        let mut counter = Counter::new(self.desk.id, self.desk.now, &self.desk.exchange);
+        for envelope in batch {
+            let ticket = self.ticket(envelope, 0);
+            self.actor.handle(&envelope.request, ticket, &mut counter);
         }
+        batch
+            .iter()
+            .filter(|it| !A::is_question(&it.request))
+            .count()
     }
 
     /// Puts a request that was just sent on the network.

@@ -1,0 +1,38 @@
+//! What the members of a crowd have in common.
+
+use std::rc::Rc;
+
+use crate::engine::{Actor, CrowdConfig, Exchange};
+use crate::value::Delay;
+
+pub(crate) struct Crowd<A: Actor> {
+    pub(super) exchange: Rc<Exchange<A>>,
+    pub(super) config: CrowdConfig,
+    pub(super) thinks: bool,
+    /// Whether a request may reach its actor more than once.
+    pub(super) repeatable: bool,
+    /// Whether each request goes out at once, just once, without a timer and unrecorded.
+    pub(super) is_plain: bool,
+}
+
+impl<A: Actor> Crowd<A> {
+    pub fn new(exchange: &Rc<Exchange<A>>, config: CrowdConfig) -> Rc<Self> {
+        let copied = !exchange.stage.setting.plan.network.duplicate.is_zero();
+        let repeatable = copied || config.retries > 0;
+        let thinks = config.think != Delay::Fixed(0);
+        let is_patient = !repeatable && config.timeout.is_none();
+        exchange.is_plain.update(|so_far| so_far && is_patient);
+        Rc::new(Self {
+            exchange: Rc::clone(exchange),
+            config,
+            thinks,
+            repeatable,
+            is_plain: is_patient && !thinks && exchange.stage.is_unrecorded(),
+        })
+    }
+
+    /// Makes room for this many members, on all parts together.
+    pub fn expect(&self, members: usize) {
+        self.exchange.expect(members);
+    }
+}

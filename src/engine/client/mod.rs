@@ -1,0 +1,160 @@
+//! The asking side: a client keeps a schedule, and makes each request in one or more attempts.
+
+mod attempt;
+mod crowd;
+mod request;
+
+use std::fmt::Display;
+use std::rc::Rc;
+use std::task::{Context, Poll};
+
+pub(crate) use self::crowd::Crowd;
+use super::line::Line;
+use super::random::Ahead;
+use super::{Actor, RequestId, Stream, Task, TaskId, Violation};
+use crate::value::{MILLISECOND, NEVER, Nanos};
+
+/// One member of a crowd. The run ends when the last one is dropped.
+///
+/// A client keeps its own schedule: [`due`](Self::due) is when its next action should happen. On
+/// the real clock it may be running later than that, and the difference counts as latency.
+pub(crate) struct Client<A: Actor> {
+    task: Task<Line<A::Answer>>,
+    crowd: Rc<Crowd<A>>,
+    due: Nanos,
+    /// How long it thinks before its next request.
+    thought: Ahead,
+    /// The number of the current or last request.
+    request: u64,
+    request_due: Nanos,
+    /// Its meter.
+    kind: Option<u8>,
+    /// Zero unless a request is under way.
+    attempt: u32,
+    /// When the attempt under way times out, if there is one.
+    deadline: Option<Nanos>,
+    line: u32,
+    part: u16,
+}
+
+impl<A: Actor> Client<A> {
+    /// A member that begins after the crowd's `start` delay.
+    pub fn new(crowd: &Rc<Crowd<A>>, id: TaskId) -> Self {
+        let mut task = Task::awaited(&crowd.exchange.stage, id);
+        let due = crowd.config.start.draw(&mut task.random);
+        Self::with_task(crowd, task, due)
+    }
+
+    /// A member that begins at `due`.
+    pub fn arriving(crowd: &Rc<Crowd<A>>, id: TaskId, due: Nanos) -> Self {
+        Self::with_task(crowd, Task::awaited(&crowd.exchange.stage, id), due)
+    }
+
+    fn with_task(crowd: &Rc<Crowd<A>>, mut task: Task<Line<A::Answer>>, due: Nanos) -> Self {
+        let line = crowd.exchange.switchboard.connect(&task.sleeper);
+        Self {
+            thought: Ahead::new(&crowd.config.think, &mut task.random),
+            request: 0,
+            attempt: 0,
+            line,
+            part: task.stage.place.part as u16,
+            task,
+            crowd: Rc::clone(crowd),
+            due,
+            request_due: 0,
+            kind: None,
+            deadline: None,
+        }
+    }
+
+    pub fn id(&self) -> TaskId {
+        self.task.id()
+    }
+
+    pub fn name(&self) -> impl Display + '_ {
+        self.task.name()
+    }
+
+    pub fn now(&self) -> Nanos {
+        self.task.now()
+    }
+
+    pub fn due(&self) -> Nanos {
+        self.due
+    }
+
+    pub fn random(&mut self) -> &mut Stream {
+        &mut self.task.random
+    }
+
+    /// The current or last request.
+    pub fn request_id(&self) -> RequestId {
+        RequestId {
+            client: self.id(),
+            number: self.request,
+        }
+    }
+
+    /// When the current or last request was due to be sent.
+    pub fn request_due(&self) -> Nanos {
+        self.request_due
+    }
+
+    /// Whether it is too late to start a visit or a game.
+    pub fn is_closing_time(&self) -> bool {
+        self.due >= self.task.stage.closing_time
+    }
+
+    /// Whether metrics count what was due at `time`.
+    pub fn measures(&self, time: Nanos) -> bool {
+        self.task.stage.is_measuring(time)
+    }
+
+    /// A violation that this client saw just now, at its last request.
+    pub fn violation(&self, message: impl Into<String>) -> Violation {
+        let request = Some(self.request).filter(|&number| number > 0);
+        self.task.violation(request, message)
+    }
+
+    /// Puts the next action off, without waiting yet.
+    pub fn postpone(&mut self, delay: Nanos) {
+        self.due = self.due.saturating_add(delay).min(NEVER - 1);
+    }
+
+    /// Puts the next action off after a failed visit or game, so that failing takes time.
+    pub fn rest(&mut self) {
+        self.postpone(MILLISECOND);
+    }
+
+    /// Waits until the next action is due.
+    pub fn ready(&self) -> impl Future<Output = ()> {
+        self.task.sleep_until(self.due)
+    }
+
+    /// Ready when the next action is due.
+    #[inline(always)]
+    pub fn poll_ready(&self, context: &Context) -> Poll<()> {
+        self.task.poll_until(context, self.due)
+    }
+
+    /// Reads the clock, for a loop that would otherwise never see time pass.
+    pub fn catch_up(&mut self) {
+        self.due = self.due.max(self.task.tick());
+    }
+}
+
+impl<A: Actor> Drop for Client<A> {
+    fn drop(&mut self) {
+        self.crowd.exchange.switchboard.disconnect(self.line);
+        if self.attempt > 0
+            && let Some(kind) = self.kind
+        {
+            let mut meters = self.task.stage.meters.borrow_mut();
+            meters.cut_short(kind.into(), self.request_due);
+        }
+        if self.task.stage.stalled.get() {
+            let violation = self.violation("the run stalled while this request awaited its answer");
+            self.task.stage.unanswered.borrow_mut().fail(violation);
+        }
+    }
+}

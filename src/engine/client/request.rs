@@ -1,0 +1,192 @@
+//! A request from start to end: think, send, back off, try again.
+
+use std::future::poll_fn;
+use std::task::{Context, Poll, ready};
+
+use super::Client;
+use super::attempt::doubled;
+use crate::engine::message::Reply;
+use crate::engine::{Actor, Failure};
+use crate::value::{HOUR, MILLISECOND, NEVER, Nanos};
+
+impl<A: Actor> Client<A> {
+    /// Thinks, then sends a request to the `actor`th actor until it is answered or out of retries.
+    pub fn request(
+        &mut self,
+        actor: u16,
+        request: A::Request,
+    ) -> impl Future<Output = Reply<A::Answer>> {
+        self.think();
+        poll_fn(move |context| self.poll_request(context, actor, || request.clone()))
+    }
+
+    /// Begins what [`request`](Self::request) does, for a task that polls by hand. When this is
+    /// ready, or else when the task is woken, [`poll_request`](Self::poll_request) goes on with it.
+    ///
+    /// The request comes from a function, so that each caller gets code for its own kind.
+    #[inline(always)]
+    pub fn start_request(
+        &mut self,
+        context: &Context,
+        actor: u16,
+        request: impl Fn() -> A::Request,
+    ) -> Poll<()> {
+        if !self.crowd.is_plain || self.due > self.now() {
+            std::hint::cold_path();
+            self.think();
+            return self.poll_send(context, actor, &request());
+        }
+        // The same, with nothing to decide.
+        self.begin(&request());
+        self.attempt = 1;
+        self.post(actor, request, NEVER, false);
+        self.task.wait(context)
+    }
+
+    /// Goes on with the request that was started, until it ends.
+    #[inline(always)]
+    pub fn poll_request(
+        &mut self,
+        context: &Context,
+        actor: u16,
+        request: impl Fn() -> A::Request,
+    ) -> Poll<Reply<A::Answer>> {
+        match self.line().take() {
+            Some(Ok(answer)) => {
+                let now = self.end_attempt(|| Ok(answer.clone()));
+                self.succeed(A::meter(&request()), now);
+                Poll::Ready(Ok(answer))
+            }
+            Some(Err(failure)) => self
+                .persist(context, actor, &request(), Some(failure))
+                .map(Err),
+            None => self.persist(context, actor, &request(), None).map(Err),
+        }
+    }
+
+    /// Goes on with a request that has no answer, but perhaps a refusal. Ready when it is out of
+    /// retries.
+    #[inline(never)]
+    fn persist(
+        &mut self,
+        context: &Context,
+        actor: u16,
+        request: &A::Request,
+        mut refusal: Option<Failure>,
+    ) -> Poll<Failure> {
+        loop {
+            if let Some(deadline) = self.deadline {
+                let failure = match refusal.take() {
+                    Some(failure) => failure,
+                    None => ready!(self.poll_timeout(context, deadline)),
+                };
+                self.end_attempt(|| Err(failure));
+                if !self.will_retry(A::meter(request), failure) {
+                    return Poll::Ready(failure);
+                }
+            }
+            ready!(self.poll_send(context, actor, request));
+        }
+    }
+
+    /// Sends a question until it is answered, with no thinking and no limit on retries.
+    pub async fn ask(&mut self, actor: u16, question: A::Request) -> A::Answer {
+        self.ready().await;
+        self.begin(&question);
+        let mut pause = MILLISECOND;
+        loop {
+            let deadline = self.send(actor, &question);
+            match poll_fn(|context| self.poll_reply(context, deadline)).await {
+                Ok(answer) => {
+                    self.succeed(None, self.due);
+                    return answer;
+                }
+                Err(Failure::TimedOut) => {}
+                // These fail at once, so asking again must take time.
+                Err(Failure::Crashed | Failure::Rejected) => {
+                    self.postpone(pause);
+                    pause = (pause * 2).min(HOUR);
+                    self.ready().await;
+                }
+            }
+        }
+    }
+
+    /// Schedules a new request.
+    #[inline(always)]
+    fn think(&mut self) {
+        if self.crowd.thinks {
+            let think = self
+                .thought
+                .take(&self.crowd.config.think, &mut self.task.random);
+            self.postpone(think);
+        }
+    }
+
+    /// Sends the next attempt when it is due. Ready if it has then timed out already: no reply can
+    /// be here before this task has yielded.
+    #[inline(never)]
+    fn poll_send(&mut self, context: &Context, actor: u16, request: &A::Request) -> Poll<()> {
+        ready!(self.poll_ready(context));
+        if self.attempt == 0 {
+            self.begin(request);
+        }
+        let deadline = self.send(actor, request);
+        self.task.poll_until(context, deadline)
+    }
+
+    #[inline(always)]
+    fn begin(&mut self, request: &A::Request) {
+        self.request += 1;
+        self.request_due = self.due;
+        self.kind = A::meter(request).map(|kind| kind as u8);
+    }
+
+    /// Ends the request with its answer. `kind` is its meter.
+    #[inline(always)]
+    fn succeed(&mut self, kind: Option<usize>, now: Nanos) {
+        self.attempt = 0;
+        let stage = &self.task.stage;
+        stage.ended.update(|ended| ended + 1);
+        if let Some(kind) = kind {
+            let mut meters = stage.meters.borrow_mut();
+            meters.answered(kind, || self.request_id(), self.request_due, now);
+        }
+    }
+
+    /// Tallies a failed attempt, and schedules another if one is left.
+    #[cold]
+    fn will_retry(&mut self, kind: Option<usize>, failure: Failure) -> bool {
+        let retry = u64::from(self.attempt) <= self.crowd.config.retries;
+        if let Some(kind) = kind {
+            let mut meters = self.task.stage.meters.borrow_mut();
+            meters.failed(kind, failure, retry, self.request_due, self.due);
+        }
+        if retry {
+            let first = self.crowd.config.backoff.draw(&mut self.task.random);
+            self.postpone(backoff(first, self.attempt));
+        } else {
+            self.attempt = 0;
+            self.task.stage.ended.update(|ended| ended + 1);
+        }
+        retry
+    }
+}
+
+/// The wait before the `retry`th retry: `first`, doubled each time, but not past an hour.
+fn backoff(first: Nanos, retry: u32) -> Nanos {
+    doubled(first, retry, HOUR)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::value::SECOND;
+
+    #[test]
+    fn backoff_doubles_up_to_an_hour() {
+        let waits = [1, 2, 3, 13, 1000].map(|retry| backoff(SECOND, retry));
+        assert_eq!(waits, [SECOND, 2 * SECOND, 4 * SECOND, HOUR, HOUR]);
+        assert_eq!(backoff(0, 1000), 0);
+    }
+}

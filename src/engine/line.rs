@@ -1,0 +1,104 @@
+//! Where replies are left: each client has one reusable slot, which needs no atomic operation.
+
+use std::cell::{Cell, Ref, RefCell};
+use std::rc::Rc;
+
+use super::message::{Reply, Wait};
+use super::time::{Clock, Sleeper};
+
+/// A client's slot for a reply of the kind `T`.
+pub(crate) struct Line<T> {
+    reply: Cell<Option<Reply<T>>>,
+    /// Only a reply with this stamp is taken. It moves on when an attempt ends.
+    stamp: Cell<u32>,
+}
+
+impl<T> Default for Line<T> {
+    fn default() -> Self {
+        Self {
+            reply: Cell::new(None),
+            stamp: Cell::new(0),
+        }
+    }
+}
+
+impl<T> Line<T> {
+    /// That of the attempt under way, or else of the next.
+    #[inline]
+    pub(super) fn stamp(&self) -> u32 {
+        self.stamp.get()
+    }
+
+    #[inline]
+    pub(super) fn take(&self) -> Option<Reply<T>> {
+        self.reply.take()
+    }
+
+    /// Ends the attempt under way. The line is deaf to it from now on.
+    #[inline]
+    pub(super) fn settle(&self, reply: Option<Reply<T>>) {
+        self.stamp.update(|stamp| stamp.wrapping_add(1));
+        self.reply.set(reply);
+    }
+}
+
+/// The lines of one part's clients, by the numbers that messages carry.
+pub(super) struct Switchboard<T> {
+    clients: RefCell<Vec<Option<Rc<Sleeper<Line<T>>>>>>,
+    /// Each with the stamp that its next client begins at.
+    vacant: RefCell<Vec<Wait>>,
+}
+
+impl<T> Switchboard<T> {
+    pub fn new() -> Self {
+        Self {
+            clients: RefCell::default(),
+            vacant: RefCell::default(),
+        }
+    }
+
+    pub fn expect(&self, clients: usize) {
+        self.clients.borrow_mut().reserve(clients);
+    }
+
+    /// Gives a client's line a number.
+    pub fn connect(&self, client: &Rc<Sleeper<Line<T>>>) -> u32 {
+        let mut clients = self.clients.borrow_mut();
+        let Wait { line, stamp } = self.vacant.borrow_mut().pop().unwrap_or_else(|| {
+            clients.push(None);
+            let line = clients.len() as u32 - 1;
+            Wait { line, stamp: 0 }
+        });
+        client.mail.stamp.set(stamp);
+        clients[line as usize] = Some(Rc::clone(client));
+        line
+    }
+
+    pub fn disconnect(&self, line: u32) {
+        if let Some(client) = self.clients.borrow_mut()[line as usize].take() {
+            let stamp = client.mail.stamp().wrapping_add(1);
+            self.vacant.borrow_mut().push(Wait { line, stamp });
+        }
+    }
+
+    #[inline(always)]
+    pub fn lines(&self) -> Lines<'_, T> {
+        Lines(Ref::map(self.clients.borrow(), Vec::as_slice))
+    }
+}
+
+/// A switchboard while no client comes or goes.
+pub(super) struct Lines<'a, T>(Ref<'a, [Option<Rc<Sleeper<Line<T>>>>]>);
+
+impl<T> Lines<'_, T> {
+    /// Hands a reply to its client, unless it no longer waits for that attempt.
+    #[inline(always)]
+    pub fn deliver(&self, to: Wait, reply: Reply<T>, clock: &Clock) {
+        if let Some(client) = &self.0[to.line as usize]
+            && client.mail.stamp() == to.stamp
+        {
+            client.mail.settle(Some(reply));
+            clock.wake(client);
+        }
+    }
+}

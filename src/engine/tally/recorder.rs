@@ -1,0 +1,127 @@
+//! Writes a [`Series`]. It holds the stretch under way apart, so that counting in it takes neither a
+//! division nor a lookup.
+
+use std::ops::Range;
+
+use super::series::{Series, Stretch};
+use super::{Distribution, Samples};
+use crate::value::{NEVER, Nanos};
+
+/// Past this many answers in a stretch, one in [`STRIDE`] stands for the others. Its percentiles
+/// are then estimates; those of the whole run always count every request.
+const EXACT: u64 = 2048;
+const STRIDE: u8 = 16;
+
+#[derive(Debug)]
+pub(super) struct Recorder {
+    series: Series,
+    /// If not, the open stretch never ends, and is thrown away.
+    is_wanted: bool,
+    open: Stretch,
+    /// The times of the open stretch; empty if there is none.
+    span: Range<Nanos>,
+    /// Latencies that are still to be added to the open stretch.
+    latency: Samples<2>,
+}
+
+impl Default for Recorder {
+    fn default() -> Self {
+        Self {
+            series: Series::default(),
+            is_wanted: false,
+            open: Stretch::default(),
+            span: 0..NEVER,
+            latency: Samples::default(),
+        }
+    }
+}
+
+impl Recorder {
+    pub fn spanning(duration: Nanos) -> Self {
+        Self {
+            series: Series::spanning(duration),
+            is_wanted: true,
+            span: 0..0,
+            ..Self::default()
+        }
+    }
+
+    #[inline(always)]
+    pub fn at(&mut self, time: Nanos) -> &mut Stretch {
+        if self.span.contains(&time) {
+            &mut self.open
+        } else {
+            self.seek(time)
+        }
+    }
+
+    /// Counts a request that was answered just now.
+    #[inline(always)]
+    pub fn answered(&mut self, due: Nanos, now: Nanos) {
+        if now >= self.span.end {
+            self.seek(now);
+        }
+        self.open.ok += 1;
+        if self.open.ok <= EXACT {
+            self.sample::<1>(now - due);
+        } else if self.open.ok.is_multiple_of(STRIDE.into()) {
+            self.sample::<STRIDE>(now - due);
+        }
+        if due >= self.span.start {
+            self.open.sent += 1;
+        } else {
+            self.seek(due).sent += 1;
+        }
+    }
+
+    #[cold]
+    fn sample<const WEIGHT: u8>(&mut self, latency: Nanos) {
+        if self.is_wanted {
+            self.latency.record_times(latency, WEIGHT);
+        }
+    }
+
+    /// Notes that a mailbox held `depth` requests from `from` to `to`.
+    #[inline(always)]
+    pub fn depth(&mut self, from: Nanos, to: Nanos, depth: u64) {
+        let last = self.at(to);
+        last.deepest = last.deepest.max(depth);
+        if from < self.span.start {
+            self.series.depth(from, to, depth);
+        }
+    }
+
+    pub fn recent_latency(&mut self) -> Distribution {
+        self.close();
+        self.series.recent_latency()
+    }
+
+    pub fn finish(mut self) -> Series {
+        self.close();
+        self.series
+    }
+
+    /// Only a later time opens another stretch, or overdue requests would make the two take turns.
+    #[cold]
+    fn seek(&mut self, time: Nanos) -> &mut Stretch {
+        if time < self.span.start {
+            return self.series.at(time);
+        }
+        self.close();
+        self.open = std::mem::take(self.series.at(time));
+        let start = time - time % self.series.width();
+        self.span = start..start.saturating_add(self.series.width());
+        &mut self.open
+    }
+
+    fn close(&mut self) {
+        if self.is_wanted && !self.span.is_empty() {
+            let latency = std::mem::take(&mut self.latency).finish();
+            if latency.count() > 0 {
+                self.open.add_latency(latency);
+            }
+            let span = std::mem::take(&mut self.span);
+            *self.series.at(span.start) = std::mem::take(&mut self.open);
+        }
+    }
+}

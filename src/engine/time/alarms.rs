@@ -1,0 +1,133 @@
+//! Who has which timer, and the order in which those of one instant go off.
+
+use super::bracket::Timer;
+use super::timers::Timers;
+use crate::engine::hash::mix;
+use crate::value::Nanos;
+
+/// What orders an alarm among others of the same instant. Its number must not: a task gets one at
+/// its first timer, and whether a wait needs a timer depends on the bell and the log level.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Rank {
+    pub salt: u32,
+    /// Differs between any two alarms, in case their salts come to the same.
+    pub seniority: u32,
+}
+
+/// Each alarm has a number, belongs to a `T`, and is set to at most one time.
+#[derive(Debug)]
+pub(super) struct Alarms<T> {
+    /// By number.
+    owners: Vec<Option<(T, Rank)>>,
+    vacant: Vec<u32>,
+    timers: Timers,
+    /// Room to put the timers of one instant in order.
+    ties: Vec<(u64, u32)>,
+}
+
+impl<T> Default for Alarms<T> {
+    fn default() -> Self {
+        Self {
+            owners: Vec::new(),
+            vacant: Vec::new(),
+            timers: Timers::default(),
+            ties: Vec::new(),
+        }
+    }
+}
+
+impl<T> Alarms<T> {
+    /// Returns the number of a new alarm.
+    #[cold]
+    pub fn add(&mut self, owner: T, rank: Rank) -> u32 {
+        let alarm = self.vacant.pop().unwrap_or_else(|| {
+            self.owners.push(None);
+            self.owners.len() as u32 - 1
+        });
+        self.owners[alarm as usize] = Some((owner, rank));
+        alarm
+    }
+
+    /// Gives up an alarm that is not set.
+    pub fn remove(&mut self, alarm: u32) {
+        self.owners[alarm as usize] = None;
+        self.vacant.push(alarm);
+    }
+
+    /// When the first is due.
+    #[inline]
+    pub fn next(&self) -> Nanos {
+        self.timers.next()
+    }
+
+    /// Sets an alarm that is not set.
+    #[inline]
+    pub fn set(&mut self, alarm: u32, due: Nanos) {
+        self.timers.set(Timer { due, owner: alarm });
+    }
+
+    /// Turns off an alarm that is set.
+    #[inline]
+    pub fn cancel(&mut self, alarm: u32) {
+        self.timers.cancel(alarm);
+    }
+
+    /// Calls `wake` with the owner of each alarm that is due.
+    #[inline(always)]
+    pub fn ring(&mut self, now: Nanos, mut wake: impl FnMut(&T)) {
+        while let Some(timer) = self.timers.pop(now) {
+            if self.timers.next() == timer.due {
+                self.ring_together(timer, &mut wake);
+            } else if let Some((owner, _)) = &self.owners[timer.owner as usize] {
+                wake(owner);
+            }
+        }
+    }
+
+    /// Wakes all that are due with `first`, in an order that the instant and their salts decide.
+    #[inline(never)]
+    fn ring_together(&mut self, first: Timer, wake: &mut impl FnMut(&T)) {
+        let mut next = Some(first);
+        while let Some(Timer { due, owner }) = next {
+            if let Some((_, Rank { salt, seniority })) = self.owners[owner as usize] {
+                let lot = mix(due ^ u64::from(salt) << 32) >> 32;
+                self.ties.push((lot << 32 | u64::from(seniority), owner));
+            }
+            next = self.timers.pop(due);
+        }
+        self.ties.sort_unstable();
+        let owners = self.ties.drain(..);
+        owners
+            .filter_map(|(_, alarm)| self.owners[alarm as usize].as_ref())
+            .for_each(|(owner, _)| wake(owner));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The order in which these seniorities go off, when all are due at once.
+    fn order(seniorities: impl Iterator<Item = u32>, salt: fn(u32) -> u32) -> Vec<u32> {
+        let (mut alarms, mut woken) = (Alarms::default(), Vec::new());
+        for seniority in seniorities {
+            let salt = salt(seniority);
+            let alarm = alarms.add(seniority, Rank { salt, seniority });
+            alarms.set(alarm, 5);
+        }
+        alarms.ring(5, |&seniority| woken.push(seniority));
+        woken
+    }
+
+    #[test]
+    fn salts_decide_the_order_within_an_instant() {
+        let woken = order(0..20, |nth| nth);
+        assert_eq!((woken.len(), woken.is_sorted()), (20, false));
+        assert_eq!(order((0..20).rev(), |nth| nth), woken);
+    }
+
+    #[test]
+    fn equal_salts_go_by_seniority() {
+        assert!(order((0..20).rev(), |_| 7).into_iter().eq(0..20));
+    }
+}

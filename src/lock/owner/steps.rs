@@ -1,0 +1,154 @@
+//! What an owner does in each step.
+
+use std::task::{Context, Poll};
+
+use rand::seq::SliceRandom;
+use rand::{Rng, RngExt};
+
+use super::{Owner, Wait, recovery};
+use crate::engine::note;
+use crate::lock::config::Route;
+use crate::lock::firm::{Request, Seller};
+use crate::lock::padlock::Token;
+use crate::lock::serial::Spot;
+use crate::lock::step::{State, Step};
+use crate::lock::{Combination, Lock};
+
+impl<A: Seller> Owner<A> {
+    /// Takes the next step, up to what it must wait for. Ready if that may be here already.
+    #[inline(always)]
+    pub(super) fn take_step(&mut self, context: &Context) -> Poll<()> {
+        let step = &self.buyers.steps[self.next_step];
+        self.next_step += 1;
+        match step {
+            Step::Buy => {
+                (self.wait, self.seller) = (Wait::Sale, self.choose_shard());
+                self.client
+                    .start_request(context, self.seller, || Request::Buy)
+            }
+            Step::Recover => {
+                self.wait = Wait::Combination;
+                let request = recovery(self.lock.token(), self.serial);
+                self.client.start_request(context, self.seller, request)
+            }
+            &step => self.take_other_step(context, step),
+        }
+    }
+
+    #[inline(never)]
+    fn cheat(&mut self, context: &Context, lock: Token, serial: u64) -> Poll<()> {
+        self.wait = Wait::Denial(lock, serial);
+        let shard = self.shard_of(serial);
+        self.client
+            .start_request(context, shard, recovery(lock, serial))
+    }
+
+    #[cold]
+    fn take_other_step(&mut self, context: &Context, step: Step) -> Poll<()> {
+        self.wait = Wait::Step;
+        match step {
+            Step::Buy | Step::Recover => {}
+            Step::RecoverWrongSerial => {
+                let serial = self.wrong_serial();
+                return self.cheat(context, self.lock.token(), serial);
+            }
+            Step::RecoverWrongLock => {
+                let look_alike = Token::new(self.client.random().next_u64());
+                return self.cheat(context, look_alike, self.serial);
+            }
+            Step::Make(numbers) => {
+                self.remembered = numbers.into();
+                self.lock =
+                    Lock::with_token(self.remembered, Token::new(self.client.random().next_u64()));
+                note!(info, self.client, "makes a lock");
+            }
+            Step::First(guess) => self.turn("first", Lock::set_first, guess),
+            Step::Second(guess) => self.turn("second", Lock::set_second, guess),
+            Step::Third(guess) => self.turn("third", Lock::set_third, guess),
+            Step::Dial => self.enter("dials the combination", self.remembered),
+            Step::Guess => {
+                let wrong = self.wrong_combination();
+                self.enter("guesses", wrong);
+            }
+            Step::Reset => {
+                self.lock.reset();
+                note!(info, self.client, "resets the lock");
+            }
+            Step::Show => note!(info, self.client, "{}", self.lock),
+            Step::Forget => {
+                self.remembered = Combination::default();
+                note!(info, self.client, "forgets the combination");
+            }
+            Step::Expect(state) => {
+                self.buyers.witness.borrow_mut().expects(
+                    &self.client,
+                    &self.lock,
+                    state == State::Locked,
+                );
+            }
+            Step::Wait(delay) => {
+                let delay = delay.draw(self.client.random());
+                note!(info, self.client, delay, "waits");
+                self.client.postpone(delay);
+            }
+        }
+        Poll::Ready(())
+    }
+
+    #[inline]
+    fn choose_shard(&mut self) -> u16 {
+        match (self.buyers.config.route, self.buyers.shards) {
+            (Route::Home, _) | (_, 1) => self.home,
+            (Route::Random, shards) => self.client.random().random_range(0..shards),
+        }
+    }
+
+    /// Half the time the serial number of the sale beside its own, which the firm probably knows.
+    fn wrong_serial(&mut self) -> u64 {
+        let (numbering, noise) = (self.buyers.numbering, self.client.random().next_u64());
+        match self.has_bought.then_some(self.serial) {
+            Some(serial) if noise % 2 == 0 => numbering
+                .serial(Spot(numbering.spot(serial.into()).0 ^ 1))
+                .into(),
+            serial => serial.unwrap_or_default() ^ noise,
+        }
+    }
+
+    fn wrong_combination(&mut self) -> Combination {
+        loop {
+            let numbers =
+                [(); 3].map(|()| self.client.random().random_range(0..self.buyers.dial_size));
+            let combination = numbers.map(u32::cast_signed).into();
+            if !self.lock.is_opened_by(combination) {
+                return combination;
+            }
+        }
+    }
+
+    fn turn(&mut self, which: &str, set: fn(&mut Lock, i32), guess: i32) {
+        set(&mut self.lock, guess);
+        note!(info, self.client, "sets the {which} guess to {guess}");
+    }
+
+    /// Enters three numbers in a random order.
+    fn enter(&mut self, what: &str, combination: Combination) {
+        let mut order = [0, 1, 2];
+        order.shuffle(self.client.random());
+        for place in order {
+            [Lock::set_first, Lock::set_second, Lock::set_third][place](
+                &mut self.lock,
+                combination.numbers()[place],
+            );
+        }
+        note!(
+            info,
+            self.client,
+            "{what}: {}",
+            if self.lock.is_locked() {
+                "still locked"
+            } else {
+                "the lock opens"
+            }
+        );
+    }
+}
