@@ -16,22 +16,6 @@ pub(crate) fn stream(seed: u64, purpose: impl Hash) -> Stream {
     Stream::seed_from_u64(thorough((seed, purpose)))
 }
 
-/// A delay that is drawn one use early. A logarithm takes a hundred cycles, which the processor can
-/// then spend on other work.
-#[derive(Debug)]
-pub(super) struct Ahead(Nanos);
-
-impl Ahead {
-    pub fn new(delay: &Delay, random: &mut Stream) -> Self {
-        Self(delay.draw(random))
-    }
-
-    #[inline(always)]
-    pub fn take(&mut self, delay: &Delay, random: &mut Stream) -> Nanos {
-        std::mem::replace(self, Self::new(delay, random)).0
-    }
-}
-
 /// Delays that are drawn several at a time, so that the processor works on them all at once.
 #[derive(Debug)]
 pub(super) struct Draws {

@@ -8,7 +8,6 @@ use crate::value::Delay;
 pub(crate) struct Crowd<A: Actor> {
     pub(super) exchange: Rc<Exchange<A>>,
     pub(super) config: CrowdConfig,
-    pub(super) thinks: bool,
     /// Whether a request may reach its actor more than once.
     pub(super) repeatable: bool,
     /// Whether each request goes out at once, just once, without a timer and unrecorded.
@@ -25,7 +24,6 @@ impl<A: Actor> Crowd<A> {
         Rc::new(Self {
             exchange: Rc::clone(exchange),
             config,
-            thinks,
             repeatable,
             is_plain: is_patient && !thinks && exchange.stage.is_unrecorded(),
         })

@@ -10,7 +10,6 @@ use std::task::{Context, Poll};
 
 pub(crate) use self::crowd::Crowd;
 use super::line::Line;
-use super::random::Ahead;
 use super::{Actor, RequestId, Stream, Task, TaskId, Violation};
 use crate::value::{MILLISECOND, NEVER, Nanos};
 
@@ -23,7 +22,7 @@ pub(crate) struct Client<A: Actor> {
     crowd: Rc<Crowd<A>>,
     due: Nanos,
     /// How long it thinks before its next request.
-    thought: Ahead,
+    thought: Nanos,
     /// The number of the current or last request.
     request: u64,
     request_due: Nanos,
@@ -53,7 +52,7 @@ impl<A: Actor> Client<A> {
     fn with_task(crowd: &Rc<Crowd<A>>, mut task: Task<Line<A::Answer>>, due: Nanos) -> Self {
         let line = crowd.exchange.switchboard.connect(&task.sleeper);
         Self {
-            thought: Ahead::new(&crowd.config.think, &mut task.random),
+            thought: crowd.config.think.draw(&mut task.random),
             request: 0,
             attempt: 0,
             line,

@@ -34,6 +34,7 @@ impl<A: Actor> Client<A> {
         if !self.crowd.is_plain || self.due > self.now() {
             std::hint::cold_path();
             self.think();
+            ready!(self.poll_ready(context));
             return self.poll_send(context, actor, &request());
         }
         // The same, with nothing to decide.
@@ -115,12 +116,7 @@ impl<A: Actor> Client<A> {
     /// Schedules a new request.
     #[inline(always)]
     fn think(&mut self) {
-        if self.crowd.thinks {
-            let think = self
-                .thought
-                .take(&self.crowd.config.think, &mut self.task.random);
-            self.postpone(think);
-        }
+        self.postpone(self.thought);
     }
 
     /// Sends the next attempt when it is due. Ready if it has then timed out already: no reply can
@@ -129,6 +125,8 @@ impl<A: Actor> Client<A> {
     fn poll_send(&mut self, context: &Context, actor: u16, request: &A::Request) -> Poll<()> {
         ready!(self.poll_ready(context));
         if self.attempt == 0 {
+            // A logarithm takes long. Nothing waits for this one, and there is other work to do.
+            self.thought = self.crowd.config.think.draw(&mut self.task.random);
             self.begin(request);
         }
         let deadline = self.send(actor, request);

@@ -72,10 +72,13 @@ impl<T> Alarms<T> {
         self.timers.cancel(alarm);
     }
 
-    /// Calls `wake` with the owner of each alarm that is due.
+    /// Calls `wake` with the owner of each alarm that is due, and `expect` with one that will be.
     #[inline(always)]
-    pub fn ring(&mut self, now: Nanos, mut wake: impl FnMut(&T)) {
+    pub fn ring(&mut self, now: Nanos, mut wake: impl FnMut(&T), expect: impl Fn(&T)) {
         while let Some(timer) = self.timers.pop(now) {
+            if let Some((owner, _)) = &self.owners[self.timers.upcoming() as usize] {
+                expect(owner);
+            }
             if self.timers.next() == timer.due {
                 self.ring_together(timer, &mut wake);
             } else if let Some((owner, _)) = &self.owners[timer.owner as usize] {
@@ -115,7 +118,7 @@ mod tests {
             let alarm = alarms.add(seniority, Rank { salt, seniority });
             alarms.set(alarm, 5);
         }
-        alarms.ring(5, |&seniority| woken.push(seniority));
+        alarms.ring(5, |&seniority| woken.push(seniority), |_| ());
         woken
     }
 

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::cell::{Cell, OnceCell, RefCell};
+use std::hint::black_box;
 use std::rc::Rc;
 use std::task::Waker;
 
@@ -145,12 +146,13 @@ impl Sleepers {
     /// Wakes the tasks whose timers are due.
     #[inline(always)]
     pub fn fire(&self, now: Nanos) {
-        self.change(|alarms| {
-            alarms.ring(now, |sleeper| {
-                sleeper.timed.set(false);
-                self.wake(sleeper);
-            });
-        });
+        let wake = |sleeper: &Rc<Anyone>| {
+            sleeper.timed.set(false);
+            self.wake(sleeper);
+        };
+        // One that has slept long is out of the cache. It is fetched while this one's task is.
+        let fetch = |sleeper: &Rc<Anyone>| _ = black_box(sleeper.parked.get());
+        self.change(|alarms| alarms.ring(now, wake, fetch));
     }
 
     #[inline(always)]

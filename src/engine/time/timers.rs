@@ -35,6 +35,12 @@ impl Timers {
         self.front.due.min(self.bracket.first().due)
     }
 
+    /// An owner whose timer is due soon, if it has one.
+    #[inline]
+    pub fn upcoming(&self) -> u32 {
+        self.bracket.first().owner
+    }
+
     /// Gives a timer to an owner that has none.
     #[inline]
     pub fn set(&mut self, mut timer: Timer) {
