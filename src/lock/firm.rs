@@ -98,6 +98,7 @@ impl Firm {
             self.safe = self.ledger.len();
             return desk.answer(ticket, Answer::Sold(parcel));
         }
+        std::hint::cold_path();
         match self.reply {
             ReplyTime::AfterSync => self.waiting.push_back((ticket, parcel)),
             ReplyTime::BeforeSync => desk.answer(ticket, Answer::Sold(parcel)),

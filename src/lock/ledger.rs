@@ -212,7 +212,7 @@ impl Ledger {
     }
 
     /// Whether a sale from before the last restart is still here.
-    #[inline(never)]
+    #[cold]
     fn survives(&self, spot: Spot) -> bool {
         spot.shard() == self.next.shard() && self.lines(spot.restarts()).contains(&spot.line())
     }

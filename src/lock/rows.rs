@@ -107,7 +107,7 @@ impl Rows {
         }
     }
 
-    #[inline(never)]
+    #[cold]
     fn turn_page(&mut self) {
         self.pages.push(Page::pack(&self.loose));
         self.loose.clear();

@@ -49,6 +49,7 @@ impl<A: Actor> Desk<A::Answer> for Counter<'_, A> {
         if ticket.from.part == self.part {
             self.lines.deliver(ticket.from.wait(), reply, self.clock);
         } else {
+            std::hint::cold_path();
             self.exchange
                 .reply_elsewhere(ticket.from.part, ticket.from.wait(), reply);
         }

@@ -22,6 +22,8 @@ pub(super) struct Recorder {
     span: Range<Nanos>,
     /// Latencies that are still to be added to the open stretch.
     latency: Samples<2>,
+    /// The count of answers at which the next one is added to them.
+    next_sample: u64,
 }
 
 impl Default for Recorder {
@@ -32,6 +34,7 @@ impl Default for Recorder {
             open: Stretch::default(),
             span: 0..NEVER,
             latency: Samples::default(),
+            next_sample: u64::MAX,
         }
     }
 }
@@ -62,10 +65,8 @@ impl Recorder {
             self.seek(now);
         }
         self.open.ok += 1;
-        if self.open.ok <= EXACT {
-            self.sample::<1>(now - due);
-        } else if self.open.ok.is_multiple_of(STRIDE.into()) {
-            self.sample::<STRIDE>(now - due);
+        if self.open.ok >= self.next_sample {
+            self.sample(now - due);
         }
         if due >= self.span.start {
             self.open.sent += 1;
@@ -75,10 +76,19 @@ impl Recorder {
     }
 
     #[cold]
-    fn sample<const WEIGHT: u8>(&mut self, latency: Nanos) {
-        if self.is_wanted {
-            self.latency.record_times(latency, WEIGHT);
-        }
+    fn sample(&mut self, latency: Nanos) {
+        let weight = if self.open.ok <= EXACT { 1 } else { STRIDE };
+        self.latency.record_times(latency, weight);
+        self.plan_sample();
+    }
+
+    fn plan_sample(&mut self) {
+        let next = self.open.ok + 1;
+        self.next_sample = if next <= EXACT {
+            next
+        } else {
+            next.next_multiple_of(STRIDE.into())
+        };
     }
 
     /// Notes that a mailbox held `depth` requests from `from` to `to`.
@@ -111,6 +121,7 @@ impl Recorder {
         self.open = std::mem::take(self.series.at(time));
         let start = time - time % self.series.width();
         self.span = start..start.saturating_add(self.series.width());
+        self.plan_sample();
         &mut self.open
     }
 

@@ -112,8 +112,11 @@ impl<A: Seller> Owner<A> {
     #[inline(always)]
     fn live(&mut self, context: &Context) -> Poll<()> {
         loop {
-            let mut is_visiting = ready!(self.poll_wait(context));
-            if is_visiting && self.next_step >= self.buyers.steps.len() {
+            if ready!(self.poll_wait(context)) {
+                if self.next_step < self.buyers.steps.len() {
+                    ready!(self.take_step(context));
+                    continue;
+                }
                 self.end_visit();
                 if self.buyers.restless {
                     // To the back of the queue, so that other tasks run and time passes.
@@ -121,17 +124,14 @@ impl<A: Seller> Owner<A> {
                     context.waker().wake_by_ref();
                     return Poll::Pending;
                 }
-                is_visiting = false;
             }
-            if !is_visiting {
-                if self.is_done() {
-                    self.buyers.active.update(|active| active - 1);
-                    return Poll::Ready(());
-                }
-                self.wait = Wait::Visit;
-                ready!(self.client.poll_ready(context));
-                self.begin_visit();
+            if self.is_done() {
+                self.buyers.active.update(|active| active - 1);
+                return Poll::Ready(());
             }
+            self.wait = Wait::Visit;
+            ready!(self.client.poll_ready(context));
+            self.begin_visit();
             ready!(self.take_step(context));
         }
     }
