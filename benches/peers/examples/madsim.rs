@@ -11,6 +11,7 @@ use madsim::time::{Instant, sleep};
 use peers::ledger::{Combination, Ledger, Proof, Sale};
 use peers::{Fallible, tally};
 use rand::{RngExt, SeedableRng};
+use rand_distr::Exp1;
 use rand_xoshiro::Xoshiro256PlusPlus;
 use tokio::sync::{mpsc, oneshot};
 
@@ -34,7 +35,7 @@ impl Delays {
     }
 
     fn draw(&mut self) -> Duration {
-        Duration::from_secs_f64(self.mean * libm::log(1.0 - self.random.random::<f64>()).abs())
+        Duration::from_secs_f64(self.mean * self.random.sample::<f64, _>(Exp1))
     }
 }
 
