@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::hash::Hash;
 
 use super::message::{Address, Reply};
+use super::tally::KINDS;
 use super::{Chore, Failure, RequestId, Roster, TaskId};
 use crate::value::{NEVER, Nanos};
 
@@ -16,7 +17,7 @@ pub(crate) trait Actor: 'static {
     type Answer: Clone + Hash + Display;
 
     /// The kinds of request that get latency metrics, by name.
-    const METERED: &'static [&'static str] = &[];
+    const METERED: Option<[&'static str; KINDS]> = None;
 
     /// Whether [`is_question`](Self::is_question) is ever true.
     const TAKES_QUESTIONS: bool = false;

@@ -10,7 +10,7 @@ use std::rc::Rc;
 use super::line::Switchboard;
 use super::link::{Batch, Link};
 use super::message::{Address, Envelope, Reply, Wait};
-use super::tally::Meters;
+use super::tally::{KINDS, Meters};
 use super::time::Sleeper;
 use super::{Actor, RoleId, Sheet, Stage, Task};
 use crate::value::NEVER;
@@ -65,10 +65,8 @@ impl<A: Actor> Exchange<A> {
     }
 
     fn build(stage: &Rc<Stage>, actors: usize, link: Option<Route<A>>) -> Rc<Self> {
-        if !A::METERED.is_empty() {
-            stage
-                .meters
-                .replace(Meters::new(A::METERED, &stage.setting));
+        if let Some(names) = A::METERED {
+            stage.meters.replace(Meters::new(names, &stage.setting));
         }
         let port = |actor| Port {
             part: actor % stage.place.parts,
@@ -87,17 +85,20 @@ impl<A: Actor> Exchange<A> {
         })
     }
 
-    /// Writes the metrics of the metered requests under `role`.
-    pub fn post(&self, role: &str, sheet: &mut Sheet) {
+    /// Writes the metrics of the metered requests under `role`. Returns how many of each kind were
+    /// answered.
+    pub fn post(&self, role: &str, sheet: &mut Sheet) -> [u64; KINDS] {
         self.stage
             .meters
             .take()
-            .post(role, &self.stage.setting.roster, sheet);
+            .post(role, &self.stage.setting.roster, sheet)
     }
 
     /// Writes those metrics with no samples.
     pub fn declare(role: &str, sheet: &mut Sheet) {
-        Meters::declare(A::METERED, role, sheet);
+        A::METERED
+            .into_iter()
+            .for_each(|names| Meters::declare(names, role, sheet));
     }
 
     pub(super) fn attach(&self, actor: usize, task: &Rc<Sleeper>) {

@@ -42,9 +42,12 @@ impl<T> Line<T> {
     }
 }
 
+/// Empty while its number is vacant, or it would keep the memory of a task that has ended.
+type Socket<T> = Option<Rc<Sleeper<Line<T>>>>;
+
 /// The lines of one part's clients, by the numbers that messages carry.
 pub(super) struct Switchboard<T> {
-    clients: RefCell<Vec<Option<Rc<Sleeper<Line<T>>>>>>,
+    clients: RefCell<Vec<Socket<T>>>,
     /// Each with the stamp that its next client begins at.
     vacant: RefCell<Vec<Wait>>,
 }
@@ -88,7 +91,7 @@ impl<T> Switchboard<T> {
 }
 
 /// A switchboard while no client comes or goes.
-pub(super) struct Lines<'a, T>(Ref<'a, [Option<Rc<Sleeper<Line<T>>>>]>);
+pub(super) struct Lines<'a, T>(Ref<'a, [Socket<T>]>);
 
 impl<T> Lines<'_, T> {
     /// Hands a reply to its client, unless it no longer waits for that attempt.

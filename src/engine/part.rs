@@ -58,6 +58,8 @@ pub(crate) fn perform<T>(
     // No I/O or time driver: polling one would cost more than the rest of an instant.
     let runtime = Builder::new_current_thread()
         .event_interval(TURNS)
+        // Other threads ring the bell, and never wake a task, so their queue is always empty.
+        .global_queue_interval(u32::MAX)
         .on_thread_park(|| STAGE.with_borrow(|stage| stage.iter().for_each(|it| it.clock.idle())))
         .build_local(LocalOptions::default())?;
     let express = Rc::new(LocalSet::new());

@@ -122,7 +122,7 @@ impl Actor for Firm {
     type Request = Request;
     type Answer = Answer;
 
-    const METERED: &[&str] = &["buy", "recover"];
+    const METERED: Option<[&str; 2]> = Some(["buy", "recover"]);
 
     #[inline]
     fn meter(request: &Request) -> Option<usize> {

@@ -13,7 +13,7 @@ use super::firm::{Firm, Seller};
 use super::ledger::Ledger;
 use super::owner::Buyers;
 use super::serial::Numbering;
-use super::tally::VisitTally;
+use super::tally::{VisitTally, post_trade};
 use crate::engine::{Crowd, Exchange, Link, Roster, Served, Sheet, Stage, declare_actor, serve};
 
 /// One part's share of the firm and its buyers.
@@ -41,6 +41,7 @@ impl Market {
         for crowd in crowds {
             VisitTally::default().post(&crowd.role().name, crowd.arrives(), sheet);
         }
+        post_trade(0, 0, sheet);
         declare_actor(FirmConfig::ROLE, sheet);
         Exchange::<Firm>::declare(FirmConfig::ROLE, sheet);
     }
@@ -114,11 +115,11 @@ impl<A: Seller + Into<Firm>> Market<A> {
 
     /// Writes the tallies. What is returned awaits the audit, which needs every part's receipts.
     pub fn close(self, sheet: &mut Sheet) -> (Books, Receipts) {
+        let mut unrecovered = 0;
         for buyers in self.crowds {
-            buyers
-                .tally
-                .take()
-                .post(&buyers.config.role().name, buyers.config.arrives(), sheet);
+            let tally = buyers.tally.take();
+            unrecovered += tally.denied + tally.leaked;
+            tally.post(&buyers.config.role().name, buyers.config.arrives(), sheet);
         }
         let close = |(shard, served): (u16, Served<A>)| {
             (shard, served.close(FirmConfig::ROLE, sheet).into())
@@ -128,7 +129,8 @@ impl<A: Seller + Into<Firm>> Market<A> {
             roster: self.roster,
         };
         // After the shards, which add their last mailbox depths to the series.
-        self.exchange.post(FirmConfig::ROLE, sheet);
+        let [purchases, recoveries] = self.exchange.post(FirmConfig::ROLE, sheet);
+        post_trade(purchases, recoveries - unrecovered, sheet);
         (books, self.witness.borrow_mut().close(sheet))
     }
 }

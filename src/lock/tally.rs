@@ -1,17 +1,20 @@
 //! The metrics of a crowd of buyers.
 
+use super::FirmConfig;
 use crate::engine::{Samples, Sheet};
 use crate::value::Nanos;
 
+/// Only what goes wrong has a counter. The rest follows from the numbers of samples.
 #[derive(Debug, Default)]
 pub(super) struct VisitTally {
-    pub started: u64,
-    pub failed: u64,
     /// Of the visits that went well.
     pub visit_time: Samples,
-    pub sold: u64,
-    pub recovered: u64,
+    pub failed: u64,
+    /// Under way when the run ended.
+    pub cut_short: u64,
     pub denied: u64,
+    /// Combinations that were told for a wrong lock or serial number.
+    pub leaked: u64,
     /// Arrivals that were due, whatever became of them.
     pub offered: u64,
     pub dropped: u64,
@@ -24,21 +27,21 @@ pub(super) struct VisitTally {
 impl VisitTally {
     /// `arrives` tells whether the crowd has a schedule, and so rates to report.
     pub fn post(self, role: &str, arrives: bool, sheet: &mut Sheet) {
-        let mut firm = sheet.under(super::FirmConfig::ROLE);
-        firm.count("sold", self.sold);
-        firm.count("recovered", self.recovered);
-        firm.count("recover.denied", self.denied);
+        sheet
+            .under(FirmConfig::ROLE)
+            .count("recover.denied", self.denied);
 
         let mut page = sheet.under(role);
         let visit_time = self.visit_time.finish();
-        page.count("started", self.started);
+        let started = visit_time.count() + self.failed + self.cut_short;
+        page.count("started", started);
         page.count("ok", visit_time.count());
         page.count("failed", self.failed);
         page.count("dropped", self.dropped);
         page.ratio(
             "failed_share",
             self.failed + self.dropped,
-            self.started + self.dropped,
+            started + self.dropped,
         );
         page.spread("visit_time", visit_time);
         if arrives {
@@ -53,4 +56,11 @@ impl VisitTally {
             page.per_second("dropped_rate", self.dropped, Some(self.span));
         }
     }
+}
+
+/// Writes the firm's own counts.
+pub(super) fn post_trade(sold: u64, recovered: u64, sheet: &mut Sheet) {
+    let mut firm = sheet.under(FirmConfig::ROLE);
+    firm.count("sold", sold);
+    firm.count("recovered", recovered);
 }

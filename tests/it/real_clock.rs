@@ -82,6 +82,17 @@ fn one_shard_serves_buyers_on_other_threads() {
 }
 
 #[test]
+fn a_crowd_that_retries_is_deduplicated_beside_one_that_does_not() {
+    let patient = "[[buyers]]\nname = 'patient'\ncount = 10";
+    let hasty = "[[buyers]]\nname = 'hasty'\ncount = 10\ntimeout = '20ms'\nretries = 1000";
+    for (first, second) in [(patient, hasty), (hasty, patient)] {
+        let report = real(&format!("firm.sync = '200ms'\n{first}\n{second}"), 2);
+        assert_eq!(metric(&report, "firm.sold"), 20.0);
+        assert!(metric(&report, "firm.buy.retries") > 0.0);
+    }
+}
+
+#[test]
 fn shards_serve_everyone_under_both_routes() {
     for route in ["home", "random"] {
         for (shards, threads) in [(2, 2), (5, 2), (2, 3)] {

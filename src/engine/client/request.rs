@@ -20,8 +20,8 @@ impl<A: Actor> Client<A> {
         poll_fn(move |context| self.poll_request(context, actor, || request.clone()))
     }
 
-    /// Begins what [`request`](Self::request) does, for a task that polls by hand. When this is
-    /// ready, or else when the task is woken, [`poll_request`](Self::poll_request) goes on with it.
+    /// Begins what [`request`](Self::request) does, for a ready client that polls by hand. When this
+    /// is ready, or else when the task is woken, [`poll_request`](Self::poll_request) goes on with it.
     ///
     /// The request comes from a function, so that each caller gets code for its own kind.
     #[inline(always)]
@@ -31,7 +31,11 @@ impl<A: Actor> Client<A> {
         actor: u16,
         request: impl Fn() -> A::Request,
     ) -> Poll<()> {
-        if !self.crowd.is_plain || self.due > self.now() {
+        debug_assert!(
+            self.due <= self.now(),
+            "a request is started when the client is ready"
+        );
+        if !self.crowd.is_plain {
             std::hint::cold_path();
             self.think();
             ready!(self.poll_ready(context));

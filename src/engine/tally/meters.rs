@@ -8,6 +8,8 @@ use super::{Distribution, EXAMPLES, Samples, Sheet};
 use crate::engine::{Failure, RequestId, Roster, Setting};
 use crate::value::Nanos;
 
+/// How many kinds of request are metered. A fixed number spares each request a bounds check.
+pub(crate) const KINDS: usize = 2;
 const CANDIDATES: usize = 8 * EXAMPLES;
 
 /// One kind of request.
@@ -23,25 +25,35 @@ struct Meter {
 }
 
 impl Meter {
-    fn post(self, role: &str, sheet: &mut Sheet) {
+    fn new(name: &'static str) -> Self {
+        Self {
+            name,
+            ..Self::default()
+        }
+    }
+
+    /// Returns how many were answered.
+    fn post(self, role: &str, sheet: &mut Sheet) -> u64 {
         let prefix = format!("{role}.{}", self.name);
         let mut page = sheet.under(&prefix);
         let latency = self.latency.finish();
-        let sent = latency.count() + self.failed + self.cut_short;
+        let ok = latency.count();
+        let sent = ok + self.failed + self.cut_short;
         page.count("sent", sent);
-        page.count("ok", latency.count());
+        page.count("ok", ok);
         page.count("failed", self.failed);
         page.ratio("failed_share", self.failed, sent);
         page.count("retries", self.retries);
         page.count("timeouts", self.timeouts);
         page.spread("latency", latency);
+        ok
     }
 }
 
 /// A request is counted when it ends, also as sent. That spares it a visit here when it begins.
 #[derive(Debug, Default)]
 pub(crate) struct Meters {
-    kinds: Vec<Meter>,
+    kinds: [Meter; KINDS],
     measure_from: Nanos,
     /// Covers the whole run, so that a warm-up can be seen.
     series: Recorder,
@@ -52,30 +64,20 @@ pub(crate) struct Meters {
 }
 
 impl Meters {
-    pub fn new(names: &[&'static str], setting: &Setting) -> Self {
+    pub fn new(names: [&'static str; KINDS], setting: &Setting) -> Self {
         let series = || Recorder::spanning(setting.plan.duration.unwrap_or(0));
         Self {
-            kinds: names
-                .iter()
-                .map(|name| Meter {
-                    name,
-                    ..Meter::default()
-                })
-                .collect(),
+            kinds: names.map(Meter::new),
             measure_from: setting.plan.measure_from,
             series: setting.series.then(series).unwrap_or_default(),
             ..Self::default()
         }
     }
 
-    pub fn declare(names: &[&'static str], role: &str, sheet: &mut Sheet) {
-        names.iter().for_each(|name| {
-            Meter {
-                name,
-                ..Meter::default()
-            }
-            .post(role, sheet)
-        });
+    pub fn declare(names: [&'static str; KINDS], role: &str, sheet: &mut Sheet) {
+        for name in names {
+            Meter::new(name).post(role, sheet);
+        }
     }
 
     /// The run ended while a request was under way.
@@ -135,10 +137,8 @@ impl Meters {
         }
     }
 
-    pub fn post(self, role: &str, roster: &Roster, sheet: &mut Sheet) {
-        self.kinds
-            .into_iter()
-            .for_each(|meter| meter.post(role, sheet));
+    /// Returns how many of each kind were answered.
+    pub fn post(self, role: &str, roster: &Roster, sheet: &mut Sheet) -> [u64; KINDS] {
         sheet.series.merge(self.series.finish());
         sheet.add_slowest(self.slowest.into_iter().map(|(latency, due, id)| Slow {
             task: roster.name(id.client).to_string(),
@@ -146,5 +146,6 @@ impl Meters {
             due,
             latency,
         }));
+        self.kinds.map(|meter| meter.post(role, sheet))
     }
 }

@@ -11,7 +11,7 @@ mod sheet;
 
 pub(crate) use check::{Check, Violation};
 pub(crate) use distribution::Distribution;
-pub(super) use meters::Meters;
+pub(super) use meters::{KINDS, Meters};
 pub(crate) use samples::Samples;
 pub(crate) use sheet::Sheet;
 

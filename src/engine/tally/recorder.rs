@@ -136,3 +136,47 @@ impl Recorder {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::value::SECOND;
+
+    /// Sent, answered and the weight of the latencies, for each stretch that has any.
+    fn counts(recorder: Recorder) -> Vec<(u64, u64, u64)> {
+        let weight = |it: &Stretch| it.latency.as_ref().map_or(0, Distribution::count);
+        let series = recorder.finish();
+        let counts = series.iter().map(|(_, it)| (it.sent, it.ok, weight(it)));
+        counts.filter(|&counts| counts != (0, 0, 0)).collect()
+    }
+
+    #[test]
+    fn a_request_counts_when_it_was_due_and_its_answer_when_it_came() {
+        let mut recorder = Recorder::spanning(10 * SECOND);
+        recorder.answered(0, 1);
+        recorder.answered(0, 5 * SECOND);
+        recorder.answered(2 * SECOND, 5 * SECOND);
+        assert_eq!(counts(recorder), [(2, 1, 1), (1, 0, 0), (0, 2, 2)]);
+    }
+
+    #[test]
+    fn samples_stand_for_every_answer_of_a_busy_stretch() {
+        let mut recorder = Recorder::spanning(10 * SECOND);
+        for nth in 0..16_000 {
+            recorder.answered(0, 1);
+            // The progress bar looks at any time.
+            if nth % 1001 == 0 {
+                recorder.recent_latency();
+            }
+        }
+        assert_eq!(counts(recorder), [(16_000, 16_000, 16_000)]);
+    }
+
+    #[test]
+    fn an_unwanted_series_stays_empty() {
+        let mut recorder = Recorder::default();
+        recorder.answered(0, 5 * SECOND);
+        recorder.depth(0, 6 * SECOND, 3);
+        assert_eq!(recorder.finish().iter().count(), 0);
+    }
+}

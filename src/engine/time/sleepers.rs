@@ -12,15 +12,25 @@ use crate::value::{NEVER, Nanos};
 /// An `Option` would make every sleeper a word longer.
 const NO_ALARM: u32 = u32::MAX;
 
+/// Waking only a task that waits lets a thousand messages to one actor cost one wake-up.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum State {
+    /// It has never waited, so it has given no waker.
+    New,
+    Awake,
+    /// Most waits need no timer, and then never touch the alarms.
+    Waiting,
+    WaitingWithTimer,
+    /// A message came before its timer, which is canceled when it next waits.
+    AwakeWithTimer,
+}
+
 /// A task as its clock knows it. Whoever may have to wake the task holds it too.
 #[derive(Debug)]
 pub(crate) struct Sleeper<M: ?Sized = ()> {
     /// Kept for the task's whole life, since cloning a waker costs two atomic operations.
     waker: OnceCell<Waker>,
-    /// Lets a thousand messages to one actor cost one wake-up.
-    parked: Cell<bool>,
-    /// Whether it has a timer. Most waits need none, and then never touch the queue.
-    timed: Cell<bool>,
+    state: Cell<State>,
     /// Its number among the alarms; [`NO_ALARM`] until its first timer.
     alarm: Cell<u32>,
     rank: Rank,
@@ -72,8 +82,7 @@ impl Sleepers {
         let seniority = self.enrolled.replace(self.enrolled.get().wrapping_add(1));
         Rc::new(Sleeper {
             waker: OnceCell::new(),
-            parked: Cell::new(false),
-            timed: Cell::new(false),
+            state: Cell::new(State::New),
             alarm: Cell::new(NO_ALARM),
             rank: Rank { salt, seniority },
             mail: M::default(),
@@ -95,10 +104,10 @@ impl Sleepers {
 
     #[inline(always)]
     pub fn park<M: Any>(&self, sleeper: &Rc<Sleeper<M>>, waker: &Waker, deadline: Nanos) {
-        if sleeper.waker.get().is_none() || sleeper.parked.get() || sleeper.timed.get() {
+        if sleeper.state.get() != State::Awake {
             self.prepare(sleeper, waker);
         }
-        sleeper.parked.set(true);
+        sleeper.state.set(State::Waiting);
         self.awake.update(|awake| awake - 1);
         if deadline != NEVER {
             self.set_timer(sleeper, deadline);
@@ -114,9 +123,11 @@ impl Sleepers {
     /// Undoes what is left of a task's last wait.
     #[inline]
     fn end_wait<M: ?Sized>(&self, sleeper: &Sleeper<M>) {
-        self.awake
-            .update(|awake| awake + usize::from(sleeper.parked.take()));
-        if sleeper.timed.take() {
+        let state = sleeper.state.replace(State::Awake);
+        if matches!(state, State::Waiting | State::WaitingWithTimer) {
+            self.awake.update(|awake| awake + 1);
+        }
+        if matches!(state, State::WaitingWithTimer | State::AwakeWithTimer) {
             self.change(|alarms| alarms.cancel(sleeper.alarm.get()));
         }
     }
@@ -128,17 +139,25 @@ impl Sleepers {
                 let owner = Rc::<Sleeper<M>>::clone(sleeper);
                 sleeper.alarm.set(alarms.add(owner, sleeper.rank));
             }
-            sleeper.timed.set(true);
+            sleeper.state.set(State::WaitingWithTimer);
             alarms.set(sleeper.alarm.get(), due);
         });
     }
 
     #[inline(always)]
     pub fn wake<M: ?Sized>(&self, sleeper: &Sleeper<M>) {
-        if sleeper.parked.take()
-            && let Some(waker) = sleeper.waker.get()
-        {
-            self.awake.update(|awake| awake + 1);
+        match sleeper.state.get() {
+            State::Waiting => self.rouse(sleeper, State::Awake),
+            State::WaitingWithTimer => self.rouse(sleeper, State::AwakeWithTimer),
+            _ => {}
+        }
+    }
+
+    #[inline(always)]
+    fn rouse<M: ?Sized>(&self, sleeper: &Sleeper<M>, state: State) {
+        sleeper.state.set(state);
+        self.awake.update(|awake| awake + 1);
+        if let Some(waker) = sleeper.waker.get() {
             waker.wake_by_ref();
         }
     }
@@ -146,12 +165,13 @@ impl Sleepers {
     /// Wakes the tasks whose timers are due.
     #[inline(always)]
     pub fn fire(&self, now: Nanos) {
-        let wake = |sleeper: &Rc<Anyone>| {
-            sleeper.timed.set(false);
-            self.wake(sleeper);
+        let wake = |sleeper: &Rc<Anyone>| match sleeper.state.get() {
+            State::WaitingWithTimer => self.rouse(sleeper, State::Awake),
+            // A message has woken it already.
+            _ => sleeper.state.set(State::Awake),
         };
         // One that has slept long is out of the cache. It is fetched while this one's task is.
-        let fetch = |sleeper: &Rc<Anyone>| _ = black_box(sleeper.parked.get());
+        let fetch = |sleeper: &Rc<Anyone>| _ = black_box(sleeper.state.get());
         self.change(|alarms| alarms.ring(now, wake, fetch));
     }
 

@@ -5,6 +5,7 @@ use crate::lock::firm::{Answer, Firm, Request};
 use crate::lock::ledger::{Memo, Parcel, Setting};
 use crate::lock::step::{State, Step};
 use crate::lock::{BuyersConfig, FirmConfig, Market};
+use crate::value::Metric;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Flaw {
@@ -35,6 +36,12 @@ impl From<Broken> for Firm {
 impl Actor for Broken {
     type Request = Request;
     type Answer = Answer;
+
+    const METERED: Option<[&str; 2]> = Firm::METERED;
+
+    fn meter(request: &Request) -> Option<usize> {
+        Firm::meter(request)
+    }
 
     fn handle(&mut self, request: &Request, ticket: Ticket, desk: &mut impl Desk<Answer>) {
         let ledger = &mut self.firm.ledger;
@@ -145,6 +152,32 @@ fn each_flaw_fails_its_check_and_no_other() {
         ),
     ] {
         assert_eq!(failures(&run(flaw, steps)), expected, "{flaw:?}");
+    }
+}
+
+#[test]
+fn counts_stay_true_when_the_firm_is_broken() {
+    let names = [
+        "buyers.main.started",
+        "buyers.main.ok",
+        "firm.buy.sent",
+        "firm.sold",
+        "firm.recover.ok",
+        "firm.recovered",
+    ];
+    let both = [Step::Buy, Step::RecoverWrongLock, Step::Recover];
+    for (flaw, counts) in [
+        (Flaw::None, [5, 5, 5, 5, 10, 5]),
+        (Flaw::IgnoresTheLock, [5, 5, 5, 5, 10, 5]),
+        (Flaw::DeniesEveryone, [5, 0, 5, 5, 10, 0]),
+        (Flaw::NeverAnswers, [5, 0, 5, 0, 0, 0]),
+    ] {
+        let sheet = run(flaw, &both);
+        let metrics = sheet.metrics(0);
+        let expected = counts.map(|count| Some(Metric::Count(count)));
+        assert_eq!(names.map(|name| metrics[name]), expected, "{flaw:?}");
+        let sent: u64 = sheet.series.iter().map(|(_, stretch)| stretch.sent).sum();
+        assert_eq!(sent, counts[2] + counts[4], "{flaw:?}");
     }
 }
 

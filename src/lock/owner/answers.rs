@@ -28,7 +28,6 @@ impl<A: Seller> Owner<A> {
             request = self.request(),
             "buys lock {serial}"
         );
-        self.count(self.client.request_due(), |tally| tally.sold += 1);
         Ok(())
     }
 
@@ -52,7 +51,6 @@ impl<A: Seller> Owner<A> {
             request = self.request(),
             "recovers the combination"
         );
-        self.count(self.client.request_due(), |tally| tally.recovered += 1);
         Ok(())
     }
 
@@ -68,7 +66,8 @@ impl<A: Seller> Owner<A> {
             "asks with a wrong lock or serial number: {answer}"
         );
         self.count(self.client.request_due(), |tally| {
-            tally.denied += u64::from(denied)
+            tally.denied += u64::from(denied);
+            tally.leaked += u64::from(!denied);
         });
         Ok(())
     }

@@ -125,11 +125,10 @@ impl<A: Seller> Owner<A> {
                     return Poll::Pending;
                 }
             }
+            self.wait = Wait::Visit;
             if self.is_done() {
-                self.buyers.active.update(|active| active - 1);
                 return Poll::Ready(());
             }
-            self.wait = Wait::Visit;
             ready!(self.client.poll_ready(context));
             self.begin_visit();
             ready!(self.take_step(context));
@@ -176,7 +175,6 @@ impl<A: Seller> Owner<A> {
         self.visit_began = self.client.due();
         self.visits += 1;
         (self.next_step, self.has_bought) = (0, false);
-        self.count(self.visit_began, |tally| tally.started += 1);
     }
 
     #[inline(always)]
@@ -202,6 +200,15 @@ impl<A: Seller> Owner<A> {
     fn shard_of(&self, serial: u64) -> u16 {
         let shard = self.buyers.numbering.spot(serial.into()).shard();
         shard.min(self.buyers.shards - 1)
+    }
+}
+
+impl<A: Seller> Drop for Owner<A> {
+    fn drop(&mut self) {
+        self.buyers.active.update(|active| active - 1);
+        if !matches!(self.wait, Wait::Visit | Wait::Turn) {
+            self.count(self.visit_began, |tally| tally.cut_short += 1);
+        }
     }
 }
 

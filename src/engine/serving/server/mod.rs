@@ -130,7 +130,7 @@ impl<A: Actor> Server<A> {
             if self.stage.is_measuring(now) {
                 self.load.deepest = self.load.deepest.max(depth);
             }
-            if !A::METERED.is_empty() {
+            if A::METERED.is_some() {
                 self.stage
                     .meters
                     .borrow_mut()
