@@ -106,11 +106,10 @@ impl<M: 'static> Task<M> {
             .poll_until(&self.sleeper, context.waker(), deadline)
     }
 
-    /// Waits for a message, on the real clock.
+    /// Has a message wake the task, which must now yield. For the real clock.
     #[inline(always)]
-    pub(super) fn wait(&self, context: &Context) -> Poll<()> {
+    pub(super) fn park(&self, context: &Context) {
         self.stage.clock.park(&self.sleeper, context.waker());
-        Poll::Pending
     }
 
     /// Does `work` now, whenever the task is woken, and at each time that `work` returns.

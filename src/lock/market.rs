@@ -130,6 +130,7 @@ impl<A: Seller + Into<Firm>> Market<A> {
         };
         // After the shards, which add their last mailbox depths to the series.
         let [purchases, recoveries] = self.exchange.post(FirmConfig::ROLE, sheet);
+        // Tallies and meters both count a request by when it was due, so their counts can be mixed.
         post_trade(purchases, recoveries - unrecovered, sheet);
         (books, self.witness.borrow_mut().close(sheet))
     }

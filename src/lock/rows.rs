@@ -83,7 +83,7 @@ impl Page {
     }
 }
 
-/// For each column. Apart from its caller, this compiles to vector instructions.
+/// For each column. Kept out of line, this compiles to vector instructions.
 #[inline(never)]
 fn differing_bits(rows: &[Row]) -> Row {
     rows.iter().fold([0; COLUMNS], |bits, row| {

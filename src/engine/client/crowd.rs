@@ -10,11 +10,12 @@ pub(crate) struct Crowd<A: Actor> {
     pub(super) config: CrowdConfig,
     /// Whether a request may reach its actor more than once.
     pub(super) repeatable: bool,
-    /// Whether each request goes out at once, just once, without a timer and unrecorded.
-    pub(super) is_plain: bool,
+    /// Whether its requests are plain, as the exchange means it, and go out without a thought.
+    pub(super) is_prompt: bool,
 }
 
 impl<A: Actor> Crowd<A> {
+    /// Also tells the exchange if its requests are not plain.
     pub fn new(exchange: &Rc<Exchange<A>>, config: CrowdConfig) -> Rc<Self> {
         let copied = !exchange.stage.setting.plan.network.duplicate.is_zero();
         let repeatable = copied || config.retries > 0;
@@ -25,7 +26,7 @@ impl<A: Actor> Crowd<A> {
             exchange: Rc::clone(exchange),
             config,
             repeatable,
-            is_plain: is_patient && !thinks && exchange.stage.is_unrecorded(),
+            is_prompt: is_patient && !thinks && exchange.stage.is_unrecorded(),
         })
     }
 

@@ -26,7 +26,7 @@ pub(crate) struct Client<A: Actor> {
     /// The number of the current or last request.
     request: u64,
     request_due: Nanos,
-    /// Its meter.
+    /// Which meter is to count it, if the run ends before it does.
     kind: Option<u8>,
     /// Zero unless a request is under way.
     attempt: u32,

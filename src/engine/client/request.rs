@@ -1,5 +1,6 @@
 //! A request from start to end: think, send, back off, try again.
 
+use std::borrow::Borrow;
 use std::future::poll_fn;
 use std::task::{Context, Poll, ready};
 
@@ -17,7 +18,7 @@ impl<A: Actor> Client<A> {
         request: A::Request,
     ) -> impl Future<Output = Reply<A::Answer>> {
         self.think();
-        poll_fn(move |context| self.poll_request(context, actor, || request.clone()))
+        poll_fn(move |context| self.poll_request(context, actor, || &request))
     }
 
     /// Begins what [`request`](Self::request) does, for a ready client that polls by hand. When this
@@ -35,7 +36,7 @@ impl<A: Actor> Client<A> {
             self.due <= self.now(),
             "a request is started when the client is ready"
         );
-        if !self.crowd.is_plain {
+        if !self.crowd.is_prompt {
             std::hint::cold_path();
             self.think();
             ready!(self.poll_ready(context));
@@ -45,28 +46,29 @@ impl<A: Actor> Client<A> {
         self.begin(&request());
         self.attempt = 1;
         self.post(actor, request, NEVER, false);
-        self.task.wait(context)
+        self.task.park(context);
+        Poll::Pending
     }
 
     /// Goes on with the request that was started, until it ends.
     #[inline(always)]
-    pub fn poll_request(
+    pub fn poll_request<R: Borrow<A::Request>>(
         &mut self,
         context: &Context,
         actor: u16,
-        request: impl Fn() -> A::Request,
+        request: impl Fn() -> R,
     ) -> Poll<Reply<A::Answer>> {
-        match self.line().take() {
+        let refusal = match self.line().take() {
             Some(Ok(answer)) => {
                 let now = self.end_attempt(|| Ok(answer.clone()));
-                self.succeed(A::meter(&request()), now);
-                Poll::Ready(Ok(answer))
+                self.succeed(A::meter(request().borrow()), now);
+                return Poll::Ready(Ok(answer));
             }
-            Some(Err(failure)) => self
-                .persist(context, actor, &request(), Some(failure))
-                .map(Err),
-            None => self.persist(context, actor, &request(), None).map(Err),
-        }
+            Some(Err(failure)) => Some(failure),
+            None => None,
+        };
+        self.persist(context, actor, request().borrow(), refusal)
+            .map(Err)
     }
 
     /// Goes on with a request that has no answer, but perhaps a refusal. Ready when it is out of
@@ -129,7 +131,7 @@ impl<A: Actor> Client<A> {
     fn poll_send(&mut self, context: &Context, actor: u16, request: &A::Request) -> Poll<()> {
         ready!(self.poll_ready(context));
         if self.attempt == 0 {
-            // A logarithm takes long. Nothing waits for this one, and there is other work to do.
+            // For the next request. Drawn here, its slow logarithm overlaps with the sending.
             self.thought = self.crowd.config.think.draw(&mut self.task.random);
             self.begin(request);
         }

@@ -1,8 +1,8 @@
 //! The one loop that serves every actor.
 
-mod counter;
 mod dedupe;
 mod faults;
+mod hatch;
 mod load;
 mod mailbox;
 mod network;

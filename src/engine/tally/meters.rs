@@ -50,7 +50,7 @@ impl Meter {
     }
 }
 
-/// A request is counted when it ends, also as sent. That spares it a visit here when it begins.
+/// A request is counted as sent only when it ends, so that its start costs nothing here.
 #[derive(Debug, Default)]
 pub(crate) struct Meters {
     kinds: [Meter; KINDS],

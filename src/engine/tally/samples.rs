@@ -6,7 +6,7 @@
 use super::Distribution;
 
 /// A float holds every number below this exactly. Larger samples get no marks.
-const EXACT: u64 = 1 << f64::MANTISSA_DIGITS;
+const FLOAT_LIMIT: u64 = 1 << f64::MANTISSA_DIGITS;
 
 /// Its percentiles will be right to `DIGITS` significant digits.
 #[derive(Debug)]
@@ -50,7 +50,7 @@ impl<const DIGITS: u8> Samples<DIGITS> {
     #[cold]
     fn hand_over(&mut self, sample: u64, times: u8) {
         let mut times = u64::from(times);
-        if sample < EXACT {
+        if sample < FLOAT_LIMIT {
             let bucket = Self::bucket(sample);
             self.marks.resize(self.marks.len().max(bucket + 1), 0);
             times += u64::from(std::mem::take(&mut self.marks[bucket]));

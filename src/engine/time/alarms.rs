@@ -76,7 +76,7 @@ impl<T> Alarms<T> {
     #[inline(always)]
     pub fn ring(&mut self, now: Nanos, mut wake: impl FnMut(&T), expect: impl Fn(&T)) {
         while let Some(timer) = self.timers.pop(now) {
-            if let Some((owner, _)) = &self.owners[self.timers.upcoming() as usize] {
+            if let Some(Some((owner, _))) = self.owners.get(self.timers.upcoming() as usize) {
                 expect(owner);
             }
             if self.timers.next() == timer.due {

@@ -181,6 +181,7 @@ impl Clock {
     /// [`poll_until`](Self::poll_until) without a deadline, on the real clock.
     #[inline(always)]
     pub fn park<M: Any>(&self, sleeper: &Rc<Sleeper<M>>, waker: &Waker) {
+        debug_assert!(!self.is_virtual.get());
         self.sleepers.park(sleeper, waker, NEVER);
     }
 

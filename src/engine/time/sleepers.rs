@@ -170,7 +170,7 @@ impl Sleepers {
             // A message has woken it already.
             _ => sleeper.state.set(State::Awake),
         };
-        // One that has slept long is out of the cache. It is fetched while this one's task is.
+        // A long sleeper is out of the cache. Reading the next one now overlaps the two misses.
         let fetch = |sleeper: &Rc<Anyone>| _ = black_box(sleeper.state.get());
         self.change(|alarms| alarms.ring(now, wake, fetch));
     }

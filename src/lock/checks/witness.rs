@@ -40,8 +40,10 @@ impl Witness {
             confirmed
                 .sum
                 .wrapping_add(fingerprint(spot, parcel.setting, owner.request_id()));
-        self.unique_serials.judge(is_new, || {
+        if !is_new {
             confirmed.repeats = true;
+        }
+        self.unique_serials.judge(is_new, || {
             owner.violation(format!("serial number {serial} was sold before"))
         });
     }

@@ -50,7 +50,7 @@ impl<A: Seller> Buyers<A> {
 /// What an owner waits for.
 #[derive(Clone, Copy)]
 #[repr(u8)] // A plain tag is quicker to match.
-enum Wait {
+enum Awaited {
     /// The time of its next visit.
     Visit,
     /// The time of its next step.
@@ -66,7 +66,7 @@ enum Wait {
 pub(super) struct Owner<A: Seller> {
     client: Client<A>,
     buyers: Rc<Buyers<A>>,
-    wait: Wait,
+    awaited: Awaited,
     /// Steps are checked when the file is read, so none uses these before they are set.
     lock: Lock,
     remembered: Combination,
@@ -97,7 +97,7 @@ impl<A: Seller> Owner<A> {
             home: (buyers.lane(client.id().index()) % usize::from(buyers.shards)) as u16,
             client,
             buyers: Rc::clone(buyers),
-            wait: Wait::Visit,
+            awaited: Awaited::Visit,
             lock: Lock::with_token(Combination::default(), Token::new(0)),
             remembered: Combination::default(),
             serial: 0,
@@ -112,7 +112,8 @@ impl<A: Seller> Owner<A> {
     #[inline(always)]
     fn live(&mut self, context: &Context) -> Poll<()> {
         loop {
-            if ready!(self.poll_wait(context)) {
+            let is_mid_visit = ready!(self.poll_awaited(context));
+            if is_mid_visit {
                 if self.next_step < self.buyers.steps.len() {
                     ready!(self.take_step(context));
                     continue;
@@ -120,12 +121,12 @@ impl<A: Seller> Owner<A> {
                 self.end_visit();
                 if self.buyers.restless {
                     // To the back of the queue, so that other tasks run and time passes.
-                    self.wait = Wait::Turn;
+                    self.awaited = Awaited::Turn;
                     context.waker().wake_by_ref();
                     return Poll::Pending;
                 }
             }
-            self.wait = Wait::Visit;
+            self.awaited = Awaited::Visit;
             if self.is_done() {
                 return Poll::Ready(());
             }
@@ -137,32 +138,35 @@ impl<A: Seller> Owner<A> {
 
     /// Takes in what it waited for, and tells whether a visit is then under way.
     #[inline(always)]
-    fn poll_wait(&mut self, context: &Context) -> Poll<bool> {
-        let outcome = match self.wait {
-            Wait::Sale => {
+    fn poll_awaited(&mut self, context: &Context) -> Poll<bool> {
+        let outcome = match self.awaited {
+            Awaited::Sale => {
                 let reply = self
                     .client
                     .poll_request(context, self.seller, || Request::Buy);
                 self.hear_sale(ready!(reply))
             }
-            Wait::Combination => {
+            Awaited::Combination => {
                 let request = recovery(self.lock.token(), self.serial);
                 let reply = self.client.poll_request(context, self.seller, request);
                 self.hear_combination(ready!(reply))
             }
-            Wait::Denial(lock, serial) => {
+            Awaited::Denial(lock, serial) => {
                 let (shard, request) = (self.shard_of(serial), recovery(lock, serial));
                 let reply = self.client.poll_request(context, shard, request);
                 self.hear_denial(ready!(reply))
             }
-            Wait::Step => return self.client.poll_ready(context).map(|()| true),
-            Wait::Visit => return Poll::Ready(false),
-            Wait::Turn => {
+            Awaited::Step => return self.client.poll_ready(context).map(|()| true),
+            Awaited::Visit => return Poll::Ready(false),
+            Awaited::Turn => {
                 self.client.catch_up();
                 return Poll::Ready(false);
             }
         };
-        Poll::Ready(outcome.map_err(|GaveUp| self.fail_visit()).is_ok())
+        if outcome.is_err() {
+            self.fail_visit();
+        }
+        Poll::Ready(outcome.is_ok())
     }
 
     #[inline]
@@ -206,7 +210,7 @@ impl<A: Seller> Owner<A> {
 impl<A: Seller> Drop for Owner<A> {
     fn drop(&mut self) {
         self.buyers.active.update(|active| active - 1);
-        if !matches!(self.wait, Wait::Visit | Wait::Turn) {
+        if !matches!(self.awaited, Awaited::Visit | Awaited::Turn) {
             self.count(self.visit_began, |tally| tally.cut_short += 1);
         }
     }

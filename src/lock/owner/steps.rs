@@ -5,7 +5,7 @@ use std::task::{Context, Poll};
 use rand::seq::SliceRandom;
 use rand::{Rng, RngExt};
 
-use super::{Owner, Wait, recovery};
+use super::{Awaited, Owner, recovery};
 use crate::engine::note;
 use crate::lock::config::Route;
 use crate::lock::firm::{Request, Seller};
@@ -22,12 +22,12 @@ impl<A: Seller> Owner<A> {
         self.next_step += 1;
         match step {
             Step::Buy => {
-                (self.wait, self.seller) = (Wait::Sale, self.choose_shard());
+                (self.awaited, self.seller) = (Awaited::Sale, self.choose_shard());
                 self.client
                     .start_request(context, self.seller, || Request::Buy)
             }
             Step::Recover => {
-                self.wait = Wait::Combination;
+                self.awaited = Awaited::Combination;
                 let request = recovery(self.lock.token(), self.serial);
                 self.client.start_request(context, self.seller, request)
             }
@@ -37,7 +37,7 @@ impl<A: Seller> Owner<A> {
 
     #[inline(never)]
     fn cheat(&mut self, context: &Context, lock: Token, serial: u64) -> Poll<()> {
-        self.wait = Wait::Denial(lock, serial);
+        self.awaited = Awaited::Denial(lock, serial);
         let shard = self.shard_of(serial);
         self.client
             .start_request(context, shard, recovery(lock, serial))
@@ -45,7 +45,7 @@ impl<A: Seller> Owner<A> {
 
     #[cold]
     fn take_other_step(&mut self, context: &Context, step: Step) -> Poll<()> {
-        self.wait = Wait::Step;
+        self.awaited = Awaited::Step;
         match step {
             Step::Buy | Step::Recover => {}
             Step::RecoverWrongSerial => {

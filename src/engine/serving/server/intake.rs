@@ -2,7 +2,7 @@
 
 use super::Server;
 use crate::engine::message::Envelope;
-use crate::engine::serving::counter::Counter;
+use crate::engine::serving::hatch::Hatch;
 use crate::engine::serving::network::Wire;
 use crate::engine::{Actor, Failure, FaultKind, Trip, WhenFull};
 use crate::value::{Delay, Nanos};
@@ -117,10 +117,10 @@ impl<A: Actor> Server<A> {
     /// The same where there is nothing to decide or record.
     #[inline(never)]
     fn serve_plainly(&mut self, batch: &[Envelope<A::Request>]) -> usize {
-        let mut counter = Counter::new(self.desk.id, self.desk.now, &self.desk.exchange);
+        let mut hatch = Hatch::new(self.desk.id, self.desk.now, &self.desk.exchange);
         for envelope in batch {
             let ticket = self.ticket(envelope, 0);
-            self.actor.handle(&envelope.request, ticket, &mut counter);
+            self.actor.handle(&envelope.request, ticket, &mut hatch);
         }
         batch
             .iter()

@@ -7,7 +7,7 @@ use crate::engine::{Actor, Desk, Exchange, Roster, TaskId, Ticket};
 use crate::value::Nanos;
 
 /// An actor's desk for one batch. It looks up once what an outlet does for every reply.
-pub(super) struct Counter<'a, A: Actor> {
+pub(super) struct Hatch<'a, A: Actor> {
     id: TaskId,
     now: Nanos,
     exchange: &'a Exchange<A>,
@@ -16,7 +16,7 @@ pub(super) struct Counter<'a, A: Actor> {
     part: u16,
 }
 
-impl<'a, A: Actor> Counter<'a, A> {
+impl<'a, A: Actor> Hatch<'a, A> {
     #[inline(always)]
     pub fn new(id: TaskId, now: Nanos, exchange: &'a Exchange<A>) -> Self {
         Self {
@@ -30,7 +30,7 @@ impl<'a, A: Actor> Counter<'a, A> {
     }
 }
 
-impl<A: Actor> Desk<A::Answer> for Counter<'_, A> {
+impl<A: Actor> Desk<A::Answer> for Hatch<'_, A> {
     #[inline]
     fn now(&self) -> Nanos {
         self.now
