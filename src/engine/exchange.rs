@@ -7,11 +7,11 @@ use std::cell::{Cell, OnceCell, RefCell, RefMut};
 use std::iter::once_with;
 use std::rc::Rc;
 
-use super::line::Switchboard;
+use super::line::{Lines, Switchboard};
 use super::link::{Batch, Link};
-use super::message::{Address, Envelope, Reply, Wait};
+use super::message::{Address, Envelope, Reply};
 use super::tally::{KINDS, Meters};
-use super::time::Sleeper;
+use super::time::{Clock, Sleeper};
 use super::{Actor, RoleId, Sheet, Stage, Task};
 use crate::value::NEVER;
 
@@ -96,9 +96,9 @@ impl<A: Actor> Exchange<A> {
 
     /// Writes those metrics with no samples.
     pub fn declare(role: &str, sheet: &mut Sheet) {
-        A::METERED
-            .into_iter()
-            .for_each(|names| Meters::declare(names, role, sheet));
+        if let Some(names) = A::METERED {
+            Meters::declare(names, role, sheet);
+        }
     }
 
     pub(super) fn attach(&self, actor: usize, task: &Rc<Sleeper>) {
@@ -148,20 +148,14 @@ impl<A: Actor> Exchange<A> {
         std::mem::take(&mut self.ports[actor].inbox.borrow_mut().envelopes)
     }
 
-    #[inline(always)] // Moves the reply once.
-    pub(super) fn reply(&self, to: Address, reply: Reply<A::Answer>) {
-        if usize::from(to.part) == self.stage.place.part {
-            self.switchboard
-                .lines()
-                .deliver(to.wait(), reply, &self.stage.clock);
-        } else {
-            self.reply_elsewhere(to.part, to.wait(), reply);
-        }
-    }
-
     #[inline(always)]
-    pub(super) fn reply_elsewhere(&self, part: u16, to: Wait, reply: Reply<A::Answer>) {
-        self.forward(part.into(), |batch| batch.replies.push((to, reply)));
+    pub(super) fn replies(&self) -> Replies<'_, A> {
+        Replies {
+            exchange: self,
+            lines: self.switchboard.lines(),
+            clock: &self.stage.clock,
+            part: self.stage.place.part as u16,
+        }
     }
 
     #[inline(always)]
@@ -202,6 +196,28 @@ impl<A: Actor> Exchange<A> {
         let lines = self.switchboard.lines();
         for (to, reply) in batch.replies {
             lines.deliver(to, reply, &self.stage.clock);
+        }
+    }
+}
+
+/// The way back to clients, looked up once for any number of replies.
+pub(super) struct Replies<'a, A: Actor> {
+    pub exchange: &'a Exchange<A>,
+    lines: Lines<'a, A::Answer>,
+    clock: &'a Clock,
+    part: u16,
+}
+
+impl<A: Actor> Replies<'_, A> {
+    #[inline(always)] // Moves the reply once.
+    pub fn send(&self, to: Address, reply: Reply<A::Answer>) {
+        let (part, to) = (to.part, to.wait());
+        if part == self.part {
+            self.lines.deliver(to, reply, self.clock);
+        } else {
+            std::hint::cold_path();
+            self.exchange
+                .forward(part.into(), |batch| batch.replies.push((to, reply)));
         }
     }
 }

@@ -63,8 +63,6 @@ pub(crate) struct Firm {
     pub(super) ledger: Ledger,
     pub(super) casualties: Vec<Casualty>,
     sync_time: Delay,
-    /// Whether a sale is safe at once.
-    is_instant: bool,
     reply: ReplyTime,
     random: Stream,
     /// How many sales are safe from a crash.
@@ -80,7 +78,6 @@ impl Firm {
             ledger,
             casualties: Vec::new(),
             sync_time: config.sync,
-            is_instant: config.sync.is_zero(),
             reply: config.reply,
             random,
             safe: 0,
@@ -94,7 +91,7 @@ impl Firm {
         let (request, at) = (ticket.id(), desk.now());
         let parcel = self.ledger.sell(Memo { request, at });
         note!(info, desk => ticket, "sells lock {}", Serial::from(parcel.serial));
-        if self.is_instant {
+        if self.sync_time.is_zero() {
             self.safe = self.ledger.len();
             return desk.answer(ticket, Answer::Sold(parcel));
         }

@@ -42,7 +42,7 @@ impl<A: Actor> Client<A> {
             from: Address {
                 id,
                 attempt,
-                part: self.part,
+                part: self.task.stage.place.part as u16,
                 line: self.line,
                 stamp: self.line().stamp(),
                 repeatable,

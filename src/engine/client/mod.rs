@@ -33,7 +33,6 @@ pub(crate) struct Client<A: Actor> {
     /// When the attempt under way times out, if there is one.
     deadline: Option<Nanos>,
     line: u32,
-    part: u16,
 }
 
 impl<A: Actor> Client<A> {
@@ -56,7 +55,6 @@ impl<A: Actor> Client<A> {
             request: 0,
             attempt: 0,
             line,
-            part: task.stage.place.part as u16,
             task,
             crowd: Rc::clone(crowd),
             due,

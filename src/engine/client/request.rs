@@ -39,6 +39,7 @@ impl<A: Actor> Client<A> {
         if !self.crowd.is_prompt {
             std::hint::cold_path();
             self.think();
+            // `poll_send` asks this too, but a client that thinks is spared the call.
             ready!(self.poll_ready(context));
             return self.poll_send(context, actor, &request());
         }

@@ -43,7 +43,7 @@ impl<A: Actor> Desk<A::Answer> for Outlet<A> {
             return self.settle(ticket, reply);
         }
         self.digest(&ticket, &reply);
-        self.exchange.reply(ticket.from, reply);
+        self.exchange.replies().send(ticket.from, reply);
     }
 }
 
@@ -69,7 +69,7 @@ impl<A: Actor> Outlet<A> {
         match &mut self.wire {
             _ if is_lost => {}
             Some(wire) => wire.send((ticket.from, reply), self.now),
-            None => self.exchange.reply(ticket.from, reply),
+            None => self.exchange.replies().send(ticket.from, reply),
         }
     }
 
@@ -86,7 +86,7 @@ impl<A: Actor> Outlet<A> {
             let trip = flight.trip();
             let (to, reply) = flight.message;
             (self.exchange.stage).aside(|| self.show_reply(&to, &reply, trip));
-            self.exchange.reply(to, reply);
+            self.exchange.replies().send(to, reply);
         }
     }
 

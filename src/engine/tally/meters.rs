@@ -70,7 +70,8 @@ impl Meters {
             kinds: names.map(Meter::new),
             measure_from: setting.plan.measure_from,
             series: setting.series.then(series).unwrap_or_default(),
-            ..Self::default()
+            slowest: Vec::new(),
+            slow: 0,
         }
     }
 
@@ -107,7 +108,9 @@ impl Meters {
 
     /// An attempt failed; unless it is retried, so has its request.
     pub fn failed(&mut self, kind: usize, failure: Failure, retried: bool, due: Nanos, now: Nanos) {
-        self.series.at(due).sent += u64::from(!retried);
+        if !retried {
+            self.series.at(due).sent += 1;
+        }
         self.series.at(now).failed += u64::from(!retried);
         if due >= self.measure_from {
             let meter = &mut self.kinds[kind];

@@ -23,6 +23,7 @@ pub(super) struct Bracket {
     dues: Vec<Nanos>,
     /// The winner of each match, followed by the owners themselves.
     winners: Vec<u32>,
+    /// The winner of the final, kept at hand because it is asked for several times an instant.
     first: Timer,
 }
 

@@ -73,10 +73,7 @@ pub(super) fn of_shard(shard: u16, sheet: &Sheet, message: String) -> Violation 
 
 #[inline]
 pub(super) fn fingerprint(spot: Spot, setting: Setting, request: RequestId) -> u64 {
-    fold(
-        fold(spot.0, setting.0) ^ request.client.bits(),
-        request.number,
-    )
+    fold(fold(spot.0, setting.0), request_hash(request))
 }
 
 #[inline]

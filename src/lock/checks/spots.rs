@@ -15,9 +15,8 @@ pub(super) struct Spots {
     /// Where each page is, by its number.
     places: FxHashMap<u64, usize>,
     /// The last of those that was written to. Sales come in order, so it is nearly always the next.
-    /// Its number is inverted, so that the default is no page.
     #[serde(skip)]
-    recent: (u64, usize),
+    recent: Option<(u64, usize)>,
 }
 
 /// A spot's page, word and bit.
@@ -77,18 +76,20 @@ impl Spots {
 
     #[inline]
     fn page_mut(&mut self, page: u64) -> &mut [u64; WORDS] {
-        if self.recent.0 != !page {
-            self.turn_to(page);
-        }
-        &mut self.pages[self.recent.1]
+        let place = match self.recent {
+            Some((recent, place)) if recent == page => place,
+            _ => self.turn_to(page),
+        };
+        &mut self.pages[place]
     }
 
     #[cold]
-    fn turn_to(&mut self, page: u64) {
+    fn turn_to(&mut self, page: u64) -> usize {
         let place = *self.places.entry(page).or_insert_with(|| {
             self.pages.push([0; WORDS]);
             self.pages.len() - 1
         });
-        self.recent = (!page, place);
+        self.recent = Some((page, place));
+        place
     }
 }

@@ -90,7 +90,7 @@ impl<A: Seller> Owner<A> {
     }
 
     #[inline]
-    fn witness(&self) -> RefMut<'_, Witness> {
+    pub(super) fn witness(&self) -> RefMut<'_, Witness> {
         self.buyers.witness.borrow_mut()
     }
 }

@@ -80,11 +80,8 @@ impl<A: Seller> Owner<A> {
                 note!(info, self.client, "forgets the combination");
             }
             Step::Expect(state) => {
-                self.buyers.witness.borrow_mut().expects(
-                    &self.client,
-                    &self.lock,
-                    state == State::Locked,
-                );
+                self.witness()
+                    .expects(&self.client, &self.lock, state == State::Locked);
             }
             Step::Wait(delay) => {
                 let delay = delay.draw(self.client.random());

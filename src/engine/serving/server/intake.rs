@@ -117,7 +117,11 @@ impl<A: Actor> Server<A> {
     /// The same where there is nothing to decide or record.
     #[inline(never)]
     fn serve_plainly(&mut self, batch: &[Envelope<A::Request>]) -> usize {
-        let mut hatch = Hatch::new(self.desk.id, self.desk.now, &self.desk.exchange);
+        let mut hatch = Hatch {
+            id: self.desk.id,
+            now: self.desk.now,
+            replies: self.desk.exchange.replies(),
+        };
         for envelope in batch {
             let ticket = self.ticket(envelope, 0);
             self.actor.handle(&envelope.request, ticket, &mut hatch);
