@@ -2,6 +2,7 @@
 
 mod check;
 mod distribution;
+mod marks;
 mod measure;
 mod meters;
 mod recorder;

@@ -3,8 +3,10 @@
 
 use std::ops::Range;
 
+use super::Distribution;
+use super::marks::Marks;
+use super::samples::Jotter;
 use super::series::{Series, Stretch};
-use super::{Distribution, Samples};
 use crate::value::{NEVER, Nanos};
 
 /// Past this many answers in a stretch, one in [`STRIDE`] stands for the others. Its percentiles
@@ -20,10 +22,10 @@ pub(super) struct Recorder {
     open: Stretch,
     /// The times of the open stretch; empty if there is none.
     span: Range<Nanos>,
-    /// Latencies that are still to be added to the open stretch.
-    latency: Samples<2>,
-    /// The count of answers at which the next one is added to them.
-    next_sample: u64,
+    /// The latencies of answers that the open stretch has yet to count.
+    fresh: Jotter,
+    /// Those of the answers that it has counted.
+    latency: Marks<2>,
 }
 
 impl Default for Recorder {
@@ -33,8 +35,8 @@ impl Default for Recorder {
             is_wanted: false,
             open: Stretch::default(),
             span: 0..NEVER,
-            latency: Samples::default(),
-            next_sample: u64::MAX,
+            fresh: Jotter::default(),
+            latency: Marks::default(),
         }
     }
 }
@@ -64,31 +66,16 @@ impl Recorder {
         if now >= self.span.end {
             self.seek(now);
         }
-        self.open.ok += 1;
-        if self.open.ok >= self.next_sample {
-            self.sample(now - due);
+        if let Some(latencies) = self.fresh.jot(now - due)
+            && self.is_wanted
+        {
+            count(latencies, &mut self.open.ok, &mut self.latency);
         }
         if due >= self.span.start {
             self.open.sent += 1;
         } else {
             self.seek(due).sent += 1;
         }
-    }
-
-    #[cold]
-    fn sample(&mut self, latency: Nanos) {
-        let weight = if self.open.ok <= EXACT { 1 } else { STRIDE };
-        self.latency.record_times(latency, weight);
-        self.plan_sample();
-    }
-
-    fn plan_sample(&mut self) {
-        let next = self.open.ok + 1;
-        self.next_sample = if next <= EXACT {
-            next
-        } else {
-            next.next_multiple_of(STRIDE.into())
-        };
     }
 
     /// Notes that a mailbox held `depth` requests from `from` to `to`.
@@ -121,12 +108,12 @@ impl Recorder {
         self.open = std::mem::take(self.series.at(time));
         let start = time - time % self.series.width();
         self.span = start..start.saturating_add(self.series.width());
-        self.plan_sample();
         &mut self.open
     }
 
     fn close(&mut self) {
         if self.is_wanted && !self.span.is_empty() {
+            count(self.fresh.drain(), &mut self.open.ok, &mut self.latency);
             let latency = std::mem::take(&mut self.latency).finish();
             if latency.count() > 0 {
                 self.open.add_latency(latency);
@@ -135,6 +122,19 @@ impl Recorder {
             *self.series.at(span.start) = std::mem::take(&mut self.open);
         }
     }
+}
+
+/// Adds answers to a stretch that has had `ok` so far.
+#[cold]
+fn count(latencies: &[Nanos], ok: &mut u64, marks: &mut Marks<2>) {
+    let exact = latencies.len().min(EXACT.saturating_sub(*ok) as usize);
+    let (exact, rest) = latencies.split_at(exact);
+    marks.record(exact.iter().copied(), 1);
+    // Each stands for a stride that ends with it.
+    let stride = usize::from(STRIDE);
+    let first = stride - 1 - (*ok as usize + exact.len()) % stride;
+    marks.record(rest.iter().copied().skip(first).step_by(stride), STRIDE);
+    *ok += latencies.len() as u64;
 }
 
 #[cfg(test)]
@@ -170,6 +170,22 @@ mod tests {
             }
         }
         assert_eq!(counts(recorder), [(16_000, 16_000, 16_000)]);
+    }
+
+    #[test]
+    fn a_busy_stretch_samples_every_sixteenth_answer_after_the_first_2048() {
+        let mut recorder = Recorder::spanning(10 * SECOND);
+        for nth in 1..=5000 {
+            recorder.answered(0, nth);
+            if nth % 777 == 0 {
+                recorder.recent_latency();
+            }
+        }
+        let sampled = (2049..=5000).filter(|nth| nth % 16 == 0);
+        let expected = (1..=2048).sum::<u128>() + 16 * sampled.sum::<u128>();
+        let series = recorder.finish();
+        let sums = series.iter().filter_map(|(_, it)| it.latency.as_ref());
+        assert_eq!(sums.map(Distribution::sum).collect::<Vec<_>>(), [expected]);
     }
 
     #[test]

@@ -1,109 +1,79 @@
 //! Collects a [`Distribution`] on the path of every request.
 //!
-//! A histogram takes 60 instructions for a sample, and its counts are too wide to stay in the
-//! cache. So each of its buckets gets one byte here, and is handed its samples 256 at a time.
+//! Finding a sample's bucket is a long chain of steps, and tokio's next atomic operation would wait
+//! for its end. So samples are only jotted down, and sorted in later, when the chains overlap.
 
 use super::Distribution;
+use super::marks::Marks;
 
-/// A float holds every number below this exactly. Larger samples get no marks.
-const FLOAT_LIMIT: u64 = 1 << f64::MANTISSA_DIGITS;
+const LINES: usize = u8::MAX as usize + 1;
 
-/// Its percentiles will be right to `DIGITS` significant digits.
+/// Numbers that are still to be dealt with.
 #[derive(Debug)]
-pub(crate) struct Samples<const DIGITS: u8 = 3> {
-    /// Its exact figures cover every sample, but its histogram lacks those in `marks`.
-    distribution: Distribution,
-    marks: Vec<u8>,
+pub(super) struct Jotter {
+    lines: [u64; LINES],
+    used: u8,
 }
 
-impl<const DIGITS: u8> Default for Samples<DIGITS> {
+impl Default for Jotter {
     fn default() -> Self {
         Self {
-            distribution: Distribution::with_digits(DIGITS),
-            marks: Vec::new(),
+            lines: [0; LINES],
+            used: 0,
         }
     }
 }
 
-impl<const DIGITS: u8> Samples<DIGITS> {
-    /// The bits of a float's fraction that are finer than the histogram's buckets.
-    const FINER: u32 =
-        f64::MANTISSA_DIGITS - 1 - 10_u64.pow(DIGITS as u32).next_power_of_two().ilog2();
-    /// The other bits of the float just below one. They stand for zero.
-    const ZERO: u64 = (1.0_f64.to_bits() >> Self::FINER) - 1;
+impl Jotter {
+    /// Returns all its numbers if it is now full, and then starts afresh.
+    #[inline(always)]
+    #[must_use]
+    pub fn jot(&mut self, number: u64) -> Option<&[u64]> {
+        self.lines[usize::from(self.used)] = number;
+        self.used = self.used.wrapping_add(1);
+        (self.used == 0).then_some(&self.lines)
+    }
 
+    /// Returns its numbers, and starts afresh.
+    pub fn drain(&mut self) -> &[u64] {
+        &self.lines[..std::mem::take(&mut self.used).into()]
+    }
+}
+
+/// Its percentiles will be right to three significant digits.
+#[derive(Debug, Default)]
+pub(crate) struct Samples {
+    fresh: Jotter,
+    marks: Marks<3>,
+}
+
+impl Samples {
     #[inline(always)]
     pub fn record(&mut self, sample: u64) {
-        self.record_times(sample, 1);
-    }
-
-    #[inline(always)]
-    pub(super) fn record_times(&mut self, sample: u64, times: u8) {
-        self.distribution.sum_up(sample, times.into());
-        match self.marks.get_mut(Self::bucket(sample)) {
-            Some(marks) if *marks <= u8::MAX - times => *marks += times,
-            _ => self.hand_over(sample, times),
+        if let Some(samples) = self.fresh.jot(sample) {
+            std::hint::cold_path();
+            self.marks.record(samples.iter().copied(), 1);
         }
-    }
-
-    /// Counts in samples that have no room, and the marks of their bucket with them.
-    #[cold]
-    fn hand_over(&mut self, sample: u64, times: u8) {
-        let mut times = u64::from(times);
-        if sample < FLOAT_LIMIT {
-            let bucket = Self::bucket(sample);
-            self.marks.resize(self.marks.len().max(bucket + 1), 0);
-            times += u64::from(std::mem::take(&mut self.marks[bucket]));
-        }
-        self.distribution.count_in(sample, times);
     }
 
     pub fn finish(mut self) -> Distribution {
-        for (bucket, marks) in (0..).zip(self.marks).filter(|&(_, marks)| marks > 0) {
-            let least = f64::from_bits((bucket + Self::ZERO) << Self::FINER);
-            self.distribution.count_in(least as u64, marks.into());
-        }
-        self.distribution
-    }
-
-    /// A float's bits begin with its size and go on with its leading digits, as a bucket's do.
-    #[inline(always)]
-    fn bucket(sample: u64) -> usize {
-        let leading = (sample.cast_signed() as f64).to_bits() >> Self::FINER;
-        leading.saturating_sub(Self::ZERO) as usize
+        self.marks.record(self.fresh.drain().iter().copied(), 1);
+        self.marks.finish()
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use rand::{Rng, RngExt};
-
     use super::*;
-    use crate::engine::stream;
-
-    fn agrees_with_recording_each_sample<const DIGITS: u8>() {
-        let mut random = stream(1, "samples");
-        let mut samples = Samples::<DIGITS>::default();
-        let mut model = Distribution::with_digits(DIGITS);
-        let drawn = (0..20_000).map(|_| random.next_u64() >> random.random_range(0..64));
-        let edges = (0..64).flat_map(|bits| [(1 << bits) - 1, 1 << bits]);
-        // Enough in one bucket to fill its byte several times.
-        let crowded = (0..2000).map(|nth| 1_000_000 + nth % 700);
-        for (sample, times) in drawn
-            .chain(edges)
-            .chain(crowded)
-            .zip([1, 1, 16].into_iter().cycle())
-        {
-            samples.record_times(sample, times);
-            model.record_times(sample, times.into());
-        }
-        let whole = |it: Distribution| serde_json::to_string(&it).unwrap();
-        assert_eq!(whole(samples.finish()), whole(model));
-    }
 
     #[test]
-    fn marks_change_nothing_in_the_distribution() {
-        agrees_with_recording_each_sample::<2>();
-        agrees_with_recording_each_sample::<3>();
+    fn no_sample_is_lost_or_repeated_where_the_jotter_fills() {
+        for count in [0, 1, 255, 256, 257, 512, 1000] {
+            let mut samples = Samples::default();
+            (1..=count).for_each(|sample| samples.record(sample));
+            let all = samples.finish();
+            let sum = u128::from(count * (count + 1) / 2);
+            assert_eq!((all.count(), all.sum()), (count, sum));
+        }
     }
 }
