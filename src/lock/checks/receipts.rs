@@ -29,12 +29,12 @@ impl Receipts {
     /// Those of a spot's shard, or of the last if the firm made the spot up.
     #[inline]
     pub(super) fn of(&mut self, spot: Spot) -> &mut Confirmed {
-        let mut shard = usize::from(spot.shard());
-        if shard >= self.0.len() {
-            std::hint::cold_path();
-            shard = self.0.len() - 1;
+        let shard = usize::from(spot.shard());
+        if shard < self.0.len() {
+            return &mut self.0[shard];
         }
-        &mut self.0[shard]
+        std::hint::cold_path();
+        self.0.last_mut().expect("a firm has a shard")
     }
 
     /// Adds another part's receipts, judging that they share no serial number with these.

@@ -5,7 +5,7 @@ use super::{EXPECTATIONS, NO_LEAK, NO_LOST_SALE, RIGHT_COMBINATION, UNIQUE_SERIA
 use crate::engine::{Actor, Check, Client, Sheet};
 use crate::lock::ledger::Parcel;
 use crate::lock::serial::Numbering;
-use crate::lock::{Combination, Lock, Serial};
+use crate::lock::{Lock, Serial};
 
 pub(in crate::lock) struct Witness {
     numbering: Numbering,
@@ -49,8 +49,8 @@ impl Witness {
     }
 
     #[inline]
-    pub fn recovered(&mut self, owner: &Client<impl Actor>, lock: &Lock, told: Combination) {
-        self.right_combination.judge(lock.is_opened_by(told), || {
+    pub fn recovered(&mut self, owner: &Client<impl Actor>, opens: bool) {
+        self.right_combination.judge(opens, || {
             owner.violation("the firm told a combination that does not open the lock")
         });
     }

@@ -2,31 +2,28 @@
 
 use std::cell::RefMut;
 
-use super::{GaveUp, Owner};
+use super::{GaveUp, Holding, Owner};
 use crate::engine::{Failure, note};
+use crate::lock::Serial;
 use crate::lock::checks::Witness;
 use crate::lock::firm::{Answer, Seller};
-use crate::lock::{Sale, Serial};
 
 impl<A: Seller> Owner<A> {
     #[inline(always)]
     pub(super) fn hear_sale(&mut self, reply: Result<Answer, Failure>) -> Result<(), GaveUp> {
         let Answer::Sold(parcel) = reply.map_err(|failure| self.give_up(failure))? else {
+            std::hint::cold_path();
             return Err(GaveUp);
         };
         self.witness().bought(&self.client, &parcel);
-        let Sale {
-            lock,
-            combination,
-            serial,
-        } = parcel.into();
-        (self.lock, self.remembered, self.serial) = (lock, combination, parcel.serial);
+        self.holding = Holding::bought(parcel);
         self.has_bought = true;
         note!(
             info,
             self.client,
             request = self.request(),
-            "buys lock {serial}"
+            "buys lock {}",
+            Serial::from(self.holding.serial())
         );
         Ok(())
     }
@@ -37,14 +34,14 @@ impl<A: Seller> Owner<A> {
         reply: Result<Answer, Failure>,
     ) -> Result<(), GaveUp> {
         let Answer::Told(setting) = reply.map_err(|failure| self.give_up(failure))? else {
-            let serial = Serial::from(self.serial);
+            std::hint::cold_path();
+            let serial = Serial::from(self.holding.serial());
             self.witness().disowned(&self.client, serial);
             self.count(self.client.request_due(), |tally| tally.denied += 1);
             return Err(GaveUp);
         };
-        self.witness()
-            .recovered(&self.client, &self.lock, setting.into());
-        self.remembered = setting.into();
+        let opens = self.holding.learn(setting);
+        self.witness().recovered(&self.client, opens);
         note!(
             info,
             self.client,

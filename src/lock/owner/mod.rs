@@ -4,6 +4,7 @@
 //! through a pointer that the compiler must read again after every write.
 
 mod answers;
+mod holding;
 mod steps;
 
 use std::cell::{Cell, RefCell};
@@ -11,6 +12,7 @@ use std::pin::Pin;
 use std::rc::Rc;
 use std::task::{Context, Poll, ready};
 
+use self::holding::Holding;
 use super::checks::Witness;
 use super::config::BuyersConfig;
 use super::firm::{Request, Seller};
@@ -18,7 +20,6 @@ use super::padlock::Token;
 use super::serial::Numbering;
 use super::step::Step;
 use super::tally::VisitTally;
-use super::{Combination, Lock};
 use crate::engine::{Client, Crowd, RoleId};
 use crate::value::{Nanos, Repeat};
 
@@ -67,10 +68,7 @@ pub(super) struct Owner<A: Seller> {
     client: Client<A>,
     buyers: Rc<Buyers<A>>,
     awaited: Awaited,
-    /// Steps are checked when the file is read, so none uses these before they are set.
-    lock: Lock,
-    remembered: Combination,
-    serial: u64,
+    holding: Holding,
     /// The shard that the serial number leads to.
     seller: u16,
     /// Whether it has bought a lock in this visit.
@@ -98,9 +96,7 @@ impl<A: Seller> Owner<A> {
             client,
             buyers: Rc::clone(buyers),
             awaited: Awaited::Visit,
-            lock: Lock::with_token(Combination::default(), Token::new(0)),
-            remembered: Combination::default(),
-            serial: 0,
+            holding: Holding::nothing(),
             seller: 0,
             has_bought: false,
             visits: 0,
@@ -120,6 +116,7 @@ impl<A: Seller> Owner<A> {
                 }
                 self.end_visit();
                 if self.buyers.restless {
+                    std::hint::cold_path();
                     // To the back of the queue, so that other tasks run and time passes.
                     self.awaited = Awaited::Turn;
                     context.waker().wake_by_ref();
@@ -128,6 +125,7 @@ impl<A: Seller> Owner<A> {
             }
             self.awaited = Awaited::Visit;
             if self.is_done() {
+                std::hint::cold_path();
                 return Poll::Ready(());
             }
             ready!(self.client.poll_ready(context));
@@ -147,26 +145,37 @@ impl<A: Seller> Owner<A> {
                 self.hear_sale(ready!(reply))
             }
             Awaited::Combination => {
-                let request = recovery(self.lock.token(), self.serial);
+                let request = recovery(self.holding.token(), self.holding.serial());
                 let reply = self.client.poll_request(context, self.seller, request);
                 self.hear_combination(ready!(reply))
             }
+            _ => return self.poll_other(context),
+        };
+        Poll::Ready(self.goes_on(outcome))
+    }
+
+    /// The same for all that a stress run never waits for, out of its way.
+    #[cold]
+    fn poll_other(&mut self, context: &Context) -> Poll<bool> {
+        match self.awaited {
             Awaited::Denial(lock, serial) => {
                 let (shard, request) = (self.shard_of(serial), recovery(lock, serial));
-                let reply = self.client.poll_request(context, shard, request);
-                self.hear_denial(ready!(reply))
+                let reply = ready!(self.client.poll_request(context, shard, request));
+                Poll::Ready(self.goes_on(self.hear_denial(reply)))
             }
-            Awaited::Step => return self.client.poll_ready(context).map(|()| true),
-            Awaited::Visit => return Poll::Ready(false),
+            Awaited::Step => self.client.poll_ready(context).map(|()| true),
             Awaited::Turn => {
                 self.client.catch_up();
-                return Poll::Ready(false);
+                Poll::Ready(false)
             }
-        };
-        if outcome.is_err() {
-            self.fail_visit();
+            _ => Poll::Ready(false),
         }
-        Poll::Ready(outcome.is_ok())
+    }
+
+    /// Whether the visit goes on after this outcome. If not, it has failed.
+    #[inline(always)]
+    fn goes_on(&mut self, outcome: Result<(), GaveUp>) -> bool {
+        outcome.inspect_err(|_| self.fail_visit()).is_ok()
     }
 
     #[inline]

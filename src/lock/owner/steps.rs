@@ -28,7 +28,7 @@ impl<A: Seller> Owner<A> {
             }
             Step::Recover => {
                 self.awaited = Awaited::Combination;
-                let request = recovery(self.lock.token(), self.serial);
+                let request = recovery(self.holding.token(), self.holding.serial());
                 self.client.start_request(context, self.seller, request)
             }
             &step => self.take_other_step(context, step),
@@ -50,38 +50,44 @@ impl<A: Seller> Owner<A> {
             Step::Buy | Step::Recover => {}
             Step::RecoverWrongSerial => {
                 let serial = self.wrong_serial();
-                return self.cheat(context, self.lock.token(), serial);
+                return self.cheat(context, self.holding.token(), serial);
             }
             Step::RecoverWrongLock => {
                 let look_alike = Token::new(self.client.random().next_u64());
-                return self.cheat(context, look_alike, self.serial);
+                return self.cheat(context, look_alike, self.holding.serial());
             }
             Step::Make(numbers) => {
-                self.remembered = numbers.into();
-                self.lock =
-                    Lock::with_token(self.remembered, Token::new(self.client.random().next_u64()));
+                let token = Token::new(self.client.random().next_u64());
+                self.holding.make(numbers.into(), token);
                 note!(info, self.client, "makes a lock");
             }
             Step::First(guess) => self.turn("first", Lock::set_first, guess),
             Step::Second(guess) => self.turn("second", Lock::set_second, guess),
             Step::Third(guess) => self.turn("third", Lock::set_third, guess),
-            Step::Dial => self.enter("dials the combination", self.remembered),
+            Step::Dial => {
+                let remembered = *self.holding.remembered();
+                self.enter("dials the combination", remembered);
+            }
             Step::Guess => {
                 let wrong = self.wrong_combination();
                 self.enter("guesses", wrong);
             }
             Step::Reset => {
-                self.lock.reset();
+                self.holding.lock().reset();
                 note!(info, self.client, "resets the lock");
             }
-            Step::Show => note!(info, self.client, "{}", self.lock),
+            Step::Show => note!(info, self.client, "{}", self.holding.lock()),
             Step::Forget => {
-                self.remembered = Combination::default();
+                *self.holding.remembered() = Combination::default();
                 note!(info, self.client, "forgets the combination");
             }
             Step::Expect(state) => {
-                self.witness()
-                    .expects(&self.client, &self.lock, state == State::Locked);
+                let lock = self.holding.lock();
+                self.buyers.witness.borrow_mut().expects(
+                    &self.client,
+                    lock,
+                    state == State::Locked,
+                );
             }
             Step::Wait(delay) => {
                 let delay = delay.draw(self.client.random());
@@ -103,7 +109,7 @@ impl<A: Seller> Owner<A> {
     /// Half the time the serial number of the sale beside its own, which the firm probably knows.
     fn wrong_serial(&mut self) -> u64 {
         let (numbering, noise) = (self.buyers.numbering, self.client.random().next_u64());
-        match self.has_bought.then_some(self.serial) {
+        match self.has_bought.then_some(self.holding.serial()) {
             Some(serial) if noise % 2 == 0 => numbering
                 .serial(Spot(numbering.spot(serial.into()).0 ^ 1))
                 .into(),
@@ -116,14 +122,14 @@ impl<A: Seller> Owner<A> {
             let numbers =
                 [(); 3].map(|()| self.client.random().random_range(0..self.buyers.dial_size));
             let combination = numbers.map(u32::cast_signed).into();
-            if !self.lock.is_opened_by(combination) {
+            if !self.holding.lock().is_opened_by(combination) {
                 return combination;
             }
         }
     }
 
     fn turn(&mut self, which: &str, set: fn(&mut Lock, i32), guess: i32) {
-        set(&mut self.lock, guess);
+        set(self.holding.lock(), guess);
         note!(info, self.client, "sets the {which} guess to {guess}");
     }
 
@@ -133,7 +139,7 @@ impl<A: Seller> Owner<A> {
         order.shuffle(self.client.random());
         for place in order {
             [Lock::set_first, Lock::set_second, Lock::set_third][place](
-                &mut self.lock,
+                self.holding.lock(),
                 combination.numbers()[place],
             );
         }
@@ -141,7 +147,7 @@ impl<A: Seller> Owner<A> {
             info,
             self.client,
             "{what}: {}",
-            if self.lock.is_locked() {
+            if self.holding.lock().is_locked() {
                 "still locked"
             } else {
                 "the lock opens"
