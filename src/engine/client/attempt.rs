@@ -2,7 +2,7 @@
 
 use std::task::{Context, Poll, ready};
 
-use super::Client;
+use super::{Client, Phase};
 use crate::engine::line::Line;
 use crate::engine::message::{Address, Envelope, Reply};
 use crate::engine::observer::shown;
@@ -10,11 +10,10 @@ use crate::engine::{Actor, Attempt, Failure, Sight, note};
 use crate::value::{HOUR, NEVER, Nanos};
 
 impl<A: Actor> Client<A> {
-    /// Sends the next attempt, and returns when it times out.
+    /// Sends the next attempt, and sets its deadline.
     #[inline(always)]
-    pub(super) fn send(&mut self, actor: u16, request: &A::Request) -> Nanos {
-        self.attempt = self.attempt.saturating_add(1);
-        let deadline = self.crowd.config.timeout.map_or(NEVER, |timeout| {
+    pub(super) fn send(&mut self, actor: u16, request: &A::Request) {
+        self.deadline = self.crowd.config.timeout.map_or(NEVER, |timeout| {
             let patience = self.patience(timeout.0, request);
             self.task.tick().saturating_add(patience)
         });
@@ -22,25 +21,18 @@ impl<A: Actor> Client<A> {
         stage.digest((actor, self.request_id(), self.attempt, request));
         stage.aside(|| self.tell_sent(request));
         let repeatable = self.crowd.repeatable && !A::is_question(request);
-        self.post(actor, || request.clone(), deadline, repeatable);
-        deadline
+        self.post(actor, || request.clone(), repeatable);
     }
 
     /// Leaves the current attempt for its actor.
     #[inline(always)]
-    pub(super) fn post(
-        &mut self,
-        actor: u16,
-        request: impl Fn() -> A::Request,
-        deadline: Nanos,
-        repeatable: bool,
-    ) {
-        self.deadline = Some(deadline);
+    pub(super) fn post(&mut self, actor: u16, request: impl Fn() -> A::Request, repeatable: bool) {
         // Read later, `attempt` would be loaded with its neighbor, and wait for its own store.
-        let (id, attempt, arrived) = (self.request_id(), self.attempt, self.now());
+        let attempt = self.attempt;
+        self.phase = Phase::Sent(A::meter(&request()).map(|kind| kind as u8));
         self.crowd.exchange.send(actor.into(), || Envelope {
             from: Address {
-                id,
+                id: self.request_id(),
                 attempt,
                 part: self.task.stage.place.part as u16,
                 line: self.line,
@@ -48,8 +40,8 @@ impl<A: Actor> Client<A> {
                 repeatable,
             },
             request: request(),
-            arrived,
-            deadline,
+            arrived: self.now(),
+            deadline: self.deadline,
         });
     }
 
@@ -70,14 +62,10 @@ impl<A: Actor> Client<A> {
         &self.task.sleeper.mail
     }
 
-    pub(super) fn poll_reply(
-        &mut self,
-        context: &Context,
-        deadline: Nanos,
-    ) -> Poll<Reply<A::Answer>> {
+    pub(super) fn poll_reply(&mut self, context: &Context) -> Poll<Reply<A::Answer>> {
         let reply = match self.line().take() {
             Some(reply) => reply,
-            None => Err(ready!(self.poll_timeout(context, deadline))),
+            None => Err(ready!(self.poll_timeout(context))),
         };
         self.end_attempt(|| reply.clone());
         Poll::Ready(reply)
@@ -87,14 +75,14 @@ impl<A: Actor> Client<A> {
     #[inline(always)]
     pub(super) fn end_attempt(&mut self, reply: impl FnOnce() -> Reply<A::Answer>) -> Nanos {
         let now = self.task.tick();
-        (self.due, self.deadline) = (now, None);
+        self.due = now;
         self.task.stage.aside(|| self.tell_heard(&reply()));
         now
     }
 
     #[cold]
-    pub(super) fn poll_timeout(&self, context: &Context, deadline: Nanos) -> Poll<Failure> {
-        ready!(self.task.poll_until(context, deadline));
+    pub(super) fn poll_timeout(&self, context: &Context) -> Poll<Failure> {
+        ready!(self.task.poll_until(context, self.deadline));
         self.line().settle(None);
         Poll::Ready(Failure::TimedOut)
     }

@@ -13,6 +13,16 @@ use super::line::Line;
 use super::{Actor, RequestId, Stream, Task, TaskId, Violation};
 use crate::value::{MILLISECOND, NEVER, Nanos};
 
+/// Where a client is in a request. With it goes the meter that is to count the request, if the run
+/// ends first.
+#[derive(Clone, Copy)]
+enum Phase {
+    /// It has no request, or still thinks about one.
+    Idle,
+    Sent(Option<u8>),
+    BackingOff(Option<u8>),
+}
+
 /// One member of a crowd. The run ends when the last one is dropped.
 ///
 /// A client keeps its own schedule: [`due`](Self::due) is when its next action should happen. On
@@ -26,12 +36,11 @@ pub(crate) struct Client<A: Actor> {
     /// The number of the current or last request.
     request: u64,
     request_due: Nanos,
-    /// Which meter is to count it, if the run ends before it does.
-    kind: Option<u8>,
-    /// Zero unless a request is under way.
+    phase: Phase,
+    /// The number of the request's attempt that is under way, or else of its next.
     attempt: u32,
-    /// When the attempt under way times out, if there is one.
-    deadline: Option<Nanos>,
+    /// When the last attempt that was sent times out.
+    deadline: Nanos,
     line: u32,
 }
 
@@ -53,14 +62,14 @@ impl<A: Actor> Client<A> {
         Self {
             thought: crowd.config.think.draw(&mut task.random),
             request: 0,
-            attempt: 0,
+            attempt: 1,
             line,
             task,
             crowd: Rc::clone(crowd),
             due,
             request_due: 0,
-            kind: None,
-            deadline: None,
+            phase: Phase::Idle,
+            deadline: NEVER,
         }
     }
 
@@ -143,9 +152,7 @@ impl<A: Actor> Client<A> {
 impl<A: Actor> Drop for Client<A> {
     fn drop(&mut self) {
         self.crowd.exchange.switchboard.disconnect(self.line);
-        if self.attempt > 0
-            && let Some(kind) = self.kind
-        {
+        if let Phase::Sent(Some(kind)) | Phase::BackingOff(Some(kind)) = self.phase {
             let mut meters = self.task.stage.meters.borrow_mut();
             meters.cut_short(kind.into(), self.request_due);
         }

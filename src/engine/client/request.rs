@@ -4,11 +4,11 @@ use std::borrow::Borrow;
 use std::future::poll_fn;
 use std::task::{Context, Poll, ready};
 
-use super::Client;
 use super::attempt::doubled;
+use super::{Client, Phase};
 use crate::engine::message::Reply;
 use crate::engine::{Actor, Failure};
-use crate::value::{HOUR, MILLISECOND, NEVER, Nanos};
+use crate::value::{HOUR, MILLISECOND, Nanos};
 
 impl<A: Actor> Client<A> {
     /// Thinks, then sends a request to the `actor`th actor until it is answered or out of retries.
@@ -44,9 +44,8 @@ impl<A: Actor> Client<A> {
             return self.poll_send(context, actor, &request());
         }
         // The same, with nothing to decide.
-        self.begin(&request());
-        self.attempt = 1;
-        self.post(actor, request, NEVER, false);
+        self.begin();
+        self.post(actor, request, false);
         self.task.park(context);
         Poll::Pending
     }
@@ -68,6 +67,7 @@ impl<A: Actor> Client<A> {
             Some(Err(failure)) => Some(failure),
             None => None,
         };
+        std::hint::cold_path();
         self.persist(context, actor, request().borrow(), refusal)
             .map(Err)
     }
@@ -83,10 +83,10 @@ impl<A: Actor> Client<A> {
         mut refusal: Option<Failure>,
     ) -> Poll<Failure> {
         loop {
-            if let Some(deadline) = self.deadline {
+            if let Phase::Sent(_) = self.phase {
                 let failure = match refusal.take() {
                     Some(failure) => failure,
-                    None => ready!(self.poll_timeout(context, deadline)),
+                    None => ready!(self.poll_timeout(context)),
                 };
                 self.end_attempt(|| Err(failure));
                 if !self.will_retry(A::meter(request), failure) {
@@ -100,11 +100,11 @@ impl<A: Actor> Client<A> {
     /// Sends a question until it is answered, with no thinking and no limit on retries.
     pub async fn ask(&mut self, actor: u16, question: A::Request) -> A::Answer {
         self.ready().await;
-        self.begin(&question);
+        self.begin();
         let mut pause = MILLISECOND;
         loop {
-            let deadline = self.send(actor, &question);
-            match poll_fn(|context| self.poll_reply(context, deadline)).await {
+            self.send(actor, &question);
+            match poll_fn(|context| self.poll_reply(context)).await {
                 Ok(answer) => {
                     self.succeed(None, self.due);
                     return answer;
@@ -117,6 +117,7 @@ impl<A: Actor> Client<A> {
                     self.ready().await;
                 }
             }
+            self.attempt = self.attempt.saturating_add(1);
         }
     }
 
@@ -131,26 +132,26 @@ impl<A: Actor> Client<A> {
     #[inline(never)]
     fn poll_send(&mut self, context: &Context, actor: u16, request: &A::Request) -> Poll<()> {
         ready!(self.poll_ready(context));
-        if self.attempt == 0 {
+        if let Phase::Idle = self.phase {
             // For the next request. Drawn here, its slow logarithm overlaps with the sending.
             self.thought = self.crowd.config.think.draw(&mut self.task.random);
-            self.begin(request);
+            self.begin();
         }
-        let deadline = self.send(actor, request);
-        self.task.poll_until(context, deadline)
+        self.send(actor, request);
+        self.task.poll_until(context, self.deadline)
     }
 
     #[inline(always)]
-    fn begin(&mut self, request: &A::Request) {
+    fn begin(&mut self) {
         self.request += 1;
         self.request_due = self.due;
-        self.kind = A::meter(request).map(|kind| kind as u8);
+        self.attempt = 1;
     }
 
     /// Ends the request with its answer. `kind` is its meter.
     #[inline(always)]
     fn succeed(&mut self, kind: Option<usize>, now: Nanos) {
-        self.attempt = 0;
+        self.phase = Phase::Idle;
         let stage = &self.task.stage;
         stage.ended.update(|ended| ended + 1);
         if let Some(kind) = kind {
@@ -170,8 +171,10 @@ impl<A: Actor> Client<A> {
         if retry {
             let first = self.crowd.config.backoff.draw(&mut self.task.random);
             self.postpone(backoff(first, self.attempt));
+            self.attempt = self.attempt.saturating_add(1);
+            self.phase = Phase::BackingOff(kind.map(|kind| kind as u8));
         } else {
-            self.attempt = 0;
+            self.phase = Phase::Idle;
             self.task.stage.ended.update(|ended| ended + 1);
         }
         retry
