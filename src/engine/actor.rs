@@ -3,6 +3,8 @@
 use std::fmt::Display;
 use std::hash::Hash;
 
+use tracing::level_filters::LevelFilter;
+
 use super::message::{Address, Reply};
 use super::tally::KINDS;
 use super::{Chore, Failure, RequestId, Roster, TaskId};
@@ -111,6 +113,12 @@ pub(crate) trait Desk<T> {
     /// Tells the ticket's client that the actor crashed.
     fn fail(&mut self, ticket: Ticket) {
         self.reply(ticket, Err(Failure::Crashed));
+    }
+
+    /// The most detail that the log wants about a request.
+    #[inline(always)]
+    fn log_level(&self) -> LevelFilter {
+        LevelFilter::current()
     }
 
     fn name(&self) -> impl Display {

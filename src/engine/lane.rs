@@ -2,7 +2,7 @@
 //!
 //! tokio polls tasks in the order they woke. Behind a thousand clients an actor would leave other
 //! threads waiting, and behind a million its inbox would outgrow every cache. But tokio also polls
-//! the future that it blocks on every [`TURNS`] tasks, so actors are put in a `LocalSet` there.
+//! the future that it blocks on every few hundred tasks, so actors are put in a `LocalSet` there.
 
 use std::rc::{Rc, Weak};
 
@@ -10,8 +10,23 @@ use tokio::task::LocalSet;
 
 use super::{Place, Setting};
 
-/// How many tasks tokio polls before it turns to the future that it blocks on.
-pub(super) const TURNS: u32 = 256;
+/// Whether a run's requests stay on their clients' parts. It affects nothing but speed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Traffic {
+    Local,
+    Crossing,
+}
+
+impl Traffic {
+    /// How many tasks tokio polls before it turns to the future that it blocks on. Longer batches
+    /// are cheaper, as long as no other thread waits for them.
+    pub(super) fn turns(self) -> u32 {
+        match self {
+            Self::Local => 1024,
+            Self::Crossing => 256,
+        }
+    }
+}
 
 /// Where a part's actors are spawned.
 #[derive(Debug)]
@@ -20,8 +35,8 @@ pub(super) struct Lane(Weak<LocalSet>);
 impl Lane {
     /// A turn in `express` costs as much as a request, so it is used only where the queue can be
     /// long, and never in virtual time, where waiting costs nothing.
-    pub fn new(express: &Rc<LocalSet>, setting: &Setting, place: &Place) -> Self {
-        let pays = place.stopwatch.is_some() && setting.roster.members() > TURNS.into();
+    pub fn new(express: &Rc<LocalSet>, setting: &Setting, place: &Place, traffic: Traffic) -> Self {
+        let pays = place.stopwatch.is_some() && setting.roster.members() > traffic.turns().into();
         Self(if pays {
             Rc::downgrade(express)
         } else {

@@ -38,6 +38,7 @@ pub(crate) use exchange::Exchange;
 pub(crate) use game::{Closer, Game};
 pub(crate) use handle::Handle;
 pub(crate) use hash::fold;
+pub(crate) use lane::Traffic;
 pub(crate) use link::Link;
 #[cfg(feature = "nats")]
 pub(crate) use link::{Batch, Door};
@@ -67,14 +68,16 @@ macro_rules! note {
     (@info) => { tracing::Level::INFO };
     (@debug) => { tracing::Level::DEBUG };
     ($level:ident, $desk:expr => $ticket:expr, $($event:tt)+) => {
-        $crate::engine::note!(
-            $level,
-            $desk,
-            client = %$desk.roster().name($ticket.id().client),
-            request = $ticket.id().number,
-            attempt = $ticket.attempt(),
-            $($event)+
-        )
+        if $crate::engine::note!(@$level) <= $desk.log_level() {
+            $crate::engine::note!(
+                $level,
+                $desk,
+                client = %$desk.roster().name($ticket.id().client),
+                request = $ticket.id().number,
+                attempt = $ticket.attempt(),
+                $($event)+
+            )
+        }
     };
     ($level:ident, $task:expr, $($event:tt)+) => {
         if $crate::engine::note!(@$level) <= tracing::level_filters::LevelFilter::current() {

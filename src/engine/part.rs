@@ -11,7 +11,7 @@ use tokio::runtime::{Builder, LocalOptions};
 use tokio::task::LocalSet;
 use tracing::{Dispatch, dispatcher};
 
-use super::lane::{Lane, TURNS};
+use super::lane::{Lane, Traffic};
 use super::time::{Sleeper, Standstill};
 use super::{Order, Place, Setting, Sheet, Stage, block_on};
 use crate::value::NEVER;
@@ -50,6 +50,7 @@ pub(crate) struct Performance<T> {
 pub(crate) fn perform<T>(
     setting: Arc<Setting>,
     place: Place,
+    traffic: Traffic,
     open: impl FnOnce(&Rc<Stage>) -> T,
     done: impl FnOnce(),
 ) -> io::Result<Performance<T>> {
@@ -57,13 +58,13 @@ pub(crate) fn perform<T>(
     let _silence = is_replay.then(|| dispatcher::set_default(&Dispatch::none()));
     // No I/O or time driver: polling one would cost more than the rest of an instant.
     let runtime = Builder::new_current_thread()
-        .event_interval(TURNS)
+        .event_interval(traffic.turns())
         // Other threads ring the bell, and never wake a task, so their queue is always empty.
         .global_queue_interval(u32::MAX)
         .on_thread_park(|| STAGE.with_borrow(|stage| stage.iter().for_each(|it| it.clock.idle())))
         .build_local(LocalOptions::default())?;
     let express = Rc::new(LocalSet::new());
-    let lane = Lane::new(&express, &setting, &place);
+    let lane = Lane::new(&express, &setting, &place, traffic);
     let stage = Rc::new(Stage::new(setting, place, lane));
     STAGE.set(Some(Rc::clone(&stage)));
     let (opened, ending) = block_on(&runtime, async {
@@ -158,7 +159,7 @@ pub(crate) fn rehearse(
         series: true,
         observer: None,
     });
-    let mut part = perform(setting, Place::alone(), open, || ()).unwrap();
+    let mut part = perform(setting, Place::alone(), Traffic::Local, open, || ()).unwrap();
     (part.opened)(&mut part.sheet);
     part.sheet
 }

@@ -8,13 +8,15 @@ use rand::Rng;
 
 use super::arrivals::gather;
 use super::checks::{Receipts, Witness, audit};
-use super::config::{BuyersConfig, FirmConfig};
+use super::config::{BuyersConfig, FirmConfig, Route};
 use super::firm::{Firm, Seller};
 use super::ledger::Ledger;
 use super::owner::Buyers;
 use super::serial::Numbering;
 use super::tally::{VisitTally, post_trade};
-use crate::engine::{Crowd, Exchange, Link, Roster, Served, Sheet, Stage, declare_actor, serve};
+use crate::engine::{
+    Crowd, Exchange, Link, Roster, Served, Sheet, Stage, Traffic, declare_actor, serve,
+};
 
 /// One part's share of the firm and its buyers.
 pub(crate) struct Market<A: Seller = Firm> {
@@ -34,6 +36,19 @@ impl Market {
         link: Option<Link<Firm>>,
     ) -> Self {
         Self::open_with(stage, firm, crowds, link, |firm| firm)
+    }
+
+    /// Where these crowds' requests go on this many parts; see [`Buyers::lanes`]. Arrivals may all
+    /// be on one part, whatever their lanes.
+    pub fn traffic(firm: &FirmConfig, crowds: &[BuyersConfig], parts: usize) -> Traffic {
+        let stays_home = |crowd: &BuyersConfig| {
+            crowd.route == Route::Home && !crowd.arrives() && firm.shards >= parts as u64
+        };
+        if parts == 1 || crowds.iter().all(stays_home) {
+            Traffic::Local
+        } else {
+            Traffic::Crossing
+        }
     }
 
     /// Writes empty tallies, which tell what metrics these crowds and their firm have.

@@ -70,6 +70,7 @@ pub(super) fn perform(
     done: impl FnOnce(),
 ) -> io::Result<Part> {
     let spec = scenario.spec();
+    let traffic = Market::traffic(&spec.firm, &spec.buyers, place.parts);
     let open = |stage: &Rc<Stage>| {
         let market = spec
             .has_market()
@@ -95,7 +96,7 @@ pub(super) fn perform(
         digest,
         mut sheet,
         opened: (market, games),
-    } = engine::perform(setting, place, open, done)?;
+    } = engine::perform(setting, place, traffic, open, done)?;
     games.into_iter().for_each(|close| close(&mut sheet));
     let (books, receipts) = market.map(|market| market.close(&mut sheet)).unzip();
     Ok(Part {

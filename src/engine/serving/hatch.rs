@@ -1,9 +1,14 @@
 //! A shorter way out than an outlet, for replies that nothing records, delays or remembers.
 
+use tracing::level_filters::LevelFilter;
+
 use crate::engine::exchange::Replies;
 use crate::engine::message::Reply;
 use crate::engine::{Actor, Desk, Roster, TaskId, Ticket};
 use crate::value::Nanos;
+
+/// A hatch is used only up to this level, so that the code for other lines is not compiled into it.
+pub(super) const LOUDEST: LevelFilter = LevelFilter::WARN;
 
 /// An actor's desk for one batch.
 pub(super) struct Hatch<'a, A: Actor> {
@@ -24,6 +29,10 @@ impl<A: Actor> Desk<A::Answer> for Hatch<'_, A> {
 
     fn roster(&self) -> &Roster {
         &self.replies.exchange.stage.setting.roster
+    }
+
+    fn log_level(&self) -> LevelFilter {
+        LOUDEST
     }
 
     #[inline(always)]

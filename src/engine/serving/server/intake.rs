@@ -1,8 +1,10 @@
 //! What becomes of a request when it reaches a server.
 
+use tracing::level_filters::LevelFilter;
+
 use super::Server;
 use crate::engine::message::Envelope;
-use crate::engine::serving::hatch::Hatch;
+use crate::engine::serving::hatch::{self, Hatch};
 use crate::engine::serving::network::Wire;
 use crate::engine::{Actor, Failure, FaultKind, Trip, WhenFull};
 use crate::value::{Delay, Nanos};
@@ -72,7 +74,8 @@ impl<A: Actor> Server<A> {
     #[inline(never)]
     fn serve_at_once(&mut self, batch: &[Envelope<A::Request>]) {
         let (now, room) = (self.desk.now, self.config.mailbox as usize + 1);
-        let requests = if self.desk.is_direct && self.desk.exchange.is_plain.get() {
+        let is_plain = self.desk.is_direct && self.desk.exchange.is_plain.get();
+        let requests = if is_plain && LevelFilter::current() <= hatch::LOUDEST {
             self.serve_plainly(batch)
         } else {
             self.serve_each(batch, room)
