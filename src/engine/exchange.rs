@@ -121,6 +121,14 @@ impl<A: Actor> Exchange<A> {
     #[inline(always)]
     pub(super) fn send(&self, actor: usize, envelope: impl FnOnce() -> Envelope<A::Request>) {
         let port = &self.ports[actor];
+        if let Inbox { envelopes, patience } = &mut *port.inbox.borrow_mut()
+            // The inbox of another part's actor never has room.
+            && envelopes.len() != envelopes.capacity()
+            && envelopes.len() != *patience
+        {
+            return envelopes.push(envelope());
+        }
+        std::hint::cold_path();
         let Some(task) = port.actor.get() else {
             return self.forward(port.part, |batch| {
                 batch
@@ -130,7 +138,6 @@ impl<A: Actor> Exchange<A> {
         };
         let mut inbox = port.inbox.borrow_mut();
         if inbox.envelopes.len() == inbox.patience {
-            std::hint::cold_path();
             self.stage.clock.wake(task);
         }
         inbox.envelopes.extend(once_with(envelope));

@@ -62,11 +62,12 @@ struct Sync {
 pub(crate) struct Firm {
     pub(super) ledger: Ledger,
     pub(super) casualties: Vec<Casualty>,
-    sync_time: Delay,
+    /// `None` if a sale is safe at once.
+    sync_time: Option<Delay>,
     reply: ReplyTime,
     random: Stream,
-    /// How many sales are safe from a crash.
-    safe: usize,
+    /// How many sales the syncs so far have made safe from a crash.
+    synced: usize,
     sync: Option<Sync>,
     /// The buyers of the unsafe sales, oldest first, if they are to wait.
     waiting: VecDeque<(Ticket, Parcel)>,
@@ -77,10 +78,10 @@ impl Firm {
         Self {
             ledger,
             casualties: Vec::new(),
-            sync_time: config.sync,
+            sync_time: Some(config.sync).filter(|time| !time.is_zero()),
             reply: config.reply,
             random,
-            safe: 0,
+            synced: 0,
             sync: None,
             waiting: VecDeque::new(),
         }
@@ -91,8 +92,7 @@ impl Firm {
         let (request, at) = (ticket.id(), desk.now());
         let parcel = self.ledger.sell(Memo { request, at });
         note!(info, desk => ticket, "sells lock {}", Serial::from(parcel.serial));
-        if self.sync_time.is_zero() {
-            self.safe = self.ledger.len();
+        if self.sync_time.is_none() {
             return desk.answer(ticket, Answer::Sold(parcel));
         }
         std::hint::cold_path();
@@ -104,8 +104,10 @@ impl Firm {
     }
 
     fn begin_sync(&mut self, now: Nanos) {
-        if self.sync.is_none() && self.safe < self.ledger.len() {
-            let ends = now + self.sync_time.draw(&mut self.random);
+        if let (None, Some(time)) = (self.sync, self.sync_time)
+            && self.synced < self.ledger.len()
+        {
+            let ends = now + time.draw(&mut self.random);
             self.sync = Some(Sync {
                 began: now,
                 ends,
@@ -149,7 +151,7 @@ impl Actor for Firm {
         let Some(Sync { covers, .. }) = self.sync.take() else {
             return;
         };
-        let synced = covers - std::mem::replace(&mut self.safe, covers);
+        let synced = covers - std::mem::replace(&mut self.synced, covers);
         note!(debug, desk, sales = synced, "has synced its ledger");
         for (ticket, parcel) in self.waiting.drain(..synced.min(self.waiting.len())) {
             desk.answer(ticket, Answer::Sold(parcel));
@@ -167,9 +169,10 @@ impl Actor for Firm {
 
     fn crash(&mut self, desk: &mut impl Desk<Answer>) {
         let crash = desk.now();
+        let safe = self.sync_time.map_or(self.ledger.len(), |_| self.synced);
         let lose = |entry| self.casualties.push(Casualty { entry, crash });
-        self.ledger.scan(self.safe, lose);
-        self.ledger.restart(self.safe);
+        self.ledger.scan(safe, lose);
+        self.ledger.restart(safe);
         self.sync = None;
         self.waiting
             .drain(..)

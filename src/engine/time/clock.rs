@@ -70,6 +70,9 @@ impl Clock {
             if self.sleepers.next_timer() <= now {
                 self.fire();
             }
+        } else {
+            // Common, but the hint has the compiler inline the reading above.
+            std::hint::cold_path();
         }
         if self.bell.answer() {
             self.wake_listeners();

@@ -146,10 +146,12 @@ impl Sleepers {
 
     #[inline(always)]
     pub fn wake<M: ?Sized>(&self, sleeper: &Sleeper<M>) {
-        match sleeper.state.get() {
-            State::Waiting => self.rouse(sleeper, State::Awake),
-            State::WaitingWithTimer => self.rouse(sleeper, State::AwakeWithTimer),
-            _ => {}
+        if sleeper.state.get() == State::Waiting {
+            return self.rouse(sleeper, State::Awake);
+        }
+        std::hint::cold_path();
+        if sleeper.state.get() == State::WaitingWithTimer {
+            self.rouse(sleeper, State::AwakeWithTimer);
         }
     }
 
