@@ -44,14 +44,19 @@ impl Distribution {
 
     #[inline]
     pub(super) fn record_times(&mut self, sample: u64, times: u64) {
-        self.sum_up(sample, times);
+        self.add_to_sum(sample.into(), times);
+        self.reach(sample);
         self.count_in(sample, times);
     }
 
-    /// Adds to the exact figures.
     #[inline]
-    pub(super) fn sum_up(&mut self, sample: u64, times: u64) {
-        self.sum += u128::from(sample) * u128::from(times);
+    pub(super) fn add_to_sum(&mut self, amount: u128, times: u64) {
+        self.sum += amount * u128::from(times);
+    }
+
+    /// Widens the minimum and maximum to a sample.
+    #[inline]
+    pub(super) fn reach(&mut self, sample: u64) {
         if sample < self.min {
             std::hint::cold_path();
             self.min = sample;

@@ -35,8 +35,11 @@ impl<const DIGITS: u8> Marks<DIGITS> {
     /// Counts each sample `times` times.
     #[inline(never)]
     pub fn record(&mut self, samples: impl Iterator<Item = u64>, times: u8) {
+        // Kept apart, the sum stays in registers.
+        let mut sum = 0;
         for sample in samples {
-            self.distribution.sum_up(sample, times.into());
+            sum += u128::from(sample);
+            self.distribution.reach(sample);
             let Some(marks) = self.marks.get_mut(Self::bucket(sample)) else {
                 self.make_room(sample, times);
                 continue;
@@ -48,6 +51,7 @@ impl<const DIGITS: u8> Marks<DIGITS> {
                 self.distribution.count_in(sample, 1 << u8::BITS);
             }
         }
+        self.distribution.add_to_sum(sum, times.into());
     }
 
     /// Counts in a sample whose bucket has no byte yet.

@@ -66,10 +66,11 @@ impl Recorder {
         if now >= self.span.end {
             self.seek(now);
         }
-        if let Some(latencies) = self.fresh.jot(now - due)
-            && self.is_wanted
-        {
-            count(latencies, &mut self.open.ok, &mut self.latency);
+        if let Some(latencies) = self.fresh.jot(now - due) {
+            std::hint::cold_path();
+            if self.is_wanted {
+                count(latencies, &mut self.open.ok, &mut self.latency);
+            }
         }
         if due >= self.span.start {
             self.open.sent += 1;
@@ -125,7 +126,6 @@ impl Recorder {
 }
 
 /// Adds answers to a stretch that has had `ok` so far.
-#[cold]
 fn count(latencies: &[Nanos], ok: &mut u64, marks: &mut Marks<2>) {
     let exact = latencies.len().min(EXACT.saturating_sub(*ok) as usize);
     let (exact, rest) = latencies.split_at(exact);
