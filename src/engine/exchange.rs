@@ -121,8 +121,11 @@ impl<A: Actor> Exchange<A> {
     #[inline(always)]
     pub(super) fn send(&self, actor: usize, envelope: impl FnOnce() -> Envelope<A::Request>) {
         let port = &self.ports[actor];
-        if let Inbox { envelopes, patience } = &mut *port.inbox.borrow_mut()
-            // The inbox of another part's actor never has room.
+        // The common case, with no call to make. The inbox of another part's actor never has room.
+        if let Inbox {
+            envelopes,
+            patience,
+        } = &mut *port.inbox.borrow_mut()
             && envelopes.len() != envelopes.capacity()
             && envelopes.len() != *patience
         {

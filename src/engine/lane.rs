@@ -2,7 +2,7 @@
 //!
 //! tokio polls tasks in the order they woke. Behind a thousand clients an actor would leave other
 //! threads waiting, and behind a million its inbox would outgrow every cache. But tokio also polls
-//! the future that it blocks on every few hundred tasks, so actors are put in a `LocalSet` there.
+//! the future that it blocks on every so many tasks, so actors are put in a `LocalSet` there.
 
 use std::rc::{Rc, Weak};
 
@@ -10,7 +10,7 @@ use tokio::task::LocalSet;
 
 use super::{Place, Setting};
 
-/// Whether a run's requests stay on their clients' parts. It affects nothing but speed.
+/// Whether a run's requests stay on their clients' parts. It only sets the length of batches.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Traffic {
     Local,

@@ -54,6 +54,15 @@ fn all_three_games_run_with_every_check_on() {
 }
 
 #[test]
+fn the_firm_logs_every_request_that_it_serves_at_once() {
+    let scenario = "[[buyers]]\ncount = 7\nrepeat = 3\nsteps = [\"buy\", \"recover\"]";
+    let log = run(scenario, &["--clock", "real", "-v"]).exits(0).stderr;
+    for line in ["sells lock", "tells the combination"] {
+        assert_eq!(log.matches(line).count(), 21, "{log}");
+    }
+}
+
+#[test]
 fn both_clocks_give_the_same_counts() {
     let (simulated, real) = (report(TOWN), real(TOWN, 2));
     for (name, count) in [

@@ -7,7 +7,7 @@ use crate::engine::message::Reply;
 use crate::engine::{Actor, Desk, Roster, TaskId, Ticket};
 use crate::value::Nanos;
 
-/// A hatch is used only up to this level, so that the code for other lines is not compiled into it.
+/// A hatch is used only up to this log level, which leaves the actor's log lines out of its code.
 pub(super) const LOUDEST: LevelFilter = LevelFilter::WARN;
 
 /// An actor's desk for one batch.

@@ -87,7 +87,7 @@ impl<A: Seller> Owner<A> {
     }
 
     #[inline]
-    pub(super) fn witness(&self) -> RefMut<'_, Witness> {
+    fn witness(&self) -> RefMut<'_, Witness> {
         self.buyers.witness.borrow_mut()
     }
 }

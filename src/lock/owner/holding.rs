@@ -10,7 +10,7 @@ struct Unpacked {
     remembered: Combination,
 }
 
-/// A purchase stays in its parcel until a step turns a dial, which under stress none does.
+/// A purchase stays in its parcel until a step needs the lock itself, which recovering does not.
 ///
 /// Steps are checked when the file is read, so none uses a lock before there is one.
 pub(super) struct Holding {

@@ -154,7 +154,7 @@ impl<A: Seller> Owner<A> {
         Poll::Ready(self.goes_on(outcome))
     }
 
-    /// The same for all that a stress run never waits for, out of its way.
+    /// The same for the rarer waits, kept out of the way of the two common ones.
     #[cold]
     fn poll_other(&mut self, context: &Context) -> Poll<bool> {
         match self.awaited {
@@ -168,7 +168,8 @@ impl<A: Seller> Owner<A> {
                 self.client.catch_up();
                 Poll::Ready(false)
             }
-            _ => Poll::Ready(false),
+            Awaited::Visit => Poll::Ready(false),
+            Awaited::Sale | Awaited::Combination => unreachable!("`poll_awaited` takes these"),
         }
     }
 

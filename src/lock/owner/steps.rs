@@ -82,12 +82,8 @@ impl<A: Seller> Owner<A> {
                 note!(info, self.client, "forgets the combination");
             }
             Step::Expect(state) => {
-                let lock = self.holding.lock();
-                self.buyers.witness.borrow_mut().expects(
-                    &self.client,
-                    lock,
-                    state == State::Locked,
-                );
+                let mut witness = self.buyers.witness.borrow_mut();
+                witness.expects(&self.client, self.holding.lock(), state == State::Locked);
             }
             Step::Wait(delay) => {
                 let delay = delay.draw(self.client.random());
