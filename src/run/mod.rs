@@ -104,8 +104,6 @@ pub(crate) fn execute(scenario: &Scenario, options: &Options) -> Result<Report, 
         |watch, clients_done| {
             if clients_done {
                 watch.order(Order::Finish);
-            } else if watch.is_stalled() {
-                watch.order(Order::Stall);
             }
             if let Some(show) = options.progress
                 && let Some(pulse) = watch.pulse()

@@ -44,7 +44,8 @@ pub(super) fn whole_crew(parts: usize, stopwatch: Option<&Stopwatch>) -> Crew {
 /// Performs each part on a thread of its own, and watches them from this one.
 ///
 /// `direct` is called every round, with whether all their clients are done. Parts of a run that has
-/// several go on until it orders them to finish.
+/// several go on until it orders them to finish, or until they stall. A client that waits for a part
+/// outside the crew must have a timeout, or its wait counts as a stall.
 pub(crate) fn perform(
     scenario: &Scenario,
     setting: &Arc<Setting>,
@@ -69,10 +70,14 @@ pub(crate) fn perform(
         let threads = threads.inspect_err(|_| watch.order(Order::Halt))?;
         let (mut done, mut ended) = (0, 0);
         loop {
-            match inbox.recv_timeout(ROUND) {
-                Ok(News::ClientsDone) => done += 1,
-                Ok(News::Ended) => ended += 1,
-                Err(_) => {}
+            // A part that is done sleeps like one that has stalled. Only its news tells them apart,
+            // so all of that must be in before their sleep is judged.
+            let first = inbox.recv_timeout(ROUND);
+            for news in first.into_iter().chain(inbox.try_iter()) {
+                match news {
+                    News::ClientsDone => done += 1,
+                    News::Ended => ended += 1,
+                }
             }
             if ended == places.len() {
                 break;
@@ -81,7 +86,11 @@ pub(crate) fn perform(
             if guard.check().is_some() || (ended > 0 && !watch.is_finishing()) {
                 watch.order(Order::Halt);
             }
-            direct(&mut watch, done == places.len());
+            let clients_done = done == places.len();
+            if !clients_done && watch.is_stalled() {
+                watch.order(Order::Stall);
+            }
+            direct(&mut watch, clients_done);
         }
         threads.into_iter().map(join).collect()
     })
@@ -92,4 +101,55 @@ pub(super) fn join<T>(thread: thread::ScopedJoinHandle<T>) -> T {
     thread
         .join()
         .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::{Check, Ending};
+    use crate::run::Limits;
+    use crate::run::part::Tally;
+
+    /// Runs six buyers to the end, and calls `each_round` on the watcher's thread.
+    fn watched(crew: Crew, mut each_round: impl FnMut()) -> Tally {
+        let scenario: Scenario = "clock = 'real'\n[[buyers]]\ncount = 6".parse().unwrap();
+        let setting = part::setting(&scenario, 1, false, None);
+        let mut guard = Guard::new(Limits::default());
+        let direct = |watch: &mut Watch, clients_done| {
+            each_round();
+            if clients_done {
+                watch.order(Order::Finish);
+            }
+        };
+        part::settle(perform(&scenario, &setting, crew, &mut guard, direct).unwrap())
+    }
+
+    #[test]
+    fn parts_that_finish_while_the_watcher_is_away_have_not_stalled() {
+        let crew = whole_crew(6, Some(&Stopwatch::start()));
+        let places: Vec<_> = crew.iter().map(|(place, _)| place.clone()).collect();
+        let mut onlooker = Some(Watch::new(&places));
+        let tally = watched(crew, || {
+            // The first round lasts until every part has told its news and fallen asleep.
+            if let Some(mut onlooker) = onlooker.take() {
+                while !onlooker.is_stalled() {
+                    thread::yield_now();
+                }
+            }
+        });
+        assert_eq!(tally.ending, Ending::Finished);
+    }
+
+    #[test]
+    fn requests_that_reach_no_part_stall_the_run() {
+        let stopwatch = Stopwatch::start();
+        let mut crew = whole_crew(2, Some(&stopwatch));
+        // The shard is on the first part. The second has three buyers, and a link to another crew.
+        crew[1] = whole_crew(2, Some(&stopwatch)).remove(1);
+        let Tally { ending, sheet, .. } = watched(crew, || ());
+        assert_eq!(ending, Ending::Stalled);
+        let failed = sheet.checks.iter().filter(|it| it.violations > 0);
+        let failed: Vec<_> = failed.map(|it| (&*it.name, it.violations)).collect();
+        assert_eq!(failed, [(Check::ALL_ANSWERED, 3)]);
+    }
 }

@@ -142,7 +142,7 @@ impl<'a> Watch<'a> {
     }
 
     /// Whether every part has slept since the last call, with no timer and no message to wake it.
-    pub fn is_stalled(&mut self) -> bool {
+    pub(super) fn is_stalled(&mut self) -> bool {
         let naps: Option<Vec<_>> = self
             .places
             .iter()

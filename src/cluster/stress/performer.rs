@@ -52,10 +52,6 @@ pub(in crate::cluster) fn take_part(
         &mut guard,
         |watch, clients_done| {
             match cues.update(Duration::ZERO) {
-                // Buyers have timeouts, so a part that waits for another worker has a timer.
-                Ok(Phase::Running) if !clients_done && watch.is_stalled() => {
-                    watch.order(Order::Stall)
-                }
                 Ok(Phase::Gathering | Phase::Running) => {}
                 Ok(Phase::Finishing) => watch.order(Order::Finish),
                 Ok(Phase::Halting | Phase::Over) | Err(_) => watch.order(Order::Halt),
