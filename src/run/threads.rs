@@ -148,8 +148,6 @@ mod tests {
         crew[1] = whole_crew(2, Some(&stopwatch)).remove(1);
         let Tally { ending, sheet, .. } = watched(crew, || ());
         assert_eq!(ending, Ending::Stalled);
-        let failed = sheet.checks.iter().filter(|it| it.violations > 0);
-        let failed: Vec<_> = failed.map(|it| (&*it.name, it.violations)).collect();
-        assert_eq!(failed, [(Check::ALL_ANSWERED, 3)]);
+        assert_eq!(sheet.failures(), [(Check::ALL_ANSWERED, 3)]);
     }
 }

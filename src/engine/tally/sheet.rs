@@ -86,6 +86,13 @@ impl Sheet {
             .violations
     }
 
+    /// The checks that failed, and how often.
+    #[cfg(test)]
+    pub fn failures(&self) -> Vec<(&str, u64)> {
+        let failed = self.checks.iter().filter(|it| it.violations > 0);
+        failed.map(|it| (&*it.name, it.violations)).collect()
+    }
+
     pub(super) fn add_slowest(&mut self, more: impl IntoIterator<Item = Slow>) {
         self.slowest.extend(more);
         self.slowest

@@ -105,13 +105,6 @@ fn run(flaw: Flaw, steps: &[Step]) -> Sheet {
     })
 }
 
-fn failures(sheet: &Sheet) -> Vec<(&str, u64)> {
-    let failed = sheet.checks.iter().filter(|check| check.violations > 0);
-    failed
-        .map(|check| (&*check.name, check.violations))
-        .collect()
-}
-
 const WRONG: [Step; 3] = [Step::Buy, Step::RecoverWrongLock, Step::RecoverWrongSerial];
 
 #[test]
@@ -123,7 +116,7 @@ fn a_sound_firm_passes_every_check() {
     ]
     .concat();
     let sheet = run(Flaw::None, &steps);
-    assert_eq!(failures(&sheet), []);
+    assert_eq!(sheet.failures(), []);
     assert!(sheet.checks.iter().all(|check| check.judged > 0));
 }
 
@@ -151,7 +144,7 @@ fn each_flaw_fails_its_check_and_no_other() {
             &[(Check::ALL_ANSWERED, 5)],
         ),
     ] {
-        assert_eq!(failures(&run(flaw, steps)), expected, "{flaw:?}");
+        assert_eq!(run(flaw, steps).failures(), expected, "{flaw:?}");
     }
 }
 
@@ -184,7 +177,7 @@ fn counts_stay_true_when_the_firm_is_broken() {
 #[test]
 fn a_panic_fails_the_run_with_the_actors_name() {
     let sheet = run(Flaw::Panics, &Step::USUAL);
-    assert_eq!(failures(&sheet), [(Check::ALL_ANSWERED, 1)]);
+    assert_eq!(sheet.failures(), [(Check::ALL_ANSWERED, 1)]);
     assert_eq!(sheet.checks[0].examples[0].task, "firm.0");
 }
 
@@ -198,5 +191,5 @@ fn a_serial_sold_on_two_parts_is_found_when_they_merge() {
             receipts.merge(receipts.clone(), sheet);
         })
     });
-    assert_eq!(failures(&sheet), [("unique-serials", 1)]);
+    assert_eq!(sheet.failures(), [("unique-serials", 1)]);
 }
