@@ -6,7 +6,7 @@ use super::message::{Answer, Moment, Request};
 use super::pattern::Pattern;
 use super::round::{Draw, Round};
 use super::tally::Tally;
-use crate::engine::{Actor, Desk, Plan, Stream, Ticket, note};
+use crate::engine::{Actor, Desk, Game, Stage, Stream, Ticket, Windowed, note};
 use crate::value::{NEVER, Nanos, Repeat};
 
 #[derive(Debug)]
@@ -30,11 +30,10 @@ struct Question {
 
 #[derive(Debug)]
 pub(super) struct Caller {
-    pub tally: Tally,
+    pub tally: Windowed<Tally>,
     config: HallConfig,
     pattern: Pattern,
     closing_time: Nanos,
-    measure_from: Nanos,
     random: Stream,
     phase: Phase,
     /// How many games have opened. It survives a crash, so that no two share a number.
@@ -48,13 +47,13 @@ pub(super) struct Caller {
 }
 
 impl Caller {
-    pub fn new(config: &HallConfig, plan: &Plan, random: Stream) -> Self {
+    pub fn new(config: &HallConfig, stage: &Stage, random: Stream) -> Self {
+        let plan = &stage.setting.plan;
         Self {
-            tally: Tally::default(),
+            tally: Tally::windowed(&config.role().name, &stage.setting.measurement),
             config: config.clone(),
             pattern: config.winning_pattern(),
             closing_time: plan.closing_time(),
-            measure_from: plan.measure_from,
             random,
             phase: Phase::Seating,
             games: 0,
@@ -146,7 +145,7 @@ impl Caller {
         };
         let Moment { game, calls } = call.moment;
         if let Some(ball) = miscalled {
-            self.tally.miscalls += u64::from(desk.now() >= self.measure_from);
+            self.tally.count(desk.now(), |tally| tally.miscalls += 1);
             note!(
                 info,
                 desk,
@@ -176,10 +175,7 @@ impl Caller {
             "ends game {game}, {outcome} at call {}: {calls}",
             calls.len()
         );
-        if *opened >= self.measure_from {
-            self.tally.game(calls.len(), winners);
-        }
-        self.tally.elapsed = desk.now();
+        (self.tally).count(*opened, |it| it.game(calls.len(), winners, desk.now()));
         self.phase = Phase::Break;
         self.due = desk.now() + self.config.between_games.draw(&mut self.random);
         if self.config.games == Repeat::Times(game) || self.due >= self.closing_time {
@@ -249,11 +245,9 @@ impl Actor for Caller {
             Request::Bingo { game, ref claims } => {
                 let verify = |claim| self.verify(game, claim, &ticket, desk);
                 let verdicts: Vec<_> = claims.iter().map(verify).collect();
-                if desk.now() >= self.measure_from {
-                    verdicts
-                        .iter()
-                        .for_each(|&verdict| self.tally.claim(verdict));
-                }
+                self.tally.count(desk.now(), |tally| {
+                    verdicts.iter().for_each(|&verdict| tally.claim(verdict));
+                });
                 desk.answer(ticket, Answer::Verdicts(verdicts));
             }
         }

@@ -162,7 +162,7 @@ mod tests {
         let config: HallConfig = toml_edit::de::from_str(config).unwrap();
         let role = config.role();
         let sheet = rehearse(Plan::default(), vec![role.clone()], |stage| {
-            let exchange = Exchange::new(stage, 1);
+            let exchange = Exchange::new(stage, stage.role(&role.name), 1);
             let host = stage.role(&role.name).host();
             serve(
                 &exchange,

@@ -8,8 +8,8 @@ use super::message::{Answer, Request};
 use super::player::{Floor, Player};
 use super::tally::Tally;
 use crate::engine::{
-    Actor, Client, Closer, Crowd, CrowdConfig, Exchange, Game, Plan, Role, Sheet, Stage,
-    declare_actor, serve,
+    Actor, Client, Closer, Crowd, CrowdConfig, Exchange, Game, Measurement, Plan, Role, Sheet,
+    Stage, declare_actor, serve,
 };
 use crate::value::{Delay, KeyPath, Problem};
 
@@ -34,21 +34,21 @@ impl Game for HallConfig {
         self.check_pace(at, plan)
     }
 
-    fn declare(&self, sheet: &mut Sheet) {
+    fn declare(&self, measurement: &Measurement, sheet: &mut Sheet) {
         let role = self.role().name;
-        declare_actor(&role, sheet);
-        Tally::default().post(&role, sheet);
+        declare_actor::<Caller>(&role, measurement, sheet);
+        Tally::post(Tally::windowed(&role, measurement), &role, sheet);
     }
 
     fn open(&self, stage: &Rc<Stage>) -> Closer {
         let role = self.role().name;
         let host = stage.role(&role).host();
-        let caller = Caller::new(self, &stage.setting.plan, stage.stream(host, "bingo"));
-        let exchange = Exchange::new(stage, 1);
+        let caller = Caller::new(self, stage, stage.stream(host, "bingo"));
+        let exchange = Exchange::new(stage, stage.role(&role), 1);
         let served = serve(&exchange, 0, host, self.actor(), caller);
         let floor = self.seat_players(stage, &exchange);
         Box::new(move |sheet| {
-            served.close(&role, sheet).tally.post(&role, sheet);
+            Tally::post(served.close(&role, sheet).tally, &role, sheet);
             floor.referee.borrow().post(sheet);
         })
     }
@@ -102,7 +102,7 @@ mod tests {
         for check in &sheet.checks {
             assert!(check.judged > 0 && check.violations == 0, "{check:?}");
         }
-        let metrics = sheet.metrics(0);
+        let metrics = sheet.metrics(&Measurement::default());
         move |name| metrics[&format!("bingo.main.{name}")].unwrap().get()
     }
 

@@ -1,17 +1,17 @@
 //! A hall's metrics.
 
 use super::claim::Verdict;
-use crate::engine::{Distribution, Sheet};
+use crate::engine::{Measurement, Samples, Sheet, Windowed};
 use crate::value::Nanos;
 
 #[derive(Debug, Default)]
 pub(super) struct Tally {
     pub miscalls: u64,
     /// When the last game ended.
-    pub elapsed: Nanos,
+    elapsed: Nanos,
     unwon: u64,
     /// One sample for each game that was won.
-    calls: Distribution,
+    calls: Samples,
     winners: u64,
     claims_won: u64,
     claims_false: u64,
@@ -19,7 +19,16 @@ pub(super) struct Tally {
 }
 
 impl Tally {
-    pub fn game(&mut self, calls: usize, winners: usize) {
+    /// Empty tallies for the hall `role`.
+    pub fn windowed(role: &str, measurement: &Measurement) -> Windowed<Self> {
+        Windowed::new(measurement, |window| Self {
+            calls: measurement.samples(window, role, "calls"),
+            ..Self::default()
+        })
+    }
+
+    pub fn game(&mut self, calls: usize, winners: usize, ended: Nanos) {
+        self.elapsed = ended;
         if winners == 0 {
             self.unwon += 1;
         } else {
@@ -36,17 +45,19 @@ impl Tally {
         }
     }
 
-    pub fn post(self, role: &str, sheet: &mut Sheet) {
-        let won = self.calls.count();
-        let mut page = sheet.under(role);
-        page.count("games", won + self.unwon);
-        page.count("unwon", self.unwon);
-        page.seconds("elapsed", self.elapsed);
-        page.spread("calls", self.calls);
-        page.ratio("winners.mean", self.winners, won);
-        page.count("claims.won", self.claims_won);
-        page.count("claims.false", self.claims_false);
-        page.count("claims.late", self.claims_late);
-        page.count("miscalls", self.miscalls);
+    pub fn post(mut tallies: Windowed<Self>, role: &str, sheet: &mut Sheet) {
+        for (window, it) in tallies.iter_mut() {
+            let (hall, calls) = (sheet.under(window, role), it.calls.finish());
+            hall.count("games", calls.count() + it.unwon);
+            hall.count("unwon", it.unwon);
+            hall.seconds("elapsed", it.elapsed);
+            hall.ratio("winners.mean", it.winners, calls.count());
+            hall.spread("calls", calls);
+            hall.count("claims.won", it.claims_won);
+            hall.count("claims.false", it.claims_false);
+            hall.count("claims.late", it.claims_late);
+            hall.count("miscalls", it.miscalls);
+            hall.mark_work(&["games", "claims.won"]);
+        }
     }
 }

@@ -31,7 +31,9 @@ pub(super) fn execute(args: &Args) -> Exit {
 
 fn check(file: &Path, overrides: &Overrides) -> Result<(), Error> {
     let source = Source::read(file)?;
-    source.load(overrides)?;
+    for warning in source.load(overrides)?.spec().warnings() {
+        console::warn(format_args!("{}: {warning}", source.name()));
+    }
     console::print(format_args!(
         "{GOOD}ok{GOOD:#} {}\n",
         Escaped(source.name())

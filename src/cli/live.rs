@@ -1,58 +1,98 @@
-//! The figures that the progress bar shows while a scenario runs.
+//! The figures that are shown while a scenario runs.
 
-use std::cell::Cell;
-use std::time::Instant;
+use std::cell::RefCell;
+use std::time::Duration;
 
-use crate::report::human::{Count, Counted, Span};
-use crate::run::Progress;
-use crate::value::SECOND;
+use super::console;
+use super::progress::Bar;
+use crate::engine::Pulse;
+use crate::report::human::{Counted, Quantity, Span};
+use crate::run::{Every, Progress};
+use crate::value::{MILLISECOND, Nanos, SECOND, Time, Unit, seconds};
 
-/// Describes each [`Progress`] of a run, with the rate since the one before.
-#[derive(Default)]
+/// Shows each [`Progress`] of a run, with the figures since the one shown before.
 pub(super) struct Live {
-    /// When the last one came, and its count of requests.
-    last: Cell<Option<(Instant, u64)>>,
+    output: Output,
+    last: RefCell<Pulse>,
+}
+
+enum Output {
+    Bar(Bar),
+    Lines(RefCell<Every>),
 }
 
 impl Live {
-    pub fn describe(&self, progress: &Progress, now: Instant) -> String {
-        // Whole seconds keep the line from jittering.
-        let time = Span(progress.now / SECOND * SECOND);
-        let mut figures = vec![
-            time.to_string(),
-            Counted(progress.requests, "request").to_string(),
-        ];
-        if let Some((then, before)) = self.last.replace(Some((now, progress.requests))) {
-            let rate = progress.requests.saturating_sub(before) as f64 / (now - then).as_secs_f64();
-            figures.push(format!("{}/s", Count(rate.round() as u64)));
+    /// Prints a line each `period`, or else draws a bar. `None` if nobody would see that.
+    pub fn start(period: Option<Time>, quiet: bool) -> Option<Self> {
+        let output = match period {
+            Some(Time(period)) => Output::Lines(Every::after(Duration::from_nanos(period)).into()),
+            None => Output::Bar(Bar::start(quiet)?),
+        };
+        let last = RefCell::default();
+        Some(Self { output, last })
+    }
+
+    pub fn show(&self, Progress { pulse, done }: Progress) {
+        match &self.output {
+            // Whole seconds keep the bar's line from jittering.
+            Output::Bar(bar) => bar.show(done, self.describe(pulse, SECOND)),
+            Output::Lines(every) if every.borrow_mut().is_due() => {
+                console::tell(self.describe(pulse, 100 * MILLISECOND));
+            }
+            Output::Lines(_) => {}
         }
-        figures.extend(progress.p99.map(|p99| format!("p99 {}", Span(p99))));
+    }
+
+    /// The time is cut to a multiple of `step`. Rates are over the run's own time.
+    fn describe(&self, pulse: Pulse, step: Nanos) -> String {
+        let last = self.last.replace(pulse.clone());
+        let mut figures = vec![
+            Span(pulse.now / step * step).to_string(),
+            Counted(pulse.requests, "request").to_string(),
+        ];
+        if pulse.now > last.now {
+            let rate = |count: u64| {
+                Quantity(
+                    count as f64 / seconds(pulse.now - last.now),
+                    Unit::PerSecond,
+                )
+            };
+            let failed = pulse.failed.saturating_sub(last.failed);
+            let answered = pulse.requests.saturating_sub(last.requests + failed);
+            figures.push(format!("{} answered", rate(answered)));
+            figures.push(format!("{} failed", rate(failed)));
+        }
+        let p99 = pulse.latency.since(&last.latency).percentile(990);
+        figures.extend(p99.map(|p99| format!("p99 {}", Span(p99))));
         figures.join(" · ")
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use super::*;
+    use crate::engine::Histogram;
 
     #[test]
-    fn the_rate_is_of_the_latest_stretch() {
-        let (live, start) = (Live::default(), Instant::now());
-        let describe = |millis: u64, requests, p99| {
-            let progress = Progress {
-                now: millis * 1_000_000,
+    fn figures_are_of_the_time_since_the_last_line() {
+        let live = Live::start(Some(Time(SECOND)), false).unwrap();
+        let latency = Histogram::exact(&mut [50_000; 9000]);
+        let describe = |millis: u64, requests, failed| {
+            let pulse = Pulse {
+                now: millis * MILLISECOND,
                 requests,
-                p99,
-                done: None,
+                failed,
+                latency: latency.clone(),
             };
-            live.describe(&progress, start + Duration::from_millis(millis))
+            live.describe(pulse, SECOND)
         };
-        assert_eq!(describe(1000, 9000, None), "1s · 9,000 requests");
         assert_eq!(
-            describe(1250, 9500, Some(50_000)),
-            "1s · 9,500 requests · 2,000/s · p99 50us"
+            describe(1000, 9000, 0),
+            "1s · 9,000 requests · 9,000/s answered · 0/s failed · p99 50us"
+        );
+        assert_eq!(
+            describe(1250, 9500, 500),
+            "1s · 9,500 requests · 0/s answered · 2,000/s failed"
         );
     }
 }

@@ -2,7 +2,6 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::time::Instant;
 
 use super::destination::Destinations;
 use super::live::Live;
@@ -10,7 +9,6 @@ use super::logging::LogArgs;
 use super::machine::MachineArgs;
 use super::nats::{Cluster, NatsArgs};
 use super::present::ReportArgs;
-use super::progress::Bar;
 use super::shell::CommandLine;
 use super::source::{Overrides, Source};
 use super::trace::{Trace, TraceArgs};
@@ -18,7 +16,7 @@ use super::{Error, Exit};
 use crate::report::{Commands, Outcome, Report};
 use crate::run::{self, Options, Progress};
 use crate::scenario::Scenario;
-use crate::value::ClockKind;
+use crate::value::{ClockKind, Time};
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
@@ -48,6 +46,9 @@ pub(super) struct RunArgs {
     machine: MachineArgs,
     #[command(flatten)]
     report: ReportArgs,
+    /// Print a line of progress this often, such as 1s, on a terminal or not
+    #[arg(long, value_name = "TIME", help_heading = "Report")]
+    progress: Option<Time>,
     #[command(flatten)]
     trace: TraceArgs,
     #[command(flatten)]
@@ -138,7 +139,7 @@ impl RunArgs {
         }
     }
 
-    /// Runs `scenario` under a progress bar, if one is wanted.
+    /// Runs `scenario` and shows its progress, if that is wanted.
     fn watch(
         &self,
         scenario: &Scenario,
@@ -149,11 +150,10 @@ impl RunArgs {
             Some(cluster) => cluster.run(scenario, self.workers.map(usize::from), options),
             None => Ok(run::execute(scenario, options)?),
         };
-        let Some(bar) = Bar::start(self.log.is_quiet()) else {
+        let Some(live) = Live::start(self.progress, self.log.is_quiet()) else {
             return execute(&options);
         };
-        let live = Live::default();
-        let show = |now: Progress| bar.show(now.done, live.describe(&now, Instant::now()));
+        let show = |progress: Progress| live.show(progress);
         let options = Options {
             progress: Some(&show),
             ..options

@@ -6,7 +6,6 @@ use std::hash::Hash;
 use tracing::level_filters::LevelFilter;
 
 use super::message::{Address, Reply};
-use super::tally::KINDS;
 use super::{Chore, Failure, RequestId, Roster, TaskId};
 use crate::value::{NEVER, Nanos};
 
@@ -19,7 +18,7 @@ pub(crate) trait Actor: 'static {
     type Answer: Clone + Hash + Display;
 
     /// The kinds of request that get latency metrics, by name.
-    const METERED: Option<[&'static str; KINDS]> = None;
+    const METERED: &[&str] = &[];
 
     /// Whether [`is_question`](Self::is_question) is ever true.
     const TAKES_QUESTIONS: bool = false;

@@ -16,7 +16,6 @@ const MAX_RETRIES: u64 = 1_000;
 pub(crate) struct Plan {
     pub clock: ClockKind,
     pub duration: Option<Nanos>,
-    pub measure_from: Nanos,
     pub network: Network,
     pub faults: Vec<Fault>,
 }

@@ -10,7 +10,7 @@ use std::rc::Rc;
 use super::line::{Lines, Switchboard};
 use super::link::{Batch, Link};
 use super::message::{Address, Envelope, Reply};
-use super::tally::{KINDS, Meters};
+use super::tally::{Activity, Meters};
 use super::time::{Clock, Sleeper};
 use super::{Actor, RoleId, Sheet, Stage, Task};
 use crate::value::NEVER;
@@ -34,6 +34,7 @@ type Route<A> = (RefCell<Link<A>>, Rc<Sleeper>);
 
 pub(crate) struct Exchange<A: Actor> {
     pub(super) stage: Rc<Stage>,
+    pub(super) meters: Rc<Meters>,
     ports: Box<[Port<A::Request>]>,
     pub(super) switchboard: Switchboard<A::Answer>,
     link: Option<Route<A>>,
@@ -44,8 +45,8 @@ pub(crate) struct Exchange<A: Actor> {
 
 impl<A: Actor> Exchange<A> {
     /// An exchange for `actors` actors on this part, each of which must then be served.
-    pub fn new(stage: &Rc<Stage>, actors: usize) -> Rc<Self> {
-        Self::build(stage, actors, None)
+    pub fn new(stage: &Rc<Stage>, role: RoleId, actors: usize) -> Rc<Self> {
+        Self::build(stage, role, actors, None)
     }
 
     /// An exchange for actors that are dealt out among the parts; see [`Stage::hosts`].
@@ -53,7 +54,7 @@ impl<A: Actor> Exchange<A> {
         let courier = Task::background(stage, role.host());
         stage.clock.listen(&courier.sleeper);
         let route = (RefCell::new(link), Rc::clone(&courier.sleeper));
-        let exchange = Self::build(stage, actors, Some(route));
+        let exchange = Self::build(stage, role, actors, Some(route));
         let served = Rc::clone(&exchange);
         // It is woken behind other tasks, so their messages leave together.
         stage.lane.spawn(courier.forever(move || {
@@ -64,10 +65,16 @@ impl<A: Actor> Exchange<A> {
         exchange
     }
 
-    fn build(stage: &Rc<Stage>, actors: usize, link: Option<Route<A>>) -> Rc<Self> {
-        if let Some(names) = A::METERED {
-            stage.meters.replace(Meters::new(names, &stage.setting));
-        }
+    fn build(stage: &Rc<Stage>, role: RoleId, actors: usize, link: Option<Route<A>>) -> Rc<Self> {
+        let setting = &stage.setting;
+        let meters = Rc::new(Meters::new(
+            setting.roster.role_name(role.host()),
+            A::METERED,
+            &setting.measurement,
+            Activity::new(link.is_some()),
+            setting.series,
+        ));
+        stage.meters.borrow_mut().push(Rc::clone(&meters));
         let port = |actor| Port {
             part: actor % stage.place.parts,
             inbox: RefCell::new(Inbox {
@@ -78,6 +85,7 @@ impl<A: Actor> Exchange<A> {
         };
         Rc::new(Self {
             stage: Rc::clone(stage),
+            meters,
             link,
             is_plain: Cell::new(stage.is_unrecorded()),
             ports: (0..actors).map(port).collect(),
@@ -85,20 +93,10 @@ impl<A: Actor> Exchange<A> {
         })
     }
 
-    /// Writes the metrics of the metered requests under `role`. Returns how many of each kind were
-    /// answered.
-    pub fn post(&self, role: &str, sheet: &mut Sheet) -> [u64; KINDS] {
-        self.stage
-            .meters
-            .take()
-            .post(role, &self.stage.setting.roster, sheet)
-    }
-
-    /// Writes those metrics with no samples.
-    pub fn declare(role: &str, sheet: &mut Sheet) {
-        if let Some(names) = A::METERED {
-            Meters::declare(names, role, sheet);
-        }
+    /// Writes the metrics of the metered requests. Its actors must have been closed.
+    pub fn post(&self, sheet: &mut Sheet) {
+        let setting = &self.stage.setting;
+        (self.meters).post(&setting.measurement, Some(&setting.roster), sheet);
     }
 
     pub(super) fn attach(&self, actor: usize, task: &Rc<Sleeper>) {

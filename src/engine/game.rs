@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Plan, Role, Sheet, Stage};
+use super::{Measurement, Plan, Role, Sheet, Stage};
 use crate::value::{KeyPath, Problem};
 
 /// Writes a game's tallies to the sheet once its tasks are gone.
@@ -20,7 +20,7 @@ pub(crate) trait Game: Send + Sync {
     fn check(&self, at: &KeyPath, plan: &Plan) -> Result<(), Problem>;
 
     /// Writes an empty tally, which tells what metrics the game has.
-    fn declare(&self, sheet: &mut Sheet);
+    fn declare(&self, measurement: &Measurement, sheet: &mut Sheet);
 
     /// Spawns the actor and the players.
     fn open(&self, stage: &Rc<Stage>) -> Closer;

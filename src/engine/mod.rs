@@ -50,7 +50,9 @@ pub(crate) use pulse::Pulse;
 pub(crate) use random::{Stream, stream};
 pub(crate) use serving::{Served, declare_actor, serve};
 pub(crate) use stage::{Place, Setting, Stage};
-pub(crate) use tally::{Check, Distribution, Samples, Sheet, Violation};
+pub(crate) use tally::{
+    Check, Histogram, Measurement, Samples, Series, Sheet, Violation, WindowId, Windowed,
+};
 pub(crate) use task::Task;
 pub(crate) use time::{Bell, Order, Stopwatch};
 pub(crate) use trouble::{Fault, FaultKind, Network};

@@ -78,6 +78,7 @@ pub(crate) fn perform<T>(
 
     let mut sheet = Sheet::default();
     sheet.elapsed = stage.last_exit.get();
+    sheet.lateness = stage.lateness.borrow_mut().finish();
     let mut all_answered = stage.unanswered.borrow().clone();
     all_answered.judged += stage.ended.get();
     sheet.check(all_answered);
@@ -111,7 +112,8 @@ impl<'a> Conductor<'a> {
                 .until(|| stage.clock.bell().order() == Order::Finish)
                 .await;
         }
-        stage.end.set(stage.clock.tick());
+        let end = stage.clock.tick();
+        (stage.meters.borrow().iter()).for_each(|meters| meters.activity.run_ended(end));
         if outcome.is_ok() {
             // The audit must see every fault and sync, but nobody need wait for them.
             stage.clock.fast_forward();
@@ -155,6 +157,7 @@ pub(crate) fn rehearse(
     let setting = Arc::new(Setting {
         seed: 1,
         plan,
+        measurement: Arc::default(),
         roster,
         series: true,
         observer: None,

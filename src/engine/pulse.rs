@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
-use super::Distribution;
+use super::Histogram;
 use crate::value::Nanos;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -13,14 +13,17 @@ pub(crate) struct Pulse {
     pub now: Nanos,
     /// How many requests have ended.
     pub requests: u64,
-    /// Of the most recent metered requests.
-    pub latency: Distribution,
+    /// How many of those have failed.
+    pub failed: u64,
+    /// Of the metered requests that were answered since the first pulse.
+    pub latency: Histogram,
 }
 
 impl Pulse {
     pub fn merge(mut self, other: Self) -> Self {
         self.now = self.now.max(other.now);
         self.requests += other.requests;
+        self.failed += other.failed;
         self.latency.merge(other.latency);
         self
     }
@@ -34,9 +37,13 @@ pub(crate) struct Gauge {
 }
 
 impl Gauge {
-    /// Returns the last pulse, and asks for another the next time that the part's bell rings.
-    pub fn read(&self) -> Pulse {
+    /// Asks for a pulse the next time that the part's bell rings.
+    pub(super) fn ask(&self) {
         self.wanted.store(true, Ordering::SeqCst);
+    }
+
+    /// The last pulse.
+    pub fn read(&self) -> Pulse {
         self.last
             .lock()
             .unwrap_or_else(PoisonError::into_inner)

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::hash::Hash;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -13,16 +14,17 @@ use super::pulse::{Gauge, Pulse};
 use super::tally::Meters;
 use super::time::Clock;
 use super::{
-    Bell, Check, Fault, Observer, Order, Plan, RoleId, Roster, Sight, Stopwatch, Stream, TaskId,
-    Violation, stream,
+    Bell, Check, Fault, Histogram, Measurement, Observer, Order, Plan, RoleId, Roster, Samples,
+    Sight, Stopwatch, Stream, TaskId, Violation, stream,
 };
-use crate::value::{NEVER, Nanos};
+use crate::value::Nanos;
 
 /// What every part of a run knows before it starts.
 #[derive(Debug)]
 pub(crate) struct Setting {
     pub seed: u64,
     pub plan: Plan,
+    pub measurement: Arc<Measurement>,
     pub roster: Arc<Roster>,
     /// Whether to keep time series, which a sweep has no use for.
     pub series: bool,
@@ -77,6 +79,12 @@ impl Place {
         }
     }
 
+    /// Has the part leave a fresh pulse at its gauge soon.
+    pub fn ask_for_pulse(&self) {
+        self.gauge.ask();
+        self.bell.ring();
+    }
+
     /// The only part of a virtual run.
     pub fn alone() -> Self {
         Self::new(0, 1, None)
@@ -91,20 +99,20 @@ pub(crate) struct Stage {
     pub(super) lane: Lane,
     /// How many requests have ended.
     pub(super) ended: Cell<u64>,
-    /// Those that never will.
+    /// How many of those have failed.
+    pub(super) failed: Cell<u64>,
+    /// Those that never will end.
     pub(super) unanswered: RefCell<Check>,
     pub(super) digest: Cell<Digest>,
-    /// Those of the exchange whose requests are metered, if there is one.
-    pub(super) meters: RefCell<Meters>,
+    /// Those of each exchange.
+    pub(super) meters: RefCell<Vec<Rc<Meters>>>,
+    /// How long after their time scheduled events happened.
+    pub(super) lateness: RefCell<Samples>,
     /// How many tasks the run still waits for.
     pub(super) awaited: Cell<u64>,
     /// When the last of them ended.
     pub(super) last_exit: Cell<Nanos>,
     pub(super) closing_time: Nanos,
-    /// When metrics begin to count.
-    measure_from: Nanos,
-    /// When they stop.
-    pub(super) end: Cell<Nanos>,
     /// Whether an observer or the log wants to know of every message.
     watched: bool,
     pub(super) stalled: Cell<bool>,
@@ -116,18 +124,18 @@ impl Stage {
         Self {
             watched: setting.observer.is_some() || LevelFilter::current() >= LevelFilter::DEBUG,
             closing_time: setting.plan.closing_time(),
-            measure_from: setting.plan.measure_from,
             clock: Clock::new(place.stopwatch.clone(), Arc::clone(&place.bell)),
             lane,
             setting,
             place,
             ended: Cell::new(0),
+            failed: Cell::new(0),
+            lateness: RefCell::default(),
             unanswered: RefCell::new(Check::new(Check::ALL_ANSWERED)),
             digest: Cell::default(),
             meters: RefCell::default(),
             awaited: Cell::new(0),
             last_exit: Cell::new(0),
-            end: Cell::new(NEVER),
             stalled: Cell::new(false),
             panicked: Cell::new(false),
         }
@@ -152,23 +160,20 @@ impl Stage {
         self.clock.bell().order() == Order::Halt
     }
 
-    /// Whether metrics count what was due at `time`.
+    /// Notes that what was scheduled for `due` happens only now. Virtual time is never late.
     #[inline]
-    pub fn measures(&self, time: Nanos) -> bool {
-        self.is_measuring(time) && time <= self.end.get()
+    pub fn timer_fired(&self, due: Nanos) {
+        if self.place.stopwatch.is_some() {
+            self.record_lateness(due);
+        }
     }
 
-    /// Whether the warm-up is over at `time`.
-    #[inline]
-    pub(super) fn is_measuring(&self, time: Nanos) -> bool {
-        self.measure_from <= time
-    }
-
-    /// How much of the stretch from `from` to `to` metrics count.
-    #[inline]
-    pub(super) fn measured(&self, from: Nanos, to: Nanos) -> Nanos {
-        to.min(self.end.get())
-            .saturating_sub(from.max(self.measure_from))
+    #[inline(never)]
+    fn record_lateness(&self, due: Nanos) {
+        if self.setting.measurement.measured().contains(due) {
+            let lateness = self.clock.now().saturating_sub(due);
+            self.lateness.borrow_mut().record(lateness);
+        }
     }
 
     /// Adds a message to the digest. A real run does not repeat, so it has none.
@@ -208,10 +213,15 @@ impl Stage {
     }
 
     pub(super) fn pulse(&self) -> Pulse {
+        let mut latency = Histogram::default();
+        for meters in self.meters.borrow().iter() {
+            latency.merge(meters.latency_so_far());
+        }
         Pulse {
             now: self.clock.now(),
             requests: self.ended.get(),
-            latency: self.meters.borrow_mut().recent_latency(),
+            failed: self.failed.get(),
+            latency,
         }
     }
 

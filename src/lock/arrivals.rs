@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::config::BuyersConfig;
 use super::firm::Seller;
 use super::owner::{Buyers, Owner};
 use super::schedule::Schedule;
@@ -17,12 +18,25 @@ const BURST: u64 = 512;
 /// A `max_active` is divided among the parts only if each gets this much. A smaller one would not
 /// hold exactly, so its crowd stays on one part.
 const LEAST_SHARE: u64 = 1024;
+/// The requests a second that one thread makes with ease.
+const LIGHT_LOAD: f64 = 100_000.0;
 
-/// Spawns this part's share of a crowd.
-pub(super) fn gather<A: Seller>(stage: &Rc<Stage>, buyers: &Rc<Buyers<A>>) {
+/// Whether all arrivals can come from one part. They then reach each shard in their order, where
+/// those of a part that ran late would find it past their time, and queue.
+pub(super) fn are_light(crowds: &[BuyersConfig]) -> bool {
+    let rates = crowds.iter().filter_map(BuyersConfig::peak_request_rate);
+    rates.sum::<f64>() <= LIGHT_LOAD
+}
+
+/// Spawns this part's share of a crowd. `is_light` is what [`are_light`] says of all crowds.
+pub(super) fn gather<A: Seller>(stage: &Rc<Stage>, buyers: &Rc<Buyers<A>>, is_light: bool) {
     if buyers.config.arrives() {
-        let task = Task::awaited(stage, buyers.role.host());
-        tokio::task::spawn_local(Generator::new(task, Rc::clone(buyers)).run());
+        let parts = stage.place.parts as u64;
+        let divided = !is_light && buyers.config.max_active() >= LEAST_SHARE * parts;
+        if divided || stage.hosts(0) {
+            let task = Task::awaited(stage, buyers.role.host());
+            tokio::task::spawn_local(Generator::new(task, Rc::clone(buyers), divided).run());
+        }
         return;
     }
     buyers.crowd.expect(buyers.config.members() as usize);
@@ -37,20 +51,23 @@ pub(super) fn gather<A: Seller>(stage: &Rc<Stage>, buyers: &Rc<Buyers<A>>) {
 
 /// Releases arrivals when they are due, however slow the firm is.
 ///
-/// Every part follows the whole schedule and releases its share, so the same owners are due at the
-/// same times on any number of threads.
+/// If the crowd is divided, every part follows the whole schedule and releases its share. So the same
+/// owners are due at the same times on any number of threads.
 struct Generator<A: Seller> {
     task: Task,
     buyers: Rc<Buyers<A>>,
     schedule: Schedule,
     start: Nanos,
     end: Nanos,
+    /// Whether the schedule was followed to its end.
+    is_done: bool,
     divided: bool,
     max_active: u64,
 }
 
 impl<A: Seller> Generator<A> {
-    fn new(mut task: Task, buyers: Rc<Buyers<A>>) -> Self {
+    fn new(mut task: Task, buyers: Rc<Buyers<A>>, divided: bool) -> Self {
+        buyers.crowd.join();
         let start = buyers.config.start.draw(&mut task.random);
         let stage = task.stage();
         let schedule = Schedule::new(&buyers.config, stage.stream(task.id(), "arrivals"));
@@ -60,7 +77,6 @@ impl<A: Seller> Generator<A> {
             .closing_time()
             .min(start.saturating_add(schedule.end()));
         let (whole, parts) = (buyers.config.max_active(), stage.place.parts as u64);
-        let divided = whole >= LEAST_SHARE * parts;
         let max_active = if divided {
             (whole + stage.place.part as u64) / parts
         } else {
@@ -72,6 +88,7 @@ impl<A: Seller> Generator<A> {
             schedule,
             start,
             end,
+            is_done: false,
             divided,
             max_active,
         }
@@ -90,11 +107,7 @@ impl<A: Seller> Generator<A> {
                 break;
             };
             last = due;
-            if !self.task.stage().hosts(if self.divided {
-                self.buyers.lane(member)
-            } else {
-                0
-            }) {
+            if self.divided && !self.task.stage().hosts(self.buyers.lane(member)) {
                 continue;
             }
             if due > self.task.now() {
@@ -112,17 +125,20 @@ impl<A: Seller> Generator<A> {
         }
         // A run with a schedule lasts to its end, even if the last arrival comes early.
         self.task.sleep_until(last.min(NEVER - 1)).await;
-        self.end = last;
+        // Of evenly spaced arrivals, the last has its gap like the others.
+        let gap_ends = self.schedule.next_if_even();
+        let gap_ends = gap_ends.map_or(last, |due| due.saturating_add(self.start));
+        (self.end, self.is_done) = (gap_ends.max(last).min(self.end), true);
     }
 
     fn release(&self, member: u64, due: Nanos) {
         let admitted = self.buyers.active.get() < self.max_active;
-        if self.task.stage().measures(due) {
-            let mut tally = self.buyers.tally.borrow_mut();
+        self.task.stage().timer_fired(due);
+        self.buyers.tally.borrow_mut().count(due, |tally| {
             tally.offered += 1;
             tally.dropped += u64::from(!admitted);
             tally.late += u64::from(self.task.now() - due >= LATE);
-        }
+        });
         if admitted {
             let client = Client::arriving(&self.buyers.crowd, self.buyers.role.member(member), due);
             Owner::spawn(client, &self.buyers);
@@ -131,30 +147,34 @@ impl<A: Seller> Generator<A> {
 
     /// Counts this part's arrivals from `member` on as dropped, without drawing each one.
     fn give_up(&self, member: u64, due: Nanos) {
-        let stage = self.task.stage();
-        let from = due.max(stage.setting.plan.measure_from).min(self.end);
-        let all = self
-            .schedule
-            .expected(from - self.start, self.end - self.start);
-        let parts = if self.divided {
-            stage.place.parts as u64
-        } else {
-            1
+        let parts = match self.divided {
+            true => self.task.stage().place.parts as u64,
+            false => 1,
         };
-        let left = all.min(self.buyers.config.members() - member) / parts;
-
-        let mut tally = self.buyers.tally.borrow_mut();
-        tally.offered += left;
-        tally.dropped += left;
-        tally.late += left;
+        // How many of those that are left are due before `time`.
+        let due_before = |time: Nanos| {
+            let time = time.clamp(due, self.end);
+            let all = self.schedule.expected(due - self.start, time - self.start);
+            all.min(self.buyers.config.members() - member)
+        };
+        self.buyers.tally.borrow_mut().each(|window, tally| {
+            let left = due_before(window.until).saturating_sub(due_before(window.from)) / parts;
+            tally.offered += left;
+            tally.dropped += left;
+            tally.late += left;
+        });
     }
 }
 
 /// Notes how much of the schedule was followed, however the run ends.
 impl<A: Seller> Drop for Generator<A> {
     fn drop(&mut self) {
-        let time = self.end.min(self.task.now());
-        let from = self.start.max(self.task.stage().setting.plan.measure_from);
-        self.buyers.tally.borrow_mut().span = time.saturating_sub(from);
+        let end = match self.is_done {
+            true => self.end,
+            false => self.end.min(self.task.now()),
+        };
+        let mut tallies = self.buyers.tally.borrow_mut();
+        tallies.each(|window, tally| tally.span = window.overlap(self.start, end));
+        self.buyers.crowd.leave(end);
     }
 }

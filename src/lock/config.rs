@@ -189,15 +189,25 @@ impl BuyersConfig {
 
     /// How many requests the crowd makes if none fails, where the file tells.
     pub fn expected_requests(&self) -> Option<f64> {
-        let Repeat::Times(visits) = self.repeat else {
-            return None;
+        let is_finite = self.repeat != Repeat::Forever && self.members() < u64::MAX;
+        is_finite.then(|| self.members() as f64 * self.requests_each())
+    }
+
+    /// The requests a second that its arrivals bring at the most, if it has any.
+    pub(super) fn peak_request_rate(&self) -> Option<f64> {
+        let stages = self.stages.iter().flatten();
+        let rates = stages.filter_map(|it| it.rate.or(it.ramp_to));
+        Some(rates.chain(self.rate).max()?.per_second() * self.requests_each())
+    }
+
+    /// How many requests an owner makes if none fails.
+    fn requests_each(&self) -> f64 {
+        let requests = self.steps().iter().filter(|step| step.asks_the_firm());
+        let visits = match self.repeat {
+            Repeat::Times(visits) => visits,
+            Repeat::Forever => u64::MAX,
         };
-        let requests = self
-            .steps()
-            .iter()
-            .filter(|step| step.asks_the_firm())
-            .count();
-        (self.members() < u64::MAX).then(|| self.members() as f64 * visits as f64 * requests as f64)
+        visits as f64 * requests.count() as f64
     }
 
     /// How long the crowd's stages last, if it has any.

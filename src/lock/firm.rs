@@ -121,7 +121,7 @@ impl Actor for Firm {
     type Request = Request;
     type Answer = Answer;
 
-    const METERED: Option<[&str; 2]> = Some(["buy", "recover"]);
+    const METERED: &[&str] = &["buy", "recover"];
 
     #[inline]
     fn meter(request: &Request) -> Option<usize> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rand::Rng;
 
-use super::arrivals::gather;
+use super::arrivals::{are_light, gather};
 use super::checks::{Receipts, Witness, audit};
 use super::config::{BuyersConfig, FirmConfig, Route};
 use super::firm::{Firm, Seller};
@@ -15,7 +15,7 @@ use super::owner::Buyers;
 use super::serial::Numbering;
 use super::tally::{VisitTally, post_trade};
 use crate::engine::{
-    Crowd, Exchange, Link, Roster, Served, Sheet, Stage, Traffic, declare_actor, serve,
+    Crowd, Exchange, Link, Measurement, Roster, Served, Sheet, Stage, Traffic, declare_actor, serve,
 };
 
 /// One part's share of the firm and its buyers.
@@ -25,6 +25,7 @@ pub(crate) struct Market<A: Seller = Firm> {
     crowds: Vec<Rc<Buyers<A>>>,
     witness: Rc<RefCell<Witness>>,
     roster: Arc<Roster>,
+    measurement: Arc<Measurement>,
 }
 
 impl Market {
@@ -52,13 +53,14 @@ impl Market {
     }
 
     /// Writes empty tallies, which tell what metrics these crowds and their firm have.
-    pub fn declare(crowds: &[BuyersConfig], sheet: &mut Sheet) {
+    pub fn declare(crowds: &[BuyersConfig], measurement: &Measurement, sheet: &mut Sheet) {
         for crowd in crowds {
-            VisitTally::default().post(&crowd.role().name, crowd.arrives(), sheet);
+            let role = crowd.role().name;
+            let mut tallies = VisitTally::windowed(&role, measurement);
+            VisitTally::post(&mut tallies, &role, crowd.arrives(), sheet);
         }
-        post_trade(0, 0, sheet);
-        declare_actor(FirmConfig::ROLE, sheet);
-        Exchange::<Firm>::declare(FirmConfig::ROLE, sheet);
+        declare_actor::<Firm>(FirmConfig::ROLE, measurement, sheet);
+        post_trade(measurement, |_| 0, sheet);
     }
 }
 
@@ -76,7 +78,7 @@ impl<A: Seller + Into<Firm>> Market<A> {
         let role = stage.role(FirmConfig::ROLE);
         let exchange = match link {
             Some(link) => Exchange::linked(stage, role, count.into(), link),
-            None => Exchange::new(stage, count.into()),
+            None => Exchange::new(stage, role, count.into()),
         };
         let open_shard = |shard: u16| {
             let id = role.member(shard.into());
@@ -100,22 +102,27 @@ impl<A: Seller + Into<Firm>> Market<A> {
             .collect();
 
         let witness = Rc::new(RefCell::new(Witness::new(numbering, count)));
+        let is_light = are_light(crowds);
         let open_crowd = |config: &BuyersConfig| {
+            let name = config.role().name;
             let buyers = Rc::new(Buyers {
                 config: config.clone(),
                 steps: config.steps().into(),
-                role: stage.role(&config.role().name),
-                crowd: Crowd::new(&exchange, config.crowd()),
+                role: stage.role(&name),
+                crowd: match config.asks_the_firm() {
+                    true => Crowd::new(&exchange, config.crowd()),
+                    false => Crowd::without_requests(&exchange, config.crowd()),
+                },
                 shards: count,
                 lanes: stage.place.parts.max(count.into()),
                 dial_size,
                 numbering,
                 restless: !config.asks_the_firm() && !config.waits(),
                 active: Cell::new(0),
-                tally: RefCell::default(),
+                tally: RefCell::new(VisitTally::windowed(&name, &stage.setting.measurement)),
                 witness: Rc::clone(&witness),
             });
-            gather(stage, &buyers);
+            gather(stage, &buyers, is_light);
             buyers
         };
         let crowds = crowds.iter().map(open_crowd).collect();
@@ -125,16 +132,15 @@ impl<A: Seller + Into<Firm>> Market<A> {
             crowds,
             witness,
             roster: Arc::clone(&stage.setting.roster),
+            measurement: Arc::clone(&stage.setting.measurement),
         }
     }
 
     /// Writes the tallies. What is returned awaits the audit, which needs every part's receipts.
     pub fn close(self, sheet: &mut Sheet) -> (Books, Receipts) {
-        let mut unrecovered = 0;
-        for buyers in self.crowds {
-            let tally = buyers.tally.take();
-            unrecovered += tally.denied + tally.leaked;
-            tally.post(&buyers.config.role().name, buyers.config.arrives(), sheet);
+        for buyers in &self.crowds {
+            let (role, arrives) = (buyers.config.role().name, buyers.config.arrives());
+            VisitTally::post(&mut buyers.tally.borrow_mut(), &role, arrives, sheet);
         }
         let close = |(shard, served): (u16, Served<A>)| {
             (shard, served.close(FirmConfig::ROLE, sheet).into())
@@ -143,10 +149,12 @@ impl<A: Seller + Into<Firm>> Market<A> {
             shards: self.shards.into_iter().map(close).collect(),
             roster: self.roster,
         };
-        // After the shards, which add their last mailbox depths to the series.
-        let [purchases, recoveries] = self.exchange.post(FirmConfig::ROLE, sheet);
-        // Tallies and meters both count a request by when it was due, so their counts can be mixed.
-        post_trade(purchases, recoveries - unrecovered, sheet);
+        self.exchange.post(sheet);
+        let leaked = |window| {
+            let crowds = self.crowds.iter();
+            crowds.map(|it| it.tally.borrow().get(window).leaked).sum()
+        };
+        post_trade(&self.measurement, leaked, sheet);
         (books, self.witness.borrow_mut().close(sheet))
     }
 }

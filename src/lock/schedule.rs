@@ -107,6 +107,13 @@ impl Schedule {
         self.ramps.last().map_or(0, |ramp| ramp.ends)
     }
 
+    /// When one more arrival would be due, if arrivals are evenly spaced. After the last of all
+    /// stages, that is their end.
+    pub fn next_if_even(&mut self) -> Option<Nanos> {
+        let is_even = self.random.is_none();
+        is_even.then(|| self.next().unwrap_or(self.end()))
+    }
+
     /// About how many arrivals are due from `from` to `to`.
     pub fn expected(&self, from: Nanos, to: Nanos) -> u64 {
         let until = |time| {

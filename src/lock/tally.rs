@@ -1,8 +1,11 @@
 //! The metrics of a crowd of buyers.
 
 use super::FirmConfig;
-use crate::engine::{Samples, Sheet};
+use crate::engine::{Measurement, Samples, Sheet, WindowId, Windowed};
 use crate::value::Nanos;
+
+const BUY: &str = "firm.buy";
+const RECOVER: &str = "firm.recover";
 
 /// Only what goes wrong has a counter. The rest follows from the numbers of samples.
 #[derive(Debug, Default)]
@@ -20,47 +23,58 @@ pub(super) struct VisitTally {
     pub dropped: u64,
     /// Arrivals that the generator did not release on time.
     pub late: u64,
-    /// How much measured time the arrivals were spread over.
+    /// How much of the window the arrivals were spread over.
     pub span: Nanos,
 }
 
 impl VisitTally {
-    /// `arrives` tells whether the crowd has a schedule, and so rates to report.
-    pub fn post(self, role: &str, arrives: bool, sheet: &mut Sheet) {
-        sheet
-            .under(FirmConfig::ROLE)
-            .count("recover.denied", self.denied);
+    /// Empty tallies for the crowd `role`.
+    pub fn windowed(role: &str, measurement: &Measurement) -> Windowed<Self> {
+        Windowed::new(measurement, |window| Self {
+            visit_time: measurement.samples(window, role, "visit_time"),
+            ..Self::default()
+        })
+    }
 
-        let mut page = sheet.under(role);
-        let visit_time = self.visit_time.finish();
-        let started = visit_time.count() + self.failed + self.cut_short;
-        page.count("started", started);
-        page.count("ok", visit_time.count());
-        page.count("failed", self.failed);
-        page.count("dropped", self.dropped);
-        page.ratio(
-            "failed_share",
-            self.failed + self.dropped,
-            started + self.dropped,
-        );
-        page.spread("visit_time", visit_time);
-        if arrives {
-            page.count("offered", self.offered);
-            page.count("late", self.late);
-            page.per_second("offered_rate", self.offered, Some(self.span));
-            page.per_second(
-                "achieved_rate",
-                self.offered - self.dropped,
-                Some(self.span),
-            );
-            page.per_second("dropped_rate", self.dropped, Some(self.span));
+    /// `arrives` tells whether the crowd has a schedule, and so rates to report.
+    pub fn post(tallies: &mut Windowed<Self>, role: &str, arrives: bool, sheet: &mut Sheet) {
+        for (window, it) in tallies.iter_mut() {
+            sheet.under(window, RECOVER).count("denied", it.denied);
+            let (crowd, visit_time) = (sheet.under(window, role), it.visit_time.finish());
+            let started = visit_time.count() + it.failed + it.cut_short;
+            crowd.count("started", started);
+            crowd.count("ok", visit_time.count());
+            crowd.count("failed", it.failed);
+            crowd.count("dropped", it.dropped);
+            crowd.ratio("failed_share", it.failed + it.dropped, started + it.dropped);
+            crowd.spread("visit_time", visit_time);
+            if arrives {
+                let (span, achieved) = (Some(it.span), it.offered - it.dropped);
+                crowd.count("offered", it.offered);
+                crowd.count("late", it.late);
+                crowd.per_second("offered_rate", it.offered as f64, span);
+                crowd.per_second("achieved_rate", achieved as f64, span);
+                crowd.per_second("dropped_rate", it.dropped as f64, span);
+            }
+            crowd.mark_work(&["started", "ok", "offered", "offered_rate", "achieved_rate"]);
         }
     }
 }
 
-/// Writes the firm's own counts.
-pub(super) fn post_trade(sold: u64, recovered: u64, sheet: &mut Sheet) {
-    let mut firm = sheet.under(FirmConfig::ROLE);
-    firm.count("sold", sold);
-    firm.count("recovered", recovered);
+/// Writes the firm's own counts, from those of its requests that are on the sheet already.
+/// `leaked` tells how many of a window's recoveries were by the wrong owner.
+pub(super) fn post_trade(
+    measurement: &Measurement,
+    leaked: impl Fn(WindowId) -> u64,
+    sheet: &mut Sheet,
+) {
+    for window in measurement.windows() {
+        let sold = sheet.under(window, BUY).get("ok");
+        let recoveries = sheet.under(window, RECOVER);
+        let recovered = recoveries.get("ok") - recoveries.get("denied") - leaked(window);
+        let firm = sheet.under(window, FirmConfig::ROLE);
+        firm.count("sold", sold);
+        firm.count("recovered", recovered);
+        firm.mark_work(&["sold", "recovered"]);
+    }
 }

@@ -14,7 +14,8 @@ use super::solver::Solver;
 use super::table::{Secrets, Table};
 use super::tally::Tally;
 use crate::engine::{
-    Actor, Client, Closer, Crowd, Exchange, Game, Plan, Role, Sheet, Stage, declare_actor, serve,
+    Actor, Client, Closer, Crowd, Exchange, Game, Measurement, Plan, Role, Sheet, Stage,
+    declare_actor, serve,
 };
 use crate::value::{KeyPath, Problem};
 
@@ -39,10 +40,16 @@ impl Game for TableConfig {
         self.crowd().check(at, &self.role().name, plan)
     }
 
-    fn declare(&self, sheet: &mut Sheet) {
+    fn declare(&self, measurement: &Measurement, sheet: &mut Sheet) {
         let role = self.role().name;
-        Tally::new(self.players.names()).post(&role, sheet);
-        declare_actor(&role, sheet);
+        let names = self.players.names();
+        Tally::post(
+            &mut Tally::windowed(&role, names, measurement),
+            &role,
+            names,
+            sheet,
+        );
+        declare_actor::<Table>(&role, measurement, sheet);
     }
 
     fn open(&self, stage: &Rc<Stage>) -> Closer {
@@ -74,7 +81,7 @@ impl TableConfig {
             (None, _) => Secrets::Drawn(stage.stream(role.host(), "secrets")),
         };
         let table = staff(Table::new(Arc::clone(&party.palette), secrets));
-        let exchange = Exchange::new(stage, 1);
+        let exchange = Exchange::new(stage, role, 1);
         let board = serve(&exchange, 0, role.host(), self.actor(), table);
         let crowd = Crowd::new(&exchange, self.crowd());
         for player in 0..party.players {
@@ -83,7 +90,7 @@ impl TableConfig {
         }
         Box::new(move |sheet| {
             board.close(&name, sheet);
-            party.tally.borrow().post(&name, sheet);
+            Tally::post(&mut party.tally.borrow_mut(), &name, &party.names, sheet);
             party.referee.take().post(sheet);
         })
     }
@@ -103,7 +110,11 @@ impl TableConfig {
             games: self.games,
             typos: self.typos,
             solver: Solver::new(shape, self.strategy),
-            tally: RefCell::new(Tally::new(self.players.names())),
+            tally: RefCell::new(Tally::windowed(
+                &self.role().name,
+                self.players.names(),
+                &stage.setting.measurement,
+            )),
             referee: RefCell::default(),
         }
     }

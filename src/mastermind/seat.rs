@@ -14,8 +14,8 @@ use super::message::{Answer, GameId, Guess, Request};
 use super::palette::{GuessError, Palette};
 use super::solver::Solver;
 use super::tally::Tally;
-use crate::engine::{Actor, Client, Failure, Stage, note};
-use crate::value::Chance;
+use crate::engine::{Actor, Client, Failure, Stage, Windowed, note};
+use crate::value::{Chance, Nanos};
 
 /// What the players of one table have in common.
 pub(super) struct Party {
@@ -29,7 +29,7 @@ pub(super) struct Party {
     /// The opening guesses. Those that are not valid stay words.
     pub script: Vec<Guess>,
     pub solver: Solver,
-    pub tally: RefCell<Tally>,
+    pub tally: RefCell<Windowed<Tally>>,
     pub referee: RefCell<Referee>,
 }
 
@@ -47,8 +47,8 @@ enum Abandoned {
 pub(super) struct Seat<A: Actor> {
     client: Client<A>,
     party: Rc<Party>,
-    /// Whether metrics count the game under way.
-    measured: bool,
+    /// When the game under way was due.
+    began: Nanos,
     /// The board's last count of that game's guesses.
     counted: u64,
 }
@@ -58,7 +58,7 @@ impl<A: Actor<Request = Request, Answer = Answer>> Seat<A> {
         Self {
             client,
             party: Rc::clone(party),
-            measured: false,
+            began: 0,
             counted: 0,
         }
     }
@@ -79,7 +79,7 @@ impl<A: Actor<Request = Request, Answer = Answer>> Seat<A> {
             if self.client.is_closing_time() {
                 break;
             }
-            self.measured = self.client.measures(self.client.due());
+            self.began = self.client.due();
             self.counted = 0;
             match self.play(player, number).await {
                 Ok(guesses) => self.tally(|tally| tally.won(player, guesses)),
@@ -225,9 +225,7 @@ impl<A: Actor<Request = Request, Answer = Answer>> Seat<A> {
         name.map(String::as_str)
     }
 
-    fn tally(&self, count: impl FnOnce(&mut Tally)) {
-        if self.measured {
-            count(&mut self.party.tally.borrow_mut());
-        }
+    fn tally(&self, count: impl Fn(&mut Tally)) {
+        self.party.tally.borrow_mut().count(self.began, count);
     }
 }

@@ -1,56 +1,65 @@
 //! The metrics of a table.
 
-use super::player::Player;
-use crate::engine::{Distribution, Sheet};
+use crate::engine::{Measurement, Samples, Sheet, Windowed};
 
+#[derive(Debug, Default)]
 pub(super) struct Tally {
     pub invalid: u64,
     abandoned: u64,
     /// Of the games that were won.
-    guesses: Distribution,
-    /// Each named player, and how many games that player abandoned.
-    players: Vec<(Player, u64)>,
+    guesses: Samples,
+    /// One for each player that has a name.
+    players: Vec<Record>,
+}
+
+#[derive(Debug, Clone, Default)]
+struct Record {
+    won: u64,
+    abandoned: u64,
+    /// In the games that were won.
+    guesses: u64,
 }
 
 impl Tally {
-    pub fn new(names: &[String]) -> Self {
-        Self {
-            invalid: 0,
-            abandoned: 0,
-            guesses: Distribution::default(),
-            players: names.iter().map(|name| (Player::new(name), 0)).collect(),
-        }
+    /// Empty tallies for the table `role`, whose players have these names.
+    pub fn windowed(role: &str, names: &[String], measurement: &Measurement) -> Windowed<Self> {
+        Windowed::new(measurement, |window| Self {
+            guesses: measurement.samples(window, role, "guesses"),
+            players: vec![Record::default(); names.len()],
+            ..Self::default()
+        })
     }
 
     pub fn won(&mut self, player: u64, guesses: u64) {
         self.guesses.record(guesses);
-        if let Some((player, _)) = self.players.get_mut(player as usize) {
-            player.record_game(guesses);
+        if let Some(record) = self.players.get_mut(player as usize) {
+            record.won += 1;
+            record.guesses += guesses;
         }
     }
 
     pub fn abandoned(&mut self, player: u64) {
         self.abandoned += 1;
-        if let Some((_, abandoned)) = self.players.get_mut(player as usize) {
-            *abandoned += 1;
+        if let Some(record) = self.players.get_mut(player as usize) {
+            record.abandoned += 1;
         }
     }
 
-    pub fn post(&self, role: &str, sheet: &mut Sheet) {
-        let mut page = sheet.under(role);
-        page.count("games", self.guesses.count() + self.abandoned);
-        page.count("abandoned", self.abandoned);
-        page.count("invalid", self.invalid);
-        page.count("guesses.total", self.guesses.sum() as u64);
-        page.spread("guesses", self.guesses.clone());
-        for (player, abandoned) in &self.players {
-            let name = player.name();
-            page.count(&format!("players.{name}.games"), player.games() + abandoned);
-            page.ratio(
-                &format!("players.{name}.guesses.mean"),
-                player.guesses(),
-                player.games(),
-            );
+    pub fn post(tallies: &mut Windowed<Self>, role: &str, names: &[String], sheet: &mut Sheet) {
+        for (window, it) in tallies.iter_mut() {
+            let (table, guesses) = (sheet.under(window, role), it.guesses.finish());
+            table.count("games", guesses.count() + it.abandoned);
+            table.count("abandoned", it.abandoned);
+            table.count("invalid", it.invalid);
+            table.count("guesses.total", guesses.sum() as u64);
+            table.spread("guesses", guesses);
+            table.mark_work(&["games", "guesses.total"]);
+            for (name, record) in names.iter().zip(&it.players) {
+                let player = sheet.under(window, &format!("{role}.players.{name}"));
+                player.count("games", record.won + record.abandoned);
+                player.ratio("guesses.mean", record.guesses, record.won);
+                player.mark_work(&["games"]);
+            }
         }
     }
 }

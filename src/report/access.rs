@@ -28,9 +28,17 @@ impl Report {
         serde_json::to_string_pretty(self).expect("a report's maps have text keys")
     }
 
+    /// The names of the metrics that are not of a named window.
+    pub(crate) fn measured_metrics(&self) -> impl Iterator<Item = &str> {
+        let names = self.metrics.keys().map(String::as_str);
+        names.filter(|name| !name.starts_with("windows."))
+    }
+
     /// The requests that all actors together served in a second.
     pub(crate) fn throughput(&self) -> f64 {
-        let rates = (self.metrics.keys()).filter(|name| name.ends_with(".throughput"));
+        let rates = self
+            .measured_metrics()
+            .filter(|name| name.ends_with(".throughput"));
         rates.filter_map(|name| self.metric(name)).sum()
     }
 

@@ -2,9 +2,11 @@
 
 mod access;
 pub(crate) mod bars;
+mod hidden_failures;
 pub(crate) mod human;
 mod model;
 mod page;
+mod precision;
 mod story;
 pub(crate) mod style;
 mod summary;

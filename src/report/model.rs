@@ -4,6 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+/// By name. `None` stands for a metric without samples.
+pub(crate) type Metrics = BTreeMap<String, Option<crate::value::Metric>>;
+
 /// What a run found: its metrics, checks and thresholds.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Report {
@@ -15,11 +18,12 @@ pub struct Report {
     pub(crate) outcome: Outcome,
     pub(crate) digest: Option<String>,
     pub(crate) elapsed: f64,
-    /// `None` stands for a metric without samples.
-    pub(crate) metrics: BTreeMap<String, Option<crate::value::Metric>>,
+    pub(crate) metrics: Metrics,
     pub(crate) checks: Vec<CheckResult>,
     pub(crate) thresholds: Vec<ThresholdResult>,
     pub(crate) warnings: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) windows: Vec<WindowTime>,
     #[serde(default)]
     pub(crate) faults: Vec<FaultTime>,
     pub(crate) slowest: Vec<SlowRequest>,
@@ -27,6 +31,8 @@ pub struct Report {
     pub(crate) series: Option<Vec<Point>>,
     /// The shape of each distribution, by metric prefix such as `bingo.main.calls`.
     pub(crate) histograms: BTreeMap<String, Vec<crate::value::Bin>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) lateness: Option<Lateness>,
     pub(crate) host: Host,
 }
 
@@ -54,6 +60,9 @@ pub(crate) struct CheckResult {
     pub judged: u64,
     pub violations: u64,
     pub examples: Vec<Example>,
+    /// Whether it belongs to a game that the scenario does not have.
+    #[serde(rename = "absent", default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_absent: bool,
 }
 
 /// One violation of a check.
@@ -71,6 +80,25 @@ pub(crate) struct ThresholdResult {
     pub bound: String,
     pub value: Option<crate::value::Metric>,
     pub status: Status,
+    /// The crowd, actor or kind of request that failed it by doing nothing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub idle: Option<String>,
+}
+
+/// A span that the scenario names.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct WindowTime {
+    pub name: String,
+    pub from: f64,
+    pub until: f64,
+}
+
+/// How long after their time the timers of a run on the real clock fired.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Lateness {
+    pub p50: f64,
+    pub p99: f64,
+    pub max: f64,
 }
 
 /// A fault, with the times that this seed drew for it.
@@ -102,6 +130,9 @@ pub(crate) struct SlowRequest {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Point {
     pub at: f64,
+    /// Only the last can be shorter than the others. A stored report may not tell.
+    #[serde(rename = "for", default, skip_serializing_if = "Option::is_none")]
+    pub lasts: Option<f64>,
     pub sent: u64,
     pub ok: u64,
     pub failed: u64,
@@ -109,6 +140,14 @@ pub(crate) struct Point {
     pub mailbox: u64,
     pub p50: Option<f64>,
     pub p99: Option<f64>,
+}
+
+impl Point {
+    /// When the last of these ends.
+    pub fn end(series: &[Self]) -> f64 {
+        let usual = series.get(1).map_or(0.0, |second| second.at);
+        (series.last()).map_or(0.0, |last| last.at + last.lasts.unwrap_or(usual))
+    }
 }
 
 /// The only part of a virtual run's report that differs between runs.

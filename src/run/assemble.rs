@@ -1,20 +1,14 @@
 //! Turns a run's tallies into its report.
 
-use std::collections::BTreeMap;
-
 use super::part::{self, Tally};
-use crate::engine::{Check, Ending, Sheet};
+use super::warnings::warnings;
+use crate::engine::{Check, Ending, Series, Sheet};
 use crate::report::{
-    CheckResult, Example, FaultTime, Host, Outcome, Point, Report, SlowRequest, Status,
-    ThresholdResult,
+    CheckResult, Example, FaultTime, Host, Lateness, Metrics, Outcome, Point, Report, SlowRequest,
+    Status, ThresholdResult, WindowTime,
 };
 use crate::scenario::{Scenario, ScenarioError};
-use crate::value::{ClockKind, KeyPath, Metric, Problem, seconds};
-
-/// The share of arrivals that may be late without moving the 99th percentile.
-const TOLERABLY_LATE: f64 = 0.01;
-
-type Metrics = BTreeMap<String, Option<Metric>>;
+use crate::value::{ClockKind, KeyPath, Problem, seconds};
 
 pub(crate) fn report(
     scenario: &Scenario,
@@ -29,11 +23,13 @@ pub(crate) fn report(
         );
         return Err(scenario.explain(problem.help("shorten its delays, or set a `duration`")));
     }
-    let mut sheet = scenario.spec().blank_sheet();
+    let mut sheet = scenario.spec().blank_sheet(scenario.measurement());
     sheet.merge(tally.sheet);
-    let metrics = sheet.metrics(scenario.spec().measure_from.0);
-    let checks: Vec<_> = sheet.checks.iter().map(check).collect();
-    let thresholds = thresholds(scenario, &metrics);
+    let metrics = sheet.metrics(scenario.measurement());
+    let applies = |name| scenario.spec().checks().all(|it| it != (name, false));
+    let checks = sheet.checks.iter().map(|it| check(it, applies(&it.name)));
+    let checks = Vec::from_iter(checks);
+    let thresholds = thresholds(scenario, &sheet, &metrics);
     let mut statuses = checks
         .iter()
         .map(|it| it.status)
@@ -43,7 +39,7 @@ pub(crate) fn report(
         Ending::Finished if statuses.all(|status| status != Status::Failed) => Outcome::Passed,
         _ => Outcome::Failed,
     };
-    Ok(Report {
+    let mut report = Report {
         version: Report::VERSION,
         scenario: scenario.name().to_owned(),
         seed: seed.to_string(),
@@ -53,45 +49,21 @@ pub(crate) fn report(
         elapsed: seconds(sheet.elapsed),
         checks,
         thresholds,
-        warnings: warnings(scenario, &metrics),
+        warnings: Vec::new(),
+        windows: windows(scenario),
         faults: faults(scenario, seed),
         slowest: slowest(&sheet),
-        series: Some(series(&sheet)),
+        series: Some(series(std::mem::take(&mut sheet.series))),
         histograms: sheet.histograms(),
+        lateness: lateness(&sheet),
         metrics,
         host,
-    })
+    };
+    report.warnings = warnings(scenario, &sheet, &report);
+    Ok(report)
 }
 
-/// Tells where the load was less, or later, than the scenario asked for.
-fn warnings(scenario: &Scenario, metrics: &Metrics) -> Vec<String> {
-    let mut warnings = Vec::new();
-    for role in scenario.spec().buyers.iter().map(|crowd| crowd.role().name) {
-        let count = |name| {
-            metrics
-                .get(&format!("{role}.{name}"))
-                .copied()
-                .flatten()
-                .map_or(0.0, Metric::get)
-        };
-        let (offered, late, dropped) = (count("offered"), count("late"), count("dropped"));
-        if late > offered * TOLERABLY_LATE {
-            warnings.push(format!(
-                "{role}: the generator fell behind. {late} of {offered} arrivals began 10 ms late or \
-                 never, so latency includes this machine's own delay"
-            ));
-        }
-        if dropped > 0.0 {
-            warnings.push(format!(
-                "{role}: {dropped} of {offered} arrivals were dropped, beyond `max_active` or the \
-                 generator's speed"
-            ));
-        }
-    }
-    warnings
-}
-
-fn check(check: &Check) -> CheckResult {
+fn check(check: &Check, applies: bool) -> CheckResult {
     let status = match (check.judged, check.violations) {
         (_, 1..) => Status::Failed,
         (0, _) => Status::Idle,
@@ -112,17 +84,23 @@ fn check(check: &Check) -> CheckResult {
         judged,
         violations,
         examples: examples.collect(),
+        is_absent: !applies,
     }
 }
 
-fn thresholds(scenario: &Scenario, metrics: &Metrics) -> Vec<ThresholdResult> {
+fn thresholds(scenario: &Scenario, sheet: &Sheet, metrics: &Metrics) -> Vec<ThresholdResult> {
     let results = scenario.thresholds().iter().map(|threshold| {
         let value = metrics.get(&threshold.metric).copied().flatten();
-        let holds = value.is_some_and(|value| threshold.bound.holds(value.get()));
+        // Where nothing happened, a bound holds only by asking for just that.
+        let asks_for_nothing = value.is_some_and(|value| threshold.bound.admits_only_zero(value));
+        let idle = sheet.idle(scenario.measurement(), &threshold.metric);
+        let idle = idle.filter(|it| !(it.is_about_work && asks_for_nothing));
+        let holds = idle.is_none() && value.is_some_and(|it| threshold.bound.holds(it.get()));
         ThresholdResult {
             metric: threshold.metric.clone(),
             bound: threshold.bound.to_string(),
             value,
+            idle: idle.map(|it| it.subject.to_owned()),
             status: if holds {
                 Status::Passed
             } else {
@@ -131,6 +109,26 @@ fn thresholds(scenario: &Scenario, metrics: &Metrics) -> Vec<ThresholdResult> {
         }
     });
     results.collect()
+}
+
+fn windows(scenario: &Scenario) -> Vec<WindowTime> {
+    let mut windows = Vec::from_iter(&scenario.spec().windows);
+    windows.sort_by_key(|(_, window)| (window.from, window.until));
+    let windows = windows.into_iter().map(|(name, window)| WindowTime {
+        name: name.clone(),
+        from: seconds(window.from),
+        until: seconds(window.until),
+    });
+    windows.collect()
+}
+
+fn lateness(sheet: &Sheet) -> Option<Lateness> {
+    let percentile = |thousandths| sheet.lateness.percentile(thousandths).map(seconds);
+    Some(Lateness {
+        p50: percentile(500)?,
+        p99: percentile(990)?,
+        max: percentile(1000)?,
+    })
 }
 
 fn faults(scenario: &Scenario, seed: u64) -> Vec<FaultTime> {
@@ -156,17 +154,18 @@ fn slowest(sheet: &Sheet) -> Vec<SlowRequest> {
     slowest.collect()
 }
 
-fn series(sheet: &Sheet) -> Vec<Point> {
-    let points = sheet.series.iter().map(|(at, stretch)| {
-        let quantile = |share| stretch.latency.as_ref()?.quantile(share).map(seconds);
+fn series(series: Series) -> Vec<Point> {
+    let points = series.into_stretches().map(|(at, lasts, stretch)| {
+        let percentile = |thousandths| stretch.latency.percentile(thousandths).map(seconds);
         Point {
             at: seconds(at),
+            lasts: Some(seconds(lasts)),
             sent: stretch.sent,
             ok: stretch.ok,
             failed: stretch.failed,
             mailbox: stretch.deepest,
-            p50: quantile(0.5),
-            p99: quantile(0.99),
+            p50: percentile(500),
+            p99: percentile(990),
         }
     });
     points.collect()

@@ -17,12 +17,20 @@ impl Every {
         }
     }
 
+    /// It is first due after one period.
+    pub fn after(period: Duration) -> Self {
+        let next = Instant::now() + period;
+        Self { period, next }
+    }
+
     /// Whether a period has passed since this last said so.
     pub fn is_due(&mut self) -> bool {
         let now = Instant::now();
         let due = now >= self.next;
         if due {
-            self.next = now + self.period;
+            // Keeps to its beat, unless a whole one was missed.
+            let next = self.next + self.period;
+            self.next = if next > now { next } else { now + self.period };
         }
         due
     }

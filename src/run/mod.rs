@@ -7,6 +7,7 @@ mod memory;
 mod part;
 mod threads;
 mod trace;
+mod warnings;
 mod watch;
 
 use std::io;
@@ -108,7 +109,7 @@ pub(crate) fn execute(scenario: &Scenario, options: &Options) -> Result<Report, 
             if let Some(show) = options.progress
                 && let Some(pulse) = watch.pulse()
             {
-                show(Progress::new(scenario, &pulse));
+                show(Progress::new(scenario, pulse));
             }
         },
     )?;

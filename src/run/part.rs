@@ -55,6 +55,7 @@ pub(crate) fn setting(
     Arc::new(Setting {
         seed,
         plan: spec.plan(),
+        measurement: Arc::clone(scenario.measurement()),
         roster: Arc::new(Roster::new(spec.roles())),
         series,
         observer: observer.cloned(),

@@ -7,27 +7,22 @@ use super::Every;
 use super::memory::Memory;
 use crate::engine::{Order, Place, Pulse};
 use crate::scenario::Scenario;
-use crate::value::{Nanos, Size};
+use crate::value::Size;
 
 /// How often the parts are looked at. A run can allocate some 50 MB in this time.
 pub(crate) const ROUND: Duration = Duration::from_millis(20);
 const PROGRESS_EVERY: Duration = Duration::from_millis(200);
 
 /// How far a run has come.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub(crate) struct Progress {
-    /// The run's own time.
-    pub now: Nanos,
-    /// How many requests have ended.
-    pub requests: u64,
-    /// Of the firm's most recent requests.
-    pub p99: Option<Nanos>,
+    pub pulse: Pulse,
     /// From 0 to 1, if the scenario tells how much there is to do.
     pub done: Option<f64>,
 }
 
 impl Progress {
-    pub fn new(scenario: &Scenario, pulse: &Pulse) -> Self {
+    pub fn new(scenario: &Scenario, pulse: Pulse) -> Self {
         let spec = scenario.spec();
         let by_time = spec
             .expected_time()
@@ -36,9 +31,7 @@ impl Progress {
             .expected_requests()
             .map(|requests| pulse.requests as f64 / requests);
         Self {
-            now: pulse.now,
-            requests: pulse.requests,
-            p99: pulse.latency.quantile(0.99),
+            pulse,
             done: by_time
                 .into_iter()
                 .chain(by_work)
@@ -119,6 +112,8 @@ pub(crate) struct Watch<'a> {
     /// Which nap each part was in last round, if all were asleep with nothing to wait for.
     naps: Option<Vec<u64>>,
     reports: Every,
+    /// Whether the parts were asked for their pulse last round.
+    has_asked: bool,
 }
 
 impl<'a> Watch<'a> {
@@ -127,6 +122,7 @@ impl<'a> Watch<'a> {
             places,
             naps: None,
             reports: Every::new(PROGRESS_EVERY),
+            has_asked: false,
         }
     }
 
@@ -152,17 +148,16 @@ impl<'a> Watch<'a> {
         before.is_some() && before == self.naps
     }
 
-    /// The parts' merged pulse, if another is due.
+    /// The parts' merged pulse, in the round after each time that it is due. They need that long.
     pub fn pulse(&mut self) -> Option<Pulse> {
-        if !self.reports.is_due() {
-            return None;
+        if std::mem::take(&mut self.has_asked) {
+            let pulses = self.places.iter().map(|place| place.gauge.read());
+            return pulses.reduce(Pulse::merge);
         }
-        let pulse = self
-            .places
-            .iter()
-            .map(|place| place.gauge.read())
-            .reduce(Pulse::merge);
-        self.places.iter().for_each(|place| place.bell.ring());
-        pulse
+        self.has_asked = self.reports.is_due();
+        if self.has_asked {
+            self.places.iter().for_each(Place::ask_for_pulse);
+        }
+        None
     }
 }

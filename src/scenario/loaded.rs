@@ -1,11 +1,14 @@
 //! A scenario that has been read and found sound.
 
 use std::str::FromStr;
+use std::sync::Arc;
 
+use super::metrics::Catalog;
 use super::spec::Spec;
-use super::thresholds::{Threshold, unknown_metric};
+use super::thresholds::Threshold;
 use super::{Document, ScenarioError};
-use crate::value::{ClockKind, KeyPath, Problem};
+use crate::engine::Measurement;
+use crate::value::{ClockKind, KeyPath, Problem, ValueError};
 
 /// A valid scenario, ready to [`run`](crate::run).
 ///
@@ -25,6 +28,7 @@ pub struct Scenario {
     stem: Option<String>,
     spec: Spec,
     thresholds: Vec<Threshold>,
+    measurement: Arc<Measurement>,
 }
 
 impl Scenario {
@@ -66,16 +70,20 @@ impl Scenario {
             document.set(key, value)?;
         }
         let spec: Spec = document.decode()?;
+        let explain = |problem| document.explain(problem);
+        spec.check().map_err(explain)?;
+        let mut catalog = Catalog::new(&spec, spec.measurement());
         let at = KeyPath::root().key("thresholds");
         let thresholds = spec
-            .check()
-            .and_then(|()| spec.thresholds.resolve(&at, &spec.blank_sheet().metrics(0)))
-            .map_err(|problem| document.explain(problem))?;
+            .thresholds
+            .resolve(&at, &mut catalog)
+            .map_err(explain)?;
         Ok(Self {
             document,
             stem,
             spec,
             thresholds,
+            measurement: Arc::new(catalog.measurement),
         })
     }
 
@@ -117,16 +125,22 @@ impl Scenario {
         &self.thresholds
     }
 
-    /// Refuses the name of a metric that this scenario cannot produce.
-    pub(crate) fn check_metric(&self, name: &str) -> Result<(), ScenarioError> {
-        let help = unknown_metric(name, &self.spec.blank_sheet().metrics(0));
-        let refuse = |help: String| {
-            ScenarioError::new(
-                &format!("this scenario has no metric `{name}`"),
-                Some(&help),
-            )
-        };
-        help.map(refuse).map_or(Ok(()), Err)
+    pub(crate) fn measurement(&self) -> &Arc<Measurement> {
+        &self.measurement
+    }
+
+    /// Has runs report these metrics too, and refuses a name that they cannot.
+    pub(crate) fn request_metrics(&mut self, names: &[String]) -> Result<(), ScenarioError> {
+        if names.is_empty() {
+            return Ok(());
+        }
+        let mut catalog = Catalog::new(&self.spec, Measurement::clone(&self.measurement));
+        for name in names {
+            let refuse = |it: ValueError| ScenarioError::new(&it.cause, Some(&it.help));
+            catalog.request(name).map_err(refuse)?;
+        }
+        self.measurement = Arc::new(catalog.measurement);
+        Ok(())
     }
 
     /// Places a problem in the file.

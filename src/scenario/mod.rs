@@ -11,11 +11,13 @@ mod error;
 mod loaded;
 mod locate;
 mod log;
+mod metrics;
 mod mistake;
 mod schema;
 mod spec;
 mod syntax;
 mod thresholds;
+mod windows;
 
 pub use error::ScenarioError;
 pub use loaded::Scenario;

@@ -1,16 +1,18 @@
 //! A scenario file as typed data, and the rules that span its tables.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::thresholds::Thresholds;
 use crate::bingo::{self, HallConfig};
-use crate::engine::{Check, Fault, Game, MAX_TASKS, Network, Plan, Role, Sheet, check_name};
+use crate::engine::{
+    Check, Fault, Game, MAX_TASKS, Measurement, Network, Plan, Role, Sheet, check_name,
+};
 use crate::lock::{self, BuyersConfig, FirmConfig, Market};
 use crate::mastermind::{self, TableConfig};
-use crate::value::{ClockKind, KeyPath, Nanos, Problem, Seed, Time};
+use crate::value::{ClockKind, KeyPath, Nanos, Problem, Seed, Time, Window};
 
 /// The version of the file format.
 const VERSION: u64 = 1;
@@ -33,6 +35,11 @@ pub(crate) struct Spec {
     pub duration: Option<Time>,
     /// Metrics count only what was due from then on. Checks see everything.
     pub measure_from: Time,
+    /// Metrics count only what was due before then.
+    pub measure_until: Option<Time>,
+    /// More spans by name, such as sale = "150s..160s". Each has all metrics, under `windows.NAME`.
+    #[schemars(extend("maxProperties" = super::windows::MAX_WINDOWS))]
+    pub windows: BTreeMap<String, Window>,
     /// What to log, such as "info" or "debug". `RUST_LOG` and flags override it.
     pub log: Option<String>,
     pub firm: FirmConfig,
@@ -48,12 +55,9 @@ pub(crate) struct Spec {
     pub thresholds: Thresholds,
 }
 
-/// The names of the checks that every report lists, besides the engine's own.
-const CHECKS: &[&[&str]] = &[lock::CHECKS, bingo::CHECKS, mastermind::CHECKS];
-
 impl Spec {
     /// Every hall and table with its place in the file. A new game needs a field above, its checks
-    /// in [`CHECKS`], and a `.chain(listed("key", &self.key))` here.
+    /// in [`checks`](Self::checks), and a `.chain(listed("key", &self.key))` here.
     pub fn games(&self) -> impl Iterator<Item = (KeyPath, &dyn Game)> {
         listed("bingo", &self.bingo).chain(listed("mastermind", &self.mastermind))
     }
@@ -62,7 +66,6 @@ impl Spec {
         Plan {
             clock: self.clock,
             duration: self.duration.map(|time| time.0),
-            measure_from: self.measure_from.0,
             network: self.network,
             faults: self.faults.clone(),
         }
@@ -102,22 +105,55 @@ impl Spec {
             .chain(self.buyers.iter().map(BuyersConfig::role))
     }
 
+    /// The checks that every report lists, each with whether this scenario has its game.
+    pub fn checks(&self) -> impl Iterator<Item = (&'static str, bool)> {
+        let games = [
+            (lock::CHECKS, self.has_market()),
+            (bingo::CHECKS, !self.bingo.is_empty()),
+            (mastermind::CHECKS, !self.mastermind.is_empty()),
+            (&[Check::ALL_ANSWERED], true),
+        ];
+        (games.into_iter()).flat_map(|(names, has)| names.iter().map(move |&name| (name, has)))
+    }
+
+    /// What is valid, but not likely to be meant.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let cut_stages = self.buyers.iter().filter_map(|crowd| {
+            let (ends, duration) = (Time(crowd.expected_time()?), self.duration?);
+            (ends > duration).then(|| {
+                let role = crowd.role().name;
+                format!(
+                    "{role}: its stages last until {ends}, but `duration` ends them at {duration}"
+                )
+            })
+        });
+        cut_stages.chain(self.window_warnings())
+    }
+
+    /// The name of every crowd, which its metrics begin with.
+    pub fn crowds(&self) -> impl Iterator<Item = String> {
+        let buyers = self.buyers.iter().map(BuyersConfig::role);
+        (buyers.chain(self.games().map(|(_, game)| game.role()))).map(|role| role.name)
+    }
+
     /// A sheet with every check and metric of this scenario, and nothing counted.
-    pub fn blank_sheet(&self) -> Sheet {
+    pub fn blank_sheet(&self, measurement: &Measurement) -> Sheet {
         let mut sheet = Sheet::default();
-        for &name in CHECKS.concat().iter().chain(&[Check::ALL_ANSWERED]) {
+        for (name, _) in self.checks() {
             sheet.check(Check::new(name));
         }
         if self.has_market() {
-            Market::declare(&self.buyers, &mut sheet);
+            Market::declare(&self.buyers, measurement, &mut sheet);
         }
-        self.games().for_each(|(_, game)| game.declare(&mut sheet));
+        self.games()
+            .for_each(|(_, game)| game.declare(measurement, &mut sheet));
         sheet
     }
 
     pub(super) fn check(&self) -> Result<(), Problem> {
         let (root, plan) = (KeyPath::root(), self.plan());
         self.check_top(&root)?;
+        self.check_windows(&root)?;
         self.check_names(&root)?;
         self.firm.check(&root.key("firm"))?;
         plan.check(&root, &self.actors().collect::<Vec<_>>())?;
@@ -167,10 +203,6 @@ impl Spec {
         match self.duration {
             Some(Time(0)) => Err(Problem::new(root.key("duration"), "nothing can start in a duration of zero")
                 .help("give a time such as \"30s\", or leave the key out")),
-            Some(duration) if self.measure_from.0 >= duration.0 => {
-                Err(Problem::new(root.key("measure_from"), "nothing would be measured")
-                    .help(format!("give a time before the duration, {duration}")))
-            }
             _ if self.roles().next().is_none() => Err(Problem::new(root.clone(), "this scenario has no crowd")
                 .help("add `[[buyers]]`, `[[bingo]]` or `[[mastermind]]`; `parlor example` lists some to start from")),
             _ => Ok(()),

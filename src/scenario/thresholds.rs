@@ -1,14 +1,15 @@
 //! `[thresholds]`: bounds on metrics, whose names may be quoted or dotted.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fmt;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
 
-use crate::value::{Bound, KeyPath, Metric, Problem, Unit, nearest};
+use super::metrics::Catalog;
+use crate::value::{Bound, KeyPath, Problem, Unit};
 
 /// One bound on one metric.
 #[derive(Debug, Clone)]
@@ -31,23 +32,18 @@ impl Default for Thresholds {
     }
 }
 
-type Metrics = BTreeMap<String, Option<Metric>>;
-
 impl Thresholds {
-    /// Reads every bound, and refuses a name that is not among `metrics`.
+    /// Reads every bound, and has the catalog measure what it needs.
     pub(super) fn resolve(
         &self,
         at: &KeyPath,
-        metrics: &Metrics,
+        catalog: &mut Catalog,
     ) -> Result<Vec<Threshold>, Problem> {
         let mut leaves = Vec::new();
         self.collect(at.clone(), &mut Vec::new(), &mut leaves);
         let (mut thresholds, mut seen) = (Vec::new(), BTreeSet::new());
         for (at, metric, bounds) in leaves {
-            if let Some(help) = unknown_metric(&metric, metrics) {
-                let message = format!("this scenario has no metric `{metric}`");
-                return Err(Problem::new(at, message).help(help).at_key());
-            }
+            (catalog.request(&metric)).map_err(|error| error.at(at.clone()).at_key())?;
             if !seen.insert(metric.clone()) {
                 return Err(Problem::new(at, format!("`{metric}` has two thresholds"))
                     .help("put both bounds in one list, such as [\"> 1\", \"< 5\"]"));
@@ -63,6 +59,7 @@ impl Thresholds {
                     at.index(index)
                 };
                 let bound = Bound::parse(text, Unit::of(&metric)).map_err(|error| error.at(at))?;
+                catalog.compare(&metric, bound.limit());
                 thresholds.push(Threshold {
                     metric: metric.clone(),
                     bound,
@@ -90,22 +87,6 @@ impl Thresholds {
             }
         }
     }
-}
-
-/// A suggestion, if `name` is not among `metrics`.
-pub(super) fn unknown_metric(name: &str, metrics: &Metrics) -> Option<String> {
-    if metrics.contains_key(name) {
-        return None;
-    }
-    let names = || metrics.keys().map(String::as_str);
-    let longer = names().find(|it| {
-        it.strip_prefix(name)
-            .is_some_and(|rest| rest.starts_with('.'))
-    });
-    Some(match nearest(name, names()).or(longer) {
-        Some(near) => format!("did you mean `{near}`?"),
-        None => "`parlor run FILE --json -` shows every metric of a scenario".to_owned(),
-    })
 }
 
 impl<'de> Deserialize<'de> for Thresholds {

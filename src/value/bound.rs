@@ -4,7 +4,9 @@ use std::cmp::Ordering::{self, Equal, Greater, Less};
 use std::fmt;
 
 use super::decimal::Decimal;
-use super::{Chance, Rate, Time, Unit, ValueError, seconds};
+use super::rate::parse_per_second;
+use super::time::parse_seconds;
+use super::{Chance, Metric, Unit, ValueError};
 
 /// Each sign and the outcomes it allows. A sign comes before any that it starts with.
 const SIGNS: [(&str, &[Ordering]); 7] = [
@@ -46,11 +48,9 @@ impl Bound {
             (Unit::Number | Unit::PerSecond, "") => number.to_f64(0),
             (Unit::Share, "" | "%") => limit.parse::<Chance>()?.get(),
             (Unit::PerSecond, _) if suffix.starts_with('/') || suffix.starts_with("per ") => {
-                limit.parse::<Rate>()?.per_second()
+                parse_per_second(limit)?
             }
-            (Unit::Seconds, _) if !suffix.starts_with(['/', '%']) => {
-                seconds(limit.parse::<Time>()?.0)
-            }
+            (Unit::Seconds, _) if !suffix.starts_with(['/', '%']) => parse_seconds(limit)?,
             _ => return Err(refuse("has a unit that does not fit the metric")),
         };
         Ok(Self {
@@ -58,6 +58,19 @@ impl Bound {
             limit,
             text: text.to_owned(),
         })
+    }
+
+    pub fn limit(&self) -> f64 {
+        self.limit
+    }
+
+    /// Whether it holds for no value of this one's kind but zero.
+    pub fn admits_only_zero(&self, like: Metric) -> bool {
+        let least = match like {
+            Metric::Count(_) => 1.0,
+            Metric::Real(_) => f64::MIN_POSITIVE,
+        };
+        self.holds(0.0) && !self.holds(least)
     }
 
     pub fn holds(&self, value: f64) -> bool {
@@ -84,6 +97,24 @@ mod tests {
             ("<= 0.1%", Unit::Share, 0.001, [true, true, false]),
             ("==1,000", Unit::Number, 1000.0, [false, true, false]),
             (">= 30/min", Unit::PerSecond, 0.5, [false, true, true]),
+            (
+                "<= 0.0788660213s",
+                Unit::Seconds,
+                0.078_866_021_3,
+                [true, true, false],
+            ),
+            (
+                "< 78.8660213ms",
+                Unit::Seconds,
+                0.078_866_021_3,
+                [true, false, false],
+            ),
+            (
+                ">= 799.1234567890123/s",
+                Unit::PerSecond,
+                799.123_456_789_012_3,
+                [false, true, true],
+            ),
             ("> 16.3", Unit::Number, 16.3, [false, false, true]),
         ] {
             let bound = Bound::parse(text, unit).unwrap();

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::SECOND;
+
 /// A metric's value. Counts stay whole numbers in JSON; times are in seconds.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
@@ -17,6 +19,31 @@ impl Metric {
             Self::Real(value) => value,
         }
     }
+}
+
+/// The percentiles of every distribution: how their names end, and their rank in thousandths.
+pub(crate) const PERCENTILES: [(&str, u64); 7] = [
+    ("min", 0),
+    ("p50", 500),
+    ("p90", 900),
+    ("p95", 950),
+    ("p99", 990),
+    ("p999", 999),
+    ("max", 1000),
+];
+
+/// The distribution and the rank in thousandths, if `metric` is named as a percentile is.
+pub(crate) fn percentile_of(metric: &str) -> Option<(&str, u64)> {
+    let (distribution, end) = metric.rsplit_once('.')?;
+    let (_, thousandths) = PERCENTILES.into_iter().find(|&(name, _)| name == end)?;
+    Some((distribution, thousandths))
+}
+
+/// The two variable parts of a metric named `PREFIX.within.TIME`.
+pub(crate) fn within_of(metric: &str) -> Option<(&str, &str)> {
+    // A crowd may be named `within`, but no metric's name begins with a digit.
+    let parts = metric.rsplit_once(".within.");
+    parts.filter(|(_, time)| time.starts_with(|first: char| first.is_ascii_digit()))
 }
 
 /// What a metric's number stands for.
@@ -36,6 +63,7 @@ impl Unit {
         let mut parts = metric.rsplit('.');
         match (parts.next(), parts.next()) {
             (Some("failed_share" | "utilization"), _) => Self::Share,
+            _ if within_of(metric).is_some() => Self::Share,
             (Some("throughput" | "offered_rate" | "achieved_rate" | "dropped_rate"), _) => {
                 Self::PerSecond
             }
@@ -45,6 +73,14 @@ impl Unit {
                 Some("latency" | "visit_time"),
             ) => Self::Seconds,
             _ => Self::Number,
+        }
+    }
+
+    /// How many of a distribution's whole-number samples make one of this unit.
+    pub fn scale(self) -> f64 {
+        match self {
+            Self::Seconds => SECOND as f64,
+            Self::Number | Self::Share | Self::PerSecond => 1.0,
         }
     }
 }

@@ -14,13 +14,14 @@ mod seed;
 mod size;
 mod text;
 mod time;
+mod window;
 
 pub(crate) use bound::Bound;
 pub(crate) use chance::Chance;
 pub(crate) use clock::ClockKind;
 pub(crate) use decimal::whole_number;
 pub(crate) use delay::Delay;
-pub(crate) use metric::{Bin, Metric, Unit};
+pub(crate) use metric::{Bin, Metric, PERCENTILES, Unit, percentile_of, within_of};
 pub(crate) use problem::{KeyPath, Problem, Segment, nearest, within};
 pub(crate) use rate::Rate;
 pub(crate) use repeat::Repeat;
@@ -30,6 +31,7 @@ pub(crate) use text::{TextVisitor, ValueError, text_value};
 pub(crate) use time::{
     HOUR, MAX_RUN, MICROSECOND, MILLISECOND, NEVER, Nanos, SECOND, Time, YEAR, seconds,
 };
+pub(crate) use window::Window;
 
 #[cfg(test)]
 mod tests;

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use super::decimal::{Decimal, with_point};
 use super::text::text_value;
 use super::time::{MINUTE, unit};
-use super::{HOUR, NEVER, Nanos, SECOND, ValueError};
+use super::{HOUR, NEVER, Nanos, SECOND, ValueError, seconds};
 
 const MILLION: u64 = 1_000_000;
 const ONE_PER_SECOND: u64 = MILLION * (HOUR / SECOND);
@@ -39,28 +39,41 @@ impl Rate {
     }
 }
 
+/// Reads a count, and the period that it is for.
+fn parse(text: &str) -> Result<(Decimal, Nanos), ValueError> {
+    let refuse = |why: &str, help: &str| Err(ValueError::new(format!("`{text}` {why}"), help));
+    let (count, rest) = Decimal::split(text, HELP)?;
+    let per = rest.strip_prefix('/').or(rest.strip_prefix("per "));
+    let period = match per.map(str::trim_start) {
+        Some(name) if !name.is_empty() => unit(name)?,
+        None if rest.is_empty() && count.is_zero() => SECOND,
+        None if rest.is_empty() => {
+            return refuse(
+                "needs a unit",
+                &format!(r#"write "{text}/s" or "{text}/min""#),
+            );
+        }
+        _ => return refuse("is not a rate", HELP),
+    };
+    if !(SECOND..=HOUR).contains(&period) {
+        return refuse("must be per second, minute or hour", HELP);
+    }
+    Ok((count, period))
+}
+
+/// Reads a rate as a number for each second, however fine it is.
+pub(super) fn parse_per_second(text: &str) -> Result<f64, ValueError> {
+    let (count, period) = parse(text.trim())?;
+    Ok(count.to_f64(0) / seconds(period))
+}
+
 impl FromStr for Rate {
     type Err = ValueError;
 
     fn from_str(text: &str) -> Result<Self, ValueError> {
         let text = text.trim();
         let refuse = |why: &str, help: &str| Err(ValueError::new(format!("`{text}` {why}"), help));
-        let (count, rest) = Decimal::split(text, HELP)?;
-        let per = rest.strip_prefix('/').or(rest.strip_prefix("per "));
-        let period = match per.map(str::trim_start) {
-            Some(name) if !name.is_empty() => unit(name)?,
-            None if rest.is_empty() && count.is_zero() => SECOND,
-            None if rest.is_empty() => {
-                return refuse(
-                    "needs a unit",
-                    &format!(r#"write "{text}/s" or "{text}/min""#),
-                );
-            }
-            _ => return refuse("is not a rate", HELP),
-        };
-        if !(SECOND..=HOUR).contains(&period) {
-            return refuse("must be per second, minute or hour", HELP);
-        }
+        let (count, period) = parse(text)?;
         let (scaled, _) = count.times(MILLION * (HOUR / period));
         if scaled > u128::from(100 * MILLION * ONE_PER_SECOND) {
             return refuse("is too fast", "a rate is at most 100,000,000/s");

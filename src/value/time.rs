@@ -64,45 +64,66 @@ pub(super) fn unit(name: &str) -> Result<Nanos, ValueError> {
     })
 }
 
+/// Reads a time that may be finer than a nanosecond: its whole nanoseconds, and if those are not
+/// all of it, its seconds.
+fn parse(text: &str) -> Result<(Nanos, Option<f64>), ValueError> {
+    let refuse = |why: &str, help: &str| Err(ValueError::new(format!("`{text}` {why}"), help));
+    if text.contains("..") {
+        return refuse("is a range, but one fixed time is needed here", HELP);
+    }
+    let (mut rest, mut total, mut previous) = (text, 0_u128, NEVER);
+    let (mut in_seconds, mut is_whole) = (0.0, true);
+    loop {
+        let (number, after) = Decimal::split(rest, HELP)?;
+        // Even `1,500s` is refused: half the world reads it as a second and a half.
+        if text.contains(',') {
+            return Err(ambiguous_comma(text));
+        }
+        let next = after.trim_start_matches(char::is_alphabetic);
+        let length = match &after[..after.len() - next.len()] {
+            "" if rest.len() < text.len() || !next.is_empty() => {
+                return refuse("has a number without a unit", HELP);
+            }
+            "" if number.is_zero() => return Ok((0, None)),
+            "" => return refuse("needs a unit", &format!(r#"write "{text}ms" or "{text}s""#)),
+            name => unit(name)?,
+        };
+        if length >= previous {
+            return refuse("must go from larger units to smaller ones", HELP);
+        }
+        let (nanos, exact) = number.times(length);
+        is_whole &= exact;
+        in_seconds += match length {
+            ..=SECOND => number.to_f64(length.ilog10() as i32 - SECOND.ilog10() as i32),
+            _ => number.to_f64(0) * seconds(length),
+        };
+        (rest, total, previous) = (next.trim_start(), total.saturating_add(nanos), length);
+        if total > MAX_RUN.into() {
+            return refuse("is too long", "a time is at most 500 years");
+        }
+        if rest.is_empty() {
+            return Ok((total as Nanos, (!is_whole).then_some(in_seconds)));
+        }
+    }
+}
+
+/// Reads a time in seconds, however fine it is.
+pub(super) fn parse_seconds(text: &str) -> Result<f64, ValueError> {
+    let (nanos, finer) = parse(text.trim())?;
+    Ok(finer.unwrap_or(seconds(nanos)))
+}
+
 impl FromStr for Time {
     type Err = ValueError;
 
     fn from_str(text: &str) -> Result<Self, ValueError> {
         let text = text.trim();
-        let refuse = |why: &str, help: &str| Err(ValueError::new(format!("`{text}` {why}"), help));
-        if text.contains("..") {
-            return refuse("is a range, but one fixed time is needed here", HELP);
-        }
-        let (mut rest, mut total, mut previous) = (text, 0_u128, NEVER);
-        loop {
-            let (number, after) = Decimal::split(rest, HELP)?;
-            // Even `1,500s` is refused: half the world reads it as a second and a half.
-            if text.contains(',') {
-                return Err(ambiguous_comma(text));
-            }
-            let next = after.trim_start_matches(char::is_alphabetic);
-            let length = match &after[..after.len() - next.len()] {
-                "" if rest.len() < text.len() || !next.is_empty() => {
-                    return refuse("has a number without a unit", HELP);
-                }
-                "" if number.is_zero() => return Ok(Self(0)),
-                "" => return refuse("needs a unit", &format!(r#"write "{text}ms" or "{text}s""#)),
-                name => unit(name)?,
-            };
-            if length >= previous {
-                return refuse("must go from larger units to smaller ones", HELP);
-            }
-            let (nanos, exact) = number.times(length);
-            if !exact {
-                return refuse("is finer than a nanosecond", "use fewer decimals");
-            }
-            (rest, total, previous) = (next.trim_start(), total.saturating_add(nanos), length);
-            if total > MAX_RUN.into() {
-                return refuse("is too long", "a time is at most 500 years");
-            }
-            if rest.is_empty() {
-                return Ok(Self(total as Nanos));
-            }
+        match parse(text)? {
+            (nanos, None) => Ok(Self(nanos)),
+            (_, Some(_)) => Err(ValueError::new(
+                format!("`{text}` is finer than a nanosecond"),
+                "use fewer decimals",
+            )),
         }
     }
 }

@@ -1,8 +1,10 @@
 //! What the manual, `--help` and the shell completions tell users is true.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
-use crate::support::{command, files, finish, parlor, run, toml};
+use crate::support::{command, files, finish, parlor, report, run, toml};
 
 /// The page and text of each `toml` block in the README and the manual, but for Cargo manifests.
 fn printed_scenarios() -> Vec<(String, String)> {
@@ -59,6 +61,83 @@ fn every_printed_scenario_runs_and_every_fragment_is_valid() {
             keys if has_crowd(&keys) => assert_runs(&text, &keys),
             _ => assert_fits(&text),
         }
+    }
+}
+
+/// The words in backticks.
+fn code(text: &str) -> impl Iterator<Item = &str> {
+    text.split('`').skip(1).step_by(2)
+}
+
+/// The first two cells of each row, in the manual's tables that have this first heading.
+fn rows(heading: &str) -> Vec<(String, String)> {
+    let (start, mut rows) = (format!("\n| {heading} |"), Vec::new());
+    for (_, page) in files("docs", "md") {
+        for table in page.split(&start).skip(1) {
+            for row in table.lines().skip(2).take_while(|it| it.starts_with('|')) {
+                let mut cells = row.split('|').skip(1).map(str::to_owned);
+                rows.extend(cells.next().zip(cells.next()));
+            }
+        }
+    }
+    rows
+}
+
+#[test]
+fn the_manual_lists_exactly_the_metrics_that_there_are() {
+    let mut listed = BTreeSet::new();
+    for (prefixes, names) in rows("prefix") {
+        for prefix in code(&prefixes) {
+            let prefix = prefix.replace("NAME", "main").replace("PLAYER", "Ada");
+            for end in "mean sd min p50 p90 p95 p99 p999 max".split(' ') {
+                listed.extend(code(&names).map(|name| prefix.clone() + &name.replace('*', end)));
+            }
+        }
+    }
+    let report = report(
+        "buyers = [{ count = 1, rate = '1/s' }]
+        bingo = [{ players = 1 }]
+        mastermind = [{ players = ['Ada'] }]",
+    );
+    let real = report["metrics"].as_object().unwrap().keys().cloned();
+    let odd = Vec::from_iter(listed.symmetric_difference(&real.collect()).cloned());
+    assert_eq!(odd, [""; 0]);
+}
+
+/// The keys that a schema allows, at any depth.
+fn keys(schema: &Value) -> BTreeSet<String> {
+    match schema {
+        Value::Array(all) => all.iter().flat_map(keys).collect(),
+        Value::Object(all) => {
+            let own = all.get("properties").and_then(Value::as_object);
+            let own = own.into_iter().flat_map(|it| it.keys().cloned());
+            own.chain(all.values().flat_map(keys)).collect()
+        }
+        _ => BTreeSet::new(),
+    }
+}
+
+#[test]
+fn the_manual_lists_exactly_the_keys_that_there_are() {
+    let real = keys(&parlor(&["schema"]).exits(0).json());
+    let cells = rows("key | default");
+    let listed = BTreeSet::from_iter(cells.iter().flat_map(|(cell, _)| code(cell)));
+    assert!(listed.len() > 40);
+    for key in &listed {
+        assert!(real.contains(*key), "there is no key `{key}`");
+    }
+    let pages = files("docs", "md").into_iter().map(|(_, page)| page);
+    let manual = String::from_iter(pages);
+    for key in real {
+        let forms = [
+            format!("`{key}`"),
+            format!("[{key}]"),
+            format!("{{ {key} = "),
+        ];
+        assert!(
+            forms.iter().any(|it| manual.contains(it)),
+            "`{key}` is missing"
+        );
     }
 }
 

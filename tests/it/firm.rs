@@ -152,3 +152,10 @@ fn scenarios_that_cannot_run_are_refused_with_the_cause() {
         assert!(stderr.contains(cause), "{scenario}\n{stderr}");
     }
 }
+
+#[test]
+fn ten_thousand_crowds_take_little_memory() {
+    let crowds = String::from_iter((0..10_000).map(|nth| format!("{{ name = '{nth}' }},")));
+    let scenario = format!("firm.service = '1ms'\nbuyers = [{crowds}]");
+    crate::support::run(&scenario, &["-q", "--max-memory", "300MiB"]).exits(0);
+}

@@ -262,12 +262,17 @@ impl Author {
     }
 }
 
+/// As many scenarios as there are cases.
+pub fn scenarios() -> impl Iterator<Item = String> {
+    (0..cases()).map(Author::scenario)
+}
+
 fn cases() -> u64 {
     env::var("PARLOR_CASES").map_or(CASES, |text| text.parse().expect("a number"))
 }
 
 /// The report of a run, without the part that depends on the machine.
-fn report(text: &str) -> Result<Value, String> {
+pub fn report(text: &str) -> Result<Value, String> {
     let scenario = text
         .parse::<parlor::Scenario>()
         .map_err(|error| error.to_string())?;

@@ -12,6 +12,7 @@ mod follow;
 mod generated;
 mod handles;
 mod inputs;
+mod laws;
 mod logs;
 mod mastermind;
 mod page;
@@ -25,6 +26,8 @@ mod solve;
 mod stress;
 mod sweep;
 mod trace;
+mod verdicts;
+mod windows;
 
 #[cfg(feature = "nats")]
 mod cluster;

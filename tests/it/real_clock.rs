@@ -1,8 +1,11 @@
 //! Runs on the real clock. They assert counts and lower bounds, which no load on the machine breaks.
 
+use std::io::{Read, Write};
+use std::process::{Command, Stdio};
+
 use serde_json::Value;
 
-use crate::support::{report, run};
+use crate::support::{command, report, run};
 
 /// The report of a scenario that must pass on this many real threads.
 #[track_caller]
@@ -243,4 +246,68 @@ fn the_ten_slowest_requests_are_listed_worst_first() {
     assert_eq!(slowest.len(), 10);
     assert!(slowest.is_sorted_by(|a, b| a >= b), "{slowest:?}");
     assert_eq!(slowest[0], metric(&real, "firm.buy.latency.max"));
+}
+
+/// No request of this scenario ever finds another at the firm.
+#[cfg(unix)]
+#[test]
+fn a_machine_that_stalls_gets_a_warning_and_adds_no_queue() {
+    let mut command = command(&[
+        "run",
+        "-",
+        "--threads",
+        "2",
+        "--json",
+        "-",
+        "--progress",
+        "1ms",
+    ]);
+    command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    let scenario = "clock = 'real'\nduration = '3s'
+        firm = { service = '100us', mailbox = 2, when_full = 'reject' }
+        buyers = [{ rate = '1000/s', arrivals = 'even', steps = ['buy'] }]";
+    child
+        .stdin
+        .take()
+        .unwrap()
+        .write_all(scenario.as_bytes())
+        .unwrap();
+    // A line of progress tells that the run is under way.
+    child.stderr.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    let stall = format!("kill -STOP {0}; sleep 0.3; kill -CONT {0}", child.id());
+    assert!(
+        Command::new("sh")
+            .args(["-c", &stall])
+            .status()
+            .unwrap()
+            .success()
+    );
+
+    let report = serde_json::from_slice(&child.wait_with_output().unwrap().stdout).unwrap();
+    assert_eq!(metric(&report, "firm.rejected"), 0.0);
+    assert_eq!(metric(&report, "firm.mailbox.max"), 0.0);
+    assert!(report["lateness"]["max"].as_f64().unwrap() >= 0.29);
+    assert!(warns(&report, "ran timers late"), "{}", report["warnings"]);
+}
+
+#[test]
+fn progress_in_a_pipe_tells_failures_from_answers() {
+    let scenario = "clock = 'real'\nduration = '3s'
+        buyers = [{ rate = '1000/s', steps = ['buy'] }]
+        faults = [{ kind = 'crash', at = '1s', for = '2s' }]";
+    let lines = run(scenario, &["--progress", "200ms"]).exits(0).stderr;
+    let has_line = |wanted: &dyn Fn(&str) -> bool| lines.lines().any(wanted);
+    let fails = |line: &str| line.ends_with("/s failed") && !line.ends_with(" 0/s failed");
+    assert!(
+        has_line(&|line| line.contains(" 0/s failed · p99")),
+        "{lines}"
+    );
+    assert!(
+        has_line(&|line| line.contains(" 0/s answered") && fails(line)),
+        "{lines}"
+    );
 }

@@ -145,15 +145,16 @@ fn remote_door(
     )
 }
 
-/// Moves requests onto this worker's clock. They keep the time that they had left when sent.
+/// Moves requests onto this worker's clock. They keep their spacing, and the time that they had left.
 fn arrive(mut batch: Batch<Firm>, stopwatch: &Stopwatch) -> Batch<Firm> {
     let now = stopwatch.elapsed();
+    let sent = batch.requests.iter().map(|(_, it)| it.arrived).max();
+    let sent = sent.unwrap_or_default();
     for (_, envelope) in &mut batch.requests {
         if envelope.deadline != NEVER {
-            envelope.deadline =
-                now.saturating_add(envelope.deadline.saturating_sub(envelope.arrived));
+            envelope.deadline = now.saturating_add(envelope.deadline.saturating_sub(sent));
         }
-        envelope.arrived = now;
+        envelope.arrived = now.saturating_sub(sent - envelope.arrived);
     }
     batch
 }

@@ -179,7 +179,7 @@ impl Coordinator<'_> {
                 if let Some(show) = options.progress {
                     show(Progress::new(
                         scenario,
-                        &pulses.fold(Pulse::default(), Pulse::merge),
+                        pulses.fold(Pulse::default(), Pulse::merge),
                     ));
                 }
             }

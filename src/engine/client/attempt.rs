@@ -40,7 +40,8 @@ impl<A: Actor> Client<A> {
                 repeatable,
             },
             request: request(),
-            arrived: self.now(),
+            // On the real clock, a batch of overdue requests thus keeps its spacing.
+            arrived: self.due,
             deadline: self.deadline,
         });
     }
@@ -91,7 +92,7 @@ impl<A: Actor> Client<A> {
     fn tell_sent(&self, sent: &A::Request) {
         let (request, attempt) = (self.request, self.attempt);
         note!(debug, self, request, attempt, "sends: {sent}");
-        self.show(|attempt| Sight::Sends(attempt, sent));
+        self.show(self.due, |attempt| Sight::Sends(attempt, sent));
     }
 
     #[cold]
@@ -101,15 +102,15 @@ impl<A: Actor> Client<A> {
             Ok(answer) => note!(debug, self, request, attempt, "receives: {answer}"),
             Err(failure) => note!(debug, self, request, attempt, "{failure}"),
         }
-        self.show(|attempt| Sight::Hears(attempt, shown(reply)));
+        self.show(self.now(), |attempt| Sight::Hears(attempt, shown(reply)));
     }
 
-    fn show<'a>(&self, sight: impl FnOnce(Attempt) -> Sight<'a>) {
+    fn show<'a>(&self, at: Nanos, sight: impl FnOnce(Attempt) -> Sight<'a>) {
         let attempt = Attempt {
             request: self.request_id(),
             number: self.attempt,
         };
-        self.task.stage.show(self.id(), self.now(), sight(attempt));
+        self.task.stage.show(self.id(), at, sight(attempt));
     }
 }
 

@@ -59,6 +59,7 @@ impl<A: Actor> Client<A> {
 
     fn with_task(crowd: &Rc<Crowd<A>>, mut task: Task<Line<A::Answer>>, due: Nanos) -> Self {
         let line = crowd.exchange.switchboard.connect(&task.sleeper);
+        crowd.join();
         Self {
             thought: crowd.config.think.draw(&mut task.random),
             request: 0,
@@ -111,11 +112,6 @@ impl<A: Actor> Client<A> {
         self.due >= self.task.stage.closing_time
     }
 
-    /// Whether metrics count what was due at `time`.
-    pub fn measures(&self, time: Nanos) -> bool {
-        self.task.stage.is_measuring(time)
-    }
-
     /// A violation that this client saw just now, at its last request.
     pub fn violation(&self, message: impl Into<String>) -> Violation {
         let request = Some(self.request).filter(|&number| number > 0);
@@ -153,9 +149,9 @@ impl<A: Actor> Drop for Client<A> {
     fn drop(&mut self) {
         self.crowd.exchange.switchboard.disconnect(self.line);
         if let Phase::Sent(Some(kind)) | Phase::BackingOff(Some(kind)) = self.phase {
-            let mut meters = self.task.stage.meters.borrow_mut();
-            meters.cut_short(kind.into(), self.request_due);
+            self.crowd.meters.cut_short(kind.into(), self.request_due);
         }
+        self.crowd.leave(self.now());
         if self.task.stage.stalled.get() {
             let violation = self.violation("the run stalled while this request awaited its answer");
             self.task.stage.unanswered.borrow_mut().fail(violation);

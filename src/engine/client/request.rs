@@ -133,6 +133,9 @@ impl<A: Actor> Client<A> {
     fn poll_send(&mut self, context: &Context, actor: u16, request: &A::Request) -> Poll<()> {
         ready!(self.poll_ready(context));
         if let Phase::Idle = self.phase {
+            if self.thought > 0 {
+                self.task.stage.timer_fired(self.due);
+            }
             // For the next request. Drawn here, its slow logarithm overlaps with the sending.
             self.thought = self.crowd.config.think.draw(&mut self.task.random);
             self.begin();
@@ -152,11 +155,11 @@ impl<A: Actor> Client<A> {
     #[inline(always)]
     fn succeed(&mut self, kind: Option<usize>, now: Nanos) {
         self.phase = Phase::Idle;
-        let stage = &self.task.stage;
-        stage.ended.update(|ended| ended + 1);
+        self.task.stage.ended.update(|ended| ended + 1);
         if let Some(kind) = kind {
-            let mut meters = stage.meters.borrow_mut();
-            meters.answered(kind, || self.request_id(), self.request_due, now);
+            self.crowd
+                .meters
+                .answered(kind, || self.request_id(), self.request_due, now);
         }
     }
 
@@ -165,8 +168,9 @@ impl<A: Actor> Client<A> {
     fn will_retry(&mut self, kind: Option<usize>, failure: Failure) -> bool {
         let retry = u64::from(self.attempt) <= self.crowd.config.retries;
         if let Some(kind) = kind {
-            let mut meters = self.task.stage.meters.borrow_mut();
-            meters.failed(kind, failure, retry, self.request_due, self.due);
+            self.crowd
+                .meters
+                .failed(kind, failure, retry, self.request_due, self.due);
         }
         if retry {
             let first = self.crowd.config.backoff.draw(&mut self.task.random);
@@ -176,6 +180,7 @@ impl<A: Actor> Client<A> {
         } else {
             self.phase = Phase::Idle;
             self.task.stage.ended.update(|ended| ended + 1);
+            self.task.stage.failed.update(|failed| failed + 1);
         }
         retry
     }

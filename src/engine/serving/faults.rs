@@ -10,6 +10,9 @@ pub(super) struct Edge {
     pub kind: FaultKind,
     /// How long the fault lasts, at its beginning; `None` at its end.
     pub lasts: Option<Nanos>,
+    /// The fault's place among those of this actor.
+    fault: usize,
+    /// What it multiplies service times by from now on.
     factor: f64,
 }
 
@@ -21,7 +24,7 @@ pub(super) struct Faults {
     next: Nanos,
     /// How many faults of each kind are in force, since they may overlap.
     active: [u32; 4],
-    factors: Vec<f64>,
+    slowdown: Product,
 }
 
 impl Faults {
@@ -33,18 +36,20 @@ impl Faults {
             .outages()
             .filter(|it| it.fault.target == name || it.fault.target == role)
         {
-            let (kind, factor) = (outage.fault.kind, outage.fault.factor.unwrap_or(1.0));
+            let (kind, fault) = (outage.fault.kind, edges.len() / 2);
             edges.push(Edge {
                 at: outage.at,
                 kind,
                 lasts: Some(outage.lasts),
-                factor,
+                fault,
+                factor: outage.fault.factor.unwrap_or(1.0),
             });
             edges.push(Edge {
                 at: outage.at + outage.lasts,
                 kind,
                 lasts: None,
-                factor,
+                fault,
+                factor: 1.0,
             });
         }
         // Stable, so that a fault that takes no time still begins before it ends.
@@ -52,9 +57,9 @@ impl Faults {
         edges.reverse();
         Self {
             next: first_time(&edges),
+            slowdown: Product::new(edges.len() / 2),
             edges,
             active: [0; 4],
-            factors: Vec::new(),
         }
     }
 
@@ -73,13 +78,7 @@ impl Faults {
         } else {
             *active - 1
         };
-        if edge.kind == FaultKind::Slow {
-            if edge.lasts.is_some() {
-                self.factors.push(edge.factor);
-            } else if let Some(index) = self.factors.iter().position(|&it| it == edge.factor) {
-                self.factors.remove(index);
-            }
-        }
+        self.slowdown.set(edge.fault, edge.factor);
         Some(edge)
     }
 
@@ -108,12 +107,54 @@ impl Faults {
     /// How long a service takes under the slowdowns in force.
     #[inline]
     pub fn stretch(&self, service: Nanos) -> Nanos {
-        self.factors.iter().fold(service, |service, factor| {
-            (service as f64 * factor) as Nanos
-        })
+        match self.has(FaultKind::Slow) {
+            true => (service as f64 * self.slowdown.get()) as Nanos,
+            false => service,
+        }
+    }
+}
+
+/// A product whose factors change, as a segment tree. Dividing a factor out again would leave its
+/// rounding, or an overflow, behind.
+#[derive(Debug)]
+struct Product(Vec<f64>);
+
+impl Product {
+    fn new(factors: usize) -> Self {
+        Self(vec![1.0; 2 * factors])
+    }
+
+    fn set(&mut self, index: usize, factor: f64) {
+        let mut node = self.0.len() / 2 + index;
+        self.0[node] = factor;
+        while node > 1 {
+            node /= 2;
+            self.0[node] = self.0[2 * node] * self.0[2 * node + 1];
+        }
+    }
+
+    fn get(&self) -> f64 {
+        self.0[1]
     }
 }
 
 fn first_time(edges: &[Edge]) -> Nanos {
     edges.last().map_or(NEVER, |edge| edge.at)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_product_recovers_exactly_from_an_overflow() {
+        let mut product = Product::new(1501);
+        product.set(700, 2.5);
+        let others = || (0..1501).filter(|&index| index != 700);
+        others().for_each(|index| product.set(index, 1e6));
+        assert_eq!(product.get(), f64::INFINITY);
+        others().for_each(|index| product.set(index, 1.0));
+        product.set(1500, 3.0);
+        assert_eq!(product.get(), 7.5);
+    }
 }

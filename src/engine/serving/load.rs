@@ -1,26 +1,116 @@
 //! How hard an actor worked.
 
-use crate::engine::Sheet;
+use std::rc::Rc;
 
+use crate::engine::tally::Meters;
+use crate::engine::{Measurement, Sheet, Windowed};
+use crate::value::Nanos;
+
+/// An actor's work in one window.
 #[derive(Debug, Default)]
-pub(super) struct Load {
-    pub requests: u64,
-    pub rejected: u64,
+struct Load {
+    requests: u64,
+    /// What to add to `requests` if services that cross the window's edges count in proportion.
+    /// With whole services, throughput could exceed capacity.
+    edges: f64,
+    rejected: u64,
     /// Nanoseconds spent in service.
-    pub busy: u128,
+    busy: u128,
     /// Nanoseconds spent in the mailbox, summed over requests.
-    pub waited: u128,
-    pub deepest: usize,
+    waited: u128,
+    deepest: usize,
 }
 
-impl Load {
-    pub fn post(&self, role: &str, actors: u64, sheet: &mut Sheet) {
-        let mut page = sheet.under(role);
-        page.count("requests", self.requests);
-        page.count("rejected", self.rejected);
-        page.per_second("throughput", self.requests, None);
-        page.time_average("utilization", self.busy, actors);
-        page.time_average("mailbox.mean", self.waited, actors);
-        page.peak("mailbox.max", self.deepest as u64);
+/// Follows one actor's services and mailbox. All times are those at which things were due.
+#[derive(Debug)]
+pub(super) struct LoadMeter {
+    windows: Windowed<Load>,
+    meters: Rc<Meters>,
+    depth: usize,
+    /// Since when the mailbox has had that depth.
+    since: Nanos,
+}
+
+impl LoadMeter {
+    pub fn new(measurement: &Measurement, meters: &Rc<Meters>) -> Self {
+        Self {
+            windows: Windowed::new(measurement, |_| Load::default()),
+            meters: Rc::clone(meters),
+            depth: 0,
+            since: 0,
+        }
+    }
+
+    /// Counts services that were completed.
+    #[inline]
+    pub fn served(&mut self, began: Nanos, ended: Nanos, count: u64) {
+        if self.clip(ended) < ended {
+            return;
+        }
+        self.windows.each(|window, load| {
+            let is_counted = window.contains(began);
+            load.requests += if is_counted { count } else { 0 };
+            let inside = window.overlap(began, ended);
+            if 0 < inside && inside < ended - began {
+                std::hint::cold_path();
+                load.edges += inside as f64 / (ended - began) as f64 - f64::from(is_counted);
+            }
+        });
+    }
+
+    #[inline]
+    pub fn busy(&mut self, from: Nanos, to: Nanos) {
+        let to = self.clip(to);
+        (self.windows).each(|window, load| load.busy += u128::from(window.overlap(from, to)));
+    }
+
+    pub fn rejected(&mut self, at: Nanos) {
+        if self.clip(at) == at {
+            self.windows.count(at, |load| load.rejected += 1);
+        }
+    }
+
+    /// Notes that the mailbox holds `depth` requests from now on.
+    #[inline]
+    pub fn set_depth(&mut self, at: Nanos, depth: usize) {
+        if depth == self.depth {
+            return;
+        }
+        let (from, to) = (self.since, at.max(self.since));
+        let held = std::mem::replace(&mut self.depth, depth);
+        self.since = to;
+        if held > 0 && from <= self.meters.activity.cutoff() {
+            let to = self.clip(to);
+            self.windows.each(|window, load| {
+                let time = window.overlap(from, to);
+                load.waited += u128::from(time) * held as u128;
+                if time > 0 || window.contains(from) {
+                    load.deepest = load.deepest.max(held);
+                }
+            });
+            self.meters.depth(from, to, held);
+        }
+    }
+
+    /// How far up to `time` metrics reach.
+    #[inline]
+    fn clip(&self, time: Nanos) -> Nanos {
+        let time = time.min(self.meters.activity.cutoff());
+        self.meters.activity.reach(time);
+        time
+    }
+
+    pub fn post(&mut self, role: &str, actors: u64, sheet: &mut Sheet) {
+        for (window, load) in self.windows.iter_mut() {
+            let actor = sheet.under(window, role);
+            actor.count("requests", load.requests);
+            actor.count("rejected", load.rejected);
+            actor.per_second("throughput", load.requests as f64 + load.edges, None);
+            actor.time_average("utilization", load.busy, actors);
+            actor.time_average("mailbox.mean", load.waited, actors);
+            actor.peak("mailbox.max", load.deepest as u64);
+            actor.mark_work(&["requests", "throughput", "utilization"]);
+            actor.last_until(self.meters.activity.end());
+        }
     }
 }

@@ -12,9 +12,10 @@ mod server;
 use std::cell::Cell;
 use std::rc::Rc;
 
-use self::load::Load;
+use self::load::LoadMeter;
 use self::server::Server;
-use super::{Actor, ActorConfig, Exchange, Sheet, Task, TaskId};
+use super::tally::{Activity, Meters};
+use super::{Actor, ActorConfig, Exchange, Measurement, Sheet, Task, TaskId};
 use crate::value::NEVER;
 
 /// What is left of an actor when its task is gone.
@@ -30,15 +31,17 @@ impl<A: Actor> Served<A> {
             .server
             .take()
             .expect("actors are closed after their runtime is dropped");
-        let (actor, load) = server.close(self.index);
+        let (actor, mut load) = server.close(self.index);
         load.post(role, 1, sheet);
         actor
     }
 }
 
-/// Writes the metrics that every actor has, with no samples.
-pub(crate) fn declare_actor(role: &str, sheet: &mut Sheet) {
-    Load::default().post(role, 0, sheet);
+/// Writes the metrics of an actor and its requests, with no samples.
+pub(crate) fn declare_actor<A: Actor>(role: &str, measurement: &Measurement, sheet: &mut Sheet) {
+    let meters = Meters::new(role, A::METERED, measurement, Activity::new(false), false);
+    meters.post(measurement, None, sheet);
+    LoadMeter::new(measurement, &Rc::new(meters)).post(role, 0, sheet);
 }
 
 /// Spawns the task that owns `actor`, as the `index`th actor of `exchange`.

@@ -3,17 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Distribution;
-use crate::value::{Metric, Nanos, SECOND, Unit, seconds};
-
-const QUANTILES: [(&str, f64); 7] = [
-    ("min", 0.0),
-    ("p50", 0.5),
-    ("p90", 0.9),
-    ("p95", 0.95),
-    ("p99", 0.99),
-    ("p999", 0.999),
-    ("max", 1.0),
-];
+use crate::value::{Metric, Nanos, PERCENTILES, Unit, seconds};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) enum Measure {
@@ -24,9 +14,9 @@ pub(super) enum Measure {
         part: u64,
         whole: u64,
     },
-    /// A count over `span`, or else over the measured time.
+    /// An amount over `span`, or else over the time that its window covers.
     PerSecond {
-        count: u64,
+        amount: f64,
         span: Option<Nanos>,
     },
     /// A level, integrated over time and summed over actors.
@@ -34,7 +24,7 @@ pub(super) enum Measure {
         integral: u128,
         actors: u64,
     },
-    Spread(Distribution),
+    Spread(Box<Distribution>),
 }
 
 impl Measure {
@@ -45,8 +35,8 @@ impl Measure {
             (Self::Ratio { part, whole }, Self::Ratio { part: p, whole: w }) => {
                 (*part, *whole) = (*part + p, *whole + w);
             }
-            (Self::PerSecond { count, span }, Self::PerSecond { count: c, span: s }) => {
-                (*count, *span) = (*count + c, s.max(*span));
+            (Self::PerSecond { amount, span }, Self::PerSecond { amount: a, span: s }) => {
+                (*amount, *span) = (*amount + a, s.max(*span));
             }
             (
                 Self::TimeAverage { integral, actors },
@@ -57,40 +47,46 @@ impl Measure {
             ) => {
                 (*integral, *actors) = (*integral + i, *actors + a);
             }
-            (Self::Spread(a), Self::Spread(b)) => a.merge(b),
+            (Self::Spread(a), Self::Spread(b)) => a.merge(*b),
             (a, b) => unreachable!("one name was tallied as both {a:?} and {b:?}"),
         }
     }
 
-    /// The metrics of the measure called `name`, over a run that measured for `window`.
-    pub fn metrics(&self, name: &str, window: Nanos) -> Vec<(String, Option<Metric>)> {
+    /// Whether anything was counted.
+    pub fn is_positive(&self) -> bool {
+        match *self {
+            Self::Count(amount) | Self::Peak(amount) | Self::Seconds(amount) => amount > 0,
+            Self::Ratio { part, .. } => part > 0,
+            Self::PerSecond { amount, .. } => amount > 0.0,
+            Self::TimeAverage { integral, .. } => integral > 0,
+            Self::Spread(ref samples) => samples.count() > 0,
+        }
+    }
+
+    /// Adds the metrics of the measure called `name`, whose window covers the time `covered`.
+    pub fn read(&self, name: String, covered: Nanos, all: &mut Vec<(String, Option<Metric>)>) {
         let divide = |part: f64, whole: f64| (whole > 0.0).then(|| Metric::Real(part / whole));
         let value = match *self {
             Self::Count(count) | Self::Peak(count) => Some(Metric::Count(count)),
             Self::Seconds(time) => Some(Metric::Real(seconds(time))),
             Self::Ratio { part, whole } => divide(part as f64, whole as f64),
-            Self::PerSecond { count, span } => {
-                divide(count as f64, seconds(span.unwrap_or(window)))
-            }
+            Self::PerSecond { amount, span } => divide(amount, seconds(span.unwrap_or(covered))),
             Self::TimeAverage { integral, actors } => {
-                divide(integral as f64, window as f64 * actors as f64)
+                let whole = u128::from(covered) * u128::from(actors);
+                divide(integral as f64, whole as f64)
             }
-            Self::Spread(ref samples) => return spread(name, samples),
+            Self::Spread(ref samples) => return all.extend(spread(&name, samples)),
         };
-        vec![(name.to_owned(), value)]
+        all.push((name, value));
     }
 }
 
 /// How many of a distribution's samples make one unit of its metrics.
 pub(super) fn scale(name: &str) -> f64 {
-    if Unit::of(&format!("{name}.mean")) == Unit::Seconds {
-        SECOND as f64
-    } else {
-        1.0
-    }
+    Unit::of(&format!("{name}.mean")).scale()
 }
 
-fn spread(name: &str, samples: &Distribution) -> Vec<(String, Option<Metric>)> {
+fn spread(name: &str, samples: &Distribution) -> impl Iterator<Item = (String, Option<Metric>)> {
     let scale = scale(name);
     let real = |value: f64| Metric::Real(value / scale);
     let whole = |value: u64| {
@@ -105,7 +101,6 @@ fn spread(name: &str, samples: &Distribution) -> Vec<(String, Option<Metric>)> {
         ("sd", samples.sd().map(real)),
     ]
     .into_iter()
-    .chain(QUANTILES.map(|(key, share)| (key, samples.quantile(share).map(whole))))
-    .map(|(key, value)| (format!("{name}.{key}"), value))
-    .collect()
+    .chain(PERCENTILES.map(|(key, thousandths)| (key, samples.percentile(thousandths).map(whole))))
+    .map(move |(key, value)| (format!("{name}.{key}"), value))
 }

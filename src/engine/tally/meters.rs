@@ -1,21 +1,21 @@
-//! Requests as their clients saw them.
+//! The requests to one role's actors, as their clients saw them.
 
+use std::cell::RefCell;
 use std::cmp::Reverse;
 
 use super::recorder::Recorder;
 use super::sheet::Slow;
-use super::{Distribution, EXAMPLES, Samples, Sheet};
-use crate::engine::{Failure, RequestId, Roster, Setting};
-use crate::value::Nanos;
+use super::{Activity, EXAMPLES, Histogram, Measurement, Samples, Sheet, Windowed};
+use crate::engine::message::{Failure, RequestId};
+use crate::engine::names::Roster;
+use crate::value::{Nanos, Window};
 
-/// How many kinds of request are metered. A fixed number spares each request a bounds check.
-pub(crate) const KINDS: usize = 2;
 const CANDIDATES: usize = 8 * EXAMPLES;
 
-/// One kind of request.
+/// One kind of request in one window. A request is counted only when it ends, so that its start
+/// costs nothing.
 #[derive(Debug, Default)]
-struct Meter {
-    name: &'static str,
+struct Requests {
     /// Under way when the run ended.
     cut_short: u64,
     failed: u64,
@@ -24,131 +24,175 @@ struct Meter {
     latency: Samples,
 }
 
-impl Meter {
-    fn new(name: &'static str) -> Self {
-        Self {
-            name,
-            ..Self::default()
-        }
-    }
-
-    /// Returns how many were answered.
-    fn post(self, role: &str, sheet: &mut Sheet) -> u64 {
-        let prefix = format!("{role}.{}", self.name);
-        let mut page = sheet.under(&prefix);
-        let latency = self.latency.finish();
-        let ok = latency.count();
-        let sent = ok + self.failed + self.cut_short;
-        page.count("sent", sent);
-        page.count("ok", ok);
-        page.count("failed", self.failed);
-        page.ratio("failed_share", self.failed, sent);
-        page.count("retries", self.retries);
-        page.count("timeouts", self.timeouts);
-        page.spread("latency", latency);
-        ok
-    }
+#[derive(Debug)]
+struct Kind {
+    subject: String,
+    windows: Windowed<Requests>,
 }
 
-/// A request is counted as sent only when it ends, so that its start costs nothing here.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(crate) struct Meters {
-    kinds: [Meter; KINDS],
-    measure_from: Nanos,
+    pub activity: Activity,
+    role: String,
+    counts: RefCell<Counts>,
+}
+
+#[derive(Debug)]
+struct Counts {
+    kinds: Box<[Kind]>,
     /// Covers the whole run, so that a warm-up can be seen.
     series: Recorder,
-    /// Latency, due time and request, of the slowest and of some that may be.
-    slowest: Vec<(Nanos, Nanos, RequestId)>,
-    /// The least latency that gets into `slowest`.
-    slow: Nanos,
+    slowest: Slowest,
 }
 
 impl Meters {
-    pub fn new(names: [&'static str; KINDS], setting: &Setting) -> Self {
-        let series = || Recorder::spanning(setting.plan.duration.unwrap_or(0));
+    pub fn new(
+        role: &str,
+        kinds: &[&str],
+        measurement: &Measurement,
+        activity: Activity,
+        keeps_series: bool,
+    ) -> Self {
+        let kind = |name| {
+            let subject = format!("{role}.{name}");
+            let windows = Windowed::new(measurement, |window| Requests {
+                latency: measurement.samples(window, &subject, "latency"),
+                ..Requests::default()
+            });
+            Kind { subject, windows }
+        };
         Self {
-            kinds: names.map(Meter::new),
-            measure_from: setting.plan.measure_from,
-            series: setting.series.then(series).unwrap_or_default(),
-            slowest: Vec::new(),
-            slow: 0,
-        }
-    }
-
-    pub fn declare(names: [&'static str; KINDS], role: &str, sheet: &mut Sheet) {
-        for name in names {
-            Meter::new(name).post(role, sheet);
+            activity,
+            role: role.to_owned(),
+            counts: RefCell::new(Counts {
+                kinds: kinds.iter().map(kind).collect(),
+                series: Recorder::new(keeps_series && !kinds.is_empty()),
+                slowest: Slowest::new(measurement.measured()),
+            }),
         }
     }
 
     /// The run ended while a request was under way.
-    pub fn cut_short(&mut self, kind: usize, due: Nanos) {
-        self.kinds[kind].cut_short += u64::from(due >= self.measure_from);
-        self.series.at(due).sent += 1;
+    pub fn cut_short(&self, kind: usize, due: Nanos) {
+        let Counts { kinds, series, .. } = &mut *self.counts.borrow_mut();
+        kinds[kind].windows.count(due, |it| it.cut_short += 1);
+        series.at(due).sent += 1;
     }
 
     #[inline(always)]
     pub fn answered(
-        &mut self,
+        &self,
         kind: usize,
         request: impl FnOnce() -> RequestId,
         due: Nanos,
         now: Nanos,
     ) {
-        let latency = now - due;
-        self.series.answered(due, now);
-        if due >= self.measure_from {
-            if latency >= self.slow {
-                std::hint::cold_path();
-                self.note_slow(latency, due, request());
-            }
-            self.kinds[kind].latency.record(latency);
+        let (counts, latency) = (&mut *self.counts.borrow_mut(), now - due);
+        counts.series.answered(due, now);
+        if latency >= counts.slowest.least {
+            std::hint::cold_path();
+            counts.slowest.consider(latency, due, request());
         }
+        (counts.kinds[kind].windows).count(due, move |it| it.latency.record(latency));
     }
 
     /// An attempt failed; unless it is retried, so has its request.
-    pub fn failed(&mut self, kind: usize, failure: Failure, retried: bool, due: Nanos, now: Nanos) {
+    pub fn failed(&self, kind: usize, failure: Failure, retried: bool, due: Nanos, now: Nanos) {
+        let Counts { kinds, series, .. } = &mut *self.counts.borrow_mut();
         if !retried {
-            self.series.at(due).sent += 1;
+            series.at(due).sent += 1;
+            series.at(now).failed += 1;
         }
-        self.series.at(now).failed += u64::from(!retried);
-        if due >= self.measure_from {
-            let meter = &mut self.kinds[kind];
-            meter.timeouts += u64::from(failure == Failure::TimedOut);
-            meter.retries += u64::from(retried);
-            meter.failed += u64::from(!retried);
-        }
+        kinds[kind].windows.count(due, |it| {
+            it.timeouts += u64::from(failure == Failure::TimedOut);
+            it.retries += u64::from(retried);
+            it.failed += u64::from(!retried);
+        });
     }
 
+    /// Notes that a mailbox held `depth` requests from `from` to `to`.
     #[inline]
-    pub fn depth(&mut self, from: Nanos, to: Nanos, depth: usize) {
-        self.series.depth(from, to, depth as u64);
+    pub fn depth(&self, from: Nanos, to: Nanos, depth: usize) {
+        (self.counts.borrow_mut().series).depth(from, to, depth as u64);
     }
 
-    pub fn recent_latency(&mut self) -> Distribution {
-        self.series.recent_latency()
+    /// The latencies of all answers since this was first called.
+    pub fn latency_so_far(&self) -> Histogram {
+        self.counts.borrow_mut().series.latency_so_far()
+    }
+
+    /// Without a `roster`, no request is named.
+    pub fn post(&self, measurement: &Measurement, roster: Option<&Roster>, sheet: &mut Sheet) {
+        let (counts, end) = (&mut *self.counts.borrow_mut(), self.activity.end());
+        sheet.series.merge(counts.series.finish(end));
+        if let Some(roster) = roster {
+            sheet.add_slowest(counts.slowest.named(roster));
+        }
+        for window in measurement.windows() {
+            sheet.under(window, &self.role).last_until(end);
+        }
+        for Kind { subject, windows } in &mut counts.kinds {
+            for (window, requests) in windows.iter_mut() {
+                let (kind, latency) = (sheet.under(window, subject), requests.latency.finish());
+                let sent = latency.count() + requests.failed + requests.cut_short;
+                kind.count("sent", sent);
+                kind.count("ok", latency.count());
+                kind.count("failed", requests.failed);
+                kind.ratio("failed_share", requests.failed, sent);
+                kind.count("attempts", sent + requests.retries);
+                kind.ratio("attempts_per_request", sent + requests.retries, sent);
+                kind.count("retries", requests.retries);
+                kind.count("timeouts", requests.timeouts);
+                kind.spread("latency", latency);
+                kind.mark_work(&["sent", "ok", "attempts"]);
+            }
+        }
+    }
+}
+
+/// The slowest requests of the measured window, and some that may be.
+#[derive(Debug)]
+struct Slowest {
+    window: Window,
+    /// Latency, due time and request.
+    candidates: Vec<(Nanos, Nanos, RequestId)>,
+    /// The least latency that makes a candidate.
+    least: Nanos,
+}
+
+impl Slowest {
+    fn new(window: Window) -> Self {
+        Self {
+            window,
+            candidates: Vec::new(),
+            least: 0,
+        }
     }
 
     /// While a backlog grows, every request is the slowest so far. So they are ranked in bulk.
     #[cold]
-    fn note_slow(&mut self, latency: Nanos, due: Nanos, request: RequestId) {
-        self.slowest.push((latency, due, request));
-        if self.slowest.len() == CANDIDATES {
-            self.slowest.sort_by_key(|&(latency, ..)| Reverse(latency));
-            self.slowest.truncate(EXAMPLES);
-            self.slow = self.slowest[EXAMPLES - 1].0 + 1;
+    fn consider(&mut self, latency: Nanos, due: Nanos, request: RequestId) {
+        if self.window.contains(due) {
+            self.candidates.push((latency, due, request));
+        }
+        if self.candidates.len() == CANDIDATES {
+            self.rank();
+            self.least = self.candidates[EXAMPLES - 1].0 + 1;
         }
     }
 
-    /// Returns how many of each kind were answered.
-    pub fn post(self, role: &str, roster: &Roster, sheet: &mut Sheet) -> [u64; KINDS] {
-        sheet.series.merge(self.series.finish());
-        sheet.add_slowest(self.slowest.into_iter().map(|(latency, due, id)| Slow {
+    fn rank(&mut self) {
+        (self.candidates).sort_by_key(|&(latency, ..)| Reverse(latency));
+        self.candidates.truncate(EXAMPLES);
+    }
+
+    fn named(&mut self, roster: &Roster) -> impl Iterator<Item = Slow> {
+        self.rank();
+        self.candidates.drain(..).map(|(latency, due, id)| Slow {
             task: roster.name(id.client).to_string(),
             request: id.number,
             due,
             latency,
-        }));
-        self.kinds.map(|meter| meter.post(role, sheet))
+        })
     }
 }

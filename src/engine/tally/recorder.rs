@@ -3,9 +3,8 @@
 
 use std::ops::Range;
 
-use super::Distribution;
-use super::marks::Marks;
-use super::samples::Jotter;
+use super::histogram::{CoarseBuckets, Histogram};
+use super::samples::SampleBuffer;
 use super::series::{Series, Stretch};
 use crate::value::{NEVER, Nanos};
 
@@ -23,31 +22,23 @@ pub(super) struct Recorder {
     /// The times of the open stretch; empty if there is none.
     span: Range<Nanos>,
     /// The latencies of answers that the open stretch has yet to count.
-    fresh: Jotter,
+    fresh: SampleBuffer,
     /// Those of the answers that it has counted.
-    latency: Marks<2>,
-}
-
-impl Default for Recorder {
-    fn default() -> Self {
-        Self {
-            series: Series::default(),
-            is_wanted: false,
-            open: Stretch::default(),
-            span: 0..NEVER,
-            fresh: Jotter::default(),
-            latency: Marks::default(),
-        }
-    }
+    latency: CoarseBuckets,
+    /// Those of all closed stretches, once someone has asked for them.
+    so_far: Option<Histogram>,
 }
 
 impl Recorder {
-    pub fn spanning(duration: Nanos) -> Self {
+    pub fn new(is_wanted: bool) -> Self {
         Self {
-            series: Series::spanning(duration),
-            is_wanted: true,
-            span: 0..0,
-            ..Self::default()
+            series: Series::default(),
+            is_wanted,
+            open: Stretch::default(),
+            span: 0..if is_wanted { 0 } else { NEVER },
+            fresh: SampleBuffer::default(),
+            latency: CoarseBuckets::default(),
+            so_far: None,
         }
     }
 
@@ -66,12 +57,11 @@ impl Recorder {
         if now >= self.span.end {
             self.seek(now);
         }
-        if let Some(latencies) = self.fresh.jot(now - due) {
-            std::hint::cold_path();
+        self.fresh.push(now - due, |latencies| {
             if self.is_wanted {
                 count(latencies, &mut self.open.ok, &mut self.latency);
             }
-        }
+        });
         if due >= self.span.start {
             self.open.sent += 1;
         } else {
@@ -89,14 +79,19 @@ impl Recorder {
         }
     }
 
-    pub fn recent_latency(&mut self) -> Distribution {
+    /// The latencies of all answers since this was first called.
+    pub fn latency_so_far(&mut self) -> Histogram {
         self.close();
-        self.series.recent_latency()
+        self.so_far.get_or_insert_default().clone()
     }
 
-    pub fn finish(mut self) -> Series {
-        self.close();
-        self.series
+    /// The series, from the start of the run to `end`.
+    pub fn finish(&mut self, end: Nanos) -> Series {
+        if self.is_wanted {
+            self.close();
+            self.series.end_at(end);
+        }
+        std::mem::take(&mut self.series)
     }
 
     /// Only a later time opens another stretch, or overdue requests would make the two take turns.
@@ -114,11 +109,12 @@ impl Recorder {
 
     fn close(&mut self) {
         if self.is_wanted && !self.span.is_empty() {
-            count(self.fresh.drain(), &mut self.open.ok, &mut self.latency);
+            (self.fresh).flush(|rest| count(rest, &mut self.open.ok, &mut self.latency));
             let latency = std::mem::take(&mut self.latency).finish();
-            if latency.count() > 0 {
-                self.open.add_latency(latency);
+            if let Some(so_far) = &mut self.so_far {
+                so_far.merge(latency.clone());
             }
+            self.open.latency.merge(latency);
             let span = std::mem::take(&mut self.span);
             *self.series.at(span.start) = std::mem::take(&mut self.open);
         }
@@ -126,14 +122,14 @@ impl Recorder {
 }
 
 /// Adds answers to a stretch that has had `ok` so far.
-fn count(latencies: &[Nanos], ok: &mut u64, marks: &mut Marks<2>) {
+fn count(latencies: &[Nanos], ok: &mut u64, buckets: &mut CoarseBuckets) {
     let exact = latencies.len().min(EXACT.saturating_sub(*ok) as usize);
     let (exact, rest) = latencies.split_at(exact);
-    marks.record(exact.iter().copied(), 1);
+    buckets.record(exact.iter().copied(), 1);
     // Each stands for a stride that ends with it.
     let stride = usize::from(STRIDE);
     let first = stride - 1 - (*ok as usize + exact.len()) % stride;
-    marks.record(rest.iter().copied().skip(first).step_by(stride), STRIDE);
+    buckets.record(rest.iter().copied().skip(first).step_by(stride), STRIDE);
     *ok += latencies.len() as u64;
 }
 
@@ -143,16 +139,15 @@ mod tests {
     use crate::value::SECOND;
 
     /// Sent, answered and the weight of the latencies, for each stretch that has any.
-    fn counts(recorder: Recorder) -> Vec<(u64, u64, u64)> {
-        let weight = |it: &Stretch| it.latency.as_ref().map_or(0, Distribution::count);
-        let series = recorder.finish();
-        let counts = series.iter().map(|(_, it)| (it.sent, it.ok, weight(it)));
+    fn counts(mut recorder: Recorder) -> Vec<(u64, u64, u64)> {
+        let stretches = recorder.finish(10 * SECOND).into_stretches();
+        let counts = stretches.map(|(.., it)| (it.sent, it.ok, it.latency.count()));
         counts.filter(|&counts| counts != (0, 0, 0)).collect()
     }
 
     #[test]
     fn a_request_counts_when_it_was_due_and_its_answer_when_it_came() {
-        let mut recorder = Recorder::spanning(10 * SECOND);
+        let mut recorder = Recorder::new(true);
         recorder.answered(0, 1);
         recorder.answered(0, 5 * SECOND);
         recorder.answered(2 * SECOND, 5 * SECOND);
@@ -161,38 +156,36 @@ mod tests {
 
     #[test]
     fn samples_stand_for_every_answer_of_a_busy_stretch() {
-        let mut recorder = Recorder::spanning(10 * SECOND);
+        let mut recorder = Recorder::new(true);
+        recorder.latency_so_far();
         for nth in 0..16_000 {
             recorder.answered(0, 1);
-            // The progress bar looks at any time.
+            // The progress line looks at any time.
             if nth % 1001 == 0 {
-                recorder.recent_latency();
+                recorder.latency_so_far();
             }
         }
+        assert_eq!(recorder.latency_so_far().count(), 16_000);
         assert_eq!(counts(recorder), [(16_000, 16_000, 16_000)]);
     }
 
     #[test]
     fn a_busy_stretch_samples_every_sixteenth_answer_after_the_first_2048() {
-        let mut recorder = Recorder::spanning(10 * SECOND);
-        for nth in 1..=5000 {
-            recorder.answered(0, nth);
-            if nth % 777 == 0 {
-                recorder.recent_latency();
-            }
+        let mut recorder = Recorder::new(true);
+        recorder.latency_so_far();
+        for nth in 1..=4096 {
+            let is_sampled = nth <= 2048 || nth % 16 == 0;
+            recorder.answered(0, if is_sampled { 1 } else { 99 });
         }
-        let sampled = (2049..=5000).filter(|nth| nth % 16 == 0);
-        let expected = (1..=2048).sum::<u128>() + 16 * sampled.sum::<u128>();
-        let series = recorder.finish();
-        let sums = series.iter().filter_map(|(_, it)| it.latency.as_ref());
-        assert_eq!(sums.map(Distribution::sum).collect::<Vec<_>>(), [expected]);
+        let latency = recorder.latency_so_far();
+        assert_eq!((latency.count(), latency.percentile(1000)), (4096, Some(1)));
     }
 
     #[test]
     fn an_unwanted_series_stays_empty() {
-        let mut recorder = Recorder::default();
+        let mut recorder = Recorder::new(false);
         recorder.answered(0, 5 * SECOND);
         recorder.depth(0, 6 * SECOND, 3);
-        assert_eq!(recorder.finish().iter().count(), 0);
+        assert_eq!(recorder.finish(6 * SECOND).into_stretches().count(), 0);
     }
 }

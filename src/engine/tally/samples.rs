@@ -1,79 +1,166 @@
 //! Collects a [`Distribution`] on the path of every request.
 //!
 //! Finding a sample's bucket is a long chain of steps, and tokio's next atomic operation would wait
-//! for its end. So samples are only jotted down, and sorted in later, when the chains overlap.
+//! for its end. So samples are buffered, and counted in batches, where the chains overlap.
 
 use super::Distribution;
-use super::marks::Marks;
+use super::distribution::{Comparison, Moments};
+use super::histogram::{FineBuckets, Histogram};
 
-const LINES: usize = u8::MAX as usize + 1;
+const BATCH: usize = 256;
 
-/// Numbers that are still to be dealt with.
-#[derive(Debug)]
-pub(super) struct Jotter {
-    lines: [u64; LINES],
-    used: u8,
-}
+/// Samples that are still to be counted. It takes memory only as they come.
+#[derive(Debug, Default)]
+pub(super) struct SampleBuffer(Vec<u64>);
 
-impl Default for Jotter {
-    fn default() -> Self {
-        Self {
-            lines: [0; LINES],
-            used: 0,
+impl SampleBuffer {
+    /// Hands the earlier samples to `count` first, if they make a batch.
+    #[inline(always)]
+    pub fn push(&mut self, sample: u64, count: impl FnOnce(&mut [u64])) {
+        if self.0.len() == self.0.capacity() {
+            self.make_room(count);
+        }
+        self.0.push(sample);
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn make_room(&mut self, count: impl FnOnce(&mut [u64])) {
+        if self.0.len() >= BATCH {
+            self.flush(count);
         }
     }
-}
 
-impl Jotter {
-    /// Returns all its numbers if it is now full, and then starts afresh.
-    #[inline(always)]
-    #[must_use]
-    pub fn jot(&mut self, number: u64) -> Option<&[u64]> {
-        self.lines[usize::from(self.used)] = number;
-        self.used = self.used.wrapping_add(1);
-        (self.used == 0).then_some(&self.lines)
-    }
-
-    /// Returns its numbers, and starts afresh.
-    pub fn drain(&mut self) -> &[u64] {
-        &self.lines[..std::mem::take(&mut self.used).into()]
+    pub fn flush(&mut self, count: impl FnOnce(&mut [u64])) {
+        count(&mut self.0);
+        self.0.clear();
     }
 }
 
-/// Its percentiles will be right to three significant digits.
 #[derive(Debug, Default)]
 pub(crate) struct Samples {
-    fresh: Jotter,
-    marks: Marks<3>,
+    buffer: SampleBuffer,
+    counted: Option<Box<Counted>>,
+}
+
+#[derive(Debug, Default)]
+struct Counted {
+    buckets: FineBuckets,
+    moments: Moments,
+    comparison: Comparison,
+}
+
+impl Counted {
+    fn record(&mut self, samples: &[u64]) {
+        self.buckets.record(samples.iter().copied(), 1);
+        self.record_exact_figures(samples);
+    }
+
+    fn record_exact_figures(&mut self, samples: &[u64]) {
+        self.moments.merge(Moments::of(samples));
+        self.comparison.record(samples);
+    }
 }
 
 impl Samples {
-    #[inline(always)]
-    pub fn record(&mut self, sample: u64) {
-        if let Some(samples) = self.fresh.jot(sample) {
-            std::hint::cold_path();
-            self.marks.record(samples.iter().copied(), 1);
+    /// One that tells exactly how its samples compare with these limits, which are in order.
+    pub(super) fn comparing(limits: Vec<u64>) -> Self {
+        let counted = (!limits.is_empty()).then(|| Counted {
+            comparison: Comparison::new(limits),
+            ..Counted::default()
+        });
+        Self {
+            buffer: SampleBuffer::default(),
+            counted: counted.map(Box::new),
         }
     }
 
-    pub fn finish(mut self) -> Distribution {
-        self.marks.record(self.fresh.drain().iter().copied(), 1);
-        self.marks.finish()
+    #[inline(always)]
+    pub fn record(&mut self, sample: u64) {
+        let count = |batch: &mut [u64]| self.counted.get_or_insert_default().record(batch);
+        self.buffer.push(sample, count);
+    }
+
+    /// All that was recorded. Afterward this is empty.
+    pub fn finish(&mut self) -> Distribution {
+        let mut counted = *self.counted.take().unwrap_or_default();
+        let mut histogram = Histogram::default();
+        std::mem::take(&mut self.buffer).flush(|rest| {
+            counted.record_exact_figures(rest);
+            histogram = Histogram::exact(rest);
+        });
+        histogram.merge(counted.buckets.finish());
+        Distribution {
+            histogram,
+            moments: counted.moments,
+            comparison: counted.comparison,
+        }
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use rand::RngExt;
+
     use super::*;
+    use crate::engine::stream;
+
+    fn of(limits: &[u64], samples: &[u64]) -> Distribution {
+        let mut recorder = Samples::comparing(limits.to_vec());
+        samples.iter().for_each(|&sample| recorder.record(sample));
+        recorder.finish()
+    }
 
     #[test]
-    fn no_sample_is_lost_or_repeated_where_the_jotter_fills() {
+    fn no_samples_give_no_figures() {
+        let it = of(&[], &[]);
+        assert_eq!((it.mean(), it.sd(), it.percentile(500)), (None, None, None));
+    }
+
+    #[test]
+    fn no_sample_is_lost_or_repeated_where_the_buffer_fills() {
         for count in [0, 1, 255, 256, 257, 512, 1000] {
-            let mut samples = Samples::default();
-            (1..=count).for_each(|sample| samples.record(sample));
-            let all = samples.finish();
+            let all = of(&[], &Vec::from_iter(1..=count));
             let sum = u128::from(count * (count + 1) / 2);
-            assert_eq!((all.count(), all.sum()), (count, sum));
+            assert_eq!((all.count(), all.histogram.count()), (count, count));
+            assert_eq!(all.sum(), sum);
+        }
+    }
+
+    /// The whole numbers from 1 to n have the variance (n² - 1) / 12, wherever they are moved to.
+    #[test]
+    fn a_narrow_spread_far_from_zero_has_its_exact_figures() {
+        let far = 10_u64.pow(15);
+        let mut it = of(&[], &Vec::from_iter(far + 1..=far + 600));
+        it.merge(of(&[], &Vec::from_iter(far + 601..=far + 1001)));
+        assert_eq!(it.mean(), Some((far + 501) as f64));
+        assert!((it.sd().unwrap() - 83_500_f64.sqrt()).abs() < 1e-9);
+        let extremes = [0, 1000].map(|thousandths| it.percentile(thousandths));
+        assert_eq!(extremes, [Some(far + 1), Some(far + 1001)]);
+    }
+
+    #[test]
+    fn percentiles_compare_with_limits_as_the_raw_samples_do() {
+        let mut random = stream(1, "limits");
+        for _ in 0..200 {
+            // A few buckets hold them all.
+            let mut draw = |count| {
+                Vec::from_iter((0..count).map(|_| 10_000_000 + 500 * random.random_range(0..40)))
+            };
+            let (mut limits, mut samples) = (draw(4), draw(900));
+            limits.sort_unstable();
+            limits.dedup();
+            let mut it = of(&limits, &samples[..600]);
+            it.merge(of(&limits, &samples[600..]));
+            samples.sort_unstable();
+            for limit in limits {
+                let within = samples.iter().filter(|&&sample| sample <= limit);
+                assert_eq!(it.up_to(limit), within.count() as u64);
+                for (thousandths, index) in [(0, 0), (500, 449), (900, 809), (990, 890)] {
+                    let percentile = it.percentile(thousandths).unwrap();
+                    assert_eq!(percentile.cmp(&limit), samples[index].cmp(&limit));
+                }
+            }
         }
     }
 }

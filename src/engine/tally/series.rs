@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Distribution;
+use super::Histogram;
 use crate::value::Nanos;
 
 /// The most stretches kept. When the run outgrows them, neighbors are joined.
@@ -18,7 +18,7 @@ pub(crate) struct Stretch {
     pub failed: u64,
     pub deepest: u64,
     /// Of the answered requests.
-    pub latency: Option<Distribution>,
+    pub latency: Histogram,
 }
 
 impl Stretch {
@@ -27,17 +27,7 @@ impl Stretch {
         self.ok += other.ok;
         self.failed += other.failed;
         self.deepest = self.deepest.max(other.deepest);
-        other
-            .latency
-            .into_iter()
-            .for_each(|more| self.add_latency(more));
-    }
-
-    pub(super) fn add_latency(&mut self, more: Distribution) {
-        match &mut self.latency {
-            Some(latency) => latency.merge(more),
-            None => self.latency = Some(more),
-        }
+        self.latency.merge(other.latency);
     }
 }
 
@@ -45,35 +35,29 @@ impl Stretch {
 pub(crate) struct Series {
     doublings: u32,
     stretches: Vec<Stretch>,
+    /// When the last stretch ends, which may be before its width is full.
+    end: Nanos,
 }
 
 impl Series {
-    /// One that already spans `duration`, so that it need not be rebuilt under load.
-    pub(super) fn spanning(duration: Nanos) -> Self {
-        let mut series = Self::default();
-        while series.index(duration) >= STRETCHES {
-            series.doublings += 1;
+    /// Each stretch with its start and its length.
+    pub fn into_stretches(mut self) -> impl Iterator<Item = (Nanos, Nanos, Stretch)> {
+        let (width, end) = (self.width(), self.end);
+        // What happened at the very end has no time of its own.
+        if let [.., before, last] = &mut self.stretches[..]
+            && end.is_multiple_of(width)
+        {
+            before.merge(std::mem::take(last));
+            self.stretches.pop();
         }
-        series
+        let starts = (0..).map(move |index| index * width);
+        (starts.zip(self.stretches)).map(move |(at, it)| (at, width.min(end - at), it))
     }
 
-    /// Each stretch with its start.
-    pub fn iter(&self) -> impl Iterator<Item = (Nanos, &Stretch)> {
-        (0..)
-            .zip(&self.stretches)
-            .map(|(index, it)| (index * self.width(), it))
-    }
-
-    /// The latencies of the last two stretches that have any; the very last may have just begun.
-    pub(super) fn recent_latency(&self) -> Distribution {
-        let mut recent = Distribution::default();
-        let latencies = self
-            .stretches
-            .iter()
-            .rev()
-            .filter_map(|it| it.latency.clone());
-        latencies.take(2).for_each(|latency| recent.merge(latency));
-        recent
+    /// Makes it last until `end`, which nothing in it may come after.
+    pub(super) fn end_at(&mut self, end: Nanos) {
+        self.at(end);
+        self.end = end;
     }
 
     pub(super) fn at(&mut self, time: Nanos) -> &mut Stretch {
@@ -96,6 +80,7 @@ impl Series {
     }
 
     pub(super) fn merge(&mut self, mut other: Self) {
+        self.end = self.end.max(other.end);
         while self.doublings < other.doublings {
             self.widen();
         }
@@ -151,8 +136,25 @@ mod tests {
         let (mut long, mut short) = (Series::default(), Series::default());
         (0..100_000).for_each(|second| long.at(second * SECOND).sent += 1);
         short.at(5).sent += 7;
+        long.end_at(100_000 * SECOND);
         short.merge(long);
-        assert!((STRETCHES / 2..=STRETCHES).contains(&short.iter().count()));
-        assert_eq!(short.iter().map(|(_, it)| it.sent).sum::<u64>(), 100_007);
+        let all = Vec::from_iter(short.into_stretches());
+        assert!((STRETCHES / 2..=STRETCHES).contains(&all.len()));
+        assert_eq!(all.iter().map(|it| it.1).sum::<u64>(), 100_000 * SECOND);
+        assert_eq!(all.iter().map(|it| it.2.sent).sum::<u64>(), 100_007);
+    }
+
+    #[test]
+    fn no_stretch_is_empty_of_time() {
+        let mut series = Series::default();
+        series.at(2 * NARROWEST).ok += 1;
+        series.end_at(2 * NARROWEST);
+        let all = series
+            .into_stretches()
+            .map(|(at, lasts, it)| (at, lasts, it.ok));
+        assert_eq!(
+            Vec::from_iter(all),
+            [(0, NARROWEST, 0), (NARROWEST, NARROWEST, 1)]
+        );
     }
 }

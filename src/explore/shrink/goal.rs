@@ -11,7 +11,7 @@ pub(crate) enum Goal {
     Threshold {
         metric: String,
         bound: String,
-        /// A metric without samples fails any bound, which is another failure altogether.
+        /// A metric without samples, or of an idle crowd, fails almost any bound. That is another failure altogether.
         sampled: bool,
     },
 }
@@ -28,7 +28,7 @@ impl Goal {
             .chain(thresholds.map(|it| Self::Threshold {
                 metric: it.metric.clone(),
                 bound: it.bound.clone(),
-                sampled: it.value.is_some(),
+                sampled: it.value.is_some() && it.idle.is_none(),
             }))
     }
 

@@ -162,8 +162,7 @@ impl<'a> Race<'a> {
         if is_useless {
             place.bell.give(Order::Halt);
         } else {
-            // For a fresh pulse next time.
-            place.bell.ring();
+            place.ask_for_pulse();
         }
     }
 }

@@ -5,7 +5,7 @@ use crate::scenario::{Change, Draft, Field};
 use crate::value::{Delay, MILLISECOND, Nanos, Time};
 
 /// Keys that say when things begin and end.
-const SCHEDULE: [&str; 4] = ["at", "start", "duration", "measure_from"];
+const SCHEDULE: [&str; 5] = ["at", "start", "duration", "measure_from", "measure_until"];
 /// Keys that say how long faults, stages and crowds take.
 const PACE: [&str; 5] = ["for", "think", "wait", "call_every", "between_games"];
 /// Times of the design under test. They are never lowered: a timeout of 1 ms would fail for a

@@ -162,7 +162,7 @@ impl Variant {
         vary: Vec<(String, String)>,
         asked: &[String],
     ) -> Result<Self, ScenarioError> {
-        let scenario = scenario.with(&vary)?;
+        let mut scenario = scenario.with(&vary)?;
         if scenario.clock() == ClockKind::Real {
             let help =
                 "a real run does not repeat, so its seed finds nothing; add `--clock virtual`";
@@ -171,9 +171,7 @@ impl Variant {
                 Some(help),
             ));
         }
-        asked
-            .iter()
-            .try_for_each(|metric| scenario.check_metric(metric))?;
+        scenario.request_metrics(asked)?;
         let mut metrics = Vec::new();
         for metric in scenario
             .thresholds()

@@ -37,7 +37,7 @@ impl Actor for Broken {
     type Request = Request;
     type Answer = Answer;
 
-    const METERED: Option<[&str; 2]> = Firm::METERED;
+    const METERED: &[&str] = Firm::METERED;
 
     fn meter(request: &Request) -> Option<usize> {
         Firm::meter(request)
@@ -166,10 +166,15 @@ fn counts_stay_true_when_the_firm_is_broken() {
         (Flaw::NeverAnswers, [5, 0, 5, 0, 0, 0]),
     ] {
         let sheet = run(flaw, &both);
-        let metrics = sheet.metrics(0);
+        let metrics = sheet.metrics(&Default::default());
         let expected = counts.map(|count| Some(Metric::Count(count)));
         assert_eq!(names.map(|name| metrics[name]), expected, "{flaw:?}");
-        let sent: u64 = sheet.series.iter().map(|(_, stretch)| stretch.sent).sum();
+        let sent: u64 = sheet
+            .series
+            .clone()
+            .into_stretches()
+            .map(|it| it.2.sent)
+            .sum();
         assert_eq!(sent, counts[2] + counts[4], "{flaw:?}");
     }
 }

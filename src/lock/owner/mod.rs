@@ -20,7 +20,7 @@ use super::padlock::Token;
 use super::serial::Numbering;
 use super::step::Step;
 use super::tally::VisitTally;
-use crate::engine::{Client, Crowd, RoleId};
+use crate::engine::{Client, Crowd, RoleId, Windowed};
 use crate::value::{Nanos, Repeat};
 
 /// What the owners of one crowd on one part share.
@@ -38,7 +38,7 @@ pub(super) struct Buyers<A: Seller> {
     /// Whether a visit can pass without ever waiting.
     pub restless: bool,
     pub active: Cell<u64>,
-    pub tally: RefCell<VisitTally>,
+    pub tally: RefCell<Windowed<VisitTally>>,
     pub witness: Rc<RefCell<Witness>>,
 }
 
@@ -194,7 +194,7 @@ impl<A: Seller> Owner<A> {
     #[inline(always)]
     fn end_visit(&self) {
         let took = self.client.due() - self.visit_began;
-        self.count(self.visit_began, |tally| tally.visit_time.record(took));
+        self.count(self.visit_began, move |tally| tally.visit_time.record(took));
     }
 
     #[cold]
@@ -204,10 +204,8 @@ impl<A: Seller> Owner<A> {
     }
 
     #[inline]
-    fn count(&self, due: Nanos, count: impl FnOnce(&mut VisitTally)) {
-        if self.client.measures(due) {
-            count(&mut self.buyers.tally.borrow_mut());
-        }
+    fn count(&self, due: Nanos, count: impl Fn(&mut VisitTally)) {
+        self.buyers.tally.borrow_mut().count(due, count);
     }
 
     /// The shard to ask about a serial number, which may be made up.

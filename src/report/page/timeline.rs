@@ -25,7 +25,7 @@ pub(super) fn section(report: &Report) -> Markup {
     let Some(points @ [_, second, ..]) = report.series.as_deref() else {
         return html! {};
     };
-    let end = second.at * points.len() as f64;
+    let end = Point::end(points);
     let is_shown = |it: &&FaultTime| it.at < end && it.target.split('.').next() == Some("firm");
     let timeline = Timeline {
         points,
@@ -46,7 +46,7 @@ pub(super) fn section(report: &Report) -> Markup {
 
 struct Timeline<'a> {
     points: &'a [Point],
-    /// How long each point's stretch lasts.
+    /// How long each point's stretch lasts, but the last.
     width: f64,
     end: f64,
     faults: Vec<&'a FaultTime>,
@@ -60,11 +60,15 @@ impl Timeline<'_> {
         let counts: [fn(&Point) -> u64; 3] = [|it| it.sent, |it| it.ok, |it| it.failed];
         let any_failed = self.points.iter().any(|point| point.failed > 0);
         let lines = if any_failed { 3 } else { 2 };
-        let spots = self.points.chunks(joined).map(|points| {
-            let lasts = self.width * points.len() as f64;
+        // A sliver at the end goes with the stretches before it, or its rate would be noise too.
+        let whole = (self.end / (self.width * joined as f64)).round().max(1.0) as usize;
+        let (most, last) = self.points.split_at((whole - 1) * joined);
+        let spots = most.chunks(joined).chain([last]).map(|points| {
+            let span = self.span(points);
+            let lasts = span.end - span.start;
             let rate = |count| Some(points.iter().map(count).sum::<u64>() as f64 / lasts);
             let rates = counts[..lines].iter().map(rate);
-            self.spot(points[0].at..points[0].at + lasts, rates, Unit::PerSecond)
+            self.spot(span, rates, Unit::PerSecond)
         });
         let spots = Vec::from_iter(spots);
         let legend = [("sent", "gray"), ("answered", "green"), ("failed", "red")];
@@ -111,8 +115,14 @@ impl Timeline<'_> {
         values: fn(&Point) -> [Option<f64>; N],
         unit: Unit,
     ) -> Vec<Spot> {
-        let spot = |point: &Point| self.spot(point.at..point.at + self.width, values(point), unit);
-        self.points.iter().map(spot).collect()
+        let spot = |point: &[Point]| self.spot(self.span(point), values(&point[0]), unit);
+        self.points.chunks(1).map(spot).collect()
+    }
+
+    /// The time that some neighboring points cover.
+    fn span(&self, points: &[Point]) -> Range<f64> {
+        let start = points[0].at;
+        start..self.end.min(start + self.width * points.len() as f64)
     }
 
     fn spot(

@@ -5,10 +5,10 @@ use crate::report::human::{Count, Quantity};
 use crate::report::style::{DIM, NAME, PLAIN, STRONG, WARN};
 use crate::report::table::{Cell, Table};
 use crate::value::Unit;
-use Shown::{Always, IfAny, Trouble};
+use Shown::{Always, IfAny, IfOverOne, Trouble};
 
 /// The JSON report has the rest.
-const MOST_ROWS: usize = 20;
+pub(super) const MOST_ROWS: usize = 20;
 
 /// A table with a row for each prefix, such as `bingo.main`, and a column for each ending.
 struct Section {
@@ -20,12 +20,14 @@ struct Section {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Shown {
+pub(super) enum Shown {
     Always,
     /// Left out while it is zero in every row.
     IfAny,
     /// The same, and highlighted where it is not zero.
     Trouble,
+    /// Left out while it is at most one in every row.
+    IfOverOne,
 }
 
 const SECTIONS: &[Section] = &[
@@ -51,6 +53,7 @@ const SECTIONS: &[Section] = &[
             ("failed", "failed", Trouble),
             ("share", "failed_share", Trouble),
             ("retries", "retries", Trouble),
+            ("attempts each", "attempts_per_request", IfOverOne),
             ("timeouts", "timeouts", Trouble),
         ],
     },
@@ -130,7 +133,7 @@ const SECTIONS: &[Section] = &[
 /// A table for each section that the report has rows for.
 pub(in crate::report) fn tables(report: &Report) -> Vec<Table> {
     let tables = SECTIONS.iter().filter_map(|section| section.table(report));
-    let mut tables = Vec::from_iter(tables);
+    let mut tables = Vec::from_iter(tables.chain(super::windows::tables(report)));
     Table::align(&mut tables);
     tables
 }
@@ -143,8 +146,9 @@ impl Section {
         }
         let mut columns = self.columns.to_vec();
         columns.retain(|&(_, ending, shown)| {
-            let is_positive = |row| report.metric(&format!("{row}.{ending}")) > Some(0.0);
-            shown == Always || rows.iter().any(is_positive)
+            let usual = if shown == IfOverOne { 1.0 } else { 0.0 };
+            let is_notable = |row| report.metric(&format!("{row}.{ending}")) > Some(usual);
+            shown == Always || rows.iter().any(is_notable)
         });
 
         let mut table = Table::new(1);
@@ -156,23 +160,28 @@ impl Section {
                 .map(|&(_, ending, shown)| value(report, &format!("{row}.{ending}"), shown));
             table.row([label(row)].into_iter().chain(values));
         }
-        if rows.len() > MOST_ROWS {
-            let more = Count((rows.len() - MOST_ROWS) as u64);
-            table.row([Cell::new(format_args!("  and {more} more"), DIM)]);
-        }
+        note_left_out(&mut table, rows.len());
         Some(table)
     }
 
     fn rows<'a>(&self, report: &'a Report) -> Vec<&'a str> {
         let (_, ending, _) = self.columns[0];
         let parts = |prefix: &'a str| Vec::from_iter(prefix.split('.'));
-        let mut rows: Vec<_> = (report.metrics.iter())
-            .filter(|(_, value)| value.is_some())
-            .filter_map(|(name, _)| name.strip_suffix(ending)?.strip_suffix('.'))
+        let mut rows: Vec<_> = (report.measured_metrics())
+            .filter_map(|name| Some((name, name.strip_suffix(ending)?.strip_suffix('.')?)))
+            .filter_map(|(name, prefix)| report.metric(name).map(|_| prefix))
             .filter(|prefix| (self.has_row)(&parts(prefix)))
             .collect();
         rows.sort_by_cached_key(|prefix| (*prefix != "firm", parts(prefix)));
         rows
+    }
+}
+
+/// Ends a table that shows at most [`MOST_ROWS`] of this many rows.
+pub(super) fn note_left_out(table: &mut Table, rows: usize) {
+    if rows > MOST_ROWS {
+        let more = Count((rows - MOST_ROWS) as u64);
+        table.row([Cell::new(format_args!("  and {more} more"), DIM)]);
     }
 }
 
@@ -183,7 +192,7 @@ fn label(prefix: &str) -> Cell {
     }
 }
 
-fn value(report: &Report, name: &str, shown: Shown) -> Cell {
+pub(super) fn value(report: &Report, name: &str, shown: Shown) -> Cell {
     match report.metric(name) {
         Some(value) => {
             let is_trouble = shown == Trouble && value > 0.0;

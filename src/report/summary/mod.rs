@@ -6,6 +6,7 @@ pub(super) mod metrics;
 mod tests;
 mod timeline;
 pub(super) mod verdicts;
+mod windows;
 
 use std::fmt::{self, Display};
 
@@ -107,6 +108,13 @@ impl Summary<'_> {
         if let Some(bytes) = self.report.host.peak_memory {
             let megabytes = Quantity(bytes as f64 / 1e6, Unit::Number);
             write!(f, " · peak memory {megabytes} MB")?;
+        }
+        if let Some(lateness) = &self.report.lateness {
+            write!(
+                f,
+                " · timers {} late at p99",
+                Span::from_seconds(lateness.p99)
+            )?;
         }
         writeln!(f)
     }

@@ -52,8 +52,8 @@ pub(super) fn write(f: &mut fmt::Formatter<'_>, series: &[Point], width: usize) 
             marks.trim_end()
         )?;
     }
-    let end = series[series.len() - 1].at + (series[1].at - series[0].at);
-    let [start, end] = [series[0].at, end].map(|at| Span::from_seconds(at).to_string());
+    let [start, end] =
+        [series[0].at, Point::end(series)].map(|at| Span::from_seconds(at).to_string());
     let rest = room - start.len();
     writeln!(f, "{:SCALE$} {DIM}{start}{end:>rest$}{DIM:#}", "")
 }

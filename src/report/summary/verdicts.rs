@@ -1,20 +1,21 @@
 //! The summary's checks and thresholds.
 
-use std::fmt::{self, Display};
+use std::fmt;
 
-use crate::report::human::{Count, Counted, Quantity, Span};
+use crate::report::human::{Count, Counted, Span};
+use crate::report::precision::beside;
 use crate::report::style::{BAD, DIM, GOOD, NAME, PLAIN, STRONG};
 use crate::report::table::{Cell, Table};
 use crate::report::text::Escaped;
 use crate::report::{CheckResult, Example, Status, ThresholdResult};
-use crate::value::{Time, Unit};
+use crate::value::{Bound, Time, Unit};
 
 /// The JSON report has more.
 const MOST_EXAMPLES: usize = 3;
 
 pub(in crate::report) fn check_table(checks: &[CheckResult]) -> Table {
     let mut table = Table::new(3);
-    for check in checks {
+    for check in checks.iter().filter(|it| !it.is_absent) {
         let judged = Count(check.judged);
         let finding = match check.status {
             Status::Passed => Cell::new(format_args!("{judged} judged"), DIM),
@@ -85,18 +86,20 @@ pub(in crate::report) fn threshold_table<'a>(
 }
 
 fn measured(threshold: &ThresholdResult) -> Cell {
+    if let Some(subject) = &threshold.idle {
+        return Cell::new(format_args!("{subject} did nothing to judge"), BAD);
+    }
     let Some(value) = threshold.value.map(|value| value.get()) else {
         return Cell::new("has no samples", BAD);
     };
-    let was = |value: &dyn Display, style| Cell::new(format_args!("was {value}"), style);
-    match (threshold.status, Unit::of(&threshold.metric)) {
-        // Rounding could make a near miss look as if it had met its bound.
-        (Status::Failed, Unit::Seconds) => was(&exact_time(value), BAD),
-        (Status::Failed, Unit::Share) => was(&format_args!("{}%", (value * 100.0) as f32), BAD),
-        (Status::Failed, Unit::PerSecond) => was(&format_args!("{}/s", value as f32), BAD),
-        (Status::Failed, Unit::Number) => was(&value, BAD),
-        (_, unit) => was(&Quantity(value, unit), PLAIN),
-    }
+    let unit = Unit::of(&threshold.metric);
+    // A stored report may hold anything.
+    let limit = Bound::parse(&threshold.bound, unit).map_or(value, |bound| bound.limit());
+    let style = match threshold.status {
+        Status::Failed => BAD,
+        Status::Passed | Status::Idle => PLAIN,
+    };
+    Cell::new(format_args!("was {}", beside(value, limit, unit)), style)
 }
 
 pub(in crate::report) fn exact_time(seconds: f64) -> Time {

@@ -44,13 +44,15 @@ impl<A: Actor> Server<A> {
     /// Handles an event that is due at `at`: of several, the first in this order.
     #[inline(always)]
     fn meet(&mut self, at: Nanos) {
+        let is_turn = self.faults.is_running() && self.next_turn() == at;
         if self.faults.next() == at {
-            self.meet_fault();
-        } else if self.faults.is_running() && self.next_turn() == at {
-            match self.service {
-                Some(_) => self.end_service(),
-                None => self.begin_service(at),
-            }
+            return self.meet_fault();
+        } else if is_turn && self.service.is_none() {
+            return self.begin_service(at);
+        }
+        self.stage.timer_fired(at);
+        if is_turn {
+            self.end_service(at);
         } else if self.wire.as_ref().is_some_and(|it| it.next() == at) {
             self.land_request(at);
         } else if self.desk.wire.as_ref().is_some_and(|it| it.next() == at) {
@@ -74,17 +76,18 @@ impl<A: Actor> Server<A> {
     }
 
     #[inline(never)]
-    fn end_service(&mut self) {
+    fn end_service(&mut self, at: Nanos) {
+        self.meter_service(at);
         if let Some(Service { began, takes, ends }) = self.service.take()
             && let Some(envelope) = &self.mailbox.take()
         {
             self.stage
                 .aside(|| self.show_service(envelope, began, ends));
             self.since = ends;
-            self.load.busy += u128::from(self.stage.measured(ends.saturating_sub(takes), ends));
-            self.load.requests += u64::from(self.stage.measures(ends));
+            self.load.served(began, ends, 1);
             self.handle(envelope, takes);
             self.mailbox.refill(self.desk.now);
+            self.meter_mailbox(ends);
         }
     }
 }

@@ -10,8 +10,14 @@ use crate::engine::{Actor, Failure, FaultKind, Trip, WhenFull};
 use crate::value::{Delay, Nanos};
 
 impl<A: Actor> Server<A> {
+    /// Takes in each request as of when it was due. On the real clock a late task finds many at
+    /// once, which must not queue or be rejected merely for that.
     #[inline(always)]
-    pub(super) fn take_in(&mut self, mut batch: &[Envelope<A::Request>]) {
+    pub(super) fn take_in(&mut self, batch: &mut [Envelope<A::Request>]) {
+        if batch.len() > 1 && !self.keeps_up(batch.len()) {
+            batch.sort_by_key(|envelope| envelope.arrived);
+        }
+        let mut batch = &*batch;
         while let [first, rest @ ..] = batch {
             let arrived = first.arrived.min(self.desk.now);
             if self.next <= arrived {
@@ -23,13 +29,15 @@ impl<A: Actor> Server<A> {
                 continue;
             }
             if self.keeps_up(batch.len()) {
-                self.serve_at_once(batch);
+                self.serve_at_once(std::mem::take(&mut batch));
             } else {
-                batch.iter().for_each(|envelope| self.transmit(envelope));
-                self.gauge(self.desk.now, self.mailbox.depth());
+                let others = rest.iter().take_while(|it| it.arrived == first.arrived);
+                let together;
+                (together, batch) = batch.split_at(1 + others.count());
+                together.iter().for_each(|envelope| self.transmit(envelope));
+                self.meter_mailbox(arrived);
             }
             self.next = self.next_event();
-            return;
         }
     }
 
@@ -50,7 +58,7 @@ impl<A: Actor> Server<A> {
     pub(super) fn enqueue(&mut self, envelope: &Envelope<A::Request>) {
         let arrived = envelope.arrived.min(self.desk.now);
         self.admit(envelope, Trip::since(arrived));
-        self.gauge(arrived, self.mailbox.depth());
+        self.meter_mailbox(arrived);
     }
 
     /// Handles what was due before the new requests came.
@@ -81,20 +89,14 @@ impl<A: Actor> Server<A> {
             self.serve_each(batch, room)
         };
         self.since = now;
-        self.load.requests += u64::from(self.stage.measures(now)) * requests as u64;
-        // The first is served as it arrives.
-        let depth = requests.min(room).saturating_sub(1);
-        if depth > 0 {
-            let wait = |it: &Envelope<_>| self.stage.measured(it.arrived, now);
-            // A plain slice gives a loop that the compiler can unroll.
-            let waited: Nanos = if A::TAKES_QUESTIONS {
-                let queued = batch.iter().filter(|it| !A::is_question(&it.request));
-                queued.skip(1).take(depth).map(wait).sum()
-            } else {
-                batch[1..=depth].iter().map(wait).sum()
-            };
-            self.load.waited += u128::from(waited);
-            self.gauge(now, depth);
+        self.load.served(now, now, requests as u64);
+        // Only requests that were due together wait for each other, and for no time.
+        if let [first, .., last] = batch
+            && first.arrived == last.arrived
+        {
+            self.load
+                .set_depth(now, requests.min(room).saturating_sub(1));
+            self.load.set_depth(now, 0);
         }
     }
 
@@ -143,7 +145,7 @@ impl<A: Actor> Server<A> {
             None => self.admit(envelope, trip),
             Some(wire) => match wire.loses() {
                 true => self.lose(envelope, trip),
-                false => wire.send(envelope.clone(), self.desk.now),
+                false => wire.send(envelope.clone(), envelope.arrived),
             },
         }
     }
@@ -159,7 +161,7 @@ impl<A: Actor> Server<A> {
                 },
                 trip,
             );
-            self.gauge(self.desk.now, self.mailbox.depth());
+            self.meter_mailbox(at);
         }
     }
 
@@ -178,16 +180,12 @@ impl<A: Actor> Server<A> {
             self.answer_questions();
         } else if self.mailbox.has_room() {
             self.mailbox.push(envelope.clone());
-            if self.mailbox.depth() > 0 {
-                // On the real clock it has already waited for this task to run.
-                self.load.waited += u128::from(self.stage.measured(envelope.arrived, now));
-            }
         } else if trip.is_copy {
             self.discard(envelope, "is a copy, and finds no room");
         } else if self.config.when_full == WhenFull::Wait {
             self.mailbox.lobby.push(envelope.clone(), now);
         } else {
-            self.load.rejected += u64::from(self.stage.measures(envelope.arrived));
+            self.load.rejected(envelope.arrived);
             self.refuse(envelope, Failure::Rejected);
         }
     }

@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use super::dedupe::{Dedupe, Ruling};
 use super::faults::Faults;
-use super::load::Load;
+use super::load::LoadMeter;
 use super::mailbox::{Lobby, Mailbox};
 use super::network::Wire;
 use super::outlet::Outlet;
@@ -49,7 +49,7 @@ pub(super) struct Server<A: Actor> {
     since: Nanos,
     faults: Faults,
     service_times: Draws,
-    load: Load,
+    load: LoadMeter,
 }
 
 impl<A: Actor> Server<A> {
@@ -81,7 +81,7 @@ impl<A: Actor> Server<A> {
             since: 0,
             faults,
             service_times: Draws::new(config.service, stage.stream(id, "service")),
-            load: Load::default(),
+            load: LoadMeter::new(&stage.setting.measurement, &exchange.meters),
             stage,
         };
         server.next = server.next_event();
@@ -89,12 +89,17 @@ impl<A: Actor> Server<A> {
     }
 
     /// `index` is the actor's at its exchange.
-    pub fn close(mut self, index: usize) -> (A, Load) {
-        self.pass_time(self.stage.clock.now());
+    pub fn close(mut self, index: usize) -> (A, LoadMeter) {
+        let now = self.stage.clock.now();
+        self.desk.now = now;
         if self.is_engrossed() {
             let unread = self.desk.exchange.unread(index);
             unread.iter().for_each(|envelope| self.enqueue(envelope));
         }
+        if self.faults.is_running() {
+            self.meter_service(now);
+        }
+        self.load.set_depth(now, 0);
         (self.actor, self.load)
     }
 
@@ -102,9 +107,9 @@ impl<A: Actor> Server<A> {
     pub fn work(&mut self, inbox: &mut Inbox<A::Request>) -> Nanos {
         // Whatever woke this task has just read the clock.
         let now = self.stage.clock.now();
-        self.pass_time(now);
+        self.desk.now = now;
         if !inbox.envelopes.is_empty() {
-            self.take_in(&inbox.envelopes);
+            self.take_in(&mut inbox.envelopes);
             inbox.envelopes.clear();
         }
         self.catch_up(now);
@@ -112,30 +117,17 @@ impl<A: Actor> Server<A> {
         self.next
     }
 
+    /// Notes the mailbox's depth after a change that was due at `at`.
     #[inline]
-    fn pass_time(&mut self, now: Nanos) {
-        let before = std::mem::replace(&mut self.desk.now, now);
-        let depth = self.mailbox.depth();
-        if depth > 0 {
-            self.load.waited += u128::from(self.stage.measured(before, now)) * depth as u128;
-            self.gauge(before, depth);
-        }
+    fn meter_mailbox(&mut self, at: Nanos) {
+        self.load.set_depth(at, self.mailbox.depth());
     }
 
-    /// Notes that the mailbox has held `depth` requests since `from`.
-    #[inline(always)]
-    fn gauge(&mut self, from: Nanos, depth: usize) {
-        let (now, end) = (self.desk.now, self.stage.end.get());
-        if depth > 0 && from <= end {
-            if self.stage.is_measuring(now) {
-                self.load.deepest = self.load.deepest.max(depth);
-            }
-            if A::METERED.is_some() {
-                self.stage
-                    .meters
-                    .borrow_mut()
-                    .depth(from, now.min(end), depth);
-            }
+    /// Counts the time that the service under way has run since it began or resumed.
+    #[inline]
+    fn meter_service(&mut self, until: Nanos) {
+        if let Some(Service { began, ends, .. }) = self.service {
+            self.load.busy(began.max(self.since), until.min(ends));
         }
     }
 

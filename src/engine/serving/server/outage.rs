@@ -19,6 +19,9 @@ impl<A: Actor> Server<A> {
             }
             None => note!(warn, self.desk, "{} ends", edge.kind),
         }
+        if was_running && !self.faults.is_running() {
+            self.meter_service(edge.at);
+        }
         self.desk.partitioned = self.faults.has(FaultKind::Partition);
         match (was_down, self.faults.has(FaultKind::Crash)) {
             (false, true) => self.crash(edge.at),
@@ -29,6 +32,7 @@ impl<A: Actor> Server<A> {
         let running = self.faults.is_running();
         let attended = running || self.service.is_some();
         self.mailbox.set_attended(attended, self.desk.now);
+        self.meter_mailbox(edge.at);
         if running != was_running {
             if running && let Some(service) = &mut self.service {
                 service.ends = service

@@ -1,0 +1,68 @@
+//! The names of metrics, as thresholds and flags give them.
+
+use std::collections::BTreeMap;
+
+use super::spec::Spec;
+use crate::engine::Measurement;
+use crate::value::{Metric, Time, Unit, ValueError, nearest, percentile_of, within_of};
+
+/// The metrics of a scenario, and what must be measured for those that were asked for.
+pub(super) struct Catalog {
+    metrics: BTreeMap<String, Option<Metric>>,
+    pub measurement: Measurement,
+}
+
+impl Catalog {
+    pub fn new(spec: &Spec, measurement: Measurement) -> Self {
+        Self {
+            metrics: spec.blank_sheet(&measurement).metrics(&measurement),
+            measurement,
+        }
+    }
+
+    /// Has the metric measured, or refuses a name that the scenario has no metric for.
+    pub fn request(&mut self, name: &str) -> Result<(), ValueError> {
+        let refuse = |help: &str| {
+            let message = format!("this scenario has no metric `{name}`");
+            Err(ValueError::new(message, help))
+        };
+        let has_latency = |prefix| self.metrics.contains_key(&format!("{prefix}.latency.mean"));
+        match name.rsplit_once(".within") {
+            _ if self.metrics.contains_key(name) => Ok(()),
+            Some((prefix, _)) if has_latency(prefix) => match within_of(name) {
+                Some((prefix, time)) => {
+                    let Time(time) = time.parse()?;
+                    self.measurement.add_within(name, prefix, time);
+                    Ok(())
+                }
+                None => refuse(&format!(
+                    "end it with a time, as in `{prefix}.within.100ms`"
+                )),
+            },
+            _ if within_of(name).is_some() => {
+                refuse("`within` goes where `latency` does, as in `firm.buy.within.100ms`")
+            }
+            _ => refuse(&self.suggestion(name)),
+        }
+    }
+
+    /// Keeps a histogram's rounding from deciding how the metric compares with `limit`.
+    pub fn compare(&mut self, name: &str, limit: f64) {
+        if let Some((distribution, _)) = percentile_of(name) {
+            let limit = (limit * Unit::of(name).scale()).round() as u64;
+            self.measurement.compare(distribution, limit);
+        }
+    }
+
+    fn suggestion(&self, name: &str) -> String {
+        let names = || self.metrics.keys().map(String::as_str);
+        let longer = names().find(|it| {
+            it.strip_prefix(name)
+                .is_some_and(|rest| rest.starts_with('.'))
+        });
+        match nearest(name, names()).or(longer) {
+            Some(near) => format!("did you mean `{near}`?"),
+            None => "`parlor run FILE --json -` shows every metric of a scenario".to_owned(),
+        }
+    }
+}
