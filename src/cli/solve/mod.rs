@@ -102,6 +102,11 @@ pub(super) fn execute(args: &Args) -> Result<Exit, Error> {
             }
         }
     });
+    // Work that ended within a round of the signal has not seen it.
+    if options.limits.is_interrupted() {
+        guard.check();
+        outcome = Err(Halted);
+    }
     let Ok(outcome) = outcome else {
         guard.cut().into_iter().for_each(console::warn);
         return Ok(machine::cut_short());

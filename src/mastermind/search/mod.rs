@@ -3,6 +3,8 @@
 mod scorer;
 mod symmetry;
 
+use std::sync::OnceLock;
+
 use fearless_simd::Level;
 
 use super::code::{Code, ColorSet, Shape};
@@ -10,7 +12,7 @@ use super::strategy::Cost;
 use scorer::{Guesses, LANES, Scorer};
 use symmetry::Symmetry;
 
-/// Asked often during long work, which stops once it says so.
+/// Asked often during long work, which stops for good once it says so.
 pub(crate) type IsHalted<'a> = &'a dyn Fn() -> bool;
 
 /// The work was told to stop.
@@ -21,17 +23,17 @@ pub(crate) struct Halted;
 pub(super) struct Search {
     shape: Shape,
     cost: Cost,
-    guesses: Guesses,
+    /// Laid out by the first search, so that this can be halted too.
+    guesses: OnceLock<Result<Guesses, Halted>>,
 }
 
 impl Search {
     /// `shape` has at most [`MAX_SEARCHED_CODES`](super::strategy::MAX_SEARCHED_CODES) codes.
     pub fn new(shape: Shape, cost: Cost) -> Self {
-        let guesses = Guesses::new(shape, shape.codes().collect());
         Self {
             shape,
             cost,
-            guesses,
+            guesses: OnceLock::new(),
         }
     }
 
@@ -46,6 +48,8 @@ impl Search {
         if possible.len() <= 2 {
             return Ok(possible[0]);
         }
+        let lay_out = || Guesses::new(self.shape, self.shape.codes().collect(), is_halted);
+        let guesses = self.guesses.get_or_init(lay_out).as_ref().or(Err(Halted))?;
         let symmetry = Symmetry::new(self.shape, possible, tried);
         let scorer = Scorer::new(Level::new(), self.shape, possible);
         let mut contest = Contest {
@@ -60,17 +64,21 @@ impl Search {
         let distinct = possible
             .iter()
             .filter(|&&code| symmetry.repeats_at(code).is_none());
-        let distinct = Guesses::new(self.shape, distinct.copied().collect());
+        let distinct = Guesses::new(self.shape, distinct.copied().collect(), is_halted)?;
         contest.enter(&distinct, 0..distinct.codes().len().div_ceil(LANES), 1)?;
-        contest.enter(&self.guesses, self.distinct_blocks(&symmetry), 0)?;
+        contest.enter(guesses, self.distinct_blocks(guesses, &symmetry), 0)?;
         Ok(contest.best.1)
     }
 
     /// The blocks that hold a guess unlike any before it.
-    fn distinct_blocks(&self, symmetry: &Symmetry) -> impl Iterator<Item = usize> {
+    fn distinct_blocks(
+        &self,
+        guesses: &Guesses,
+        symmetry: &Symmetry,
+    ) -> impl Iterator<Item = usize> {
         let mut index = 0;
         std::iter::from_fn(move || {
-            while let Some(place) = symmetry.repeats_at(*self.guesses.codes().get(index)?) {
+            while let Some(place) = symmetry.repeats_at(*guesses.codes().get(index)?) {
                 let alike = self
                     .shape
                     .colors()
@@ -210,5 +218,9 @@ mod tests {
         let search = Search::new(shape, Knuth.cost().unwrap());
         let possible = Vec::from_iter(shape.codes());
         assert_eq!(search.best_guess(&possible, 0, &|| true), Err(Halted));
+        assert!(
+            matches!(search.guesses.get(), Some(Err(Halted))),
+            "the table was built"
+        );
     }
 }

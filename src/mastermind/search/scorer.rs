@@ -6,6 +6,7 @@
 
 use fearless_simd::{Level, dispatch, prelude::*, u8x32};
 
+use super::{Halted, IsHalted};
 use crate::mastermind::code::{Code, MAX_COLORS, Shape};
 
 /// How many guesses a block holds.
@@ -26,10 +27,13 @@ pub(super) struct Guesses {
 }
 
 impl Guesses {
-    pub fn new(shape: Shape, codes: Vec<Code>) -> Self {
+    pub fn new(shape: Shape, codes: Vec<Code>, is_halted: IsHalted) -> Result<Self, Halted> {
         let rows_per_block = 2 * shape.pegs() * shape.colors();
         let mut rows = vec![Row::default(); codes.len().div_ceil(LANES) * rows_per_block];
         for (block, codes) in rows.chunks_mut(rows_per_block).zip(codes.chunks(LANES)) {
+            if is_halted() {
+                return Err(Halted);
+            }
             for (lane, &code) in codes.iter().enumerate() {
                 for [place, color] in rows_of(shape, code) {
                     block[usize::from(place)].0[lane] = score(shape, 0, 1);
@@ -37,11 +41,11 @@ impl Guesses {
                 }
             }
         }
-        Self {
+        Ok(Self {
             codes,
             rows,
             rows_per_block,
-        }
+        })
     }
 
     pub fn codes(&self) -> &[Code] {
@@ -187,7 +191,8 @@ mod tests {
         for (pegs, colors) in [(3, 32), (4, 22), (6, 8), (9, 4), (12, 2), (1, 1)] {
             let shape = Shape::new(pegs, colors).unwrap();
             // More than a block of guesses, and more than two batches of secrets.
-            let (guesses, secrets) = (Guesses::new(shape, sample(shape, 41)), sample(shape, 601));
+            let guesses = Guesses::new(shape, sample(shape, 41), &|| false).unwrap();
+            let secrets = sample(shape, 601);
             for level in [Level::baseline(), Level::new()] {
                 let mut scorer = Scorer::new(level, shape, &secrets);
                 for (index, &guess) in guesses.codes().iter().enumerate() {
