@@ -1,14 +1,14 @@
 //! Where outputs go. Each is checked before the work starts, and none replaces another or the input.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Metadata};
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf, is_separator};
 
 use anstream::stream::RawStream;
 use anstream::{AutoStream, ColorChoice};
 use same_file::Handle;
-use tempfile::NamedTempFile;
 
+use super::draft::Draft;
 use super::error::{Error, is_closed_pipe};
 
 /// A place to write to.
@@ -41,11 +41,16 @@ impl Stream {
 
 impl Destination {
     fn resolve(path: &Path) -> io::Result<Self> {
-        if path == "-" || path == "/dev/stdout" {
+        if ["-", "/dev/stdout", "/dev/fd/1"]
+            .iter()
+            .any(|it| path == *it)
+        {
             return Ok(Self::Stdout);
         }
         match fs::metadata(path) {
             Ok(found) if found.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
+            Ok(found) if is_piped_as(&found, Handle::stdout()) => Ok(Self::Stdout),
+            Ok(found) if is_piped_as(&found, Handle::stderr()) => Ok(Self::Stderr),
             Ok(found) if !found.is_file() => Ok(Self::Special(path.to_owned())),
             // Replacing a file that the shell redirected us to would lose what else we print.
             Ok(_) if is_open_as(path, Handle::stdout()) => Ok(Self::Stdout),
@@ -62,13 +67,25 @@ impl Destination {
         }
     }
 
+    /// Whether two outputs would be joined, or one replace the other. A device, such as
+    /// `/dev/null`, may be shared.
+    fn collides_with(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Special(one), Self::Special(other)) => matches!(
+                (fs::metadata(one), fs::metadata(other)),
+                (Ok(one), Ok(other)) if is_same_pipe(&one, &other)
+            ),
+            _ => self == other,
+        }
+    }
+
     /// Fails if [`Self::write`] would be refused, and changes nothing.
     fn probe(&self) -> io::Result<()> {
         if let Self::File(path) = self {
             if path.exists() {
                 File::options().write(true).open(path)?;
             }
-            draft(path)?;
+            self.begin()?;
         }
         Ok(())
     }
@@ -97,7 +114,7 @@ impl Destination {
     /// Begins a document that is too long to hold in memory.
     pub fn begin(&self) -> io::Result<Draft> {
         Ok(match self {
-            Self::File(path) => Draft::File(BufWriter::new(draft(path)?), path.clone()),
+            Self::File(path) => Draft::file(folder(path), path)?,
             _ => Draft::Stream(BufWriter::new(self.open()?.writer)),
         })
     }
@@ -140,13 +157,15 @@ impl Destinations {
             return refuse("would overwrite the scenario");
         }
         let destination = Destination::resolve(path).map_err(|error| unwritable(path, error))?;
-        if let Some((other, _)) = self.claimed.iter().find(|(_, it)| *it == destination) {
+        if let Some((other, _)) = self
+            .claimed
+            .iter()
+            .find(|(_, it)| it.collides_with(&destination))
+        {
             return refuse(&format!("is also where {other} goes"));
         }
         (destination.probe()).map_err(|error| unwritable(path, error))?;
-        if !matches!(destination, Destination::Special(_)) {
-            self.claimed.push((flag, destination.clone()));
-        }
+        self.claimed.push((flag, destination.clone()));
         Ok(destination)
     }
 }
@@ -159,54 +178,28 @@ fn is_open_as(path: &Path, stream: io::Result<Handle>) -> bool {
     matches!((Handle::from_path(path), stream), (Ok(file), Ok(stream)) if file == stream)
 }
 
+fn is_piped_as(found: &Metadata, stream: io::Result<Handle>) -> bool {
+    let stream = stream.and_then(|stream| stream.as_file().metadata());
+    stream.is_ok_and(|stream| is_same_pipe(found, &stream))
+}
+
+/// A [`Handle`] would have to open the pipe, which waits for its other end.
+#[cfg(unix)]
+fn is_same_pipe(one: &Metadata, other: &Metadata) -> bool {
+    use std::os::unix::fs::{FileTypeExt, MetadataExt};
+
+    let kind = one.file_type();
+    (kind.is_fifo() || kind.is_socket()) && (one.dev(), one.ino()) == (other.dev(), other.ino())
+}
+
+#[cfg(not(unix))]
+fn is_same_pipe(_: &Metadata, _: &Metadata) -> bool {
+    false
+}
+
 fn folder(path: &Path) -> &Path {
     match path.parent() {
         Some(parent) if parent != "" => parent,
         _ => Path::new("."),
-    }
-}
-
-/// A temporary file beside `path`, with the permissions of any new file.
-fn draft(path: &Path) -> io::Result<NamedTempFile> {
-    tempfile::Builder::new()
-        .prefix(".parlor-")
-        .make_in(folder(path), |draft| File::create_new(draft))
-}
-
-/// A document being written. A file appears only at [`finish`](Self::finish), and whole.
-pub(super) enum Draft {
-    File(BufWriter<NamedTempFile>, PathBuf),
-    Stream(BufWriter<Box<dyn Write + Send>>),
-}
-
-impl Draft {
-    pub fn finish(mut self) -> io::Result<()> {
-        self.flush()?;
-        if let Self::File(draft, path) = self {
-            let draft = draft.into_inner()?;
-            if let Ok(old) = fs::metadata(&path) {
-                draft.as_file().set_permissions(old.permissions())?;
-            }
-            draft.as_file().sync_all()?;
-            draft.persist(path)?;
-        }
-        Ok(())
-    }
-
-    fn writer(&mut self) -> &mut dyn Write {
-        match self {
-            Self::File(writer, _) => writer,
-            Self::Stream(writer) => writer,
-        }
-    }
-}
-
-impl Write for Draft {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.writer().write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.writer().flush()
     }
 }

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use super::signals;
 use crate::report::{style, text::Escaped};
 use crate::run::RunError;
 use crate::scenario::ScenarioError;
@@ -17,13 +18,18 @@ pub(super) enum Exit {
     Usage = 2,
     /// The machine failed us.
     Machine = 3,
-    /// What shells give for a process that Ctrl-C ended.
+    /// A signal stopped the work. The code is 128 plus its number: this one for Ctrl-C.
     Interrupted = 130,
 }
 
 impl From<Exit> for ExitCode {
     fn from(exit: Exit) -> Self {
-        Self::from(exit as u8)
+        let signaled = match exit {
+            // After a hangup, writes to the terminal fail, but the cause is still the signal.
+            Exit::Interrupted | Exit::Machine => signals::exit_code(),
+            _ => None,
+        };
+        Self::from(signaled.unwrap_or(exit as u8))
     }
 }
 

@@ -1,16 +1,11 @@
-//! How much of the machine a command may use, and stopping it with Ctrl-C.
+//! How much of the machine a command may use, and stopping it with a signal.
 
-use std::io;
 use std::num::NonZeroUsize;
-use std::process;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::shell::CommandLine;
-use super::{Error, Exit};
+use super::{Error, Exit, signals};
 use crate::run::{Limits, MAX_THREADS, Options, default_memory_limit};
 use crate::value::Size;
-
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Machine")]
@@ -31,21 +26,17 @@ fn threads(text: &str) -> Result<NonZeroUsize, String> {
 }
 
 impl MachineArgs {
-    /// Takes over Ctrl-C: the first asks the work to stop, and the second ends the process.
+    /// Takes over signals: the first asks the work to stop, and a later one ends the process.
     ///
     /// Call it once, after reading any input: a read that blocks would not heed the first.
     pub fn engage(&self) -> Result<Options<'static>, Error> {
-        ctrlc::set_handler(|| {
-            if INTERRUPTED.swap(true, Ordering::SeqCst) {
-                process::exit(Exit::Interrupted as i32);
-            }
-        })
-        .map_err(|error| Error::io("listen for Ctrl-C", io::Error::other(error)))?;
+        let interrupt =
+            signals::listen().map_err(|error| Error::io("listen for signals", error))?;
         let max_memory = self.max_memory.map(|size| size.0);
         Ok(Options {
             threads: self.threads,
             limits: Limits {
-                interrupt: Some(&INTERRUPTED),
+                interrupt: Some(interrupt),
                 max_memory: max_memory.or_else(default_memory_limit),
             },
             ..Options::default()
@@ -60,9 +51,9 @@ impl MachineArgs {
     }
 }
 
-/// The exit code of work that was cut short, by Ctrl-C or else by the memory limit.
+/// The exit code of work that was cut short, by a signal or else by the memory limit.
 pub(super) fn cut_short() -> Exit {
-    if INTERRUPTED.load(Ordering::SeqCst) {
+    if signals::exit_code().is_some() {
         Exit::Interrupted
     } else {
         Exit::Machine

@@ -4,6 +4,7 @@ mod check;
 mod completions;
 mod console;
 mod destination;
+mod draft;
 mod error;
 mod example;
 mod live;
@@ -17,6 +18,7 @@ mod run;
 mod schema;
 mod shell;
 mod shrink;
+mod signals;
 mod solve;
 mod source;
 mod stress;
@@ -47,7 +49,7 @@ Exit codes:
     1  a check or threshold failed
     2  bad scenario or usage
     3  a file could not be read or written, memory ran short, or the machine failed otherwise
-  130  interrupted by Ctrl-C";
+  130  interrupted by Ctrl-C; 143 by SIGTERM, and 129 by SIGHUP";
 
 #[derive(Debug, Subcommand)]
 enum Command {
@@ -95,6 +97,11 @@ impl Command {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    let outcome = Cli::parse().command.execute();
+    let outcome = match Cli::try_parse() {
+        Ok(cli) => cli.command.execute(),
+        Err(mistake) if mistake.use_stderr() => mistake.exit(),
+        // Help or the version. clap would overlook a failure to write them.
+        Err(text) => console::print(text.render().ansi()).map(|()| Exit::Passed),
+    };
     outcome.unwrap_or_else(|error| error.report()).into()
 }

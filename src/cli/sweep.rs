@@ -4,7 +4,8 @@ use std::io::{self, Write};
 use std::ops::{ControlFlow, Range};
 use std::path::PathBuf;
 
-use super::destination::{Destination, Destinations, Draft};
+use super::destination::{Destination, Destinations};
+use super::draft::Draft;
 use super::machine::{self, MachineArgs};
 use super::nats::NatsArgs;
 use super::present::script;

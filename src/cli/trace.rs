@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::Error;
-use super::destination::{Destination, Destinations, Draft};
+use super::destination::{Destination, Destinations};
+use super::draft::Draft;
 use crate::engine::Observer;
 use crate::report::Report;
 use crate::report::human::Span;

@@ -186,6 +186,63 @@ mod linux {
     }
 
     #[test]
+    fn no_two_outputs_share_a_pipe() {
+        let folder = shop();
+        let mut mkfifo = std::process::Command::new("mkfifo");
+        assert!(
+            mkfifo
+                .arg(folder.path().join("pipe"))
+                .status()
+                .unwrap()
+                .success()
+        );
+        // With this end open, a run that is not refused can write, and so ends.
+        let mut both_ends = fs::File::options();
+        let _open = both_ends
+            .read(true)
+            .write(true)
+            .open(folder.path().join("pipe"))
+            .unwrap();
+        for (verb, other) in [
+            ("run", "--html"),
+            ("run", "--trace"),
+            ("run", "--log-file"),
+            ("sweep", "--html"),
+        ] {
+            for (one, same) in [
+                ("-", "/dev/fd/1"),
+                ("/proc/self/fd/1", "-"),
+                ("/dev/stderr", "/dev/fd/2"),
+                ("pipe", "./pipe"),
+            ] {
+                let mut args = vec![verb, "shop.toml", "--json", one, other, same];
+                args.extend((verb == "sweep").then_some("--seeds=0..1"));
+                let refused = parlor_in(&folder, &args).exits(2);
+                assert!(
+                    refused.stderr.contains("is also where --json goes"),
+                    "{refused:?}"
+                );
+            }
+        }
+        run(BUYERS, &["--json", "/dev/null", "--html", "/dev/null"]).exits(0);
+    }
+
+    #[test]
+    fn help_that_cannot_be_written_is_an_error() {
+        for args in [
+            &["--help"][..],
+            &["--version"],
+            &["help", "run"],
+            &["sweep", "-h"],
+        ] {
+            let full = fs::File::create("/dev/full").unwrap();
+            let output = command(args).stdout(full).output().unwrap();
+            assert_eq!(output.status.code(), Some(3), "{args:?}");
+            assert!(output.stderr.starts_with(b"error: cannot write"));
+        }
+    }
+
+    #[test]
     fn the_printed_command_replays_the_run_in_a_shell() {
         let folder = shop();
         let file = "-it's a\nfile.toml";

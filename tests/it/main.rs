@@ -21,6 +21,8 @@ mod queues;
 mod real_clock;
 mod schema;
 mod shrink;
+#[cfg(target_os = "linux")]
+mod signals;
 mod solve;
 mod stress;
 mod sweep;

@@ -8,6 +8,8 @@ use serde_json::Value;
 
 /// The program, with none of the environment that changes its output.
 pub fn command(args: &[&str]) -> Command {
+    #[cfg(unix)]
+    heed_signals();
     let mut command = Command::new(env!("CARGO_BIN_EXE_parlor"));
     command.args(args).current_dir(env!("CARGO_MANIFEST_DIR"));
     for name in [
@@ -20,6 +22,22 @@ pub fn command(args: &[&str]) -> Command {
         command.env_remove(name);
     }
     command
+}
+
+/// Children inherit ignored signals, as from a shell's `&`, but not handled ones.
+#[cfg(unix)]
+fn heed_signals() {
+    use std::sync::{Arc, Once, atomic::AtomicBool};
+
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        for signal in [SIGINT, SIGTERM, SIGHUP] {
+            let always = Arc::new(AtomicBool::new(true));
+            signal_hook::flag::register_conditional_default(signal, always).unwrap();
+        }
+    });
 }
 
 /// What a finished process left behind.
