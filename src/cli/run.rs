@@ -71,7 +71,7 @@ impl RunArgs {
     ) -> Result<Exit, Error> {
         let cluster = self.connect(scenario)?;
         let mut presenter = self.report.prepare(&mut destinations)?;
-        let trace = self.trace.begin(&mut destinations)?;
+        let trace = self.trace.begin(self.log.followed(), &mut destinations)?;
         presenter.prints_summary &= !trace.as_ref().is_some_and(Trace::is_printed);
         let observer = trace.as_ref().map(Trace::observer);
         let mut options = self.machine.engage()?;

@@ -36,8 +36,12 @@ impl TraceArgs {
         self.trace.is_some()
     }
 
-    /// Begins the trace, if one is wanted.
-    pub fn begin(&self, destinations: &mut Destinations) -> Result<Option<Trace>, Error> {
+    /// Begins the trace, if one is wanted, of all tasks or the `followed` one.
+    pub fn begin(
+        &self,
+        followed: Option<&str>,
+        destinations: &mut Destinations,
+    ) -> Result<Option<Trace>, Error> {
         let Some(path) = &self.trace else {
             return Ok(None);
         };
@@ -46,7 +50,7 @@ impl TraceArgs {
             .begin()
             .map_err(|error| destination.error(error))?;
         Ok(Some(Trace {
-            tracer: Arc::new(Tracer::begin(draft, self.trace_limit.0)),
+            tracer: Arc::new(Tracer::begin(draft, self.trace_limit.0, followed)),
             limit: self.trace_limit,
             destination,
         }))
@@ -69,8 +73,10 @@ impl Trace {
         self.destination == Destination::Stdout
     }
 
-    /// Puts the file in place, and warns in `report` if it holds only a part of the run.
+    /// Marks the violations of `report`, puts the file in place, and warns in `report` if the file
+    /// holds only a part of the run.
     pub fn finish(self, report: &mut Report) -> Result<(), Error> {
+        self.tracer.mark_violations(report);
         let written = self.tracer.finish().and_then(|(draft, stopped)| {
             report.warnings.extend(stopped.map(|at| {
                 let (limit, at) = (self.limit, Span(at));

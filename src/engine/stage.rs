@@ -133,6 +133,10 @@ impl Stage {
         }
     }
 
+    pub fn now(&self) -> Nanos {
+        self.clock.now()
+    }
+
     pub fn role(&self, name: &str) -> RoleId {
         self.setting.roster.role(name)
     }

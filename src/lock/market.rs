@@ -17,6 +17,7 @@ use super::tally::{VisitTally, post_trade};
 use crate::engine::{
     Crowd, Exchange, Link, Roster, Served, Sheet, Stage, Traffic, declare_actor, serve,
 };
+use crate::value::Nanos;
 
 /// One part's share of the firm and its buyers.
 pub(crate) struct Market<A: Seller = Firm> {
@@ -24,7 +25,7 @@ pub(crate) struct Market<A: Seller = Firm> {
     shards: Vec<(u16, Served<A>)>,
     crowds: Vec<Rc<Buyers<A>>>,
     witness: Rc<RefCell<Witness>>,
-    roster: Arc<Roster>,
+    stage: Rc<Stage>,
 }
 
 impl Market {
@@ -124,7 +125,7 @@ impl<A: Seller + Into<Firm>> Market<A> {
             shards,
             crowds,
             witness,
-            roster: Arc::clone(&stage.setting.roster),
+            stage: Rc::clone(stage),
         }
     }
 
@@ -141,7 +142,8 @@ impl<A: Seller + Into<Firm>> Market<A> {
         };
         let books = Books {
             shards: self.shards.into_iter().map(close).collect(),
-            roster: self.roster,
+            roster: Arc::clone(&self.stage.setting.roster),
+            closed: self.stage.now(),
         };
         // After the shards, which add their last mailbox depths to the series.
         let [purchases, recoveries] = self.exchange.post(FirmConfig::ROLE, sheet);
@@ -155,6 +157,7 @@ impl<A: Seller + Into<Firm>> Market<A> {
 pub(crate) struct Books {
     shards: Vec<(u16, Firm)>,
     roster: Arc<Roster>,
+    closed: Nanos,
 }
 
 impl Books {
@@ -165,7 +168,7 @@ impl Books {
     /// Holds the ledgers against what the buyers of all parts were told.
     pub fn audit(&self, receipts: &Receipts, sheet: &mut Sheet) {
         for (shard, firm) in &self.shards {
-            audit(firm, *shard, receipts, &self.roster, sheet);
+            audit(firm, *shard, receipts, &self.roster, self.closed, sheet);
         }
     }
 }

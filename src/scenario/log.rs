@@ -1,4 +1,4 @@
-//! The `log` key.
+//! Log filters: those of the `log` key and `--log`, and what concerns parlor in `RUST_LOG`.
 
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::EnvFilter;
@@ -6,17 +6,15 @@ use tracing_subscriber::EnvFilter;
 use crate::value::{ValueError, nearest};
 
 const LEVELS: [&str; 6] = ["off", "error", "warn", "info", "debug", "trace"];
+/// The modules of parlor that log.
+const MODULES: [&str; 4] = ["lock", "bingo", "mastermind", "engine"];
 
 /// Reads a `tracing` filter. A bare word that is no level would be taken for a module's name and
 /// turn every log off, so it is refused unless it is one of parlor's.
 pub(crate) fn log_filter(text: &str) -> Result<EnvFilter, ValueError> {
     let help = "give a level such as \"info\", or a filter such as \"warn,parlor::bingo=info\"";
-    let is_typo = |word: &&str| {
-        !word.contains(['=', '['])
-            && !word.starts_with("parlor")
-            && word.parse::<LevelFilter>().is_err()
-    };
-    if let Some(word) = text.split(',').find(is_typo) {
+    let is_typo = |word: &&str| target(word) == Some(word) && !word.starts_with("parlor");
+    if let Some(word) = directives(text).find(is_typo) {
         let help = nearest(word, LEVELS).map_or(help.to_owned(), |level| {
             format!("did you mean \"{level}\"?")
         });
@@ -26,6 +24,73 @@ pub(crate) fn log_filter(text: &str) -> Result<EnvFilter, ValueError> {
         ));
     }
     EnvFilter::builder()
-        .parse(text)
+        .parse(Vec::from_iter(directives(text)).join(","))
         .map_err(|error| ValueError::new(format!("this is not a log filter: {error}"), help))
+}
+
+/// A hint for each directive of a valid filter that names no module with events.
+pub(crate) fn log_hints(text: &str) -> impl Iterator<Item = String> {
+    let paths = MODULES.map(|module| format!("parlor::{module}"));
+    directives(text).filter_map(move |directive| {
+        let target = target(directive)?;
+        let matches =
+            |path: &String| path.starts_with(target) || target.starts_with(&format!("{path}::"));
+        if paths.iter().any(matches) {
+            return None;
+        }
+        let help = match nearest(target.trim_start_matches("parlor::"), MODULES) {
+            Some(module) => format!("did you mean `parlor::{module}`?"),
+            None => format!("the modules that log are `{}`", paths.join("`, `")),
+        };
+        Some(format!(
+            "the log filter `{directive}` matches nothing; {help}"
+        ))
+    })
+}
+
+/// What a variable that all programs share, such as `RUST_LOG`, says to parlor.
+#[derive(Debug, Default)]
+pub(crate) struct SharedFilter {
+    /// The valid directives that are not for another program, if there are any.
+    pub filter: Option<String>,
+    /// What is wrong with the others that seem to be for parlor.
+    pub mistakes: Vec<ValueError>,
+}
+
+impl SharedFilter {
+    pub fn new(text: &str) -> Self {
+        let (mut kept, mut mistakes) = (Vec::new(), Vec::new());
+        for directive in directives(text) {
+            let target = target(directive);
+            let names_parlor = target.is_some_and(is_parlors);
+            let is_near_level = target == Some(directive) && nearest(directive, LEVELS).is_some();
+            match log_filter(directive) {
+                Ok(_) if names_parlor || is_level(directive) => kept.push(directive),
+                // parlor has no spans, but its events have fields.
+                Ok(_) if directive.starts_with("[{") => kept.push(directive),
+                Err(mistake) if names_parlor || is_near_level => mistakes.push(mistake),
+                _ => {}
+            }
+        }
+        let filter = (!kept.is_empty()).then(|| kept.join(","));
+        Self { filter, mistakes }
+    }
+}
+
+fn directives(text: &str) -> impl Iterator<Item = &str> {
+    text.split(',').map(str::trim).filter(|it| !it.is_empty())
+}
+
+/// The module that a directive is limited to, if any.
+fn target(directive: &str) -> Option<&str> {
+    let start = directive.split(['=', '[']).next()?;
+    (!start.is_empty() && !is_level(directive)).then_some(start)
+}
+
+fn is_level(directive: &str) -> bool {
+    directive.parse::<LevelFilter>().is_ok()
+}
+
+fn is_parlors(target: &str) -> bool {
+    target.split(':').next() == Some("parlor")
 }

@@ -22,5 +22,5 @@ pub use loaded::Scenario;
 
 pub(crate) use document::Document;
 pub(crate) use draft::{Change, Draft, Field};
-pub(crate) use log::log_filter;
+pub(crate) use log::{SharedFilter, log_filter, log_hints};
 pub(crate) use schema::schema;

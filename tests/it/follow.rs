@@ -36,6 +36,17 @@ fn it_selects_a_tasks_events_and_the_actors_events_for_it() {
 }
 
 #[test]
+fn the_manuals_jq_recipe_selects_the_same() {
+    let manual = include_str!("../../docs/running.md");
+    let (_, recipe) = manual.split_once("jq 'select(").unwrap();
+    let terms = recipe.split_once(")'").unwrap().0.split(" or ");
+    let fields = Vec::from_iter(terms.map(|term| &term.split_once(" == ").unwrap().0[1..]));
+    let mut selected = events(&["-vv"]);
+    selected.retain(|event| fields.iter().any(|&field| event[field] == "buyers.a.1"));
+    assert_eq!(selected, events(&["--follow", "buyers.a.1"]));
+}
+
+#[test]
 fn a_level_flag_overrides_the_level_that_it_implies() {
     for level in ["-v", "--log=info"] {
         let story = events(&["--follow", "buyers.a.1", level]);

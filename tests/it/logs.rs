@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::support::{command, finish, parlor, run};
+use crate::support::{check, command, finish, parlor, run};
 
 /// The town's log, and its report without the part that depends on the machine.
 fn town(flags: &[&str]) -> (String, Value) {
@@ -63,6 +63,91 @@ fn flags_override_the_environment_which_overrides_the_file() {
     assert!(!logs("log = 'info'", "warn", &[]));
     assert!(logs("log = 'info'", "warn", &["--log", "parlor=info"]));
     assert!(!logs("", "info", &["-q"]));
+}
+
+/// What a run with a fault logs under this `RUST_LOG`.
+fn logged_under(variable: &str, keys: &str) -> String {
+    let fault = "faults = [{ kind = 'pause', at = '0', for = '1s' }]\n[[buyers]]";
+    let mut command = command(&["run", "-", "--seed", "1"]);
+    command.env("RUST_LOG", variable);
+    finish(command, format!("{keys}\n{fault}")).exits(0).stderr
+}
+
+#[test]
+fn directives_for_other_programs_change_nothing() {
+    for keys in ["", "log = 'info'"] {
+        let plain = logged_under("", keys);
+        assert!(plain.contains("pause begins"));
+        for variable in [
+            "myapp=debug",
+            "myapp",
+            "myapp=loud",
+            "a=b=c,[",
+            "parlor_web=off",
+            "[span]=info",
+            " é=info",
+        ] {
+            assert_eq!(logged_under(variable, keys), plain, "{variable}");
+        }
+    }
+    assert_eq!(
+        logged_under("myapp=loud, info", ""),
+        logged_under("info", "")
+    );
+    assert_eq!(logged_under("myapp=debug,parlor=off", ""), "");
+}
+
+#[test]
+fn a_slip_in_the_variable_gets_a_warning_and_hides_none() {
+    for variable in ["inof", "parlor=inof"] {
+        let log = logged_under(variable, "");
+        let (warning, rest) = log.split_once('\n').unwrap();
+        assert!(
+            warning.starts_with("warning") && warning.contains("RUST_LOG"),
+            "{log}"
+        );
+        assert_eq!(rest, logged_under("", ""));
+    }
+}
+
+#[test]
+fn a_filter_that_matches_nothing_gets_a_hint() {
+    let hint = "matches nothing; did you mean `parlor::bingo`?";
+    for log in [
+        run("[[buyers]]", &["--log", "bingo=info"]).exits(0).stderr,
+        logged_under("", "log = 'warn,bingo=info'"),
+        logged_under("parlor::bnigo=info", ""),
+    ] {
+        assert!(log.contains(hint), "{log}");
+    }
+    let listed = run("[[buyers]]", &["--log", "firm=info"]).exits(0).stderr;
+    let modules = Vec::from_iter(listed.split('`').filter(|it| it.starts_with("parlor::")));
+    // Between them, the modules that it lists log everything, and each logs something.
+    let lines = |module| {
+        town(&["--log", &format!("{module}=debug")])
+            .0
+            .lines()
+            .count()
+    };
+    let counts = Vec::from_iter(modules.into_iter().map(lines));
+    assert!(!counts.contains(&0));
+    assert_eq!(counts.iter().sum::<usize>(), lines("parlor"));
+}
+
+#[test]
+fn what_the_audit_finds_is_logged_in_order_with_when_it_happened() {
+    let lost_sale = "firm = { sync = '10ms', reply = 'before-sync' }
+        buyers = [{ steps = ['buy'] }]
+        faults = [{ kind = 'crash', at = '1ms', for = '1ms' }]";
+    for scenario in [include_str!("../../scenarios/double-sale.toml"), lost_sale] {
+        let finished = run(scenario, &["-vv", "--log-format", "json", "--json", "-"]).exits(1);
+        let events = events(&finished.stderr);
+        assert!(events.is_sorted_by_key(|event| event["time"].as_f64()));
+        let logged = events.iter().find(|it| it["check"].is_string()).unwrap();
+        let report = finished.json();
+        let check = check(&report, logged["check"].as_str().unwrap());
+        assert_eq!(logged["at"], check["examples"][0]["at"]);
+    }
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::support::{command, finish, parlor, run};
+use crate::support::{check, command, finish, parlor, run};
 
 /// A slice or a mark, with its times in nanoseconds.
 #[derive(Debug)]
@@ -186,6 +186,36 @@ fn a_trace_stops_at_its_limit_and_changes_nothing_else() {
     let text = fs::read_to_string(&path).unwrap();
     assert!((19_000..=20_000).contains(&text.len()) && !read(&text).is_empty());
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+}
+
+#[test]
+fn violations_are_marked_and_a_trace_can_follow_one_task() {
+    let double_sale = |flags: &[&str]| {
+        parlor(&[&["run", "scenarios/double-sale.toml", "-q"], flags].concat()).exits(1)
+    };
+    let report = double_sale(&["--json", "-"]).json();
+    let examples = check(&report, "no-double-sale")["examples"]
+        .as_array()
+        .unwrap();
+    let place = |it: &Value| {
+        let at = (it["at"].as_f64().unwrap() * 1e9).round() as u64;
+        (it["task"].as_str().unwrap().to_owned(), at)
+    };
+    let all = read(&double_sale(&["--trace", "-"]).stdout);
+    let marks = Vec::from_iter(of(&all, "violation").map(|it| (it.track.clone(), it.from)));
+    assert_eq!(marks, Vec::from_iter(examples.iter().map(place)));
+    assert!(of(&all, "violation").all(|it| it.event["name"] == "violation: no-double-sale"));
+
+    let outline = |it: &Slice| (it.track.clone(), it.from, it.to, it.event["name"].clone());
+    for task in [&*marks[0].0, "firm.0"] {
+        let its_own = |it: &&Slice| it.track == task || it.event["args"]["client"] == task;
+        let followed = read(&double_sale(&["--trace", "-", "--follow", task]).stdout);
+        assert!(of(&followed, "service").count() >= 2);
+        assert_eq!(
+            Vec::from_iter(followed.iter().map(outline)),
+            Vec::from_iter(all.iter().filter(its_own).map(outline))
+        );
+    }
 }
 
 #[test]

@@ -17,9 +17,9 @@ use tracing_subscriber::EnvFilter;
 use tracing_subscriber::filter::filter_fn;
 use tracing_subscriber::layer::SubscriberExt;
 
-use super::Error;
 use super::destination::{Destination, Destinations};
-use crate::scenario::{Scenario, log_filter};
+use super::{Error, console};
+use crate::scenario::{Scenario, SharedFilter, log_filter, log_hints};
 use crate::value::ValueError;
 use event::Lines;
 use follow::Follow;
@@ -37,7 +37,7 @@ pub(super) struct LogArgs {
     /// Log what a `tracing` filter selects, such as `warn,parlor::bingo=info`
     #[arg(long, value_name = "FILTER", value_parser = filter_flag)]
     log: Option<String>,
-    /// Log only this task, such as `buyers.main.17`, and what actors do for it; implies -vv
+    /// Log and trace only this task, such as `buyers.main.17`, and what actors do for it; implies -vv
     #[arg(long, value_name = "TASK")]
     follow: Option<String>,
     /// Write each event as a line of text, or as a JSON object
@@ -59,6 +59,10 @@ impl LogArgs {
         self.quiet
     }
 
+    pub fn followed(&self) -> Option<&str> {
+        self.follow.as_deref()
+    }
+
     /// Whether a flag asks for more than the default events.
     pub fn asks_for_events(&self) -> bool {
         self.verbose > 0 || self.log.is_some() || self.follow.is_some()
@@ -70,7 +74,7 @@ impl LogArgs {
         scenario: &Scenario,
         destinations: &mut Destinations,
     ) -> Result<Log, Error> {
-        let filter = self.filter(scenario.log())?;
+        let filter = self.filter(scenario.log());
         let follow = self.follow.as_ref().map(|task| Follow::new(task, scenario));
         let follow = follow.transpose()?;
         let destination = match &self.log_file {
@@ -89,20 +93,28 @@ impl LogArgs {
     }
 
     /// Flags override `RUST_LOG`, which overrides the scenario.
-    fn filter(&self, scenario_filter: Option<&str>) -> Result<EnvFilter, Error> {
+    fn filter(&self, scenario_filter: Option<&str>) -> EnvFilter {
         let flags = match self.verbose {
             _ if self.quiet => Some("off"),
             0 => (self.log.as_deref()).or(self.follow.as_ref().map(|_| "debug")),
             1 => Some("info"),
             _ => Some("debug"),
         };
-        let variable = env::var("RUST_LOG").ok().filter(|text| !text.is_empty());
+        let variable = flags.is_none().then(variable_filter).flatten();
         let text = flags.or(variable.as_deref()).or(scenario_filter);
         let text = text.unwrap_or("warn");
-        // The flags and the scenario were checked as they were read.
-        EnvFilter::try_new(text)
-            .map_err(|error| Error::Usage(format!("RUST_LOG=`{text}` is not a filter: {error}")))
+        log_hints(text).for_each(console::warn);
+        log_filter(text).expect("each was checked as it was read")
     }
+}
+
+/// Other programs read `RUST_LOG` too, so nothing in it is a reason to refuse a run.
+fn variable_filter() -> Option<String> {
+    let SharedFilter { filter, mistakes } = SharedFilter::new(&env::var("RUST_LOG").ok()?);
+    for ValueError { cause, help } in mistakes {
+        console::warn(format_args!("ignoring a part of RUST_LOG: {cause}; {help}"));
+    }
+    filter
 }
 
 fn filter_flag(text: &str) -> Result<String, ValueError> {

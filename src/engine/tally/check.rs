@@ -54,21 +54,28 @@ impl Check {
 
     #[cold]
     pub fn fail(&mut self, violation: Violation) {
+        self.fail_late(violation.at, violation);
+    }
+
+    /// For a violation that shows only at `time`. It is logged then, with when it happened as `at`,
+    /// so that the log stays in order.
+    #[cold]
+    pub fn fail_late(&mut self, time: Nanos, violation: Violation) {
         self.judged += 1;
         self.violations += 1;
         let Violation {
             task,
             request,
-            at: time,
+            at,
             message,
         } = &violation;
-        let check = &*self.name;
+        let (check, at) = (&*self.name, (*at != time).then_some(at));
         if self.examples.len() < EXAMPLES {
-            tracing::warn!(time, task = %task, request, check, "violation: {message}");
+            tracing::warn!(time, task = %task, request, check, at, "violation: {message}");
             self.examples.push(violation);
         } else {
             // A thousand more of the same would bury the summary.
-            tracing::info!(time, task = %task, request, check, "violation: {message}");
+            tracing::info!(time, task = %task, request, check, at, "violation: {message}");
         }
     }
 

@@ -9,20 +9,22 @@ use crate::lock::firm::{Casualty, Firm};
 use crate::lock::ledger::{Entry, Ledger, Memo};
 use crate::value::{Nanos, Time};
 
+/// `now` is when the shard closed, after all that it logged.
 pub(in crate::lock) fn audit(
     firm: &Firm,
     shard: u16,
     receipts: &Receipts,
     roster: &Roster,
+    now: Nanos,
     sheet: &mut Sheet,
 ) {
     if let Some(confirmed) = receipts.0.get(usize::from(shard)) {
-        let check = no_lost_sale(firm, confirmed, roster, |message| {
+        let check = no_lost_sale(firm, confirmed, roster, now, |message| {
             of_shard(shard, sheet, message)
         });
         sheet.check(check);
     }
-    sheet.check(no_double_sale(&firm.ledger, roster));
+    sheet.check(no_double_sale(&firm.ledger, roster, now));
 }
 
 fn blame(Memo { request, .. }: Memo, at: Nanos, roster: &Roster, message: String) -> Violation {
@@ -38,6 +40,7 @@ fn no_lost_sale(
     firm: &Firm,
     confirmed: &Confirmed,
     roster: &Roster,
+    now: Nanos,
     of_shard: impl Fn(String) -> Violation,
 ) -> Check {
     let mut check = Check::new(NO_LOST_SALE);
@@ -59,31 +62,33 @@ fn no_lost_sale(
         if account_for(entry) {
             let made = Time(entry.memo.at);
             let message = format!("a crash lost the sale made at {made}, which was confirmed");
-            check.fail(blame(entry.memo, crash, roster, message));
+            check.fail_late(now, blame(entry.memo, crash, roster, message));
         }
     }
     if missing > 0 {
-        check.fail(of_shard(format!(
-            "{missing} confirmed sales are not in the ledger"
-        )));
+        check.fail_late(
+            now,
+            of_shard(format!("{missing} confirmed sales are not in the ledger")),
+        );
         check.judged += missing - 1;
         check.violations += missing - 1;
     } else if sum != confirmed.sum && !confirmed.repeats {
-        check.fail(of_shard(
-            "a sale in the ledger differs from what its buyer was told".to_owned(),
-        ));
+        check.fail_late(
+            now,
+            of_shard("a sale in the ledger differs from what its buyer was told".to_owned()),
+        );
     }
     check
 }
 
-fn no_double_sale(ledger: &Ledger, roster: &Roster) -> Check {
+fn no_double_sale(ledger: &Ledger, roster: &Roster, now: Nanos) -> Check {
     let mut check = Check::new(NO_DOUBLE_SALE);
     let suspects = suspects(ledger);
     let mut first_sales = FxHashMap::default();
     let mut try_suspect = |memo: Memo| {
         if let Some(first) = first_sales.insert(memo.request, memo.at).map(Time) {
             let message = format!("one purchase was sold again, after its sale at {first}");
-            check.fail(blame(memo, memo.at, roster, message));
+            check.fail_late(now, blame(memo, memo.at, roster, message));
         }
     };
     ledger.scan(0, |Entry { memo, .. }| {

@@ -1,14 +1,18 @@
 //! Writes a trace of a run while it goes on.
 
+mod focus;
 mod painter;
 
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use self::focus::Focus;
 use self::painter::Painter;
 use crate::engine::{Observer, Roster, Sight, TaskId};
-use crate::report::trace::TraceFile;
+use crate::report::Report;
+use crate::report::human::Span;
+use crate::report::trace::{Events, TraceFile};
 use crate::value::Nanos;
 
 /// The observer that writes a trace. All parts share it, so causes stay ahead of their effects.
@@ -19,20 +23,53 @@ pub(crate) struct Tracer<W> {
 }
 
 struct Work<W> {
+    focus: Option<Focus>,
     painter: Painter,
     file: io::Result<TraceFile<W>>,
 }
 
+impl<W: Write> Work<W> {
+    /// Writes what `paint` gives for the time `at`. Returns whether the file takes more.
+    fn write(&mut self, at: Nanos, paint: impl FnOnce(&mut Painter) -> &mut Events) -> bool {
+        if let Ok(open) = &mut self.file
+            && let Err(error) = open.write(at, paint(&mut self.painter))
+        {
+            self.file = Err(error);
+        }
+        self.file
+            .as_ref()
+            .is_ok_and(|open| open.stopped().is_none())
+    }
+}
+
 impl<W: Write> Tracer<W> {
-    /// Begins a trace of at most `limit` bytes.
-    pub fn begin(writer: W, limit: u64) -> Self {
+    /// Begins a trace of at most `limit` bytes, of all tasks or the `followed` one.
+    pub fn begin(writer: W, limit: u64, followed: Option<&str>) -> Self {
         let work = Work {
+            focus: followed.map(Focus::new),
             painter: Painter::default(),
             file: TraceFile::begin(writer, limit),
         };
         Self {
             work: Mutex::new(work),
             stopped: AtomicBool::new(false),
+        }
+    }
+
+    /// Marks the violations that `report` gives. Some are found only once the run is over.
+    pub fn mark_violations(&self, report: &Report) {
+        let mut work = self.work();
+        for check in &report.checks {
+            for example in &check.examples {
+                if work
+                    .focus
+                    .as_ref()
+                    .is_none_or(|it| it.name() == example.task)
+                {
+                    let Span(at) = Span::from_seconds(example.at);
+                    work.write(at, |painter| painter.violation(&check.name, example, at));
+                }
+            }
         }
     }
 
@@ -54,13 +91,9 @@ impl<W: Write + Send> Observer for Tracer<W> {
         if self.stopped.load(Ordering::Relaxed) {
             return;
         }
-        let Work { painter, file } = &mut *self.work();
-        if let Ok(open) = file
-            && let Err(error) = open.write(at, painter.paint(roster, task, at, sight))
-        {
-            *file = Err(error);
-        }
-        if !file.as_ref().is_ok_and(|open| open.stopped().is_none()) {
+        let mut work = self.work();
+        let is_kept = (work.focus.as_mut()).is_none_or(|it| it.keeps(roster, task, sight));
+        if is_kept && !work.write(at, |painter| painter.paint(roster, task, at, sight)) {
             self.stopped.store(true, Ordering::Relaxed);
         }
     }

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
 use crate::engine::{Attempt, Content, Failure, Roster, Sight, TaskId, Trip, Turn};
+use crate::report::Example;
 use crate::report::trace::{Events, Flow, Label, Track};
 use crate::value::Nanos;
 
@@ -16,6 +17,8 @@ use crate::value::Nanos;
 pub(super) struct Painter {
     events: Events,
     groups: FxHashMap<String, u32>,
+    /// By the task's name, which is all that a report tells of it.
+    rows: FxHashMap<String, Track>,
     tracks: FxHashMap<TaskId, Track>,
     /// The arrows of attempts without a reply. One that timed out may be served all the same.
     arrows: FxHashMap<Attempt, Arrow>,
@@ -98,14 +101,37 @@ impl Painter {
         &mut self.events
     }
 
-    /// A task's track, which is named when it is first used.
+    /// The mark for a violation of `check`, on the track of the task that it names.
+    pub fn violation(&mut self, check: &str, example: &Example, at: Nanos) -> &mut Events {
+        let Example {
+            task,
+            request,
+            message,
+            ..
+        } = example;
+        let role = task.rsplit_once('.').map_or(&**task, |(role, _)| role);
+        let track =
+            (self.rows.get(task).copied()).unwrap_or_else(|| self.add_track(role, task.clone()));
+        let name = format!("violation: {check}");
+        let details = json!({ "request": request, "message": message });
+        self.events
+            .instant(track, at, label("violation", &name, &details, None));
+        &mut self.events
+    }
+
+    /// A task's track, which is added when it is first used.
     fn track(&mut self, roster: &Roster, task: TaskId) -> Track {
         if let Some(&track) = self.tracks.get(&task) {
             return track;
         }
+        let track = self.add_track(roster.role_name(task), roster.name(task).to_string());
+        self.tracks.insert(task, track);
+        track
+    }
+
+    fn add_track(&mut self, role: &str, name: String) -> Track {
         // Viewers take a row with its group's number for a main thread, so they share one count.
-        let next = (self.groups.len() + self.tracks.len()) as u32 + 1;
-        let role = roster.role_name(task);
+        let next = (self.groups.len() + self.rows.len()) as u32 + 1;
         let group = *self.groups.entry(role.to_owned()).or_insert(next);
         if group == next {
             self.events.name_group(group, role);
@@ -114,9 +140,8 @@ impl Painter {
             group,
             row: next + u32::from(group == next),
         };
-        self.events
-            .name_track(track, &roster.name(task).to_string());
-        self.tracks.insert(task, track);
+        self.events.name_track(track, &name);
+        self.rows.insert(name, track);
         track
     }
 
