@@ -83,7 +83,7 @@ impl Presenter {
 }
 
 /// What a page shows of a scenario.
-pub(super) fn script(scenario: &Scenario) -> Script<'_> {
+fn script(scenario: &Scenario) -> Script<'_> {
     Script {
         description: scenario.description(),
         text: scenario.text(),

@@ -1,5 +1,6 @@
 //! Reading a scenario, and the flags that change it.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -8,7 +9,7 @@ use same_file::Handle;
 
 use super::Error;
 use super::shell::CommandLine;
-use crate::scenario::{Document, Scenario};
+use crate::scenario::{Document, Scenario, Template};
 use crate::value::Seed;
 
 #[derive(Debug, clap::Args)]
@@ -100,9 +101,17 @@ impl Source {
     }
 
     pub fn load(&self, overrides: &Overrides) -> Result<Scenario, Error> {
-        let stem = self.path.as_deref().and_then(Path::file_stem);
-        let stem = stem.map(|stem| stem.to_string_lossy());
-        overrides.load(&self.bytes, &self.name(), stem.as_deref())
+        overrides.load(&self.bytes, &self.name(), self.stem().as_deref())
+    }
+
+    /// Like [`load`](Self::load), for a scenario that has more keys still to be set.
+    pub fn template(&self, overrides: &Overrides) -> Result<Template, Error> {
+        let (name, stem, pairs) = (self.name(), self.stem(), overrides.pairs());
+        Ok(Template::load(&self.bytes, &name, stem.as_deref(), &pairs)?)
+    }
+
+    fn stem(&self) -> Option<Cow<'_, str>> {
+        Some(self.path.as_deref()?.file_stem()?.to_string_lossy())
     }
 
     /// Identifies the file under any of its names, so that no output replaces it.

@@ -6,15 +6,15 @@ use std::path::PathBuf;
 
 use super::destination::{Destination, Destinations};
 use super::draft::Draft;
+use super::error::is_closed_pipe;
 use super::machine::{self, MachineArgs};
 use super::nats::NatsArgs;
-use super::present::script;
 use super::progress::{self, Bar};
 use super::source::{Overrides, Source, assignment};
 use super::{Error, Exit, console};
 use crate::explore::{self, Search, Sweep, SweepPlan, Trial, Variation};
 use crate::report::human::Count;
-use crate::report::{SweepFailure, SweepPage, SweepSummary};
+use crate::report::{Script, SweepFailure, SweepPage, SweepSummary};
 use crate::run::Guard;
 use crate::value::Seed;
 
@@ -54,14 +54,13 @@ pub(super) struct Args {
 pub(super) fn execute(args: &Args) -> Result<Exit, Error> {
     args.check()?;
     let source = Source::read(&args.file)?;
-    let scenario = source.load(&args.overrides)?;
     let plan = SweepPlan {
         seeds: args.seeds.clone(),
         variations: args.vary.clone(),
         metrics: args.metric.clone(),
         keeps_reports: args.json.is_some(),
     };
-    let sweep = Sweep::new(&scenario, plan)?;
+    let sweep = Sweep::new(source.template(&args.overrides)?, plan)?;
     let mut destinations = Destinations::sparing(source.handle());
     let mut claim = |flag, path: &Option<PathBuf>| {
         let claimed = path.as_deref().map(|path| destinations.claim(flag, path));
@@ -104,7 +103,10 @@ pub(super) fn execute(args: &Args) -> Result<Exit, Error> {
     };
     let page = SweepPage {
         summary: &summary,
-        script: script(&scenario),
+        script: Script {
+            description: sweep.description(),
+            text: sweep.text(),
+        },
         command: &args.again(&source),
     };
     let paged = html.as_ref().map(|html| html.write(&page.to_html()));
@@ -125,21 +127,12 @@ pub(super) fn execute(args: &Args) -> Result<Exit, Error> {
 
 impl Args {
     fn check(&self) -> Result<(), Error> {
-        let keys = || self.vary.iter().map(|variation| &variation.key);
-        if self.overrides.sets_seed() || keys().any(|key| key == "seed") {
+        if self.overrides.sets_seed() || self.vary.iter().any(|it| it.key == "seed") {
             return Err(Error::Usage(
                 "a sweep takes its seeds from `--seeds FROM..TO`".to_owned(),
             ));
         }
-        match keys()
-            .enumerate()
-            .find(|&(index, key)| keys().take(index).any(|it| it == key))
-        {
-            Some((_, key)) => Err(Error::Usage(format!(
-                "`{key}` is varied twice; list all its values in one --vary"
-            ))),
-            None => Ok(()),
-        }
+        Ok(())
     }
 
     /// The command that repeats the whole sweep.
@@ -183,11 +176,16 @@ impl Intake<'_> {
         trials.iter().for_each(|trial| self.search.take(trial));
         if let Some(out) = &mut self.lines {
             let mut lines = trials.iter().filter_map(|trial| trial.line.as_ref());
-            self.written = progress::aside(|| {
+            let written = progress::aside(|| {
                 lines
                     .try_for_each(|line| writeln!(out, "{line}"))
                     .and_then(|()| out.flush())
             });
+            match written {
+                // The reader has seen enough, but the verdict and the page are of all the seeds.
+                Err(error) if is_closed_pipe(&error) => self.lines = None,
+                written => self.written = written,
+            }
         }
         if let Some(bar) = &self.bar {
             let (done, failed) = self.search.progress();

@@ -17,7 +17,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::run::RunError;
-use crate::scenario::{Scenario, ScenarioError};
+use crate::scenario::{Scenario, ScenarioError, Template};
 
 pub(crate) use access::Access;
 pub(crate) use bus::Bus;
@@ -72,6 +72,10 @@ impl Script {
             name: scenario.name().to_owned(),
             text: scenario.text().to_owned(),
         }
+    }
+
+    fn template(&self) -> Result<Template, ScenarioError> {
+        Template::load(self.text.as_bytes(), &self.name, Some(&self.name), &[])
     }
 
     fn read(&self) -> Result<Scenario, ScenarioError> {

@@ -6,7 +6,7 @@ use std::ops::Range;
 use anstyle::Style;
 
 use super::human::{Count, Counted, Quantity};
-use super::style::{BAD, DIM, GOOD, STRONG};
+use super::style::{BAD, DIM, GOOD, STRONG, WARN};
 use super::table::{Cell, Table};
 use super::text::Escaped;
 use crate::value::Unit;
@@ -37,8 +37,21 @@ impl SweepRow {
     pub(super) const FIGURES: [&str; 3] = ["mean", "p50", "p95"];
 
     pub(super) fn figures(&self, metric: &str) -> [Option<f64>; 3] {
-        let metric = self.metrics.iter().find(|it| it.name == metric);
-        metric.map_or([None; 3], |it| [it.mean, it.p50, it.p95])
+        (self.metric(metric)).map_or([None; 3], |it| [it.mean, it.p50, it.p95])
+    }
+
+    /// How many seeds a metric's figures cover.
+    pub(super) fn covered(&self, metric: &str) -> u64 {
+        self.metric(metric).map_or(0, |it| it.seeds)
+    }
+
+    /// Some of this row's seeds, as in `97/1,000`.
+    pub(super) fn out_of_all(&self, seeds: u64) -> String {
+        format!("{}/{}", Count(seeds), Count(self.seeds))
+    }
+
+    fn metric(&self, name: &str) -> Option<&SweepMetric> {
+        self.metrics.iter().find(|it| it.name == name)
     }
 }
 
@@ -46,6 +59,7 @@ impl SweepRow {
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct SweepMetric {
     pub name: String,
+    pub seeds: u64,
     pub mean: Option<f64>,
     pub p50: Option<f64>,
     pub p95: Option<f64>,
@@ -100,7 +114,11 @@ impl Display for SweepSummary<'_> {
         write!(f, "\n{STRONG}Runs{STRONG:#}\n{}", self.report.run_table())?;
         for name in self.report.metric_names() {
             let table = self.report.metric_table(name);
-            write!(f, "\n{STRONG}{}{STRONG:#}\n{table}", Escaped(name))?;
+            write!(
+                f,
+                "\n{STRONG}{}{STRONG:#} · over the seeds\n{table}",
+                Escaped(name)
+            )?;
         }
         for failure in &self.report.failures {
             let (name, runs) = (Escaped(&failure.name), Counted(failure.runs, "run"));
@@ -130,7 +148,8 @@ impl SweepReport {
     }
 
     pub(super) fn metric_table(&self, name: &str) -> Table {
-        self.table(&SweepRow::FIGURES, |row| metric_cells(row, name))
+        let headings = [&SweepRow::FIGURES[..], &["seeds with samples"]].concat();
+        self.table(&headings, |row| metric_cells(row, name))
     }
 
     /// A row for each combination: its values, then `cells`.
@@ -166,7 +185,7 @@ impl SweepReport {
 fn verdict_cells(row: &SweepRow) -> Vec<Cell> {
     let style = if row.passed == row.seeds { GOOD } else { BAD };
     vec![
-        Cell::new(format!("{}/{}", Count(row.passed), Count(row.seeds)), style),
+        Cell::new(row.out_of_all(row.passed), style),
         Cell::new(
             row.first_failure
                 .map_or("-".to_owned(), |seed| seed.to_string()),
@@ -181,7 +200,15 @@ fn metric_cells(row: &SweepRow, name: &str) -> Vec<Cell> {
             Quantity(it, Unit::of(name)).to_string()
         })
     };
-    row.figures(name)
-        .map(|value| Cell::new(text(value), Style::new()))
-        .into()
+    let figures = row
+        .figures(name)
+        .map(|value| Cell::new(text(value), Style::new()));
+    let covered = row.covered(name);
+    let style = if covered < row.seeds {
+        WARN
+    } else {
+        Style::new()
+    };
+    let covered = Cell::new(row.out_of_all(covered), style);
+    figures.into_iter().chain([covered]).collect()
 }

@@ -71,8 +71,9 @@ impl Document {
         decode::decode(self.tree.as_item()).map_err(|problem| self.explain(problem))
     }
 
-    /// Applies `--set key=value`. After an error the document is unchanged.
-    pub fn set(&mut self, key: &str, value: &str) -> Result<(), ScenarioError> {
+    /// Applies `--set key=value`, and returns the outermost item that it replaced or created. After
+    /// an error the document is unchanged.
+    pub fn set(&mut self, key: &str, value: &str) -> Result<KeyPath, ScenarioError> {
         let mut tree = self.tree.clone();
         let changed = edit::set(tree.as_item_mut(), key, value).map_err(|error| {
             ScenarioError::new(&error.cause, Some(&error.help)).in_override(key, value, true)
@@ -80,11 +81,11 @@ impl Document {
         self.overrides.push(Override {
             key: key.to_owned(),
             value: value.to_owned(),
-            changed,
+            changed: changed.clone(),
         });
         self.text = tree.to_string();
         self.tree = tree;
-        Ok(())
+        Ok(changed)
     }
 
     /// Shows a problem at the override or the place in the file that caused it.

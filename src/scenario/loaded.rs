@@ -57,7 +57,7 @@ impl Scenario {
         Self::build(self.document.clone(), self.stem.clone(), overrides)
     }
 
-    fn build(
+    pub(super) fn build(
         mut document: Document,
         stem: Option<String>,
         overrides: &[(String, String)],

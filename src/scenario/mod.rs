@@ -15,6 +15,7 @@ mod mistake;
 mod schema;
 mod spec;
 mod syntax;
+mod template;
 mod thresholds;
 
 pub use error::ScenarioError;
@@ -24,3 +25,4 @@ pub(crate) use document::Document;
 pub(crate) use draft::{Change, Draft, Field};
 pub(crate) use log::{SharedFilter, log_filter, log_hints};
 pub(crate) use schema::schema;
+pub(crate) use template::Template;

@@ -1,5 +1,7 @@
 //! `parlor sweep`.
 
+use std::{fs, io};
+
 use serde_json::Value;
 
 use crate::support::{Finished, command, finish, run};
@@ -132,7 +134,107 @@ fn a_metric_is_summed_up_over_the_seeds() {
         .lines()
         .map(|line| line.split_whitespace().collect())
         .collect();
-    assert!(rows.contains(&vec!["7ms"; 4]), "{summary}");
+    assert!(
+        rows.contains(&vec!["7ms", "7ms", "7ms", "7ms", "3/3"]),
+        "{summary}"
+    );
+}
+
+#[test]
+fn summary_and_page_say_which_seeds_a_figure_covers() {
+    const METRIC: &str = "firm.buy.latency.p99";
+    let scenario = "network = { delay = '1ms', loss = '70%' }
+        buyers = [{ timeout = '1s', steps = ['buy'] }]";
+    let swept = |form: &[&str]| {
+        let flags = [
+            "--seeds=0..100",
+            "--vary=firm.shards=1,2",
+            "--metric",
+            METRIC,
+        ];
+        sweep(scenario, &[&flags, form].concat()).exits(0)
+    };
+    let reports = reports(&swept(&["--json", "-"]));
+    let (summary, page) = (swept(&[]).stdout, swept(&["--html", "-"]).stdout);
+    assert!(
+        summary.contains(&format!("{METRIC} · over the seeds\n")),
+        "{summary}"
+    );
+    assert!(page.contains("<h3>Over the seeds</h3><div class=\"scroll\">"));
+    assert!(summary.contains("seeds with samples") && page.contains("seeds with samples"));
+    assert_eq!(reports.len(), 200);
+    for combination in reports.chunks(100) {
+        // Both messages arrive in 9% of the seeds.
+        let answered = combination
+            .iter()
+            .filter(|it| it["metrics"]["firm.sold"] == 1);
+        let answered = answered.count();
+        assert!((1..25).contains(&answered));
+        assert!(summary.contains(&format!(" {answered}/100\n")), "{summary}");
+        assert!(page.contains(&format!(">{answered}/100<")));
+        assert!(page.contains(&format!("2ms in {answered}/100 seeds")));
+    }
+}
+
+#[test]
+fn a_reader_that_leaves_changes_neither_the_verdict_nor_the_page() {
+    let folder = tempfile::tempdir().unwrap();
+    let (input, page) = (folder.path().join("in.toml"), folder.path().join("page"));
+    // Only the second half of the runs can fail.
+    fs::write(&input, RISKY).unwrap();
+    let flags = [
+        "--seeds=0..1500",
+        "--vary=firm.reply=after-sync,before-sync",
+        "--threads=1",
+    ];
+    let mut command = command(&[&["sweep", "--json", "-"][..], &flags].concat());
+    let (_, writer) = io::pipe().unwrap();
+    command.arg(&input).arg("--html").arg(&page).stdout(writer);
+    let output = command.output().unwrap();
+    assert_eq!((output.status.code(), &*output.stderr), (Some(1), &b""[..]));
+    let page = fs::read_to_string(page).unwrap();
+    assert!(page.contains("FAILED") && page.contains("of 3,000 runs"));
+}
+
+#[test]
+fn only_the_combinations_must_be_valid() {
+    let vary = ["--seeds=0..2", "--vary=buyers.main.timeout=100ms,200ms"];
+    let lossy = [&vary[..], &["--set=network.loss=1%"]].concat();
+    for output in [
+        sweep("[[buyers]]", &lossy),
+        sweep("network.loss = '1%'\n[[buyers]]", &vary),
+    ] {
+        assert!(output.exits(0).stdout.contains("PASSED  4 runs"));
+    }
+    let refused = sweep("[[buyers]]", &["--vary=network.loss=0,1%"]).exits(2);
+    assert!(refused.stderr.contains("timeout"), "{}", refused.stderr);
+}
+
+#[test]
+fn a_key_is_varied_once_however_it_is_spelled() {
+    let vary = |first, second| {
+        sweep(
+            "[[buyers]]",
+            &["--seeds=0..1", "--vary", first, "--vary", second],
+        )
+    };
+    for (first, second) in [
+        ("buyers.main.count=1,2", "buyers.0.count=3,4"),
+        ("buyers.count=1,2", "buyers.main.count=3,4"),
+        ("firm.shards=1,2", "\"firm\".shards=3,4"),
+        ("firm.shards=1,2", "firm={ shards = 3 },{}"),
+        ("thresholds.firm.sold=> 0", "thresholds.\"firm.sold\"=< 9"),
+    ] {
+        let refused = vary(first, second).exits(2).stderr;
+        assert!(refused.contains("varied twice"), "{refused}");
+    }
+    for (first, second) in [
+        ("firm.shards=1,2", "firm.service=1ms,2ms"),
+        ("firm={ sync = '1ms' },{}", "firm.shards=1,2"),
+        ("buyers.main.name=a,b", "buyers.0.count=1,2"),
+    ] {
+        assert!(vary(first, second).exits(0).stdout.contains("4 runs"));
+    }
 }
 
 #[test]

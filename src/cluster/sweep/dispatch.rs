@@ -30,7 +30,10 @@ pub(crate) fn on_workers(
     roll.muster(Some(1), |_| true)?;
     let id = unique_id();
     let brief = Brief {
-        script: Script::new(sweep.scenario()),
+        script: Script {
+            name: sweep.name().to_owned(),
+            text: sweep.text().to_owned(),
+        },
         plan: sweep.plan().clone(),
     };
     let mut askers = bus.listen::<String>(&briefing(&id))?;

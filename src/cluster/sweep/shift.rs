@@ -35,7 +35,7 @@ impl<'a> Shift<'a> {
         let silent = || ClusterError::Failed("its coordinator does not answer".to_owned());
         let Brief { script, plan } = inbox.next(SILENCE).ok_or_else(silent)?;
         Ok(Self {
-            sweep: Sweep::new(&script.read()?, plan)?,
+            sweep: Sweep::new(script.template()?, plan)?,
             work,
             results,
         })

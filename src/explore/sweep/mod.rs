@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use crate::engine::Place;
 use crate::report::{Outcome, Report};
 use crate::run::{self, RunError};
-use crate::scenario::{Scenario, ScenarioError};
+use crate::scenario::{Scenario, ScenarioError, Template};
 use crate::value::ClockKind;
 
 pub(crate) use search::Search;
@@ -61,14 +61,14 @@ struct Variant {
 
 #[derive(Debug)]
 pub(crate) struct Sweep {
-    scenario: Scenario,
+    template: Template,
     plan: SweepPlan,
     variants: Vec<Variant>,
 }
 
 impl Sweep {
-    /// Checks every combination before any runs.
-    pub fn new(scenario: &Scenario, plan: SweepPlan) -> Result<Self, ScenarioError> {
+    /// Checks every combination before any runs. The template need not be valid by itself.
+    pub fn new(template: Template, plan: SweepPlan) -> Result<Self, ScenarioError> {
         let SweepPlan {
             seeds,
             variations,
@@ -87,21 +87,42 @@ impl Sweep {
                 "a sweep has at most 10,000 combinations of values, and fewer than 2^64 runs";
             return Err(ScenarioError::new("this sweep is too large", Some(help)));
         }
-        let variant = |vary| Variant::new(scenario, vary, metrics);
-        let variants = combinations(variations)
+        let combinations = combinations(variations);
+        let first = combinations.first().map_or(&[][..], Vec::as_slice);
+        if let Some([key, again]) = template.overlap(first)? {
+            let cause = if key == again {
+                format!("`{key}` is varied twice")
+            } else {
+                format!("`{key}` is varied twice, since `{again}` sets it too")
+            };
+            return Err(ScenarioError::new(
+                &cause,
+                Some("list all its values in one --vary"),
+            ));
+        }
+        let variant = |vary| Variant::new(&template, vary, metrics);
+        let variants = combinations
             .into_iter()
             .map(variant)
             .collect::<Result<_, _>>()?;
         Ok(Self {
-            scenario: scenario.clone(),
+            template,
             plan,
             variants,
         })
     }
 
-    /// The scenario before any key is varied.
-    pub fn scenario(&self) -> &Scenario {
-        &self.scenario
+    /// The scenario's text before any key is varied.
+    pub fn text(&self) -> &str {
+        self.template.text()
+    }
+
+    pub fn name(&self) -> &str {
+        self.variants[0].scenario.name()
+    }
+
+    pub fn description(&self) -> &str {
+        self.variants[0].scenario.description()
     }
 
     pub fn plan(&self) -> &SweepPlan {
@@ -158,11 +179,11 @@ impl Sweep {
 
 impl Variant {
     fn new(
-        scenario: &Scenario,
+        template: &Template,
         vary: Vec<(String, String)>,
         asked: &[String],
     ) -> Result<Self, ScenarioError> {
-        let scenario = scenario.with(&vary)?;
+        let scenario = template.fill(&vary)?;
         if scenario.clock() == ClockKind::Real {
             let help =
                 "a real run does not repeat, so its seed finds nothing; add `--clock virtual`";

@@ -78,7 +78,7 @@ impl<'a> Search<'a> {
     pub fn finish(mut self) -> SweepReport {
         self.close_row();
         SweepReport {
-            scenario: self.sweep.scenario().name().to_owned(),
+            scenario: self.sweep.name().to_owned(),
             seeds: self.sweep.plan().seeds.clone(),
             complete: self.taken == self.sweep.len(),
             rows: self.rows,
@@ -93,6 +93,7 @@ impl<'a> Search<'a> {
         let metrics = self.sweep.variants[index].metrics.iter().zip(&self.spreads);
         let metrics = metrics.map(|(name, spread)| SweepMetric {
             name: name.clone(),
+            seeds: spread.count(),
             mean: spread.mean(),
             p50: spread.percentile(50),
             p95: spread.percentile(95),

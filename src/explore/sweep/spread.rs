@@ -27,6 +27,10 @@ impl Spread {
         self.sum += value;
     }
 
+    pub fn count(&self) -> u64 {
+        self.count
+    }
+
     pub fn mean(&self) -> Option<f64> {
         (self.count > 0).then(|| self.sum / self.count as f64)
     }

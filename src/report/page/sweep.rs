@@ -51,7 +51,10 @@ impl SweepPage<'_> {
                     h2 { (name(metric)) }
                     div .pairs {
                         @if let Some(grid) = &grid { (grid.metric(metric)) }
-                        div .card .tall { (table(&report.metric_table(metric))) }
+                        div .card .tall {
+                            h3 { "Over the seeds" }
+                            (table(&report.metric_table(metric)))
+                        }
                     }
                 }
             }
@@ -140,7 +143,7 @@ impl<'a> Grid<'a> {
     fn passes(&self) -> Chart {
         let share = |row: &SweepRow| (row.seeds > 0).then(|| row.passed as f64 / row.seeds as f64);
         let mut chart = self.chart("Seeds that passed", Unit::Share, ["passed"], |row| {
-            [share(row)]
+            [share(row).map(|it| Value(it, Quantity(it, Unit::Share).to_string()))]
         });
         chart.y = Axis::up_to(1.0, Unit::Share);
         chart
@@ -148,12 +151,19 @@ impl<'a> Grid<'a> {
 
     fn metric(&self, metric: &str) -> Chart {
         let unit = Unit::of(metric);
+        let values = |row: &SweepRow| {
+            let remark = match row.covered(metric) {
+                all if all == row.seeds => String::new(),
+                some => format!(" in {} seeds", row.out_of_all(some)),
+            };
+            let value = |it: f64| Value(it, format!("{}{remark}", Quantity(it, unit)));
+            row.figures(metric).map(|it| it.map(value))
+        };
         match self.lines.len() {
-            1 => self.chart("Over the seeds", unit, SweepRow::FIGURES, |row| {
-                row.figures(metric)
-            }),
+            1 => self.chart("Over the seeds", unit, SweepRow::FIGURES, values),
             _ => self.chart("Mean over the seeds", unit, ["mean"], |row| {
-                [row.figures(metric)[0]]
+                let [mean, ..] = values(row);
+                [mean]
             }),
         }
     }
@@ -164,16 +174,15 @@ impl<'a> Grid<'a> {
         title: &str,
         unit: Unit,
         names: [&str; N],
-        figures: impl Fn(&SweepRow) -> [Option<f64>; N],
+        figures: impl Fn(&SweepRow) -> [Option<Value>; N],
     ) -> Chart {
         let spots = self.values.iter().enumerate().map(|(index, value)| {
-            let figures =
-                (self.lines.iter()).flat_map(|(_, rows)| rows[index].map_or([None; N], &figures));
-            let value_of = |it: f64| Value(it, Quantity(it, unit).to_string());
+            let figures = (self.lines.iter())
+                .flat_map(|(_, rows)| rows[index].map_or([const { None }; N], &figures));
             Spot {
                 x: index as f64 - 0.5..index as f64 + 0.5,
                 title: clipped(value, 40),
-                values: figures.map(|it| it.map(value_of)).collect(),
+                values: figures.collect(),
             }
         });
         let spots = Vec::from_iter(spots);

@@ -103,6 +103,7 @@ fn sweep_page(values: usize, lines: usize, metrics: usize, text_length: usize) -
     let text = |index| noise(text_length, index);
     let metric = |index| SweepMetric {
         name: text(index),
+        seeds: 1,
         mean: Some(1e9),
         p50: Some(1e9),
         p95: Some(1e9),

@@ -54,6 +54,26 @@ fn two_sweeps_at_once_each_give_the_local_output() {
 }
 
 #[test]
+fn a_worker_takes_a_scenario_that_only_the_varied_key_makes_valid() {
+    let server = Server::start();
+    let _worker = server.worker("a");
+    let args = "sweep scenarios/lock.toml --seeds 0..5 --set firm.shards=0 --vary firm.shards=1,2";
+    let args = Vec::from_iter(args.split(' '));
+    let output = server.parlor(&args).finish().exits(0);
+    assert_eq!(output.stdout, parlor(&args).stdout);
+}
+
+#[test]
+fn a_worker_exits_with_its_signals_code() {
+    let server = Server::start();
+    for (signal, code) in [("INT", 130), ("TERM", 143), ("HUP", 129)] {
+        let worker = server.worker("a");
+        worker.signal(signal);
+        worker.finish().exits(code);
+    }
+}
+
+#[test]
 fn a_worker_may_be_killed_and_another_join() {
     let mut server = Server::start();
     let mut worker = server.worker("first");

@@ -1,0 +1,59 @@
+//! A scenario that need not be valid until more of its keys are set.
+
+use super::locate::is_inside;
+use super::{Document, Scenario, ScenarioError};
+
+/// What a sweep makes its scenarios from.
+#[derive(Debug, Clone)]
+pub(crate) struct Template {
+    document: Document,
+    stem: Option<String>,
+}
+
+impl Template {
+    /// Takes what [`Scenario::load`] does, but checks only the syntax.
+    pub fn load(
+        bytes: &[u8],
+        origin: &str,
+        stem: Option<&str>,
+        overrides: &[(String, String)],
+    ) -> Result<Self, ScenarioError> {
+        let mut document = Document::from_bytes(bytes, origin)?;
+        for (key, value) in overrides {
+            document.set(key, value)?;
+        }
+        let stem = stem.map(str::to_owned);
+        Ok(Self { document, stem })
+    }
+
+    /// The file's text, with the overrides written in.
+    pub fn text(&self) -> &str {
+        self.document.text()
+    }
+
+    /// The scenario that has these values too.
+    pub fn fill(&self, values: &[(String, String)]) -> Result<Scenario, ScenarioError> {
+        Scenario::build(self.document.clone(), self.stem.clone(), values)
+    }
+
+    /// The first key whose value a later key would replace, and that later key. They may be spelled
+    /// differently, as `buyers.main.count` and `buyers.0.count` are.
+    pub fn overlap<'k>(
+        &self,
+        values: &'k [(String, String)],
+    ) -> Result<Option<[&'k str; 2]>, ScenarioError> {
+        let mut document = self.document.clone();
+        let mut paths = Vec::new();
+        for (key, value) in values {
+            let outermost = document.set(key, value)?;
+            // Once the tables on its way exist, only the key itself is replaced. A key that renames
+            // its own crowd finds it no more.
+            let path = document.clone().set(key, value).unwrap_or(outermost);
+            if let Some(&(earlier, _)) = paths.iter().find(|(_, it)| is_inside(it, &path)) {
+                return Ok(Some([earlier, key]));
+            }
+            paths.push((key.as_str(), path));
+        }
+        Ok(None)
+    }
+}
