@@ -141,6 +141,10 @@ impl Stage {
         }
     }
 
+    pub fn now(&self) -> Nanos {
+        self.clock.now()
+    }
+
     pub fn role(&self, name: &str) -> RoleId {
         self.setting.roster.role(name)
     }

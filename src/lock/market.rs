@@ -17,6 +17,7 @@ use super::tally::{VisitTally, post_trade};
 use crate::engine::{
     Crowd, Exchange, Link, Measurement, Roster, Served, Sheet, Stage, Traffic, declare_actor, serve,
 };
+use crate::value::Nanos;
 
 /// One part's share of the firm and its buyers.
 pub(crate) struct Market<A: Seller = Firm> {
@@ -24,8 +25,7 @@ pub(crate) struct Market<A: Seller = Firm> {
     shards: Vec<(u16, Served<A>)>,
     crowds: Vec<Rc<Buyers<A>>>,
     witness: Rc<RefCell<Witness>>,
-    roster: Arc<Roster>,
-    measurement: Arc<Measurement>,
+    stage: Rc<Stage>,
 }
 
 impl Market {
@@ -131,8 +131,7 @@ impl<A: Seller + Into<Firm>> Market<A> {
             shards,
             crowds,
             witness,
-            roster: Arc::clone(&stage.setting.roster),
-            measurement: Arc::clone(&stage.setting.measurement),
+            stage: Rc::clone(stage),
         }
     }
 
@@ -147,14 +146,15 @@ impl<A: Seller + Into<Firm>> Market<A> {
         };
         let books = Books {
             shards: self.shards.into_iter().map(close).collect(),
-            roster: self.roster,
+            roster: Arc::clone(&self.stage.setting.roster),
+            closed: self.stage.now(),
         };
         self.exchange.post(sheet);
         let leaked = |window| {
             let crowds = self.crowds.iter();
             crowds.map(|it| it.tally.borrow().get(window).leaked).sum()
         };
-        post_trade(&self.measurement, leaked, sheet);
+        post_trade(&self.stage.setting.measurement, leaked, sheet);
         (books, self.witness.borrow_mut().close(sheet))
     }
 }
@@ -163,6 +163,7 @@ impl<A: Seller + Into<Firm>> Market<A> {
 pub(crate) struct Books {
     shards: Vec<(u16, Firm)>,
     roster: Arc<Roster>,
+    closed: Nanos,
 }
 
 impl Books {
@@ -173,7 +174,7 @@ impl Books {
     /// Holds the ledgers against what the buyers of all parts were told.
     pub fn audit(&self, receipts: &Receipts, sheet: &mut Sheet) {
         for (shard, firm) in &self.shards {
-            audit(firm, *shard, receipts, &self.roster, sheet);
+            audit(firm, *shard, receipts, &self.roster, self.closed, sheet);
         }
     }
 }

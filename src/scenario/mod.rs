@@ -16,6 +16,7 @@ mod mistake;
 mod schema;
 mod spec;
 mod syntax;
+mod template;
 mod thresholds;
 mod windows;
 
@@ -24,5 +25,6 @@ pub use loaded::Scenario;
 
 pub(crate) use document::Document;
 pub(crate) use draft::{Change, Draft, Field};
-pub(crate) use log::log_filter;
+pub(crate) use log::{SharedFilter, log_filter, log_hints};
 pub(crate) use schema::schema;
+pub(crate) use template::Template;
