@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use toml_edit::{DocumentMut, Item};
 
 use super::locate::{is_inside, locate};
-use super::{ScenarioError, decode, edit, encoding, syntax};
+use super::{ScenarioError, decode, edit, encoding, nesting, syntax};
 use crate::value::{KeyPath, Problem};
 
 /// A scenario as TOML, comments included.
@@ -39,7 +39,7 @@ impl Document {
     /// The size of the largest file. A reader need take only one byte more to have it refused.
     pub const MAX_BYTES: usize = 1 << 20;
 
-    /// Reads a file in UTF-8 or UTF-16. Errors call it `origin`.
+    /// Reads a file in UTF-8, or in UTF-16 with a byte-order mark. Errors call it `origin`.
     pub fn from_bytes(bytes: &[u8], origin: &str) -> Result<Self, ScenarioError> {
         check_size(bytes.len(), origin)?;
         Self::parse(&encoding::to_text(bytes, origin)?, origin)
@@ -73,6 +73,9 @@ impl Document {
 
     /// Applies `--set key=value`. After an error the document is unchanged.
     pub fn set(&mut self, key: &str, value: &str) -> Result<(), ScenarioError> {
+        if value.trim_start().starts_with(['[', '{']) && nesting::excess(value).is_some() {
+            return Err(nesting::error().in_override(key, value, false));
+        }
         let mut tree = self.tree.clone();
         let changed = edit::set(tree.as_item_mut(), key, value).map_err(|error| {
             ScenarioError::new(&error.cause, Some(&error.help)).in_override(key, value, true)

@@ -12,6 +12,7 @@ mod loaded;
 mod locate;
 mod log;
 mod mistake;
+mod nesting;
 mod schema;
 mod spec;
 mod syntax;

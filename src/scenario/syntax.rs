@@ -4,10 +4,13 @@ use std::ops::Range;
 
 use toml_edit::{Document, DocumentMut, Item, TomlError};
 
-use super::ScenarioError;
+use super::{ScenarioError, nesting};
 
 /// Returns a tree that knows where each of its items stands in `text`, and one to read and edit.
 pub(super) fn parse(text: &str, origin: &str) -> Result<(Item, DocumentMut), ScenarioError> {
+    if let Some(span) = nesting::excess(text) {
+        return Err(nesting::error().at(origin, text, span));
+    }
     let explain = |error| explain(&error, text, origin);
     let error = match Document::parse(text) {
         Ok(parsed) => return Ok((parsed.as_item().clone(), parsed.into_mut())),
@@ -39,12 +42,9 @@ fn is_large(number: &str) -> bool {
 }
 
 fn explain(error: &TomlError, text: &str, origin: &str) -> ScenarioError {
-    let message = error.message();
-    let too_deep = message.contains("recurs");
-    let message = match message {
-        _ if too_deep => "this is nested too deeply",
-        _ if message.contains("overflow") => "this number is too large",
-        _ => message,
+    let message = match error.message() {
+        message if message.contains("overflow") => "this number is too large",
+        message => message,
     };
     let Some(span) = error.span() else {
         return ScenarioError::new(message, None).in_file(origin);
@@ -54,7 +54,7 @@ fn explain(error: &TomlError, text: &str, origin: &str) -> ScenarioError {
     let line = text[line_start..].lines().next().unwrap_or_default();
     let slip = curly_quote(line, start - line_start)
         .or_else(|| invisible(line))
-        .or_else(|| unquoted(line, message).filter(|_| !too_deep));
+        .or_else(|| unquoted(line, message));
     if let Some((error, marks)) = slip {
         return error.at(
             origin,
@@ -129,8 +129,6 @@ fn suggestion(message: &str, line: &str) -> &'static str {
         "a carriage return alone does not end a line: save the file with LF or CRLF line endings"
     } else if line.starts_with("```") {
         "this is a Markdown fence: delete it, and the one that closes it"
-    } else if message.contains("too deeply") {
-        "a scenario needs only a few levels of lists and tables"
     } else if message.contains("duplicate") && line.starts_with('[') {
         "merge the two tables; a kind that can repeat takes double brackets, as in [[buyers]]"
     } else if message.contains("duplicate") {

@@ -69,9 +69,11 @@ fn the_way_a_file_was_saved_does_not_change_the_run() {
         ("byte-order mark", marked.clone().into()),
         ("UTF-16LE", utf16(&marked, u16::to_le_bytes)),
         ("UTF-16BE", utf16(&marked, u16::to_be_bytes)),
-        ("unmarked UTF-16", utf16(&windows, u16::to_le_bytes)),
     ] {
         assert_eq!(outcome(file), clean, "{form}");
+    }
+    for order in [u16::to_le_bytes, u16::to_be_bytes] {
+        assert_refused(utf16(CLEAN, order), &["save the file as UTF-8"]);
     }
 }
 
@@ -148,6 +150,31 @@ fn deep_nesting_is_refused() {
     ] {
         assert_refused(file, &["nested too deeply"]);
     }
+}
+
+#[test]
+fn brackets_and_dotted_keys_count_toward_one_depth() {
+    for (tables, parts) in [(78, 78), (6, 6)] {
+        let opening = format!("{{ {} = ", vec!["a"; parts].join("."));
+        let value = format!("{}'> 1'{}", opening.repeat(tables), " }".repeat(tables));
+        assert_refused(
+            format!("{CLEAN}a = {value}"),
+            &["nested too deeply", "<stdin>:24:"],
+        );
+        let set = command(&["run", "-", "--set", &format!("thresholds={value}")]);
+        let message = finish(set, CLEAN).exits(2).stderr;
+        assert!(message.contains("nested too deeply"), "{message}");
+    }
+}
+
+#[test]
+fn neighbors_texts_and_comments_add_no_depth() {
+    let (steps, marks) = ("{ make = [1, 2, 3] }, ".repeat(50), "[{a.".repeat(50));
+    let file = format!("description = '{marks}' # {marks}\nbuyers = [{{ steps = [{steps}] }}]");
+    run(file).exits(0);
+    assert_refused(format!("name = a{}", ".".repeat(50)), &["needs quotes"]);
+    let unclosed = format!("steps = ['buy'\n{}", "a.b.c = '> 1'\n".repeat(50));
+    assert_refused(unclosed, &["<stdin>:2:"]);
 }
 
 #[test]

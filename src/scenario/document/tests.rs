@@ -121,14 +121,15 @@ fn loose_forms_mean_the_same_as_clean_ones() {
 
 #[test]
 fn utf16_is_read_and_other_encodings_are_located() {
-    for text in ["\u{feff}seed = 7 # é", "seed = 7 # é"] {
-        for order in [u16::to_le_bytes, u16::to_be_bytes] {
-            let bytes: Vec<_> = text.encode_utf16().flat_map(order).collect();
-            assert_eq!(
-                Document::from_bytes(&bytes, "f").unwrap().text(),
-                "seed = 7 # é"
-            );
-        }
+    for order in [u16::to_le_bytes, u16::to_be_bytes] {
+        let text = "\u{feff}seed = 7\n# é\u{fffd}";
+        let bytes = Vec::from_iter(text.encode_utf16().flat_map(order));
+        assert_eq!(
+            Document::from_bytes(&bytes, "f").unwrap().text(),
+            &text[3..]
+        );
+        let cut_short = Document::from_bytes(&bytes[..bytes.len() - 3], "f");
+        assert_eq!(position(&cut_short.unwrap_err()), Some((2, 3)));
     }
     assert_eq!(
         position(&Document::from_bytes(b"\n# caf\xe9", "f").unwrap_err()),
