@@ -14,6 +14,7 @@ mod handles;
 mod inputs;
 mod logs;
 mod mastermind;
+mod package;
 mod page;
 mod pitfalls;
 mod play;
