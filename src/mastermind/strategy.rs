@@ -1,11 +1,14 @@
 //! Ways to choose the next guess.
 
+use std::fmt;
+
+use clap::ValueEnum;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// How a player chooses a guess. Those that search may guess any code; ties go to a code that is
 /// still possible, then to the first in order.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Strategy {
     /// The first code that is still possible.
@@ -55,6 +58,13 @@ impl Strategy {
             Self::ExpectedSize => |groups| sizes(groups).map(|size| size * size).sum(),
             Self::Entropy => |groups| sizes(groups).map(bits_left).sum(),
         })
+    }
+}
+
+impl fmt::Display for Strategy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let value = self.to_possible_value().expect("no strategy is hidden");
+        f.write_str(value.get_name())
     }
 }
 

@@ -111,6 +111,23 @@ fn a_given_opening_replaces_the_strategys_own() {
 }
 
 #[test]
+fn a_list_of_strategies_is_compared_in_its_order() {
+    let flags = "--colors 6 --strategy entropy,knuth";
+    let table = solve(flags).exits(0).stdout;
+    let words = Vec::from_iter(table.split_whitespace()).join(" ");
+    let rows = "entropy 1 2 3 4 5,722 4.4151 6 knuth 1 1 2 2 5,801 4.4761 5";
+    assert!(words.ends_with(rows), "{table}");
+
+    let mut knuth = json("--colors 6");
+    knuth["strategy"] = "knuth".into();
+    assert_eq!(json(flags)[1], knuth);
+
+    let games = solve(&format!("{flags} --secret 3632")).exits(0).stdout;
+    let words = Vec::from_iter(games.split_whitespace()).join(" ");
+    assert!(words.ends_with("knuth 1 1 2 2 5"), "{games}");
+}
+
+#[test]
 fn one_peg_is_found_by_trying_each_color() {
     for colors in [1, 2, 32] {
         assert_eq!(
@@ -129,6 +146,7 @@ fn mistakes_are_refused_with_their_cause() {
         ("--colors Red,red", "listed twice"),
         ("--pegs 12 --colors 32", "262,144 at most"),
         ("--strategy knut", "knuth"),
+        ("--strategy knuth,entropy,knuth", "knuth is listed twice"),
         ("--secret RGB", "expected 4 pegs, found 3"),
         ("--colors 6 --secret 1237", "\"7\" is not one of the colors"),
     ] {

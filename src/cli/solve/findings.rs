@@ -2,7 +2,6 @@
 
 use std::fmt::{self, Display};
 
-use clap::ValueEnum;
 use serde_json::{Value, json};
 
 use super::Puzzle;
@@ -19,12 +18,14 @@ pub(super) enum Outcome {
     Game(Code, Vec<Turn>),
 }
 
-pub(super) struct Findings {
-    pub puzzle: Puzzle,
+/// How one strategy did.
+pub(super) struct Findings<'a> {
+    pub puzzle: &'a Puzzle,
+    pub strategy: Strategy,
     pub outcome: Outcome,
 }
 
-impl Findings {
+impl Findings<'_> {
     pub fn json(&self) -> Value {
         let turn = |turn: &Turn| {
             json!({
@@ -65,7 +66,7 @@ impl Findings {
 
     /// The seed, if it mattered.
     fn seed(&self) -> Option<u64> {
-        (self.puzzle.strategy == Strategy::RandomConsistent).then_some(self.puzzle.seed)
+        (self.strategy == Strategy::RandomConsistent).then_some(self.puzzle.seed)
     }
 
     fn totals(&self, survey: &Survey) -> Table {
@@ -105,6 +106,21 @@ impl Findings {
     }
 }
 
+/// Names who played which game, and the seed if it mattered.
+pub(super) fn heading(
+    f: &mut fmt::Formatter<'_>,
+    who: impl Display,
+    puzzle: &Puzzle,
+) -> fmt::Result {
+    let pegs = Counted(puzzle.shape.pegs() as u64, "peg");
+    let colors = Counted(puzzle.shape.colors() as u64, "color");
+    write!(f, "{STRONG}{who}{STRONG:#} on {pegs} of {colors}")?;
+    if puzzle.strategies.contains(&Strategy::RandomConsistent) {
+        write!(f, " {DIM}(seed {}){DIM:#}", puzzle.seed)?;
+    }
+    Ok(())
+}
+
 fn histogram(survey: &Survey) -> Bars {
     let rows = survey.histogram.iter();
     Bars {
@@ -116,22 +132,9 @@ fn histogram(survey: &Survey) -> Bars {
     }
 }
 
-impl Display for Findings {
+impl Display for Findings<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Puzzle {
-            shape, strategy, ..
-        } = self.puzzle;
-        let strategy = strategy.to_possible_value().expect("no strategy is hidden");
-        let pegs = Counted(shape.pegs() as u64, "peg");
-        let colors = Counted(shape.colors() as u64, "color");
-        write!(
-            f,
-            "{STRONG}{}{STRONG:#} on {pegs} of {colors}",
-            strategy.get_name()
-        )?;
-        if let Some(seed) = self.seed() {
-            write!(f, " {DIM}(seed {seed}){DIM:#}")?;
-        }
+        heading(f, self.strategy, self.puzzle)?;
         match &self.outcome {
             Outcome::Survey(survey) => {
                 write!(f, "\n\n{}\n{}", self.totals(survey), histogram(survey))

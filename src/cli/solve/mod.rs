@@ -1,5 +1,6 @@
 //! `parlor solve`: how a MasterMind strategy does on every secret, or on one.
 
+mod comparison;
 mod findings;
 
 use std::io;
@@ -19,12 +20,14 @@ use crate::mastermind::{
 use crate::report::human::Count;
 use crate::run::{Guard, ROUND};
 use crate::value::Seed;
+use comparison::Comparison;
 use findings::{Findings, Outcome};
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   parlor solve --pegs 5 --colors 8
   parlor solve --strategy entropy --json -
+  parlor solve --colors 6 --strategy knuth,entropy
   parlor solve --colors 6 --secret 3632")]
 pub(super) struct Args {
     /// How many pegs a secret has
@@ -38,9 +41,9 @@ pub(super) struct Args {
     /// How many colors there are, or their names with commas [default: Red,Green,Blue,Yellow]
     #[arg(long, value_name = "N", value_parser = palette, allow_negative_numbers = true)]
     colors: Option<Palette>,
-    /// How each guess is chosen
-    #[arg(long, value_name = "NAME", value_enum, default_value_t)]
-    strategy: Strategy,
+    /// How each guess is chosen; several names with commas are compared
+    #[arg(long, value_name = "NAME", value_enum, value_delimiter = ',', default_values_t = [Strategy::default()])]
+    strategy: Vec<Strategy>,
     /// Show the game for this one secret, guess by guess
     #[arg(long, value_name = "CODE")]
     secret: Option<String>,
@@ -85,12 +88,13 @@ pub(super) fn execute(args: &Args) -> Result<Exit, Error> {
 
     let (mut guard, watched) = (Guard::new(options.limits), Watched::default());
     let (done, wait) = mpsc::channel::<()>();
-    let mut outcome = Err(Halted);
+    let mut outcome: Result<Vec<_>, _> = Err(Halted);
     pool.in_place_scope(|scope| {
         scope.spawn(|_| {
             // Dropping it ends the wait, even after a panic.
             let _done = done;
-            outcome = puzzle.solve(&watched);
+            let solve = |&strategy| Ok((strategy, puzzle.solve(strategy, &watched)?));
+            outcome = puzzle.strategies.iter().map(solve).collect();
         });
         let bar = Bar::start(args.quiet);
         while wait.recv_timeout(ROUND) == Err(RecvTimeoutError::Timeout) {
@@ -107,12 +111,26 @@ pub(super) fn execute(args: &Args) -> Result<Exit, Error> {
         return Ok(machine::cut_short());
     };
 
-    let findings = Findings { puzzle, outcome };
+    let findings = outcome.into_iter().map(|(strategy, outcome)| Findings {
+        puzzle: &puzzle,
+        strategy,
+        outcome,
+    });
+    let (text, value) = match &Vec::from_iter(findings)[..] {
+        [only] => (only.to_string(), only.json()),
+        several => {
+            let comparison = Comparison {
+                puzzle: &puzzle,
+                several,
+            };
+            (comparison.to_string(), comparison.json())
+        }
+    };
     if json != Some(Destination::Stdout) {
-        console::print(&findings)?;
+        console::print(text)?;
     }
     if let Some(json) = json {
-        json.write(&format!("{:#}\n", findings.json()))?;
+        json.write(&format!("{value:#}\n"))?;
     }
     Ok(Exit::Passed)
 }
@@ -138,12 +156,21 @@ impl Args {
             code.transpose()
                 .map_err(|error| Error::Usage(format!("{flag}: {error}")))
         };
+        let mut strategies = Vec::new();
+        for &strategy in &self.strategy {
+            if strategies.contains(&strategy) {
+                return Err(Error::Usage(format!(
+                    "--strategy: {strategy} is listed twice"
+                )));
+            }
+            strategies.push(strategy);
+        }
         Ok(Puzzle {
             secret: read("--secret", &self.secret)?,
             opening: read("--opening", &self.opening)?,
             palette,
             shape,
-            strategy: self.strategy,
+            strategies,
             seed: self.seed.map_or_else(rand::random, |seed| seed.0),
         })
     }
@@ -153,32 +180,32 @@ impl Args {
 struct Puzzle {
     palette: Palette,
     shape: Shape,
-    strategy: Strategy,
+    strategies: Vec<Strategy>,
     secret: Option<Code>,
     opening: Option<Code>,
     seed: u64,
 }
 
 impl Puzzle {
-    fn solve(&self, watched: &Watched) -> Result<Outcome, Halted> {
+    fn solve(&self, strategy: Strategy, watched: &Watched) -> Result<Outcome, Halted> {
         let Some(secret) = self.secret else {
-            return Survey::take(self.shape, self.strategy, self.opening, self.seed, watched)
+            return Survey::take(self.shape, strategy, self.opening, self.seed, watched)
                 .map(Outcome::Survey);
         };
         let mut random = stream(self.seed, "guesses");
         let draw = |count| random.random_range(0..count as u64) as usize;
         let turns =
-            Solver::new(self.shape, self.strategy).play(secret, draw, &|| watched.is_halted())?;
+            Solver::new(self.shape, strategy).play(secret, draw, &|| watched.is_halted())?;
         Ok(Outcome::Game(secret, turns))
     }
 
     fn show_progress(&self, bar: &Bar, found: u64) {
-        let secrets = self.shape.count();
+        let games = self.shape.count() * self.strategies.len() as u64;
         match self.secret {
             Some(_) => bar.show(None, "choosing guesses"),
             None => bar.show(
-                Some(found as f64 / secrets as f64),
-                format_args!("{} of {} secrets", Count(found), Count(secrets)),
+                Some(found as f64 / games as f64),
+                format_args!("{} of {} games", Count(found), Count(games)),
             ),
         }
     }
