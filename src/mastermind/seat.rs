@@ -12,6 +12,7 @@ use super::feedback::Feedback;
 use super::keys::Games;
 use super::message::{Answer, GameId, Guess, Request};
 use super::palette::{GuessError, Palette};
+use super::search::Halted;
 use super::solver::Solver;
 use super::tally::Tally;
 use crate::engine::{Actor, Client, Failure, Stage, note};
@@ -114,7 +115,8 @@ impl<A: Actor<Request = Request, Answer = Answer>> Seat<A> {
             other => return Err(Abandoned::Told(other)),
         };
         let mut script = party.script.iter();
-        let mut position = party.solver.start();
+        let is_halted = || party.stage.is_halted();
+        let mut position = unless_halted(party.solver.start(&is_halted)).await;
         let mut history = Vec::new();
         loop {
             let guess = match script.next() {
@@ -125,13 +127,8 @@ impl<A: Actor<Request = Request, Answer = Answer>> Seat<A> {
                 }
                 None => {
                     let draw = |count| self.client.random().random_range(0..count as u64) as usize;
-                    let Ok(guess) = party
-                        .solver
-                        .guess(&position, draw, &|| party.stage.is_halted())
-                    else {
-                        // The run is ending, and drops this task like any other that is under way.
-                        return std::future::pending().await;
-                    };
+                    let guess =
+                        unless_halted(party.solver.guess(&position, draw, &is_halted)).await;
                     guess.ok_or_else(|| {
                         party.referee.borrow_mut().contradicted(&self.client);
                         Abandoned::Contradiction
@@ -155,7 +152,8 @@ impl<A: Actor<Request = Request, Answer = Answer>> Seat<A> {
                 );
                 return Ok(guesses);
             }
-            position = party.solver.advance(&position, guess, feedback);
+            let next = party.solver.advance(&position, guess, feedback, &is_halted);
+            position = unless_halted(next).await;
         }
     }
 
@@ -229,5 +227,13 @@ impl<A: Actor<Request = Request, Answer = Answer>> Seat<A> {
         if self.measured {
             count(&mut self.party.tally.borrow_mut());
         }
+    }
+}
+
+/// Never ends after a halt: the run then drops this task, like any other that is under way.
+async fn unless_halted<T>(work: Result<T, Halted>) -> T {
+    match work {
+        Ok(done) => done,
+        Err(Halted) => std::future::pending().await,
     }
 }

@@ -3,7 +3,7 @@
 //! The players of a table share one tree, so that many games cost little more than one. The tree
 //! holds only what follows from feedback, and so tells no player anything about a secret.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
@@ -48,7 +48,8 @@ impl Chooser {
 
 pub(crate) struct Solver {
     chooser: Chooser,
-    root: Position,
+    shape: Shape,
+    root: OnceCell<Position>,
 }
 
 /// One guess of a game.
@@ -87,6 +88,15 @@ impl Position {
     pub fn possible(&self) -> &[Code] {
         &self.0.possible
     }
+
+    /// The most codes that can still be possible after `guess`, whatever its feedback.
+    pub fn most_left_after(&self, guess: Code) -> u64 {
+        let mut groups = FxHashMap::<_, u64>::default();
+        for &secret in self.possible() {
+            *groups.entry(Feedback::of(secret, guess)).or_default() += 1;
+        }
+        groups.into_values().max().unwrap_or(0)
+    }
 }
 
 impl Solver {
@@ -94,13 +104,19 @@ impl Solver {
     pub fn new(shape: Shape, strategy: Strategy) -> Self {
         Self {
             chooser: Chooser::new(shape, strategy),
-            root: Position::new(shape.codes().collect(), 0),
+            shape,
+            root: OnceCell::new(),
         }
     }
 
     /// The position before the first guess.
-    pub fn start(&self) -> Position {
-        self.root.clone()
+    pub fn start(&self, is_halted: IsHalted) -> Result<Position, Halted> {
+        if let Some(root) = self.root.get() {
+            return Ok(root.clone());
+        }
+        let all = Vec::with_capacity(self.shape.count() as usize);
+        let all = sift(all, self.shape.codes(), |_| true, is_halted)?;
+        Ok(self.root.get_or_init(|| Position::new(all, 0)).clone())
     }
 
     /// The strategy's next guess, or `None` if no code is possible. See [`Chooser::choose`].
@@ -131,10 +147,10 @@ impl Solver {
         mut draw: impl FnMut(usize) -> usize,
         is_halted: IsHalted,
     ) -> Result<Vec<Turn>, Halted> {
-        let (mut at, mut turns) = (self.start(), Vec::new());
+        let (mut at, mut turns) = (self.start(is_halted)?, Vec::new());
         while let Some(guess) = self.guess(&at, &mut draw, is_halted)? {
             let feedback = Feedback::of(secret, guess);
-            at = self.advance(&at, guess, feedback);
+            at = self.advance(&at, guess, feedback, is_halted)?;
             let possible = at.possible().len() as u64;
             turns.push(Turn {
                 guess,
@@ -153,22 +169,45 @@ impl Solver {
     }
 
     /// The position after `feedback` to `guess`, which need not be the strategy's own.
-    pub fn advance(&self, from: &Position, guess: Code, feedback: Feedback) -> Position {
-        let narrow = || {
-            let fits = |&secret: &Code| Feedback::of(secret, guess) == feedback;
-            let possible = from.possible().iter().copied().filter(fits).collect();
-            Position::new(possible, from.0.tried | guess.colors())
-        };
-        // Random games seldom meet again, so their branches would only pile up.
-        if self.is_random() {
-            return narrow();
-        }
+    pub fn advance(
+        &self,
+        from: &Position,
+        guess: Code,
+        feedback: Feedback,
+        is_halted: IsHalted,
+    ) -> Result<Position, Halted> {
         let mut branches = from.0.branches.borrow_mut();
-        branches
-            .entry((guess, feedback))
-            .or_insert_with(narrow)
-            .clone()
+        if let Some(known) = branches.get(&(guess, feedback)) {
+            return Ok(known.clone());
+        }
+        let fits = |secret| Feedback::of(secret, guess) == feedback;
+        let possible = sift(Vec::new(), from.possible().iter().copied(), fits, is_halted)?;
+        let next = Position::new(possible, from.0.tried | guess.colors());
+        // Random games seldom meet again, so their branches would only pile up.
+        if !self.is_random() {
+            branches.insert((guess, feedback), next.clone());
+        }
+        Ok(next)
     }
+}
+
+/// Adds the codes that fit to `kept`. There may be millions to go through.
+fn sift(
+    mut kept: Vec<Code>,
+    codes: impl Iterator<Item = Code>,
+    fits: impl Fn(Code) -> bool,
+    is_halted: IsHalted,
+) -> Result<Vec<Code>, Halted> {
+    const CODES_PER_LOOK: usize = 4096;
+    for (index, code) in codes.enumerate() {
+        if index.is_multiple_of(CODES_PER_LOOK) && is_halted() {
+            return Err(Halted);
+        }
+        if fits(code) {
+            kept.push(code);
+        }
+    }
+    Ok(kept)
 }
 
 #[cfg(test)]
@@ -180,15 +219,24 @@ mod tests {
         Solver::new(Shape::new(pegs, colors).unwrap(), strategy)
     }
 
+    fn start(solver: &Solver) -> Position {
+        solver.start(&|| false).unwrap()
+    }
+
+    fn advance(solver: &Solver, from: &Position, guess: Code, secret: Code) -> Position {
+        let feedback = Feedback::of(secret, guess);
+        solver.advance(from, guess, feedback, &|| false).unwrap()
+    }
+
     /// The guesses that find `secret`, after `opening`.
     fn play(solver: &Solver, secret: Code, opening: &[Code]) -> Vec<Code> {
-        let (mut at, mut guesses) = (solver.start(), Vec::new());
+        let (mut at, mut guesses) = (start(solver), Vec::new());
         while guesses.last() != Some(&secret) {
             let scripted = opening.get(guesses.len()).copied();
             let guess = scripted
                 .or_else(|| solver.guess(&at, |n| n / 2, &|| false).unwrap())
                 .unwrap();
-            at = solver.advance(&at, guess, Feedback::of(secret, guess));
+            at = advance(solver, &at, guess, secret);
             guesses.push(guess);
         }
         guesses
@@ -218,23 +266,34 @@ mod tests {
         let guess = Code::from_digits("1111");
         for strategy in [FirstConsistent, RandomConsistent, Knuth] {
             let solver = solver(4, 4, strategy);
-            let at = ["1122", "1112"].iter().fold(solver.start(), |at, secret| {
-                solver.advance(&at, guess, Feedback::of(Code::from_digits(secret), guess))
+            let at = ["1122", "1112"].iter().fold(start(&solver), |at, secret| {
+                advance(&solver, &at, guess, Code::from_digits(secret))
             });
             assert_eq!(solver.guess(&at, |_| 0, &|| false), Ok(None));
         }
     }
 
     #[test]
+    fn a_halt_ends_a_pass_over_the_codes_midway() {
+        let (solver, guess) = (solver(8, 4, FirstConsistent), Code::from_digits("11112222"));
+        let looks = Cell::new(0);
+        let every_third_look = || looks.replace(looks.get() + 1) % 3 == 2;
+        assert!(solver.start(&every_third_look).is_err());
+        let (root, feedback) = (start(&solver), Feedback::of(guess, guess));
+        assert_eq!(root.possible().len(), 65_536);
+        assert!(
+            solver
+                .advance(&root, guess, feedback, &every_third_look)
+                .is_err()
+        );
+        assert_eq!(advance(&solver, &root, guess, guess).possible(), [guess]);
+    }
+
+    #[test]
     fn games_with_the_same_feedback_share_their_position() {
         let (solver, guess) = (solver(4, 4, Knuth), Code::from_digits("1123"));
-        let [a, b] = ["4424", "4443"].map(|secret| {
-            solver.advance(
-                &solver.start(),
-                guess,
-                Feedback::of(Code::from_digits(secret), guess),
-            )
-        });
+        let [a, b] = ["4424", "4443"]
+            .map(|secret| advance(&solver, &start(&solver), guess, Code::from_digits(secret)));
         assert!(Rc::ptr_eq(&a.0, &b.0));
     }
 }

@@ -1,4 +1,6 @@
-//! `parlor play`, driven through a pipe.
+//! `parlor play`, driven through a pipe or a terminal.
+
+use std::collections::BTreeSet;
 
 use crate::support::{command, finish};
 
@@ -123,4 +125,131 @@ fn the_guesses_so_far_are_those_that_counted() {
         assert!(output.contains(expected), "{expected}\n{output}");
     }
     assert!(!output.contains("  3. "));
+}
+
+#[test]
+fn a_player_who_is_created_again_keeps_the_statistics() {
+    let secret = secret(2, 4);
+    let output = play(format!("1\nAda\n2\n{secret}\n1\nLin\n4\n1\nada\n4\n"));
+    for expected in [
+        "Lin has played no games",
+        "Welcome back, Ada.",
+        "Ada has played 1 game, with an average of 1.00",
+    ] {
+        assert!(output.contains(expected), "{expected}\n{output}");
+    }
+}
+
+#[test]
+fn quit_works_at_any_prompt() {
+    for before in ["", "1\n", "1\nAda\n2\n", "1\nAda\n3\nRRRRRR\n"] {
+        let output = play(format!("{before}Quit\n4\n"));
+        assert!(output.ends_with(": Quit\nGoodbye.\n"), "{output}");
+    }
+}
+
+/// Right colors and right places.
+fn score(secret: &str, guess: &str) -> (usize, usize) {
+    let shared = |color| {
+        secret
+            .matches(color)
+            .count()
+            .min(guess.matches(color).count())
+    };
+    let places = secret.chars().zip(guess.chars()).filter(|(a, b)| a == b);
+    ("RGBY".chars().map(shared).sum(), places.count())
+}
+
+#[test]
+fn a_hint_tells_what_it_narrows_the_codes_to() {
+    let initials = |pegs: &str| String::from_iter(pegs.chars().filter(char::is_ascii_uppercase));
+    let (codes, secret) = (every_code(4), initials(&secret(2, 4)));
+    let mut kinds = BTreeSet::new();
+    for opening in codes.lines().step_by(13).filter(|&code| code != secret) {
+        let fits = |code: &&str| score(code, opening) == score(&secret, opening);
+        let possible = Vec::from_iter(codes.lines().filter(fits));
+        if possible.len() == 1 {
+            continue;
+        }
+        let output = play(format!("1\nAda\n2\n{opening}\nhint\n"));
+        let start = format!("{} codes are still possible. Try ", possible.len());
+        let (_, rest) = output.split_once(&start).expect(&output);
+        let (hint, reason) = rest.split_once('.').unwrap();
+        let hint = initials(hint);
+        let alike = |one| {
+            possible
+                .iter()
+                .filter(|it| score(it, &hint) == score(one, &hint))
+                .count()
+        };
+        let most = possible.iter().copied().map(alike).max().unwrap();
+        assert!(
+            reason.contains(&format!("narrows them to {most} at most")),
+            "{output}"
+        );
+        let may_win = possible.contains(&&*hint);
+        assert_eq!(
+            reason.contains("cannot be the secret"),
+            !may_win,
+            "{output}"
+        );
+        kinds.insert(may_win);
+    }
+    assert_eq!(kinds.len(), 2);
+}
+
+#[cfg(unix)]
+mod terminal {
+    use std::fs::File;
+    use std::io::{Read, Write};
+
+    use crate::support::command;
+
+    /// Types each text once its prompt has come. Returns the exit code and all that was shown.
+    fn type_in(turns: &[(&str, &str)]) -> (Option<i32>, String) {
+        let pty = nix::pty::openpty(None, None).unwrap();
+        let mut child = command(&["play", "--seed", "7"])
+            .envs([("TERM", "xterm"), ("NO_COLOR", "1")])
+            .stdin(pty.slave.try_clone().unwrap())
+            .stdout(pty.slave)
+            .spawn()
+            .unwrap();
+        let (mut terminal, mut shown) = (File::from(pty.master), Vec::new());
+        for (prompt, keys) in turns {
+            let start = shown.len();
+            while !shown[start..].ends_with(prompt.as_bytes()) {
+                let mut byte = [0];
+                terminal.read_exact(&mut byte).expect(prompt);
+                shown.extend(byte);
+            }
+            terminal.write_all(keys.as_bytes()).unwrap();
+        }
+        // Linux ends a terminal whose program has left with an error.
+        let _ = terminal.read_to_end(&mut shown);
+        (
+            child.wait().unwrap().code(),
+            String::from_utf8(shown).unwrap(),
+        )
+    }
+
+    #[test]
+    fn arrows_edit_a_line_and_recall_an_earlier_one() {
+        let (code, shown) = type_in(&[
+            ("choice:", "1\r"),
+            ("Name:", "Aa\u{1b}[Dd\r"),
+            ("Quit", ""),
+            ("choice:", "\u{1b}[A\u{1b}[A\rLin\r5\r"),
+        ]);
+        assert!(
+            shown.contains("Welcome, Ada.") && shown.contains("Welcome, Lin."),
+            "{shown}"
+        );
+        assert_eq!(code, Some(0));
+    }
+
+    #[test]
+    fn control_keys_leave() {
+        assert_eq!(type_in(&[("choice:", "\u{3}")]).0, Some(130));
+        assert_eq!(type_in(&[("choice:", "\u{4}")]).0, Some(0));
+    }
 }

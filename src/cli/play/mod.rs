@@ -1,30 +1,30 @@
 //! `parlor play`: the MasterMind menu.
 
+mod input;
 mod round;
 
-use std::io::{self, BufRead, IsTerminal, Read, Write};
+use std::collections::btree_map::{BTreeMap, Entry};
+use std::convert::Infallible;
+use std::io;
 
 use tokio::runtime::{Builder, LocalOptions, LocalRuntime};
 
-use super::error::is_closed_pipe;
 use super::{Error, Exit, console};
 use crate::engine::block_on;
 use crate::mastermind::{BoardError, BoardHandle, Player};
 use crate::report::style::{DIM, STRONG, WARN};
 use crate::report::text::Escaped;
 use crate::value::Seed;
+use input::Input;
 use round::Round;
 
 const MENU: &str = "
-  1  Create a new player
+  1  Create a new player, or return to one
   2  Play a standard game (4 pegs)
   3  Play a hard game (6 pegs)
   4  Show the player's statistics
   5  Quit
 ";
-
-/// The longest line that is read, in bytes.
-const MAX_LINE: usize = 4096;
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  parlor play --seed 7")]
@@ -43,15 +43,24 @@ pub(super) fn execute(args: &Args) -> Result<Exit, Error> {
     console::print(format_args!(
         "{STRONG}MasterMind{STRONG:#} {DIM}(seed {seed}){DIM:#}\n"
     ))?;
-    match (Sitting { runtime, board }).menu() {
-        Ok(()) | Err(Stop::EndOfInput) => console::print("Goodbye.\n").map(|()| Exit::Passed),
-        Err(Stop::Failed(error)) => Err(error),
+    let mut sitting = Sitting {
+        runtime,
+        board,
+        input: Input::open()?,
+    };
+    let Err(stop) = sitting.menu();
+    match stop {
+        Stop::Quit => console::print("Goodbye.\n").map(|()| Exit::Passed),
+        Stop::Interrupted => Ok(Exit::Interrupted),
+        Stop::Failed(error) => Err(error),
     }
 }
 
-/// Why a sitting ends before its player quits.
+/// Why a sitting ends.
 enum Stop {
-    EndOfInput,
+    /// The player asked to, or the input ended.
+    Quit,
+    Interrupted,
     Failed(Error),
 }
 
@@ -70,43 +79,56 @@ impl From<BoardError> for Stop {
 struct Sitting {
     runtime: LocalRuntime,
     board: BoardHandle,
+    input: Input,
 }
 
 impl Sitting {
-    fn menu(&self) -> Result<(), Stop> {
+    fn menu(&mut self) -> Result<Infallible, Stop> {
+        let mut players = BTreeMap::new();
         let mut player = None;
         loop {
             console::print(MENU)?;
-            match (ask("Your choice:")?.to_lowercase().as_str(), &mut player) {
-                ("1", player) => *player = Some(new_player()?),
+            match (
+                self.input.ask("Your choice:")?.to_lowercase().as_str(),
+                &mut player,
+            ) {
+                ("1", _) => player = Some(self.welcome(&mut players)?),
                 ("2", Some(player)) => self.play(player, 4)?,
                 ("3", Some(player)) => self.play(player, 6)?,
                 ("4", Some(player)) => console::print(statistics(player))?,
                 ("2" | "3" | "4", None) => {
                     object("There is no player yet: choose 1 to create one.")?
                 }
-                ("5" | "q" | "quit", _) => return Ok(()),
+                ("5" | "q", _) => return Err(Stop::Quit),
                 _ => object("Please choose a number from 1 to 5.")?,
             }
         }
     }
 
-    fn play(&self, player: &mut Player, pegs: usize) -> Result<(), Stop> {
+    /// Asks for a name, and finds or adds its player. `players` go by their names in lowercase.
+    fn welcome<'a>(
+        &mut self,
+        players: &'a mut BTreeMap<String, Player>,
+    ) -> Result<&'a mut Player, Stop> {
+        let name = loop {
+            match self.input.ask("Name:")? {
+                name if name.is_empty() => object("A player needs a name.")?,
+                name => break name,
+            }
+        };
+        let (greeting, player) = match players.entry(name.to_lowercase()) {
+            Entry::Occupied(known) => ("Welcome back", known.into_mut()),
+            Entry::Vacant(new) => ("Welcome", new.insert(Player::new(name))),
+        };
+        console::print(format_args!("{greeting}, {}.\n", Escaped(player.name())))?;
+        Ok(player)
+    }
+
+    fn play(&mut self, player: &mut Player, pegs: usize) -> Result<(), Stop> {
         if let Some(guesses) = Round::new(self, pegs)?.play()? {
             player.record_game(guesses);
         }
         Ok(())
-    }
-}
-
-fn new_player() -> Result<Player, Stop> {
-    loop {
-        let name = ask("Name:")?;
-        if !name.is_empty() {
-            console::print(format_args!("Welcome, {}.\n", Escaped(&name)))?;
-            return Ok(Player::new(name));
-        }
-        object("A player needs a name.")?;
     }
 }
 
@@ -127,38 +149,4 @@ fn counted(count: u64, one: &str, many: &str) -> String {
 
 fn object(reason: &str) -> Result<(), Error> {
     console::print(format_args!("{WARN}{reason}{WARN:#}\n"))
-}
-
-/// Prompts for a line, and returns it trimmed.
-fn ask(prompt: &str) -> Result<String, Stop> {
-    let mut out = anstream::stdout();
-    match write!(out, "{STRONG}{prompt}{STRONG:#} ").and_then(|()| out.flush()) {
-        // Nobody is reading, so input that never ends must not keep the menu going.
-        Err(error) if is_closed_pipe(&error) => return Err(Stop::EndOfInput),
-        written => written.map_err(|error| Error::io("write to standard output", error))?,
-    }
-    let (stdin, mut line) = (io::stdin(), Vec::new());
-    let read = stdin
-        .lock()
-        .take(MAX_LINE as u64 + 1)
-        .read_until(b'\n', &mut line);
-    match read.map_err(|error| Error::io("read standard input", error))? {
-        0 => {
-            console::print("\n")?;
-            return Err(Stop::EndOfInput);
-        }
-        length if length > MAX_LINE => {
-            return Err(
-                Error::Usage(format!("a line of input is longer than {MAX_LINE} bytes")).into(),
-            );
-        }
-        _ => {}
-    }
-    let line = String::from_utf8_lossy(&line);
-    let line = line.trim_start_matches('\u{feff}').trim();
-    // A terminal has echoed the line already; with a pipe this makes the output a transcript.
-    if !stdin.is_terminal() {
-        console::print(format_args!("{}\n", Escaped(line)))?;
-    }
-    Ok(line.to_owned())
 }

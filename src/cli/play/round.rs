@@ -2,7 +2,7 @@
 
 use anstyle::AnsiColor;
 
-use super::{Sitting, Stop, ask, counted, object};
+use super::{Sitting, Stop, counted, object};
 use crate::cli::{Error, console};
 use crate::engine::block_on;
 use crate::mastermind::{BoardError, Code, Feedback, Position, Shape, Solver, Strategy};
@@ -18,8 +18,10 @@ const INKS: [AnsiColor; 4] = [
     AnsiColor::Yellow,
 ];
 
+const UNHALTED: &str = "nothing halts the solver";
+
 pub(super) struct Round<'a> {
-    sitting: &'a Sitting,
+    sitting: &'a mut Sitting,
     pegs: usize,
     /// Gives hints. Like the player, it knows only the feedback.
     solver: Solver,
@@ -28,12 +30,12 @@ pub(super) struct Round<'a> {
 }
 
 impl<'a> Round<'a> {
-    pub fn new(sitting: &'a Sitting, pegs: usize) -> Result<Self, BoardError> {
+    pub fn new(sitting: &'a mut Sitting, pegs: usize) -> Result<Self, BoardError> {
         let solver = Solver::new(Shape::new(pegs, INKS.len())?, Strategy::Knuth);
         Ok(Self {
             sitting,
             pegs,
-            position: solver.start(),
+            position: solver.start(&|| false).expect(UNHALTED),
             solver,
             history: Vec::new(),
         })
@@ -41,11 +43,15 @@ impl<'a> Round<'a> {
 
     /// Returns how many guesses found the secret, or `None` if the player gave up.
     pub fn play(mut self) -> Result<Option<u64>, Stop> {
-        let Sitting { runtime, board } = self.sitting;
-        let game = block_on(runtime, board.new_game(self.pegs))?;
+        let game = block_on(
+            &self.sitting.runtime,
+            self.sitting.board.new_game(self.pegs),
+        )?;
         self.explain()?;
         loop {
-            let line = ask(&format!("Guess {}:", self.history.len() + 1))?;
+            let prompt = format!("Guess {}:", self.history.len() + 1);
+            let line = self.sitting.input.ask(&prompt)?;
+            let Sitting { runtime, board, .. } = &*self.sitting;
             match Vec::from_iter(line.to_lowercase().split_whitespace())[..] {
                 ["hint"] => self.hint()?,
                 ["guesses" | "history"] => self.review()?,
@@ -80,32 +86,42 @@ impl<'a> Round<'a> {
         console::print(format_args!(
             "\nThe secret has {} pegs, and colors may repeat: {}\n\
              Guess with names or initials, such as {example}.\n\
-             You can also type `hint`, `guesses` to see yours so far, or `give up`.\n",
+             You can also type `hint`, `guesses` to see yours so far, `give up` or `quit`.\n",
             self.pegs,
             self.paint(Code::new(0..INKS.len() as u8)),
         ))
     }
 
     fn record(&mut self, guess: Code, feedback: Feedback) -> Result<(), Error> {
-        self.position = self.solver.advance(&self.position, guess, feedback);
+        let next = self
+            .solver
+            .advance(&self.position, guess, feedback, &|| false);
+        self.position = next.expect(UNHALTED);
         self.history.push((guess, feedback));
         console::print(format_args!("  {}: {feedback}\n", self.paint(guess)))
     }
 
     fn hint(&self) -> Result<(), Error> {
-        let guess = self
-            .solver
-            .guess(&self.position, |_| 0, &|| false)
-            .ok()
-            .flatten();
-        let guess = guess.expect("the board's feedback fits its secret");
-        let possible = match self.position.possible().len() as u64 {
-            1 => "1 code is".to_owned(),
-            count => format!("{} codes are", Count(count)),
+        let guess = self.solver.guess(&self.position, |_| 0, &|| false);
+        let guess = guess
+            .expect(UNHALTED)
+            .expect("the board's feedback fits its secret");
+        let (possible, pegs) = (self.position.possible(), self.paint(guess));
+        if possible.len() == 1 {
+            return console::print(format_args!("  1 code is still possible. Try {pegs}.\n"));
+        }
+        let left = Count(self.position.most_left_after(guess));
+        // Ties go to a possible code, so any other guess is better than all of those.
+        let reason = if possible.contains(&guess) {
+            format!("It may be the secret, and it narrows them to {left} at most.")
+        } else {
+            format!(
+                "It cannot be the secret, but it narrows them to {left} at most. Any of them could leave more."
+            )
         };
         console::print(format_args!(
-            "  {possible} still possible. Try {}.\n",
-            self.paint(guess)
+            "  {} codes are still possible. Try {pegs}.\n  {reason}\n",
+            Count(possible.len() as u64)
         ))
     }
 
@@ -126,7 +142,7 @@ impl<'a> Round<'a> {
 
     fn congratulate(&self, secret: Code) -> Result<(), Error> {
         let game = self.solver.play(secret, |_| 0, &|| false);
-        let needed = game.expect("nothing halts it").len();
+        let needed = game.expect(UNHALTED).len();
         let guesses = counted(self.history.len() as u64, "guess", "guesses");
         console::print(format_args!(
             "{GOOD}You found the secret in {guesses}!{GOOD:#} The solver would have needed {needed}.\n"
