@@ -1,6 +1,7 @@
 //! A caller with no clock: it deals, calls and opens games when it is told to.
 
 use std::fmt;
+use std::sync::Arc;
 
 use super::ball::BingoBall;
 use super::ball_set::BallSet;
@@ -8,8 +9,9 @@ use super::calls::BingoCalls;
 use super::card::Card;
 use super::claim::{Claim, Verdict};
 use super::dealt::BingoPattern;
+use super::hand::Hand;
 use super::round::Round;
-use crate::engine::{Actor, Desk, Stream, Ticket, note, stream};
+use crate::engine::{Actor, Bell, Desk, Stream, Ticket, note, stream};
 
 /// Where the caller keeps its copy of a card.
 #[derive(Debug, Clone, Copy, Hash)]
@@ -67,6 +69,8 @@ pub(super) struct Booth {
     /// Apart from `balls`, so that the calls do not depend on how many cards were dealt.
     cards: Stream,
     balls: Stream,
+    /// Never rung, since a booth belongs to no run.
+    bell: Arc<Bell>,
 }
 
 impl Booth {
@@ -76,6 +80,7 @@ impl Booth {
             pattern: BingoPattern::LINE,
             cards: stream(seed, "cards"),
             balls: stream(seed, "balls"),
+            bell: Arc::default(),
         }
     }
 
@@ -87,8 +92,8 @@ impl Booth {
                 Answer::Opened
             }
             Request::Deal => {
-                let seat = self.round.seat(1, &mut self.cards);
-                let card = self.round.hands[seat][0];
+                let card = Card::random(&mut self.cards);
+                let seat = self.round.seat(Hand::single(card, &self.bell));
                 Answer::Dealt(Place { game, seat }, card, self.pattern)
             }
             Request::Call => {

@@ -1,12 +1,15 @@
 //! The actor that deals, calls and verifies claims.
 
+use std::sync::Arc;
+
 use super::claim::{Claim, Verdict};
 use super::config::HallConfig;
 use super::message::{Answer, Moment, Request};
 use super::pattern::Pattern;
 use super::round::{Draw, Round};
 use super::tally::Tally;
-use crate::engine::{Actor, Desk, Plan, Stream, Ticket, note};
+use super::win::Win;
+use crate::engine::{Actor, Bell, Desk, Stage, Stream, Ticket, note};
 use crate::value::{NEVER, Nanos, Repeat};
 
 #[derive(Debug)]
@@ -31,6 +34,9 @@ struct Question {
 #[derive(Debug)]
 pub(super) struct Caller {
     pub tally: Tally,
+    /// The first win that was confirmed in the last game that had one.
+    pub win: Option<Win>,
+    bell: Arc<Bell>,
     config: HallConfig,
     pattern: Pattern,
     closing_time: Nanos,
@@ -41,16 +47,19 @@ pub(super) struct Caller {
     games: u64,
     /// When to open a game, call a ball or end the game.
     due: Nanos,
-    /// At most one for each seat.
+    /// At most one for each seat. It grows as players come.
     questions: Vec<Option<Question>>,
     /// How many seats have a question.
     waiting: usize,
 }
 
 impl Caller {
-    pub fn new(config: &HallConfig, plan: &Plan, random: Stream) -> Self {
+    pub fn new(config: &HallConfig, stage: &Stage, random: Stream) -> Self {
+        let plan = &stage.setting.plan;
         Self {
             tally: Tally::default(),
+            win: None,
+            bell: Arc::clone(&stage.place.bell),
             config: config.clone(),
             pattern: config.winning_pattern(),
             closing_time: plan.closing_time(),
@@ -59,7 +68,7 @@ impl Caller {
             phase: Phase::Seating,
             games: 0,
             due: NEVER,
-            questions: (0..config.players).map(|_| None).collect(),
+            questions: Vec::with_capacity(config.players.count() as usize),
             waiting: 0,
         }
     }
@@ -78,6 +87,9 @@ impl Caller {
         if let Some(news) = self.news(seat, question.heard) {
             return desk.answer(question.ticket, news);
         }
+        if self.questions.len() <= seat {
+            self.questions.resize_with(seat + 1, || None);
+        }
         // A player listens only for the answer to its newest attempt.
         let kept = &mut self.questions[seat];
         if kept
@@ -86,7 +98,7 @@ impl Caller {
         {
             self.waiting += usize::from(kept.replace(question).is_none());
         }
-        if self.waiting == self.questions.len() && self.due == NEVER {
+        if self.waiting as u64 == self.config.players.count() && self.due == NEVER {
             self.due = desk.now();
         }
     }
@@ -94,7 +106,8 @@ impl Caller {
     /// Takes up every kept question again, now that something has happened.
     fn announce(&mut self, desk: &mut impl Desk<Answer>) {
         self.waiting = 0;
-        for seat in 0..self.questions.len() {
+        let bell = Arc::clone(&self.bell);
+        for seat in bell.until_halted(0..self.questions.len()) {
             if let Some(question) = self.questions[seat].take() {
                 self.hear(question, desk);
             }
@@ -116,8 +129,12 @@ impl Caller {
             return self.close_hall(desk);
         }
         self.games += 1;
-        let HallConfig { players, cards, .. } = self.config;
-        let round = Round::deal(self.games, players, cards, &mut self.random);
+        let (players, cards) = (self.config.players.count(), self.config.cards);
+        let dealt = Round::deal(self.games, players, cards, &mut self.random, &self.bell);
+        let Some(round) = dealt else {
+            self.due = NEVER;
+            return;
+        };
         note!(
             info,
             desk,
@@ -211,13 +228,24 @@ impl Caller {
         };
         let verdict = round.judge(seat, claim, &self.pattern);
         match verdict {
-            Verdict::Won => note!(
-                info,
-                desk => ticket,
-                game,
-                "confirms a winning card: {}",
-                round.hands[seat][claim.card as usize].show(claim.numbers, self.config.free_center)
-            ),
+            Verdict::Won => {
+                let win = Win {
+                    game,
+                    seat,
+                    card: round.hands[seat][claim.card as usize],
+                    claim: *claim,
+                };
+                note!(
+                    info,
+                    desk => ticket,
+                    game,
+                    "confirms a winning card, whose rows are {}",
+                    win.card.show(claim.numbers, self.config.free_center)
+                );
+                if round.winners() == 1 {
+                    self.win = Some(win);
+                }
+            }
             Verdict::Late => {
                 note!(info, desk => ticket, game, "refuses a late claim: another ball was called");
             }
@@ -247,8 +275,9 @@ impl Actor for Caller {
         match *request {
             Request::After(heard) => self.hear(Question { ticket, heard }, desk),
             Request::Bingo { game, ref claims } => {
+                let bell = Arc::clone(&self.bell);
                 let verify = |claim| self.verify(game, claim, &ticket, desk);
-                let verdicts: Vec<_> = claims.iter().map(verify).collect();
+                let verdicts: Vec<_> = bell.until_halted(claims).map(verify).collect();
                 if desk.now() >= self.measure_from {
                     verdicts
                         .iter()

@@ -4,11 +4,13 @@ use rand::Rng;
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
-use super::ball::{BingoBall, PER_LETTER};
+use super::ball::{BingoBall, LETTERS, PER_LETTER};
 use super::ball_set::BallSet;
 
 /// The number of rows, and of columns.
 pub(super) const SIDE: usize = 5;
+
+const FREE: &str = "free";
 
 /// Some of a card's cells, as a bit mask.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -87,13 +89,30 @@ impl Card {
 
     /// The card on one line, row by row, with the marked numbers in brackets.
     pub fn show(&self, marked: BallSet, free_center: bool) -> String {
+        let rows = self.cells(marked, free_center);
+        rows.map(|row| row.join(" ")).join(" / ")
+    }
+
+    /// The same in columns, as a line of letters and a line for each row.
+    pub fn grid(&self, marked: BallSet, free_center: bool) -> Vec<String> {
+        // Digits line up, and brackets stand outside them.
+        let align = |cell: String| match cell.ends_with(']') || cell == FREE {
+            true => format!("{cell:>4}"),
+            false => format!("{cell:>3} "),
+        };
+        let rows =
+            std::iter::once(LETTERS.map(String::from)).chain(self.cells(marked, free_center));
+        rows.map(|row| row.map(align).join(" ").trim_end().to_owned())
+            .collect()
+    }
+
+    fn cells(&self, marked: BallSet, free_center: bool) -> [[String; SIDE]; SIDE] {
         let cell = |row, column| match self.at(row, column) {
-            _ if free_center && is_center(row, column) => "free".to_owned(),
+            _ if free_center && is_center(row, column) => FREE.to_owned(),
             ball if marked.contains(ball) => format!("[{}]", ball.number()),
             ball => ball.number().to_string(),
         };
-        let row = |row| std::array::from_fn::<_, SIDE, _>(|column| cell(row, column)).join(" ");
-        std::array::from_fn::<_, SIDE, _>(row).join(" / ")
+        std::array::from_fn(|row| std::array::from_fn(|column| cell(row, column)))
     }
 
     /// The card with the lowest numbers in order: its top row is 1, 16, 31, 46, 61.
@@ -143,6 +162,21 @@ mod tests {
             Cells::such_that(|row, column| matches!((row, column), (1, 0) | (0, 4)))
         );
         assert_eq!(card.read(covered).to_string(), "{B2, O61}");
+    }
+
+    #[test]
+    fn draws_a_grid_whose_digits_line_up() {
+        assert_eq!(
+            Card::lowest().grid(balls("B1 I17 G49 O65").collect(), true),
+            [
+                "  B    I    N    G    O",
+                " [1]  16   31   46   61",
+                "  2  [17]  32   47   62",
+                "  3   18  free  48   63",
+                "  4   19   34  [49]  64",
+                "  5   20   35   50  [65]",
+            ]
+        );
     }
 
     #[test]

@@ -120,6 +120,7 @@ mod tests {
     use crate::bingo::ball::{BingoBall, balls};
     use crate::bingo::claim::Verdict;
     use crate::bingo::config::HallConfig;
+    use crate::bingo::hand::Hand;
     use crate::bingo::message::{Answer, Request};
     use crate::engine::{Desk, Exchange, Game, Plan, Ticket, rehearse, serve};
 
@@ -137,7 +138,7 @@ mod tests {
                 }
                 Request::After(Moment { game: 0, .. }) => Answer::Deal {
                     game: 1,
-                    hand: [Card::lowest()].into(),
+                    hand: Hand::single(Card::lowest(), &Default::default()),
                 },
                 Request::After(Moment { game, calls }) => match self.0.get(..=calls.into()) {
                     Some(called @ &[.., newest]) => Answer::Call(Call {

@@ -8,8 +8,10 @@ use serde::Deserialize;
 use serde::de::{self, Deserializer, SeqAccess, Visitor};
 
 use super::pattern::{Pattern, Shape};
-use crate::engine::{ActorConfig, CrowdConfig, MAX_TASKS, Plan, WhenFull};
-use crate::value::{Chance, Delay, KeyPath, Problem, Repeat, Time, within};
+use crate::engine::{
+    ActorConfig, CrowdConfig, MAX_MAILBOX, MAX_RETRIES, MAX_TASKS, Plan, WhenFull, check_players,
+};
+use crate::value::{Chance, Delay, KeyPath, Problem, Repeat, Roll, Time, schema, within};
 
 const MAX_CARDS: u64 = 20_000_000;
 
@@ -18,11 +20,14 @@ const MAX_CARDS: u64 = 20_000_000;
 #[serde(deny_unknown_fields)]
 pub(crate) struct HallConfig {
     /// Names the hall's tasks and metrics; "main" by default.
+    #[schemars(transform = schema::name)]
     pub name: Option<String>,
-    /// How many players there are.
-    pub players: u64,
+    /// How many players there are, or their names.
+    #[schemars(extend("maximum" = MAX_TASKS), transform = schema::names)]
+    pub players: Roll,
     /// How many cards each player is dealt for each game.
     #[serde(default = "one")]
+    #[schemars(range(min = 1, max = MAX_CARDS))]
     pub cards: u64,
     /// How many games are played, or "forever".
     #[serde(default)]
@@ -34,6 +39,7 @@ pub(crate) struct HallConfig {
     #[serde(default = "yes")]
     pub free_center: bool,
     /// The time between calls. Without it the caller waits until every player is ready.
+    #[schemars(transform = schema::not_zero)]
     pub call_every: Option<Delay>,
     /// The break between two games.
     #[serde(default)]
@@ -43,9 +49,11 @@ pub(crate) struct HallConfig {
     pub false_claims: Chance,
     /// The chance, for a call, that a wrong ball is recorded and then taken back.
     #[serde(default)]
+    #[schemars(transform = schema::not_certain)]
     pub miscalls: Chance,
 
     /// How many claims may wait, besides the one being verified.
+    #[schemars(range(max = MAX_MAILBOX))]
     mailbox: Option<u64>,
     /// What happens to a claim that finds the mailbox full.
     #[serde(default)]
@@ -64,9 +72,11 @@ pub(crate) struct HallConfig {
     #[serde(default)]
     think: Delay,
     /// How long a player waits for each attempt's answer.
+    #[schemars(transform = schema::not_zero)]
     timeout: Option<Time>,
     /// How often a claim is sent again after a timeout, a rejection or a crash.
     #[serde(default)]
+    #[schemars(range(max = MAX_RETRIES))]
     retries: u64,
     /// The delay before the first retry; it doubles with each further one.
     #[serde(default)]
@@ -86,7 +96,7 @@ impl HallConfig {
     pub fn check_cards(halls: &[Self], at: &KeyPath) -> Result<(), Problem> {
         let mut cards = 0_u64;
         for (index, hall) in halls.iter().enumerate() {
-            cards = cards.saturating_add(hall.players.saturating_mul(hall.cards));
+            cards = cards.saturating_add(hall.players.count().saturating_mul(hall.cards));
             if cards > MAX_CARDS {
                 return Err(Problem::new(
                     at.index(index),
@@ -137,8 +147,9 @@ impl HallConfig {
     }
 
     pub(super) fn check_rules(&self, at: &KeyPath) -> Result<(), Problem> {
-        within(at.key("players"), self.players, 1..=MAX_TASKS)?;
-        within(at.key("cards"), self.cards, 1..=MAX_CARDS / self.players).map_err(|problem| {
+        check_players(at.key("players"), &self.players)?;
+        let most = MAX_CARDS / self.players.count();
+        within(at.key("cards"), self.cards, 1..=most).map_err(|problem| {
             problem
                 .help("a player holds at least 1 card, and all halls together 20 million at most")
         })?;
@@ -217,9 +228,10 @@ impl JsonSchema for Shape {
 
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
         let row = json_schema!({ "type": "string", "pattern": "^[Xx.]{5}$" });
+        let marked = json_schema!({ "pattern": "[Xx]" });
         json_schema!({ "anyOf": [
             { "enum": SHAPE_NAMES },
-            { "type": "array", "items": row, "minItems": 5, "maxItems": 5 },
+            { "type": "array", "items": row, "minItems": 5, "maxItems": 5, "contains": marked },
         ] })
     }
 }

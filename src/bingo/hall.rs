@@ -22,7 +22,7 @@ impl Game for HallConfig {
         let name = format!("bingo.{}", self.given_name().unwrap_or("main"));
         Role {
             name,
-            members: self.players,
+            members: self.players.count(),
             hosted: true,
         }
     }
@@ -43,12 +43,17 @@ impl Game for HallConfig {
     fn open(&self, stage: &Rc<Stage>) -> Closer {
         let role = self.role().name;
         let host = stage.role(&role).host();
-        let caller = Caller::new(self, &stage.setting.plan, stage.stream(host, "bingo"));
+        let caller = Caller::new(self, stage, stage.stream(host, "bingo"));
         let exchange = Exchange::new(stage, 1);
         let served = serve(&exchange, 0, host, self.actor(), caller);
         let floor = self.seat_players(stage, &exchange);
+        let hall = self.clone();
         Box::new(move |sheet| {
-            served.close(&role, sheet).tally.post(&role, sheet);
+            let caller = served.close(&role, sheet);
+            sheet
+                .notes
+                .extend(caller.win.and_then(|win| win.note(&hall)));
+            caller.tally.post(&role, sheet);
             floor.referee.borrow().post(sheet);
         })
     }
@@ -67,8 +72,8 @@ impl HallConfig {
             ..self.crowd()
         };
         let crowd = Crowd::new(exchange, config);
-        let floor = Floor::new(self);
-        for seat in (0..self.players).take_while(|_| !stage.is_halted()) {
+        let floor = Floor::new(self, &stage.place.bell);
+        for seat in (0..self.players.count()).take_while(|_| !stage.is_halted()) {
             let client = Client::new(&crowd, role.member(seat));
             tokio::task::spawn_local(Player::new(client, &floor).play());
         }

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::ball::BingoBall;
 use super::ball_set::BallSet;
-use super::card::Card;
 use super::claim::{Claim, Verdict};
+use super::hand::Hand;
 
 /// A point in the evening. Games count from 1, so the default is before the first.
 #[derive(
@@ -39,11 +39,11 @@ pub(crate) enum Request {
     Bingo { game: u64, claims: Vec<Claim> },
 }
 
-#[derive(Debug, Clone, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Hash)]
 pub(crate) enum Answer {
     Deal {
         game: u64,
-        hand: Arc<[Card]>,
+        hand: Arc<Hand>,
     },
     Call(Call),
     Closed,

@@ -25,12 +25,14 @@ mod claim;
 mod config;
 mod dealt;
 mod hall;
+mod hand;
 mod handle;
 mod message;
 mod pattern;
 mod player;
 mod round;
 mod tally;
+mod win;
 
 pub use ball::{BallError, BingoBall};
 pub use calls::{BingoCalls, CallsError};

@@ -6,14 +6,14 @@ use std::sync::Arc;
 
 use rand::RngExt;
 
-use super::card::Card;
 use super::checks::Referee;
 use super::claim::{Claim, Verdict};
 use super::config::HallConfig;
+use super::hand::Hand;
 use super::message::{Answer, Call, Moment, Request};
 use super::pattern::Pattern;
-use crate::engine::{Actor, Client, note};
-use crate::value::{Chance, Delay};
+use crate::engine::{Actor, Bell, Client, note};
+use crate::value::{Chance, Delay, Roll};
 
 /// A hall has one caller.
 const CALLER: u16 = 0;
@@ -21,15 +21,19 @@ const CALLER: u16 = 0;
 /// What the players of one hall share.
 pub(super) struct Floor {
     pub referee: RefCell<Referee>,
+    bell: Arc<Bell>,
+    players: Roll,
     pattern: Pattern,
     false_claims: Chance,
     think: Delay,
 }
 
 impl Floor {
-    pub fn new(config: &HallConfig) -> Rc<Self> {
+    pub fn new(config: &HallConfig, bell: &Arc<Bell>) -> Rc<Self> {
         Rc::new(Self {
             referee: RefCell::new(Referee::new(config.pattern, config.free_center)),
+            bell: Arc::clone(bell),
+            players: config.players.clone(),
             pattern: config.winning_pattern(),
             false_claims: config.false_claims,
             think: config.crowd().think,
@@ -41,7 +45,8 @@ pub(super) struct Player<A: Actor> {
     client: Client<A>,
     floor: Rc<Floor>,
     game: u64,
-    hand: Arc<[Card]>,
+    /// `None` before the first game.
+    hand: Option<Arc<Hand>>,
     /// The newest call heard in this game.
     heard: Option<Call>,
     /// The call at which this player will claim too early.
@@ -55,7 +60,7 @@ impl<A: Actor<Request = Request, Answer = Answer>> Player<A> {
             client,
             floor,
             game: 0,
-            hand: Arc::default(),
+            hand: None,
             heard: None,
             hasty_at: None,
         }
@@ -88,8 +93,16 @@ impl<A: Actor<Request = Request, Answer = Answer>> Player<A> {
         }
     }
 
-    fn take_cards(&mut self, game: u64, hand: Arc<[Card]>) {
-        (self.game, self.hand, self.heard) = (game, hand, None);
+    fn name(&self) -> Option<&str> {
+        self.floor.players.name(self.client.id().index())
+    }
+
+    fn hand(&self) -> &Hand {
+        self.hand.as_ref().expect("cards come before calls")
+    }
+
+    fn take_cards(&mut self, game: u64, hand: Arc<Hand>) {
+        (self.game, self.hand, self.heard) = (game, Some(hand), None);
         // No later than the earliest possible win, so that the game cannot end first.
         let latest = self.floor.pattern.fewest_balls() as u8;
         let random = self.client.random();
@@ -100,12 +113,12 @@ impl<A: Actor<Request = Request, Answer = Answer>> Player<A> {
     /// The cards on which this call completes the pattern, and a mistaken one if it is time.
     fn claims(&mut self, call: Call) -> Vec<Claim> {
         let (pattern, calls) = (&self.floor.pattern, call.moment.calls);
-        let complete = (0..).zip(&*self.hand).filter_map(|(index, card)| {
+        let hasty = self.hasty_at.take_if(|at| *at <= calls);
+        let complete = (0..).zip(self.hand().scan()).filter_map(|(index, card)| {
             Some((index, pattern.completed(card, call.called, call.newest)?))
         });
-        let hasty = self.hasty_at.take_if(|at| *at <= calls);
         let mistaken =
-            hasty.and_then(|_| Some((0, pattern.nearest_miss(&self.hand[0], call.called)?)));
+            hasty.and_then(|_| Some((0, pattern.nearest_miss(&self.hand()[0], call.called)?)));
         complete
             .chain(mistaken)
             .map(|(card, numbers)| Claim {
@@ -121,10 +134,11 @@ impl<A: Actor<Request = Request, Answer = Answer>> Player<A> {
         self.client.postpone(think);
         self.client.ready().await;
         let (game, newest) = (self.game, call.newest);
-        for Claim { card, numbers, .. } in &claims {
+        for Claim { card, numbers, .. } in self.floor.bell.until_halted(&claims) {
             note!(
                 info,
                 self.client,
+                player = self.name(),
                 game,
                 card,
                 "claims Bingo on {newest} with {numbers}"
@@ -137,19 +151,29 @@ impl<A: Actor<Request = Request, Answer = Answer>> Player<A> {
         let verdicts = match self.client.request(CALLER, request).await {
             Ok(Answer::Verdicts(verdicts)) => verdicts,
             Ok(_) => unreachable!("a claim is always judged"),
-            Err(failure) => return note!(info, self.client, game, "gives up its claim: {failure}"),
+            Err(failure) => {
+                let player = self.name();
+                return note!(
+                    info,
+                    self.client,
+                    player,
+                    game,
+                    "gives up its claim: {failure}"
+                );
+            }
         };
-        for (Claim { card, .. }, verdict) in claims.into_iter().zip(verdicts) {
+        for (Claim { card, .. }, verdict) in self.floor.bell.until_halted(claims).zip(verdicts) {
             if verdict == Verdict::Won {
                 note!(
                     info,
                     self.client,
+                    player = self.name(),
                     card,
                     "wins game {game} at call {}",
                     call.moment.calls
                 );
                 let mut referee = self.floor.referee.borrow_mut();
-                referee.win(&self.client, &self.hand[card as usize], call);
+                referee.win(&self.client, &self.hand()[card as usize], call);
             }
         }
     }

@@ -10,14 +10,16 @@ use super::cage::Cage;
 use super::calls::BingoCalls;
 use super::card::Card;
 use super::claim::{Claim, Verdict};
+use super::hand::Hand;
 use super::message::{Answer, Call, Moment};
 use super::pattern::Pattern;
+use crate::engine::Bell;
 
 #[derive(Debug)]
 pub(super) struct Round {
     pub game: u64,
     /// Each seat's cards.
-    pub hands: Vec<Arc<[Card]>>,
+    pub hands: Vec<Arc<Hand>>,
     cage: Cage,
     calls: BingoCalls,
     /// What players are told of `calls`, worked out once for all of them.
@@ -46,19 +48,25 @@ impl Round {
         }
     }
 
-    pub fn deal(game: u64, players: u64, cards: u64, rng: &mut impl Rng) -> Self {
+    /// A game with every player seated, unless the run is halted first.
+    pub fn deal(
+        game: u64,
+        players: u64,
+        cards: u64,
+        rng: &mut impl Rng,
+        bell: &Arc<Bell>,
+    ) -> Option<Self> {
         let mut round = Self::new(game);
         round.hands.reserve_exact(players as usize);
         for _ in 0..players {
-            round.seat(cards, rng);
+            round.seat(Hand::deal(cards, || Card::random(rng), bell)?);
         }
-        round
+        Some(round)
     }
 
-    /// Deals a hand to one more player, and tells its seat.
-    pub fn seat(&mut self, cards: u64, rng: &mut impl Rng) -> usize {
-        self.hands
-            .push((0..cards).map(|_| Card::random(rng)).collect());
+    /// Seats one more player, and tells where.
+    pub fn seat(&mut self, hand: Arc<Hand>) -> usize {
+        self.hands.push(hand);
         self.hands.len() - 1
     }
 
@@ -130,7 +138,7 @@ mod tests {
     #[test]
     fn a_miscalled_ball_leaves_no_trace_and_is_drawn_later() {
         let mut rng = stream(1, "test");
-        let mut round = Round::deal(1, 1, 1, &mut rng);
+        let mut round = Round::deal(1, 1, 1, &mut rng, &Arc::default()).unwrap();
         for calls in 1..=75 {
             let Draw { call, miscalled } = round.draw(true, &mut rng).unwrap();
             assert_eq!(
@@ -148,7 +156,7 @@ mod tests {
     #[test]
     fn a_slow_player_catches_up_in_one_answer() {
         let mut rng = stream(1, "test");
-        let mut round = Round::deal(2, 1, 1, &mut rng);
+        let mut round = Round::deal(2, 1, 1, &mut rng, &Arc::default()).unwrap();
         let newest = (0..30)
             .filter_map(|_| round.draw(false, &mut rng))
             .last()

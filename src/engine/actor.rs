@@ -24,6 +24,9 @@ pub(crate) trait Actor: 'static {
     /// Whether [`is_question`](Self::is_question) is ever true.
     const TAKES_QUESTIONS: bool = false;
 
+    /// Whether an answer that is kept for later waits for a sync. The log names the wait after it.
+    const SYNCS: bool = false;
+
     /// Which of [`METERED`](Self::METERED) this request is.
     fn meter(_request: &Self::Request) -> Option<usize> {
         None

@@ -1,15 +1,17 @@
 //! The settings that all games share.
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Fault, FaultKind, Network, Role};
-use crate::value::{ClockKind, Delay, KeyPath, NEVER, Nanos, Problem, Repeat, Time, within};
+use crate::value::{ClockKind, Delay, KeyPath, NEVER, Nanos, Problem, Repeat, Roll, Time, within};
 
 /// The most tasks that may be alive at once.
 pub(crate) const MAX_TASKS: u64 = 20_000_000;
-const MAX_MAILBOX: u64 = 100_000_000;
-const MAX_RETRIES: u64 = 1_000;
+pub(crate) const MAX_MAILBOX: u64 = 100_000_000;
+pub(crate) const MAX_RETRIES: u64 = 1_000;
 
 /// The settings of a whole run.
 #[derive(Debug, Clone, Default)]
@@ -154,6 +156,21 @@ pub(crate) fn check_name(at: KeyPath, name: &str) -> Result<(), Problem> {
     if name.contains('.') {
         return Err(Problem::new(at, "a name cannot hold a dot")
             .help("dots separate the parts of task and metric names; use `-` or `_`"));
+    }
+    Ok(())
+}
+
+/// Refuses too few or too many players, and names that do not tell them apart.
+pub(crate) fn check_players(at: KeyPath, players: &Roll) -> Result<(), Problem> {
+    within(at.clone(), players.count(), 1..=MAX_TASKS)?;
+    let mut seen = BTreeSet::new();
+    for (index, name) in players.names().iter().enumerate() {
+        let at = at.index(index);
+        check_name(at.clone(), name)?;
+        if !seen.insert(name) {
+            return Err(Problem::new(at, format!("two players are named {name:?}"))
+                .help("logs and results go by name, so give each player its own"));
+        }
     }
     Ok(())
 }

@@ -33,7 +33,10 @@ pub use handle::Stopped;
 pub(crate) use actor::{Actor, Desk, Ticket};
 pub(crate) use blocking::block_on;
 pub(crate) use client::{Client, Crowd};
-pub(crate) use config::{ActorConfig, CrowdConfig, MAX_TASKS, Plan, WhenFull, check_name};
+pub(crate) use config::{
+    ActorConfig, CrowdConfig, MAX_MAILBOX, MAX_RETRIES, MAX_TASKS, Plan, WhenFull, check_name,
+    check_players,
+};
 pub(crate) use exchange::Exchange;
 pub(crate) use game::{Closer, Game};
 pub(crate) use handle::Handle;

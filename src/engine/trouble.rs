@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Role;
-use crate::value::{Chance, Delay, KeyPath, Problem};
+use crate::value::{Chance, Delay, KeyPath, Problem, schema};
 
 const MAX_FACTOR: f64 = 1e6;
 
@@ -15,6 +15,7 @@ pub(crate) struct Network {
     /// How long a message travels.
     pub delay: Delay,
     /// The chance that a message is lost.
+    #[schemars(transform = schema::not_certain)]
     pub loss: Chance,
     /// The chance that a message arrives twice.
     pub duplicate: Chance,
@@ -54,6 +55,7 @@ pub(crate) struct Fault {
     #[serde(rename = "for")]
     pub lasts: Delay,
     /// For "slow": what service times are multiplied by.
+    #[schemars(range(min = 1, max = MAX_FACTOR))]
     pub factor: Option<f64>,
 }
 

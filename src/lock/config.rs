@@ -5,8 +5,10 @@ use serde::Deserialize;
 
 use super::ledger::DIAL_SIZE;
 use super::step::{self, Step};
-use crate::engine::{ActorConfig, CrowdConfig, MAX_TASKS, Plan, Role, WhenFull};
-use crate::value::{Delay, KeyPath, MAX_RUN, Nanos, Problem, Rate, Repeat, Time, within};
+use crate::engine::{
+    ActorConfig, CrowdConfig, MAX_MAILBOX, MAX_RETRIES, MAX_TASKS, Plan, Role, WhenFull,
+};
+use crate::value::{Delay, KeyPath, MAX_RUN, Nanos, Problem, Rate, Repeat, Time, schema, within};
 
 const MAX_SHARDS: u64 = 4_096;
 const MAX_DIAL_SIZE: u64 = 65_536;
@@ -28,13 +30,16 @@ pub(crate) enum ReplyTime {
 #[serde(deny_unknown_fields, default)]
 pub(crate) struct FirmConfig {
     /// How many tasks the firm is, each with its own ledger.
+    #[schemars(range(min = 1, max = MAX_SHARDS))]
     pub shards: u64,
     /// Combinations use the numbers from 0 to one less than this.
+    #[schemars(range(min = 2, max = MAX_DIAL_SIZE))]
     pub dial_size: u64,
     /// How long until ledger entries are safe from a crash.
     pub sync: Delay,
     pub reply: ReplyTime,
     /// How many requests may wait, besides the one being served.
+    #[schemars(range(max = MAX_MAILBOX))]
     pub mailbox: u64,
     pub when_full: WhenFull,
     /// How long one request occupies a shard.
@@ -139,29 +144,37 @@ pub(crate) struct RateStage {
 #[serde(deny_unknown_fields, default)]
 pub(crate) struct BuyersConfig {
     /// Any text without a dot; required when there are several crowds of buyers.
+    #[schemars(transform = schema::name)]
     pub name: Option<String>,
     /// How many owners there are; with `rate` or `stages`, the most that arrive.
+    #[schemars(range(min = 1))]
     pub count: Option<u64>,
     /// New owners arrive at this rate, however slow the firm is.
+    #[schemars(transform = schema::not_zero)]
     pub rate: Option<Rate>,
     /// A rate that changes, instead of `rate`.
+    #[schemars(length(min = 1))]
     pub stages: Option<Vec<RateStage>>,
     /// How arrivals are spaced; "poisson" by default.
     pub arrivals: Option<Spacing>,
     /// Arrivals beyond this many owners at once are dropped, and counted.
+    #[schemars(range(min = 1, max = MAX_TASKS))]
     pub max_active: Option<u64>,
     /// How many visits each owner makes, or "forever".
     pub repeat: Repeat,
     pub route: Route,
     /// What an owner does in one visit.
+    #[schemars(length(min = 1))]
     pub steps: Option<Vec<Step>>,
     /// The delay before each owner begins; with a rate, before arrivals begin.
     pub start: Delay,
     /// The delay before each request.
     pub think: Delay,
     /// How long to wait for each attempt.
+    #[schemars(transform = schema::not_zero)]
     pub timeout: Option<Time>,
     /// How often to try again after a timeout, a rejection or a crash.
+    #[schemars(range(max = MAX_RETRIES))]
     pub retries: u64,
     /// The delay before the first retry. It doubles with each further one.
     pub backoff: Delay,

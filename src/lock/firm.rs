@@ -122,6 +122,7 @@ impl Actor for Firm {
     type Answer = Answer;
 
     const METERED: Option<[&str; 2]> = Some(["buy", "recover"]);
+    const SYNCS: bool = true;
 
     #[inline]
     fn meter(request: &Request) -> Option<usize> {

@@ -1,39 +1,45 @@
 //! `[[mastermind]]` in a scenario file.
 
-use std::collections::BTreeSet;
-
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::code::{Code, MAX_COLORS, MAX_PEGS, Shape};
-use super::keys::{Games, Peg, Roll};
+use super::keys::{Games, Peg};
 use super::palette::Palette;
 use super::strategy::{MAX_SEARCHED_CODES, Strategy};
-use crate::engine::{ActorConfig, CrowdConfig, MAX_TASKS, Plan, WhenFull, check_name};
-use crate::value::{Chance, Delay, KeyPath, Problem, Repeat, Time, within};
+use crate::engine::{
+    ActorConfig, CrowdConfig, MAX_MAILBOX, MAX_RETRIES, MAX_TASKS, Plan, WhenFull, check_players,
+};
+use crate::value::{Chance, Delay, KeyPath, Problem, Repeat, Roll, Time, schema, within};
 
 /// A MasterMind table: one board, which keeps every player's secret, and its players.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct TableConfig {
     /// Any text without a dot; required when there are several tables.
+    #[schemars(transform = schema::name)]
     pub name: Option<String>,
     /// How many players there are, or their names.
+    #[schemars(extend("maximum" = MAX_TASKS), transform = schema::names)]
     pub players: Roll,
     /// For each player; "all" deals every secret once among them.
     #[serde(default)]
     pub games: Games,
     /// The standard game has 4, and the hard one 6.
     #[serde(default = "standard_pegs")]
+    #[schemars(range(min = 1, max = MAX_PEGS))]
     pub pegs: u64,
     /// Their names, or how many there are; by default Red, Green, Blue and Yellow.
+    #[schemars(extend("maximum" = MAX_COLORS, "maxItems" = MAX_COLORS))]
     pub colors: Option<Roll>,
     #[serde(default)]
     pub strategy: Strategy,
     /// The chance that a guess is invalid. The board refuses it, and it does not count.
     #[serde(default)]
+    #[schemars(transform = schema::not_certain)]
     pub typos: Chance,
     /// The secret of every game; by default one is drawn for each.
+    #[schemars(length(min = 1, max = MAX_PEGS))]
     pub secret: Option<Vec<Peg>>,
     /// Played in every game before the strategy takes over.
     #[serde(default)]
@@ -41,6 +47,7 @@ pub(crate) struct TableConfig {
 
     /// How many requests may wait, besides the one being served.
     #[serde(default = "default_mailbox")]
+    #[schemars(range(max = MAX_MAILBOX))]
     pub mailbox: u64,
     #[serde(default)]
     pub when_full: WhenFull,
@@ -58,9 +65,11 @@ pub(crate) struct TableConfig {
     #[serde(default)]
     pub think: Delay,
     /// How long a player waits for each attempt.
+    #[schemars(transform = schema::not_zero)]
     pub timeout: Option<Time>,
     /// How often a request is sent again after a timeout, a rejection or a crash.
     #[serde(default)]
+    #[schemars(range(max = MAX_RETRIES))]
     pub retries: u64,
     /// The delay before the first retry; it doubles with each further one.
     #[serde(default)]
@@ -185,16 +194,7 @@ impl TableConfig {
     }
 
     pub(super) fn check_players(&self, at: &KeyPath) -> Result<(), Problem> {
-        within(at.key("players"), self.players.count(), 1..=MAX_TASKS)?;
-        let mut seen = BTreeSet::new();
-        for (index, name) in self.players.names().iter().enumerate() {
-            let at = at.key("players").index(index);
-            check_name(at.clone(), name)?;
-            if !seen.insert(name) {
-                return Err(Problem::new(at, format!("two players are named {name:?}"))
-                    .help("statistics go by name, so give each player its own"));
-            }
-        }
+        check_players(at.key("players"), &self.players)?;
         if self.typos.is_certain() {
             return Err(
                 Problem::new(at.key("typos"), "no game can end if every guess is a typo")

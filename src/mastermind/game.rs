@@ -69,7 +69,7 @@ impl TableConfig {
         let secrets = match (secret, self.games) {
             (Some(secret), _) => Secrets::Fixed(secret),
             (None, Games::All) => Secrets::All {
-                players: party.players,
+                players: self.players.count(),
             },
             (None, _) => Secrets::Drawn(stage.stream(role.host(), "secrets")),
         };
@@ -77,7 +77,7 @@ impl TableConfig {
         let exchange = Exchange::new(stage, 1);
         let board = serve(&exchange, 0, role.host(), self.actor(), table);
         let crowd = Crowd::new(&exchange, self.crowd());
-        for player in 0..party.players {
+        for player in (0..self.players.count()).take_while(|_| !stage.is_halted()) {
             let client = Client::new(&crowd, role.member(player));
             tokio::task::spawn_local(Seat::new(client, &party).run());
         }
@@ -98,8 +98,7 @@ impl TableConfig {
             script: self.guesses.iter().map(scripted).collect(),
             palette: Arc::new(palette),
             shape,
-            players: self.players.count(),
-            names: self.players.names().to_vec(),
+            players: self.players.clone(),
             games: self.games,
             typos: self.typos,
             solver: Solver::new(shape, self.strategy),

@@ -1,13 +1,6 @@
 //! The keys of a `[[mastermind]]` table that can be written in more than one form.
 
-use std::borrow::Cow;
-use std::fmt;
 use std::str::FromStr;
-
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::Deserialize;
-use serde::de::value::SeqAccessDeserializer;
-use serde::de::{self, Deserializer, SeqAccess, Visitor};
 
 use crate::value::{ValueError, text_value, whole_number};
 
@@ -24,7 +17,7 @@ pub(crate) enum Games {
 text_value!(
     Games,
     "a whole number, \"forever\" or \"all\"",
-    [{ "type": "integer", "minimum": 0 }, { "enum": ["forever", "all"] }]
+    [{ "type": "integer", "minimum": 1 }, { "enum": ["forever", "all"] }]
 );
 
 impl Default for Games {
@@ -62,75 +55,5 @@ impl FromStr for Peg {
 impl AsRef<str> for Peg {
     fn as_ref(&self) -> &str {
         &self.0
-    }
-}
-
-/// Players or colors: how many there are, or their names.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) enum Roll {
-    Count(u64),
-    Names(Vec<String>),
-}
-
-impl Roll {
-    pub fn count(&self) -> u64 {
-        match self {
-            Self::Count(count) => *count,
-            Self::Names(names) => names.len() as u64,
-        }
-    }
-
-    /// Empty if only the count was given.
-    pub fn names(&self) -> &[String] {
-        match self {
-            Self::Count(_) => &[],
-            Self::Names(names) => names,
-        }
-    }
-}
-
-impl<'de> Deserialize<'de> for Roll {
-    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        input.deserialize_any(RollVisitor)
-    }
-}
-
-struct RollVisitor;
-
-impl<'de> Visitor<'de> for RollVisitor {
-    type Value = Roll;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a whole number or a list of names")
-    }
-
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<Roll, E> {
-        let count = whole_number(text, "write a whole number, or a list of names in brackets");
-        count.map(Roll::Count).map_err(E::custom)
-    }
-
-    fn visit_i64<E: de::Error>(self, count: i64) -> Result<Roll, E> {
-        self.visit_str(&count.to_string())
-    }
-
-    fn visit_u64<E: de::Error>(self, count: u64) -> Result<Roll, E> {
-        Ok(Roll::Count(count))
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, names: A) -> Result<Roll, A::Error> {
-        Vec::deserialize(SeqAccessDeserializer::new(names)).map(Roll::Names)
-    }
-}
-
-impl JsonSchema for Roll {
-    fn schema_name() -> Cow<'static, str> {
-        "Roll".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({ "anyOf": [
-            { "type": "integer", "minimum": 1 },
-            { "type": "array", "items": { "type": "string" }, "minItems": 1 },
-        ] })
     }
 }

@@ -16,15 +16,14 @@ use super::search::Halted;
 use super::solver::Solver;
 use super::tally::Tally;
 use crate::engine::{Actor, Client, Failure, Stage, note};
-use crate::value::Chance;
+use crate::value::{Chance, Roll};
 
 /// What the players of one table have in common.
 pub(super) struct Party {
     pub stage: Rc<Stage>,
     pub palette: Arc<Palette>,
     pub shape: Shape,
-    pub players: u64,
-    pub names: Vec<String>,
+    pub players: Roll,
     pub games: Games,
     pub typos: Chance,
     /// The opening guesses. Those that are not valid stay words.
@@ -74,7 +73,7 @@ impl<A: Actor<Request = Request, Answer = Answer>> Seat<A> {
                 .shape
                 .count()
                 .saturating_sub(player)
-                .div_ceil(self.party.players),
+                .div_ceil(self.party.players.count()),
         };
         for number in 0..games {
             if self.client.is_closing_time() {
@@ -219,8 +218,7 @@ impl<A: Actor<Request = Request, Answer = Answer>> Seat<A> {
     }
 
     fn name(&self) -> Option<&str> {
-        let name = self.party.names.get(self.client.id().index() as usize);
-        name.map(String::as_str)
+        self.party.players.name(self.client.id().index())
     }
 
     fn tally(&self, count: impl FnOnce(&mut Tally)) {

@@ -27,6 +27,8 @@ pub struct Report {
     pub(crate) series: Option<Vec<Point>>,
     /// The shape of each distribution, by metric prefix such as `bingo.main.calls`.
     pub(crate) histograms: BTreeMap<String, Vec<crate::value::Bin>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) notes: Vec<crate::value::Note>,
     pub(crate) host: Host,
 }
 

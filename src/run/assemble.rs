@@ -58,6 +58,7 @@ pub(crate) fn report(
         slowest: slowest(&sheet),
         series: Some(series(&sheet)),
         histograms: sheet.histograms(),
+        notes: sheet.notes,
         metrics,
         host,
     })

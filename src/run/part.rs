@@ -83,6 +83,7 @@ pub(super) fn perform(
         };
         let games = (first..)
             .zip(spec.games())
+            .take_while(|_| !stage.is_halted())
             .filter(|(index, _)| stage.hosts(*index));
         (
             market,

@@ -10,7 +10,7 @@ use crate::bingo::{self, HallConfig};
 use crate::engine::{Check, Fault, Game, MAX_TASKS, Network, Plan, Role, Sheet, check_name};
 use crate::lock::{self, BuyersConfig, FirmConfig, Market};
 use crate::mastermind::{self, TableConfig};
-use crate::value::{ClockKind, KeyPath, Nanos, Problem, Seed, Time};
+use crate::value::{ClockKind, KeyPath, Nanos, Problem, Seed, Time, schema};
 
 /// The version of the file format.
 const VERSION: u64 = 1;
@@ -21,6 +21,7 @@ const VERSION: u64 = 1;
 #[schemars(title = "parlor scenario")]
 pub(crate) struct Spec {
     /// The version of the file format: 1.
+    #[schemars(range(min = VERSION, max = VERSION))]
     pub version: Option<u64>,
     /// The scenario's name in reports. The default is the file's stem.
     pub name: Option<String>,
@@ -30,6 +31,7 @@ pub(crate) struct Spec {
     pub seed: Option<Seed>,
     pub clock: ClockKind,
     /// No visit or game starts at or after this time; those under way finish.
+    #[schemars(transform = schema::not_zero)]
     pub duration: Option<Time>,
     /// Metrics count only what was due from then on. Checks see everything.
     pub measure_from: Time,

@@ -151,7 +151,7 @@ impl JsonSchema for Thresholds {
             "description": "Bounds on metrics, such as firm.buy.latency.p99 = \"< 50ms\".",
             "type": "object",
             "additionalProperties": {
-                "anyOf": [bound, { "type": "array", "items": bound }, generator.subschema_for::<Self>()],
+                "anyOf": [bound, { "type": "array", "items": bound, "minItems": 1 }, generator.subschema_for::<Self>()],
             },
         })
     }

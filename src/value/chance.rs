@@ -18,7 +18,11 @@ pub(crate) struct Chance(f64);
 text_value!(
     Chance,
     "a chance such as 0.01 or \"1%\"",
-    [{ "type": "number", "minimum": 0, "maximum": 1 }, { "type": "string" }]
+    [
+        { "type": "number", "minimum": 0, "maximum": 1 },
+        { "type": "string", "pattern": r"^\s*(100(\.0*)?|[0-9]{0,2}(\.[0-9]+)?)\s*%\s*$" },
+        { "type": "string", "pattern": r"^\s*(1(\.0*)?|0(\.[0-9]+)?)\s*$" },
+    ]
 );
 
 impl Chance {

@@ -16,7 +16,7 @@ pub(crate) enum Repeat {
 text_value!(
     Repeat,
     "a whole number or \"forever\"",
-    [{ "type": "integer", "minimum": 0 }, { "const": "forever" }]
+    [{ "type": "integer", "minimum": 1 }, { "const": "forever" }]
 );
 
 impl Default for Repeat {

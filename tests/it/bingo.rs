@@ -315,3 +315,73 @@ fn a_claim_is_logged_when_it_is_made() {
         "{log}"
     );
 }
+
+#[test]
+fn the_summary_of_a_small_hall_draws_the_winning_card() {
+    let text = scenario("players = ['Ada', 'Lin']\ngames = 2\npattern = 'corners'");
+    let shown = run(&text, &["-v"]).exits(0);
+    let win = shown
+        .stderr
+        .lines()
+        .find(|line| line.contains("wins game 2"))
+        .unwrap();
+    let winner = ["Ada", "Lin"]
+        .into_iter()
+        .find(|name| win.contains(name))
+        .unwrap();
+    let title = format!("bingo.main: {winner} won game 2 at call ");
+    let (_, rest) = shown.stdout.split_once(&title).expect(&shown.stdout);
+    let grid = Vec::from_iter(
+        rest.lines()
+            .skip(1)
+            .take(6)
+            .map(|line| Vec::from_iter(line.split_whitespace())),
+    );
+    assert_eq!(grid[0], ["B", "I", "N", "G", "O"]);
+    assert_eq!(grid[3][2], "free");
+    let (_, calls) = shown.stderr.split_once("ends game 2").unwrap();
+    let calls = Vec::from_iter(calls.lines().next().unwrap().split(['{', '}', ',', ' ']));
+    for (row, cells) in grid[1..].iter().enumerate() {
+        for (column, cell) in cells.iter().enumerate() {
+            let is_corner = row % 4 == 0 && column % 4 == 0;
+            assert_eq!(cell.starts_with('['), is_corner, "{grid:?}");
+            let ball = format!("{}{}", grid[0][column], cell.trim_matches(['[', ']']));
+            assert!(!is_corner || calls.contains(&&*ball), "{ball}: {calls:?}");
+        }
+    }
+}
+
+#[test]
+fn only_small_halls_show_a_card_and_only_a_few_of_them() {
+    let summary = |text: &str| run(text, &[]).exits(0).stdout;
+    assert!(summary(&scenario("players = 100")).contains(" won game 1 "));
+    assert!(!summary(&scenario("players = 101")).contains(" won game 1 "));
+
+    let hall = |n| format!("[[bingo]]\nname = '{n}'\nplayers = [\"A\\u001b[2J\"]\n");
+    let shown = summary(&String::from_iter((0..6).map(hall)));
+    assert_eq!(
+        shown.matches(r"A\u{1b}[2J won game 1 ").count(),
+        4,
+        "{shown}"
+    );
+    assert!(shown.contains("and 2 more"), "{shown}");
+}
+
+#[test]
+fn names_change_no_game() {
+    let digest = |players: &str| {
+        let report = Hall::play(&format!("players = {players}")).0.to_json();
+        report.parse::<Value>().unwrap()["digest"].take()
+    };
+    assert_eq!(digest("['Ada', 'Lin']"), digest("2"));
+}
+
+#[test]
+fn a_wait_for_a_call_is_logged_as_a_wait() {
+    let text = scenario("players = 1\ncall_every = '1s'");
+    let log = run(&text, &["-vv"]).exits(0).stderr;
+    assert!(
+        log.contains("waited=1s") && !log.contains("synced"),
+        "{log}"
+    );
+}

@@ -10,6 +10,7 @@ mod faults;
 mod firm;
 mod follow;
 mod generated;
+mod halting;
 mod handles;
 mod inputs;
 mod logs;

@@ -52,6 +52,90 @@ fn it_rejects_a_misspelled_key_in_any_table_and_a_wrong_value() {
     }
 }
 
+/// The limits are those of the manual. Each row has a value just inside one, then those outside.
+#[test]
+fn it_has_the_bounds_that_the_reader_puts_on_a_single_key() {
+    let validate = validator();
+    let (top, firm, buyers) = ("@\n[[buyers]]", "[[buyers]]\n[firm]\n@", "[[buyers]]\n@");
+    let (hall, table) = (
+        "[[bingo]]\nplayers = 1\n@",
+        "[[mastermind]]\nplayers = 1\n@",
+    );
+    let games = &["[[bingo]]\n@", "[[mastermind]]\n@"][..];
+    let (actors, crowds) = (&[firm, hall, table][..], &[buyers, hall, table][..]);
+    let arrivals = "[[buyers]]\nrate = '1/s'\ncount = 1\n@";
+    let network = "[[buyers]]\ntimeout = '1s'\n[network]\n@";
+    let fault = "[[buyers]]\n[[faults]]\nkind = 'slow'\nat = 0\nfor = 0\n@";
+    let scanned = "[[mastermind]]\nplayers = 1\ncolors = 2\n@";
+    let rows: &[(&[&str], &str, &str, &[&str])] = &[
+        (&[top], "version", "1", &["0", "2"]),
+        (&[top], "duration", "'0.1s'", &["0", "'0s'"]),
+        (&[firm], "shards", "1", &["0"]),
+        (&[firm], "shards", "4096", &["4097"]),
+        (&[firm], "dial_size", "2", &["1"]),
+        (&[firm], "dial_size", "65536", &["65537"]),
+        (actors, "mailbox", "100_000_000", &["-1", "100_000_001"]),
+        (crowds, "retries", "1000", &["-1", "1001"]),
+        (crowds, "timeout", "'1ns'", &["0", "'0.0 ms'"]),
+        (crowds, "name", "'a b'", &["''", "'a.b'"]),
+        (&[buyers], "count", "1", &["0"]),
+        (&[buyers], "repeat", "1", &["0"]),
+        (
+            &[buyers],
+            "steps",
+            "[{ make = [1, 2, 2147483647] }]",
+            &["[]", "[{ make = [1, 2, 2147483648] }]"],
+        ),
+        (&[buyers], "stages", "[{ for = '1s', rate = 0 }]", &["[]"]),
+        (
+            &["[[buyers]]\ncount = 1\n@"],
+            "rate",
+            "'0.5/s'",
+            &["0", "'0/s'"],
+        ),
+        (
+            &[arrivals],
+            "max_active",
+            "20_000_000",
+            &["0", "20_000_001"],
+        ),
+        (games, "players", "20_000_000", &["0", "20_000_001"]),
+        (games, "players", "['a']", &["[]", "['a', 'a']", "['a.b']"]),
+        (&[hall, table], "games", "1", &["0"]),
+        (&[hall], "cards", "20_000_000", &["0", "20_000_001"]),
+        (&[hall], "call_every", "'0..1s'", &["0", "'0s'"]),
+        (&[hall], "false_claims", "'100%'", &["2", "'101%'"]),
+        (&[hall], "miscalls", "0.99", &["1", "'100%'"]),
+        (&[scanned], "pegs", "12", &["0", "13"]),
+        (
+            &["[[mastermind]]\nplayers = 1\npegs = 1\n@"],
+            "colors",
+            "32",
+            &["0", "33", "[]"],
+        ),
+        (&[table], "typos", "'99.9%'", &["1.0", "'100 %'"]),
+        (
+            &[network],
+            "loss",
+            "'0.5'",
+            &["-0.1", "1", "2", "'2'", "'100%'", "'200%'"],
+        ),
+        (&[network], "duplicate", "1", &["1.1", "'100.1%'"]),
+        (&[fault], "factor", "1", &["0.9"]),
+        (&[fault], "factor", "1e6", &["1_000_001"]),
+    ];
+    for &(hosts, key, inside, outside) in rows {
+        for host in hosts {
+            for &value in outside.iter().chain([&inside]) {
+                let text = host.replace('@', &format!("{key} = {value}"));
+                let is_read = text.parse::<parlor::Scenario>().is_ok();
+                assert_eq!(is_read, value == inside, "the reader:\n{text}");
+                assert_eq!(validate(&text).is_ok(), is_read, "the schema:\n{text}");
+            }
+        }
+    }
+}
+
 #[test]
 fn it_speaks_of_toml_and_not_of_rust() {
     let text = parlor(&["schema"]).exits(0).stdout;

@@ -112,7 +112,7 @@ impl<F: Format> Recorder<'_, F> {
 fn is_duration(field: &str) -> bool {
     matches!(
         field,
-        "queued" | "served" | "synced" | "latency" | "lasts" | "delay"
+        "queued" | "served" | "synced" | "waited" | "latency" | "lasts" | "delay"
     )
 }
 

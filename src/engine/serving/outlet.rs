@@ -92,13 +92,15 @@ impl<A: Actor> Outlet<A> {
 
     #[cold]
     fn tell_sent(&self, ticket: &Ticket, reply: &Reply<A::Answer>, is_lost: bool) {
+        let kept = self.now - ticket.handled;
         match reply {
             Ok(answer) => note!(
                 debug,
                 self => ticket,
                 queued = ticket.handled.saturating_sub(ticket.arrived + ticket.service),
                 served = ticket.service,
-                synced = self.now - ticket.handled,
+                synced = A::SYNCS.then_some(kept),
+                waited = (!A::SYNCS && kept > 0).then_some(kept),
                 "answers: {answer}"
             ),
             Err(failure) => note!(debug, self => ticket, "{failure}"),

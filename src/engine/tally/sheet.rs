@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::measure::{Measure, scale};
 use super::series::Series;
 use super::{Check, Distribution, EXAMPLES};
-use crate::value::{Bin, Metric, Nanos};
+use crate::value::{Bin, Metric, Nanos, Note};
 
 /// One of the slowest requests.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -28,6 +28,7 @@ pub(crate) struct Sheet {
     pub checks: Vec<Check>,
     pub slowest: Vec<Slow>,
     pub series: Series,
+    pub notes: Vec<Note>,
     measures: BTreeMap<String, Measure>,
 }
 
@@ -56,6 +57,7 @@ impl Sheet {
             .for_each(|(name, measure)| self.add(name, measure));
         self.add_slowest(other.slowest);
         self.series.merge(other.series);
+        self.notes.extend(other.notes);
     }
 
     /// Every metric, for a run that measured from `measure_from` to its end.

@@ -47,6 +47,11 @@ impl Bell {
             [usize::from(self.order.load(Ordering::SeqCst))]
     }
 
+    /// The items, until the part is ordered to halt. For a long loop that never waits.
+    pub fn until_halted<I: IntoIterator>(&self, items: I) -> impl Iterator<Item = I::Item> {
+        (items.into_iter()).take_while(|_| self.order() != Order::Halt)
+    }
+
     #[inline]
     pub(super) fn is_rung(&self) -> bool {
         self.rung.load(Ordering::Relaxed)

@@ -2,6 +2,7 @@
 
 mod histograms;
 pub(super) mod metrics;
+mod notes;
 #[cfg(test)]
 mod tests;
 mod timeline;
@@ -59,6 +60,7 @@ impl Display for Summary<'_> {
             write!(f, "\n{table}")?;
         }
         plots(f, report, self.width)?;
+        notes::write(f, &report.notes)?;
         verdicts::checks(f, &report.checks)?;
         verdicts::thresholds(f, &report.thresholds)?;
         writeln!(f)?;

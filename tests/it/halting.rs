@@ -1,0 +1,28 @@
+//! Long work in one task heeds the order to halt, which Ctrl-C and the memory limit both give.
+
+use crate::support::run;
+
+/// Each of these takes 500 MB or more if its work is not cut short.
+#[test]
+fn set_up_and_play_stop_near_the_memory_limit() {
+    let wide = "pegs = 12, strategy = 'first-consistent'";
+    let tables = Vec::from_iter((0..8).map(|n| format!("{{ name = '{n}', players = 1, {wide} }}")));
+    for scenario in [
+        "bingo = [{ players = 1, cards = 20_000_000 }]".to_owned(),
+        "bingo = [{ players = 2_000, cards = 10_000 }]".to_owned(),
+        "bingo = [{ players = 10_000_000 }]".to_owned(),
+        "mastermind = [{ players = 2_000_000 }]".to_owned(),
+        format!("mastermind = [{}]", tables.join(", ")),
+    ] {
+        for clock in ["virtual", "real"] {
+            let flags = ["--clock", clock, "--max-memory", "60MB", "--json", "-"];
+            let report = run(&scenario, &flags).exits(3).json();
+            assert_eq!(report["outcome"], "interrupted");
+            let peak = report["host"]["peak_memory"].as_u64().unwrap();
+            assert!(
+                peak < 300_000_000,
+                "{peak} on the {clock} clock: {scenario}"
+            );
+        }
+    }
+}
