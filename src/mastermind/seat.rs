@@ -12,18 +12,18 @@ use super::feedback::Feedback;
 use super::keys::Games;
 use super::message::{Answer, GameId, Guess, Request};
 use super::palette::{GuessError, Palette};
+use super::search::Halted;
 use super::solver::Solver;
 use super::tally::Tally;
 use crate::engine::{Actor, Client, Failure, Stage, Windowed, note};
-use crate::value::{Chance, Nanos};
+use crate::value::{Chance, Nanos, Roll};
 
 /// What the players of one table have in common.
 pub(super) struct Party {
     pub stage: Rc<Stage>,
     pub palette: Arc<Palette>,
     pub shape: Shape,
-    pub players: u64,
-    pub names: Vec<String>,
+    pub players: Roll,
     pub games: Games,
     pub typos: Chance,
     /// The opening guesses. Those that are not valid stay words.
@@ -73,7 +73,7 @@ impl<A: Actor<Request = Request, Answer = Answer>> Seat<A> {
                 .shape
                 .count()
                 .saturating_sub(player)
-                .div_ceil(self.party.players),
+                .div_ceil(self.party.players.count()),
         };
         for number in 0..games {
             if self.client.is_closing_time() {
@@ -114,7 +114,8 @@ impl<A: Actor<Request = Request, Answer = Answer>> Seat<A> {
             other => return Err(Abandoned::Told(other)),
         };
         let mut script = party.script.iter();
-        let mut position = party.solver.start();
+        let is_halted = || party.stage.is_halted();
+        let mut position = unless_halted(party.solver.start(&is_halted)).await;
         let mut history = Vec::new();
         loop {
             let guess = match script.next() {
@@ -125,13 +126,8 @@ impl<A: Actor<Request = Request, Answer = Answer>> Seat<A> {
                 }
                 None => {
                     let draw = |count| self.client.random().random_range(0..count as u64) as usize;
-                    let Ok(guess) = party
-                        .solver
-                        .guess(&position, draw, &|| party.stage.is_halted())
-                    else {
-                        // The run is ending, and drops this task like any other that is under way.
-                        return std::future::pending().await;
-                    };
+                    let guess =
+                        unless_halted(party.solver.guess(&position, draw, &is_halted)).await;
                     guess.ok_or_else(|| {
                         party.referee.borrow_mut().contradicted(&self.client);
                         Abandoned::Contradiction
@@ -155,7 +151,8 @@ impl<A: Actor<Request = Request, Answer = Answer>> Seat<A> {
                 );
                 return Ok(guesses);
             }
-            position = party.solver.advance(&position, guess, feedback);
+            let next = party.solver.advance(&position, guess, feedback, &is_halted);
+            position = unless_halted(next).await;
         }
     }
 
@@ -221,11 +218,18 @@ impl<A: Actor<Request = Request, Answer = Answer>> Seat<A> {
     }
 
     fn name(&self) -> Option<&str> {
-        let name = self.party.names.get(self.client.id().index() as usize);
-        name.map(String::as_str)
+        self.party.players.name(self.client.id().index())
     }
 
     fn tally(&self, count: impl Fn(&mut Tally)) {
         self.party.tally.borrow_mut().count(self.began, count);
+    }
+}
+
+/// Never ends after a halt: the run then drops this task, like any other that is under way.
+async fn unless_halted<T>(work: Result<T, Halted>) -> T {
+    match work {
+        Ok(done) => done,
+        Err(Halted) => std::future::pending().await,
     }
 }

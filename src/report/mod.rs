@@ -16,6 +16,7 @@ pub(crate) mod text;
 pub(crate) mod trace;
 mod verdict;
 
+pub(crate) use hidden_failures::TimePercentile;
 pub use model::Report;
 pub(crate) use model::*;
 pub(crate) use page::{RunPage, Script, SweepPage};

@@ -33,6 +33,8 @@ pub struct Report {
     pub(crate) histograms: BTreeMap<String, Vec<crate::value::Bin>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) lateness: Option<Lateness>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) notes: Vec<crate::value::Note>,
     pub(crate) host: Host,
 }
 

@@ -7,6 +7,7 @@ use anstyle::Style;
 
 use super::human::{Count, Counted, Quantity};
 use super::style::{BAD, DIM, GOOD, STRONG, WARN};
+use super::summary::warnings;
 use super::table::{Cell, Table};
 use super::text::Escaped;
 use crate::value::Unit;
@@ -20,6 +21,7 @@ pub(crate) struct SweepReport {
     pub complete: bool,
     pub rows: Vec<SweepRow>,
     pub failures: Vec<SweepFailure>,
+    pub warnings: Vec<String>,
 }
 
 /// One combination of varied values.
@@ -138,7 +140,9 @@ impl Display for SweepSummary<'_> {
                 Escaped((self.command)("shrink", failure))
             )?;
         }
-        writeln!(f, "\n{}", self.report.verdict())
+        writeln!(f)?;
+        warnings(f, &self.report.warnings)?;
+        writeln!(f, "{}", self.report.verdict())
     }
 }
 

@@ -56,6 +56,7 @@ pub(crate) fn report(
         series: Some(series(std::mem::take(&mut sheet.series))),
         histograms: sheet.histograms(),
         lateness: lateness(&sheet),
+        notes: std::mem::take(&mut sheet.notes),
         metrics,
         host,
     };

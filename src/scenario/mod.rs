@@ -13,6 +13,7 @@ mod locate;
 mod log;
 mod metrics;
 mod mistake;
+mod nesting;
 mod schema;
 mod spec;
 mod syntax;

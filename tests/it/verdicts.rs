@@ -67,10 +67,18 @@ fn a_percentile_that_leaves_out_many_failures_gets_a_warning() {
     let words = ["83.", "firm.buy.latency.p99", "firm.buy.within."];
     assert_warns(&json.exits(0).json(), &words);
 
-    // Five sixths of the requests make four attempts, and the others one.
+    let sweep = ["sweep", "scenarios/retry-storm.toml", "--seeds", "1..2"];
+    for flags in [&[][..], &["--html", "-"]] {
+        let shown = parlor(&[&sweep[..], &bound, flags].concat())
+            .exits(0)
+            .stdout;
+        assert!(words.iter().all(|word| shown.contains(word)), "{shown}");
+    }
+
+    // The 83.1% that fail make four attempts, and the others one.
     let summary = parlor(&storm).exits(1).stdout;
     assert!(
-        summary.contains("attempts each") && summary.contains(" 3.5 "),
+        summary.contains("attempts each") && summary.contains(" 3.49 "),
         "{summary}"
     );
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::measure::{Measure, scale};
 use super::series::Series;
 use super::{Check, Distribution, EXAMPLES, Measurement, WindowId};
-use crate::value::{Bin, Metric, Nanos};
+use crate::value::{Bin, Metric, Nanos, Note};
 
 /// One of the slowest requests.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -30,6 +30,7 @@ pub(crate) struct Sheet {
     pub series: Series,
     /// How long after their time scheduled events happened, on the real clock.
     pub lateness: Distribution,
+    pub notes: Vec<Note>,
     subjects: BTreeMap<(WindowId, String), Subject>,
 }
 
@@ -64,6 +65,7 @@ impl Sheet {
         self.add_slowest(other.slowest);
         self.series.merge(other.series);
         self.lateness.merge(other.lateness);
+        self.notes.extend(other.notes);
     }
 
     /// Every metric of every window.

@@ -12,7 +12,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::Place;
-use crate::report::{Outcome, Report};
+use crate::report::{Outcome, Report, TimePercentile};
 use crate::run::{self, RunError};
 use crate::scenario::{Scenario, ScenarioError, Template};
 use crate::value::ClockKind;
@@ -47,6 +47,8 @@ pub(crate) struct Trial {
     pub failures: Vec<String>,
     /// One for each of its variant's metrics.
     pub values: Vec<Option<f64>>,
+    /// For each of those: the share that failed, if it is a percentile that hides as many.
+    pub hidden_failures: Vec<Option<f64>>,
     /// Its report as a line of JSON, if the sweep keeps those.
     pub line: Option<String>,
 }
@@ -219,6 +221,9 @@ impl Variant {
                 .iter()
                 .map(|name| report.metric(name))
                 .collect(),
+            hidden_failures: (self.metrics.iter())
+                .map(|name| TimePercentile::of(name)?.hidden_share(report))
+                .collect(),
             line: keep_report.then(|| report.to_sweep_line(&self.vary)),
         }
     }
@@ -228,6 +233,7 @@ impl Variant {
         Trial {
             failures: vec!["the limit of 500 years".to_owned()],
             values: vec![None; self.metrics.len()],
+            hidden_failures: Vec::new(),
             line: keep_report.then(line),
         }
     }

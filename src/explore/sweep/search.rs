@@ -1,8 +1,10 @@
 //! Folds a sweep's trials into its report.
 
+use std::collections::BTreeMap;
+
 use super::spread::Spread;
 use super::{Sweep, Trial};
-use crate::report::{SweepFailure, SweepMetric, SweepReport, SweepRow};
+use crate::report::{SweepFailure, SweepMetric, SweepReport, SweepRow, TimePercentile};
 
 /// A sweep under way.
 #[derive(Debug)]
@@ -13,6 +15,8 @@ pub(crate) struct Search<'a> {
     /// Of the last row, which is still open.
     spreads: Vec<Spread>,
     failures: Vec<SweepFailure>,
+    /// By metric: the largest share of failures that it hid in any run.
+    hidden_failures: BTreeMap<&'a str, f64>,
 }
 
 impl<'a> Search<'a> {
@@ -23,6 +27,7 @@ impl<'a> Search<'a> {
             rows: Vec::new(),
             spreads: Vec::new(),
             failures: Vec::new(),
+            hidden_failures: BTreeMap::new(),
         }
     }
 
@@ -57,6 +62,13 @@ impl<'a> Search<'a> {
         for (spread, value) in self.spreads.iter_mut().zip(&trial.values) {
             value.iter().for_each(|&value| spread.record(value));
         }
+        let metrics = &self.sweep.variants[index].metrics;
+        for (name, &share) in metrics.iter().zip(&trial.hidden_failures) {
+            if let Some(share) = share {
+                let worst = self.hidden_failures.entry(name).or_default();
+                *worst = worst.max(share);
+            }
+        }
         for name in &trial.failures {
             match self
                 .failures
@@ -77,7 +89,12 @@ impl<'a> Search<'a> {
     /// The report of the trials taken so far.
     pub fn finish(mut self) -> SweepReport {
         self.close_row();
+        let warnings = self.hidden_failures.iter().filter_map(|(name, &share)| {
+            let caveat = TimePercentile::of(name)?.caveat(share);
+            Some(format!("in the worst run, {caveat}"))
+        });
         SweepReport {
+            warnings: warnings.collect(),
             scenario: self.sweep.name().to_owned(),
             seeds: self.sweep.plan().seeds.clone(),
             complete: self.taken == self.sweep.len(),

@@ -12,6 +12,7 @@ use crate::report::text::Escaped;
 
 /// No row is added to a table that has reached this size.
 const MOST_TABLE_BYTES: usize = 32_000;
+const MOST_WARNINGS: usize = 10;
 const MOST_COLUMNS: usize = 24;
 const MOST_COMMAND_CHARS: usize = 2000;
 
@@ -41,6 +42,13 @@ pub(super) fn left_out(shown: usize, total: usize, things: &str) -> Markup {
                 ". The JSON report has them all."
             }
         }
+    }
+}
+
+pub(super) fn warnings(all: &[String]) -> Markup {
+    html! {
+        @for warning in all.iter().take(MOST_WARNINGS) { p .card .notice .warn { (sentence(warning)) } }
+        (left_out(MOST_WARNINGS, all.len(), "warnings"))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use super::parts::{command, left_out, list, name, sentence, table};
+use super::parts::{command, list, name, sentence, table, warnings};
 use super::{Frame, Script, histograms, sequence, timeline};
 use crate::report::human::{Count, Counted, Quantity, Span};
 use crate::report::style::{DIM, PLAIN};
@@ -11,7 +11,6 @@ use crate::report::table::{Cell, Table};
 use crate::report::{CheckResult, Commands, Report, Status, Story};
 use crate::value::{ClockKind, Unit};
 
-const MOST_WARNINGS: usize = 10;
 const MOST_EXAMPLES: usize = 3;
 
 pub(crate) struct RunPage<'a> {
@@ -31,10 +30,7 @@ impl RunPage<'_> {
             facts: facts(report),
         };
         frame.around(html! {
-            @for warning in report.warnings.iter().take(MOST_WARNINGS) {
-                p .card .notice .warn { (sentence(warning)) }
-            }
-            (left_out(MOST_WARNINGS, report.warnings.len(), "warnings"))
+            (warnings(&report.warnings))
             (failures(report))
             (headlines(report))
             @if let Some(story) = self.story { (sequence::section(story, &report.faults)) }

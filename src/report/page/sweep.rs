@@ -6,7 +6,7 @@ use maud::{Markup, html};
 
 use super::axis::Axis;
 use super::chart::{COLORS, Chart, Shape, Spot, Value, highest};
-use super::parts::{clipped, command, left_out, name, table};
+use super::parts::{clipped, command, left_out, name, table, warnings};
 use super::{Frame, Script};
 use crate::report::human::{Counted, Quantity};
 use crate::report::{SweepRow, SweepSummary};
@@ -37,6 +37,7 @@ impl SweepPage<'_> {
             facts,
         };
         frame.around(html! {
+            (warnings(&report.warnings))
             (self.failures())
             section #runs {
                 h2 { "Runs" }

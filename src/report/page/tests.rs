@@ -124,6 +124,7 @@ fn sweep_page(values: usize, lines: usize, metrics: usize, text_length: usize) -
         vary: Vec::new(),
     };
     let report = SweepReport {
+        warnings: Vec::new(),
         scenario: text(0),
         seeds: 0..1,
         complete: true,

@@ -2,6 +2,7 @@
 
 mod histograms;
 pub(super) mod metrics;
+mod notes;
 #[cfg(test)]
 mod tests;
 mod timeline;
@@ -60,12 +61,11 @@ impl Display for Summary<'_> {
             write!(f, "\n{table}")?;
         }
         plots(f, report, self.width)?;
+        notes::write(f, &report.notes)?;
         verdicts::checks(f, &report.checks)?;
         verdicts::thresholds(f, &report.thresholds)?;
         writeln!(f)?;
-        for warning in &report.warnings {
-            writeln!(f, "{WARN}warning{WARN:#}: {}", Escaped(warning))?;
-        }
+        warnings(f, &report.warnings)?;
         // The verdict comes last, where the eye lands when the output stops.
         writeln!(f, "{}", report.verdict())?;
         for (label, command) in self.commands.labeled(report.clock) {
@@ -73,6 +73,10 @@ impl Display for Summary<'_> {
         }
         Ok(())
     }
+}
+
+pub(super) fn warnings(f: &mut fmt::Formatter<'_>, all: &[String]) -> fmt::Result {
+    (all.iter()).try_for_each(|warning| writeln!(f, "{WARN}warning{WARN:#}: {}", Escaped(warning)))
 }
 
 fn plots(f: &mut fmt::Formatter<'_>, report: &Report, width: usize) -> fmt::Result {
