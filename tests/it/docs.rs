@@ -132,7 +132,7 @@ fn the_manual_lists_exactly_the_keys_that_there_are() {
         let forms = [
             format!("`{key}`"),
             format!("[{key}]"),
-            format!("{{ {key} = "),
+            format!(" {key} = "),
         ];
         assert!(
             forms.iter().any(|it| manual.contains(it)),

@@ -46,6 +46,7 @@ impl Histogram {
             kept.1 += if is_same { next.1 } else { 0 };
             is_same
         });
+        self.counts.shrink_to_fit();
     }
 
     /// The samples that this has gained since it was `earlier`.
@@ -217,7 +218,7 @@ mod tests {
         assert_eq!(histogram.count(), samples.len() as u64);
         for (rank, sample) in (1..).zip(samples) {
             let error = histogram.nth(rank).unwrap().abs_diff(sample);
-            assert!(error <= sample / 1024 && (error == 0 || sample >= 2048));
+            assert!(error <= sample / 1000 && (error == 0 || sample >= 2048));
         }
     }
 

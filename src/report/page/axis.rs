@@ -33,6 +33,8 @@ impl Axis {
     /// From zero to a round value that is at least `most`.
     pub fn up_to(most: f64, unit: Unit) -> Self {
         let most = if most > 0.0 { most } else { 1.0 };
+        // A rounding error must not add a step.
+        let most = most * (1.0 - 1e-9);
         let step = step(most, unit);
         Self::linear(0.0, (most / step).ceil() * step, unit)
     }

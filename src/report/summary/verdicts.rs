@@ -87,7 +87,7 @@ pub(in crate::report) fn threshold_table<'a>(
 
 fn measured(threshold: &ThresholdResult) -> Cell {
     if let Some(subject) = &threshold.idle {
-        return Cell::new(format_args!("{subject} did nothing to judge"), BAD);
+        return Cell::new(format_args!("has no samples: {subject} did nothing"), BAD);
     }
     let Some(value) = threshold.value.map(|value| value.get()) else {
         return Cell::new("has no samples", BAD);
