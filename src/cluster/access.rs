@@ -1,11 +1,14 @@
 //! Where the NATS server is, and how to log in.
 
+use std::error::Error;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
-use async_nats::{Client, ConnectError, ConnectErrorKind, ConnectOptions, ServerAddr};
+use async_nats::{Client, ConnectError, ConnectErrorKind, ConnectOptions, ServerAddr, ServerError};
 use percent_encoding::percent_decode_str;
 
+use super::complaints::Complaints;
 use super::{ClusterError, cannot};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
@@ -22,6 +25,8 @@ pub(crate) struct Access {
     pub authority: Option<PathBuf>,
     /// A client certificate and its key.
     pub identity: Option<(PathBuf, PathBuf)>,
+    /// Whether to begin TLS without waiting for the server's greeting.
+    pub tls_first: bool,
 }
 
 impl Access {
@@ -41,13 +46,25 @@ impl Access {
             .join(","))
     }
 
-    pub(super) async fn connect(&self) -> Result<Client, ClusterError> {
+    pub fn has_login_in_url(&self) -> Result<bool, ClusterError> {
+        Ok(self.servers()?.iter().any(|it| it.username().is_some()))
+    }
+
+    pub(super) async fn connect(
+        &self,
+        complaints: &Arc<Complaints>,
+    ) -> Result<Client, ClusterError> {
         let (servers, address) = (self.servers()?, self.address()?);
+        let complaints = Arc::clone(complaints);
         let options = self.log_in(&servers).await?;
         let options = options
             .name("parlor")
             .connection_timeout(CONNECT_TIMEOUT)
-            .max_reconnects(None);
+            .max_reconnects(None)
+            .event_callback(move |event| {
+                complaints.hear(event);
+                std::future::ready(())
+            });
         options
             .connect(servers)
             .await
@@ -75,7 +92,7 @@ impl Access {
         let in_url = servers
             .iter()
             .find_map(|it| Some((decode(it.username()?), it.password().map(decode))));
-        // A login in the URL stands alone, whatever the environment holds.
+        // A login in the URL stands alone, whatever the flags say.
         let login = match in_url {
             Some((user, password)) => (Some(user), password, None),
             None => (self.user.clone(), self.password.clone(), self.token.clone()),
@@ -111,6 +128,9 @@ impl Access {
                 .add_client_certificate(certificate, key)
                 .require_tls(true);
         }
+        if self.tls_first {
+            options = options.tls_first();
+        }
         Ok(options)
     }
 }
@@ -122,12 +142,23 @@ fn is_plain(server: &ServerAddr) -> bool {
     bare && !server.host().is_empty() && !server.is_websocket()
 }
 
+/// Whether the server never sent its greeting.
+fn is_silence(error: &ConnectError) -> bool {
+    error.kind() == ConnectErrorKind::TimedOut || error.to_string().contains("expected INFO")
+}
+
 fn explain(error: &ConnectError, address: &str) -> ClusterError {
     let advice = match error.kind() {
         ConnectErrorKind::Authentication | ConnectErrorKind::AuthorizationViolation => {
             "check the user and password, the token or the credentials file"
         }
         ConnectErrorKind::Tls => "check --nats-ca, --nats-cert and --nats-key",
+        _ if is_silence(error) => {
+            "check that `nats-server -js` is running there; one with `handshake_first` needs --nats-tls-first"
+        }
+        _ if error.source().is_some_and(|it| it.is::<ServerError>()) => {
+            "check the server's limits, and the account's"
+        }
         _ if error.to_string().contains("certificate") => {
             "check --nats-ca, --nats-cert and --nats-key"
         }

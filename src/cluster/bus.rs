@@ -2,15 +2,20 @@
 
 use std::fmt::Display;
 use std::marker::PhantomData;
+use std::pin::pin;
+use std::sync::Arc;
 use std::time::Duration;
 
+use async_nats::connection::State;
 use async_nats::{Client, Subscriber};
+use futures_util::future::{Either, select};
 use futures_util::{FutureExt, StreamExt};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::runtime::{Builder, Runtime};
 use tokio::task::JoinHandle;
 
+use super::complaints::Complaints;
 use super::pieces::{Joiner, split};
 use super::{Access, ClusterError, SILENCE, cannot};
 
@@ -18,22 +23,37 @@ pub(crate) struct Bus {
     pub(super) client: Client,
     /// Where the server is, without secrets.
     pub address: String,
+    complaints: Arc<Complaints>,
     runtime: Runtime,
 }
 
 impl Bus {
-    pub fn connect(access: &Access) -> Result<Self, ClusterError> {
+    /// `warn` is given each error that the server sends.
+    pub fn connect(access: &Access, warn: fn(&str)) -> Result<Self, ClusterError> {
         let runtime = Builder::new_multi_thread()
             .worker_threads(1)
             .thread_name("parlor-nats")
             .enable_all()
             .build();
         let runtime = runtime.map_err(cannot("start a thread"))?;
+        let address = access.address()?;
+        let complaints = Arc::new(Complaints::new(address.clone(), warn));
         Ok(Self {
-            client: runtime.handle().block_on(access.connect())?,
-            address: access.address()?,
+            client: runtime.handle().block_on(access.connect(&complaints))?,
+            address,
+            complaints,
             runtime,
         })
+    }
+
+    pub(super) fn is_connected(&self) -> bool {
+        self.client.connection_state() == State::Connected
+    }
+
+    /// Fails if the server has denied something since this was last asked.
+    pub(super) fn allowed(&self) -> Result<(), ClusterError> {
+        let denial = self.complaints.take_denial();
+        denial.map_or(Ok(()), |words| Err(ClusterError::Denied(words)))
     }
 
     /// Waits for `future`, for `longest` at most.
@@ -44,21 +64,44 @@ impl Bus {
             .block_on(async { tokio::time::timeout(longest, future).await.ok() })
     }
 
+    /// Like [`wait`](Self::wait), but fails as soon as the server denies something, since a request
+    /// that is denied gets no answer.
+    pub(super) fn ask<T>(
+        &self,
+        longest: Duration,
+        future: impl Future<Output = T>,
+    ) -> Result<Option<T>, ClusterError> {
+        // Within the runtime, since dropping the future may spawn a task.
+        let race = async {
+            match select(pin!(future), pin!(self.complaints.denied())).await {
+                Either::Left((answer, _)) => Some(answer),
+                Either::Right(_) => None,
+            }
+        };
+        match self.wait(longest, race).flatten() {
+            None => self.allowed().map(|()| None),
+            answer => Ok(answer),
+        }
+    }
+
     /// Does something that needs the server. `action` completes "cannot ...".
     pub(super) fn attempt<T, E: Display>(
         &self,
         action: &str,
         future: impl Future<Output = Result<T, E>>,
     ) -> Result<T, ClusterError> {
-        let silent = || {
-            cannot(action)(format!(
-                "the NATS server at {} does not answer",
-                self.address
-            ))
-        };
-        self.wait(SILENCE, future)
-            .ok_or_else(silent)?
-            .map_err(cannot(action))
+        if let Some(outcome) = self.ask(SILENCE, future)? {
+            return outcome.map_err(cannot(action));
+        }
+        let address = &self.address;
+        Err(cannot(action)(if self.is_connected() {
+            let seconds = SILENCE.as_secs();
+            format!(
+                "no answer in {seconds} s through {address}; a server may be down, or the link too slow"
+            )
+        } else {
+            format!("the NATS server at {address} does not answer")
+        }))
     }
 
     /// Runs `future` in the background until the result is dropped.

@@ -5,9 +5,12 @@
 
 mod access;
 mod bus;
+mod complaints;
 mod pieces;
 mod queue;
+mod release;
 mod roll;
+mod stream;
 mod stress;
 mod sweep;
 mod worker;
@@ -39,6 +42,9 @@ pub(crate) enum ClusterError {
     Usage(String),
     #[error("{0}")]
     Failed(String),
+    /// The server forbids something, so trying again cannot help.
+    #[error("{0}")]
+    Denied(String),
     #[error(transparent)]
     Run(#[from] RunError),
 }

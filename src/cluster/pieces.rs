@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 
 /// Room for a piece's own fields, and for headers.
 const OVERHEAD: usize = 256;
+/// A piece must cross a slow link before anyone gives up on it: this takes 1 s at 1 Mbit/s.
+pub(super) const LARGEST_PIECE: usize = 128 << 10;
 
 #[derive(Serialize, Deserialize)]
 struct Piece<'a> {
@@ -23,7 +25,8 @@ pub(super) fn encode(value: &impl Serialize) -> Vec<u8> {
 /// The payloads that carry `value`.
 pub(super) fn split(value: &impl Serialize, max_payload: usize) -> Vec<Vec<u8>> {
     let (bytes, message) = (encode(value), rand::random());
-    let chunks = bytes.chunks(max_payload.saturating_sub(OVERHEAD).max(1));
+    let room = max_payload.min(LARGEST_PIECE).saturating_sub(OVERHEAD);
+    let chunks = bytes.chunks(room.max(1));
     let count = chunks.len();
     chunks
         .enumerate()

@@ -1,79 +1,44 @@
 //! A JetStream work queue: each message is delivered until someone acknowledges it.
 
-use std::time::Duration;
+use std::error::Error;
+use std::pin::pin;
+use std::time::{Duration, Instant};
 
-use async_nats::jetstream::consumer::{PullConsumer, pull};
-use async_nats::jetstream::context::ConsumerInfoErrorKind;
-use async_nats::jetstream::stream::{Config, RetentionPolicy};
+use async_nats::jetstream::consumer::{Info, PullConsumer};
+use async_nats::jetstream::context::{ConsumerInfoError, ConsumerInfoErrorKind, PublishError};
 use async_nats::jetstream::{self, AckKind, Context, Message};
-use futures_util::StreamExt;
+use futures_util::future::select;
+use futures_util::{FutureExt, StreamExt};
 use serde::Serialize;
-use serde_json::Value;
 
+use super::bus::Background;
 use super::pieces::split;
-use super::{Bus, ClusterError};
+use super::stream::{ACK_WAIT, CONSUMER, context, subject};
+use super::{Bus, ClusterError, cannot};
 
-/// How long a delivery may go without an acknowledgment or a sign of progress.
-pub(super) const ACK_WAIT: Duration = Duration::from_secs(3);
-const CONSUMER: &str = "takers";
+const STORE: &str = "add to JetStream's store";
+/// How long a writer waits before it tries a full queue again.
+const BACKOFF: Duration = Duration::from_millis(100);
+/// How long a stream may be without a leader after a server has died.
+const ELECTION: Duration = Duration::from_secs(20);
+
+/// What the server says of a queue.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum State {
+    Gone,
+    Empty,
+    /// It has messages that are not acknowledged.
+    Holding,
+}
 
 pub(super) struct Queue<'a> {
     bus: &'a Bus,
     context: Context,
     consumer: PullConsumer,
     name: String,
-    _removal: Option<Removal<'a>>,
 }
 
 impl<'a> Queue<'a> {
-    /// Fails unless the server has JetStream, and lets this account use it.
-    pub fn require_jetstream(bus: &Bus) -> Result<(), ClusterError> {
-        // Not `Context::query_account`, which cannot read the answer of a server before 2.10.
-        let info = async {
-            let reply = bus.client.request("$JS.API.INFO", "".into()).await;
-            let reply = reply.map_err(|error| error.to_string())?;
-            let info: Value = serde_json::from_slice(&reply.payload).unwrap_or_default();
-            info["error"]["description"]
-                .as_str()
-                .map_or(Ok(()), |why| Err(why.to_owned()))
-        };
-        bus.attempt("use JetStream", info).map_err(|error| {
-            ClusterError::Failed(format!(
-                "{error}; a sweep needs it, so start the server with `nats-server -js`"
-            ))
-        })
-    }
-
-    /// Makes a queue on disk, so that it survives the server's restart. Dropping this removes it.
-    pub fn create(bus: &'a Bus, name: String) -> Result<Self, ClusterError> {
-        let stream = Config {
-            name: name.clone(),
-            subjects: vec![subject(&name)],
-            retention: RetentionPolicy::WorkQueue,
-            ..Config::default()
-        };
-        let consumer = pull::Config {
-            durable_name: Some(CONSUMER.to_owned()),
-            ack_wait: ACK_WAIT,
-            ..pull::Config::default()
-        };
-        let stream = bus.attempt("create a JetStream stream", async {
-            context(bus).create_stream(stream).await
-        })?;
-        let removal = Removal {
-            bus,
-            name: name.clone(),
-        };
-        bus.attempt(
-            "create a JetStream consumer",
-            stream.create_consumer(consumer),
-        )?;
-        Ok(Self {
-            _removal: Some(removal),
-            ..Self::open(bus, name)?
-        })
-    }
-
     pub fn open(bus: &'a Bus, name: String) -> Result<Self, ClusterError> {
         let (context, consumer) = bus.attempt("open a JetStream queue", async {
             let context = context(bus);
@@ -87,88 +52,95 @@ impl<'a> Queue<'a> {
             context,
             consumer,
             name,
-            _removal: None,
         })
     }
 
-    /// Returns once the server has stored the message, in as many pieces as it needs.
-    pub fn push(&self, message: &impl Serialize) -> Result<(), ClusterError> {
+    /// Returns once the server has stored the message, in as many pieces as it needs. For as long
+    /// as it `may_wait`, it waits for the reader of a full queue, or for a cluster's election.
+    pub fn push(
+        &self,
+        message: &impl Serialize,
+        may_wait: impl Fn() -> bool,
+    ) -> Result<(), ClusterError> {
         split(message, self.bus.client.max_payload())
-            .into_iter()
-            .try_for_each(|piece| {
-                let stored = async {
-                    self.context
-                        .publish(subject(&self.name), piece.into())
-                        .await?
-                        .await
-                };
-                self.bus
-                    .attempt("store a message in JetStream", stored)
-                    .map(drop)
-            })
+            .iter()
+            .try_for_each(|piece| self.store(piece, &may_wait))
     }
 
-    /// The next piece, if one comes within `longest`. A server that is away gives none.
-    pub fn pull(&self, longest: Duration) -> Option<Delivery<'a>> {
-        let next = async {
-            self.consumer
-                .batch()
-                .max_messages(1)
-                .expires(longest)
-                .messages()
-                .await
-                .ok()?
-                .next()
-                .await?
-                .ok()
+    fn store(&self, piece: &[u8], may_wait: impl Fn() -> bool) -> Result<(), ClusterError> {
+        let began = Instant::now();
+        loop {
+            let (error, may_pass) = match self.bus.attempt(STORE, self.offer(piece)) {
+                Ok(None) => return Ok(()),
+                // Only the words tell a full queue from a full disk: they share an error code.
+                Ok(Some(refusal)) => (cannot(STORE)(&refusal), refusal.contains("maximum bytes")),
+                Err(silence @ ClusterError::Failed(_)) => (silence, began.elapsed() < ELECTION),
+                Err(denial) => (denial, false),
+            };
+            if !(may_pass && may_wait()) {
+                return Err(error);
+            }
+            std::thread::sleep(BACKOFF);
+        }
+    }
+
+    /// Gives the server's words if it refuses the piece.
+    async fn offer(&self, piece: &[u8]) -> Result<Option<String>, PublishError> {
+        let sent = self
+            .context
+            .publish(subject(&self.name), piece.to_vec().into());
+        let Err(error) = sent.await?.await else {
+            return Ok(None);
         };
-        let message = self.bus.wait(longest + Duration::from_secs(1), next)??;
-        Some(Delivery {
+        let refusal = error.source().filter(|it| it.is::<jetstream::Error>());
+        refusal.map(|it| Some(it.to_string())).ok_or(error)
+    }
+
+    /// The next piece, if the server has one within `longest`. It may take longer to arrive.
+    pub fn pull(&self, longest: Duration) -> Result<Option<Delivery<'a>>, ClusterError> {
+        let next = async {
+            let batch = self.consumer.batch().max_messages(1).expires(longest);
+            batch.messages().await?.next().await.transpose()
+        };
+        // The server may leave a pull from a deleted queue unanswered.
+        let deletion = async {
+            loop {
+                tokio::time::sleep(ACK_WAIT / 4).await;
+                if let Ok(State::Gone) = State::of(self.consumer.get_info().await) {
+                    return Err(format!("stream {} is gone", self.name).into());
+                }
+            }
+        };
+        let first = async { select(pin!(next), pin!(deletion)).await.factor_first().0 };
+        let message = self.bus.attempt("read from JetStream", first)?;
+        Ok(message.map(|message| Delivery {
             bus: self.bus,
             message,
-        })
+        }))
     }
 
-    /// Whether the server says that it has no such queue.
+    pub fn state(&self) -> Result<State, ClusterError> {
+        let state = self.consumer.get_info().map(State::of);
+        let action = format!("reach the JetStream stream {}", self.name);
+        self.bus.attempt(&action, state)
+    }
+
+    /// Whether the server says that it has no such queue. It is not given long to say so.
     pub fn is_gone(&self) -> bool {
         let info = self.bus.wait(ACK_WAIT / 4, self.consumer.get_info());
-        let kind = info.and_then(Result::err).map(|error| error.kind());
-        matches!(
-            kind,
-            Some(ConsumerInfoErrorKind::NotFound | ConsumerInfoErrorKind::StreamNotFound)
-        )
-    }
-
-    /// Whether the server says that it holds no message.
-    pub fn is_empty(&self) -> bool {
-        let info = self
-            .bus
-            .attempt("ask about a queue", self.consumer.get_info());
-        info.is_ok_and(|info| info.num_pending == 0 && info.num_ack_pending == 0)
+        info.is_some_and(|info| matches!(State::of(info), Ok(State::Gone)))
     }
 }
 
-/// Must be called within the runtime, since it spawns a task.
-fn context(bus: &Bus) -> Context {
-    jetstream::new(bus.client.clone())
-}
-
-fn subject(queue: &str) -> String {
-    format!("parlor.queue.{queue}")
-}
-
-/// Deletes a stream when dropped.
-struct Removal<'a> {
-    bus: &'a Bus,
-    name: String,
-}
-
-impl Drop for Removal<'_> {
-    fn drop(&mut self) {
-        // If the server is gone, so is the only way to reach the stream.
-        let _ = self.bus.attempt("delete a stream", async {
-            context(self.bus).delete_stream(&self.name).await
-        });
+impl State {
+    pub fn of(info: Result<Info, ConsumerInfoError>) -> Result<Self, ConsumerInfoError> {
+        use ConsumerInfoErrorKind::{NotFound, StreamNotFound};
+        match info {
+            Ok(info) if info.num_pending == 0 && info.num_ack_pending == 0 => Ok(Self::Empty),
+            Ok(_) => Ok(Self::Holding),
+            Err(error) if matches!(error.kind(), NotFound | StreamNotFound) => Ok(Self::Gone),
+            Err(error) => Err(error),
+        }
     }
 }
 
@@ -185,6 +157,17 @@ impl Delivery<'_> {
     /// How often it has been delivered, this time included.
     pub fn count(&self) -> i64 {
         self.message.info().map_or(1, |info| info.delivered)
+    }
+
+    /// Keeps it from being delivered again, until the result is dropped.
+    pub fn hold(&self) -> Background {
+        let message = self.message.clone();
+        self.bus.spawn(async move {
+            loop {
+                tokio::time::sleep(ACK_WAIT / 4).await;
+                let _ = message.ack_with(AckKind::Progress).await;
+            }
+        })
     }
 
     /// If the answer is lost, the message is delivered again, which every reader tolerates.

@@ -9,13 +9,15 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use super::bus::Subscription;
+use super::release::RELEASE;
 use super::{Bus, ClusterError, SILENCE, Say};
 use crate::run::Every;
 
 pub(super) const SUBJECT: &str = "parlor.roll-call";
-pub(super) const RELEASE: &str = env!("CARGO_PKG_VERSION");
 
 const CALL_EVERY: Duration = Duration::from_millis(250);
+/// How many calls a worker may miss. Time would not do: a coordinator that is held up makes none.
+const MISSED: u128 = SILENCE.as_millis() / CALL_EVERY.as_millis();
 /// How long to wait for enough workers to answer.
 const PATIENCE: Duration = Duration::from_secs(3);
 
@@ -34,6 +36,15 @@ pub(super) struct Presence {
     pub name: String,
     pub threads: usize,
     pub busy: bool,
+    /// What keeps it from working on the caller's sweep.
+    pub trouble: Option<String>,
+}
+
+impl Presence {
+    fn complaint(&self) -> Option<String> {
+        let trouble = self.trouble.as_ref()?;
+        Some(format!("worker {} cannot work: {trouble}", self.name))
+    }
 }
 
 /// A coordinator's view of the workers.
@@ -44,7 +55,9 @@ pub(super) struct Roll<'a> {
     reply_to: String,
     replies: Subscription<'a>,
     calls: Every,
-    heard: BTreeMap<String, (Presence, Instant)>,
+    called: u128,
+    /// Each worker's last answer, and how many calls had been made by then.
+    heard: BTreeMap<String, (Presence, u128)>,
 }
 
 impl<'a> Roll<'a> {
@@ -57,6 +70,7 @@ impl<'a> Roll<'a> {
             replies: bus.subscribe(&reply_to)?,
             reply_to,
             calls: Every::new(CALL_EVERY),
+            called: 0,
             heard: BTreeMap::new(),
         })
     }
@@ -69,8 +83,9 @@ impl<'a> Roll<'a> {
     /// Calls the roll if that is due, and takes the answers that come within `longest`.
     pub fn update(&mut self, mut longest: Duration) {
         if self.calls.is_due() {
+            self.called += 1;
             let call = to_json(&Call {
-                release: RELEASE.to_owned(),
+                release: RELEASE.clone(),
                 sweep: self.sweep.clone(),
             });
             self.bus.wait(
@@ -84,14 +99,17 @@ impl<'a> Roll<'a> {
             let Ok(worker) = serde_json::from_slice::<Presence>(&reply) else {
                 continue;
             };
-            if worker.release != RELEASE && !self.heard.contains_key(&worker.id) {
+            let before = self.heard.get(&worker.id).map(|(before, _)| before);
+            if worker.release != *RELEASE && before.is_none() {
                 (self.say)(&format!(
-                    "worker {} runs parlor {}, and this is {RELEASE}; releases cannot work together",
-                    worker.name, worker.release
+                    "worker {} runs parlor {}, and this is {}; different builds cannot work together",
+                    worker.name, worker.release, *RELEASE
                 ));
             }
-            self.heard
-                .insert(worker.id.clone(), (worker, Instant::now()));
+            if before.is_none_or(|before| before.trouble.is_none()) {
+                worker.complaint().iter().for_each(|text| (self.say)(text));
+            }
+            self.heard.insert(worker.id.clone(), (worker, self.called));
         }
     }
 
@@ -100,10 +118,31 @@ impl<'a> Roll<'a> {
         let recent = self
             .heard
             .values()
-            .filter(|(_, heard)| heard.elapsed() < SILENCE);
+            .filter(|(_, heard)| self.called - heard < MISSED);
         recent
             .map(|(worker, _)| worker)
-            .filter(|worker| worker.release == RELEASE)
+            .filter(|worker| worker.release == *RELEASE)
+    }
+
+    /// Fails if no worker is present.
+    pub fn require_any(&self) -> Result<(), ClusterError> {
+        let why = match self.present().next() {
+            Some(_) => return Ok(()),
+            None if self.bus.is_connected() => "no worker answers".to_owned(),
+            None => format!("the NATS server at {} does not answer", self.bus.address),
+        };
+        Err(ClusterError::Failed(why))
+    }
+
+    /// Fails if there are workers, and all of them have trouble with the sweep.
+    pub fn require_able(&self) -> Result<(), ClusterError> {
+        let complaints: Option<Vec<_>> = self.present().map(Presence::complaint).collect();
+        match complaints.as_deref() {
+            Some([first, ..]) => Err(ClusterError::Failed(format!(
+                "every worker has trouble; {first}"
+            ))),
+            _ => Ok(()),
+        }
     }
 
     /// Waits until `wanted` workers that `fit` have answered, or else for all that answer one call.
@@ -115,6 +154,7 @@ impl<'a> Roll<'a> {
         let began = Instant::now();
         loop {
             self.update(CALL_EVERY / 5);
+            self.bus.allowed()?;
             let found: Vec<_> = self
                 .present()
                 .filter(|it| fit(it))
@@ -136,7 +176,7 @@ impl<'a> Roll<'a> {
         let address = &self.bus.address;
         let what = match (self.heard.len(), self.present().count()) {
             (0, _) => format!("no workers answer at {address}"),
-            (_, 0) => format!("no workers of release {RELEASE} answer at {address}"),
+            (_, 0) => format!("no workers of build {} answer at {address}", *RELEASE),
             (_, all) => format!(
                 "this needs {wanted} free workers, and {found} of the {all} at {address} are free"
             ),

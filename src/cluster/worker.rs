@@ -7,33 +7,43 @@ use std::time::{Duration, Instant};
 
 use async_nats::{Client, Subscriber};
 use futures_util::StreamExt;
+use tokio::sync::watch;
 
-use super::roll::{self, Call, Presence, RELEASE};
-use super::sweep::Shift;
+use super::release::RELEASE;
+use super::roll::{self, Call, Presence};
+use super::sweep::{Shift, Turn, remove_expired};
 use super::{Bus, ClusterError, SILENCE, Say, stress, unique_id};
-use crate::run::{Guard, Options};
+use crate::run::{Every, Options, release_memory};
 
 /// How long an idle worker waits for an invitation before it looks for other work.
 const GLANCE: Duration = Duration::from_millis(20);
+/// How often an idle worker looks for streams that have expired.
+const TIDY_EVERY: Duration = Duration::from_secs(10);
+
+/// By sweep, what keeps this worker from it. Only the roll call can tell its coordinator.
+type Troubles = BTreeMap<String, String>;
 
 /// Works until `options.limits` has an interrupt. Work that fails is told of, and ends only itself.
 pub(crate) fn work(bus: &Bus, name: &str, options: &Options, say: Say) -> Result<(), ClusterError> {
     let me = Presence {
-        release: RELEASE.to_owned(),
+        release: RELEASE.clone(),
         id: unique_id(),
         name: name.to_owned(),
         threads: options.threads(),
-        busy: false,
+        ..Presence::default()
     };
+    // This comes first, since only the first denial is kept and this one ends the worker.
+    let roll_calls = bus.subscribe(roll::SUBJECT)?;
     let mut invitations = bus.listen(&stress::invitations(&me.id))?;
     let busy = Arc::new(AtomicBool::new(false));
     let (heard, calls) = mpsc::channel();
-    let roll_calls = bus.subscribe(roll::SUBJECT)?.detach();
+    let (troubles, told) = watch::channel(Troubles::new());
     let _answering = bus.spawn(answer(
         bus.client.clone(),
-        roll_calls,
+        roll_calls.detach(),
         me.clone(),
         Arc::clone(&busy),
+        told,
         heard,
     ));
     bus.flush();
@@ -47,7 +57,9 @@ pub(crate) fn work(bus: &Bus, name: &str, options: &Options, say: Say) -> Result
         name,
         options,
         say,
-        shifts: BTreeMap::new(),
+        sweeps: BTreeMap::new(),
+        troubles,
+        tidying: Some(Every::new(TIDY_EVERY)),
         refused: BTreeSet::new(),
     };
     while !options.limits.is_interrupted() {
@@ -61,7 +73,10 @@ pub(crate) fn work(bus: &Bus, name: &str, options: &Options, say: Say) -> Result
             if let Err(error) = stress::take_part(bus, &invitation, options.limits, say) {
                 say(&format!("left the run: {error}"));
             }
+            release_memory();
             busy.store(false, Ordering::SeqCst);
+        } else if worker.sweeps.is_empty() {
+            worker.idle()?;
         }
     }
     bus.flush();
@@ -74,11 +89,14 @@ async fn answer(
     mut calls: Subscriber,
     mut me: Presence,
     busy: Arc<AtomicBool>,
+    troubles: watch::Receiver<Troubles>,
     heard: mpsc::Sender<(Call, Instant)>,
 ) {
     while let Some(message) = calls.next().await {
-        if let (Ok(call), Some(reply)) = (serde_json::from_slice(&message.payload), message.reply) {
+        let call = serde_json::from_slice::<Call>(&message.payload);
+        if let (Ok(call), Some(reply)) = (call, message.reply) {
             me.busy = busy.load(Ordering::SeqCst);
+            me.trouble = (call.sweep.as_ref()).and_then(|id| troubles.borrow().get(id).cloned());
             let _ = heard.send((call, Instant::now()));
             let _ = client.publish(reply, roll::to_json(&me).into()).await;
         }
@@ -90,52 +108,116 @@ struct Worker<'a> {
     name: &'a str,
     options: &'a Options<'a>,
     say: Say<'a>,
-    /// The sweeps under way, each with when it last called. One that was not joined has no shift.
-    shifts: BTreeMap<String, (Instant, Option<Shift<'a>>)>,
-    /// The releases whose coordinators have been turned away.
+    /// The sweeps under way.
+    sweeps: BTreeMap<String, Sweep<'a>>,
+    troubles: watch::Sender<Troubles>,
+    /// There is none once the server has denied it.
+    tidying: Option<Every>,
+    /// The builds whose coordinators have been turned away.
     refused: BTreeSet<String>,
 }
 
-impl Worker<'_> {
-    fn hear(&mut self, call: Call, when: Instant) {
-        if call.release != RELEASE {
+/// A sweep that has called for workers.
+struct Sweep<'a> {
+    heard: Instant,
+    /// There is none until it is joined.
+    shift: Option<Shift<'a>>,
+    /// Whether the server forbids this worker something that it needs.
+    denied: bool,
+}
+
+impl<'a> Worker<'a> {
+    fn hear(&mut self, call: Call, heard: Instant) {
+        if call.release != *RELEASE {
             let text = format!(
-                "refused a coordinator that runs parlor {}; this is {RELEASE}",
-                call.release
+                "refused a coordinator that runs parlor {}; this is {}",
+                call.release, *RELEASE
             );
             if self.refused.insert(call.release) {
                 (self.say)(&text);
             }
-        } else if let Some(sweep) = call.sweep {
-            self.shifts.entry(sweep).or_insert((when, None)).0 = when;
+        } else if let Some(id) = call.sweep {
+            let new = Sweep {
+                heard,
+                shift: None,
+                denied: false,
+            };
+            self.sweeps.entry(id).or_insert(new).heard = heard;
         }
     }
 
     /// Takes one range from each sweep, so that none starves. Returns whether there was any.
     fn take_turns(&mut self, busy: &AtomicBool) -> bool {
-        self.shifts
-            .retain(|_, (heard, _)| heard.elapsed() < SILENCE);
+        let mut sweeps = std::mem::take(&mut self.sweeps);
+        sweeps.retain(|_, sweep| sweep.heard.elapsed() < SILENCE);
+        self.troubles
+            .send_modify(|troubles| troubles.retain(|id, _| sweeps.contains_key(id)));
         let mut worked = false;
-        for (id, (heard, shift)) in &mut self.shifts {
-            if shift.is_none() && heard.elapsed() < SILENCE / 5 {
-                *shift = Shift::join(self.bus, id)
-                    .inspect_err(|error| (self.say)(&format!("cannot join sweep {id}: {error}")))
-                    .ok();
-                shift
-                    .iter()
-                    .for_each(|_| (self.say)(&format!("joined sweep {id}")));
+        for (id, sweep) in sweeps.iter_mut().filter(|(_, sweep)| !sweep.denied) {
+            // A sweep that has stopped calling has most likely ended.
+            if sweep.shift.is_none() && sweep.heard.elapsed() > SILENCE / 5 {
+                continue;
             }
-            let Some(shift) = shift else { continue };
-            match shift.take_range(
-                self.name,
-                self.options.threads(),
-                busy,
-                &mut Guard::new(self.options.limits),
-            ) {
-                Ok(took) => worked |= took,
-                Err(error) => (self.say)(&format!("gave a range of sweep {id} back: {error}")),
+            let turn = self.take_turn(id, sweep, busy);
+            let trouble = match &turn {
+                Ok(_) => sweep.shift.as_ref().and_then(Shift::trouble),
+                Err(error) => Some(error.to_string()),
+            };
+            self.report(id, trouble);
+            match turn {
+                Ok(Turn::Idle) => {}
+                Ok(Turn::Worked) => worked = true,
+                Ok(Turn::GaveBack(why)) => {
+                    (self.say)(&format!("gave a range of sweep {id} back: {why}"));
+                }
+                Err(error) => sweep.denied = matches!(error, ClusterError::Denied(_)),
             }
         }
+        self.sweeps = sweeps;
         worked
+    }
+
+    fn take_turn(
+        &self,
+        id: &str,
+        sweep: &mut Sweep<'a>,
+        busy: &AtomicBool,
+    ) -> Result<Turn, ClusterError> {
+        let shift = match &mut sweep.shift {
+            Some(shift) => shift,
+            vacant => {
+                let shift = vacant.insert(Shift::join(self.bus, id)?);
+                (self.say)(&format!("joined sweep {id}"));
+                shift
+            }
+        };
+        shift.take_range(self.name, self.options, busy)
+    }
+
+    /// Tells the user and the coordinator of a trouble with a sweep, or that it is over.
+    fn report(&self, id: &str, trouble: Option<String>) {
+        let known = self.troubles.borrow().get(id).cloned();
+        if let Some(why) = trouble.as_ref().filter(|_| trouble != known) {
+            (self.say)(&format!("cannot work on sweep {id}: {why}"));
+        }
+        self.troubles.send_modify(|troubles| {
+            match trouble {
+                Some(why) => troubles.insert(id.to_owned(), why),
+                None => troubles.remove(id),
+            };
+        });
+    }
+
+    /// Removes expired streams now and then. Fails if this worker could never hear of any work.
+    fn idle(&mut self) -> Result<(), ClusterError> {
+        let mut allowed = self.bus.allowed();
+        if allowed.is_ok()
+            && self.bus.is_connected()
+            && self.tidying.as_mut().is_some_and(Every::is_due)
+        {
+            allowed = remove_expired(self.bus).inspect_err(|_| self.tidying = None);
+        }
+        let is_deaf = |denial: &ClusterError| denial.to_string().contains(roll::SUBJECT);
+        allowed.err().filter(is_deaf).map_or(Ok(()), Err)
     }
 }

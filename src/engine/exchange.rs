@@ -105,6 +105,9 @@ impl<A: Actor> Exchange<A> {
 
     /// Makes room for this part's share of a crowd at once, since growing would copy and waste.
     pub(super) fn expect(&self, crowd: usize) {
+        if !self.stage.setting.reserves {
+            return;
+        }
         let clients = crowd.div_ceil(self.stage.place.parts);
         self.switchboard.expect(clients);
         for port in self.ports.iter().filter(|port| port.actor.get().is_some()) {

@@ -161,6 +161,7 @@ pub(crate) fn rehearse(
         roster,
         series: true,
         observer: None,
+        reserves: true,
     });
     let mut part = perform(setting, Place::alone(), Traffic::Local, open, || ()).unwrap();
     (part.opened)(&mut part.sheet);

@@ -29,6 +29,8 @@ pub(crate) struct Setting {
     /// Whether to keep time series, which a sweep has no use for.
     pub series: bool,
     pub observer: Option<Arc<dyn Observer>>,
+    /// Whether memory may be reserved ahead of its use, which is free unless `ulimit` counts it.
+    pub reserves: bool,
 }
 
 /// A fault with its times drawn.

@@ -125,7 +125,8 @@ impl<A: Seller + Into<Firm>> Market<A> {
             gather(stage, &buyers, is_light);
             buyers
         };
-        let crowds = crowds.iter().map(open_crowd).collect();
+        let crowds = crowds.iter().take_while(|_| !stage.is_halted());
+        let crowds = crowds.map(open_crowd).collect();
         Self {
             exchange,
             shards,

@@ -3,6 +3,7 @@
 mod assemble;
 mod audit;
 mod every;
+mod limits;
 mod memory;
 mod part;
 mod threads;
@@ -22,14 +23,16 @@ use crate::value::ClockKind;
 
 pub(crate) use assemble::report;
 pub(crate) use every::Every;
+pub(crate) use limits::{Cut, Guard, Limits};
 pub(crate) use memory::default_memory_limit;
 pub(crate) use part::setting;
 pub(crate) use threads::perform;
 pub(crate) use trace::Tracer;
-pub(crate) use watch::{Cut, Guard, Limits, Progress, ROUND};
+pub(crate) use watch::{Progress, ROUND};
 #[cfg(feature = "nats")]
 pub(crate) use {
     audit::audit,
+    memory::release_memory,
     part::{Tally, merge},
     threads::Crew,
 };
@@ -117,9 +120,12 @@ pub(crate) fn execute(scenario: &Scenario, options: &Options) -> Result<Report, 
     let host = Host {
         wall: began.elapsed().as_secs_f64(),
         threads,
-        peak_memory: guard.peak_memory(),
+        peak_memory: None,
     };
-    Ok(report(scenario, seed, tally, host)?.cut_short(guard.cut()))
+    let mut report = report(scenario, seed, tally, host)?;
+    // Making the report takes memory too.
+    report.host.peak_memory = guard.peak_memory();
+    Ok(report.cut_short(guard.cut()))
 }
 
 /// Performs a virtual run on this thread, with no watcher and no time series. It ends early, as

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::audit::audit;
+use super::memory::is_under_ulimit;
 use crate::engine::{self, Ending, Link, Observer, Place, Roster, Setting, Sheet, Stage};
 use crate::lock::{Books, Firm, Market, Receipts};
 use crate::scenario::Scenario;
@@ -59,6 +60,7 @@ pub(crate) fn setting(
         roster: Arc::new(Roster::new(spec.roles())),
         series,
         observer: observer.cloned(),
+        reserves: !is_under_ulimit(),
     })
 }
 

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, Sender};
 use std::thread;
 
+use super::limits::Guard;
 use super::part::{self, Part};
-use super::watch::{Guard, ROUND, Watch};
+use super::watch::{ROUND, Watch};
 use crate::engine::{Link, Order, Place, Setting, Stopwatch};
 use crate::lock::Firm;
 use crate::scenario::Scenario;

@@ -1,13 +1,10 @@
 //! Watches running parts from outside. Busy tasks never yield to a watcher on their own thread.
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use super::Every;
-use super::memory::Memory;
 use crate::engine::{Order, Place, Pulse};
 use crate::scenario::Scenario;
-use crate::value::Size;
 
 /// How often the parts are looked at. A run can allocate some 50 MB in this time.
 pub(crate) const ROUND: Duration = Duration::from_millis(20);
@@ -38,71 +35,6 @@ impl Progress {
                 .reduce(f64::max)
                 .map(|done| done.min(1.0)),
         }
-    }
-}
-
-/// What may cut work short.
-#[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Limits<'a> {
-    /// Set from elsewhere, as by Ctrl-C.
-    pub interrupt: Option<&'a AtomicBool>,
-    /// The most bytes of resident memory.
-    pub max_memory: Option<u64>,
-}
-
-impl Limits<'_> {
-    pub fn is_interrupted(&self) -> bool {
-        self.interrupt
-            .is_some_and(|flag| flag.load(Ordering::SeqCst))
-    }
-}
-
-/// Why work was cut short.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-pub(crate) enum Cut {
-    #[error("interrupted")]
-    Interrupt,
-    #[error("stopped at the memory limit of {}; see --max-memory", Size(*.0))]
-    Memory(u64),
-}
-
-/// Enforces [`Limits`].
-#[derive(Debug)]
-pub(crate) struct Guard<'a> {
-    limits: Limits<'a>,
-    memory: Memory,
-    cut: Option<Cut>,
-}
-
-impl<'a> Guard<'a> {
-    pub fn new(limits: Limits<'a>) -> Self {
-        Self {
-            limits,
-            memory: Memory::new(),
-            cut: None,
-        }
-    }
-
-    /// Looks afresh at whether work must stop.
-    pub fn check(&mut self) -> Option<Cut> {
-        let peak = self.memory.peak();
-        let full = self
-            .limits
-            .max_memory
-            .filter(|&limit| peak > Some(limit))
-            .map(Cut::Memory);
-        let interrupted = self.limits.is_interrupted();
-        self.cut = self.cut.or(interrupted.then_some(Cut::Interrupt)).or(full);
-        self.cut
-    }
-
-    /// What the last [`check`](Self::check) found.
-    pub fn cut(&self) -> Option<Cut> {
-        self.cut
-    }
-
-    pub fn peak_memory(&mut self) -> Option<u64> {
-        self.memory.peak()
     }
 }
 

@@ -29,6 +29,15 @@ fn read(folder: &TempDir, name: &str) -> String {
 }
 
 #[test]
+fn variables_for_nats_do_not_disturb_a_local_run() {
+    for value in ["", "absent"] {
+        let mut run = crate::support::command(&["run", "scenarios/lock.toml"]);
+        run.envs(["NATS_CREDS", "NATS_CA", "NATS_CERT"].map(|name| (name, value)));
+        crate::support::finish(run, "").exits(0);
+    }
+}
+
+#[test]
 fn the_exit_code_is_the_verdict() {
     assert!(run(BUYERS, &[]).exits(0).stdout.contains("PASSED"));
     let failed = run(BUYERS, &["--set", IMPOSSIBLE]).exits(1).stdout;

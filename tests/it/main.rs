@@ -16,7 +16,10 @@ mod inputs;
 mod laws;
 mod logs;
 mod mastermind;
+#[cfg(target_os = "linux")]
+mod memory;
 mod package;
+mod release;
 mod page;
 mod pitfalls;
 mod play;

@@ -3,8 +3,9 @@
 use std::ops::ControlFlow;
 
 use super::NatsArgs;
+use super::access::access;
 use crate::cli::{Error, console, progress};
-use crate::cluster::{self, Access, Bus, ClusterError};
+use crate::cluster::{self, Bus, ClusterError};
 use crate::explore::{Sweep, Trial};
 use crate::report::Report;
 use crate::run::Options;
@@ -14,16 +15,7 @@ pub(in crate::cli) struct Cluster(Bus);
 
 impl Cluster {
     pub(super) fn connect(url: &str, args: &NatsArgs) -> Result<Self, Error> {
-        let access = Access {
-            urls: url.to_owned(),
-            user: args.nats_user.clone(),
-            password: args.nats_password.clone(),
-            token: args.nats_token.clone(),
-            credentials: args.nats_creds.clone(),
-            authority: args.nats_ca.clone(),
-            identity: args.nats_cert.clone().zip(args.nats_key.clone()),
-        };
-        Ok(Self(Bus::connect(&access)?))
+        Ok(Self(Bus::connect(&access(url, args)?, warn)?))
     }
 
     /// The server's URL, without secrets.
@@ -63,7 +55,7 @@ impl From<ClusterError> for Error {
     fn from(error: ClusterError) -> Self {
         match error {
             ClusterError::Usage(text) => Self::Usage(text),
-            ClusterError::Failed(text) => Self::Cluster(text),
+            ClusterError::Failed(text) | ClusterError::Denied(text) => Self::Cluster(text),
             ClusterError::Run(error) => error.into(),
         }
     }

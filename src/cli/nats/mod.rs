@@ -1,6 +1,8 @@
 //! The flags that reach a NATS server. Every build has them, so that one without the `nats`
 //! feature can say how to get it.
 
+#[cfg(feature = "nats")]
+mod access;
 #[cfg_attr(feature = "nats", path = "enabled.rs")]
 #[cfg_attr(not(feature = "nats"), path = "disabled.rs")]
 mod cluster;
@@ -12,45 +14,37 @@ use super::Error;
 
 pub(super) use cluster::Cluster;
 
+// Their variables are read only on connecting, so that none can disturb a local run.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cluster")]
 pub(super) struct NatsArgs {
     /// Work with the NATS server at this URL, such as nats://HOST:4222
     #[arg(long = "nats", value_name = "URL")]
     url: Option<String>,
-    /// Log in as this user
-    #[arg(long, value_name = "USER", env = "NATS_USER", hide_env_values = true)]
+    /// Log in as this user [env: NATS_USER]
+    #[arg(long, value_name = "USER")]
     nats_user: Option<String>,
-    /// The user's password; the variable keeps it out of the process list
-    #[arg(
-        long,
-        value_name = "PASSWORD",
-        env = "NATS_PASSWORD",
-        hide_env_values = true,
-        allow_hyphen_values = true
-    )]
+    /// The user's password; the variable keeps it out of the process list [env: NATS_PASSWORD]
+    #[arg(long, value_name = "PASSWORD", allow_hyphen_values = true)]
     nats_password: Option<String>,
-    /// Log in with this token
-    #[arg(
-        long,
-        value_name = "TOKEN",
-        env = "NATS_TOKEN",
-        hide_env_values = true,
-        allow_hyphen_values = true
-    )]
+    /// Log in with this token [env: NATS_TOKEN]
+    #[arg(long, value_name = "TOKEN", allow_hyphen_values = true)]
     nats_token: Option<String>,
-    /// Log in with this credentials file
-    #[arg(long, value_name = "FILE", env = "NATS_CREDS")]
+    /// Log in with this credentials file [env: NATS_CREDS]
+    #[arg(long, value_name = "FILE")]
     nats_creds: Option<PathBuf>,
-    /// Require TLS, and trust the certificate authority in this PEM file
-    #[arg(long, value_name = "FILE", env = "NATS_CA")]
+    /// Require TLS, and trust the certificate authority in this PEM file [env: NATS_CA]
+    #[arg(long, value_name = "FILE")]
     nats_ca: Option<PathBuf>,
-    /// Show the server this client certificate
-    #[arg(long, value_name = "FILE", env = "NATS_CERT", requires = "nats_key")]
+    /// Show the server this client certificate [env: NATS_CERT]
+    #[arg(long, value_name = "FILE")]
     nats_cert: Option<PathBuf>,
-    /// The client certificate's key
-    #[arg(long, value_name = "FILE", env = "NATS_KEY", requires = "nats_cert")]
+    /// The client certificate's key [env: NATS_KEY]
+    #[arg(long, value_name = "FILE")]
     nats_key: Option<PathBuf>,
+    /// Begin with the TLS handshake, for a server with `handshake_first`
+    #[arg(long)]
+    nats_tls_first: bool,
 }
 
 impl NatsArgs {

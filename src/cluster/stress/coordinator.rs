@@ -61,6 +61,7 @@ pub(crate) fn coordinate(
         phase: Phase::Gathering,
         cues: Every::new(BEAT),
         troubles: Vec::new(),
+        denial: None,
     };
 
     coordinator.gather()?;
@@ -133,16 +134,21 @@ struct Coordinator<'a> {
     cues: Every,
     /// Why the report is partial.
     troubles: Vec<String>,
+    /// What the server has forbidden this coordinator.
+    denial: Option<ClusterError>,
 }
 
 impl Coordinator<'_> {
     fn gather(&mut self) -> Result<(), ClusterError> {
-        while !self.all(|member| member.beat.is_some()) {
+        while self.denial.is_none() && !self.all(|member| member.beat.is_some()) {
             self.round();
+        }
+        if let Some(denial) = self.denial.take() {
+            return Err(denial);
         }
         if let Some(absent) = self.members.iter().find(|member| member.lost) {
             return Err(ClusterError::Failed(format!(
-                "worker {} did not join the run; it may have other work",
+                "worker {} did not join the run; it may have other work, or its output may say why",
                 absent.name
             )));
         }
@@ -221,6 +227,10 @@ impl Coordinator<'_> {
     fn round(&mut self) {
         if self.cues.is_due() {
             self.cue();
+        }
+        if let Err(denial) = self.bus.allowed() {
+            self.give_up(denial.to_string());
+            self.denial.get_or_insert(denial);
         }
         let mut longest = BEAT / 2;
         while let Some((worker, news)) = self.news.next(std::mem::take(&mut longest)) {

@@ -43,7 +43,7 @@ pub(in crate::cluster) fn take_part(
     }
 
     let (crew, _bridging) = bridge.open(&Stopwatch::start());
-    let mut guard = Guard::new(limits);
+    let (mut guard, mut denial) = (Guard::new(limits), None);
     let setting = run::setting(&scenario, invitation.seed, true, None);
     let parts = run::perform(
         &scenario,
@@ -51,6 +51,10 @@ pub(in crate::cluster) fn take_part(
         crew,
         &mut guard,
         |watch, clients_done| {
+            if let Err(error) = bus.allowed() {
+                denial.get_or_insert(error.to_string());
+                watch.order(Order::Halt);
+            }
             match cues.update(Duration::ZERO) {
                 Ok(Phase::Gathering | Phase::Running) => {}
                 Ok(Phase::Finishing) => watch.order(Order::Finish),
@@ -69,7 +73,9 @@ pub(in crate::cluster) fn take_part(
         beat.clients_done = true;
         beat.peak_memory = guard.peak_memory();
         let failure = parts.as_ref().err().map(ToString::to_string);
-        beat.trouble = failure.or(guard.cut().map(|cut| cut.to_string()));
+        beat.trouble = failure
+            .or(denial)
+            .or(guard.cut().map(|cut| cut.to_string()));
     });
     let (tally, books) = run::merge(parts.unwrap_or_default());
     let elapsed = tally.sheet.elapsed;
@@ -79,6 +85,9 @@ pub(in crate::cluster) fn take_part(
     cues.repeat(&News::Tally(tally), tell, |cues| cues.receipts.is_some())?;
     let audit = |receipts| run::audit(&books, &receipts, elapsed);
     let sheet = cues.receipts.take().map(audit).unwrap_or_default();
+    // The audit takes memory too.
+    beat.send_modify(|beat| beat.peak_memory = guard.peak_memory());
+    tell(&News::Beat(beat.borrow().clone()));
     cues.heard = Instant::now();
     cues.repeat(&News::Audit(sheet), tell, |_| false)
 }

@@ -6,17 +6,26 @@ use std::time::{Duration, Instant};
 
 use async_nats::jetstream::AckKind;
 
+use super::expiry::{LEASE, remove_expired};
+use super::outage::Outage;
 use super::ranges::Ranges;
 use super::{Brief, RangeResult, briefing, result_queue, work_queue};
 use crate::cluster::pieces::Joiner;
-use crate::cluster::queue::{ACK_WAIT, Queue};
+use crate::cluster::queue::{Queue, State};
 use crate::cluster::roll::Roll;
+use crate::cluster::stream::{ACK_WAIT, Stream, require_jetstream};
 use crate::cluster::{Bus, ClusterError, Say, Script, unique_id};
 use crate::explore::{Sweep, Trial};
 
 const ROUND: Duration = Duration::from_millis(20);
-/// How long a sweep waits for a worker, or for the server, to come back.
-const DESERTED: Duration = Duration::from_secs(60);
+/// How long a sweep waits for a worker, the server or a stream to come back.
+const ABSENCE: Duration = Duration::from_secs(60);
+/// How long it waits while every worker says that it cannot work. A cluster elects a leader sooner.
+const INABILITY: Duration = Duration::from_secs(30);
+/// Holds the ranges of a thousand workers.
+const WORK_BYTES: i64 = 256 << 10;
+/// Results only pass through, so this need not hold a whole one.
+const RESULT_BYTES: i64 = 16 << 20;
 
 /// Like [`on_threads`](crate::explore::on_threads), for a whole sweep on the workers at `bus`.
 pub(crate) fn on_workers(
@@ -25,10 +34,11 @@ pub(crate) fn on_workers(
     say: Say,
     mut take: impl FnMut(Vec<Trial>) -> ControlFlow<()>,
 ) -> Result<(), ClusterError> {
-    Queue::require_jetstream(bus)?;
+    require_jetstream(bus)?;
+    // An account that may not tidy up can still sweep.
+    let _ = remove_expired(bus);
     let mut roll = Roll::new(bus, say)?;
     roll.muster(Some(1), |_| true)?;
-    let id = unique_id();
     let brief = Brief {
         script: Script {
             name: sweep.name().to_owned(),
@@ -36,120 +46,160 @@ pub(crate) fn on_workers(
         },
         plan: sweep.plan().clone(),
     };
-    let mut askers = bus.listen::<String>(&briefing(&id))?;
-    let mut dispatch = Dispatch {
-        work: Queue::create(bus, work_queue(&id))?,
-        results: Queue::create(bus, result_queue(&id))?,
-        joiner: Joiner::default(),
-        ranges: Ranges::new(sweep.len()),
-        unsent: VecDeque::new(),
-        last_result: Instant::now(),
-        deserted: None,
-        refused: None,
-        say,
-    };
-    roll.announce(id);
-    while !dispatch.ranges.is_done() {
-        roll.update(Duration::ZERO);
-        while let Some(asker) = askers.next(Duration::ZERO) {
-            bus.send(&asker, &brief);
-        }
-        dispatch.hand_out(&roll)?;
-        dispatch.collect()?;
-        // Even a round without results gives `take` its turn to stop the sweep.
-        let results =
-            std::iter::once(Ok(Vec::new())).chain(std::iter::from_fn(|| dispatch.ranges.pop()));
-        for trials in results {
-            let failed = |(runs, why)| {
-                ClusterError::Failed(format!("{} could not be run: {why}", sweep.describe(&runs)))
-            };
-            if take(trials.map_err(failed)?).is_break() {
-                return Ok(());
+    let mut ranges = Ranges::new(sweep.len());
+    // It takes more than one set of streams only if this process is held up past their lease.
+    while !ranges.is_done() {
+        let id = unique_id();
+        let mut askers = bus.listen::<String>(&briefing(&id))?;
+        let mut dispatch = Dispatch::open(bus, &id, &mut ranges, say)?;
+        roll.announce(id);
+        while !dispatch.ranges.is_done() && !dispatch.expired {
+            roll.update(Duration::ZERO);
+            while let Some(asker) = askers.next(Duration::ZERO) {
+                bus.send(&asker, &brief);
+            }
+            bus.allowed()?;
+            dispatch.round(&roll)?;
+            // Even a round without results gives `take` its turn to stop the sweep.
+            let results = std::iter::from_fn(|| dispatch.ranges.pop());
+            for trials in std::iter::once(Ok(Vec::new())).chain(results) {
+                let failed = |(runs, why)| {
+                    let runs = sweep.describe(&runs);
+                    ClusterError::Failed(format!("{runs} could not be run: {why}"))
+                };
+                if take(trials.map_err(failed)?).is_break() {
+                    return Ok(());
+                }
             }
         }
     }
     Ok(())
 }
 
-/// A range that no worker could run, and why.
-type Abandoned = (Range<u64>, String);
+/// A range's trials, or else the range and why no worker could run it.
+type Outcome = Result<Vec<Trial>, (Range<u64>, String)>;
 
 struct Dispatch<'a> {
     work: Queue<'a>,
     results: Queue<'a>,
+    _streams: [Stream<'a>; 2],
     joiner: Joiner,
-    ranges: Ranges<Result<Vec<Trial>, Abandoned>>,
+    ranges: &'a mut Ranges<Outcome>,
     /// Ranges that the server has not stored yet.
     unsent: VecDeque<Range<u64>>,
-    last_result: Instant,
-    /// Since when no worker has answered.
-    deserted: Option<Instant>,
-    /// Since when the server has stored no range.
-    refused: Option<Instant>,
-    say: Say<'a>,
+    /// When a result last came, or the queues were looked into for want of one.
+    checked: Instant,
+    /// When a pull last renewed the lease.
+    renewed: Instant,
+    /// Whether the last look missed a stream. A server that is catching up can miss one once.
+    missed: bool,
+    expired: bool,
+    no_workers: Outage<'a>,
+    no_able_workers: Outage<'a>,
+    no_storing: Outage<'a>,
+    no_reading: Outage<'a>,
 }
 
-impl Dispatch<'_> {
-    fn hand_out(&mut self, roll: &Roll) -> Result<(), ClusterError> {
-        let (workers, threads) = (
-            roll.present().count(),
-            roll.present().map(|it| it.threads).max(),
-        );
-        self.mind_desertion(workers)?;
-        self.unsent.extend(std::iter::from_fn(|| {
-            self.ranges.cut(workers, threads.unwrap_or(1))
-        }));
-        while let Some(range) = self.unsent.front() {
-            match self.work.push(range) {
-                Ok(()) => self.refused = None,
-                Err(error)
-                    if self.refused.get_or_insert_with(Instant::now).elapsed() > DESERTED =>
-                {
-                    return Err(error);
-                }
-                Err(_) => break,
+impl<'a> Dispatch<'a> {
+    fn open(
+        bus: &'a Bus,
+        id: &str,
+        ranges: &'a mut Ranges<Outcome>,
+        say: Say<'a>,
+    ) -> Result<Self, ClusterError> {
+        // The small one is made first, since the other may take all the room that is left.
+        let work = Stream::create(bus, work_queue(id), WORK_BYTES, None, say)?;
+        let results = Stream::create(bus, result_queue(id), RESULT_BYTES, Some(LEASE), say)?;
+        Ok(Self {
+            _streams: [work, results],
+            work: Queue::open(bus, work_queue(id))?,
+            results: Queue::open(bus, result_queue(id))?,
+            joiner: Joiner::default(),
+            unsent: ranges.unfinished().collect(),
+            ranges,
+            checked: Instant::now(),
+            renewed: Instant::now(),
+            missed: false,
+            expired: false,
+            no_workers: Outage::new(ABSENCE, say),
+            no_able_workers: Outage::new(INABILITY, say),
+            no_storing: Outage::new(ABSENCE, say),
+            no_reading: Outage::new(ABSENCE, say),
+        })
+    }
+
+    fn round(&mut self, roll: &Roll) -> Result<(), ClusterError> {
+        self.no_workers.note(roll.require_any())?;
+        self.no_able_workers.note(roll.require_able())?;
+        let stored = self.hand_out(roll);
+        self.no_storing.note(stored)?;
+        match self.collect() {
+            Ok(true) => {
+                self.checked = Instant::now();
+                self.no_reading.note(Ok(()))
             }
+            Err(denial @ ClusterError::Denied(_)) => Err(denial),
+            // The queues' state tells more than a failed pull does.
+            _ if self.checked.elapsed() > ACK_WAIT => self.check_queues(),
+            _ => Ok(()),
+        }
+    }
+
+    fn hand_out(&mut self, roll: &Roll) -> Result<(), ClusterError> {
+        let workers = roll.present().count();
+        let threads = roll.present().map(|it| it.threads).max().unwrap_or(1);
+        self.unsent
+            .extend(std::iter::from_fn(|| self.ranges.cut(workers, threads)));
+        while let Some(range) = self.unsent.front() {
+            self.work.push(range, || false)?;
             self.unsent.pop_front();
         }
         Ok(())
     }
 
-    fn mind_desertion(&mut self, workers: usize) -> Result<(), ClusterError> {
-        match self.deserted {
-            _ if workers > 0 => self.deserted = None,
-            None => {
-                (self.say)("no worker answers; the sweep goes on if one does within a minute");
-                self.deserted = Some(Instant::now());
-            }
-            Some(since) if since.elapsed() > DESERTED => {
-                return Err(ClusterError::Failed(
-                    "no worker has answered for a minute".to_owned(),
-                ));
-            }
-            Some(_) => {}
+    /// Takes in a piece of a result, and returns whether there was one.
+    fn collect(&mut self) -> Result<bool, ClusterError> {
+        let asked = Instant::now();
+        // A pull that is refused fails at once, and must not be repeated at full speed.
+        let pulled = (self.results.pull(ROUND)).inspect_err(|_| std::thread::sleep(ROUND))?;
+        self.renewed = asked;
+        let Some(delivery) = pulled else {
+            return Ok(false);
+        };
+        if let Some(RangeResult { runs, trials, took }) = self.joiner.add(delivery.payload()) {
+            self.ranges
+                .finish(&runs, trials.map_err(|why| (runs.clone(), why)), took);
         }
-        Ok(())
+        delivery.answer(AckKind::Ack);
+        Ok(true)
     }
 
-    fn collect(&mut self) -> Result<(), ClusterError> {
-        if let Some(delivery) = self.results.pull(ROUND) {
-            if let Some(RangeResult { runs, trials, took }) = self.joiner.add(delivery.payload()) {
-                self.ranges
-                    .finish(&runs, trials.map_err(|why| (runs.clone(), why)), took);
+    /// Finds out why no result comes.
+    fn check_queues(&mut self) -> Result<(), ClusterError> {
+        let states = (self.work.state()).and_then(|work| Ok((work, self.results.state()?)));
+        self.checked = Instant::now();
+        let missed_before = std::mem::take(&mut self.missed);
+        let finding = match states {
+            Ok((State::Gone, _) | (_, State::Gone)) => {
+                self.missed = true;
+                self.expired = self.renewed.elapsed() > LEASE - ACK_WAIT;
+                if missed_before && !self.expired {
+                    let why = "the server has lost this sweep's streams; to survive a restart, it must keep its JetStream store";
+                    return Err(ClusterError::Failed(why.to_owned()));
+                }
+                return Ok(());
             }
-            delivery.answer(AckKind::Ack);
-            self.last_result = Instant::now();
-        } else if self.last_result.elapsed() > ACK_WAIT {
-            self.last_result = Instant::now();
-            if self.work.is_gone() || self.results.is_gone() {
-                let why = "the server has lost this sweep's streams; to survive a restart, it must keep its JetStream store";
-                return Err(ClusterError::Failed(why.to_owned()));
-            }
+            Ok((_, State::Holding)) => Err(ClusterError::Failed(
+                "results wait on the NATS server, but do not arrive; the link to it may be too slow"
+                    .to_owned(),
+            )),
             // A server that crashed may have lost what it had not yet written.
-            if self.unsent.is_empty() && self.work.is_empty() && self.results.is_empty() {
+            Ok((State::Empty, State::Empty)) if self.unsent.is_empty() => {
                 self.unsent.extend(self.ranges.unfinished());
+                Ok(())
             }
-        }
-        Ok(())
+            states => states.map(drop),
+        };
+        self.no_reading.note(finding)
     }
 }

@@ -5,6 +5,8 @@
 //! coordinator keeps the first result for each range.
 
 mod dispatch;
+mod expiry;
+mod outage;
 mod ranges;
 mod shift;
 
@@ -17,7 +19,8 @@ use super::Script;
 use crate::explore::{SweepPlan, Trial};
 
 pub(crate) use dispatch::on_workers;
-pub(super) use shift::Shift;
+pub(super) use expiry::remove_expired;
+pub(super) use shift::{Shift, Turn};
 
 /// How often a range is tried before the sweep gives up on it.
 const MAX_DELIVERIES: i64 = 5;

@@ -9,15 +9,27 @@ use async_nats::jetstream::AckKind;
 use super::ranges::TARGET;
 use super::{Brief, MAX_DELIVERIES, RangeResult, briefing, result_queue, work_queue};
 use crate::cluster::pieces::Joiner;
-use crate::cluster::queue::{ACK_WAIT, Delivery, Queue};
+use crate::cluster::queue::{Delivery, Queue, State};
+use crate::cluster::stream::ACK_WAIT;
 use crate::cluster::{Bus, ClusterError, SILENCE};
 use crate::explore::{Sweep, Trial, on_threads};
-use crate::run::{Cut, Every, Guard};
+use crate::run::{Every, Guard, Options, release_memory};
 
 /// How long to wait for a range before turning to other work.
 const GLANCE: Duration = Duration::from_millis(50);
 
+/// What came of asking for a range.
+pub(in crate::cluster) enum Turn {
+    Idle,
+    Worked,
+    /// Its runs could not be made here, and another worker may try.
+    GaveBack(ClusterError),
+}
+
 pub(in crate::cluster) struct Shift<'a> {
+    bus: &'a Bus,
+    /// Why the last result could not be stored, until one is.
+    unstored: Option<String>,
     sweep: Sweep,
     work: Queue<'a>,
     results: Queue<'a>,
@@ -33,77 +45,112 @@ impl<'a> Shift<'a> {
         let mut inbox = bus.listen(&subject)?;
         bus.send(&briefing(id), &subject);
         let silent = || ClusterError::Failed("its coordinator does not answer".to_owned());
-        let Brief { script, plan } = inbox.next(SILENCE).ok_or_else(silent)?;
+        let brief = inbox.next(SILENCE);
+        bus.allowed()?;
+        let Brief { script, plan } = brief.ok_or_else(silent)?;
         Ok(Self {
+            bus,
+            unstored: None,
             sweep: Sweep::new(script.template()?, plan)?,
             work,
             results,
         })
     }
 
-    /// Makes the runs of one range, if one is waiting, and sets `busy` when it begins them.
+    /// Why results cannot be stored, if the last one could not.
+    pub fn trouble(&self) -> Option<String> {
+        self.unstored.clone()
+    }
+
+    /// Makes the runs of one range, if one is waiting, and sets `busy` when it begins them. It
+    /// fails if the queues do.
     pub fn take_range(
-        &self,
+        &mut self,
         worker: &str,
-        threads: usize,
+        options: &Options,
         busy: &AtomicBool,
-        guard: &mut Guard,
-    ) -> Result<bool, ClusterError> {
-        // The server does not answer a pull from the queue of a sweep that has ended, and waiting
-        // for that would hold up the next sweep.
+    ) -> Result<Turn, ClusterError> {
         if self.work.is_gone() {
-            return Ok(false);
+            return Ok(Turn::Idle);
         }
-        let Some(delivery) = self.work.pull(GLANCE) else {
-            return Ok(false);
+        match self.take_next(worker, options, busy) {
+            // The queue's state tells more than a failed pull does.
+            Err(error @ ClusterError::Failed(_)) => match self.work.state()? {
+                State::Gone => {
+                    self.unstored = None;
+                    Ok(Turn::Idle)
+                }
+                State::Empty | State::Holding => Err(error),
+            },
+            turn => turn,
+        }
+    }
+
+    fn take_next(
+        &mut self,
+        worker: &str,
+        options: &Options,
+        busy: &AtomicBool,
+    ) -> Result<Turn, ClusterError> {
+        let pulled = self.work.pull(GLANCE)?;
+        self.bus.allowed()?;
+        let Some(delivery) = pulled else {
+            return Ok(Turn::Idle);
         };
         let Some(runs) = Joiner::default().add::<Range<u64>>(delivery.payload()) else {
             delivery.answer(AckKind::Term);
-            return Ok(false);
+            return Ok(Turn::Idle);
         };
         busy.store(true, Ordering::SeqCst);
-        let began = Instant::now();
+        let turn = self.settle(&delivery, runs, worker, options);
+        release_memory();
+        if matches!(turn, Ok(Turn::Worked)) {
+            delivery.answer(AckKind::Ack);
+        } else {
+            delivery.answer(AckKind::Nak(None));
+            // Or this worker would use up the deliveries while the sound ones are busy.
+            std::thread::sleep(2 * TARGET);
+        }
+        turn
+    }
+
+    /// Stores a range's trials, or on its last delivery why there are none.
+    fn settle(
+        &mut self,
+        delivery: &Delivery,
+        runs: Range<u64>,
+        worker: &str,
+        options: &Options,
+    ) -> Result<Turn, ClusterError> {
+        let (_held, began) = (delivery.hold(), Instant::now());
         let trials = match delivery.count() {
-            ..=MAX_DELIVERIES => self.perform(&delivery, runs.clone(), threads, guard),
-            _ => Err(ClusterError::Failed("its worker was lost".to_owned())),
+            ..=MAX_DELIVERIES => self.perform(runs.clone(), options),
+            _ => Err(ClusterError::Failed(
+                (self.trouble()).unwrap_or_else(|| "its worker was lost".to_owned()),
+            )),
         };
         let trials = match trials {
-            Err(error)
-                if delivery.count() < MAX_DELIVERIES || guard.cut() == Some(Cut::Interrupt) =>
-            {
-                delivery.answer(AckKind::Nak(None));
-                // Or this worker would use up the deliveries while the sound ones are busy.
-                std::thread::sleep(2 * TARGET);
-                return Err(error);
+            Err(error) if delivery.count() < MAX_DELIVERIES || options.limits.is_interrupted() => {
+                return Ok(Turn::GaveBack(error));
             }
             trials => trials.map_err(|error| {
                 format!("{MAX_DELIVERIES} deliveries failed; worker {worker} says: {error}")
             }),
         };
-        self.results.push(&RangeResult {
-            runs,
-            trials,
-            took: began.elapsed(),
-        })?;
-        delivery.answer(AckKind::Ack);
-        Ok(true)
+        let took = began.elapsed();
+        // The lease bounds this wait: a queue that nobody reads is soon gone.
+        let may_wait = || !options.limits.is_interrupted() && !self.results.is_gone();
+        let stored = (self.results).push(&RangeResult { runs, trials, took }, may_wait);
+        self.unstored = stored.as_ref().err().map(ToString::to_string);
+        stored.map(|()| Turn::Worked)
     }
 
-    fn perform(
-        &self,
-        delivery: &Delivery,
-        runs: Range<u64>,
-        threads: usize,
-        guard: &mut Guard,
-    ) -> Result<Vec<Trial>, ClusterError> {
-        let (mut trials, mut reported) = (Vec::new(), Every::new(ACK_WAIT / 4));
-        let mut ended = false;
-        on_threads(&self.sweep, runs, threads, |more| {
+    fn perform(&self, runs: Range<u64>, options: &Options) -> Result<Vec<Trial>, ClusterError> {
+        let (mut trials, mut looks) = (Vec::new(), Every::new(ACK_WAIT / 4));
+        let (mut guard, mut ended) = (Guard::new(options.limits), false);
+        on_threads(&self.sweep, runs, options.threads(), |more| {
             trials.extend(more);
-            if reported.is_due() {
-                delivery.answer(AckKind::Progress);
-                ended = self.work.is_gone();
-            }
+            ended = looks.is_due() && self.work.is_gone();
             if ended || guard.check().is_some() {
                 ControlFlow::Break(())
             } else {

@@ -1,16 +1,16 @@
 //! Logging in, and the errors of a cluster that is not there.
 
-use std::io::{BufRead, Write};
 use std::process::Command;
-use std::thread;
-use std::time::Duration;
 
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use nkeys::KeyPair;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::rig::{Process, Server};
+use super::{STRESS, SWEEP};
 use crate::support::{Finished, command, finish, parlor};
 
-const SWEEP: &[&str] = &["sweep", "scenarios/lock.toml"];
 const SECRET: &str = "s3cr@t/word";
 const ENCODED: &str = "s3cr%40t%2Fword";
 
@@ -94,11 +94,11 @@ fn a_token_works_as_a_flag_and_in_the_url() {
     assert!(!split.exits(2).stderr.contains("s3cr"));
 }
 
-#[test]
-fn tls_works_with_certificates_on_both_sides() {
+/// A server that asks for a client's certificate, and a worker's flags for it.
+fn with_tls(settings: &str) -> (Server, [String; 3]) {
     let folder = TempDir::new().unwrap();
-    let [ca, cert, key] = ["ca.pem", "cert.pem", "key.pem"]
-        .map(|name| folder.path().join(name).display().to_string());
+    let flags = ["ca", "cert", "key"]
+        .map(|name| format!("--nats-{name}={}/{name}.pem", folder.path().display()));
     let signed = "-keyout key.pem -out cert.pem -subj /CN=host -CA ca.pem -CAkey ca.key \
         -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
     for flags in ["-keyout ca.key -out ca.pem -subj /CN=ca", signed] {
@@ -109,40 +109,104 @@ fn tls_works_with_certificates_on_both_sides() {
             .output();
         assert!(made.unwrap().status.success());
     }
-    let server = Server::in_folder(
-        folder,
-        "tls { cert_file: cert.pem, key_file: key.pem, ca_file: ca.pem, verify: true }",
+    let config = format!(
+        "tls {{ cert_file: cert.pem, key_file: key.pem, ca_file: ca.pem, verify: true\n{settings} }}"
     );
-    server.worker_with(&["--nats-ca", &ca, "--nats-cert", &cert, "--nats-key", &key]);
-    fails_with(server.parlor(&["worker"]).finish(), "--nats-ca");
+    (Server::in_folder(folder, &config), flags)
 }
 
 #[test]
-fn other_releases_are_refused_from_both_sides() {
-    let publish = |subject: &str, json: &str| format!("PUB {subject} {}\r\n{json}\r\n", json.len());
-    let server = Server::start();
-    let mut old_worker = server.raw_client("SUB parlor.roll-call 1\r\n");
-    let sweep = server.parlor(SWEEP);
-    let call = (&mut old_worker)
-        .lines()
-        .map(Result::unwrap)
-        .find(|line| line.starts_with("MSG"))
-        .unwrap();
-    let presence = publish(
-        call.split(' ').nth(3).unwrap(),
-        r#"{"release":"0.0.1","id":"1","name":"old"}"#,
-    );
-    old_worker.get_mut().write_all(presence.as_bytes()).unwrap();
-    fails_with(sweep.finish(), "worker old runs parlor 0.0.1");
+fn tls_works_with_certificates_on_both_sides() {
+    let (server, [ca, cert, key]) = with_tls("");
+    server.worker_with(&[&ca, &cert, &key]);
+    fails_with(server.parlor(&["worker"]).finish(), "--nats-ca");
+    let stderr = server.parlor(&["worker", &cert]).finish().exits(2).stderr;
+    assert!(stderr.contains("--nats-key"), "{stderr}");
+}
 
-    let mut worker = server.worker("new");
-    let mut old_coordinator = server.raw_client("").into_inner();
-    // Like a real one it calls again and again, here until the server is gone.
-    thread::spawn(move || {
-        let call = publish("parlor.roll-call inbox", r#"{"release":"0.0.1"}"#);
-        while old_coordinator.write_all(call.as_bytes()).is_ok() {
-            thread::sleep(Duration::from_millis(100));
-        }
-    });
-    worker.says("refused a coordinator that runs parlor 0.0.1");
+/// This needs nats-server 2.10.4 or later.
+#[test]
+fn tls_may_come_before_the_greeting() {
+    let (server, [ca, cert, key]) = with_tls("handshake_first: true");
+    server.worker_with(&[&ca, &cert, &key, "--nats-tls-first"]);
+    let waiting = server.parlor(&["worker", &ca, &cert, &key]);
+    fails_with(waiting.finish(), "--nats-tls-first");
+}
+
+/// A token in which `issuer` vouches for `subject`.
+fn jwt(issuer: &KeyPair, subject: &KeyPair, mut nats: Value) -> String {
+    nats["version"] = 2.into();
+    let header = json!({ "typ": "JWT", "alg": "ed25519-nkey" });
+    let claims = json!({ "iss": issuer.public_key(), "sub": subject.public_key(), "nats": nats });
+    let parts = [header, claims].map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string()));
+    let signed = parts.join(".");
+    let signature = issuer.sign(signed.as_bytes()).unwrap();
+    format!("{signed}.{}", BASE64_URL_SAFE_NO_PAD.encode(signature))
+}
+
+#[test]
+fn a_credentials_file_works() {
+    let (operator, account) = (KeyPair::new_operator(), KeyPair::new_account());
+    let limits = json!({ "subs": -1, "data": -1, "payload": -1, "conn": -1 });
+    let server = Server::with(&format!(
+        "operator: {:?}\nresolver: MEMORY\nresolver_preload {{ {}: {:?} }}",
+        jwt(&operator, &operator, json!({ "type": "operator" })),
+        account.public_key(),
+        jwt(
+            &operator,
+            &account,
+            json!({ "type": "account", "limits": limits })
+        ),
+    ));
+    let credentials = |name: &str, account: &KeyPair| {
+        let user = KeyPair::new_user();
+        let claims = json!({ "type": "user", "subs": -1, "data": -1, "payload": -1 });
+        let block = |kind: &str, text: String| {
+            format!("-----BEGIN {kind}-----\n{text}\n------END {kind}------\n")
+        };
+        let token = block("NATS USER JWT", jwt(account, &user, claims));
+        server.file(
+            name,
+            &(token + &block("USER NKEY SEED", user.seed().unwrap())),
+        )
+    };
+    let known = credentials("known.creds", &account);
+    let _worker = server.worker_with(&["--nats-creds", &known]);
+    let mut stress = command(&[STRESS, &["--nats", &server.url()]].concat());
+    stress.env("NATS_CREDS", &known);
+    finish(stress, "").exits(0);
+
+    let unknown = credentials("unknown.creds", &KeyPair::new_account());
+    let refused = server.parlor(&["worker", "--nats-creds", &unknown]);
+    fails_with(refused.finish(), "authorization violation");
+}
+
+#[test]
+fn empty_variables_are_unset_and_a_flag_beats_the_others() {
+    let server = Server::with("authorization { token: right }");
+    let empty = ["USER", "PASSWORD", "CREDS", "CA", "CERT", "KEY"];
+    let mut worker = command(&["worker", "--nats", &server.url()]);
+    worker.envs(empty.map(|name| (format!("NATS_{name}"), "")));
+    worker.env("NATS_TOKEN", "right");
+    Process::start(worker).says("is ready");
+
+    let mut worker = command(&["worker", "--nats", &server.url(), "--nats-token", "right"]);
+    let others = ["USER", "PASSWORD", "TOKEN", "CREDS"];
+    worker.envs(others.map(|name| (format!("NATS_{name}"), "wrong")));
+    Process::start(worker).says("is ready");
+
+    let server = Server::with("authorization { user: ada, password: right }");
+    let mut worker = command(&["worker", "--nats", &server.url(), "--nats-user", "ada"]);
+    worker.envs(others.map(|name| (format!("NATS_{name}"), "wrong")));
+    worker.env("NATS_PASSWORD", "right");
+    Process::start(worker).says("is ready");
+}
+
+#[test]
+fn a_login_that_is_refused_after_a_restart_is_shown() {
+    let mut server = Server::with("");
+    let mut worker = server.worker("a");
+    server.file("server.conf", "authorization { token: new }");
+    server.restart();
+    worker.says("authorization violation");
 }

@@ -2,11 +2,11 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpStream;
+use std::net::{Shutdown, TcpListener, TcpStream};
 use std::process::{Child, ChildStderr, Command, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
@@ -100,6 +100,43 @@ impl Drop for Process {
     }
 }
 
+#[track_caller]
+pub fn wait_until(mut holds: impl FnMut() -> bool) {
+    let began = Instant::now();
+    while !holds() {
+        assert!(began.elapsed() < PATIENCE / 2, "it never held");
+        thread::sleep(Duration::from_millis(100));
+    }
+}
+
+fn listen() -> TcpListener {
+    TcpListener::bind("127.0.0.1:0").unwrap()
+}
+
+fn relay(mut from: TcpStream, mut to: TcpStream, rate: u32) {
+    let mut buffer = [0; 16 << 10];
+    to.set_nodelay(true).unwrap();
+    while let Ok(count @ 1..) = from.read(&mut buffer) {
+        thread::sleep(Duration::from_secs(count as u64) / rate);
+        if to.write_all(&buffer[..count]).is_err() {
+            break;
+        }
+    }
+    let _ = to.shutdown(Shutdown::Both);
+}
+
+/// The command by which a [raw client](Server::raw_client) sends a message.
+pub fn publish(subject: &str, payload: &str) -> String {
+    format!("PUB {subject} {}\r\n{payload}\r\n", payload.len())
+}
+
+/// Reads up to the next line from the server that holds `text`, and returns that line.
+#[track_caller]
+pub fn receive(client: &mut BufReader<TcpStream>, text: &str) -> String {
+    let mut lines = client.lines().map(Result::unwrap);
+    lines.find(|line| line.contains(text)).expect(text)
+}
+
 pub struct Server {
     process: Option<Process>,
     pub folder: TempDir,
@@ -110,6 +147,31 @@ impl Server {
     /// A server with JetStream.
     pub fn start() -> Self {
         Self::with("jetstream { store_dir: store }")
+    }
+
+    /// Three servers with JetStream, once a stream can have a replica on each.
+    pub fn cluster() -> [Self; 3] {
+        // Each must know the others' ports before it starts, so these are found free beforehand.
+        let routes = [listen(), listen(), listen()].map(|it| it.local_addr().unwrap());
+        let urls = routes.map(|route| format!("nats://{route}"));
+        let mut servers = routes.map(|route| {
+            Self::with(&format!(
+                "server_name: s{}\njetstream {{ store_dir: store }}
+                cluster {{ name: three, listen: \"{route}\", routes: {urls:?} }}",
+                route.port()
+            ))
+        });
+        servers[0].process.as_mut().unwrap().says("metadata leader");
+        // The leader places no replica on a server until it has heard that server's figures.
+        let mut client = servers[0].raw_client("SUB reply 1\r\n");
+        let mut ask = |verb: &str, json: &str| {
+            let request = publish(&format!("$JS.API.STREAM.{verb}.probe reply"), json);
+            client.get_mut().write_all(request.as_bytes()).unwrap();
+            receive(&mut client, "_response")
+        };
+        wait_until(|| !ask("CREATE", r#"{"name":"probe","num_replicas":3}"#).contains("error"));
+        ask("DELETE", "");
+        servers
     }
 
     pub fn with(config: &str) -> Self {
@@ -158,6 +220,29 @@ impl Server {
         format!("nats://127.0.0.1:{}", self.port)
     }
 
+    /// The URL of a relay to this server, which carries so many bytes a second each way.
+    pub fn slow_url(&self, rate: u32) -> String {
+        let (listener, port) = (listen(), self.port);
+        let url = format!("nats://{}", listener.local_addr().unwrap());
+        thread::spawn(move || {
+            for client in listener.incoming().map(Result::unwrap) {
+                let server = TcpStream::connect(("127.0.0.1", port)).unwrap();
+                let back = (server.try_clone().unwrap(), client.try_clone().unwrap());
+                for (from, to) in [(client, server), back] {
+                    thread::spawn(move || relay(from, to, rate));
+                }
+            }
+        });
+        url
+    }
+
+    /// Writes a file beside its store, and returns its path.
+    pub fn file(&self, name: &str, text: &str) -> String {
+        let path = self.folder.path().join(name);
+        fs::write(&path, text).unwrap();
+        path.display().to_string()
+    }
+
     /// Starts `parlor ARGS --nats URL`.
     pub fn parlor(&self, args: &[&str]) -> Process {
         Process::start(command(&[args, &["--nats", &self.url()]].concat()))
@@ -174,10 +259,14 @@ impl Server {
         worker
     }
 
-    /// How many JetStream streams are on its disk.
+    /// How many streams of parlor's, or with names like them, are on its disk.
     pub fn streams(&self) -> usize {
-        fs::read_dir(self.folder.path().join("store/jetstream/$G/streams"))
-            .map_or(0, Iterator::count)
+        let entries = fs::read_dir(self.folder.path().join("store/jetstream/$G/streams"));
+        let names = entries.into_iter().flatten().flatten();
+        // The folder of a deleted stream may linger under another name.
+        names
+            .filter(|it| it.file_name().to_string_lossy().starts_with("parlor-"))
+            .count()
     }
 
     /// A client that speaks the protocol by hand, having sent `commands`.

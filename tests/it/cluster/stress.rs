@@ -1,7 +1,5 @@
 //! Real-clock runs on workers. None needs JetStream.
 
-use std::fs;
-
 use serde_json::Value;
 
 use super::rig::Server;
@@ -28,11 +26,9 @@ players = 2
 
 /// Runs the text of a scenario, with its JSON report on standard output.
 fn on_two_workers(server: &Server, scenario: &str) -> Finished {
-    let file = server.folder.path().join("scenario.toml");
-    fs::write(&file, scenario).unwrap();
-    let file = file.to_str().unwrap();
+    let file = server.file("scenario.toml", scenario);
     server
-        .parlor(&["run", file, "--workers", "2", "--json", "-"])
+        .parlor(&["run", &file, "--workers", "2", "--json", "-"])
         .finish()
 }
 

@@ -1,0 +1,131 @@
+//! What version 0.1.0 shipped and wrote keeps working.
+//!
+//! The files under `tests/release/` are that release's own. Never edit them or write them anew.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::support::{Finished, files, parlor, run};
+
+const SCENARIOS: &str = "tests/release/0.1.0/scenarios";
+/// Each report lies beside the scenario that gave it.
+const REPORTS: &str = "tests/release/0.1.0/reports";
+
+/// The digests of the built-in scenarios under seed 1. A change here means that users' seeds give
+/// other runs than before, so make one only on purpose.
+const DIGESTS: [(&str, &str); 11] = [
+    ("bingo", "b1b945bbfbccbb43"),
+    ("chaos", "58955fd8c4986b7c"),
+    ("double-sale", "d0a675b397503aa6"),
+    ("lock", "f0c3196e7546e3d5"),
+    ("lost-sales", "875bb89af76ef724"),
+    ("mastermind", "3506f31a1e750048"),
+    ("million-buyers", "8d752f94fa3984cc"),
+    ("retry-storm", "81323a4fc3da9877"),
+    ("retry-storm-cured", "c9f8c2cb16412c8b"),
+    ("rush-hour", "b37d70f5f64292cc"),
+    ("town", "b273d292ef3d1344"),
+];
+
+/// Runs a scenario in virtual time, with a crowd of a million cut down.
+fn run_small(name: &str, text: &str, flags: &[&str]) -> Finished {
+    let smaller: &[&str] = match name {
+        "million-buyers" => &["--set", "buyers.main.count=1000"],
+        _ => &[],
+    };
+    let virtually = ["-q", "--json", "-", "--clock", "virtual"];
+    run(text, &[&virtually, smaller, flags].concat())
+}
+
+/// Every value that holds no others, by its JSON pointer.
+fn leaves<'a>(value: &'a Value, at: &str) -> Vec<(String, &'a Value)> {
+    let inside = |key: &str, value| leaves(value, &format!("{at}/{key}"));
+    match value {
+        Value::Object(fields) if !fields.is_empty() => {
+            Vec::from_iter(fields.iter().flat_map(|(key, it)| inside(key, it)))
+        }
+        Value::Array(items) if !items.is_empty() => Vec::from_iter(
+            (0..)
+                .zip(items)
+                .flat_map(|(index, it): (u32, _)| inside(&index.to_string(), it)),
+        ),
+        _ => vec![(at.to_owned(), value)],
+    }
+}
+
+/// Every field and metric of a report, as in `checks/examples/task`, and the names of its checks.
+fn names(report: &Value) -> BTreeSet<String> {
+    let mut names = BTreeSet::new();
+    for (pointer, _) in leaves(report, "") {
+        let mut name = String::new();
+        for key in pointer.split('/').filter(|key| key.parse::<u32>().is_err()) {
+            name = format!("{name}/{key}");
+            names.insert(name.clone());
+        }
+    }
+    let checks = report["checks"].as_array().unwrap().iter();
+    names.extend(checks.map(|check| check["name"].to_string()));
+    names
+}
+
+#[test]
+fn its_scenarios_are_valid_and_end_as_they_did() {
+    for (name, text) in files(SCENARIOS, "toml") {
+        parlor(&["check", &format!("{SCENARIOS}/{name}.toml")]).exits(0);
+        let fails = ["double-sale", "lost-sales", "retry-storm"].contains(&&*name);
+        let seed: &[&str] = if text.contains("\nseed =") {
+            &[]
+        } else {
+            &["--seed", "1"]
+        };
+        let report = run_small(&name, &text, seed).exits(fails.into()).json();
+        assert_eq!(report["scenario"], name);
+    }
+}
+
+#[test]
+fn its_reports_open_whole() {
+    for (name, text) in files(REPORTS, "json") {
+        let report: parlor::Report = serde_json::from_str(&text).unwrap();
+        let [stored, opened]: [Value; 2] = [text, report.to_json()].map(|it| it.parse().unwrap());
+        for (pointer, value) in leaves(&stored, "") {
+            assert_eq!(opened.pointer(&pointer), Some(value), "{name}: {pointer}");
+        }
+        assert_eq!(report.passed(), name != "failed");
+        assert_eq!(report.metric("firm.sold"), Some(2.0), "{name}");
+    }
+}
+
+#[test]
+fn every_field_and_metric_of_its_reports_is_still_written() {
+    for (name, text) in files(REPORTS, "json") {
+        let stored: Value = text.parse().unwrap();
+        let today = parlor(&[
+            "run",
+            &format!("{REPORTS}/{name}.toml"),
+            "-q",
+            "--json",
+            "-",
+        ])
+        .json();
+        let (before, now) = (names(&stored), names(&today));
+        let lost = Vec::from_iter(before.difference(&now));
+        assert!(lost.is_empty(), "{name}: {lost:?}");
+        for key in ["version", "outcome", "digest"] {
+            assert_eq!(today[key], stored[key], "{name}: {key}");
+        }
+    }
+}
+
+#[test]
+fn the_built_in_scenarios_keep_their_digests() {
+    let digest = |(name, text): (String, String)| {
+        let report = run_small(&name, &text, &["--seed", "1"]).json();
+        (name, report["digest"].as_str().unwrap().to_owned())
+    };
+    assert_eq!(
+        Vec::from_iter(files("scenarios", "toml").into_iter().map(digest)),
+        DIGESTS.map(|(name, digest)| (name.to_owned(), digest.to_owned()))
+    );
+}
