@@ -129,11 +129,7 @@ fn the_manual_lists_exactly_the_keys_that_there_are() {
     let pages = files("docs", "md").into_iter().map(|(_, page)| page);
     let manual = String::from_iter(pages);
     for key in real {
-        let forms = [
-            format!("`{key}`"),
-            format!("[{key}]"),
-            format!(" {key} = "),
-        ];
+        let forms = [format!("`{key}`"), format!("[{key}]"), format!(" {key} = ")];
         assert!(
             forms.iter().any(|it| manual.contains(it)),
             "`{key}` is missing"

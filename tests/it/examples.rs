@@ -4,11 +4,14 @@ use serde_json::Value;
 
 use crate::support::{files, parlor, run, simulate};
 
-/// The examples that are meant to fail, and the one check or threshold that each fails.
-const FAILURES: [(&str, &str); 3] = [
-    ("retry-storm", "buyers.main.failed_share"),
-    ("lost-sales", "no-lost-sale"),
-    ("double-sale", "no-double-sale"),
+/// The examples that are meant to fail, and the checks or thresholds that each fails.
+const FAILURES: [(&str, &[&str]); 3] = [
+    (
+        "retry-storm",
+        &["buyers.main.failed_share", "firm.buy.within.200ms"],
+    ),
+    ("lost-sales", &["no-lost-sale"]),
+    ("double-sale", &["no-double-sale"]),
 ];
 
 /// The checks and thresholds of a report that have this status.
@@ -60,7 +63,7 @@ fn every_example_passes_or_fails_as_it_is_meant_to() {
         assert_eq!(report["scenario"], name);
         assert_eq!(
             with_status(&report, "failed"),
-            Vec::from_iter(failure.map(|it| it.1))
+            failure.map_or(&[][..], |it| it.1)
         );
         assert!(!with_status(&report, "passed").is_empty(), "{name}");
     }

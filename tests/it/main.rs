@@ -19,12 +19,12 @@ mod mastermind;
 #[cfg(target_os = "linux")]
 mod memory;
 mod package;
-mod release;
 mod page;
 mod pitfalls;
 mod play;
 mod queues;
 mod real_clock;
+mod release;
 mod schema;
 mod shrink;
 #[cfg(target_os = "linux")]
