@@ -9,7 +9,9 @@ use super::pattern::Pattern;
 use super::round::{Draw, Round};
 use super::tally::Tally;
 use super::win::Win;
-use crate::engine::{Actor, Bell, Desk, Game, Stage, Stream, Ticket, Windowed, note};
+use crate::engine::{
+    Actor, Context, Game, RandomStream, Responder, Signal, ThreadState, Windowed, note,
+};
 use crate::value::{NEVER, Nanos, Repeat};
 
 #[derive(Debug)]
@@ -27,7 +29,7 @@ enum Phase {
 /// A question that waits for news.
 #[derive(Debug)]
 struct Question {
-    ticket: Ticket,
+    responder: Responder,
     heard: Moment,
 }
 
@@ -36,11 +38,11 @@ pub(super) struct Caller {
     pub tally: Windowed<Tally>,
     /// The first win that was confirmed in the last game that had one.
     pub win: Option<Win>,
-    bell: Arc<Bell>,
+    signal: Arc<Signal>,
     config: HallConfig,
     pattern: Pattern,
     closing_time: Nanos,
-    random: Stream,
+    random: RandomStream,
     phase: Phase,
     /// How many games have opened. It survives a crash, so that no two share a number.
     games: u64,
@@ -53,15 +55,15 @@ pub(super) struct Caller {
 }
 
 impl Caller {
-    pub fn new(config: &HallConfig, stage: &Stage, random: Stream) -> Self {
-        let plan = &stage.setting.plan;
+    pub fn new(config: &HallConfig, thread: &ThreadState, random: RandomStream) -> Self {
+        let run = &thread.setup.config;
         Self {
-            tally: Tally::windowed(&config.role().name, &stage.setting.measurement),
+            tally: Tally::windowed(&config.group().name, &thread.setup.measurement),
             win: None,
-            bell: Arc::clone(&stage.place.bell),
+            signal: Arc::clone(&thread.handle.signal),
             config: config.clone(),
             pattern: config.winning_pattern(),
-            closing_time: plan.closing_time(),
+            closing_time: run.closing_time(),
             random,
             phase: Phase::Seating,
             games: 0,
@@ -80,10 +82,10 @@ impl Caller {
     }
 
     /// Answers a question at once if there is news, and otherwise keeps it.
-    fn hear(&mut self, question: Question, desk: &mut impl Desk<Answer>) {
-        let seat = seat_of(&question.ticket);
+    fn hear(&mut self, question: Question, context: &mut impl Context<Answer>) {
+        let seat = seat_of(&question.responder);
         if let Some(news) = self.news(seat, question.heard) {
-            return desk.answer(question.ticket, news);
+            return context.answer(question.responder, news);
         }
         if self.questions.len() <= seat {
             self.questions.resize_with(seat + 1, || None);
@@ -92,22 +94,22 @@ impl Caller {
         let kept = &mut self.questions[seat];
         if kept
             .as_ref()
-            .is_none_or(|kept| question.ticket.is_newer_than(&kept.ticket))
+            .is_none_or(|kept| question.responder.is_newer_than(&kept.responder))
         {
             self.waiting += usize::from(kept.replace(question).is_none());
         }
         if self.waiting as u64 == self.config.players.count() && self.due == NEVER {
-            self.due = desk.now();
+            self.due = context.now();
         }
     }
 
     /// Takes up every kept question again, now that something has happened.
-    fn announce(&mut self, desk: &mut impl Desk<Answer>) {
+    fn announce(&mut self, context: &mut impl Context<Answer>) {
         self.waiting = 0;
-        let bell = Arc::clone(&self.bell);
-        for seat in bell.until_halted(0..self.questions.len()) {
+        let signal = Arc::clone(&self.signal);
+        for seat in signal.until_halted(0..self.questions.len()) {
             if let Some(question) = self.questions[seat].take() {
-                self.hear(question, desk);
+                self.hear(question, context);
             }
         }
     }
@@ -122,20 +124,20 @@ impl Caller {
         self.due = gap.map_or(NEVER, |gap| now + gap);
     }
 
-    fn open_game(&mut self, desk: &mut impl Desk<Answer>) {
-        if desk.now() >= self.closing_time {
-            return self.close_hall(desk);
+    fn open_game(&mut self, context: &mut impl Context<Answer>) {
+        if context.now() >= self.closing_time {
+            return self.close_hall(context);
         }
         self.games += 1;
         let (players, cards) = (self.config.players.count(), self.config.cards);
-        let dealt = Round::deal(self.games, players, cards, &mut self.random, &self.bell);
+        let dealt = Round::deal(self.games, players, cards, &mut self.random, &self.signal);
         let Some(round) = dealt else {
             self.due = NEVER;
             return;
         };
         note!(
             info,
-            desk,
+            context,
             players,
             cards,
             "opens game {}, for {}",
@@ -144,37 +146,37 @@ impl Caller {
         );
         self.phase = Phase::Playing {
             round,
-            opened: desk.now(),
+            opened: context.now(),
         };
-        self.schedule_call(desk.now());
-        self.announce(desk);
+        self.schedule_call(context.now());
+        self.announce(context);
     }
 
     /// Calls a ball, or ends a game that is won or has none left.
-    fn call(&mut self, desk: &mut impl Desk<Answer>) {
+    fn call(&mut self, context: &mut impl Context<Answer>) {
         let Phase::Playing { round, .. } = &mut self.phase else {
             return;
         };
         let slip = self.config.miscalls.happens(&mut self.random);
         let Some(Draw { call, miscalled }) = round.draw(slip, &mut self.random) else {
-            return self.end_game(desk);
+            return self.end_game(context);
         };
         let Moment { game, calls } = call.moment;
         if let Some(ball) = miscalled {
-            self.tally.count(desk.now(), |tally| tally.miscalls += 1);
+            self.tally.count(context.now(), |tally| tally.miscalls += 1);
             note!(
                 info,
-                desk,
+                context,
                 game,
                 "records {ball} by mistake, and takes it back"
             );
         }
-        note!(info, desk, game, call = calls, "calls {}", call.newest);
-        self.schedule_call(desk.now());
-        self.announce(desk);
+        note!(info, context, game, call = calls, "calls {}", call.newest);
+        self.schedule_call(context.now());
+        self.announce(context);
     }
 
-    fn end_game(&mut self, desk: &mut impl Desk<Answer>) {
+    fn end_game(&mut self, context: &mut impl Context<Answer>) {
         let Phase::Playing { round, opened } = &self.phase else {
             return;
         };
@@ -186,38 +188,38 @@ impl Caller {
         };
         note!(
             info,
-            desk,
+            context,
             winners,
             "ends game {game}, {outcome} at call {}: {calls}",
             calls.len()
         );
-        (self.tally).count(*opened, |it| it.game(calls.len(), winners, desk.now()));
+        (self.tally).count(*opened, |it| it.game(calls.len(), winners, context.now()));
         self.phase = Phase::Break;
-        self.due = desk.now() + self.config.between_games.draw(&mut self.random);
+        self.due = context.now() + self.config.between_games.draw(&mut self.random);
         if self.config.games == Repeat::Times(game) || self.due >= self.closing_time {
-            self.close_hall(desk);
+            self.close_hall(context);
         }
     }
 
-    fn close_hall(&mut self, desk: &mut impl Desk<Answer>) {
-        note!(info, desk, games = self.games, "closes the hall");
+    fn close_hall(&mut self, context: &mut impl Context<Answer>) {
+        note!(info, context, games = self.games, "closes the hall");
         self.phase = Phase::Closed;
         self.due = NEVER;
-        self.announce(desk);
+        self.announce(context);
     }
 
     fn verify(
         &mut self,
         game: u64,
         claim: &Claim,
-        ticket: &Ticket,
-        desk: &impl Desk<Answer>,
+        responder: &Responder,
+        context: &impl Context<Answer>,
     ) -> Verdict {
-        let seat = seat_of(ticket);
+        let seat = seat_of(responder);
         let round = match &mut self.phase {
             Phase::Playing { round, .. } if round.game == game => round,
             _ => {
-                note!(info, desk => ticket, game, "refuses a late claim: the game is over");
+                note!(info, context => responder, game, "refuses a late claim: the game is over");
                 return Verdict::Late;
             }
         };
@@ -232,7 +234,7 @@ impl Caller {
                 };
                 note!(
                     info,
-                    desk => ticket,
+                    context => responder,
                     game,
                     "confirms a winning card, whose rows are {}",
                     win.card.show(claim.numbers, self.config.free_center)
@@ -242,18 +244,18 @@ impl Caller {
                 }
             }
             Verdict::Late => {
-                note!(info, desk => ticket, game, "refuses a late claim: another ball was called");
+                note!(info, context => responder, game, "refuses a late claim: another ball was called");
             }
             Verdict::False(flaw) => {
-                note!(info, desk => ticket, game, "refuses a false claim: {flaw}")
+                note!(info, context => responder, game, "refuses a false claim: {flaw}")
             }
         }
         verdict
     }
 }
 
-fn seat_of(ticket: &Ticket) -> usize {
-    ticket.id().client.index() as usize
+fn seat_of(responder: &Responder) -> usize {
+    responder.id().client.index() as usize
 }
 
 impl Actor for Caller {
@@ -266,17 +268,22 @@ impl Actor for Caller {
         matches!(request, Request::After(_))
     }
 
-    fn handle(&mut self, request: &Request, ticket: Ticket, desk: &mut impl Desk<Answer>) {
+    fn handle(
+        &mut self,
+        request: &Request,
+        responder: Responder,
+        context: &mut impl Context<Answer>,
+    ) {
         match *request {
-            Request::After(heard) => self.hear(Question { ticket, heard }, desk),
+            Request::After(heard) => self.hear(Question { responder, heard }, context),
             Request::Bingo { game, ref claims } => {
-                let bell = Arc::clone(&self.bell);
-                let verify = |claim| self.verify(game, claim, &ticket, desk);
-                let verdicts: Vec<_> = bell.until_halted(claims).map(verify).collect();
-                self.tally.count(desk.now(), |tally| {
+                let signal = Arc::clone(&self.signal);
+                let verify = |claim| self.verify(game, claim, &responder, context);
+                let verdicts: Vec<_> = signal.until_halted(claims).map(verify).collect();
+                self.tally.count(context.now(), |tally| {
                     verdicts.iter().for_each(|&verdict| tally.claim(verdict));
                 });
-                desk.answer(ticket, Answer::Verdicts(verdicts));
+                context.answer(responder, Answer::Verdicts(verdicts));
             }
         }
     }
@@ -286,19 +293,19 @@ impl Actor for Caller {
         if busy { NEVER } else { self.due }
     }
 
-    fn on_timer(&mut self, desk: &mut impl Desk<Answer>) {
+    fn on_timer(&mut self, context: &mut impl Context<Answer>) {
         match self.phase {
-            Phase::Seating | Phase::Break => self.open_game(desk),
-            Phase::Playing { .. } => self.call(desk),
+            Phase::Seating | Phase::Break => self.open_game(context),
+            Phase::Playing { .. } => self.call(context),
             Phase::Closed => {}
         }
     }
 
     /// The game under way ends as it stands: a win that was confirmed is not taken back.
-    fn crash(&mut self, desk: &mut impl Desk<Answer>) {
+    fn crash(&mut self, context: &mut impl Context<Answer>) {
         let questions = self.questions.iter_mut().filter_map(Option::take);
-        questions.for_each(|question| desk.fail(question.ticket));
+        questions.for_each(|question| context.fail(question.responder));
         self.waiting = 0;
-        self.end_game(desk);
+        self.end_game(context);
     }
 }

@@ -6,8 +6,8 @@
 use super::ball_set::BallSet;
 use super::card::Card;
 use super::message::{Call, Moment};
-use super::pattern::Shape;
-use crate::engine::{Actor, Check, Client, Sheet};
+use super::pattern::PatternShape;
+use crate::engine::{Actor, Check, Client, Stats};
 
 const NO_REPEAT_BALL: &str = "no-repeat-ball";
 const TRUE_WINNER: &str = "true-winner";
@@ -15,7 +15,7 @@ pub(crate) const CHECKS: &[&str] = &[NO_REPEAT_BALL, TRUE_WINNER];
 
 #[derive(Debug)]
 pub(super) struct Referee {
-    shape: Shape,
+    shape: PatternShape,
     free_center: bool,
     no_repeat_ball: Check,
     true_winner: Check,
@@ -26,7 +26,7 @@ pub(super) struct Referee {
 }
 
 impl Referee {
-    pub fn new(shape: Shape, free_center: bool) -> Self {
+    pub fn new(shape: PatternShape, free_center: bool) -> Self {
         Self {
             shape,
             free_center,
@@ -95,18 +95,18 @@ impl Referee {
         let straight =
             || (0..5).any(|n| shows(&|row, _| row == n) || shows(&|_, column| column == n));
         match self.shape {
-            Shape::Line => straight() || shows(&|r, c| r == c) || shows(&|r, c| r + c == 4),
-            Shape::RowOrColumn => straight(),
-            Shape::Corners => shows(&|r, c| r % 4 == 0 && c % 4 == 0),
-            Shape::X => shows(&|r, c| r.abs_diff(2) == c.abs_diff(2)),
-            Shape::Blackout => shows(&|_, _| true),
-            Shape::Drawn(cells) => shows(&|r, c| cells.has(r, c)),
+            PatternShape::Line => straight() || shows(&|r, c| r == c) || shows(&|r, c| r + c == 4),
+            PatternShape::RowOrColumn => straight(),
+            PatternShape::Corners => shows(&|r, c| r % 4 == 0 && c % 4 == 0),
+            PatternShape::X => shows(&|r, c| r.abs_diff(2) == c.abs_diff(2)),
+            PatternShape::Blackout => shows(&|_, _| true),
+            PatternShape::Drawn(cells) => shows(&|r, c| cells.has(r, c)),
         }
     }
 
-    pub fn post(&self, sheet: &mut Sheet) {
-        sheet.check(self.no_repeat_ball.clone());
-        sheet.check(self.true_winner.clone());
+    pub fn write_to(&self, stats: &mut Stats) {
+        stats.check(self.no_repeat_ball.clone());
+        stats.check(self.true_winner.clone());
     }
 }
 
@@ -122,7 +122,7 @@ mod tests {
     use crate::bingo::config::HallConfig;
     use crate::bingo::hand::Hand;
     use crate::bingo::message::{Answer, Request};
-    use crate::engine::{Desk, Exchange, Game, Plan, Ticket, rehearse, serve};
+    use crate::engine::{Context, Game, Responder, Router, RunConfig, run_alone, serve};
 
     /// A caller that calls these balls whatever happens, and lets every claim win.
     struct Careless(Vec<BingoBall>);
@@ -131,7 +131,12 @@ mod tests {
         type Request = Request;
         type Answer = Answer;
 
-        fn handle(&mut self, request: &Request, ticket: Ticket, desk: &mut impl Desk<Answer>) {
+        fn handle(
+            &mut self,
+            request: &Request,
+            responder: Responder,
+            context: &mut impl Context<Answer>,
+        ) {
             let answer = match *request {
                 Request::Bingo { ref claims, .. } => {
                     Answer::Verdicts(vec![Verdict::Won; claims.len()])
@@ -152,34 +157,34 @@ mod tests {
                     _ => Answer::Closed,
                 },
             };
-            desk.answer(ticket, answer);
+            context.answer(responder, answer);
         }
 
-        fn crash(&mut self, _: &mut impl Desk<Answer>) {}
+        fn crash(&mut self, _: &mut impl Context<Answer>) {}
     }
 
     /// Each violation, as its check and message.
     fn violations(config: &str, calls: &str) -> Vec<String> {
         let config: HallConfig = toml_edit::de::from_str(config).unwrap();
-        let role = config.role();
-        let sheet = rehearse(Plan::default(), vec![role.clone()], |stage| {
-            let exchange = Exchange::new(stage, stage.role(&role.name), 1);
-            let host = stage.role(&role.name).host();
+        let group = config.group();
+        let stats = run_alone(RunConfig::default(), vec![group.clone()], |thread| {
+            let router = Router::new(thread, thread.group(&group.name), 1);
+            let host = thread.group(&group.name).host();
             serve(
-                &exchange,
+                &router,
                 0,
                 host,
                 config.actor(),
                 Careless(balls(calls).collect()),
             );
-            let floor = config.seat_players(stage, &exchange);
-            Box::new(move |sheet| floor.referee.borrow().post(sheet))
+            let floor = config.seat_players(thread, &router);
+            Box::new(move |stats| floor.referee.borrow().write_to(stats))
         });
         let describe = |check: Check| {
             let examples = check.examples.into_iter();
             examples.map(move |it| format!("{}: {}", check.name, it.message))
         };
-        sheet.checks.into_iter().flat_map(describe).collect()
+        stats.checks.into_iter().flat_map(describe).collect()
     }
 
     #[test]

@@ -114,7 +114,7 @@ impl fmt::Display for Flaw {
 mod tests {
     use super::*;
     use crate::bingo::ball::balls;
-    use crate::bingo::pattern::Shape;
+    use crate::bingo::pattern::PatternShape;
 
     const TOP_ROW: &str = "B1 I16 N31 G46 O61";
 
@@ -126,7 +126,11 @@ mod tests {
             calls: heard,
             numbers: balls(numbers).collect(),
         };
-        claim.judge(&[Card::lowest()], &Pattern::new(Shape::Line, true), &calls)
+        claim.judge(
+            &[Card::lowest()],
+            &Pattern::new(PatternShape::Line, true),
+            &calls,
+        )
     }
 
     #[test]

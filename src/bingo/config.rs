@@ -7,9 +7,10 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 use serde::de::{self, Deserializer, SeqAccess, Visitor};
 
-use super::pattern::{Pattern, Shape};
+use super::pattern::{Pattern, PatternShape};
 use crate::engine::{
-    ActorConfig, CrowdConfig, MAX_MAILBOX, MAX_RETRIES, MAX_TASKS, Plan, WhenFull, check_players,
+    ActorConfig, CrowdConfig, MAX_MAILBOX, MAX_RETRIES, MAX_TASKS, RunConfig, WhenFull,
+    check_players,
 };
 use crate::value::{Chance, Delay, KeyPath, Problem, Repeat, Roll, Time, schema, within};
 
@@ -34,7 +35,7 @@ pub(crate) struct HallConfig {
     pub games: Repeat,
     /// What a card must show to win.
     #[serde(default)]
-    pub pattern: Shape,
+    pub pattern: PatternShape,
     /// Whether the center of a card counts as covered.
     #[serde(default = "yes")]
     pub free_center: bool,
@@ -168,7 +169,7 @@ impl HallConfig {
         Ok(())
     }
 
-    pub(super) fn check_pace(&self, at: &KeyPath, plan: &Plan) -> Result<(), Problem> {
+    pub(super) fn check_pace(&self, at: &KeyPath, run: &RunConfig) -> Result<(), Problem> {
         if self.call_every.is_some_and(|every| every.is_zero()) {
             return Err(Problem::new(
                 at.key("call_every"),
@@ -180,13 +181,13 @@ impl HallConfig {
         }
         let takes_time = self.call_every.is_some()
             || !self.between_games.is_zero()
-            || plan.request_takes_time(&self.crowd(), &self.actor());
-        plan.check_repeat(at.key("games"), self.games, takes_time)
+            || run.request_takes_time(&self.crowd(), &self.actor());
+        run.check_repeat(at.key("games"), self.games, takes_time)
     }
 }
 
 const SHAPE_NAMES: [&str; 5] = {
-    let [(a, _), (b, _), (c, _), (d, _), (e, _)] = Shape::NAMED;
+    let [(a, _), (b, _), (c, _), (d, _), (e, _)] = PatternShape::NAMED;
     [a, b, c, d, e]
 };
 
@@ -194,14 +195,14 @@ const SHAPE_NAMES: [&str; 5] = {
 struct ShapeVisitor;
 
 impl<'de> Visitor<'de> for ShapeVisitor {
-    type Value = Shape;
+    type Value = PatternShape;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("a pattern such as \"line\", or five rows such as \"X...X\"")
     }
 
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<Shape, E> {
-        let named = Shape::NAMED
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<PatternShape, E> {
+        let named = PatternShape::NAMED
             .iter()
             .find(|(name, _)| name.eq_ignore_ascii_case(text));
         named
@@ -209,19 +210,19 @@ impl<'de> Visitor<'de> for ShapeVisitor {
             .ok_or_else(|| E::unknown_variant(text, &SHAPE_NAMES))
     }
 
-    fn visit_seq<S: SeqAccess<'de>>(self, rows: S) -> Result<Shape, S::Error> {
+    fn visit_seq<S: SeqAccess<'de>>(self, rows: S) -> Result<PatternShape, S::Error> {
         let rows = Vec::<String>::deserialize(de::value::SeqAccessDeserializer::new(rows))?;
-        Shape::drawn(&rows).map_err(de::Error::custom)
+        PatternShape::drawn(&rows).map_err(de::Error::custom)
     }
 }
 
-impl<'de> Deserialize<'de> for Shape {
+impl<'de> Deserialize<'de> for PatternShape {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         input.deserialize_any(ShapeVisitor)
     }
 }
 
-impl JsonSchema for Shape {
+impl JsonSchema for PatternShape {
     fn schema_name() -> Cow<'static, str> {
         "Pattern".into()
     }

@@ -4,10 +4,10 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::ball::{BingoBall, LETTERS};
-use super::booth::Place;
 use super::calls::BingoCalls;
 use super::card::{Card, is_center};
-use super::pattern::{Pattern, Shape};
+use super::manual_caller::CardId;
+use super::pattern::{Pattern, PatternShape};
 
 /// What a card must show to win. Its center is free.
 ///
@@ -17,19 +17,19 @@ use super::pattern::{Pattern, Shape};
 /// assert_eq!(BingoPattern::CORNERS.to_string(), "the four corners");
 /// ```
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct BingoPattern(Shape);
+pub struct BingoPattern(PatternShape);
 
 impl BingoPattern {
     /// Any row, column or diagonal.
-    pub const LINE: Self = Self(Shape::Line);
+    pub const LINE: Self = Self(PatternShape::Line);
     /// Any row or column.
-    pub const ROW_OR_COLUMN: Self = Self(Shape::RowOrColumn);
+    pub const ROW_OR_COLUMN: Self = Self(PatternShape::RowOrColumn);
     /// The four corners.
-    pub const CORNERS: Self = Self(Shape::Corners);
+    pub const CORNERS: Self = Self(PatternShape::Corners);
     /// Both diagonals.
-    pub const X: Self = Self(Shape::X);
+    pub const X: Self = Self(PatternShape::X);
     /// The whole card.
-    pub const BLACKOUT: Self = Self(Shape::Blackout);
+    pub const BLACKOUT: Self = Self(PatternShape::Blackout);
 
     pub(super) fn masks(self) -> Pattern {
         Pattern::new(self.0, true)
@@ -64,7 +64,7 @@ impl fmt::Display for BingoPattern {
 #[derive(Debug, Clone)]
 pub struct BingoCard {
     pub(super) dealer: Dealer,
-    pub(super) place: Place,
+    pub(super) place: CardId,
     pub(super) card: Card,
     pub(super) pattern: Pattern,
 }

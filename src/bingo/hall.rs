@@ -1,15 +1,15 @@
-//! Puts a caller and its players on a stage.
+//! Puts a caller and its players on a thread.
 
 use std::rc::Rc;
 
 use super::caller::Caller;
 use super::config::HallConfig;
 use super::message::{Answer, Request};
-use super::player::{Floor, Player};
+use super::player::{Floor, HallPlayer};
 use super::tally::Tally;
 use crate::engine::{
-    Actor, Client, Closer, Crowd, CrowdConfig, Exchange, Game, Measurement, Plan, Role, Sheet,
-    Stage, declare_actor, serve,
+    Actor, Client, Closer, Crowd, CrowdConfig, Game, Group, Measurement, Router, RunConfig, Stats,
+    ThreadState, declare_actor, serve,
 };
 use crate::value::{Delay, KeyPath, Problem};
 
@@ -18,64 +18,64 @@ impl Game for HallConfig {
         self.name.as_deref()
     }
 
-    fn role(&self) -> Role {
+    fn group(&self) -> Group {
         let name = format!("bingo.{}", self.given_name().unwrap_or("main"));
-        Role {
+        Group {
             name,
             members: self.players.count(),
             hosted: true,
         }
     }
 
-    fn check(&self, at: &KeyPath, plan: &Plan) -> Result<(), Problem> {
+    fn check(&self, at: &KeyPath, run: &RunConfig) -> Result<(), Problem> {
         self.actor().check(at)?;
-        self.crowd().check(at, &self.role().name, plan)?;
+        self.crowd().check(at, &self.group().name, run)?;
         self.check_rules(at)?;
-        self.check_pace(at, plan)
+        self.check_pace(at, run)
     }
 
-    fn declare(&self, measurement: &Measurement, sheet: &mut Sheet) {
-        let role = self.role().name;
-        declare_actor::<Caller>(&role, measurement, sheet);
-        Tally::post(Tally::windowed(&role, measurement), &role, sheet);
+    fn declare(&self, measurement: &Measurement, stats: &mut Stats) {
+        let group = self.group().name;
+        declare_actor::<Caller>(&group, measurement, stats);
+        Tally::write_to(Tally::windowed(&group, measurement), &group, stats);
     }
 
-    fn open(&self, stage: &Rc<Stage>) -> Closer {
-        let role = self.role().name;
-        let host = stage.role(&role).host();
-        let caller = Caller::new(self, stage, stage.stream(host, "bingo"));
-        let exchange = Exchange::new(stage, stage.role(&role), 1);
-        let served = serve(&exchange, 0, host, self.actor(), caller);
-        let floor = self.seat_players(stage, &exchange);
+    fn open(&self, thread: &Rc<ThreadState>) -> Closer {
+        let group = self.group().name;
+        let host = thread.group(&group).host();
+        let caller = Caller::new(self, thread, thread.stream(host, "bingo"));
+        let router = Router::new(thread, thread.group(&group), 1);
+        let served = serve(&router, 0, host, self.actor(), caller);
+        let floor = self.seat_players(thread, &router);
         let hall = self.clone();
-        Box::new(move |sheet| {
-            let caller = served.close(&role, sheet);
-            sheet
+        Box::new(move |stats| {
+            let caller = served.close(&group, stats);
+            stats
                 .notes
                 .extend(caller.win.and_then(|win| win.note(&hall)));
-            Tally::post(caller.tally, &role, sheet);
-            floor.referee.borrow().post(sheet);
+            Tally::write_to(caller.tally, &group, stats);
+            floor.referee.borrow().write_to(stats);
         })
     }
 }
 
 impl HallConfig {
     /// Spawns a task for each player. Any actor will do as their caller, even a broken one.
-    pub(super) fn seat_players<A>(&self, stage: &Stage, exchange: &Rc<Exchange<A>>) -> Rc<Floor>
+    pub(super) fn seat_players<A>(&self, thread: &ThreadState, router: &Rc<Router<A>>) -> Rc<Floor>
     where
         A: Actor<Request = Request, Answer = Answer>,
     {
-        let role = stage.role(&self.role().name);
+        let group = thread.group(&self.group().name);
         // A player does its own thinking, so that the log has each claim at the time it is made.
         let config = CrowdConfig {
             think: Delay::default(),
             ..self.crowd()
         };
-        let crowd = Crowd::new(exchange, config);
-        let floor = Floor::new(self, &stage.place.bell);
-        for seat in (0..self.players.count()).take_while(|_| !stage.is_halted()) {
-            let client = Client::new(&crowd, role.member(seat));
-            tokio::task::spawn_local(Player::new(client, &floor).play());
+        let crowd = Crowd::new(router, config);
+        let floor = Floor::new(self, &thread.handle.signal);
+        for seat in (0..self.players.count()).take_while(|_| !thread.is_halted()) {
+            let client = Client::new(&crowd, group.member(seat));
+            tokio::task::spawn_local(HallPlayer::new(client, &floor).play());
         }
         floor
     }
@@ -84,7 +84,7 @@ impl HallConfig {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::rehearse;
+    use crate::engine::run_alone;
 
     /// Plays a hall under faults, and returns a way to read its metrics.
     fn play(
@@ -97,17 +97,17 @@ mod tests {
                 format!("kind = '{kind}'\ntarget = 'bingo.main'\nat = '{at}'\nfor = '{lasts}'");
             toml_edit::de::from_str(&keys).unwrap()
         };
-        let plan = Plan {
+        let run = RunConfig {
             network: toml_edit::de::from_str(network).unwrap(),
             faults: faults.iter().map(fault).collect(),
-            ..Plan::default()
+            ..RunConfig::default()
         };
         let hall: HallConfig = toml_edit::de::from_str(hall).unwrap();
-        let sheet = rehearse(plan, vec![hall.role()], |stage| hall.open(stage));
-        for check in &sheet.checks {
+        let stats = run_alone(run, vec![hall.group()], |thread| hall.open(thread));
+        for check in &stats.checks {
             assert!(check.judged > 0 && check.violations == 0, "{check:?}");
         }
-        let metrics = sheet.metrics(&Measurement::default());
+        let metrics = stats.metrics(&Measurement::default());
         move |name| metrics[&format!("bingo.main.{name}")].unwrap().get()
     }
 

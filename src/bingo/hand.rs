@@ -5,35 +5,39 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use super::card::Card;
-use crate::engine::Bell;
+use crate::engine::Signal;
 
 /// There may be millions of cards, so every pass over them ends early when the run is halted.
 #[derive(Debug)]
 pub(crate) struct Hand {
     cards: Vec<Card>,
-    bell: Arc<Bell>,
+    signal: Arc<Signal>,
 }
 
 impl Hand {
     /// Takes `count` cards from `deal`, or else nothing if the run is halted first.
-    pub fn deal(count: u64, mut deal: impl FnMut() -> Card, bell: &Arc<Bell>) -> Option<Arc<Self>> {
+    pub fn deal(
+        count: u64,
+        mut deal: impl FnMut() -> Card,
+        signal: &Arc<Signal>,
+    ) -> Option<Arc<Self>> {
         let mut cards = Vec::with_capacity(count as usize);
-        cards.extend(bell.until_halted(0..count).map(|_| deal()));
-        let bell = Arc::clone(bell);
-        (cards.len() as u64 == count).then(|| Arc::new(Self { cards, bell }))
+        cards.extend(signal.until_halted(0..count).map(|_| deal()));
+        let signal = Arc::clone(signal);
+        (cards.len() as u64 == count).then(|| Arc::new(Self { cards, signal }))
     }
 
     /// A hand of one card.
-    pub fn single(card: Card, bell: &Arc<Bell>) -> Arc<Self> {
+    pub fn single(card: Card, signal: &Arc<Signal>) -> Arc<Self> {
         Arc::new(Self {
             cards: vec![card],
-            bell: Arc::clone(bell),
+            signal: Arc::clone(signal),
         })
     }
 
     /// Each card in turn, until the run is halted.
     pub fn scan(&self) -> impl Iterator<Item = &Card> {
-        self.bell.until_halted(&self.cards)
+        self.signal.until_halted(&self.cards)
     }
 }
 
@@ -55,21 +59,21 @@ impl Hash for Hand {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::Order;
+    use crate::engine::Command;
 
     #[test]
     fn dealing_and_scanning_end_at_the_card_where_the_run_is_halted() {
-        let bell = Arc::default();
-        let whole = Hand::deal(9, Card::lowest, &bell).unwrap();
+        let signal = Arc::default();
+        let whole = Hand::deal(9, Card::lowest, &signal).unwrap();
         assert_eq!(whole.scan().count(), 9);
 
         let mut dealt = 0;
         let deal = || {
             dealt += 1;
-            bell.give(Order::Halt);
+            signal.send(Command::Halt);
             Card::lowest()
         };
-        assert!(Hand::deal(9, deal, &bell).is_none());
+        assert!(Hand::deal(9, deal, &signal).is_none());
         assert_eq!((dealt, whole.scan().count()), (1, 0));
     }
 }

@@ -1,10 +1,10 @@
 //! A caller for use in any tokio program.
 
 use super::ball::BingoBall;
-use super::booth::{Answer, Booth, Request};
 use super::calls::BingoCalls;
 use super::claim::{Flaw, Verdict};
 use super::dealt::{BingoCard, BingoPattern, Dealer};
+use super::manual_caller::{Answer, ManualCaller, Request};
 use crate::engine::{Handle, Stopped};
 
 /// A caller that runs as a tokio task and keeps one game at a time. Clones reach the same caller,
@@ -32,7 +32,7 @@ use crate::engine::{Handle, Stopped};
 /// ```
 #[derive(Debug, Clone)]
 pub struct CallerHandle {
-    booth: Handle<Booth>,
+    manual_caller: Handle<ManualCaller>,
     dealer: Dealer,
 }
 
@@ -45,7 +45,7 @@ impl CallerHandle {
     /// Outside a tokio runtime.
     pub fn spawn(seed: u64) -> Self {
         Self {
-            booth: Handle::spawn("bingo", Booth::new(seed)),
+            manual_caller: Handle::spawn("bingo", ManualCaller::new(seed)),
             dealer: Dealer::default(),
         }
     }
@@ -56,7 +56,10 @@ impl CallerHandle {
     ///
     /// If the caller has stopped.
     pub async fn new_game(&self, pattern: BingoPattern) -> Result<(), Stopped> {
-        self.booth.call(Request::NewGame(pattern)).await.map(drop)
+        self.manual_caller
+            .call(Request::NewGame(pattern))
+            .await
+            .map(drop)
     }
 
     /// Deals a card for the open game. If calling has begun, the balls so far count for it too.
@@ -65,7 +68,8 @@ impl CallerHandle {
     ///
     /// If the caller has stopped.
     pub async fn deal(&self) -> Result<BingoCard, Stopped> {
-        let Answer::Dealt(place, card, pattern) = self.booth.call(Request::Deal).await? else {
+        let Answer::Dealt(place, card, pattern) = self.manual_caller.call(Request::Deal).await?
+        else {
             unreachable!("a deal gives a card");
         };
         Ok(BingoCard {
@@ -85,7 +89,7 @@ impl CallerHandle {
     ///
     /// If the caller has stopped.
     pub async fn call(&self) -> Result<Option<BingoBall>, Stopped> {
-        let Answer::Called(ball) = self.booth.call(Request::Call).await? else {
+        let Answer::Called(ball) = self.manual_caller.call(Request::Call).await? else {
             unreachable!("a call gives a ball or none");
         };
         Ok(ball)
@@ -97,7 +101,7 @@ impl CallerHandle {
     ///
     /// If the caller has stopped.
     pub async fn calls(&self) -> Result<BingoCalls, Stopped> {
-        let Answer::Calls(calls) = self.booth.call(Request::Calls).await? else {
+        let Answer::Calls(calls) = self.manual_caller.call(Request::Calls).await? else {
             unreachable!("the record is always shown");
         };
         Ok(calls)
@@ -116,7 +120,7 @@ impl CallerHandle {
             return Ok(Verdict::False(Flaw::NoSuchCard));
         }
         let request = Request::Claim(card.place, numbers.iter().copied().collect());
-        let Answer::Judged(verdict) = self.booth.call(request).await? else {
+        let Answer::Judged(verdict) = self.manual_caller.call(request).await? else {
             unreachable!("a claim is always judged");
         };
         Ok(verdict)

@@ -15,7 +15,6 @@
 
 mod ball;
 mod ball_set;
-mod booth;
 mod cage;
 mod caller;
 mod calls;
@@ -27,6 +26,7 @@ mod dealt;
 mod hall;
 mod hand;
 mod handle;
+mod manual_caller;
 mod message;
 mod pattern;
 mod player;

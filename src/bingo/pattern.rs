@@ -10,7 +10,7 @@ const LAST: usize = SIDE - 1;
 
 /// The figure that a hall has agreed on.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub(crate) enum Shape {
+pub(crate) enum PatternShape {
     /// A row, a column or a diagonal.
     #[default]
     Line,
@@ -32,7 +32,7 @@ pub(crate) enum DrawingError {
     Mark { row: usize, mark: char },
 }
 
-impl Shape {
+impl PatternShape {
     pub const NAMED: [(&str, Self); 5] = [
         ("line", Self::Line),
         ("row-or-column", Self::RowOrColumn),
@@ -83,7 +83,7 @@ impl Shape {
     }
 }
 
-impl fmt::Display for Shape {
+impl fmt::Display for PatternShape {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Line => "any line",
@@ -103,7 +103,7 @@ pub(crate) struct Pattern {
 }
 
 impl Pattern {
-    pub fn new(shape: Shape, free_center: bool) -> Self {
+    pub fn new(shape: PatternShape, free_center: bool) -> Self {
         let without_free = |way: Cells| {
             Cells::such_that(|row, column| {
                 way.has(row, column) && !(free_center && is_center(row, column))
@@ -124,7 +124,7 @@ impl Pattern {
         self.ways.contains(&cells)
     }
 
-    /// The numbers to read back, if the newest ball is part of a complete pattern on this card.
+    /// The numbers to read back, if the newest ball is thread of a complete pattern on this card.
     pub fn completed(&self, card: &Card, called: BallSet, newest: BingoBall) -> Option<BallSet> {
         let (row, column) = card.find(newest)?;
         let covered = card.cover(called);
@@ -153,7 +153,7 @@ mod tests {
     use super::*;
     use crate::bingo::ball::balls;
 
-    fn completed(shape: Shape, free_center: bool, calls: &str) -> Option<String> {
+    fn completed(shape: PatternShape, free_center: bool, calls: &str) -> Option<String> {
         let newest = balls(calls).last().unwrap();
         let pattern = Pattern::new(shape, free_center);
         let numbers = pattern.completed(&Card::lowest(), balls(calls).collect(), newest);
@@ -169,7 +169,7 @@ mod tests {
             (1, 8),
             (1, 24),
         ];
-        for ((name, shape), expected) in Shape::NAMED.into_iter().zip(expected) {
+        for ((name, shape), expected) in PatternShape::NAMED.into_iter().zip(expected) {
             let ways = Pattern::new(shape, true).ways;
             assert_eq!(
                 (ways.len(), ways.iter().map(|way| way.len()).sum()),
@@ -183,24 +183,30 @@ mod tests {
     fn a_diagonal_is_a_line_and_needs_the_center_unless_that_is_free() {
         let diagonal = "B5 I19 G47 O61";
         assert_eq!(
-            completed(Shape::Line, true, diagonal).unwrap(),
+            completed(PatternShape::Line, true, diagonal).unwrap(),
             "{B5, I19, G47, O61}"
         );
-        assert_eq!(completed(Shape::Line, false, diagonal), None);
-        assert_eq!(completed(Shape::RowOrColumn, true, diagonal), None);
-        assert!(completed(Shape::Line, false, "B5 I19 G47 O61 N33").is_some());
+        assert_eq!(completed(PatternShape::Line, false, diagonal), None);
+        assert_eq!(completed(PatternShape::RowOrColumn, true, diagonal), None);
+        assert!(completed(PatternShape::Line, false, "B5 I19 G47 O61 N33").is_some());
     }
 
     #[test]
     fn only_a_pattern_through_the_newest_ball_counts() {
-        assert!(completed(Shape::Corners, true, "B2 B1 B5 O61 O65").is_some());
-        assert_eq!(completed(Shape::Corners, true, "B1 B5 O61 O65 B2"), None);
-        assert_eq!(completed(Shape::Line, true, "B5 I19 G47 O61 N33"), None);
+        assert!(completed(PatternShape::Corners, true, "B2 B1 B5 O61 O65").is_some());
+        assert_eq!(
+            completed(PatternShape::Corners, true, "B1 B5 O61 O65 B2"),
+            None
+        );
+        assert_eq!(
+            completed(PatternShape::Line, true, "B5 I19 G47 O61 N33"),
+            None
+        );
     }
 
     #[test]
     fn a_drawing_is_read_row_by_row() {
-        let shape = Shape::drawn(&["XX...", ".....", "..X..", ".....", "....x"]).unwrap();
+        let shape = PatternShape::drawn(&["XX...", ".....", "..X..", ".....", "....x"]).unwrap();
         assert_eq!(
             completed(shape, true, "B1 I16 O65").unwrap(),
             "{B1, I16, O65}"
@@ -209,8 +215,8 @@ mod tests {
 
     #[test]
     fn bad_drawings_are_refused() {
-        let with_row = |row| Shape::drawn(&[".....", ".....", row, ".....", "....."]);
-        assert_eq!(Shape::drawn(&["XXXXX"]), Err(DrawingError::Rows(1)));
+        let with_row = |row| PatternShape::drawn(&[".....", ".....", row, ".....", "....."]);
+        assert_eq!(PatternShape::drawn(&["XXXXX"]), Err(DrawingError::Rows(1)));
         assert_eq!(
             with_row("XX"),
             Err(DrawingError::Width { row: 3, cells: 2 })
@@ -227,7 +233,7 @@ mod tests {
     #[test]
     fn the_nearest_miss_is_never_complete() {
         let called = balls("B1 B2 B3 B4 B5 I16 N31 G46").collect();
-        let miss = Pattern::new(Shape::Line, true).nearest_miss(&Card::lowest(), called);
+        let miss = Pattern::new(PatternShape::Line, true).nearest_miss(&Card::lowest(), called);
         assert_eq!(miss.unwrap().to_string(), "{B1, I16, N31, G46, O61}");
     }
 }

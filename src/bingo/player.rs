@@ -12,7 +12,7 @@ use super::config::HallConfig;
 use super::hand::Hand;
 use super::message::{Answer, Call, Moment, Request};
 use super::pattern::Pattern;
-use crate::engine::{Actor, Bell, Client, note};
+use crate::engine::{Actor, Client, Signal, note};
 use crate::value::{Chance, Delay, Roll};
 
 /// A hall has one caller.
@@ -21,7 +21,7 @@ const CALLER: u16 = 0;
 /// What the players of one hall share.
 pub(super) struct Floor {
     pub referee: RefCell<Referee>,
-    bell: Arc<Bell>,
+    signal: Arc<Signal>,
     players: Roll,
     pattern: Pattern,
     false_claims: Chance,
@@ -29,10 +29,10 @@ pub(super) struct Floor {
 }
 
 impl Floor {
-    pub fn new(config: &HallConfig, bell: &Arc<Bell>) -> Rc<Self> {
+    pub fn new(config: &HallConfig, signal: &Arc<Signal>) -> Rc<Self> {
         Rc::new(Self {
             referee: RefCell::new(Referee::new(config.pattern, config.free_center)),
-            bell: Arc::clone(bell),
+            signal: Arc::clone(signal),
             players: config.players.clone(),
             pattern: config.winning_pattern(),
             false_claims: config.false_claims,
@@ -41,7 +41,7 @@ impl Floor {
     }
 }
 
-pub(super) struct Player<A: Actor> {
+pub(super) struct HallPlayer<A: Actor> {
     client: Client<A>,
     floor: Rc<Floor>,
     game: u64,
@@ -53,7 +53,7 @@ pub(super) struct Player<A: Actor> {
     hasty_at: Option<u8>,
 }
 
-impl<A: Actor<Request = Request, Answer = Answer>> Player<A> {
+impl<A: Actor<Request = Request, Answer = Answer>> HallPlayer<A> {
     pub fn new(client: Client<A>, floor: &Rc<Floor>) -> Self {
         let floor = Rc::clone(floor);
         Self {
@@ -134,7 +134,7 @@ impl<A: Actor<Request = Request, Answer = Answer>> Player<A> {
         self.client.postpone(think);
         self.client.ready().await;
         let (game, newest) = (self.game, call.newest);
-        for Claim { card, numbers, .. } in self.floor.bell.until_halted(&claims) {
+        for Claim { card, numbers, .. } in self.floor.signal.until_halted(&claims) {
             note!(
                 info,
                 self.client,
@@ -162,7 +162,7 @@ impl<A: Actor<Request = Request, Answer = Answer>> Player<A> {
                 );
             }
         };
-        for (Claim { card, .. }, verdict) in self.floor.bell.until_halted(claims).zip(verdicts) {
+        for (Claim { card, .. }, verdict) in self.floor.signal.until_halted(claims).zip(verdicts) {
             if verdict == Verdict::Won {
                 note!(
                     info,

@@ -13,7 +13,7 @@ use super::claim::{Claim, Verdict};
 use super::hand::Hand;
 use super::message::{Answer, Call, Moment};
 use super::pattern::Pattern;
-use crate::engine::Bell;
+use crate::engine::Signal;
 
 #[derive(Debug)]
 pub(super) struct Round {
@@ -54,12 +54,12 @@ impl Round {
         players: u64,
         cards: u64,
         rng: &mut impl Rng,
-        bell: &Arc<Bell>,
+        signal: &Arc<Signal>,
     ) -> Option<Self> {
         let mut round = Self::new(game);
         round.hands.reserve_exact(players as usize);
         for _ in 0..players {
-            round.seat(Hand::deal(cards, || Card::random(rng), bell)?);
+            round.seat(Hand::deal(cards, || Card::random(rng), signal)?);
         }
         Some(round)
     }

@@ -1,7 +1,7 @@
 //! A hall's metrics.
 
 use super::claim::Verdict;
-use crate::engine::{Measurement, Samples, Sheet, Windowed};
+use crate::engine::{Measurement, Samples, Stats, Windowed};
 use crate::value::Nanos;
 
 #[derive(Debug, Default)]
@@ -19,10 +19,10 @@ pub(super) struct Tally {
 }
 
 impl Tally {
-    /// Empty tallies for the hall `role`.
-    pub fn windowed(role: &str, measurement: &Measurement) -> Windowed<Self> {
+    /// Empty stats for the hall `group`.
+    pub fn windowed(group: &str, measurement: &Measurement) -> Windowed<Self> {
         Windowed::new(measurement, |window| Self {
-            calls: measurement.samples(window, role, "calls"),
+            calls: measurement.samples(window, group, "calls"),
             ..Self::default()
         })
     }
@@ -45,9 +45,9 @@ impl Tally {
         }
     }
 
-    pub fn post(mut tallies: Windowed<Self>, role: &str, sheet: &mut Sheet) {
+    pub fn write_to(mut tallies: Windowed<Self>, group: &str, stats: &mut Stats) {
         for (window, it) in tallies.iter_mut() {
-            let (hall, calls) = (sheet.under(window, role), it.calls.finish());
+            let (hall, calls) = (stats.under(window, group), it.calls.finish());
             hall.count("games", calls.count() + it.unwon);
             hall.count("unwon", it.unwon);
             hall.seconds("elapsed", it.elapsed);

@@ -30,9 +30,9 @@ impl Win {
         (hall.players.count() <= SMALL_HALL).then(|| {
             let name = hall.players.name(seat as u64);
             let winner = name.map_or_else(|| format!("player {seat}"), str::to_owned);
-            let (role, call) = (hall.role().name, claim.calls);
+            let (group, call) = (hall.group().name, claim.calls);
             Note {
-                title: format!("{role}: {winner} won game {game} at call {call}"),
+                title: format!("{group}: {winner} won game {game} at call {call}"),
                 lines: card.grid(claim.numbers, hall.free_center),
             }
         })

@@ -9,7 +9,7 @@ use crate::report::text::Escaped;
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  parlor check scenarios/*.toml")]
-pub(super) struct Args {
+pub(super) struct CheckCommand {
     /// The scenario files, or `-` for standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
@@ -18,7 +18,7 @@ pub(super) struct Args {
 }
 
 /// Reports on every file, and exits as the worst of them does.
-pub(super) fn execute(args: &Args) -> Exit {
+pub(super) fn execute(args: &CheckCommand) -> Exit {
     let exits = args
         .files
         .iter()

@@ -11,13 +11,13 @@ use super::{Cli, Error, Exit};
   parlor completions bash > ~/.local/share/bash-completion/completions/parlor
   parlor completions fish > ~/.config/fish/completions/parlor.fish
   parlor completions zsh > \"${fpath[1]}/_parlor\"")]
-pub(super) struct Args {
+pub(super) struct CompletionsCommand {
     /// The shell to write the script for
     #[arg(ignore_case = true)]
     shell: Shell,
 }
 
-pub(super) fn execute(args: &Args) -> Result<Exit, Error> {
+pub(super) fn execute(args: &CompletionsCommand) -> Result<Exit, Error> {
     // The generator panics if a write fails, as on a closed pipe, so it writes to memory.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut Cli::command(), "parlor", &mut script);

@@ -8,7 +8,7 @@ use anstream::stream::RawStream;
 use anstream::{AutoStream, ColorChoice};
 use same_file::Handle;
 
-use super::draft::Draft;
+use super::atomic_file::AtomicFile;
 use super::error::{Error, is_closed_pipe};
 
 /// A place to write to.
@@ -23,13 +23,13 @@ pub(super) enum Destination {
 }
 
 /// An open destination.
-pub(super) struct Stream {
+pub(super) struct OutputStream {
     pub writer: Box<dyn Write + Send>,
     pub is_terminal: bool,
     pub colored: bool,
 }
 
-impl Stream {
+impl OutputStream {
     fn new(writer: impl RawStream + IsTerminal + Send + 'static) -> Self {
         Self {
             is_terminal: IsTerminal::is_terminal(&writer),
@@ -91,14 +91,14 @@ impl Destination {
     }
 
     /// Opens it for output that is written as it comes. A file is emptied.
-    pub fn open(&self) -> io::Result<Stream> {
+    pub fn open(&self) -> io::Result<OutputStream> {
         Ok(match self {
-            Self::Stdout => Stream::new(io::stdout()),
-            Self::Stderr => Stream::new(io::stderr()),
-            Self::Special(path) => Stream::new(File::options().write(true).open(path)?),
-            Self::File(path) => Stream {
+            Self::Stdout => OutputStream::new(io::stdout()),
+            Self::Stderr => OutputStream::new(io::stderr()),
+            Self::Special(path) => OutputStream::new(File::options().write(true).open(path)?),
+            Self::File(path) => OutputStream {
                 colored: false,
-                ..Stream::new(File::create(path)?)
+                ..OutputStream::new(File::create(path)?)
             },
         })
     }
@@ -112,10 +112,10 @@ impl Destination {
     }
 
     /// Begins a document that is too long to hold in memory.
-    pub fn begin(&self) -> io::Result<Draft> {
+    pub fn begin(&self) -> io::Result<AtomicFile> {
         Ok(match self {
-            Self::File(path) => Draft::file(folder(path), path)?,
-            _ => Draft::Stream(BufWriter::new(self.open()?.writer)),
+            Self::File(path) => AtomicFile::file(folder(path), path)?,
+            _ => AtomicFile::Stream(BufWriter::new(self.open()?.writer)),
         })
     }
 

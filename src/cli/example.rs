@@ -32,13 +32,13 @@ const MEANT_TO_FAIL: &str = "# Meant to fail.";
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  parlor example town > town.toml")]
-pub(super) struct Args {
+pub(super) struct ExampleCommand {
     /// The scenario to print; without it, all are listed
     #[arg(value_parser = clap::builder::PossibleValuesParser::new(names()))]
     name: Option<String>,
 }
 
-pub(super) fn execute(args: &Args) -> Result<Exit, Error> {
+pub(super) fn execute(args: &ExampleCommand) -> Result<Exit, Error> {
     let chosen = args.name.as_deref();
     match EXAMPLES.iter().find(|(name, _)| Some(*name) == chosen) {
         Some((_, text)) => Destination::Stdout.write(text)?,

@@ -5,18 +5,18 @@ use std::time::Duration;
 
 use super::console;
 use super::progress::Bar;
-use crate::engine::Pulse;
+use crate::engine::Snapshot;
 use crate::report::human::{Counted, Quantity, Span};
 use crate::run::{Every, Progress};
 use crate::value::{MILLISECOND, Nanos, SECOND, Time, Unit, seconds};
 
 /// Shows each [`Progress`] of a run, with the figures since the one shown before.
 pub(super) struct Live {
-    output: Output,
-    last: RefCell<Pulse>,
+    output: LiveOutput,
+    last: RefCell<Snapshot>,
 }
 
-enum Output {
+enum LiveOutput {
     Bar(Bar),
     Lines(RefCell<Every>),
 }
@@ -25,44 +25,46 @@ impl Live {
     /// Prints a line each `period`, or else draws a bar. `None` if nobody would see that.
     pub fn start(period: Option<Time>, quiet: bool) -> Option<Self> {
         let output = match period {
-            Some(Time(period)) => Output::Lines(Every::after(Duration::from_nanos(period)).into()),
-            None => Output::Bar(Bar::start(quiet)?),
+            Some(Time(period)) => {
+                LiveOutput::Lines(Every::after(Duration::from_nanos(period)).into())
+            }
+            None => LiveOutput::Bar(Bar::start(quiet)?),
         };
         let last = RefCell::default();
         Some(Self { output, last })
     }
 
-    pub fn show(&self, Progress { pulse, done }: Progress) {
+    pub fn show(&self, Progress { snapshot, done }: Progress) {
         match &self.output {
             // Whole seconds keep the bar's line from jittering.
-            Output::Bar(bar) => bar.show(done, self.describe(pulse, SECOND)),
-            Output::Lines(every) if every.borrow_mut().is_due() => {
-                console::tell(self.describe(pulse, 100 * MILLISECOND));
+            LiveOutput::Bar(bar) => bar.show(done, self.describe(snapshot, SECOND)),
+            LiveOutput::Lines(every) if every.borrow_mut().is_due() => {
+                console::tell(self.describe(snapshot, 100 * MILLISECOND));
             }
-            Output::Lines(_) => {}
+            LiveOutput::Lines(_) => {}
         }
     }
 
     /// The time is cut to a multiple of `step`. Rates are over the run's own time.
-    fn describe(&self, pulse: Pulse, step: Nanos) -> String {
-        let last = self.last.replace(pulse.clone());
+    fn describe(&self, snapshot: Snapshot, step: Nanos) -> String {
+        let last = self.last.replace(snapshot.clone());
         let mut figures = vec![
-            Span(pulse.now / step * step).to_string(),
-            Counted(pulse.requests, "request").to_string(),
+            Span(snapshot.now / step * step).to_string(),
+            Counted(snapshot.requests, "request").to_string(),
         ];
-        if pulse.now > last.now {
+        if snapshot.now > last.now {
             let rate = |count: u64| {
                 Quantity(
-                    count as f64 / seconds(pulse.now - last.now),
+                    count as f64 / seconds(snapshot.now - last.now),
                     Unit::PerSecond,
                 )
             };
-            let failed = pulse.failed.saturating_sub(last.failed);
-            let answered = pulse.requests.saturating_sub(last.requests + failed);
+            let failed = snapshot.failed.saturating_sub(last.failed);
+            let answered = snapshot.requests.saturating_sub(last.requests + failed);
             figures.push(format!("{} answered", rate(answered)));
             figures.push(format!("{} failed", rate(failed)));
         }
-        let p99 = pulse.latency.since(&last.latency).percentile(990);
+        let p99 = snapshot.latency.since(&last.latency).percentile(990);
         figures.extend(p99.map(|p99| format!("p99 {}", Span(p99))));
         figures.join(" · ")
     }
@@ -78,13 +80,13 @@ mod tests {
         let live = Live::start(Some(Time(SECOND)), false).unwrap();
         let latency = Histogram::exact(&mut [50_000; 9000]);
         let describe = |millis: u64, requests, failed| {
-            let pulse = Pulse {
+            let snapshot = Snapshot {
                 now: millis * MILLISECOND,
                 requests,
                 failed,
                 latency: latency.clone(),
             };
-            live.describe(pulse, SECOND)
+            live.describe(snapshot, SECOND)
         };
         assert_eq!(
             describe(1000, 9000, 0),

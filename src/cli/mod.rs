@@ -1,10 +1,10 @@
 //! The command line: one file for each command, and the parts they share.
 
+mod atomic_file;
 mod check;
 mod completions;
 mod console;
 mod destination;
-mod draft;
 mod error;
 mod example;
 mod live;
@@ -37,7 +37,7 @@ use error::{Error, Exit};
 #[command(name = "parlor", version, max_term_width = 100, after_help = AFTER_HELP)]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: Subcommands,
 }
 
 const AFTER_HELP: &str = "\
@@ -52,32 +52,32 @@ Exit codes:
   130  interrupted by Ctrl-C; 143 by SIGTERM, and 129 by SIGHUP";
 
 #[derive(Debug, Subcommand)]
-enum Command {
+enum Subcommands {
     /// Run a scenario
-    Run(run::Args),
+    Run(run::RunCommand),
     /// Load the lock firm on the real clock, without a scenario file
-    Stress(stress::Args),
+    Stress(stress::StressCommand),
     /// Run a scenario over many seeds and values
-    Sweep(sweep::Args),
+    Sweep(sweep::SweepCommand),
     /// Reduce a failing run to a small scenario file
-    Shrink(shrink::Args),
+    Shrink(shrink::ShrinkCommand),
     /// Find the mistakes in scenarios without running them
-    Check(check::Args),
+    Check(check::CheckCommand),
     /// List the built-in scenarios, or print one
-    Example(example::Args),
+    Example(example::ExampleCommand),
     /// Play MasterMind
-    Play(play::Args),
+    Play(play::PlayCommand),
     /// Play a MasterMind strategy against every secret
-    Solve(solve::Args),
+    Solve(solve::SolveCommand),
     /// Print the JSON Schema of scenario files, for editors
-    Schema(schema::Args),
+    Schema(schema::SchemaCommand),
     /// Print a shell's completion script
-    Completions(completions::Args),
+    Completions(completions::CompletionsCommand),
     /// Take sweeps and stress runs from a NATS server, until stopped
-    Worker(worker::Args),
+    Worker(worker::WorkerCommand),
 }
 
-impl Command {
+impl Subcommands {
     fn execute(self) -> Result<Exit, Error> {
         match self {
             Self::Run(args) => run::execute(&args),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::destination::{Destination, Destinations};
 use super::{Error, Exit, console, machine};
 use crate::explore;
-use crate::report::{Commands, Outcome, Report, RunPage, Script, Summary};
+use crate::report::{Commands, Outcome, Report, RunPage, ScenarioSource, Summary};
 use crate::run::Limits;
 use crate::scenario::Scenario;
 
@@ -61,12 +61,12 @@ impl Presenter {
         };
         let summary = self.prints_summary.then(|| console::print(summary));
         let html = self.html.as_ref().map(|html| {
-            let story = explore::retrace(scenario, report, limits);
+            let sequence = explore::retrace(scenario, report, limits);
             let page = RunPage {
                 report,
                 script: script(scenario),
                 commands,
-                story: story.as_ref(),
+                sequence: sequence.as_ref(),
             };
             html.write(&page.to_html())
         });
@@ -83,8 +83,8 @@ impl Presenter {
 }
 
 /// What a page shows of a scenario.
-fn script(scenario: &Scenario) -> Script<'_> {
-    Script {
+fn script(scenario: &Scenario) -> ScenarioSource<'_> {
+    ScenarioSource {
         description: scenario.description(),
         text: scenario.text(),
     }

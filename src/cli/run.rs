@@ -22,14 +22,14 @@ use crate::value::{ClockKind, Time};
 #[command(after_help = "Examples:
   parlor run town.toml --seed 7 -v
   parlor run town.toml --set firm.service=80ms --json report.json")]
-pub(super) struct Args {
+pub(super) struct RunCommand {
     /// The scenario file, or `-` for standard input
     file: PathBuf,
     #[command(flatten)]
     run: RunArgs,
 }
 
-pub(super) fn execute(args: &Args) -> Result<Exit, Error> {
+pub(super) fn execute(args: &RunCommand) -> Result<Exit, Error> {
     let source = Source::read(&args.file)?;
     let scenario = source.load(&args.run.overrides)?;
     let destinations = Destinations::sparing(source.handle());

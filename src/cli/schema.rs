@@ -10,7 +10,7 @@ use crate::scenario::schema;
 
 Editors that use Taplo or Tombi then complete and check a scenario whose first line is:
   #:schema ./parlor.schema.json")]
-pub(super) struct Args {}
+pub(super) struct SchemaCommand {}
 
 pub(super) fn execute() -> Result<Exit, Error> {
     Destination::Stdout.write(&format!("{:#}\n", schema().as_value()))?;

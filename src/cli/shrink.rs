@@ -20,7 +20,7 @@ use crate::value::{ClockKind, Time, Unit};
 #[command(after_help = "Examples:
   parlor shrink lost-sales.toml --seed 9
   parlor shrink town.toml --seed 7 --set firm.dedupe=false -o small.toml")]
-pub(super) struct Args {
+pub(super) struct ShrinkCommand {
     /// The scenario file, or `-` for standard input
     file: PathBuf,
     /// Write the result here; `-` prints it [default: NAME.min.toml beside the scenario]
@@ -41,7 +41,7 @@ pub(super) struct Args {
     machine: MachineArgs,
 }
 
-pub(super) fn execute(args: &Args) -> Result<Exit, Error> {
+pub(super) fn execute(args: &ShrinkCommand) -> Result<Exit, Error> {
     let source = Source::read(&args.file)?;
     let scenario = source.load(&args.overrides)?;
     if scenario.clock() == ClockKind::Real {
@@ -81,12 +81,12 @@ pub(super) fn execute(args: &Args) -> Result<Exit, Error> {
     }
     match stop {
         None | Some(Stop::Time) => Ok(Exit::Passed),
-        Some(Stop::Cut(_)) => Ok(machine::cut_short()),
+        Some(Stop::Limit(_)) => Ok(machine::cut_short()),
         Some(Stop::Run(error)) => Err(error.into()),
     }
 }
 
-impl Args {
+impl ShrinkCommand {
     fn output_path(&self) -> PathBuf {
         match &self.output {
             Some(path) => path.clone(),
@@ -135,7 +135,7 @@ fn give_up(stop: Stop) -> Result<Exit, Error> {
         Stop::Time => Err(Error::Usage(
             "the time ran out before the first run ended; raise --time-limit".to_owned(),
         )),
-        Stop::Cut(cut) => {
+        Stop::Limit(cut) => {
             note(&format!(
                 "The first run did not end, so nothing was written ({cut})."
             ));

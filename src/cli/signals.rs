@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use super::draft;
+use super::atomic_file;
 
 /// Signals this close to the first are the same request: `timeout` signals both the process and its
 /// group, and systemd may follow SIGTERM with SIGHUP.
@@ -33,7 +33,7 @@ fn code_of(signal: i32) -> u8 {
 fn receive(signal: i32) {
     let &(first, came) = FIRST.get_or_init(|| (signal, Instant::now()));
     if INTERRUPTED.swap(true, Ordering::SeqCst) && came.elapsed() > MOMENT {
-        draft::discard_all();
+        atomic_file::discard_all();
         process::exit(code_of(first).into());
     }
 }

@@ -11,7 +11,7 @@ use crate::value::{Rate, Time};
   parlor stress --shards 2 --set buyers.main.route=home
   parlor stress --rate 50000/s --duration 30s --set firm.service=10us
   parlor stress --print > stress.toml")]
-pub(super) struct Args {
+pub(super) struct StressCommand {
     /// This many buyers, each of whom asks again as soon as it is answered
     #[arg(long, value_name = "N", default_value_t = 1000)]
     buyers: u32,
@@ -31,7 +31,7 @@ pub(super) struct Args {
     run: RunArgs,
 }
 
-pub(super) fn execute(args: &Args) -> Result<Exit, Error> {
+pub(super) fn execute(args: &StressCommand) -> Result<Exit, Error> {
     let text = args.scenario();
     let scenario = args.run.overrides.load(text.as_bytes(), "<stress>", None)?;
     if args.print {
@@ -41,7 +41,7 @@ pub(super) fn execute(args: &Args) -> Result<Exit, Error> {
     (args.run).perform(&scenario, Destinations::default(), args.command(), None)
 }
 
-impl Args {
+impl StressCommand {
     fn scenario(&self) -> String {
         let (duration, shards) = (self.duration, self.shards);
         let load = match &self.rate {

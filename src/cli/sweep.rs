@@ -4,25 +4,25 @@ use std::io::{self, Write};
 use std::ops::{ControlFlow, Range};
 use std::path::PathBuf;
 
+use super::atomic_file::AtomicFile;
 use super::destination::{Destination, Destinations};
-use super::draft::Draft;
 use super::error::is_closed_pipe;
 use super::machine::{self, MachineArgs};
 use super::nats::NatsArgs;
 use super::progress::{self, Bar};
 use super::source::{Overrides, Source, assignment};
 use super::{Error, Exit, console};
-use crate::explore::{self, Search, Sweep, SweepPlan, Trial, Variation};
+use crate::explore::{self, Sweep, SweepPlan, SweepProgress, Trial, Variation};
 use crate::report::human::Count;
-use crate::report::{Script, SweepFailure, SweepPage, SweepSummary};
-use crate::run::Guard;
+use crate::report::{ScenarioSource, SweepFailure, SweepPage, SweepSummary};
+use crate::run::LimitGuard;
 use crate::value::Seed;
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   parlor sweep lost-sales.toml --seeds 0..10000
   parlor sweep town.toml --vary firm.shards=1,2,4 --metric firm.buy.latency.p99")]
-pub(super) struct Args {
+pub(super) struct SweepCommand {
     /// The scenario file, or `-` for standard input
     file: PathBuf,
     /// The seeds to run, without the last one
@@ -51,7 +51,7 @@ pub(super) struct Args {
     nats: NatsArgs,
 }
 
-pub(super) fn execute(args: &Args) -> Result<Exit, Error> {
+pub(super) fn execute(args: &SweepCommand) -> Result<Exit, Error> {
     args.check()?;
     let source = Source::read(&args.file)?;
     let plan = SweepPlan {
@@ -70,14 +70,14 @@ pub(super) fn execute(args: &Args) -> Result<Exit, Error> {
     let options = args.machine.engage()?;
 
     let mut intake = Intake {
-        search: Search::new(&sweep),
+        search: SweepProgress::new(&sweep),
         runs: sweep.len(),
         lines: json
             .as_ref()
             .map(|it| it.begin().map_err(|error| it.error(error)))
             .transpose()?,
         written: Ok(()),
-        guard: Guard::new(options.limits),
+        guard: LimitGuard::new(options.limits),
         bar: Bar::start(args.quiet),
     };
     let take = |trials: Vec<Trial>| intake.take(&trials);
@@ -94,7 +94,7 @@ pub(super) fn execute(args: &Args) -> Result<Exit, Error> {
         ..
     } = intake;
     drop(bar);
-    let written = written.and_then(|()| lines.map_or(Ok(()), Draft::finish));
+    let written = written.and_then(|()| lines.map_or(Ok(()), AtomicFile::finish));
 
     let report = search.finish();
     let summary = SweepSummary {
@@ -103,7 +103,7 @@ pub(super) fn execute(args: &Args) -> Result<Exit, Error> {
     };
     let page = SweepPage {
         summary: &summary,
-        script: Script {
+        script: ScenarioSource {
             description: sweep.description(),
             text: sweep.text(),
         },
@@ -125,7 +125,7 @@ pub(super) fn execute(args: &Args) -> Result<Exit, Error> {
     }
 }
 
-impl Args {
+impl SweepCommand {
     fn check(&self) -> Result<(), Error> {
         if self.overrides.sets_seed() || self.vary.iter().any(|it| it.key == "seed") {
             return Err(Error::Usage(
@@ -163,11 +163,11 @@ impl Args {
 
 /// Where trials go as they come in.
 struct Intake<'a> {
-    search: Search<'a>,
+    search: SweepProgress<'a>,
     runs: u64,
-    lines: Option<Draft>,
+    lines: Option<AtomicFile>,
     written: io::Result<()>,
-    guard: Guard<'a>,
+    guard: LimitGuard<'a>,
     bar: Option<Bar>,
 }
 

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::Error;
+use super::atomic_file::AtomicFile;
 use super::destination::{Destination, Destinations};
-use super::draft::Draft;
 use crate::engine::Observer;
 use crate::report::Report;
 use crate::report::human::Span;
@@ -59,7 +59,7 @@ impl TraceArgs {
 
 /// A trace being written. Unless it is finished, its file never appears.
 pub(super) struct Trace {
-    tracer: Arc<Tracer<Draft>>,
+    tracer: Arc<Tracer<AtomicFile>>,
     limit: Size,
     destination: Destination,
 }

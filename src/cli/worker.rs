@@ -8,7 +8,7 @@ use super::{Error, Exit, console};
 #[command(after_help = "Examples:
   parlor worker --nats nats://hub:4222
   NATS_USER=parlor NATS_PASSWORD=... parlor worker --nats tls://hub:4222 --threads 8")]
-pub(super) struct Args {
+pub(super) struct WorkerCommand {
     /// What reports and errors call this worker [default: HOST:PID]
     #[arg(long)]
     name: Option<String>,
@@ -21,7 +21,7 @@ pub(super) struct Args {
     machine: MachineArgs,
 }
 
-pub(super) fn execute(args: &Args) -> Result<Exit, Error> {
+pub(super) fn execute(args: &WorkerCommand) -> Result<Exit, Error> {
     let Some(cluster) = args.nats.connect()? else {
         return Err(Error::Usage(
             "a worker needs a server, as in `parlor worker --nats nats://HOST:4222`".to_owned(),

@@ -128,8 +128,8 @@ impl Bus {
         })
     }
 
-    pub(super) fn listen<T>(&self, subject: &str) -> Result<Inbox<'_, T>, ClusterError> {
-        Ok(Inbox {
+    pub(super) fn listen<T>(&self, subject: &str) -> Result<Listener<'_, T>, ClusterError> {
+        Ok(Listener {
             subscription: self.subscribe(subject)?,
             joiner: Joiner::default(),
             message: PhantomData,
@@ -189,13 +189,13 @@ impl Drop for Subscription<'_> {
 }
 
 /// The messages that [`Bus::send`] sends to one subject.
-pub(super) struct Inbox<'a, T> {
+pub(super) struct Listener<'a, T> {
     subscription: Subscription<'a>,
     joiner: Joiner,
     message: PhantomData<T>,
 }
 
-impl<T: DeserializeOwned> Inbox<'_, T> {
+impl<T: DeserializeOwned> Listener<'_, T> {
     /// The next message, unless nothing comes for `longest`.
     pub fn next(&mut self, longest: Duration) -> Option<T> {
         std::iter::from_fn(|| self.subscription.next(longest))

@@ -6,10 +6,10 @@
 mod access;
 mod bus;
 mod complaints;
+mod discovery;
 mod pieces;
 mod queue;
 mod release;
-mod roll;
 mod stream;
 mod stress;
 mod sweep;
@@ -67,12 +67,12 @@ fn unique_id() -> String {
 
 /// A scenario as it travels to workers.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-struct Script {
+struct ScenarioText {
     name: String,
     text: String,
 }
 
-impl Script {
+impl ScenarioText {
     fn new(scenario: &Scenario) -> Self {
         Self {
             name: scenario.name().to_owned(),

@@ -24,7 +24,7 @@ const ELECTION: Duration = Duration::from_secs(20);
 
 /// What the server says of a queue.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum State {
+pub(super) enum QueueState {
     Gone,
     Empty,
     /// It has messages that are not acknowledged.
@@ -106,7 +106,7 @@ impl<'a> Queue<'a> {
         let deletion = async {
             loop {
                 tokio::time::sleep(ACK_WAIT / 4).await;
-                if let Ok(State::Gone) = State::of(self.consumer.get_info().await) {
+                if let Ok(QueueState::Gone) = QueueState::of(self.consumer.get_info().await) {
                     return Err(format!("stream {} is gone", self.name).into());
                 }
             }
@@ -119,8 +119,8 @@ impl<'a> Queue<'a> {
         }))
     }
 
-    pub fn state(&self) -> Result<State, ClusterError> {
-        let state = self.consumer.get_info().map(State::of);
+    pub fn state(&self) -> Result<QueueState, ClusterError> {
+        let state = self.consumer.get_info().map(QueueState::of);
         let action = format!("reach the JetStream stream {}", self.name);
         self.bus.attempt(&action, state)
     }
@@ -128,11 +128,11 @@ impl<'a> Queue<'a> {
     /// Whether the server says that it has no such queue. It is not given long to say so.
     pub fn is_gone(&self) -> bool {
         let info = self.bus.wait(ACK_WAIT / 4, self.consumer.get_info());
-        info.is_some_and(|info| matches!(State::of(info), Ok(State::Gone)))
+        info.is_some_and(|info| matches!(QueueState::of(info), Ok(QueueState::Gone)))
     }
 }
 
-impl State {
+impl QueueState {
     pub fn of(info: Result<Info, ConsumerInfoError>) -> Result<Self, ConsumerInfoError> {
         use ConsumerInfoErrorKind::{NotFound, StreamNotFound};
         match info {

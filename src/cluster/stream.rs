@@ -46,12 +46,12 @@ pub(super) fn subject(stream: &str) -> String {
 }
 
 /// A stream with one consumer, on disk so that it survives a restart. Dropping this removes it.
-pub(super) struct Stream<'a> {
+pub(super) struct QueueStream<'a> {
     bus: &'a Bus,
     name: String,
 }
 
-impl<'a> Stream<'a> {
+impl<'a> QueueStream<'a> {
     /// It holds `bytes`, or fewer if the store is short of room. With a `lease`, the server drops
     /// the consumer once nobody has pulled from it for that long.
     pub fn create(
@@ -89,7 +89,7 @@ impl<'a> Stream<'a> {
     }
 }
 
-impl Drop for Stream<'_> {
+impl Drop for QueueStream<'_> {
     fn drop(&mut self) {
         // If this fails, the stream is left to expire.
         let _ = self.bus.attempt("delete a stream", async {

@@ -1,4 +1,4 @@
-//! A worker: answers the roll call, and takes sweeps and runs until it is stopped.
+//! A worker: answers discovery, and takes sweeps and runs until it is stopped.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -9,38 +9,38 @@ use async_nats::{Client, Subscriber};
 use futures_util::StreamExt;
 use tokio::sync::watch;
 
+use super::discovery::{self, Probe, WorkerInfo};
 use super::release::RELEASE;
-use super::roll::{self, Call, Presence};
-use super::sweep::{Shift, Turn, remove_expired};
+use super::sweep::{RangeTaken, SweepWorker, remove_expired};
 use super::{Bus, ClusterError, SILENCE, Say, stress, unique_id};
 use crate::run::{Every, Options, release_memory};
 
-/// How long an idle worker waits for an invitation before it looks for other work.
+/// How long an idle worker waits for an assignment before it looks for other work.
 const GLANCE: Duration = Duration::from_millis(20);
 /// How often an idle worker looks for streams that have expired.
 const TIDY_EVERY: Duration = Duration::from_secs(10);
 
-/// By sweep, what keeps this worker from it. Only the roll call can tell its coordinator.
+/// By sweep, what keeps this worker from it. Only discovery can tell its coordinator.
 type Troubles = BTreeMap<String, String>;
 
 /// Works until `options.limits` has an interrupt. Work that fails is told of, and ends only itself.
 pub(crate) fn work(bus: &Bus, name: &str, options: &Options, say: Say) -> Result<(), ClusterError> {
-    let me = Presence {
+    let me = WorkerInfo {
         release: RELEASE.clone(),
         id: unique_id(),
         name: name.to_owned(),
         threads: options.threads(),
-        ..Presence::default()
+        ..WorkerInfo::default()
     };
     // This comes first, since only the first denial is kept and this one ends the worker.
-    let roll_calls = bus.subscribe(roll::SUBJECT)?;
-    let mut invitations = bus.listen(&stress::invitations(&me.id))?;
+    let probes = bus.subscribe(discovery::SUBJECT)?;
+    let mut assignments = bus.listen(&stress::assignments(&me.id))?;
     let busy = Arc::new(AtomicBool::new(false));
     let (heard, calls) = mpsc::channel();
     let (troubles, told) = watch::channel(Troubles::new());
     let _answering = bus.spawn(answer(
         bus.client.clone(),
-        roll_calls.detach(),
+        probes.detach(),
         me.clone(),
         Arc::clone(&busy),
         told,
@@ -68,9 +68,9 @@ pub(crate) fn work(bus: &Bus, name: &str, options: &Options, say: Say) -> Result
             .for_each(|(call, when)| worker.hear(call, when));
         let worked = worker.take_turns(&busy);
         busy.store(worked, Ordering::SeqCst);
-        if let Some(invitation) = invitations.next(if worked { Duration::ZERO } else { GLANCE }) {
+        if let Some(assignment) = assignments.next(if worked { Duration::ZERO } else { GLANCE }) {
             busy.store(true, Ordering::SeqCst);
-            if let Err(error) = stress::take_part(bus, &invitation, options.limits, say) {
+            if let Err(error) = stress::participate(bus, &assignment, options.limits, say) {
                 say(&format!("left the run: {error}"));
             }
             release_memory();
@@ -83,22 +83,22 @@ pub(crate) fn work(bus: &Bus, name: &str, options: &Options, say: Say) -> Result
     Ok(())
 }
 
-/// Answers every roll call, however busy the worker is, and passes it on.
+/// Answers every probe, however busy the worker is, and passes it on.
 async fn answer(
     client: Client,
     mut calls: Subscriber,
-    mut me: Presence,
+    mut me: WorkerInfo,
     busy: Arc<AtomicBool>,
     troubles: watch::Receiver<Troubles>,
-    heard: mpsc::Sender<(Call, Instant)>,
+    heard: mpsc::Sender<(Probe, Instant)>,
 ) {
     while let Some(message) = calls.next().await {
-        let call = serde_json::from_slice::<Call>(&message.payload);
+        let call = serde_json::from_slice::<Probe>(&message.payload);
         if let (Ok(call), Some(reply)) = (call, message.reply) {
             me.busy = busy.load(Ordering::SeqCst);
             me.trouble = (call.sweep.as_ref()).and_then(|id| troubles.borrow().get(id).cloned());
             let _ = heard.send((call, Instant::now()));
-            let _ = client.publish(reply, roll::to_json(&me).into()).await;
+            let _ = client.publish(reply, discovery::to_json(&me).into()).await;
         }
     }
 }
@@ -109,7 +109,7 @@ struct Worker<'a> {
     options: &'a Options<'a>,
     say: Say<'a>,
     /// The sweeps under way.
-    sweeps: BTreeMap<String, Sweep<'a>>,
+    sweeps: BTreeMap<String, KnownSweep<'a>>,
     troubles: watch::Sender<Troubles>,
     /// There is none once the server has denied it.
     tidying: Option<Every>,
@@ -118,16 +118,16 @@ struct Worker<'a> {
 }
 
 /// A sweep that has called for workers.
-struct Sweep<'a> {
+struct KnownSweep<'a> {
     heard: Instant,
     /// There is none until it is joined.
-    shift: Option<Shift<'a>>,
+    sweep_worker: Option<SweepWorker<'a>>,
     /// Whether the server forbids this worker something that it needs.
     denied: bool,
 }
 
 impl<'a> Worker<'a> {
-    fn hear(&mut self, call: Call, heard: Instant) {
+    fn hear(&mut self, call: Probe, heard: Instant) {
         if call.release != *RELEASE {
             let text = format!(
                 "refused a coordinator that runs parlor {}; this is {}",
@@ -137,9 +137,9 @@ impl<'a> Worker<'a> {
                 (self.say)(&text);
             }
         } else if let Some(id) = call.sweep {
-            let new = Sweep {
+            let new = KnownSweep {
                 heard,
-                shift: None,
+                sweep_worker: None,
                 denied: false,
             };
             self.sweeps.entry(id).or_insert(new).heard = heard;
@@ -155,19 +155,19 @@ impl<'a> Worker<'a> {
         let mut worked = false;
         for (id, sweep) in sweeps.iter_mut().filter(|(_, sweep)| !sweep.denied) {
             // A sweep that has stopped calling has most likely ended.
-            if sweep.shift.is_none() && sweep.heard.elapsed() > SILENCE / 5 {
+            if sweep.sweep_worker.is_none() && sweep.heard.elapsed() > SILENCE / 5 {
                 continue;
             }
             let turn = self.take_turn(id, sweep, busy);
             let trouble = match &turn {
-                Ok(_) => sweep.shift.as_ref().and_then(Shift::trouble),
+                Ok(_) => sweep.sweep_worker.as_ref().and_then(SweepWorker::trouble),
                 Err(error) => Some(error.to_string()),
             };
             self.report(id, trouble);
             match turn {
-                Ok(Turn::Idle) => {}
-                Ok(Turn::Worked) => worked = true,
-                Ok(Turn::GaveBack(why)) => {
+                Ok(RangeTaken::Idle) => {}
+                Ok(RangeTaken::Worked) => worked = true,
+                Ok(RangeTaken::GaveBack(why)) => {
                     (self.say)(&format!("gave a range of sweep {id} back: {why}"));
                 }
                 Err(error) => sweep.denied = matches!(error, ClusterError::Denied(_)),
@@ -180,18 +180,18 @@ impl<'a> Worker<'a> {
     fn take_turn(
         &self,
         id: &str,
-        sweep: &mut Sweep<'a>,
+        sweep: &mut KnownSweep<'a>,
         busy: &AtomicBool,
-    ) -> Result<Turn, ClusterError> {
-        let shift = match &mut sweep.shift {
-            Some(shift) => shift,
+    ) -> Result<RangeTaken, ClusterError> {
+        let sweep_worker = match &mut sweep.sweep_worker {
+            Some(sweep_worker) => sweep_worker,
             vacant => {
-                let shift = vacant.insert(Shift::join(self.bus, id)?);
+                let sweep_worker = vacant.insert(SweepWorker::join(self.bus, id)?);
                 (self.say)(&format!("joined sweep {id}"));
-                shift
+                sweep_worker
             }
         };
-        shift.take_range(self.name, self.options, busy)
+        sweep_worker.take_range(self.name, self.options, busy)
     }
 
     /// Tells the user and the coordinator of a trouble with a sweep, or that it is over.
@@ -217,7 +217,7 @@ impl<'a> Worker<'a> {
         {
             allowed = remove_expired(self.bus).inspect_err(|_| self.tidying = None);
         }
-        let is_deaf = |denial: &ClusterError| denial.to_string().contains(roll::SUBJECT);
+        let is_deaf = |denial: &ClusterError| denial.to_string().contains(discovery::SUBJECT);
         allowed.err().filter(is_deaf).map_or(Ok(()), Err)
     }
 }

@@ -5,8 +5,8 @@ use std::hash::Hash;
 
 use tracing::level_filters::LevelFilter;
 
-use super::message::{Address, Reply};
-use super::{Chore, Failure, RequestId, Roster, TaskId};
+use super::message::{Reply, ReplyTo};
+use super::{BackgroundSpan, Failure, Names, RequestId, TaskId};
 use crate::value::{NEVER, Nanos};
 
 /// A game's server. The engine owns its mailbox, service time, faults, dedupe and metrics.
@@ -18,7 +18,7 @@ pub(crate) trait Actor: 'static {
     type Answer: Clone + Hash + Display;
 
     /// The kinds of request that get latency metrics, by name.
-    const METERED: &[&str] = &[];
+    const KINDS: &[&str] = &[];
 
     /// Whether [`is_question`](Self::is_question) is ever true.
     const TAKES_QUESTIONS: bool = false;
@@ -26,8 +26,8 @@ pub(crate) trait Actor: 'static {
     /// Whether an answer that is kept for later waits for a sync. The log names the wait after it.
     const SYNCS: bool = false;
 
-    /// Which of [`METERED`](Self::METERED) this request is.
-    fn meter(_request: &Self::Request) -> Option<usize> {
+    /// Which of [`KINDS`](Self::KINDS) this request is.
+    fn kind(_request: &Self::Request) -> Option<usize> {
         None
     }
 
@@ -37,12 +37,12 @@ pub(crate) trait Actor: 'static {
         false
     }
 
-    /// Handles a request. Its ticket may be answered now or kept for later.
+    /// Handles a request. Its responder may be answered now or kept for later.
     fn handle(
         &mut self,
         request: &Self::Request,
-        ticket: Ticket,
-        desk: &mut impl Desk<Self::Answer>,
+        responder: Responder,
+        context: &mut impl Context<Self::Answer>,
     );
 
     /// When [`on_timer`](Self::on_timer) is due. `busy` tells whether requests are in the mailbox
@@ -51,17 +51,17 @@ pub(crate) trait Actor: 'static {
         NEVER
     }
 
-    fn on_timer(&mut self, _desk: &mut impl Desk<Self::Answer>) {}
+    fn on_timer(&mut self, _desk: &mut impl Context<Self::Answer>) {}
 
     /// The work that the timer will end, if a trace should show it.
-    fn chore(&self) -> Option<Chore> {
+    fn background(&self) -> Option<BackgroundSpan> {
         None
     }
 
-    /// Forgets what a crash destroys, and hands every kept ticket to [`Desk::fail`].
-    fn crash(&mut self, desk: &mut impl Desk<Self::Answer>);
+    /// Forgets what a crash destroys, and hands every kept responder to [`Context::fail`].
+    fn crash(&mut self, context: &mut impl Context<Self::Answer>);
 
-    fn restart(&mut self, _desk: &mut impl Desk<Self::Answer>) {}
+    fn restart(&mut self, _desk: &mut impl Context<Self::Answer>) {}
 
     /// Whether the effect behind this answer survived the crash, so that a repeat of its request
     /// must get the same answer again.
@@ -73,14 +73,14 @@ pub(crate) trait Actor: 'static {
 /// The duty to answer one request.
 #[derive(Debug)]
 #[must_use = "a client waits for this ticket's answer"]
-pub(crate) struct Ticket {
-    pub(super) from: Address,
+pub(crate) struct Responder {
+    pub(super) from: ReplyTo,
     pub(super) arrived: Nanos,
     pub(super) service: Nanos,
     pub(super) handled: Nanos,
 }
 
-impl Ticket {
+impl Responder {
     pub fn id(&self) -> RequestId {
         self.from.id
     }
@@ -96,25 +96,25 @@ impl Ticket {
 }
 
 /// An actor's view of the world while it handles something. `T` is its kind of answer.
-pub(crate) trait Desk<T> {
+pub(crate) trait Context<T> {
     fn now(&self) -> Nanos;
 
     /// The actor's own task.
     fn id(&self) -> TaskId;
 
-    fn roster(&self) -> &Roster;
+    fn names(&self) -> &Names;
 
     /// Sends a reply on its way. It never blocks.
-    fn reply(&mut self, ticket: Ticket, reply: Reply<T>);
+    fn reply(&mut self, responder: Responder, reply: Reply<T>);
 
     #[inline(always)]
-    fn answer(&mut self, ticket: Ticket, answer: T) {
-        self.reply(ticket, Ok(answer));
+    fn answer(&mut self, responder: Responder, answer: T) {
+        self.reply(responder, Ok(answer));
     }
 
-    /// Tells the ticket's client that the actor crashed.
-    fn fail(&mut self, ticket: Ticket) {
-        self.reply(ticket, Err(Failure::Crashed));
+    /// Tells the responder's client that the actor crashed.
+    fn fail(&mut self, responder: Responder) {
+        self.reply(responder, Err(Failure::Crashed));
     }
 
     /// The most detail that the log wants about a request.
@@ -124,6 +124,6 @@ pub(crate) trait Desk<T> {
     }
 
     fn name(&self) -> impl Display {
-        self.roster().name(self.id())
+        self.names().name(self.id())
     }
 }

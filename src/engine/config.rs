@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Fault, FaultKind, Network, Role};
+use super::{Fault, FaultKind, Group, Network};
 use crate::value::{ClockKind, Delay, KeyPath, NEVER, Nanos, Problem, Repeat, Roll, Time, within};
 
 /// The most tasks that may be alive at once.
@@ -15,21 +15,21 @@ pub(crate) const MAX_RETRIES: u64 = 1_000;
 
 /// The settings of a whole run.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Plan {
+pub(crate) struct RunConfig {
     pub clock: ClockKind,
     pub duration: Option<Nanos>,
     pub network: Network,
     pub faults: Vec<Fault>,
 }
 
-impl Plan {
+impl RunConfig {
     /// No visit or game starts at or after this time.
     pub fn closing_time(&self) -> Nanos {
         self.duration.unwrap_or(NEVER)
     }
 
     /// Refuses a network or a fault that cannot work. `actors` are the roles that have actors.
-    pub fn check(&self, root: &KeyPath, actors: &[Role]) -> Result<(), Problem> {
+    pub fn check(&self, root: &KeyPath, actors: &[Group]) -> Result<(), Problem> {
         if self.network.loss.is_certain() {
             return Err(Problem::new(
                 root.key("network").key("loss"),
@@ -124,7 +124,7 @@ pub(crate) struct CrowdConfig {
 
 impl CrowdConfig {
     /// `actor` is the role that the crowd talks to.
-    pub fn check(&self, at: &KeyPath, actor: &str, plan: &Plan) -> Result<(), Problem> {
+    pub fn check(&self, at: &KeyPath, actor: &str, run: &RunConfig) -> Result<(), Problem> {
         within(at.key("retries"), self.retries, 0..=MAX_RETRIES)?;
         let partitioned = |fault: &Fault| fault.kind == FaultKind::Partition && fault.hits(actor);
         let loser = match self.timeout {
@@ -135,8 +135,8 @@ impl CrowdConfig {
                 )
                 .help("give a time such as \"200ms\", or leave the key out for no timeout"));
             }
-            None if !plan.network.loss.is_zero() => "the network's `loss`",
-            None if plan.faults.iter().any(partitioned) => "a partition",
+            None if !run.network.loss.is_zero() => "the network's `loss`",
+            None if run.faults.iter().any(partitioned) => "a partition",
             _ => return Ok(()),
         };
         Err(Problem::new(

@@ -2,26 +2,26 @@
 
 use std::rc::Rc;
 
-use super::{Measurement, Plan, Role, Sheet, Stage};
+use super::{Group, Measurement, RunConfig, Stats, ThreadState};
 use crate::value::{KeyPath, Problem};
 
-/// Writes a game's tallies to the sheet once its tasks are gone.
-pub(crate) type Closer = Box<dyn FnOnce(&mut Sheet)>;
+/// Writes a game's stats to the stats once its tasks are gone.
+pub(crate) type Closer = Box<dyn FnOnce(&mut Stats)>;
 
 /// One table of the scenario file that stands for an actor and its players, such as a Bingo hall.
-/// It stays whole on one part. Its actor is its role's host, and its players are the members.
+/// It stays whole on one thread. Its actor is its group's host, and its players are the members.
 pub(crate) trait Game: Send + Sync {
     /// The name of the crowd, if the file gives one.
     fn given_name(&self) -> Option<&str>;
 
-    fn role(&self) -> Role;
+    fn group(&self) -> Group;
 
     /// Refuses settings that cannot work. `at` is the game's table in the file.
-    fn check(&self, at: &KeyPath, plan: &Plan) -> Result<(), Problem>;
+    fn check(&self, at: &KeyPath, run: &RunConfig) -> Result<(), Problem>;
 
     /// Writes an empty tally, which tells what metrics the game has.
-    fn declare(&self, measurement: &Measurement, sheet: &mut Sheet);
+    fn declare(&self, measurement: &Measurement, stats: &mut Stats);
 
     /// Spawns the actor and the players.
-    fn open(&self, stage: &Rc<Stage>) -> Closer;
+    fn open(&self, thread: &Rc<ThreadState>) -> Closer;
 }

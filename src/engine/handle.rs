@@ -6,8 +6,8 @@ use std::task::Poll;
 
 use tokio::sync::{mpsc, oneshot};
 
-use super::message::{Address, Reply};
-use super::{Actor, ActorConfig, Desk, RequestId, Role, Roster, TaskId, Ticket};
+use super::message::{Reply, ReplyTo};
+use super::{Actor, ActorConfig, Context, Group, Names, RequestId, Responder, TaskId};
 use crate::value::Nanos;
 
 /// The actor's task has ended, usually because its runtime shut down.
@@ -16,11 +16,11 @@ use crate::value::Nanos;
 #[non_exhaustive]
 pub struct Stopped;
 
-type Call<A> = (<A as Actor>::Request, oneshot::Sender<<A as Actor>::Answer>);
+type HandleCall<A> = (<A as Actor>::Request, oneshot::Sender<<A as Actor>::Answer>);
 
 /// The sending side of an actor that answers every request as it handles it. The actor ends when
 /// the last handle is dropped.
-pub(crate) struct Handle<A: Actor>(mpsc::Sender<Call<A>>);
+pub(crate) struct Handle<A: Actor>(mpsc::Sender<HandleCall<A>>);
 
 impl<A: Actor> Clone for Handle<A> {
     fn clone(&self) -> Self {
@@ -40,22 +40,22 @@ impl<A: Actor<Request: Send, Answer: Send> + Send> Handle<A> {
     /// Spawns `actor` on the current runtime. `name` is its task's name in logs.
     pub fn spawn(name: &str, actor: A) -> Self {
         let (sender, calls) = mpsc::channel(ActorConfig::default().mailbox as usize);
-        let roles = [name, "handle"].map(|name| Role {
+        let groups = [name, "handle"].map(|name| Group {
             name: name.into(),
             members: 0,
             hosted: true,
         });
-        let roster = Roster::new(roles);
+        let names = Names::new(groups);
         let client = RequestId {
-            client: roster.role("handle").host(),
+            client: names.group("handle").host(),
             number: 0,
         };
-        let desk = Counter {
-            id: roster.role(name).host(),
-            roster,
+        let context = HandleContext {
+            id: names.group(name).host(),
+            names,
             caller: None,
         };
-        tokio::spawn(host(actor, desk, client, calls));
+        tokio::spawn(host(actor, context, client, calls));
         Self(sender)
     }
 
@@ -73,14 +73,14 @@ impl<A: Actor<Request: Send, Answer: Send> + Send> Handle<A> {
     }
 }
 
-/// The desk of an actor that has no clock, and one caller at a time.
-struct Counter<T> {
+/// The context of an actor that has no clock, and one caller at a time.
+struct HandleContext<T> {
     id: TaskId,
-    roster: Roster,
+    names: Names,
     caller: Option<oneshot::Sender<T>>,
 }
 
-impl<T> Desk<T> for Counter<T> {
+impl<T> Context<T> for HandleContext<T> {
     fn now(&self) -> Nanos {
         0
     }
@@ -89,11 +89,11 @@ impl<T> Desk<T> for Counter<T> {
         self.id
     }
 
-    fn roster(&self) -> &Roster {
-        &self.roster
+    fn names(&self) -> &Names {
+        &self.names
     }
 
-    fn reply(&mut self, _: Ticket, reply: Reply<T>) {
+    fn reply(&mut self, _: Responder, reply: Reply<T>) {
         if let (Some(caller), Ok(answer)) = (self.caller.take(), reply) {
             // A caller that has gone is no concern of the others.
             let _ = caller.send(answer);
@@ -103,31 +103,31 @@ impl<T> Desk<T> for Counter<T> {
 
 async fn host<A: Actor>(
     mut actor: A,
-    mut desk: Counter<A::Answer>,
+    mut context: HandleContext<A::Answer>,
     mut id: RequestId,
-    mut calls: mpsc::Receiver<Call<A>>,
+    mut calls: mpsc::Receiver<HandleCall<A>>,
 ) {
     while let Some((request, reply)) = calls.recv().await {
         if reply.is_closed() {
             continue;
         }
         id.number += 1;
-        let from = Address {
+        let from = ReplyTo {
             id,
             attempt: 1,
-            part: 0,
-            line: 0,
+            thread: 0,
+            slot: 0,
             stamp: 0,
             repeatable: false,
         };
-        let ticket = Ticket {
+        let responder = Responder {
             from,
             arrived: 0,
             service: 0,
             handled: 0,
         };
-        desk.caller = Some(reply);
-        actor.handle(&request, ticket, &mut desk);
-        desk.caller = None;
+        context.caller = Some(reply);
+        actor.handle(&request, responder, &mut context);
+        context.caller = None;
     }
 }

@@ -20,7 +20,7 @@ pub(crate) fn fold(a: u64, b: u64) -> u64 {
 /// Every bit of `value` affects every bit of this.
 pub(super) fn thorough(value: impl Hash) -> u64 {
     let mut hash = 0;
-    value.hash(&mut Words(|word| hash = fold(hash ^ word, 0)));
+    value.hash(&mut WordHasher(|word| hash = fold(hash ^ word, 0)));
     mix(hash)
 }
 
@@ -33,7 +33,7 @@ impl Digest {
     #[inline(always)]
     pub fn with(self, message: impl Hash) -> Self {
         let mut hash = self.0;
-        message.hash(&mut Words(|word: u64| {
+        message.hash(&mut WordHasher(|word: u64| {
             hash = hash
                 .rotate_left(23)
                 .wrapping_add(word.wrapping_mul(0x9e37_79b9_7f4a_7c15));
@@ -48,9 +48,9 @@ impl Digest {
 
 /// Hands a value to a function, word by word. Integers are widened by value, so that neither byte
 /// order nor pointer width shows.
-struct Words<F>(F);
+struct WordHasher<F>(F);
 
-impl<F: FnMut(u64)> Hasher for Words<F> {
+impl<F: FnMut(u64)> Hasher for WordHasher<F> {
     /// The function keeps the result.
     fn finish(&self) -> u64 {
         0

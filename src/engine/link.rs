@@ -1,19 +1,19 @@
-//! Messages between parts. They cross in batches, so that threads meet once for many requests.
+//! Messages between threads. They cross in batches, so that threads meet once for many requests.
 
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, channel};
 
-use super::message::{Envelope, Reply, Wait};
-use super::{Actor, Bell};
+use super::message::{Envelope, Reply, SlotKey};
+use super::{Actor, Signal};
 
-/// A batch this large leaves at once, so that the other part can work while this one goes on.
+/// A batch this large leaves at once, so that the other thread can work while this one goes on.
 const FULL: usize = 128;
 
-/// What one part has for another.
+/// What one thread has for another.
 pub(crate) struct Batch<A: Actor> {
     /// Each with the index of its actor.
     pub requests: Vec<(u16, Envelope<A::Request>)>,
-    pub replies: Vec<(Wait, Reply<A::Answer>)>,
+    pub replies: Vec<(SlotKey, Reply<A::Answer>)>,
 }
 
 impl<A: Actor> Default for Batch<A> {
@@ -42,66 +42,66 @@ impl<A: Actor> Batch<A> {
     }
 }
 
-/// The way into a part. It never blocks.
-pub(crate) type Door<A> = Arc<dyn Fn(Batch<A>) + Send + Sync>;
+/// The way into a thread. It never blocks.
+pub(crate) type BatchSender<A> = Arc<dyn Fn(Batch<A>) + Send + Sync>;
 
-/// One part's connection to all parts.
-pub(crate) struct Link<A: Actor> {
+/// One thread's connection to all threads.
+pub(crate) struct BatchChannel<A: Actor> {
     inbox: Receiver<Batch<A>>,
-    doors: Arc<[Door<A>]>,
+    senders: Arc<[BatchSender<A>]>,
     outboxes: Vec<Batch<A>>,
     has_outgoing: bool,
 }
 
-impl<A: Actor<Request: Send, Answer: Send>> Link<A> {
-    /// A link for each of the parts that these bells belong to.
-    pub fn mesh(bells: &[Arc<Bell>]) -> Vec<Self> {
-        let (doors, inboxes): (Vec<_>, Vec<_>) = bells.iter().map(Self::entrance).unzip();
-        let doors: Arc<[Door<A>]> = doors.into();
+impl<A: Actor<Request: Send, Answer: Send>> BatchChannel<A> {
+    /// A link for each of the threads that these bells belong to.
+    pub fn mesh(signals: &[Arc<Signal>]) -> Vec<Self> {
+        let (senders, inboxes): (Vec<_>, Vec<_>) = signals.iter().map(Self::entrance).unzip();
+        let senders: Arc<[BatchSender<A>]> = senders.into();
         inboxes
             .into_iter()
-            .map(|inbox| Self::new(inbox, Arc::clone(&doors)))
+            .map(|inbox| Self::new(inbox, Arc::clone(&senders)))
             .collect()
     }
 
-    /// The door of the part with this bell, and the inbox that it leads to.
-    pub fn entrance(bell: &Arc<Bell>) -> (Door<A>, Receiver<Batch<A>>) {
+    /// The sender of the thread with this signal, and the inbox that it leads to.
+    pub fn entrance(signal: &Arc<Signal>) -> (BatchSender<A>, Receiver<Batch<A>>) {
         let (sender, inbox) = channel();
-        let bell = Arc::clone(bell);
-        let door = move |batch| {
-            // A part that has ended has no client left to miss this.
+        let signal = Arc::clone(signal);
+        let sender = move |batch| {
+            // A thread that has ended has no client left to miss this.
             let _ = sender.send(batch);
-            bell.ring();
+            signal.notify();
         };
-        (Arc::new(door), inbox)
+        (Arc::new(sender), inbox)
     }
 
-    /// `doors` has one for each part of the run.
-    pub fn new(inbox: Receiver<Batch<A>>, doors: Arc<[Door<A>]>) -> Self {
-        let outboxes = doors.iter().map(|_| Batch::default()).collect();
+    /// `doors` has one for each thread of the run.
+    pub fn new(inbox: Receiver<Batch<A>>, senders: Arc<[BatchSender<A>]>) -> Self {
+        let outboxes = senders.iter().map(|_| Batch::default()).collect();
         Self {
             inbox,
-            doors,
+            senders,
             outboxes,
             has_outgoing: false,
         }
     }
 }
 
-impl<A: Actor> Link<A> {
-    /// Adds to the batch for `part`. Returns whether a [`flush`](Self::flush) must now be arranged.
+impl<A: Actor> BatchChannel<A> {
+    /// Adds to the batch for `thread`. Returns whether a [`flush`](Self::flush) must now be arranged.
     #[inline(always)]
-    pub(super) fn push(&mut self, part: usize, add: impl FnOnce(&mut Batch<A>)) -> bool {
-        add(&mut self.outboxes[part]);
-        if self.outboxes[part].len() >= FULL {
-            self.dispatch(part);
+    pub(super) fn push(&mut self, thread: usize, add: impl FnOnce(&mut Batch<A>)) -> bool {
+        add(&mut self.outboxes[thread]);
+        if self.outboxes[thread].len() >= FULL {
+            self.dispatch(thread);
         }
         !std::mem::replace(&mut self.has_outgoing, true)
     }
 
     pub(super) fn flush(&mut self) {
         if std::mem::take(&mut self.has_outgoing) {
-            (0..self.doors.len()).for_each(|part| self.dispatch(part));
+            (0..self.senders.len()).for_each(|thread| self.dispatch(thread));
         }
     }
 
@@ -110,10 +110,10 @@ impl<A: Actor> Link<A> {
     }
 
     #[inline(never)]
-    fn dispatch(&mut self, part: usize) {
-        let outbox = &mut self.outboxes[part];
+    fn dispatch(&mut self, thread: usize) {
+        let outbox = &mut self.outboxes[thread];
         if outbox.len() > 0 {
-            self.doors[part](outbox.take());
+            self.senders[thread](outbox.take());
         }
     }
 }

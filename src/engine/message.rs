@@ -17,30 +17,30 @@ pub(crate) struct RequestId {
 
 /// One attempt at a request, and the way back to its client.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct Address {
+pub(crate) struct ReplyTo {
     pub id: RequestId,
     /// Counts from 1.
     pub attempt: u32,
-    pub part: u16,
-    /// The client's line at its part's exchange. A later client may take it over.
-    pub line: u32,
-    /// Counts the attempts on that line, by all its clients.
+    pub thread: u16,
+    /// The client's slot at its thread's router. A later client may take it over.
+    pub slot: u32,
+    /// Counts the attempts on that slot, by all its clients.
     pub stamp: u32,
     /// Whether the request may come again. If not, nobody need remember its answer.
     pub repeatable: bool,
 }
 
-/// All that a reply needs of an address once it is on its client's part.
+/// All that a reply needs of an address once it is on its client's thread.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct Wait {
-    pub line: u32,
+pub(crate) struct SlotKey {
+    pub slot: u32,
     pub stamp: u32,
 }
 
-impl Address {
-    pub fn wait(&self) -> Wait {
-        Wait {
-            line: self.line,
+impl ReplyTo {
+    pub fn key(&self) -> SlotKey {
+        SlotKey {
+            slot: self.slot,
             stamp: self.stamp,
         }
     }
@@ -52,7 +52,7 @@ impl Address {
         }
     }
 
-    /// Whether this attempt was sent after another on the same line.
+    /// Whether this attempt was sent after another on the same slot.
     pub fn is_newer_than(&self, other: &Self) -> bool {
         self.stamp.wrapping_sub(other.stamp).cast_signed() > 0
     }
@@ -60,7 +60,7 @@ impl Address {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Envelope<R> {
-    pub from: Address,
+    pub from: ReplyTo,
     pub request: R,
     /// When it reached the actor, or would have on a perfect network.
     pub arrived: Nanos,

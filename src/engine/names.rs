@@ -10,7 +10,7 @@ use super::random::stream;
 
 /// A family of tasks that share a name, such as `firm` or `bingo.main`.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) struct Role {
+pub(crate) struct Group {
     pub name: String,
     /// How many tasks are named `NAME.0`, `NAME.1` and so on.
     pub members: u64,
@@ -18,7 +18,7 @@ pub(crate) struct Role {
     pub hosted: bool,
 }
 
-impl Role {
+impl Group {
     /// Whether one of its tasks has exactly this name.
     pub fn has_task(&self, name: &str) -> bool {
         let is_member = |text: &str| {
@@ -33,23 +33,23 @@ impl Role {
     }
 }
 
-/// A role's place in the [`Roster`]. A scenario file is too small to hold 65,536 of them.
+/// A group's place in the [`Names`]. A scenario file is too small to hold 65,536 of them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct RoleId(u16);
+pub(crate) struct GroupId(u16);
 
-impl RoleId {
+impl GroupId {
     /// The task `NAME.index`.
     pub fn member(self, index: u64) -> TaskId {
         TaskId(u64::from(self.0) << TaskId::MEMBER_BITS | index)
     }
 
-    /// The task that bears the role's bare name.
+    /// The task that bears the group's bare name.
     pub fn host(self) -> TaskId {
         self.member(TaskId::HOST)
     }
 }
 
-/// A task's identity, the same in every part of a run.
+/// A task's identity, the same in every thread of a run.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct TaskId(u64);
 
@@ -57,7 +57,7 @@ impl TaskId {
     const MEMBER_BITS: u32 = 48;
     const HOST: u64 = (1 << Self::MEMBER_BITS) - 1;
 
-    /// The task's number within its role.
+    /// The task's number within its group.
     pub fn index(self) -> u64 {
         self.0 & Self::HOST
     }
@@ -70,48 +70,48 @@ impl TaskId {
         Self(bits)
     }
 
-    pub(super) fn role(self) -> RoleId {
-        RoleId((self.0 >> Self::MEMBER_BITS) as u16)
+    pub(super) fn group(self) -> GroupId {
+        GroupId((self.0 >> Self::MEMBER_BITS) as u16)
     }
 }
 
-/// Every role of a run.
+/// Every group of a run.
 #[derive(Debug)]
-pub(crate) struct Roster {
-    /// Each role with a hash of its name.
-    roles: Vec<(Role, u64)>,
-    ids: BTreeMap<String, RoleId>,
+pub(crate) struct Names {
+    /// Each group with a hash of its name.
+    groups: Vec<(Group, u64)>,
+    ids: BTreeMap<String, GroupId>,
 }
 
-impl Roster {
-    pub fn new(roles: impl IntoIterator<Item = Role>) -> Self {
-        let mut roster = Self {
-            roles: Vec::new(),
+impl Names {
+    pub fn new(groups: impl IntoIterator<Item = Group>) -> Self {
+        let mut names = Self {
+            groups: Vec::new(),
             ids: BTreeMap::new(),
         };
-        for (index, role) in (0..=u16::MAX).zip(roles) {
-            let key = stream(0, &role.name).next_u64();
-            roster.ids.insert(role.name.clone(), RoleId(index));
-            roster.roles.push((role, key));
+        for (index, group) in (0..=u16::MAX).zip(groups) {
+            let key = stream(0, &group.name).next_u64();
+            names.ids.insert(group.name.clone(), GroupId(index));
+            names.groups.push((group, key));
         }
-        roster
+        names
     }
 
-    /// The role with this name, which its game must have declared.
-    pub fn role(&self, name: &str) -> RoleId {
+    /// The group with this name, which its game must have declared.
+    pub fn group(&self, name: &str) -> GroupId {
         self.ids[name]
     }
 
-    /// How many members all roles have together.
+    /// How many members all groups have together.
     pub(super) fn members(&self) -> u64 {
-        let members = self.roles.iter().map(|(role, _)| role.members);
+        let members = self.groups.iter().map(|(group, _)| group.members);
         members.fold(0, u64::saturating_add)
     }
 
     pub fn name(&self, task: TaskId) -> impl fmt::Display + '_ {
-        let role = self.role_name(task);
+        let group = self.group_name(task);
         fmt::from_fn(move |f| {
-            f.write_str(role)?;
+            f.write_str(group)?;
             match task.index() {
                 TaskId::HOST => Ok(()),
                 index => write!(f, ".{index}"),
@@ -119,12 +119,12 @@ impl Roster {
         })
     }
 
-    pub fn role_name(&self, task: TaskId) -> &str {
-        &self.roles[usize::from(task.role().0)].0.name
+    pub fn group_name(&self, task: TaskId) -> &str {
+        &self.groups[usize::from(task.group().0)].0.name
     }
 
-    /// Stands for the task's name, so that adding a role leaves every other's draws alone.
+    /// Stands for the task's name, so that adding a group leaves every other's draws alone.
     pub(super) fn key(&self, task: TaskId) -> (u64, u64) {
-        (self.roles[usize::from(task.role().0)].1, task.index())
+        (self.groups[usize::from(task.group().0)].1, task.index())
     }
 }

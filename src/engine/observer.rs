@@ -3,17 +3,17 @@
 use std::fmt::{self, Display};
 
 use super::message::Reply;
-use super::{FaultKind, RequestId, Roster, TaskId};
+use super::{FaultKind, Names, RequestId, TaskId};
 use crate::value::Nanos;
 
-/// Sees what happens in a run, from the threads of all its parts, and cannot change it.
+/// Sees what happens in a run, from the threads of all its threads, and cannot change it.
 ///
 /// A cause is always seen before its effect.
 pub(crate) trait Observer: Send + Sync {
     /// `task` saw this at the time `at`.
-    fn see(&self, roster: &Roster, task: TaskId, at: Nanos, sight: Sight<'_>);
+    fn see(&self, names: &Names, task: TaskId, at: Nanos, event: Event<'_>);
 
-    /// Whether the run has been logged already, so that its parts must log nothing.
+    /// Whether the run has been logged already, so that its threads must log nothing.
     fn is_replay(&self) -> bool {
         false
     }
@@ -35,19 +35,19 @@ pub(crate) struct Attempt {
 
 /// What a task tells an [`Observer`]. The first two come from clients, and the rest from actors.
 #[derive(Clone, Copy)]
-pub(crate) enum Sight<'a> {
+pub(crate) enum Event<'a> {
     Sends(Attempt, &'a dyn Display),
     /// The attempt is over, and any later reply to it is ignored.
     Hears(Attempt, Reply<&'a dyn Display>),
     /// A message to or from the actor has arrived, or is lost.
-    Message(Attempt, Trip, Content<'a>),
+    Message(Attempt, Transit, Content<'a>),
     /// A request has been served, or a crash has dropped it.
-    Served(Attempt, Turn, &'a dyn Display),
+    Served(Attempt, ServiceSpan, &'a dyn Display),
     /// The actor replies to a request that it handled at this time.
     Replies(Attempt, Nanos),
     /// Work beside service has ended, or a crash has cut it.
-    Chore {
-        chore: Chore,
+    BackgroundSpan {
+        background: BackgroundSpan,
         cut: bool,
     },
     /// A fault begins.
@@ -74,14 +74,14 @@ impl Display for Content<'_> {
 
 /// A message's way through the network.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Trip {
+pub(crate) struct Transit {
     pub sent: Nanos,
     /// Whether the network made this message, as a copy of another.
     pub is_copy: bool,
     pub is_lost: bool,
 }
 
-impl Trip {
+impl Transit {
     /// An original that arrives.
     pub fn since(sent: Nanos) -> Self {
         Self {
@@ -101,7 +101,7 @@ impl Trip {
 
 /// A request's way through a mailbox.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Turn {
+pub(crate) struct ServiceSpan {
     pub arrived: Nanos,
     /// When its service began, if it did.
     pub began: Option<Nanos>,
@@ -111,7 +111,7 @@ pub(crate) struct Turn {
 
 /// Work that an actor does beside service, until its timer is due.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Chore {
+pub(crate) struct BackgroundSpan {
     pub name: &'static str,
     pub began: Nanos,
 }

@@ -9,23 +9,23 @@ use super::hash::thorough;
 use crate::value::{Delay, Nanos};
 
 /// Named rather than `StdRng` or `SmallRng`, which change between releases of `rand`.
-pub(crate) type Stream = rand_xoshiro::Xoroshiro128PlusPlus;
+pub(crate) type RandomStream = rand_xoshiro::Xoroshiro128PlusPlus;
 
 /// The stream that `seed` gives to one purpose, such as a task. No purpose affects another.
-pub(crate) fn stream(seed: u64, purpose: impl Hash) -> Stream {
-    Stream::seed_from_u64(thorough((seed, purpose)))
+pub(crate) fn stream(seed: u64, purpose: impl Hash) -> RandomStream {
+    RandomStream::seed_from_u64(thorough((seed, purpose)))
 }
 
 /// Delays that are drawn several at a time, so that the processor works on them all at once.
 #[derive(Debug)]
 pub(super) struct Draws {
     delay: Delay,
-    random: Stream,
+    random: RandomStream,
     drawn: array::IntoIter<Nanos, 8>,
 }
 
 impl Draws {
-    pub fn new(delay: Delay, mut random: Stream) -> Self {
+    pub fn new(delay: Delay, mut random: RandomStream) -> Self {
         Self {
             drawn: array::from_fn(|_| delay.draw(&mut random)).into_iter(),
             delay,

@@ -7,36 +7,36 @@ use std::task::{Context, Poll};
 
 use rand::Rng;
 
-use super::time::Sleeper;
-use super::{Stage, Stream, TaskId, Violation};
+use super::time::Waiter;
+use super::{RandomStream, TaskId, ThreadState, Violation};
 use crate::value::Nanos;
 
-/// One tokio task's hold on its stage. It must stay with that task. `M` is where others leave it mail.
+/// One tokio task's hold on its thread. It must stay with that task. `M` is where others leave it mail.
 pub(crate) struct Task<M = ()> {
-    pub random: Stream,
-    pub(super) stage: Rc<Stage>,
-    pub(super) sleeper: Rc<Sleeper<M>>,
+    pub random: RandomStream,
+    pub(super) thread: Rc<ThreadState>,
+    pub(super) waiter: Rc<Waiter<M>>,
     id: TaskId,
     awaited: bool,
 }
 
 impl<M: Default> Task<M> {
     /// A task that the run waits for.
-    pub fn awaited(stage: &Rc<Stage>, id: TaskId) -> Self {
-        stage.task_began();
-        let mut task = Self::background(stage, id);
+    pub fn awaited(thread: &Rc<ThreadState>, id: TaskId) -> Self {
+        thread.task_began();
+        let mut task = Self::background(thread, id);
         task.awaited = true;
         task
     }
 
     /// A task that lives until the run ends, such as an actor's.
-    pub(super) fn background(stage: &Rc<Stage>, id: TaskId) -> Self {
-        let mut random = stage.stream(id, "task");
-        let sleeper = stage.clock.enroll(random.next_u32());
+    pub(super) fn background(thread: &Rc<ThreadState>, id: TaskId) -> Self {
+        let mut random = thread.stream(id, "task");
+        let waiter = thread.clock.register(random.next_u32());
         Self {
             random,
-            stage: Rc::clone(stage),
-            sleeper,
+            thread: Rc::clone(thread),
+            waiter,
             id,
             awaited: false,
         }
@@ -48,22 +48,22 @@ impl<M> Task<M> {
         self.id
     }
 
-    pub fn stage(&self) -> &Rc<Stage> {
-        &self.stage
+    pub fn thread(&self) -> &Rc<ThreadState> {
+        &self.thread
     }
 
     pub fn name(&self) -> impl Display + '_ {
-        self.stage.setting.roster.name(self.id)
+        self.thread.setup.names.name(self.id)
     }
 
     pub fn now(&self) -> Nanos {
-        self.stage.clock.now()
+        self.thread.clock.now()
     }
 
     /// Reads the clock afresh, where [`now`](Self::now) gives its last reading.
     #[inline(always)]
     pub fn tick(&self) -> Nanos {
-        self.stage.clock.tick()
+        self.thread.clock.tick()
     }
 
     pub(super) fn violation(&self, request: Option<u64>, message: impl Into<String>) -> Violation {
@@ -86,7 +86,7 @@ impl<M: 'static> Task<M> {
     }
 
     /// Goes to the back of the queue. tokio's `yield_now` waits for a count of polls instead, and
-    /// that count depends on the bell.
+    /// that count depends on the signal.
     pub fn step_aside(&self) -> impl Future<Output = ()> + use<M> {
         let mut has_yielded = false;
         poll_fn(move |context| {
@@ -101,15 +101,15 @@ impl<M: 'static> Task<M> {
     /// Ready at `deadline`. A message for the task wakes it before that.
     #[inline(always)]
     pub(super) fn poll_until(&self, context: &Context, deadline: Nanos) -> Poll<()> {
-        self.stage
+        self.thread
             .clock
-            .poll_until(&self.sleeper, context.waker(), deadline)
+            .poll_until(&self.waiter, context.waker(), deadline)
     }
 
     /// Has a message wake the task, which must now yield. For the real clock.
     #[inline(always)]
     pub(super) fn park(&self, context: &Context) {
-        self.stage.clock.park(&self.sleeper, context.waker());
+        self.thread.clock.park(&self.waiter, context.waker());
     }
 
     /// Does `work` now, whenever the task is woken, and at each time that `work` returns.
@@ -123,14 +123,14 @@ impl<M: 'static> Task<M> {
 
 impl<M> Drop for Task<M> {
     fn drop(&mut self) {
-        self.stage.clock.release(&self.sleeper);
+        self.thread.clock.release(&self.waiter);
         // tokio drops a panicking task's state while it unwinds, and tells nobody else.
         if std::thread::panicking() {
-            self.stage
+            self.thread
                 .task_panicked(self.violation(None, "the task panicked"));
         }
         if self.awaited {
-            self.stage.task_ended();
+            self.thread.task_ended();
         }
     }
 }

@@ -6,4 +6,4 @@ mod sweep;
 
 pub(crate) use retrace::retrace;
 pub(crate) use shrink::{Goal, Run, Runner, Shrinker, Stop};
-pub(crate) use sweep::{Search, Sweep, SweepPlan, Trial, Variation, on_threads};
+pub(crate) use sweep::{Sweep, SweepPlan, SweepProgress, Trial, Variation, on_threads};

@@ -6,74 +6,77 @@ use std::sync::{Arc, Mutex, PoisonError};
 use rustc_hash::FxHashMap;
 use tracing::Dispatch;
 
-use crate::engine::{Attempt, Content, Failure, Observer, Roster, Sight, TaskId, Trip};
-use crate::report::{Example, Outcome, Report, Story, StoryMessage};
+use crate::engine::{Attempt, Content, Event, Failure, Names, Observer, TaskId, Transit};
+use crate::report::{Example, Outcome, Report, Sequence, SequenceMessage};
 use crate::run::{self, Limits, Options};
 use crate::scenario::Scenario;
 use crate::value::{ClockKind, Nanos, seconds};
 
-/// How many messages a story keeps.
+/// How many messages a sequence keeps.
 const MOST_MESSAGES: usize = 40;
 
-/// The story of the earliest violation in `report`, which is of a run of `scenario`.
+/// The sequence of the earliest violation in `report`, which is of a run of `scenario`.
 ///
 /// There is none for the real clock, which does not repeat, or if `limits` cut the replay short.
-pub(crate) fn retrace(scenario: &Scenario, report: &Report, limits: Limits) -> Option<Story> {
+pub(crate) fn retrace(scenario: &Scenario, report: &Report, limits: Limits) -> Option<Sequence> {
     if report.clock != ClockKind::Virtual || report.outcome != Outcome::Failed {
         return None;
     }
     let violation = report.first_violation()?.clone();
     let seed = ("seed".to_owned(), format!("\"{}\"", report.seed));
     let scenario = scenario.with(&[seed]).ok()?;
-    let witness = Arc::new(Witness {
+    let recorder = Arc::new(SequenceRecorder {
         violation,
-        notes: Mutex::default(),
+        recording: Mutex::default(),
     });
-    let observer: Arc<dyn Observer> = witness.clone();
+    let observer: Arc<dyn Observer> = recorder.clone();
     let options = Options {
         limits,
         observer: Some(&observer),
         ..Options::default()
     };
-    // The parts keep quiet by themselves, but the audit is on this thread.
+    // The threads keep quiet by themselves, but the audit is on this thread.
     let execute = || run::execute(&scenario, &options);
     let replay = tracing::dispatcher::with_default(&Dispatch::none(), execute).ok()?;
-    (replay.outcome == Outcome::Failed).then(|| witness.story())
+    (replay.outcome == Outcome::Failed).then(|| recorder.sequence())
 }
 
 /// Watches the task that a violation names.
-struct Witness {
+struct SequenceRecorder {
     violation: Example,
-    notes: Mutex<Notes>,
+    recording: Mutex<Recording>,
 }
 
 #[derive(Default)]
-struct Notes {
+struct Recording {
     /// The watched task, once it has been seen.
     task: Option<TaskId>,
     /// The attempt that each client waits for.
     awaited: FxHashMap<TaskId, Attempt>,
     /// By the time sent, then in the order seen.
-    messages: BTreeMap<(Nanos, u64), StoryMessage>,
+    messages: BTreeMap<(Nanos, u64), SequenceMessage>,
     seen: u64,
 }
 
-impl Witness {
-    fn story(&self) -> Story {
-        let notes = self.notes.lock().unwrap_or_else(PoisonError::into_inner);
-        Story {
+impl SequenceRecorder {
+    fn sequence(&self) -> Sequence {
+        let recording = self
+            .recording
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        Sequence {
             task: self.violation.task.clone(),
             violation: self.violation.clone(),
-            omitted: notes.seen - notes.messages.len() as u64,
-            messages: notes.messages.values().cloned().collect(),
+            omitted: recording.seen - recording.messages.len() as u64,
+            messages: recording.messages.values().cloned().collect(),
         }
     }
 
-    fn watches(&self, notes: &mut Notes, roster: &Roster, task: TaskId) -> bool {
-        if notes.task.is_none() && roster.name(task).to_string() == self.violation.task {
-            notes.task = Some(task);
+    fn watches(&self, recording: &mut Recording, names: &Names, task: TaskId) -> bool {
+        if recording.task.is_none() && names.name(task).to_string() == self.violation.task {
+            recording.task = Some(task);
         }
-        notes.task == Some(task)
+        recording.task == Some(task)
     }
 
     /// Whether a message came before the violation. Within its instant, requests tell the order.
@@ -84,58 +87,61 @@ impl Witness {
     }
 
     /// Makes room by dropping the oldest message, but those of the blamed request last.
-    fn keep(&self, notes: &mut Notes, sent: Nanos, message: StoryMessage) {
-        notes.messages.insert((sent, notes.seen), message);
-        notes.seen += 1;
-        if notes.messages.len() > MOST_MESSAGES {
-            let is_blamed = |it: &StoryMessage| Some(it.request) == self.violation.request;
-            let others = notes.messages.extract_if(.., |_, it| !is_blamed(it));
+    fn keep(&self, recording: &mut Recording, sent: Nanos, message: SequenceMessage) {
+        recording.messages.insert((sent, recording.seen), message);
+        recording.seen += 1;
+        if recording.messages.len() > MOST_MESSAGES {
+            let is_blamed = |it: &SequenceMessage| Some(it.request) == self.violation.request;
+            let others = recording.messages.extract_if(.., |_, it| !is_blamed(it));
             if others.take(1).count() == 0 {
-                notes.messages.pop_first();
+                recording.messages.pop_first();
             }
         }
     }
 }
 
-impl Observer for Witness {
-    fn see(&self, roster: &Roster, task: TaskId, at: Nanos, sight: Sight<'_>) {
-        let notes = &mut *self.notes.lock().unwrap_or_else(PoisonError::into_inner);
-        let (attempt, trip, content) = match sight {
-            Sight::Sends(attempt, _) => {
-                notes.awaited.insert(task, attempt);
+impl Observer for SequenceRecorder {
+    fn see(&self, names: &Names, task: TaskId, at: Nanos, event: Event<'_>) {
+        let recording = &mut *self
+            .recording
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        let (attempt, transit, content) = match event {
+            Event::Sends(attempt, _) => {
+                recording.awaited.insert(task, attempt);
                 return;
             }
-            Sight::Hears(attempt, reply) => {
-                notes.awaited.remove(&task);
+            Event::Hears(attempt, reply) => {
+                recording.awaited.remove(&task);
                 let Err(Failure::TimedOut) = reply else {
                     return;
                 };
-                (attempt, Trip::since(at), Content::Reply(reply))
+                (attempt, Transit::since(at), Content::Reply(reply))
             }
-            Sight::Message(attempt, trip, content) => (attempt, trip, content),
+            Event::Message(attempt, transit, content) => (attempt, transit, content),
             _ => return,
         };
         let client = attempt.request.client;
-        if !self.precedes(trip.sent, attempt)
-            || !(self.watches(notes, roster, client) || self.watches(notes, roster, task))
+        if !self.precedes(transit.sent, attempt)
+            || !(self.watches(recording, names, client) || self.watches(recording, names, task))
         {
             return;
         }
-        let is_late = task != client && notes.awaited.get(&client) != Some(&attempt);
+        let is_late = task != client && recording.awaited.get(&client) != Some(&attempt);
         let (from, to) = match content {
             Content::Request(_) => (client, task),
             Content::Reply(_) => (task, client),
         };
-        let message = StoryMessage {
-            sent: seconds(trip.sent),
-            arrived: (!trip.is_lost).then(|| seconds(at)),
-            from: roster.name(from).to_string(),
-            to: roster.name(to).to_string(),
+        let message = SequenceMessage {
+            sent: seconds(transit.sent),
+            arrived: (!transit.is_lost).then(|| seconds(at)),
+            from: names.name(from).to_string(),
+            to: names.name(to).to_string(),
             request: attempt.request.number,
             attempt: attempt.number,
-            text: caption(content, trip, is_late),
+            text: caption(content, transit, is_late),
         };
-        self.keep(notes, trip.sent, message);
+        self.keep(recording, transit.sent, message);
     }
 
     fn is_replay(&self) -> bool {
@@ -143,9 +149,9 @@ impl Observer for Witness {
     }
 }
 
-fn caption(content: Content<'_>, trip: Trip, is_late: bool) -> String {
-    let is_ignored = is_late && !trip.is_lost && matches!(content, Content::Reply(_));
-    let remark = match (trip.is_copy, is_ignored) {
+fn caption(content: Content<'_>, transit: Transit, is_late: bool) -> String {
+    let is_ignored = is_late && !transit.is_lost && matches!(content, Content::Reply(_));
+    let remark = match (transit.is_copy, is_ignored) {
         (true, true) => " (late copy)",
         (true, false) => " (copy)",
         (false, true) => " (late)",
@@ -158,29 +164,29 @@ fn caption(content: Content<'_>, trip: Trip, is_late: bool) -> String {
 mod tests {
     use super::*;
 
-    fn story(text: &str) -> Option<Story> {
+    fn sequence(text: &str) -> Option<Sequence> {
         let scenario: Scenario = text.parse().unwrap();
         retrace(&scenario, &run::run(&scenario).unwrap(), Limits::default())
     }
 
     /// Each message with its times in milliseconds.
-    fn lines(story: &Story) -> Vec<String> {
+    fn lines(sequence: &Sequence) -> Vec<String> {
         let ms = |time: f64| format!("{:.0}", time * 1e3);
-        let line = |it: &StoryMessage| {
+        let line = |it: &SequenceMessage| {
             let (sent, arrived) = (ms(it.sent), it.arrived.map_or("lost".to_owned(), ms));
             let (from, to, attempt, text) = (&it.from[..1], &it.to[..1], it.attempt, &it.text);
             let words = text.split(' ').filter(|word| !word.contains('-'));
             let text = Vec::from_iter(words).join(" ");
             format!("{sent}-{arrived} {from}>{to} #{attempt} {text}")
         };
-        story.messages.iter().map(line).collect()
+        sequence.messages.iter().map(line).collect()
     }
 
     const WRONG: &str = "steps = ['buy', { expect = 'unlocked' }]";
 
     #[test]
     fn a_story_shows_losses_timeouts_retries_and_late_answers() {
-        let story = story(&format!(
+        let sequence = sequence(&format!(
             "network.delay = '1ms'
             firm.service = '4ms'
             faults = [
@@ -201,21 +207,21 @@ mod tests {
             "20-21 b>f #3 buy",
             "25-26 f>b #3 sold",
         ];
-        let mut lines = lines(&story.unwrap());
+        let mut lines = lines(&sequence.unwrap());
         lines.sort_by_key(|line| expected.iter().position(|it| it == line));
         assert_eq!(lines, expected);
     }
 
     #[test]
     fn a_story_shows_copies_and_failures() {
-        let story = story(&format!(
+        let sequence = sequence(&format!(
             "network = {{ delay = '1ms', duplicate = 1 }}
             faults = [{{ kind = 'crash', target = 'firm', at = '0', for = '2ms' }}]
             [[buyers]]
             retries = 1
             {WRONG}"
         ));
-        let lines = lines(&story.unwrap());
+        let lines = lines(&sequence.unwrap());
         for line in [
             "0-1 b>f #1 buy (copy)",
             "1-2 f>b #1 failed: the actor crashed",
@@ -228,11 +234,13 @@ mod tests {
     fn a_long_story_keeps_its_end_even_within_one_instant() {
         let buys = "'buy', ".repeat(30);
         let steps = format!("[{buys}{{ expect = 'unlocked' }}, 'buy']");
-        let story = story(&format!("[[buyers]]\ncount = 3\nsteps = {steps}")).unwrap();
-        assert_eq!((story.omitted, story.messages.len()), (20, 40));
-        let requests = story.messages.iter().map(|it| it.request);
+        let sequence = sequence(&format!("[[buyers]]\ncount = 3\nsteps = {steps}")).unwrap();
+        assert_eq!((sequence.omitted, sequence.messages.len()), (20, 40));
+        let requests = sequence.messages.iter().map(|it| it.request);
         assert!(requests.eq((11..=30).flat_map(|request| [request; 2])));
-        assert!((story.messages.iter()).all(|it| it.from == story.task || it.to == story.task));
+        assert!(
+            (sequence.messages.iter()).all(|it| it.from == sequence.task || it.to == sequence.task)
+        );
     }
 
     #[test]
@@ -252,7 +260,10 @@ mod tests {
 
     #[test]
     fn only_a_violation_in_virtual_time_has_a_story() {
-        assert_eq!(story("[[buyers]]"), None);
-        assert_eq!(story(&format!("clock = 'real'\n[[buyers]]\n{WRONG}")), None);
+        assert_eq!(sequence("[[buyers]]"), None);
+        assert_eq!(
+            sequence(&format!("clock = 'real'\n[[buyers]]\n{WRONG}")),
+            None
+        );
     }
 }

@@ -6,7 +6,7 @@ use super::config::BuyersConfig;
 use super::firm::Seller;
 use super::owner::{Buyers, Owner};
 use super::schedule::Schedule;
-use crate::engine::{Client, Stage, Task};
+use crate::engine::{Client, Task, ThreadState};
 use crate::value::{MILLISECOND, NEVER, Nanos};
 
 /// An arrival that is released this long after it was due counts as late.
@@ -15,35 +15,35 @@ const LATE: Nanos = 10 * MILLISECOND;
 const GRACE: Nanos = 250 * MILLISECOND;
 /// The most overdue arrivals released before the other tasks get a turn.
 const BURST: u64 = 512;
-/// A `max_active` is divided among the parts only if each gets this much. A smaller one would not
-/// hold exactly, so its crowd stays on one part.
+/// A `max_active` is divided among the threads only if each gets this much. A smaller one would not
+/// hold exactly, so its crowd stays on one thread.
 const LEAST_SHARE: u64 = 1024;
 /// The requests a second that one thread makes with ease.
 const LIGHT_LOAD: f64 = 100_000.0;
 
-/// Whether all arrivals can come from one part. They then reach each shard in their order, where
-/// those of a part that ran late would find it past their time, and queue.
+/// Whether all arrivals can come from one thread. They then reach each shard in their order, where
+/// those of a thread that ran late would find it past their time, and queue.
 pub(super) fn are_light(crowds: &[BuyersConfig]) -> bool {
     let rates = crowds.iter().filter_map(BuyersConfig::peak_request_rate);
     rates.sum::<f64>() <= LIGHT_LOAD
 }
 
-/// Spawns this part's share of a crowd. `is_light` is what [`are_light`] says of all crowds.
-pub(super) fn gather<A: Seller>(stage: &Rc<Stage>, buyers: &Rc<Buyers<A>>, is_light: bool) {
+/// Spawns this thread's share of a crowd. `is_light` is what [`are_light`] says of all crowds.
+pub(super) fn gather<A: Seller>(thread: &Rc<ThreadState>, buyers: &Rc<Buyers<A>>, is_light: bool) {
     if buyers.config.arrives() {
-        let parts = stage.place.parts as u64;
-        let divided = !is_light && buyers.config.max_active() >= LEAST_SHARE * parts;
-        if divided || stage.hosts(0) {
-            let task = Task::awaited(stage, buyers.role.host());
+        let threads = thread.handle.threads as u64;
+        let divided = !is_light && buyers.config.max_active() >= LEAST_SHARE * threads;
+        if divided || thread.hosts(0) {
+            let task = Task::awaited(thread, buyers.group.host());
             tokio::task::spawn_local(Generator::new(task, Rc::clone(buyers), divided).run());
         }
         return;
     }
     buyers.crowd.expect(buyers.config.members() as usize);
-    let members = (0..buyers.config.members()).take_while(|_| !stage.is_halted());
-    for member in members.filter(|&member| stage.hosts(buyers.lane(member))) {
+    let members = (0..buyers.config.members()).take_while(|_| !thread.is_halted());
+    for member in members.filter(|&member| thread.hosts(buyers.lane(member))) {
         Owner::spawn(
-            Client::new(&buyers.crowd, buyers.role.member(member)),
+            Client::new(&buyers.crowd, buyers.group.member(member)),
             buyers,
         );
     }
@@ -51,7 +51,7 @@ pub(super) fn gather<A: Seller>(stage: &Rc<Stage>, buyers: &Rc<Buyers<A>>, is_li
 
 /// Releases arrivals when they are due, however slow the firm is.
 ///
-/// If the crowd is divided, every part follows the whole schedule and releases its share. So the same
+/// If the crowd is divided, every thread follows the whole schedule and releases its share. So the same
 /// owners are due at the same times on any number of threads.
 struct Generator<A: Seller> {
     task: Task,
@@ -69,16 +69,16 @@ impl<A: Seller> Generator<A> {
     fn new(mut task: Task, buyers: Rc<Buyers<A>>, divided: bool) -> Self {
         buyers.crowd.join();
         let start = buyers.config.start.draw(&mut task.random);
-        let stage = task.stage();
-        let schedule = Schedule::new(&buyers.config, stage.stream(task.id(), "arrivals"));
-        let end = stage
-            .setting
-            .plan
+        let thread = task.thread();
+        let schedule = Schedule::new(&buyers.config, thread.stream(task.id(), "arrivals"));
+        let end = thread
+            .setup
+            .config
             .closing_time()
             .min(start.saturating_add(schedule.end()));
-        let (whole, parts) = (buyers.config.max_active(), stage.place.parts as u64);
+        let (whole, threads) = (buyers.config.max_active(), thread.handle.threads as u64);
         let max_active = if divided {
-            (whole + stage.place.part as u64) / parts
+            (whole + thread.handle.index as u64) / threads
         } else {
             whole
         };
@@ -107,7 +107,7 @@ impl<A: Seller> Generator<A> {
                 break;
             };
             last = due;
-            if self.divided && !self.task.stage().hosts(self.buyers.lane(member)) {
+            if self.divided && !self.task.thread().hosts(self.buyers.lane(member)) {
                 continue;
             }
             if due > self.task.now() {
@@ -133,22 +133,23 @@ impl<A: Seller> Generator<A> {
 
     fn release(&self, member: u64, due: Nanos) {
         let admitted = self.buyers.active.get() < self.max_active;
-        self.task.stage().timer_fired(due);
+        self.task.thread().timer_fired(due);
         self.buyers.tally.borrow_mut().count(due, |tally| {
             tally.offered += 1;
             tally.dropped += u64::from(!admitted);
             tally.late += u64::from(self.task.now() - due >= LATE);
         });
         if admitted {
-            let client = Client::arriving(&self.buyers.crowd, self.buyers.role.member(member), due);
+            let client =
+                Client::arriving(&self.buyers.crowd, self.buyers.group.member(member), due);
             Owner::spawn(client, &self.buyers);
         }
     }
 
-    /// Counts this part's arrivals from `member` on as dropped, without drawing each one.
+    /// Counts this thread's arrivals from `member` on as dropped, without drawing each one.
     fn give_up(&self, member: u64, due: Nanos) {
-        let parts = match self.divided {
-            true => self.task.stage().place.parts as u64,
+        let threads = match self.divided {
+            true => self.task.thread().handle.threads as u64,
             false => 1,
         };
         // How many of those that are left are due before `time`.
@@ -158,7 +159,7 @@ impl<A: Seller> Generator<A> {
             all.min(self.buyers.config.members() - member)
         };
         self.buyers.tally.borrow_mut().each(|window, tally| {
-            let left = due_before(window.until).saturating_sub(due_before(window.from)) / parts;
+            let left = due_before(window.until).saturating_sub(due_before(window.from)) / threads;
             tally.offered += left;
             tally.dropped += left;
             tally.late += left;

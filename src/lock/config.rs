@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::ledger::DIAL_SIZE;
 use super::step::{self, Step};
 use crate::engine::{
-    ActorConfig, CrowdConfig, MAX_MAILBOX, MAX_RETRIES, MAX_TASKS, Plan, Role, WhenFull,
+    ActorConfig, CrowdConfig, Group, MAX_MAILBOX, MAX_RETRIES, MAX_TASKS, RunConfig, WhenFull,
 };
 use crate::value::{Delay, KeyPath, MAX_RUN, Nanos, Problem, Rate, Repeat, Time, schema, within};
 
@@ -71,11 +71,11 @@ impl Default for FirmConfig {
 }
 
 impl FirmConfig {
-    pub const ROLE: &str = "firm";
+    pub const GROUP: &str = "firm";
 
-    pub fn role(&self) -> Role {
-        Role {
-            name: Self::ROLE.to_owned(),
+    pub fn group(&self) -> Group {
+        Group {
+            name: Self::GROUP.to_owned(),
             members: self.shards,
             hosted: false,
         }
@@ -181,9 +181,9 @@ pub(crate) struct BuyersConfig {
 }
 
 impl BuyersConfig {
-    pub fn role(&self) -> Role {
+    pub fn group(&self) -> Group {
         let name = format!("buyers.{}", self.name.as_deref().unwrap_or("main"));
-        Role {
+        Group {
             name,
             members: self.members(),
             hosted: false,
@@ -229,9 +229,9 @@ impl BuyersConfig {
         Some(stages.fold(self.start.mean(), Nanos::saturating_add))
     }
 
-    pub fn check(&self, at: &KeyPath, firm: &FirmConfig, plan: &Plan) -> Result<(), Problem> {
+    pub fn check(&self, at: &KeyPath, firm: &FirmConfig, run: &RunConfig) -> Result<(), Problem> {
         if self.arrives() {
-            self.check_arrivals(at, plan)?;
+            self.check_arrivals(at, run)?;
         } else {
             within(at.key("count"), self.members(), 1..=MAX_TASKS)?;
             let given = [
@@ -249,16 +249,16 @@ impl BuyersConfig {
         }
         step::check(&at.key("steps"), self.steps())?;
         if self.asks_the_firm() {
-            self.crowd().check(at, FirmConfig::ROLE, plan)?;
+            self.crowd().check(at, FirmConfig::GROUP, run)?;
         }
         let syncs = self.steps().contains(&Step::Buy)
             && !firm.sync.is_zero()
             && firm.reply == ReplyTime::AfterSync;
-        let asks = self.asks_the_firm() && plan.request_takes_time(&self.crowd(), &firm.actor());
-        plan.check_repeat(at.key("repeat"), self.repeat, self.waits() || syncs || asks)
+        let asks = self.asks_the_firm() && run.request_takes_time(&self.crowd(), &firm.actor());
+        run.check_repeat(at.key("repeat"), self.repeat, self.waits() || syncs || asks)
     }
 
-    fn check_arrivals(&self, at: &KeyPath, plan: &Plan) -> Result<(), Problem> {
+    fn check_arrivals(&self, at: &KeyPath, run: &RunConfig) -> Result<(), Problem> {
         within(
             at.key("count"),
             self.count.unwrap_or(1),
@@ -277,7 +277,7 @@ impl BuyersConfig {
                 "nobody arrives at this rate",
                 "give one such as \"500/s\"",
             ),
-            (Some(_), _) if self.count.is_none() && plan.duration.is_none() => refuse(
+            (Some(_), _) if self.count.is_none() && run.duration.is_none() => refuse(
                 "rate",
                 "these arrivals would never end",
                 "give the crowd a `count`, or the scenario a `duration`",

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Serial;
 use super::config::{FirmConfig, ReplyTime};
-use super::ledger::{Entry, Ledger, Memo, Parcel, Setting};
+use super::ledger::{Entry, Ledger, Memo, PackedCombination, Parcel};
 use super::padlock::Token;
-use crate::engine::{Actor, Chore, Desk, RequestId, Stream, Ticket, note};
+use crate::engine::{Actor, BackgroundSpan, Context, RandomStream, RequestId, Responder, note};
 use crate::value::{Delay, NEVER, Nanos};
 
 #[derive(Debug, Clone, Copy, Hash, Serialize, Deserialize)]
@@ -21,7 +21,7 @@ pub(crate) enum Request {
 #[derive(Debug, Clone, Copy, Hash, Serialize, Deserialize)]
 pub(crate) enum Answer {
     Sold(Parcel),
-    Told(Setting),
+    Told(PackedCombination),
     Denied,
 }
 
@@ -65,16 +65,16 @@ pub(crate) struct Firm {
     /// `None` if a sale is safe at once.
     sync_time: Option<Delay>,
     reply: ReplyTime,
-    random: Stream,
+    random: RandomStream,
     /// How many sales the syncs so far have made safe from a crash.
     synced: usize,
     sync: Option<Sync>,
     /// The buyers of the unsafe sales, oldest first, if they are to wait.
-    waiting: VecDeque<(Ticket, Parcel)>,
+    waiting: VecDeque<(Responder, Parcel)>,
 }
 
 impl Firm {
-    pub(super) fn new(ledger: Ledger, config: &FirmConfig, random: Stream) -> Self {
+    pub(super) fn new(ledger: Ledger, config: &FirmConfig, random: RandomStream) -> Self {
         Self {
             ledger,
             casualties: Vec::new(),
@@ -88,19 +88,19 @@ impl Firm {
     }
 
     #[inline(always)]
-    fn sell(&mut self, ticket: Ticket, desk: &mut impl Desk<Answer>) {
-        let (request, at) = (ticket.id(), desk.now());
+    fn sell(&mut self, responder: Responder, context: &mut impl Context<Answer>) {
+        let (request, at) = (responder.id(), context.now());
         let parcel = self.ledger.sell(Memo { request, at });
-        note!(info, desk => ticket, "sells lock {}", Serial::from(parcel.serial));
+        note!(info, context => responder, "sells lock {}", Serial::from(parcel.serial));
         if self.sync_time.is_none() {
-            return desk.answer(ticket, Answer::Sold(parcel));
+            return context.answer(responder, Answer::Sold(parcel));
         }
         std::hint::cold_path();
         match self.reply {
-            ReplyTime::AfterSync => self.waiting.push_back((ticket, parcel)),
-            ReplyTime::BeforeSync => desk.answer(ticket, Answer::Sold(parcel)),
+            ReplyTime::AfterSync => self.waiting.push_back((responder, parcel)),
+            ReplyTime::BeforeSync => context.answer(responder, Answer::Sold(parcel)),
         }
-        self.begin_sync(desk.now());
+        self.begin_sync(context.now());
     }
 
     fn begin_sync(&mut self, now: Nanos) {
@@ -121,11 +121,11 @@ impl Actor for Firm {
     type Request = Request;
     type Answer = Answer;
 
-    const METERED: &[&str] = &["buy", "recover"];
+    const KINDS: &[&str] = &["buy", "recover"];
     const SYNCS: bool = true;
 
     #[inline]
-    fn meter(request: &Request) -> Option<usize> {
+    fn kind(request: &Request) -> Option<usize> {
         Some(match request {
             Request::Buy => 0,
             Request::Recover { .. } => 1,
@@ -133,14 +133,19 @@ impl Actor for Firm {
     }
 
     #[inline(always)]
-    fn handle(&mut self, request: &Request, ticket: Ticket, desk: &mut impl Desk<Answer>) {
+    fn handle(
+        &mut self,
+        request: &Request,
+        responder: Responder,
+        context: &mut impl Context<Answer>,
+    ) {
         let Request::Recover { lock, serial } = *request else {
-            return self.sell(ticket, desk);
+            return self.sell(responder, context);
         };
         let setting = self.ledger.recover(lock, serial);
         let verb = || if setting.is_some() { "tells" } else { "denies" };
-        note!(info, desk => ticket, "{} the combination for {}", verb(), Serial::from(serial));
-        desk.answer(ticket, setting.map_or(Answer::Denied, Answer::Told));
+        note!(info, context => responder, "{} the combination for {}", verb(), Serial::from(serial));
+        context.answer(responder, setting.map_or(Answer::Denied, Answer::Told));
     }
 
     #[inline]
@@ -148,28 +153,28 @@ impl Actor for Firm {
         self.sync.map_or(NEVER, |sync| sync.ends)
     }
 
-    fn on_timer(&mut self, desk: &mut impl Desk<Answer>) {
+    fn on_timer(&mut self, context: &mut impl Context<Answer>) {
         let Some(Sync { covers, .. }) = self.sync.take() else {
             return;
         };
         let synced = covers - std::mem::replace(&mut self.synced, covers);
-        note!(debug, desk, sales = synced, "has synced its ledger");
-        for (ticket, parcel) in self.waiting.drain(..synced.min(self.waiting.len())) {
-            desk.answer(ticket, Answer::Sold(parcel));
+        note!(debug, context, sales = synced, "has synced its ledger");
+        for (responder, parcel) in self.waiting.drain(..synced.min(self.waiting.len())) {
+            context.answer(responder, Answer::Sold(parcel));
         }
-        self.begin_sync(desk.now());
+        self.begin_sync(context.now());
     }
 
-    fn chore(&self) -> Option<Chore> {
+    fn background(&self) -> Option<BackgroundSpan> {
         let began = self.sync?.began;
-        Some(Chore {
+        Some(BackgroundSpan {
             name: "sync",
             began,
         })
     }
 
-    fn crash(&mut self, desk: &mut impl Desk<Answer>) {
-        let crash = desk.now();
+    fn crash(&mut self, context: &mut impl Context<Answer>) {
+        let crash = context.now();
         let safe = self.sync_time.map_or(self.ledger.len(), |_| self.synced);
         let lose = |entry| self.casualties.push(Casualty { entry, crash });
         self.ledger.scan(safe, lose);
@@ -177,7 +182,7 @@ impl Actor for Firm {
         self.sync = None;
         self.waiting
             .drain(..)
-            .for_each(|(ticket, _)| desk.fail(ticket));
+            .for_each(|(responder, _)| context.fail(responder));
     }
 
     fn remembers(&self, request: RequestId, answer: &Answer) -> bool {

@@ -9,7 +9,7 @@ use super::padlock::Token;
 use super::rows::{Row, Rows};
 use super::serial::{Numbering, Spot};
 use super::{Combination, Lock, Sale};
-use crate::engine::{RequestId, Stream, TaskId, fold};
+use crate::engine::{RandomStream, RequestId, TaskId, fold};
 use crate::value::Nanos;
 
 /// How many numbers a dial has unless a scenario says otherwise.
@@ -17,12 +17,12 @@ pub(super) const DIAL_SIZE: u32 = 40;
 
 /// A combination that a firm made: three numbers of 16 bits, in one word so that it moves fast.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct Setting(pub(super) u64);
+pub(crate) struct PackedCombination(pub(super) u64);
 
-impl Setting {
+impl PackedCombination {
     /// Any but 0-0-0, which a new lock would show.
     #[inline]
-    fn draw(dial_size: u32, random: &mut Stream) -> Self {
+    fn draw(dial_size: u32, random: &mut RandomStream) -> Self {
         loop {
             // The first three digits, in base `dial_size`, of a random fraction.
             let mut fraction = random.next_u64();
@@ -53,9 +53,9 @@ impl Setting {
     }
 }
 
-impl From<Setting> for Combination {
+impl From<PackedCombination> for Combination {
     #[inline]
-    fn from(setting: Setting) -> Self {
+    fn from(setting: PackedCombination) -> Self {
         setting.numbers().map(i32::from).into()
     }
 }
@@ -65,7 +65,7 @@ impl From<Setting> for Combination {
 pub(crate) struct Parcel {
     pub(super) token: Token,
     pub(super) serial: u64,
-    pub(super) setting: Setting,
+    pub(super) setting: PackedCombination,
 }
 
 impl From<Parcel> for Sale {
@@ -90,13 +90,13 @@ pub(super) struct Memo {
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Entry {
     pub spot: Spot,
-    pub setting: Setting,
+    pub setting: PackedCombination,
     pub memo: Memo,
 }
 
 impl Entry {
     #[inline]
-    fn row(Setting(setting): Setting, Memo { request, at }: Memo) -> Row {
+    fn row(PackedCombination(setting): PackedCombination, Memo { request, at }: Memo) -> Row {
         [setting, request.client.bits(), request.number, at]
     }
 
@@ -106,7 +106,7 @@ impl Entry {
         let request = RequestId { client, number };
         Self {
             spot,
-            setting: Setting(setting),
+            setting: PackedCombination(setting),
             memo: Memo { request, at },
         }
     }
@@ -125,7 +125,7 @@ pub(super) struct Ledger {
     numbering: Numbering,
     /// Private to this ledger, so that a serial number does not give the token away.
     token_key: u64,
-    random: Stream,
+    random: RandomStream,
 }
 
 impl Ledger {
@@ -134,7 +134,7 @@ impl Ledger {
         dial_size: u32,
         numbering: Numbering,
         token_key: u64,
-        random: Stream,
+        random: RandomStream,
     ) -> Self {
         Self {
             rows: Rows::default(),
@@ -154,7 +154,7 @@ impl Ledger {
 
     #[inline(always)]
     pub fn sell(&mut self, memo: Memo) -> Parcel {
-        let setting = Setting::draw(self.dial_size, &mut self.random);
+        let setting = PackedCombination::draw(self.dial_size, &mut self.random);
         self.rows.push(Entry::row(setting, memo));
         let spot = self.next;
         self.next.0 += 1;
@@ -167,7 +167,7 @@ impl Ledger {
 
     /// The combination, for someone who shows that very lock and its serial number.
     #[inline(always)]
-    pub fn recover(&self, token: Token, serial: u64) -> Option<Setting> {
+    pub fn recover(&self, token: Token, serial: u64) -> Option<PackedCombination> {
         let spot = self.numbering.spot(serial.into());
         let entry = self.at(spot).filter(|_| self.token(spot) == token)?;
         Some(entry.setting)

@@ -36,13 +36,13 @@ impl Column {
 }
 
 #[derive(Debug)]
-struct Page {
+struct RowPage {
     columns: [Column; COLUMNS],
     stride: usize,
     bytes: Box<[u8]>,
 }
 
-impl Page {
+impl RowPage {
     fn pack(rows: &[Row]) -> Self {
         let first = rows[0];
         let differing = differing_bits(rows);
@@ -93,7 +93,7 @@ fn differing_bits(rows: &[Row]) -> Row {
 
 #[derive(Debug, Default)]
 pub(super) struct Rows {
-    pages: Vec<Page>,
+    pages: Vec<RowPage>,
     /// The rows after the last page; never more than would fill one.
     loose: Vec<Row>,
 }
@@ -109,7 +109,7 @@ impl Rows {
 
     #[cold]
     fn turn_page(&mut self) {
-        self.pages.push(Page::pack(&self.loose));
+        self.pages.push(RowPage::pack(&self.loose));
         self.loose.clear();
     }
 
@@ -176,6 +176,6 @@ mod tests {
         let rows: Vec<_> = (0..256)
             .map(|n| [u64::MAX, 1 << 40 | n, n << 9, n << 56])
             .collect();
-        assert_eq!(Page::pack(&rows).stride, 1 + 3 + 8);
+        assert_eq!(RowPage::pack(&rows).stride, 1 + 3 + 8);
     }
 }

@@ -4,7 +4,7 @@
 //! the integral of the real rate reaches `u`, which serves steady rates and ramps alike.
 
 use super::config::{BuyersConfig, Spacing};
-use crate::engine::Stream;
+use crate::engine::RandomStream;
 use crate::value::{Delay, NEVER, Nanos, Rate, SECOND, seconds};
 
 /// A stretch over which the rate changes linearly.
@@ -53,13 +53,13 @@ pub(super) struct Schedule {
     /// Set for even arrivals at a steady rate, which are exact in integers.
     even: Option<Rate>,
     /// Set for random arrivals.
-    random: Option<Stream>,
+    random: Option<RandomStream>,
     position: f64,
     given: u64,
 }
 
 impl Schedule {
-    pub fn new(config: &BuyersConfig, random: Stream) -> Self {
+    pub fn new(config: &BuyersConfig, random: RandomStream) -> Self {
         let mut ramps = Vec::new();
         let mut last = Ramp {
             begins: 0,

@@ -1,7 +1,7 @@
 //! The metrics of a crowd of buyers.
 
 use super::FirmConfig;
-use crate::engine::{Measurement, Samples, Sheet, WindowId, Windowed};
+use crate::engine::{Measurement, Samples, Stats, WindowId, Windowed};
 use crate::value::Nanos;
 
 const BUY: &str = "firm.buy";
@@ -28,19 +28,19 @@ pub(super) struct VisitTally {
 }
 
 impl VisitTally {
-    /// Empty tallies for the crowd `role`.
-    pub fn windowed(role: &str, measurement: &Measurement) -> Windowed<Self> {
+    /// Empty stats for the crowd `group`.
+    pub fn windowed(group: &str, measurement: &Measurement) -> Windowed<Self> {
         Windowed::new(measurement, |window| Self {
-            visit_time: measurement.samples(window, role, "visit_time"),
+            visit_time: measurement.samples(window, group, "visit_time"),
             ..Self::default()
         })
     }
 
     /// `arrives` tells whether the crowd has a schedule, and so rates to report.
-    pub fn post(tallies: &mut Windowed<Self>, role: &str, arrives: bool, sheet: &mut Sheet) {
+    pub fn write_to(tallies: &mut Windowed<Self>, group: &str, arrives: bool, stats: &mut Stats) {
         for (window, it) in tallies.iter_mut() {
-            sheet.under(window, RECOVER).count("denied", it.denied);
-            let (crowd, visit_time) = (sheet.under(window, role), it.visit_time.finish());
+            stats.under(window, RECOVER).count("denied", it.denied);
+            let (crowd, visit_time) = (stats.under(window, group), it.visit_time.finish());
             let started = visit_time.count() + it.failed + it.cut_short;
             crowd.count("started", started);
             crowd.count("ok", visit_time.count());
@@ -61,18 +61,18 @@ impl VisitTally {
     }
 }
 
-/// Writes the firm's own counts, from those of its requests that are on the sheet already.
+/// Writes the firm's own counts, from those of its requests that are on the stats already.
 /// `leaked` tells how many of a window's recoveries were by the wrong owner.
 pub(super) fn post_trade(
     measurement: &Measurement,
     leaked: impl Fn(WindowId) -> u64,
-    sheet: &mut Sheet,
+    stats: &mut Stats,
 ) {
     for window in measurement.windows() {
-        let sold = sheet.under(window, BUY).get("ok");
-        let recoveries = sheet.under(window, RECOVER);
+        let sold = stats.under(window, BUY).get("ok");
+        let recoveries = stats.under(window, RECOVER);
         let recovered = recoveries.get("ok") - recoveries.get("denied") - leaked(window);
-        let firm = sheet.under(window, FirmConfig::ROLE);
+        let firm = stats.under(window, FirmConfig::GROUP);
         firm.count("sold", sold);
         firm.count("recovered", recovered);
         firm.mark_work(&["sold", "recovered"]);

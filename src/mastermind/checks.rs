@@ -3,7 +3,7 @@
 use super::code::Code;
 use super::feedback::Feedback;
 use super::palette::Palette;
-use crate::engine::{Actor, Check, Client, Sheet};
+use crate::engine::{Actor, Check, Client, Stats};
 
 const TRUE_FEEDBACK: &str = "true-feedback";
 const TRUE_GUESS_COUNT: &str = "true-guess-count";
@@ -59,9 +59,9 @@ impl Referee {
             .fail(player.violation("no code fits all the feedback in this game"));
     }
 
-    pub fn post(self, sheet: &mut Sheet) {
-        sheet.check(self.feedback);
-        sheet.check(self.count);
+    pub fn write_to(self, stats: &mut Stats) {
+        stats.check(self.feedback);
+        stats.check(self.count);
     }
 }
 
@@ -87,7 +87,7 @@ mod tests {
     use super::super::message::{Answer, Guess, Request};
     use super::super::table::Table;
     use super::*;
-    use crate::engine::{Desk, Game, Plan, Ticket, rehearse};
+    use crate::engine::{Context, Game, Responder, RunConfig, run_alone};
 
     /// A board that hears every guess through a function.
     struct Broken(Table, fn(&mut Table, &Request) -> Option<Guess>);
@@ -96,16 +96,21 @@ mod tests {
         type Request = Request;
         type Answer = Answer;
 
-        fn handle(&mut self, request: &Request, ticket: Ticket, desk: &mut impl Desk<Answer>) {
+        fn handle(
+            &mut self,
+            request: &Request,
+            responder: Responder,
+            context: &mut impl Context<Answer>,
+        ) {
             let request = match (self.1(&mut self.0, request), request.clone()) {
                 (Some(heard), Request::Guess(game, _)) => Request::Guess(game, heard),
                 (_, request) => request,
             };
-            self.0.handle(&request, ticket, desk);
+            self.0.handle(&request, responder, context);
         }
 
-        fn crash(&mut self, desk: &mut impl Desk<Answer>) {
-            self.0.crash(desk);
+        fn crash(&mut self, context: &mut impl Context<Answer>) {
+            self.0.crash(context);
         }
     }
 
@@ -113,10 +118,10 @@ mod tests {
     fn violations(keys: &str, flaw: fn(&mut Table, &Request) -> Option<Guess>) -> [u64; 2] {
         let text = format!("players = 1\ncolors = 4\nsecret = [1, 2, 3, 4]\n{keys}");
         let config: TableConfig = toml_edit::de::from_str(&text).unwrap();
-        let sheet = rehearse(Plan::default(), vec![config.role()], |stage| {
+        let stats = run_alone(RunConfig::default(), vec![config.group()], |stage| {
             config.open_with(stage, |table| Broken(table, flaw))
         });
-        [TRUE_FEEDBACK, TRUE_GUESS_COUNT].map(|check| sheet.violations(check))
+        [TRUE_FEEDBACK, TRUE_GUESS_COUNT].map(|check| stats.violations(check))
     }
 
     fn heard_as(digits: &str) -> Option<Guess> {

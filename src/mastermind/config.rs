@@ -8,7 +8,8 @@ use super::keys::{Games, Peg};
 use super::palette::Palette;
 use super::strategy::{MAX_SEARCHED_CODES, Strategy};
 use crate::engine::{
-    ActorConfig, CrowdConfig, MAX_MAILBOX, MAX_RETRIES, MAX_TASKS, Plan, WhenFull, check_players,
+    ActorConfig, CrowdConfig, MAX_MAILBOX, MAX_RETRIES, MAX_TASKS, RunConfig, WhenFull,
+    check_players,
 };
 use crate::value::{Chance, Delay, KeyPath, Problem, Repeat, Roll, Time, schema, within};
 
@@ -204,7 +205,7 @@ impl TableConfig {
         Ok(())
     }
 
-    pub(super) fn check_games(&self, at: &KeyPath, plan: &Plan) -> Result<(), Problem> {
+    pub(super) fn check_games(&self, at: &KeyPath, run: &RunConfig) -> Result<(), Problem> {
         let repeat = match self.games {
             Games::Each(games) => Repeat::Times(games),
             Games::Forever => Repeat::Forever,
@@ -217,7 +218,7 @@ impl TableConfig {
                 .help("remove `secret`, or give a number of games"));
             }
         };
-        let takes_time = plan.request_takes_time(&self.crowd(), &self.actor());
-        plan.check_repeat(at.key("games"), repeat, takes_time)
+        let takes_time = run.request_takes_time(&self.crowd(), &self.actor());
+        run.check_repeat(at.key("games"), repeat, takes_time)
     }
 }

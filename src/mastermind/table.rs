@@ -9,11 +9,11 @@ use super::board::Board;
 use super::code::{Code, Shape};
 use super::message::{Answer, GameId, Guess, Request};
 use super::palette::Palette;
-use crate::engine::{Actor, Desk, Stream, Ticket, note};
+use crate::engine::{Actor, Context, RandomStream, Responder, note};
 
 /// Where secrets come from.
 pub(super) enum Secrets {
-    Drawn(Stream),
+    Drawn(RandomStream),
     Fixed(Code),
     /// Every code once, dealt round the table.
     All {
@@ -88,7 +88,12 @@ impl Actor for Table {
     type Request = Request;
     type Answer = Answer;
 
-    fn handle(&mut self, request: &Request, ticket: Ticket, desk: &mut impl Desk<Answer>) {
+    fn handle(
+        &mut self,
+        request: &Request,
+        responder: Responder,
+        context: &mut impl Context<Answer>,
+    ) {
         let answer = match *request {
             Request::NewGame {
                 player,
@@ -102,7 +107,7 @@ impl Actor for Table {
                         crashes: self.crashes,
                     };
                     if self.deal(game, shape) {
-                        note!(info, desk => ticket, game = number + 1, pegs, "hides a secret");
+                        note!(info, context => responder, game = number + 1, pegs, "hides a secret");
                     }
                     Answer::Dealt(game)
                 }
@@ -114,10 +119,10 @@ impl Actor for Table {
                 None => Answer::UnknownGame,
             },
         };
-        desk.answer(ticket, answer);
+        context.answer(responder, answer);
     }
 
-    fn crash(&mut self, _desk: &mut impl Desk<Answer>) {
+    fn crash(&mut self, _desk: &mut impl Context<Answer>) {
         self.games.clear();
         self.crashes += 1;
     }

@@ -1,6 +1,6 @@
 //! The metrics of a table.
 
-use crate::engine::{Measurement, Samples, Sheet, Windowed};
+use crate::engine::{Measurement, Samples, Stats, Windowed};
 
 #[derive(Debug, Default)]
 pub(super) struct Tally {
@@ -21,10 +21,10 @@ struct Record {
 }
 
 impl Tally {
-    /// Empty tallies for the table `role`, whose players have these names.
-    pub fn windowed(role: &str, names: &[String], measurement: &Measurement) -> Windowed<Self> {
+    /// Empty stats for the table `group`, whose players have these names.
+    pub fn windowed(group: &str, names: &[String], measurement: &Measurement) -> Windowed<Self> {
         Windowed::new(measurement, |window| Self {
-            guesses: measurement.samples(window, role, "guesses"),
+            guesses: measurement.samples(window, group, "guesses"),
             players: vec![Record::default(); names.len()],
             ..Self::default()
         })
@@ -45,9 +45,14 @@ impl Tally {
         }
     }
 
-    pub fn post(tallies: &mut Windowed<Self>, role: &str, names: &[String], sheet: &mut Sheet) {
+    pub fn write_to(
+        tallies: &mut Windowed<Self>,
+        group: &str,
+        names: &[String],
+        stats: &mut Stats,
+    ) {
         for (window, it) in tallies.iter_mut() {
-            let (table, guesses) = (sheet.under(window, role), it.guesses.finish());
+            let (table, guesses) = (stats.under(window, group), it.guesses.finish());
             table.count("games", guesses.count() + it.abandoned);
             table.count("abandoned", it.abandoned);
             table.count("invalid", it.invalid);
@@ -55,7 +60,7 @@ impl Tally {
             table.spread("guesses", guesses);
             table.mark_work(&["games", "guesses.total"]);
             for (name, record) in names.iter().zip(&it.players) {
-                let player = sheet.under(window, &format!("{role}.players.{name}"));
+                let player = stats.under(window, &format!("{group}.players.{name}"));
                 player.count("games", record.won + record.abandoned);
                 player.ratio("guesses.mean", record.guesses, record.won);
                 player.mark_work(&["games"]);

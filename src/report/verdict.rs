@@ -8,13 +8,13 @@ use super::human::{Count, Counted};
 use super::style::{BAD, GOOD, WARN};
 use super::{Outcome, Report, Status, SweepReport};
 
-pub(super) struct Verdict {
+pub(super) struct Conclusion {
     pub outcome: Outcome,
     /// What the outcome rests on, as in `6 checks held`. It may be empty.
     pub grounds: String,
 }
 
-impl Verdict {
+impl Conclusion {
     pub fn word(&self) -> (&'static str, Style) {
         match self.outcome {
             Outcome::Passed => ("PASSED", GOOD),
@@ -24,7 +24,7 @@ impl Verdict {
     }
 }
 
-impl Display for Verdict {
+impl Display for Conclusion {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (word, style) = self.word();
         let gap = if self.grounds.is_empty() { "" } else { "  " };
@@ -33,14 +33,14 @@ impl Display for Verdict {
 }
 
 impl Report {
-    pub(super) fn verdict(&self) -> Verdict {
+    pub(super) fn verdict(&self) -> Conclusion {
         let outcome = self.outcome;
         let grounds = match outcome {
             Outcome::Passed => self.those_with(Status::Passed, "held"),
             Outcome::Failed => self.those_with(Status::Failed, "did not hold"),
             Outcome::Interrupted => "these figures are partial".to_owned(),
         };
-        Verdict { outcome, grounds }
+        Conclusion { outcome, grounds }
     }
 
     fn those_with(&self, status: Status, verb: &str) -> String {
@@ -58,7 +58,7 @@ impl Report {
 }
 
 impl SweepReport {
-    pub(super) fn verdict(&self) -> Verdict {
+    pub(super) fn verdict(&self) -> Conclusion {
         let (runs, failed) = self.totals();
         let (runs, failures) = (Counted(runs, "run"), Count(failed));
         let (outcome, grounds) = match (self.complete, failed) {
@@ -69,6 +69,6 @@ impl SweepReport {
             (true, 0) => (Outcome::Passed, runs.to_string()),
             (true, _) => (Outcome::Failed, format!("{failures} of {runs}")),
         };
-        Verdict { outcome, grounds }
+        Conclusion { outcome, grounds }
     }
 }

@@ -1,8 +1,8 @@
-//! Turns a run's tallies into its report.
+//! Turns a run's stats into its report.
 
-use super::part::{self, Tally};
+use super::part::{self, RunStats};
 use super::warnings::warnings;
-use crate::engine::{Check, Ending, Series, Sheet};
+use crate::engine::{Check, Ending, Series, Stats};
 use crate::report::{
     CheckResult, Example, FaultTime, Host, Lateness, Metrics, Outcome, Point, Report, SlowRequest,
     Status, ThresholdResult, WindowTime,
@@ -13,28 +13,28 @@ use crate::value::{ClockKind, KeyPath, Problem, seconds};
 pub(crate) fn report(
     scenario: &Scenario,
     seed: u64,
-    tally: Tally,
+    result: RunStats,
     host: Host,
 ) -> Result<Report, ScenarioError> {
-    if tally.ending == Ending::TooLong {
+    if result.ending == Ending::TooLong {
         let problem = Problem::new(
             KeyPath::root(),
             "the run would last more than 500 years, the limit",
         );
         return Err(scenario.explain(problem.help("shorten its delays, or set a `duration`")));
     }
-    let mut sheet = scenario.spec().blank_sheet(scenario.measurement());
-    sheet.merge(tally.sheet);
-    let metrics = sheet.metrics(scenario.measurement());
+    let mut stats = scenario.spec().blank_stats(scenario.measurement());
+    stats.merge(result.stats);
+    let metrics = stats.metrics(scenario.measurement());
     let applies = |name| scenario.spec().checks().all(|it| it != (name, false));
-    let checks = sheet.checks.iter().map(|it| check(it, applies(&it.name)));
+    let checks = stats.checks.iter().map(|it| check(it, applies(&it.name)));
     let checks = Vec::from_iter(checks);
-    let thresholds = thresholds(scenario, &sheet, &metrics);
+    let thresholds = thresholds(scenario, &stats, &metrics);
     let mut statuses = checks
         .iter()
         .map(|it| it.status)
         .chain(thresholds.iter().map(|it| it.status));
-    let outcome = match tally.ending {
+    let outcome = match result.ending {
         Ending::Halted => Outcome::Interrupted,
         Ending::Finished if statuses.all(|status| status != Status::Failed) => Outcome::Passed,
         _ => Outcome::Failed,
@@ -45,22 +45,22 @@ pub(crate) fn report(
         seed: seed.to_string(),
         clock: scenario.clock(),
         outcome,
-        digest: (scenario.clock() == ClockKind::Virtual).then(|| format!("{:016x}", tally.digest)),
-        elapsed: seconds(sheet.elapsed),
+        digest: (scenario.clock() == ClockKind::Virtual).then(|| format!("{:016x}", result.digest)),
+        elapsed: seconds(stats.elapsed),
         checks,
         thresholds,
         warnings: Vec::new(),
         windows: windows(scenario),
         faults: faults(scenario, seed),
-        slowest: slowest(&sheet),
-        series: Some(series(std::mem::take(&mut sheet.series))),
-        histograms: sheet.histograms(),
-        lateness: lateness(&sheet),
-        notes: std::mem::take(&mut sheet.notes),
+        slowest: slowest(&stats),
+        series: Some(series(std::mem::take(&mut stats.series))),
+        histograms: stats.histograms(),
+        lateness: lateness(&stats),
+        notes: std::mem::take(&mut stats.notes),
         metrics,
         host,
     };
-    report.warnings = warnings(scenario, &sheet, &report);
+    report.warnings = warnings(scenario, &stats, &report);
     Ok(report)
 }
 
@@ -89,12 +89,12 @@ fn check(check: &Check, applies: bool) -> CheckResult {
     }
 }
 
-fn thresholds(scenario: &Scenario, sheet: &Sheet, metrics: &Metrics) -> Vec<ThresholdResult> {
+fn thresholds(scenario: &Scenario, stats: &Stats, metrics: &Metrics) -> Vec<ThresholdResult> {
     let results = scenario.thresholds().iter().map(|threshold| {
         let value = metrics.get(&threshold.metric).copied().flatten();
         // Where nothing happened, a bound holds only by asking for just that.
         let asks_for_nothing = value.is_some_and(|value| threshold.bound.admits_only_zero(value));
-        let idle = sheet.idle(scenario.measurement(), &threshold.metric);
+        let idle = stats.idle(scenario.measurement(), &threshold.metric);
         let idle = idle.filter(|it| !(it.is_about_work && asks_for_nothing));
         let holds = idle.is_none() && value.is_some_and(|it| threshold.bound.holds(it.get()));
         ThresholdResult {
@@ -123,8 +123,8 @@ fn windows(scenario: &Scenario) -> Vec<WindowTime> {
     windows.collect()
 }
 
-fn lateness(sheet: &Sheet) -> Option<Lateness> {
-    let percentile = |thousandths| sheet.lateness.percentile(thousandths).map(seconds);
+fn lateness(stats: &Stats) -> Option<Lateness> {
+    let percentile = |thousandths| stats.lateness.percentile(thousandths).map(seconds);
     Some(Lateness {
         p50: percentile(500)?,
         p99: percentile(990)?,
@@ -133,8 +133,8 @@ fn lateness(sheet: &Sheet) -> Option<Lateness> {
 }
 
 fn faults(scenario: &Scenario, seed: u64) -> Vec<FaultTime> {
-    let setting = part::setting(scenario, seed, false, None);
-    let faults = setting.outages().map(|it| FaultTime {
+    let setup = part::setup(scenario, seed, false, None);
+    let faults = setup.scheduled_faults().map(|it| FaultTime {
         kind: it.fault.kind.to_string(),
         target: it.fault.target.clone(),
         at: seconds(it.at),
@@ -145,8 +145,8 @@ fn faults(scenario: &Scenario, seed: u64) -> Vec<FaultTime> {
     faults
 }
 
-fn slowest(sheet: &Sheet) -> Vec<SlowRequest> {
-    let slowest = sheet.slowest.iter().map(|it| SlowRequest {
+fn slowest(stats: &Stats) -> Vec<SlowRequest> {
+    let slowest = stats.slowest.iter().map(|it| SlowRequest {
         task: it.task.clone(),
         request: it.request,
         at: seconds(it.due),
@@ -156,15 +156,15 @@ fn slowest(sheet: &Sheet) -> Vec<SlowRequest> {
 }
 
 fn series(series: Series) -> Vec<Point> {
-    let points = series.into_stretches().map(|(at, lasts, stretch)| {
-        let percentile = |thousandths| stretch.latency.percentile(thousandths).map(seconds);
+    let points = series.into_intervals().map(|(at, lasts, interval)| {
+        let percentile = |thousandths| interval.latency.percentile(thousandths).map(seconds);
         Point {
             at: seconds(at),
             lasts: Some(seconds(lasts)),
-            sent: stretch.sent,
-            ok: stretch.ok,
-            failed: stretch.failed,
-            mailbox: stretch.deepest,
+            sent: interval.sent,
+            ok: interval.ok,
+            failed: interval.failed,
+            mailbox: interval.deepest,
             p50: percentile(500),
             p99: percentile(990),
         }

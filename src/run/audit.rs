@@ -1,33 +1,33 @@
-//! Audits the ledgers of a run's parts, side by side.
+//! Audits the ledgers of a run's threads, side by side.
 
 use std::thread;
 
-use crate::engine::Sheet;
+use crate::engine::Stats;
 use crate::lock::{Books, Receipts};
 use crate::value::Nanos;
 
 /// Returns the checks that the audit judged, for a run that ended at `elapsed`.
 ///
-/// Each part's ledgers get a thread. Every core filled them, so one alone could take far longer than
+/// Each thread's ledgers get a thread. Every core filled them, so one alone could take far longer than
 /// the run did.
-pub(crate) fn audit(books: &[Books], receipts: &Receipts, elapsed: Nanos) -> Sheet {
+pub(crate) fn audit(books: &[Books], receipts: &Receipts, elapsed: Nanos) -> Stats {
     let audit = |books: &Books| {
-        let mut sheet = Sheet::default();
-        sheet.elapsed = elapsed;
-        books.audit(receipts, &mut sheet);
-        sheet
+        let mut stats = Stats::default();
+        stats.elapsed = elapsed;
+        books.audit(receipts, &mut stats);
+        stats
     };
     let Some((first, others)) = books.split_first() else {
-        return Sheet::default();
+        return Stats::default();
     };
     thread::scope(|scope| {
         let spawn = |books| thread::Builder::new().spawn_scoped(scope, move || audit(books));
         let threads: Vec<_> = others.iter().map(spawn).collect();
-        let mut sheet = audit(first);
+        let mut stats = audit(first);
         for (books, thread) in others.iter().zip(threads) {
             // A machine that refuses a thread must not cost the run its report.
-            sheet.merge(thread.map_or_else(|_| audit(books), super::threads::join));
+            stats.merge(thread.map_or_else(|_| audit(books), super::threads::join));
         }
-        sheet
+        stats
     })
 }

@@ -23,7 +23,7 @@ impl Limits<'_> {
 
 /// Why work was cut short.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-pub(crate) enum Cut {
+pub(crate) enum StopReason {
     #[error("interrupted")]
     Interrupt,
     #[error("stopped at the memory limit of {}; see --max-memory", Size(*.0))]
@@ -34,13 +34,13 @@ pub(crate) enum Cut {
 
 /// Enforces [`Limits`].
 #[derive(Debug)]
-pub(crate) struct Guard<'a> {
+pub(crate) struct LimitGuard<'a> {
     limits: Limits<'a>,
     memory: Memory,
-    cut: Option<Cut>,
+    cut: Option<StopReason>,
 }
 
-impl<'a> Guard<'a> {
+impl<'a> LimitGuard<'a> {
     pub fn new(limits: Limits<'a>) -> Self {
         Self {
             limits,
@@ -50,20 +50,26 @@ impl<'a> Guard<'a> {
     }
 
     /// Looks afresh at whether work must stop.
-    pub fn check(&mut self) -> Option<Cut> {
+    pub fn check(&mut self) -> Option<StopReason> {
         let peak = self.memory.peak();
         let passed = |limit: &u64| peak > Some(*limit);
         let full = self.limits.max_memory.and_then(|limit| {
-            let ceiling = || ulimit_ceiling().filter(passed).map(Cut::Ulimit);
-            Some(limit).filter(passed).map(Cut::Memory).or_else(ceiling)
+            let ceiling = || ulimit_ceiling().filter(passed).map(StopReason::Ulimit);
+            Some(limit)
+                .filter(passed)
+                .map(StopReason::Memory)
+                .or_else(ceiling)
         });
         let interrupted = self.limits.is_interrupted();
-        self.cut = self.cut.or(interrupted.then_some(Cut::Interrupt)).or(full);
+        self.cut = self
+            .cut
+            .or(interrupted.then_some(StopReason::Interrupt))
+            .or(full);
         self.cut
     }
 
     /// What the last [`check`](Self::check) found.
-    pub fn cut(&self) -> Option<Cut> {
+    pub fn cut(&self) -> Option<StopReason> {
         self.cut
     }
 

@@ -43,7 +43,7 @@ impl Memory {
     pub fn new() -> Self {
         Self {
             system: System::new().ok(),
-            earlier_peak: Table::status().kibibytes("VmHWM:"),
+            earlier_peak: ProcFile::status().kibibytes("VmHWM:"),
             peak: None,
         }
     }
@@ -51,7 +51,7 @@ impl Memory {
     /// The most bytes since the work began, if the platform tells.
     pub fn peak(&mut self) -> Option<u64> {
         // The mark misses nothing between samples, but it is this work's only once it has risen.
-        let mark = Table::status().kibibytes("VmHWM:");
+        let mark = ProcFile::status().kibibytes("VmHWM:");
         let sample = mark
             .filter(|_| mark > self.earlier_peak)
             .or_else(|| Some(this_process(self.system.as_mut()?)?.memory()));
@@ -69,7 +69,7 @@ struct Ulimits {
 }
 
 static ULIMITS: LazyLock<Ulimits> = LazyLock::new(|| {
-    let limits = Table::read("/proc/self/limits");
+    let limits = ProcFile::read("/proc/self/limits");
     Ulimits {
         mapped: limits.number("Max address space"),
         data: limits.number("Max data size"),
@@ -85,7 +85,7 @@ pub(super) fn ulimit_ceiling() -> Option<u64> {
     const MEGABYTE: u64 = 1_000_000;
     // Code and the C library's reserves for each thread take address space from the heap.
     let for_data = ULIMITS.mapped.and_then(|most| {
-        let status = Table::status();
+        let status = ProcFile::status();
         let (all, data) = (status.kibibytes("VmSize:")?, status.kibibytes("VmData:")?);
         Some(most.saturating_add(data).saturating_sub(all))
     });
@@ -102,9 +102,9 @@ fn this_process(system: &mut System) -> Option<&Process> {
 }
 
 /// A file of labeled rows. It is empty on a platform that lacks it.
-struct Table(String);
+struct ProcFile(String);
 
-impl Table {
+impl ProcFile {
     fn read(path: &str) -> Self {
         Self(fs::read_to_string(path).unwrap_or_default())
     }

@@ -1,40 +1,40 @@
-//! Runs a scenario: plans its parts, performs them, and merges what they tallied into a report.
+//! Runs a scenario: plans its threads, runs them, and merges what they counted into a report.
 
 mod assemble;
 mod audit;
 mod every;
 mod limits;
 mod memory;
+mod monitor;
 mod part;
 mod threads;
 mod trace;
 mod warnings;
-mod watch;
 
 use std::io;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::Instant;
 
-use crate::engine::{Observer, Order, Place, Stopwatch};
+use crate::engine::{Command, Observer, Stopwatch, ThreadHandle};
 use crate::report::{Host, Report};
 use crate::scenario::{Scenario, ScenarioError};
 use crate::value::ClockKind;
 
 pub(crate) use assemble::report;
 pub(crate) use every::Every;
-pub(crate) use limits::{Cut, Guard, Limits};
+pub(crate) use limits::{LimitGuard, Limits, StopReason};
 pub(crate) use memory::default_memory_limit;
-pub(crate) use part::setting;
+pub(crate) use monitor::{Progress, ROUND};
+pub(crate) use part::setup;
 pub(crate) use threads::perform;
 pub(crate) use trace::Tracer;
-pub(crate) use watch::{Progress, ROUND};
 #[cfg(feature = "nats")]
 pub(crate) use {
     audit::audit,
     memory::release_memory,
-    part::{Tally, merge},
-    threads::Crew,
+    part::{RunStats, merge},
+    threads::Threads,
 };
 
 /// The most threads that a run may use.
@@ -95,64 +95,68 @@ pub fn run(scenario: &Scenario) -> Result<Report, RunError> {
 
 pub(crate) fn execute(scenario: &Scenario, options: &Options) -> Result<Report, RunError> {
     let (began, seed) = (Instant::now(), scenario.seed());
-    let crew = match scenario.clock() {
-        ClockKind::Virtual => threads::whole_crew(1, None),
-        ClockKind::Real => threads::whole_crew(options.threads(), Some(&Stopwatch::start())),
+    let endpoints = match scenario.clock() {
+        ClockKind::Virtual => threads::local_threads(1, None),
+        ClockKind::Real => threads::local_threads(options.threads(), Some(&Stopwatch::start())),
     };
-    let (threads, mut guard) = (crew.len(), Guard::new(options.limits));
+    let (threads, mut guard) = (endpoints.len(), LimitGuard::new(options.limits));
     let parts = perform(
         scenario,
-        &setting(scenario, seed, true, options.observer),
-        crew,
+        &setup(scenario, seed, true, options.observer),
+        endpoints,
         &mut guard,
-        |watch, clients_done| {
+        |monitor, clients_done| {
             if clients_done {
-                watch.order(Order::Finish);
+                monitor.command(Command::Finish);
             }
             if let Some(show) = options.progress
-                && let Some(pulse) = watch.pulse()
+                && let Some(snapshot) = monitor.snapshot()
             {
-                show(Progress::new(scenario, pulse));
+                show(Progress::new(scenario, snapshot));
             }
         },
     )?;
-    let tally = part::settle(parts);
+    let result = part::settle(parts);
     let host = Host {
         wall: began.elapsed().as_secs_f64(),
         threads,
         peak_memory: None,
     };
-    let mut report = report(scenario, seed, tally, host)?;
+    let mut report = report(scenario, seed, result, host)?;
     // Making the report takes memory too.
     report.host.peak_memory = guard.peak_memory();
     Ok(report.cut_short(guard.cut()))
 }
 
-/// Performs a virtual run on this thread, with no watcher and no time series. It ends early, as
-/// `interrupted`, once the place's bell has the order to halt.
-pub(crate) fn simulate(scenario: &Scenario, seed: u64, place: &Place) -> Result<Report, RunError> {
+/// Runs a virtual run on this thread, with no watcher and no time series. It ends early, as
+/// `interrupted`, once the place's signal has the order to halt.
+pub(crate) fn simulate(
+    scenario: &Scenario,
+    seed: u64,
+    handle: &ThreadHandle,
+) -> Result<Report, RunError> {
     let began = Instant::now();
     let part = part::perform(
         scenario,
-        setting(scenario, seed, false, None),
-        place.clone(),
+        setup(scenario, seed, false, None),
+        handle.clone(),
         None,
         || (),
     )?;
-    let tally = part::settle(vec![part]);
+    let result = part::settle(vec![part]);
     let host = Host {
         wall: began.elapsed().as_secs_f64(),
         threads: 1,
         peak_memory: None,
     };
-    Ok(report(scenario, seed, tally, host)?)
+    Ok(report(scenario, seed, result, host)?)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    /// The watcher rings whenever it wants to show progress.
+    /// The watcher notifies whenever it wants to show progress.
     #[test]
     fn the_bell_does_not_change_a_virtual_run() {
         let text = "
@@ -165,15 +169,16 @@ mod tests {
                 { name = 'd', rate = '500/s', arrivals = 'even' },
             ]";
         let scenario: Scenario = text.parse().unwrap();
-        let digest = |place: &Place| simulate(&scenario, 1, place).unwrap().digest.unwrap();
-        let place = Place::alone();
+        let digest =
+            |handle: &ThreadHandle| simulate(&scenario, 1, handle).unwrap().digest.unwrap();
+        let handle = ThreadHandle::alone();
         let disturbed = std::thread::scope(|scope| {
-            let run = scope.spawn(|| digest(&place));
+            let run = scope.spawn(|| digest(&handle));
             while !run.is_finished() {
-                place.bell.ring();
+                handle.signal.notify();
             }
             run.join().unwrap()
         });
-        assert_eq!(disturbed, digest(&Place::alone()));
+        assert_eq!(disturbed, digest(&ThreadHandle::alone()));
     }
 }

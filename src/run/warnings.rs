@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::engine::{Sheet, WindowId};
+use crate::engine::{Stats, WindowId};
 use crate::report::Report;
 use crate::report::human::{Count, Span};
 use crate::scenario::Scenario;
@@ -14,10 +14,10 @@ const NOTABLE_SHARE: f64 = 0.2;
 const NOTABLE_LATENESS: f64 = 50e-6;
 const MOST_NAMES: usize = 3;
 
-pub(super) fn warnings(scenario: &Scenario, sheet: &Sheet, report: &Report) -> Vec<String> {
+pub(super) fn warnings(scenario: &Scenario, stats: &Stats, report: &Report) -> Vec<String> {
     let crowds = scenario.spec().crowds();
     (scenario.spec().warnings())
-        .chain(idle_crowds(scenario, sheet, report))
+        .chain(idle_crowds(scenario, stats, report))
         .chain(crowds.flat_map(|crowd| missed_arrivals(&crowd, report)))
         .chain(late_timers(report))
         .chain(report.hidden_failures())
@@ -25,9 +25,9 @@ pub(super) fn warnings(scenario: &Scenario, sheet: &Sheet, report: &Report) -> V
 }
 
 /// Names the crowds that did nothing, unless a failed threshold does.
-fn idle_crowds(scenario: &Scenario, sheet: &Sheet, report: &Report) -> Option<String> {
+fn idle_crowds(scenario: &Scenario, stats: &Stats, report: &Report) -> Option<String> {
     let named: BTreeSet<_> = report.thresholds.iter().flat_map(|it| &it.idle).collect();
-    let is_idle = |crowd: &String| sheet.is_idle(WindowId::MEASURED, crowd);
+    let is_idle = |crowd: &String| stats.is_idle(WindowId::MEASURED, crowd);
     let idle = scenario.spec().crowds().filter(is_idle);
     let mut idle = Vec::from_iter(idle.filter(|crowd| !named.contains(crowd)));
     if idle.len() > MOST_NAMES {

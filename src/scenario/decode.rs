@@ -14,7 +14,7 @@ use crate::value::{KeyPath, Problem, ValueError, whole_number};
 type Result<T, E = Mistake> = std::result::Result<T, E>;
 
 pub(super) fn decode<T: DeserializeOwned>(root: &Item) -> Result<T, Problem> {
-    let node = Node {
+    let node = Decoder {
         item: root,
         path: KeyPath::root(),
         top_keys: &[],
@@ -26,14 +26,14 @@ pub(super) fn decode<T: DeserializeOwned>(root: &Item) -> Result<T, Problem> {
 
 /// An item and the way to it.
 #[derive(Clone)]
-struct Node<'a> {
+struct Decoder<'a> {
     item: &'a Item,
     path: KeyPath,
     /// The keys of the top level, to recognize one that has slipped below a table's header.
     top_keys: Words,
 }
 
-impl<'a> Node<'a> {
+impl<'a> Decoder<'a> {
     fn place(&self, mistake: Mistake) -> Mistake {
         Mistake::Placed(mistake.place(self.item, &self.path, self.top_keys))
     }
@@ -120,7 +120,7 @@ macro_rules! integers {
     )*};
 }
 
-impl<'de> Deserializer<'de> for &Node<'_> {
+impl<'de> Deserializer<'de> for &Decoder<'_> {
     type Error = Mistake;
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
@@ -198,7 +198,7 @@ impl<'de> Deserializer<'de> for &Node<'_> {
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         let elements = match self.elements() {
             Some(elements) => elements,
-            None if self.item.is_table_like() => vec![Node {
+            None if self.item.is_table_like() => vec![Decoder {
                 path: self.path.index(0),
                 ..*self
             }],
@@ -232,7 +232,7 @@ impl<'de> Deserializer<'de> for &Node<'_> {
         } else {
             self.top_keys
         };
-        Node {
+        Decoder {
             top_keys,
             ..self.clone()
         }
@@ -266,7 +266,7 @@ impl<'de> Deserializer<'de> for &Node<'_> {
     }
 }
 
-struct Elements<'a>(std::vec::IntoIter<Node<'a>>);
+struct Elements<'a>(std::vec::IntoIter<Decoder<'a>>);
 
 impl<'de> de::SeqAccess<'de> for Elements<'_> {
     type Error = Mistake;
@@ -277,8 +277,8 @@ impl<'de> de::SeqAccess<'de> for Elements<'_> {
 }
 
 struct Entries<'a> {
-    rest: std::vec::IntoIter<(&'a str, Node<'a>)>,
-    value: Option<Node<'a>>,
+    rest: std::vec::IntoIter<(&'a str, Decoder<'a>)>,
+    value: Option<Decoder<'a>>,
 }
 
 impl<'de> de::MapAccess<'de> for Entries<'_> {
@@ -305,11 +305,11 @@ impl<'de> de::MapAccess<'de> for Entries<'_> {
 /// One of an enum's words, alone (`"buy"`) or with a value (`{ first = 7 }`).
 struct Choice<'a> {
     word: &'static str,
-    value: Option<Node<'a>>,
+    value: Option<Decoder<'a>>,
 }
 
 impl<'a> Choice<'a> {
-    fn with_value<T>(self, read: impl FnOnce(&Node<'a>) -> Result<T>) -> Result<T> {
+    fn with_value<T>(self, read: impl FnOnce(&Decoder<'a>) -> Result<T>) -> Result<T> {
         let Self { word, value } = self;
         let node = value.ok_or_else(|| {
             invalid(

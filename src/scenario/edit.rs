@@ -30,7 +30,7 @@ pub(super) fn set(root: &mut Item, key: &str, value: &str) -> Result<KeyPath, Va
         Ok(Value::Datetime(_)) | Err(_) => Value::from(value),
         Ok(value) => value,
     };
-    Edit {
+    Setter {
         value,
         path: KeyPath::root(),
         created: None,
@@ -64,13 +64,13 @@ fn spelling(table: &Item, metric: &str) -> Option<Vec<String>> {
 }
 
 /// An override on its way down the tree.
-struct Edit {
+struct Setter {
     value: Value,
     path: KeyPath,
     created: Option<KeyPath>,
 }
 
-impl Edit {
+impl Setter {
     fn apply(mut self, item: &mut Item, parts: &[String]) -> Result<KeyPath, ValueError> {
         let Some((part, rest)) = parts.split_first() else {
             // The old value's comment stays.

@@ -15,7 +15,7 @@ pub(super) struct Catalog {
 impl Catalog {
     pub fn new(spec: &Spec, measurement: Measurement) -> Self {
         Self {
-            metrics: spec.blank_sheet(&measurement).metrics(&measurement),
+            metrics: spec.blank_stats(&measurement).metrics(&measurement),
             measurement,
         }
     }

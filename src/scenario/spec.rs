@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::thresholds::Thresholds;
 use crate::bingo::{self, HallConfig};
 use crate::engine::{
-    Check, Fault, Game, MAX_TASKS, Measurement, Network, Plan, Role, Sheet, check_name,
+    Check, Fault, Game, Group, MAX_TASKS, Measurement, Network, RunConfig, Stats, check_name,
 };
 use crate::lock::{self, BuyersConfig, FirmConfig, Market};
 use crate::mastermind::{self, TableConfig};
@@ -64,8 +64,8 @@ impl Spec {
         listed("bingo", &self.bingo).chain(listed("mastermind", &self.mastermind))
     }
 
-    pub fn plan(&self) -> Plan {
-        Plan {
+    pub fn run_config(&self) -> RunConfig {
+        RunConfig {
             clock: self.clock,
             duration: self.duration.map(|time| time.0),
             network: self.network,
@@ -102,9 +102,9 @@ impl Spec {
     }
 
     /// Every family of tasks in a run.
-    pub fn roles(&self) -> impl Iterator<Item = Role> {
+    pub fn groups(&self) -> impl Iterator<Item = Group> {
         self.actors()
-            .chain(self.buyers.iter().map(BuyersConfig::role))
+            .chain(self.buyers.iter().map(BuyersConfig::group))
     }
 
     /// The checks that every report lists, each with whether this scenario has its game.
@@ -123,9 +123,9 @@ impl Spec {
         let cut_stages = self.buyers.iter().filter_map(|crowd| {
             let (ends, duration) = (Time(crowd.expected_time()?), self.duration?);
             (ends > duration).then(|| {
-                let role = crowd.role().name;
+                let group = crowd.group().name;
                 format!(
-                    "{role}: its stages last until {ends}, but `duration` ends them at {duration}"
+                    "{group}: its stages last until {ends}, but `duration` ends them at {duration}"
                 )
             })
         });
@@ -134,31 +134,31 @@ impl Spec {
 
     /// The name of every crowd, which its metrics begin with.
     pub fn crowds(&self) -> impl Iterator<Item = String> {
-        let buyers = self.buyers.iter().map(BuyersConfig::role);
-        (buyers.chain(self.games().map(|(_, game)| game.role()))).map(|role| role.name)
+        let buyers = self.buyers.iter().map(BuyersConfig::group);
+        (buyers.chain(self.games().map(|(_, game)| game.group()))).map(|group| group.name)
     }
 
     /// A sheet with every check and metric of this scenario, and nothing counted.
-    pub fn blank_sheet(&self, measurement: &Measurement) -> Sheet {
-        let mut sheet = Sheet::default();
+    pub fn blank_stats(&self, measurement: &Measurement) -> Stats {
+        let mut stats = Stats::default();
         for (name, _) in self.checks() {
-            sheet.check(Check::new(name));
+            stats.check(Check::new(name));
         }
         if self.has_market() {
-            Market::declare(&self.buyers, measurement, &mut sheet);
+            Market::declare(&self.buyers, measurement, &mut stats);
         }
         self.games()
-            .for_each(|(_, game)| game.declare(measurement, &mut sheet));
-        sheet
+            .for_each(|(_, game)| game.declare(measurement, &mut stats));
+        stats
     }
 
     pub(super) fn check(&self) -> Result<(), Problem> {
-        let (root, plan) = (KeyPath::root(), self.plan());
+        let (root, run) = (KeyPath::root(), self.run_config());
         self.check_top(&root)?;
         self.check_windows(&root)?;
         self.check_names(&root)?;
         self.firm.check(&root.key("firm"))?;
-        plan.check(&root, &self.actors().collect::<Vec<_>>())?;
+        run.check(&root, &self.actors().collect::<Vec<_>>())?;
         let mut tasks = 0_u64;
         let mut admit = |at: KeyPath, more: u64| {
             tasks = tasks.saturating_add(more);
@@ -172,21 +172,21 @@ impl Spec {
         };
         for (index, buyers) in self.buyers.iter().enumerate() {
             let at = root.key("buyers").index(index);
-            buyers.check(&at, &self.firm, &plan)?;
+            buyers.check(&at, &self.firm, &run)?;
             admit(at, buyers.live_tasks())?;
         }
         for (at, game) in self.games() {
-            game.check(&at, &plan)?;
-            admit(at, game.role().members)?;
+            game.check(&at, &run)?;
+            admit(at, game.group().members)?;
         }
         HallConfig::check_cards(&self.bingo, &root.key("bingo"))
     }
 
     /// The roles that have actors.
-    fn actors(&self) -> impl Iterator<Item = Role> {
-        let firm = self.has_market().then(|| self.firm.role());
+    fn actors(&self) -> impl Iterator<Item = Group> {
+        let firm = self.has_market().then(|| self.firm.group());
         firm.into_iter()
-            .chain(self.games().map(|(_, game)| game.role()))
+            .chain(self.games().map(|(_, game)| game.group()))
     }
 
     fn check_top(&self, root: &KeyPath) -> Result<(), Problem> {
@@ -205,7 +205,7 @@ impl Spec {
         match self.duration {
             Some(Time(0)) => Err(Problem::new(root.key("duration"), "nothing can start in a duration of zero")
                 .help("give a time such as \"30s\", or leave the key out")),
-            _ if self.roles().next().is_none() => Err(Problem::new(root.clone(), "this scenario has no crowd")
+            _ if self.groups().next().is_none() => Err(Problem::new(root.clone(), "this scenario has no crowd")
                 .help("add `[[buyers]]`, `[[bingo]]` or `[[mastermind]]`; `parlor example` lists some to start from")),
             _ => Ok(()),
         }

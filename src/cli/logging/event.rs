@@ -17,7 +17,7 @@ use crate::value::{Nanos, SECOND};
 pub(super) trait Format: Send + Sync + 'static {
     /// Appends text so that it cannot be taken for anything else.
     fn escape(out: &mut String, text: &str);
-    fn field(&self, out: &mut String, name: &str, value: Value<'_>) -> fmt::Result;
+    fn field(&self, out: &mut String, name: &str, value: FieldValue<'_>) -> fmt::Result;
     fn line(&self, out: &mut String, level: Level, parts: &Parts) -> fmt::Result;
 
     /// Formats and escapes in one pass.
@@ -35,7 +35,7 @@ impl<F: FnMut(&str)> Write for Pieces<F> {
     }
 }
 
-pub(super) enum Value<'a> {
+pub(super) enum FieldValue<'a> {
     Count(u64),
     Duration(Nanos),
     /// Any other finite number, or a truth value.
@@ -54,19 +54,19 @@ pub(super) struct Parts {
 }
 
 /// The layer that writes each event to a sink as one line.
-pub(super) struct Lines<F> {
+pub(super) struct LineLayer<F> {
     format: F,
     sink: Arc<Sink>,
 }
 
-impl<F> Lines<F> {
+impl<F> LineLayer<F> {
     pub fn new(format: F, sink: &Arc<Sink>) -> Self {
         let sink = Arc::clone(sink);
         Self { format, sink }
     }
 }
 
-impl<S: Subscriber, F: Format> Layer<S> for Lines<F> {
+impl<S: Subscriber, F: Format> Layer<S> for LineLayer<F> {
     fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
         thread_local!(static BUFFERS: Cell<(Parts, String)> = Cell::default());
         if self.sink.is_broken() {
@@ -74,7 +74,7 @@ impl<S: Subscriber, F: Format> Layer<S> for Lines<F> {
         }
         let (mut parts, mut line) = BUFFERS.take();
         let format = &self.format;
-        event.record(&mut Recorder(format, &mut parts));
+        event.record(&mut FieldWriter(format, &mut parts));
         // Writing to a `String` cannot fail.
         let _ = format.line(&mut line, *event.metadata().level(), &parts);
         self.sink.write(&line);
@@ -88,21 +88,21 @@ impl<S: Subscriber, F: Format> Layer<S> for Lines<F> {
     }
 }
 
-struct Recorder<'a, F>(&'a F, &'a mut Parts);
+struct FieldWriter<'a, F>(&'a F, &'a mut Parts);
 
-impl<F: Format> Recorder<'_, F> {
-    fn record(&mut self, field: &Field, value: Value<'_>) {
+impl<F: Format> FieldWriter<'_, F> {
+    fn record(&mut self, field: &Field, value: FieldValue<'_>) {
         let Self(format, parts) = self;
         // Only a value's own `Display` can fail, and the rest of the line is still worth having.
         let _ = match (field.name(), value) {
-            ("time", Value::Count(nanos)) => {
+            ("time", FieldValue::Count(nanos)) => {
                 parts.time = Some(nanos);
                 Ok(())
             }
-            ("task", Value::Text(text)) => F::escape_args(&mut parts.task, text),
-            ("message", Value::Text(text)) => F::escape_args(&mut parts.message, text),
-            (name, Value::Count(nanos)) if is_duration(name) => {
-                format.field(&mut parts.fields, name, Value::Duration(nanos))
+            ("task", FieldValue::Text(text)) => F::escape_args(&mut parts.task, text),
+            ("message", FieldValue::Text(text)) => F::escape_args(&mut parts.message, text),
+            (name, FieldValue::Count(nanos)) if is_duration(name) => {
+                format.field(&mut parts.fields, name, FieldValue::Duration(nanos))
             }
             (name, value) => format.field(&mut parts.fields, name, value),
         };
@@ -116,33 +116,33 @@ fn is_duration(field: &str) -> bool {
     )
 }
 
-impl<F: Format> Visit for Recorder<'_, F> {
+impl<F: Format> Visit for FieldWriter<'_, F> {
     fn record_u64(&mut self, field: &Field, value: u64) {
-        self.record(field, Value::Count(value));
+        self.record(field, FieldValue::Count(value));
     }
 
     fn record_i64(&mut self, field: &Field, value: i64) {
-        self.record(field, Value::Literal(format_args!("{value}")));
+        self.record(field, FieldValue::Literal(format_args!("{value}")));
     }
 
     fn record_f64(&mut self, field: &Field, value: f64) {
         if value.is_finite() {
-            self.record(field, Value::Literal(format_args!("{value}")));
+            self.record(field, FieldValue::Literal(format_args!("{value}")));
         } else {
             self.record_debug(field, &value);
         }
     }
 
     fn record_bool(&mut self, field: &Field, value: bool) {
-        self.record(field, Value::Literal(format_args!("{value}")));
+        self.record(field, FieldValue::Literal(format_args!("{value}")));
     }
 
     fn record_str(&mut self, field: &Field, value: &str) {
-        self.record(field, Value::Text(format_args!("{value}")));
+        self.record(field, FieldValue::Text(format_args!("{value}")));
     }
 
     fn record_debug(&mut self, field: &Field, value: &dyn fmt::Debug) {
-        self.record(field, Value::Text(format_args!("{value:?}")));
+        self.record(field, FieldValue::Text(format_args!("{value:?}")));
     }
 }
 

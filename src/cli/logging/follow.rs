@@ -7,12 +7,12 @@ use tracing::{Event, Subscriber};
 use tracing_subscriber::layer::{Context, Layer};
 
 use crate::cli::Error;
-use crate::engine::Role;
+use crate::engine::Group;
 use crate::report::text::Escaped;
 use crate::scenario::Scenario;
 
 /// How many roles an error lists.
-const MOST_ROLES: usize = 12;
+const MOST_GROUPS: usize = 12;
 
 /// The layer that lets an event pass if its `task` or its `client` has this name.
 pub(super) struct Follow(String);
@@ -20,12 +20,12 @@ pub(super) struct Follow(String);
 impl Follow {
     /// Refuses a name that no task of `scenario` has.
     pub fn new(task: &str, scenario: &Scenario) -> Result<Self, Error> {
-        let roles = || scenario.spec().roles();
-        if roles().any(|role| role.has_task(task)) {
+        let groups = || scenario.spec().groups();
+        if groups().any(|group| group.has_task(task)) {
             return Ok(Self(task.to_owned()));
         }
-        let mut forms = Vec::from_iter(roles().take(MOST_ROLES).map(|role| tasks_of(&role)));
-        forms.extend(roles().nth(MOST_ROLES).map(|_| "and more".to_owned()));
+        let mut forms = Vec::from_iter(groups().take(MOST_GROUPS).map(|group| tasks_of(&group)));
+        forms.extend(groups().nth(MOST_GROUPS).map(|_| "and more".to_owned()));
         Err(Error::Usage(format!(
             "--follow: this scenario has no task `{}`; it has {}",
             Escaped(task),
@@ -34,14 +34,14 @@ impl Follow {
     }
 }
 
-fn tasks_of(role: &Role) -> String {
-    let name = &role.name;
-    let members = match role.members {
+fn tasks_of(group: &Group) -> String {
+    let name = &group.name;
+    let members = match group.members {
         1 => format!("`{name}.0`"),
         u64::MAX => format!("`{name}.0` and up"),
         count => format!("`{name}.0` to `{name}.{}`", count - 1),
     };
-    if role.hosted {
+    if group.hosted {
         format!("`{name}`, {members}")
     } else {
         members
@@ -50,7 +50,7 @@ fn tasks_of(role: &Role) -> String {
 
 impl<S: Subscriber> Layer<S> for Follow {
     fn event_enabled(&self, event: &Event<'_>, _: Context<'_, S>) -> bool {
-        let mut search = Search {
+        let mut search = NameMatcher {
             name: &self.0,
             found: false,
         };
@@ -59,12 +59,12 @@ impl<S: Subscriber> Layer<S> for Follow {
     }
 }
 
-struct Search<'a> {
+struct NameMatcher<'a> {
     name: &'a str,
     found: bool,
 }
 
-impl Visit for Search<'_> {
+impl Visit for NameMatcher<'_> {
     fn record_str(&mut self, field: &Field, value: &str) {
         self.record_debug(field, &format_args!("{value}"));
     }

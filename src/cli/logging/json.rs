@@ -4,7 +4,7 @@ use std::fmt::{self, Write};
 
 use tracing::Level;
 
-use super::event::{Format, Parts, Value, push_seconds};
+use super::event::{FieldValue, Format, Parts, push_seconds};
 use crate::report::text::is_control;
 use crate::value::Nanos;
 
@@ -27,13 +27,13 @@ impl Format for Json {
         }
     }
 
-    fn field(&self, out: &mut String, name: &str, value: Value<'_>) -> fmt::Result {
+    fn field(&self, out: &mut String, name: &str, value: FieldValue<'_>) -> fmt::Result {
         out.extend([",\"", name, "\":"]);
         match value {
-            Value::Count(count) => out.push_str(itoa::Buffer::new().format(count)),
-            Value::Duration(nanos) => push_short_seconds(out, nanos),
-            Value::Literal(literal) => out.write_fmt(literal)?,
-            Value::Text(text) => {
+            FieldValue::Count(count) => out.push_str(itoa::Buffer::new().format(count)),
+            FieldValue::Duration(nanos) => push_short_seconds(out, nanos),
+            FieldValue::Literal(literal) => out.write_fmt(literal)?,
+            FieldValue::Text(text) => {
                 out.push('"');
                 let written = Self::escape_args(out, text);
                 out.push('"');

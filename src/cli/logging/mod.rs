@@ -21,7 +21,7 @@ use super::destination::{Destination, Destinations};
 use super::{Error, console};
 use crate::scenario::{Scenario, SharedFilter, log_filter, log_hints};
 use crate::value::ValueError;
-use event::Lines;
+use event::LineLayer;
 use follow::Follow;
 use sink::Sink;
 
@@ -86,8 +86,12 @@ impl LogArgs {
         let colored = stream.colored;
         let sink = Arc::new(Sink::new(stream.writer, stream.is_terminal));
         match self.log_format {
-            LogFormat::Text => install(filter, follow, Lines::new(text::Text { colored }, &sink)),
-            LogFormat::Json => install(filter, follow, Lines::new(json::Json, &sink)),
+            LogFormat::Text => install(
+                filter,
+                follow,
+                LineLayer::new(text::Text { colored }, &sink),
+            ),
+            LogFormat::Json => install(filter, follow, LineLayer::new(json::Json, &sink)),
         }
         Ok(Log { sink, destination })
     }
@@ -121,7 +125,7 @@ fn filter_flag(text: &str) -> Result<String, ValueError> {
     log_filter(text).map(|_| text.to_owned())
 }
 
-fn install(filter: EnvFilter, follow: Option<Follow>, lines: Lines<impl event::Format>) {
+fn install(filter: EnvFilter, follow: Option<Follow>, lines: LineLayer<impl event::Format>) {
     tracing::subscriber::set_global_default(subscriber(filter, follow, lines))
         .expect("a process runs one command");
 }
@@ -129,7 +133,7 @@ fn install(filter: EnvFilter, follow: Option<Follow>, lines: Lines<impl event::F
 fn subscriber(
     filter: EnvFilter,
     follow: Option<Follow>,
-    lines: Lines<impl event::Format>,
+    lines: LineLayer<impl event::Format>,
 ) -> impl Subscriber {
     tracing_subscriber::registry()
         // A library's events are no part of the story, and a NATS client's may hold secrets.

@@ -10,13 +10,13 @@ const BUFFER_BYTES: usize = 64 * 1024;
 
 /// A buffered writer that all threads share. It blocks rather than drops a line.
 pub(super) struct Sink {
-    state: Mutex<State>,
+    state: Mutex<SinkState>,
     /// Someone is watching, so no line waits in the buffer.
     is_terminal: bool,
     broken: AtomicBool,
 }
 
-struct State {
+struct SinkState {
     writer: BufWriter<Box<dyn Write + Send>>,
     used: bool,
     error: Option<io::Error>,
@@ -26,7 +26,7 @@ impl Sink {
     pub fn new(writer: Box<dyn Write + Send>, is_terminal: bool) -> Self {
         let capacity = if is_terminal { 0 } else { BUFFER_BYTES };
         Self {
-            state: Mutex::new(State {
+            state: Mutex::new(SinkState {
                 writer: BufWriter::with_capacity(capacity, writer),
                 used: false,
                 error: None,
@@ -67,7 +67,7 @@ impl Sink {
         state.error.take().map_or(flushed, Err)
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, SinkState> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

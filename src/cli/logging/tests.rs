@@ -11,7 +11,7 @@ use super::*;
 fn logged(format: impl Format) -> String {
     let file = tempfile::NamedTempFile::new().unwrap();
     let sink = Arc::new(Sink::new(Box::new(file.reopen().unwrap()), false));
-    let subscriber = tracing_subscriber::registry().with(Lines::new(format, &sink));
+    let subscriber = tracing_subscriber::registry().with(LineLayer::new(format, &sink));
     tracing::subscriber::with_default(subscriber, || {
         let (task, latency) = ("buyers.\"é\"\n.0", 4_214_000_u64);
         tracing::info!(request = 2_u64, latency, %task, time = 1_500_000_000_u64, "a\u{1b}b");
@@ -76,7 +76,7 @@ fn the_subscriber_asks_for_no_more_than_its_filter() {
         ("warn", LevelFilter::WARN),
         ("off,parlor::bingo=info", LevelFilter::INFO),
     ] {
-        let subscriber = subscriber(EnvFilter::new(filter), None, Lines::new(Json, &sink));
+        let subscriber = subscriber(EnvFilter::new(filter), None, LineLayer::new(Json, &sink));
         assert_eq!(subscriber.max_level_hint(), Some(most), "{filter}");
     }
 }

@@ -7,7 +7,7 @@ use anstyle::Style;
 use tracing::Level;
 use unicode_width::UnicodeWidthStr;
 
-use super::event::{Format, Parts, Value, push_seconds};
+use super::event::{FieldValue, Format, Parts, push_seconds};
 use crate::report::human::Span;
 use crate::report::style::{BAD, DIM, GOOD, NAME, WARN};
 use crate::report::text::Escaping;
@@ -44,13 +44,13 @@ impl Format for Text {
         let _ = Escaping(out).write_str(text);
     }
 
-    fn field(&self, out: &mut String, name: &str, value: Value<'_>) -> fmt::Result {
+    fn field(&self, out: &mut String, name: &str, value: FieldValue<'_>) -> fmt::Result {
         self.styled(out, DIM, |out| out.extend([" ", name, "="]))?;
         match value {
-            Value::Count(count) => out.write_str(itoa::Buffer::new().format(count)),
-            Value::Duration(nanos) => write!(out, "{}", Span(nanos)),
-            Value::Literal(literal) => out.write_fmt(literal),
-            Value::Text(text) => Self::escape_args(out, text),
+            FieldValue::Count(count) => out.write_str(itoa::Buffer::new().format(count)),
+            FieldValue::Duration(nanos) => write!(out, "{}", Span(nanos)),
+            FieldValue::Literal(literal) => out.write_fmt(literal),
+            FieldValue::Text(text) => Self::escape_args(out, text),
         }
     }
 

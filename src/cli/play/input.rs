@@ -6,7 +6,7 @@ use anstream::{AutoStream, ColorChoice};
 use rustyline::error::ReadlineError;
 use rustyline::{ColorMode, Config, DefaultEditor};
 
-use super::Stop;
+use super::Quit;
 use crate::cli::error::is_closed_pipe;
 use crate::cli::{Error, console};
 use crate::report::style::STRONG;
@@ -28,19 +28,19 @@ impl Input {
     }
 
     /// Prompts for a line, and returns it trimmed. `quit` ends the sitting at any prompt.
-    pub fn ask(&mut self, prompt: &str) -> Result<String, Stop> {
+    pub fn ask(&mut self, prompt: &str) -> Result<String, Quit> {
         let styled = format!("{STRONG}{prompt}{STRONG:#} ");
         let line = match &mut self.editor {
             Some(editor) => match editor.readline(&(format!("{prompt} "), styled)) {
                 Ok(line) => line.trim().to_owned(),
-                Err(ReadlineError::Eof) => return Err(Stop::Quit),
-                Err(ReadlineError::Interrupted) => return Err(Stop::Interrupted),
+                Err(ReadlineError::Eof) => return Err(Quit::Quit),
+                Err(ReadlineError::Interrupted) => return Err(Quit::Interrupted),
                 Err(error) => return Err(unreadable(error).into()),
             },
             None => read_plainly(&styled)?,
         };
         if line.eq_ignore_ascii_case("quit") {
-            return Err(Stop::Quit);
+            return Err(Quit::Quit);
         }
         Ok(line)
     }
@@ -63,11 +63,11 @@ fn unreadable(error: ReadlineError) -> Error {
     Error::io("read the terminal", io::Error::other(error))
 }
 
-fn read_plainly(prompt: &str) -> Result<String, Stop> {
+fn read_plainly(prompt: &str) -> Result<String, Quit> {
     let mut out = anstream::stdout();
     match write!(out, "{prompt}").and_then(|()| out.flush()) {
         // Nobody is reading, so input that never ends must not keep the menu going.
-        Err(error) if is_closed_pipe(&error) => return Err(Stop::Quit),
+        Err(error) if is_closed_pipe(&error) => return Err(Quit::Quit),
         written => written.map_err(|error| Error::io("write to standard output", error))?,
     }
     let (stdin, mut line) = (io::stdin(), Vec::new());
@@ -78,7 +78,7 @@ fn read_plainly(prompt: &str) -> Result<String, Stop> {
     match read.map_err(|error| Error::io("read standard input", error))? {
         0 => {
             console::print("\n")?;
-            return Err(Stop::Quit);
+            return Err(Quit::Quit);
         }
         length if length > MAX_LINE => {
             return Err(

@@ -16,7 +16,7 @@ use crate::report::style::{DIM, STRONG, WARN};
 use crate::report::text::Escaped;
 use crate::value::Seed;
 use input::Input;
-use round::Round;
+use round::KeyboardGame;
 
 const MENU: &str = "
   1  Create a new player, or return to one
@@ -28,13 +28,13 @@ const MENU: &str = "
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  parlor play --seed 7")]
-pub(super) struct Args {
+pub(super) struct PlayCommand {
     /// Repeat the secrets of an earlier sitting; by default a seed is drawn
     #[arg(long, value_name = "N")]
     seed: Option<Seed>,
 }
 
-pub(super) fn execute(args: &Args) -> Result<Exit, Error> {
+pub(super) fn execute(args: &PlayCommand) -> Result<Exit, Error> {
     let runtime = Builder::new_current_thread()
         .build_local(LocalOptions::default())
         .map_err(|error| Error::io("start the board", error))?;
@@ -50,27 +50,27 @@ pub(super) fn execute(args: &Args) -> Result<Exit, Error> {
     };
     let Err(stop) = sitting.menu();
     match stop {
-        Stop::Quit => console::print("Goodbye.\n").map(|()| Exit::Passed),
-        Stop::Interrupted => Ok(Exit::Interrupted),
-        Stop::Failed(error) => Err(error),
+        Quit::Quit => console::print("Goodbye.\n").map(|()| Exit::Passed),
+        Quit::Interrupted => Ok(Exit::Interrupted),
+        Quit::Failed(error) => Err(error),
     }
 }
 
 /// Why a sitting ends.
-enum Stop {
+enum Quit {
     /// The player asked to, or the input ended.
     Quit,
     Interrupted,
     Failed(Error),
 }
 
-impl From<Error> for Stop {
+impl From<Error> for Quit {
     fn from(error: Error) -> Self {
         Self::Failed(error)
     }
 }
 
-impl From<BoardError> for Stop {
+impl From<BoardError> for Quit {
     fn from(error: BoardError) -> Self {
         Error::io("reach the board", io::Error::other(error)).into()
     }
@@ -83,7 +83,7 @@ struct Sitting {
 }
 
 impl Sitting {
-    fn menu(&mut self) -> Result<Infallible, Stop> {
+    fn menu(&mut self) -> Result<Infallible, Quit> {
         let mut players = BTreeMap::new();
         let mut player = None;
         loop {
@@ -99,7 +99,7 @@ impl Sitting {
                 ("2" | "3" | "4", None) => {
                     object("There is no player yet: choose 1 to create one.")?
                 }
-                ("5" | "q", _) => return Err(Stop::Quit),
+                ("5" | "q", _) => return Err(Quit::Quit),
                 _ => object("Please choose a number from 1 to 5.")?,
             }
         }
@@ -109,7 +109,7 @@ impl Sitting {
     fn welcome<'a>(
         &mut self,
         players: &'a mut BTreeMap<String, Player>,
-    ) -> Result<&'a mut Player, Stop> {
+    ) -> Result<&'a mut Player, Quit> {
         let name = loop {
             match self.input.ask("Name:")? {
                 name if name.is_empty() => object("A player needs a name.")?,
@@ -124,8 +124,8 @@ impl Sitting {
         Ok(player)
     }
 
-    fn play(&mut self, player: &mut Player, pegs: usize) -> Result<(), Stop> {
-        if let Some(guesses) = Round::new(self, pegs)?.play()? {
+    fn play(&mut self, player: &mut Player, pegs: usize) -> Result<(), Quit> {
+        if let Some(guesses) = KeyboardGame::new(self, pegs)?.play()? {
             player.record_game(guesses);
         }
         Ok(())

@@ -2,7 +2,7 @@
 
 use anstyle::AnsiColor;
 
-use super::{Sitting, Stop, counted, object};
+use super::{Quit, Sitting, counted, object};
 use crate::cli::{Error, console};
 use crate::engine::block_on;
 use crate::mastermind::{BoardError, Code, Feedback, Position, Shape, Solver, Strategy};
@@ -20,7 +20,7 @@ const INKS: [AnsiColor; 4] = [
 
 const UNHALTED: &str = "nothing halts the solver";
 
-pub(super) struct Round<'a> {
+pub(super) struct KeyboardGame<'a> {
     sitting: &'a mut Sitting,
     pegs: usize,
     /// Gives hints. Like the player, it knows only the feedback.
@@ -29,7 +29,7 @@ pub(super) struct Round<'a> {
     history: Vec<(Code, Feedback)>,
 }
 
-impl<'a> Round<'a> {
+impl<'a> KeyboardGame<'a> {
     pub fn new(sitting: &'a mut Sitting, pegs: usize) -> Result<Self, BoardError> {
         let solver = Solver::new(Shape::new(pegs, INKS.len())?, Strategy::Knuth);
         Ok(Self {
@@ -42,7 +42,7 @@ impl<'a> Round<'a> {
     }
 
     /// Returns how many guesses found the secret, or `None` if the player gave up.
-    pub fn play(mut self) -> Result<Option<u64>, Stop> {
+    pub fn play(mut self) -> Result<Option<u64>, Quit> {
         let game = block_on(
             &self.sitting.runtime,
             self.sitting.board.new_game(self.pegs),

@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use serde_json::Value;
 
 use super::Puzzle;
-use super::findings::{Findings, Outcome, heading};
+use super::findings::{Findings, SolveResult, heading};
 use crate::report::human::Count;
 use crate::report::style::{DIM, NAME, PLAIN};
 use crate::report::table::{Cell, Table};
@@ -34,16 +34,16 @@ impl Comparison<'_> {
     }
 
     /// The cells after a strategy's name.
-    fn results(&self, outcome: &Outcome) -> Vec<String> {
+    fn results(&self, outcome: &SolveResult) -> Vec<String> {
         let spell = |code| self.puzzle.palette.spell(code);
         match outcome {
-            Outcome::Survey(survey) => vec![
+            SolveResult::Survey(survey) => vec![
                 spell(survey.opening),
                 Count(survey.total()).to_string(),
                 format!("{:.4}", survey.mean()),
                 survey.worst().to_string(),
             ],
-            Outcome::Game(_, turns) => vec![spell(turns[0].guess), turns.len().to_string()],
+            SolveResult::Game(_, turns) => vec![spell(turns[0].guess), turns.len().to_string()],
         }
     }
 }

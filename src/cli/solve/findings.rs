@@ -12,7 +12,7 @@ use crate::report::human::{Count, Counted};
 use crate::report::style::{DIM, NAME, PLAIN, STRONG};
 use crate::report::table::{Cell, Table};
 
-pub(super) enum Outcome {
+pub(super) enum SolveResult {
     Survey(Survey),
     /// A secret, and the guesses that found it.
     Game(Code, Vec<Turn>),
@@ -22,7 +22,7 @@ pub(super) enum Outcome {
 pub(super) struct Findings<'a> {
     pub puzzle: &'a Puzzle,
     pub strategy: Strategy,
-    pub outcome: Outcome,
+    pub outcome: SolveResult,
 }
 
 impl Findings<'_> {
@@ -36,14 +36,14 @@ impl Findings<'_> {
             })
         };
         let mut json = match &self.outcome {
-            Outcome::Survey(survey) => json!({
+            SolveResult::Survey(survey) => json!({
                 "opening": self.numbers(survey.opening),
                 "total": survey.total(),
                 "mean": survey.mean(),
                 "worst": survey.worst(),
                 "histogram": survey.histogram,
             }),
-            Outcome::Game(secret, turns) => json!({
+            SolveResult::Game(secret, turns) => json!({
                 "secret": self.numbers(*secret),
                 "guesses": Vec::from_iter(turns.iter().map(turn)),
             }),
@@ -136,10 +136,10 @@ impl Display for Findings<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         heading(f, self.strategy, self.puzzle)?;
         match &self.outcome {
-            Outcome::Survey(survey) => {
+            SolveResult::Survey(survey) => {
                 write!(f, "\n\n{}\n{}", self.totals(survey), histogram(survey))
             }
-            Outcome::Game(_, turns) => write!(f, "\n\n{}", self.game(turns)),
+            SolveResult::Game(_, turns) => write!(f, "\n\n{}", self.game(turns)),
         }
     }
 }

@@ -18,10 +18,10 @@ use crate::mastermind::{
     Code, Halted, MAX_SEARCHED_CODES, Palette, Shape, Solver, Strategy, Survey, Watched,
 };
 use crate::report::human::Count;
-use crate::run::{Guard, ROUND};
+use crate::run::{LimitGuard, ROUND};
 use crate::value::Seed;
 use comparison::Comparison;
-use findings::{Findings, Outcome};
+use findings::{Findings, SolveResult};
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
@@ -29,7 +29,7 @@ use findings::{Findings, Outcome};
   parlor solve --strategy entropy --json -
   parlor solve --colors 6 --strategy knuth,entropy
   parlor solve --colors 6 --secret 3632")]
-pub(super) struct Args {
+pub(super) struct SolveCommand {
     /// How many pegs a secret has
     #[arg(
         long,
@@ -76,7 +76,7 @@ fn palette(text: &str) -> Result<Palette, String> {
     palette.map_err(|error| error.to_string())
 }
 
-pub(super) fn execute(args: &Args) -> Result<Exit, Error> {
+pub(super) fn execute(args: &SolveCommand) -> Result<Exit, Error> {
     let puzzle = args.puzzle()?;
     let claim = |path| Destinations::default().claim("--json", path);
     let json = args.json.as_deref().map(claim).transpose()?;
@@ -86,7 +86,7 @@ pub(super) fn execute(args: &Args) -> Result<Exit, Error> {
         .build()
         .map_err(|error| Error::io("start threads", io::Error::other(error)))?;
 
-    let (mut guard, watched) = (Guard::new(options.limits), Watched::default());
+    let (mut guard, watched) = (LimitGuard::new(options.limits), Watched::default());
     let (done, wait) = mpsc::channel::<()>();
     let mut outcome: Result<Vec<_>, _> = Err(Halted);
     pool.in_place_scope(|scope| {
@@ -140,7 +140,7 @@ pub(super) fn execute(args: &Args) -> Result<Exit, Error> {
     Ok(Exit::Passed)
 }
 
-impl Args {
+impl SolveCommand {
     fn puzzle(&self) -> Result<Puzzle, Error> {
         let palette = self.colors.clone().unwrap_or_default();
         let (pegs, colors) = (self.pegs, palette.names().len());
@@ -192,16 +192,16 @@ struct Puzzle {
 }
 
 impl Puzzle {
-    fn solve(&self, strategy: Strategy, watched: &Watched) -> Result<Outcome, Halted> {
+    fn solve(&self, strategy: Strategy, watched: &Watched) -> Result<SolveResult, Halted> {
         let Some(secret) = self.secret else {
             return Survey::take(self.shape, strategy, self.opening, self.seed, watched)
-                .map(Outcome::Survey);
+                .map(SolveResult::Survey);
         };
         let mut random = stream(self.seed, "guesses");
         let draw = |count| random.random_range(0..count as u64) as usize;
         let turns =
             Solver::new(self.shape, strategy).play(secret, draw, &|| watched.is_halted())?;
-        Ok(Outcome::Game(secret, turns))
+        Ok(SolveResult::Game(secret, turns))
     }
 
     fn show_progress(&self, bar: &Bar, found: u64) {

@@ -1,4 +1,4 @@
-//! Carries the firm's messages between this worker's parts and those of the others.
+//! Carries the firm's messages between this worker's threads and those of the others.
 
 use std::sync::Arc;
 
@@ -8,13 +8,13 @@ use futures_util::stream::select_all;
 use rustc_hash::FxHashMap;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
-use super::{Invitation, Subjects};
+use super::{Assignment, Subjects};
 use crate::cluster::bus::{Background, Subscription};
 use crate::cluster::pieces::encode;
 use crate::cluster::{Bus, ClusterError};
-use crate::engine::{Batch, Door, Link, Place, Stopwatch};
+use crate::engine::{Batch, BatchChannel, BatchSender, Stopwatch, ThreadHandle};
 use crate::lock::Firm;
-use crate::run::Crew;
+use crate::run::Threads;
 use crate::value::NEVER;
 
 /// No request or reply takes more bytes than this when encoded.
@@ -25,82 +25,84 @@ type Outgoing = (Subject, Vec<u8>);
 /// A worker's subscriptions to the firm's traffic. What arrives waits until it is opened.
 pub(super) struct Bridge<'a> {
     bus: &'a Bus,
-    invitation: &'a Invitation,
+    assignment: &'a Assignment,
     shards: usize,
-    /// Each with the part that it is for.
+    /// Each with the thread that it is for.
     subscriptions: Vec<(usize, Subscription<'a>)>,
 }
 
 impl<'a> Bridge<'a> {
     pub fn subscribe(
         bus: &'a Bus,
-        invitation: &'a Invitation,
+        assignment: &'a Assignment,
         shards: usize,
     ) -> Result<Self, ClusterError> {
-        let Invitation {
+        let Assignment {
             run,
-            layout,
+            placement,
             worker,
             ..
-        } = invitation;
-        let subjects = (0..shards).map(|shard| (shard % layout.parts(), run.shard(shard)));
-        let subjects = subjects.chain((0..layout.parts()).map(|part| (part, run.part(part))));
-        let ours = subjects.filter(|(part, _)| part % layout.workers == *worker);
-        let subscriptions = ours.map(|(part, subject)| Ok((part, bus.subscribe(&subject)?)));
+        } = assignment;
+        let subjects = (0..shards).map(|shard| (shard % placement.all_threads(), run.shard(shard)));
+        let subjects =
+            subjects.chain((0..placement.all_threads()).map(|thread| (thread, run.thread(thread))));
+        let ours = subjects.filter(|(thread, _)| thread % placement.workers == *worker);
+        let subscriptions = ours.map(|(thread, subject)| Ok((thread, bus.subscribe(&subject)?)));
         Ok(Self {
             bus,
-            invitation,
+            assignment,
             shards,
             subscriptions: subscriptions.collect::<Result<_, ClusterError>>()?,
         })
     }
 
-    /// Links this worker's parts to all parts, until the background tasks are dropped.
-    pub fn open(self, stopwatch: &Stopwatch) -> (Crew, [Background; 2]) {
-        let Invitation {
+    /// Links this worker's threads to all threads, until the background tasks are dropped.
+    pub fn open(self, stopwatch: &Stopwatch) -> (Threads, [Background; 2]) {
+        let Assignment {
             run,
-            layout,
+            placement,
             worker,
             ..
-        } = self.invitation;
+        } = self.assignment;
         let (outbox, outgoing) = unbounded_channel();
         let most = (self.bus.client.max_payload() / LARGEST_MESSAGE).max(1);
-        let (mut doors, mut locals) = (Vec::new(), Vec::new());
-        for part in 0..layout.parts() {
-            if part % layout.workers == *worker {
-                let place = Place::new(part, layout.parts(), Some(stopwatch.clone()));
-                let (door, inbox) = Link::entrance(&place.bell);
-                doors.push(door);
-                locals.push((place, inbox));
+        let (mut senders, mut locals) = (Vec::new(), Vec::new());
+        for thread in 0..placement.all_threads() {
+            if thread % placement.workers == *worker {
+                let handle =
+                    ThreadHandle::new(thread, placement.all_threads(), Some(stopwatch.clone()));
+                let (sender, inbox) = BatchChannel::entrance(&handle.signal);
+                senders.push(sender);
+                locals.push((handle, inbox));
             } else {
-                doors.push(remote_door(
+                senders.push(remote_sender(
                     run,
-                    part,
-                    (part..self.shards).step_by(layout.parts()),
+                    thread,
+                    (thread..self.shards).step_by(placement.all_threads()),
                     most,
                     outbox.clone(),
                 ));
             }
         }
-        let doors: Arc<[Door<Firm>]> = doors.into();
-        let crew = locals
+        let senders: Arc<[BatchSender<Firm>]> = senders.into();
+        let endpoints = locals
             .into_iter()
-            .map(|(place, inbox)| (place, Some(Link::new(inbox, Arc::clone(&doors)))));
-        let crew = crew.collect();
+            .map(|(handle, inbox)| (handle, Some(BatchChannel::new(inbox, Arc::clone(&senders)))));
+        let endpoints = endpoints.collect();
 
         let incoming = self
             .subscriptions
             .into_iter()
-            .map(|(part, it)| it.detach().map(move |message| (part, message)));
+            .map(|(thread, it)| it.detach().map(move |message| (thread, message)));
         let stopwatch = stopwatch.clone();
-        let receive = select_all(incoming).for_each(move |(part, message)| {
+        let receive = select_all(incoming).for_each(move |(thread, message)| {
             if let Ok((requests, replies)) = postcard::from_bytes(&message.payload) {
-                doors[part](arrive(Batch { requests, replies }, &stopwatch));
+                senders[thread](arrive(Batch { requests, replies }, &stopwatch));
             }
             std::future::ready(())
         });
         (
-            crew,
+            endpoints,
             [
                 self.bus.spawn(receive),
                 self.bus.spawn(publish(self.bus.client.clone(), outgoing)),
@@ -109,16 +111,16 @@ impl<'a> Bridge<'a> {
     }
 }
 
-/// The door to a part on another worker, which hosts `shards`. A payload holds `most` messages at
+/// The sender to a thread on another worker, which hosts `shards`. A payload holds `most` messages at
 /// most. Encoding happens on the sender's thread, so that it scales with the threads.
-fn remote_door(
+fn remote_sender(
     run: &Subjects,
-    part: usize,
+    thread: usize,
     shards: impl Iterator<Item = usize>,
     most: usize,
     outbox: UnboundedSender<Outgoing>,
-) -> Door<Firm> {
-    let replies_to = Subject::from(run.part(part));
+) -> BatchSender<Firm> {
+    let replies_to = Subject::from(run.thread(thread));
     let shards: FxHashMap<_, _> = shards
         .map(|shard| (shard as u16, Subject::from(run.shard(shard))))
         .collect();

@@ -1,21 +1,24 @@
-//! The coordinator's side of a real-clock run. It performs no part itself.
+//! The coordinator's side of a real-clock run. It runs no thread itself.
 
 use std::time::Instant;
 
-use super::{BEAT, Beat, Cue, Invitation, Layout, News, Phase, RESEND, Subjects, invitations};
-use crate::cluster::bus::Inbox;
-use crate::cluster::roll::Roll;
-use crate::cluster::{Bus, ClusterError, SILENCE, Say, Script, unique_id};
-use crate::engine::{Ending, Pulse, Sheet};
+use super::{
+    Assignment, CoordinatorMessage, HEARTBEAT, Heartbeat, Placement, RESEND, RunPhase, Subjects,
+    WorkerMessage, assignments,
+};
+use crate::cluster::bus::Listener;
+use crate::cluster::discovery::Discovery;
+use crate::cluster::{Bus, ClusterError, SILENCE, Say, ScenarioText, unique_id};
+use crate::engine::{Ending, Snapshot, Stats};
 use crate::lock::BuyersConfig;
 use crate::report::{Host, Report};
-use crate::run::{self, Every, Guard, Options, Progress, Tally};
+use crate::run::{self, Every, LimitGuard, Options, Progress, RunStats};
 use crate::scenario::{Scenario, ScenarioError};
 
 /// The timeout of buyers that have none of their own.
 const TIMEOUT: &str = "5s";
-/// Messages name a part in 16 bits.
-const MAX_PARTS: usize = 1 << 16;
+/// Messages name a thread in 16 bits.
+const MAX_THREADS: usize = 1 << 16;
 
 /// Runs a scenario on `workers` workers, or else on all that are free.
 pub(crate) fn coordinate(
@@ -27,27 +30,27 @@ pub(crate) fn coordinate(
 ) -> Result<Report, ClusterError> {
     let began = Instant::now();
     let (scenario, seed) = (with_timeouts(scenario)?, scenario.seed());
-    let workers = Roll::new(bus, say)?.muster(workers, |worker| !worker.busy)?;
+    let workers = Discovery::new(bus, say)?.wait_for(workers, |worker| !worker.busy)?;
     let offered = workers
         .iter()
         .map(|worker| worker.threads)
         .chain(options.threads.map(usize::from));
-    let threads = offered.fold(MAX_PARTS / workers.len(), usize::min).max(1);
-    let layout = Layout {
+    let threads = offered.fold(MAX_THREADS / workers.len(), usize::min).max(1);
+    let placement = Placement {
         workers: workers.len(),
         threads,
     };
     let run = Subjects(unique_id());
     let news = bus.listen(&run.news())?;
     for (index, worker) in workers.iter().enumerate() {
-        let invitation = Invitation {
+        let assignment = Assignment {
             run: run.clone(),
-            script: Script::new(&scenario),
+            script: ScenarioText::new(&scenario),
             seed,
-            layout,
+            placement,
             worker: index,
         };
-        bus.send(&invitations(&worker.id), &invitation);
+        bus.send(&assignments(&worker.id), &assignment);
     }
     let members = workers
         .into_iter()
@@ -58,27 +61,27 @@ pub(crate) fn coordinate(
         run,
         news,
         members,
-        phase: Phase::Gathering,
-        cues: Every::new(BEAT),
+        phase: RunPhase::Gathering,
+        cues: Every::new(HEARTBEAT),
         troubles: Vec::new(),
         denial: None,
     };
 
     coordinator.gather()?;
-    coordinator.watch(&scenario, options);
-    let mut tally = coordinator.merge();
-    coordinator.audit(&mut tally);
+    coordinator.monitor(&scenario, options);
+    let mut result = coordinator.merge();
+    coordinator.audit(&mut result);
     let peak_memory = coordinator
         .members
         .iter()
-        .filter_map(|it| it.beat.as_ref()?.peak_memory)
+        .filter_map(|it| it.heartbeat.as_ref()?.peak_memory)
         .max();
     let host = Host {
         wall: began.elapsed().as_secs_f64(),
-        threads: layout.parts(),
+        threads: placement.all_threads(),
         peak_memory,
     };
-    Ok(run::report(&scenario, seed, tally, host)?
+    Ok(run::report(&scenario, seed, result, host)?
         .cut_short(std::mem::take(&mut coordinator.troubles)))
 }
 
@@ -107,9 +110,9 @@ struct Member {
     name: String,
     heard: Instant,
     lost: bool,
-    beat: Option<Beat>,
-    tally: Option<Tally>,
-    audit: Option<Sheet>,
+    heartbeat: Option<Heartbeat>,
+    result: Option<RunStats>,
+    audit: Option<Stats>,
 }
 
 impl Member {
@@ -118,8 +121,8 @@ impl Member {
             name,
             heard: Instant::now(),
             lost: false,
-            beat: None,
-            tally: None,
+            heartbeat: None,
+            result: None,
             audit: None,
         }
     }
@@ -128,9 +131,9 @@ impl Member {
 struct Coordinator<'a> {
     bus: &'a Bus,
     run: Subjects,
-    news: Inbox<'a, (usize, News)>,
+    news: Listener<'a, (usize, WorkerMessage)>,
     members: Vec<Member>,
-    phase: Phase,
+    phase: RunPhase,
     cues: Every,
     /// Why the report is partial.
     troubles: Vec<String>,
@@ -140,7 +143,7 @@ struct Coordinator<'a> {
 
 impl Coordinator<'_> {
     fn gather(&mut self) -> Result<(), ClusterError> {
-        while self.denial.is_none() && !self.all(|member| member.beat.is_some()) {
+        while self.denial.is_none() && !self.all(|member| member.heartbeat.is_some()) {
             self.round();
         }
         if let Some(denial) = self.denial.take() {
@@ -152,57 +155,63 @@ impl Coordinator<'_> {
                 absent.name
             )));
         }
-        self.enter(Phase::Running);
+        self.enter(RunPhase::Running);
         Ok(())
     }
 
     /// Follows the run until every worker that is left has sent its tally.
-    fn watch(&mut self, scenario: &Scenario, options: &Options) {
-        let (mut guard, mut shown) = (Guard::new(options.limits), Every::new(2 * BEAT));
-        while !self.all(|member| member.tally.is_some()) {
+    fn monitor(&mut self, scenario: &Scenario, options: &Options) {
+        let (mut guard, mut shown) = (LimitGuard::new(options.limits), Every::new(2 * HEARTBEAT));
+        while !self.all(|member| member.result.is_some()) {
             self.round();
             let failed = |member: &Member| {
                 member
-                    .tally
+                    .result
                     .as_ref()
                     .is_some_and(|it| it.ending != Ending::Finished)
             };
             if self.members.iter().any(failed) {
-                self.enter(Phase::Halting);
-            } else if self.all(|member| member.beat.as_ref().is_some_and(|beat| beat.clients_done))
-            {
-                self.enter(Phase::Finishing);
+                self.enter(RunPhase::Halting);
+            } else if self.all(|member| {
+                member
+                    .heartbeat
+                    .as_ref()
+                    .is_some_and(|heartbeat| heartbeat.clients_done)
+            }) {
+                self.enter(RunPhase::Finishing);
             }
             if shown.is_due() {
                 guard
                     .check()
                     .into_iter()
                     .for_each(|cut| self.give_up(cut.to_string()));
-                let pulses = self
+                let snapshots = self
                     .members
                     .iter()
-                    .filter_map(|member| Some(member.beat.as_ref()?.pulse.clone()));
+                    .filter_map(|member| Some(member.heartbeat.as_ref()?.snapshot.clone()));
                 if let Some(show) = options.progress {
                     show(Progress::new(
                         scenario,
-                        pulses.fold(Pulse::default(), Pulse::merge),
+                        snapshots.fold(Snapshot::default(), Snapshot::merge),
                     ));
                 }
             }
         }
     }
 
-    fn merge(&mut self) -> Tally {
-        let tallies = self
+    fn merge(&mut self) -> RunStats {
+        let results = self
             .members
             .iter_mut()
-            .filter_map(|member| member.tally.take());
+            .filter_map(|member| member.result.take());
         // With no tally at all, the report still says who was lost.
-        tallies.reduce(Tally::merge).unwrap_or_else(Tally::halted)
+        results
+            .reduce(RunStats::merge)
+            .unwrap_or_else(RunStats::halted)
     }
 
-    fn audit(&mut self, tally: &mut Tally) {
-        let receipts = Cue::Audit(std::mem::take(&mut tally.receipts));
+    fn audit(&mut self, result: &mut RunStats) {
+        let receipts = CoordinatorMessage::Audit(std::mem::take(&mut result.receipts));
         let mut resend = Every::new(RESEND);
         while !self.all(|member| member.audit.is_some()) {
             if resend.is_due() {
@@ -213,7 +222,7 @@ impl Coordinator<'_> {
         self.members
             .iter_mut()
             .filter_map(|member| member.audit.take())
-            .for_each(|it| tally.sheet.merge(it));
+            .for_each(|it| result.stats.merge(it));
     }
 
     /// Whether this holds for every worker that is not lost.
@@ -232,7 +241,7 @@ impl Coordinator<'_> {
             self.give_up(denial.to_string());
             self.denial.get_or_insert(denial);
         }
-        let mut longest = BEAT / 2;
+        let mut longest = HEARTBEAT / 2;
         while let Some((worker, news)) = self.news.next(std::mem::take(&mut longest)) {
             self.hear(worker, news);
         }
@@ -247,20 +256,20 @@ impl Coordinator<'_> {
         }
     }
 
-    fn hear(&mut self, worker: usize, news: News) {
+    fn hear(&mut self, worker: usize, news: WorkerMessage) {
         let Some(member) = self.members.get_mut(worker).filter(|member| !member.lost) else {
             return;
         };
         member.heard = Instant::now();
         match news {
-            News::Tally(tally) => member.tally = Some(tally),
-            News::Audit(sheet) => member.audit = Some(sheet),
-            News::Beat(beat) => {
-                let trouble = beat
+            WorkerMessage::RunStats(result) => member.result = Some(result),
+            WorkerMessage::Audit(stats) => member.audit = Some(stats),
+            WorkerMessage::Heartbeat(heartbeat) => {
+                let trouble = heartbeat
                     .trouble
                     .as_ref()
                     .map(|why| format!("worker {} left the run ({why})", member.name));
-                member.beat = Some(beat);
+                member.heartbeat = Some(heartbeat);
                 trouble
                     .into_iter()
                     .for_each(|trouble| self.give_up(trouble));
@@ -272,10 +281,10 @@ impl Coordinator<'_> {
         if !self.troubles.contains(&trouble) {
             self.troubles.push(trouble);
         }
-        self.enter(Phase::Halting);
+        self.enter(RunPhase::Halting);
     }
 
-    fn enter(&mut self, phase: Phase) {
+    fn enter(&mut self, phase: RunPhase) {
         if phase > self.phase {
             self.phase = phase;
             self.cue();
@@ -283,13 +292,14 @@ impl Coordinator<'_> {
     }
 
     fn cue(&self) {
-        self.bus.send(&self.run.cues(), &Cue::Phase(self.phase));
+        self.bus
+            .send(&self.run.cues(), &CoordinatorMessage::RunPhase(self.phase));
     }
 }
 
 impl Drop for Coordinator<'_> {
     fn drop(&mut self) {
-        self.enter(Phase::Over);
+        self.enter(RunPhase::Over);
         self.bus.flush();
     }
 }

@@ -1,64 +1,64 @@
 //! A real-clock run on workers, over core NATS.
 //!
 //! Core NATS may drop any message. So each side repeats its state until the other has moved on,
-//! and buyers always have a timeout. Only the invitation is sent once: without it, no run begins.
+//! and buyers always have a timeout. Only the assignment is sent once: without it, no run begins.
 
 mod bridge;
 mod coordinator;
-mod performer;
+mod participant;
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Script;
-use crate::engine::{Pulse, Sheet};
+use super::ScenarioText;
+use crate::engine::{Snapshot, Stats};
 use crate::lock::Receipts;
-use crate::run::Tally;
+use crate::run::RunStats;
 
 pub(crate) use coordinator::coordinate;
-pub(super) use performer::take_part;
+pub(super) use participant::participate;
 
 /// How often each side tells its state.
-const BEAT: Duration = Duration::from_millis(100);
+const HEARTBEAT: Duration = Duration::from_millis(100);
 /// How often a large message is sent again while it has had no effect.
 const RESEND: Duration = Duration::from_secs(2);
 
-/// How a run's parts lie on its workers. Part `p` is on worker `p % workers`, so that shards, which
-/// are dealt out to the parts in turn, spread over workers before they spread over threads.
+/// How a run's threads lie on its workers. Part `p` is on worker `p % workers`, so that shards, which
+/// are dealt out to the threads in turn, spread over workers before they spread over threads.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-struct Layout {
+struct Placement {
     workers: usize,
     /// On each worker.
     threads: usize,
 }
 
-impl Layout {
-    fn parts(self) -> usize {
+impl Placement {
+    fn all_threads(self) -> usize {
         self.workers * self.threads
     }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Invitation {
+pub(super) struct Assignment {
     run: Subjects,
-    script: Script,
+    script: ScenarioText,
     seed: u64,
-    layout: Layout,
+    placement: Placement,
     /// Which of the run's workers the receiver is.
     worker: usize,
 }
 
 /// From the coordinator to all workers.
 #[derive(Debug, Serialize, Deserialize)]
-enum Cue {
-    Phase(Phase),
-    /// Every part's receipts, to audit the ledgers against.
+enum CoordinatorMessage {
+    RunPhase(RunPhase),
+    /// Every thread's receipts, to audit the ledgers against.
     Audit(Receipts),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-enum Phase {
+enum RunPhase {
     Gathering,
     Running,
     Finishing,
@@ -68,17 +68,17 @@ enum Phase {
 
 /// From a worker to the coordinator, with the worker's number.
 #[derive(Debug, Serialize, Deserialize)]
-enum News {
-    Beat(Beat),
-    Tally(Tally),
-    Audit(Sheet),
+enum WorkerMessage {
+    Heartbeat(Heartbeat),
+    RunStats(RunStats),
+    Audit(Stats),
 }
 
-/// A worker's first beat says that it is ready.
+/// A worker's first heartbeat says that it is ready.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-struct Beat {
+struct Heartbeat {
     clients_done: bool,
-    pulse: Pulse,
+    snapshot: Snapshot,
     peak_memory: Option<u64>,
     /// Why the worker stopped on its own, if it did.
     trouble: Option<String>,
@@ -102,13 +102,13 @@ impl Subjects {
         format!("parlor.run.{}.shard.{shard}", self.0)
     }
 
-    /// Replies to the clients of one part.
-    fn part(&self, part: usize) -> String {
-        format!("parlor.run.{}.part.{part}", self.0)
+    /// Replies to the clients of one thread.
+    fn thread(&self, thread: usize) -> String {
+        format!("parlor.run.{}.part.{thread}", self.0)
     }
 }
 
-/// Where a worker is invited to runs.
-pub(super) fn invitations(worker: &str) -> String {
+/// Where a worker is assigned to runs.
+pub(super) fn assignments(worker: &str) -> String {
     format!("parlor.worker.{worker}")
 }

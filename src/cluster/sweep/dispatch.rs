@@ -7,14 +7,14 @@ use std::time::{Duration, Instant};
 use async_nats::jetstream::AckKind;
 
 use super::expiry::{LEASE, remove_expired};
-use super::outage::Outage;
 use super::ranges::Ranges;
-use super::{Brief, RangeResult, briefing, result_queue, work_queue};
+use super::wait_limit::WaitLimit;
+use super::{RangeResult, SweepJob, briefing, result_queue, work_queue};
+use crate::cluster::discovery::Discovery;
 use crate::cluster::pieces::Joiner;
-use crate::cluster::queue::{Queue, State};
-use crate::cluster::roll::Roll;
-use crate::cluster::stream::{ACK_WAIT, Stream, require_jetstream};
-use crate::cluster::{Bus, ClusterError, Say, Script, unique_id};
+use crate::cluster::queue::{Queue, QueueState};
+use crate::cluster::stream::{ACK_WAIT, QueueStream, require_jetstream};
+use crate::cluster::{Bus, ClusterError, Say, ScenarioText, unique_id};
 use crate::explore::{Sweep, Trial};
 
 const ROUND: Duration = Duration::from_millis(20);
@@ -37,10 +37,10 @@ pub(crate) fn on_workers(
     require_jetstream(bus)?;
     // An account that may not tidy up can still sweep.
     let _ = remove_expired(bus);
-    let mut roll = Roll::new(bus, say)?;
-    roll.muster(Some(1), |_| true)?;
-    let brief = Brief {
-        script: Script {
+    let mut discovery = Discovery::new(bus, say)?;
+    discovery.wait_for(Some(1), |_| true)?;
+    let brief = SweepJob {
+        script: ScenarioText {
             name: sweep.name().to_owned(),
             text: sweep.text().to_owned(),
         },
@@ -52,14 +52,14 @@ pub(crate) fn on_workers(
         let id = unique_id();
         let mut askers = bus.listen::<String>(&briefing(&id))?;
         let mut dispatch = Dispatch::open(bus, &id, &mut ranges, say)?;
-        roll.announce(id);
+        discovery.announce(id);
         while !dispatch.ranges.is_done() && !dispatch.expired {
-            roll.update(Duration::ZERO);
+            discovery.update(Duration::ZERO);
             while let Some(asker) = askers.next(Duration::ZERO) {
                 bus.send(&asker, &brief);
             }
             bus.allowed()?;
-            dispatch.round(&roll)?;
+            dispatch.round(&discovery)?;
             // Even a round without results gives `take` its turn to stop the sweep.
             let results = std::iter::from_fn(|| dispatch.ranges.pop());
             for trials in std::iter::once(Ok(Vec::new())).chain(results) {
@@ -77,14 +77,14 @@ pub(crate) fn on_workers(
 }
 
 /// A range's trials, or else the range and why no worker could run it.
-type Outcome = Result<Vec<Trial>, (Range<u64>, String)>;
+type RangeOutcome = Result<Vec<Trial>, (Range<u64>, String)>;
 
 struct Dispatch<'a> {
     work: Queue<'a>,
     results: Queue<'a>,
-    _streams: [Stream<'a>; 2],
+    _streams: [QueueStream<'a>; 2],
     joiner: Joiner,
-    ranges: &'a mut Ranges<Outcome>,
+    ranges: &'a mut Ranges<RangeOutcome>,
     /// Ranges that the server has not stored yet.
     unsent: VecDeque<Range<u64>>,
     /// When a result last came, or the queues were looked into for want of one.
@@ -94,22 +94,22 @@ struct Dispatch<'a> {
     /// Whether the last look missed a stream. A server that is catching up can miss one once.
     missed: bool,
     expired: bool,
-    no_workers: Outage<'a>,
-    no_able_workers: Outage<'a>,
-    no_storing: Outage<'a>,
-    no_reading: Outage<'a>,
+    no_workers: WaitLimit<'a>,
+    no_able_workers: WaitLimit<'a>,
+    no_storing: WaitLimit<'a>,
+    no_reading: WaitLimit<'a>,
 }
 
 impl<'a> Dispatch<'a> {
     fn open(
         bus: &'a Bus,
         id: &str,
-        ranges: &'a mut Ranges<Outcome>,
+        ranges: &'a mut Ranges<RangeOutcome>,
         say: Say<'a>,
     ) -> Result<Self, ClusterError> {
         // The small one is made first, since the other may take all the room that is left.
-        let work = Stream::create(bus, work_queue(id), WORK_BYTES, None, say)?;
-        let results = Stream::create(bus, result_queue(id), RESULT_BYTES, Some(LEASE), say)?;
+        let work = QueueStream::create(bus, work_queue(id), WORK_BYTES, None, say)?;
+        let results = QueueStream::create(bus, result_queue(id), RESULT_BYTES, Some(LEASE), say)?;
         Ok(Self {
             _streams: [work, results],
             work: Queue::open(bus, work_queue(id))?,
@@ -121,17 +121,17 @@ impl<'a> Dispatch<'a> {
             renewed: Instant::now(),
             missed: false,
             expired: false,
-            no_workers: Outage::new(ABSENCE, say),
-            no_able_workers: Outage::new(INABILITY, say),
-            no_storing: Outage::new(ABSENCE, say),
-            no_reading: Outage::new(ABSENCE, say),
+            no_workers: WaitLimit::new(ABSENCE, say),
+            no_able_workers: WaitLimit::new(INABILITY, say),
+            no_storing: WaitLimit::new(ABSENCE, say),
+            no_reading: WaitLimit::new(ABSENCE, say),
         })
     }
 
-    fn round(&mut self, roll: &Roll) -> Result<(), ClusterError> {
-        self.no_workers.note(roll.require_any())?;
-        self.no_able_workers.note(roll.require_able())?;
-        let stored = self.hand_out(roll);
+    fn round(&mut self, discovery: &Discovery) -> Result<(), ClusterError> {
+        self.no_workers.note(discovery.require_any())?;
+        self.no_able_workers.note(discovery.require_able())?;
+        let stored = self.hand_out(discovery);
         self.no_storing.note(stored)?;
         match self.collect() {
             Ok(true) => {
@@ -145,9 +145,9 @@ impl<'a> Dispatch<'a> {
         }
     }
 
-    fn hand_out(&mut self, roll: &Roll) -> Result<(), ClusterError> {
-        let workers = roll.present().count();
-        let threads = roll.present().map(|it| it.threads).max().unwrap_or(1);
+    fn hand_out(&mut self, discovery: &Discovery) -> Result<(), ClusterError> {
+        let workers = discovery.present().count();
+        let threads = discovery.present().map(|it| it.threads).max().unwrap_or(1);
         self.unsent
             .extend(std::iter::from_fn(|| self.ranges.cut(workers, threads)));
         while let Some(range) = self.unsent.front() {
@@ -180,7 +180,7 @@ impl<'a> Dispatch<'a> {
         self.checked = Instant::now();
         let missed_before = std::mem::take(&mut self.missed);
         let finding = match states {
-            Ok((State::Gone, _) | (_, State::Gone)) => {
+            Ok((QueueState::Gone, _) | (_, QueueState::Gone)) => {
                 self.missed = true;
                 self.expired = self.renewed.elapsed() > LEASE - ACK_WAIT;
                 if missed_before && !self.expired {
@@ -189,12 +189,12 @@ impl<'a> Dispatch<'a> {
                 }
                 return Ok(());
             }
-            Ok((_, State::Holding)) => Err(ClusterError::Failed(
+            Ok((_, QueueState::Holding)) => Err(ClusterError::Failed(
                 "results wait on the NATS server, but do not arrive; the link to it may be too slow"
                     .to_owned(),
             )),
             // A server that crashed may have lost what it had not yet written.
-            Ok((State::Empty, State::Empty)) if self.unsent.is_empty() => {
+            Ok((QueueState::Empty, QueueState::Empty)) if self.unsent.is_empty() => {
                 self.unsent.extend(self.ranges.unfinished());
                 Ok(())
             }

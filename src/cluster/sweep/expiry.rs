@@ -10,7 +10,7 @@ use async_nats::jetstream::Context;
 use futures_util::TryStreamExt;
 
 use super::{result_queue, work_queue};
-use crate::cluster::queue::State;
+use crate::cluster::queue::QueueState;
 use crate::cluster::stream::{CONSUMER, context};
 use crate::cluster::{Bus, ClusterError};
 
@@ -50,5 +50,5 @@ async fn has_expired(context: &Context, stream: &str) -> Option<bool> {
         return Some(false);
     }
     let results = context.get_stream_no_info(results).await.ok()?;
-    Some(State::of(results.consumer_info(CONSUMER).await).ok()? == State::Gone)
+    Some(QueueState::of(results.consumer_info(CONSUMER).await).ok()? == QueueState::Gone)
 }

@@ -6,29 +6,29 @@
 
 mod dispatch;
 mod expiry;
-mod outage;
 mod ranges;
-mod shift;
+mod sweep_worker;
+mod wait_limit;
 
 use std::ops::Range;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Script;
+use super::ScenarioText;
 use crate::explore::{SweepPlan, Trial};
 
 pub(crate) use dispatch::on_workers;
 pub(super) use expiry::remove_expired;
-pub(super) use shift::{Shift, Turn};
+pub(super) use sweep_worker::{RangeTaken, SweepWorker};
 
 /// How often a range is tried before the sweep gives up on it.
 const MAX_DELIVERIES: i64 = 5;
 
 /// What a worker must know to make any of a sweep's runs.
 #[derive(Debug, Serialize, Deserialize)]
-struct Brief {
-    script: Script,
+struct SweepJob {
+    script: ScenarioText,
     plan: SweepPlan,
 }
 
@@ -41,7 +41,7 @@ struct RangeResult {
     took: Duration,
 }
 
-/// Where a worker asks for the [`Brief`], by sending the subject that it listens on.
+/// Where a worker asks for the [`SweepJob`], by sending the subject that it listens on.
 fn briefing(sweep: &str) -> String {
     format!("parlor.sweep.{sweep}.brief")
 }

@@ -2,11 +2,11 @@
 
 use std::task::{Context, Poll, ready};
 
-use super::{Client, Phase};
-use crate::engine::line::Line;
-use crate::engine::message::{Address, Envelope, Reply};
+use super::{Client, RequestPhase};
+use crate::engine::message::{Envelope, Reply, ReplyTo};
 use crate::engine::observer::shown;
-use crate::engine::{Actor, Attempt, Failure, Sight, note};
+use crate::engine::slot::ReplySlot;
+use crate::engine::{Actor, Attempt, Event, Failure, note};
 use crate::value::{HOUR, NEVER, Nanos};
 
 impl<A: Actor> Client<A> {
@@ -17,9 +17,9 @@ impl<A: Actor> Client<A> {
             let patience = self.patience(timeout.0, request);
             self.task.tick().saturating_add(patience)
         });
-        let stage = &self.task.stage;
-        stage.digest((actor, self.request_id(), self.attempt, request));
-        stage.aside(|| self.tell_sent(request));
+        let thread = &self.task.thread;
+        thread.digest((actor, self.request_id(), self.attempt, request));
+        thread.if_observed(|| self.tell_sent(request));
         let repeatable = self.crowd.repeatable && !A::is_question(request);
         self.post(actor, || request.clone(), repeatable);
     }
@@ -29,14 +29,14 @@ impl<A: Actor> Client<A> {
     pub(super) fn post(&mut self, actor: u16, request: impl Fn() -> A::Request, repeatable: bool) {
         // Read later, `attempt` would be loaded with its neighbor, and wait for its own store.
         let attempt = self.attempt;
-        self.phase = Phase::Sent(A::meter(&request()).map(|kind| kind as u8));
-        self.crowd.exchange.send(actor.into(), || Envelope {
-            from: Address {
+        self.phase = RequestPhase::Sent(A::kind(&request()).map(|kind| kind as u8));
+        self.crowd.router.send(actor.into(), || Envelope {
+            from: ReplyTo {
                 id: self.request_id(),
                 attempt,
-                part: self.task.stage.place.part as u16,
-                line: self.line,
-                stamp: self.line().stamp(),
+                thread: self.task.thread.handle.index as u16,
+                slot: self.slot,
+                stamp: self.slot().stamp(),
                 repeatable,
             },
             request: request(),
@@ -54,17 +54,17 @@ impl<A: Actor> Client<A> {
             return timeout;
         }
         // At least half of all round trips take less than twice their mean.
-        let one_way = self.task.stage.setting.plan.network.delay.mean();
+        let one_way = self.task.thread.setup.config.network.delay.mean();
         doubled(timeout, self.attempt, HOUR.max(one_way.saturating_mul(4)))
     }
 
     #[inline(always)]
-    pub(super) fn line(&self) -> &Line<A::Answer> {
-        &self.task.sleeper.mail
+    pub(super) fn slot(&self) -> &ReplySlot<A::Answer> {
+        &self.task.waiter.mail
     }
 
     pub(super) fn poll_reply(&mut self, context: &Context) -> Poll<Reply<A::Answer>> {
-        let reply = match self.line().take() {
+        let reply = match self.slot().take() {
             Some(reply) => reply,
             None => Err(ready!(self.poll_timeout(context))),
         };
@@ -77,14 +77,14 @@ impl<A: Actor> Client<A> {
     pub(super) fn end_attempt(&mut self, reply: impl FnOnce() -> Reply<A::Answer>) -> Nanos {
         let now = self.task.tick();
         self.due = now;
-        self.task.stage.aside(|| self.tell_heard(&reply()));
+        self.task.thread.if_observed(|| self.tell_heard(&reply()));
         now
     }
 
     #[cold]
     pub(super) fn poll_timeout(&self, context: &Context) -> Poll<Failure> {
         ready!(self.task.poll_until(context, self.deadline));
-        self.line().settle(None);
+        self.slot().settle(None);
         Poll::Ready(Failure::TimedOut)
     }
 
@@ -92,7 +92,7 @@ impl<A: Actor> Client<A> {
     fn tell_sent(&self, sent: &A::Request) {
         let (request, attempt) = (self.request, self.attempt);
         note!(debug, self, request, attempt, "sends: {sent}");
-        self.show(self.due, |attempt| Sight::Sends(attempt, sent));
+        self.show(self.due, |attempt| Event::Sends(attempt, sent));
     }
 
     #[cold]
@@ -102,15 +102,15 @@ impl<A: Actor> Client<A> {
             Ok(answer) => note!(debug, self, request, attempt, "receives: {answer}"),
             Err(failure) => note!(debug, self, request, attempt, "{failure}"),
         }
-        self.show(self.now(), |attempt| Sight::Hears(attempt, shown(reply)));
+        self.show(self.now(), |attempt| Event::Hears(attempt, shown(reply)));
     }
 
-    fn show<'a>(&self, at: Nanos, sight: impl FnOnce(Attempt) -> Sight<'a>) {
+    fn show<'a>(&self, at: Nanos, event: impl FnOnce(Attempt) -> Event<'a>) {
         let attempt = Attempt {
             request: self.request_id(),
             number: self.attempt,
         };
-        self.task.stage.show(self.id(), at, sight(attempt));
+        self.task.thread.show(self.id(), at, event(attempt));
     }
 }
 

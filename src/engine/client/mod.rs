@@ -9,14 +9,14 @@ use std::rc::Rc;
 use std::task::{Context, Poll};
 
 pub(crate) use self::crowd::Crowd;
-use super::line::Line;
-use super::{Actor, RequestId, Stream, Task, TaskId, Violation};
+use super::slot::ReplySlot;
+use super::{Actor, RandomStream, RequestId, Task, TaskId, Violation};
 use crate::value::{MILLISECOND, NEVER, Nanos};
 
 /// Where a client is in a request. With it goes the meter that is to count the request, if the run
 /// ends first.
 #[derive(Clone, Copy)]
-enum Phase {
+enum RequestPhase {
     /// It has no request, or still thinks about one.
     Idle,
     Sent(Option<u8>),
@@ -28,7 +28,7 @@ enum Phase {
 /// A client keeps its own schedule: [`due`](Self::due) is when its next action should happen. On
 /// the real clock it may be running later than that, and the difference counts as latency.
 pub(crate) struct Client<A: Actor> {
-    task: Task<Line<A::Answer>>,
+    task: Task<ReplySlot<A::Answer>>,
     crowd: Rc<Crowd<A>>,
     due: Nanos,
     /// How long it thinks before its next request.
@@ -36,40 +36,40 @@ pub(crate) struct Client<A: Actor> {
     /// The number of the current or last request.
     request: u64,
     request_due: Nanos,
-    phase: Phase,
+    phase: RequestPhase,
     /// The number of the request's attempt that is under way, or else of its next.
     attempt: u32,
     /// When the last attempt that was sent times out.
     deadline: Nanos,
-    line: u32,
+    slot: u32,
 }
 
 impl<A: Actor> Client<A> {
     /// A member that begins after the crowd's `start` delay.
     pub fn new(crowd: &Rc<Crowd<A>>, id: TaskId) -> Self {
-        let mut task = Task::awaited(&crowd.exchange.stage, id);
+        let mut task = Task::awaited(&crowd.router.thread, id);
         let due = crowd.config.start.draw(&mut task.random);
         Self::with_task(crowd, task, due)
     }
 
     /// A member that begins at `due`.
     pub fn arriving(crowd: &Rc<Crowd<A>>, id: TaskId, due: Nanos) -> Self {
-        Self::with_task(crowd, Task::awaited(&crowd.exchange.stage, id), due)
+        Self::with_task(crowd, Task::awaited(&crowd.router.thread, id), due)
     }
 
-    fn with_task(crowd: &Rc<Crowd<A>>, mut task: Task<Line<A::Answer>>, due: Nanos) -> Self {
-        let line = crowd.exchange.switchboard.connect(&task.sleeper);
+    fn with_task(crowd: &Rc<Crowd<A>>, mut task: Task<ReplySlot<A::Answer>>, due: Nanos) -> Self {
+        let slot = crowd.router.slots.connect(&task.waiter);
         crowd.join();
         Self {
             thought: crowd.config.think.draw(&mut task.random),
             request: 0,
             attempt: 1,
-            line,
+            slot,
             task,
             crowd: Rc::clone(crowd),
             due,
             request_due: 0,
-            phase: Phase::Idle,
+            phase: RequestPhase::Idle,
             deadline: NEVER,
         }
     }
@@ -90,7 +90,7 @@ impl<A: Actor> Client<A> {
         self.due
     }
 
-    pub fn random(&mut self) -> &mut Stream {
+    pub fn random(&mut self) -> &mut RandomStream {
         &mut self.task.random
     }
 
@@ -109,7 +109,7 @@ impl<A: Actor> Client<A> {
 
     /// Whether it is too late to start a visit or a game.
     pub fn is_closing_time(&self) -> bool {
-        self.due >= self.task.stage.closing_time
+        self.due >= self.task.thread.closing_time
     }
 
     /// A violation that this client saw just now, at its last request.
@@ -147,14 +147,14 @@ impl<A: Actor> Client<A> {
 
 impl<A: Actor> Drop for Client<A> {
     fn drop(&mut self) {
-        self.crowd.exchange.switchboard.disconnect(self.line);
-        if let Phase::Sent(Some(kind)) | Phase::BackingOff(Some(kind)) = self.phase {
-            self.crowd.meters.cut_short(kind.into(), self.request_due);
+        self.crowd.router.slots.disconnect(self.slot);
+        if let RequestPhase::Sent(Some(kind)) | RequestPhase::BackingOff(Some(kind)) = self.phase {
+            self.crowd.meter.cut_short(kind.into(), self.request_due);
         }
         self.crowd.leave(self.now());
-        if self.task.stage.stalled.get() {
+        if self.task.thread.stalled.get() {
             let violation = self.violation("the run stalled while this request awaited its answer");
-            self.task.stage.unanswered.borrow_mut().fail(violation);
+            self.task.thread.unanswered.borrow_mut().fail(violation);
         }
     }
 }

@@ -5,7 +5,7 @@ use std::future::poll_fn;
 use std::task::{Context, Poll, ready};
 
 use super::attempt::doubled;
-use super::{Client, Phase};
+use super::{Client, RequestPhase};
 use crate::engine::message::Reply;
 use crate::engine::{Actor, Failure};
 use crate::value::{HOUR, MILLISECOND, Nanos};
@@ -58,10 +58,10 @@ impl<A: Actor> Client<A> {
         actor: u16,
         request: impl Fn() -> R,
     ) -> Poll<Reply<A::Answer>> {
-        let refusal = match self.line().take() {
+        let refusal = match self.slot().take() {
             Some(Ok(answer)) => {
                 let now = self.end_attempt(|| Ok(answer.clone()));
-                self.succeed(A::meter(request().borrow()), now);
+                self.succeed(A::kind(request().borrow()), now);
                 return Poll::Ready(Ok(answer));
             }
             Some(Err(failure)) => Some(failure),
@@ -83,13 +83,13 @@ impl<A: Actor> Client<A> {
         mut refusal: Option<Failure>,
     ) -> Poll<Failure> {
         loop {
-            if let Phase::Sent(_) = self.phase {
+            if let RequestPhase::Sent(_) = self.phase {
                 let failure = match refusal.take() {
                     Some(failure) => failure,
                     None => ready!(self.poll_timeout(context)),
                 };
                 self.end_attempt(|| Err(failure));
-                if !self.will_retry(A::meter(request), failure) {
+                if !self.will_retry(A::kind(request), failure) {
                     return Poll::Ready(failure);
                 }
             }
@@ -132,9 +132,9 @@ impl<A: Actor> Client<A> {
     #[inline(never)]
     fn poll_send(&mut self, context: &Context, actor: u16, request: &A::Request) -> Poll<()> {
         ready!(self.poll_ready(context));
-        if let Phase::Idle = self.phase {
+        if let RequestPhase::Idle = self.phase {
             if self.thought > 0 {
-                self.task.stage.timer_fired(self.due);
+                self.task.thread.timer_fired(self.due);
             }
             // For the next request. Drawn here, its slow logarithm overlaps with the sending.
             self.thought = self.crowd.config.think.draw(&mut self.task.random);
@@ -154,11 +154,11 @@ impl<A: Actor> Client<A> {
     /// Ends the request with its answer. `kind` is its meter.
     #[inline(always)]
     fn succeed(&mut self, kind: Option<usize>, now: Nanos) {
-        self.phase = Phase::Idle;
-        self.task.stage.ended.update(|ended| ended + 1);
+        self.phase = RequestPhase::Idle;
+        self.task.thread.ended.update(|ended| ended + 1);
         if let Some(kind) = kind {
             self.crowd
-                .meters
+                .meter
                 .answered(kind, || self.request_id(), self.request_due, now);
         }
     }
@@ -169,18 +169,18 @@ impl<A: Actor> Client<A> {
         let retry = u64::from(self.attempt) <= self.crowd.config.retries;
         if let Some(kind) = kind {
             self.crowd
-                .meters
+                .meter
                 .failed(kind, failure, retry, self.request_due, self.due);
         }
         if retry {
             let first = self.crowd.config.backoff.draw(&mut self.task.random);
             self.postpone(backoff(first, self.attempt));
             self.attempt = self.attempt.saturating_add(1);
-            self.phase = Phase::BackingOff(kind.map(|kind| kind as u8));
+            self.phase = RequestPhase::BackingOff(kind.map(|kind| kind as u8));
         } else {
-            self.phase = Phase::Idle;
-            self.task.stage.ended.update(|ended| ended + 1);
-            self.task.stage.failed.update(|failed| failed + 1);
+            self.phase = RequestPhase::Idle;
+            self.task.thread.ended.update(|ended| ended + 1);
+            self.task.thread.failed.update(|failed| failed + 1);
         }
         retry
     }

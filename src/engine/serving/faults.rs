@@ -1,6 +1,6 @@
 //! When faults begin and end for one actor, and which are in force.
 
-use crate::engine::{FaultKind, Setting, TaskId};
+use crate::engine::{FaultKind, RunSetup, TaskId};
 use crate::value::{NEVER, Nanos};
 
 /// The beginning or the end of a fault.
@@ -28,13 +28,13 @@ pub(super) struct Faults {
 }
 
 impl Faults {
-    pub fn new(setting: &Setting, actor: TaskId) -> Self {
-        let name = setting.roster.name(actor).to_string();
-        let role = setting.roster.role_name(actor);
+    pub fn new(setup: &RunSetup, actor: TaskId) -> Self {
+        let name = setup.names.name(actor).to_string();
+        let group = setup.names.group_name(actor);
         let mut edges = Vec::new();
-        for outage in setting
-            .outages()
-            .filter(|it| it.fault.target == name || it.fault.target == role)
+        for outage in setup
+            .scheduled_faults()
+            .filter(|it| it.fault.target == name || it.fault.target == group)
         {
             let (kind, fault) = (outage.fault.kind, edges.len() / 2);
             edges.push(Edge {

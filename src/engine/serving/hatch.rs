@@ -2,22 +2,22 @@
 
 use tracing::level_filters::LevelFilter;
 
-use crate::engine::exchange::Replies;
 use crate::engine::message::Reply;
-use crate::engine::{Actor, Desk, Roster, TaskId, Ticket};
+use crate::engine::router::Replies;
+use crate::engine::{Actor, Context, Names, Responder, TaskId};
 use crate::value::Nanos;
 
 /// A hatch is used only up to this log level, which leaves the actor's log lines out of its code.
 pub(super) const LOUDEST: LevelFilter = LevelFilter::WARN;
 
-/// An actor's desk for one batch.
+/// An actor's context for one batch.
 pub(super) struct Hatch<'a, A: Actor> {
     pub id: TaskId,
     pub now: Nanos,
     pub replies: Replies<'a, A>,
 }
 
-impl<A: Actor> Desk<A::Answer> for Hatch<'_, A> {
+impl<A: Actor> Context<A::Answer> for Hatch<'_, A> {
     #[inline]
     fn now(&self) -> Nanos {
         self.now
@@ -27,8 +27,8 @@ impl<A: Actor> Desk<A::Answer> for Hatch<'_, A> {
         self.id
     }
 
-    fn roster(&self) -> &Roster {
-        &self.replies.exchange.stage.setting.roster
+    fn names(&self) -> &Names {
+        &self.replies.router.thread.setup.names
     }
 
     fn log_level(&self) -> LevelFilter {
@@ -36,7 +36,7 @@ impl<A: Actor> Desk<A::Answer> for Hatch<'_, A> {
     }
 
     #[inline(always)]
-    fn reply(&mut self, ticket: Ticket, reply: Reply<A::Answer>) {
-        self.replies.send(ticket.from, reply);
+    fn reply(&mut self, responder: Responder, reply: Reply<A::Answer>) {
+        self.replies.send(responder.from, reply);
     }
 }

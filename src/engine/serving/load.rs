@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use crate::engine::tally::Meters;
-use crate::engine::{Measurement, Sheet, Windowed};
+use crate::engine::stats::RequestMeter;
+use crate::engine::{Measurement, Stats, Windowed};
 use crate::value::Nanos;
 
 /// An actor's work in one window.
@@ -25,17 +25,17 @@ struct Load {
 #[derive(Debug)]
 pub(super) struct LoadMeter {
     windows: Windowed<Load>,
-    meters: Rc<Meters>,
+    meter: Rc<RequestMeter>,
     depth: usize,
     /// Since when the mailbox has had that depth.
     since: Nanos,
 }
 
 impl LoadMeter {
-    pub fn new(measurement: &Measurement, meters: &Rc<Meters>) -> Self {
+    pub fn new(measurement: &Measurement, meter: &Rc<RequestMeter>) -> Self {
         Self {
             windows: Windowed::new(measurement, |_| Load::default()),
-            meters: Rc::clone(meters),
+            meter: Rc::clone(meter),
             depth: 0,
             since: 0,
         }
@@ -79,7 +79,7 @@ impl LoadMeter {
         let (from, to) = (self.since, at.max(self.since));
         let held = std::mem::replace(&mut self.depth, depth);
         self.since = to;
-        if held > 0 && from <= self.meters.activity.cutoff() {
+        if held > 0 && from <= self.meter.activity.cutoff() {
             let to = self.clip(to);
             self.windows.each(|window, load| {
                 let time = window.overlap(from, to);
@@ -88,21 +88,21 @@ impl LoadMeter {
                     load.deepest = load.deepest.max(held);
                 }
             });
-            self.meters.depth(from, to, held);
+            self.meter.depth(from, to, held);
         }
     }
 
     /// How far up to `time` metrics reach.
     #[inline]
     fn clip(&self, time: Nanos) -> Nanos {
-        let time = time.min(self.meters.activity.cutoff());
-        self.meters.activity.reach(time);
+        let time = time.min(self.meter.activity.cutoff());
+        self.meter.activity.reach(time);
         time
     }
 
-    pub fn post(&mut self, role: &str, actors: u64, sheet: &mut Sheet) {
+    pub fn write_to(&mut self, group: &str, actors: u64, stats: &mut Stats) {
         for (window, load) in self.windows.iter_mut() {
-            let actor = sheet.under(window, role);
+            let actor = stats.under(window, group);
             actor.count("requests", load.requests);
             actor.count("rejected", load.rejected);
             actor.per_second("throughput", load.requests as f64 + load.edges, None);
@@ -110,7 +110,7 @@ impl LoadMeter {
             actor.time_average("mailbox.mean", load.waited, actors);
             actor.peak("mailbox.max", load.deepest as u64);
             actor.mark_work(&["requests", "throughput", "utilization"]);
-            actor.last_until(self.meters.activity.end());
+            actor.last_until(self.meter.activity.end());
         }
     }
 }

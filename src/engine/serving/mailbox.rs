@@ -7,13 +7,13 @@ use crate::value::Nanos;
 
 /// Requests that their clients withdraw by timing out.
 #[derive(Debug)]
-pub(super) struct Lobby<R> {
+pub(super) struct Overflow<R> {
     waiting: VecDeque<Envelope<R>>,
     /// The length at which to clear out withdrawn requests, so that they cannot pile up.
     sweep_at: usize,
 }
 
-impl<R> Lobby<R> {
+impl<R> Overflow<R> {
     const SHORT: usize = 64;
 
     pub fn new() -> Self {
@@ -41,7 +41,7 @@ impl<R> Lobby<R> {
 pub(super) struct Mailbox<R> {
     queue: VecDeque<Envelope<R>>,
     /// Requests that wait for room. There are some only while the queue is full.
-    pub lobby: Lobby<R>,
+    pub overflow: Overflow<R>,
     capacity: usize,
     /// Whether the first in the queue is being served, or can be now. It then takes up no room, so
     /// it does not matter how soon the actor's task gets to run.
@@ -52,7 +52,7 @@ impl<R> Mailbox<R> {
     pub fn new(capacity: usize) -> Self {
         Self {
             queue: VecDeque::new(),
-            lobby: Lobby::new(),
+            overflow: Overflow::new(),
             capacity,
             attended: true,
         }
@@ -90,12 +90,12 @@ impl<R> Mailbox<R> {
         self.refill(now);
     }
 
-    /// Gives what room there is to those in the lobby.
+    /// Gives what room there is to those in the overflow.
     #[inline]
     pub fn refill(&mut self, now: Nanos) {
-        while !self.lobby.waiting.is_empty()
+        while !self.overflow.waiting.is_empty()
             && self.has_room()
-            && let Some(envelope) = self.lobby.pop(now)
+            && let Some(envelope) = self.overflow.pop(now)
         {
             self.queue.push_back(envelope);
         }
@@ -103,6 +103,6 @@ impl<R> Mailbox<R> {
 
     /// Removes the first request of all that wait here.
     pub fn evict(&mut self, now: Nanos) -> Option<Envelope<R>> {
-        self.queue.pop_front().or_else(|| self.lobby.pop(now))
+        self.queue.pop_front().or_else(|| self.overflow.pop(now))
     }
 }

@@ -1,12 +1,12 @@
 //! The one loop that serves every actor.
 
+mod context;
 mod dedupe;
 mod faults;
 mod hatch;
 mod load;
 mod mailbox;
 mod network;
-mod outlet;
 mod server;
 
 use std::cell::Cell;
@@ -14,78 +14,78 @@ use std::rc::Rc;
 
 use self::load::LoadMeter;
 use self::server::Server;
-use super::tally::{Activity, Meters};
-use super::{Actor, ActorConfig, Exchange, Measurement, Sheet, Task, TaskId};
+use super::stats::{Activity, RequestMeter};
+use super::{Actor, ActorConfig, Measurement, Router, Stats, Task, TaskId};
 use crate::value::NEVER;
 
 /// What is left of an actor when its task is gone.
-pub(crate) struct Served<A: Actor> {
+pub(crate) struct ActorHandle<A: Actor> {
     server: Rc<Cell<Option<Box<Server<A>>>>>,
     index: usize,
 }
 
-impl<A: Actor> Served<A> {
-    /// Writes the metrics that every actor has under `role`, and gives the actor back.
-    pub fn close(self, role: &str, sheet: &mut Sheet) -> A {
+impl<A: Actor> ActorHandle<A> {
+    /// Writes the metrics that every actor has under `group`, and gives the actor back.
+    pub fn close(self, group: &str, stats: &mut Stats) -> A {
         let server = self
             .server
             .take()
             .expect("actors are closed after their runtime is dropped");
         let (actor, mut load) = server.close(self.index);
-        load.post(role, 1, sheet);
+        load.write_to(group, 1, stats);
         actor
     }
 }
 
 /// Writes the metrics of an actor and its requests, with no samples.
-pub(crate) fn declare_actor<A: Actor>(role: &str, measurement: &Measurement, sheet: &mut Sheet) {
-    let meters = Meters::new(role, A::METERED, measurement, Activity::new(false), false);
-    meters.post(measurement, None, sheet);
-    LoadMeter::new(measurement, &Rc::new(meters)).post(role, 0, sheet);
+pub(crate) fn declare_actor<A: Actor>(group: &str, measurement: &Measurement, stats: &mut Stats) {
+    let meter = RequestMeter::new(group, A::KINDS, measurement, Activity::new(false), false);
+    meter.write_to(measurement, None, stats);
+    LoadMeter::new(measurement, &Rc::new(meter)).write_to(group, 0, stats);
 }
 
-/// Spawns the task that owns `actor`, as the `index`th actor of `exchange`.
+/// Spawns the task that owns `actor`, as the `index`th actor of `router`.
 pub(crate) fn serve<A: Actor>(
-    exchange: &Rc<Exchange<A>>,
+    router: &Rc<Router<A>>,
     index: usize,
     id: TaskId,
     config: ActorConfig,
     actor: A,
-) -> Served<A> {
-    let task = Task::background(&exchange.stage, id);
-    exchange.attach(index, &task.sleeper);
-    let heir = Rc::new(Cell::new(None));
-    let server = Box::new(Server::new(exchange, id, config, actor));
-    let mut estate = Estate {
+) -> ActorHandle<A> {
+    let task = Task::background(&router.thread, id);
+    router.attach(index, &task.waiter);
+    let returned = Rc::new(Cell::new(None));
+    let server = Box::new(Server::new(router, id, config, actor));
+    let mut guard = ReturnOnDrop {
         value: Some(server),
-        heir: Rc::clone(&heir),
+        returned: Rc::clone(&returned),
     };
 
-    let (lane, exchange) = (&exchange.stage.lane, Rc::clone(exchange));
-    lane.spawn(task.forever(move || {
-        let server = estate.value();
-        server.map_or(NEVER, |server| server.work(&mut exchange.inbox(index)))
+    let (spawner, router) = (&router.thread.spawner, Rc::clone(router));
+    spawner.spawn(task.forever(move || {
+        let server = guard.value();
+        server.map_or(NEVER, |server| server.work(&mut router.inbox(index)))
     }));
-    Served {
-        server: heir,
+    ActorHandle {
+        server: returned,
         index,
     }
 }
 
 /// Owns a value for a task, and passes it on however that task ends, even by a panic.
-struct Estate<T> {
+struct ReturnOnDrop<T> {
     value: Option<T>,
-    heir: Rc<Cell<Option<T>>>,
+    returned: Rc<Cell<Option<T>>>,
 }
 
-impl<T> Estate<T> {
+impl<T> ReturnOnDrop<T> {
     fn value(&mut self) -> Option<&mut T> {
         self.value.as_mut()
     }
 }
 
-impl<T> Drop for Estate<T> {
+impl<T> Drop for ReturnOnDrop<T> {
     fn drop(&mut self) {
-        self.heir.set(self.value.take());
+        self.returned.set(self.value.take());
     }
 }

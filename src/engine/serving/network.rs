@@ -4,42 +4,42 @@
 
 use std::collections::BTreeMap;
 
-use crate::engine::{Network, Stream, Trip};
+use crate::engine::{Network, RandomStream, Transit};
 use crate::value::{NEVER, Nanos};
 
 /// A message in flight.
 #[derive(Debug)]
-pub(super) struct Flight<M> {
+pub(super) struct Packet<M> {
     pub message: M,
     pub is_copy: bool,
     sent: Nanos,
 }
 
-impl<M> Flight<M> {
-    pub fn trip(&self) -> Trip {
-        Trip {
+impl<M> Packet<M> {
+    pub fn transit(&self) -> Transit {
+        Transit {
             is_copy: self.is_copy,
-            ..Trip::since(self.sent)
+            ..Transit::since(self.sent)
         }
     }
 }
 
 #[derive(Debug)]
-pub(super) struct Wire<M> {
+pub(super) struct InFlight<M> {
     network: Network,
-    random: Stream,
+    random: RandomStream,
     /// By landing time, then in the order sent.
-    flights: BTreeMap<(Nanos, u64), Flight<M>>,
+    packets: BTreeMap<(Nanos, u64), Packet<M>>,
     sent: u64,
     next: Nanos,
 }
 
-impl<M: Clone> Wire<M> {
-    pub fn new(network: Network, random: Stream) -> Self {
+impl<M: Clone> InFlight<M> {
+    pub fn new(network: Network, random: RandomStream) -> Self {
         Self {
             network,
             random,
-            flights: BTreeMap::new(),
+            packets: BTreeMap::new(),
             sent: 0,
             next: NEVER,
         }
@@ -52,25 +52,25 @@ impl<M: Clone> Wire<M> {
 
     pub fn send(&mut self, message: M, now: Nanos) {
         if self.network.duplicate.happens(&mut self.random) {
-            self.launch(Flight {
+            self.launch(Packet {
                 message: message.clone(),
                 is_copy: true,
                 sent: now,
             });
         }
-        self.launch(Flight {
+        self.launch(Packet {
             message,
             is_copy: false,
             sent: now,
         });
     }
 
-    fn launch(&mut self, flight: Flight<M>) {
-        let lands = flight.sent + self.network.delay.draw(&mut self.random);
+    fn launch(&mut self, packet: Packet<M>) {
+        let lands = packet.sent + self.network.delay.draw(&mut self.random);
         // On a tie the original lands first, and takes the last place in the mailbox.
-        let order = self.sent * 2 + u64::from(flight.is_copy);
-        self.sent += u64::from(!flight.is_copy);
-        self.flights.insert((lands, order), flight);
+        let order = self.sent * 2 + u64::from(packet.is_copy);
+        self.sent += u64::from(!packet.is_copy);
+        self.packets.insert((lands, order), packet);
         self.next = self.next.min(lands);
     }
 
@@ -80,12 +80,12 @@ impl<M: Clone> Wire<M> {
         self.next
     }
 
-    pub fn land(&mut self) -> Option<Flight<M>> {
-        let (_, flight) = self.flights.pop_first()?;
+    pub fn land(&mut self) -> Option<Packet<M>> {
+        let (_, packet) = self.packets.pop_first()?;
         self.next = self
-            .flights
+            .packets
             .first_key_value()
             .map_or(NEVER, |((lands, _), _)| *lands);
-        Some(flight)
+        Some(packet)
     }
 }

@@ -1,14 +1,14 @@
 //! Time, virtual or real, and the waking of tasks.
 
-mod alarms;
-mod bell;
-mod bracket;
 mod clock;
-mod sleepers;
+mod signal;
 mod stopwatch;
+mod timer_slots;
 mod timers;
+mod tournament;
+mod waiters;
 
-pub(crate) use bell::{Bell, Order};
 pub(super) use clock::{Clock, Standstill};
-pub(super) use sleepers::Sleeper;
+pub(crate) use signal::{Command, Signal};
 pub(crate) use stopwatch::Stopwatch;
+pub(super) use waiters::Waiter;

@@ -1,6 +1,6 @@
 //! The timer queue, in which each task has at most one entry.
 
-use super::bracket::{Bracket, Timer};
+use super::tournament::{Timer, TournamentTree};
 use crate::value::{NEVER, Nanos};
 
 impl Timer {
@@ -13,17 +13,17 @@ impl Timer {
 /// Timers of the same instant come out in no particular order.
 #[derive(Debug)]
 pub(super) struct Timers {
-    /// One timer is kept out of the bracket: the earlier, when two want the place. That is nearly
+    /// One timer is kept out of the tournament tree: the earlier, when two want the place. That is nearly
     /// always an actor's short service, which would otherwise play in every round, twice.
     front: Timer,
-    bracket: Bracket,
+    tournament: TournamentTree,
 }
 
 impl Default for Timers {
     fn default() -> Self {
         Self {
             front: Timer::NONE,
-            bracket: Bracket::default(),
+            tournament: TournamentTree::default(),
         }
     }
 }
@@ -32,13 +32,13 @@ impl Timers {
     /// When the first timer is due.
     #[inline]
     pub fn next(&self) -> Nanos {
-        self.front.due.min(self.bracket.first().due)
+        self.front.due.min(self.tournament.first().due)
     }
 
     /// An owner whose timer is due soon, if it has one.
     #[inline]
     pub fn upcoming(&self) -> u32 {
-        self.bracket.first().owner
+        self.tournament.first().owner
     }
 
     /// Gives a timer to an owner that has none.
@@ -48,7 +48,7 @@ impl Timers {
             std::mem::swap(&mut timer, &mut self.front);
         }
         if timer.due != NEVER {
-            self.bracket.enter(timer);
+            self.tournament.enter(timer);
         }
     }
 
@@ -58,20 +58,20 @@ impl Timers {
         if self.front.owner == owner {
             self.front = Timer::NONE;
         } else {
-            self.bracket.withdraw(owner);
+            self.tournament.withdraw(owner);
         }
     }
 
     /// Removes the first timer if it is due.
     #[inline]
     pub fn pop(&mut self, now: Nanos) -> Option<Timer> {
-        let first = self.bracket.first();
+        let first = self.tournament.first();
         if self.next() > now {
             None
         } else if self.front.due <= first.due {
             Some(std::mem::replace(&mut self.front, Timer::NONE))
         } else {
-            self.bracket.withdraw(first.owner);
+            self.tournament.withdraw(first.owner);
             Some(first)
         }
     }

@@ -7,7 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::engine::{Check, Order, Place};
+use crate::engine::{Check, Command, ThreadHandle};
 use crate::report::{Outcome, Report};
 use crate::run::{self, ROUND, RunError};
 use crate::scenario::Scenario;
@@ -56,7 +56,7 @@ impl Allowance {
 }
 
 /// The run that one thread is at: its index in the race, its place, and when it began.
-type Lane = Mutex<Option<(u64, Place, Instant)>>;
+type ThreadSlot = Mutex<Option<(u64, ThreadHandle, Instant)>>;
 
 /// Consecutive seeds. The lowest whose run is wanted, too long or impossible decides the race,
 /// whichever ends first.
@@ -96,15 +96,15 @@ impl<'a> Race<'a> {
         threads: usize,
         mut poll: impl FnMut() -> Result<(), E>,
     ) -> Result<(), E> {
-        let lanes = (0..self.end.load(SeqCst)).take(threads);
-        let lanes: Vec<Lane> = lanes.map(|_| Lane::default()).collect();
+        let slots = (0..self.end.load(SeqCst)).take(threads);
+        let slots: Vec<ThreadSlot> = slots.map(|_| ThreadSlot::default()).collect();
         // Nothing is sent: the channel closes when the last thread ends.
         let (working, done) = mpsc::channel::<Infallible>();
         thread::scope(|scope| {
-            let spawned = lanes.iter().try_for_each(|lane| {
+            let spawned = slots.iter().try_for_each(|slot| {
                 let working = working.clone();
                 let work = move || {
-                    self.work(lane);
+                    self.work(slot);
                     drop(working);
                 };
                 thread::Builder::new().spawn_scoped(scope, work).map(drop)
@@ -116,7 +116,7 @@ impl<'a> Race<'a> {
                 if outcome.is_err() {
                     self.end.store(0, SeqCst);
                 }
-                lanes.iter().for_each(|lane| self.police(lane));
+                slots.iter().for_each(|slot| self.supervise(slot));
             }
             outcome
         })
@@ -132,15 +132,16 @@ impl<'a> Race<'a> {
         )
     }
 
-    fn work(&self, lane: &Lane) {
+    fn work(&self, slot: &ThreadSlot) {
         loop {
             let index = self.next.fetch_add(1, SeqCst);
             if index >= self.end.load(SeqCst) {
                 return;
             }
-            let (seed, place) = (self.first_seed.wrapping_add(index), Place::alone());
-            *locked(lane) = Some((index, place.clone(), Instant::now()));
-            let run = run::simulate(self.scenario, seed, &place).map(|report| Run { seed, report });
+            let (seed, handle) = (self.first_seed.wrapping_add(index), ThreadHandle::alone());
+            *locked(slot) = Some((index, handle.clone(), Instant::now()));
+            let run =
+                run::simulate(self.scenario, seed, &handle).map(|report| Run { seed, report });
             let decides = |run: &Run| !self.allowance.covers(run) || (self.wanted)(&run.report);
             if run.as_ref().map_or(true, decides) {
                 let mut decision = locked(&self.decision);
@@ -152,17 +153,17 @@ impl<'a> Race<'a> {
     }
 
     /// Halts a lane's run if it cannot decide the race, or has used up its allowance.
-    fn police(&self, lane: &Lane) {
-        let Some((index, place, began)) = &*locked(lane) else {
+    fn supervise(&self, slot: &ThreadSlot) {
+        let Some((index, handle, began)) = &*locked(slot) else {
             return;
         };
         let is_useless = *index >= self.end.load(SeqCst)
-            || place.gauge.read().requests > self.allowance.requests
+            || handle.snapshots.read().requests > self.allowance.requests
             || began.elapsed() > self.allowance.wall;
         if is_useless {
-            place.bell.give(Order::Halt);
+            handle.signal.send(Command::Halt);
         } else {
-            place.ask_for_pulse();
+            handle.ask_for_snapshot();
         }
     }
 }

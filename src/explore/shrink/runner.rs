@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::Goal;
 use super::race::{Allowance, Race, Run};
 use crate::report::Report;
-use crate::run::{Cut, Guard, Options, ROUND, RunError};
+use crate::run::{LimitGuard, Options, ROUND, RunError, StopReason};
 use crate::scenario::Scenario;
 
 /// About how many requests one search may make, so that a large scenario gets few seeds.
@@ -20,7 +20,7 @@ pub(crate) enum Stop {
     #[error("stopped at the time limit; see --time-limit")]
     Time,
     #[error(transparent)]
-    Cut(Cut),
+    Limit(StopReason),
     #[error(transparent)]
     Run(#[from] RunError),
 }
@@ -28,7 +28,7 @@ pub(crate) enum Stop {
 /// Performs virtual runs within a time limit and the limits of [`Options`].
 pub(crate) struct Runner<'a> {
     threads: usize,
-    guard: Guard<'a>,
+    guard: LimitGuard<'a>,
     began: Instant,
     time_limit: Duration,
     polled: Instant,
@@ -48,7 +48,7 @@ impl<'a> Runner<'a> {
     ) -> Self {
         Self {
             threads: options.threads(),
-            guard: Guard::new(options.limits),
+            guard: LimitGuard::new(options.limits),
             began: Instant::now(),
             time_limit,
             polled: Instant::now(),
@@ -118,7 +118,7 @@ impl<'a> Runner<'a> {
             self.guard.check();
         }
         match self.guard.cut() {
-            Some(cut) => Err(Stop::Cut(cut)),
+            Some(cut) => Err(Stop::Limit(cut)),
             None if self.elapsed() >= self.time_limit => Err(Stop::Time),
             None => Ok(()),
         }

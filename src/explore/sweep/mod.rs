@@ -11,13 +11,13 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::Place;
+use crate::engine::ThreadHandle;
 use crate::report::{Outcome, Report, TimePercentile};
 use crate::run::{self, RunError};
 use crate::scenario::{Scenario, ScenarioError, Template};
 use crate::value::ClockKind;
 
-pub(crate) use search::Search;
+pub(crate) use search::SweepProgress;
 pub(crate) use threads::on_threads;
 
 /// The most combinations of varied values. Each is a scenario held in memory, and a row.
@@ -152,10 +152,10 @@ impl Sweep {
     }
 
     /// Performs the run with this number on this thread. Gives `None` if it was halted.
-    pub fn trial(&self, run: u64, place: &Place) -> Result<Option<Trial>, RunError> {
+    pub fn trial(&self, run: u64, handle: &ThreadHandle) -> Result<Option<Trial>, RunError> {
         let (variant, seed) = self.locate(run);
         let variant = &self.variants[variant];
-        let report = match run::simulate(&variant.scenario, seed, place) {
+        let report = match run::simulate(&variant.scenario, seed, handle) {
             // One seed's endless run is a finding, and no reason to stop the search.
             Err(RunError::Scenario(_)) => {
                 return Ok(Some(variant.endless(seed, self.plan.keeps_reports)));

@@ -8,7 +8,7 @@ use crate::report::{SweepFailure, SweepMetric, SweepReport, SweepRow, TimePercen
 
 /// A sweep under way.
 #[derive(Debug)]
-pub(crate) struct Search<'a> {
+pub(crate) struct SweepProgress<'a> {
     sweep: &'a Sweep,
     taken: u64,
     rows: Vec<SweepRow>,
@@ -19,7 +19,7 @@ pub(crate) struct Search<'a> {
     hidden_failures: BTreeMap<&'a str, f64>,
 }
 
-impl<'a> Search<'a> {
+impl<'a> SweepProgress<'a> {
     pub fn new(sweep: &'a Sweep) -> Self {
         Self {
             sweep,

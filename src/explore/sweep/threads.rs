@@ -8,7 +8,7 @@ use std::thread;
 use std::time::Duration;
 
 use super::{Sweep, Trial};
-use crate::engine::{Order, Place};
+use crate::engine::{Command, ThreadHandle};
 use crate::run::RunError;
 
 /// How often finished trials are gathered. Waking for each one would take time from the runs.
@@ -19,7 +19,7 @@ const LEAD: u64 = 1024;
 type Finished = (u64, Result<Option<Trial>, RunError>);
 
 /// Hands out the runs in order to whichever thread is free.
-struct Dealer {
+struct RunQueue {
     next: AtomicU64,
     /// No run from this one on may begin yet.
     gate: AtomicU64,
@@ -34,20 +34,24 @@ pub(crate) fn on_threads(
     threads: usize,
     mut take: impl FnMut(Vec<Trial>) -> ControlFlow<()>,
 ) -> Result<(), RunError> {
-    let places: Vec<_> = runs.clone().take(threads).map(|_| Place::alone()).collect();
+    let handles: Vec<_> = runs
+        .clone()
+        .take(threads)
+        .map(|_| ThreadHandle::alone())
+        .collect();
     let lead = LEAD * threads as u64;
-    let dealer = Dealer {
+    let queue = RunQueue {
         next: runs.start.into(),
         gate: runs.start.saturating_add(lead).into(),
         end: runs.end,
     };
     let (sender, finished) = mpsc::channel();
     thread::scope(|scope| {
-        let spawned = places.iter().try_for_each(|place| {
-            let (dealer, sender, gatherer) = (&dealer, sender.clone(), thread::current());
+        let spawned = handles.iter().try_for_each(|handle| {
+            let (queue, sender, gatherer) = (&queue, sender.clone(), thread::current());
             thread::Builder::new()
                 .spawn_scoped(scope, move || {
-                    work(sweep, dealer, place, &sender);
+                    work(sweep, queue, handle, &sender);
                     gatherer.unpark();
                 })
                 .map(drop)
@@ -55,25 +59,27 @@ pub(crate) fn on_threads(
         drop(sender);
         let outcome = spawned.map_err(RunError::from).and_then(|()| {
             gather(&finished, runs, |next, trials| {
-                dealer.gate.store(next.saturating_add(lead), SeqCst);
+                queue.gate.store(next.saturating_add(lead), SeqCst);
                 take(trials)
             })
         });
-        places.iter().for_each(|place| place.bell.give(Order::Halt));
+        handles
+            .iter()
+            .for_each(|handle| handle.signal.send(Command::Halt));
         outcome
     })
 }
 
-fn work(sweep: &Sweep, dealer: &Dealer, place: &Place, finished: &Sender<Finished>) {
-    let halted = || place.bell.order() == Order::Halt;
-    while let Ok(run) = dealer
+fn work(sweep: &Sweep, queue: &RunQueue, handle: &ThreadHandle, finished: &Sender<Finished>) {
+    let halted = || handle.signal.command() == Command::Halt;
+    while let Ok(run) = queue
         .next
-        .fetch_update(SeqCst, SeqCst, |run| (run < dealer.end).then(|| run + 1))
+        .fetch_update(SeqCst, SeqCst, |run| (run < queue.end).then(|| run + 1))
     {
-        while run >= dealer.gate.load(SeqCst) && !halted() {
+        while run >= queue.gate.load(SeqCst) && !halted() {
             thread::sleep(GATHER_EVERY);
         }
-        if halted() || finished.send((run, sweep.trial(run, place))).is_err() {
+        if halted() || finished.send((run, sweep.trial(run, handle))).is_err() {
             return;
         }
     }

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::receipts::{Confirmed, Receipts, fingerprint, of_shard, request_hash};
 use super::{NO_DOUBLE_SALE, NO_LOST_SALE};
-use crate::engine::{Check, Roster, Sheet, Violation};
+use crate::engine::{Check, Names, Stats, Violation};
 use crate::lock::firm::{Casualty, Firm};
 use crate::lock::ledger::{Entry, Ledger, Memo};
 use crate::value::{Nanos, Time};
@@ -14,22 +14,22 @@ pub(in crate::lock) fn audit(
     firm: &Firm,
     shard: u16,
     receipts: &Receipts,
-    roster: &Roster,
+    names: &Names,
     now: Nanos,
-    sheet: &mut Sheet,
+    stats: &mut Stats,
 ) {
     if let Some(confirmed) = receipts.0.get(usize::from(shard)) {
-        let check = no_lost_sale(firm, confirmed, roster, now, |message| {
-            of_shard(shard, sheet, message)
+        let check = no_lost_sale(firm, confirmed, names, now, |message| {
+            of_shard(shard, stats, message)
         });
-        sheet.check(check);
+        stats.check(check);
     }
-    sheet.check(no_double_sale(&firm.ledger, roster, now));
+    stats.check(no_double_sale(&firm.ledger, names, now));
 }
 
-fn blame(Memo { request, .. }: Memo, at: Nanos, roster: &Roster, message: String) -> Violation {
+fn blame(Memo { request, .. }: Memo, at: Nanos, names: &Names, message: String) -> Violation {
     Violation {
-        task: roster.name(request.client).to_string(),
+        task: names.name(request.client).to_string(),
         request: Some(request.number),
         at,
         message,
@@ -39,7 +39,7 @@ fn blame(Memo { request, .. }: Memo, at: Nanos, roster: &Roster, message: String
 fn no_lost_sale(
     firm: &Firm,
     confirmed: &Confirmed,
-    roster: &Roster,
+    names: &Names,
     now: Nanos,
     of_shard: impl Fn(String) -> Violation,
 ) -> Check {
@@ -62,7 +62,7 @@ fn no_lost_sale(
         if account_for(entry) {
             let made = Time(entry.memo.at);
             let message = format!("a crash lost the sale made at {made}, which was confirmed");
-            check.fail_late(now, blame(entry.memo, crash, roster, message));
+            check.fail_late(now, blame(entry.memo, crash, names, message));
         }
     }
     if missing > 0 {
@@ -81,14 +81,14 @@ fn no_lost_sale(
     check
 }
 
-fn no_double_sale(ledger: &Ledger, roster: &Roster, now: Nanos) -> Check {
+fn no_double_sale(ledger: &Ledger, names: &Names, now: Nanos) -> Check {
     let mut check = Check::new(NO_DOUBLE_SALE);
     let suspects = suspects(ledger);
     let mut first_sales = FxHashMap::default();
     let mut try_suspect = |memo: Memo| {
         if let Some(first) = first_sales.insert(memo.request, memo.at).map(Time) {
             let message = format!("one purchase was sold again, after its sale at {first}");
-            check.fail_late(now, blame(memo, memo.at, roster, message));
+            check.fail_late(now, blame(memo, memo.at, names, message));
         }
     };
     ledger.scan(0, |Entry { memo, .. }| {

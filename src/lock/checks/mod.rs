@@ -2,15 +2,15 @@
 //! end.
 
 mod audit;
+mod buyer_checks;
 mod receipts;
 mod spots;
 #[cfg(test)]
 mod tests;
-mod witness;
 
 pub(super) use audit::audit;
+pub(super) use buyer_checks::BuyerChecks;
 pub(crate) use receipts::Receipts;
-pub(super) use witness::Witness;
 
 const UNIQUE_SERIALS: &str = "unique-serials";
 const NO_LOST_SALE: &str = "no-lost-sale";

@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::UNIQUE_SERIALS;
 use super::spots::Spots;
-use crate::engine::{Check, RequestId, Sheet, Violation, fold};
+use crate::engine::{Check, RequestId, Stats, Violation, fold};
 use crate::lock::FirmConfig;
-use crate::lock::ledger::Setting;
+use crate::lock::ledger::PackedCombination;
 use crate::lock::serial::Spot;
 
 /// The confirmed sales of one shard.
@@ -37,8 +37,8 @@ impl Receipts {
         self.0.last_mut().expect("a firm has a shard")
     }
 
-    /// Adds another part's receipts, judging that they share no serial number with these.
-    pub fn merge(&mut self, other: Self, sheet: &mut Sheet) {
+    /// Adds another thread's receipts, judging that they share no serial number with these.
+    pub fn merge(&mut self, other: Self, stats: &mut Stats) {
         self.0
             .resize_with(self.0.len().max(other.0.len()), Confirmed::default);
         for (shard, (ours, theirs)) in self.0.iter_mut().zip(other.0).enumerate() {
@@ -49,9 +49,9 @@ impl Receipts {
             if shared > 0 {
                 let mut check = Check::new(UNIQUE_SERIALS);
                 let message = format!("{shared} serial numbers went to buyers on two threads");
-                check.fail(of_shard(shard as u16, sheet, message));
+                check.fail(of_shard(shard as u16, stats, message));
                 // Each sale was judged when it was confirmed.
-                sheet.check(Check {
+                stats.check(Check {
                     judged: 0,
                     violations: shared,
                     ..check
@@ -62,17 +62,17 @@ impl Receipts {
 }
 
 /// A violation that only the end of the run shows, and that no one request can be blamed for.
-pub(super) fn of_shard(shard: u16, sheet: &Sheet, message: String) -> Violation {
+pub(super) fn of_shard(shard: u16, stats: &Stats, message: String) -> Violation {
     Violation {
-        task: format!("{}.{shard}", FirmConfig::ROLE),
+        task: format!("{}.{shard}", FirmConfig::GROUP),
         request: None,
-        at: sheet.elapsed,
+        at: stats.elapsed,
         message,
     }
 }
 
 #[inline]
-pub(super) fn fingerprint(spot: Spot, setting: Setting, request: RequestId) -> u64 {
+pub(super) fn fingerprint(spot: Spot, setting: PackedCombination, request: RequestId) -> u64 {
     fold(fold(spot.0, setting.0), request_hash(request))
 }
 

@@ -1,8 +1,8 @@
 //! Each check must catch a firm that is broken in its way.
 
-use crate::engine::{Actor, Check, Desk, Plan, Sheet, Ticket, rehearse};
+use crate::engine::{Actor, Check, Context, Responder, RunConfig, Stats, run_alone};
 use crate::lock::firm::{Answer, Firm, Request};
-use crate::lock::ledger::{Memo, Parcel, Setting};
+use crate::lock::ledger::{Memo, PackedCombination, Parcel};
 use crate::lock::step::{State, Step};
 use crate::lock::{BuyersConfig, FirmConfig, Market};
 use crate::value::Metric;
@@ -37,19 +37,24 @@ impl Actor for Broken {
     type Request = Request;
     type Answer = Answer;
 
-    const METERED: &[&str] = Firm::METERED;
+    const KINDS: &[&str] = Firm::KINDS;
 
-    fn meter(request: &Request) -> Option<usize> {
-        Firm::meter(request)
+    fn kind(request: &Request) -> Option<usize> {
+        Firm::kind(request)
     }
 
-    fn handle(&mut self, request: &Request, ticket: Ticket, desk: &mut impl Desk<Answer>) {
+    fn handle(
+        &mut self,
+        request: &Request,
+        responder: Responder,
+        context: &mut impl Context<Answer>,
+    ) {
         let ledger = &mut self.firm.ledger;
         let memo = Memo {
-            request: ticket.id(),
-            at: desk.now(),
+            request: responder.id(),
+            at: context.now(),
         };
-        let impossible = Setting::new([41; 3]);
+        let impossible = PackedCombination::new([41; 3]);
         let answer = match (self.flaw, *request) {
             (Flaw::NeverAnswers, _) => return,
             (Flaw::Panics, _) => panic!("a deliberate flaw"),
@@ -74,35 +79,39 @@ impl Actor for Broken {
             (Flaw::IgnoresTheLock, Request::Recover { serial, .. }) => ledger
                 .find(serial)
                 .map_or(Answer::Denied, |entry| Answer::Told(entry.setting)),
-            _ => return self.firm.handle(request, ticket, desk),
+            _ => return self.firm.handle(request, responder, context),
         };
-        desk.answer(ticket, answer);
+        context.answer(responder, answer);
     }
 
-    fn crash(&mut self, desk: &mut impl Desk<Answer>) {
-        self.firm.crash(desk);
+    fn crash(&mut self, context: &mut impl Context<Answer>) {
+        self.firm.crash(context);
     }
 }
 
 /// Five owners each take `steps` once.
-fn run(flaw: Flaw, steps: &[Step]) -> Sheet {
+fn run(flaw: Flaw, steps: &[Step]) -> Stats {
     let firm = FirmConfig::default();
     let buyers = BuyersConfig {
         count: Some(5),
         steps: Some(steps.to_vec()),
         ..BuyersConfig::default()
     };
-    rehearse(Plan::default(), vec![firm.role(), buyers.role()], |stage| {
-        let market = Market::open_with(stage, &firm, &[buyers], None, |firm| Broken {
-            firm,
-            flaw,
-            first: None,
-        });
-        Box::new(|sheet| {
-            let (books, receipts) = market.close(sheet);
-            books.audit(&receipts, sheet);
-        })
-    })
+    run_alone(
+        RunConfig::default(),
+        vec![firm.group(), buyers.group()],
+        |stage| {
+            let market = Market::open_with(stage, &firm, &[buyers], None, |firm| Broken {
+                firm,
+                flaw,
+                first: None,
+            });
+            Box::new(|stats| {
+                let (books, receipts) = market.close(stats);
+                books.audit(&receipts, stats);
+            })
+        },
+    )
 }
 
 const WRONG: [Step; 3] = [Step::Buy, Step::RecoverWrongLock, Step::RecoverWrongSerial];
@@ -115,9 +124,9 @@ fn a_sound_firm_passes_every_check() {
         &Step::USUAL,
     ]
     .concat();
-    let sheet = run(Flaw::None, &steps);
-    assert_eq!(sheet.failures(), []);
-    assert!(sheet.checks.iter().all(|check| check.judged > 0));
+    let stats = run(Flaw::None, &steps);
+    assert_eq!(stats.failures(), []);
+    assert!(stats.checks.iter().all(|check| check.judged > 0));
 }
 
 #[test]
@@ -165,14 +174,14 @@ fn counts_stay_true_when_the_firm_is_broken() {
         (Flaw::DeniesEveryone, [5, 0, 5, 5, 10, 0]),
         (Flaw::NeverAnswers, [5, 0, 5, 0, 0, 0]),
     ] {
-        let sheet = run(flaw, &both);
-        let metrics = sheet.metrics(&Default::default());
+        let stats = run(flaw, &both);
+        let metrics = stats.metrics(&Default::default());
         let expected = counts.map(|count| Some(Metric::Count(count)));
         assert_eq!(names.map(|name| metrics[name]), expected, "{flaw:?}");
-        let sent: u64 = sheet
+        let sent: u64 = stats
             .series
             .clone()
-            .into_stretches()
+            .into_intervals()
             .map(|it| it.2.sent)
             .sum();
         assert_eq!(sent, counts[2] + counts[4], "{flaw:?}");
@@ -181,20 +190,24 @@ fn counts_stay_true_when_the_firm_is_broken() {
 
 #[test]
 fn a_panic_fails_the_run_with_the_actors_name() {
-    let sheet = run(Flaw::Panics, &Step::USUAL);
-    assert_eq!(sheet.failures(), [(Check::ALL_ANSWERED, 1)]);
-    assert_eq!(sheet.checks[0].examples[0].task, "firm.0");
+    let stats = run(Flaw::Panics, &Step::USUAL);
+    assert_eq!(stats.failures(), [(Check::ALL_ANSWERED, 1)]);
+    assert_eq!(stats.checks[0].examples[0].task, "firm.0");
 }
 
 #[test]
 fn a_serial_sold_on_two_parts_is_found_when_they_merge() {
     let (firm, buyers) = (FirmConfig::default(), BuyersConfig::default());
-    let sheet = rehearse(Plan::default(), vec![firm.role(), buyers.role()], |stage| {
-        let market = Market::open(stage, &firm, &[buyers], None);
-        Box::new(|sheet| {
-            let (_, mut receipts) = market.close(sheet);
-            receipts.merge(receipts.clone(), sheet);
-        })
-    });
-    assert_eq!(sheet.failures(), [("unique-serials", 1)]);
+    let stats = run_alone(
+        RunConfig::default(),
+        vec![firm.group(), buyers.group()],
+        |stage| {
+            let market = Market::open(stage, &firm, &[buyers], None);
+            Box::new(|stats| {
+                let (_, mut receipts) = market.close(stats);
+                receipts.merge(receipts.clone(), stats);
+            })
+        },
+    );
+    assert_eq!(stats.failures(), [("unique-serials", 1)]);
 }

@@ -5,7 +5,7 @@ use std::cell::RefMut;
 use super::{GaveUp, Holding, Owner};
 use crate::engine::{Failure, note};
 use crate::lock::Serial;
-use crate::lock::checks::Witness;
+use crate::lock::checks::BuyerChecks;
 use crate::lock::firm::{Answer, Seller};
 
 impl<A: Seller> Owner<A> {
@@ -15,7 +15,7 @@ impl<A: Seller> Owner<A> {
             std::hint::cold_path();
             return Err(GaveUp);
         };
-        self.witness().bought(&self.client, &parcel);
+        self.buyer_checks().bought(&self.client, &parcel);
         self.holding = Holding::bought(parcel);
         self.has_bought = true;
         note!(
@@ -36,12 +36,12 @@ impl<A: Seller> Owner<A> {
         let Answer::Told(setting) = reply.map_err(|failure| self.give_up(failure))? else {
             std::hint::cold_path();
             let serial = Serial::from(self.holding.serial());
-            self.witness().disowned(&self.client, serial);
+            self.buyer_checks().disowned(&self.client, serial);
             self.count(self.client.request_due(), |tally| tally.denied += 1);
             return Err(GaveUp);
         };
         let opens = self.holding.learn(setting);
-        self.witness().recovered(&self.client, opens);
+        self.buyer_checks().recovered(&self.client, opens);
         note!(
             info,
             self.client,
@@ -55,7 +55,7 @@ impl<A: Seller> Owner<A> {
     pub(super) fn hear_denial(&self, reply: Result<Answer, Failure>) -> Result<(), GaveUp> {
         let answer = reply.map_err(|failure| self.give_up(failure))?;
         let (request, denied) = (self.request(), matches!(answer, Answer::Denied));
-        self.witness().tried_wrongly(&self.client, denied);
+        self.buyer_checks().tried_wrongly(&self.client, denied);
         note!(
             info,
             self.client,
@@ -87,7 +87,7 @@ impl<A: Seller> Owner<A> {
     }
 
     #[inline]
-    fn witness(&self) -> RefMut<'_, Witness> {
-        self.buyers.witness.borrow_mut()
+    fn buyer_checks(&self) -> RefMut<'_, BuyerChecks> {
+        self.buyers.buyer_checks.borrow_mut()
     }
 }

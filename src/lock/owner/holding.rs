@@ -1,6 +1,6 @@
 //! What an owner has: a lock, its serial number, and a combination in mind.
 
-use crate::lock::ledger::{Parcel, Setting};
+use crate::lock::ledger::{PackedCombination, Parcel};
 use crate::lock::padlock::Token;
 use crate::lock::{Combination, Lock, Sale};
 
@@ -24,7 +24,7 @@ impl Holding {
         Self::bought(Parcel {
             token: Token::new(0),
             serial: 0,
-            setting: Setting(0),
+            setting: PackedCombination(0),
         })
     }
 
@@ -77,7 +77,7 @@ impl Holding {
 
     /// Remembers what the firm told, and returns whether that opens the lock.
     #[inline]
-    pub fn learn(&mut self, told: Setting) -> bool {
+    pub fn learn(&mut self, told: PackedCombination) -> bool {
         if self.unpacked.is_none() && told == self.parcel.setting {
             return true;
         }
@@ -96,7 +96,7 @@ mod tests {
         Holding::bought(Parcel {
             token: Token::new(7),
             serial: 99,
-            setting: Setting::new(numbers),
+            setting: PackedCombination::new(numbers),
         })
     }
 
@@ -108,7 +108,7 @@ mod tests {
                 if has_forgotten {
                     *holding.remembered() = Combination::default();
                 }
-                assert_eq!(holding.learn(Setting::new(told)), opens);
+                assert_eq!(holding.learn(PackedCombination::new(told)), opens);
                 assert_eq!(holding.remembered().numbers(), told.map(i32::from));
                 assert!(holding.lock().is_opened_by(Combination::new(1, 2, 3)));
             }
@@ -120,6 +120,6 @@ mod tests {
         let mut holding = bought([1, 2, 3]);
         holding.make(Combination::new(-4, 5, 6), Token::new(8));
         assert_eq!((holding.token(), holding.serial()), (Token::new(8), 99));
-        assert!(!holding.learn(Setting::new([1, 2, 3])));
+        assert!(!holding.learn(PackedCombination::new([1, 2, 3])));
     }
 }

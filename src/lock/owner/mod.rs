@@ -13,25 +13,25 @@ use std::rc::Rc;
 use std::task::{Context, Poll, ready};
 
 use self::holding::Holding;
-use super::checks::Witness;
+use super::checks::BuyerChecks;
 use super::config::BuyersConfig;
 use super::firm::{Request, Seller};
 use super::padlock::Token;
 use super::serial::Numbering;
 use super::step::Step;
 use super::tally::VisitTally;
-use crate::engine::{Client, Crowd, RoleId, Windowed};
+use crate::engine::{Client, Crowd, GroupId, Windowed};
 use crate::value::{Nanos, Repeat};
 
-/// What the owners of one crowd on one part share.
+/// What the owners of one crowd on one thread share.
 pub(super) struct Buyers<A: Seller> {
     pub config: BuyersConfig,
     pub steps: Box<[Step]>,
-    pub role: RoleId,
+    pub group: GroupId,
     pub crowd: Rc<Crowd<A>>,
     pub shards: u16,
-    /// Owners are dealt out to this many lanes. A lane has a part and a home shard, and the shard
-    /// is on that part wherever the numbers allow.
+    /// Owners are dealt out to this many lanes. A lane has a thread and a home shard, and the shard
+    /// is on that thread wherever the numbers allow.
     pub lanes: usize,
     pub dial_size: u32,
     pub numbering: Numbering,
@@ -39,7 +39,7 @@ pub(super) struct Buyers<A: Seller> {
     pub restless: bool,
     pub active: Cell<u64>,
     pub tally: RefCell<Windowed<VisitTally>>,
-    pub witness: Rc<RefCell<Witness>>,
+    pub buyer_checks: Rc<RefCell<BuyerChecks>>,
 }
 
 impl<A: Seller> Buyers<A> {

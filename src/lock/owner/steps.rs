@@ -82,8 +82,8 @@ impl<A: Seller> Owner<A> {
                 note!(info, self.client, "forgets the combination");
             }
             Step::Expect(state) => {
-                let mut witness = self.buyers.witness.borrow_mut();
-                witness.expects(&self.client, self.holding.lock(), state == State::Locked);
+                let mut buyer_checks = self.buyers.buyer_checks.borrow_mut();
+                buyer_checks.expects(&self.client, self.holding.lock(), state == State::Locked);
             }
             Step::Wait(delay) => {
                 let delay = delay.draw(self.client.random());

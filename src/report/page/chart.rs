@@ -21,31 +21,31 @@ pub(super) struct Chart {
     pub subtitle: String,
     pub x: Axis,
     pub y: Axis,
-    /// The name and color of each value in a [`Spot`].
+    /// The name and color of each value in a [`DataPoint`].
     pub legend: Vec<(String, &'static str)>,
-    pub spots: Vec<Spot>,
-    pub shape: Shape,
+    pub data: Vec<DataPoint>,
+    pub shape: ChartStyle,
     /// Drawn behind the values, in order along the x axis.
     pub bands: Vec<Band>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Shape {
+pub(super) enum ChartStyle {
     Lines,
     DottedLines,
     Bars,
 }
 
 /// A stretch of the x axis, with a value for each entry of the legend.
-pub(super) struct Spot {
+pub(super) struct DataPoint {
     pub x: Range<f64>,
     /// What the hover calls it.
     pub title: String,
-    pub values: Vec<Option<Value>>,
+    pub values: Vec<Option<Reading>>,
 }
 
 /// A height, and the same as the hover says it.
-pub(super) struct Value(pub f64, pub String);
+pub(super) struct Reading(pub f64, pub String);
 
 /// A labeled stretch of the x axis.
 pub(super) struct Band {
@@ -55,13 +55,13 @@ pub(super) struct Band {
 }
 
 /// Every value of these spots.
-pub(super) fn heights(spots: &[Spot]) -> impl Iterator<Item = f64> {
-    let values = spots.iter().flat_map(|spot| &spot.values).flatten();
+pub(super) fn heights(data: &[DataPoint]) -> impl Iterator<Item = f64> {
+    let values = data.iter().flat_map(|datum| &datum.values).flatten();
     values.map(|value| value.0)
 }
 
-pub(super) fn highest(spots: &[Spot]) -> f64 {
-    heights(spots).fold(0.0, f64::max)
+pub(super) fn highest(data: &[DataPoint]) -> f64 {
+    heights(data).fold(0.0, f64::max)
 }
 
 impl Render for Chart {
@@ -78,7 +78,7 @@ impl Render for Chart {
                     svg {
                         (self.bands())
                         (self.ticks())
-                        @if self.shape == Shape::Bars { (self.bars()) } @else { (self.lines()) }
+                        @if self.shape == ChartStyle::Bars { (self.bars()) } @else { (self.lines()) }
                         (self.hovers())
                     }
                 }
@@ -124,9 +124,9 @@ impl Chart {
 
     fn bars(&self) -> Markup {
         html! {
-            @for spot in &self.spots {
-                @for (Value(value, _), (_, color)) in spot.values.iter().flatten().zip(&self.legend) {
-                    @let (left, width) = self.extent(&spot.x);
+            @for datum in &self.data {
+                @for (Reading(value, _), (_, color)) in datum.values.iter().flatten().zip(&self.legend) {
+                    @let (left, width) = self.extent(&datum.x);
                     @let height = self.y.percent(*value).max(NARROWEST);
                     rect class={ "bar " (color) } x=(percent(left + width * 0.06))
                         y=(percent(100.0 - height)) width=(percent(width * 0.88))
@@ -139,12 +139,12 @@ impl Chart {
     fn lines(&self) -> Markup {
         html! {
             @for (index, (_, color)) in self.legend.iter().enumerate() {
-                @let points = Vec::from_iter(self.spots.iter().map(|spot| self.point(spot, index)));
+                @let points = Vec::from_iter(self.data.iter().map(|datum| self.point(datum, index)));
                 g class=(color) {
                     svg viewBox="0 0 100 100" preserveAspectRatio="none" {
                         path d=(path(&points)) {}
                     }
-                    @if self.shape == Shape::DottedLines {
+                    @if self.shape == ChartStyle::DottedLines {
                         @for (x, y) in points.into_iter().flatten() {
                             circle cx=(percent(x)) cy=(percent(y)) r="3" {}
                         }
@@ -157,19 +157,19 @@ impl Chart {
     /// The script pairs each line of `data-tip` after the first with an entry of the legend.
     fn hovers(&self) -> Markup {
         html! {
-            @for spot in &self.spots {
-                @let (left, width) = self.extent(&spot.x);
-                rect .spot x=(percent(left)) width=(percent(width)) height="100%" data-tip={
-                    (spot.title)
-                    @for value in &spot.values { "\n" (value.as_ref().map_or("-", |it| &it.1)) }
+            @for datum in &self.data {
+                @let (left, width) = self.extent(&datum.x);
+                rect .datum x=(percent(left)) width=(percent(width)) height="100%" data-tip={
+                    (datum.title)
+                    @for value in &datum.values { "\n" (value.as_ref().map_or("-", |it| &it.1)) }
                 } {}
             }
         }
     }
 
-    fn point(&self, spot: &Spot, line: usize) -> Option<(f64, f64)> {
-        let Value(value, _) = spot.values[line].as_ref()?;
-        let middle = spot.x.start.midpoint(spot.x.end);
+    fn point(&self, datum: &DataPoint, line: usize) -> Option<(f64, f64)> {
+        let Reading(value, _) = datum.values[line].as_ref()?;
+        let middle = datum.x.start.midpoint(datum.x.end);
         Some((self.x.percent(middle), self.top(*value)))
     }
 

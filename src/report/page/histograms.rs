@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 
 use super::axis::Axis;
-use super::chart::{Chart, Shape, Spot, Value, highest};
+use super::chart::{Chart, ChartStyle, DataPoint, Reading, highest};
 use super::parts::{left_out, name};
 use crate::report::Report;
 use crate::report::human::{Count, Quantity};
@@ -12,7 +12,7 @@ use crate::value::{Bin, Unit};
 const MOST_OF_A_KIND: usize = 4;
 
 /// A distribution that is drawn, such as `bingo.NAME.calls`.
-struct Kind {
+struct DistributionKind {
     ending: &'static str,
     title: &'static str,
     /// What is counted.
@@ -20,26 +20,26 @@ struct Kind {
     color: &'static str,
 }
 
-const KINDS: [Kind; 4] = [
-    Kind {
+const KINDS: [DistributionKind; 4] = [
+    DistributionKind {
         ending: "latency",
         title: "Latency",
         samples: "requests",
         color: "blue",
     },
-    Kind {
+    DistributionKind {
         ending: "calls",
         title: "Calls to a win",
         samples: "games",
         color: "green",
     },
-    Kind {
+    DistributionKind {
         ending: "guesses",
         title: "Guesses in a game",
         samples: "games",
         color: "orange",
     },
-    Kind {
+    DistributionKind {
         ending: "visit_time",
         title: "Length of a visit",
         samples: "visits",
@@ -70,7 +70,7 @@ pub(super) fn section(report: &Report) -> Markup {
     }
 }
 
-impl Kind {
+impl DistributionKind {
     fn chart(&self, report: &Report, owner: &str, bins: &[Bin]) -> Option<Chart> {
         let metric = |figure| format!("{owner}.{}.{figure}", self.ending);
         let unit = Unit::of(&metric("max"));
@@ -84,15 +84,15 @@ impl Kind {
             });
         let (x, margin) = axis(bins, unit)?;
         let total: u64 = bins.iter().map(|bin| bin.count).sum();
-        let spots = Vec::from_iter(bins.iter().map(|bin| spot(bin, margin, total, unit)));
+        let data = Vec::from_iter(bins.iter().map(|bin| datum(bin, margin, total, unit)));
         Some(Chart {
             title: format!("{} · {}", self.title, name(owner)),
             subtitle: Vec::from_iter(figures).join(" · "),
             x,
-            y: Axis::counting_to(highest(&spots)),
+            y: Axis::counting_to(highest(&data)),
             legend: vec![(self.samples.to_owned(), self.color)],
-            spots,
-            shape: Shape::Bars,
+            data,
+            shape: ChartStyle::Bars,
             bands: Vec::new(),
         })
     }
@@ -118,17 +118,17 @@ fn axis(bins: &[Bin], unit: Unit) -> Option<(Axis, f64)> {
     Some((axis, 0.0))
 }
 
-fn spot(bin: &Bin, margin: f64, total: u64, unit: Unit) -> Spot {
+fn datum(bin: &Bin, margin: f64, total: u64, unit: Unit) -> DataPoint {
     let [from, to] = [bin.from, bin.to].map(|bound| Quantity(bound, unit).to_string());
     let share = Quantity(bin.count as f64 / total as f64, Unit::Share);
-    Spot {
+    DataPoint {
         x: bin.from - margin..bin.to + margin,
         title: if from == to {
             from
         } else {
             format!("{from} to {to}")
         },
-        values: vec![Some(Value(
+        values: vec![Some(Reading(
             bin.count as f64,
             format!("{} ({share})", Count(bin.count)),
         ))],

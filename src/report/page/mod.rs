@@ -17,7 +17,7 @@ mod timeline;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::human::Count;
-use super::verdict::Verdict;
+use super::verdict::Conclusion;
 use parts::{class, clipped, name, sentence};
 
 pub(crate) use run::RunPage;
@@ -30,7 +30,7 @@ const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 
 const MOST_SCRIPT_BYTES: usize = 50_000;
 
 /// The scenario, as its author wrote it.
-pub(crate) struct Script<'a> {
+pub(crate) struct ScenarioSource<'a> {
     pub description: &'a str,
     pub text: &'a str,
 }
@@ -38,8 +38,8 @@ pub(crate) struct Script<'a> {
 /// What every page has around its own sections.
 struct Frame<'a> {
     scenario: &'a str,
-    script: &'a Script<'a>,
-    verdict: Verdict,
+    script: &'a ScenarioSource<'a>,
+    verdict: Conclusion,
     /// What ran, in a few words each.
     facts: Vec<String>,
 }

@@ -3,21 +3,21 @@
 use maud::{Markup, html};
 
 use super::parts::{command, list, name, sentence, table, warnings};
-use super::{Frame, Script, histograms, sequence, timeline};
+use super::{Frame, ScenarioSource, histograms, sequence, timeline};
 use crate::report::human::{Count, Counted, Quantity, Span};
 use crate::report::style::{DIM, PLAIN};
 use crate::report::summary::{metrics, verdicts};
 use crate::report::table::{Cell, Table};
-use crate::report::{CheckResult, Commands, Report, Status, Story};
+use crate::report::{CheckResult, Commands, Report, Sequence, Status};
 use crate::value::{ClockKind, Unit};
 
 const MOST_EXAMPLES: usize = 3;
 
 pub(crate) struct RunPage<'a> {
     pub report: &'a Report,
-    pub script: Script<'a>,
+    pub script: ScenarioSource<'a>,
     pub commands: &'a Commands,
-    pub story: Option<&'a Story>,
+    pub sequence: Option<&'a Sequence>,
 }
 
 impl RunPage<'_> {
@@ -33,7 +33,7 @@ impl RunPage<'_> {
             (warnings(&report.warnings))
             (failures(report))
             (headlines(report))
-            @if let Some(story) = self.story { (sequence::section(story, &report.faults)) }
+            @if let Some(sequence) = self.sequence { (sequence::section(sequence, &report.faults)) }
             (timeline::section(report))
             (histograms::section(report))
             (judgments(report))

@@ -6,24 +6,24 @@ use super::chart::percent;
 use super::parts::{name, sentence};
 use super::timeline::color;
 use crate::report::human::{Count, Span};
-use crate::report::{FaultTime, Story, StoryMessage};
+use crate::report::{FaultTime, Sequence, SequenceMessage};
 
 const MOST_FAULTS: usize = 10;
 
 /// One row of the diagram.
-enum Event<'a> {
-    Message(&'a StoryMessage),
+enum DiagramRow<'a> {
+    Message(&'a SequenceMessage),
     Begins(&'a FaultTime),
     Ends(&'a FaultTime),
     Violation,
 }
 
-pub(super) fn section(story: &Story, faults: &[FaultTime]) -> Markup {
-    let diagram = Diagram::new(story);
+pub(super) fn section(sequence: &Sequence, faults: &[FaultTime]) -> Markup {
+    let diagram = Diagram::new(sequence);
     let faults = Vec::from_iter(faults.iter().filter(|fault| diagram.meets(fault)));
     let (earlier, faults) = faults.split_at(faults.len().saturating_sub(MOST_FAULTS));
     html! {
-        section #story {
+        section #sequence {
             h2 { "What led to it" }
             div .card .sequence style={ "--lanes:" (diagram.lanes.len()) } {
                 div .lanes { @for lane in &diagram.lanes { b { (name(lane)) } } }
@@ -37,7 +37,7 @@ pub(super) fn section(story: &Story, faults: &[FaultTime]) -> Markup {
                     }
                 }
             }
-            @for (count, things) in [(story.omitted, "messages"), (earlier.len() as u64, "faults")] {
+            @for (count, things) in [(sequence.omitted, "messages"), (earlier.len() as u64, "faults")] {
                 @if count > 0 { p .note { "Earlier " (things) " left out: " (Count(count)) "." } }
             }
         }
@@ -45,27 +45,27 @@ pub(super) fn section(story: &Story, faults: &[FaultTime]) -> Markup {
 }
 
 struct Diagram<'a> {
-    story: &'a Story,
+    sequence: &'a Sequence,
     /// The tasks, from left to right.
     lanes: Vec<&'a str>,
 }
 
 impl<'a> Diagram<'a> {
-    fn new(story: &'a Story) -> Self {
-        let mut lanes = vec![story.task.as_str()];
-        for task in story.messages.iter().flat_map(|it| [&*it.from, &*it.to]) {
+    fn new(sequence: &'a Sequence) -> Self {
+        let mut lanes = vec![sequence.task.as_str()];
+        for task in sequence.messages.iter().flat_map(|it| [&*it.from, &*it.to]) {
             if !lanes.contains(&task) {
                 lanes.push(task);
             }
         }
-        Self { story, lanes }
+        Self { sequence, lanes }
     }
 
     /// Whether `fault` struck one of the tasks, between the first message and the violation.
     fn meets(&self, fault: &FaultTime) -> bool {
-        let found = self.story.violation.at;
+        let found = self.sequence.violation.at;
         let first = self
-            .story
+            .sequence
             .messages
             .first()
             .map_or(found, |message| message.sent);
@@ -74,36 +74,36 @@ impl<'a> Diagram<'a> {
         fault.end() >= first && fault.at <= found && self.lanes.iter().any(strikes)
     }
 
-    fn events(&self, faults: &[&'a FaultTime]) -> Vec<(f64, Event<'a>)> {
+    fn events(&self, faults: &[&'a FaultTime]) -> Vec<(f64, DiagramRow<'a>)> {
         let mut events = Vec::new();
         // Within an instant, a fault comes before the messages that it affects.
         for fault in faults {
             events.extend([
-                (fault.at, Event::Begins(fault)),
-                (fault.end(), Event::Ends(fault)),
+                (fault.at, DiagramRow::Begins(fault)),
+                (fault.end(), DiagramRow::Ends(fault)),
             ]);
         }
         events.extend(
-            self.story
+            self.sequence
                 .messages
                 .iter()
-                .map(|it| (it.sent, Event::Message(it))),
+                .map(|it| (it.sent, DiagramRow::Message(it))),
         );
-        events.push((self.story.violation.at, Event::Violation));
+        events.push((self.sequence.violation.at, DiagramRow::Violation));
         events.sort_by(|a, b| a.0.total_cmp(&b.0));
         events
     }
 
-    fn row(&self, event: &Event) -> Markup {
+    fn row(&self, event: &DiagramRow) -> Markup {
         html! {
             @match event {
-                Event::Message(it) if it.from == it.to => p .aside style={ "left:" (percent(self.place(&it.from))) } {
+                DiagramRow::Message(it) if it.from == it.to => p .aside style={ "left:" (percent(self.place(&it.from))) } {
                     (name(&it.text))
                 },
-                Event::Message(message) => (self.arrow(message)),
-                Event::Begins(it) => p .event { (it.kind) " of " (name(&it.target)) " begins" },
-                Event::Ends(it) => p .event { (it.kind) " of " (name(&it.target)) " ends" },
-                Event::Violation => p .event .violation { "✗ " (sentence(&self.story.violation.message)) },
+                DiagramRow::Message(message) => (self.arrow(message)),
+                DiagramRow::Begins(it) => p .event { (it.kind) " of " (name(&it.target)) " begins" },
+                DiagramRow::Ends(it) => p .event { (it.kind) " of " (name(&it.target)) " ends" },
+                DiagramRow::Violation => p .event .violation { "✗ " (sentence(&self.sequence.violation.message)) },
             }
         }
     }
@@ -114,7 +114,7 @@ impl<'a> Diagram<'a> {
         100.0 * (lane as f64 + 0.5) / self.lanes.len() as f64
     }
 
-    fn arrow(&self, message: &StoryMessage) -> Markup {
+    fn arrow(&self, message: &SequenceMessage) -> Markup {
         let (from, to) = (self.place(&message.from), self.place(&message.to));
         let (left, width) = (percent(from.min(to)), percent((to - from).abs()));
         html! {

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use maud::{Markup, html};
 
 use super::axis::Axis;
-use super::chart::{COLORS, Chart, Shape, Spot, Value, highest};
+use super::chart::{COLORS, Chart, ChartStyle, DataPoint, Reading, highest};
 use super::parts::{clipped, command, left_out, name, table, warnings};
-use super::{Frame, Script};
+use super::{Frame, ScenarioSource};
 use crate::report::human::{Counted, Quantity};
 use crate::report::{SweepRow, SweepSummary};
 use crate::value::Unit;
@@ -18,7 +18,7 @@ const MOST_VALUES: usize = 50;
 
 pub(crate) struct SweepPage<'a> {
     pub summary: &'a SweepSummary<'a>,
-    pub script: Script<'a>,
+    pub script: ScenarioSource<'a>,
     /// The shell command that repeats the sweep.
     pub command: &'a str,
 }
@@ -144,7 +144,7 @@ impl<'a> Grid<'a> {
     fn passes(&self) -> Chart {
         let share = |row: &SweepRow| (row.seeds > 0).then(|| row.passed as f64 / row.seeds as f64);
         let mut chart = self.chart("Seeds that passed", Unit::Share, ["passed"], |row| {
-            [share(row).map(|it| Value(it, Quantity(it, Unit::Share).to_string()))]
+            [share(row).map(|it| Reading(it, Quantity(it, Unit::Share).to_string()))]
         });
         chart.y = Axis::up_to(1.0, Unit::Share);
         chart
@@ -157,7 +157,7 @@ impl<'a> Grid<'a> {
                 all if all == row.seeds => String::new(),
                 some => format!(" in {} seeds", row.out_of_all(some)),
             };
-            let value = |it: f64| Value(it, format!("{}{remark}", Quantity(it, unit)));
+            let value = |it: f64| Reading(it, format!("{}{remark}", Quantity(it, unit)));
             row.figures(metric).map(|it| it.map(value))
         };
         match self.lines.len() {
@@ -175,18 +175,18 @@ impl<'a> Grid<'a> {
         title: &str,
         unit: Unit,
         names: [&str; N],
-        figures: impl Fn(&SweepRow) -> [Option<Value>; N],
+        figures: impl Fn(&SweepRow) -> [Option<Reading>; N],
     ) -> Chart {
-        let spots = self.values.iter().enumerate().map(|(index, value)| {
+        let data = self.values.iter().enumerate().map(|(index, value)| {
             let figures = (self.lines.iter())
                 .flat_map(|(_, rows)| rows[index].map_or([const { None }; N], &figures));
-            Spot {
+            DataPoint {
                 x: index as f64 - 0.5..index as f64 + 0.5,
                 title: clipped(value, 40),
                 values: figures.collect(),
             }
         });
-        let spots = Vec::from_iter(spots);
+        let data = Vec::from_iter(data);
         let names = match &self.lines[..] {
             [_] => names.map(str::to_owned).into(),
             lines => Vec::from_iter(lines.iter().map(|(name, _)| name.clone())),
@@ -196,10 +196,10 @@ impl<'a> Grid<'a> {
             title: title.to_owned(),
             subtitle: format!("by {}", name(self.key)),
             x: Axis::of_names(&labels),
-            y: Axis::up_to(highest(&spots), unit),
+            y: Axis::up_to(highest(&data), unit),
             legend: names.into_iter().zip(COLORS).collect(),
-            spots,
-            shape: Shape::DottedLines,
+            data,
+            shape: ChartStyle::DottedLines,
             bands: Vec::new(),
         }
     }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::report::{
-    Commands, Report, Story, StoryMessage, SweepFailure, SweepMetric, SweepReport, SweepRow,
+    Commands, Report, Sequence, SequenceMessage, SweepFailure, SweepMetric, SweepReport, SweepRow,
     SweepSummary,
 };
 
@@ -58,7 +58,7 @@ fn crowded_report() -> Report {
 #[test]
 fn the_fullest_run_fits() {
     let (report, text) = (crowded_report(), noise(100_000, 0));
-    let message = |index| StoryMessage {
+    let message = |index| SequenceMessage {
         sent: 1.0,
         arrived: None,
         from: noise(400, index),
@@ -67,7 +67,7 @@ fn the_fullest_run_fits() {
         attempt: 1,
         text: noise(400, index),
     };
-    let story = Story {
+    let sequence = Sequence {
         task: "firm.0".to_owned(),
         violation: report.first_violation().unwrap().clone(),
         omitted: 7,
@@ -75,7 +75,7 @@ fn the_fullest_run_fits() {
     };
     let page = RunPage {
         report: &report,
-        script: Script {
+        script: ScenarioSource {
             description: &text,
             text: &text,
         },
@@ -84,7 +84,7 @@ fn the_fullest_run_fits() {
             follow: Some(text.clone()),
             shrink: Some(text.clone()),
         },
-        story: Some(&story),
+        sequence: Some(&sequence),
     };
     let page = page.to_html();
     assert!(page.len() < MOST_BYTES, "{} bytes", page.len());
@@ -137,7 +137,7 @@ fn sweep_page(values: usize, lines: usize, metrics: usize, text_length: usize) -
             report: &report,
             command: &|_, _| long.clone(),
         },
-        script: Script {
+        script: ScenarioSource {
             description: &long,
             text: &long,
         },

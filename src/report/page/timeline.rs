@@ -5,7 +5,7 @@ use std::ops::Range;
 use maud::{Markup, html};
 
 use super::axis::Axis;
-use super::chart::{Band, Chart, Shape, Spot, Value, heights, highest};
+use super::chart::{Band, Chart, ChartStyle, DataPoint, Reading, heights, highest};
 use super::parts::left_out;
 use crate::report::human::{Quantity, Span};
 use crate::report::{FaultTime, Point, Report};
@@ -63,28 +63,28 @@ impl Timeline<'_> {
         // A sliver at the end goes with the stretches before it, or its rate would be noise too.
         let whole = (self.end / (self.width * joined as f64)).round().max(1.0) as usize;
         let (most, last) = self.points.split_at((whole - 1) * joined);
-        let spots = most.chunks(joined).chain([last]).map(|points| {
+        let data = most.chunks(joined).chain([last]).map(|points| {
             let span = self.span(points);
             let lasts = span.end - span.start;
             let rate = |count| Some(points.iter().map(count).sum::<u64>() as f64 / lasts);
             let rates = counts[..lines].iter().map(rate);
-            self.spot(span, rates, Unit::PerSecond)
+            self.datum(span, rates, Unit::PerSecond)
         });
-        let spots = Vec::from_iter(spots);
+        let data = Vec::from_iter(data);
         let legend = [("sent", "gray"), ("answered", "green"), ("failed", "red")];
-        let y = Axis::up_to(highest(&spots), Unit::PerSecond);
+        let y = Axis::up_to(highest(&data), Unit::PerSecond);
         self.chart(
             ["Throughput", "requests per second"],
             &legend[..lines],
             y,
-            spots,
+            data,
         )
     }
 
     fn latency(&self) -> Chart {
-        let spots = self.each_point(|point| [point.p50, point.p99], Unit::Seconds);
-        let most = highest(&spots);
-        let least = heights(&spots).fold(most, f64::min);
+        let data = self.each_point(|point| [point.p50, point.p99], Unit::Seconds);
+        let most = highest(&data);
+        let least = heights(&data).fold(most, f64::min);
         let (y, subtitle) = if least > 0.0 && most / least > WIDE_RANGE {
             let [low, high] =
                 [least.log10().floor(), most.log10().ceil()].map(|it| 10_f64.powf(it));
@@ -99,24 +99,24 @@ impl Timeline<'_> {
             ["Latency", subtitle],
             &[("p50", "blue"), ("p99", "orange")],
             y,
-            spots,
+            data,
         )
     }
 
     fn mailbox(&self) -> Chart {
-        let spots = self.each_point(|point| [Some(point.mailbox as f64)], Unit::Number);
-        let y = Axis::counting_to(highest(&spots));
+        let data = self.each_point(|point| [Some(point.mailbox as f64)], Unit::Number);
+        let y = Axis::counting_to(highest(&data));
         let titles = ["Mailbox depth", "the most requests waiting for one shard"];
-        self.chart(titles, &[("waiting", "purple")], y, spots)
+        self.chart(titles, &[("waiting", "purple")], y, data)
     }
 
     fn each_point<const N: usize>(
         &self,
         values: fn(&Point) -> [Option<f64>; N],
         unit: Unit,
-    ) -> Vec<Spot> {
-        let spot = |point: &[Point]| self.spot(self.span(point), values(&point[0]), unit);
-        self.points.chunks(1).map(spot).collect()
+    ) -> Vec<DataPoint> {
+        let datum = |point: &[Point]| self.datum(self.span(point), values(&point[0]), unit);
+        self.points.chunks(1).map(datum).collect()
     }
 
     /// The time that some neighboring points cover.
@@ -125,20 +125,20 @@ impl Timeline<'_> {
         start..self.end.min(start + self.width * points.len() as f64)
     }
 
-    fn spot(
+    fn datum(
         &self,
         x: Range<f64>,
         values: impl IntoIterator<Item = Option<f64>>,
         unit: Unit,
-    ) -> Spot {
+    ) -> DataPoint {
         let during = (self.faults.iter()).filter(|it| it.at < x.end && it.end() >= x.start);
         let mut words = Vec::from_iter(during.map(|it| it.kind.as_str()));
         words.sort_unstable();
         words.dedup();
         let at = Span::from_seconds(x.start).to_string();
         words.insert(0, &at);
-        let value = |it: f64| Value(it, Quantity(it, unit).to_string());
-        Spot {
+        let value = |it: f64| Reading(it, Quantity(it, unit).to_string());
+        DataPoint {
             x,
             title: words.join(" · "),
             values: values.into_iter().map(|it| it.map(value)).collect(),
@@ -150,7 +150,7 @@ impl Timeline<'_> {
         [title, subtitle]: [&str; 2],
         legend: &[(&str, &'static str)],
         y: Axis,
-        spots: Vec<Spot>,
+        data: Vec<DataPoint>,
     ) -> Chart {
         let bands = self.faults.iter().take(MOST_BANDS).map(|fault| Band {
             x: fault.at..fault.end(),
@@ -166,8 +166,8 @@ impl Timeline<'_> {
                 .iter()
                 .map(|&(name, color)| (name.to_owned(), color))
                 .collect(),
-            spots,
-            shape: Shape::Lines,
+            data,
+            shape: ChartStyle::Lines,
             bands: bands.collect(),
         }
     }

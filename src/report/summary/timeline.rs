@@ -43,7 +43,7 @@ pub(super) fn write(f: &mut fmt::Formatter<'_>, series: &[Point], width: usize) 
     }
     // Without this, an outage would look like a time of low latency.
     if columns.iter().any(|it| it.has_failures) {
-        let mark = |it: &Column| if it.has_failures { '×' } else { ' ' };
+        let mark = |it: &PlotColumn| if it.has_failures { '×' } else { ' ' };
         let marks: String = columns.iter().map(mark).collect();
         writeln!(
             f,
@@ -67,13 +67,13 @@ fn has_course(series: &[Point]) -> bool {
 }
 
 /// The points that share one column of the plot.
-struct Column {
+struct PlotColumn {
     /// The highest, so that no spike is averaged away.
     p99: Option<f64>,
     has_failures: bool,
 }
 
-impl Column {
+impl PlotColumn {
     fn block(&self, row: usize, top: f64) -> char {
         // Any answer shows, so that a gap means there was none.
         let height = |p99: f64| (p99 / top * (HEIGHT * 8) as f64).round().max(1.0) as usize;
@@ -81,11 +81,11 @@ impl Column {
     }
 }
 
-fn columns(series: &[Point], count: usize) -> Vec<Column> {
+fn columns(series: &[Point], count: usize) -> Vec<PlotColumn> {
     let column = |index: usize| {
         let [from, to] = [index, index + 1].map(|index| index * series.len() / count);
         let points = &series[from..to.max(from + 1)];
-        Column {
+        PlotColumn {
             p99: points.iter().filter_map(|point| point.p99).reduce(f64::max),
             has_failures: points.iter().any(|point| point.failed > 0),
         }

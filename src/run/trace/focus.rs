@@ -1,6 +1,6 @@
 //! Narrows a trace to one task.
 
-use crate::engine::{Roster, Sight, TaskId};
+use crate::engine::{Event, Names, TaskId};
 
 /// Keeps what a task sees, what actors do for it, and the faults that it may meet.
 pub(super) struct Focus {
@@ -19,18 +19,18 @@ impl Focus {
         &self.name
     }
 
-    /// Whether the trace is to show this sight of `task`.
-    pub fn keeps(&mut self, roster: &Roster, task: TaskId, sight: Sight<'_>) -> bool {
+    /// Whether the trace is to show this event of `task`.
+    pub fn keeps(&mut self, names: &Names, task: TaskId, event: Event<'_>) -> bool {
         // A client sees itself send before any actor sees its request.
-        if self.task.is_none() && roster.name(task).to_string() == self.name {
+        if self.task.is_none() && names.name(task).to_string() == self.name {
             self.task = Some(task);
         }
-        let client = match sight {
-            Sight::Fault { .. } => return true,
-            Sight::Sends(..) | Sight::Hears(..) | Sight::Chore { .. } => task,
-            Sight::Message(attempt, ..)
-            | Sight::Served(attempt, ..)
-            | Sight::Replies(attempt, _) => attempt.request.client,
+        let client = match event {
+            Event::Fault { .. } => return true,
+            Event::Sends(..) | Event::Hears(..) | Event::BackgroundSpan { .. } => task,
+            Event::Message(attempt, ..)
+            | Event::Served(attempt, ..)
+            | Event::Replies(attempt, _) => attempt.request.client,
         };
         self.task.is_some_and(|it| it == task || it == client)
     }

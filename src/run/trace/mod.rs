@@ -1,21 +1,21 @@
 //! Writes a trace of a run while it goes on.
 
+mod builder;
 mod focus;
-mod painter;
 
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use self::builder::TraceBuilder;
 use self::focus::Focus;
-use self::painter::Painter;
-use crate::engine::{Observer, Roster, Sight, TaskId};
+use crate::engine::{Event, Names, Observer, TaskId};
 use crate::report::Report;
 use crate::report::human::Span;
 use crate::report::trace::{Events, TraceFile};
 use crate::value::Nanos;
 
-/// The observer that writes a trace. All parts share it, so causes stay ahead of their effects.
+/// The observer that writes a trace. All threads share it, so causes stay ahead of their effects.
 pub(crate) struct Tracer<W> {
     work: Mutex<Work<W>>,
     /// Lets the rest of the run pass the lock by, once the file is full or has failed.
@@ -24,15 +24,15 @@ pub(crate) struct Tracer<W> {
 
 struct Work<W> {
     focus: Option<Focus>,
-    painter: Painter,
+    builder: TraceBuilder,
     file: io::Result<TraceFile<W>>,
 }
 
 impl<W: Write> Work<W> {
     /// Writes what `paint` gives for the time `at`. Returns whether the file takes more.
-    fn write(&mut self, at: Nanos, paint: impl FnOnce(&mut Painter) -> &mut Events) -> bool {
+    fn write(&mut self, at: Nanos, add: impl FnOnce(&mut TraceBuilder) -> &mut Events) -> bool {
         if let Ok(open) = &mut self.file
-            && let Err(error) = open.write(at, paint(&mut self.painter))
+            && let Err(error) = open.write(at, add(&mut self.builder))
         {
             self.file = Err(error);
         }
@@ -47,7 +47,7 @@ impl<W: Write> Tracer<W> {
     pub fn begin(writer: W, limit: u64, followed: Option<&str>) -> Self {
         let work = Work {
             focus: followed.map(Focus::new),
-            painter: Painter::default(),
+            builder: TraceBuilder::default(),
             file: TraceFile::begin(writer, limit),
         };
         Self {
@@ -67,7 +67,7 @@ impl<W: Write> Tracer<W> {
                     .is_none_or(|it| it.name() == example.task)
                 {
                     let Span(at) = Span::from_seconds(example.at);
-                    work.write(at, |painter| painter.violation(&check.name, example, at));
+                    work.write(at, |builder| builder.violation(&check.name, example, at));
                 }
             }
         }
@@ -87,13 +87,13 @@ impl<W: Write> Tracer<W> {
 }
 
 impl<W: Write + Send> Observer for Tracer<W> {
-    fn see(&self, roster: &Roster, task: TaskId, at: Nanos, sight: Sight<'_>) {
+    fn see(&self, names: &Names, task: TaskId, at: Nanos, event: Event<'_>) {
         if self.stopped.load(Ordering::Relaxed) {
             return;
         }
         let mut work = self.work();
-        let is_kept = (work.focus.as_mut()).is_none_or(|it| it.keeps(roster, task, sight));
-        if is_kept && !work.write(at, |painter| painter.paint(roster, task, at, sight)) {
+        let is_kept = (work.focus.as_mut()).is_none_or(|it| it.keeps(names, task, event));
+        if is_kept && !work.write(at, |builder| builder.add(names, task, at, event)) {
             self.stopped.store(true, Ordering::Relaxed);
         }
     }

@@ -21,7 +21,7 @@ impl<A: Actor> Server<A> {
     #[inline(always)]
     pub(super) fn next_event(&self) -> Nanos {
         let mut next = self.faults.next();
-        if let (Some(requests), Some(replies)) = (&self.wire, &self.desk.wire) {
+        if let (Some(requests), Some(replies)) = (&self.in_flight, &self.context.in_flight) {
             next = next.min(requests.next()).min(replies.next());
         }
         if self.faults.is_running() {
@@ -50,13 +50,18 @@ impl<A: Actor> Server<A> {
         } else if is_turn && self.service.is_none() {
             return self.begin_service(at);
         }
-        self.stage.timer_fired(at);
+        self.thread.timer_fired(at);
         if is_turn {
             self.end_service(at);
-        } else if self.wire.as_ref().is_some_and(|it| it.next() == at) {
+        } else if self.in_flight.as_ref().is_some_and(|it| it.next() == at) {
             self.land_request(at);
-        } else if self.desk.wire.as_ref().is_some_and(|it| it.next() == at) {
-            self.desk.land();
+        } else if self
+            .context
+            .in_flight
+            .as_ref()
+            .is_some_and(|it| it.next() == at)
+        {
+            self.context.land();
         } else {
             self.meet_timer(at);
         }
@@ -64,8 +69,8 @@ impl<A: Actor> Server<A> {
 
     #[inline(never)]
     fn meet_timer(&mut self, at: Nanos) {
-        self.stage.aside(|| self.show_chore(at, false));
-        self.actor.on_timer(&mut self.desk);
+        self.thread.if_observed(|| self.show_background(at, false));
+        self.actor.on_timer(&mut self.context);
     }
 
     #[inline]
@@ -81,12 +86,12 @@ impl<A: Actor> Server<A> {
         if let Some(Service { began, takes, ends }) = self.service.take()
             && let Some(envelope) = &self.mailbox.take()
         {
-            self.stage
-                .aside(|| self.show_service(envelope, began, ends));
+            self.thread
+                .if_observed(|| self.show_service(envelope, began, ends));
             self.since = ends;
             self.load.served(began, ends, 1);
             self.handle(envelope, takes);
-            self.mailbox.refill(self.desk.now);
+            self.mailbox.refill(self.context.now);
             self.meter_mailbox(ends);
         }
     }

@@ -5,8 +5,8 @@ use tracing::level_filters::LevelFilter;
 use super::Server;
 use crate::engine::message::Envelope;
 use crate::engine::serving::hatch::{self, Hatch};
-use crate::engine::serving::network::Wire;
-use crate::engine::{Actor, Failure, FaultKind, Trip, WhenFull};
+use crate::engine::serving::network::InFlight;
+use crate::engine::{Actor, Failure, FaultKind, Transit, WhenFull};
 use crate::value::{Delay, Nanos};
 
 impl<A: Actor> Server<A> {
@@ -19,7 +19,7 @@ impl<A: Actor> Server<A> {
         }
         let mut batch = &*batch;
         while let [first, rest @ ..] = batch {
-            let arrived = first.arrived.min(self.desk.now);
+            let arrived = first.arrived.min(self.context.now);
             if self.next <= arrived {
                 self.catch_up_late(arrived);
             }
@@ -56,8 +56,8 @@ impl<A: Actor> Server<A> {
     /// Admits a request that came during this service, as of when it came.
     #[inline(always)]
     pub(super) fn enqueue(&mut self, envelope: &Envelope<A::Request>) {
-        let arrived = envelope.arrived.min(self.desk.now);
-        self.admit(envelope, Trip::since(arrived));
+        let arrived = envelope.arrived.min(self.context.now);
+        self.admit(envelope, Transit::since(arrived));
         self.meter_mailbox(arrived);
     }
 
@@ -71,8 +71,8 @@ impl<A: Actor> Server<A> {
     #[inline]
     fn keeps_up(&self, requests: usize) -> bool {
         matches!(self.config.service, Delay::Fixed(0))
-            && self.wire.is_none()
-            && self.faults.is_calm(self.desk.now)
+            && self.in_flight.is_none()
+            && self.faults.is_calm(self.context.now)
             && self.mailbox.first().is_none()
             && (self.config.when_full == WhenFull::Wait
                 || requests as u64 <= self.config.mailbox + 1)
@@ -81,8 +81,8 @@ impl<A: Actor> Server<A> {
     /// Has the effect of passing the batch through the mailbox, at half the cost of a request.
     #[inline(never)]
     fn serve_at_once(&mut self, batch: &[Envelope<A::Request>]) {
-        let (now, room) = (self.desk.now, self.config.mailbox as usize + 1);
-        let is_plain = self.desk.is_direct && self.desk.exchange.is_plain.get();
+        let (now, room) = (self.context.now, self.config.mailbox as usize + 1);
+        let is_plain = self.context.is_direct && self.context.router.is_plain.get();
         let requests = if is_plain && LevelFilter::current() <= hatch::LOUDEST {
             self.serve_plainly(batch)
         } else {
@@ -106,10 +106,10 @@ impl<A: Actor> Server<A> {
         let mut requests = 0;
         for envelope in batch {
             let is_beyond_room = requests >= room;
-            self.stage
-                .aside(|| self.tell_at_once(envelope, is_beyond_room));
+            self.thread
+                .if_observed(|| self.tell_at_once(envelope, is_beyond_room));
             if !A::is_question(&envelope.request) {
-                if is_beyond_room && envelope.deadline <= self.desk.now {
+                if is_beyond_room && envelope.deadline <= self.context.now {
                     continue;
                 }
                 requests += 1;
@@ -123,13 +123,13 @@ impl<A: Actor> Server<A> {
     #[inline(never)]
     fn serve_plainly(&mut self, batch: &[Envelope<A::Request>]) -> usize {
         let mut hatch = Hatch {
-            id: self.desk.id,
-            now: self.desk.now,
-            replies: self.desk.exchange.replies(),
+            id: self.context.id,
+            now: self.context.now,
+            replies: self.context.router.replies(),
         };
         for envelope in batch {
-            let ticket = self.ticket(envelope, 0);
-            self.actor.handle(&envelope.request, ticket, &mut hatch);
+            let responder = self.responder(envelope, 0);
+            self.actor.handle(&envelope.request, responder, &mut hatch);
         }
         batch
             .iter()
@@ -140,38 +140,39 @@ impl<A: Actor> Server<A> {
     /// Puts a request that was just sent on the network.
     #[inline]
     fn transmit(&mut self, envelope: &Envelope<A::Request>) {
-        let trip = Trip::since(envelope.arrived);
-        match &mut self.wire {
-            None => self.admit(envelope, trip),
-            Some(wire) => match wire.loses() {
-                true => self.lose(envelope, trip),
-                false => wire.send(envelope.clone(), envelope.arrived),
+        let transit = Transit::since(envelope.arrived);
+        match &mut self.in_flight {
+            None => self.admit(envelope, transit),
+            Some(in_flight) => match in_flight.loses() {
+                true => self.lose(envelope, transit),
+                false => in_flight.send(envelope.clone(), envelope.arrived),
             },
         }
     }
 
     #[inline(never)]
     pub(super) fn land_request(&mut self, at: Nanos) {
-        if let Some(flight) = self.wire.as_mut().and_then(Wire::land) {
-            let trip = flight.trip();
+        if let Some(packet) = self.in_flight.as_mut().and_then(InFlight::land) {
+            let transit = packet.transit();
             self.admit(
                 &Envelope {
                     arrived: at,
-                    ..flight.message
+                    ..packet.message
                 },
-                trip,
+                transit,
             );
             self.meter_mailbox(at);
         }
     }
 
     #[inline(always)]
-    fn admit(&mut self, envelope: &Envelope<A::Request>, trip: Trip) {
-        let now = self.desk.now;
-        if self.desk.partitioned {
-            return self.lose(envelope, trip);
+    fn admit(&mut self, envelope: &Envelope<A::Request>, transit: Transit) {
+        let now = self.context.now;
+        if self.context.partitioned {
+            return self.lose(envelope, transit);
         }
-        self.stage.aside(|| self.tell_arrival(envelope, trip));
+        self.thread
+            .if_observed(|| self.tell_arrival(envelope, transit));
         if self.faults.has(FaultKind::Crash) {
             self.refuse(envelope, Failure::Crashed);
         } else if A::is_question(&envelope.request) {
@@ -180,10 +181,10 @@ impl<A: Actor> Server<A> {
             self.answer_questions();
         } else if self.mailbox.has_room() {
             self.mailbox.push(envelope.clone());
-        } else if trip.is_copy {
+        } else if transit.is_copy {
             self.discard(envelope, "is a copy, and finds no room");
         } else if self.config.when_full == WhenFull::Wait {
-            self.mailbox.lobby.push(envelope.clone(), now);
+            self.mailbox.overflow.push(envelope.clone(), now);
         } else {
             self.load.rejected(envelope.arrived);
             self.refuse(envelope, Failure::Rejected);
@@ -192,10 +193,11 @@ impl<A: Actor> Server<A> {
 
     pub(super) fn answer_questions(&mut self) {
         while self.faults.is_running()
-            && let Some(envelope) = self.questions.pop(self.desk.now)
+            && let Some(envelope) = self.questions.pop(self.context.now)
         {
-            let now = self.desk.now;
-            self.stage.aside(|| self.show_service(&envelope, now, now));
+            let now = self.context.now;
+            self.thread
+                .if_observed(|| self.show_service(&envelope, now, now));
             self.handle(&envelope, 0);
         }
     }

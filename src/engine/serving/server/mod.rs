@@ -2,22 +2,23 @@
 
 mod events;
 mod intake;
+mod observe;
 mod outage;
-mod sights;
 
 use std::rc::Rc;
 
-use super::dedupe::{Dedupe, Ruling};
+use super::context::RunContext;
+use super::dedupe::{Dedupe, Lookup};
 use super::faults::Faults;
 use super::load::LoadMeter;
-use super::mailbox::{Lobby, Mailbox};
-use super::network::Wire;
-use super::outlet::Outlet;
-use crate::engine::exchange::Inbox;
+use super::mailbox::{Mailbox, Overflow};
+use super::network::InFlight;
 use crate::engine::message::Envelope;
 use crate::engine::random::Draws;
+use crate::engine::router::Inbox;
 use crate::engine::{
-    Actor, ActorConfig, Desk, Exchange, Failure, FaultKind, Stage, TaskId, Ticket, WhenFull, note,
+    Actor, ActorConfig, Context, Failure, FaultKind, Responder, Router, TaskId, ThreadState,
+    WhenFull, note,
 };
 use crate::value::Nanos;
 
@@ -34,16 +35,16 @@ pub(super) struct Server<A: Actor> {
     config: ActorConfig,
     /// Whether a request that comes during a service can do nothing but join the queue.
     only_queues: bool,
-    stage: Rc<Stage>,
+    thread: Rc<ThreadState>,
     /// When the next event is due.
     next: Nanos,
-    desk: Outlet<A>,
+    context: RunContext<A>,
     /// Requests in flight; `None` on a perfect network.
-    wire: Option<Wire<Envelope<A::Request>>>,
+    in_flight: Option<InFlight<Envelope<A::Request>>>,
 
     mailbox: Mailbox<A::Request>,
     /// Questions that wait for a pause to end.
-    questions: Lobby<A::Request>,
+    questions: Overflow<A::Request>,
     service: Option<Service>,
     /// When the last service ended, or the actor last stopped or resumed.
     since: Nanos,
@@ -53,47 +54,48 @@ pub(super) struct Server<A: Actor> {
 }
 
 impl<A: Actor> Server<A> {
-    pub fn new(exchange: &Rc<Exchange<A>>, id: TaskId, config: ActorConfig, actor: A) -> Self {
-        let stage = Rc::clone(&exchange.stage);
-        let network = Some(stage.setting.plan.network).filter(|network| !network.is_perfect());
-        let faults = Faults::new(&stage.setting, id);
+    pub fn new(router: &Rc<Router<A>>, id: TaskId, config: ActorConfig, actor: A) -> Self {
+        let thread = Rc::clone(&router.thread);
+        let network = Some(thread.setup.config.network).filter(|network| !network.is_perfect());
+        let faults = Faults::new(&thread.setup, id);
         let is_direct =
-            network.is_none() && !faults.include(FaultKind::Partition) && !stage.is_watched();
+            network.is_none() && !faults.include(FaultKind::Partition) && !thread.is_observed();
         let mut server = Self {
             actor,
             config,
             only_queues: is_direct && !A::TAKES_QUESTIONS && config.when_full == WhenFull::Wait,
             next: 0,
-            desk: Outlet {
+            context: RunContext {
                 id,
                 now: 0,
-                exchange: Rc::clone(exchange),
+                router: Rc::clone(router),
                 dedupe: config.dedupe.then(Dedupe::new),
-                wire: network.map(|network| Wire::new(network, stage.stream(id, "replies"))),
+                in_flight: network
+                    .map(|network| InFlight::new(network, thread.stream(id, "replies"))),
                 partitioned: false,
                 is_direct,
             },
-            wire: network.map(|network| Wire::new(network, stage.stream(id, "requests"))),
+            in_flight: network.map(|network| InFlight::new(network, thread.stream(id, "requests"))),
 
             mailbox: Mailbox::new(config.mailbox as usize),
-            questions: Lobby::new(),
+            questions: Overflow::new(),
             service: None,
             since: 0,
             faults,
-            service_times: Draws::new(config.service, stage.stream(id, "service")),
-            load: LoadMeter::new(&stage.setting.measurement, &exchange.meters),
-            stage,
+            service_times: Draws::new(config.service, thread.stream(id, "service")),
+            load: LoadMeter::new(&thread.setup.measurement, &router.meter),
+            thread,
         };
         server.next = server.next_event();
         server
     }
 
-    /// `index` is the actor's at its exchange.
+    /// `index` is the actor's at its router.
     pub fn close(mut self, index: usize) -> (A, LoadMeter) {
-        let now = self.stage.clock.now();
-        self.desk.now = now;
+        let now = self.thread.clock.now();
+        self.context.now = now;
         if self.is_engrossed() {
-            let unread = self.desk.exchange.unread(index);
+            let unread = self.context.router.unread(index);
             unread.iter().for_each(|envelope| self.enqueue(envelope));
         }
         if self.faults.is_running() {
@@ -106,8 +108,8 @@ impl<A: Actor> Server<A> {
     /// Takes in new requests and does all that is due. Returns when the next thing is.
     pub fn work(&mut self, inbox: &mut Inbox<A::Request>) -> Nanos {
         // Whatever woke this task has just read the clock.
-        let now = self.stage.clock.now();
-        self.desk.now = now;
+        let now = self.thread.clock.now();
+        self.context.now = now;
         if !inbox.envelopes.is_empty() {
             self.take_in(&mut inbox.envelopes);
             inbox.envelopes.clear();
@@ -134,39 +136,45 @@ impl<A: Actor> Server<A> {
     #[inline(always)]
     fn handle(&mut self, envelope: &Envelope<A::Request>, took: Nanos) {
         if !envelope.from.repeatable || self.is_fresh(envelope, took) {
-            let ticket = self.ticket(envelope, took);
-            self.actor.handle(&envelope.request, ticket, &mut self.desk);
+            let responder = self.responder(envelope, took);
+            self.actor
+                .handle(&envelope.request, responder, &mut self.context);
         }
     }
 
     /// Whether the actor is to see a request that may be a repeat. If not, this deals with it.
     #[inline(never)]
     fn is_fresh(&mut self, envelope: &Envelope<A::Request>, took: Nanos) -> bool {
-        let ticket = self.ticket(envelope, took);
-        match self.desk.dedupe.as_mut().map(|dedupe| dedupe.rule(ticket)) {
-            None | Some(Ruling::Fresh) => return true,
-            Some(Ruling::Repeat(ticket, answer)) => {
-                note!(debug, self.desk => ticket, "has seen this request, and repeats its answer");
-                self.desk.send(ticket, Ok(answer));
+        let responder = self.responder(envelope, took);
+        match self
+            .context
+            .dedupe
+            .as_mut()
+            .map(|dedupe| dedupe.look_up(responder))
+        {
+            None | Some(Lookup::Fresh) => return true,
+            Some(Lookup::Repeat(responder, answer)) => {
+                note!(debug, self.context => responder, "has seen this request, and repeats its answer");
+                self.context.send(responder, Ok(answer));
             }
-            Some(Ruling::Held) => {}
-            Some(Ruling::Outdated) => self.discard(envelope, "is outdated"),
+            Some(Lookup::Held) => {}
+            Some(Lookup::Outdated) => self.discard(envelope, "is outdated"),
         }
         false
     }
 
     #[inline]
-    fn ticket(&self, envelope: &Envelope<A::Request>, service: Nanos) -> Ticket {
-        Ticket {
+    fn responder(&self, envelope: &Envelope<A::Request>, service: Nanos) -> Responder {
+        Responder {
             from: envelope.from,
             arrived: envelope.arrived,
             service,
-            handled: self.desk.now,
+            handled: self.context.now,
         }
     }
 
     #[cold]
     fn refuse(&mut self, envelope: &Envelope<A::Request>, failure: Failure) {
-        self.desk.send(self.ticket(envelope, 0), Err(failure));
+        self.context.send(self.responder(envelope, 0), Err(failure));
     }
 }

@@ -1,0 +1,134 @@
+//! A caller with no clock: it deals, calls and opens games when it is told to.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::ball::BingoBall;
+use super::ball_set::BallSet;
+use super::calls::BingoCalls;
+use super::card::Card;
+use super::claim::{Claim, Verdict};
+use super::dealt::BingoPattern;
+use super::hand::Hand;
+use super::round::Round;
+use crate::engine::{Actor, Context, RandomStream, Responder, Signal, note, stream};
+
+/// Where the caller keeps its copy of a card.
+#[derive(Debug, Clone, Copy, Hash)]
+pub(super) struct CardId {
+    game: u64,
+    seat: usize,
+}
+
+#[derive(Debug, Clone, Copy, Hash)]
+pub(super) enum Request {
+    NewGame(BingoPattern),
+    Deal,
+    Call,
+    Calls,
+    Claim(CardId, BallSet),
+}
+
+#[derive(Debug, Clone, Hash)]
+pub(super) enum Answer {
+    Opened,
+    Dealt(CardId, Card, BingoPattern),
+    Called(Option<BingoBall>),
+    Calls(BingoCalls),
+    Judged(Verdict),
+}
+
+impl fmt::Display for Request {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::NewGame(_) => "a new game",
+            Self::Deal => "a card",
+            Self::Call => "the next ball",
+            Self::Calls => "the calls so far",
+            Self::Claim(..) => "Bingo",
+        })
+    }
+}
+
+impl fmt::Display for Answer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Opened => f.write_str("opens a game"),
+            Self::Dealt(CardId { seat, .. }, ..) => write!(f, "deals card {seat}"),
+            Self::Called(Some(ball)) => write!(f, "calls {ball}"),
+            Self::Called(None) => f.write_str("has no more to call"),
+            Self::Calls(calls) => write!(f, "has called {calls}"),
+            Self::Judged(verdict) => write!(f, "judges a claim: {verdict}"),
+        }
+    }
+}
+
+pub(super) struct ManualCaller {
+    round: Round,
+    pattern: BingoPattern,
+    /// Apart from `balls`, so that the calls do not depend on how many cards were dealt.
+    cards: RandomStream,
+    balls: RandomStream,
+    /// Never notified, since a manual caller belongs to no run.
+    signal: Arc<Signal>,
+}
+
+impl ManualCaller {
+    pub fn new(seed: u64) -> Self {
+        Self {
+            round: Round::new(1),
+            pattern: BingoPattern::LINE,
+            cards: stream(seed, "cards"),
+            balls: stream(seed, "balls"),
+            signal: Arc::default(),
+        }
+    }
+
+    fn answer(&mut self, request: Request) -> Answer {
+        let game = self.round.game;
+        match request {
+            Request::NewGame(pattern) => {
+                (self.round, self.pattern) = (Round::new(game + 1), pattern);
+                Answer::Opened
+            }
+            Request::Deal => {
+                let card = Card::random(&mut self.cards);
+                let seat = self.round.seat(Hand::single(card, &self.signal));
+                Answer::Dealt(CardId { game, seat }, card, self.pattern)
+            }
+            Request::Call => {
+                let draw = self.round.draw(false, &mut self.balls);
+                Answer::Called(draw.map(|draw| draw.call.newest))
+            }
+            Request::Calls => Answer::Calls(self.round.calls().clone()),
+            Request::Claim(place, _) if place.game != game => Answer::Judged(Verdict::Late),
+            Request::Claim(CardId { seat, .. }, numbers) => {
+                let claim = Claim {
+                    card: 0,
+                    calls: self.round.calls().len() as u8,
+                    numbers,
+                };
+                Answer::Judged(self.round.judge(seat, &claim, &self.pattern.masks()))
+            }
+        }
+    }
+}
+
+impl Actor for ManualCaller {
+    type Request = Request;
+    type Answer = Answer;
+
+    fn handle(
+        &mut self,
+        request: &Request,
+        responder: Responder,
+        context: &mut impl Context<Answer>,
+    ) {
+        let answer = self.answer(*request);
+        note!(info, context => responder, game = self.round.game, "{answer}");
+        context.answer(responder, answer);
+    }
+
+    /// Faults happen only in scenarios, and a manual caller is in none.
+    fn crash(&mut self, _: &mut impl Context<Answer>) {}
+}

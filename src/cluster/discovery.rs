@@ -1,0 +1,192 @@
+//! Discovery, by which coordinators find workers and workers hear of sweeps.
+//!
+//! Its two messages are JSON and only ever gain fields, so that any two releases can tell each
+//! other what they are. All other messages pass only within one release.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+use super::bus::Subscription;
+use super::release::RELEASE;
+use super::{Bus, ClusterError, SILENCE, Say};
+use crate::run::Every;
+
+pub(super) const SUBJECT: &str = "parlor.roll-call";
+
+const CALL_EVERY: Duration = Duration::from_millis(250);
+/// How many calls a worker may miss. Time would not do: a coordinator that is held up makes none.
+const MISSED: u128 = SILENCE.as_millis() / CALL_EVERY.as_millis();
+/// How long to wait for enough workers to answer.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Probe {
+    pub release: String,
+    /// The sweep that wants workers, if the caller has one.
+    pub sweep: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct WorkerInfo {
+    pub release: String,
+    pub id: String,
+    pub name: String,
+    pub threads: usize,
+    pub busy: bool,
+    /// What keeps it from working on the caller's sweep.
+    pub trouble: Option<String>,
+}
+
+impl WorkerInfo {
+    fn complaint(&self) -> Option<String> {
+        let trouble = self.trouble.as_ref()?;
+        Some(format!("worker {} cannot work: {trouble}", self.name))
+    }
+}
+
+/// A coordinator's view of the workers.
+pub(super) struct Discovery<'a> {
+    bus: &'a Bus,
+    say: Say<'a>,
+    sweep: Option<String>,
+    reply_to: String,
+    replies: Subscription<'a>,
+    calls: Every,
+    called: u128,
+    /// Each worker's last answer, and how many calls had been made by then.
+    heard: BTreeMap<String, (WorkerInfo, u128)>,
+}
+
+impl<'a> Discovery<'a> {
+    pub fn new(bus: &'a Bus, say: Say<'a>) -> Result<Self, ClusterError> {
+        let reply_to = bus.client.new_inbox();
+        Ok(Self {
+            bus,
+            say,
+            sweep: None,
+            replies: bus.subscribe(&reply_to)?,
+            reply_to,
+            calls: Every::new(CALL_EVERY),
+            called: 0,
+            heard: BTreeMap::new(),
+        })
+    }
+
+    /// Has every call from now on tell of this sweep.
+    pub fn announce(&mut self, sweep: String) {
+        (self.sweep, self.calls) = (Some(sweep), Every::new(CALL_EVERY));
+    }
+
+    /// Sends a probe if that is due, and takes the answers that come within `longest`.
+    pub fn update(&mut self, mut longest: Duration) {
+        if self.calls.is_due() {
+            self.called += 1;
+            let call = to_json(&Probe {
+                release: RELEASE.clone(),
+                sweep: self.sweep.clone(),
+            });
+            self.bus.wait(
+                CALL_EVERY,
+                self.bus
+                    .client
+                    .publish_with_reply(SUBJECT, self.reply_to.clone(), call.into()),
+            );
+        }
+        while let Some(reply) = self.replies.next(std::mem::take(&mut longest)) {
+            let Ok(worker) = serde_json::from_slice::<WorkerInfo>(&reply) else {
+                continue;
+            };
+            let before = self.heard.get(&worker.id).map(|(before, _)| before);
+            if worker.release != *RELEASE && before.is_none() {
+                (self.say)(&format!(
+                    "worker {} runs parlor {}, and this is {}; different builds cannot work together",
+                    worker.name, worker.release, *RELEASE
+                ));
+            }
+            if before.is_none_or(|before| before.trouble.is_none()) {
+                worker.complaint().iter().for_each(|text| (self.say)(text));
+            }
+            self.heard.insert(worker.id.clone(), (worker, self.called));
+        }
+    }
+
+    /// The workers of this release that answered lately.
+    pub fn present(&self) -> impl Iterator<Item = &WorkerInfo> {
+        let recent = self
+            .heard
+            .values()
+            .filter(|(_, heard)| self.called - heard < MISSED);
+        recent
+            .map(|(worker, _)| worker)
+            .filter(|worker| worker.release == *RELEASE)
+    }
+
+    /// Fails if no worker is present.
+    pub fn require_any(&self) -> Result<(), ClusterError> {
+        let why = match self.present().next() {
+            Some(_) => return Ok(()),
+            None if self.bus.is_connected() => "no worker answers".to_owned(),
+            None => format!("the NATS server at {} does not answer", self.bus.address),
+        };
+        Err(ClusterError::Failed(why))
+    }
+
+    /// Fails if there are workers, and all of them have trouble with the sweep.
+    pub fn require_able(&self) -> Result<(), ClusterError> {
+        let complaints: Option<Vec<_>> = self.present().map(WorkerInfo::complaint).collect();
+        match complaints.as_deref() {
+            Some([first, ..]) => Err(ClusterError::Failed(format!(
+                "every worker has trouble; {first}"
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    /// Waits until `wanted` workers that `fit` have answered, or else for all that answer one call.
+    pub fn wait_for(
+        &mut self,
+        wanted: Option<usize>,
+        fit: impl Fn(&WorkerInfo) -> bool,
+    ) -> Result<Vec<WorkerInfo>, ClusterError> {
+        let began = Instant::now();
+        loop {
+            self.update(CALL_EVERY / 5);
+            self.bus.allowed()?;
+            let found: Vec<_> = self
+                .present()
+                .filter(|it| fit(it))
+                .take(wanted.unwrap_or(usize::MAX))
+                .cloned()
+                .collect();
+            if wanted.map_or(!found.is_empty() && began.elapsed() >= CALL_EVERY, |it| {
+                it == found.len()
+            }) {
+                return Ok(found);
+            }
+            if began.elapsed() >= PATIENCE {
+                return Err(self.shortage(wanted.unwrap_or(1), found.len()));
+            }
+        }
+    }
+
+    fn shortage(&self, wanted: usize, found: usize) -> ClusterError {
+        let address = &self.bus.address;
+        let what = match (self.heard.len(), self.present().count()) {
+            (0, _) => format!("no workers answer at {address}"),
+            (_, 0) => format!("no workers of build {} answer at {address}", *RELEASE),
+            (_, all) => format!(
+                "this needs {wanted} free workers, and {found} of the {all} at {address} are free"
+            ),
+        };
+        ClusterError::Failed(format!(
+            "{what}; start one with `parlor worker --nats {address}`"
+        ))
+    }
+}
+
+pub(super) fn to_json(message: &impl Serialize) -> Vec<u8> {
+    serde_json::to_vec(message).expect("the roll call's messages are plain structs")
+}

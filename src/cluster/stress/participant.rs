@@ -1,0 +1,156 @@
+//! A worker's side of a real-clock run.
+
+use std::time::{Duration, Instant};
+
+use tokio::sync::watch;
+
+use super::bridge::Bridge;
+use super::{
+    Assignment, CoordinatorMessage, HEARTBEAT, Heartbeat, RESEND, RunPhase, WorkerMessage,
+};
+use crate::cluster::bus::{Background, Listener, send};
+use crate::cluster::{Bus, ClusterError, SILENCE, Say};
+use crate::engine::{Command, Stopwatch};
+use crate::lock::Receipts;
+use crate::run::{self, Every, LimitGuard, Limits};
+
+/// Runs this worker's threads of a run, and audits its shards.
+pub(in crate::cluster) fn participate(
+    bus: &Bus,
+    assignment: &Assignment,
+    limits: Limits,
+    say: Say,
+) -> Result<(), ClusterError> {
+    let scenario = assignment.script.read()?;
+    let mut cues = CoordinatorLink {
+        inbox: bus.listen(&assignment.run.cues())?,
+        phase: RunPhase::Gathering,
+        receipts: None,
+        heard: Instant::now(),
+    };
+    let bridge = Bridge::subscribe(bus, assignment, scenario.spec().firm.shards as usize)?;
+    // The first stopwatch of a process calibrates, which must not delay this worker's start.
+    Stopwatch::start();
+    let (heartbeat, _beating) = heartbeat(bus, assignment);
+    say(&format!(
+        "joined run {} of {}",
+        assignment.run.0,
+        scenario.name()
+    ));
+    while cues.phase == RunPhase::Gathering {
+        cues.update(HEARTBEAT)?;
+    }
+    if cues.phase == RunPhase::Over {
+        return Ok(());
+    }
+
+    let (endpoints, _bridging) = bridge.open(&Stopwatch::start());
+    let (mut guard, mut denial) = (LimitGuard::new(limits), None);
+    let setup = run::setup(&scenario, assignment.seed, true, None);
+    let finished = run::perform(
+        &scenario,
+        &setup,
+        endpoints,
+        &mut guard,
+        |monitor, clients_done| {
+            if let Err(error) = bus.allowed() {
+                denial.get_or_insert(error.to_string());
+                monitor.command(Command::Halt);
+            }
+            match cues.update(Duration::ZERO) {
+                Ok(RunPhase::Gathering | RunPhase::Running) => {}
+                Ok(RunPhase::Finishing) => monitor.command(Command::Finish),
+                Ok(RunPhase::Halting | RunPhase::Over) | Err(_) => monitor.command(Command::Halt),
+            }
+            heartbeat.send_modify(|heartbeat| {
+                heartbeat.clients_done = clients_done;
+                monitor
+                    .snapshot()
+                    .into_iter()
+                    .for_each(|snapshot| heartbeat.snapshot = snapshot);
+            });
+        },
+    );
+    heartbeat.send_modify(|heartbeat| {
+        heartbeat.clients_done = true;
+        heartbeat.peak_memory = guard.peak_memory();
+        let failure = finished.as_ref().err().map(ToString::to_string);
+        heartbeat.trouble = failure
+            .or(denial)
+            .or(guard.cut().map(|cut| cut.to_string()));
+    });
+    let (result, books) = run::merge(finished.unwrap_or_default());
+    let elapsed = result.stats.elapsed;
+
+    let tell = |news: &WorkerMessage| bus.send(&assignment.run.news(), &(assignment.worker, news));
+    tell(&WorkerMessage::Heartbeat(heartbeat.borrow().clone()));
+    cues.repeat(&WorkerMessage::RunStats(result), tell, |cues| {
+        cues.receipts.is_some()
+    })?;
+    let audit = |receipts| run::audit(&books, &receipts, elapsed);
+    let stats = cues.receipts.take().map(audit).unwrap_or_default();
+    // The audit takes memory too.
+    heartbeat.send_modify(|heartbeat| heartbeat.peak_memory = guard.peak_memory());
+    tell(&WorkerMessage::Heartbeat(heartbeat.borrow().clone()));
+    cues.heard = Instant::now();
+    cues.repeat(&WorkerMessage::Audit(stats), tell, |_| false)
+}
+
+/// Tells the coordinator of this worker's state from the background, so that even a long audit is
+/// not taken for a lost worker.
+fn heartbeat(bus: &Bus, assignment: &Assignment) -> (watch::Sender<Heartbeat>, Background) {
+    let (sender, state) = watch::channel(Heartbeat::default());
+    let (client, subject, worker) = (bus.client.clone(), assignment.run.news(), assignment.worker);
+    let beating = bus.spawn(async move {
+        loop {
+            let news = WorkerMessage::Heartbeat(state.borrow().clone());
+            send(&client, &subject, &(worker, news)).await;
+            tokio::time::sleep(HEARTBEAT).await;
+        }
+    });
+    (sender, beating)
+}
+
+/// What the coordinator has said.
+struct CoordinatorLink<'a> {
+    inbox: Listener<'a, CoordinatorMessage>,
+    phase: RunPhase,
+    receipts: Option<Receipts>,
+    heard: Instant,
+}
+
+impl CoordinatorLink<'_> {
+    /// Takes the messages that come within `longest`.
+    fn update(&mut self, mut longest: Duration) -> Result<RunPhase, ClusterError> {
+        while let Some(cue) = self.inbox.next(std::mem::take(&mut longest)) {
+            self.heard = Instant::now();
+            match cue {
+                CoordinatorMessage::RunPhase(phase) => self.phase = self.phase.max(phase),
+                CoordinatorMessage::Audit(receipts) => self.receipts = Some(receipts),
+            }
+        }
+        if self.heard.elapsed() > SILENCE {
+            return Err(ClusterError::Failed(
+                "its coordinator fell silent".to_owned(),
+            ));
+        }
+        Ok(self.phase)
+    }
+
+    /// Tells `news` again and again, until it is `answered` or the run is over.
+    fn repeat(
+        &mut self,
+        news: &WorkerMessage,
+        tell: impl Fn(&WorkerMessage),
+        answered: impl Fn(&Self) -> bool,
+    ) -> Result<(), ClusterError> {
+        let mut resend = Every::new(RESEND);
+        while self.phase != RunPhase::Over && !answered(self) {
+            if resend.is_due() {
+                tell(news);
+            }
+            self.update(HEARTBEAT)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,116 @@
+//! `[network]` and `[[faults]]` in a scenario file.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::Group;
+use crate::value::{Chance, Delay, KeyPath, Problem, schema};
+
+const MAX_FACTOR: f64 = 1e6;
+
+/// The network between every client and every actor, each way.
+#[derive(Debug, Clone, Copy, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub(crate) struct Network {
+    /// How long a message travels.
+    pub delay: Delay,
+    /// The chance that a message is lost.
+    #[schemars(transform = schema::not_certain)]
+    pub loss: Chance,
+    /// The chance that a message arrives twice.
+    pub duplicate: Chance,
+}
+
+impl Network {
+    pub fn is_perfect(&self) -> bool {
+        self.delay.is_zero() && self.loss.is_zero() && self.duplicate.is_zero()
+    }
+}
+
+/// What a fault does to an actor.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum FaultKind {
+    /// It loses its mailbox, unsynced sales and games under way, and fails every request.
+    Crash,
+    /// It stops while its mailbox fills.
+    Pause,
+    /// Its service times are multiplied by `factor`.
+    Slow,
+    /// Every message to and from it is lost.
+    Partition,
+}
+
+/// Something that goes wrong with an actor for a while.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Fault {
+    pub kind: FaultKind,
+    /// "firm", "firm.0", "bingo.NAME" or "mastermind.NAME".
+    #[serde(default = "Fault::default_target")]
+    pub target: String,
+    /// When it begins, from the start of the run; drawn once.
+    pub at: Delay,
+    /// How long it lasts; drawn once.
+    #[serde(rename = "for")]
+    pub lasts: Delay,
+    /// For "slow": what service times are multiplied by.
+    #[schemars(range(min = 1, max = MAX_FACTOR))]
+    pub factor: Option<f64>,
+}
+
+impl Fault {
+    fn default_target() -> String {
+        "firm".to_owned()
+    }
+
+    pub(super) fn check(&self, at: &KeyPath, actors: &[Group]) -> Result<(), Problem> {
+        if !actors
+            .iter()
+            .any(|group| group.name == self.target || !group.hosted && group.has_task(&self.target))
+        {
+            let targets: Vec<_> = actors.iter().take(8).map(targets_of).collect();
+            let message = format!("this scenario has no actor `{}`", self.target);
+            return Err(Problem::new(at.key("target"), message)
+                .help(format!("it has {}", targets.join(", "))));
+        }
+        let refuse = |why| {
+            Err(Problem::new(at.key("factor"), why)
+                .help("`factor = 10` makes a \"slow\" actor ten times slower"))
+        };
+        match (self.kind, self.factor) {
+            (FaultKind::Slow, None) => refuse("a slow fault needs a `factor`"),
+            (FaultKind::Slow, Some(factor)) if !(1.0..=MAX_FACTOR).contains(&factor) => {
+                refuse("a factor must be from 1 to a million")
+            }
+            (FaultKind::Slow, _) | (_, None) => Ok(()),
+            (_, Some(_)) => refuse("only a slow fault has a `factor`"),
+        }
+    }
+
+    /// Whether it hits an actor of the group with this name.
+    pub(super) fn hits(&self, group: &str) -> bool {
+        let rest = self.target.strip_prefix(group);
+        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+    }
+}
+
+impl std::fmt::Display for FaultKind {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Crash => "crash",
+            Self::Pause => "pause",
+            Self::Slow => "slow",
+            Self::Partition => "partition",
+        })
+    }
+}
+
+/// The ways to name a group's actors.
+fn targets_of(group: &Group) -> String {
+    match (&group.name, group.members) {
+        (name, _) if group.hosted => format!("`{name}`"),
+        (name, 1) => format!("`{name}`, `{name}.0`"),
+        (name, shards) => format!("`{name}`, `{name}.0` to `{name}.{}`", shards - 1),
+    }
+}

@@ -1,0 +1,90 @@
+//! What a server tells the log and the observer.
+
+use super::Server;
+use crate::engine::message::Envelope;
+use crate::engine::{Actor, Content, Context, Event, ServiceSpan, Transit, note};
+use crate::value::Nanos;
+
+impl<A: Actor> Server<A> {
+    #[cold]
+    pub(super) fn tell_arrival(&self, envelope: &Envelope<A::Request>, transit: Transit) {
+        let what = if transit.is_copy {
+            "receives a copy"
+        } else {
+            "receives"
+        };
+        note!(debug, self.context => self.responder(envelope, 0), "{what}: {}", envelope.request);
+        self.show_request(envelope, transit);
+    }
+
+    /// Tells of a request that is served as it arrives, unless it was withdrawn for want of room.
+    #[cold]
+    pub(super) fn tell_at_once(&self, envelope: &Envelope<A::Request>, is_beyond_room: bool) {
+        let now = self.context.now;
+        self.tell_arrival(envelope, Transit::since(envelope.arrived));
+        if !is_beyond_room || envelope.deadline > now || A::is_question(&envelope.request) {
+            self.show_service(envelope, now, now);
+        }
+    }
+
+    #[cold]
+    pub(super) fn lose(&self, envelope: &Envelope<A::Request>, transit: Transit) {
+        self.discard(envelope, "is lost");
+        self.show_request(envelope, transit.lost());
+    }
+
+    #[cold]
+    pub(super) fn discard(&self, envelope: &Envelope<A::Request>, why: &str) {
+        note!(debug, self.context => self.responder(envelope, 0), "the request {why}");
+    }
+
+    #[cold]
+    pub(super) fn show_service(&self, envelope: &Envelope<A::Request>, began: Nanos, ended: Nanos) {
+        self.show_turn(envelope, Some(began), ended, false);
+    }
+
+    pub(super) fn show_dropped(
+        &self,
+        envelope: &Envelope<A::Request>,
+        began: Option<Nanos>,
+        at: Nanos,
+    ) {
+        self.show_turn(envelope, began, at, true);
+    }
+
+    pub(super) fn show_background(&self, at: Nanos, cut: bool) {
+        if let Some(background) = self.actor.background() {
+            self.show(at, Event::BackgroundSpan { background, cut });
+        }
+    }
+
+    pub(super) fn show(&self, at: Nanos, event: Event<'_>) {
+        self.thread.show(self.context.id, at, event);
+    }
+
+    fn show_request(&self, envelope: &Envelope<A::Request>, transit: Transit) {
+        let content = Content::Request(&envelope.request);
+        self.show(
+            envelope.arrived,
+            Event::Message(envelope.from.as_attempt(), transit, content),
+        );
+    }
+
+    fn show_turn(
+        &self,
+        envelope: &Envelope<A::Request>,
+        began: Option<Nanos>,
+        at: Nanos,
+        cut: bool,
+    ) {
+        let turn = ServiceSpan {
+            arrived: envelope.arrived,
+            began,
+            cut,
+        };
+        self.show(
+            at,
+            Event::Served(envelope.from.as_attempt(), turn, &envelope.request),
+        );
+    }
+}

@@ -1,0 +1,106 @@
+//! The kinds of thing that are counted: how each merges, and which metrics it gives.
+
+use serde::{Deserialize, Serialize};
+
+use super::Distribution;
+use crate::value::{Metric, Nanos, PERCENTILES, Unit, seconds};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) enum Measure {
+    Count(u64),
+    Peak(u64),
+    Seconds(Nanos),
+    Ratio {
+        part: u64,
+        whole: u64,
+    },
+    /// An amount over `span`, or else over the time that its window covers.
+    PerSecond {
+        amount: f64,
+        span: Option<Nanos>,
+    },
+    /// A level, integrated over time and summed over actors.
+    TimeAverage {
+        integral: u128,
+        actors: u64,
+    },
+    Distribution(Box<Distribution>),
+}
+
+impl Measure {
+    pub fn merge(&mut self, other: Self) {
+        match (self, other) {
+            (Self::Count(a), Self::Count(b)) => *a += b,
+            (Self::Peak(a), Self::Peak(b)) | (Self::Seconds(a), Self::Seconds(b)) => *a = b.max(*a),
+            (Self::Ratio { part, whole }, Self::Ratio { part: p, whole: w }) => {
+                (*part, *whole) = (*part + p, *whole + w);
+            }
+            (Self::PerSecond { amount, span }, Self::PerSecond { amount: a, span: s }) => {
+                (*amount, *span) = (*amount + a, s.max(*span));
+            }
+            (
+                Self::TimeAverage { integral, actors },
+                Self::TimeAverage {
+                    integral: i,
+                    actors: a,
+                },
+            ) => {
+                (*integral, *actors) = (*integral + i, *actors + a);
+            }
+            (Self::Distribution(a), Self::Distribution(b)) => a.merge(*b),
+            (a, b) => unreachable!("one name was tallied as both {a:?} and {b:?}"),
+        }
+    }
+
+    /// Whether anything was counted.
+    pub fn is_positive(&self) -> bool {
+        match *self {
+            Self::Count(amount) | Self::Peak(amount) | Self::Seconds(amount) => amount > 0,
+            Self::Ratio { part, .. } => part > 0,
+            Self::PerSecond { amount, .. } => amount > 0.0,
+            Self::TimeAverage { integral, .. } => integral > 0,
+            Self::Distribution(ref samples) => samples.count() > 0,
+        }
+    }
+
+    /// Adds the metrics of the measure called `name`, whose window covers the time `covered`.
+    pub fn read(&self, name: String, covered: Nanos, all: &mut Vec<(String, Option<Metric>)>) {
+        let divide = |part: f64, whole: f64| (whole > 0.0).then(|| Metric::Real(part / whole));
+        let value = match *self {
+            Self::Count(count) | Self::Peak(count) => Some(Metric::Count(count)),
+            Self::Seconds(time) => Some(Metric::Real(seconds(time))),
+            Self::Ratio { part, whole } => divide(part as f64, whole as f64),
+            Self::PerSecond { amount, span } => divide(amount, seconds(span.unwrap_or(covered))),
+            Self::TimeAverage { integral, actors } => {
+                let whole = u128::from(covered) * u128::from(actors);
+                divide(integral as f64, whole as f64)
+            }
+            Self::Distribution(ref samples) => return all.extend(spread(&name, samples)),
+        };
+        all.push((name, value));
+    }
+}
+
+/// How many of a distribution's samples make one unit of its metrics.
+pub(super) fn scale(name: &str) -> f64 {
+    Unit::of(&format!("{name}.mean")).scale()
+}
+
+fn spread(name: &str, samples: &Distribution) -> impl Iterator<Item = (String, Option<Metric>)> {
+    let scale = scale(name);
+    let real = |value: f64| Metric::Real(value / scale);
+    let whole = |value: u64| {
+        if scale == 1.0 {
+            Metric::Count(value)
+        } else {
+            real(value as f64)
+        }
+    };
+    [
+        ("mean", samples.mean().map(real)),
+        ("sd", samples.sd().map(real)),
+    ]
+    .into_iter()
+    .chain(PERCENTILES.map(|(key, thousandths)| (key, samples.percentile(thousandths).map(whole))))
+    .map(move |(key, value)| (format!("{name}.{key}"), value))
+}

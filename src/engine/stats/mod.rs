@@ -1,0 +1,25 @@
+//! Counting. Each thread stats alone, with no lock, and the stats are merged at the end.
+
+mod check;
+mod collection;
+mod distribution;
+mod histogram;
+mod measure;
+mod meter;
+mod recorder;
+mod samples;
+mod series;
+mod windows;
+
+pub(crate) use check::{Check, Violation};
+pub(crate) use collection::Stats;
+pub(crate) use distribution::Distribution;
+pub(crate) use histogram::Histogram;
+pub(super) use meter::RequestMeter;
+pub(crate) use samples::Samples;
+pub(crate) use series::Series;
+pub(super) use windows::Activity;
+pub(crate) use windows::{Measurement, WindowId, Windowed};
+
+/// How many violations of a check, and how many slow requests, are kept.
+const EXAMPLES: usize = 10;

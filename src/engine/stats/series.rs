@@ -1,0 +1,160 @@
+//! Requests over time, in memory that does not grow with the run.
+
+use serde::{Deserialize, Serialize};
+
+use super::Histogram;
+use crate::value::Nanos;
+
+/// The most intervals kept. When the run outgrows them, neighbors are joined.
+const INTERVALS: usize = 256;
+/// The narrowest interval. Doubling it six times gives a millisecond.
+const NARROWEST: Nanos = 15_625;
+
+/// One interval of the run. Requests count when they were due, and outcomes when they happened.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Interval {
+    pub sent: u64,
+    pub ok: u64,
+    pub failed: u64,
+    pub deepest: u64,
+    /// Of the answered requests.
+    pub latency: Histogram,
+}
+
+impl Interval {
+    fn merge(&mut self, other: Self) {
+        self.sent += other.sent;
+        self.ok += other.ok;
+        self.failed += other.failed;
+        self.deepest = self.deepest.max(other.deepest);
+        self.latency.merge(other.latency);
+    }
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Series {
+    doublings: u32,
+    intervals: Vec<Interval>,
+    /// When the last interval ends, which may be before its width is full.
+    end: Nanos,
+}
+
+impl Series {
+    /// Each interval with its start and its length.
+    pub fn into_intervals(mut self) -> impl Iterator<Item = (Nanos, Nanos, Interval)> {
+        let (width, end) = (self.width(), self.end);
+        // What happened at the very end has no time of its own.
+        if let [.., before, last] = &mut self.intervals[..]
+            && end.is_multiple_of(width)
+        {
+            before.merge(std::mem::take(last));
+            self.intervals.pop();
+        }
+        let starts = (0..).map(move |index| index * width);
+        (starts.zip(self.intervals)).map(move |(at, it)| (at, width.min(end - at), it))
+    }
+
+    /// Makes it last until `end`, which nothing in it may come after.
+    pub(super) fn end_at(&mut self, end: Nanos) {
+        self.at(end);
+        self.end = end;
+    }
+
+    pub(super) fn at(&mut self, time: Nanos) -> &mut Interval {
+        let mut index = self.index(time);
+        if index >= self.intervals.len() {
+            self.reach(time);
+            index = self.index(time);
+        }
+        &mut self.intervals[index]
+    }
+
+    /// Notes that a mailbox held `depth` requests from `from` to `to`.
+    #[cold]
+    pub(super) fn depth(&mut self, from: Nanos, to: Nanos, depth: u64) {
+        self.at(to);
+        let span = self.index(from)..=self.index(to);
+        self.intervals[span]
+            .iter_mut()
+            .for_each(|it| it.deepest = it.deepest.max(depth));
+    }
+
+    pub(super) fn merge(&mut self, mut other: Self) {
+        self.end = self.end.max(other.end);
+        while self.doublings < other.doublings {
+            self.widen();
+        }
+        while other.doublings < self.doublings {
+            other.widen();
+        }
+        self.intervals.resize_with(
+            self.intervals.len().max(other.intervals.len()),
+            Interval::default,
+        );
+        self.intervals
+            .iter_mut()
+            .zip(other.intervals)
+            .for_each(|(it, more)| it.merge(more));
+    }
+
+    pub(super) fn width(&self) -> Nanos {
+        NARROWEST << self.doublings
+    }
+
+    fn index(&self, time: Nanos) -> usize {
+        usize::try_from((time / NARROWEST) >> self.doublings).unwrap_or(usize::MAX)
+    }
+
+    #[cold]
+    fn reach(&mut self, time: Nanos) {
+        while self.index(time) >= INTERVALS {
+            self.widen();
+        }
+        self.intervals.resize_with(
+            self.intervals.len().max(self.index(time) + 1),
+            Interval::default,
+        );
+    }
+
+    fn widen(&mut self) {
+        self.doublings += 1;
+        let mut narrow = std::mem::take(&mut self.intervals).into_iter();
+        while let Some(mut interval) = narrow.next() {
+            interval.merge(narrow.next().unwrap_or_default());
+            self.intervals.push(interval);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::value::SECOND;
+
+    #[test]
+    fn a_longer_run_has_wider_stretches_and_loses_nothing() {
+        let (mut long, mut short) = (Series::default(), Series::default());
+        (0..100_000).for_each(|second| long.at(second * SECOND).sent += 1);
+        short.at(5).sent += 7;
+        long.end_at(100_000 * SECOND);
+        short.merge(long);
+        let all = Vec::from_iter(short.into_intervals());
+        assert!((INTERVALS / 2..=INTERVALS).contains(&all.len()));
+        assert_eq!(all.iter().map(|it| it.1).sum::<u64>(), 100_000 * SECOND);
+        assert_eq!(all.iter().map(|it| it.2.sent).sum::<u64>(), 100_007);
+    }
+
+    #[test]
+    fn no_stretch_is_empty_of_time() {
+        let mut series = Series::default();
+        series.at(2 * NARROWEST).ok += 1;
+        series.end_at(2 * NARROWEST);
+        let all = series
+            .into_intervals()
+            .map(|(at, lasts, it)| (at, lasts, it.ok));
+        assert_eq!(
+            Vec::from_iter(all),
+            [(0, NARROWEST, 0), (NARROWEST, NARROWEST, 1)]
+        );
+    }
+}

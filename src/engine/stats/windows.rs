@@ -1,0 +1,209 @@
+//! The one rule for the time that a metric covers.
+//!
+//! A metric covers a window: the measured one, or one that the scenario names.
+//!
+//! - A thing that is counted belongs to the windows in which it began: a request, a visit or an
+//!   arrival when it was due, a service or a game when it started. So does its outcome.
+//! - A thing that lasts, such as being busy, counts for as long as it lies within the window.
+//! - A rate or a mean over time is divided by the window's length, up to the end of its actor's
+//!   [`Activity`]. Other actors and their crowds have no say in that.
+
+use std::cell::Cell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::iter::once;
+
+use serde::{Deserialize, Serialize};
+
+use super::Samples;
+use crate::value::{NEVER, Nanos, Window};
+
+/// A window's place in [`Measurement::windows`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct WindowId(usize);
+
+impl WindowId {
+    pub const MEASURED: Self = Self(0);
+}
+
+/// What a run measures, and how exactly.
+#[derive(Debug, Clone)]
+pub(crate) struct Measurement {
+    /// Each with what the names of its metrics begin with. The measured one comes first.
+    windows: Vec<(String, Window)>,
+    /// By the full name of a distribution: the values that its samples are compared with exactly.
+    limits: BTreeMap<String, BTreeSet<u64>>,
+    /// By the name of each `within` metric: the prefix of its requests, and its time.
+    pub(super) within: BTreeMap<String, (String, Nanos)>,
+}
+
+impl Default for Measurement {
+    fn default() -> Self {
+        Self::new(Window::ALL, [])
+    }
+}
+
+impl Measurement {
+    pub fn new<'a>(measured: Window, named: impl IntoIterator<Item = (&'a str, Window)>) -> Self {
+        let named = named.into_iter();
+        let named = named.map(|(name, window)| (format!("windows.{name}."), window));
+        Self {
+            windows: once((String::new(), measured)).chain(named).collect(),
+            limits: BTreeMap::new(),
+            within: BTreeMap::new(),
+        }
+    }
+
+    /// Has the distribution with this full name tell exactly how its samples compare with `limit`.
+    pub fn compare(&mut self, distribution: &str, limit: u64) {
+        let limits = self.limits.entry(distribution.to_owned()).or_default();
+        limits.insert(limit);
+    }
+
+    /// Adds a metric: the share of the requests under `prefix` that were answered within `time`.
+    pub fn add_within(&mut self, metric: &str, prefix: &str, time: Nanos) {
+        self.compare(&format!("{prefix}.latency"), time);
+        (self.within).insert(metric.to_owned(), (prefix.to_owned(), time));
+    }
+
+    /// From `measure_from` to `measure_until`.
+    pub fn measured(&self) -> Window {
+        self.window(WindowId::MEASURED)
+    }
+
+    pub fn windows(&self) -> impl Iterator<Item = WindowId> + use<> {
+        (0..self.windows.len()).map(WindowId)
+    }
+
+    pub(super) fn window(&self, id: WindowId) -> Window {
+        self.windows[id.0].1
+    }
+
+    /// What the names of a window's metrics begin with.
+    pub(super) fn prefix(&self, id: WindowId) -> &str {
+        &self.windows[id.0].0
+    }
+
+    /// A metric's window, and its name within that.
+    pub(super) fn split<'a>(&self, metric: &'a str) -> (WindowId, &'a str) {
+        let mut named = self.windows().skip(1);
+        let found = named.find_map(|id| Some((id, metric.strip_prefix(self.prefix(id))?)));
+        found.unwrap_or((WindowId::MEASURED, metric))
+    }
+
+    /// A recorder for the distribution `SUBJECT.NAME` in one window.
+    pub fn samples(&self, id: WindowId, subject: &str, name: &str) -> Samples {
+        if self.limits.is_empty() {
+            return Samples::default();
+        }
+        let limits = (self.limits).get(&format!("{}{subject}.{name}", self.prefix(id)));
+        Samples::comparing(limits.into_iter().flatten().copied().collect())
+    }
+}
+
+/// One `T` for each window.
+#[derive(Debug)]
+pub(crate) struct Windowed<T> {
+    measured: (Window, T),
+    named: Box<[(Window, T)]>,
+}
+
+impl<T> Windowed<T> {
+    pub fn new(measurement: &Measurement, new: impl Fn(WindowId) -> T) -> Self {
+        let new = |id| (measurement.window(id), new(id));
+        Self {
+            measured: new(WindowId::MEASURED),
+            named: measurement.windows().skip(1).map(new).collect(),
+        }
+    }
+
+    /// Counts something in the windows in which it began.
+    #[inline(always)]
+    pub fn count(&mut self, began: Nanos, count: impl Fn(&mut T)) {
+        self.each(|window, it| {
+            if window.contains(began) {
+                count(it);
+            }
+        });
+    }
+
+    #[inline(always)]
+    pub fn each(&mut self, update: impl Fn(Window, &mut T)) {
+        update(self.measured.0, &mut self.measured.1);
+        if !self.named.is_empty() {
+            self.each_named(update);
+        }
+    }
+
+    #[cold]
+    fn each_named(&mut self, update: impl Fn(Window, &mut T)) {
+        (self.named.iter_mut()).for_each(|(window, it)| update(*window, it));
+    }
+
+    pub fn get(&self, id: WindowId) -> &T {
+        match id.0.checked_sub(1) {
+            Some(index) => &self.named[index].1,
+            None => &self.measured.1,
+        }
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = (WindowId, &mut T)> {
+        let all = once(&mut self.measured).chain(&mut self.named);
+        all.enumerate().map(|(id, (_, it))| (WindowId(id), it))
+    }
+}
+
+/// How long an actor has clients. Its metrics end when the last of them does.
+#[derive(Debug)]
+pub(crate) struct Activity {
+    clients: Cell<u64>,
+    end: Cell<Nanos>,
+    /// Nothing that the actor does after this time counts.
+    cutoff: Cell<Nanos>,
+    /// Whether the actor has clients on other threads, which this one cannot see end.
+    is_shared: bool,
+}
+
+impl Activity {
+    pub(in crate::engine) fn new(is_shared: bool) -> Self {
+        Self {
+            clients: Cell::new(0),
+            end: Cell::new(0),
+            cutoff: Cell::new(NEVER),
+            is_shared,
+        }
+    }
+
+    pub(in crate::engine) fn client_began(&self) {
+        self.clients.update(|count| count + 1);
+    }
+
+    pub(in crate::engine) fn client_ended(&self, at: Nanos) {
+        self.clients.update(|count| count - 1);
+        self.reach(at);
+        if self.clients.get() == 0 && !self.is_shared {
+            self.cutoff.set(self.end.get());
+        }
+    }
+
+    /// The clients of all threads have ended.
+    pub(in crate::engine) fn run_ended(&self, at: Nanos) {
+        if self.is_shared {
+            self.cutoff.set(at);
+        }
+    }
+
+    #[inline]
+    pub(in crate::engine) fn cutoff(&self) -> Nanos {
+        self.cutoff.get()
+    }
+
+    /// Makes it last until `time` at least, so that it covers all that was counted.
+    #[inline]
+    pub(in crate::engine) fn reach(&self, time: Nanos) {
+        self.end.update(|end| end.max(time));
+    }
+
+    pub(in crate::engine) fn end(&self) -> Nanos {
+        self.end.get()
+    }
+}

@@ -1,0 +1,139 @@
+//! Who has which timer, and the order in which those of one instant go off.
+
+use super::timers::Timers;
+use super::tournament::Timer;
+use crate::engine::hash::mix;
+use crate::value::Nanos;
+
+/// What orders a timer slot among others of the same instant. Its number must not: a task gets one at
+/// its first timer, and whether a wait needs a timer depends on the signal and the log level.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct TieBreak {
+    pub salt: u32,
+    /// Differs between any two timer slots, in case their salts come to the same.
+    pub serial: u32,
+}
+
+/// Each timer slot has a number, belongs to a `T`, and is set to at most one time.
+#[derive(Debug)]
+pub(super) struct TimerSlots<T> {
+    /// By number.
+    owners: Vec<Option<(T, TieBreak)>>,
+    vacant: Vec<u32>,
+    timers: Timers,
+    /// Room to put the timers of one instant in order.
+    ties: Vec<(u64, u32)>,
+}
+
+impl<T> Default for TimerSlots<T> {
+    fn default() -> Self {
+        Self {
+            owners: Vec::new(),
+            vacant: Vec::new(),
+            timers: Timers::default(),
+            ties: Vec::new(),
+        }
+    }
+}
+
+impl<T> TimerSlots<T> {
+    /// Returns the number of a new timer slot.
+    #[cold]
+    pub fn add(&mut self, owner: T, rank: TieBreak) -> u32 {
+        let timer_slot = self.vacant.pop().unwrap_or_else(|| {
+            self.owners.push(None);
+            self.owners.len() as u32 - 1
+        });
+        self.owners[timer_slot as usize] = Some((owner, rank));
+        timer_slot
+    }
+
+    /// Gives up a timer slot that is not set.
+    pub fn remove(&mut self, timer_slot: u32) {
+        self.owners[timer_slot as usize] = None;
+        self.vacant.push(timer_slot);
+    }
+
+    /// When the first is due.
+    #[inline]
+    pub fn next(&self) -> Nanos {
+        self.timers.next()
+    }
+
+    /// Sets a timer slot that is not set.
+    #[inline]
+    pub fn set(&mut self, timer_slot: u32, due: Nanos) {
+        self.timers.set(Timer {
+            due,
+            owner: timer_slot,
+        });
+    }
+
+    /// Turns off a timer slot that is set.
+    #[inline]
+    pub fn cancel(&mut self, timer_slot: u32) {
+        self.timers.cancel(timer_slot);
+    }
+
+    /// Calls `wake` with the owner of each timer slot that is due, and `expect` with one that will be.
+    #[inline(always)]
+    pub fn fire(&mut self, now: Nanos, mut wake: impl FnMut(&T), expect: impl Fn(&T)) {
+        while let Some(timer) = self.timers.pop(now) {
+            if let Some(Some((owner, _))) = self.owners.get(self.timers.upcoming() as usize) {
+                expect(owner);
+            }
+            if self.timers.next() == timer.due {
+                self.fire_together(timer, &mut wake);
+            } else if let Some((owner, _)) = &self.owners[timer.owner as usize] {
+                wake(owner);
+            }
+        }
+    }
+
+    /// Wakes all that are due with `first`, in an order that the instant and their salts decide.
+    #[inline(never)]
+    fn fire_together(&mut self, first: Timer, wake: &mut impl FnMut(&T)) {
+        let mut next = Some(first);
+        while let Some(Timer { due, owner }) = next {
+            if let Some((_, TieBreak { salt, serial })) = self.owners[owner as usize] {
+                let lot = mix(due ^ u64::from(salt) << 32) >> 32;
+                self.ties.push((lot << 32 | u64::from(serial), owner));
+            }
+            next = self.timers.pop(due);
+        }
+        self.ties.sort_unstable();
+        let owners = self.ties.drain(..);
+        owners
+            .filter_map(|(_, timer_slot)| self.owners[timer_slot as usize].as_ref())
+            .for_each(|(owner, _)| wake(owner));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The order in which these seniorities go off, when all are due at once.
+    fn order(seniorities: impl Iterator<Item = u32>, salt: fn(u32) -> u32) -> Vec<u32> {
+        let (mut timer_slots, mut woken) = (TimerSlots::default(), Vec::new());
+        for serial in seniorities {
+            let salt = salt(serial);
+            let timer_slot = timer_slots.add(serial, TieBreak { salt, serial });
+            timer_slots.set(timer_slot, 5);
+        }
+        timer_slots.fire(5, |&serial| woken.push(serial), |_| ());
+        woken
+    }
+
+    #[test]
+    fn salts_decide_the_order_within_an_instant() {
+        let woken = order(0..20, |nth| nth);
+        assert_eq!((woken.len(), woken.is_sorted()), (20, false));
+        assert_eq!(order((0..20).rev(), |nth| nth), woken);
+    }
+
+    #[test]
+    fn equal_salts_go_by_seniority() {
+        assert!(order((0..20).rev(), |_| 7).into_iter().eq(0..20));
+    }
+}

@@ -1,0 +1,198 @@
+//! The tasks of one thread, and what each waits for.
+
+use std::any::Any;
+use std::cell::{Cell, OnceCell, RefCell};
+use std::hint::black_box;
+use std::rc::Rc;
+use std::task::Waker;
+
+use super::timer_slots::{TieBreak, TimerSlots};
+use crate::value::{NEVER, Nanos};
+
+/// An `Option` would make every waiter a word longer.
+const NO_TIMER: u32 = u32::MAX;
+
+/// Waking only a task that waits lets a thousand messages to one actor cost one wake-up.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum WaitState {
+    /// It has never waited, so it has given no waker.
+    New,
+    Awake,
+    /// Most waits need no timer, and then never touch the timer slots.
+    Waiting,
+    WaitingWithTimer,
+    /// A message came before its timer, which is canceled when it next waits.
+    AwakeWithTimer,
+}
+
+/// A task as its clock knows it. Whoever may have to wake the task holds it too.
+#[derive(Debug)]
+pub(crate) struct Waiter<M: ?Sized = ()> {
+    /// Kept for the task's whole life, since cloning a waker costs two atomic operations.
+    waker: OnceCell<Waker>,
+    state: Cell<WaitState>,
+    /// Its number among the timer slots; [`NO_TIMER`] until its first timer.
+    timer_slot: Cell<u32>,
+    rank: TieBreak,
+    /// What is left for the task when it is woken.
+    pub mail: M,
+}
+
+/// A waiter with any kind of mail.
+type AnyWaiter = Waiter<dyn Any>;
+
+#[derive(Debug)]
+pub(super) struct Waiters {
+    registered: Cell<u32>,
+    /// How many tasks are running or about to.
+    awake: Cell<usize>,
+    /// When the first timer is due, since every reading of the clock asks for it.
+    next_timer: Cell<Nanos>,
+    timer_slots: RefCell<TimerSlots<Rc<AnyWaiter>>>,
+    /// The tasks to wake when the signal notifies.
+    listeners: RefCell<Vec<Rc<Waiter>>>,
+}
+
+impl Default for Waiters {
+    fn default() -> Self {
+        Self {
+            registered: Cell::new(0),
+            awake: Cell::new(0),
+            next_timer: Cell::new(NEVER),
+            timer_slots: RefCell::default(),
+            listeners: RefCell::default(),
+        }
+    }
+}
+
+impl Waiters {
+    #[inline]
+    pub fn awake(&self) -> usize {
+        self.awake.get()
+    }
+
+    #[inline]
+    pub fn next_timer(&self) -> Nanos {
+        self.next_timer.get()
+    }
+
+    /// Admits a new task. `salt` orders its timers among others of the same instant.
+    pub fn register<M: Default>(&self, salt: u32) -> Rc<Waiter<M>> {
+        self.awake.update(|awake| awake + 1);
+        let serial = self
+            .registered
+            .replace(self.registered.get().wrapping_add(1));
+        Rc::new(Waiter {
+            waker: OnceCell::new(),
+            state: Cell::new(WaitState::New),
+            timer_slot: Cell::new(NO_TIMER),
+            rank: TieBreak { salt, serial },
+            mail: M::default(),
+        })
+    }
+
+    /// Has the signal wake this task, which must live as long as the thread.
+    pub fn listen(&self, waiter: &Rc<Waiter>) {
+        self.listeners.borrow_mut().push(Rc::clone(waiter));
+    }
+
+    pub fn release<M: ?Sized>(&self, waiter: &Waiter<M>) {
+        self.end_wait(waiter);
+        self.awake.update(|awake| awake - 1);
+        if waiter.timer_slot.get() != NO_TIMER {
+            self.timer_slots
+                .borrow_mut()
+                .remove(waiter.timer_slot.get());
+        }
+    }
+
+    #[inline(always)]
+    pub fn park<M: Any>(&self, waiter: &Rc<Waiter<M>>, waker: &Waker, deadline: Nanos) {
+        if waiter.state.get() != WaitState::Awake {
+            self.prepare(waiter, waker);
+        }
+        waiter.state.set(WaitState::Waiting);
+        self.awake.update(|awake| awake - 1);
+        if deadline != NEVER {
+            self.set_timer(waiter, deadline);
+        }
+    }
+
+    #[cold]
+    fn prepare<M: ?Sized>(&self, waiter: &Waiter<M>, waker: &Waker) {
+        waiter.waker.get_or_init(|| waker.clone());
+        self.end_wait(waiter);
+    }
+
+    /// Undoes what is left of a task's last wait.
+    #[inline]
+    fn end_wait<M: ?Sized>(&self, waiter: &Waiter<M>) {
+        let state = waiter.state.replace(WaitState::Awake);
+        if matches!(state, WaitState::Waiting | WaitState::WaitingWithTimer) {
+            self.awake.update(|awake| awake + 1);
+        }
+        if matches!(
+            state,
+            WaitState::WaitingWithTimer | WaitState::AwakeWithTimer
+        ) {
+            self.change(|timer_slots| timer_slots.cancel(waiter.timer_slot.get()));
+        }
+    }
+
+    #[inline(never)]
+    fn set_timer<M: Any>(&self, waiter: &Rc<Waiter<M>>, due: Nanos) {
+        self.change(|timer_slots| {
+            if waiter.timer_slot.get() == NO_TIMER {
+                let owner = Rc::<Waiter<M>>::clone(waiter);
+                waiter.timer_slot.set(timer_slots.add(owner, waiter.rank));
+            }
+            waiter.state.set(WaitState::WaitingWithTimer);
+            timer_slots.set(waiter.timer_slot.get(), due);
+        });
+    }
+
+    #[inline(always)]
+    pub fn wake<M: ?Sized>(&self, waiter: &Waiter<M>) {
+        if waiter.state.get() == WaitState::Waiting {
+            return self.schedule(waiter, WaitState::Awake);
+        }
+        std::hint::cold_path();
+        if waiter.state.get() == WaitState::WaitingWithTimer {
+            self.schedule(waiter, WaitState::AwakeWithTimer);
+        }
+    }
+
+    #[inline(always)]
+    fn schedule<M: ?Sized>(&self, waiter: &Waiter<M>, state: WaitState) {
+        waiter.state.set(state);
+        self.awake.update(|awake| awake + 1);
+        if let Some(waker) = waiter.waker.get() {
+            waker.wake_by_ref();
+        }
+    }
+
+    /// Wakes the tasks whose timers are due.
+    #[inline(always)]
+    pub fn fire(&self, now: Nanos) {
+        let wake = |waiter: &Rc<AnyWaiter>| match waiter.state.get() {
+            WaitState::WaitingWithTimer => self.schedule(waiter, WaitState::Awake),
+            // A message has woken it already.
+            _ => waiter.state.set(WaitState::Awake),
+        };
+        // A long waiter is out of the cache. Reading the next one now overlaps the two misses.
+        let fetch = |waiter: &Rc<AnyWaiter>| _ = black_box(waiter.state.get());
+        self.change(|timer_slots| timer_slots.fire(now, wake, fetch));
+    }
+
+    #[inline(always)]
+    fn change(&self, change: impl FnOnce(&mut TimerSlots<Rc<AnyWaiter>>)) {
+        let mut timer_slots = self.timer_slots.borrow_mut();
+        change(&mut timer_slots);
+        self.next_timer.set(timer_slots.next());
+    }
+
+    #[cold]
+    pub fn wake_listeners(&self) {
+        self.listeners.borrow().iter().for_each(|it| self.wake(it));
+    }
+}

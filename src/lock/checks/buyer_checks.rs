@@ -1,0 +1,95 @@
+//! Judges each answer as an owner gets it.
+
+use super::receipts::{Confirmed, Receipts, fingerprint};
+use super::{EXPECTATIONS, NO_LEAK, NO_LOST_SALE, RIGHT_COMBINATION, UNIQUE_SERIALS};
+use crate::engine::{Actor, Check, Client, Stats};
+use crate::lock::ledger::Parcel;
+use crate::lock::serial::Numbering;
+use crate::lock::{Lock, Serial};
+
+pub(in crate::lock) struct BuyerChecks {
+    numbering: Numbering,
+    receipts: Receipts,
+    unique_serials: Check,
+    no_lost_sale: Check,
+    right_combination: Check,
+    no_leak: Check,
+    expectations: Check,
+}
+
+impl BuyerChecks {
+    pub fn new(numbering: Numbering, shards: u16) -> Self {
+        Self {
+            numbering,
+            receipts: Receipts(vec![Confirmed::default(); shards.into()]),
+            unique_serials: Check::new(UNIQUE_SERIALS),
+            no_lost_sale: Check::new(NO_LOST_SALE),
+            right_combination: Check::new(RIGHT_COMBINATION),
+            no_leak: Check::new(NO_LEAK),
+            expectations: Check::new(EXPECTATIONS),
+        }
+    }
+
+    #[inline(always)]
+    pub fn bought(&mut self, owner: &Client<impl Actor>, parcel: &Parcel) {
+        let serial = Serial::from(parcel.serial);
+        let spot = self.numbering.spot(serial);
+        let confirmed = self.receipts.of(spot);
+        let is_new = confirmed.spots.insert(spot);
+        confirmed.sum =
+            confirmed
+                .sum
+                .wrapping_add(fingerprint(spot, parcel.setting, owner.request_id()));
+        if !is_new {
+            confirmed.repeats = true;
+        }
+        self.unique_serials.judge(is_new, || {
+            owner.violation(format!("serial number {serial} was sold before"))
+        });
+    }
+
+    #[inline]
+    pub fn recovered(&mut self, owner: &Client<impl Actor>, opens: bool) {
+        self.right_combination.judge(opens, || {
+            owner.violation("the firm told a combination that does not open the lock")
+        });
+    }
+
+    /// The firm denied the rightful owner.
+    pub fn disowned(&mut self, owner: &Client<impl Actor>, serial: Serial) {
+        let spot = self.numbering.spot(serial);
+        self.receipts.of(spot).disowned.insert(spot);
+        self.no_lost_sale.fail(owner.violation(format!(
+            "the firm does not know lock {serial}, which it sold"
+        )));
+    }
+
+    pub fn tried_wrongly(&mut self, owner: &Client<impl Actor>, denied: bool) {
+        self.no_leak.judge(denied, || {
+            owner.violation("a wrong lock or serial number got a combination")
+        });
+    }
+
+    #[inline]
+    pub fn expects(&mut self, owner: &Client<impl Actor>, lock: &Lock, locked: bool) {
+        self.expectations.judge(lock.is_locked() == locked, || {
+            let expected = if locked { "locked" } else { "unlocked" };
+            owner.violation(format!(
+                "expected the lock to be {expected}, but it shows {lock}"
+            ))
+        });
+    }
+
+    pub fn close(&mut self, stats: &mut Stats) -> Receipts {
+        for check in [
+            &self.unique_serials,
+            &self.no_lost_sale,
+            &self.right_combination,
+            &self.no_leak,
+            &self.expectations,
+        ] {
+            stats.check(check.clone());
+        }
+        std::mem::take(&mut self.receipts)
+    }
+}

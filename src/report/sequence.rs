@@ -1,0 +1,39 @@
+//! The messages that led to a violation, as data for a sequence diagram.
+
+use serde::Serialize;
+
+use super::{Example, Report};
+
+/// The last messages of the task that a violation names.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub(crate) struct Sequence {
+    pub task: String,
+    pub violation: Example,
+    /// How many more messages it sent or was sent before the violation.
+    pub omitted: u64,
+    /// In the order sent. One that was then in flight arrives after the violation.
+    pub messages: Vec<SequenceMessage>,
+}
+
+/// A request or a reply. A timeout is a message from the client to itself.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub(crate) struct SequenceMessage {
+    pub sent: f64,
+    /// `None` if it was lost.
+    pub arrived: Option<f64>,
+    pub from: String,
+    pub to: String,
+    pub request: u64,
+    /// Above 1 for a retry, and for the reply to one.
+    pub attempt: u32,
+    /// Such as `buy (copy)`, `denied (late)`, `timed out` or `failed: the actor crashed`.
+    pub text: String,
+}
+
+impl Report {
+    /// The earliest of the violations that the report gives as examples.
+    pub(crate) fn first_violation(&self) -> Option<&Example> {
+        let violations = self.checks.iter().flat_map(|check| &check.examples);
+        violations.min_by(|a, b| a.at.total_cmp(&b.at))
+    }
+}

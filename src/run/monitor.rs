@@ -1,0 +1,97 @@
+//! Watches running threads from outside. Busy tasks never yield to a monitor on their own thread.
+
+use std::time::Duration;
+
+use super::Every;
+use crate::engine::{Command, Snapshot, ThreadHandle};
+use crate::scenario::Scenario;
+
+/// How often the threads are looked at. A run can allocate some 50 MB in this time.
+pub(crate) const ROUND: Duration = Duration::from_millis(20);
+const PROGRESS_EVERY: Duration = Duration::from_millis(200);
+
+/// How far a run has come.
+#[derive(Debug, Clone)]
+pub(crate) struct Progress {
+    pub snapshot: Snapshot,
+    /// From 0 to 1, if the scenario tells how much there is to do.
+    pub done: Option<f64>,
+}
+
+impl Progress {
+    pub fn new(scenario: &Scenario, snapshot: Snapshot) -> Self {
+        let spec = scenario.spec();
+        let by_time = spec
+            .expected_time()
+            .map(|time| snapshot.now as f64 / time as f64);
+        let by_work = spec
+            .expected_requests()
+            .map(|requests| snapshot.requests as f64 / requests);
+        Self {
+            snapshot,
+            done: by_time
+                .into_iter()
+                .chain(by_work)
+                .reduce(f64::max)
+                .map(|done| done.min(1.0)),
+        }
+    }
+}
+
+/// Looks at the threads of one run, round after round.
+pub(crate) struct Monitor<'a> {
+    handles: &'a [ThreadHandle],
+    /// Which sleep each thread was in last round, if all were asleep with nothing to wait for.
+    sleeps: Option<Vec<u64>>,
+    reports: Every,
+    /// Whether the threads were asked for their snapshot last round.
+    has_asked: bool,
+}
+
+impl<'a> Monitor<'a> {
+    pub fn new(handles: &'a [ThreadHandle]) -> Self {
+        Self {
+            handles,
+            sleeps: None,
+            reports: Every::new(PROGRESS_EVERY),
+            has_asked: false,
+        }
+    }
+
+    pub fn command(&self, command: Command) {
+        self.handles
+            .iter()
+            .for_each(|handle| handle.signal.send(command));
+    }
+
+    /// Whether the threads have been told to end.
+    pub(super) fn is_finishing(&self) -> bool {
+        self.handles
+            .iter()
+            .all(|handle| handle.signal.command() > Command::Run)
+    }
+
+    /// Whether every thread has slept since the last call, with no timer and no message to wake it.
+    pub(super) fn is_stalled(&mut self) -> bool {
+        let sleeps: Option<Vec<_>> = self
+            .handles
+            .iter()
+            .map(|handle| handle.signal.endless_sleep())
+            .collect();
+        let before = std::mem::replace(&mut self.sleeps, sleeps);
+        before.is_some() && before == self.sleeps
+    }
+
+    /// The threads' merged snapshot, in the round after each time that it is due. They need that long.
+    pub fn snapshot(&mut self) -> Option<Snapshot> {
+        if std::mem::take(&mut self.has_asked) {
+            let snapshots = self.handles.iter().map(|handle| handle.snapshots.read());
+            return snapshots.reduce(Snapshot::merge);
+        }
+        self.has_asked = self.reports.is_due();
+        if self.has_asked {
+            self.handles.iter().for_each(ThreadHandle::ask_for_snapshot);
+        }
+        None
+    }
+}
