@@ -47,10 +47,6 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-pub mod bingo;
-pub mod lock;
-pub mod mastermind;
-
 #[doc(hidden)]
 pub mod cli;
 
@@ -58,12 +54,14 @@ pub mod cli;
 mod cluster;
 mod engine;
 mod explore;
+mod models;
 mod report;
 mod run;
 mod scenario;
 mod value;
 
 pub use engine::Stopped;
+pub use models::{bingo, lock, mastermind};
 pub use report::Report;
 pub use run::{RunError, run};
 pub use scenario::Scenario;

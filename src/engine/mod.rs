@@ -89,7 +89,13 @@ macro_rules! note {
     ($level:ident, $task:expr, $($event:tt)+) => {
         if $crate::engine::note!(@$level) <= tracing::level_filters::LevelFilter::current() {
             std::hint::cold_path();
-            tracing::$level!(time = $task.now(), task = %$task.name(), $($event)+)
+            tracing::$level!(
+                // Filters name a model by its public path, as in `parlor::bingo`.
+                target: const_str::replace!(module_path!(), "::models::", "::"),
+                time = $task.now(),
+                task = %$task.name(),
+                $($event)+
+            )
         }
     };
 }

@@ -3,7 +3,7 @@
 use std::thread;
 
 use crate::engine::Stats;
-use crate::lock::{Books, Receipts};
+use crate::models::lock::{Books, Receipts};
 use crate::value::Nanos;
 
 /// Returns the checks that the audit judged, for a run that ended at `elapsed`.

@@ -11,7 +11,7 @@ use super::memory::is_under_ulimit;
 use crate::engine::{
     self, BatchChannel, Ending, Names, Observer, RunSetup, Stats, ThreadHandle, ThreadState,
 };
-use crate::lock::{Books, Firm, Market, Receipts};
+use crate::models::lock::{Books, Firm, Market, Receipts};
 use crate::scenario::Scenario;
 
 /// What one thread found, or several that were merged.

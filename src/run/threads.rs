@@ -9,7 +9,7 @@ use super::limits::LimitGuard;
 use super::monitor::{Monitor, ROUND};
 use super::part::{self, FinishedThread};
 use crate::engine::{BatchChannel, Command, RunSetup, Stopwatch, ThreadHandle};
-use crate::lock::Firm;
+use crate::models::lock::Firm;
 use crate::scenario::Scenario;
 
 /// What a thread's thread tells its monitor.

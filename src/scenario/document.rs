@@ -6,8 +6,8 @@ use serde::de::DeserializeOwned;
 use toml_edit::{DocumentMut, Item};
 
 use super::locate::{is_inside, locate};
-use super::{ScenarioError, decode, edit, encoding, nesting, syntax};
-use crate::value::{KeyPath, Problem};
+use super::{ScenarioError, edit, encoding, nesting, syntax};
+use crate::value::{KeyPath, Problem, decode};
 
 /// A scenario as TOML, comments included.
 #[derive(Debug, Clone)]

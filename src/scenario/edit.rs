@@ -4,7 +4,7 @@ use std::mem;
 
 use toml_edit::{Array, ArrayOfTables, InlineTable, Item, Key, Table, Value};
 
-use super::mistake::choices;
+use crate::value::decode::choices;
 use crate::value::{KeyPath, ValueError};
 
 /// The top-level lists of tables. A file that has none of a kind cannot show that it is a list.

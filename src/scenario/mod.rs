@@ -2,7 +2,6 @@
 //!
 //! Games name a mistake by its key path; this module turns that into a place in the file.
 
-mod decode;
 mod document;
 mod draft;
 mod edit;
@@ -12,7 +11,6 @@ mod loaded;
 mod locate;
 mod log;
 mod metrics;
-mod mistake;
 mod nesting;
 mod schema;
 mod spec;

@@ -6,12 +6,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::thresholds::Thresholds;
-use crate::bingo::{self, HallConfig};
 use crate::engine::{
     Check, Fault, Game, Group, MAX_TASKS, Measurement, Network, RunConfig, Stats, check_name,
 };
-use crate::lock::{self, BuyersConfig, FirmConfig, Market};
-use crate::mastermind::{self, TableConfig};
+use crate::models::bingo::{self, HallConfig};
+use crate::models::lock::{self, BuyersConfig, FirmConfig, Market};
+use crate::models::mastermind::{self, TableConfig};
 use crate::value::{ClockKind, KeyPath, Nanos, Problem, Seed, Time, Window, schema};
 
 /// The version of the file format.

@@ -4,6 +4,7 @@ mod bound;
 mod chance;
 mod clock;
 mod decimal;
+pub(crate) mod decode;
 mod delay;
 mod logarithm;
 mod metric;

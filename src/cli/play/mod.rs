@@ -11,7 +11,7 @@ use tokio::runtime::{Builder, LocalOptions, LocalRuntime};
 
 use super::{Error, Exit, console};
 use crate::engine::block_on;
-use crate::mastermind::{BoardError, BoardHandle, Player};
+use crate::models::mastermind::{BoardError, BoardHandle, Player};
 use crate::report::style::{DIM, STRONG, WARN};
 use crate::report::text::Escaped;
 use crate::value::Seed;

@@ -5,7 +5,7 @@ use anstyle::AnsiColor;
 use super::{Quit, Sitting, counted, object};
 use crate::cli::{Error, console};
 use crate::engine::block_on;
-use crate::mastermind::{BoardError, Code, Feedback, Position, Shape, Solver, Strategy};
+use crate::models::mastermind::{BoardError, Code, Feedback, Position, Shape, Solver, Strategy};
 use crate::report::human::Count;
 use crate::report::style::{DIM, GOOD};
 use crate::report::text::Escaped;

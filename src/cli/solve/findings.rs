@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::Puzzle;
 use crate::cli::console;
-use crate::mastermind::{Code, Strategy, Survey, Turn};
+use crate::models::mastermind::{Code, Strategy, Survey, Turn};
 use crate::report::bars::Bars;
 use crate::report::human::{Count, Counted};
 use crate::report::style::{DIM, NAME, PLAIN, STRONG};

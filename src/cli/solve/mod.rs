@@ -14,7 +14,7 @@ use super::machine::{self, MachineArgs};
 use super::progress::Bar;
 use super::{Error, Exit, console};
 use crate::engine::stream;
-use crate::mastermind::{
+use crate::models::mastermind::{
     Code, Halted, MAX_SEARCHED_CODES, Palette, Shape, Solver, Strategy, Survey, Watched,
 };
 use crate::report::human::Count;

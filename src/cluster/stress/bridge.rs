@@ -13,7 +13,7 @@ use crate::cluster::bus::{Background, Subscription};
 use crate::cluster::pieces::encode;
 use crate::cluster::{Bus, ClusterError};
 use crate::engine::{Batch, BatchChannel, BatchSender, Stopwatch, ThreadHandle};
-use crate::lock::Firm;
+use crate::models::lock::Firm;
 use crate::run::Threads;
 use crate::value::NEVER;
 

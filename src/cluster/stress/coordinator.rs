@@ -10,7 +10,7 @@ use crate::cluster::bus::Listener;
 use crate::cluster::discovery::Discovery;
 use crate::cluster::{Bus, ClusterError, SILENCE, Say, ScenarioText, unique_id};
 use crate::engine::{Ending, Snapshot, Stats};
-use crate::lock::BuyersConfig;
+use crate::models::lock::BuyersConfig;
 use crate::report::{Host, Report};
 use crate::run::{self, Every, LimitGuard, Options, Progress, RunStats};
 use crate::scenario::{Scenario, ScenarioError};

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ScenarioText;
 use crate::engine::{Snapshot, Stats};
-use crate::lock::Receipts;
+use crate::models::lock::Receipts;
 use crate::run::RunStats;
 
 pub(crate) use coordinator::coordinate;

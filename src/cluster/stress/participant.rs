@@ -11,7 +11,7 @@ use super::{
 use crate::cluster::bus::{Background, Listener, send};
 use crate::cluster::{Bus, ClusterError, SILENCE, Say};
 use crate::engine::{Command, Stopwatch};
-use crate::lock::Receipts;
+use crate::models::lock::Receipts;
 use crate::run::{self, Every, LimitGuard, Limits};
 
 /// Runs this worker's threads of a run, and audits its shards.

@@ -135,7 +135,7 @@ mod tests {
     use rand_xoshiro::Xoshiro256PlusPlus;
 
     use super::*;
-    use crate::bingo::ball::balls;
+    use crate::models::bingo::ball::balls;
 
     #[test]
     fn columns_hold_different_numbers_of_their_letter_evenly() {

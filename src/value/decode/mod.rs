@@ -3,17 +3,20 @@
 //! This is the one place that accepts loose forms with a single meaning: a word in any case,
 //! `"100"` for 100, and one table for a list of tables.
 
+mod mistake;
+
 use std::marker::PhantomData;
 
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Deserializer, IntoDeserializer, Visitor};
 use toml_edit::{Item, Value};
 
-use super::mistake::{Mistake, Words, listed};
+pub(crate) use self::mistake::choices;
+use self::mistake::{Mistake, Words, listed};
 use crate::value::{KeyPath, Problem, ValueError, whole_number};
 
 type Result<T, E = Mistake> = std::result::Result<T, E>;
 
-pub(super) fn decode<T: DeserializeOwned>(root: &Item) -> Result<T, Problem> {
+pub(crate) fn decode<T: DeserializeOwned>(root: &Item) -> Result<T, Problem> {
     let node = Decoder {
         item: root,
         path: KeyPath::root(),

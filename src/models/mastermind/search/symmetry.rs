@@ -2,7 +2,7 @@
 //!
 //! Of guesses that are alike, the first in order is always kept, so ties end as they would without.
 
-use crate::mastermind::code::{Code, ColorSet, Shape};
+use crate::models::mastermind::code::{Code, ColorSet, Shape};
 
 pub(super) struct Symmetry {
     /// Colors that no secret has. Any one stands for them all.

@@ -151,7 +151,7 @@ impl Pattern {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::bingo::ball::balls;
+    use crate::models::bingo::ball::balls;
 
     fn completed(shape: PatternShape, free_center: bool, calls: &str) -> Option<String> {
         let newest = balls(calls).last().unwrap();

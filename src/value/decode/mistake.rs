@@ -97,7 +97,7 @@ impl de::Error for Mistake {
 }
 
 /// Suggests the option nearest to `word`, or else lists them all as the `kind` they are.
-pub(super) fn choices(word: &str, options: &[&str], kind: &str) -> String {
+pub(crate) fn choices(word: &str, options: &[&str], kind: &str) -> String {
     match nearest(word, options.iter().copied()) {
         Some(option) => format!("did you mean `{option}`?"),
         None => format!("the {kind} are {}", listed(options)),

@@ -7,7 +7,7 @@
 use fearless_simd::{Level, dispatch, prelude::*, u8x32};
 
 use super::{Halted, IsHalted};
-use crate::mastermind::code::{Code, MAX_COLORS, Shape};
+use crate::models::mastermind::code::{Code, MAX_COLORS, Shape};
 
 /// How many guesses a block holds.
 pub(super) const LANES: usize = 32;
@@ -175,7 +175,7 @@ impl Scorer {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::mastermind::feedback::Feedback;
+    use crate::models::mastermind::feedback::Feedback;
 
     /// About `count` codes from all over the shape.
     fn sample(shape: Shape, count: u64) -> Vec<Code> {

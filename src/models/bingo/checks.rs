@@ -117,12 +117,12 @@ fn is_later_in_game(moment: Moment, than: Moment) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::bingo::ball::{BingoBall, balls};
-    use crate::bingo::claim::Verdict;
-    use crate::bingo::config::HallConfig;
-    use crate::bingo::hand::Hand;
-    use crate::bingo::message::{Answer, Request};
     use crate::engine::{Context, Game, Responder, Router, RunConfig, run_alone, serve};
+    use crate::models::bingo::ball::{BingoBall, balls};
+    use crate::models::bingo::claim::Verdict;
+    use crate::models::bingo::config::HallConfig;
+    use crate::models::bingo::hand::Hand;
+    use crate::models::bingo::message::{Answer, Request};
 
     /// A caller that calls these balls whatever happens, and lets every claim win.
     struct Careless(Vec<BingoBall>);

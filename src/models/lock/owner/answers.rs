@@ -4,9 +4,9 @@ use std::cell::RefMut;
 
 use super::{GaveUp, Holding, Owner};
 use crate::engine::{Failure, note};
-use crate::lock::Serial;
-use crate::lock::checks::BuyerChecks;
-use crate::lock::firm::{Answer, Seller};
+use crate::models::lock::Serial;
+use crate::models::lock::checks::BuyerChecks;
+use crate::models::lock::firm::{Answer, Seller};
 
 impl<A: Seller> Owner<A> {
     #[inline(always)]

@@ -5,12 +5,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::receipts::{Confirmed, Receipts, fingerprint, of_shard, request_hash};
 use super::{NO_DOUBLE_SALE, NO_LOST_SALE};
 use crate::engine::{Check, Names, Stats, Violation};
-use crate::lock::firm::{Casualty, Firm};
-use crate::lock::ledger::{Entry, Ledger, Memo};
+use crate::models::lock::firm::{Casualty, Firm};
+use crate::models::lock::ledger::{Entry, Ledger, Memo};
 use crate::value::{Nanos, Time};
 
 /// `now` is when the shard closed, after all that it logged.
-pub(in crate::lock) fn audit(
+pub(in crate::models::lock) fn audit(
     firm: &Firm,
     shard: u16,
     receipts: &Receipts,

@@ -113,8 +113,8 @@ impl fmt::Display for Flaw {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::bingo::ball::balls;
-    use crate::bingo::pattern::PatternShape;
+    use crate::models::bingo::ball::balls;
+    use crate::models::bingo::pattern::PatternShape;
 
     const TOP_ROW: &str = "B1 I16 N31 G46 O61";
 

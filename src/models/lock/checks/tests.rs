@@ -1,10 +1,10 @@
 //! Each check must catch a firm that is broken in its way.
 
 use crate::engine::{Actor, Check, Context, Responder, RunConfig, Stats, run_alone};
-use crate::lock::firm::{Answer, Firm, Request};
-use crate::lock::ledger::{Memo, PackedCombination, Parcel};
-use crate::lock::step::{State, Step};
-use crate::lock::{BuyersConfig, FirmConfig, Market};
+use crate::models::lock::firm::{Answer, Firm, Request};
+use crate::models::lock::ledger::{Memo, PackedCombination, Parcel};
+use crate::models::lock::step::{State, Step};
+use crate::models::lock::{BuyersConfig, FirmConfig, Market};
 use crate::value::Metric;
 
 #[derive(Debug, Clone, Copy, PartialEq)]

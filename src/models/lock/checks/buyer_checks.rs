@@ -3,11 +3,11 @@
 use super::receipts::{Confirmed, Receipts, fingerprint};
 use super::{EXPECTATIONS, NO_LEAK, NO_LOST_SALE, RIGHT_COMBINATION, UNIQUE_SERIALS};
 use crate::engine::{Actor, Check, Client, Stats};
-use crate::lock::ledger::Parcel;
-use crate::lock::serial::Numbering;
-use crate::lock::{Lock, Serial};
+use crate::models::lock::ledger::Parcel;
+use crate::models::lock::serial::Numbering;
+use crate::models::lock::{Lock, Serial};
 
-pub(in crate::lock) struct BuyerChecks {
+pub(in crate::models::lock) struct BuyerChecks {
     numbering: Numbering,
     receipts: Receipts,
     unique_serials: Check,

@@ -7,12 +7,12 @@ use rand::{Rng, RngExt};
 
 use super::{Awaited, Owner, recovery};
 use crate::engine::note;
-use crate::lock::config::Route;
-use crate::lock::firm::{Request, Seller};
-use crate::lock::padlock::Token;
-use crate::lock::serial::Spot;
-use crate::lock::step::{State, Step};
-use crate::lock::{Combination, Lock};
+use crate::models::lock::config::Route;
+use crate::models::lock::firm::{Request, Seller};
+use crate::models::lock::padlock::Token;
+use crate::models::lock::serial::Spot;
+use crate::models::lock::step::{State, Step};
+use crate::models::lock::{Combination, Lock};
 
 impl<A: Seller> Owner<A> {
     /// Takes the next step, up to what it must wait for. Ready if that may be here already.

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::lock::serial::Spot;
+use crate::models::lock::serial::Spot;
 
 const WORDS: usize = 32;
 const PAGE: u64 = WORDS as u64 * 64;

@@ -52,7 +52,7 @@ impl fmt::Display for BallSet {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::bingo::ball::balls;
+    use crate::models::bingo::ball::balls;
 
     #[test]
     fn holds_each_ball_once_and_lists_them_in_order() {

@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 use super::UNIQUE_SERIALS;
 use super::spots::Spots;
 use crate::engine::{Check, RequestId, Stats, Violation, fold};
-use crate::lock::FirmConfig;
-use crate::lock::ledger::PackedCombination;
-use crate::lock::serial::Spot;
+use crate::models::lock::FirmConfig;
+use crate::models::lock::ledger::PackedCombination;
+use crate::models::lock::serial::Spot;
 
 /// The confirmed sales of one shard.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

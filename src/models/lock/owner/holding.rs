@@ -1,8 +1,8 @@
 //! What an owner has: a lock, its serial number, and a combination in mind.
 
-use crate::lock::ledger::{PackedCombination, Parcel};
-use crate::lock::padlock::Token;
-use crate::lock::{Combination, Lock, Sale};
+use crate::models::lock::ledger::{PackedCombination, Parcel};
+use crate::models::lock::padlock::Token;
+use crate::models::lock::{Combination, Lock, Sale};
 
 /// A lock out of its parcel.
 struct Unpacked {

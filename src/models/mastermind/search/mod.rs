@@ -169,8 +169,8 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
-    use crate::mastermind::feedback::Feedback;
-    use crate::mastermind::strategy::Strategy::{Entropy, ExpectedSize, Knuth, MostParts};
+    use crate::models::mastermind::feedback::Feedback;
+    use crate::models::mastermind::strategy::Strategy::{Entropy, ExpectedSize, Knuth, MostParts};
 
     /// The rule as it is written: every code against every secret, with the plain scorer.
     fn plain_best(shape: Shape, cost: Cost, possible: &[Code]) -> Option<Code> {

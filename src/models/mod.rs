@@ -1,0 +1,5 @@
+//! The models that a scenario can use.
+
+pub mod bingo;
+pub mod lock;
+pub mod mastermind;
