@@ -195,14 +195,18 @@ fn hovering_shows_the_figures_of_the_json() {
         &report["series"],
         &seen["sections"]["The firm over time"]["charts"],
     );
-    let width = series[1]["at"].as_f64().unwrap();
+    let seconds = |point: &Value, key| point[key].as_f64().unwrap();
     for (hover, point) in pairs(items(&charts["Latency"]["hovers"]), series) {
         assert_shows(&hover[0], &point["at"]);
         assert_shows(&hover[1], &point["p50"]);
         assert_shows(&hover[2], &point["p99"]);
     }
-    for (hover, point) in pairs(items(&charts["Throughput"]["hovers"]), series) {
-        assert_shows(&hover[2], &json!(point["ok"].as_f64().unwrap() / width));
+    // The last rate may take in a sliver of time after it.
+    let (_, rates) = items(&charts["Throughput"]["hovers"]).split_last().unwrap();
+    assert!(rates.len() + 2 >= items(series).len());
+    for (hover, point) in rates.iter().zip(items(series)) {
+        let rate = point["ok"].as_f64().unwrap() / seconds(point, "for");
+        assert_shows(&hover[2], &json!(rate));
     }
     for (hover, point) in pairs(items(&charts["Mailbox depth"]["hovers"]), series) {
         assert_shows(&hover[1], &point["mailbox"]);
@@ -211,7 +215,8 @@ fn hovering_shows_the_figures_of_the_json() {
         charts["Latency"]["secondByKeys"],
         charts["Latency"]["hovers"][1]
     );
-    let percent_per_second = 100.0 / (width * items(series).len() as f64);
+    let last = items(series).last().unwrap();
+    let percent_per_second = 100.0 / (seconds(last, "at") + seconds(last, "for"));
     for (drawn, seconds) in pairs(items(&charts["Latency"]["bands"][0]), &json!([2, 1])) {
         let expected = seconds.as_f64().unwrap() * percent_per_second;
         assert!((drawn.as_f64().unwrap() - expected).abs() < 0.01);

@@ -5,7 +5,9 @@ addEventListener("load", () => {
   const hover = (spot) => {
     spot.scrollIntoView({ block: "center" });
     const { x, y, width, height } = spot.getBoundingClientRect();
-    const target = document.elementFromPoint(x + width / 2, y + height / 2);
+    const hit = document.elementFromPoint(x + width / 2, y + height / 2);
+    // Pointers are at whole pixels, and a spot may be hardly wider than one.
+    const target = [hit.previousElementSibling, hit.nextElementSibling].includes(spot) ? spot : hit;
     target.dispatchEvent(new PointerEvent("pointerover", { bubbles: true }));
     return document.getElementById("tip").hidden ? null : texts("#tip b");
   };
