@@ -58,6 +58,9 @@ mod models;
 mod report;
 mod run;
 mod scenario;
+mod sim;
+#[cfg(test)]
+mod tests;
 mod value;
 
 pub use engine::Stopped;

@@ -31,7 +31,7 @@ pub(super) fn execute(args: &CheckCommand) -> Exit {
 
 fn check(file: &Path, overrides: &Overrides) -> Result<(), Error> {
     let source = Source::read(file)?;
-    for warning in source.load(overrides)?.spec().warnings() {
+    for warning in source.load(overrides)?.warnings() {
         console::warn(format_args!("{}: {warning}", source.name()));
     }
     console::print(format_args!(

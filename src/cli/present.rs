@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use super::destination::{Destination, Destinations};
 use super::{Error, Exit, console, machine};
-use crate::explore;
 use crate::report::{Commands, Outcome, Report, RunPage, ScenarioSource, Summary};
 use crate::run::Limits;
 use crate::scenario::Scenario;
+use crate::{explore, models};
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Report")]
@@ -54,8 +54,10 @@ impl Presenter {
         limits: Limits,
     ) -> Result<Exit, Error> {
         let json = (self.json.as_ref()).map(|json| json.write(&(report.to_json() + "\n")));
+        let layouts = &models::layouts();
         let summary = Summary {
             report,
+            layouts,
             commands,
             width: console::width(),
         };
@@ -64,6 +66,7 @@ impl Presenter {
             let sequence = explore::retrace(scenario, report, limits);
             let page = RunPage {
                 report,
+                layouts,
                 script: script(scenario),
                 commands,
                 sequence: sequence.as_ref(),

@@ -14,7 +14,7 @@ use crate::explore::{Goal, Run, Runner, Shrinker, Stop};
 use crate::report::human::{Count, Counted, Quantity, Span};
 use crate::report::{Report, text::Escaped};
 use crate::scenario::Scenario;
-use crate::value::{ClockKind, Time, Unit};
+use crate::value::{ClockKind, Time};
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
@@ -185,7 +185,7 @@ fn evidence(goal: &Goal, report: &Report) -> String {
             Span::from_seconds(it.at),
             it.message
         ),
-        (None, Some(value)) => format!("{name} is {}", Quantity(value, Unit::of(name))),
+        (None, Some(value)) => format!("{name} is {}", Quantity(value, report.units.of(name))),
         (None, None) => format!("{name} has no samples"),
     }
 }

@@ -7,13 +7,8 @@ use tracing::subscriber::{NoSubscriber, with_default};
 use crate::engine::ThreadHandle;
 use crate::run;
 
-/// A short run that draws every kind of random number.
-const SAMPLE: &str = "
-    network = { delay = 'exp(1ms)', loss = '5%' }
-    firm = { shards = 2, service = '1ms..2ms' }
-    buyers = [{ count = 20, rate = '100/s', timeout = '1s', retries = 3 }]
-    bingo = [{ players = 2, timeout = '1m', retries = 9 }]
-    mastermind = [{ players = 1, timeout = '1s', retries = 9 }]";
+/// A short run with every model, which draws every kind of random number.
+const SAMPLE: &str = include_str!("../../scenarios/chaos.toml");
 
 /// The version, a fingerprint of the source, and the digest of a run.
 ///

@@ -3,13 +3,11 @@
 use std::fmt::Display;
 use std::hash::Hash;
 
-use tracing::level_filters::LevelFilter;
-
 use super::message::{Reply, ReplyTo};
 use super::{BackgroundSpan, Failure, Names, RequestId, TaskId};
 use crate::value::{NEVER, Nanos};
 
-/// A game's server. The engine owns its mailbox, service time, faults, dedupe and metrics.
+/// A model's server. The engine owns its mailbox, service time, faults, dedupe and metrics.
 ///
 /// Messages are hashed into the run's digest. They are displayed in logs and traces, in a few
 /// words that give no secret away.
@@ -17,8 +15,8 @@ pub(crate) trait Actor: 'static {
     type Request: Clone + Hash + Display;
     type Answer: Clone + Hash + Display;
 
-    /// The kinds of request that get latency metrics, by name.
-    const KINDS: &[&str] = &[];
+    /// The kinds of request. Each has its own metrics, under `ACTOR.KIND`.
+    const KINDS: &[&str] = &["request"];
 
     /// Whether [`is_question`](Self::is_question) is ever true.
     const TAKES_QUESTIONS: bool = false;
@@ -27,12 +25,12 @@ pub(crate) trait Actor: 'static {
     const SYNCS: bool = false;
 
     /// Which of [`KINDS`](Self::KINDS) this request is.
-    fn kind(_request: &Self::Request) -> Option<usize> {
-        None
+    fn kind(_request: &Self::Request) -> usize {
+        0
     }
 
-    /// Whether this only asks for news. A question skips the mailbox, costs no service and is not
-    /// deduplicated, so it must be harmless to repeat.
+    /// Whether this only waits for news, as a long poll does. A question skips the mailbox and the
+    /// metrics, costs no service, and is asked until it is answered, so it must be harmless to repeat.
     fn is_question(_request: &Self::Request) -> bool {
         false
     }
@@ -42,7 +40,7 @@ pub(crate) trait Actor: 'static {
         &mut self,
         request: &Self::Request,
         responder: Responder,
-        context: &mut impl Context<Self::Answer>,
+        context: &mut Context<Self::Answer>,
     );
 
     /// When [`on_timer`](Self::on_timer) is due. `busy` tells whether requests are in the mailbox
@@ -51,7 +49,7 @@ pub(crate) trait Actor: 'static {
         NEVER
     }
 
-    fn on_timer(&mut self, _desk: &mut impl Context<Self::Answer>) {}
+    fn on_timer(&mut self, _context: &mut Context<Self::Answer>) {}
 
     /// The work that the timer will end, if a trace should show it.
     fn background(&self) -> Option<BackgroundSpan> {
@@ -59,9 +57,7 @@ pub(crate) trait Actor: 'static {
     }
 
     /// Forgets what a crash destroys, and hands every kept responder to [`Context::fail`].
-    fn crash(&mut self, context: &mut impl Context<Self::Answer>);
-
-    fn restart(&mut self, _desk: &mut impl Context<Self::Answer>) {}
+    fn crash(&mut self, context: &mut Context<Self::Answer>);
 
     /// Whether the effect behind this answer survived the crash, so that a repeat of its request
     /// must get the same answer again.
@@ -72,7 +68,7 @@ pub(crate) trait Actor: 'static {
 
 /// The duty to answer one request.
 #[derive(Debug)]
-#[must_use = "a client waits for this ticket's answer"]
+#[must_use = "a client waits for this answer"]
 pub(crate) struct Responder {
     pub(super) from: ReplyTo,
     pub(super) arrived: Nanos,
@@ -96,34 +92,35 @@ impl Responder {
 }
 
 /// An actor's view of the world while it handles something. `T` is its kind of answer.
-pub(crate) trait Context<T> {
-    fn now(&self) -> Nanos;
+pub(crate) struct Context<'a, T> {
+    pub(super) id: TaskId,
+    pub(super) now: Nanos,
+    pub(super) names: &'a Names,
+    pub(super) reply: &'a mut dyn FnMut(Responder, Reply<T>),
+}
 
-    /// The actor's own task.
-    fn id(&self) -> TaskId;
+impl<T> Context<'_, T> {
+    pub fn now(&self) -> Nanos {
+        self.now
+    }
 
-    fn names(&self) -> &Names;
+    pub fn names(&self) -> &Names {
+        self.names
+    }
 
-    /// Sends a reply on its way. It never blocks.
-    fn reply(&mut self, responder: Responder, reply: Reply<T>);
+    /// The actor's own.
+    pub fn name(&self) -> impl Display {
+        self.names.name(self.id)
+    }
 
-    #[inline(always)]
-    fn answer(&mut self, responder: Responder, answer: T) {
-        self.reply(responder, Ok(answer));
+    /// Sends an answer on its way. It never blocks.
+    #[inline]
+    pub fn answer(&mut self, responder: Responder, answer: T) {
+        (self.reply)(responder, Ok(answer));
     }
 
     /// Tells the responder's client that the actor crashed.
-    fn fail(&mut self, responder: Responder) {
-        self.reply(responder, Err(Failure::Crashed));
-    }
-
-    /// The most detail that the log wants about a request.
-    #[inline(always)]
-    fn log_level(&self) -> LevelFilter {
-        LevelFilter::current()
-    }
-
-    fn name(&self) -> impl Display {
-        self.names().name(self.id())
+    pub fn fail(&mut self, responder: Responder) {
+        (self.reply)(responder, Err(Failure::Crashed));
     }
 }

@@ -6,6 +6,10 @@ use serde::Deserialize;
 use super::Group;
 use crate::value::{Chance, Delay, KeyPath, Problem, schema};
 
+/// The actor that a fault hits unless it names another, and whose history a report repeats at its
+/// top level.
+pub(crate) const DEFAULT_ACTOR: &str = "firm";
+
 const MAX_FACTOR: f64 = 1e6;
 
 /// The network between every client and every actor, each way.
@@ -31,7 +35,7 @@ impl Network {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum FaultKind {
-    /// It loses its mailbox, unsynced sales and games under way, and fails every request.
+    /// It loses its mailbox and what it has not made durable, and fails every request.
     Crash,
     /// It stops while its mailbox fills.
     Pause,
@@ -46,7 +50,7 @@ pub(crate) enum FaultKind {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Fault {
     pub kind: FaultKind,
-    /// "firm", "firm.0", "bingo.NAME" or "mastermind.NAME".
+    /// The name of an actor, or of one of its shards, as in "NAME.0".
     #[serde(default = "Fault::default_target")]
     pub target: String,
     /// When it begins, from the start of the run; drawn once.
@@ -61,14 +65,11 @@ pub(crate) struct Fault {
 
 impl Fault {
     fn default_target() -> String {
-        "firm".to_owned()
+        DEFAULT_ACTOR.to_owned()
     }
 
     pub(super) fn check(&self, at: &KeyPath, actors: &[Group]) -> Result<(), Problem> {
-        if !actors
-            .iter()
-            .any(|group| group.name == self.target || !group.hosted && group.has_task(&self.target))
-        {
+        if !actors.iter().any(|group| group.has_actor(&self.target)) {
             let targets: Vec<_> = actors.iter().take(8).map(targets_of).collect();
             let message = format!("this scenario has no actor `{}`", self.target);
             return Err(Problem::new(at.key("target"), message)

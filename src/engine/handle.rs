@@ -7,8 +7,7 @@ use std::task::Poll;
 use tokio::sync::{mpsc, oneshot};
 
 use super::message::{Reply, ReplyTo};
-use super::{Actor, ActorConfig, Context, Group, Names, RequestId, Responder, TaskId};
-use crate::value::Nanos;
+use super::{Actor, ActorConfig, Context, Group, Names, RequestId, Responder};
 
 /// The actor's task has ended, usually because its runtime shut down.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -38,24 +37,9 @@ impl<A: Actor> std::fmt::Debug for Handle<A> {
 
 impl<A: Actor<Request: Send, Answer: Send> + Send> Handle<A> {
     /// Spawns `actor` on the current runtime. `name` is its task's name in logs.
-    pub fn spawn(name: &str, actor: A) -> Self {
+    pub fn spawn(name: &'static str, actor: A) -> Self {
         let (sender, calls) = mpsc::channel(ActorConfig::default().mailbox as usize);
-        let groups = [name, "handle"].map(|name| Group {
-            name: name.into(),
-            members: 0,
-            hosted: true,
-        });
-        let names = Names::new(groups);
-        let client = RequestId {
-            client: names.group("handle").host(),
-            number: 0,
-        };
-        let context = HandleContext {
-            id: names.group(name).host(),
-            names,
-            caller: None,
-        };
-        tokio::spawn(host(actor, context, client, calls));
+        tokio::spawn(host(name, actor, calls));
         Self(sender)
     }
 
@@ -73,61 +57,46 @@ impl<A: Actor<Request: Send, Answer: Send> + Send> Handle<A> {
     }
 }
 
-/// The context of an actor that has no clock, and one caller at a time.
-struct HandleContext<T> {
-    id: TaskId,
-    names: Names,
-    caller: Option<oneshot::Sender<T>>,
-}
-
-impl<T> Context<T> for HandleContext<T> {
-    fn now(&self) -> Nanos {
-        0
-    }
-
-    fn id(&self) -> TaskId {
-        self.id
-    }
-
-    fn names(&self) -> &Names {
-        &self.names
-    }
-
-    fn reply(&mut self, _: Responder, reply: Reply<T>) {
-        if let (Some(caller), Ok(answer)) = (self.caller.take(), reply) {
-            // A caller that has gone is no concern of the others.
-            let _ = caller.send(answer);
-        }
-    }
-}
-
-async fn host<A: Actor>(
-    mut actor: A,
-    mut context: HandleContext<A::Answer>,
-    mut id: RequestId,
-    mut calls: mpsc::Receiver<HandleCall<A>>,
-) {
-    while let Some((request, reply)) = calls.recv().await {
-        if reply.is_closed() {
+/// Serves one caller at a time, with no clock.
+async fn host<A: Actor>(name: &str, mut actor: A, mut calls: mpsc::Receiver<HandleCall<A>>) {
+    let names = Names::new([name, "handle"].map(|name| Group {
+        name: name.into(),
+        members: 0,
+        hosted: true,
+    }));
+    let mut id = RequestId {
+        client: names.group("handle").host(),
+        number: 0,
+    };
+    let own = names.group(name).host();
+    while let Some((request, caller)) = calls.recv().await {
+        if caller.is_closed() {
             continue;
         }
         id.number += 1;
-        let from = ReplyTo {
-            id,
-            attempt: 1,
-            thread: 0,
-            slot: 0,
-            stamp: 0,
-            repeatable: false,
-        };
         let responder = Responder {
-            from,
+            from: ReplyTo {
+                id,
+                attempt: 1,
+                ..ReplyTo::default()
+            },
             arrived: 0,
             service: 0,
             handled: 0,
         };
-        context.caller = Some(reply);
+        let mut caller = Some(caller);
+        let mut reply = |_, reply: Reply<A::Answer>| {
+            if let (Some(caller), Ok(answer)) = (caller.take(), reply) {
+                // A caller that has gone is no concern of the others.
+                let _ = caller.send(answer);
+            }
+        };
+        let mut context = Context {
+            id: own,
+            now: 0,
+            names: &names,
+            reply: &mut reply,
+        };
         actor.handle(&request, responder, &mut context);
-        context.caller = None;
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Attempt, TaskId};
+use super::TaskId;
 use crate::value::Nanos;
 
 /// Names a request however often it is sent.
@@ -15,8 +15,16 @@ pub(crate) struct RequestId {
     pub number: u64,
 }
 
+/// One sending of a request.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Attempt {
+    pub request: RequestId,
+    /// Counts from 1.
+    pub number: u32,
+}
+
 /// One attempt at a request, and the way back to its client.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct ReplyTo {
     pub id: RequestId,
     /// Counts from 1.
@@ -30,7 +38,7 @@ pub(crate) struct ReplyTo {
     pub repeatable: bool,
 }
 
-/// All that a reply needs of an address once it is on its client's thread.
+/// All that a reply needs of a [`ReplyTo`] once it is on its client's thread.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct SlotKey {
     pub slot: u32,

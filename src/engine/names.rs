@@ -8,17 +8,22 @@ use serde::{Deserialize, Serialize};
 
 use super::random::stream;
 
-/// A family of tasks that share a name, such as `firm` or `bingo.main`.
+/// A family of tasks that share a name.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Group {
     pub name: String,
     /// How many tasks are named `NAME.0`, `NAME.1` and so on.
     pub members: u64,
-    /// Whether a task bears the bare name, as a hall's caller does.
+    /// Whether a task bears the bare name: an actor whose players are the members.
     pub hosted: bool,
 }
 
 impl Group {
+    /// For a group with actors: whether this names them all, or one of them.
+    pub fn has_actor(&self, name: &str) -> bool {
+        self.name == name || !self.hosted && self.has_task(name)
+    }
+
     /// Whether one of its tasks has exactly this name.
     pub fn has_task(&self, name: &str) -> bool {
         let is_member = |text: &str| {
@@ -38,6 +43,10 @@ impl Group {
 pub(crate) struct GroupId(u16);
 
 impl GroupId {
+    pub(super) fn index(self) -> usize {
+        self.0.into()
+    }
+
     /// The task `NAME.index`.
     pub fn member(self, index: u64) -> TaskId {
         TaskId(u64::from(self.0) << TaskId::MEMBER_BITS | index)
@@ -97,7 +106,7 @@ impl Names {
         names
     }
 
-    /// The group with this name, which its game must have declared.
+    /// The group with this name, which its model must have declared.
     pub fn group(&self, name: &str) -> GroupId {
         self.ids[name]
     }

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 
 use super::message::Reply;
-use super::{FaultKind, Names, RequestId, TaskId};
+use super::{Attempt, FaultKind, Names, TaskId};
 use crate::value::Nanos;
 
 /// Sees what happens in a run, from the threads of all its threads, and cannot change it.
@@ -23,14 +23,6 @@ impl fmt::Debug for dyn Observer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Observer")
     }
-}
-
-/// One sending of a request.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct Attempt {
-    pub request: RequestId,
-    /// Counts from 1.
-    pub number: u32,
 }
 
 /// What a task tells an [`Observer`]. The first two come from clients, and the rest from actors.
@@ -116,7 +108,7 @@ pub(crate) struct BackgroundSpan {
     pub began: Nanos,
 }
 
-/// A reply of any game, as an observer sees it.
+/// A reply of any model, as an observer sees it.
 pub(super) fn shown<T: Display>(reply: &Reply<T>) -> Reply<&dyn Display> {
     match reply {
         Ok(answer) => Ok(answer),

@@ -3,17 +3,19 @@
 //! Within a thread, an inbox is a vector that its actor empties, and each client has a slot for its
 //! replies. Unlike tokio's channels, these need no atomic operation and no allocation.
 
-use std::cell::{Cell, OnceCell, RefCell, RefMut};
-use std::iter::once_with;
+use std::cell::{OnceCell, RefCell, RefMut};
 use std::rc::Rc;
 
 use super::link::{Batch, BatchChannel};
 use super::message::{Envelope, Reply, ReplyTo};
-use super::slot::{ReplySlots, SlotTable};
+use super::slot::ReplySlots;
 use super::stats::{Activity, RequestMeter};
-use super::time::{Clock, Waiter};
+use super::time::Waiter;
 use super::{Actor, GroupId, Stats, Task, ThreadState};
 use crate::value::NEVER;
+
+/// How many of a run's actors keep a time series. Each takes some 50 kB, and as much in a report.
+const MAX_SERIES: usize = 100;
 
 /// The requests that an actor has yet to look at.
 pub(super) struct Inbox<R> {
@@ -30,83 +32,81 @@ struct Port<R> {
 }
 
 /// The way to other threads, and the task that carries messages there.
-type Courier<A> = (RefCell<BatchChannel<A>>, Rc<Waiter>);
+struct Link<A: Actor> {
+    channel: RefCell<BatchChannel<A::Request, A::Answer>>,
+    task: Rc<Waiter>,
+}
 
 pub(crate) struct Router<A: Actor> {
     pub(super) thread: Rc<ThreadState>,
     pub(super) meter: Rc<RequestMeter>,
-    ports: Box<[Port<A::Request>]>,
     pub(super) slots: ReplySlots<A::Answer>,
-    link: Option<Courier<A>>,
-    /// Whether no request is recorded, withdrawn or repeated. Every thread opens every crowd, so this
-    /// holds for the requests of other threads too.
-    pub(super) is_plain: Cell<bool>,
+    /// One for each shard.
+    ports: Box<[Port<A::Request>]>,
+    link: Option<Link<A>>,
 }
 
 impl<A: Actor> Router<A> {
-    /// A router for `actors` actors on this thread, each of which must then be served.
-    pub fn new(thread: &Rc<ThreadState>, group: GroupId, actors: usize) -> Rc<Self> {
-        Self::build(thread, group, actors, None)
-    }
-
-    /// A router for actors that are dealt out among the threads; see [`ThreadState::hosts`].
-    pub fn linked(
+    /// With a `channel`, the shards are dealt out among the threads; see [`ThreadState::hosts`].
+    /// Those of this thread must then be served.
+    pub fn new(
         thread: &Rc<ThreadState>,
         group: GroupId,
-        actors: usize,
-        link: BatchChannel<A>,
-    ) -> Rc<Self> {
-        let courier = Task::background(thread, group.host());
-        thread.clock.listen(&courier.waiter);
-        let route = (RefCell::new(link), Rc::clone(&courier.waiter));
-        let router = Self::build(thread, group, actors, Some(route));
-        let served = Rc::clone(&router);
-        // It is woken behind other tasks, so their messages leave together.
-        thread.spawner.spawn(courier.forever(move || {
-            served.dispatch();
-            served.receive();
-            NEVER
-        }));
-        router
-    }
-
-    fn build(
-        thread: &Rc<ThreadState>,
-        group: GroupId,
-        actors: usize,
-        link: Option<Courier<A>>,
+        shards: usize,
+        channel: Option<BatchChannel<A::Request, A::Answer>>,
     ) -> Rc<Self> {
         let setup = &thread.setup;
         let meter = Rc::new(RequestMeter::new(
             setup.names.group_name(group.host()),
             A::KINDS,
             &setup.measurement,
-            Activity::new(link.is_some()),
-            setup.series,
+            Activity::new(channel.is_some()),
+            setup.series && group.index() < MAX_SERIES,
         ));
-        thread.meter.borrow_mut().push(Rc::clone(&meter));
-        let port = |actor| Port {
-            thread: actor % thread.handle.threads,
+        thread.meters.borrow_mut().push(Rc::clone(&meter));
+        let port = |shard| Port {
+            thread: shard % thread.handle.threads,
             inbox: RefCell::new(Inbox {
                 envelopes: Vec::new(),
                 patience: 0,
             }),
             actor: OnceCell::new(),
         };
-        Rc::new(Self {
+        let task = (channel.is_some()).then(|| Task::background(thread, group.host()));
+        let router = Rc::new(Self {
             thread: Rc::clone(thread),
             meter,
-            link,
-            is_plain: Cell::new(thread.is_unrecorded()),
-            ports: (0..actors).map(port).collect(),
             slots: ReplySlots::new(),
-        })
+            ports: (0..shards).map(port).collect(),
+            link: channel.zip(task.as_ref()).map(|(channel, task)| Link {
+                channel: RefCell::new(channel),
+                task: Rc::clone(&task.waiter),
+            }),
+        });
+        if let Some(task) = task {
+            thread.clock.listen(&task.waiter);
+            let router = Rc::clone(&router);
+            // It is woken behind other tasks, so their messages leave together.
+            thread.spawner.spawn(task.forever(move || {
+                router
+                    .link
+                    .iter()
+                    .for_each(|it| it.channel.borrow_mut().flush());
+                router.receive();
+                NEVER
+            }));
+        }
+        router
     }
 
-    /// Writes the metrics of the metered requests. Its actors must have been closed.
+    /// Writes the metrics of its requests. Its actors must have been closed.
     pub fn write_to(&self, stats: &mut Stats) {
         let setup = &self.thread.setup;
         (self.meter).write_to(&setup.measurement, Some(&setup.names), stats);
+    }
+
+    pub(super) fn shards(&self) -> u16 {
+        self.ports.len() as u16
     }
 
     pub(super) fn attach(&self, actor: usize, task: &Rc<Waiter>) {
@@ -128,33 +128,27 @@ impl<A: Actor> Router<A> {
         }
     }
 
-    /// Taking a function lets the envelope be built where it is to lie.
     #[inline(always)]
-    pub(super) fn send(&self, actor: usize, envelope: impl FnOnce() -> Envelope<A::Request>) {
-        let port = &self.ports[actor];
-        // The common case, with no call to make. The inbox of another thread's actor never has room.
-        if let Inbox {
-            envelopes,
-            patience,
-        } = &mut *port.inbox.borrow_mut()
-            && envelopes.len() != envelopes.capacity()
-            && envelopes.len() != *patience
-        {
-            return envelopes.push(envelope());
-        }
-        std::hint::cold_path();
+    pub(super) fn send(&self, shard: u16, envelope: Envelope<A::Request>) {
+        let port = &self.ports[usize::from(shard)];
         let Some(task) = port.actor.get() else {
-            return self.forward(port.thread, |batch| {
-                batch
-                    .requests
-                    .extend(once_with(|| (actor as u16, envelope())));
-            });
+            return self.forward(port.thread, |batch| batch.requests.push((shard, envelope)));
         };
         let mut inbox = port.inbox.borrow_mut();
         if inbox.envelopes.len() == inbox.patience {
             self.thread.clock.wake(task);
         }
-        inbox.envelopes.extend(once_with(envelope));
+        inbox.envelopes.push(envelope);
+    }
+
+    #[inline(always)]
+    pub(super) fn reply(&self, to: ReplyTo, reply: Reply<A::Answer>) {
+        let (thread, to) = (usize::from(to.thread), to.key());
+        if thread == self.thread.handle.index {
+            self.slots.deliver(to, reply, &self.thread.clock);
+        } else {
+            self.forward(thread, |batch| batch.replies.push((to, reply)));
+        }
     }
 
     /// All that was sent to the actor, from here and from other threads.
@@ -170,75 +164,33 @@ impl<A: Actor> Router<A> {
     }
 
     #[inline(always)]
-    pub(super) fn replies(&self) -> Replies<'_, A> {
-        Replies {
-            router: self,
-            table: self.slots.table(),
-            clock: &self.thread.clock,
-            thread: self.thread.handle.index as u16,
-        }
-    }
-
-    #[inline(always)]
-    fn forward(&self, thread: usize, add: impl FnOnce(&mut Batch<A>)) {
-        if let Some((link, courier)) = &self.link
-            && link.borrow_mut().push(thread, add)
+    fn forward(&self, thread: usize, add: impl FnOnce(&mut Batch<A::Request, A::Answer>)) {
+        if let Some(Link { channel, task }) = &self.link
+            && channel.borrow_mut().push(thread, add)
         {
-            self.thread.clock.wake(courier);
-        }
-    }
-
-    /// Sends what is bound for other threads.
-    fn dispatch(&self) {
-        if let Some((link, _)) = &self.link {
-            link.borrow_mut().flush();
+            self.thread.clock.wake(task);
         }
     }
 
     /// Delivers what came from other threads.
     #[inline]
     fn receive(&self) {
-        if let Some((link, _)) = &self.link {
+        if let Some(link) = &self.link {
             self.receive_from(link);
         }
     }
 
     #[inline(never)]
-    fn receive_from(&self, link: &RefCell<BatchChannel<A>>) {
-        std::iter::from_fn(|| link.borrow().receive()).for_each(|batch| self.unpack(batch));
-    }
-
-    fn unpack(&self, batch: Batch<A>) {
-        // These were sent later than this thread last read its clock.
-        self.thread.clock.tick();
-        for (actor, envelope) in batch.requests {
-            self.send(actor.into(), || envelope);
-        }
-        let table = self.slots.table();
-        for (to, reply) in batch.replies {
-            table.deliver(to, reply, &self.thread.clock);
-        }
-    }
-}
-
-/// The way back to clients, looked up once for any number of replies.
-pub(super) struct Replies<'a, A: Actor> {
-    pub router: &'a Router<A>,
-    table: SlotTable<'a, A::Answer>,
-    clock: &'a Clock,
-    thread: u16,
-}
-
-impl<A: Actor> Replies<'_, A> {
-    #[inline(always)] // Moves the reply once.
-    pub fn send(&self, to: ReplyTo, reply: Reply<A::Answer>) {
-        let (thread, to) = (to.thread, to.key());
-        if thread == self.thread {
-            self.table.deliver(to, reply, self.clock);
-        } else {
-            std::hint::cold_path();
-            self.router
-                .forward(thread.into(), |batch| batch.replies.push((to, reply)));
+    fn receive_from(&self, link: &Link<A>) {
+        for batch in std::iter::from_fn(|| link.channel.borrow().receive()) {
+            // These were sent later than this thread last read its clock.
+            self.thread.clock.tick();
+            for (shard, envelope) in batch.requests {
+                self.send(shard, envelope);
+            }
+            for (to, reply) in batch.replies {
+                self.slots.deliver(to, reply, &self.thread.clock);
+            }
         }
     }
 }

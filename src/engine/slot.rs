@@ -1,6 +1,6 @@
 //! Where replies are left: each client has one reusable slot, which needs no atomic operation.
 
-use std::cell::{Cell, Ref, RefCell};
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use super::message::{Reply, SlotKey};
@@ -84,20 +84,10 @@ impl<T> ReplySlots<T> {
         }
     }
 
-    #[inline(always)]
-    pub fn table(&self) -> SlotTable<'_, T> {
-        SlotTable(Ref::map(self.clients.borrow(), Vec::as_slice))
-    }
-}
-
-/// A slots while no client comes or goes.
-pub(super) struct SlotTable<'a, T>(Ref<'a, [Socket<T>]>);
-
-impl<T> SlotTable<'_, T> {
     /// Hands a reply to its client, unless it no longer waits for that attempt.
     #[inline(always)]
     pub fn deliver(&self, to: SlotKey, reply: Reply<T>, clock: &Clock) {
-        if let Some(client) = &self.0[to.slot as usize]
+        if let Some(client) = &self.clients.borrow()[to.slot as usize]
             && client.mail.stamp() == to.stamp
         {
             client.mail.settle(Some(reply));

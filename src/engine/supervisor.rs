@@ -1,4 +1,4 @@
-//! Runs one thread of a run on the calling thread.
+//! Runs one thread of a run to its end.
 
 use std::cell::RefCell;
 use std::io;
@@ -47,7 +47,7 @@ pub(crate) struct ThreadResult<T> {
 ///
 /// One thread of several calls `done` when its own clients have ended, and serves the others' until
 /// it is told to finish.
-pub(crate) fn perform<T>(
+pub(crate) fn run_thread<T>(
     setup: Arc<RunSetup>,
     handle: ThreadHandle,
     traffic: Traffic,
@@ -59,7 +59,7 @@ pub(crate) fn perform<T>(
     // No I/O or time driver: polling one would cost more than the rest of an instant.
     let runtime = Builder::new_current_thread()
         .event_interval(traffic.turns())
-        // Other threads notify the signal, and never wake a task, so their queue is always empty.
+        // Other threads set the signal, and never wake a task, so their queue is always empty.
         .global_queue_interval(u32::MAX)
         .on_thread_park(|| {
             THREAD.with_borrow(|thread| thread.iter().for_each(|it| it.clock.idle()))
@@ -115,7 +115,7 @@ impl<'a> Supervisor<'a> {
                 .await;
         }
         let end = thread.clock.tick();
-        (thread.meter.borrow().iter()).for_each(|meter| meter.activity.run_ended(end));
+        (thread.meters.borrow().iter()).for_each(|meter| meter.activity.run_ended(end));
         if outcome.is_ok() {
             // The audit must see every fault and sync, but nobody need wait for them.
             thread.clock.fast_forward();
@@ -146,26 +146,4 @@ impl<'a> Supervisor<'a> {
         })
         .await
     }
-}
-
-/// Runs what `open` spawns as the only thread of a run, and returns all that it counted.
-#[cfg(test)]
-pub(crate) fn run_alone(
-    plan: super::RunConfig,
-    groups: Vec<super::Group>,
-    open: impl FnOnce(&Rc<ThreadState>) -> super::Closer,
-) -> Stats {
-    let names = Arc::new(super::Names::new(groups));
-    let setup = Arc::new(RunSetup {
-        seed: 1,
-        config: plan,
-        measurement: Arc::default(),
-        names,
-        series: true,
-        observer: None,
-        reserves: true,
-    });
-    let mut part = perform(setup, ThreadHandle::alone(), Traffic::Local, open, || ()).unwrap();
-    (part.opened)(&mut part.stats);
-    part.stats
 }

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::future::poll_fn;
 use std::rc::Rc;
-use std::task::{Context, Poll};
+use std::task::{Poll, Waker};
 
 use rand::Rng;
 
@@ -81,7 +81,7 @@ impl<M: 'static> Task<M> {
     pub fn sleep_until(&self, due: Nanos) -> impl Future<Output = ()> {
         poll_fn(
             #[inline(always)]
-            move |context| self.poll_until(context, due),
+            move |context| self.poll_until(context.waker(), due),
         )
     }
 
@@ -100,22 +100,14 @@ impl<M: 'static> Task<M> {
 
     /// Ready at `deadline`. A message for the task wakes it before that.
     #[inline(always)]
-    pub(super) fn poll_until(&self, context: &Context, deadline: Nanos) -> Poll<()> {
-        self.thread
-            .clock
-            .poll_until(&self.waiter, context.waker(), deadline)
-    }
-
-    /// Has a message wake the task, which must now yield. For the real clock.
-    #[inline(always)]
-    pub(super) fn park(&self, context: &Context) {
-        self.thread.clock.park(&self.waiter, context.waker());
+    pub(super) fn poll_until(&self, waker: &Waker, deadline: Nanos) -> Poll<()> {
+        self.thread.clock.poll_until(&self.waiter, waker, deadline)
     }
 
     /// Does `work` now, whenever the task is woken, and at each time that `work` returns.
     pub(super) fn forever(self, mut work: impl FnMut() -> Nanos) -> impl Future<Output = ()> {
         poll_fn(move |context| {
-            while self.poll_until(context, work()).is_ready() {}
+            while self.poll_until(context.waker(), work()).is_ready() {}
             Poll::Pending
         })
     }

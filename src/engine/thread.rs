@@ -5,95 +5,19 @@ use std::hash::Hash;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
 use tracing::level_filters::LevelFilter;
 
 use super::hash::Digest;
-use super::snapshot::{Snapshot, SnapshotSlot};
 use super::spawner::ActorSpawner;
 use super::stats::RequestMeter;
 use super::time::Clock;
 use super::{
-    Check, Command, Event, Fault, GroupId, Histogram, Measurement, Names, Observer, RandomStream,
-    RunConfig, Samples, Signal, Stopwatch, TaskId, Violation, stream,
+    Check, Event, GroupId, Histogram, RandomStream, RunSetup, Samples, Snapshot, TaskId,
+    ThreadHandle, Violation, stream,
 };
 use crate::value::Nanos;
 
-/// What every thread of a run knows before it starts.
-#[derive(Debug)]
-pub(crate) struct RunSetup {
-    pub seed: u64,
-    pub config: RunConfig,
-    pub measurement: Arc<Measurement>,
-    pub names: Arc<Names>,
-    /// Whether to keep time series, which a sweep has no use for.
-    pub series: bool,
-    pub observer: Option<Arc<dyn Observer>>,
-    /// Whether memory may be reserved ahead of its use, which is free unless `ulimit` counts it.
-    pub reserves: bool,
-}
-
-/// A fault with its times drawn.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct ScheduledFault<'a> {
-    pub fault: &'a Fault,
-    pub at: Nanos,
-    pub lasts: Nanos,
-}
-
-impl RunSetup {
-    /// The faults as they fall under this seed. Removing one leaves unlike ones where they are.
-    pub fn scheduled_faults(&self) -> impl Iterator<Item = ScheduledFault<'_>> {
-        let mut seen = FxHashMap::default();
-        self.config.faults.iter().map(move |fault| {
-            let key = (fault.kind, &fault.target);
-            let nth: &mut u64 = seen.entry(key).or_default();
-            *nth += 1;
-            let mut random = stream(self.seed, ("fault", key, *nth));
-            ScheduledFault {
-                fault,
-                at: fault.at.draw(&mut random),
-                lasts: fault.lasts.draw(&mut random),
-            }
-        })
-    }
-}
-
-/// Which of a run's threads this is.
-#[derive(Debug, Clone)]
-pub(crate) struct ThreadHandle {
-    pub index: usize,
-    pub threads: usize,
-    /// `None` in virtual time.
-    pub stopwatch: Option<Stopwatch>,
-    pub signal: Arc<Signal>,
-    pub snapshots: Arc<SnapshotSlot>,
-}
-
-impl ThreadHandle {
-    pub fn new(index: usize, threads: usize, stopwatch: Option<Stopwatch>) -> Self {
-        Self {
-            index,
-            threads,
-            stopwatch,
-            signal: Arc::default(),
-            snapshots: Arc::default(),
-        }
-    }
-
-    /// Has the thread leave a fresh snapshot at its gauge soon.
-    pub fn ask_for_snapshot(&self) {
-        self.snapshots.ask();
-        self.signal.notify();
-    }
-
-    /// The only thread of a virtual run.
-    pub fn alone() -> Self {
-        Self::new(0, 1, None)
-    }
-}
-
-/// One thread of a run. Its tasks are on one thread, so nothing here needs a lock.
+/// One thread of a run. No other thread sees it, so plain cells will do.
 pub(crate) struct ThreadState {
     pub setup: Arc<RunSetup>,
     pub handle: ThreadHandle,
@@ -107,7 +31,7 @@ pub(crate) struct ThreadState {
     pub(super) unanswered: RefCell<Check>,
     pub(super) digest: Cell<Digest>,
     /// Those of each router.
-    pub(super) meter: RefCell<Vec<Rc<RequestMeter>>>,
+    pub(super) meters: RefCell<Vec<Rc<RequestMeter>>>,
     /// How long after their time scheduled events happened.
     pub(super) lateness: RefCell<Samples>,
     /// How many tasks the run still waits for.
@@ -135,7 +59,7 @@ impl ThreadState {
             lateness: RefCell::default(),
             unanswered: RefCell::new(Check::new(Check::ALL_ANSWERED)),
             digest: Cell::default(),
-            meter: RefCell::default(),
+            meters: RefCell::default(),
             awaited: Cell::new(0),
             last_exit: Cell::new(0),
             stalled: Cell::new(false),
@@ -161,9 +85,8 @@ impl ThreadState {
         index % self.handle.threads == self.handle.index
     }
 
-    /// Whether the run is being cut short. A long loop that never waits must ask.
     pub fn is_halted(&self) -> bool {
-        self.clock.signal().command() == Command::Halt
+        self.handle.signal.is_halted()
     }
 
     /// Notes that what was scheduled for `due` happens only now. Virtual time is never late.
@@ -206,11 +129,6 @@ impl ThreadState {
         self.observed
     }
 
-    /// Whether messages are neither digested nor watched.
-    pub(super) fn is_unrecorded(&self) -> bool {
-        self.handle.stopwatch.is_some() && !self.observed
-    }
-
     /// Tells the observer, if there is one, what `task` saw at the time `at`.
     pub(super) fn show(&self, task: TaskId, at: Nanos, event: Event<'_>) {
         if let Some(observer) = &self.setup.observer {
@@ -220,7 +138,7 @@ impl ThreadState {
 
     pub(super) fn snapshot(&self) -> Snapshot {
         let mut latency = Histogram::default();
-        for meter in self.meter.borrow().iter() {
+        for meter in self.meters.borrow().iter() {
             latency.merge(meter.latency_so_far());
         }
         Snapshot {

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use serde_json::{Value, json};
 
-use super::{Outcome, Report, Status};
+use super::{ActorHistory, Outcome, Report, Status};
 use crate::value::Metric;
 
 impl Report {
@@ -16,7 +16,7 @@ impl Report {
         self.outcome == Outcome::Passed
     }
 
-    /// The value of a metric, such as `firm.buy.latency.p99`. Times are in seconds.
+    /// The value of a metric, by the name that a threshold would use. Times are in seconds.
     ///
     /// It is `None` if the scenario has no such metric, or the metric has no samples.
     pub fn metric(&self, name: &str) -> Option<f64> {
@@ -32,6 +32,23 @@ impl Report {
     pub(crate) fn measured_metrics(&self) -> impl Iterator<Item = &str> {
         let names = self.metrics.keys().map(String::as_str);
         names.filter(|name| !name.starts_with("windows."))
+    }
+
+    /// Orders names for display. Those under an actor that has a top-level table of the scenario to
+    /// itself come first, and the others by their words.
+    pub(super) fn rank<'a>(&self, name: &'a str) -> (bool, Vec<&'a str>) {
+        let words = Vec::from_iter(name.split('.'));
+        (
+            !self.metrics.contains_key(&format!("{}.requests", words[0])),
+            words,
+        )
+    }
+
+    /// The actors in the order in which they are shown.
+    pub(super) fn histories(&self) -> Vec<(&str, &ActorHistory)> {
+        let mut all = Vec::from_iter(self.actors.iter().map(|(name, it)| (name.as_str(), it)));
+        all.sort_by_cached_key(|&(name, _)| self.rank(name));
+        all
     }
 
     /// The requests that all actors together served in a second.
@@ -52,7 +69,7 @@ impl Report {
         self
     }
 
-    /// The checks that failed by name, then the thresholds, as in `firm.sold > 10`.
+    /// The checks that failed by name, then the thresholds with their bounds.
     pub(crate) fn failures(&self) -> impl Iterator<Item = String> {
         let checks = self.checks.iter().filter(|it| it.status == Status::Failed);
         let thresholds = self
@@ -70,7 +87,7 @@ impl Report {
         let Ok(Value::Object(mut fields)) = serde_json::to_value(self) else {
             unreachable!("a report is an object with text keys");
         };
-        fields.retain(|key, _| key != "host" && key != "series");
+        fields.retain(|key, _| !matches!(&**key, "host" | "series" | "actors" | "units"));
         fields.insert("vary".to_owned(), vary_object(vary));
         Value::Object(fields).to_string()
     }

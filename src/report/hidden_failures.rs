@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Report;
 use super::human::Quantity;
-use crate::value::{Unit, percentile_of};
+use crate::value::{Unit, Units, percentile_of};
 
 /// The percentiles with the thinnest tails that the summary shows, of the measured span and of a
 /// named window.
@@ -15,7 +15,7 @@ const SHOWN_FOR_WINDOWS: &str = ".latency.p99";
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct TimePercentile<'a> {
     pub name: &'a str,
-    /// As in `firm.buy`.
+    /// The kind of request, or the crowd.
     subject: &'a str,
     is_latency: bool,
     /// The share of samples above it.
@@ -23,10 +23,10 @@ pub(crate) struct TimePercentile<'a> {
 }
 
 impl<'a> TimePercentile<'a> {
-    pub fn of(name: &'a str) -> Option<Self> {
+    pub fn of(name: &'a str, units: &Units) -> Option<Self> {
         let (distribution, thousandths) = percentile_of(name)?;
         let (subject, what) = distribution.rsplit_once('.')?;
-        (Unit::of(name) == Unit::Seconds).then_some(Self {
+        (units.of(name) == Unit::Seconds).then_some(Self {
             name,
             subject,
             is_latency: what == "latency",
@@ -60,7 +60,7 @@ impl Report {
     /// A warning for each distribution whose percentiles, as shown or judged, hide failures.
     pub(crate) fn hidden_failures(&self) -> impl Iterator<Item = String> {
         let hiding = |name| {
-            let percentile = TimePercentile::of(name)?;
+            let percentile = TimePercentile::of(name, &self.units)?;
             Some((percentile, percentile.hidden_share(self)?))
         };
         let judged = self.thresholds.iter().map(|it| it.metric.as_str());

@@ -4,6 +4,7 @@ mod access;
 pub(crate) mod bars;
 mod hidden_failures;
 pub(crate) mod human;
+pub(crate) mod layout;
 mod model;
 mod page;
 mod precision;

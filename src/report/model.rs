@@ -1,6 +1,7 @@
 //! The report as data. Its serialized form is the JSON report, version 1.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +20,9 @@ pub struct Report {
     pub(crate) digest: Option<String>,
     pub(crate) elapsed: f64,
     pub(crate) metrics: Metrics,
+    /// A stored report may have none.
+    #[serde(default)]
+    pub(crate) units: Arc<crate::value::Units>,
     pub(crate) checks: Vec<CheckResult>,
     pub(crate) thresholds: Vec<ThresholdResult>,
     pub(crate) warnings: Vec<String>,
@@ -26,10 +30,13 @@ pub struct Report {
     pub(crate) windows: Vec<WindowTime>,
     #[serde(default)]
     pub(crate) faults: Vec<FaultTime>,
+    /// This and `series` repeat those of the default actor.
     pub(crate) slowest: Vec<SlowRequest>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) series: Option<Vec<Point>>,
-    /// The shape of each distribution, by metric prefix such as `bingo.main.calls`.
+    #[serde(default)]
+    pub(crate) actors: BTreeMap<String, ActorHistory>,
+    /// The shape of each distribution, by what its metrics' names begin with.
     pub(crate) histograms: BTreeMap<String, Vec<crate::value::Bin>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) lateness: Option<Lateness>,
@@ -62,7 +69,7 @@ pub(crate) struct CheckResult {
     pub judged: u64,
     pub violations: u64,
     pub examples: Vec<Example>,
-    /// Whether it belongs to a game that the scenario does not have.
+    /// Whether it belongs to a model that the scenario does not have.
     #[serde(rename = "absent", default, skip_serializing_if = "std::ops::Not::not")]
     pub is_absent: bool,
 }
@@ -128,7 +135,14 @@ pub(crate) struct SlowRequest {
     pub latency: f64,
 }
 
-/// The firm during one stretch of the run, which starts at `at`.
+/// How one actor's requests went over the run.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct ActorHistory {
+    pub series: Vec<Point>,
+    pub slowest: Vec<SlowRequest>,
+}
+
+/// An actor during one interval of the run, which starts at `at`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Point {
     pub at: f64,

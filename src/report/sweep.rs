@@ -42,6 +42,10 @@ impl SweepRow {
         (self.metric(metric)).map_or([None; 3], |it| [it.mean, it.p50, it.p95])
     }
 
+    pub(super) fn unit(&self, metric: &str) -> Option<Unit> {
+        self.metric(metric).map(|it| it.unit)
+    }
+
     /// How many seeds a metric's figures cover.
     pub(super) fn covered(&self, metric: &str) -> u64 {
         self.metric(metric).map_or(0, |it| it.seeds)
@@ -61,6 +65,7 @@ impl SweepRow {
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct SweepMetric {
     pub name: String,
+    pub unit: Unit,
     pub seeds: u64,
     pub mean: Option<f64>,
     pub p50: Option<f64>,
@@ -201,7 +206,7 @@ fn verdict_cells(row: &SweepRow) -> Vec<Cell> {
 fn metric_cells(row: &SweepRow, name: &str) -> Vec<Cell> {
     let text = |value: Option<f64>| {
         value.map_or("-".to_owned(), |it| {
-            Quantity(it, Unit::of(name)).to_string()
+            Quantity(it, row.unit(name).unwrap_or_default()).to_string()
         })
     };
     let figures = row

@@ -1,13 +1,17 @@
 //! Turns a run's stats into its report.
 
-use super::part::{self, RunStats};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::setup::setup;
 use super::warnings::warnings;
-use crate::engine::{Check, Ending, Series, Stats};
+use crate::engine::{Check, DEFAULT_ACTOR, Ending, History, Series, Stats};
 use crate::report::{
-    CheckResult, Example, FaultTime, Host, Lateness, Metrics, Outcome, Point, Report, SlowRequest,
-    Status, ThresholdResult, WindowTime,
+    ActorHistory, CheckResult, Example, FaultTime, Host, Lateness, Metrics, Outcome, Point, Report,
+    SlowRequest, Status, ThresholdResult, WindowTime,
 };
 use crate::scenario::{Scenario, ScenarioError};
+use crate::sim::RunStats;
 use crate::value::{ClockKind, KeyPath, Problem, seconds};
 
 pub(crate) fn report(
@@ -23,11 +27,10 @@ pub(crate) fn report(
         );
         return Err(scenario.explain(problem.help("shorten its delays, or set a `duration`")));
     }
-    let mut stats = scenario.spec().blank_stats(scenario.measurement());
+    let mut stats = scenario.system().blank_stats().clone();
     stats.merge(result.stats);
     let metrics = stats.metrics(scenario.measurement());
-    let applies = |name| scenario.spec().checks().all(|it| it != (name, false));
-    let checks = stats.checks.iter().map(|it| check(it, applies(&it.name)));
+    let checks = (stats.checks.iter()).map(|it| check(it, scenario.system().lacks(&it.name)));
     let checks = Vec::from_iter(checks);
     let thresholds = thresholds(scenario, &stats, &metrics);
     let mut statuses = checks
@@ -39,6 +42,9 @@ pub(crate) fn report(
         Ending::Finished if statuses.all(|status| status != Status::Failed) => Outcome::Passed,
         _ => Outcome::Failed,
     };
+    let histories = std::mem::take(&mut stats.histories).into_iter();
+    let actors = BTreeMap::from_iter(histories.map(|(actor, it)| (actor, history(it))));
+    let default_actor = actors.get(DEFAULT_ACTOR).cloned().unwrap_or_default();
     let mut report = Report {
         version: Report::VERSION,
         scenario: scenario.name().to_owned(),
@@ -52,8 +58,10 @@ pub(crate) fn report(
         warnings: Vec::new(),
         windows: windows(scenario),
         faults: faults(scenario, seed),
-        slowest: slowest(&stats),
-        series: Some(series(std::mem::take(&mut stats.series))),
+        slowest: default_actor.slowest,
+        series: Some(default_actor.series),
+        actors,
+        units: Arc::clone(scenario.units()),
         histograms: stats.histograms(),
         lateness: lateness(&stats),
         notes: std::mem::take(&mut stats.notes),
@@ -64,7 +72,7 @@ pub(crate) fn report(
     Ok(report)
 }
 
-fn check(check: &Check, applies: bool) -> CheckResult {
+fn check(check: &Check, is_absent: bool) -> CheckResult {
     let status = match (check.judged, check.violations) {
         (_, 1..) => Status::Failed,
         (0, _) => Status::Idle,
@@ -85,7 +93,7 @@ fn check(check: &Check, applies: bool) -> CheckResult {
         judged,
         violations,
         examples: examples.collect(),
-        is_absent: !applies,
+        is_absent,
     }
 }
 
@@ -101,7 +109,7 @@ fn thresholds(scenario: &Scenario, stats: &Stats, metrics: &Metrics) -> Vec<Thre
             metric: threshold.metric.clone(),
             bound: threshold.bound.to_string(),
             value,
-            idle: idle.map(|it| it.subject.to_owned()),
+            idle: idle.map(|it| it.scope.to_owned()),
             status: if holds {
                 Status::Passed
             } else {
@@ -133,7 +141,7 @@ fn lateness(stats: &Stats) -> Option<Lateness> {
 }
 
 fn faults(scenario: &Scenario, seed: u64) -> Vec<FaultTime> {
-    let setup = part::setup(scenario, seed, false, None);
+    let setup = setup(scenario, seed, false, None);
     let faults = setup.scheduled_faults().map(|it| FaultTime {
         kind: it.fault.kind.to_string(),
         target: it.fault.target.clone(),
@@ -145,14 +153,17 @@ fn faults(scenario: &Scenario, seed: u64) -> Vec<FaultTime> {
     faults
 }
 
-fn slowest(stats: &Stats) -> Vec<SlowRequest> {
-    let slowest = stats.slowest.iter().map(|it| SlowRequest {
-        task: it.task.clone(),
+fn history(history: History) -> ActorHistory {
+    let slowest = history.slowest.into_iter().map(|it| SlowRequest {
+        task: it.task,
         request: it.request,
         at: seconds(it.due),
         latency: seconds(it.latency),
     });
-    slowest.collect()
+    ActorHistory {
+        series: series(history.series),
+        slowest: slowest.collect(),
+    }
 }
 
 fn series(series: Series) -> Vec<Point> {

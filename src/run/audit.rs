@@ -1,32 +1,51 @@
-//! Audits the ledgers of a run's threads, side by side.
+//! Merges the results of a run's threads, and audits their actors side by side.
 
 use std::thread;
 
+use super::threads::join;
 use crate::engine::Stats;
-use crate::models::lock::{Books, Receipts};
+use crate::scenario::Scenario;
+use crate::sim::{Audit, EvidenceSet, FinishedThread, RunStats};
 use crate::value::Nanos;
 
-/// Returns the checks that the audit judged, for a run that ended at `elapsed`.
+/// The audits need the evidence of all threads, so on a worker they must wait for the others'.
+pub(crate) fn merge(scenario: &Scenario, threads: Vec<FinishedThread>) -> (RunStats, Vec<Audit>) {
+    let (results, audits): (Vec<_>, Vec<_>) =
+        threads.into_iter().map(|it| (it.result, it.audits)).unzip();
+    (
+        scenario.system().merge(results),
+        audits.into_iter().flatten().collect(),
+    )
+}
+
+/// Merges all threads of a run, and audits it.
+pub(super) fn conclude(scenario: &Scenario, threads: Vec<FinishedThread>) -> RunStats {
+    let (mut result, audits) = merge(scenario, threads);
+    let findings = audit(&audits, &result.evidence, result.stats.elapsed);
+    result.stats.merge(findings);
+    result
+}
+
+/// Returns the checks that the audits judged, for a run that ended at `elapsed`.
 ///
-/// Each thread's ledgers get a thread. Every core filled them, so one alone could take far longer than
-/// the run did.
-pub(crate) fn audit(books: &[Books], receipts: &Receipts, elapsed: Nanos) -> Stats {
-    let audit = |books: &Books| {
+/// Each gets a thread. Every core made their work, so one alone could take far longer than the run.
+pub(crate) fn audit(audits: &[Audit], evidence: &EvidenceSet, elapsed: Nanos) -> Stats {
+    let judge = |audit: &Audit| {
         let mut stats = Stats::default();
         stats.elapsed = elapsed;
-        books.audit(receipts, &mut stats);
+        audit(evidence, &mut stats);
         stats
     };
-    let Some((first, others)) = books.split_first() else {
+    let Some((first, others)) = audits.split_first() else {
         return Stats::default();
     };
     thread::scope(|scope| {
-        let spawn = |books| thread::Builder::new().spawn_scoped(scope, move || audit(books));
+        let spawn = |audit| thread::Builder::new().spawn_scoped(scope, move || judge(audit));
         let threads: Vec<_> = others.iter().map(spawn).collect();
-        let mut stats = audit(first);
-        for (books, thread) in others.iter().zip(threads) {
+        let mut stats = judge(first);
+        for (audit, thread) in others.iter().zip(threads) {
             // A machine that refuses a thread must not cost the run its report.
-            stats.merge(thread.map_or_else(|_| audit(books), super::threads::join));
+            stats.merge(thread.map_or_else(|_| judge(audit), join));
         }
         stats
     })

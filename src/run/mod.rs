@@ -6,7 +6,7 @@ mod every;
 mod limits;
 mod memory;
 mod monitor;
-mod part;
+mod setup;
 mod threads;
 mod trace;
 mod warnings;
@@ -16,7 +16,7 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::Instant;
 
-use crate::engine::{Command, Observer, Stopwatch, ThreadHandle};
+use crate::engine::{Command, Endpoint, Observer, Stopwatch, ThreadHandle};
 use crate::report::{Host, Report};
 use crate::scenario::{Scenario, ScenarioError};
 use crate::value::ClockKind;
@@ -26,15 +26,13 @@ pub(crate) use every::Every;
 pub(crate) use limits::{LimitGuard, Limits, StopReason};
 pub(crate) use memory::default_memory_limit;
 pub(crate) use monitor::{Progress, ROUND};
-pub(crate) use part::setup;
-pub(crate) use threads::perform;
+pub(crate) use setup::setup;
+pub(crate) use threads::run_threads;
 pub(crate) use trace::Tracer;
 #[cfg(feature = "nats")]
 pub(crate) use {
-    audit::audit,
+    audit::{audit, merge},
     memory::release_memory,
-    part::{RunStats, merge},
-    threads::Threads,
 };
 
 /// The most threads that a run may use.
@@ -79,10 +77,9 @@ impl Options<'_> {
 /// `tracing` subscriber, that gets the run's events.
 ///
 /// ```
-/// let scenario = "seed = 1\n[[buyers]]\ncount = 10\nrepeat = 3".parse()?;
+/// let scenario = std::fs::read_to_string("scenarios/town.toml")?.parse()?;
 /// let report = parlor::run(&scenario)?;
 /// assert!(report.passed());
-/// assert_eq!(report.metric("firm.sold"), Some(30.0));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 ///
@@ -95,12 +92,13 @@ pub fn run(scenario: &Scenario) -> Result<Report, RunError> {
 
 pub(crate) fn execute(scenario: &Scenario, options: &Options) -> Result<Report, RunError> {
     let (began, seed) = (Instant::now(), scenario.seed());
+    let channels = scenario.topology().channels();
     let endpoints = match scenario.clock() {
-        ClockKind::Virtual => threads::local_threads(1, None),
-        ClockKind::Real => threads::local_threads(options.threads(), Some(&Stopwatch::start())),
+        ClockKind::Virtual => Endpoint::mesh(1, channels, None),
+        ClockKind::Real => Endpoint::mesh(options.threads(), channels, Some(&Stopwatch::start())),
     };
     let (threads, mut guard) = (endpoints.len(), LimitGuard::new(options.limits));
-    let parts = perform(
+    let finished = run_threads(
         scenario,
         &setup(scenario, seed, true, options.observer),
         endpoints,
@@ -116,7 +114,7 @@ pub(crate) fn execute(scenario: &Scenario, options: &Options) -> Result<Report, 
             }
         },
     )?;
-    let result = part::settle(parts);
+    let result = audit::conclude(scenario, finished);
     let host = Host {
         wall: began.elapsed().as_secs_f64(),
         threads,
@@ -128,22 +126,18 @@ pub(crate) fn execute(scenario: &Scenario, options: &Options) -> Result<Report, 
     Ok(report.cut_short(guard.cut()))
 }
 
-/// Runs a virtual run on this thread, with no watcher and no time series. It ends early, as
-/// `interrupted`, once the place's signal has the order to halt.
+/// Runs in virtual time on this thread, with no monitor and no time series. It ends early, as
+/// `interrupted`, once the handle's signal says to halt.
 pub(crate) fn simulate(
     scenario: &Scenario,
     seed: u64,
     handle: &ThreadHandle,
 ) -> Result<Report, RunError> {
     let began = Instant::now();
-    let part = part::perform(
-        scenario,
-        setup(scenario, seed, false, None),
-        handle.clone(),
-        None,
-        || (),
-    )?;
-    let result = part::settle(vec![part]);
+    let (endpoint, _) = Endpoint::new(handle.clone(), 0);
+    let setup = setup(scenario, seed, false, None);
+    let finished = scenario.system().run_thread(setup, endpoint, || ())?;
+    let result = audit::conclude(scenario, vec![finished]);
     let host = Host {
         wall: began.elapsed().as_secs_f64(),
         threads: 1,
@@ -156,9 +150,9 @@ pub(crate) fn simulate(
 mod tests {
     use super::*;
 
-    /// The watcher notifies whenever it wants to show progress.
+    /// The monitor sets the signal whenever it wants to show progress.
     #[test]
-    fn the_bell_does_not_change_a_virtual_run() {
+    fn the_signal_does_not_change_a_virtual_run() {
         let text = "
             duration = '2s'
             firm = { shards = 2, service = '1ms' }

@@ -20,13 +20,12 @@ pub(crate) struct Progress {
 
 impl Progress {
     pub fn new(scenario: &Scenario, snapshot: Snapshot) -> Self {
-        let spec = scenario.spec();
-        let by_time = spec
-            .expected_time()
+        let (topology, duration) = (scenario.topology(), scenario.spec().duration);
+        let time = duration.map(|it| it.0).or(topology.expected_time());
+        let by_time = time
+            .filter(|&time| time > 0)
             .map(|time| snapshot.now as f64 / time as f64);
-        let by_work = spec
-            .expected_requests()
-            .map(|requests| snapshot.requests as f64 / requests);
+        let by_work = (topology.expected_requests()).map(|all| snapshot.requests as f64 / all);
         Self {
             snapshot,
             done: by_time

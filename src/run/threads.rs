@@ -1,4 +1,4 @@
-//! Runs the threads of a run on threads of this process.
+//! Starts this process's threads of a run, and sees them to their end.
 
 use std::io;
 use std::sync::Arc;
@@ -7,12 +7,11 @@ use std::thread;
 
 use super::limits::LimitGuard;
 use super::monitor::{Monitor, ROUND};
-use super::part::{self, FinishedThread};
-use crate::engine::{BatchChannel, Command, RunSetup, Stopwatch, ThreadHandle};
-use crate::models::lock::Firm;
+use crate::engine::{Command, Endpoint, RunSetup};
 use crate::scenario::Scenario;
+use crate::sim::FinishedThread;
 
-/// What a thread's thread tells its monitor.
+/// What a thread tells its monitor.
 enum ThreadMessage {
     ClientsDone,
     Ended,
@@ -27,47 +26,29 @@ impl Drop for NotifyOnDrop {
     }
 }
 
-/// The threads of a run that this process runs, each with its way to the others.
-pub(crate) type Threads = Vec<(ThreadHandle, Option<BatchChannel<Firm>>)>;
-
-/// All the threads of a run that stays in this process.
-pub(super) fn local_threads(threads: usize, stopwatch: Option<&Stopwatch>) -> Threads {
-    let handles: Vec<_> = (0..threads)
-        .map(|part| ThreadHandle::new(part, threads, stopwatch.cloned()))
-        .collect();
-    let signals: Vec<_> = handles
-        .iter()
-        .map(|handle| Arc::clone(&handle.signal))
-        .collect();
-    let links = BatchChannel::mesh(&signals)
-        .into_iter()
-        .map(|link| (threads > 1).then_some(link));
-    handles.into_iter().zip(links).collect()
-}
-
-/// Runs each thread on a thread of its own, and watches them from this one.
+/// Starts a thread for each endpoint, and monitors them from this one.
 ///
-/// `direct` is called every round, with whether all their clients are done. Threads of a run that has
-/// several go on until it orders them to finish, or until they stall. A client that waits for a thread
-/// outside the crew must have a timeout, or its wait counts as a stall.
-pub(crate) fn perform(
+/// `direct` is called every round, with whether all their clients are done. The threads of a run
+/// that has several go on until it tells them to finish, or until they stall. A client that waits
+/// for another process must have a timeout, or its wait counts as a stall.
+pub(crate) fn run_threads(
     scenario: &Scenario,
     setup: &Arc<RunSetup>,
-    endpoints: Threads,
+    endpoints: Vec<Endpoint>,
     guard: &mut LimitGuard,
     mut direct: impl FnMut(&mut Monitor, bool),
 ) -> io::Result<Vec<FinishedThread>> {
-    let handles: Vec<_> = endpoints.iter().map(|(handle, _)| handle.clone()).collect();
+    let handles: Vec<_> = endpoints.iter().map(|it| it.handle.clone()).collect();
     let mut monitor = Monitor::new(&handles);
     let (news, inbox) = mpsc::channel();
     thread::scope(|scope| {
-        let spawn = |(handle, link): (ThreadHandle, _)| {
+        let spawn = |endpoint: Endpoint| {
             let (setup, notifier) = (Arc::clone(setup), NotifyOnDrop(news.clone()));
             thread::Builder::new()
-                .name(format!("parlor-{}", handle.index))
+                .name(format!("parlor-{}", endpoint.handle.index))
                 .spawn_scoped(scope, move || {
                     let done = || drop(notifier.0.send(ThreadMessage::ClientsDone));
-                    part::perform(scenario, setup, handle, link, done)
+                    scenario.system().run_thread(setup, endpoint, done)
                 })
         };
         let threads: io::Result<Vec<_>> = endpoints.into_iter().map(spawn).collect();
@@ -110,14 +91,14 @@ pub(super) fn join<T>(thread: thread::ScopedJoinHandle<T>) -> T {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::{Check, Ending};
-    use crate::run::Limits;
-    use crate::run::part::RunStats;
+    use crate::engine::{Check, Ending, Stopwatch};
+    use crate::run::{Limits, audit, setup};
+    use crate::sim::RunStats;
 
     /// Runs six buyers to the end, and calls `each_round` on the monitor's thread.
-    fn watched(endpoints: Threads, mut each_round: impl FnMut()) -> RunStats {
+    fn watched(endpoints: Vec<Endpoint>, mut each_round: impl FnMut()) -> RunStats {
         let scenario: Scenario = "clock = 'real'\n[[buyers]]\ncount = 6".parse().unwrap();
-        let setup = part::setup(&scenario, 1, false, None);
+        let setup = setup(&scenario, 1, false, None);
         let mut guard = LimitGuard::new(Limits::default());
         let direct = |monitor: &mut Monitor, clients_done| {
             each_round();
@@ -125,13 +106,16 @@ mod tests {
                 monitor.command(Command::Finish);
             }
         };
-        part::settle(perform(&scenario, &setup, endpoints, &mut guard, direct).unwrap())
+        audit::conclude(
+            &scenario,
+            run_threads(&scenario, &setup, endpoints, &mut guard, direct).unwrap(),
+        )
     }
 
     #[test]
-    fn parts_that_finish_while_the_watcher_is_away_have_not_stalled() {
-        let endpoints = local_threads(6, Some(&Stopwatch::start()));
-        let handles: Vec<_> = endpoints.iter().map(|(handle, _)| handle.clone()).collect();
+    fn threads_that_finish_while_the_monitor_is_away_have_not_stalled() {
+        let endpoints = Endpoint::mesh(6, 1, Some(&Stopwatch::start()));
+        let handles: Vec<_> = endpoints.iter().map(|it| it.handle.clone()).collect();
         let mut onlooker = Some(Monitor::new(&handles));
         let result = watched(endpoints, || {
             // The first round lasts until every thread has told its news and fallen asleep.
@@ -145,11 +129,11 @@ mod tests {
     }
 
     #[test]
-    fn requests_that_reach_no_part_stall_the_run() {
+    fn requests_that_reach_no_thread_stall_the_run() {
         let stopwatch = Stopwatch::start();
-        let mut endpoints = local_threads(2, Some(&stopwatch));
-        // The shard is on the first thread. The second has three buyers, and a link to another crew.
-        endpoints[1] = local_threads(2, Some(&stopwatch)).remove(1);
+        let mut endpoints = Endpoint::mesh(2, 1, Some(&stopwatch));
+        // The shard is on the first thread. The second has three buyers, and a link to another run.
+        endpoints[1] = Endpoint::mesh(2, 1, Some(&stopwatch)).remove(1);
         let RunStats { ending, stats, .. } = watched(endpoints, || ());
         assert_eq!(ending, Ending::Stalled);
         assert_eq!(stats.failures(), [(Check::ALL_ANSWERED, 3)]);

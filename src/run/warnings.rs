@@ -15,10 +15,10 @@ const NOTABLE_LATENESS: f64 = 50e-6;
 const MOST_NAMES: usize = 3;
 
 pub(super) fn warnings(scenario: &Scenario, stats: &Stats, report: &Report) -> Vec<String> {
-    let crowds = scenario.spec().crowds();
-    (scenario.spec().warnings())
+    let crowds = scenario.topology().crowds();
+    (scenario.warnings())
         .chain(idle_crowds(scenario, stats, report))
-        .chain(crowds.flat_map(|crowd| missed_arrivals(&crowd, report)))
+        .chain(crowds.flat_map(|crowd| missed_arrivals(crowd, report)))
         .chain(late_timers(report))
         .chain(report.hidden_failures())
         .collect()
@@ -28,7 +28,11 @@ pub(super) fn warnings(scenario: &Scenario, stats: &Stats, report: &Report) -> V
 fn idle_crowds(scenario: &Scenario, stats: &Stats, report: &Report) -> Option<String> {
     let named: BTreeSet<_> = report.thresholds.iter().flat_map(|it| &it.idle).collect();
     let is_idle = |crowd: &String| stats.is_idle(WindowId::MEASURED, crowd);
-    let idle = scenario.spec().crowds().filter(is_idle);
+    let idle = scenario
+        .topology()
+        .crowds()
+        .map(str::to_owned)
+        .filter(is_idle);
     let mut idle = Vec::from_iter(idle.filter(|crowd| !named.contains(crowd)));
     if idle.len() > MOST_NAMES {
         let others = idle.split_off(MOST_NAMES - 1);

@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use serde::de::DeserializeOwned;
 use toml_edit::{DocumentMut, Item};
 
 use super::locate::{is_inside, locate};
 use super::{ScenarioError, edit, encoding, nesting, syntax};
-use crate::value::{KeyPath, Problem, decode};
+use crate::value::{KeyPath, Problem};
 
 /// A scenario as TOML, comments included.
 #[derive(Debug, Clone)]
@@ -67,8 +66,12 @@ impl Document {
         &self.text
     }
 
-    pub fn decode<T: DeserializeOwned>(&self) -> Result<T, ScenarioError> {
-        decode::decode(self.tree.as_item()).map_err(|problem| self.explain(problem))
+    /// Has `read` make something of the tree, and places its mistake.
+    pub fn read<T>(
+        &self,
+        read: impl FnOnce(&Item) -> Result<T, Problem>,
+    ) -> Result<T, ScenarioError> {
+        read(self.tree.as_item()).map_err(|problem| self.explain(problem))
     }
 
     /// Applies `--set key=value`, and returns the outermost item that it replaced or created. After

@@ -1,5 +1,6 @@
 //! A scenario as a bare tree, to be changed freely and written out afresh.
 
+use std::collections::BTreeSet;
 use std::fmt::{self, Display};
 use std::ops::Range;
 
@@ -8,7 +9,8 @@ use serde_json::{Map, Value, json};
 use toml_edit::{Key, ser::ValueSerializer};
 
 use super::Scenario;
-use super::edit::LISTS;
+use super::keys::{self, LISTS};
+use crate::engine::DEFAULT_ACTOR;
 
 /// Keys that do not change what happens in a virtual run, or that a draft keeps apart.
 const SET_ASIDE: [&str; 7] = [
@@ -20,8 +22,6 @@ const SET_ASIDE: [&str; 7] = [
     "seed",
     "thresholds",
 ];
-/// The tables, in the order in which they are written.
-const TABLES: [&str; 6] = ["firm", "buyers", "bingo", "mastermind", "network", "faults"];
 
 /// One change to a [`Draft`]. Places are JSON pointers, such as `/buyers/0/count`.
 #[derive(Debug, Clone)]
@@ -41,6 +41,8 @@ pub(crate) struct Draft {
     tree: Value,
     /// A metric and its bound.
     threshold: Option<(String, String)>,
+    /// The top-level lists whose entries are crowds that make visits.
+    visitor_lists: BTreeSet<&'static str>,
 }
 
 impl Draft {
@@ -54,14 +56,25 @@ impl Draft {
                 *value = json!([value.take()]);
             }
         }
-        let tree = top.into();
-        Self { tree, threshold }
+        let visitors = scenario.topology().visitors.iter();
+        Self {
+            tree: top.into(),
+            threshold,
+            visitor_lists: visitors.map(|crowd| crowd.origin.key).collect(),
+        }
     }
 
     /// The entries of a top-level list, such as `buyers`, with their places.
     pub fn entries(&self, list: &str) -> impl Iterator<Item = (String, &Value)> {
         let entries = self.tree[list].as_array().into_iter().flatten();
         (entries.enumerate()).map(move |(index, entry)| (format!("/{list}/{index}"), entry))
+    }
+
+    /// The crowds that make visits, with their places.
+    pub fn visitors(&self) -> impl Iterator<Item = (String, &Value)> {
+        self.visitor_lists
+            .iter()
+            .flat_map(|list| self.entries(list))
     }
 
     /// Every key at any depth, level by level from the top.
@@ -111,23 +124,30 @@ impl Draft {
 
     /// Moves the faults of a shard that is gone to the first, and drops those of other lost actors.
     fn retarget_faults(&mut self) {
-        let Some(Value::Array(mut faults)) = self.tree.get_mut("faults").map(Value::take) else {
+        let Some(Value::Array(faults)) = self.tree.get_mut("faults").map(Value::take) else {
             return;
         };
-        let shards = self.tree["firm"]["shards"].as_u64().unwrap_or(1);
-        faults.retain_mut(|fault| {
-            let target = fault["target"].as_str().unwrap_or("firm");
-            let (kind, name) = target.split_once('.').unwrap_or((target, ""));
-            if kind != "firm" {
-                let mut crowds = self.entries(kind);
-                return crowds.any(|(_, crowd)| crowd["name"].as_str().unwrap_or("main") == name);
+        self.tree["faults"] = json!([]);
+        let calm = Self {
+            threshold: None,
+            ..self.clone()
+        };
+        // A draft that is not valid even so will never be run.
+        let Ok(scenario) = calm.to_string().parse::<Scenario>() else {
+            self.tree["faults"] = faults.into();
+            return;
+        };
+        let actors = Vec::from_iter(scenario.topology().actors());
+        let has = |name: &str| actors.iter().any(|group| group.has_actor(name));
+        let retarget = |mut fault: Value| {
+            let target = fault["target"].as_str().unwrap_or(DEFAULT_ACTOR);
+            if !has(target) {
+                let first = format!("{}.0", target.rsplit_once('.')?.0);
+                fault["target"] = has(&first).then_some(first)?.into();
             }
-            if name.parse().is_ok_and(|shard: u64| shard >= shards) {
-                fault["target"] = "firm.0".into();
-            }
-            self.entries("buyers").next().is_some()
-        });
-        self.tree["faults"] = faults.into();
+            Some(fault)
+        };
+        self.tree["faults"] = faults.into_iter().filter_map(retarget).collect();
     }
 }
 
@@ -159,8 +179,10 @@ fn collect_keys<'a>(place: &str, item: &'a Value, fields: &mut Vec<Field<'a>>) {
 
 impl Display for Draft {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write_keys(f, &self.tree, &TABLES)?;
-        for name in TABLES {
+        let tables = keys::of_models().map(|(key, _)| key);
+        let tables = Vec::from_iter(tables.chain(["network", "faults"]));
+        write_keys(f, &self.tree, &tables)?;
+        for name in tables {
             if self.tree[name].is_object() {
                 writeln!(f, "\n[{name}]")?;
                 write_keys(f, &self.tree[name], &[])?;

@@ -4,11 +4,10 @@ use std::mem;
 
 use toml_edit::{Array, ArrayOfTables, InlineTable, Item, Key, Table, Value};
 
+use super::keys::LISTS;
 use crate::value::decode::choices;
 use crate::value::{KeyPath, ValueError};
 
-/// The top-level lists of tables. A file that has none of a kind cannot show that it is a list.
-pub(super) const LISTS: [&str; 4] = ["buyers", "bingo", "mastermind", "faults"];
 /// The table whose keys are metric names, dots and all.
 const THRESHOLDS: &str = "thresholds";
 /// The name of a table that gives none.

@@ -1,14 +1,25 @@
 //! A scenario that has been read and found sound.
 
 use std::str::FromStr;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use toml_edit::Item;
+
+use super::keys;
 use super::metrics::Catalog;
 use super::spec::Spec;
 use super::thresholds::Threshold;
 use super::{Document, ScenarioError};
 use crate::engine::Measurement;
-use crate::value::{ClockKind, KeyPath, Problem, ValueError};
+use crate::models::MODELS;
+use crate::sim::{System, Topology, top_keys};
+use crate::value::decode::decode;
+use crate::value::{ClockKind, KeyPath, Problem, Units, ValueError};
+
+static TOP_KEYS: LazyLock<Vec<&str>> = LazyLock::new(|| {
+    let own = top_keys::<Spec>().into_iter().map(|(key, _)| &*key.leak());
+    own.chain(keys::of_models().map(|(key, _)| key)).collect()
+});
 
 /// A valid scenario, ready to [`run`](crate::run).
 ///
@@ -27,8 +38,10 @@ pub struct Scenario {
     document: Document,
     stem: Option<String>,
     spec: Spec,
+    system: Arc<System>,
     thresholds: Vec<Threshold>,
     measurement: Arc<Measurement>,
+    units: Arc<Units>,
 }
 
 impl Scenario {
@@ -69,10 +82,10 @@ impl Scenario {
         for (key, value) in overrides {
             document.set(key, value)?;
         }
-        let spec: Spec = document.decode()?;
+        let spec: Spec = document.read(|root| decode(root, &TOP_KEYS))?;
+        let system = Arc::new(document.read(|root| read_models(root, &spec))?);
         let explain = |problem| document.explain(problem);
-        spec.check().map_err(explain)?;
-        let mut catalog = Catalog::new(&spec, spec.measurement());
+        let mut catalog = Catalog::new(system.blank_stats(), spec.measurement());
         let at = KeyPath::root().key("thresholds");
         let thresholds = spec
             .thresholds
@@ -82,8 +95,10 @@ impl Scenario {
             document,
             stem,
             spec,
+            system,
             thresholds,
             measurement: Arc::new(catalog.measurement),
+            units: Arc::new(catalog.units),
         })
     }
 
@@ -121,6 +136,24 @@ impl Scenario {
         &self.spec
     }
 
+    pub(crate) fn system(&self) -> &System {
+        &self.system
+    }
+
+    pub(crate) fn topology(&self) -> &Topology {
+        self.system.topology()
+    }
+
+    pub(crate) fn units(&self) -> &Arc<Units> {
+        &self.units
+    }
+
+    /// What is valid, but not likely to be meant.
+    pub(crate) fn warnings(&self) -> impl Iterator<Item = String> {
+        let of_crowds = self.topology().warnings(self.spec.duration);
+        of_crowds.chain(self.spec.window_warnings())
+    }
+
     pub(crate) fn thresholds(&self) -> &[Threshold] {
         &self.thresholds
     }
@@ -134,12 +167,15 @@ impl Scenario {
         if names.is_empty() {
             return Ok(());
         }
-        let mut catalog = Catalog::new(&self.spec, Measurement::clone(&self.measurement));
+        let mut catalog = Catalog::new(
+            self.system.blank_stats(),
+            Measurement::clone(&self.measurement),
+        );
         for name in names {
             let refuse = |it: ValueError| ScenarioError::new(&it.cause, Some(&it.help));
             catalog.request(name).map_err(refuse)?;
         }
-        self.measurement = Arc::new(catalog.measurement);
+        (self.measurement, self.units) = (Arc::new(catalog.measurement), Arc::new(catalog.units));
         Ok(())
     }
 
@@ -147,6 +183,27 @@ impl Scenario {
     pub(crate) fn explain(&self, problem: Problem) -> ScenarioError {
         self.document.explain(problem)
     }
+}
+
+/// Reads every model's keys, and checks the whole file.
+fn read_models(root: &Item, spec: &Spec) -> Result<System, Problem> {
+    let models = MODELS.iter().map(|model| (model.decode)(root, &TOP_KEYS));
+    let models = models.collect::<Result<_, _>>()?;
+    spec.check()?;
+    let run = spec.run_config();
+    let system = System::new(models, &run, &spec.measurement())?;
+    if system.topology().crowds().next().is_none() {
+        let lists = keys::of_models().filter(|&(_, is_list)| is_list);
+        let mut lists = Vec::from_iter(lists.map(|(key, _)| format!("`[[{key}]]`")));
+        let last = lists.pop().unwrap_or_default();
+        let help = format!(
+            "add {} or {last}; `parlor example` lists some to start from",
+            lists.join(", ")
+        );
+        return Err(Problem::new(KeyPath::root(), "this scenario has no crowd").help(help));
+    }
+    system.topology().check(&run)?;
+    Ok(system)
 }
 
 impl FromStr for Scenario {

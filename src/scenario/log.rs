@@ -3,11 +3,15 @@
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::EnvFilter;
 
+use crate::models::MODELS;
 use crate::value::{ValueError, nearest};
 
 const LEVELS: [&str; 6] = ["off", "error", "warn", "info", "debug", "trace"];
+
 /// The modules of parlor that log.
-const MODULES: [&str; 4] = ["lock", "bingo", "mastermind", "engine"];
+fn modules() -> impl Iterator<Item = &'static str> {
+    MODELS.iter().map(|model| model.info.name).chain(["engine"])
+}
 
 /// Reads a `tracing` filter. A bare word that is no level would be taken for a module's name and
 /// turn every log off, so it is refused unless it is one of parlor's.
@@ -30,7 +34,7 @@ pub(crate) fn log_filter(text: &str) -> Result<EnvFilter, ValueError> {
 
 /// A hint for each directive of a valid filter that names no module with events.
 pub(crate) fn log_hints(text: &str) -> impl Iterator<Item = String> {
-    let paths = MODULES.map(|module| format!("parlor::{module}"));
+    let paths = Vec::from_iter(modules().map(|module| format!("parlor::{module}")));
     directives(text).filter_map(move |directive| {
         let target = target(directive)?;
         let matches =
@@ -38,7 +42,7 @@ pub(crate) fn log_hints(text: &str) -> impl Iterator<Item = String> {
         if paths.iter().any(matches) {
             return None;
         }
-        let help = match nearest(target.trim_start_matches("parlor::"), MODULES) {
+        let help = match nearest(target.trim_start_matches("parlor::"), modules()) {
             Some(module) => format!("did you mean `parlor::{module}`?"),
             None => format!("the modules that log are `{}`", paths.join("`, `")),
         };

@@ -2,20 +2,21 @@
 
 use std::collections::BTreeMap;
 
-use super::spec::Spec;
-use crate::engine::Measurement;
-use crate::value::{Metric, Time, Unit, ValueError, nearest, percentile_of, within_of};
+use crate::engine::{Measurement, Stats};
+use crate::value::{Metric, Time, Unit, Units, ValueError, nearest, percentile_of, within_of};
 
 /// The metrics of a scenario, and what must be measured for those that were asked for.
 pub(super) struct Catalog {
     metrics: BTreeMap<String, Option<Metric>>,
     pub measurement: Measurement,
+    pub units: Units,
 }
 
 impl Catalog {
-    pub fn new(spec: &Spec, measurement: Measurement) -> Self {
+    pub fn new(blank: &Stats, measurement: Measurement) -> Self {
         Self {
-            metrics: spec.blank_stats(&measurement).metrics(&measurement),
+            metrics: blank.metrics(&measurement),
+            units: blank.units(&measurement),
             measurement,
         }
     }
@@ -33,6 +34,7 @@ impl Catalog {
                 Some((prefix, time)) => {
                     let Time(time) = time.parse()?;
                     self.measurement.add_within(name, prefix, time);
+                    self.units.insert(name.to_owned(), Unit::Share);
                     Ok(())
                 }
                 None => refuse(&format!(
@@ -49,7 +51,7 @@ impl Catalog {
     /// Keeps a histogram's rounding from deciding how the metric compares with `limit`.
     pub fn compare(&mut self, name: &str, limit: f64) {
         if let Some((distribution, _)) = percentile_of(name) {
-            let limit = (limit * Unit::of(name).scale()).round() as u64;
+            let limit = (limit * self.units.of(name).scale()).round() as u64;
             self.measurement.compare(distribution, limit);
         }
     }

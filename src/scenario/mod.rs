@@ -1,12 +1,13 @@
 //! Scenario files: the document, its overrides, and the rules it must meet.
 //!
-//! Games name a mistake by its key path; this module turns that into a place in the file.
+//! Models name a mistake by its key path; this module turns that into a place in the file.
 
 mod document;
 mod draft;
 mod edit;
 mod encoding;
 mod error;
+mod keys;
 mod loaded;
 mod locate;
 mod log;
@@ -17,13 +18,13 @@ mod spec;
 mod syntax;
 mod template;
 mod thresholds;
-mod windows;
 
 pub use error::ScenarioError;
 pub use loaded::Scenario;
 
 pub(crate) use document::Document;
 pub(crate) use draft::{Change, Draft, Field};
+pub(crate) use keys::LISTS;
 pub(crate) use log::{SharedFilter, log_filter, log_hints};
 pub(crate) use schema::schema;
 pub(crate) use template::Template;

@@ -1,21 +1,19 @@
-//! A scenario file as typed data, and the rules that span its tables.
+//! The keys of a scenario file that belong to no model.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::log::log_filter;
 use super::thresholds::Thresholds;
-use crate::engine::{
-    Check, Fault, Game, Group, MAX_TASKS, Measurement, Network, RunConfig, Stats, check_name,
-};
-use crate::models::bingo::{self, HallConfig};
-use crate::models::lock::{self, BuyersConfig, FirmConfig, Market};
-use crate::models::mastermind::{self, TableConfig};
-use crate::value::{ClockKind, KeyPath, Nanos, Problem, Seed, Time, Window, schema};
+use crate::engine::{Fault, Measurement, Network, RunConfig, check_name};
+use crate::value::{ClockKind, KeyPath, NEVER, Problem, Seed, Time, Window, schema};
 
 /// The version of the file format.
 const VERSION: u64 = 1;
+/// Each one costs every request a little, and has every metric again.
+const MAX_WINDOWS: usize = 32;
 
 /// Actors, the crowds that use them, and what must hold.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
@@ -40,17 +38,10 @@ pub(crate) struct Spec {
     /// Metrics count only what was due before then.
     pub measure_until: Option<Time>,
     /// More spans by name, such as sale = "150s..160s". Each has all metrics, under `windows.NAME`.
-    #[schemars(extend("maxProperties" = super::windows::MAX_WINDOWS))]
+    #[schemars(extend("maxProperties" = MAX_WINDOWS))]
     pub windows: BTreeMap<String, Window>,
     /// What to log, such as "info" or "debug". `RUST_LOG` and flags override it.
     pub log: Option<String>,
-    pub firm: FirmConfig,
-    /// The crowds of lock owners.
-    pub buyers: Vec<BuyersConfig>,
-    /// The Bingo halls.
-    pub bingo: Vec<HallConfig>,
-    /// The MasterMind tables.
-    pub mastermind: Vec<TableConfig>,
     pub network: Network,
     /// What goes wrong with the actors, and when.
     pub faults: Vec<Fault>,
@@ -58,12 +49,6 @@ pub(crate) struct Spec {
 }
 
 impl Spec {
-    /// Every hall and table with its place in the file. A new game needs a field above, its checks
-    /// in [`checks`](Self::checks), and a `.chain(listed("key", &self.key))` here.
-    pub fn games(&self) -> impl Iterator<Item = (KeyPath, &dyn Game)> {
-        listed("bingo", &self.bingo).chain(listed("mastermind", &self.mastermind))
-    }
-
     pub fn run_config(&self) -> RunConfig {
         RunConfig {
             clock: self.clock,
@@ -73,123 +58,8 @@ impl Spec {
         }
     }
 
-    /// Whether the firm takes part, which it does only if it has buyers.
-    pub fn has_market(&self) -> bool {
-        !self.buyers.is_empty()
-    }
-
-    /// About how long the run lasts in its own time, where the file tells.
-    pub fn expected_time(&self) -> Option<Nanos> {
-        let stages = self
-            .buyers
-            .iter()
-            .filter_map(BuyersConfig::expected_time)
-            .max();
-        self.duration
-            .map(|time| time.0)
-            .or(stages)
-            .filter(|&time| time > 0)
-    }
-
-    /// About how many requests the run makes, where the file tells.
-    pub fn expected_requests(&self) -> Option<f64> {
-        let requests: Option<f64> = self
-            .buyers
-            .iter()
-            .map(BuyersConfig::expected_requests)
-            .sum();
-        requests.filter(|&requests| requests > 0.0 && self.games().next().is_none())
-    }
-
-    /// Every family of tasks in a run.
-    pub fn groups(&self) -> impl Iterator<Item = Group> {
-        self.actors()
-            .chain(self.buyers.iter().map(BuyersConfig::group))
-    }
-
-    /// The checks that every report lists, each with whether this scenario has its game.
-    pub fn checks(&self) -> impl Iterator<Item = (&'static str, bool)> {
-        let games = [
-            (lock::CHECKS, self.has_market()),
-            (bingo::CHECKS, !self.bingo.is_empty()),
-            (mastermind::CHECKS, !self.mastermind.is_empty()),
-            (&[Check::ALL_ANSWERED], true),
-        ];
-        (games.into_iter()).flat_map(|(names, has)| names.iter().map(move |&name| (name, has)))
-    }
-
-    /// What is valid, but not likely to be meant.
-    pub fn warnings(&self) -> impl Iterator<Item = String> {
-        let cut_stages = self.buyers.iter().filter_map(|crowd| {
-            let (ends, duration) = (Time(crowd.expected_time()?), self.duration?);
-            (ends > duration).then(|| {
-                let group = crowd.group().name;
-                format!(
-                    "{group}: its stages last until {ends}, but `duration` ends them at {duration}"
-                )
-            })
-        });
-        cut_stages.chain(self.window_warnings())
-    }
-
-    /// The name of every crowd, which its metrics begin with.
-    pub fn crowds(&self) -> impl Iterator<Item = String> {
-        let buyers = self.buyers.iter().map(BuyersConfig::group);
-        (buyers.chain(self.games().map(|(_, game)| game.group()))).map(|group| group.name)
-    }
-
-    /// A sheet with every check and metric of this scenario, and nothing counted.
-    pub fn blank_stats(&self, measurement: &Measurement) -> Stats {
-        let mut stats = Stats::default();
-        for (name, _) in self.checks() {
-            stats.check(Check::new(name));
-        }
-        if self.has_market() {
-            Market::declare(&self.buyers, measurement, &mut stats);
-        }
-        self.games()
-            .for_each(|(_, game)| game.declare(measurement, &mut stats));
-        stats
-    }
-
     pub(super) fn check(&self) -> Result<(), Problem> {
-        let (root, run) = (KeyPath::root(), self.run_config());
-        self.check_top(&root)?;
-        self.check_windows(&root)?;
-        self.check_names(&root)?;
-        self.firm.check(&root.key("firm"))?;
-        run.check(&root, &self.actors().collect::<Vec<_>>())?;
-        let mut tasks = 0_u64;
-        let mut admit = |at: KeyPath, more: u64| {
-            tasks = tasks.saturating_add(more);
-            if tasks > MAX_TASKS {
-                return Err(Problem::new(
-                    at,
-                    "with this crowd, more than 20 million tasks would be alive at once",
-                ));
-            }
-            Ok(())
-        };
-        for (index, buyers) in self.buyers.iter().enumerate() {
-            let at = root.key("buyers").index(index);
-            buyers.check(&at, &self.firm, &run)?;
-            admit(at, buyers.live_tasks())?;
-        }
-        for (at, game) in self.games() {
-            game.check(&at, &run)?;
-            admit(at, game.group().members)?;
-        }
-        HallConfig::check_cards(&self.bingo, &root.key("bingo"))
-    }
-
-    /// The roles that have actors.
-    fn actors(&self) -> impl Iterator<Item = Group> {
-        let firm = self.has_market().then(|| self.firm.group());
-        firm.into_iter()
-            .chain(self.games().map(|(_, game)| game.group()))
-    }
-
-    fn check_top(&self, root: &KeyPath) -> Result<(), Problem> {
+        let root = KeyPath::root();
         if let Some(version) = self.version.filter(|&version| version != VERSION) {
             return Err(Problem::new(
                 root.key("version"),
@@ -200,62 +70,53 @@ impl Spec {
             )));
         }
         if let Some(log) = &self.log {
-            super::log_filter(log).map_err(|error| error.at(root.key("log")))?;
+            log_filter(log).map_err(|error| error.at(root.key("log")))?;
         }
-        match self.duration {
-            Some(Time(0)) => Err(Problem::new(root.key("duration"), "nothing can start in a duration of zero")
-                .help("give a time such as \"30s\", or leave the key out")),
-            _ if self.groups().next().is_none() => Err(Problem::new(root.clone(), "this scenario has no crowd")
-                .help("add `[[buyers]]`, `[[bingo]]` or `[[mastermind]]`; `parlor example` lists some to start from")),
-            _ => Ok(()),
+        if self.duration == Some(Time(0)) {
+            let why = "nothing can start in a duration of zero";
+            return Err(Problem::new(root.key("duration"), why)
+                .help("give a time such as \"30s\", or leave the key out"));
         }
+        self.check_windows(&root)
     }
 
-    /// Crowds of one kind need names of their own.
-    fn check_names(&self, root: &KeyPath) -> Result<(), Problem> {
-        let buyers = self.buyers.iter().enumerate();
-        let buyers =
-            buyers.map(|(index, it)| (root.key("buyers").index(index), it.name.as_deref()));
-        let crowds: Vec<_> = buyers
-            .chain(self.games().map(|(at, game)| (at, game.given_name())))
-            .collect();
-        let mut taken = BTreeSet::new();
-        for (at, name) in &crowds {
-            let kind = at.last_key();
-            let Some(name) = name else {
-                if crowds
-                    .iter()
-                    .any(|(other, _)| other != at && other.last_key() == kind)
-                {
-                    return Err(Problem::new(
-                        at.clone(),
-                        "this crowd needs a name, since there are several of its kind",
-                    )
-                    .help("add one, such as `name = \"regulars\"`"));
-                }
-                continue;
-            };
-            check_name(at.key("name"), name)?;
-            if !taken.insert((kind, name)) {
-                return Err(Problem::new(
-                    at.key("name"),
-                    "another crowd of this kind has this name",
-                )
-                .help("metrics and logs go by name, so each needs its own"));
-            }
-        }
-        Ok(())
+    /// Its windows, with nothing yet to compare samples with.
+    pub(super) fn measurement(&self) -> Measurement {
+        let measured = Window {
+            from: self.measure_from.0,
+            until: self.measure_until.map_or(NEVER, |time| time.0),
+        };
+        let named = self.windows.iter().map(|(name, &it)| (name.as_str(), it));
+        Measurement::new(measured, named)
     }
-}
 
-/// The tables of the list `key`, as games.
-fn listed<'a, G: Game>(
-    key: &str,
-    games: &'a [G],
-) -> impl Iterator<Item = (KeyPath, &'a dyn Game)> + use<'a, G> {
-    let list = KeyPath::root().key(key);
-    games
-        .iter()
-        .enumerate()
-        .map(move |(index, game)| (list.index(index), game as &dyn Game))
+    fn check_windows(&self, root: &KeyPath) -> Result<(), Problem> {
+        let empty = |at, help| Err(Problem::new(at, "nothing would be measured").help(help));
+        let from = self.measure_from;
+        if let Some(duration) = self.duration.filter(|&duration| from >= duration) {
+            let help = format!("give a time before the duration, {duration}");
+            return empty(root.key("measure_from"), help);
+        }
+        if self.measure_until.is_some_and(|until| until <= from) {
+            let help = format!("give a time after `measure_from`, {from}");
+            return empty(root.key("measure_until"), help);
+        }
+        let at = root.key("windows");
+        if self.windows.len() > MAX_WINDOWS {
+            let message = format!("a scenario has at most {MAX_WINDOWS} windows");
+            return Err(Problem::new(at, message).at_key());
+        }
+        let mut names = self.windows.keys();
+        names.try_for_each(|name| check_name(at.key(name), name).map_err(Problem::at_key))
+    }
+
+    /// A window past the duration is no error, so that a run can be shortened for a try.
+    pub(super) fn window_warnings(&self) -> impl Iterator<Item = String> {
+        self.windows.iter().filter_map(|(name, window)| {
+            let duration = self.duration.filter(|it| window.from >= it.0)?;
+            Some(format!(
+                "windows.{name}: nothing starts in it, as `duration` is {duration}"
+            ))
+        })
+    }
 }

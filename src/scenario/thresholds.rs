@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
 
 use super::metrics::Catalog;
-use crate::value::{Bound, KeyPath, Problem, Unit};
+use crate::value::{Bound, KeyPath, Problem};
 
 /// One bound on one metric.
 #[derive(Debug, Clone)]
@@ -58,7 +58,8 @@ impl Thresholds {
                 } else {
                     at.index(index)
                 };
-                let bound = Bound::parse(text, Unit::of(&metric)).map_err(|error| error.at(at))?;
+                let bound =
+                    Bound::parse(text, catalog.units.of(&metric)).map_err(|error| error.at(at))?;
                 catalog.compare(&metric, bound.limit());
                 thresholds.push(Threshold {
                     metric: metric.clone(),

@@ -1,5 +1,7 @@
 //! What a run measures.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::SECOND;
@@ -47,8 +49,10 @@ pub(crate) fn within_of(metric: &str) -> Option<(&str, &str)> {
 }
 
 /// What a metric's number stands for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum Unit {
+    #[default]
     Number,
     Seconds,
     /// A part of a whole, from 0 to 1.
@@ -57,30 +61,27 @@ pub(crate) enum Unit {
 }
 
 impl Unit {
-    /// The unit of the metric with this full name.
-    pub fn of(metric: &str) -> Self {
-        // Only a name's end is read, since users name the crowds in its middle.
-        let mut parts = metric.rsplit('.');
-        match (parts.next(), parts.next()) {
-            (Some("failed_share" | "utilization"), _) => Self::Share,
-            _ if within_of(metric).is_some() => Self::Share,
-            (Some("throughput" | "offered_rate" | "achieved_rate" | "dropped_rate"), _) => {
-                Self::PerSecond
-            }
-            (Some("elapsed"), _)
-            | (
-                Some("mean" | "sd" | "min" | "p50" | "p90" | "p95" | "p99" | "p999" | "max"),
-                Some("latency" | "visit_time"),
-            ) => Self::Seconds,
-            _ => Self::Number,
-        }
-    }
-
     /// How many of a distribution's whole-number samples make one of this unit.
     pub fn scale(self) -> f64 {
         match self {
             Self::Seconds => SECOND as f64,
             Self::Number | Self::Share | Self::PerSecond => 1.0,
+        }
+    }
+}
+
+/// The units of metrics by name. Plain numbers are left out.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Units(BTreeMap<String, Unit>);
+
+impl Units {
+    pub fn of(&self, metric: &str) -> Unit {
+        self.0.get(metric).copied().unwrap_or_default()
+    }
+
+    pub fn insert(&mut self, metric: String, unit: Unit) {
+        if unit != Unit::Number {
+            self.0.insert(metric, unit);
         }
     }
 }

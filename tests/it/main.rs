@@ -14,6 +14,7 @@ mod halting;
 mod handles;
 mod inputs;
 mod laws;
+mod layers;
 mod logs;
 mod mastermind;
 #[cfg(target_os = "linux")]

@@ -20,7 +20,7 @@ pub(super) struct Follow(String);
 impl Follow {
     /// Refuses a name that no task of `scenario` has.
     pub fn new(task: &str, scenario: &Scenario) -> Result<Self, Error> {
-        let groups = || scenario.spec().groups();
+        let groups = || scenario.topology().groups();
         if groups().any(|group| group.has_task(task)) {
             return Ok(Self(task.to_owned()));
         }
@@ -37,6 +37,7 @@ impl Follow {
 fn tasks_of(group: &Group) -> String {
     let name = &group.name;
     let members = match group.members {
+        0 => return format!("`{name}`"),
         1 => format!("`{name}.0`"),
         u64::MAX => format!("`{name}.0` and up"),
         count => format!("`{name}.0` to `{name}.{}`", count - 1),

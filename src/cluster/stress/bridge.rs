@@ -1,164 +1,94 @@
-//! Carries the firm's messages between this worker's threads and those of the others.
+//! Carries batches between this worker's threads and those of the others.
 
 use std::sync::Arc;
 
 use async_nats::{Client, Subject};
 use futures_util::StreamExt;
 use futures_util::stream::select_all;
-use rustc_hash::FxHashMap;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
-use super::{Assignment, Subjects};
+use super::Assignment;
 use crate::cluster::bus::{Background, Subscription};
-use crate::cluster::pieces::encode;
 use crate::cluster::{Bus, ClusterError};
-use crate::engine::{Batch, BatchChannel, BatchSender, Stopwatch, ThreadHandle};
-use crate::models::lock::Firm;
-use crate::run::Threads;
-use crate::value::NEVER;
+use crate::engine::{BatchSender, Endpoint, ErasedBatch, Stopwatch, ThreadHandle};
 
-/// No request or reply takes more bytes than this when encoded.
-const LARGEST_MESSAGE: usize = 128;
+/// A payload is the number of its channel, and then its batch.
+type ChannelTag = [u8; size_of::<u16>()];
 
 type Outgoing = (Subject, Vec<u8>);
 
-/// A worker's subscriptions to the firm's traffic. What arrives waits until it is opened.
+/// A worker's subscriptions to its threads' messages. What arrives waits until it is opened.
 pub(super) struct Bridge<'a> {
     bus: &'a Bus,
     assignment: &'a Assignment,
-    shards: usize,
     /// Each with the thread that it is for.
     subscriptions: Vec<(usize, Subscription<'a>)>,
 }
 
 impl<'a> Bridge<'a> {
-    pub fn subscribe(
-        bus: &'a Bus,
-        assignment: &'a Assignment,
-        shards: usize,
-    ) -> Result<Self, ClusterError> {
-        let Assignment {
-            run,
-            placement,
-            worker,
-            ..
-        } = assignment;
-        let subjects = (0..shards).map(|shard| (shard % placement.all_threads(), run.shard(shard)));
-        let subjects =
-            subjects.chain((0..placement.all_threads()).map(|thread| (thread, run.thread(thread))));
-        let ours = subjects.filter(|(thread, _)| thread % placement.workers == *worker);
-        let subscriptions = ours.map(|(thread, subject)| Ok((thread, bus.subscribe(&subject)?)));
+    pub fn subscribe(bus: &'a Bus, assignment: &'a Assignment) -> Result<Self, ClusterError> {
+        let ours = (0..assignment.placement.all_threads()).filter(|&it| assignment.has(it));
+        let subscribe = |thread| Ok((thread, bus.subscribe(&assignment.run.thread(thread))?));
         Ok(Self {
             bus,
             assignment,
-            shards,
-            subscriptions: subscriptions.collect::<Result<_, ClusterError>>()?,
+            subscriptions: ours.map(subscribe).collect::<Result<_, ClusterError>>()?,
         })
     }
 
     /// Links this worker's threads to all threads, until the background tasks are dropped.
-    pub fn open(self, stopwatch: &Stopwatch) -> (Threads, [Background; 2]) {
-        let Assignment {
-            run,
-            placement,
-            worker,
-            ..
-        } = self.assignment;
+    pub fn open(self, channels: usize, stopwatch: Stopwatch) -> (Vec<Endpoint>, [Background; 2]) {
+        let Self {
+            bus,
+            assignment,
+            subscriptions,
+        } = self;
         let (outbox, outgoing) = unbounded_channel();
-        let most = (self.bus.client.max_payload() / LARGEST_MESSAGE).max(1);
-        let (mut senders, mut locals) = (Vec::new(), Vec::new());
-        for thread in 0..placement.all_threads() {
-            if thread % placement.workers == *worker {
-                let handle =
-                    ThreadHandle::new(thread, placement.all_threads(), Some(stopwatch.clone()));
-                let (sender, inbox) = BatchChannel::entrance(&handle.signal);
-                senders.push(sender);
-                locals.push((handle, inbox));
-            } else {
-                senders.push(remote_sender(
-                    run,
-                    thread,
-                    (thread..self.shards).step_by(placement.all_threads()),
-                    most,
-                    outbox.clone(),
-                ));
+        let (threads, mut endpoints) = (assignment.placement.all_threads(), Vec::new());
+        let sender = |thread| {
+            if !assignment.has(thread) {
+                let subject = assignment.run.thread(thread).into();
+                return remote_sender(subject, bus.client.max_payload(), outbox.clone());
             }
-        }
-        let senders: Arc<[BatchSender<Firm>]> = senders.into();
-        let endpoints = locals
-            .into_iter()
-            .map(|(handle, inbox)| (handle, Some(BatchChannel::new(inbox, Arc::clone(&senders)))));
-        let endpoints = endpoints.collect();
+            let handle = ThreadHandle::new(thread, threads, Some(stopwatch.clone()));
+            let (endpoint, sender) = Endpoint::new(handle, channels);
+            endpoints.push(endpoint);
+            sender
+        };
+        let senders: Arc<[_]> = (0..threads).map(sender).collect();
+        endpoints
+            .iter_mut()
+            .for_each(|it| it.senders = Arc::clone(&senders));
 
-        let incoming = self
-            .subscriptions
+        let incoming = subscriptions
             .into_iter()
             .map(|(thread, it)| it.detach().map(move |message| (thread, message)));
-        let stopwatch = stopwatch.clone();
         let receive = select_all(incoming).for_each(move |(thread, message)| {
-            if let Ok((requests, replies)) = postcard::from_bytes(&message.payload) {
-                senders[thread](arrive(Batch { requests, replies }, &stopwatch));
+            if let Some((&tag, batch)) = message.payload.split_first_chunk() {
+                let batch = ErasedBatch::Encoded(batch.to_vec(), stopwatch.elapsed());
+                senders[thread](u16::from_le_bytes(tag).into(), batch);
             }
             std::future::ready(())
         });
-        (
-            endpoints,
-            [
-                self.bus.spawn(receive),
-                self.bus.spawn(publish(self.bus.client.clone(), outgoing)),
-            ],
-        )
+        let publish = publish(bus.client.clone(), outgoing);
+        (endpoints, [bus.spawn(receive), bus.spawn(publish)])
     }
 }
 
-/// The sender to a thread on another worker, which hosts `shards`. A payload holds `most` messages at
-/// most. Encoding happens on the sender's thread, so that it scales with the threads.
+/// The way to a thread on another worker. Encoding happens on the sender's thread, so that it
+/// scales with the threads.
 fn remote_sender(
-    run: &Subjects,
-    thread: usize,
-    shards: impl Iterator<Item = usize>,
-    most: usize,
+    subject: Subject,
+    max_payload: usize,
     outbox: UnboundedSender<Outgoing>,
-) -> BatchSender<Firm> {
-    let replies_to = Subject::from(run.thread(thread));
-    let shards: FxHashMap<_, _> = shards
-        .map(|shard| (shard as u16, Subject::from(run.shard(shard))))
-        .collect();
-    Arc::new(
-        move |Batch {
-                  mut requests,
-                  replies,
-              }| {
+) -> BatchSender {
+    Arc::new(move |channel, batch| {
+        let tag: ChannelTag = (channel as u16).to_le_bytes();
+        for piece in batch.encode(max_payload.saturating_sub(tag.len())) {
             // The publisher ends only with the run.
-            let send = |subject: &Subject, requests: &[_], replies: &[_]| {
-                _ = outbox.send((subject.clone(), encode(&(requests, replies))))
-            };
-            requests.sort_by_key(|&(shard, _)| shard);
-            for requests in requests
-                .chunk_by(|a, b| a.0 == b.0)
-                .flat_map(|same_shard| same_shard.chunks(most))
-            {
-                send(&shards[&requests[0].0], requests, &[]);
-            }
-            replies
-                .chunks(most)
-                .for_each(|replies| send(&replies_to, &[], replies));
-        },
-    )
-}
-
-/// Moves requests onto this worker's clock. They keep their spacing, and the time that they had left.
-fn arrive(mut batch: Batch<Firm>, stopwatch: &Stopwatch) -> Batch<Firm> {
-    let now = stopwatch.elapsed();
-    let sent = batch.requests.iter().map(|(_, it)| it.arrived).max();
-    let sent = sent.unwrap_or_default();
-    for (_, envelope) in &mut batch.requests {
-        if envelope.deadline != NEVER {
-            envelope.deadline = now.saturating_add(envelope.deadline.saturating_sub(sent));
+            let _ = outbox.send((subject.clone(), [&tag[..], &piece].concat()));
         }
-        envelope.arrived = now.saturating_sub(sent - envelope.arrived);
-    }
-    batch
+    })
 }
 
 async fn publish(client: Client, mut outgoing: UnboundedReceiver<Outgoing>) {

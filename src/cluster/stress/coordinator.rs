@@ -10,12 +10,12 @@ use crate::cluster::bus::Listener;
 use crate::cluster::discovery::Discovery;
 use crate::cluster::{Bus, ClusterError, SILENCE, Say, ScenarioText, unique_id};
 use crate::engine::{Ending, Snapshot, Stats};
-use crate::models::lock::BuyersConfig;
 use crate::report::{Host, Report};
-use crate::run::{self, Every, LimitGuard, Options, Progress, RunStats};
+use crate::run::{self, Every, LimitGuard, Options, Progress};
 use crate::scenario::{Scenario, ScenarioError};
+use crate::sim::RunStats;
 
-/// The timeout of buyers that have none of their own.
+/// The timeout of visitors that have none of their own.
 const TIMEOUT: &str = "5s";
 /// Messages name a thread in 16 bits.
 const MAX_THREADS: usize = 1 << 16;
@@ -41,7 +41,7 @@ pub(crate) fn coordinate(
         threads,
     };
     let run = Subjects(unique_id());
-    let news = bus.listen(&run.news())?;
+    let news = bus.listen(&run.to_coordinator())?;
     for (index, worker) in workers.iter().enumerate() {
         let assignment = Assignment {
             run: run.clone(),
@@ -62,14 +62,18 @@ pub(crate) fn coordinate(
         news,
         members,
         phase: RunPhase::Gathering,
-        cues: Every::new(HEARTBEAT),
+        repeats: Every::new(HEARTBEAT),
         troubles: Vec::new(),
         denial: None,
     };
 
     coordinator.gather()?;
     coordinator.monitor(&scenario, options);
-    let mut result = coordinator.merge();
+    let results = coordinator
+        .members
+        .iter_mut()
+        .filter_map(|it| it.result.take());
+    let mut result = scenario.system().merge(results);
     coordinator.audit(&mut result);
     let peak_memory = coordinator
         .members
@@ -85,24 +89,13 @@ pub(crate) fn coordinate(
         .cut_short(std::mem::take(&mut coordinator.troubles)))
 }
 
-/// The scenario with a timeout for every crowd of buyers, since core NATS may drop a message.
+/// The scenario with a timeout for every crowd that may ask another worker, since core NATS may
+/// drop a message.
 fn with_timeouts(scenario: &Scenario) -> Result<Scenario, ScenarioError> {
-    let crowds = scenario
-        .spec()
-        .buyers
-        .iter()
-        .enumerate()
-        .filter(|(_, crowd)| crowd.timeout.is_none());
-    // A name goes before an index, and a crowd may be named like another's index.
-    let key = |(index, crowd): (usize, &BuyersConfig)| match &crowd.name {
-        Some(name) => toml_edit::Key::new(name).to_string(),
-        None => index.to_string(),
-    };
-    scenario.with(
-        &crowds
-            .map(|crowd| (format!("buyers.{}.timeout", key(crowd)), TIMEOUT.to_owned()))
-            .collect::<Vec<_>>(),
-    )
+    let crowds = scenario.topology().visitors.iter();
+    let patient = crowds.filter(|crowd| crowd.load.crowd.timeout.is_none());
+    let timeouts = patient.map(|crowd| (crowd.origin.setting("timeout"), TIMEOUT.to_owned()));
+    scenario.with(&Vec::from_iter(timeouts))
 }
 
 /// What is known of one worker.
@@ -134,7 +127,7 @@ struct Coordinator<'a> {
     news: Listener<'a, (usize, WorkerMessage)>,
     members: Vec<Member>,
     phase: RunPhase,
-    cues: Every,
+    repeats: Every,
     /// Why the report is partial.
     troubles: Vec<String>,
     /// What the server has forbidden this coordinator.
@@ -199,23 +192,12 @@ impl Coordinator<'_> {
         }
     }
 
-    fn merge(&mut self) -> RunStats {
-        let results = self
-            .members
-            .iter_mut()
-            .filter_map(|member| member.result.take());
-        // With no tally at all, the report still says who was lost.
-        results
-            .reduce(RunStats::merge)
-            .unwrap_or_else(RunStats::halted)
-    }
-
     fn audit(&mut self, result: &mut RunStats) {
-        let receipts = CoordinatorMessage::Audit(std::mem::take(&mut result.receipts));
+        let evidence = CoordinatorMessage::Audit(std::mem::take(&mut result.evidence));
         let mut resend = Every::new(RESEND);
         while !self.all(|member| member.audit.is_some()) {
             if resend.is_due() {
-                self.bus.send(&self.run.cues(), &receipts);
+                self.bus.send(&self.run.to_workers(), &evidence);
             }
             self.round();
         }
@@ -234,8 +216,8 @@ impl Coordinator<'_> {
 
     /// Repeats the phase if that is due, takes in news, and notices silence.
     fn round(&mut self) {
-        if self.cues.is_due() {
-            self.cue();
+        if self.repeats.is_due() {
+            self.instruct();
         }
         if let Err(denial) = self.bus.allowed() {
             self.give_up(denial.to_string());
@@ -249,7 +231,7 @@ impl Coordinator<'_> {
         if let Some(member) = self.members.iter_mut().find(is_silent) {
             member.lost = true;
             let trouble = format!(
-                "worker {} was lost, with its tallies and ledgers",
+                "worker {} was lost, with its figures and its actors",
                 member.name
             );
             self.give_up(trouble);
@@ -287,13 +269,15 @@ impl Coordinator<'_> {
     fn enter(&mut self, phase: RunPhase) {
         if phase > self.phase {
             self.phase = phase;
-            self.cue();
+            self.instruct();
         }
     }
 
-    fn cue(&self) {
-        self.bus
-            .send(&self.run.cues(), &CoordinatorMessage::RunPhase(self.phase));
+    fn instruct(&self) {
+        self.bus.send(
+            &self.run.to_workers(),
+            &CoordinatorMessage::Phase(self.phase),
+        );
     }
 }
 

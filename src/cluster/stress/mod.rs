@@ -1,7 +1,7 @@
 //! A real-clock run on workers, over core NATS.
 //!
 //! Core NATS may drop any message. So each side repeats its state until the other has moved on,
-//! and buyers always have a timeout. Only the assignment is sent once: without it, no run begins.
+//! and visitors always have a timeout. Only the assignment is sent once: without it, no run begins.
 
 mod bridge;
 mod coordinator;
@@ -13,8 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ScenarioText;
 use crate::engine::{Snapshot, Stats};
-use crate::models::lock::Receipts;
-use crate::run::RunStats;
+use crate::sim::{EvidenceSet, RunStats};
 
 pub(crate) use coordinator::coordinate;
 pub(super) use participant::participate;
@@ -49,12 +48,18 @@ pub(super) struct Assignment {
     worker: usize,
 }
 
+impl Assignment {
+    fn has(&self, thread: usize) -> bool {
+        thread % self.placement.workers == self.worker
+    }
+}
+
 /// From the coordinator to all workers.
 #[derive(Debug, Serialize, Deserialize)]
 enum CoordinatorMessage {
-    RunPhase(RunPhase),
-    /// Every thread's receipts, to audit the ledgers against.
-    Audit(Receipts),
+    Phase(RunPhase),
+    /// Every thread's evidence, to audit the actors against.
+    Audit(EvidenceSet),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -89,22 +94,17 @@ struct Heartbeat {
 struct Subjects(String);
 
 impl Subjects {
-    fn cues(&self) -> String {
-        format!("parlor.run.{}.cues", self.0)
+    fn to_workers(&self) -> String {
+        format!("parlor.run.{}.workers", self.0)
     }
 
-    fn news(&self) -> String {
-        format!("parlor.run.{}.news", self.0)
+    fn to_coordinator(&self) -> String {
+        format!("parlor.run.{}.coordinator", self.0)
     }
 
-    /// Requests to one shard. It has one subscriber: a queue group would split its ledger.
-    fn shard(&self, shard: usize) -> String {
-        format!("parlor.run.{}.shard.{shard}", self.0)
-    }
-
-    /// Replies to the clients of one thread.
+    /// Requests and replies for one thread. It has one subscriber: a queue group would split them.
     fn thread(&self, thread: usize) -> String {
-        format!("parlor.run.{}.part.{thread}", self.0)
+        format!("parlor.run.{}.thread.{thread}", self.0)
     }
 }
 

@@ -11,8 +11,8 @@ use super::{
 use crate::cluster::bus::{Background, Listener, send};
 use crate::cluster::{Bus, ClusterError, SILENCE, Say};
 use crate::engine::{Command, Stopwatch};
-use crate::models::lock::Receipts;
 use crate::run::{self, Every, LimitGuard, Limits};
+use crate::sim::EvidenceSet;
 
 /// Runs this worker's threads of a run, and audits its shards.
 pub(in crate::cluster) fn participate(
@@ -22,13 +22,13 @@ pub(in crate::cluster) fn participate(
     say: Say,
 ) -> Result<(), ClusterError> {
     let scenario = assignment.script.read()?;
-    let mut cues = CoordinatorLink {
-        inbox: bus.listen(&assignment.run.cues())?,
+    let mut coordinator = CoordinatorLink {
+        inbox: bus.listen(&assignment.run.to_workers())?,
         phase: RunPhase::Gathering,
-        receipts: None,
+        evidence: None,
         heard: Instant::now(),
     };
-    let bridge = Bridge::subscribe(bus, assignment, scenario.spec().firm.shards as usize)?;
+    let bridge = Bridge::subscribe(bus, assignment)?;
     // The first stopwatch of a process calibrates, which must not delay this worker's start.
     Stopwatch::start();
     let (heartbeat, _beating) = heartbeat(bus, assignment);
@@ -37,17 +37,17 @@ pub(in crate::cluster) fn participate(
         assignment.run.0,
         scenario.name()
     ));
-    while cues.phase == RunPhase::Gathering {
-        cues.update(HEARTBEAT)?;
+    while coordinator.phase == RunPhase::Gathering {
+        coordinator.update(HEARTBEAT)?;
     }
-    if cues.phase == RunPhase::Over {
+    if coordinator.phase == RunPhase::Over {
         return Ok(());
     }
 
-    let (endpoints, _bridging) = bridge.open(&Stopwatch::start());
+    let (endpoints, _bridging) = bridge.open(scenario.topology().channels(), Stopwatch::start());
     let (mut guard, mut denial) = (LimitGuard::new(limits), None);
     let setup = run::setup(&scenario, assignment.seed, true, None);
-    let finished = run::perform(
+    let finished = run::run_threads(
         &scenario,
         &setup,
         endpoints,
@@ -57,7 +57,7 @@ pub(in crate::cluster) fn participate(
                 denial.get_or_insert(error.to_string());
                 monitor.command(Command::Halt);
             }
-            match cues.update(Duration::ZERO) {
+            match coordinator.update(Duration::ZERO) {
                 Ok(RunPhase::Gathering | RunPhase::Running) => {}
                 Ok(RunPhase::Finishing) => monitor.command(Command::Finish),
                 Ok(RunPhase::Halting | RunPhase::Over) | Err(_) => monitor.command(Command::Halt),
@@ -79,28 +79,34 @@ pub(in crate::cluster) fn participate(
             .or(denial)
             .or(guard.cut().map(|cut| cut.to_string()));
     });
-    let (result, books) = run::merge(finished.unwrap_or_default());
+    let (result, audits) = run::merge(&scenario, finished.unwrap_or_default());
     let elapsed = result.stats.elapsed;
 
-    let tell = |news: &WorkerMessage| bus.send(&assignment.run.news(), &(assignment.worker, news));
+    let tell = |news: &WorkerMessage| {
+        bus.send(&assignment.run.to_coordinator(), &(assignment.worker, news))
+    };
     tell(&WorkerMessage::Heartbeat(heartbeat.borrow().clone()));
-    cues.repeat(&WorkerMessage::RunStats(result), tell, |cues| {
-        cues.receipts.is_some()
+    coordinator.repeat(&WorkerMessage::RunStats(result), tell, |coordinator| {
+        coordinator.evidence.is_some()
     })?;
-    let audit = |receipts| run::audit(&books, &receipts, elapsed);
-    let stats = cues.receipts.take().map(audit).unwrap_or_default();
+    let audit = |evidence| run::audit(&audits, &evidence, elapsed);
+    let stats = coordinator.evidence.take().map(audit).unwrap_or_default();
     // The audit takes memory too.
     heartbeat.send_modify(|heartbeat| heartbeat.peak_memory = guard.peak_memory());
     tell(&WorkerMessage::Heartbeat(heartbeat.borrow().clone()));
-    cues.heard = Instant::now();
-    cues.repeat(&WorkerMessage::Audit(stats), tell, |_| false)
+    coordinator.heard = Instant::now();
+    coordinator.repeat(&WorkerMessage::Audit(stats), tell, |_| false)
 }
 
 /// Tells the coordinator of this worker's state from the background, so that even a long audit is
 /// not taken for a lost worker.
 fn heartbeat(bus: &Bus, assignment: &Assignment) -> (watch::Sender<Heartbeat>, Background) {
     let (sender, state) = watch::channel(Heartbeat::default());
-    let (client, subject, worker) = (bus.client.clone(), assignment.run.news(), assignment.worker);
+    let (client, subject, worker) = (
+        bus.client.clone(),
+        assignment.run.to_coordinator(),
+        assignment.worker,
+    );
     let beating = bus.spawn(async move {
         loop {
             let news = WorkerMessage::Heartbeat(state.borrow().clone());
@@ -115,18 +121,18 @@ fn heartbeat(bus: &Bus, assignment: &Assignment) -> (watch::Sender<Heartbeat>, B
 struct CoordinatorLink<'a> {
     inbox: Listener<'a, CoordinatorMessage>,
     phase: RunPhase,
-    receipts: Option<Receipts>,
+    evidence: Option<EvidenceSet>,
     heard: Instant,
 }
 
 impl CoordinatorLink<'_> {
     /// Takes the messages that come within `longest`.
     fn update(&mut self, mut longest: Duration) -> Result<RunPhase, ClusterError> {
-        while let Some(cue) = self.inbox.next(std::mem::take(&mut longest)) {
+        while let Some(message) = self.inbox.next(std::mem::take(&mut longest)) {
             self.heard = Instant::now();
-            match cue {
-                CoordinatorMessage::RunPhase(phase) => self.phase = self.phase.max(phase),
-                CoordinatorMessage::Audit(receipts) => self.receipts = Some(receipts),
+            match message {
+                CoordinatorMessage::Phase(phase) => self.phase = self.phase.max(phase),
+                CoordinatorMessage::Audit(evidence) => self.evidence = Some(evidence),
             }
         }
         if self.heard.elapsed() > SILENCE {

@@ -1,6 +1,6 @@
 //! One attempt at a request: it is sent, and gets a reply or times out.
 
-use std::task::{Context, Poll, ready};
+use std::task::{Poll, Waker, ready};
 
 use super::{Client, RequestPhase};
 use crate::engine::message::{Envelope, Reply, ReplyTo};
@@ -12,44 +12,36 @@ use crate::value::{HOUR, NEVER, Nanos};
 impl<A: Actor> Client<A> {
     /// Sends the next attempt, and sets its deadline.
     #[inline(always)]
-    pub(super) fn send(&mut self, actor: u16, request: &A::Request) {
+    pub(super) fn send(&mut self, shard: u16, request: &A::Request) {
         self.deadline = self.crowd.config.timeout.map_or(NEVER, |timeout| {
-            let patience = self.patience(timeout.0, request);
-            self.task.tick().saturating_add(patience)
+            let timeout = self.timeout(timeout.0, request);
+            self.task.tick().saturating_add(timeout)
         });
-        let thread = &self.task.thread;
-        thread.digest((actor, self.request_id(), self.attempt, request));
+        let (thread, attempt) = (&self.task.thread, self.attempt);
+        thread.digest((shard, self.request_id(), attempt, request));
         thread.if_observed(|| self.tell_sent(request));
-        let repeatable = self.crowd.repeatable && !A::is_question(request);
-        self.post(actor, || request.clone(), repeatable);
-    }
-
-    /// Leaves the current attempt for its actor.
-    #[inline(always)]
-    pub(super) fn post(&mut self, actor: u16, request: impl Fn() -> A::Request, repeatable: bool) {
-        // Read later, `attempt` would be loaded with its neighbor, and wait for its own store.
-        let attempt = self.attempt;
-        self.phase = RequestPhase::Sent(A::kind(&request()).map(|kind| kind as u8));
-        self.crowd.router.send(actor.into(), || Envelope {
+        let envelope = Envelope {
             from: ReplyTo {
                 id: self.request_id(),
                 attempt,
-                thread: self.task.thread.handle.index as u16,
+                thread: thread.handle.index as u16,
                 slot: self.slot,
                 stamp: self.slot().stamp(),
-                repeatable,
+                repeatable: self.crowd.repeatable && !A::is_question(request),
             },
-            request: request(),
+            request: request.clone(),
             // On the real clock, a batch of overdue requests thus keeps its spacing.
             arrived: self.due,
             deadline: self.deadline,
-        });
+        };
+        self.crowd.router.send(shard, envelope);
+        self.phase = RequestPhase::Sent;
     }
 
     /// How long the current attempt may take. A question is asked until it is answered, so its
     /// timeout doubles with each attempt: one below the round trip would never hear an answer.
     #[inline(always)]
-    fn patience(&self, timeout: Nanos, request: &A::Request) -> Nanos {
+    fn timeout(&self, timeout: Nanos, request: &A::Request) -> Nanos {
         if !A::is_question(request) {
             return timeout;
         }
@@ -59,33 +51,24 @@ impl<A: Actor> Client<A> {
     }
 
     #[inline(always)]
-    pub(super) fn slot(&self) -> &ReplySlot<A::Answer> {
+    fn slot(&self) -> &ReplySlot<A::Answer> {
         &self.task.waiter.mail
     }
 
-    pub(super) fn poll_reply(&mut self, context: &Context) -> Poll<Reply<A::Answer>> {
+    /// Ready when the attempt under way has a reply, or has timed out.
+    #[inline(always)]
+    pub(super) fn poll_reply(&mut self, waker: &Waker) -> Poll<Reply<A::Answer>> {
         let reply = match self.slot().take() {
             Some(reply) => reply,
-            None => Err(ready!(self.poll_timeout(context))),
+            None => {
+                ready!(self.task.poll_until(waker, self.deadline));
+                self.slot().settle(None);
+                Err(Failure::TimedOut)
+            }
         };
-        self.end_attempt(|| reply.clone());
+        self.due = self.task.tick();
+        self.task.thread.if_observed(|| self.tell_heard(&reply));
         Poll::Ready(reply)
-    }
-
-    /// Returns the time. The reply comes from a function, so that it can stay in registers.
-    #[inline(always)]
-    pub(super) fn end_attempt(&mut self, reply: impl FnOnce() -> Reply<A::Answer>) -> Nanos {
-        let now = self.task.tick();
-        self.due = now;
-        self.task.thread.if_observed(|| self.tell_heard(&reply()));
-        now
-    }
-
-    #[cold]
-    pub(super) fn poll_timeout(&self, context: &Context) -> Poll<Failure> {
-        ready!(self.task.poll_until(context, self.deadline));
-        self.slot().settle(None);
-        Poll::Ready(Failure::TimedOut)
     }
 
     #[cold]

@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use crate::engine::stats::RequestMeter;
 use crate::engine::{Actor, CrowdConfig, Router};
-use crate::value::{Delay, Nanos};
+use crate::value::Nanos;
 
-pub(crate) struct Crowd<A: Actor> {
+pub(in crate::engine) struct Crowd<A: Actor> {
     pub(super) router: Rc<Router<A>>,
     pub(super) meter: Rc<RequestMeter>,
     pub(super) config: CrowdConfig,
@@ -14,34 +14,17 @@ pub(crate) struct Crowd<A: Actor> {
     asks: bool,
     /// Whether a request may reach its actor more than once.
     pub(super) repeatable: bool,
-    /// Whether its requests are plain, as the router means it, and go out without a thought.
-    pub(super) is_prompt: bool,
 }
 
 impl<A: Actor> Crowd<A> {
-    /// Also tells the router if its requests are not plain.
-    pub fn new(router: &Rc<Router<A>>, config: CrowdConfig) -> Rc<Self> {
-        Self::build(router, config, true)
-    }
-
-    /// A crowd whose members never make a request.
-    pub fn without_requests(router: &Rc<Router<A>>, config: CrowdConfig) -> Rc<Self> {
-        Self::build(router, config, false)
-    }
-
-    fn build(router: &Rc<Router<A>>, config: CrowdConfig, asks: bool) -> Rc<Self> {
+    pub fn new(router: &Rc<Router<A>>, config: &CrowdConfig, asks: bool) -> Rc<Self> {
         let copied = !router.thread.setup.config.network.duplicate.is_zero();
-        let repeatable = copied || config.retries > 0;
-        let thinks = config.think != Delay::Fixed(0);
-        let is_patient = !repeatable && config.timeout.is_none();
-        router.is_plain.update(|so_far| so_far && is_patient);
         Rc::new(Self {
             router: Rc::clone(router),
             meter: Rc::clone(&router.meter),
-            config,
+            config: config.clone(),
             asks,
-            repeatable,
-            is_prompt: is_patient && !thinks && router.thread.is_unrecorded(),
+            repeatable: copied || config.retries > 0,
         })
     }
 
@@ -56,10 +39,5 @@ impl<A: Actor> Crowd<A> {
         if self.asks {
             self.meter.activity.client_ended(at);
         }
-    }
-
-    /// Makes room for this many members, on all threads together.
-    pub fn expect(&self, members: usize) {
-        self.router.expect(members);
     }
 }

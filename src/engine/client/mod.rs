@@ -6,21 +6,20 @@ mod request;
 
 use std::fmt::Display;
 use std::rc::Rc;
-use std::task::{Context, Poll};
+use std::task::{Poll, Waker};
 
-pub(crate) use self::crowd::Crowd;
+pub(super) use self::crowd::Crowd;
 use super::slot::ReplySlot;
 use super::{Actor, RandomStream, RequestId, Task, TaskId, Violation};
 use crate::value::{MILLISECOND, NEVER, Nanos};
 
-/// Where a client is in a request. With it goes the meter that is to count the request, if the run
-/// ends first.
-#[derive(Clone, Copy)]
+/// Where a client is in a request.
+#[derive(Clone, Copy, PartialEq)]
 enum RequestPhase {
     /// It has no request, or still thinks about one.
     Idle,
-    Sent(Option<u8>),
-    BackingOff(Option<u8>),
+    Sent,
+    BackingOff,
 }
 
 /// One member of a crowd. The run ends when the last one is dropped.
@@ -37,6 +36,10 @@ pub(crate) struct Client<A: Actor> {
     request: u64,
     request_due: Nanos,
     phase: RequestPhase,
+    /// That of the request under way, unless it is a question.
+    kind: Option<u16>,
+    /// How often the question under way has failed at once.
+    refusals: u8,
     /// The number of the request's attempt that is under way, or else of its next.
     attempt: u32,
     /// When the last attempt that was sent times out.
@@ -46,14 +49,14 @@ pub(crate) struct Client<A: Actor> {
 
 impl<A: Actor> Client<A> {
     /// A member that begins after the crowd's `start` delay.
-    pub fn new(crowd: &Rc<Crowd<A>>, id: TaskId) -> Self {
+    pub(super) fn new(crowd: &Rc<Crowd<A>>, id: TaskId) -> Self {
         let mut task = Task::awaited(&crowd.router.thread, id);
         let due = crowd.config.start.draw(&mut task.random);
         Self::with_task(crowd, task, due)
     }
 
     /// A member that begins at `due`.
-    pub fn arriving(crowd: &Rc<Crowd<A>>, id: TaskId, due: Nanos) -> Self {
+    pub(super) fn arriving(crowd: &Rc<Crowd<A>>, id: TaskId, due: Nanos) -> Self {
         Self::with_task(crowd, Task::awaited(&crowd.router.thread, id), due)
     }
 
@@ -70,6 +73,8 @@ impl<A: Actor> Client<A> {
             due,
             request_due: 0,
             phase: RequestPhase::Idle,
+            kind: None,
+            refusals: 0,
             deadline: NEVER,
         }
     }
@@ -135,12 +140,12 @@ impl<A: Actor> Client<A> {
 
     /// Ready when the next action is due.
     #[inline(always)]
-    pub fn poll_ready(&self, context: &Context) -> Poll<()> {
-        self.task.poll_until(context, self.due)
+    pub(super) fn poll_ready(&self, waker: &Waker) -> Poll<()> {
+        self.task.poll_until(waker, self.due)
     }
 
     /// Reads the clock, for a loop that would otherwise never see time pass.
-    pub fn catch_up(&mut self) {
+    pub(super) fn catch_up(&mut self) {
         self.due = self.due.max(self.task.tick());
     }
 }
@@ -148,7 +153,7 @@ impl<A: Actor> Client<A> {
 impl<A: Actor> Drop for Client<A> {
     fn drop(&mut self) {
         self.crowd.router.slots.disconnect(self.slot);
-        if let RequestPhase::Sent(Some(kind)) | RequestPhase::BackingOff(Some(kind)) = self.phase {
+        if let Some(kind) = self.kind {
             self.crowd.meter.cut_short(kind.into(), self.request_due);
         }
         self.crowd.leave(self.now());

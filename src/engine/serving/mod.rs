@@ -1,19 +1,18 @@
 //! The one loop that serves every actor.
 
-mod context;
 mod dedupe;
 mod faults;
-mod hatch;
-mod load;
 mod mailbox;
 mod network;
+mod outbox;
 mod server;
+mod work;
 
 use std::cell::Cell;
 use std::rc::Rc;
 
-use self::load::LoadMeter;
 use self::server::Server;
+use self::work::WorkMeter;
 use super::stats::{Activity, RequestMeter};
 use super::{Actor, ActorConfig, Measurement, Router, Stats, Task, TaskId};
 use crate::value::NEVER;
@@ -31,8 +30,8 @@ impl<A: Actor> ActorHandle<A> {
             .server
             .take()
             .expect("actors are closed after their runtime is dropped");
-        let (actor, mut load) = server.close(self.index);
-        load.write_to(group, 1, stats);
+        let (actor, mut work) = server.close(self.index);
+        work.write_to(group, 1, stats);
         actor
     }
 }
@@ -41,7 +40,7 @@ impl<A: Actor> ActorHandle<A> {
 pub(crate) fn declare_actor<A: Actor>(group: &str, measurement: &Measurement, stats: &mut Stats) {
     let meter = RequestMeter::new(group, A::KINDS, measurement, Activity::new(false), false);
     meter.write_to(measurement, None, stats);
-    LoadMeter::new(measurement, &Rc::new(meter)).write_to(group, 0, stats);
+    WorkMeter::new(measurement, &Rc::new(meter)).write_to(group, 0, stats);
 }
 
 /// Spawns the task that owns `actor`, as the `index`th actor of `router`.
@@ -64,7 +63,7 @@ pub(crate) fn serve<A: Actor>(
     let (spawner, router) = (&router.thread.spawner, Rc::clone(router));
     spawner.spawn(task.forever(move || {
         let server = guard.value();
-        server.map_or(NEVER, |server| server.work(&mut router.inbox(index)))
+        server.map_or(NEVER, |server| server.run(&mut router.inbox(index)))
     }));
     ActorHandle {
         server: returned,

@@ -63,8 +63,8 @@ impl Measure {
         }
     }
 
-    /// Adds the metrics of the measure called `name`, whose window covers the time `covered`.
-    pub fn read(&self, name: String, covered: Nanos, all: &mut Vec<(String, Option<Metric>)>) {
+    /// The metrics of the measure called `name`, whose window covers the time `covered`.
+    pub fn read(&self, name: String, unit: Unit, covered: Nanos) -> Vec<(String, Option<Metric>)> {
         let divide = |part: f64, whole: f64| (whole > 0.0).then(|| Metric::Real(part / whole));
         let value = match *self {
             Self::Count(count) | Self::Peak(count) => Some(Metric::Count(count)),
@@ -75,32 +75,22 @@ impl Measure {
                 let whole = u128::from(covered) * u128::from(actors);
                 divide(integral as f64, whole as f64)
             }
-            Self::Distribution(ref samples) => return all.extend(spread(&name, samples)),
+            Self::Distribution(ref samples) => return figures(&name, unit, samples),
         };
-        all.push((name, value));
+        vec![(name, value)]
     }
 }
 
-/// How many of a distribution's samples make one unit of its metrics.
-pub(super) fn scale(name: &str) -> f64 {
-    Unit::of(&format!("{name}.mean")).scale()
-}
-
-fn spread(name: &str, samples: &Distribution) -> impl Iterator<Item = (String, Option<Metric>)> {
-    let scale = scale(name);
-    let real = |value: f64| Metric::Real(value / scale);
-    let whole = |value: u64| {
-        if scale == 1.0 {
-            Metric::Count(value)
-        } else {
-            real(value as f64)
-        }
+fn figures(name: &str, unit: Unit, samples: &Distribution) -> Vec<(String, Option<Metric>)> {
+    let real = |value: f64| Metric::Real(value / unit.scale());
+    let whole = |value: u64| match unit {
+        Unit::Number => Metric::Count(value),
+        _ => real(value as f64),
     };
-    [
-        ("mean", samples.mean().map(real)),
-        ("sd", samples.sd().map(real)),
-    ]
-    .into_iter()
-    .chain(PERCENTILES.map(|(key, thousandths)| (key, samples.percentile(thousandths).map(whole))))
-    .map(move |(key, value)| (format!("{name}.{key}"), value))
+    let moments = [("mean", samples.mean()), ("sd", samples.sd())];
+    let moments = moments.map(|(key, value)| (key, value.map(real)));
+    let percentiles = PERCENTILES.map(|(key, rank)| (key, samples.percentile(rank).map(whole)));
+    let all = moments.into_iter().chain(percentiles);
+    all.map(|(key, value)| ([name, ".", key].concat(), value))
+        .collect()
 }

@@ -5,10 +5,10 @@ use std::cmp::Reverse;
 
 use super::collection::Slow;
 use super::recorder::SeriesRecorder;
-use super::{Activity, EXAMPLES, Histogram, Measurement, Samples, Stats, Windowed};
+use super::{Activity, EXAMPLES, Histogram, History, Measurement, Samples, Stats, Windowed};
 use crate::engine::message::{Failure, RequestId};
 use crate::engine::names::Names;
-use crate::value::{Nanos, Window};
+use crate::value::{Nanos, Unit, Window};
 
 const CANDIDATES: usize = 8 * EXAMPLES;
 
@@ -26,7 +26,7 @@ struct Requests {
 
 #[derive(Debug)]
 struct KindStats {
-    subject: String,
+    scope: String,
     windows: Windowed<Requests>,
 }
 
@@ -54,19 +54,19 @@ impl RequestMeter {
         keeps_series: bool,
     ) -> Self {
         let kind = |name| {
-            let subject = format!("{group}.{name}");
+            let scope = format!("{group}.{name}");
             let windows = Windowed::new(measurement, |window| Requests {
-                latency: measurement.samples(window, &subject, "latency"),
+                latency: measurement.samples(window, &scope, "latency"),
                 ..Requests::default()
             });
-            KindStats { subject, windows }
+            KindStats { scope, windows }
         };
         Self {
             activity,
             group: group.to_owned(),
             counts: RefCell::new(Counts {
                 kinds: kinds.iter().map(kind).collect(),
-                series: SeriesRecorder::new(keeps_series && !kinds.is_empty()),
+                series: SeriesRecorder::new(keeps_series),
                 slowest: Slowest::new(measurement.measured()),
             }),
         }
@@ -80,18 +80,12 @@ impl RequestMeter {
     }
 
     #[inline(always)]
-    pub fn answered(
-        &self,
-        kind: usize,
-        request: impl FnOnce() -> RequestId,
-        due: Nanos,
-        now: Nanos,
-    ) {
+    pub fn answered(&self, kind: usize, request: RequestId, due: Nanos, now: Nanos) {
         let (counts, latency) = (&mut *self.counts.borrow_mut(), now - due);
         counts.series.answered(due, now);
         if latency >= counts.slowest.least {
             std::hint::cold_path();
-            counts.slowest.consider(latency, due, request());
+            counts.slowest.consider(latency, due, request);
         }
         (counts.kinds[kind].windows).count(due, move |it| it.latency.record(latency));
     }
@@ -121,29 +115,37 @@ impl RequestMeter {
         self.counts.borrow_mut().series.latency_so_far()
     }
 
-    /// Without a `names`, no request is named.
+    /// Without `names`, it leaves out the history.
     pub fn write_to(&self, measurement: &Measurement, names: Option<&Names>, stats: &mut Stats) {
         let (counts, end) = (&mut *self.counts.borrow_mut(), self.activity.end());
-        stats.series.merge(counts.series.finish(end));
         if let Some(names) = names {
-            stats.add_slowest(counts.slowest.named(names));
+            let history = History {
+                series: counts.series.finish(end),
+                slowest: counts.slowest.named(names).collect(),
+            };
+            stats.histories.insert(self.group.clone(), history);
         }
         for window in measurement.windows() {
             stats.under(window, &self.group).last_until(end);
         }
-        for KindStats { subject, windows } in &mut counts.kinds {
+        for KindStats { scope, windows } in &mut counts.kinds {
             for (window, requests) in windows.iter_mut() {
-                let (kind, latency) = (stats.under(window, subject), requests.latency.finish());
+                let (kind, latency) = (stats.under(window, scope), requests.latency.finish());
                 let sent = latency.count() + requests.failed + requests.cut_short;
                 kind.count("sent", sent);
                 kind.count("ok", latency.count());
                 kind.count("failed", requests.failed);
-                kind.ratio("failed_share", requests.failed, sent);
+                kind.ratio("failed_share", Unit::Share, requests.failed, sent);
                 kind.count("attempts", sent + requests.retries);
-                kind.ratio("attempts_per_request", sent + requests.retries, sent);
+                kind.ratio(
+                    "attempts_per_request",
+                    Unit::Number,
+                    sent + requests.retries,
+                    sent,
+                );
                 kind.count("retries", requests.retries);
                 kind.count("timeouts", requests.timeouts);
-                kind.spread("latency", latency);
+                kind.distribution("latency", Unit::Seconds, latency);
                 kind.mark_work(&["sent", "ok", "attempts"]);
             }
         }

@@ -1,4 +1,4 @@
-//! Counting. Each thread stats alone, with no lock, and the stats are merged at the end.
+//! Counting. Each thread counts alone, and the stats are merged at the end.
 
 mod check;
 mod collection;
@@ -8,15 +8,17 @@ mod measure;
 mod meter;
 mod recorder;
 mod samples;
+mod scope;
 mod series;
 mod windows;
 
 pub(crate) use check::{Check, Violation};
-pub(crate) use collection::Stats;
+pub(crate) use collection::{History, Stats};
 pub(crate) use distribution::Distribution;
 pub(crate) use histogram::Histogram;
 pub(super) use meter::RequestMeter;
 pub(crate) use samples::Samples;
+pub(crate) use scope::StatsScope;
 pub(crate) use series::Series;
 pub(super) use windows::Activity;
 pub(crate) use windows::{Measurement, WindowId, Windowed};

@@ -91,11 +91,11 @@ impl Measurement {
     }
 
     /// A recorder for the distribution `SUBJECT.NAME` in one window.
-    pub fn samples(&self, id: WindowId, subject: &str, name: &str) -> Samples {
+    pub fn samples(&self, id: WindowId, scope: &str, name: &str) -> Samples {
         if self.limits.is_empty() {
             return Samples::default();
         }
-        let limits = (self.limits).get(&format!("{}{subject}.{name}", self.prefix(id)));
+        let limits = (self.limits).get(&format!("{}{scope}.{name}", self.prefix(id)));
         Samples::comparing(limits.into_iter().flatten().copied().collect())
     }
 }

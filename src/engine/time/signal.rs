@@ -47,9 +47,14 @@ impl Signal {
             [usize::from(self.command.load(Ordering::SeqCst))]
     }
 
+    /// Whether the run is being cut short. A long loop that never waits must ask.
+    pub fn is_halted(&self) -> bool {
+        self.command() == Command::Halt
+    }
+
     /// The items, until the thread is told to halt. For a long loop that never waits.
     pub fn until_halted<I: IntoIterator>(&self, items: I) -> impl Iterator<Item = I::Item> {
-        (items.into_iter()).take_while(|_| self.command() != Command::Halt)
+        (items.into_iter()).take_while(|_| !self.is_halted())
     }
 
     #[inline]

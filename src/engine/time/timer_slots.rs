@@ -75,13 +75,10 @@ impl<T> TimerSlots<T> {
         self.timers.cancel(timer_slot);
     }
 
-    /// Calls `wake` with the owner of each timer slot that is due, and `expect` with one that will be.
+    /// Calls `wake` with the owner of each timer slot that is due.
     #[inline(always)]
-    pub fn fire(&mut self, now: Nanos, mut wake: impl FnMut(&T), expect: impl Fn(&T)) {
+    pub fn fire(&mut self, now: Nanos, mut wake: impl FnMut(&T)) {
         while let Some(timer) = self.timers.pop(now) {
-            if let Some(Some((owner, _))) = self.owners.get(self.timers.upcoming() as usize) {
-                expect(owner);
-            }
             if self.timers.next() == timer.due {
                 self.fire_together(timer, &mut wake);
             } else if let Some((owner, _)) = &self.owners[timer.owner as usize] {
@@ -121,7 +118,7 @@ mod tests {
             let timer_slot = timer_slots.add(serial, TieBreak { salt, serial });
             timer_slots.set(timer_slot, 5);
         }
-        timer_slots.fire(5, |&serial| woken.push(serial), |_| ());
+        timer_slots.fire(5, |&serial| woken.push(serial));
         woken
     }
 

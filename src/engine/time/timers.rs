@@ -35,12 +35,6 @@ impl Timers {
         self.front.due.min(self.tournament.first().due)
     }
 
-    /// An owner whose timer is due soon, if it has one.
-    #[inline]
-    pub fn upcoming(&self) -> u32 {
-        self.tournament.first().owner
-    }
-
     /// Gives a timer to an owner that has none.
     #[inline]
     pub fn set(&mut self, mut timer: Timer) {

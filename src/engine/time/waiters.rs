@@ -2,7 +2,6 @@
 
 use std::any::Any;
 use std::cell::{Cell, OnceCell, RefCell};
-use std::hint::black_box;
 use std::rc::Rc;
 use std::task::Waker;
 
@@ -179,9 +178,7 @@ impl Waiters {
             // A message has woken it already.
             _ => waiter.state.set(WaitState::Awake),
         };
-        // A long waiter is out of the cache. Reading the next one now overlaps the two misses.
-        let fetch = |waiter: &Rc<AnyWaiter>| _ = black_box(waiter.state.get());
-        self.change(|timer_slots| timer_slots.fire(now, wake, fetch));
+        self.change(|timer_slots| timer_slots.fire(now, wake));
     }
 
     #[inline(always)]

@@ -4,14 +4,9 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::{Edit, round_numbers};
-use crate::scenario::{Change, Draft};
+use super::{Edit, keys, round_numbers};
+use crate::scenario::{Change, Draft, Field};
 
-/// Keys that say how much happens. Capacities such as `mailbox` are not among them: lowering one
-/// would cause a new failure rather than explain this one.
-const COUNTS: [&str; 8] = [
-    "count", "players", "repeat", "games", "cards", "shards", "retries", "factor",
-];
 const ARRIVAL_KEYS: [&str; 4] = ["rate", "stages", "arrivals", "max_active"];
 
 /// Whether a crowd's members arrive on a schedule.
@@ -24,12 +19,16 @@ pub(super) fn make_finite(draft: &Draft, requests: u64) -> Vec<Edit> {
     // No number need be much larger than that of the requests.
     let numbers = || round_numbers(requests.max(1).saturating_mul(3));
     let mut edits = Vec::new();
-    for field in draft.keys() {
-        if matches!(field.key, "repeat" | "games") && field.value.is_string() {
+    for field in counts(draft) {
+        if field
+            .value
+            .as_str()
+            .is_some_and(|it| it.trim().starts_with(char::is_alphabetic))
+        {
             edits.extend(numbers().map(|number| vec![set(&field.place, number)]));
         }
     }
-    for (place, crowd) in draft.entries("buyers").filter(|(_, it)| arrives(it)) {
+    for (place, crowd) in draft.visitors().filter(|(_, it)| arrives(it)) {
         let (count, most) = (format!("{place}/count"), crowd["count"].as_u64());
         let fewer = numbers().filter(|&number| most.is_none_or(|most| number < most));
         edits.extend(fewer.chain(most).map(|number| all_at_once(&place, number)));
@@ -40,7 +39,7 @@ pub(super) fn make_finite(draft: &Draft, requests: u64) -> Vec<Edit> {
     edits
 }
 
-/// Makes the crowd at `place` so many buyers who are all there from the start.
+/// Makes the crowd at `place` so many members who are all there from the start.
 pub(super) fn all_at_once(place: &str, count: u64) -> Edit {
     let arrivals = ARRIVAL_KEYS.map(|key| Change::Unset(format!("{place}/{key}")));
     [&arrivals[..], &[set(&format!("{place}/count"), count)]].concat()
@@ -49,11 +48,19 @@ pub(super) fn all_at_once(place: &str, count: u64) -> Edit {
 /// Lowers each count as far as it will go.
 pub(super) fn lower(draft: &Draft, _requests: u64) -> Vec<Edit> {
     let mut edits = Vec::new();
-    for field in draft.keys().iter().filter(|it| COUNTS.contains(&it.key)) {
+    for field in counts(draft) {
         let numbers = field.value.as_u64().into_iter().flat_map(below);
         edits.extend(numbers.map(|number| vec![set(&field.place, number)]));
     }
     edits
+}
+
+fn counts(draft: &Draft) -> impl Iterator<Item = Field<'_>> {
+    let counts = keys::of_kind(|hints| hints.counts);
+    draft
+        .keys()
+        .into_iter()
+        .filter(move |it| counts.contains(&it.key))
 }
 
 /// Round numbers below `count`, and others ever closer to it, so that repeated passes bisect.

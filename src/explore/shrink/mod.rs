@@ -5,6 +5,7 @@
 
 mod counts;
 mod goal;
+mod keys;
 mod parts;
 mod race;
 mod runner;
@@ -33,7 +34,7 @@ struct Pass {
 const PASSES: [Pass; 11] = [
     Pass::new(times::meet_at_once, 4),
     Pass::new(parts::cut_lists, 1),
-    Pass::new(parts::spell_out_steps, 16),
+    Pass::new(parts::simplify_defaults, 16),
     Pass::new(counts::make_finite, 16),
     Pass::new(parts::unset_keys, 1),
     Pass::new(counts::lower, 1024),
@@ -131,12 +132,11 @@ impl Shrinker {
     }
 }
 
-/// Whether another seed could change what happens, rather than just the combinations sold.
+/// Whether another seed could change what happens.
 fn has_luck(draft: &Draft) -> bool {
-    draft.keys().iter().any(|field| match field.key {
-        "bingo" | "mastermind" | "loss" | "duplicate" | "rate" | "stages" | "shards" => true,
-        _ => times::delay(field).is_some_and(|delay| !matches!(delay, Delay::Fixed(_))),
-    })
+    let is_drawn = |delay| !matches!(delay, Delay::Fixed(_));
+    let mut fields = draft.keys().into_iter();
+    fields.any(|field| keys::brings_chance(field.key) || times::delay(&field).is_some_and(is_drawn))
 }
 
 /// 1, 2, 5, 10, 20, 50 and so on, below `limit`.

@@ -72,7 +72,7 @@ impl<'a> Runner<'a> {
 
     /// Runs a scenario with its own seed, or a drawn one.
     pub fn run(&mut self, scenario: &Scenario) -> Result<Run, Stop> {
-        let seed = (scenario.spec().seed).map_or_else(rand::random, |seed| seed.0);
+        let seed = scenario.seed();
         let race = Race::new(scenario, seed, 1, Allowance::ENDLESS, &|_| true);
         Ok(self.hold(race)?.expect("the only run decides the race")?)
     }

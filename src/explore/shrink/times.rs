@@ -1,30 +1,29 @@
 //! Edits that make things happen sooner, and less by chance.
 
+use super::keys::{self, SCHEDULE};
 use super::{Edit, counts, round_numbers};
 use crate::scenario::{Change, Draft, Field};
 use crate::value::{Delay, MILLISECOND, Nanos, Time};
 
-/// Keys that say when things begin and end.
-const SCHEDULE: [&str; 5] = ["at", "start", "duration", "measure_from", "measure_until"];
-/// Keys that say how long faults, stages and crowds take.
-const PACE: [&str; 5] = ["for", "think", "wait", "call_every", "between_games"];
-/// Times of the design under test. They are never lowered: a timeout of 1 ms would fail for a
-/// reason of its own.
-const DESIGN: [&str; 4] = ["service", "sync", "delay", "backoff"];
+/// The keys of the schedule, and of how long faults, stages and crowds take. Times of the design
+/// are not among them: a timeout of 1 ms would fail for a reason of its own.
+fn lowerable() -> Vec<&'static str> {
+    [SCHEDULE, &keys::of_kind(|hints| hints.paces)].concat()
+}
 
-/// Has one buyer of each crowd ask at once, and the faults strike soon after. A failure that takes
+/// Has one member of each crowd ask at once, and the faults strike soon after. A failure that takes
 /// luck in a crowd is then often certain.
 pub(super) fn meet_at_once(draft: &Draft, _requests: u64) -> Vec<Edit> {
-    let crowds = draft.entries("buyers");
+    let crowds = draft.visitors();
     let alone = crowds.flat_map(|(place, _)| counts::all_at_once(&place, 1));
     let prompt = unset(draft, &["start", "think"]);
     with_earlier_faults(draft, &alone.chain(prompt).collect())
 }
 
-/// Moves faults and crowds toward the start together. Apart, a crash would miss its buyer.
+/// Moves faults and crowds toward the start together. Apart, a crash would miss its client.
 pub(super) fn bring_forward(draft: &Draft, _requests: u64) -> Vec<Edit> {
     let mut edits = with_earlier_faults(draft, &unset(draft, &["start"]));
-    for keys in [SCHEDULE.to_vec(), [&SCHEDULE[..], &PACE].concat()] {
+    for keys in [SCHEDULE.to_vec(), lowerable()] {
         let delays = delays(draft, &keys);
         for divisor in [100, 10, 2] {
             let divide = |(field, delay): &(Field, Delay)| {
@@ -40,7 +39,10 @@ pub(super) fn bring_forward(draft: &Draft, _requests: u64) -> Vec<Edit> {
 /// Turns drawn delays into fixed ones.
 pub(super) fn fix(draft: &Draft, _requests: u64) -> Vec<Edit> {
     let mut edits = Vec::new();
-    for (field, delay) in delays(draft, &[&SCHEDULE[..], &PACE, &DESIGN].concat()) {
+    for (field, delay) in delays(
+        draft,
+        &[lowerable(), keys::of_kind(|hints| hints.delays)].concat(),
+    ) {
         let mean = two_digits(delay.mean());
         let typical = match delay {
             Delay::Fixed(_) => continue,
@@ -57,7 +59,7 @@ pub(super) fn fix(draft: &Draft, _requests: u64) -> Vec<Edit> {
 /// Lowers each time of the schedule and the pace by itself.
 pub(super) fn lower(draft: &Draft, _requests: u64) -> Vec<Edit> {
     let mut edits = Vec::new();
-    for (field, delay) in delays(draft, &[&SCHEDULE[..], &PACE].concat()) {
+    for (field, delay) in delays(draft, &lowerable()) {
         let times = round_times(delay.mean()).map(Delay::Fixed);
         edits.extend(times.map(|delay| vec![set(&field, delay)]));
     }

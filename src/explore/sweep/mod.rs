@@ -222,7 +222,7 @@ impl Variant {
                 .map(|name| report.metric(name))
                 .collect(),
             hidden_failures: (self.metrics.iter())
-                .map(|name| TimePercentile::of(name)?.hidden_share(report))
+                .map(|name| TimePercentile::of(name, &report.units)?.hidden_share(report))
                 .collect(),
             line: keep_report.then(|| report.to_sweep_line(&self.vary)),
         }

@@ -16,7 +16,7 @@ pub(crate) struct SweepProgress<'a> {
     spreads: Vec<Spread>,
     failures: Vec<SweepFailure>,
     /// By metric: the largest share of failures that it hid in any run.
-    hidden_failures: BTreeMap<&'a str, f64>,
+    hidden_failures: BTreeMap<&'a str, (f64, TimePercentile<'a>)>,
 }
 
 impl<'a> SweepProgress<'a> {
@@ -62,10 +62,15 @@ impl<'a> SweepProgress<'a> {
         for (spread, value) in self.spreads.iter_mut().zip(&trial.values) {
             value.iter().for_each(|&value| spread.record(value));
         }
-        let metrics = &self.sweep.variants[index].metrics;
-        for (name, &share) in metrics.iter().zip(&trial.hidden_failures) {
-            if let Some(share) = share {
-                let worst = self.hidden_failures.entry(name).or_default();
+        let variant = &self.sweep.variants[index];
+        for (name, &share) in variant.metrics.iter().zip(&trial.hidden_failures) {
+            if let Some(share) = share
+                && let Some(percentile) = TimePercentile::of(name, variant.scenario.units())
+            {
+                let (worst, _) = self
+                    .hidden_failures
+                    .entry(name)
+                    .or_insert((share, percentile));
                 *worst = worst.max(share);
             }
         }
@@ -89,10 +94,8 @@ impl<'a> SweepProgress<'a> {
     /// The report of the trials taken so far.
     pub fn finish(mut self) -> SweepReport {
         self.close_row();
-        let warnings = self.hidden_failures.iter().filter_map(|(name, &share)| {
-            let caveat = TimePercentile::of(name)?.caveat(share);
-            Some(format!("in the worst run, {caveat}"))
-        });
+        let warnings = (self.hidden_failures.values())
+            .map(|(share, percentile)| format!("in the worst run, {}", percentile.caveat(*share)));
         SweepReport {
             warnings: warnings.collect(),
             scenario: self.sweep.name().to_owned(),
@@ -107,9 +110,11 @@ impl<'a> SweepProgress<'a> {
         let Some(index) = self.rows.len().checked_sub(1) else {
             return;
         };
-        let metrics = self.sweep.variants[index].metrics.iter().zip(&self.spreads);
+        let variant = &self.sweep.variants[index];
+        let metrics = variant.metrics.iter().zip(&self.spreads);
         let metrics = metrics.map(|(name, spread)| SweepMetric {
             name: name.clone(),
+            unit: variant.scenario.units().of(name),
             seeds: spread.count(),
             mean: spread.mean(),
             p50: spread.percentile(50),

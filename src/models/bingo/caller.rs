@@ -1,5 +1,7 @@
 //! The actor that deals, calls and verifies claims.
 
+use std::cell::RefCell;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use super::claim::{Claim, Verdict};
@@ -9,9 +11,7 @@ use super::pattern::Pattern;
 use super::round::{Draw, Round};
 use super::tally::Tally;
 use super::win::Win;
-use crate::engine::{
-    Actor, Context, Game, RandomStream, Responder, Signal, ThreadState, Windowed, note,
-};
+use crate::sim::{Actor, Context, RandomStream, Responder, Signal, Windowed, note};
 use crate::value::{NEVER, Nanos, Repeat};
 
 #[derive(Debug)]
@@ -33,11 +33,17 @@ struct Question {
     heard: Moment,
 }
 
+/// What a caller leaves for the report.
 #[derive(Debug)]
-pub(super) struct Caller {
+pub(super) struct Results {
     pub tally: Windowed<Tally>,
     /// The first win that was confirmed in the last game that had one.
     pub win: Option<Win>,
+}
+
+#[derive(Debug)]
+pub(super) struct Caller {
+    results: Rc<RefCell<Results>>,
     signal: Arc<Signal>,
     config: HallConfig,
     pattern: Pattern,
@@ -55,15 +61,19 @@ pub(super) struct Caller {
 }
 
 impl Caller {
-    pub fn new(config: &HallConfig, thread: &ThreadState, random: RandomStream) -> Self {
-        let run = &thread.setup.config;
+    pub fn new(
+        config: &HallConfig,
+        results: &Rc<RefCell<Results>>,
+        signal: &Arc<Signal>,
+        closing_time: Nanos,
+        random: RandomStream,
+    ) -> Self {
         Self {
-            tally: Tally::windowed(&config.group().name, &thread.setup.measurement),
-            win: None,
-            signal: Arc::clone(&thread.handle.signal),
+            results: Rc::clone(results),
+            signal: Arc::clone(signal),
             config: config.clone(),
             pattern: config.winning_pattern(),
-            closing_time: run.closing_time(),
+            closing_time,
             random,
             phase: Phase::Seating,
             games: 0,
@@ -71,6 +81,10 @@ impl Caller {
             questions: Vec::with_capacity(config.players.count() as usize),
             waiting: 0,
         }
+    }
+
+    fn count(&self, began: Nanos, count: impl Fn(&mut Tally)) {
+        self.results.borrow_mut().tally.count(began, count);
     }
 
     fn news(&self, seat: usize, heard: Moment) -> Option<Answer> {
@@ -82,7 +96,7 @@ impl Caller {
     }
 
     /// Answers a question at once if there is news, and otherwise keeps it.
-    fn hear(&mut self, question: Question, context: &mut impl Context<Answer>) {
+    fn hear(&mut self, question: Question, context: &mut Context<Answer>) {
         let seat = seat_of(&question.responder);
         if let Some(news) = self.news(seat, question.heard) {
             return context.answer(question.responder, news);
@@ -104,7 +118,7 @@ impl Caller {
     }
 
     /// Takes up every kept question again, now that something has happened.
-    fn announce(&mut self, context: &mut impl Context<Answer>) {
+    fn announce(&mut self, context: &mut Context<Answer>) {
         self.waiting = 0;
         let signal = Arc::clone(&self.signal);
         for seat in signal.until_halted(0..self.questions.len()) {
@@ -124,7 +138,7 @@ impl Caller {
         self.due = gap.map_or(NEVER, |gap| now + gap);
     }
 
-    fn open_game(&mut self, context: &mut impl Context<Answer>) {
+    fn open_game(&mut self, context: &mut Context<Answer>) {
         if context.now() >= self.closing_time {
             return self.close_hall(context);
         }
@@ -153,7 +167,7 @@ impl Caller {
     }
 
     /// Calls a ball, or ends a game that is won or has none left.
-    fn call(&mut self, context: &mut impl Context<Answer>) {
+    fn call(&mut self, context: &mut Context<Answer>) {
         let Phase::Playing { round, .. } = &mut self.phase else {
             return;
         };
@@ -163,7 +177,7 @@ impl Caller {
         };
         let Moment { game, calls } = call.moment;
         if let Some(ball) = miscalled {
-            self.tally.count(context.now(), |tally| tally.miscalls += 1);
+            self.count(context.now(), |tally| tally.miscalls += 1);
             note!(
                 info,
                 context,
@@ -176,7 +190,7 @@ impl Caller {
         self.announce(context);
     }
 
-    fn end_game(&mut self, context: &mut impl Context<Answer>) {
+    fn end_game(&mut self, context: &mut Context<Answer>) {
         let Phase::Playing { round, opened } = &self.phase else {
             return;
         };
@@ -193,7 +207,7 @@ impl Caller {
             "ends game {game}, {outcome} at call {}: {calls}",
             calls.len()
         );
-        (self.tally).count(*opened, |it| it.game(calls.len(), winners, context.now()));
+        self.count(*opened, |it| it.game(calls.len(), winners, context.now()));
         self.phase = Phase::Break;
         self.due = context.now() + self.config.between_games.draw(&mut self.random);
         if self.config.games == Repeat::Times(game) || self.due >= self.closing_time {
@@ -201,7 +215,7 @@ impl Caller {
         }
     }
 
-    fn close_hall(&mut self, context: &mut impl Context<Answer>) {
+    fn close_hall(&mut self, context: &mut Context<Answer>) {
         note!(info, context, games = self.games, "closes the hall");
         self.phase = Phase::Closed;
         self.due = NEVER;
@@ -213,7 +227,7 @@ impl Caller {
         game: u64,
         claim: &Claim,
         responder: &Responder,
-        context: &impl Context<Answer>,
+        context: &Context<Answer>,
     ) -> Verdict {
         let seat = seat_of(responder);
         let round = match &mut self.phase {
@@ -240,7 +254,7 @@ impl Caller {
                     win.card.show(claim.numbers, self.config.free_center)
                 );
                 if round.winners() == 1 {
-                    self.win = Some(win);
+                    self.results.borrow_mut().win = Some(win);
                 }
             }
             Verdict::Late => {
@@ -262,25 +276,21 @@ impl Actor for Caller {
     type Request = Request;
     type Answer = Answer;
 
+    const KINDS: &[&str] = &["claim"];
     const TAKES_QUESTIONS: bool = true;
 
     fn is_question(request: &Request) -> bool {
         matches!(request, Request::After(_))
     }
 
-    fn handle(
-        &mut self,
-        request: &Request,
-        responder: Responder,
-        context: &mut impl Context<Answer>,
-    ) {
+    fn handle(&mut self, request: &Request, responder: Responder, context: &mut Context<Answer>) {
         match *request {
             Request::After(heard) => self.hear(Question { responder, heard }, context),
             Request::Bingo { game, ref claims } => {
                 let signal = Arc::clone(&self.signal);
                 let verify = |claim| self.verify(game, claim, &responder, context);
                 let verdicts: Vec<_> = signal.until_halted(claims).map(verify).collect();
-                self.tally.count(context.now(), |tally| {
+                self.count(context.now(), |tally| {
                     verdicts.iter().for_each(|&verdict| tally.claim(verdict));
                 });
                 context.answer(responder, Answer::Verdicts(verdicts));
@@ -293,7 +303,7 @@ impl Actor for Caller {
         if busy { NEVER } else { self.due }
     }
 
-    fn on_timer(&mut self, context: &mut impl Context<Answer>) {
+    fn on_timer(&mut self, context: &mut Context<Answer>) {
         match self.phase {
             Phase::Seating | Phase::Break => self.open_game(context),
             Phase::Playing { .. } => self.call(context),
@@ -302,7 +312,7 @@ impl Actor for Caller {
     }
 
     /// The game under way ends as it stands: a win that was confirmed is not taken back.
-    fn crash(&mut self, context: &mut impl Context<Answer>) {
+    fn crash(&mut self, context: &mut Context<Answer>) {
         let questions = self.questions.iter_mut().filter_map(Option::take);
         questions.for_each(|question| context.fail(question.responder));
         self.waiting = 0;

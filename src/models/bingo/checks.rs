@@ -7,11 +7,11 @@ use super::ball_set::BallSet;
 use super::card::Card;
 use super::message::{Call, Moment};
 use super::pattern::PatternShape;
-use crate::engine::{Actor, Check, Client, Stats};
+use crate::sim::{Actor, Check, Client, Stats};
 
 const NO_REPEAT_BALL: &str = "no-repeat-ball";
 const TRUE_WINNER: &str = "true-winner";
-pub(crate) const CHECKS: &[&str] = &[NO_REPEAT_BALL, TRUE_WINNER];
+pub(super) const CHECKS: &[&str] = &[NO_REPEAT_BALL, TRUE_WINNER];
 
 #[derive(Debug)]
 pub(super) struct Referee {
@@ -117,12 +117,12 @@ fn is_later_in_game(moment: Moment, than: Moment) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::{Context, Game, Responder, Router, RunConfig, run_alone, serve};
+    use crate::models::bingo::BingoModel;
     use crate::models::bingo::ball::{BingoBall, balls};
     use crate::models::bingo::claim::Verdict;
-    use crate::models::bingo::config::HallConfig;
     use crate::models::bingo::hand::Hand;
     use crate::models::bingo::message::{Answer, Request};
+    use crate::sim::{Builder, Context, Responder, run_alone};
 
     /// A caller that calls these balls whatever happens, and lets every claim win.
     struct Careless(Vec<BingoBall>);
@@ -135,7 +135,7 @@ mod tests {
             &mut self,
             request: &Request,
             responder: Responder,
-            context: &mut impl Context<Answer>,
+            context: &mut Context<Answer>,
         ) {
             let answer = match *request {
                 Request::Bingo { ref claims, .. } => {
@@ -160,26 +160,16 @@ mod tests {
             context.answer(responder, answer);
         }
 
-        fn crash(&mut self, _: &mut impl Context<Answer>) {}
+        fn crash(&mut self, _: &mut Context<Answer>) {}
     }
 
     /// Each violation, as its check and message.
     fn violations(config: &str, calls: &str) -> Vec<String> {
-        let config: HallConfig = toml_edit::de::from_str(config).unwrap();
-        let group = config.group();
-        let stats = run_alone(RunConfig::default(), vec![group.clone()], |thread| {
-            let router = Router::new(thread, thread.group(&group.name), 1);
-            let host = thread.group(&group.name).host();
-            serve(
-                &router,
-                0,
-                host,
-                config.actor(),
-                Careless(balls(calls).collect()),
-            );
-            let floor = config.seat_players(thread, &router);
-            Box::new(move |stats| floor.referee.borrow().write_to(stats))
-        });
+        let calls = Vec::from_iter(balls(calls));
+        let build = move |model: &BingoModel, builder: &mut Builder| {
+            model.build_with(builder, |_| Careless(calls.clone()));
+        };
+        let stats = run_alone(&format!("[bingo]\n{config}"), build);
         let describe = |check: Check| {
             let examples = check.examples.into_iter();
             examples.map(move |it| format!("{}: {}", check.name, it.message))

@@ -8,21 +8,16 @@ use serde::Deserialize;
 use serde::de::{self, Deserializer, SeqAccess, Visitor};
 
 use super::pattern::{Pattern, PatternShape};
-use crate::engine::{
-    ActorConfig, CrowdConfig, MAX_MAILBOX, MAX_RETRIES, MAX_TASKS, RunConfig, WhenFull,
-    check_players,
-};
-use crate::value::{Chance, Delay, KeyPath, Problem, Repeat, Roll, Time, schema, within};
+use crate::sim::{ActorConfig, CrowdConfig, MAX_TASKS, RunConfig, check_players};
+use crate::value::{Chance, Delay, KeyPath, Problem, Repeat, Roll, schema, within};
 
 const MAX_CARDS: u64 = 20_000_000;
 
-/// A Bingo hall: one caller, and a task for each player.
+/// A Bingo hall: one caller, and a task for each player. Its requests are claims, and `think` is the
+/// delay between a call and the claim.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct HallConfig {
-    /// Names the hall's tasks and metrics; "main" by default.
-    #[schemars(transform = schema::name)]
-    pub name: Option<String>,
     /// How many players there are, or their names.
     #[schemars(extend("maximum" = MAX_TASKS), transform = schema::names)]
     pub players: Roll,
@@ -52,36 +47,12 @@ pub(crate) struct HallConfig {
     #[serde(default)]
     #[schemars(transform = schema::not_certain)]
     pub miscalls: Chance,
-
-    /// How many claims may wait, besides the one being verified.
-    #[schemars(range(max = MAX_MAILBOX))]
-    mailbox: Option<u64>,
-    /// What happens to a claim that finds the mailbox full.
-    #[serde(default)]
-    when_full: WhenFull,
-    /// How long verifying one player's claim takes.
-    #[serde(default)]
-    service: Delay,
-    /// Whether a repeated claim gets the first answer again.
-    #[serde(default = "yes")]
-    dedupe: bool,
-
-    /// The delay before each player takes a seat.
-    #[serde(default)]
-    start: Delay,
-    /// The delay between a call and the claim.
-    #[serde(default)]
-    think: Delay,
-    /// How long a player waits for each attempt's answer.
-    #[schemars(transform = schema::not_zero)]
-    timeout: Option<Time>,
-    /// How often a claim is sent again after a timeout, a rejection or a crash.
-    #[serde(default)]
-    #[schemars(range(max = MAX_RETRIES))]
-    retries: u64,
-    /// The delay before the first retry; it doubles with each further one.
-    #[serde(default)]
-    backoff: Delay,
+    #[serde(rename = "..actor")]
+    #[schemars(flatten)]
+    pub actor: ActorConfig,
+    #[serde(rename = "..crowd")]
+    #[schemars(flatten)]
+    pub crowd: CrowdConfig,
 }
 
 fn one() -> u64 {
@@ -107,40 +78,6 @@ impl HallConfig {
             }
         }
         Ok(())
-    }
-
-    pub(super) fn actor(&self) -> ActorConfig {
-        let Self {
-            when_full,
-            service,
-            dedupe,
-            ..
-        } = *self;
-        let mailbox = self.mailbox.unwrap_or(ActorConfig::default().mailbox);
-        ActorConfig {
-            mailbox,
-            when_full,
-            service,
-            dedupe,
-        }
-    }
-
-    pub(super) fn crowd(&self) -> CrowdConfig {
-        let Self {
-            start,
-            think,
-            timeout,
-            retries,
-            backoff,
-            ..
-        } = *self;
-        CrowdConfig {
-            start,
-            think,
-            timeout,
-            retries,
-            backoff,
-        }
     }
 
     pub(super) fn winning_pattern(&self) -> Pattern {
@@ -181,7 +118,7 @@ impl HallConfig {
         }
         let takes_time = self.call_every.is_some()
             || !self.between_games.is_zero()
-            || run.request_takes_time(&self.crowd(), &self.actor());
+            || self.crowd.request_takes_time(&self.actor, run);
         run.check_repeat(at.key("games"), self.games, takes_time)
     }
 }

@@ -11,7 +11,7 @@ use super::claim::{Claim, Verdict};
 use super::dealt::BingoPattern;
 use super::hand::Hand;
 use super::round::Round;
-use crate::engine::{Actor, Context, RandomStream, Responder, Signal, note, stream};
+use crate::sim::{Actor, Context, RandomStream, Responder, Signal, note, stream};
 
 /// Where the caller keeps its copy of a card.
 #[derive(Debug, Clone, Copy, Hash)]
@@ -118,17 +118,12 @@ impl Actor for ManualCaller {
     type Request = Request;
     type Answer = Answer;
 
-    fn handle(
-        &mut self,
-        request: &Request,
-        responder: Responder,
-        context: &mut impl Context<Answer>,
-    ) {
+    fn handle(&mut self, request: &Request, responder: Responder, context: &mut Context<Answer>) {
         let answer = self.answer(*request);
         note!(info, context => responder, game = self.round.game, "{answer}");
         context.answer(responder, answer);
     }
 
     /// Faults happen only in scenarios, and a manual caller is in none.
-    fn crash(&mut self, _: &mut impl Context<Answer>) {}
+    fn crash(&mut self, _: &mut Context<Answer>) {}
 }

@@ -12,7 +12,7 @@ use super::config::HallConfig;
 use super::hand::Hand;
 use super::message::{Answer, Call, Moment, Request};
 use super::pattern::Pattern;
-use crate::engine::{Actor, Client, Signal, note};
+use crate::sim::{Actor, Client, Signal, note};
 use crate::value::{Chance, Delay, Roll};
 
 /// A hall has one caller.
@@ -21,7 +21,7 @@ const CALLER: u16 = 0;
 /// What the players of one hall share.
 pub(super) struct Floor {
     pub referee: RefCell<Referee>,
-    signal: Arc<Signal>,
+    pub signal: Arc<Signal>,
     players: Roll,
     pattern: Pattern,
     false_claims: Chance,
@@ -36,7 +36,7 @@ impl Floor {
             players: config.players.clone(),
             pattern: config.winning_pattern(),
             false_claims: config.false_claims,
-            think: config.crowd().think,
+            think: config.crowd.think,
         })
     }
 }
@@ -74,7 +74,8 @@ impl<A: Actor<Request = Request, Answer = Answer>> HallPlayer<A> {
                 game: self.game,
                 calls,
             });
-            match self.client.ask(CALLER, question).await {
+            let news = self.client.request(CALLER, question).await;
+            match news.expect("a question is asked until it is answered") {
                 Answer::Deal { game, hand } => self.take_cards(game, hand),
                 Answer::Call(call) => {
                     self.floor

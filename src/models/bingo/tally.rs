@@ -1,8 +1,8 @@
 //! A hall's metrics.
 
 use super::claim::Verdict;
-use crate::engine::{Measurement, Samples, Stats, Windowed};
-use crate::value::Nanos;
+use crate::sim::{Measurement, Samples, Stats, Windowed};
+use crate::value::{Nanos, Unit};
 
 #[derive(Debug, Default)]
 pub(super) struct Tally {
@@ -45,14 +45,14 @@ impl Tally {
         }
     }
 
-    pub fn write_to(mut tallies: Windowed<Self>, group: &str, stats: &mut Stats) {
+    pub fn write_to(tallies: &mut Windowed<Self>, group: &str, stats: &mut Stats) {
         for (window, it) in tallies.iter_mut() {
             let (hall, calls) = (stats.under(window, group), it.calls.finish());
             hall.count("games", calls.count() + it.unwon);
             hall.count("unwon", it.unwon);
             hall.seconds("elapsed", it.elapsed);
-            hall.ratio("winners.mean", it.winners, calls.count());
-            hall.spread("calls", calls);
+            hall.ratio("winners.mean", Unit::Number, it.winners, calls.count());
+            hall.distribution("calls", Unit::Number, calls);
             hall.count("claims.won", it.claims_won);
             hall.count("claims.false", it.claims_false);
             hall.count("claims.late", it.claims_late);

@@ -3,7 +3,6 @@
 use super::card::Card;
 use super::claim::Claim;
 use super::config::HallConfig;
-use crate::engine::Game;
 use crate::value::Note;
 
 /// A larger hall is run for its figures, not to see who won.
@@ -20,7 +19,7 @@ pub(super) struct Win {
 
 impl Win {
     /// The card as a grid, if the hall is small.
-    pub fn note(&self, hall: &HallConfig) -> Option<Note> {
+    pub fn note(&self, hall_name: &str, hall: &HallConfig) -> Option<Note> {
         let Self {
             game,
             seat,
@@ -30,9 +29,9 @@ impl Win {
         (hall.players.count() <= SMALL_HALL).then(|| {
             let name = hall.players.name(seat as u64);
             let winner = name.map_or_else(|| format!("player {seat}"), str::to_owned);
-            let (group, call) = (hall.group().name, claim.calls);
+            let call = claim.calls;
             Note {
-                title: format!("{group}: {winner} won game {game} at call {call}"),
+                title: format!("{hall_name}: {winner} won game {game} at call {call}"),
                 lines: card.grid(claim.numbers, hall.free_center),
             }
         })

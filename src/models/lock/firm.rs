@@ -9,7 +9,7 @@ use super::Serial;
 use super::config::{FirmConfig, ReplyTime};
 use super::ledger::{Entry, Ledger, Memo, PackedCombination, Parcel};
 use super::padlock::Token;
-use crate::engine::{Actor, BackgroundSpan, Context, RandomStream, RequestId, Responder, note};
+use crate::sim::{Actor, BackgroundSpan, Context, RandomStream, RequestId, Responder, note};
 use crate::value::{Delay, NEVER, Nanos};
 
 #[derive(Debug, Clone, Copy, Hash, Serialize, Deserialize)]
@@ -88,7 +88,7 @@ impl Firm {
     }
 
     #[inline(always)]
-    fn sell(&mut self, responder: Responder, context: &mut impl Context<Answer>) {
+    fn sell(&mut self, responder: Responder, context: &mut Context<Answer>) {
         let (request, at) = (responder.id(), context.now());
         let parcel = self.ledger.sell(Memo { request, at });
         note!(info, context => responder, "sells lock {}", Serial::from(parcel.serial));
@@ -125,20 +125,15 @@ impl Actor for Firm {
     const SYNCS: bool = true;
 
     #[inline]
-    fn kind(request: &Request) -> Option<usize> {
-        Some(match request {
+    fn kind(request: &Request) -> usize {
+        match request {
             Request::Buy => 0,
             Request::Recover { .. } => 1,
-        })
+        }
     }
 
     #[inline(always)]
-    fn handle(
-        &mut self,
-        request: &Request,
-        responder: Responder,
-        context: &mut impl Context<Answer>,
-    ) {
+    fn handle(&mut self, request: &Request, responder: Responder, context: &mut Context<Answer>) {
         let Request::Recover { lock, serial } = *request else {
             return self.sell(responder, context);
         };
@@ -153,7 +148,7 @@ impl Actor for Firm {
         self.sync.map_or(NEVER, |sync| sync.ends)
     }
 
-    fn on_timer(&mut self, context: &mut impl Context<Answer>) {
+    fn on_timer(&mut self, context: &mut Context<Answer>) {
         let Some(Sync { covers, .. }) = self.sync.take() else {
             return;
         };
@@ -173,7 +168,7 @@ impl Actor for Firm {
         })
     }
 
-    fn crash(&mut self, context: &mut impl Context<Answer>) {
+    fn crash(&mut self, context: &mut Context<Answer>) {
         let crash = context.now();
         let safe = self.sync_time.map_or(self.ledger.len(), |_| self.synced);
         let lose = |entry| self.casualties.push(Casualty { entry, crash });

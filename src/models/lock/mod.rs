@@ -17,19 +17,17 @@
 //! # Ok::<(), parlor::lock::Denied>(())
 //! ```
 
-mod arrivals;
 mod checks;
 mod combination;
 mod config;
 mod firm;
 mod handle;
 mod ledger;
-mod market;
+mod model;
 mod owner;
 mod padlock;
 mod rows;
 mod sales;
-mod schedule;
 mod serial;
 mod step;
 mod tally;
@@ -40,7 +38,4 @@ pub use padlock::Lock;
 pub use sales::{Denied, LockFirm, Sale};
 pub use serial::Serial;
 
-pub(crate) use checks::{CHECKS, Receipts};
-pub(crate) use config::{BuyersConfig, FirmConfig};
-pub(crate) use firm::Firm;
-pub(crate) use market::{Books, Market};
+pub(crate) use model::LockModel;

@@ -142,7 +142,7 @@ mod tests {
     use rand::{Rng, RngExt};
 
     use super::*;
-    use crate::engine::stream;
+    use crate::sim::stream;
 
     #[test]
     fn agrees_with_a_vector_of_rows() {

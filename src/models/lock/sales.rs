@@ -5,7 +5,7 @@ use std::fmt;
 use super::ledger::{DIAL_SIZE, Ledger, Memo};
 use super::serial::Numbering;
 use super::{Combination, Lock, Serial};
-use crate::engine::stream;
+use crate::sim::stream;
 
 /// What a buyer gets.
 #[derive(Debug)]

@@ -3,12 +3,12 @@
 use super::code::Code;
 use super::feedback::Feedback;
 use super::palette::Palette;
-use crate::engine::{Actor, Check, Client, Stats};
+use crate::sim::{Actor, Check, Client, Stats};
 
 const TRUE_FEEDBACK: &str = "true-feedback";
 const TRUE_GUESS_COUNT: &str = "true-guess-count";
 
-pub(crate) const CHECKS: &[&str] = &[TRUE_FEEDBACK, TRUE_GUESS_COUNT];
+pub(super) const CHECKS: &[&str] = &[TRUE_FEEDBACK, TRUE_GUESS_COUNT];
 
 pub(super) struct Referee {
     feedback: Check,
@@ -83,11 +83,11 @@ fn score(secret: Code, guess: Code) -> (usize, usize) {
 
 #[cfg(test)]
 mod tests {
-    use super::super::config::TableConfig;
+    use super::super::MasterMindModel;
     use super::super::message::{Answer, Guess, Request};
     use super::super::table::Table;
     use super::*;
-    use crate::engine::{Context, Game, Responder, RunConfig, run_alone};
+    use crate::sim::{Context, Responder, run_alone};
 
     /// A board that hears every guess through a function.
     struct Broken(Table, fn(&mut Table, &Request) -> Option<Guess>);
@@ -100,7 +100,7 @@ mod tests {
             &mut self,
             request: &Request,
             responder: Responder,
-            context: &mut impl Context<Answer>,
+            context: &mut Context<Answer>,
         ) {
             let request = match (self.1(&mut self.0, request), request.clone()) {
                 (Some(heard), Request::Guess(game, _)) => Request::Guess(game, heard),
@@ -109,17 +109,16 @@ mod tests {
             self.0.handle(&request, responder, context);
         }
 
-        fn crash(&mut self, context: &mut impl Context<Answer>) {
+        fn crash(&mut self, context: &mut Context<Answer>) {
             self.0.crash(context);
         }
     }
 
     /// The violations of the two checks in one game whose secret is 1234.
     fn violations(keys: &str, flaw: fn(&mut Table, &Request) -> Option<Guess>) -> [u64; 2] {
-        let text = format!("players = 1\ncolors = 4\nsecret = [1, 2, 3, 4]\n{keys}");
-        let config: TableConfig = toml_edit::de::from_str(&text).unwrap();
-        let stats = run_alone(RunConfig::default(), vec![config.group()], |stage| {
-            config.open_with(stage, |table| Broken(table, flaw))
+        let text = format!("[mastermind]\nplayers = 1\ncolors = 4\nsecret = [1, 2, 3, 4]\n{keys}");
+        let stats = run_alone(&text, move |model: &MasterMindModel, builder| {
+            model.build_with(builder, |table| Broken(table, flaw));
         });
         [TRUE_FEEDBACK, TRUE_GUESS_COUNT].map(|check| stats.violations(check))
     }

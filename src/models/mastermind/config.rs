@@ -7,19 +7,13 @@ use super::code::{Code, MAX_COLORS, MAX_PEGS, Shape};
 use super::keys::{Games, Peg};
 use super::palette::Palette;
 use super::strategy::{MAX_SEARCHED_CODES, Strategy};
-use crate::engine::{
-    ActorConfig, CrowdConfig, MAX_MAILBOX, MAX_RETRIES, MAX_TASKS, RunConfig, WhenFull,
-    check_players,
-};
-use crate::value::{Chance, Delay, KeyPath, Problem, Repeat, Roll, Time, schema, within};
+use crate::sim::{ActorConfig, CrowdConfig, MAX_TASKS, RunConfig, check_players};
+use crate::value::{Chance, KeyPath, Problem, Repeat, Roll, schema, within};
 
 /// A MasterMind table: one board, which keeps every player's secret, and its players.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct TableConfig {
-    /// Any text without a dot; required when there are several tables.
-    #[schemars(transform = schema::name)]
-    pub name: Option<String>,
     /// How many players there are, or their names.
     #[schemars(extend("maximum" = MAX_TASKS), transform = schema::names)]
     pub players: Roll,
@@ -45,48 +39,16 @@ pub(crate) struct TableConfig {
     /// Played in every game before the strategy takes over.
     #[serde(default)]
     pub guesses: Vec<Vec<Peg>>,
-
-    /// How many requests may wait, besides the one being served.
-    #[serde(default = "default_mailbox")]
-    #[schemars(range(max = MAX_MAILBOX))]
-    pub mailbox: u64,
-    #[serde(default)]
-    pub when_full: WhenFull,
-    /// How long one request occupies the board.
-    #[serde(default)]
-    pub service: Delay,
-    /// Whether a repeated request gets its first answer again, and has no second effect.
-    #[serde(default = "default_dedupe")]
-    pub dedupe: bool,
-
-    /// The delay before each player begins.
-    #[serde(default)]
-    pub start: Delay,
-    /// The delay before each request.
-    #[serde(default)]
-    pub think: Delay,
-    /// How long a player waits for each attempt.
-    #[schemars(transform = schema::not_zero)]
-    pub timeout: Option<Time>,
-    /// How often a request is sent again after a timeout, a rejection or a crash.
-    #[serde(default)]
-    #[schemars(range(max = MAX_RETRIES))]
-    pub retries: u64,
-    /// The delay before the first retry; it doubles with each further one.
-    #[serde(default)]
-    pub backoff: Delay,
+    #[serde(rename = "..actor")]
+    #[schemars(flatten)]
+    pub actor: ActorConfig,
+    #[serde(rename = "..crowd")]
+    #[schemars(flatten)]
+    pub crowd: CrowdConfig,
 }
 
 fn standard_pegs() -> u64 {
     4
-}
-
-fn default_mailbox() -> u64 {
-    ActorConfig::default().mailbox
-}
-
-fn default_dedupe() -> bool {
-    ActorConfig::default().dedupe
 }
 
 /// What a table's keys say about the game itself.
@@ -97,40 +59,6 @@ pub(super) struct Rules {
 }
 
 impl TableConfig {
-    pub(super) fn actor(&self) -> ActorConfig {
-        let Self {
-            mailbox,
-            when_full,
-            service,
-            dedupe,
-            ..
-        } = *self;
-        ActorConfig {
-            mailbox,
-            when_full,
-            service,
-            dedupe,
-        }
-    }
-
-    pub(super) fn crowd(&self) -> CrowdConfig {
-        let Self {
-            start,
-            think,
-            timeout,
-            retries,
-            backoff,
-            ..
-        } = *self;
-        CrowdConfig {
-            start,
-            think,
-            timeout,
-            retries,
-            backoff,
-        }
-    }
-
     pub(super) fn rules(&self, at: &KeyPath) -> Result<Rules, Problem> {
         within(at.key("pegs"), self.pegs, 1..=MAX_PEGS as u64)?;
         let palette = self.palette(at.key("colors"))?;
@@ -218,7 +146,7 @@ impl TableConfig {
                 .help("remove `secret`, or give a number of games"));
             }
         };
-        let takes_time = run.request_takes_time(&self.crowd(), &self.actor());
+        let takes_time = self.crowd.request_takes_time(&self.actor, run);
         run.check_repeat(at.key("games"), repeat, takes_time)
     }
 }

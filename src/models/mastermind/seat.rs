@@ -15,12 +15,12 @@ use super::palette::{GuessError, Palette};
 use super::search::Halted;
 use super::solver::Solver;
 use super::tally::Tally;
-use crate::engine::{Actor, Client, Failure, ThreadState, Windowed, note};
+use crate::sim::{Actor, Client, Failure, Signal, Windowed, note};
 use crate::value::{Chance, Nanos, Roll};
 
 /// What the players of one table have in common.
 pub(super) struct Party {
-    pub thread: Rc<ThreadState>,
+    pub signal: Arc<Signal>,
     pub palette: Arc<Palette>,
     pub shape: Shape,
     pub players: Roll,
@@ -114,7 +114,7 @@ impl<A: Actor<Request = Request, Answer = Answer>> Seat<A> {
             other => return Err(Abandoned::Told(other)),
         };
         let mut script = party.script.iter();
-        let is_halted = || party.thread.is_halted();
+        let is_halted = || party.signal.is_halted();
         let mut position = unless_halted(party.solver.start(&is_halted)).await;
         let mut history = Vec::new();
         loop {

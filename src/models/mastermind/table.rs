@@ -9,7 +9,7 @@ use super::board::Board;
 use super::code::{Code, Shape};
 use super::message::{Answer, GameId, Guess, Request};
 use super::palette::Palette;
-use crate::engine::{Actor, Context, RandomStream, Responder, note};
+use crate::sim::{Actor, Context, RandomStream, Responder, note};
 
 /// Where secrets come from.
 pub(super) enum Secrets {
@@ -88,12 +88,14 @@ impl Actor for Table {
     type Request = Request;
     type Answer = Answer;
 
-    fn handle(
-        &mut self,
-        request: &Request,
-        responder: Responder,
-        context: &mut impl Context<Answer>,
-    ) {
+    const KINDS: &[&str] = &["new_game", "guess"];
+
+    /// No player of a scenario gives up.
+    fn kind(request: &Request) -> usize {
+        usize::from(!matches!(request, Request::NewGame { .. }))
+    }
+
+    fn handle(&mut self, request: &Request, responder: Responder, context: &mut Context<Answer>) {
         let answer = match *request {
             Request::NewGame {
                 player,
@@ -122,7 +124,7 @@ impl Actor for Table {
         context.answer(responder, answer);
     }
 
-    fn crash(&mut self, _desk: &mut impl Context<Answer>) {
+    fn crash(&mut self, _context: &mut Context<Answer>) {
         self.games.clear();
         self.crashes += 1;
     }

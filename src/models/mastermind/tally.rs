@@ -1,6 +1,7 @@
 //! The metrics of a table.
 
-use crate::engine::{Measurement, Samples, Stats, Windowed};
+use crate::sim::{Measurement, Samples, Stats, Windowed};
+use crate::value::Unit;
 
 #[derive(Debug, Default)]
 pub(super) struct Tally {
@@ -57,12 +58,12 @@ impl Tally {
             table.count("abandoned", it.abandoned);
             table.count("invalid", it.invalid);
             table.count("guesses.total", guesses.sum() as u64);
-            table.spread("guesses", guesses);
+            table.distribution("guesses", Unit::Number, guesses);
             table.mark_work(&["games", "guesses.total"]);
             for (name, record) in names.iter().zip(&it.players) {
                 let player = stats.under(window, &format!("{group}.players.{name}"));
                 player.count("games", record.won + record.abandoned);
-                player.ratio("guesses.mean", record.guesses, record.won);
+                player.ratio("guesses.mean", Unit::Number, record.guesses, record.won);
                 player.mark_work(&["games"]);
             }
         }

@@ -1,5 +1,7 @@
 //! The shapes of a run's distributions.
 
+use std::iter::once;
+
 use maud::{Markup, html};
 
 use super::axis::Axis;
@@ -7,57 +9,27 @@ use super::chart::{Chart, ChartStyle, DataPoint, Reading, highest};
 use super::parts::{left_out, name};
 use crate::report::Report;
 use crate::report::human::{Count, Quantity};
+use crate::report::layout::{Layout, Plot};
 use crate::value::{Bin, Unit};
 
-const MOST_OF_A_KIND: usize = 4;
+const MOST_OF_A_KIND: usize = 6;
 
-/// A distribution that is drawn, such as `bingo.NAME.calls`.
-struct DistributionKind {
-    ending: &'static str,
-    title: &'static str,
-    /// What is counted.
-    samples: &'static str,
-    color: &'static str,
-}
+const VISIT_TIME: Plot = Plot::new("visit_time", "Length of a visit", "visits");
 
-const KINDS: [DistributionKind; 4] = [
-    DistributionKind {
-        ending: "latency",
-        title: "Latency",
-        samples: "requests",
-        color: "blue",
-    },
-    DistributionKind {
-        ending: "calls",
-        title: "Calls to a win",
-        samples: "games",
-        color: "green",
-    },
-    DistributionKind {
-        ending: "guesses",
-        title: "Guesses in a game",
-        samples: "games",
-        color: "orange",
-    },
-    DistributionKind {
-        ending: "visit_time",
-        title: "Length of a visit",
-        samples: "visits",
-        color: "purple",
-    },
-];
-
-pub(super) fn section(report: &Report) -> Markup {
+pub(super) fn section(report: &Report, layouts: &[&Layout]) -> Markup {
+    let of_models = layouts.iter().flat_map(|it| it.plots);
+    let kinds = once((&Plot::LATENCY, "blue"))
+        .chain(of_models.zip(["green", "orange"].into_iter().cycle()))
+        .chain([(&VISIT_TIME, "purple")]);
     let (mut charts, mut total) = (Vec::new(), 0);
-    for kind in &KINDS {
-        let all = report.histograms.iter().filter_map(|(metric, bins)| {
-            let owner = metric.strip_suffix(kind.ending)?.strip_suffix('.')?;
-            // A longer name is one player's share of its table's games.
-            (owner.split('.').count() == 2).then_some((owner, bins))
-        });
-        total += all.clone().count();
-        let shown = all.take(MOST_OF_A_KIND);
-        charts.extend(shown.filter_map(|(owner, bins)| kind.chart(report, owner, bins)));
+    for (kind, color) in kinds {
+        let mut all = Vec::from_iter(report.histograms.iter().filter_map(|(metric, bins)| {
+            Some((metric.strip_suffix(kind.ending)?.strip_suffix('.')?, bins))
+        }));
+        total += all.len();
+        all.sort_by_cached_key(|(owner, _)| report.rank(owner));
+        let shown = all.into_iter().take(MOST_OF_A_KIND);
+        charts.extend(shown.filter_map(|(owner, bins)| kind.chart(report, owner, bins, color)));
     }
     html! {
         @if !charts.is_empty() {
@@ -70,10 +42,16 @@ pub(super) fn section(report: &Report) -> Markup {
     }
 }
 
-impl DistributionKind {
-    fn chart(&self, report: &Report, owner: &str, bins: &[Bin]) -> Option<Chart> {
+impl Plot {
+    fn chart(
+        &self,
+        report: &Report,
+        owner: &str,
+        bins: &[Bin],
+        color: &'static str,
+    ) -> Option<Chart> {
         let metric = |figure| format!("{owner}.{}.{figure}", self.ending);
-        let unit = Unit::of(&metric("max"));
+        let unit = report.units.of(&metric("max"));
         let figures = ["mean", "p50", "p99", "max"]
             .into_iter()
             .filter_map(|figure| {
@@ -90,7 +68,7 @@ impl DistributionKind {
             subtitle: Vec::from_iter(figures).join(" · "),
             x,
             y: Axis::counting_to(highest(&data)),
-            legend: vec![(self.samples.to_owned(), self.color)],
+            legend: vec![(self.samples.to_owned(), color)],
             data,
             shape: ChartStyle::Bars,
             bands: Vec::new(),

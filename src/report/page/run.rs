@@ -1,10 +1,13 @@
 //! The page of one run.
 
+use std::iter::zip;
+
 use maud::{Markup, html};
 
 use super::parts::{command, list, name, sentence, table, warnings};
 use super::{Frame, ScenarioSource, histograms, sequence, timeline};
 use crate::report::human::{Count, Counted, Quantity, Span};
+use crate::report::layout::{Headline, Layout};
 use crate::report::style::{DIM, PLAIN};
 use crate::report::summary::{metrics, verdicts};
 use crate::report::table::{Cell, Table};
@@ -15,6 +18,7 @@ const MOST_EXAMPLES: usize = 3;
 
 pub(crate) struct RunPage<'a> {
     pub report: &'a Report,
+    pub layouts: &'a [&'a Layout],
     pub script: ScenarioSource<'a>,
     pub commands: &'a Commands,
     pub sequence: Option<&'a Sequence>,
@@ -32,14 +36,14 @@ impl RunPage<'_> {
         frame.around(html! {
             (warnings(&report.warnings))
             (failures(report))
-            (headlines(report))
+            (headlines(report, self.layouts))
             @if let Some(sequence) = self.sequence { (sequence::section(sequence, &report.faults)) }
-            (timeline::section(report))
-            (histograms::section(report))
+            (timeline::sections(report))
+            (histograms::section(report, self.layouts))
             (judgments(report))
             section #metrics {
                 h2 { "Metrics" }
-                div .card { @for it in metrics::tables(report) { (table(&it)) } }
+                div .card { @for it in metrics::tables(report, self.layouts) { (table(&it)) } }
             }
             div .pairs { (slowest(report)) (faults(report)) }
             section #commands {
@@ -69,46 +73,32 @@ fn facts(report: &Report) -> Vec<String> {
 }
 
 /// The few figures that a reader asks for first.
-fn headlines(report: &Report) -> Markup {
-    let total = |game: &str, ending: &str| {
-        let is_part = |name: &&String| matches!(Vec::from_iter(name.split('.'))[..], [first, _, last] if first == game && last == ending);
-        let parts = report.metrics.keys().filter(is_part);
-        parts
+fn headlines(report: &Report, layouts: &[&Layout]) -> Markup {
+    let total = |headline: &Headline| {
+        let pattern = Vec::from_iter(headline.metrics.split('.'));
+        let matches = |name: &&str| {
+            let words = Vec::from_iter(name.split('.'));
+            words.len() == pattern.len()
+                && zip(words, &pattern).all(|(word, &it)| it == "*" || it == word)
+        };
+        let names = Vec::from_iter(report.measured_metrics().filter(matches));
+        let sum = names
+            .iter()
             .filter_map(|name| report.metric(name))
-            .reduce(|a, b| a + b)
+            .reduce(|a, b| a + b);
+        Some((headline.label, sum?, report.units.of(names.first()?)))
     };
+    let served = Some(report.throughput()).filter(|&it| it > 0.0);
     let memory = (report.host.peak_memory).filter(|_| report.clock == ClockKind::Real);
-    let figures = [
-        (
-            "requests served",
-            Some(report.throughput()).filter(|&it| it > 0.0),
-            Unit::PerSecond,
-        ),
-        ("locks sold", report.metric("firm.sold"), Unit::Number),
-        (
-            "p99 of a purchase",
-            report.metric("firm.buy.latency.p99"),
-            Unit::Seconds,
-        ),
-        ("failed visits", total("buyers", "failed"), Unit::Number),
-        ("Bingo games", total("bingo", "games"), Unit::Number),
-        (
-            "MasterMind games",
-            total("mastermind", "games"),
-            Unit::Number,
-        ),
-        (
-            "MB at the peak",
-            memory.map(|bytes| bytes as f64 / 1e6),
-            Unit::Number,
-        ),
-    ];
+    let figures = (served
+        .map(|it| ("requests served", it, Unit::PerSecond))
+        .into_iter())
+    .chain(layouts.iter().flat_map(|it| it.headlines).filter_map(total))
+    .chain(memory.map(|bytes| ("MB at the peak", bytes as f64 / 1e6, Unit::Number)));
     html! {
         dl #headlines {
             @for (label, value, unit) in figures {
-                @if let Some(value) = value {
-                    div .card { dt .dim { (label) } dd { (Quantity(value, unit)) } }
-                }
+                div .card { dt .dim { (label) } dd { (Quantity(value, unit)) } }
             }
         }
     }
@@ -117,7 +107,7 @@ fn headlines(report: &Report) -> Markup {
 /// Why the run failed, right under the verdict.
 fn failures(report: &Report) -> Markup {
     let missed = (report.thresholds.iter()).filter(|it| it.status == Status::Failed);
-    let missed = verdicts::threshold_table(missed);
+    let missed = verdicts::threshold_table(missed, &report.units);
     html! {
         @for check in report.checks.iter().filter(|it| it.status == Status::Failed) {
             (violations(check))
@@ -146,7 +136,7 @@ fn violations(check: &CheckResult) -> Markup {
 
 fn judgments(report: &Report) -> Markup {
     let checks = verdicts::check_table(&report.checks);
-    let thresholds = verdicts::threshold_table(&report.thresholds);
+    let thresholds = verdicts::threshold_table(&report.thresholds, &report.units);
     html! {
         div .pairs {
             section #checks { h2 { "Checks" } div .card { (list(&checks)) } }
@@ -158,16 +148,19 @@ fn judgments(report: &Report) -> Markup {
 }
 
 fn slowest(report: &Report) -> Markup {
-    let rows = report.slowest.iter().map(|it| {
-        [
-            it.task.clone(),
-            it.request.to_string(),
-            time(it.at),
-            time(it.latency),
-        ]
+    let rows = report.histories().into_iter().flat_map(|(actor, history)| {
+        history.slowest.iter().map(move |it| {
+            [
+                actor.to_owned(),
+                it.task.clone(),
+                it.request.to_string(),
+                time(it.at),
+                time(it.latency),
+            ]
+        })
     });
-    let headings = ["task", "request", "due at", "latency"];
-    listing("slowest", "Slowest requests", 1, headings, rows)
+    let headings = ["actor", "task", "request", "due at", "latency"];
+    listing("slowest", "Slowest requests", 2, headings, rows)
 }
 
 fn faults(report: &Report) -> Markup {

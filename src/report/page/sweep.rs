@@ -151,7 +151,8 @@ impl<'a> Grid<'a> {
     }
 
     fn metric(&self, metric: &str) -> Chart {
-        let unit = Unit::of(metric);
+        let mut rows = self.lines.iter().flat_map(|(_, rows)| rows).flatten();
+        let unit = rows.find_map(|row| row.unit(metric)).unwrap_or_default();
         let values = |row: &SweepRow| {
             let remark = match row.covered(metric) {
                 all if all == row.seeds => String::new(),

@@ -41,15 +41,21 @@ fn crowded_report() -> Report {
         |it| json!({ "task": it, "request": 1, "at": 9, "message": it }),
     );
     let point = |at| json!({ "at": at, "sent": 999, "ok": 999, "failed": 999, "mailbox": 9, "p50": 1, "p99": 2 });
+    let history = json!({
+        "series": Value::from_iter((0..256).map(point)),
+        "slowest": many(10, |it| json!({ "task": it, "request": 1, "at": 1, "latency": 1 })),
+    });
+    let actors = (0..30).map(|index| (noise(400, index), history.clone()));
+    let fault = |index: usize| json!({ "kind": "partition", "target": noise(400, index % 30), "at": 0, "for": 256 });
     serde_json::from_value(json!({
         "version": 1, "scenario": noise(400, 0), "seed": "1", "clock": "virtual", "digest": "0",
         "outcome": "failed", "elapsed": 256, "metrics": metrics, "histograms": histograms,
         "checks": many(11, |_| json!({ "name": "no-leak", "status": "failed", "judged": 99,
             "violations": 99, "examples": examples })),
         "thresholds": many(500, |it| json!({ "metric": it, "bound": it, "status": "failed" })),
-        "faults": many(500, |_| json!({ "kind": "partition", "target": "firm", "at": 0, "for": 256 })),
-        "slowest": many(10, |it| json!({ "task": it, "request": 1, "at": 1, "latency": 1 })),
-        "warnings": many(500, Value::from), "series": Value::from_iter((0..256).map(point)),
+        "faults": Value::from_iter((0..15_000).map(fault)),
+        "slowest": [], "actors": Value::from_iter(actors),
+        "warnings": many(500, Value::from),
         "host": { "wall": 1, "threads": 1 },
     }))
     .unwrap()
@@ -75,6 +81,7 @@ fn the_fullest_run_fits() {
     };
     let page = RunPage {
         report: &report,
+        layouts: &crate::models::layouts(),
         script: ScenarioSource {
             description: &text,
             text: &text,
@@ -92,7 +99,8 @@ fn the_fullest_run_fits() {
         "10 of 500 warnings",
         "of 500 rows",
         "100 of 500 faults",
-        "16 of 120 distributions",
+        "24 of 120 distributions",
+        "4 of 30 timelines",
     ] {
         assert!(page.contains(cap), "{cap}");
     }
@@ -103,6 +111,7 @@ fn sweep_page(values: usize, lines: usize, metrics: usize, text_length: usize) -
     let text = |index| noise(text_length, index);
     let metric = |index| SweepMetric {
         name: text(index),
+        unit: crate::value::Unit::Number,
         seeds: 1,
         mean: Some(1e9),
         p50: Some(1e9),

@@ -1,4 +1,4 @@
-//! The firm over time: throughput, latency and mailbox depth, with its faults shaded.
+//! Each actor over time: throughput, latency and mailbox depth, with its faults shaded.
 
 use std::ops::Range;
 
@@ -6,11 +6,12 @@ use maud::{Markup, html};
 
 use super::axis::Axis;
 use super::chart::{Band, Chart, ChartStyle, DataPoint, Reading, heights, highest};
-use super::parts::left_out;
+use super::parts::{left_out, name};
 use crate::report::human::{Quantity, Span};
 use crate::report::{FaultTime, Point, Report};
 use crate::value::Unit;
 
+const MOST_ACTORS: usize = 4;
 const MOST_BANDS: usize = 100;
 
 /// Stretches are joined until they hold about this many requests, since a rate of fewer is noise.
@@ -20,22 +21,30 @@ const FEWEST_RATES: usize = 32;
 /// Latencies that differ by more than this factor get a logarithmic axis.
 const WIDE_RANGE: f64 = 50.0;
 
-pub(super) fn section(report: &Report) -> Markup {
-    // A run without a firm, or one that took no time, has no course to show.
-    let Some(points @ [_, second, ..]) = report.series.as_deref() else {
-        return html! {};
-    };
+pub(super) fn sections(report: &Report) -> Markup {
+    let mut actors = report.histories();
+    actors.retain(|(_, it)| it.series.len() > 1 && it.series.iter().any(|point| point.sent > 0));
+    html! {
+        @for (actor, it) in actors.iter().take(MOST_ACTORS) { (section(actor, &it.series, &report.faults)) }
+        (left_out(MOST_ACTORS, actors.len(), "timelines"))
+    }
+}
+
+/// There must be two points at least.
+fn section(actor: &str, points: &[Point], faults: &[FaultTime]) -> Markup {
     let end = Point::end(points);
-    let is_shown = |it: &&FaultTime| it.at < end && it.target.split('.').next() == Some("firm");
+    let hits = |it: &FaultTime| {
+        it.target == actor || it.target.rsplit_once('.').is_some_and(|it| it.0 == actor)
+    };
     let timeline = Timeline {
         points,
-        width: second.at,
+        width: points[1].at,
         end,
-        faults: report.faults.iter().filter(is_shown).collect(),
+        faults: faults.iter().filter(|it| it.at < end && hits(it)).collect(),
     };
     html! {
-        section #timeline {
-            h2 { "The firm over time" }
+        section .timeline {
+            h2 { (name(actor)) " over time" }
             (timeline.throughput())
             (timeline.latency())
             (timeline.mailbox())

@@ -7,9 +7,10 @@ use console::{Alignment, pad_str, truncate_str};
 use crate::report::Report;
 use crate::report::bars::Bars;
 use crate::report::human::Span;
+use crate::report::layout::{Layout, Plot};
 use crate::report::style::STRONG;
 use crate::report::text::Escaped;
-use crate::value::Bin;
+use crate::value::{Bin, Unit};
 
 /// Fewer samples than this have no shape to speak of.
 const FEWEST_SAMPLES: u64 = 20;
@@ -20,11 +21,28 @@ const SHORTEST_BAR: usize = 4;
 const COLUMN: usize = 40;
 const GAP: usize = 3;
 
-pub(super) fn write(f: &mut fmt::Formatter<'_>, report: &Report, width: usize) -> fmt::Result {
+pub(super) fn write(
+    f: &mut fmt::Formatter<'_>,
+    report: &Report,
+    layouts: &[&Layout],
+    width: usize,
+) -> fmt::Result {
     let abreast = (width / COLUMN).clamp(1, 3);
     let column = (width + GAP) / abreast;
-    let plots =
-        (report.histograms.iter()).filter_map(|(name, bins)| plot(name, bins, column - GAP));
+    let of_models = layouts.iter().flat_map(|it| it.plots);
+    let kinds = Vec::from_iter(of_models.chain([&Plot::LATENCY]));
+    let mut all = Vec::from_iter(report.histograms.iter().filter_map(|(name, bins)| {
+        let (title, ending) = name.rsplit_once('.')?;
+        Some((title, *kinds.iter().find(|it| it.ending == ending)?, bins))
+    }));
+    // Where there is no room for all, the latencies of the later actors give way.
+    all.sort_by_cached_key(|(title, kind, _)| {
+        kind.ending == Plot::LATENCY.ending && report.rank(title).0
+    });
+    let plots = all.into_iter().filter_map(|(title, kind, bins)| {
+        let unit = report.units.of(&format!("{title}.{}.max", kind.ending));
+        plot(title, kind, unit, bins, column - GAP)
+    });
     for plots in Vec::from_iter(plots.take(MOST_HISTOGRAMS)).chunks(abreast) {
         writeln!(f)?;
         let height = plots.iter().map(|plot| plot.lines().count()).max();
@@ -42,16 +60,14 @@ pub(super) fn write(f: &mut fmt::Formatter<'_>, report: &Report, width: usize) -
 }
 
 /// One distribution under its name, if it is worth a plot and there is room for one.
-fn plot(name: &str, bins: &[Bin], width: usize) -> Option<String> {
+fn plot(title: &str, kind: &Plot, unit: Unit, bins: &[Bin], width: usize) -> Option<String> {
     if bins.len() < 2 || bins.iter().map(|bin| bin.count).sum::<u64>() < FEWEST_SAMPLES {
         return None;
     }
-    let (title, measure) = name.rsplit_once('.')?;
-    let (heads, rows) = match measure {
-        "latency" => (["latency", "requests"], by_ratio(bins)),
-        "calls" => (["calls", "games"], by_step(bins)),
-        "guesses" if !title.contains(".players.") => (["guesses", "games"], by_step(bins)),
-        _ => return None,
+    let heads = [kind.ending, kind.samples];
+    let rows = match unit {
+        Unit::Seconds => by_ratio(bins),
+        _ => by_step(bins),
     };
     let title = Escaped(title).to_string();
     let title = truncate_str(&title, width, "…");

@@ -1,39 +1,17 @@
-//! The summary's tables of metrics. They are laid out from the metrics' names alone.
+//! The summary's tables of metrics.
 
+use super::cells::{MOST_ROWS, note_left_out, value};
 use crate::report::Report;
-use crate::report::human::{Count, Quantity};
-use crate::report::style::{DIM, NAME, PLAIN, STRONG, WARN};
+use crate::report::layout::Shown::{Always, IfAny, IfOverOne, Trouble};
+use crate::report::layout::{Layout, Section};
+use crate::report::style::{DIM, NAME, PLAIN, STRONG};
 use crate::report::table::{Cell, Table};
-use crate::value::Unit;
-use Shown::{Always, IfAny, IfOverOne, Trouble};
 
-/// The JSON report has the rest.
-pub(super) const MOST_ROWS: usize = 20;
-
-/// A table with a row for each prefix, such as `bingo.main`, and a column for each ending.
-struct Section {
-    title: &'static str,
-    /// Whether a prefix, split at its dots, is a row. Its first column must also have a value.
-    has_row: fn(&[&str]) -> bool,
-    /// The heading, the end of the metric's name, and when it is shown.
-    columns: &'static [(&'static str, &'static str, Shown)],
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Shown {
-    Always,
-    /// Left out while it is zero in every row.
-    IfAny,
-    /// The same, and highlighted where it is not zero.
-    Trouble,
-    /// Left out while it is at most one in every row.
-    IfOverOne,
-}
-
+/// The metrics that the engine gives every model.
 const SECTIONS: &[Section] = &[
     Section {
         title: "Actors",
-        has_row: |prefix| matches!(prefix, ["firm"] | [_, _]),
+        prefix: "",
         columns: &[
             ("served", "requests", Always),
             ("rejected", "rejected", Trouble),
@@ -45,7 +23,7 @@ const SECTIONS: &[Section] = &[
     },
     Section {
         title: "Requests",
-        has_row: |prefix| matches!(prefix, ["firm", _]),
+        prefix: "",
         columns: &[
             ("sent", "sent", Always),
             ("ok", "ok", Always),
@@ -59,7 +37,7 @@ const SECTIONS: &[Section] = &[
     },
     Section {
         title: "Visits",
-        has_row: |prefix| matches!(prefix, ["buyers", _]),
+        prefix: "",
         columns: &[
             ("started", "started", Always),
             ("ok", "ok", Always),
@@ -72,7 +50,7 @@ const SECTIONS: &[Section] = &[
     },
     Section {
         title: "Arrivals",
-        has_row: |prefix| matches!(prefix, ["buyers", _]),
+        prefix: "",
         columns: &[
             ("offered", "offered_rate", Always),
             ("achieved", "achieved_rate", Always),
@@ -81,7 +59,7 @@ const SECTIONS: &[Section] = &[
     },
     Section {
         title: "Latency",
-        has_row: |prefix| matches!(prefix, ["firm", _]),
+        prefix: "",
         columns: &[
             ("mean", "latency.mean", Always),
             ("p50", "latency.p50", Always),
@@ -91,49 +69,15 @@ const SECTIONS: &[Section] = &[
             ("max", "latency.max", Always),
         ],
     },
-    Section {
-        title: "Bingo",
-        has_row: |prefix| matches!(prefix, ["bingo", _]),
-        columns: &[
-            ("games", "games", Always),
-            ("unwon", "unwon", Trouble),
-            ("wins", "claims.won", Always),
-            ("false", "claims.false", IfAny),
-            ("late", "claims.late", IfAny),
-            ("miscalls", "miscalls", IfAny),
-        ],
-    },
-    Section {
-        title: "Calls to win",
-        has_row: |prefix| matches!(prefix, ["bingo", _]),
-        columns: &[
-            ("mean", "calls.mean", Always),
-            ("sd", "calls.sd", Always),
-            ("min", "calls.min", Always),
-            ("p50", "calls.p50", Always),
-            ("p90", "calls.p90", Always),
-            ("p99", "calls.p99", Always),
-            ("max", "calls.max", Always),
-        ],
-    },
-    Section {
-        title: "MasterMind",
-        has_row: |prefix| matches!(prefix, ["mastermind", _] | ["mastermind", _, "players", ..]),
-        columns: &[
-            ("games", "games", Always),
-            ("abandoned", "abandoned", Trouble),
-            ("mean guesses", "guesses.mean", Always),
-            ("max", "guesses.max", Always),
-            ("total", "guesses.total", Always),
-            ("invalid", "invalid", IfAny),
-        ],
-    },
 ];
 
 /// A table for each section that the report has rows for.
-pub(in crate::report) fn tables(report: &Report) -> Vec<Table> {
-    let tables = SECTIONS.iter().filter_map(|section| section.table(report));
-    let mut tables = Vec::from_iter(tables.chain(super::windows::tables(report)));
+pub(in crate::report) fn tables(report: &Report, layouts: &[&Layout]) -> Vec<Table> {
+    let sections = SECTIONS
+        .iter()
+        .chain(layouts.iter().flat_map(|it| it.sections));
+    let tables = sections.filter_map(|section| section.table(report));
+    let mut tables = Vec::from_iter(tables.chain(super::windows::tables(report, layouts)));
     Table::align(&mut tables);
     tables
 }
@@ -158,7 +102,7 @@ impl Section {
             let values = columns
                 .iter()
                 .map(|&(_, ending, shown)| value(report, &format!("{row}.{ending}"), shown));
-            table.row([label(row)].into_iter().chain(values));
+            table.row([label(row, &rows)].into_iter().chain(values));
         }
         note_left_out(&mut table, rows.len());
         Some(table)
@@ -166,40 +110,23 @@ impl Section {
 
     fn rows<'a>(&self, report: &'a Report) -> Vec<&'a str> {
         let (_, ending, _) = self.columns[0];
-        let parts = |prefix: &'a str| Vec::from_iter(prefix.split('.'));
-        let mut rows: Vec<_> = (report.measured_metrics())
-            .filter_map(|name| Some((name, name.strip_suffix(ending)?.strip_suffix('.')?)))
-            .filter_map(|(name, prefix)| report.metric(name).map(|_| prefix))
-            .filter(|prefix| (self.has_row)(&parts(prefix)))
-            .collect();
-        rows.sort_by_cached_key(|prefix| (*prefix != "firm", parts(prefix)));
+        let is_ours =
+            |row: &&str| self.prefix.is_empty() || row.split('.').next() == Some(self.prefix);
+        let valued = report.measured_metrics().filter_map(|name| {
+            let row = name.strip_suffix(ending)?.strip_suffix('.')?;
+            report.metric(name).map(|_| row)
+        });
+        let mut rows = Vec::from_iter(valued.filter(is_ours));
+        rows.sort_by_cached_key(|row| report.rank(row));
         rows
     }
 }
 
-/// Ends a table that shows at most [`MOST_ROWS`] of this many rows.
-pub(super) fn note_left_out(table: &mut Table, rows: usize) {
-    if rows > MOST_ROWS {
-        let more = Count((rows - MOST_ROWS) as u64);
-        table.row([Cell::new(format_args!("  and {more} more"), DIM)]);
-    }
-}
-
-fn label(prefix: &str) -> Cell {
-    match Vec::from_iter(prefix.splitn(4, '.'))[..] {
-        [_, _, "players", player] => Cell::new(format_args!("    {player}"), PLAIN),
-        _ => Cell::new(format_args!("  {prefix}"), NAME),
-    }
-}
-
-pub(super) fn value(report: &Report, name: &str, shown: Shown) -> Cell {
-    match report.metric(name) {
-        Some(value) => {
-            let is_trouble = shown == Trouble && value > 0.0;
-            let style = if is_trouble { WARN } else { PLAIN };
-            Cell::new(Quantity(value, Unit::of(name)), style)
-        }
-        None if report.metrics.contains_key(name) => Cell::new("-", DIM),
-        None => Cell::new("", PLAIN),
+/// A row whose name goes on from another's, as a player's from its table's, is set below that one.
+fn label(row: &str, rows: &[&str]) -> Cell {
+    let below = |other: &&str| row.strip_prefix(other)?.strip_prefix('.')?.split_once('.');
+    match rows.iter().take(MOST_ROWS).find_map(below) {
+        Some((_, own)) => Cell::new(format_args!("    {own}"), PLAIN),
+        None => Cell::new(format_args!("  {row}"), NAME),
     }
 }

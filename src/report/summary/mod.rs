@@ -1,5 +1,6 @@
 //! The report as a person reads it in a terminal.
 
+mod cells;
 mod histograms;
 pub(super) mod metrics;
 mod notes;
@@ -13,6 +14,7 @@ use std::fmt::{self, Display};
 
 use super::Report;
 use super::human::{Counted, Quantity, Span};
+use super::layout::Layout;
 use super::style::{DIM, STRONG, WARN};
 use super::text::Escaped;
 use crate::value::{ClockKind, Unit};
@@ -20,6 +22,7 @@ use crate::value::{ClockKind, Unit};
 /// Displays a report with styles, for `anstream` to keep or strip.
 pub(crate) struct Summary<'a> {
     pub report: &'a Report,
+    pub layouts: &'a [&'a Layout],
     pub commands: &'a Commands,
     /// The columns that plots may take.
     pub width: usize,
@@ -57,13 +60,13 @@ impl Display for Summary<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let report = self.report;
         self.heading(f)?;
-        for table in metrics::tables(report) {
+        for table in metrics::tables(report, self.layouts) {
             write!(f, "\n{table}")?;
         }
-        plots(f, report, self.width)?;
+        plots(f, report, self.layouts, self.width)?;
         notes::write(f, &report.notes)?;
         verdicts::checks(f, &report.checks)?;
-        verdicts::thresholds(f, &report.thresholds)?;
+        verdicts::thresholds(f, report)?;
         writeln!(f)?;
         warnings(f, &report.warnings)?;
         // The verdict comes last, where the eye lands when the output stops.
@@ -79,9 +82,14 @@ pub(super) fn warnings(f: &mut fmt::Formatter<'_>, all: &[String]) -> fmt::Resul
     (all.iter()).try_for_each(|warning| writeln!(f, "{WARN}warning{WARN:#}: {}", Escaped(warning)))
 }
 
-fn plots(f: &mut fmt::Formatter<'_>, report: &Report, width: usize) -> fmt::Result {
-    timeline::write(f, report.series.as_deref().unwrap_or_default(), width)?;
-    histograms::write(f, report, width)
+fn plots(
+    f: &mut fmt::Formatter<'_>,
+    report: &Report,
+    layouts: &[&Layout],
+    width: usize,
+) -> fmt::Result {
+    timeline::write(f, report, width)?;
+    histograms::write(f, report, layouts, width)
 }
 
 impl Summary<'_> {

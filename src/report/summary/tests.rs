@@ -1,6 +1,7 @@
 use serde_json::json;
 
 use super::*;
+use crate::models::layouts;
 
 /// A failed run with every kind of row, and names that a terminal must not obey.
 fn troubled() -> Report {
@@ -27,7 +28,15 @@ fn troubled() -> Report {
             metrics.insert(format!("{prefix}.{ending}"), value.clone());
         }
     }
+    let unit = |name: &str| match name {
+        _ if name.contains(".latency.") || name.contains(".visit_time.") => "seconds",
+        _ if name.ends_with("_share") || name.ends_with(".utilization") => "share",
+        _ if name.ends_with("_rate") || name.ends_with(".throughput") => "per_second",
+        _ => "number",
+    };
+    let units = serde_json::Value::from_iter(metrics.keys().map(|name| (name, unit(name))));
     serde_json::from_value(json!({
+        "units": units,
         "version": 1, "scenario": "rush", "seed": "18446744073709551615", "clock": "virtual",
         "outcome": "failed", "digest": "0", "elapsed": 30.0, "metrics": metrics,
         "checks": [
@@ -55,6 +64,7 @@ fn troubled() -> Report {
 fn a_troubled_run_reads_at_a_glance() {
     let summary = Summary {
         report: &troubled(),
+        layouts: &layouts(),
         width: 80,
         commands: &Commands {
             replay: "parlor run rush.toml --seed 18446744073709551615".to_owned(),
@@ -73,6 +83,7 @@ fn a_real_run_leads_with_throughput_and_memory() {
     let text = Summary {
         report,
         commands,
+        layouts: &layouts(),
         width: 80,
     }
     .to_string();
@@ -101,7 +112,9 @@ fn plotted(samples: u64, width: usize) -> String {
         let failed = u8::from(p99.is_none());
         json!({ "at": at, "sent": 0, "ok": samples, "failed": failed, "mailbox": 0, "p99": p99 })
     };
-    report.series = serde_json::from_value((0..32).map(point).collect()).unwrap();
+    let series = serde_json::Value::from_iter((0..32).map(point));
+    let actors = json!({ "firm": { "series": series, "slowest": [] } });
+    report.actors = serde_json::from_value(actors).unwrap();
     let bins = |values: &[f64]| {
         let bin = |(&value, nth)| crate::value::Bin {
             from: value,
@@ -121,7 +134,7 @@ fn plotted(samples: u64, width: usize) -> String {
         ),
         ("mastermind.club.guesses".to_owned(), bins(&[3.0, 5.0])),
     ]);
-    let text = fmt::from_fn(|f| plots(f, &report, width)).to_string();
+    let text = fmt::from_fn(|f| plots(f, &report, &layouts(), width)).to_string();
     anstream::adapter::strip_str(&text).to_string()
 }
 

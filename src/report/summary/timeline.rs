@@ -1,11 +1,15 @@
-//! The summary's plot of the firm's latency over time.
+//! The summary's plots of each actor's latency over time.
 
 use std::fmt;
 
-use crate::report::Point;
+use console::truncate_str;
+
 use crate::report::human::Span;
 use crate::report::style::{BAD, DIM, NAME, STRONG};
+use crate::report::text::Escaped;
+use crate::report::{Point, Report};
 
+const MOST_PLOTS: usize = 6;
 const HEIGHT: usize = 4;
 /// Eighths of a cell.
 const BLOCKS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
@@ -17,17 +21,20 @@ const WIDEST: usize = 110;
 const FEWEST_ANSWERS: u64 = 50;
 const FEWEST_POINTS: usize = 10;
 
-pub(super) fn write(f: &mut fmt::Formatter<'_>, series: &[Point], width: usize) -> fmt::Result {
+pub(super) fn write(f: &mut fmt::Formatter<'_>, report: &Report, width: usize) -> fmt::Result {
     let room = width.saturating_sub(SCALE + 1).min(WIDEST);
-    if room < NARROWEST || !has_course(series) {
-        return Ok(());
-    }
+    let actors = report.histories().into_iter();
+    let actors = actors.filter(|(_, it)| room >= NARROWEST && has_course(&it.series));
+    (actors.take(MOST_PLOTS)).try_for_each(|(actor, it)| plot(f, actor, &it.series, room))
+}
+
+fn plot(f: &mut fmt::Formatter<'_>, actor: &str, series: &[Point], room: usize) -> fmt::Result {
+    const CAPTION: &str = "p99 latency over time";
+    let actor = Escaped(actor).to_string();
+    let actor = truncate_str(&actor, room + SCALE - CAPTION.len(), "…");
     let columns = columns(series, room);
     let top = columns.iter().filter_map(|it| it.p99).fold(0.0, f64::max);
-    writeln!(
-        f,
-        "\n{STRONG}firm{STRONG:#} {DIM}p99 latency over time{DIM:#}"
-    )?;
+    writeln!(f, "\n{STRONG}{actor}{STRONG:#} {DIM}{CAPTION}{DIM:#}")?;
     for row in (0..HEIGHT).rev() {
         let blocks: String = columns.iter().map(|it| it.block(row, top)).collect();
         let scale = match row {

@@ -7,8 +7,8 @@ use crate::report::precision::beside;
 use crate::report::style::{BAD, DIM, GOOD, NAME, PLAIN, STRONG};
 use crate::report::table::{Cell, Table};
 use crate::report::text::Escaped;
-use crate::report::{CheckResult, Example, Status, ThresholdResult};
-use crate::value::{Bound, Time, Unit};
+use crate::report::{CheckResult, Example, Report, Status, ThresholdResult};
+use crate::value::{Bound, Time, Unit, Units};
 
 /// The JSON report has more.
 const MOST_EXAMPLES: usize = 3;
@@ -60,39 +60,39 @@ fn violation(f: &mut fmt::Formatter<'_>, example: &Example) -> fmt::Result {
     writeln!(f, ", at {at}: {}", Escaped(&example.message))
 }
 
-pub(super) fn thresholds(f: &mut fmt::Formatter<'_>, all: &[ThresholdResult]) -> fmt::Result {
-    if all.is_empty() {
+pub(super) fn thresholds(f: &mut fmt::Formatter<'_>, report: &Report) -> fmt::Result {
+    if report.thresholds.is_empty() {
         return Ok(());
     }
     write!(
         f,
         "\n{STRONG}Thresholds{STRONG:#}\n{}",
-        threshold_table(all)
+        threshold_table(&report.thresholds, &report.units)
     )
 }
 
 pub(in crate::report) fn threshold_table<'a>(
     all: impl IntoIterator<Item = &'a ThresholdResult>,
+    units: &Units,
 ) -> Table {
     let mut table = Table::new(3);
     for threshold in all {
         table.row([
             marked(threshold.status, &threshold.metric),
             Cell::new(&threshold.bound, DIM),
-            measured(threshold),
+            measured(threshold, units.of(&threshold.metric)),
         ]);
     }
     table
 }
 
-fn measured(threshold: &ThresholdResult) -> Cell {
+fn measured(threshold: &ThresholdResult, unit: Unit) -> Cell {
     if let Some(subject) = &threshold.idle {
         return Cell::new(format_args!("has no samples: {subject} did nothing"), BAD);
     }
     let Some(value) = threshold.value.map(|value| value.get()) else {
         return Cell::new("has no samples", BAD);
     };
-    let unit = Unit::of(&threshold.metric);
     // A stored report may hold anything.
     let limit = Bound::parse(&threshold.bound, unit).map_or(value, |bound| bound.limit());
     let style = match threshold.status {

@@ -2,8 +2,9 @@
 
 use std::iter::once;
 
-use super::metrics::{MOST_ROWS, Shown, note_left_out, value};
+use super::cells::{MOST_ROWS, note_left_out, value};
 use crate::report::human::Span;
+use crate::report::layout::{Layout, Shown};
 use crate::report::style::{DIM, NAME, STRONG};
 use crate::report::table::{Cell, Table};
 use crate::report::{Report, WindowTime};
@@ -12,24 +13,23 @@ use crate::report::{Report, WindowTime};
 const ABREAST: usize = 4;
 
 /// How the metrics that get a row end, in the order of the rows.
-const HEADLINES: [(&str, Shown); 9] = [
-    (".throughput", Shown::Always),
-    (".utilization", Shown::Always),
-    (".mailbox.max", Shown::Always),
-    (".sent", Shown::Always),
-    (".started", Shown::Always),
-    (".failed_share", Shown::Trouble),
-    (".latency.p50", Shown::Always),
-    (".latency.p99", Shown::Always),
-    (".games", Shown::Always),
+const HEADLINES: [(&str, Shown); 8] = [
+    ("throughput", Shown::Always),
+    ("utilization", Shown::Always),
+    ("mailbox.max", Shown::Always),
+    ("sent", Shown::Always),
+    ("started", Shown::Always),
+    ("failed_share", Shown::Trouble),
+    ("latency.p50", Shown::Always),
+    ("latency.p99", Shown::Always),
 ];
 
-pub(super) fn tables(report: &Report) -> impl Iterator<Item = Table> {
+pub(super) fn tables(report: &Report, layouts: &[&Layout]) -> impl Iterator<Item = Table> {
     let groups = report.windows.chunks(ABREAST);
-    groups.map(|windows| table(report, windows))
+    groups.map(|windows| table(report, windows, &rows(report, layouts)))
 }
 
-fn table(report: &Report, windows: &[WindowTime]) -> Table {
+fn table(report: &Report, windows: &[WindowTime], rows: &[(&str, Shown)]) -> Table {
     let mut table = Table::new(1);
     let names = once("measured").chain(windows.iter().map(|it| it.name.as_str()));
     table.row(once(Cell::new("Windows", STRONG)).chain(names.map(|name| Cell::new(name, DIM))));
@@ -44,7 +44,6 @@ fn table(report: &Report, windows: &[WindowTime]) -> Table {
             .chain(spans),
     );
 
-    let rows = rows(report);
     for &(metric, shown) in rows.iter().take(MOST_ROWS) {
         let values = names_of(metric, windows).map(|name| value(report, &name, shown));
         table.row(once(Cell::new(format_args!("  {metric}"), NAME)).chain(values));
@@ -53,22 +52,29 @@ fn table(report: &Report, windows: &[WindowTime]) -> Table {
     table
 }
 
-/// The headline metrics that are more than zero somewhere, the firm's first.
-fn rows(report: &Report) -> Vec<(&str, Shown)> {
+/// The headline metrics that are more than zero somewhere. A model's are the first of each layout.
+fn rows<'a>(report: &'a Report, layouts: &[&Layout]) -> Vec<(&'a str, Shown)> {
+    let of_models = layouts
+        .iter()
+        .filter_map(|it| it.sections.first()?.columns.first());
+    let of_models = Vec::from_iter(of_models.map(|&(_, ending, shown)| (ending, shown)));
     let mut rows = Vec::new();
     for metric in report.measured_metrics() {
-        let mut headlines = HEADLINES.iter().enumerate();
-        if let Some((order, &(ending, shown))) = headlines.find(|(_, it)| metric.ends_with(it.0))
+        let headlines = HEADLINES.iter().chain(&of_models).enumerate();
+        let mut headlines = headlines.filter_map(|(order, &(ending, shown))| {
+            Some((
+                metric.strip_suffix(ending)?.strip_suffix('.')?,
+                order,
+                shown,
+            ))
+        });
+        if let Some((scope, order, shown)) = headlines.next()
             && names_of(metric, &report.windows).any(|name| report.metric(&name) > Some(0.0))
         {
-            let subject = &metric[..metric.len() - ending.len()];
-            rows.push((
-                (!subject.starts_with("firm"), subject, order),
-                (metric, shown),
-            ));
+            rows.push(((report.rank(scope), order), (metric, shown)));
         }
     }
-    rows.sort_by_key(|&(key, _)| key);
+    rows.sort_by(|a, b| a.0.cmp(&b.0));
     rows.into_iter().map(|(_, row)| row).collect()
 }
 

@@ -223,7 +223,7 @@ impl TraceBuilder {
         self.events.end(site.track, site.at.max(began));
     }
 
-    /// A span that ends now, named as in `firm.0 queue`.
+    /// A span that ends now, named by its task and its kind.
     fn span(&mut self, site: EventSite<'_>, kind: &'static str, from: Nanos, details: &Value) {
         let name = format!("{} {kind}", site.names.name(site.task));
         let label = label(kind, &name, details, None);

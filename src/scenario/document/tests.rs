@@ -69,11 +69,16 @@ fn edited(text: &str, overrides: &[&str]) -> Result<Document, ScenarioError> {
     Ok(document)
 }
 
+fn sample(document: &Document) -> Result<Sample, ScenarioError> {
+    let top_keys = &["seed", "clock", "firm", "buyers", "faults", "thresholds"];
+    document.read(|root| crate::value::decode::decode(root, top_keys))
+}
+
 fn read(text: &str, overrides: &[&str]) -> Result<Sample, ScenarioError> {
     let document = edited(text, overrides)?;
-    let sample = document.decode()?;
+    let sample = sample(&document)?;
     assert_eq!(
-        edited(document.text(), &[])?.decode().as_ref(),
+        self::sample(&edited(document.text(), &[])?).as_ref(),
         Ok(&sample),
         "text and tree differ"
     );
@@ -320,7 +325,7 @@ fn an_override_keeps_comments_and_a_refused_one_changes_nothing() {
     let mut document = edited(TOWN, &["buyers.regulars.count=10"]).unwrap();
     assert!(document.set("firm.list.3", "1").is_err());
     assert_eq!(document.text(), TOWN.replace("count = 5", "count = 10"));
-    assert_eq!(document.decode::<Sample>().unwrap().buyers[0].count, 10);
+    assert_eq!(sample(&document).unwrap().buyers[0].count, 10);
 }
 
 #[test]

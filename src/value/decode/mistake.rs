@@ -7,7 +7,7 @@ use toml_edit::{Item, Value};
 
 use crate::value::{KeyPath, Problem, Segment, ValueError, nearest};
 
-pub(super) type Words = &'static [&'static str];
+pub(crate) type Words = &'static [&'static str];
 
 /// An error while decoding. Serde raises it without a place, which the innermost value adds.
 #[derive(Debug, thiserror::Error)]
@@ -19,7 +19,7 @@ pub(super) enum Mistake {
     #[error("expected {0}")]
     Expected(String),
     #[error("unknown key `{0}`")]
-    UnknownKey(String, Words),
+    UnknownKey(String, Vec<&'static str>),
     #[error("unknown word `{0}`")]
     UnknownWord(String, Words),
     #[error("`{0}` is required")]
@@ -88,7 +88,7 @@ impl de::Error for Mistake {
     }
 
     fn unknown_field(key: &str, known: Words) -> Self {
-        Self::UnknownKey(key.to_owned(), known)
+        Self::UnknownKey(key.to_owned(), known.to_vec())
     }
 
     fn missing_field(key: &'static str) -> Self {

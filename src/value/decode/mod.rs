@@ -2,30 +2,43 @@
 //!
 //! This is the one place that accepts loose forms with a single meaning: a word in any case,
 //! `"100"` for 100, and one table for a list of tables.
+//!
+//! A field that is renamed to begin with two dots, such as `..actor`, takes its keys from its own
+//! struct's table. Serde's `flatten` would lose their places, and let unknown keys pass.
 
 mod mistake;
 
+use std::cell::RefCell;
 use std::marker::PhantomData;
+use std::rc::Rc;
 
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Deserializer, IntoDeserializer, Visitor};
 use toml_edit::{Item, Value};
 
-pub(crate) use self::mistake::choices;
-use self::mistake::{Mistake, Words, listed};
+use self::mistake::{Mistake, listed};
+pub(crate) use self::mistake::{Words, choices};
 use crate::value::{KeyPath, Problem, ValueError, whole_number};
 
 type Result<T, E = Mistake> = std::result::Result<T, E>;
 
-pub(crate) fn decode<T: DeserializeOwned>(root: &Item) -> Result<T, Problem> {
+/// What the name of a flattened field begins with.
+const FLATTENED: &str = "..";
+
+/// Reads a document whose top level may have `top_keys` besides those of `T`.
+pub(crate) fn decode<T: DeserializeOwned>(root: &Item, top_keys: Words) -> Result<T, Problem> {
     let node = Decoder {
         item: root,
         path: KeyPath::root(),
-        top_keys: &[],
+        top_keys,
+        outer_keys: None,
     };
     PhantomData
         .deserialize(&node)
         .map_err(|mistake| mistake.place(root, &node.path, &[]))
 }
+
+/// The keys that the structs of one table have between them.
+type KnownKeys = Rc<RefCell<Vec<&'static str>>>;
 
 /// An item and the way to it.
 #[derive(Clone)]
@@ -34,11 +47,26 @@ struct Decoder<'a> {
     path: KeyPath,
     /// The keys of the top level, to recognize one that has slipped below a table's header.
     top_keys: Words,
+    /// Set for a flattened field: those of the table that it shares.
+    outer_keys: Option<KnownKeys>,
 }
 
 impl<'a> Decoder<'a> {
+    fn child(&self, item: &'a Item, path: KeyPath) -> Self {
+        Self {
+            item,
+            path,
+            top_keys: self.top_keys,
+            outer_keys: None,
+        }
+    }
+
     fn place(&self, mistake: Mistake) -> Mistake {
         Mistake::Placed(mistake.place(self.item, &self.path, self.top_keys))
+    }
+
+    fn unknown(&self, key: &str, known: &[&'static str]) -> Mistake {
+        self.place(Mistake::UnknownKey(key.to_owned(), known.to_vec()))
     }
 
     fn read<'de, S: DeserializeSeed<'de>>(&self, seed: S) -> Result<S::Value> {
@@ -47,27 +75,13 @@ impl<'a> Decoder<'a> {
     }
 
     fn entries(&self) -> Option<Vec<(&'a str, Self)>> {
-        let entry = |(key, item)| {
-            (
-                key,
-                Self {
-                    item,
-                    path: self.path.key(key),
-                    ..*self
-                },
-            )
-        };
+        let entry = |(key, item)| (key, self.child(item, self.path.key(key)));
         Some(self.item.as_table_like()?.iter().map(entry).collect())
     }
 
     fn elements(&self) -> Option<Vec<Self>> {
-        let element = |index: usize| {
-            Some(Self {
-                item: self.item.get(index)?,
-                path: self.path.index(index),
-                ..*self
-            })
-        };
+        let element =
+            |index: usize| Some(self.child(self.item.get(index)?, self.path.index(index)));
         let is_list = self.item.is_array() || self.item.is_array_of_tables();
         is_list.then(|| (0..).map_while(element).collect())
     }
@@ -80,9 +94,7 @@ impl<'a> Decoder<'a> {
                 && !node.item.is_table_like()
         };
         match self.entries().into_iter().flatten().find(slipped) {
-            Some((key, node)) => {
-                Err(node.place(Mistake::UnknownKey(key.to_owned(), self.top_keys)))
-            }
+            Some((key, node)) => Err(node.unknown(key, self.top_keys)),
             None => Ok(()),
         }
     }
@@ -201,10 +213,7 @@ impl<'de> Deserializer<'de> for &Decoder<'_> {
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         let elements = match self.elements() {
             Some(elements) => elements,
-            None if self.item.is_table_like() => vec![Decoder {
-                path: self.path.index(0),
-                ..*self
-            }],
+            None if self.item.is_table_like() => vec![self.child(self.item, self.path.index(0))],
             None => return Err(expected("a list")),
         };
         visitor.visit_seq(Elements(elements.into_iter()))
@@ -218,10 +227,7 @@ impl<'de> Deserializer<'de> for &Decoder<'_> {
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         let entries = self.entries().ok_or_else(|| expected("a table"))?;
-        visitor.visit_map(Entries {
-            rest: entries.into_iter(),
-            value: None,
-        })
+        visitor.visit_map(Entries::new(entries.into_iter().map(Ok)))
     }
 
     fn deserialize_struct<V: Visitor<'de>>(
@@ -230,16 +236,30 @@ impl<'de> Deserializer<'de> for &Decoder<'_> {
         keys: Words,
         visitor: V,
     ) -> Result<V::Value> {
-        let top_keys = if self.path == KeyPath::root() {
-            keys
-        } else {
-            self.top_keys
-        };
-        Decoder {
-            top_keys,
-            ..self.clone()
+        let entries = self.entries().ok_or_else(|| expected("a table"))?;
+        let (flattened, own): (Vec<_>, Vec<_>) = keys
+            .iter()
+            .copied()
+            .partition(|key| key.starts_with(FLATTENED));
+        let known = self.outer_keys.clone().unwrap_or_default();
+        match self.top_keys {
+            [_, ..] if self.path == KeyPath::root() => known.borrow_mut().extend(self.top_keys),
+            _ => known.borrow_mut().extend(&own),
         }
-        .deserialize_map(visitor)
+        let flattened = flattened.into_iter().map(|name| {
+            let mut node = self.clone();
+            node.outer_keys = Some(Rc::clone(&known));
+            Ok((name, node))
+        });
+        // Flattened fields come first, so by now `known` has their keys too.
+        let rest = entries.into_iter().filter_map(|(key, node)| {
+            if own.contains(&key) {
+                return Some(Ok((key, node)));
+            }
+            let is_unknown = self.outer_keys.is_none() && !known.borrow().contains(&key);
+            is_unknown.then(|| Err(node.unknown(key, &known.borrow())))
+        });
+        visitor.visit_map(Entries::new(flattened.chain(rest)))
     }
 
     fn deserialize_enum<V: Visitor<'de>>(
@@ -279,16 +299,25 @@ impl<'de> de::SeqAccess<'de> for Elements<'_> {
     }
 }
 
-struct Entries<'a> {
-    rest: std::vec::IntoIter<(&'a str, Decoder<'a>)>,
+struct Entries<'a, I> {
+    rest: I,
     value: Option<Decoder<'a>>,
 }
 
-impl<'de> de::MapAccess<'de> for Entries<'_> {
+impl<I> Entries<'_, I> {
+    fn new(rest: I) -> Self {
+        Self { rest, value: None }
+    }
+}
+
+impl<'de, 'a, I> de::MapAccess<'de> for Entries<'a, I>
+where
+    I: Iterator<Item = Result<(&'a str, Decoder<'a>)>>,
+{
     type Error = Mistake;
 
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
-        let Some((key, node)) = self.rest.next() else {
+        let Some((key, node)) = self.rest.next().transpose()? else {
             return Ok(None);
         };
         let node = self.value.insert(node);

@@ -21,7 +21,7 @@ impl<A: Actor> Server<A> {
     #[inline(always)]
     pub(super) fn next_event(&self) -> Nanos {
         let mut next = self.faults.next();
-        if let (Some(requests), Some(replies)) = (&self.in_flight, &self.context.in_flight) {
+        if let (Some(requests), Some(replies)) = (&self.in_flight, &self.outbox.in_flight) {
             next = next.min(requests.next()).min(replies.next());
         }
         if self.faults.is_running() {
@@ -56,12 +56,12 @@ impl<A: Actor> Server<A> {
         } else if self.in_flight.as_ref().is_some_and(|it| it.next() == at) {
             self.land_request(at);
         } else if self
-            .context
+            .outbox
             .in_flight
             .as_ref()
             .is_some_and(|it| it.next() == at)
         {
-            self.context.land();
+            self.outbox.land();
         } else {
             self.meet_timer(at);
         }
@@ -70,12 +70,13 @@ impl<A: Actor> Server<A> {
     #[inline(never)]
     fn meet_timer(&mut self, at: Nanos) {
         self.thread.if_observed(|| self.show_background(at, false));
-        self.actor.on_timer(&mut self.context);
+        (self.outbox).with_context(&self.thread.setup.names, |it| self.actor.on_timer(it));
     }
 
     #[inline]
     fn begin_service(&mut self, began: Nanos) {
-        let takes = self.faults.stretch(self.service_times.next());
+        let drawn = self.config.service.draw(&mut self.service_times);
+        let takes = self.faults.stretch(drawn);
         let ends = began.saturating_add(takes).min(NEVER - 1);
         self.service = Some(Service { began, takes, ends });
     }
@@ -89,9 +90,9 @@ impl<A: Actor> Server<A> {
             self.thread
                 .if_observed(|| self.show_service(envelope, began, ends));
             self.since = ends;
-            self.load.served(began, ends, 1);
+            self.work.served(began, ends, 1);
             self.handle(envelope, takes);
-            self.mailbox.refill(self.context.now);
+            self.mailbox.refill(self.outbox.now);
             self.meter_mailbox(ends);
         }
     }

@@ -1,10 +1,7 @@
 //! What becomes of a request when it reaches a server.
 
-use tracing::level_filters::LevelFilter;
-
 use super::Server;
 use crate::engine::message::Envelope;
-use crate::engine::serving::hatch::{self, Hatch};
 use crate::engine::serving::network::InFlight;
 use crate::engine::{Actor, Failure, FaultKind, Transit, WhenFull};
 use crate::value::{Delay, Nanos};
@@ -19,7 +16,7 @@ impl<A: Actor> Server<A> {
         }
         let mut batch = &*batch;
         while let [first, rest @ ..] = batch {
-            let arrived = first.arrived.min(self.context.now);
+            let arrived = first.arrived.min(self.outbox.now);
             if self.next <= arrived {
                 self.catch_up_late(arrived);
             }
@@ -56,7 +53,7 @@ impl<A: Actor> Server<A> {
     /// Admits a request that came during this service, as of when it came.
     #[inline(always)]
     pub(super) fn enqueue(&mut self, envelope: &Envelope<A::Request>) {
-        let arrived = envelope.arrived.min(self.context.now);
+        let arrived = envelope.arrived.min(self.outbox.now);
         self.admit(envelope, Transit::since(arrived));
         self.meter_mailbox(arrived);
     }
@@ -72,7 +69,7 @@ impl<A: Actor> Server<A> {
     fn keeps_up(&self, requests: usize) -> bool {
         matches!(self.config.service, Delay::Fixed(0))
             && self.in_flight.is_none()
-            && self.faults.is_calm(self.context.now)
+            && self.faults.is_calm(self.outbox.now)
             && self.mailbox.first().is_none()
             && (self.config.when_full == WhenFull::Wait
                 || requests as u64 <= self.config.mailbox + 1)
@@ -81,60 +78,27 @@ impl<A: Actor> Server<A> {
     /// Has the effect of passing the batch through the mailbox, at half the cost of a request.
     #[inline(never)]
     fn serve_at_once(&mut self, batch: &[Envelope<A::Request>]) {
-        let (now, room) = (self.context.now, self.config.mailbox as usize + 1);
-        let is_plain = self.context.is_direct && self.context.router.is_plain.get();
-        let requests = if is_plain && LevelFilter::current() <= hatch::LOUDEST {
-            self.serve_plainly(batch)
-        } else {
-            self.serve_each(batch, room)
-        };
+        let (now, room) = (self.outbox.now, self.config.mailbox as usize + 1);
+        let mut requests = 0;
+        for envelope in batch {
+            let is_question = A::is_question(&envelope.request);
+            let is_withdrawn = requests >= room && !is_question && envelope.deadline <= now;
+            (self.thread).if_observed(|| self.tell_at_once(envelope, is_withdrawn));
+            if !is_withdrawn {
+                requests += usize::from(!is_question);
+                self.handle(envelope, 0);
+            }
+        }
         self.since = now;
-        self.load.served(now, now, requests as u64);
+        self.work.served(now, now, requests as u64);
         // Only requests that were due together wait for each other, and for no time.
         if let [first, .., last] = batch
             && first.arrived == last.arrived
         {
-            self.load
+            self.work
                 .set_depth(now, requests.min(room).saturating_sub(1));
-            self.load.set_depth(now, 0);
+            self.work.set_depth(now, 0);
         }
-    }
-
-    /// Returns how many were served, questions aside.
-    #[inline(never)]
-    fn serve_each(&mut self, batch: &[Envelope<A::Request>], room: usize) -> usize {
-        let mut requests = 0;
-        for envelope in batch {
-            let is_beyond_room = requests >= room;
-            self.thread
-                .if_observed(|| self.tell_at_once(envelope, is_beyond_room));
-            if !A::is_question(&envelope.request) {
-                if is_beyond_room && envelope.deadline <= self.context.now {
-                    continue;
-                }
-                requests += 1;
-            }
-            self.handle(envelope, 0);
-        }
-        requests
-    }
-
-    /// The same where there is nothing to decide or record.
-    #[inline(never)]
-    fn serve_plainly(&mut self, batch: &[Envelope<A::Request>]) -> usize {
-        let mut hatch = Hatch {
-            id: self.context.id,
-            now: self.context.now,
-            replies: self.context.router.replies(),
-        };
-        for envelope in batch {
-            let responder = self.responder(envelope, 0);
-            self.actor.handle(&envelope.request, responder, &mut hatch);
-        }
-        batch
-            .iter()
-            .filter(|it| !A::is_question(&it.request))
-            .count()
     }
 
     /// Puts a request that was just sent on the network.
@@ -167,8 +131,8 @@ impl<A: Actor> Server<A> {
 
     #[inline(always)]
     fn admit(&mut self, envelope: &Envelope<A::Request>, transit: Transit) {
-        let now = self.context.now;
-        if self.context.partitioned {
+        let now = self.outbox.now;
+        if self.outbox.partitioned {
             return self.lose(envelope, transit);
         }
         self.thread
@@ -186,16 +150,16 @@ impl<A: Actor> Server<A> {
         } else if self.config.when_full == WhenFull::Wait {
             self.mailbox.overflow.push(envelope.clone(), now);
         } else {
-            self.load.rejected(envelope.arrived);
+            self.work.rejected(envelope.arrived);
             self.refuse(envelope, Failure::Rejected);
         }
     }
 
     pub(super) fn answer_questions(&mut self) {
         while self.faults.is_running()
-            && let Some(envelope) = self.questions.pop(self.context.now)
+            && let Some(envelope) = self.questions.pop(self.outbox.now)
         {
-            let now = self.context.now;
+            let now = self.outbox.now;
             self.thread
                 .if_observed(|| self.show_service(&envelope, now, now));
             self.handle(&envelope, 0);

@@ -7,17 +7,16 @@ mod outage;
 
 use std::rc::Rc;
 
-use super::context::RunContext;
 use super::dedupe::{Dedupe, Lookup};
 use super::faults::Faults;
-use super::load::LoadMeter;
 use super::mailbox::{Mailbox, Overflow};
 use super::network::InFlight;
+use super::outbox::Outbox;
+use super::work::WorkMeter;
 use crate::engine::message::Envelope;
-use crate::engine::random::Draws;
 use crate::engine::router::Inbox;
 use crate::engine::{
-    Actor, ActorConfig, Context, Failure, FaultKind, Responder, Router, TaskId, ThreadState,
+    Actor, ActorConfig, Failure, FaultKind, RandomStream, Responder, Router, TaskId, ThreadState,
     WhenFull, note,
 };
 use crate::value::Nanos;
@@ -38,7 +37,7 @@ pub(super) struct Server<A: Actor> {
     thread: Rc<ThreadState>,
     /// When the next event is due.
     next: Nanos,
-    context: RunContext<A>,
+    outbox: Outbox<A>,
     /// Requests in flight; `None` on a perfect network.
     in_flight: Option<InFlight<Envelope<A::Request>>>,
 
@@ -49,8 +48,8 @@ pub(super) struct Server<A: Actor> {
     /// When the last service ended, or the actor last stopped or resumed.
     since: Nanos,
     faults: Faults,
-    service_times: Draws,
-    load: LoadMeter,
+    service_times: RandomStream,
+    work: WorkMeter,
 }
 
 impl<A: Actor> Server<A> {
@@ -65,7 +64,7 @@ impl<A: Actor> Server<A> {
             config,
             only_queues: is_direct && !A::TAKES_QUESTIONS && config.when_full == WhenFull::Wait,
             next: 0,
-            context: RunContext {
+            outbox: Outbox {
                 id,
                 now: 0,
                 router: Rc::clone(router),
@@ -73,7 +72,6 @@ impl<A: Actor> Server<A> {
                 in_flight: network
                     .map(|network| InFlight::new(network, thread.stream(id, "replies"))),
                 partitioned: false,
-                is_direct,
             },
             in_flight: network.map(|network| InFlight::new(network, thread.stream(id, "requests"))),
 
@@ -82,8 +80,8 @@ impl<A: Actor> Server<A> {
             service: None,
             since: 0,
             faults,
-            service_times: Draws::new(config.service, thread.stream(id, "service")),
-            load: LoadMeter::new(&thread.setup.measurement, &router.meter),
+            service_times: thread.stream(id, "service"),
+            work: WorkMeter::new(&thread.setup.measurement, &router.meter),
             thread,
         };
         server.next = server.next_event();
@@ -91,25 +89,25 @@ impl<A: Actor> Server<A> {
     }
 
     /// `index` is the actor's at its router.
-    pub fn close(mut self, index: usize) -> (A, LoadMeter) {
+    pub fn close(mut self, index: usize) -> (A, WorkMeter) {
         let now = self.thread.clock.now();
-        self.context.now = now;
+        self.outbox.now = now;
         if self.is_engrossed() {
-            let unread = self.context.router.unread(index);
+            let unread = self.outbox.router.unread(index);
             unread.iter().for_each(|envelope| self.enqueue(envelope));
         }
         if self.faults.is_running() {
             self.meter_service(now);
         }
-        self.load.set_depth(now, 0);
-        (self.actor, self.load)
+        self.work.set_depth(now, 0);
+        (self.actor, self.work)
     }
 
     /// Takes in new requests and does all that is due. Returns when the next thing is.
-    pub fn work(&mut self, inbox: &mut Inbox<A::Request>) -> Nanos {
+    pub fn run(&mut self, inbox: &mut Inbox<A::Request>) -> Nanos {
         // Whatever woke this task has just read the clock.
         let now = self.thread.clock.now();
-        self.context.now = now;
+        self.outbox.now = now;
         if !inbox.envelopes.is_empty() {
             self.take_in(&mut inbox.envelopes);
             inbox.envelopes.clear();
@@ -122,23 +120,26 @@ impl<A: Actor> Server<A> {
     /// Notes the mailbox's depth after a change that was due at `at`.
     #[inline]
     fn meter_mailbox(&mut self, at: Nanos) {
-        self.load.set_depth(at, self.mailbox.depth());
+        self.work.set_depth(at, self.mailbox.depth());
     }
 
     /// Counts the time that the service under way has run since it began or resumed.
     #[inline]
     fn meter_service(&mut self, until: Nanos) {
         if let Some(Service { began, ends, .. }) = self.service {
-            self.load.busy(began.max(self.since), until.min(ends));
+            self.work.busy(began.max(self.since), until.min(ends));
         }
     }
 
+    /// The one way by which a request reaches the actor.
     #[inline(always)]
     fn handle(&mut self, envelope: &Envelope<A::Request>, took: Nanos) {
         if !envelope.from.repeatable || self.is_fresh(envelope, took) {
             let responder = self.responder(envelope, took);
-            self.actor
-                .handle(&envelope.request, responder, &mut self.context);
+            self.outbox
+                .with_context(&self.thread.setup.names, |context| {
+                    self.actor.handle(&envelope.request, responder, context);
+                });
         }
     }
 
@@ -147,15 +148,15 @@ impl<A: Actor> Server<A> {
     fn is_fresh(&mut self, envelope: &Envelope<A::Request>, took: Nanos) -> bool {
         let responder = self.responder(envelope, took);
         match self
-            .context
+            .outbox
             .dedupe
             .as_mut()
             .map(|dedupe| dedupe.look_up(responder))
         {
             None | Some(Lookup::Fresh) => return true,
             Some(Lookup::Repeat(responder, answer)) => {
-                note!(debug, self.context => responder, "has seen this request, and repeats its answer");
-                self.context.send(responder, Ok(answer));
+                note!(debug, self.outbox => responder, "has seen this request, and repeats its answer");
+                self.outbox.send(responder, Ok(answer));
             }
             Some(Lookup::Held) => {}
             Some(Lookup::Outdated) => self.discard(envelope, "is outdated"),
@@ -169,12 +170,12 @@ impl<A: Actor> Server<A> {
             from: envelope.from,
             arrived: envelope.arrived,
             service,
-            handled: self.context.now,
+            handled: self.outbox.now,
         }
     }
 
     #[cold]
     fn refuse(&mut self, envelope: &Envelope<A::Request>, failure: Failure) {
-        self.context.send(self.responder(envelope, 0), Err(failure));
+        self.outbox.send(self.responder(envelope, 0), Err(failure));
     }
 }

@@ -2,7 +2,7 @@
 
 use super::Server;
 use crate::engine::message::Envelope;
-use crate::engine::{Actor, Content, Context, Event, ServiceSpan, Transit, note};
+use crate::engine::{Actor, Content, Event, ServiceSpan, Transit, note};
 use crate::value::Nanos;
 
 impl<A: Actor> Server<A> {
@@ -13,16 +13,16 @@ impl<A: Actor> Server<A> {
         } else {
             "receives"
         };
-        note!(debug, self.context => self.responder(envelope, 0), "{what}: {}", envelope.request);
+        note!(debug, self.outbox => self.responder(envelope, 0), "{what}: {}", envelope.request);
         self.show_request(envelope, transit);
     }
 
     /// Tells of a request that is served as it arrives, unless it was withdrawn for want of room.
     #[cold]
-    pub(super) fn tell_at_once(&self, envelope: &Envelope<A::Request>, is_beyond_room: bool) {
-        let now = self.context.now;
+    pub(super) fn tell_at_once(&self, envelope: &Envelope<A::Request>, is_withdrawn: bool) {
+        let now = self.outbox.now;
         self.tell_arrival(envelope, Transit::since(envelope.arrived));
-        if !is_beyond_room || envelope.deadline > now || A::is_question(&envelope.request) {
+        if !is_withdrawn {
             self.show_service(envelope, now, now);
         }
     }
@@ -35,7 +35,7 @@ impl<A: Actor> Server<A> {
 
     #[cold]
     pub(super) fn discard(&self, envelope: &Envelope<A::Request>, why: &str) {
-        note!(debug, self.context => self.responder(envelope, 0), "the request {why}");
+        note!(debug, self.outbox => self.responder(envelope, 0), "the request {why}");
     }
 
     #[cold]
@@ -59,7 +59,7 @@ impl<A: Actor> Server<A> {
     }
 
     pub(super) fn show(&self, at: Nanos, event: Event<'_>) {
-        self.thread.show(self.context.id, at, event);
+        self.thread.show(self.outbox.id, at, event);
     }
 
     fn show_request(&self, envelope: &Envelope<A::Request>, transit: Transit) {

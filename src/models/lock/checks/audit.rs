@@ -1,23 +1,22 @@
 //! Holds one shard's ledger against the receipts.
 
+use std::borrow::Borrow;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::receipts::{Confirmed, Receipts, fingerprint, of_shard, request_hash};
 use super::{NO_DOUBLE_SALE, NO_LOST_SALE};
-use crate::engine::{Check, Names, Stats, Violation};
 use crate::models::lock::firm::{Casualty, Firm};
 use crate::models::lock::ledger::{Entry, Ledger, Memo};
+use crate::sim::{Audited, Check, Names, Stats, Violation};
 use crate::value::{Nanos, Time};
 
-/// `now` is when the shard closed, after all that it logged.
-pub(in crate::models::lock) fn audit(
-    firm: &Firm,
-    shard: u16,
+pub(in crate::models::lock) fn audit<A: Borrow<Firm>>(
+    it: Audited<A>,
     receipts: &Receipts,
-    names: &Names,
-    now: Nanos,
     stats: &mut Stats,
 ) {
+    let (firm, shard, names, now) = (it.actor.borrow(), it.shard, it.names, it.closed);
     if let Some(confirmed) = receipts.0.get(usize::from(shard)) {
         let check = no_lost_sale(firm, confirmed, names, now, |message| {
             of_shard(shard, stats, message)

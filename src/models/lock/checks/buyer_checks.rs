@@ -2,10 +2,10 @@
 
 use super::receipts::{Confirmed, Receipts, fingerprint};
 use super::{EXPECTATIONS, NO_LEAK, NO_LOST_SALE, RIGHT_COMBINATION, UNIQUE_SERIALS};
-use crate::engine::{Actor, Check, Client, Stats};
 use crate::models::lock::ledger::Parcel;
 use crate::models::lock::serial::Numbering;
 use crate::models::lock::{Lock, Serial};
+use crate::sim::{Actor, Check, Client, Stats};
 
 pub(in crate::models::lock) struct BuyerChecks {
     numbering: Numbering,
@@ -80,7 +80,7 @@ impl BuyerChecks {
         });
     }
 
-    pub fn close(&mut self, stats: &mut Stats) -> Receipts {
+    pub fn write_to(&self, stats: &mut Stats) {
         for check in [
             &self.unique_serials,
             &self.no_lost_sale,
@@ -90,6 +90,9 @@ impl BuyerChecks {
         ] {
             stats.check(check.clone());
         }
+    }
+
+    pub fn take_receipts(&mut self) -> Receipts {
         std::mem::take(&mut self.receipts)
     }
 }

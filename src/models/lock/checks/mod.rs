@@ -10,7 +10,6 @@ mod tests;
 
 pub(super) use audit::audit;
 pub(super) use buyer_checks::BuyerChecks;
-pub(crate) use receipts::Receipts;
 
 const UNIQUE_SERIALS: &str = "unique-serials";
 const NO_LOST_SALE: &str = "no-lost-sale";
@@ -19,7 +18,7 @@ const RIGHT_COMBINATION: &str = "right-combination";
 const NO_LEAK: &str = "no-leak";
 const EXPECTATIONS: &str = "expectations";
 
-pub(crate) const CHECKS: &[&str] = &[
+pub(super) const CHECKS: &[&str] = &[
     UNIQUE_SERIALS,
     NO_LOST_SALE,
     NO_DOUBLE_SALE,

@@ -4,10 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::UNIQUE_SERIALS;
 use super::spots::Spots;
-use crate::engine::{Check, RequestId, Stats, Violation, fold};
-use crate::models::lock::FirmConfig;
+use crate::models::lock::config::FirmConfig;
 use crate::models::lock::ledger::PackedCombination;
 use crate::models::lock::serial::Spot;
+use crate::sim::{Check, Evidence, RequestId, Stats, Violation, fold};
 
 /// The confirmed sales of one shard.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -36,9 +36,11 @@ impl Receipts {
         std::hint::cold_path();
         self.0.last_mut().expect("a firm has a shard")
     }
+}
 
-    /// Adds another thread's receipts, judging that they share no serial number with these.
-    pub fn merge(&mut self, other: Self, stats: &mut Stats) {
+impl Evidence for Receipts {
+    /// Judges that the two share no serial number.
+    fn merge(&mut self, other: Self, stats: &mut Stats) {
         self.0
             .resize_with(self.0.len().max(other.0.len()), Confirmed::default);
         for (shard, (ours, theirs)) in self.0.iter_mut().zip(other.0).enumerate() {
@@ -64,7 +66,7 @@ impl Receipts {
 /// A violation that only the end of the run shows, and that no one request can be blamed for.
 pub(super) fn of_shard(shard: u16, stats: &Stats, message: String) -> Violation {
     Violation {
-        task: format!("{}.{shard}", FirmConfig::GROUP),
+        task: format!("{}.{shard}", FirmConfig::NAME),
         request: None,
         at: stats.elapsed,
         message,

@@ -1,10 +1,13 @@
 //! Each check must catch a firm that is broken in its way.
 
-use crate::engine::{Actor, Check, Context, Responder, RunConfig, Stats, run_alone};
+use std::borrow::Borrow;
+
+use super::receipts::{Confirmed, Receipts};
+use crate::models::lock::LockModel;
 use crate::models::lock::firm::{Answer, Firm, Request};
 use crate::models::lock::ledger::{Memo, PackedCombination, Parcel};
-use crate::models::lock::step::{State, Step};
-use crate::models::lock::{BuyersConfig, FirmConfig, Market};
+use crate::models::lock::serial::Spot;
+use crate::sim::{Actor, Builder, Check, Context, Evidence, Responder, Stats, run_alone};
 use crate::value::Metric;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -27,9 +30,9 @@ struct Broken {
     first: Option<Parcel>,
 }
 
-impl From<Broken> for Firm {
-    fn from(broken: Broken) -> Self {
-        broken.firm
+impl Borrow<Firm> for Broken {
+    fn borrow(&self) -> &Firm {
+        &self.firm
     }
 }
 
@@ -39,16 +42,11 @@ impl Actor for Broken {
 
     const KINDS: &[&str] = Firm::KINDS;
 
-    fn kind(request: &Request) -> Option<usize> {
+    fn kind(request: &Request) -> usize {
         Firm::kind(request)
     }
 
-    fn handle(
-        &mut self,
-        request: &Request,
-        responder: Responder,
-        context: &mut impl Context<Answer>,
-    ) {
+    fn handle(&mut self, request: &Request, responder: Responder, context: &mut Context<Answer>) {
         let ledger = &mut self.firm.ledger;
         let memo = Memo {
             request: responder.id(),
@@ -84,46 +82,31 @@ impl Actor for Broken {
         context.answer(responder, answer);
     }
 
-    fn crash(&mut self, context: &mut impl Context<Answer>) {
+    fn crash(&mut self, context: &mut Context<Answer>) {
         self.firm.crash(context);
     }
 }
 
 /// Five owners each take `steps` once.
-fn run(flaw: Flaw, steps: &[Step]) -> Stats {
-    let firm = FirmConfig::default();
-    let buyers = BuyersConfig {
-        count: Some(5),
-        steps: Some(steps.to_vec()),
-        ..BuyersConfig::default()
+fn run(flaw: Flaw, steps: &str) -> Stats {
+    let build = move |model: &LockModel, builder: &mut Builder| {
+        let first = None;
+        model.build_with(builder, |firm| Broken { firm, flaw, first });
     };
     run_alone(
-        RunConfig::default(),
-        vec![firm.group(), buyers.group()],
-        |stage| {
-            let market = Market::open_with(stage, &firm, &[buyers], None, |firm| Broken {
-                firm,
-                flaw,
-                first: None,
-            });
-            Box::new(|stats| {
-                let (books, receipts) = market.close(stats);
-                books.audit(&receipts, stats);
-            })
-        },
+        &format!("buyers = {{ count = 5, steps = [{steps}] }}"),
+        build,
     )
 }
 
-const WRONG: [Step; 3] = [Step::Buy, Step::RecoverWrongLock, Step::RecoverWrongSerial];
+const BUY: &str = "'buy'";
+const USUAL: &str = "'buy', 'forget', 'recover', 'dial', { expect = 'unlocked' }";
+const WRONG_LOCK: &str = "'buy', 'recover-wrong-lock'";
 
 #[test]
 fn a_sound_firm_passes_every_check() {
-    let steps = [
-        &WRONG[..],
-        &[Step::Guess, Step::Expect(State::Locked)],
-        &Step::USUAL,
-    ]
-    .concat();
+    let steps =
+        format!("{WRONG_LOCK}, 'recover-wrong-serial', 'guess', {{ expect = 'locked' }}, {USUAL}");
     let stats = run(Flaw::None, &steps);
     assert_eq!(stats.failures(), []);
     assert!(stats.checks.iter().all(|check| check.judged > 0));
@@ -132,26 +115,18 @@ fn a_sound_firm_passes_every_check() {
 #[test]
 fn each_flaw_fails_its_check_and_no_other() {
     for (flaw, steps, expected) in [
-        (
-            Flaw::RepeatsASerial,
-            &[Step::Buy][..],
-            &[("unique-serials", 4)][..],
-        ),
-        (Flaw::ForgetsSales, &[Step::Buy], &[("no-lost-sale", 5)]),
-        (Flaw::MiscopiesSales, &[Step::Buy], &[("no-lost-sale", 1)]),
-        (Flaw::DeniesEveryone, &Step::USUAL, &[("no-lost-sale", 5)]),
-        (Flaw::SellsTwice, &Step::USUAL, &[("no-double-sale", 5)]),
+        (Flaw::RepeatsASerial, BUY, &[("unique-serials", 4)][..]),
+        (Flaw::ForgetsSales, BUY, &[("no-lost-sale", 5)]),
+        (Flaw::MiscopiesSales, BUY, &[("no-lost-sale", 1)]),
+        (Flaw::DeniesEveryone, USUAL, &[("no-lost-sale", 5)]),
+        (Flaw::SellsTwice, USUAL, &[("no-double-sale", 5)]),
         (
             Flaw::TellsAnotherCombination,
-            &Step::USUAL,
+            USUAL,
             &[("right-combination", 5), ("expectations", 5)],
         ),
-        (Flaw::IgnoresTheLock, &WRONG[..2], &[("no-leak", 5)]),
-        (
-            Flaw::NeverAnswers,
-            &Step::USUAL,
-            &[(Check::ALL_ANSWERED, 5)],
-        ),
+        (Flaw::IgnoresTheLock, WRONG_LOCK, &[("no-leak", 5)]),
+        (Flaw::NeverAnswers, USUAL, &[(Check::ALL_ANSWERED, 5)]),
     ] {
         assert_eq!(run(flaw, steps).failures(), expected, "{flaw:?}");
     }
@@ -167,7 +142,7 @@ fn counts_stay_true_when_the_firm_is_broken() {
         "firm.recover.ok",
         "firm.recovered",
     ];
-    let both = [Step::Buy, Step::RecoverWrongLock, Step::Recover];
+    let both = format!("{WRONG_LOCK}, 'recover'");
     for (flaw, counts) in [
         (Flaw::None, [5, 5, 5, 5, 10, 5]),
         (Flaw::IgnoresTheLock, [5, 5, 5, 5, 10, 5]),
@@ -178,7 +153,7 @@ fn counts_stay_true_when_the_firm_is_broken() {
         let metrics = stats.metrics(&Default::default());
         let expected = counts.map(|count| Some(Metric::Count(count)));
         assert_eq!(names.map(|name| metrics[name]), expected, "{flaw:?}");
-        let sent: u64 = stats
+        let sent: u64 = stats.histories["firm"]
             .series
             .clone()
             .into_intervals()
@@ -190,24 +165,15 @@ fn counts_stay_true_when_the_firm_is_broken() {
 
 #[test]
 fn a_panic_fails_the_run_with_the_actors_name() {
-    let stats = run(Flaw::Panics, &Step::USUAL);
+    let stats = run(Flaw::Panics, USUAL);
     assert_eq!(stats.failures(), [(Check::ALL_ANSWERED, 1)]);
     assert_eq!(stats.checks[0].examples[0].task, "firm.0");
 }
 
 #[test]
-fn a_serial_sold_on_two_parts_is_found_when_they_merge() {
-    let (firm, buyers) = (FirmConfig::default(), BuyersConfig::default());
-    let stats = run_alone(
-        RunConfig::default(),
-        vec![firm.group(), buyers.group()],
-        |stage| {
-            let market = Market::open(stage, &firm, &[buyers], None);
-            Box::new(|stats| {
-                let (_, mut receipts) = market.close(stats);
-                receipts.merge(receipts.clone(), stats);
-            })
-        },
-    );
+fn a_serial_sold_on_two_threads_is_found_when_they_merge() {
+    let (mut receipts, mut stats) = (Receipts(vec![Confirmed::default()]), Stats::default());
+    receipts.of(Spot(7)).spots.insert(Spot(7));
+    receipts.merge(receipts.clone(), &mut stats);
     assert_eq!(stats.failures(), [("unique-serials", 1)]);
 }

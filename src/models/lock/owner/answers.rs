@@ -3,24 +3,44 @@
 use std::cell::RefMut;
 
 use super::{GaveUp, Holding, Owner};
-use crate::engine::{Failure, note};
 use crate::models::lock::Serial;
 use crate::models::lock::checks::BuyerChecks;
 use crate::models::lock::firm::{Answer, Seller};
+use crate::models::lock::step::Step;
+use crate::models::lock::tally::Recoveries;
+use crate::sim::{Failure, note};
 
 impl<A: Seller> Owner<A> {
+    /// Takes in the reply to the request of the step at `index`.
     #[inline(always)]
-    pub(super) fn hear_sale(&mut self, reply: Result<Answer, Failure>) -> Result<(), GaveUp> {
-        let Answer::Sold(parcel) = reply.map_err(|failure| self.give_up(failure))? else {
+    pub(super) fn hear(
+        &mut self,
+        index: usize,
+        reply: Result<Answer, Failure>,
+    ) -> Result<(), GaveUp> {
+        let answer = reply.map_err(|failure| self.give_up(failure))?;
+        match self.routine.steps[index] {
+            Step::Buy => self.hear_sale(answer),
+            Step::Recover => self.hear_combination(answer),
+            _ => {
+                self.hear_denial(answer);
+                Ok(())
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn hear_sale(&mut self, answer: Answer) -> Result<(), GaveUp> {
+        let Answer::Sold(parcel) = answer else {
             std::hint::cold_path();
             return Err(GaveUp);
         };
-        self.buyer_checks().bought(&self.client, &parcel);
+        self.checks().bought(&self.visitor.client, &parcel);
         self.holding = Holding::bought(parcel);
         self.has_bought = true;
         note!(
             info,
-            self.client,
+            self.visitor.client,
             request = self.request(),
             "buys lock {}",
             Serial::from(self.holding.serial())
@@ -29,44 +49,39 @@ impl<A: Seller> Owner<A> {
     }
 
     #[inline(always)]
-    pub(super) fn hear_combination(
-        &mut self,
-        reply: Result<Answer, Failure>,
-    ) -> Result<(), GaveUp> {
-        let Answer::Told(setting) = reply.map_err(|failure| self.give_up(failure))? else {
+    fn hear_combination(&mut self, answer: Answer) -> Result<(), GaveUp> {
+        let Answer::Told(setting) = answer else {
             std::hint::cold_path();
             let serial = Serial::from(self.holding.serial());
-            self.buyer_checks().disowned(&self.client, serial);
-            self.count(self.client.request_due(), |tally| tally.denied += 1);
+            self.checks().disowned(&self.visitor.client, serial);
+            self.count(|tally| tally.denied += 1);
             return Err(GaveUp);
         };
         let opens = self.holding.learn(setting);
-        self.buyer_checks().recovered(&self.client, opens);
+        self.checks().recovered(&self.visitor.client, opens);
         note!(
             info,
-            self.client,
+            self.visitor.client,
             request = self.request(),
             "recovers the combination"
         );
         Ok(())
     }
 
-    #[inline(never)]
-    pub(super) fn hear_denial(&self, reply: Result<Answer, Failure>) -> Result<(), GaveUp> {
-        let answer = reply.map_err(|failure| self.give_up(failure))?;
+    #[cold]
+    fn hear_denial(&self, answer: Answer) {
         let (request, denied) = (self.request(), matches!(answer, Answer::Denied));
-        self.buyer_checks().tried_wrongly(&self.client, denied);
+        self.checks().tried_wrongly(&self.visitor.client, denied);
         note!(
             info,
-            self.client,
+            self.visitor.client,
             request,
             "asks with a wrong lock or serial number: {answer}"
         );
-        self.count(self.client.request_due(), |tally| {
+        self.count(|tally| {
             tally.denied += u64::from(denied);
             tally.leaked += u64::from(!denied);
         });
-        Ok(())
     }
 
     #[cold]
@@ -74,20 +89,26 @@ impl<A: Seller> Owner<A> {
         let request = self.request();
         note!(
             info,
-            self.client,
+            self.visitor.client,
             request,
             "gives up the visit: the request {failure}"
         );
         GaveUp
     }
 
+    /// Counts something of its last request.
+    fn count(&self, count: impl Fn(&mut Recoveries)) {
+        let due = self.visitor.client.request_due();
+        self.market().recoveries.borrow_mut().count(due, count);
+    }
+
     /// The number of its last request.
     fn request(&self) -> u64 {
-        self.client.request_id().number
+        self.visitor.client.request_id().number
     }
 
     #[inline]
-    fn buyer_checks(&self) -> RefMut<'_, BuyerChecks> {
-        self.buyers.buyer_checks.borrow_mut()
+    fn checks(&self) -> RefMut<'_, BuyerChecks> {
+        self.market().checks.borrow_mut()
     }
 }

@@ -1,9 +1,9 @@
-//! When each owner arrives.
+//! When each member arrives.
 //!
 //! Arrivals are first laid out at a rate of one, evenly or at random. Arrival `u` is then due when
 //! the integral of the real rate reaches `u`, which serves steady rates and ramps alike.
 
-use super::config::{BuyersConfig, Spacing};
+use super::config::{LoadConfig, Spacing};
 use crate::engine::RandomStream;
 use crate::value::{Delay, NEVER, Nanos, Rate, SECOND, seconds};
 
@@ -59,7 +59,7 @@ pub(super) struct Schedule {
 }
 
 impl Schedule {
-    pub fn new(config: &BuyersConfig, random: RandomStream) -> Self {
+    pub fn new(config: &LoadConfig, random: RandomStream) -> Self {
         let mut ramps = Vec::new();
         let mut last = Ramp {
             begins: 0,
@@ -163,10 +163,10 @@ mod tests {
             ramp_to: rate(ramp),
         };
         let stages = Some(stages.iter().map(stage).collect());
-        let config = BuyersConfig {
+        let config = LoadConfig {
             stages,
             arrivals: Some(Spacing::Even),
-            ..BuyersConfig::default()
+            ..LoadConfig::default()
         };
         Schedule::new(&config, stream(0, ())).collect()
     }

@@ -1,5 +1,6 @@
 //! An actor's way out: replies pass dedupe, the digest, the log and the network here.
 
+use std::fmt::Display;
 use std::rc::Rc;
 
 use super::dedupe::Dedupe;
@@ -11,8 +12,7 @@ use crate::engine::{
 };
 use crate::value::Nanos;
 
-/// The context of an actor in a run.
-pub(super) struct RunContext<A: Actor> {
+pub(super) struct Outbox<A: Actor> {
     pub id: TaskId,
     pub now: Nanos,
     pub router: Rc<Router<A>>,
@@ -20,39 +20,35 @@ pub(super) struct RunContext<A: Actor> {
     /// `None` on a perfect network.
     pub in_flight: Option<InFlight<(ReplyTo, Reply<A::Answer>)>>,
     pub partitioned: bool,
-    /// Whether every reply of the run gets through at once, and unwatched.
-    pub is_direct: bool,
 }
 
-impl<A: Actor> Context<A::Answer> for RunContext<A> {
-    #[inline]
-    fn now(&self) -> Nanos {
+impl<A: Actor> Outbox<A> {
+    /// Lets the actor do something, and sends its replies.
+    #[inline(always)]
+    pub fn with_context(&mut self, names: &Names, act: impl FnOnce(&mut Context<A::Answer>)) {
+        act(&mut Context {
+            id: self.id,
+            now: self.now,
+            names,
+            reply: &mut |responder, reply| self.reply(responder, reply),
+        });
+    }
+
+    pub fn now(&self) -> Nanos {
         self.now
     }
 
-    fn id(&self) -> TaskId {
-        self.id
-    }
-
-    fn names(&self) -> &Names {
+    pub fn names(&self) -> &Names {
         &self.router.thread.setup.names
     }
 
-    #[inline(always)] // Keeps the responder and the reply in registers.
-    fn reply(&mut self, responder: Responder, reply: Reply<A::Answer>) {
-        if responder.from.repeatable || !self.is_direct {
-            std::hint::cold_path();
-            return self.settle(responder, reply);
-        }
-        self.digest(&responder, &reply);
-        self.router.replies().send(responder.from, reply);
+    pub fn name(&self) -> impl Display {
+        self.names().name(self.id)
     }
-}
 
-impl<A: Actor> RunContext<A> {
     /// Remembers a reply if its request may come again, and sends it to every copy so far.
-    #[inline(never)]
-    fn settle(&mut self, responder: Responder, reply: Reply<A::Answer>) {
+    #[inline(always)]
+    fn reply(&mut self, responder: Responder, reply: Reply<A::Answer>) {
         if responder.from.repeatable
             && let Some(dedupe) = &mut self.dedupe
         {
@@ -64,21 +60,17 @@ impl<A: Actor> RunContext<A> {
     }
 
     /// Puts a reply on the network.
+    #[inline(always)]
     pub fn send(&mut self, responder: Responder, reply: Reply<A::Answer>) {
-        self.digest(&responder, &reply);
+        let thread = &self.router.thread;
+        thread.digest((responder.id(), responder.attempt(), &reply));
         let is_lost = self.partitioned || self.in_flight.as_mut().is_some_and(InFlight::loses);
-        (self.router.thread).if_observed(|| self.tell_sent(&responder, &reply, is_lost));
+        thread.if_observed(|| self.tell_sent(&responder, &reply, is_lost));
         match &mut self.in_flight {
             _ if is_lost => {}
             Some(in_flight) => in_flight.send((responder.from, reply), self.now),
-            None => self.router.replies().send(responder.from, reply),
+            None => self.router.reply(responder.from, reply),
         }
-    }
-
-    #[inline(always)]
-    fn digest(&self, responder: &Responder, reply: &Reply<A::Answer>) {
-        let thread = &self.router.thread;
-        thread.digest((responder.id(), responder.attempt(), reply));
     }
 
     /// Delivers the next reply in flight.
@@ -88,7 +80,7 @@ impl<A: Actor> RunContext<A> {
             let transit = packet.transit();
             let (to, reply) = packet.message;
             (self.router.thread).if_observed(|| self.show_reply(&to, &reply, transit));
-            self.router.replies().send(to, reply);
+            self.router.reply(to, reply);
         }
     }
 

@@ -4,11 +4,11 @@ use std::rc::Rc;
 
 use crate::engine::stats::RequestMeter;
 use crate::engine::{Measurement, Stats, Windowed};
-use crate::value::Nanos;
+use crate::value::{Nanos, Unit};
 
 /// An actor's work in one window.
 #[derive(Debug, Default)]
-struct Load {
+struct Work {
     requests: u64,
     /// What to add to `requests` if services that cross the window's edges count in proportion.
     /// With whole services, throughput could exceed capacity.
@@ -23,18 +23,18 @@ struct Load {
 
 /// Follows one actor's services and mailbox. All times are those at which things were due.
 #[derive(Debug)]
-pub(super) struct LoadMeter {
-    windows: Windowed<Load>,
+pub(super) struct WorkMeter {
+    windows: Windowed<Work>,
     meter: Rc<RequestMeter>,
     depth: usize,
     /// Since when the mailbox has had that depth.
     since: Nanos,
 }
 
-impl LoadMeter {
+impl WorkMeter {
     pub fn new(measurement: &Measurement, meter: &Rc<RequestMeter>) -> Self {
         Self {
-            windows: Windowed::new(measurement, |_| Load::default()),
+            windows: Windowed::new(measurement, |_| Work::default()),
             meter: Rc::clone(meter),
             depth: 0,
             since: 0,
@@ -47,13 +47,13 @@ impl LoadMeter {
         if self.clip(ended) < ended {
             return;
         }
-        self.windows.each(|window, load| {
+        self.windows.each(|window, work| {
             let is_counted = window.contains(began);
-            load.requests += if is_counted { count } else { 0 };
+            work.requests += if is_counted { count } else { 0 };
             let inside = window.overlap(began, ended);
             if 0 < inside && inside < ended - began {
                 std::hint::cold_path();
-                load.edges += inside as f64 / (ended - began) as f64 - f64::from(is_counted);
+                work.edges += inside as f64 / (ended - began) as f64 - f64::from(is_counted);
             }
         });
     }
@@ -61,12 +61,12 @@ impl LoadMeter {
     #[inline]
     pub fn busy(&mut self, from: Nanos, to: Nanos) {
         let to = self.clip(to);
-        (self.windows).each(|window, load| load.busy += u128::from(window.overlap(from, to)));
+        (self.windows).each(|window, work| work.busy += u128::from(window.overlap(from, to)));
     }
 
     pub fn rejected(&mut self, at: Nanos) {
         if self.clip(at) == at {
-            self.windows.count(at, |load| load.rejected += 1);
+            self.windows.count(at, |work| work.rejected += 1);
         }
     }
 
@@ -81,11 +81,11 @@ impl LoadMeter {
         self.since = to;
         if held > 0 && from <= self.meter.activity.cutoff() {
             let to = self.clip(to);
-            self.windows.each(|window, load| {
+            self.windows.each(|window, work| {
                 let time = window.overlap(from, to);
-                load.waited += u128::from(time) * held as u128;
+                work.waited += u128::from(time) * held as u128;
                 if time > 0 || window.contains(from) {
-                    load.deepest = load.deepest.max(held);
+                    work.deepest = work.deepest.max(held);
                 }
             });
             self.meter.depth(from, to, held);
@@ -101,14 +101,14 @@ impl LoadMeter {
     }
 
     pub fn write_to(&mut self, group: &str, actors: u64, stats: &mut Stats) {
-        for (window, load) in self.windows.iter_mut() {
+        for (window, work) in self.windows.iter_mut() {
             let actor = stats.under(window, group);
-            actor.count("requests", load.requests);
-            actor.count("rejected", load.rejected);
-            actor.per_second("throughput", load.requests as f64 + load.edges, None);
-            actor.time_average("utilization", load.busy, actors);
-            actor.time_average("mailbox.mean", load.waited, actors);
-            actor.peak("mailbox.max", load.deepest as u64);
+            actor.count("requests", work.requests);
+            actor.count("rejected", work.rejected);
+            actor.per_second("throughput", work.requests as f64 + work.edges, None);
+            actor.time_average("utilization", Unit::Share, work.busy, actors);
+            actor.time_average("mailbox.mean", Unit::Number, work.waited, actors);
+            actor.peak("mailbox.max", work.deepest as u64);
             actor.mark_work(&["requests", "throughput", "utilization"]);
             actor.last_until(self.meter.activity.end());
         }

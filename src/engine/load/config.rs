@@ -1,0 +1,218 @@
+//! The keys of a crowd that makes visits: how many come, when, and how often.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::engine::{ActorConfig, CrowdConfig, MAX_TASKS, RunConfig};
+use crate::value::{KeyPath, MAX_RUN, Nanos, Problem, Rate, Repeat, Time, schema, within};
+
+const MAX_ACTIVE: u64 = 1_000_000;
+
+/// How arrivals are spaced.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Spacing {
+    /// At random, independently of each other.
+    #[default]
+    Poisson,
+    /// Arrival k, from 0, is due at k/rate.
+    Even,
+}
+
+/// Which shard gets a request that any of them could take.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Route {
+    /// One drawn for each request.
+    #[default]
+    Random,
+    /// The same one for all of a member's requests.
+    Home,
+}
+
+/// A stretch of arrivals, with either `rate` or `ramp_to`.
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct RateStage {
+    /// How long the stage lasts.
+    #[serde(rename = "for")]
+    pub lasts: Time,
+    /// A steady rate.
+    pub rate: Option<Rate>,
+    /// The rate at the stage's end, reached linearly from the rate before, or from zero.
+    pub ramp_to: Option<Rate>,
+}
+
+/// What a model knows of a crowd's visits beforehand.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct VisitProfile {
+    /// How many requests a visit makes if none fails.
+    pub requests: u64,
+    /// Whether a visit takes time even if its requests do not.
+    pub waits: bool,
+}
+
+/// The keys of a crowd that makes visits.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct LoadConfig {
+    /// How many members there are; with `rate` or `stages`, the most that arrive.
+    #[schemars(range(min = 1))]
+    pub count: Option<u64>,
+    /// New members arrive at this rate, however slow the actor is.
+    #[schemars(transform = schema::not_zero)]
+    pub rate: Option<Rate>,
+    /// A rate that changes, instead of `rate`.
+    #[schemars(length(min = 1))]
+    pub stages: Option<Vec<RateStage>>,
+    /// How arrivals are spaced; "poisson" by default.
+    pub arrivals: Option<Spacing>,
+    /// Arrivals beyond this many members at once are dropped, and counted.
+    #[schemars(range(min = 1, max = MAX_TASKS))]
+    pub max_active: Option<u64>,
+    /// How many visits each member makes, or "forever".
+    pub repeat: Repeat,
+    pub route: Route,
+    #[serde(rename = "..crowd")]
+    #[schemars(flatten)]
+    pub crowd: CrowdConfig,
+}
+
+impl LoadConfig {
+    /// The most members that may be alive at once. The default `max_active` is a safety net rather
+    /// than a plan, so it does not count.
+    pub fn live_tasks(&self) -> u64 {
+        if self.arrives() {
+            self.max_active.unwrap_or(1).min(self.members())
+        } else {
+            self.members()
+        }
+    }
+
+    /// How many requests the crowd makes if none fails, where the file tells.
+    pub fn expected_requests(&self, visit: VisitProfile) -> Option<f64> {
+        let is_finite = self.repeat != Repeat::Forever && self.members() < u64::MAX;
+        is_finite.then(|| self.members() as f64 * self.requests_each(visit))
+    }
+
+    /// The requests a second that its arrivals bring at the most, if it has any.
+    pub fn peak_request_rate(&self, visit: VisitProfile) -> Option<f64> {
+        let stages = self.stages.iter().flatten();
+        let rates = stages.filter_map(|it| it.rate.or(it.ramp_to));
+        Some(rates.chain(self.rate).max()?.per_second() * self.requests_each(visit))
+    }
+
+    /// How many requests a member makes if none fails.
+    fn requests_each(&self, visit: VisitProfile) -> f64 {
+        let visits = match self.repeat {
+            Repeat::Times(visits) => visits,
+            Repeat::Forever => u64::MAX,
+        };
+        visits as f64 * visit.requests as f64
+    }
+
+    /// How long the crowd's stages last, if it has any.
+    pub fn expected_time(&self) -> Option<Nanos> {
+        let stages = self.stages.as_ref()?.iter().map(|stage| stage.lasts.0);
+        Some(stages.fold(self.crowd.start.mean(), Nanos::saturating_add))
+    }
+
+    /// `actor` is the one that the crowd visits, with its name.
+    pub fn check(
+        &self,
+        at: &KeyPath,
+        visit: VisitProfile,
+        (name, actor): (&str, &ActorConfig),
+        run: &RunConfig,
+    ) -> Result<(), Problem> {
+        if self.arrives() {
+            self.check_arrivals(at, run)?;
+        } else {
+            within(at.key("count"), self.members(), 1..=MAX_TASKS)?;
+            let given = [
+                ("arrivals", self.arrivals.is_some()),
+                ("max_active", self.max_active.is_some()),
+            ];
+            if let Some((key, _)) = given.into_iter().find(|&(_, given)| given) {
+                return Err(Problem::new(
+                    at.key(key),
+                    format!("`{key}` has no effect without arrivals"),
+                )
+                .help("give the crowd a `rate` or `stages`, or remove this key")
+                .at_key());
+            }
+        }
+        if visit.requests > 0 {
+            self.crowd.check(at, name, run)?;
+        }
+        let asks = visit.requests > 0 && self.crowd.request_takes_time(actor, run);
+        run.check_repeat(at.key("repeat"), self.repeat, visit.waits || asks)
+    }
+
+    fn check_arrivals(&self, at: &KeyPath, run: &RunConfig) -> Result<(), Problem> {
+        within(
+            at.key("count"),
+            self.count.unwrap_or(1),
+            1..=i64::MAX as u64,
+        )?;
+        within(at.key("max_active"), self.max_active(), 1..=MAX_TASKS)?;
+        let refuse = |key, why: &str, help: &str| Err(Problem::new(at.key(key), why).help(help));
+        match (self.rate, &self.stages) {
+            (Some(_), Some(_)) => refuse(
+                "stages",
+                "a crowd has a `rate` or `stages`, not both",
+                "make the rate a stage",
+            ),
+            (Some(rate), _) if rate.is_zero() => refuse(
+                "rate",
+                "nobody arrives at this rate",
+                "give one such as \"500/s\"",
+            ),
+            (Some(_), _) if self.count.is_none() && run.duration.is_none() => refuse(
+                "rate",
+                "these arrivals would never end",
+                "give the crowd a `count`, or the scenario a `duration`",
+            ),
+            (_, Some(stages)) => check_stages(&at.key("stages"), stages),
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether members arrive on a schedule, rather than all being there from the start.
+    pub fn arrives(&self) -> bool {
+        self.rate.is_some() || self.stages.is_some()
+    }
+
+    pub fn members(&self) -> u64 {
+        self.count
+            .unwrap_or(if self.arrives() { u64::MAX } else { 1 })
+    }
+
+    pub(super) fn max_active(&self) -> u64 {
+        self.max_active.unwrap_or(MAX_ACTIVE)
+    }
+}
+
+fn check_stages(at: &KeyPath, stages: &[RateStage]) -> Result<(), Problem> {
+    let example = "for example, `{ for = \"10s\", rate = \"100/s\" }`";
+    if stages.is_empty() {
+        return Err(Problem::new(at.clone(), "`stages` needs at least one stage").help(example));
+    }
+    let mut total = 0_u64;
+    for (index, stage) in stages.iter().enumerate() {
+        total = total.saturating_add(stage.lasts.0);
+        if stage.rate.is_some() == stage.ramp_to.is_some() {
+            return Err(
+                Problem::new(at.index(index), "a stage has either `rate` or `ramp_to`")
+                    .help(example),
+            );
+        }
+        if total > MAX_RUN {
+            return Err(Problem::new(
+                at.index(index),
+                "the stages last longer than 500 years, the limit for a run",
+            ));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,83 @@
+//! What a thread is given before it starts.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::snapshot::SnapshotSlot;
+use super::{Fault, Measurement, Names, Observer, RunConfig, Signal, Stopwatch, stream};
+use crate::value::Nanos;
+
+/// What every thread of a run knows before it starts.
+#[derive(Debug)]
+pub(crate) struct RunSetup {
+    pub seed: u64,
+    pub config: RunConfig,
+    pub measurement: Arc<Measurement>,
+    pub names: Arc<Names>,
+    /// Whether to keep time series, which a sweep has no use for.
+    pub series: bool,
+    pub observer: Option<Arc<dyn Observer>>,
+    /// Whether memory may be reserved ahead of its use, which is free unless `ulimit` counts it.
+    pub reserves: bool,
+}
+
+/// A fault with its times drawn.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct ScheduledFault<'a> {
+    pub fault: &'a Fault,
+    pub at: Nanos,
+    pub lasts: Nanos,
+}
+
+impl RunSetup {
+    /// The faults as they fall under this seed. Removing one leaves unlike ones where they are.
+    pub fn scheduled_faults(&self) -> impl Iterator<Item = ScheduledFault<'_>> {
+        let mut seen = FxHashMap::default();
+        self.config.faults.iter().map(move |fault| {
+            let key = (fault.kind, &fault.target);
+            let nth: &mut u64 = seen.entry(key).or_default();
+            *nth += 1;
+            let mut random = stream(self.seed, ("fault", key, *nth));
+            ScheduledFault {
+                fault,
+                at: fault.at.draw(&mut random),
+                lasts: fault.lasts.draw(&mut random),
+            }
+        })
+    }
+}
+
+/// Which of a run's threads this is, and how others reach it.
+#[derive(Debug, Clone)]
+pub(crate) struct ThreadHandle {
+    pub index: usize,
+    pub threads: usize,
+    /// `None` in virtual time.
+    pub stopwatch: Option<Stopwatch>,
+    pub signal: Arc<Signal>,
+    pub snapshots: Arc<SnapshotSlot>,
+}
+
+impl ThreadHandle {
+    pub fn new(index: usize, threads: usize, stopwatch: Option<Stopwatch>) -> Self {
+        Self {
+            index,
+            threads,
+            stopwatch,
+            signal: Arc::default(),
+            snapshots: Arc::default(),
+        }
+    }
+
+    /// Has the thread leave a fresh snapshot in its slot soon.
+    pub fn ask_for_snapshot(&self) {
+        self.snapshots.ask();
+        self.signal.notify();
+    }
+
+    /// The only thread of a virtual run.
+    pub fn alone() -> Self {
+        Self::new(0, 1, None)
+    }
+}

@@ -1,0 +1,115 @@
+//! The firm and its buyers, as a scenario has them.
+
+use std::borrow::Borrow;
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use rand::Rng;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::checks::{BuyerChecks, CHECKS, audit};
+use super::config::{BuyersConfig, FirmConfig};
+use super::firm::{Firm, Seller};
+use super::ledger::Ledger;
+use super::owner::{Market, Owner};
+use super::serial::Numbering;
+use super::step;
+use super::tally::Recoveries;
+use crate::sim::{
+    ActorSetup, Builder, Headline, Layout, Model, ModelInfo, Origin, RunConfig, ShrinkHints,
+};
+use crate::value::Problem;
+
+const INFO: ModelInfo = ModelInfo {
+    layout: Layout {
+        headlines: &[
+            Headline::new("locks sold", "firm.sold"),
+            Headline::new("p99 of a purchase", "firm.buy.latency.p99"),
+            Headline::new("failed visits", "buyers.*.failed"),
+        ],
+        ..Layout::NONE
+    },
+    shrink: ShrinkHints {
+        lists: &["steps"],
+        paces: &["wait"],
+        delays: &["sync"],
+        simpler: &[("steps", &[&["buy"], &["buy", "recover"]])],
+        // The seed decides only the combinations that are sold.
+        is_random: false,
+        ..ShrinkHints::NONE
+    },
+    ..ModelInfo::new("lock", CHECKS)
+};
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct LockModel {
+    firm: FirmConfig,
+    /// The crowds of lock owners.
+    buyers: Vec<BuyersConfig>,
+}
+
+impl Model for LockModel {
+    fn info(&self) -> &'static ModelInfo {
+        &INFO
+    }
+
+    fn check(&self, _: &RunConfig) -> Result<(), Problem> {
+        self.firm.check(&Origin::table(FirmConfig::NAME).path())?;
+        let mut crowds = self.crowds();
+        crowds.try_for_each(|(origin, it)| step::check(&origin.path().key("steps"), it.steps()))
+    }
+
+    fn build(&self, builder: &mut Builder) {
+        self.build_with(builder, |firm| firm);
+    }
+}
+
+impl LockModel {
+    fn crowds(&self) -> impl Iterator<Item = (Origin, &BuyersConfig)> {
+        let crowds = self.buyers.iter().enumerate();
+        crowds.map(|(index, it)| (Origin::entry("buyers", index, &it.load.crowd), it))
+    }
+
+    /// `wrap` turns each shard into the actor that is served, so that tests can break it.
+    pub(super) fn build_with<A>(&self, builder: &mut Builder, wrap: impl Fn(Firm) -> A)
+    where
+        A: Seller + Borrow<Firm> + Send + Sync,
+    {
+        if self.buyers.is_empty() {
+            return;
+        }
+        let (shards, dial_size) = (self.firm.shards.count as u16, self.firm.dial_size as u32);
+        let numbering = Numbering::new(builder.seed);
+        let market = Rc::new(Market {
+            shards,
+            dial_size,
+            numbering,
+            checks: RefCell::new(BuyerChecks::new(numbering, shards)),
+            recoveries: RefCell::new(Recoveries::windowed(builder.measurement)),
+        });
+        let open_shard = |it: ActorSetup| {
+            let (token_key, random) = (it.stream("tokens").next_u64(), it.stream("combinations"));
+            let ledger = Ledger::new(it.shard, dial_size, numbering, token_key, random);
+            wrap(Firm::new(ledger, &self.firm, it.stream("sync")))
+        };
+        let mut firm = builder.shards(
+            Origin::table(FirmConfig::NAME),
+            &self.firm.shards,
+            open_shard,
+        );
+        for (origin, crowd) in self.crowds() {
+            let owner = Owner::factory(&market, crowd.steps());
+            firm.visitors(origin, &crowd.load, crowd.visit(&self.firm), move |it| {
+                owner(it).live()
+            });
+        }
+        let ended = Rc::clone(&market);
+        firm.on_end(move |stats| {
+            Recoveries::write_to(&mut ended.recoveries.borrow_mut(), stats);
+            RefCell::borrow(&ended.checks).write_to(stats);
+        });
+        firm.audit(move || market.checks.borrow_mut().take_receipts(), audit);
+    }
+}

@@ -1,0 +1,75 @@
+//! How a model's own metrics are shown. Those of the engine need no layout.
+
+/// A model's part of the summary and the page.
+#[derive(Debug)]
+pub(crate) struct Layout {
+    pub sections: &'static [Section],
+    pub headlines: &'static [Headline],
+    pub plots: &'static [Plot],
+}
+
+impl Layout {
+    pub const NONE: Self = Self {
+        sections: &[],
+        headlines: &[],
+        plots: &[],
+    };
+}
+
+/// A table with a column for each ending of a metric's name, and a row for each beginning that
+/// has a value in the first column.
+#[derive(Debug)]
+pub(crate) struct Section {
+    pub title: &'static str,
+    /// The first word of its rows' names, or empty for any.
+    pub prefix: &'static str,
+    /// The heading, the end of the metric's name, and when it is shown.
+    pub columns: &'static [(&'static str, &'static str, Shown)],
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Shown {
+    Always,
+    /// Left out while it is zero in every row.
+    IfAny,
+    /// The same, and highlighted where it is not zero.
+    Trouble,
+    /// Left out while it is at most one in every row.
+    IfOverOne,
+}
+
+/// A figure at the top of the page.
+#[derive(Debug)]
+pub(crate) struct Headline {
+    pub(super) label: &'static str,
+    /// The metrics to add up. A `*` stands for any one word.
+    pub(super) metrics: &'static str,
+}
+
+impl Headline {
+    pub const fn new(label: &'static str, metrics: &'static str) -> Self {
+        Self { label, metrics }
+    }
+}
+
+/// A distribution that is drawn as a histogram.
+#[derive(Debug)]
+pub(crate) struct Plot {
+    /// The last word of its name.
+    pub(super) ending: &'static str,
+    pub(super) title: &'static str,
+    /// What is counted.
+    pub(super) samples: &'static str,
+}
+
+impl Plot {
+    pub(super) const LATENCY: Self = Self::new("latency", "Latency", "requests");
+
+    pub const fn new(ending: &'static str, title: &'static str, samples: &'static str) -> Self {
+        Self {
+            ending,
+            title,
+            samples,
+        }
+    }
+}

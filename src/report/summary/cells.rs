@@ -1,0 +1,30 @@
+//! The cells of the summary's tables of metrics.
+
+use crate::report::Report;
+use crate::report::human::{Count, Quantity};
+use crate::report::layout::Shown;
+use crate::report::style::{DIM, PLAIN, WARN};
+use crate::report::table::{Cell, Table};
+
+/// The JSON report has the rest.
+pub(super) const MOST_ROWS: usize = 20;
+
+/// Ends a table that shows at most [`MOST_ROWS`] of this many rows.
+pub(super) fn note_left_out(table: &mut Table, rows: usize) {
+    if rows > MOST_ROWS {
+        let more = Count((rows - MOST_ROWS) as u64);
+        table.row([Cell::new(format_args!("  and {more} more"), DIM)]);
+    }
+}
+
+pub(super) fn value(report: &Report, name: &str, shown: Shown) -> Cell {
+    match report.metric(name) {
+        Some(value) => {
+            let is_trouble = shown == Shown::Trouble && value > 0.0;
+            let style = if is_trouble { WARN } else { PLAIN };
+            Cell::new(Quantity(value, report.units.of(name)), style)
+        }
+        None if report.metrics.contains_key(name) => Cell::new("-", DIM),
+        None => Cell::new("", PLAIN),
+    }
+}

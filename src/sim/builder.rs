@@ -1,0 +1,306 @@
+//! How a model declares its actors, clients and metrics.
+//!
+//! When a file is read, a builder only takes notes: nothing is spawned, and what the model writes
+//! at the end tells which metrics it has. On each thread of a run, the same calls spawn that
+//! thread's share of the tasks.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::audit::{Audited, Evidence, MergeEvidence, merge_encoded};
+use super::origin::Origin;
+use super::results::FinishedThread;
+use super::topology::{ActorSpec, Topology, VisitorsSpec};
+use crate::engine::{
+    Actor, ActorConfig, BatchChannel, Client, CrowdConfig, Endpoint, LoadConfig, Measurement,
+    Portable, RandomStream, Router, RunConfig, ShardsConfig, Signal, Stats, TaskId, ThreadState,
+    VisitProfile, Visitor, VisitorCrowd, declare_actor, declare_visits, serve, spawn_players,
+    spawn_visitors,
+};
+
+pub(crate) struct Builder<'a> {
+    /// Zero while a file is read.
+    pub seed: u64,
+    pub run: &'a RunConfig,
+    pub measurement: &'a Measurement,
+    /// Tells long work that the run is being cut short.
+    pub signal: Arc<Signal>,
+    pub(super) mode: BuildMode<'a>,
+}
+
+pub(super) enum BuildMode<'a> {
+    Describe(&'a mut Description),
+    Spawn(&'a mut Spawning),
+}
+
+/// What models have declared.
+#[derive(Debug, Default)]
+pub(super) struct Description {
+    pub topology: Topology,
+    /// Every check and metric, with nothing counted.
+    pub blank: Stats,
+    pub mergers: BTreeMap<String, MergeEvidence>,
+}
+
+/// Runs once a thread's tasks are gone.
+pub(super) type Finisher = Box<dyn FnOnce(&mut FinishedThread)>;
+
+/// A thread that is being given its tasks.
+pub(super) struct Spawning {
+    pub thread: Rc<ThreadState>,
+    pub endpoint: Endpoint,
+    pub may_divide_arrivals: bool,
+    /// How many actors and shards have been dealt out among the threads.
+    pub placed: usize,
+    pub finishers: Vec<Finisher>,
+}
+
+/// What an actor is made from.
+pub(crate) struct ActorSetup<'a> {
+    pub shard: u16,
+    thread: &'a ThreadState,
+    id: TaskId,
+}
+
+impl ActorSetup<'_> {
+    /// A random stream that depends only on the seed, the task's name and `purpose`.
+    pub fn stream(&self, purpose: &str) -> RandomStream {
+        self.thread.stream(self.id, purpose)
+    }
+}
+
+impl<'a> Builder<'a> {
+    /// An actor that is one task. It and its players share a thread.
+    pub fn actor<A: Actor>(
+        &mut self,
+        origin: Origin,
+        config: &ActorConfig,
+        make: impl Fn(ActorSetup) -> A,
+    ) -> ActorBuilder<'_, 'a, A, Single> {
+        self.declare(origin, *config, None, None, make)
+    }
+
+    /// An actor whose shards and visitors are dealt out among all threads and workers.
+    pub fn shards<A: Actor<Request: Portable, Answer: Portable>>(
+        &mut self,
+        origin: Origin,
+        config: &ShardsConfig,
+        make: impl Fn(ActorSetup) -> A,
+    ) -> ActorBuilder<'_, 'a, A, Sharded> {
+        let channel = match &mut self.mode {
+            BuildMode::Describe(_) => None,
+            BuildMode::Spawn(spawning) => spawning.endpoint.open(),
+        };
+        self.declare(origin, config.actor, Some(config.count), channel, make)
+    }
+
+    fn declare<A: Actor, K>(
+        &mut self,
+        origin: Origin,
+        config: ActorConfig,
+        shards: Option<u64>,
+        channel: Option<BatchChannel<A::Request, A::Answer>>,
+        make: impl Fn(ActorSetup) -> A,
+    ) -> ActorBuilder<'_, 'a, A, K> {
+        let name = origin.name.clone();
+        let spawned = match &mut self.mode {
+            BuildMode::Describe(it) => {
+                declare_actor::<A>(&name, self.measurement, &mut it.blank);
+                it.topology.actors.push(ActorSpec {
+                    origin,
+                    config,
+                    shards,
+                    players: None,
+                });
+                None
+            }
+            BuildMode::Spawn(it) => it.serve(&name, config, shards, channel, make),
+        };
+        ActorBuilder {
+            builder: self,
+            name,
+            spawned,
+            kind: PhantomData,
+        }
+    }
+}
+
+/// One thread's share of an actor.
+struct SpawnedActor<A: Actor> {
+    router: Rc<Router<A>>,
+    /// Its shards, once their tasks are gone.
+    ended: Rc<RefCell<Vec<(u16, A)>>>,
+}
+
+impl Spawning {
+    /// Spawns this thread's share of an actor, if it has any part in it.
+    fn serve<A: Actor>(
+        &mut self,
+        name: &str,
+        config: ActorConfig,
+        shards: Option<u64>,
+        channel: Option<BatchChannel<A::Request, A::Answer>>,
+        make: impl Fn(ActorSetup) -> A,
+    ) -> Option<SpawnedActor<A>> {
+        let (thread, count) = (&self.thread, shards.unwrap_or(1) as usize);
+        // Counting on from the shards keeps the first single actor off the first shard's thread.
+        let is_here = shards.is_some() || thread.hosts(self.placed);
+        self.placed += count;
+        if !is_here || thread.is_halted() {
+            return None;
+        }
+        let group = thread.group(name);
+        let router = Router::new(thread, group, count, channel);
+        let local =
+            (0..count as u16).filter(|&shard| shards.is_none() || thread.hosts(shard.into()));
+        let served = Vec::from_iter(local.map(|shard| {
+            let id = shards.map_or(group.host(), |_| group.member(shard.into()));
+            let actor = make(ActorSetup { shard, thread, id });
+            (shard, serve(&router, shard.into(), id, config, actor))
+        }));
+        let spawned = SpawnedActor {
+            router: Rc::clone(&router),
+            ended: Rc::default(),
+        };
+        let (name, ended) = (name.to_owned(), Rc::clone(&spawned.ended));
+        self.finishers.push(Box::new(move |thread| {
+            let stats = &mut thread.result.stats;
+            ended.replace(
+                served
+                    .into_iter()
+                    .map(|(shard, it)| (shard, it.close(&name, stats)))
+                    .collect(),
+            );
+            router.write_to(stats);
+        }));
+        Some(spawned)
+    }
+}
+
+/// Marks an actor that is one task.
+pub(crate) enum Single {}
+/// Marks an actor that has shards.
+pub(crate) enum Sharded {}
+
+/// Gives an actor its clients, metrics and checks.
+pub(crate) struct ActorBuilder<'b, 'a, A: Actor, K> {
+    builder: &'b mut Builder<'a>,
+    name: String,
+    /// `None` while a file is read, and on a thread that has no part in the actor.
+    spawned: Option<SpawnedActor<A>>,
+    kind: PhantomData<K>,
+}
+
+impl<A: Actor, K> ActorBuilder<'_, '_, A, K> {
+    /// Has each thread write the model's own checks and metrics once its tasks are gone. The
+    /// actor's and its requests' are there by then.
+    pub fn on_end(&mut self, write: impl FnOnce(&mut Stats) + 'static) {
+        match (&mut self.builder.mode, &self.spawned) {
+            (BuildMode::Describe(it), _) => write(&mut it.blank),
+            (BuildMode::Spawn(it), Some(_)) => it
+                .finishers
+                .push(Box::new(|it| write(&mut it.result.stats))),
+            (BuildMode::Spawn(_), None) => {}
+        }
+    }
+
+    /// After the run, has `audit` judge each shard against the `evidence` of all threads.
+    pub fn audit<E: Evidence>(
+        &mut self,
+        evidence: impl FnOnce() -> E + 'static,
+        audit: fn(Audited<A>, &E, &mut Stats),
+    ) where
+        A: Send + Sync,
+    {
+        let name = self.name.clone();
+        match (&mut self.builder.mode, &self.spawned) {
+            (BuildMode::Describe(it), _) => drop(it.mergers.insert(name, merge_encoded::<E>)),
+            (BuildMode::Spawn(it), Some(spawned)) => {
+                let (state, ended) = (Rc::clone(&it.thread), Rc::clone(&spawned.ended));
+                it.finishers.push(Box::new(move |thread| {
+                    thread.result.evidence.insert(&name, &evidence());
+                    let (shards, names, closed) =
+                        (ended.take(), Arc::clone(&state.setup.names), state.now());
+                    if shards.is_empty() {
+                        return;
+                    }
+                    thread.audits.push(Box::new(move |all, stats| {
+                        let (evidence, names) = (all.get(&name), &*names);
+                        for &(shard, ref actor) in &shards {
+                            audit(
+                                Audited {
+                                    actor,
+                                    shard,
+                                    names,
+                                    closed,
+                                },
+                                &evidence,
+                                stats,
+                            );
+                        }
+                    }));
+                }));
+            }
+            (BuildMode::Spawn(_), None) => {}
+        }
+    }
+}
+
+impl<A: Actor> ActorBuilder<'_, '_, A, Single> {
+    /// The actor's own clients, named `NAME.0` and up. Each is the task that `play` gives.
+    pub fn players<F: Future<Output = ()> + 'static>(
+        &mut self,
+        count: u64,
+        config: &CrowdConfig,
+        play: impl Fn(Client<A>) -> F,
+    ) {
+        match (&mut self.builder.mode, &self.spawned) {
+            (BuildMode::Describe(it), _) => {
+                let actor = it
+                    .topology
+                    .actors
+                    .last_mut()
+                    .expect("this actor was declared last");
+                actor.players = Some((count, config.clone()));
+            }
+            (BuildMode::Spawn(it), Some(SpawnedActor { router, .. })) => {
+                spawn_players(router, it.thread.group(&self.name), count, config, play);
+            }
+            (BuildMode::Spawn(_), None) => {}
+        }
+    }
+}
+
+impl<A: Actor> ActorBuilder<'_, '_, A, Sharded> {
+    /// A crowd that makes visits, in a closed loop or as arrivals. Each member is the task that
+    /// `visit` gives.
+    pub fn visitors<F: Future<Output = ()> + 'static>(
+        &mut self,
+        origin: Origin,
+        load: &LoadConfig,
+        profile: VisitProfile,
+        visit: impl Fn(Visitor<A>) -> F + 'static,
+    ) {
+        match (&mut self.builder.mode, &self.spawned) {
+            (BuildMode::Describe(it), _) => {
+                declare_visits(&origin.name, load, self.builder.measurement, &mut it.blank);
+                it.topology.visitors.push(VisitorsSpec {
+                    origin,
+                    load: load.clone(),
+                    visit: profile,
+                    actor: it.topology.actors.len() - 1,
+                });
+            }
+            (BuildMode::Spawn(it), Some(spawned)) if !it.thread.is_halted() => {
+                let crowd = VisitorCrowd::new(&spawned.router, &origin.name, load, profile);
+                spawn_visitors(&crowd, it.may_divide_arrivals, visit);
+                it.finishers
+                    .push(Box::new(move |it| crowd.write_to(&mut it.result.stats)));
+            }
+            (BuildMode::Spawn(_), _) => {}
+        }
+    }
+}

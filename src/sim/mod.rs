@@ -1,0 +1,29 @@
+//! What a model is written against. A model imports this and `value`, and nothing else.
+
+mod audit;
+mod builder;
+mod model;
+mod origin;
+mod results;
+mod system;
+#[cfg(test)]
+mod testing;
+mod topology;
+
+pub(crate) use self::audit::{Audited, Evidence, EvidenceSet};
+pub(crate) use self::builder::{ActorSetup, Builder};
+pub(crate) use self::model::{Model, ModelInfo, ModelType, ShrinkHints, top_keys};
+pub(crate) use self::origin::Origin;
+pub(crate) use self::results::{Audit, FinishedThread, RunStats};
+pub(crate) use self::system::System;
+#[cfg(test)]
+pub(crate) use self::testing::run_alone;
+pub(crate) use self::topology::Topology;
+pub use crate::engine::Stopped;
+pub(crate) use crate::engine::{
+    Actor, ActorConfig, BackgroundSpan, Check, Client, Context, CrowdConfig, Failure, Handle,
+    LoadConfig, MAX_TASKS, Measurement, Names, RandomStream, RequestId, Responder, RunConfig,
+    Samples, ShardsConfig, Signal, Stats, TaskId, Violation, VisitProfile, Visitor, Windowed,
+    check_players, fold, note, stream,
+};
+pub(crate) use crate::report::layout::{Headline, Layout, Plot, Section, Shown};

@@ -1,0 +1,110 @@
+//! The one interface between a model and the rest of the program.
+
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, schema_for};
+use serde::de::DeserializeOwned;
+use toml_edit::Item;
+
+use super::builder::Builder;
+use crate::engine::RunConfig;
+use crate::report::layout::Layout;
+use crate::value::Problem;
+use crate::value::decode::{Words, decode};
+
+/// Some actors and their clients. The struct's fields are its top-level keys in a scenario file.
+pub(crate) trait Model: Debug + Send + Sync + 'static {
+    fn info(&self) -> &'static ModelInfo;
+
+    /// Refuses values of its own keys that cannot work. The engine checks the shared keys.
+    fn check(&self, _run: &RunConfig) -> Result<(), Problem> {
+        Ok(())
+    }
+
+    /// Declares what the file asks for, which may be nothing. It is called once when the file is
+    /// read, and again on each thread of each run, and must declare the same every time.
+    fn build(&self, builder: &mut Builder);
+}
+
+/// What is true of a model in any scenario.
+#[derive(Debug)]
+pub(crate) struct ModelInfo {
+    /// That of its module, which log filters go by.
+    pub name: &'static str,
+    pub checks: Words,
+    pub layout: Layout,
+    pub shrink: ShrinkHints,
+}
+
+impl ModelInfo {
+    /// With nothing but what every model gets.
+    pub const fn new(name: &'static str, checks: Words) -> Self {
+        Self {
+            name,
+            checks,
+            layout: Layout::NONE,
+            shrink: ShrinkHints::NONE,
+        }
+    }
+}
+
+/// What the shrinker may do with a model's own keys, besides leaving them out.
+#[derive(Debug)]
+pub(crate) struct ShrinkHints {
+    /// Numbers that say how much happens. Capacities are not among them: lowering one would cause
+    /// a new failure rather than explain this one.
+    pub counts: Words,
+    /// Lists whose entries can go one by one.
+    pub lists: Words,
+    /// Delays that only set the pace, and may be lowered.
+    pub paces: Words,
+    /// Delays of the design under test. They may be fixed, but are never lowered.
+    pub delays: Words,
+    /// Keys of a crowd whose default does much, each with lists of words that do less.
+    pub simpler: &'static [(&'static str, &'static [Words])],
+    /// Whether the seed changes what its clients do, even if every delay is fixed.
+    pub is_random: bool,
+}
+
+impl ShrinkHints {
+    pub const NONE: Self = Self {
+        counts: &[],
+        lists: &[],
+        paces: &[],
+        delays: &[],
+        simpler: &[],
+        is_random: true,
+    };
+}
+
+type Decode = fn(&Item, Words) -> Result<Arc<dyn Model>, Problem>;
+
+/// A model before any file is read.
+pub(crate) struct ModelType {
+    pub info: &'static ModelInfo,
+    /// Its top-level keys, each with whether it is a list of tables.
+    pub keys: Vec<(String, bool)>,
+    pub schema: fn(&mut SchemaGenerator) -> Schema,
+    /// Reads its keys from a file whose top level may have these.
+    pub decode: Decode,
+}
+
+impl ModelType {
+    pub fn of<M: Model + Default + DeserializeOwned + JsonSchema>() -> Self {
+        Self {
+            info: M::default().info(),
+            keys: top_keys::<M>(),
+            schema: M::json_schema,
+            decode: |root, top_keys| Ok(Arc::new(decode::<M>(root, top_keys)?)),
+        }
+    }
+}
+
+/// The keys of a struct, each with whether it is a list.
+pub(crate) fn top_keys<T: JsonSchema>() -> Vec<(String, bool)> {
+    let schema = schema_for!(T).to_value();
+    let keys = schema["properties"].as_object().into_iter().flatten();
+    keys.map(|(key, it)| (key.clone(), it["type"] == "array"))
+        .collect()
+}

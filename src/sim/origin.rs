@@ -1,0 +1,53 @@
+//! The table of a scenario file that an actor or a crowd comes from.
+
+use crate::engine::CrowdConfig;
+use crate::value::KeyPath;
+
+/// A table of the file. It gives the name that tasks and metrics go by, and places mistakes.
+#[derive(Debug, Clone)]
+pub(crate) struct Origin {
+    pub name: String,
+    /// The top-level key.
+    pub key: &'static str,
+    /// For an entry of a list: its index, and its `name` key.
+    pub(super) entry: Option<(usize, Option<String>)>,
+}
+
+impl Origin {
+    /// The table `[KEY]`, named `KEY`.
+    pub fn table(key: &'static str) -> Self {
+        Self {
+            name: key.to_owned(),
+            key,
+            entry: None,
+        }
+    }
+
+    /// An entry of the list `[[KEY]]`, named `KEY.NAME`.
+    pub fn entry(key: &'static str, index: usize, crowd: &CrowdConfig) -> Self {
+        Self {
+            name: format!("{key}.{}", crowd.name.as_deref().unwrap_or("main")),
+            key,
+            entry: Some((index, crowd.name.clone())),
+        }
+    }
+
+    pub fn path(&self) -> KeyPath {
+        let table = KeyPath::root().key(self.key);
+        match self.entry {
+            Some((index, _)) => table.index(index),
+            None => table,
+        }
+    }
+
+    /// How `--set` names one of its keys.
+    #[cfg(feature = "nats")]
+    pub fn setting(&self, key: &str) -> String {
+        match &self.entry {
+            // A name goes before an index, and a crowd may be named like another's index.
+            Some((_, Some(name))) => format!("{}.{}.{key}", self.key, toml_edit::Key::new(name)),
+            Some((index, None)) => format!("{}.{index}.{key}", self.key),
+            None => format!("{}.{key}", self.key),
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! A scenario's models together: what they declare, and running them on a thread.
+
+use std::io;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::builder::{BuildMode, Builder, Description, Spawning};
+use super::model::Model;
+use super::results::{FinishedThread, RunStats};
+use super::topology::Topology;
+use crate::engine::{
+    self, Check, Ending, Endpoint, Measurement, RunConfig, RunSetup, Stats, ThreadResult,
+    ThreadState,
+};
+use crate::value::Problem;
+
+#[derive(Debug)]
+pub(crate) struct System {
+    /// Those that have something in this scenario.
+    models: Vec<Arc<dyn Model>>,
+    description: Description,
+    /// The checks of the other models.
+    absent_checks: Vec<&'static str>,
+}
+
+impl System {
+    /// Has each model check its own keys and declare its parts.
+    pub fn new(
+        all: Vec<Arc<dyn Model>>,
+        run: &RunConfig,
+        measurement: &Measurement,
+    ) -> Result<Self, Problem> {
+        let mut description = Description::default();
+        let checks = all.iter().flat_map(|model| model.info().checks);
+        for name in checks.chain(&[Check::ALL_ANSWERED]) {
+            description.blank.check(Check::new(name));
+        }
+        let (mut models, mut absent_checks) = (Vec::new(), Vec::new());
+        for model in all {
+            model.check(run)?;
+            let before = description.topology.actors.len();
+            model.build(&mut Builder {
+                seed: 0,
+                run,
+                measurement,
+                signal: Arc::default(),
+                mode: BuildMode::Describe(&mut description),
+            });
+            match description.topology.actors.len() > before {
+                true => models.push(model),
+                false => absent_checks.extend(model.info().checks),
+            }
+        }
+        Ok(Self {
+            models,
+            description,
+            absent_checks,
+        })
+    }
+
+    pub fn topology(&self) -> &Topology {
+        &self.description.topology
+    }
+
+    /// Every check and metric, with nothing counted.
+    pub fn blank_stats(&self) -> &Stats {
+        &self.description.blank
+    }
+
+    /// Whether a check belongs to a model that has nothing in this scenario.
+    pub fn lacks(&self, check: &str) -> bool {
+        self.absent_checks.contains(&check)
+    }
+
+    /// Runs one thread's share here. `done` is called as in [`engine::run_thread`].
+    pub fn run_thread(
+        &self,
+        setup: Arc<RunSetup>,
+        endpoint: Endpoint,
+        done: impl FnOnce(),
+    ) -> io::Result<FinishedThread> {
+        let handle = endpoint.handle.clone();
+        let traffic = self.topology().traffic(handle.threads);
+        let spawn = |thread: &Rc<ThreadState>| {
+            let mut spawning = Spawning {
+                thread: Rc::clone(thread),
+                endpoint,
+                may_divide_arrivals: !self.topology().has_light_arrivals(),
+                placed: 0,
+                finishers: Vec::new(),
+            };
+            let mut builder = Builder {
+                seed: thread.setup.seed,
+                run: &thread.setup.config,
+                measurement: &thread.setup.measurement,
+                signal: Arc::clone(&thread.handle.signal),
+                mode: BuildMode::Spawn(&mut spawning),
+            };
+            self.models
+                .iter()
+                .for_each(|model| model.build(&mut builder));
+            spawning.finishers
+        };
+        let ThreadResult {
+            ending,
+            digest,
+            stats,
+            opened,
+        } = engine::run_thread(setup, handle, traffic, spawn, done)?;
+        let mut finished = FinishedThread {
+            result: RunStats {
+                digest,
+                stats,
+                ..RunStats::new(ending)
+            },
+            audits: Vec::new(),
+        };
+        opened.into_iter().for_each(|finish| finish(&mut finished));
+        Ok(finished)
+    }
+
+    /// The results of some threads or workers as one. With none, the run counts as halted.
+    pub fn merge(&self, results: impl IntoIterator<Item = RunStats>) -> RunStats {
+        let merged = results.into_iter().reduce(|mut all, more| {
+            all.ending = all.ending.max(more.ending);
+            all.stats.merge(more.stats);
+            all.evidence
+                .merge(more.evidence, &self.description.mergers, &mut all.stats);
+            all
+        });
+        merged.unwrap_or_else(|| RunStats::new(Ending::Halted))
+    }
+}

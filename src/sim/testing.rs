@@ -1,0 +1,58 @@
+//! Runs one model by itself, so that a test can swap its actor for a broken one.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+use toml_edit::DocumentMut;
+
+use super::builder::Builder;
+use super::model::{Model, ModelInfo};
+use super::results::FinishedThread;
+use super::system::System;
+use crate::engine::{Endpoint, Measurement, Names, RunConfig, RunSetup, Stats, ThreadHandle};
+use crate::value::decode::decode;
+
+/// A model that is built by another function than its own.
+struct Rebuilt<M, B>(M, B);
+
+impl<M: fmt::Debug, B> fmt::Debug for Rebuilt<M, B> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl<M: Model, B: Fn(&M, &mut Builder) + Send + Sync + 'static> Model for Rebuilt<M, B> {
+    fn info(&self) -> &'static ModelInfo {
+        self.0.info()
+    }
+
+    fn build(&self, builder: &mut Builder) {
+        self.1(&self.0, builder);
+    }
+}
+
+/// Reads a model's keys from `text`, runs what `build` makes of them with seed 1, and audits it.
+pub(crate) fn run_alone<M: Model + DeserializeOwned>(
+    text: &str,
+    build: impl Fn(&M, &mut Builder) + Send + Sync + 'static,
+) -> Stats {
+    let model = decode(text.parse::<DocumentMut>().unwrap().as_item(), &[]).unwrap();
+    let (config, measurement) = (RunConfig::default(), Arc::new(Measurement::default()));
+    let system = System::new(vec![Arc::new(Rebuilt(model, build))], &config, &measurement).unwrap();
+    let setup = Arc::new(RunSetup {
+        seed: 1,
+        config,
+        measurement,
+        names: Arc::new(Names::new(system.topology().groups())),
+        series: true,
+        observer: None,
+        reserves: true,
+    });
+    let (endpoint, _) = Endpoint::new(ThreadHandle::alone(), 0);
+    let FinishedThread { mut result, audits } = system.run_thread(setup, endpoint, || ()).unwrap();
+    audits
+        .iter()
+        .for_each(|audit| audit(&result.evidence, &mut result.stats));
+    result.stats
+}

@@ -1,0 +1,205 @@
+//! The actors and crowds that a scenario has, and the rules that span them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::origin::Origin;
+use crate::engine::{
+    ActorConfig, CrowdConfig, Group, LoadConfig, MAX_TASKS, Route, RunConfig, ShardsConfig,
+    Traffic, VisitProfile, check_name,
+};
+use crate::value::{Nanos, Problem, Time};
+
+/// The requests a second that one thread makes with ease.
+const LIGHT_LOAD: f64 = 100_000.0;
+
+#[derive(Debug)]
+pub(super) struct ActorSpec {
+    pub origin: Origin,
+    pub config: ActorConfig,
+    /// `None` for one task, which has its players on its own thread.
+    pub shards: Option<u64>,
+    pub players: Option<(u64, CrowdConfig)>,
+}
+
+impl ActorSpec {
+    fn group(&self) -> Group {
+        let players = self.players.as_ref().map_or(0, |(count, _)| *count);
+        Group {
+            name: self.origin.name.clone(),
+            members: self.shards.unwrap_or(players),
+            hosted: self.shards.is_none(),
+        }
+    }
+}
+
+/// A crowd that makes visits.
+#[derive(Debug)]
+pub(crate) struct VisitorsSpec {
+    pub origin: Origin,
+    pub load: LoadConfig,
+    pub(super) visit: VisitProfile,
+    /// The index of the actor that it visits.
+    pub(super) actor: usize,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Topology {
+    pub(super) actors: Vec<ActorSpec>,
+    pub visitors: Vec<VisitorsSpec>,
+}
+
+impl Topology {
+    /// The groups of tasks that have actors.
+    pub fn actors(&self) -> impl Iterator<Item = Group> {
+        self.actors.iter().map(ActorSpec::group)
+    }
+
+    /// Every group of tasks.
+    pub fn groups(&self) -> impl Iterator<Item = Group> {
+        self.actors().chain(self.visitors.iter().map(|crowd| Group {
+            name: crowd.origin.name.clone(),
+            members: crowd.load.members(),
+            hosted: false,
+        }))
+    }
+
+    /// The name of every crowd, which its metrics begin with.
+    pub fn crowds(&self) -> impl Iterator<Item = &str> {
+        let with_players = self.actors.iter().filter(|it| it.players.is_some());
+        let origins =
+            (self.visitors.iter().map(|it| &it.origin)).chain(with_players.map(|it| &it.origin));
+        origins.map(|origin| origin.name.as_str())
+    }
+
+    /// How many channels between threads a run needs.
+    pub fn channels(&self) -> usize {
+        self.actors.iter().filter(|it| it.shards.is_some()).count()
+    }
+
+    /// How long the longest stages last, if there are any.
+    pub fn expected_time(&self) -> Option<Nanos> {
+        self.visitors
+            .iter()
+            .filter_map(|it| it.load.expected_time())
+            .max()
+    }
+
+    /// About how many requests a run makes, where the file tells.
+    pub fn expected_requests(&self) -> Option<f64> {
+        let visits = self
+            .visitors
+            .iter()
+            .map(|it| it.load.expected_requests(it.visit));
+        let has_players = self.actors.iter().any(|it| it.players.is_some());
+        visits
+            .sum::<Option<f64>>()
+            .filter(|&requests| requests > 0.0 && !has_players)
+    }
+
+    /// What is valid, but not likely to be meant.
+    pub fn warnings(&self, duration: Option<Time>) -> impl Iterator<Item = String> {
+        self.visitors.iter().filter_map(move |crowd| {
+            let (ends, duration) = (Time(crowd.load.expected_time()?), duration?);
+            let name = &crowd.origin.name;
+            (ends > duration).then(|| {
+                format!(
+                    "{name}: its stages last until {ends}, but `duration` ends them at {duration}"
+                )
+            })
+        })
+    }
+
+    /// Where requests go on this many threads. Arrivals may all be on one, whatever their shard.
+    pub(super) fn traffic(&self, threads: usize) -> Traffic {
+        let stays_home = |crowd: &VisitorsSpec| {
+            let has_shard_on_each = self.actors[crowd.actor].shards >= Some(threads as u64);
+            crowd.load.route == Route::Home && !crowd.load.arrives() && has_shard_on_each
+        };
+        match threads == 1 || self.visitors.iter().all(stays_home) {
+            true => Traffic::Local,
+            false => Traffic::Crossing,
+        }
+    }
+
+    /// Whether all arrivals can come from one thread. They then reach each shard in their order,
+    /// where those of a thread that ran late would find it past their time, and queue.
+    pub(super) fn has_light_arrivals(&self) -> bool {
+        let rates = self
+            .visitors
+            .iter()
+            .filter_map(|it| it.load.peak_request_rate(it.visit));
+        rates.sum::<f64>() <= LIGHT_LOAD
+    }
+
+    /// Refuses values of the shared keys that cannot work.
+    pub fn check(&self, run: &RunConfig) -> Result<(), Problem> {
+        self.check_names()?;
+        for actor in &self.actors {
+            let config = ShardsConfig {
+                count: actor.shards.unwrap_or(1),
+                actor: actor.config,
+            };
+            config.check(&actor.origin.path())?;
+        }
+        run.check(&Vec::from_iter(self.actors()))?;
+        let mut tasks = 0_u64;
+        let mut admit = |origin: &Origin, more: u64| {
+            tasks = tasks.saturating_add(more);
+            let why = "with this crowd, more than 20 million tasks would be alive at once";
+            match tasks {
+                ..=MAX_TASKS => Ok(()),
+                _ => Err(Problem::new(origin.path(), why)),
+            }
+        };
+        for crowd in &self.visitors {
+            let actor = &self.actors[crowd.actor];
+            let actor = (actor.origin.name.as_str(), &actor.config);
+            crowd
+                .load
+                .check(&crowd.origin.path(), crowd.visit, actor, run)?;
+            admit(&crowd.origin, crowd.load.live_tasks())?;
+        }
+        for ActorSpec {
+            origin, players, ..
+        } in &self.actors
+        {
+            if let Some((count, crowd)) = players {
+                crowd.check(&origin.path(), &origin.name, run)?;
+                admit(origin, *count)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The entries of one list need names of their own.
+    fn check_names(&self) -> Result<(), Problem> {
+        let visitors = self.visitors.iter().map(|it| &it.origin);
+        let origins = visitors.chain(self.actors.iter().map(|it| &it.origin));
+        let mut lengths = BTreeMap::<_, usize>::new();
+        origins
+            .clone()
+            .for_each(|it| *lengths.entry(it.key).or_default() += 1);
+        let mut taken = BTreeSet::new();
+        for origin in origins {
+            let at = origin.path();
+            match &origin.entry {
+                Some((_, None)) if lengths[origin.key] > 1 => {
+                    let why = "this crowd needs a name, since there are several of its kind";
+                    return Err(
+                        Problem::new(at, why).help("add one, such as `name = \"regulars\"`")
+                    );
+                }
+                Some((_, Some(name))) => check_name(at.key("name"), name)?,
+                _ => {}
+            }
+            if !taken.insert(&origin.name) {
+                return Err(Problem::new(
+                    at.key("name"),
+                    "another crowd of this kind has this name",
+                )
+                .help("metrics and logs go by name, so each needs its own"));
+            }
+        }
+        Ok(())
+    }
+}
