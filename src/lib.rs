@@ -47,19 +47,24 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+// Some of what the layers offer is used only by the command line.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
 
 #[cfg(feature = "nats")]
 mod cluster;
 mod engine;
+#[cfg(feature = "cli")]
 mod explore;
 mod models;
 mod report;
 mod run;
 mod scenario;
 mod sim;
-#[cfg(test)]
+#[cfg(all(test, feature = "cli"))]
 mod tests;
 mod value;
 

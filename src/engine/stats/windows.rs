@@ -139,13 +139,6 @@ impl<T> Windowed<T> {
         (self.named.iter_mut()).for_each(|(window, it)| update(*window, it));
     }
 
-    pub fn get(&self, id: WindowId) -> &T {
-        match id.0.checked_sub(1) {
-            Some(index) => &self.named[index].1,
-            None => &self.measured.1,
-        }
-    }
-
     pub fn iter_mut(&mut self) -> impl Iterator<Item = (WindowId, &mut T)> {
         let all = once(&mut self.measured).chain(&mut self.named);
         all.enumerate().map(|(id, (_, it))| (WindowId(id), it))

@@ -16,6 +16,7 @@ mod search;
 mod seat;
 mod solver;
 mod strategy;
+#[cfg(feature = "cli")]
 mod survey;
 mod table;
 mod tally;
@@ -33,4 +34,5 @@ pub(crate) use palette::Palette;
 pub(crate) use search::Halted;
 pub(crate) use solver::{Position, Solver, Turn};
 pub(crate) use strategy::{MAX_SEARCHED_CODES, Strategy};
+#[cfg(feature = "cli")]
 pub(crate) use survey::{Survey, Watched};
