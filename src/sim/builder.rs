@@ -4,7 +4,6 @@
 //! at the end tells which metrics it has. On each thread of a run, the same calls spawn that
 //! thread's share of the tasks.
 
-use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::rc::Rc;
@@ -12,13 +11,12 @@ use std::sync::Arc;
 
 use super::audit::{Audited, Evidence, MergeEvidence, merge_encoded};
 use super::origin::Origin;
-use super::results::FinishedThread;
+use super::spawning::{ActorSetup, SpawnedActor, Spawning};
 use super::topology::{ActorSpec, Topology, VisitorsSpec};
 use crate::engine::{
-    Actor, ActorConfig, BatchChannel, Client, CrowdConfig, Endpoint, LoadConfig, Measurement,
-    Portable, RandomStream, Router, RunConfig, ShardsConfig, Signal, Stats, TaskId, ThreadState,
-    VisitProfile, Visitor, VisitorCrowd, declare_actor, declare_visits, serve, spawn_players,
-    spawn_visitors,
+    Actor, ActorConfig, BatchChannel, Client, CrowdConfig, LoadConfig, Measurement, Portable,
+    RunConfig, ShardsConfig, Signal, Stats, VisitProfile, Visitor, VisitorCrowd, declare_actor,
+    declare_visits, spawn_players, spawn_visitors,
 };
 
 pub(crate) struct Builder<'a> {
@@ -43,33 +41,6 @@ pub(super) struct Description {
     /// Every check and metric, with nothing counted.
     pub blank: Stats,
     pub mergers: BTreeMap<String, MergeEvidence>,
-}
-
-/// Runs once a thread's tasks are gone.
-pub(super) type Finisher = Box<dyn FnOnce(&mut FinishedThread)>;
-
-/// A thread that is being given its tasks.
-pub(super) struct Spawning {
-    pub thread: Rc<ThreadState>,
-    pub endpoint: Endpoint,
-    pub may_divide_arrivals: bool,
-    /// How many actors and shards have been dealt out among the threads.
-    pub placed: usize,
-    pub finishers: Vec<Finisher>,
-}
-
-/// What an actor is made from.
-pub(crate) struct ActorSetup<'a> {
-    pub shard: u16,
-    thread: &'a ThreadState,
-    id: TaskId,
-}
-
-impl ActorSetup<'_> {
-    /// A random stream that depends only on the seed, the task's name and `purpose`.
-    pub fn stream(&self, purpose: &str) -> RandomStream {
-        self.thread.stream(self.id, purpose)
-    }
 }
 
 impl<'a> Builder<'a> {
@@ -125,58 +96,6 @@ impl<'a> Builder<'a> {
             spawned,
             kind: PhantomData,
         }
-    }
-}
-
-/// One thread's share of an actor.
-struct SpawnedActor<A: Actor> {
-    router: Rc<Router<A>>,
-    /// Its shards, once their tasks are gone.
-    ended: Rc<RefCell<Vec<(u16, A)>>>,
-}
-
-impl Spawning {
-    /// Spawns this thread's share of an actor, if it has any part in it.
-    fn serve<A: Actor>(
-        &mut self,
-        name: &str,
-        config: ActorConfig,
-        shards: Option<u64>,
-        channel: Option<BatchChannel<A::Request, A::Answer>>,
-        make: impl Fn(ActorSetup) -> A,
-    ) -> Option<SpawnedActor<A>> {
-        let (thread, count) = (&self.thread, shards.unwrap_or(1) as usize);
-        // Counting on from the shards keeps the first single actor off the first shard's thread.
-        let is_here = shards.is_some() || thread.hosts(self.placed);
-        self.placed += count;
-        if !is_here || thread.is_halted() {
-            return None;
-        }
-        let group = thread.group(name);
-        let router = Router::new(thread, group, count, channel);
-        let local =
-            (0..count as u16).filter(|&shard| shards.is_none() || thread.hosts(shard.into()));
-        let served = Vec::from_iter(local.map(|shard| {
-            let id = shards.map_or(group.host(), |_| group.member(shard.into()));
-            let actor = make(ActorSetup { shard, thread, id });
-            (shard, serve(&router, shard.into(), id, config, actor))
-        }));
-        let spawned = SpawnedActor {
-            router: Rc::clone(&router),
-            ended: Rc::default(),
-        };
-        let (name, ended) = (name.to_owned(), Rc::clone(&spawned.ended));
-        self.finishers.push(Box::new(move |thread| {
-            let stats = &mut thread.result.stats;
-            ended.replace(
-                served
-                    .into_iter()
-                    .map(|(shard, it)| (shard, it.close(&name, stats)))
-                    .collect(),
-            );
-            router.write_to(stats);
-        }));
-        Some(spawned)
     }
 }
 

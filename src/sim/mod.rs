@@ -5,16 +5,18 @@ mod builder;
 mod model;
 mod origin;
 mod results;
+mod spawning;
 mod system;
 #[cfg(test)]
 mod testing;
 mod topology;
 
 pub(crate) use self::audit::{Audited, Evidence, EvidenceSet};
-pub(crate) use self::builder::{ActorSetup, Builder};
+pub(crate) use self::builder::Builder;
 pub(crate) use self::model::{Model, ModelInfo, ModelType, ShrinkHints, top_keys};
 pub(crate) use self::origin::Origin;
 pub(crate) use self::results::{Audit, FinishedThread, RunStats};
+pub(crate) use self::spawning::ActorSetup;
 pub(crate) use self::system::System;
 #[cfg(test)]
 pub(crate) use self::testing::run_alone;

@@ -4,9 +4,10 @@ use std::io;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::builder::{BuildMode, Builder, Description, Spawning};
+use super::builder::{BuildMode, Builder, Description};
 use super::model::Model;
 use super::results::{FinishedThread, RunStats};
+use super::spawning::Spawning;
 use super::topology::Topology;
 use crate::engine::{
     self, Check, Ending, Endpoint, Measurement, RunConfig, RunSetup, Stats, ThreadResult,

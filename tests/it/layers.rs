@@ -267,8 +267,12 @@ fn no_name_stands_for_two_types_but_in_different_games() {
         }
     }
     homes.retain(|_, paths| {
-        let games =
-            BTreeSet::from_iter(paths.iter().filter(|it| it[0] == "models").map(|it| &it[1]));
+        let games = BTreeSet::from_iter(
+            paths
+                .iter()
+                .filter(|it| it.len() > 1 && it[0] == "models")
+                .map(|it| &it[1]),
+        );
         paths.len() > 1 && games.len() < paths.len()
     });
     assert!(homes.is_empty(), "{homes:?}");

@@ -66,17 +66,17 @@ fn a_seed_above_the_integers_of_toml_replays_exactly() {
 fn a_run_ten_times_as_long_needs_no_more_memory() {
     // Few sales for many requests, since the ledger must grow with the sales.
     let steps = ", 'recover'".repeat(199);
-    let [short, long] = [500, 5000].map(|visits| {
+    let [short, long] = [1000, 10_000].map(|visits| {
         report(&format!(
             "seed = 1\n[firm]\nservice = 'exp(1ms)'
             [[buyers]]\nrepeat = {visits}\nsteps = ['buy'{steps}]"
         ))
     });
-    assert_eq!(long["metrics"]["firm.requests"], 1_000_000);
+    assert_eq!(long["metrics"]["firm.requests"], 2_000_000);
     assert!(long["series"].as_array().unwrap().len() <= 1000);
     let [short, long] = [short, long].map(|it| it["host"]["peak_memory"].as_u64().unwrap());
-    // One number kept for each further request would take 7.2 MB.
-    assert!(long < short + 5_000_000, "{short} bytes, then {long}");
+    // One number kept for each further request would take 14.4 MB.
+    assert!(long < short + 10_000_000, "{short} bytes, then {long}");
 }
 
 #[test]

@@ -3,16 +3,20 @@
 
 #[cfg(feature = "nats")]
 mod access;
-#[cfg_attr(feature = "nats", path = "enabled.rs")]
-#[cfg_attr(not(feature = "nats"), path = "disabled.rs")]
-mod cluster;
+#[cfg(not(feature = "nats"))]
+mod disabled;
+#[cfg(feature = "nats")]
+mod enabled;
 
 use std::fmt;
 use std::path::PathBuf;
 
 use super::Error;
 
-pub(super) use cluster::Cluster;
+#[cfg(not(feature = "nats"))]
+pub(super) use disabled::Cluster;
+#[cfg(feature = "nats")]
+pub(super) use enabled::Cluster;
 
 // Their variables are read only on connecting, so that none can disturb a local run.
 #[derive(clap::Args)]

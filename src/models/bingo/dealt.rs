@@ -6,7 +6,6 @@ use std::sync::Arc;
 use super::ball::{BingoBall, LETTERS};
 use super::calls::BingoCalls;
 use super::card::{Card, is_center};
-use super::manual_caller::CardId;
 use super::pattern::{Pattern, PatternShape};
 
 /// What a card must show to win. Its center is free.
@@ -106,4 +105,11 @@ impl fmt::Display for BingoCard {
             .iter()
             .try_for_each(|row| write!(f, "\n{}", row.map(cell).join(" ")))
     }
+}
+
+/// Where the caller keeps its copy of a card.
+#[derive(Debug, Clone, Copy, Hash)]
+pub(super) struct CardId {
+    pub game: u64,
+    pub seat: usize,
 }

@@ -8,17 +8,10 @@ use super::ball_set::BallSet;
 use super::calls::BingoCalls;
 use super::card::Card;
 use super::claim::{Claim, Verdict};
-use super::dealt::BingoPattern;
+use super::dealt::{BingoPattern, CardId};
 use super::hand::Hand;
 use super::round::Round;
 use crate::sim::{Actor, Context, RandomStream, Responder, Signal, note, stream};
-
-/// Where the caller keeps its copy of a card.
-#[derive(Debug, Clone, Copy, Hash)]
-pub(super) struct CardId {
-    game: u64,
-    seat: usize,
-}
 
 #[derive(Debug, Clone, Copy, Hash)]
 pub(super) enum Request {

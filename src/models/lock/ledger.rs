@@ -5,10 +5,10 @@ use std::ops::Range;
 use rand::Rng;
 use serde::{Deserialize, Serialize};
 
+use super::Combination;
 use super::padlock::Token;
 use super::rows::{Row, Rows};
 use super::serial::{Numbering, Spot};
-use super::{Combination, Lock, Sale};
 use crate::sim::{RandomStream, RequestId, TaskId, fold};
 use crate::value::Nanos;
 
@@ -66,17 +66,6 @@ pub(crate) struct Parcel {
     pub(super) token: Token,
     pub(super) serial: u64,
     pub(super) setting: PackedCombination,
-}
-
-impl From<Parcel> for Sale {
-    fn from(parcel: Parcel) -> Self {
-        let combination = parcel.setting.into();
-        Self {
-            lock: Lock::with_token(combination, parcel.token),
-            combination,
-            serial: parcel.serial.into(),
-        }
-    }
 }
 
 /// Which purchase a sale answers, and when it was made.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::ledger::{DIAL_SIZE, Ledger, Memo};
+use super::ledger::{DIAL_SIZE, Ledger, Memo, Parcel};
 use super::serial::Numbering;
 use super::{Combination, Lock, Serial};
 use crate::sim::stream;
@@ -17,6 +17,17 @@ pub struct Sale {
     pub combination: Combination,
     /// Its serial number, which the firm gives to no other lock.
     pub serial: Serial,
+}
+
+impl From<Parcel> for Sale {
+    fn from(parcel: Parcel) -> Self {
+        let combination = parcel.setting.into();
+        Self {
+            lock: Lock::with_token(combination, parcel.token),
+            combination,
+            serial: parcel.serial.into(),
+        }
+    }
 }
 
 /// The firm will not tell the combination. It never says why.

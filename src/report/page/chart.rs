@@ -159,7 +159,7 @@ impl Chart {
         html! {
             @for datum in &self.data {
                 @let (left, width) = self.extent(&datum.x);
-                rect .datum x=(percent(left)) width=(percent(width)) height="100%" data-tip={
+                rect .spot x=(percent(left)) width=(percent(width)) height="100%" data-tip={
                     (datum.title)
                     @for value in &datum.values { "\n" (value.as_ref().map_or("-", |it| &it.1)) }
                 } {}

@@ -179,9 +179,17 @@ fn the_tables_hold_the_figures_of_the_json() {
             assert_eq!(number(&row[1]), check["judged"].as_f64().unwrap());
         }
     }
-    for (row, slow) in pairs(&rows("Slowest requests")[1..], &report["slowest"]) {
-        assert_eq!(row[0], slow["task"]);
-        assert_shows(&row[3], &slow["latency"]);
+    for actor in ["firm", "bingo.main", "mastermind.main"] {
+        let own = rows("Slowest requests")
+            .iter()
+            .filter(|row| row[0] == actor);
+        for (row, slow) in pairs(
+            &Vec::from_iter(own.cloned()),
+            &report["actors"][actor]["slowest"],
+        ) {
+            assert_eq!(row[1], slow["task"]);
+            assert_shows(&row[4], &slow["latency"]);
+        }
     }
     assert_eq!(rows("Faults")[1], json!(["pause", "firm", "2s", "1s"]));
 }
@@ -193,7 +201,7 @@ fn hovering_shows_the_figures_of_the_json() {
     let seen = read(&page("run", TOWN, &[], 0));
     let (series, charts) = (
         &report["series"],
-        &seen["sections"]["The firm over time"]["charts"],
+        &seen["sections"]["firm over time"]["charts"],
     );
     let seconds = |point: &Value, key| point[key].as_f64().unwrap();
     for (hover, point) in pairs(items(&charts["Latency"]["hovers"]), series) {
