@@ -26,11 +26,13 @@ impl<A: Actor> Outbox<A> {
     /// Lets the actor do something, and sends its replies.
     #[inline(always)]
     pub fn with_context(&mut self, names: &Names, act: impl FnOnce(&mut Context<A::Answer>)) {
+        let (id, now) = (self.id, self.now);
+        let mut reply = std::convert::identity(#[inline(always)] |responder, reply| self.reply(responder, reply));
         act(&mut Context {
-            id: self.id,
-            now: self.now,
+            id,
+            now,
             names,
-            reply: &mut |responder, reply| self.reply(responder, reply),
+            reply: &mut reply,
         });
     }
 
@@ -49,14 +51,19 @@ impl<A: Actor> Outbox<A> {
     /// Remembers a reply if its request may come again, and sends it to every copy so far.
     #[inline(always)]
     fn reply(&mut self, responder: Responder, reply: Reply<A::Answer>) {
-        if responder.from.repeatable
-            && let Some(dedupe) = &mut self.dedupe
-        {
-            for copy in dedupe.record(&responder.from, &reply) {
+        if responder.from.repeatable {
+            self.remember(&responder, &reply);
+        }
+        self.send(responder, reply);
+    }
+
+    #[cold]
+    fn remember(&mut self, responder: &Responder, reply: &Reply<A::Answer>) {
+        if let Some(dedupe) = &mut self.dedupe {
+            for copy in dedupe.record(&responder.from, reply) {
                 self.send(copy, reply.clone());
             }
         }
-        self.send(responder, reply);
     }
 
     /// Puts a reply on the network.
