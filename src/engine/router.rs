@@ -4,6 +4,7 @@
 //! replies. Unlike tokio's channels, these need no atomic operation and no allocation.
 
 use std::cell::{OnceCell, RefCell, RefMut};
+use std::iter::once_with;
 use std::rc::Rc;
 
 use super::link::{Batch, BatchChannel};
@@ -128,17 +129,20 @@ impl<A: Actor> Router<A> {
         }
     }
 
+    /// Taking a function lets the envelope be built where it is to lie.
     #[inline(always)]
-    pub(super) fn send(&self, shard: u16, envelope: Envelope<A::Request>) {
+    pub(super) fn send(&self, shard: u16, envelope: impl FnOnce() -> Envelope<A::Request>) {
         let port = &self.ports[usize::from(shard)];
         let Some(task) = port.actor.get() else {
-            return self.forward(port.thread, |batch| batch.requests.push((shard, envelope)));
+            return self.forward(port.thread, |batch| {
+                batch.requests.extend(once_with(|| (shard, envelope())))
+            });
         };
         let mut inbox = port.inbox.borrow_mut();
         if inbox.envelopes.len() == inbox.patience {
             self.thread.clock.wake(task);
         }
-        inbox.envelopes.push(envelope);
+        inbox.envelopes.extend(once_with(envelope));
     }
 
     #[inline(always)]
@@ -186,7 +190,7 @@ impl<A: Actor> Router<A> {
             // These were sent later than this thread last read its clock.
             self.thread.clock.tick();
             for (shard, envelope) in batch.requests {
-                self.send(shard, envelope);
+                self.send(shard, || envelope);
             }
             for (to, reply) in batch.replies {
                 self.slots.deliver(to, reply, &self.thread.clock);

@@ -114,16 +114,7 @@ impl ThreadState {
         }
     }
 
-    /// Runs `tell`, which may log at `debug` and [`show`](Self::show), if anyone is watching.
-    /// Otherwise it costs one branch.
-    #[inline(always)]
-    pub(super) fn if_observed(&self, tell: impl FnOnce()) {
-        if self.observed {
-            std::hint::cold_path();
-            tell();
-        }
-    }
-
+    /// Whether to log messages at `debug`, and to [`show`](Self::show) them.
     #[inline]
     pub(super) fn is_observed(&self) -> bool {
         self.observed

@@ -1,12 +1,10 @@
 //! One attempt at a request: it is sent, and gets a reply or times out.
 
-use std::task::{Poll, Waker, ready};
-
 use super::{Client, RequestPhase};
 use crate::engine::message::{Envelope, Reply, ReplyTo};
 use crate::engine::observer::shown;
 use crate::engine::slot::ReplySlot;
-use crate::engine::{Actor, Attempt, Event, Failure, note};
+use crate::engine::{Actor, Attempt, Event, note};
 use crate::value::{HOUR, NEVER, Nanos};
 
 impl<A: Actor> Client<A> {
@@ -19,8 +17,10 @@ impl<A: Actor> Client<A> {
         });
         let (thread, attempt) = (&self.task.thread, self.attempt);
         thread.digest((shard, self.request_id(), attempt, request));
-        thread.if_observed(|| self.tell_sent(request));
-        let envelope = Envelope {
+        if thread.is_observed() {
+            self.tell_sent(&request.clone());
+        }
+        let envelope = || Envelope {
             from: ReplyTo {
                 id: self.request_id(),
                 attempt,
@@ -51,24 +51,18 @@ impl<A: Actor> Client<A> {
     }
 
     #[inline(always)]
-    fn slot(&self) -> &ReplySlot<A::Answer> {
+    pub(super) fn slot(&self) -> &ReplySlot<A::Answer> {
         &self.task.waiter.mail
     }
 
-    /// Ready when the attempt under way has a reply, or has timed out.
+    /// Ends the attempt whose reply is in the slot.
     #[inline(always)]
-    pub(super) fn poll_reply(&mut self, waker: &Waker) -> Poll<Reply<A::Answer>> {
-        let reply = match self.slot().take() {
-            Some(reply) => reply,
-            None => {
-                ready!(self.task.poll_until(waker, self.deadline));
-                self.slot().settle(None);
-                Err(Failure::TimedOut)
-            }
-        };
+    pub(super) fn end_attempt(&mut self) -> Reply<A::Answer> {
         self.due = self.task.tick();
-        self.task.thread.if_observed(|| self.tell_heard(&reply));
-        Poll::Ready(reply)
+        if self.task.thread.is_observed() {
+            self.tell_heard();
+        }
+        self.slot().take()
     }
 
     #[cold]
@@ -79,13 +73,14 @@ impl<A: Actor> Client<A> {
     }
 
     #[cold]
-    fn tell_heard(&self, reply: &Reply<A::Answer>) {
+    fn tell_heard(&self) {
+        let reply = self.slot().peek();
         let (request, attempt) = (self.request, self.attempt);
-        match reply {
+        match &reply {
             Ok(answer) => note!(debug, self, request, attempt, "receives: {answer}"),
             Err(failure) => note!(debug, self, request, attempt, "{failure}"),
         }
-        self.show(self.now(), |attempt| Event::Hears(attempt, shown(reply)));
+        self.show(self.now(), |attempt| Event::Hears(attempt, shown(&reply)));
     }
 
     fn show<'a>(&self, at: Nanos, event: impl FnOnce(Attempt) -> Event<'a>) {

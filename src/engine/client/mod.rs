@@ -36,7 +36,7 @@ pub(crate) struct Client<A: Actor> {
     request: u64,
     request_due: Nanos,
     phase: RequestPhase,
-    /// That of the request under way, unless it is a question.
+    /// That of the current or last request, unless it is a question.
     kind: Option<u16>,
     /// How often the question under way has failed at once.
     refusals: u8,
@@ -140,7 +140,7 @@ impl<A: Actor> Client<A> {
 
     /// Ready when the next action is due.
     #[inline(always)]
-    pub(super) fn poll_ready(&self, waker: &Waker) -> Poll<()> {
+    pub fn poll_ready(&self, waker: &Waker) -> Poll<()> {
         self.task.poll_until(waker, self.due)
     }
 
@@ -153,7 +153,7 @@ impl<A: Actor> Client<A> {
 impl<A: Actor> Drop for Client<A> {
     fn drop(&mut self) {
         self.crowd.router.slots.disconnect(self.slot);
-        if let Some(kind) = self.kind {
+        if let Some(kind) = self.kind.filter(|_| self.phase != RequestPhase::Idle) {
             self.crowd.meter.cut_short(kind.into(), self.request_due);
         }
         self.crowd.leave(self.now());

@@ -11,45 +11,90 @@ use crate::value::{HOUR, MILLISECOND, Nanos};
 
 impl<A: Actor> Client<A> {
     /// Thinks, then sends a request to a shard until it is answered or out of retries.
-    #[inline(always)]
     pub fn request(
         &mut self,
         shard: u16,
         request: A::Request,
     ) -> impl Future<Output = Reply<A::Answer>> {
-        self.postpone(self.thought);
-        poll_fn(
-            #[inline(always)]
-            move |context| self.poll_request(context.waker(), shard, &request),
-        )
+        self.think();
+        poll_fn(move |context| self.poll_request(context.waker(), shard, &request))
     }
 
-    /// The one retry loop.
+    /// Begins what [`request`](Self::request) does, for a task that is polled by hand.
+    #[inline]
+    pub fn think(&mut self) {
+        if self.thought > 0 {
+            self.postpone(self.thought);
+        }
+    }
+
+    /// Goes on with a request until it ends.
     #[inline(always)]
-    fn poll_request(
+    pub fn poll_request(
         &mut self,
         waker: &Waker,
         shard: u16,
         request: &A::Request,
     ) -> Poll<Reply<A::Answer>> {
-        loop {
-            if self.phase != RequestPhase::Sent {
-                ready!(self.poll_ready(waker));
-                if self.phase == RequestPhase::Idle {
-                    self.begin(request);
-                }
-                self.send(shard, request);
-            }
-            let reply = ready!(self.poll_reply(waker));
-            match reply {
-                Ok(_) => self.succeed(),
-                Err(failure) if self.will_retry(request, failure) => continue,
-                Err(_) => {}
-            }
-            (self.phase, self.kind) = (RequestPhase::Idle, None);
-            self.task.thread.ended.update(|ended| ended + 1);
-            return Poll::Ready(reply);
+        let answer = match ready!(self.poll_attempt(waker, shard, request)) {
+            Ok(answer) => answer,
+            Err(failure) => ready!(self.retry(waker, shard, request.clone(), failure))?,
+        };
+        if let Some(kind) = kind::<A>(request) {
+            let meter = &self.crowd.meter;
+            meter.answered(
+                kind.into(),
+                || self.request_id(),
+                self.request_due,
+                self.due,
+            );
         }
+        self.end();
+        Poll::Ready(Ok(answer))
+    }
+
+    /// The one retry loop. It goes on until the request is out of retries, or must wait.
+    #[cold]
+    fn retry(
+        &mut self,
+        waker: &Waker,
+        shard: u16,
+        request: A::Request,
+        mut failure: Failure,
+    ) -> Poll<Reply<A::Answer>> {
+        while self.will_retry(A::is_question(&request), failure) {
+            match ready!(self.poll_attempt(waker, shard, &request)) {
+                Err(next) => failure = next,
+                answer => return Poll::Ready(answer),
+            }
+        }
+        self.task.thread.failed.update(|failed| failed + 1);
+        self.end();
+        Poll::Ready(Err(failure))
+    }
+
+    /// Sends the next attempt when it is due, and waits for its reply or its timeout.
+    #[inline(always)]
+    fn poll_attempt(
+        &mut self,
+        waker: &Waker,
+        shard: u16,
+        request: &A::Request,
+    ) -> Poll<Reply<A::Answer>> {
+        let is_new = self.phase != RequestPhase::Sent;
+        if is_new {
+            ready!(self.poll_ready(waker));
+            if self.phase == RequestPhase::Idle {
+                self.begin(request);
+            }
+            self.send(shard, request);
+        }
+        if is_new || self.slot().is_empty() {
+            ready!(self.task.poll_until(waker, self.deadline));
+            std::hint::cold_path();
+            self.slot().settle(Err(Failure::TimedOut));
+        }
+        Poll::Ready(self.end_attempt())
     }
 
     #[inline(always)]
@@ -59,24 +104,21 @@ impl<A: Actor> Client<A> {
         }
         // For the next request. Drawn here, its slow logarithm overlaps with the sending.
         self.thought = self.crowd.config.think.draw(&mut self.task.random);
-        self.kind = (!A::is_question(request)).then(|| A::kind(request) as u16);
+        self.kind = kind::<A>(request);
         self.request += 1;
         self.request_due = self.due;
         (self.attempt, self.refusals) = (1, 0);
     }
 
-    #[inline(always)]
-    fn succeed(&self) {
-        if let Some(kind) = self.kind {
-            let meter = &self.crowd.meter;
-            meter.answered(kind.into(), self.request_id(), self.request_due, self.due);
-        }
+    #[inline]
+    fn end(&mut self) {
+        self.phase = RequestPhase::Idle;
+        self.task.thread.ended.update(|ended| ended + 1);
     }
 
     /// Counts a failed attempt, and schedules another if one is left.
-    #[cold]
-    fn will_retry(&mut self, request: &A::Request, failure: Failure) -> bool {
-        let delay = self.retry_delay(request, failure);
+    fn will_retry(&mut self, is_question: bool, failure: Failure) -> bool {
+        let delay = self.retry_delay(is_question, failure);
         if let Some(kind) = self.kind {
             let meter = &self.crowd.meter;
             meter.failed(
@@ -88,7 +130,6 @@ impl<A: Actor> Client<A> {
             );
         }
         let Some(delay) = delay else {
-            self.task.thread.failed.update(|failed| failed + 1);
             return false;
         };
         self.postpone(delay);
@@ -98,9 +139,9 @@ impl<A: Actor> Client<A> {
     }
 
     /// How long to wait before the next attempt, if there is to be one.
-    fn retry_delay(&mut self, request: &A::Request, failure: Failure) -> Option<Nanos> {
+    fn retry_delay(&mut self, is_question: bool, failure: Failure) -> Option<Nanos> {
         let config = &self.crowd.config;
-        match (A::is_question(request), failure) {
+        match (is_question, failure) {
             (false, _) => (u64::from(self.attempt) <= config.retries)
                 .then(|| backoff(config.backoff.draw(&mut self.task.random), self.attempt)),
             (true, Failure::TimedOut) => Some(0),
@@ -111,6 +152,12 @@ impl<A: Actor> Client<A> {
             }
         }
     }
+}
+
+/// Which metrics count a request, if any do.
+#[inline]
+fn kind<A: Actor>(request: &A::Request) -> Option<u16> {
+    (!A::is_question(request)).then(|| A::kind(request) as u16)
 }
 
 /// The wait before the `retry`th retry: `first`, doubled each time, but not past an hour.

@@ -91,16 +91,14 @@ impl<A: Actor> Visitor<A> {
     }
 
     /// Waits until the next visit is due, and begins it. Gives `false` if there is no other.
-    #[inline(always)]
+    #[allow(dead_code, reason = "the one built-in model with visits polls by hand")]
     pub fn begin_visit(&mut self) -> impl Future<Output = bool> {
-        poll_fn(
-            #[inline(always)]
-            move |context| self.poll_begin(context.waker()),
-        )
+        poll_fn(move |context| self.poll_begin(context.waker()))
     }
 
+    /// The same for a task that is polled by hand.
     #[inline(always)]
-    fn poll_begin(&mut self, waker: &Waker) -> Poll<bool> {
+    pub fn poll_begin(&mut self, waker: &Waker) -> Poll<bool> {
         match self.phase {
             VisitPhase::Between => {}
             VisitPhase::UnderWay => panic!("a visit began before `end_visit` ended the last"),

@@ -20,6 +20,8 @@ pub(super) struct Outbox<A: Actor> {
     /// `None` on a perfect network.
     pub in_flight: Option<InFlight<(ReplyTo, Reply<A::Answer>)>>,
     pub partitioned: bool,
+    /// Whether no network, partition or observer lies between the actor and its clients.
+    pub is_direct: bool,
 }
 
 impl<A: Actor> Outbox<A> {
@@ -27,7 +29,10 @@ impl<A: Actor> Outbox<A> {
     #[inline(always)]
     pub fn with_context(&mut self, names: &Names, act: impl FnOnce(&mut Context<A::Answer>)) {
         let (id, now) = (self.id, self.now);
-        let mut reply = std::convert::identity(#[inline(always)] |responder, reply| self.reply(responder, reply));
+        let mut reply = std::convert::identity(
+            #[inline(always)]
+            |responder, reply| self.reply(responder, reply),
+        );
         act(&mut Context {
             id,
             now,
@@ -52,27 +57,37 @@ impl<A: Actor> Outbox<A> {
     #[inline(always)]
     fn reply(&mut self, responder: Responder, reply: Reply<A::Answer>) {
         if responder.from.repeatable {
-            self.remember(&responder, &reply);
+            return self.reply_to_all_copies(responder, reply);
         }
         self.send(responder, reply);
     }
 
     #[cold]
-    fn remember(&mut self, responder: &Responder, reply: &Reply<A::Answer>) {
-        if let Some(dedupe) = &mut self.dedupe {
-            for copy in dedupe.record(&responder.from, reply) {
-                self.send(copy, reply.clone());
-            }
+    fn reply_to_all_copies(&mut self, responder: Responder, reply: Reply<A::Answer>) {
+        let copies = (self.dedupe.as_mut()).map(|dedupe| dedupe.record(&responder.from, &reply));
+        for copy in copies.into_iter().flatten() {
+            self.send(copy, reply.clone());
+        }
+        self.send(responder, reply);
+    }
+
+    #[inline(always)]
+    pub fn send(&mut self, responder: Responder, reply: Reply<A::Answer>) {
+        (self.router.thread).digest((responder.id(), responder.attempt(), &reply));
+        if self.is_direct {
+            self.router.reply(responder.from, reply);
+        } else {
+            self.transmit(responder, reply);
         }
     }
 
     /// Puts a reply on the network.
-    #[inline(always)]
-    pub fn send(&mut self, responder: Responder, reply: Reply<A::Answer>) {
-        let thread = &self.router.thread;
-        thread.digest((responder.id(), responder.attempt(), &reply));
+    #[cold]
+    fn transmit(&mut self, responder: Responder, reply: Reply<A::Answer>) {
         let is_lost = self.partitioned || self.in_flight.as_mut().is_some_and(InFlight::loses);
-        thread.if_observed(|| self.tell_sent(&responder, &reply, is_lost));
+        if self.router.thread.is_observed() {
+            self.tell_sent(&responder, &reply, is_lost);
+        }
         match &mut self.in_flight {
             _ if is_lost => {}
             Some(in_flight) => in_flight.send((responder.from, reply), self.now),
@@ -86,7 +101,9 @@ impl<A: Actor> Outbox<A> {
         if let Some(packet) = self.in_flight.as_mut().and_then(InFlight::land) {
             let transit = packet.transit();
             let (to, reply) = packet.message;
-            (self.router.thread).if_observed(|| self.show_reply(&to, &reply, transit));
+            if self.router.thread.is_observed() {
+                self.show_reply(&to, &reply, transit);
+            }
             self.router.reply(to, reply);
         }
     }

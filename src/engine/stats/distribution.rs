@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::histogram::{Histogram, rank, widest};
+use super::histogram::{Histogram, float, rank, widest};
 
 /// Whole-number samples. Mean, standard deviation, minimum and maximum are exact. A percentile is
 /// within 0.1%, and on the true side of every limit that the samples were compared with.
@@ -70,10 +70,10 @@ pub(super) struct Moments {
 impl Moments {
     pub fn of(samples: &[u64]) -> Self {
         // Distances from one of the samples are small, so their squares lose no digits.
-        let origin = samples.first().map_or(0.0, |&first| first as f64);
+        let origin = samples.first().map_or(0.0, |&first| float(first));
         let (mut sum, mut distances, mut squares) = (0, 0.0, 0.0);
         for &sample in samples {
-            let distance = sample as f64 - origin;
+            let distance = float(sample) - origin;
             sum += u128::from(sample);
             distances += distance;
             squares += distance * distance;

@@ -38,14 +38,11 @@ impl Histogram {
 
     pub fn merge(&mut self, other: Self) {
         self.extremes = widest(self.extremes, other.extremes);
-        self.counts.extend(other.counts);
-        // Stable sorting merges two sorted runs in one pass.
-        self.counts.sort_by_key(|&(value, _)| value);
-        self.counts.dedup_by(|next, kept| {
-            let is_same = next.0 == kept.0;
-            kept.1 += if is_same { next.1 } else { 0 };
-            is_same
-        });
+        if self.counts.is_empty() {
+            self.counts = other.counts;
+        } else if !other.counts.is_empty() {
+            self.counts = add(&self.counts, &other.counts);
+        }
         self.counts.shrink_to_fit();
     }
 
@@ -110,6 +107,29 @@ impl Histogram {
     }
 }
 
+/// The sum of two lists of counts, which are in order of value.
+fn add(mut a: &[(u64, u64)], mut b: &[(u64, u64)]) -> Vec<(u64, u64)> {
+    let mut sum = Vec::with_capacity(a.len() + b.len());
+    while let (Some(&(x, m)), Some(&(y, n))) = (a.first(), b.first()) {
+        sum.push((x.min(y), m * u64::from(x <= y) + n * u64::from(y <= x)));
+        (a, b) = (&a[usize::from(x <= y)..], &b[usize::from(y <= x)..]);
+    }
+    sum.extend(a.iter().chain(b));
+    sum
+}
+
+/// `sample as f64`. Most processors convert only signed numbers in one step.
+#[inline]
+pub(super) fn float(sample: u64) -> f64 {
+    match i64::try_from(sample) {
+        Ok(signed) => signed as f64,
+        Err(_) => {
+            std::hint::cold_path();
+            (sample / 2) as i64 as f64 * 2.0
+        }
+    }
+}
+
 /// Which of `count` samples, in order and from 1, is a percentile.
 pub(super) fn rank(count: u64, thousandths: u64) -> u64 {
     ((u128::from(count) * u128::from(thousandths)).div_ceil(1000) as u64).max(1)
@@ -138,9 +158,9 @@ impl<const BITS: u32> Buckets<BITS> {
 
     /// Counts each sample `weight` times.
     #[inline]
-    pub fn record(&mut self, samples: impl Iterator<Item = u64>, weight: u8) {
+    pub fn record(&mut self, samples: &[u64], weight: u8) {
         let (mut min, mut max) = self.extremes.unwrap_or((u64::MAX, 0));
-        for sample in samples {
+        for &sample in samples {
             if sample < min || sample >= max {
                 std::hint::cold_path();
                 (min, max) = (min.min(sample), max.max(sample));
@@ -167,8 +187,11 @@ impl<const BITS: u32> Buckets<BITS> {
             extremes: self.extremes,
         };
         let overflows = self.overflows.into_iter();
+        let mut counts =
+            Vec::from_iter(overflows.map(|(bucket, count)| (Self::highest(bucket), count)));
+        counts.sort_unstable();
         histogram.merge(Histogram {
-            counts: Vec::from_iter(overflows.map(|(bucket, count)| (Self::highest(bucket), count))),
+            counts,
             extremes: None,
         });
         histogram
@@ -177,7 +200,7 @@ impl<const BITS: u32> Buckets<BITS> {
     /// A float's bits begin with its size and go on with its leading digits, as a bucket's do.
     #[inline]
     fn index(sample: u64) -> usize {
-        ((sample as f64).to_bits() >> Self::FINER).saturating_sub(Self::ZERO) as usize
+        (float(sample).to_bits() >> Self::FINER).saturating_sub(Self::ZERO) as usize
     }
 
     fn lowest(bucket: usize) -> u64 {
@@ -201,7 +224,7 @@ mod tests {
 
     fn bucketed(samples: &[u64]) -> Histogram {
         let mut buckets = FineBuckets::default();
-        buckets.record(samples.iter().copied(), 1);
+        buckets.record(&samples, 1);
         buckets.finish()
     }
 

@@ -80,12 +80,18 @@ impl RequestMeter {
     }
 
     #[inline(always)]
-    pub fn answered(&self, kind: usize, request: RequestId, due: Nanos, now: Nanos) {
+    pub fn answered(
+        &self,
+        kind: usize,
+        request: impl FnOnce() -> RequestId,
+        due: Nanos,
+        now: Nanos,
+    ) {
         let (counts, latency) = (&mut *self.counts.borrow_mut(), now - due);
         counts.series.answered(due, now);
         if latency >= counts.slowest.least {
             std::hint::cold_path();
-            counts.slowest.consider(latency, due, request);
+            counts.slowest.consider(latency, due, request());
         }
         (counts.kinds[kind].windows).count(due, move |it| it.latency.record(latency));
     }

@@ -4,7 +4,6 @@
 use std::ops::Range;
 
 use super::histogram::{CoarseBuckets, Histogram};
-use super::samples::SampleBuffer;
 use super::series::{Interval, Series};
 use crate::value::{NEVER, Nanos};
 
@@ -21,9 +20,7 @@ pub(super) struct SeriesRecorder {
     open: Interval,
     /// The times of the open interval; empty if there is none.
     span: Range<Nanos>,
-    /// The latencies of answers that the open interval has yet to count.
-    fresh: SampleBuffer,
-    /// Those of the answers that it has counted.
+    /// Of the answers in the open interval.
     latency: CoarseBuckets,
     /// Those of all closed intervals, once someone has asked for them.
     so_far: Option<Histogram>,
@@ -36,7 +33,6 @@ impl SeriesRecorder {
             is_wanted,
             open: Interval::default(),
             span: 0..if is_wanted { 0 } else { NEVER },
-            fresh: SampleBuffer::default(),
             latency: CoarseBuckets::default(),
             so_far: None,
         }
@@ -57,11 +53,10 @@ impl SeriesRecorder {
         if now >= self.span.end {
             self.seek(now);
         }
-        self.fresh.push(now - due, |latencies| {
-            if self.is_wanted {
-                count(latencies, &mut self.open.ok, &mut self.latency);
-            }
-        });
+        self.open.ok += 1;
+        if self.open.ok <= EXACT || self.open.ok.is_multiple_of(STRIDE.into()) {
+            self.sample(now - due);
+        }
         if due >= self.span.start {
             self.open.sent += 1;
         } else {
@@ -107,9 +102,16 @@ impl SeriesRecorder {
         &mut self.open
     }
 
+    #[inline(never)]
+    fn sample(&mut self, latency: Nanos) {
+        if self.is_wanted {
+            let weight = if self.open.ok <= EXACT { 1 } else { STRIDE };
+            self.latency.record(&[latency], weight);
+        }
+    }
+
     fn close(&mut self) {
         if self.is_wanted && !self.span.is_empty() {
-            (self.fresh).flush(|rest| count(rest, &mut self.open.ok, &mut self.latency));
             let latency = std::mem::take(&mut self.latency).finish();
             if let Some(so_far) = &mut self.so_far {
                 so_far.merge(latency.clone());
@@ -119,18 +121,6 @@ impl SeriesRecorder {
             *self.series.at(span.start) = std::mem::take(&mut self.open);
         }
     }
-}
-
-/// Adds answers to an interval that has had `ok` so far.
-fn count(latencies: &[Nanos], ok: &mut u64, buckets: &mut CoarseBuckets) {
-    let exact = latencies.len().min(EXACT.saturating_sub(*ok) as usize);
-    let (exact, rest) = latencies.split_at(exact);
-    buckets.record(exact.iter().copied(), 1);
-    // Each stands for a stride that ends with it.
-    let stride = usize::from(STRIDE);
-    let first = stride - 1 - (*ok as usize + exact.len()) % stride;
-    buckets.record(rest.iter().copied().skip(first).step_by(stride), STRIDE);
-    *ok += latencies.len() as u64;
 }
 
 #[cfg(test)]

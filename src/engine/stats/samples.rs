@@ -9,37 +9,10 @@ use super::histogram::{FineBuckets, Histogram};
 
 const BATCH: usize = 256;
 
-/// Samples that are still to be counted. It takes memory only as they come.
-#[derive(Debug, Default)]
-pub(super) struct SampleBuffer(Vec<u64>);
-
-impl SampleBuffer {
-    /// Hands the earlier samples to `count` first, if they make a batch.
-    #[inline(always)]
-    pub fn push(&mut self, sample: u64, count: impl FnOnce(&mut [u64])) {
-        if self.0.len() == self.0.capacity() {
-            self.make_room(count);
-        }
-        self.0.push(sample);
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn make_room(&mut self, count: impl FnOnce(&mut [u64])) {
-        if self.0.len() >= BATCH {
-            self.flush(count);
-        }
-    }
-
-    pub fn flush(&mut self, count: impl FnOnce(&mut [u64])) {
-        count(&mut self.0);
-        self.0.clear();
-    }
-}
-
 #[derive(Debug, Default)]
 pub(crate) struct Samples {
-    buffer: SampleBuffer,
+    /// Those that are still to be counted. It takes memory only as they come.
+    buffer: Vec<u64>,
     counted: Option<Box<Summarized>>,
 }
 
@@ -52,7 +25,7 @@ struct Summarized {
 
 impl Summarized {
     fn record(&mut self, samples: &[u64]) {
-        self.buckets.record(samples.iter().copied(), 1);
+        self.buckets.record(samples, 1);
         self.record_exact_figures(samples);
     }
 
@@ -70,25 +43,33 @@ impl Samples {
             ..Summarized::default()
         });
         Self {
-            buffer: SampleBuffer::default(),
+            buffer: Vec::new(),
             counted: counted.map(Box::new),
         }
     }
 
     #[inline(always)]
     pub fn record(&mut self, sample: u64) {
-        let count = |batch: &mut [u64]| self.counted.get_or_insert_default().record(batch);
-        self.buffer.push(sample, count);
+        if self.buffer.len() == self.buffer.capacity() {
+            self.make_room();
+        }
+        self.buffer.push(sample);
+    }
+
+    #[cold]
+    fn make_room(&mut self) {
+        if self.buffer.len() >= BATCH {
+            self.counted.get_or_insert_default().record(&self.buffer);
+            self.buffer.clear();
+        }
     }
 
     /// All that was recorded. Afterward this is empty.
     pub fn finish(&mut self) -> Distribution {
         let mut counted = *self.counted.take().unwrap_or_default();
-        let mut histogram = Histogram::default();
-        std::mem::take(&mut self.buffer).flush(|rest| {
-            counted.record_exact_figures(rest);
-            histogram = Histogram::exact(rest);
-        });
+        let mut rest = std::mem::take(&mut self.buffer);
+        counted.record_exact_figures(&rest);
+        let mut histogram = Histogram::exact(&mut rest);
         histogram.merge(counted.buckets.finish());
         Distribution {
             histogram,

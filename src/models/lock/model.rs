@@ -101,9 +101,7 @@ impl LockModel {
         );
         for (origin, crowd) in self.crowds() {
             let owner = Owner::factory(&market, crowd.steps());
-            firm.visitors(origin, &crowd.load, crowd.visit(&self.firm), move |it| {
-                owner(it).live()
-            });
+            firm.visitors(origin, &crowd.load, crowd.visit(&self.firm), owner);
         }
         let ended = Rc::clone(&market);
         firm.on_end(move |stats| {

@@ -69,7 +69,9 @@ impl<A: Actor> Server<A> {
 
     #[inline(never)]
     fn meet_timer(&mut self, at: Nanos) {
-        self.thread.if_observed(|| self.show_background(at, false));
+        if self.thread.is_observed() {
+            self.show_background(at, false);
+        }
         (self.outbox).with_context(&self.thread.setup.names, |it| self.actor.on_timer(it));
     }
 
@@ -87,8 +89,9 @@ impl<A: Actor> Server<A> {
         if let Some(Service { began, takes, ends }) = self.service.take()
             && let Some(envelope) = &self.mailbox.take()
         {
-            self.thread
-                .if_observed(|| self.show_service(envelope, began, ends));
+            if self.thread.is_observed() {
+                self.show_service(envelope, began, ends);
+            }
             self.since = ends;
             self.work.served(began, ends, 1);
             self.handle(envelope, takes);

@@ -79,11 +79,13 @@ impl<A: Actor> Server<A> {
     #[inline(never)]
     fn serve_at_once(&mut self, batch: &[Envelope<A::Request>]) {
         let (now, room) = (self.outbox.now, self.config.mailbox as usize + 1);
-        let mut requests = 0;
+        let (mut requests, is_observed) = (0, self.thread.is_observed());
         for envelope in batch {
             let is_question = A::is_question(&envelope.request);
-            let is_withdrawn = requests >= room && !is_question && envelope.deadline <= now;
-            (self.thread).if_observed(|| self.tell_at_once(envelope, is_withdrawn));
+            let is_withdrawn = envelope.deadline <= now && requests >= room && !is_question;
+            if is_observed {
+                self.tell_at_once(envelope, is_withdrawn);
+            }
             if !is_withdrawn {
                 requests += usize::from(!is_question);
                 self.handle(envelope, 0);
@@ -135,8 +137,9 @@ impl<A: Actor> Server<A> {
         if self.outbox.partitioned {
             return self.lose(envelope, transit);
         }
-        self.thread
-            .if_observed(|| self.tell_arrival(envelope, transit));
+        if self.thread.is_observed() {
+            self.tell_arrival(envelope, transit);
+        }
         if self.faults.has(FaultKind::Crash) {
             self.refuse(envelope, Failure::Crashed);
         } else if A::is_question(&envelope.request) {
@@ -160,8 +163,9 @@ impl<A: Actor> Server<A> {
             && let Some(envelope) = self.questions.pop(self.outbox.now)
         {
             let now = self.outbox.now;
-            self.thread
-                .if_observed(|| self.show_service(&envelope, now, now));
+            if self.thread.is_observed() {
+                self.show_service(&envelope, now, now);
+            }
             self.handle(&envelope, 0);
         }
     }

@@ -72,6 +72,7 @@ impl<A: Actor> Server<A> {
                 in_flight: network
                     .map(|network| InFlight::new(network, thread.stream(id, "replies"))),
                 partitioned: false,
+                is_direct,
             },
             in_flight: network.map(|network| InFlight::new(network, thread.stream(id, "requests"))),
 

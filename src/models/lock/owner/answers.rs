@@ -6,32 +6,13 @@ use super::{GaveUp, Holding, Owner};
 use crate::models::lock::Serial;
 use crate::models::lock::checks::BuyerChecks;
 use crate::models::lock::firm::{Answer, Seller};
-use crate::models::lock::step::Step;
 use crate::models::lock::tally::Recoveries;
 use crate::sim::{Failure, note};
 
 impl<A: Seller> Owner<A> {
-    /// Takes in the reply to the request of the step at `index`.
     #[inline(always)]
-    pub(super) fn hear(
-        &mut self,
-        index: usize,
-        reply: Result<Answer, Failure>,
-    ) -> Result<(), GaveUp> {
-        let answer = reply.map_err(|failure| self.give_up(failure))?;
-        match self.routine.steps[index] {
-            Step::Buy => self.hear_sale(answer),
-            Step::Recover => self.hear_combination(answer),
-            _ => {
-                self.hear_denial(answer);
-                Ok(())
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn hear_sale(&mut self, answer: Answer) -> Result<(), GaveUp> {
-        let Answer::Sold(parcel) = answer else {
+    pub(super) fn hear_sale(&mut self, reply: Result<Answer, Failure>) -> Result<(), GaveUp> {
+        let Answer::Sold(parcel) = reply.map_err(|failure| self.give_up(failure))? else {
             std::hint::cold_path();
             return Err(GaveUp);
         };
@@ -49,8 +30,11 @@ impl<A: Seller> Owner<A> {
     }
 
     #[inline(always)]
-    fn hear_combination(&mut self, answer: Answer) -> Result<(), GaveUp> {
-        let Answer::Told(setting) = answer else {
+    pub(super) fn hear_combination(
+        &mut self,
+        reply: Result<Answer, Failure>,
+    ) -> Result<(), GaveUp> {
+        let Answer::Told(setting) = reply.map_err(|failure| self.give_up(failure))? else {
             std::hint::cold_path();
             let serial = Serial::from(self.holding.serial());
             self.checks().disowned(&self.visitor.client, serial);
@@ -69,7 +53,8 @@ impl<A: Seller> Owner<A> {
     }
 
     #[cold]
-    fn hear_denial(&self, answer: Answer) {
+    pub(super) fn hear_denial(&self, reply: Result<Answer, Failure>) -> Result<(), GaveUp> {
+        let answer = reply.map_err(|failure| self.give_up(failure))?;
         let (request, denied) = (self.request(), matches!(answer, Answer::Denied));
         self.checks().tried_wrongly(&self.visitor.client, denied);
         note!(
@@ -82,6 +67,7 @@ impl<A: Seller> Owner<A> {
             tally.denied += u64::from(denied);
             tally.leaked += u64::from(!denied);
         });
+        Ok(())
     }
 
     #[cold]

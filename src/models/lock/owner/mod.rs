@@ -1,16 +1,21 @@
 //! An owner: a task that walks through its crowd's steps, visit after visit.
+//!
+//! It is a state machine written out by hand. As an `async fn` it would take a third more memory,
+//! and reach its own fields through pointers that the compiler must read again after every write.
 
 mod answers;
 mod holding;
 mod steps;
 
 use std::cell::RefCell;
+use std::pin::Pin;
 use std::rc::Rc;
+use std::task::{self, Poll, ready};
 
 use self::holding::Holding;
-use self::steps::Action;
 use super::checks::BuyerChecks;
-use super::firm::Seller;
+use super::firm::{Request, Seller};
+use super::padlock::Token;
 use super::serial::Numbering;
 use super::step::Step;
 use super::tally::Recoveries;
@@ -25,16 +30,42 @@ pub(super) struct Market {
     pub recoveries: RefCell<Windowed<Recoveries>>,
 }
 
+impl Market {
+    /// The shard to ask about a serial number, which may be made up.
+    fn shard_of(&self, serial: u64) -> u16 {
+        self.numbering
+            .spot(serial.into())
+            .shard()
+            .min(self.shards - 1)
+    }
+}
+
 /// What the owners of one crowd share.
 struct Routine {
     market: Rc<Market>,
     steps: Box<[Step]>,
 }
 
+/// What an owner waits for.
+#[derive(Clone, Copy)]
+enum Awaited {
+    /// The time of its next visit.
+    Visit,
+    /// The time of its next step.
+    Step,
+    Sale,
+    Combination,
+    Denial,
+}
+
 pub(super) struct Owner<A: Seller> {
     visitor: Visitor<A>,
     routine: Rc<Routine>,
+    awaited: Awaited,
+    next_step: usize,
     holding: Holding,
+    /// The lock and the serial number that it last showed, of which one was wrong.
+    forgery: (Token, u64),
     /// The shard that the serial number leads to.
     seller: u16,
     /// Whether it has bought a lock in this visit.
@@ -54,39 +85,68 @@ impl<A: Seller> Owner<A> {
         move |visitor| Self {
             visitor,
             routine: Rc::clone(&routine),
+            awaited: Awaited::Visit,
+            next_step: 0,
             holding: Holding::nothing(),
+            forgery: (Token::new(0), 0),
             seller: 0,
             has_bought: false,
         }
     }
 
-    #[expect(clippy::manual_async_fn, reason = "its future would hold `self` twice")]
-    pub fn live(mut self) -> impl Future<Output = ()> {
-        async move {
-            while self.visitor.begin_visit().await {
-                self.has_bought = false;
-                let mut went_well = true;
-                for index in 0..self.routine.steps.len() {
-                    let (shard, request) = match self.take_step(index) {
-                        Action::Done => continue,
-                        Action::Wait => {
-                            self.visitor.client.ready().await;
-                            continue;
-                        }
-                        Action::Ask(shard, request) => (shard, request),
-                    };
-                    let reply = self.visitor.client.request(shard, request).await;
-                    if self.hear(index, reply).is_err() {
-                        went_well = false;
-                        break;
-                    }
-                }
-                self.visitor.end_visit(went_well);
-            }
-        }
-    }
-
     fn market(&self) -> &Market {
         &self.routine.market
+    }
+}
+
+impl<A: Seller> Future for Owner<A> {
+    type Output = ();
+
+    #[inline(always)]
+    fn poll(self: Pin<&mut Self>, context: &mut task::Context) -> Poll<()> {
+        let (owner, waker) = (self.get_mut(), context.waker());
+        loop {
+            let client = &mut owner.visitor.client;
+            let outcome = match owner.awaited {
+                Awaited::Visit => {
+                    if !ready!(owner.visitor.poll_begin(waker)) {
+                        return Poll::Ready(());
+                    }
+                    (owner.next_step, owner.has_bought) = (0, false);
+                    Ok(())
+                }
+                Awaited::Step => {
+                    ready!(client.poll_ready(waker));
+                    Ok(())
+                }
+                Awaited::Sale => {
+                    let reply = client.poll_request(waker, owner.seller, &Request::Buy);
+                    owner.hear_sale(ready!(reply))
+                }
+                Awaited::Combination => {
+                    let (lock, serial) = (owner.holding.token(), owner.holding.serial());
+                    let reply = client.poll_request(
+                        waker,
+                        owner.seller,
+                        &Request::Recover { lock, serial },
+                    );
+                    owner.hear_combination(ready!(reply))
+                }
+                Awaited::Denial => {
+                    std::hint::cold_path();
+                    let (lock, serial) = owner.forgery;
+                    let shard = owner.routine.market.shard_of(serial);
+                    let reply =
+                        client.poll_request(waker, shard, &Request::Recover { lock, serial });
+                    owner.hear_denial(ready!(reply))
+                }
+            };
+            owner.awaited = if outcome.is_ok() && owner.next_step < owner.routine.steps.len() {
+                owner.take_step()
+            } else {
+                owner.visitor.end_visit(outcome.is_ok());
+                Awaited::Visit
+            };
+        }
     }
 }

@@ -3,50 +3,41 @@
 use rand::seq::SliceRandom;
 use rand::{Rng, RngExt};
 
-use super::Owner;
-use crate::models::lock::firm::{Request, Seller};
+use super::{Awaited, Owner};
+use crate::models::lock::firm::Seller;
 use crate::models::lock::padlock::Token;
 use crate::models::lock::serial::Spot;
 use crate::models::lock::step::{State, Step};
 use crate::models::lock::{Combination, Lock};
 use crate::sim::note;
 
-/// What is left to do of a step.
-pub(super) enum Action {
-    Done,
-    Wait,
-    /// Send this to a shard.
-    Ask(u16, Request),
-}
-
 impl<A: Seller> Owner<A> {
-    /// Takes a step, up to what it must wait for.
+    /// Takes the next step, up to what it must wait for.
     #[inline(always)]
-    pub(super) fn take_step(&mut self, index: usize) -> Action {
-        match self.routine.steps[index] {
+    pub(super) fn take_step(&mut self) -> Awaited {
+        self.next_step += 1;
+        match self.routine.steps[self.next_step - 1] {
             Step::Buy => {
                 self.seller = self.visitor.choose_shard();
-                Action::Ask(self.seller, Request::Buy)
+                self.visitor.client.think();
+                Awaited::Sale
             }
             Step::Recover => {
-                let (lock, serial) = (self.holding.token(), self.holding.serial());
-                Action::Ask(self.seller, Request::Recover { lock, serial })
+                self.visitor.client.think();
+                Awaited::Combination
             }
             step => self.take_other_step(step),
         }
     }
 
-    /// Shows the firm a lock and a serial number, of which one is wrong. The number may be made up.
-    fn cheat(&self, lock: Token, serial: u64) -> Action {
-        let shard = self.market().numbering.spot(serial.into()).shard();
-        Action::Ask(
-            shard.min(self.market().shards - 1),
-            Request::Recover { lock, serial },
-        )
+    fn cheat(&mut self, lock: Token, serial: u64) -> Awaited {
+        self.forgery = (lock, serial);
+        self.visitor.client.think();
+        Awaited::Denial
     }
 
     #[cold]
-    fn take_other_step(&mut self, step: Step) -> Action {
+    fn take_other_step(&mut self, step: Step) -> Awaited {
         match step {
             Step::Buy | Step::Recover => {}
             Step::RecoverWrongSerial => {
@@ -94,10 +85,9 @@ impl<A: Seller> Owner<A> {
                 let delay = delay.draw(self.visitor.client.random());
                 note!(info, self.visitor.client, delay, "waits");
                 self.visitor.client.postpone(delay);
-                return Action::Wait;
             }
         }
-        Action::Done
+        Awaited::Step
     }
 
     /// Half the time the serial number of the sale beside its own, which the firm probably knows.
