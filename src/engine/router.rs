@@ -3,7 +3,7 @@
 //! Within a thread, an inbox is a vector that its actor empties, and each client has a slot for its
 //! replies. Unlike tokio's channels, these need no atomic operation and no allocation.
 
-use std::cell::{OnceCell, RefCell, RefMut};
+use std::cell::{Cell, OnceCell, RefCell, RefMut};
 use std::iter::once_with;
 use std::rc::Rc;
 
@@ -45,6 +45,8 @@ pub(crate) struct Router<A: Actor> {
     /// One for each shard.
     ports: Box<[Port<A::Request>]>,
     link: Option<Link<A>>,
+    /// Whether all its crowds are plain. Every thread builds every crowd that may ask it.
+    pub(super) is_plain: Cell<bool>,
 }
 
 impl<A: Actor> Router<A> {
@@ -78,6 +80,7 @@ impl<A: Actor> Router<A> {
             thread: Rc::clone(thread),
             meter,
             slots: ReplySlots::new(),
+            is_plain: Cell::new(true),
             ports: (0..shards).map(port).collect(),
             link: channel.zip(task.as_ref()).map(|(channel, task)| Link {
                 channel: RefCell::new(channel),

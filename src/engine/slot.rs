@@ -3,14 +3,12 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use super::message::{Failure, Reply, SlotKey};
+use super::message::{Reply, SlotKey};
 use super::time::{Clock, Waiter};
 
 /// A client's slot for a reply of the kind `T`.
 pub(crate) struct ReplySlot<T> {
-    /// Until one comes, it is what a client gets that stops waiting.
-    reply: Cell<Reply<T>>,
-    is_full: Cell<bool>,
+    reply: Cell<Option<Reply<T>>>,
     /// Only a reply with this stamp is taken. It moves on when an attempt ends.
     stamp: Cell<u32>,
 }
@@ -18,8 +16,7 @@ pub(crate) struct ReplySlot<T> {
 impl<T> Default for ReplySlot<T> {
     fn default() -> Self {
         Self {
-            reply: Cell::new(Err(Failure::TimedOut)),
-            is_full: Cell::new(false),
+            reply: Cell::new(None),
             stamp: Cell::new(0),
         }
     }
@@ -33,31 +30,15 @@ impl<T> ReplySlot<T> {
     }
 
     #[inline]
-    pub(super) fn is_empty(&self) -> bool {
-        !self.is_full.get()
-    }
-
-    #[inline]
-    pub(super) fn take(&self) -> Reply<T> {
-        self.is_full.set(false);
-        self.reply.replace(Err(Failure::TimedOut))
-    }
-
-    pub(super) fn peek(&self) -> Reply<T>
-    where
-        T: Clone,
-    {
-        let reply = self.reply.replace(Err(Failure::TimedOut));
-        self.reply.set(reply.clone());
-        reply
+    pub(super) fn take(&self) -> Option<Reply<T>> {
+        self.reply.take()
     }
 
     /// Ends the attempt under way. The slot is deaf to it from now on.
     #[inline]
-    pub(super) fn settle(&self, reply: Reply<T>) {
+    pub(super) fn settle(&self, reply: Option<Reply<T>>) {
         self.stamp.update(|stamp| stamp.wrapping_add(1));
         self.reply.set(reply);
-        self.is_full.set(true);
     }
 }
 
@@ -109,7 +90,7 @@ impl<T> ReplySlots<T> {
         if let Some(client) = &self.clients.borrow()[to.slot as usize]
             && client.mail.stamp() == to.stamp
         {
-            client.mail.settle(reply);
+            client.mail.settle(Some(reply));
             clock.wake(client);
         }
     }

@@ -104,6 +104,12 @@ impl<M: 'static> Task<M> {
         self.thread.clock.poll_until(&self.waiter, waker, deadline)
     }
 
+    /// Waits for a message with no deadline, on the real clock.
+    #[inline(always)]
+    pub(super) fn park(&self, waker: &Waker) {
+        self.thread.clock.park(&self.waiter, waker);
+    }
+
     /// Does `work` now, whenever the task is woken, and at each time that `work` returns.
     pub(super) fn forever(self, mut work: impl FnMut() -> Nanos) -> impl Future<Output = ()> {
         poll_fn(move |context| {

@@ -1,41 +1,51 @@
 //! One attempt at a request: it is sent, and gets a reply or times out.
 
+use std::task::{Poll, Waker, ready};
+
 use super::{Client, RequestPhase};
 use crate::engine::message::{Envelope, Reply, ReplyTo};
 use crate::engine::observer::shown;
 use crate::engine::slot::ReplySlot;
-use crate::engine::{Actor, Attempt, Event, note};
-use crate::value::{HOUR, NEVER, Nanos};
+use crate::engine::{Actor, Attempt, Event, Failure, note};
+use crate::value::{HOUR, Nanos};
 
 impl<A: Actor> Client<A> {
     /// Sends the next attempt, and sets its deadline.
-    #[inline(always)]
+    #[inline]
     pub(super) fn send(&mut self, shard: u16, request: &A::Request) {
-        self.deadline = self.crowd.config.timeout.map_or(NEVER, |timeout| {
+        if let Some(timeout) = self.crowd.config.timeout {
             let timeout = self.timeout(timeout.0, request);
-            self.task.tick().saturating_add(timeout)
-        });
-        let (thread, attempt) = (&self.task.thread, self.attempt);
-        thread.digest((shard, self.request_id(), attempt, request));
-        if thread.is_observed() {
-            self.tell_sent(&request.clone());
+            self.deadline = self.task.tick().saturating_add(timeout);
         }
-        let envelope = || Envelope {
+        let thread = &self.task.thread;
+        thread.digest((shard, self.request_id(), self.attempt, request));
+        if thread.is_observed() {
+            self.tell_sent(request);
+        }
+        let repeatable = self.crowd.repeatable && !A::is_question(request);
+        self.post(shard, request.clone(), repeatable);
+    }
+
+    /// Hands the current attempt to the router.
+    #[inline(always)]
+    pub(super) fn post(&mut self, shard: u16, request: A::Request, repeatable: bool) {
+        // Read later, `attempt` would be loaded with its neighbor, and wait for its own store.
+        let attempt = self.attempt;
+        self.phase = RequestPhase::Sent;
+        self.crowd.router.send(shard, || Envelope {
             from: ReplyTo {
                 id: self.request_id(),
                 attempt,
-                thread: thread.handle.index as u16,
+                thread: self.task.thread.handle.index as u16,
                 slot: self.slot,
                 stamp: self.slot().stamp(),
-                repeatable: self.crowd.repeatable && !A::is_question(request),
+                repeatable,
             },
-            request: request.clone(),
+            request,
             // On the real clock, a batch of overdue requests thus keeps its spacing.
             arrived: self.due,
             deadline: self.deadline,
-        };
-        self.crowd.router.send(shard, envelope);
-        self.phase = RequestPhase::Sent;
+        });
     }
 
     /// How long the current attempt may take. A question is asked until it is answered, so its
@@ -55,14 +65,21 @@ impl<A: Actor> Client<A> {
         &self.task.waiter.mail
     }
 
-    /// Ends the attempt whose reply is in the slot.
+    /// Waits for a reply, and is ready if the attempt times out first.
+    #[inline]
+    pub(super) fn poll_timeout(&self, waker: &Waker) -> Poll<Failure> {
+        ready!(self.task.poll_until(waker, self.deadline));
+        self.slot().settle(None);
+        Poll::Ready(Failure::TimedOut)
+    }
+
+    /// The reply comes from a function, so that it can stay in registers.
     #[inline(always)]
-    pub(super) fn end_attempt(&mut self) -> Reply<A::Answer> {
+    pub(super) fn end_attempt(&mut self, reply: impl FnOnce() -> Reply<A::Answer>) {
         self.due = self.task.tick();
         if self.task.thread.is_observed() {
-            self.tell_heard();
+            self.tell_heard(&reply());
         }
-        self.slot().take()
     }
 
     #[cold]
@@ -73,14 +90,13 @@ impl<A: Actor> Client<A> {
     }
 
     #[cold]
-    fn tell_heard(&self) {
-        let reply = self.slot().peek();
+    fn tell_heard(&self, reply: &Reply<A::Answer>) {
         let (request, attempt) = (self.request, self.attempt);
-        match &reply {
+        match reply {
             Ok(answer) => note!(debug, self, request, attempt, "receives: {answer}"),
             Err(failure) => note!(debug, self, request, attempt, "{failure}"),
         }
-        self.show(self.now(), |attempt| Event::Hears(attempt, shown(&reply)));
+        self.show(self.now(), |attempt| Event::Hears(attempt, shown(reply)));
     }
 
     fn show<'a>(&self, at: Nanos, event: impl FnOnce(Attempt) -> Event<'a>) {

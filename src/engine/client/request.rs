@@ -1,5 +1,6 @@
 //! A request from start to end: think, send, wait, back off, try again.
 
+use std::borrow::Borrow;
 use std::future::poll_fn;
 use std::task::{Poll, Waker, ready};
 
@@ -16,94 +17,98 @@ impl<A: Actor> Client<A> {
         shard: u16,
         request: A::Request,
     ) -> impl Future<Output = Reply<A::Answer>> {
-        self.think();
-        poll_fn(move |context| self.poll_request(context.waker(), shard, &request))
+        self.postpone(self.thought);
+        poll_fn(move |context| self.poll_request(context.waker(), shard, || &request))
     }
 
-    /// Begins what [`request`](Self::request) does, for a task that is polled by hand.
-    #[inline]
-    pub fn think(&mut self) {
-        if self.thought > 0 {
+    /// Begins what [`request`](Self::request) does, for a ready client that is polled by hand. When
+    /// this is ready, or else when the task is woken, [`poll_request`](Self::poll_request) goes on.
+    #[inline(always)]
+    pub fn start_request(&mut self, waker: &Waker, shard: u16, request: A::Request) -> Poll<()> {
+        if !self.crowd.is_plain {
+            std::hint::cold_path();
             self.postpone(self.thought);
+            return self.poll_ready(waker);
         }
+        self.begin(&request);
+        self.post(shard, request, false);
+        self.task.park(waker);
+        Poll::Pending
     }
 
     /// Goes on with a request until it ends.
     #[inline(always)]
-    pub fn poll_request(
+    pub fn poll_request<R: Borrow<A::Request>>(
         &mut self,
         waker: &Waker,
         shard: u16,
-        request: &A::Request,
+        request: impl Fn() -> R,
     ) -> Poll<Reply<A::Answer>> {
-        let answer = match ready!(self.poll_attempt(waker, shard, request)) {
-            Ok(answer) => answer,
-            Err(failure) => ready!(self.retry(waker, shard, request.clone(), failure))?,
+        let refusal = match self.slot().take() {
+            Some(Ok(answer)) => {
+                self.end_attempt(|| Ok(answer.clone()));
+                if let Some(kind) = kind::<A>(request().borrow()) {
+                    let meter = &self.crowd.meter;
+                    meter.answered(
+                        kind.into(),
+                        || self.request_id(),
+                        self.request_due,
+                        self.due,
+                    );
+                }
+                self.end();
+                return Poll::Ready(Ok(answer));
+            }
+            Some(Err(failure)) => Some(failure),
+            None => None,
         };
-        if let Some(kind) = kind::<A>(request) {
-            let meter = &self.crowd.meter;
-            meter.answered(
-                kind.into(),
-                || self.request_id(),
-                self.request_due,
-                self.due,
-            );
-        }
-        self.end();
-        Poll::Ready(Ok(answer))
+        std::hint::cold_path();
+        self.keep_trying(waker, shard, request().borrow(), refusal)
+            .map(Err)
     }
 
-    /// The one retry loop. It goes on until the request is out of retries, or must wait.
-    #[cold]
-    fn retry(
-        &mut self,
-        waker: &Waker,
-        shard: u16,
-        request: A::Request,
-        mut failure: Failure,
-    ) -> Poll<Reply<A::Answer>> {
-        while self.will_retry(A::is_question(&request), failure) {
-            match ready!(self.poll_attempt(waker, shard, &request)) {
-                Err(next) => failure = next,
-                answer => return Poll::Ready(answer),
-            }
-        }
-        self.task.thread.failed.update(|failed| failed + 1);
-        self.end();
-        Poll::Ready(Err(failure))
-    }
-
-    /// Sends the next attempt when it is due, and waits for its reply or its timeout.
-    #[inline(always)]
-    fn poll_attempt(
+    /// The one retry loop, for a request that has no answer but perhaps a refusal. It is ready when
+    /// that is out of retries.
+    #[inline(never)]
+    fn keep_trying(
         &mut self,
         waker: &Waker,
         shard: u16,
         request: &A::Request,
-    ) -> Poll<Reply<A::Answer>> {
-        let is_new = self.phase != RequestPhase::Sent;
-        if is_new {
-            ready!(self.poll_ready(waker));
-            if self.phase == RequestPhase::Idle {
-                self.begin(request);
+        mut refusal: Option<Failure>,
+    ) -> Poll<Failure> {
+        loop {
+            if self.phase != RequestPhase::Sent {
+                ready!(self.poll_ready(waker));
+                if self.phase == RequestPhase::Idle {
+                    self.finish_thinking();
+                    self.begin(request);
+                }
+                self.send(shard, request);
             }
-            self.send(shard, request);
+            let failure = match refusal.take() {
+                Some(failure) => failure,
+                None => ready!(self.poll_timeout(waker)),
+            };
+            self.end_attempt(|| Err(failure));
+            if !self.will_retry(A::is_question(request), failure) {
+                self.task.thread.failed.update(|failed| failed + 1);
+                self.end();
+                return Poll::Ready(failure);
+            }
         }
-        if is_new || self.slot().is_empty() {
-            ready!(self.task.poll_until(waker, self.deadline));
-            std::hint::cold_path();
-            self.slot().settle(Err(Failure::TimedOut));
-        }
-        Poll::Ready(self.end_attempt())
     }
 
-    #[inline(always)]
-    fn begin(&mut self, request: &A::Request) {
+    fn finish_thinking(&mut self) {
         if self.thought > 0 {
             self.task.thread.timer_fired(self.due);
         }
         // For the next request. Drawn here, its slow logarithm overlaps with the sending.
         self.thought = self.crowd.config.think.draw(&mut self.task.random);
+    }
+
+    #[inline]
+    fn begin(&mut self, request: &A::Request) {
         self.kind = kind::<A>(request);
         self.request += 1;
         self.request_due = self.due;
@@ -117,6 +122,7 @@ impl<A: Actor> Client<A> {
     }
 
     /// Counts a failed attempt, and schedules another if one is left.
+    #[cold]
     fn will_retry(&mut self, is_question: bool, failure: Failure) -> bool {
         let delay = self.retry_delay(is_question, failure);
         if let Some(kind) = self.kind {

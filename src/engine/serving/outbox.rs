@@ -27,11 +27,15 @@ pub(super) struct Outbox<A: Actor> {
 impl<A: Actor> Outbox<A> {
     /// Lets the actor do something, and sends its replies.
     #[inline(always)]
-    pub fn with_context(&mut self, names: &Names, act: impl FnOnce(&mut Context<A::Answer>)) {
+    pub fn with_context<const PLAIN: bool>(
+        &mut self,
+        names: &Names,
+        act: impl FnOnce(&mut Context<A::Answer>),
+    ) {
         let (id, now) = (self.id, self.now);
         let mut reply = std::convert::identity(
             #[inline(always)]
-            |responder, reply| self.reply(responder, reply),
+            |responder, reply| self.reply::<PLAIN>(responder, reply),
         );
         act(&mut Context {
             id,
@@ -55,26 +59,28 @@ impl<A: Actor> Outbox<A> {
 
     /// Remembers a reply if its request may come again, and sends it to every copy so far.
     #[inline(always)]
-    fn reply(&mut self, responder: Responder, reply: Reply<A::Answer>) {
-        if responder.from.repeatable {
+    fn reply<const PLAIN: bool>(&mut self, responder: Responder, reply: Reply<A::Answer>) {
+        if !PLAIN && responder.from.repeatable {
             return self.reply_to_all_copies(responder, reply);
         }
-        self.send(responder, reply);
+        self.send::<PLAIN>(responder, reply);
     }
 
     #[cold]
     fn reply_to_all_copies(&mut self, responder: Responder, reply: Reply<A::Answer>) {
         let copies = (self.dedupe.as_mut()).map(|dedupe| dedupe.record(&responder.from, &reply));
         for copy in copies.into_iter().flatten() {
-            self.send(copy, reply.clone());
+            self.send::<false>(copy, reply.clone());
         }
-        self.send(responder, reply);
+        self.send::<false>(responder, reply);
     }
 
     #[inline(always)]
-    pub fn send(&mut self, responder: Responder, reply: Reply<A::Answer>) {
-        (self.router.thread).digest((responder.id(), responder.attempt(), &reply));
-        if self.is_direct {
+    pub fn send<const PLAIN: bool>(&mut self, responder: Responder, reply: Reply<A::Answer>) {
+        if !PLAIN {
+            (self.router.thread).digest((responder.id(), responder.attempt(), &reply));
+        }
+        if PLAIN || self.is_direct {
             self.router.reply(responder.from, reply);
         } else {
             self.transmit(responder, reply);

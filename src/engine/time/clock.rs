@@ -181,6 +181,13 @@ impl Clock {
         Poll::Pending
     }
 
+    /// [`poll_until`](Self::poll_until) without a deadline, on the real clock.
+    #[inline(always)]
+    pub fn park<M: Any>(&self, waiter: &Rc<Waiter<M>>, waker: &Waker) {
+        debug_assert!(!self.is_virtual.get());
+        self.waiters.park(waiter, waker, NEVER);
+    }
+
     /// A trip through tokio costs more than the rest of a virtual instant. So the last task awake
     /// moves time on itself, and does not even yield if its own timer is next.
     ///

@@ -72,7 +72,7 @@ impl<A: Actor> Server<A> {
         if self.thread.is_observed() {
             self.show_background(at, false);
         }
-        (self.outbox).with_context(&self.thread.setup.names, |it| self.actor.on_timer(it));
+        (self.outbox).with_context::<false>(&self.thread.setup.names, |it| self.actor.on_timer(it));
     }
 
     #[inline]
@@ -94,7 +94,7 @@ impl<A: Actor> Server<A> {
             }
             self.since = ends;
             self.work.served(began, ends, 1);
-            self.handle(envelope, takes);
+            self.handle::<false>(envelope, takes);
             self.mailbox.refill(self.outbox.now);
             self.meter_mailbox(ends);
         }

@@ -79,18 +79,10 @@ impl<A: Actor> Server<A> {
     #[inline(never)]
     fn serve_at_once(&mut self, batch: &[Envelope<A::Request>]) {
         let (now, room) = (self.outbox.now, self.config.mailbox as usize + 1);
-        let (mut requests, is_observed) = (0, self.thread.is_observed());
-        for envelope in batch {
-            let is_question = A::is_question(&envelope.request);
-            let is_withdrawn = envelope.deadline <= now && requests >= room && !is_question;
-            if is_observed {
-                self.tell_at_once(envelope, is_withdrawn);
-            }
-            if !is_withdrawn {
-                requests += usize::from(!is_question);
-                self.handle(envelope, 0);
-            }
-        }
+        let requests = match self.outbox.is_direct && self.outbox.router.is_plain.get() {
+            true => self.serve_each::<true>(batch, room),
+            false => self.serve_each::<false>(batch, room),
+        };
         self.since = now;
         self.work.served(now, now, requests as u64);
         // Only requests that were due together wait for each other, and for no time.
@@ -101,6 +93,29 @@ impl<A: Actor> Server<A> {
                 .set_depth(now, requests.min(room).saturating_sub(1));
             self.work.set_depth(now, 0);
         }
+    }
+
+    /// Returns how many were served, questions aside. Those beyond `room` may have been withdrawn.
+    #[inline(never)]
+    fn serve_each<const PLAIN: bool>(
+        &mut self,
+        batch: &[Envelope<A::Request>],
+        room: usize,
+    ) -> usize {
+        let mut requests = 0;
+        for envelope in batch {
+            let is_question = A::is_question(&envelope.request);
+            let is_withdrawn =
+                !PLAIN && requests >= room && !is_question && envelope.deadline <= self.outbox.now;
+            if !PLAIN && self.thread.is_observed() {
+                self.tell_at_once(envelope, is_withdrawn);
+            }
+            if !is_withdrawn {
+                requests += usize::from(!is_question);
+                self.handle::<PLAIN>(envelope, 0);
+            }
+        }
+        requests
     }
 
     /// Puts a request that was just sent on the network.
@@ -166,7 +181,7 @@ impl<A: Actor> Server<A> {
             if self.thread.is_observed() {
                 self.show_service(&envelope, now, now);
             }
-            self.handle(&envelope, 0);
+            self.handle::<false>(&envelope, 0);
         }
     }
 }

@@ -134,11 +134,11 @@ impl<A: Actor> Server<A> {
 
     /// The one way by which a request reaches the actor.
     #[inline(always)]
-    fn handle(&mut self, envelope: &Envelope<A::Request>, took: Nanos) {
-        if !envelope.from.repeatable || self.is_fresh(envelope, took) {
+    fn handle<const PLAIN: bool>(&mut self, envelope: &Envelope<A::Request>, took: Nanos) {
+        if PLAIN || !envelope.from.repeatable || self.is_fresh(envelope, took) {
             let responder = self.responder(envelope, took);
             self.outbox
-                .with_context(&self.thread.setup.names, |context| {
+                .with_context::<PLAIN>(&self.thread.setup.names, |context| {
                     self.actor.handle(&envelope.request, responder, context);
                 });
         }
@@ -157,7 +157,7 @@ impl<A: Actor> Server<A> {
             None | Some(Lookup::Fresh) => return true,
             Some(Lookup::Repeat(responder, answer)) => {
                 note!(debug, self.outbox => responder, "has seen this request, and repeats its answer");
-                self.outbox.send(responder, Ok(answer));
+                self.outbox.send::<false>(responder, Ok(answer));
             }
             Some(Lookup::Held) => {}
             Some(Lookup::Outdated) => self.discard(envelope, "is outdated"),
@@ -177,6 +177,7 @@ impl<A: Actor> Server<A> {
 
     #[cold]
     fn refuse(&mut self, envelope: &Envelope<A::Request>, failure: Failure) {
-        self.outbox.send(self.responder(envelope, 0), Err(failure));
+        self.outbox
+            .send::<false>(self.responder(envelope, 0), Err(failure));
     }
 }

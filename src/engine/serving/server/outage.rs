@@ -51,7 +51,7 @@ impl<A: Actor> Server<A> {
             self.refuse(&envelope, Failure::Crashed);
         }
         self.show_background(at, true);
-        (self.outbox).with_context(&self.thread.setup.names, |it| self.actor.crash(it));
+        (self.outbox).with_context::<false>(&self.thread.setup.names, |it| self.actor.crash(it));
         if let Some(dedupe) = &mut self.outbox.dedupe {
             dedupe.crash(|request, answer| self.actor.remembers(request, answer));
         }

@@ -1,6 +1,6 @@
 //! An owner: a task that walks through its crowd's steps, visit after visit.
 //!
-//! It is a state machine written out by hand. As an `async fn` it would take a third more memory,
+//! It is a state machine written out by hand. As an `async fn` it would take a fifth more memory,
 //! and reach its own fields through pointers that the compiler must read again after every write.
 
 mod answers;
@@ -10,7 +10,7 @@ mod steps;
 use std::cell::RefCell;
 use std::pin::Pin;
 use std::rc::Rc;
-use std::task::{self, Poll, ready};
+use std::task::{self, Poll, Waker, ready};
 
 use self::holding::Holding;
 use super::checks::BuyerChecks;
@@ -47,7 +47,7 @@ struct Routine {
 }
 
 /// What an owner waits for.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Awaited {
     /// The time of its next visit.
     Visit,
@@ -94,6 +94,40 @@ impl<A: Seller> Owner<A> {
         }
     }
 
+    /// Takes in what it waited for during a visit.
+    #[inline(always)]
+    fn poll_awaited(&mut self, waker: &Waker) -> Poll<Result<(), GaveUp>> {
+        let client = &mut self.visitor.client;
+        Poll::Ready(match self.awaited {
+            Awaited::Sale => {
+                let reply = client.poll_request(waker, self.seller, || Request::Buy);
+                self.hear_sale(ready!(reply))
+            }
+            Awaited::Combination => {
+                let (lock, serial) = (self.holding.token(), self.holding.serial());
+                let reply =
+                    client.poll_request(waker, self.seller, || Request::Recover { lock, serial });
+                self.hear_combination(ready!(reply))
+            }
+            _ => ready!(self.poll_other(waker)),
+        })
+    }
+
+    /// The same for the rarer waits, kept out of the way of the two common ones.
+    #[cold]
+    fn poll_other(&mut self, waker: &Waker) -> Poll<Result<(), GaveUp>> {
+        let client = &mut self.visitor.client;
+        match self.awaited {
+            Awaited::Denial => {
+                let (lock, serial) = self.forgery;
+                let shard = self.routine.market.shard_of(serial);
+                let reply = client.poll_request(waker, shard, || Request::Recover { lock, serial });
+                Poll::Ready(self.hear_denial(ready!(reply)))
+            }
+            _ => client.poll_ready(waker).map(Ok),
+        }
+    }
+
     fn market(&self) -> &Market {
         &self.routine.market
     }
@@ -106,47 +140,20 @@ impl<A: Seller> Future for Owner<A> {
     fn poll(self: Pin<&mut Self>, context: &mut task::Context) -> Poll<()> {
         let (owner, waker) = (self.get_mut(), context.waker());
         loop {
-            let client = &mut owner.visitor.client;
-            let outcome = match owner.awaited {
-                Awaited::Visit => {
-                    if !ready!(owner.visitor.poll_begin(waker)) {
-                        return Poll::Ready(());
-                    }
-                    (owner.next_step, owner.has_bought) = (0, false);
-                    Ok(())
+            if owner.awaited != Awaited::Visit {
+                let outcome = ready!(owner.poll_awaited(waker));
+                if outcome.is_err() || owner.next_step == owner.routine.steps.len() {
+                    owner.visitor.end_visit(outcome.is_ok());
+                    owner.awaited = Awaited::Visit;
                 }
-                Awaited::Step => {
-                    ready!(client.poll_ready(waker));
-                    Ok(())
+            }
+            if owner.awaited == Awaited::Visit {
+                if !ready!(owner.visitor.poll_begin(waker)) {
+                    return Poll::Ready(());
                 }
-                Awaited::Sale => {
-                    let reply = client.poll_request(waker, owner.seller, &Request::Buy);
-                    owner.hear_sale(ready!(reply))
-                }
-                Awaited::Combination => {
-                    let (lock, serial) = (owner.holding.token(), owner.holding.serial());
-                    let reply = client.poll_request(
-                        waker,
-                        owner.seller,
-                        &Request::Recover { lock, serial },
-                    );
-                    owner.hear_combination(ready!(reply))
-                }
-                Awaited::Denial => {
-                    std::hint::cold_path();
-                    let (lock, serial) = owner.forgery;
-                    let shard = owner.routine.market.shard_of(serial);
-                    let reply =
-                        client.poll_request(waker, shard, &Request::Recover { lock, serial });
-                    owner.hear_denial(ready!(reply))
-                }
-            };
-            owner.awaited = if outcome.is_ok() && owner.next_step < owner.routine.steps.len() {
-                owner.take_step()
-            } else {
-                owner.visitor.end_visit(outcome.is_ok());
-                Awaited::Visit
-            };
+                (owner.next_step, owner.has_bought) = (0, false);
+            }
+            ready!(owner.take_step(waker));
         }
     }
 }

@@ -1,10 +1,12 @@
 //! What an owner does in each step.
 
+use std::task::{Poll, Waker};
+
 use rand::seq::SliceRandom;
 use rand::{Rng, RngExt};
 
 use super::{Awaited, Owner};
-use crate::models::lock::firm::Seller;
+use crate::models::lock::firm::{Request, Seller};
 use crate::models::lock::padlock::Token;
 use crate::models::lock::serial::Spot;
 use crate::models::lock::step::{State, Step};
@@ -12,41 +14,50 @@ use crate::models::lock::{Combination, Lock};
 use crate::sim::note;
 
 impl<A: Seller> Owner<A> {
-    /// Takes the next step, up to what it must wait for.
+    /// Takes the next step, up to what it must wait for. Ready if that may be here already.
     #[inline(always)]
-    pub(super) fn take_step(&mut self) -> Awaited {
+    pub(super) fn take_step(&mut self, waker: &Waker) -> Poll<()> {
         self.next_step += 1;
         match self.routine.steps[self.next_step - 1] {
             Step::Buy => {
-                self.seller = self.visitor.choose_shard();
-                self.visitor.client.think();
-                Awaited::Sale
+                (self.awaited, self.seller) = (Awaited::Sale, self.visitor.choose_shard());
+                self.visitor
+                    .client
+                    .start_request(waker, self.seller, Request::Buy)
             }
             Step::Recover => {
-                self.visitor.client.think();
-                Awaited::Combination
+                self.awaited = Awaited::Combination;
+                let (lock, serial) = (self.holding.token(), self.holding.serial());
+                self.visitor.client.start_request(
+                    waker,
+                    self.seller,
+                    Request::Recover { lock, serial },
+                )
             }
-            step => self.take_other_step(step),
+            step => self.take_other_step(waker, step),
         }
     }
 
-    fn cheat(&mut self, lock: Token, serial: u64) -> Awaited {
-        self.forgery = (lock, serial);
-        self.visitor.client.think();
-        Awaited::Denial
+    fn cheat(&mut self, waker: &Waker, lock: Token, serial: u64) -> Poll<()> {
+        (self.awaited, self.forgery) = (Awaited::Denial, (lock, serial));
+        let shard = self.market().shard_of(serial);
+        self.visitor
+            .client
+            .start_request(waker, shard, Request::Recover { lock, serial })
     }
 
     #[cold]
-    fn take_other_step(&mut self, step: Step) -> Awaited {
+    fn take_other_step(&mut self, waker: &Waker, step: Step) -> Poll<()> {
+        self.awaited = Awaited::Step;
         match step {
             Step::Buy | Step::Recover => {}
             Step::RecoverWrongSerial => {
                 let serial = self.wrong_serial();
-                return self.cheat(self.holding.token(), serial);
+                return self.cheat(waker, self.holding.token(), serial);
             }
             Step::RecoverWrongLock => {
                 let look_alike = Token::new(self.visitor.client.random().next_u64());
-                return self.cheat(look_alike, self.holding.serial());
+                return self.cheat(waker, look_alike, self.holding.serial());
             }
             Step::Make(numbers) => {
                 let token = Token::new(self.visitor.client.random().next_u64());
@@ -87,7 +98,7 @@ impl<A: Seller> Owner<A> {
                 self.visitor.client.postpone(delay);
             }
         }
-        Awaited::Step
+        Poll::Ready(())
     }
 
     /// Half the time the serial number of the sale beside its own, which the firm probably knows.
