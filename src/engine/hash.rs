@@ -30,7 +30,7 @@ pub(super) struct Digest(u64);
 
 impl Digest {
     /// Within a message, no product waits for another.
-    #[inline(always)]
+    #[inline]
     pub fn with(self, message: impl Hash) -> Self {
         let mut hash = self.0;
         message.hash(&mut WordHasher(|word: u64| {

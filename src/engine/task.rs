@@ -61,7 +61,7 @@ impl<M> Task<M> {
     }
 
     /// Reads the clock afresh, where [`now`](Self::now) gives its last reading.
-    #[inline(always)]
+    #[inline]
     pub fn tick(&self) -> Nanos {
         self.thread.clock.tick()
     }
@@ -77,12 +77,9 @@ impl<M> Task<M> {
 }
 
 impl<M: 'static> Task<M> {
-    #[inline(always)]
+    #[inline]
     pub fn sleep_until(&self, due: Nanos) -> impl Future<Output = ()> {
-        poll_fn(
-            #[inline(always)]
-            move |context| self.poll_until(context.waker(), due),
-        )
+        poll_fn(move |context| self.poll_until(context.waker(), due))
     }
 
     /// Goes to the back of the queue. tokio's `yield_now` waits for a count of polls instead, and
@@ -99,13 +96,13 @@ impl<M: 'static> Task<M> {
     }
 
     /// Ready at `deadline`. A message for the task wakes it before that.
-    #[inline(always)]
+    #[inline]
     pub(super) fn poll_until(&self, waker: &Waker, deadline: Nanos) -> Poll<()> {
         self.thread.clock.poll_until(&self.waiter, waker, deadline)
     }
 
     /// Waits for a message with no deadline, on the real clock.
-    #[inline(always)]
+    #[inline]
     pub(super) fn park(&self, waker: &Waker) {
         self.thread.clock.park(&self.waiter, waker);
     }

@@ -106,7 +106,7 @@ impl ThreadState {
     }
 
     /// Adds a message to the digest. A real run does not repeat, so it has none.
-    #[inline(always)]
+    #[inline]
     pub(super) fn digest(&self, message: impl Hash) {
         if self.handle.stopwatch.is_none() {
             self.digest

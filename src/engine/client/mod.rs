@@ -139,7 +139,7 @@ impl<A: Actor> Client<A> {
     }
 
     /// Ready when the next action is due.
-    #[inline(always)]
+    #[inline]
     pub fn poll_ready(&self, waker: &Waker) -> Poll<()> {
         self.task.poll_until(waker, self.due)
     }

@@ -58,7 +58,7 @@ impl Clock {
 
     /// Reads the time afresh. Busy tasks starve [`idle`](Self::idle), so this also fires due
     /// timers and answers the signal.
-    #[inline(always)]
+    #[inline]
     pub fn tick(&self) -> Nanos {
         let mut now = self.now();
         if !self.is_virtual.get()
@@ -116,7 +116,7 @@ impl Clock {
     }
 
     /// Moves virtual time to the next timer, if it can.
-    #[inline(always)]
+    #[inline]
     fn jump(&self) -> bool {
         let next = self.waiters.next_timer();
         if next <= MAX_RUN {
@@ -164,7 +164,7 @@ impl Clock {
     }
 
     /// Ready at `deadline`. Until then the task waits, and [`wake`](Self::wake) may wake it early.
-    #[inline(always)]
+    #[inline]
     pub fn poll_until<M: Any>(
         &self,
         waiter: &Rc<Waiter<M>>,
@@ -182,7 +182,7 @@ impl Clock {
     }
 
     /// [`poll_until`](Self::poll_until) without a deadline, on the real clock.
-    #[inline(always)]
+    #[inline]
     pub fn park<M: Any>(&self, waiter: &Rc<Waiter<M>>, waker: &Waker) {
         debug_assert!(!self.is_virtual.get());
         self.waiters.park(waiter, waker, NEVER);
@@ -211,7 +211,7 @@ impl Clock {
         Poll::Pending
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn wake<M>(&self, waiter: &Waiter<M>) {
         self.waiters.wake(waiter);
     }

@@ -22,7 +22,7 @@ impl Stopwatch {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn elapsed(&self) -> Nanos {
         let counts = self.source.raw().saturating_sub(self.started);
         ((u128::from(counts) * u128::from(self.scale)) >> 32) as Nanos

@@ -76,7 +76,7 @@ impl<T> TimerSlots<T> {
     }
 
     /// Calls `wake` with the owner of each timer slot that is due.
-    #[inline(always)]
+    #[inline]
     pub fn fire(&mut self, now: Nanos, mut wake: impl FnMut(&T)) {
         while let Some(timer) = self.timers.pop(now) {
             if self.timers.next() == timer.due {

@@ -105,7 +105,7 @@ impl Waiters {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn park<M: Any>(&self, waiter: &Rc<Waiter<M>>, waker: &Waker, deadline: Nanos) {
         if waiter.state.get() != WaitState::Awake {
             self.prepare(waiter, waker);
@@ -150,7 +150,7 @@ impl Waiters {
         });
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn wake<M: ?Sized>(&self, waiter: &Waiter<M>) {
         if waiter.state.get() == WaitState::Waiting {
             return self.schedule(waiter, WaitState::Awake);
@@ -161,7 +161,7 @@ impl Waiters {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn schedule<M: ?Sized>(&self, waiter: &Waiter<M>, state: WaitState) {
         waiter.state.set(state);
         self.awake.update(|awake| awake + 1);
@@ -171,7 +171,7 @@ impl Waiters {
     }
 
     /// Wakes the tasks whose timers are due.
-    #[inline(always)]
+    #[inline]
     pub fn fire(&self, now: Nanos) {
         let wake = |waiter: &Rc<AnyWaiter>| match waiter.state.get() {
             WaitState::WaitingWithTimer => self.schedule(waiter, WaitState::Awake),
@@ -181,7 +181,7 @@ impl Waiters {
         self.change(|timer_slots| timer_slots.fire(now, wake));
     }
 
-    #[inline(always)]
+    #[inline]
     fn change(&self, change: impl FnOnce(&mut TimerSlots<Rc<AnyWaiter>>)) {
         let mut timer_slots = self.timer_slots.borrow_mut();
         change(&mut timer_slots);
