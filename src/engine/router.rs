@@ -22,7 +22,7 @@ const MAX_SERIES: usize = 100;
 pub(super) struct Inbox<R> {
     pub envelopes: Vec<Envelope<R>>,
     /// How many may come before one wakes the actor.
-    pub patience: usize,
+    pub wake_after: usize,
 }
 
 /// Where requests to one actor are left. It has no task if the actor is on another thread.
@@ -71,7 +71,7 @@ impl<A: Actor> Router<A> {
             thread: shard % thread.handle.threads,
             inbox: RefCell::new(Inbox {
                 envelopes: Vec::new(),
-                patience: 0,
+                wake_after: 0,
             }),
             actor: OnceCell::new(),
         };
@@ -142,7 +142,7 @@ impl<A: Actor> Router<A> {
             });
         };
         let mut inbox = port.inbox.borrow_mut();
-        if inbox.envelopes.len() == inbox.patience {
+        if inbox.envelopes.len() == inbox.wake_after {
             self.thread.clock.wake(task);
         }
         inbox.envelopes.extend(once_with(envelope));

@@ -20,7 +20,7 @@ pub(crate) enum Traffic {
 impl Traffic {
     /// How many tasks tokio polls before it turns to the future that it blocks on. Longer batches
     /// are cheaper, as long as no other thread waits for them.
-    pub(super) fn turns(self) -> u32 {
+    pub(super) fn event_interval(self) -> u32 {
         match self {
             Self::Local => 1024,
             Self::Crossing => 256,
@@ -33,7 +33,7 @@ impl Traffic {
 pub(super) struct ActorSpawner(Weak<LocalSet>);
 
 impl ActorSpawner {
-    /// A turn in `express` costs as much as a request, so it is used only where the queue can be
+    /// A poll of `priority` costs as much as a request, so it is used only where the queue can be
     /// long, and never in virtual time, where waiting costs nothing.
     pub fn new(
         priority: &Rc<LocalSet>,
@@ -41,7 +41,8 @@ impl ActorSpawner {
         handle: &ThreadHandle,
         traffic: Traffic,
     ) -> Self {
-        let pays = handle.stopwatch.is_some() && setup.names.members() > traffic.turns().into();
+        let pays =
+            handle.stopwatch.is_some() && setup.names.members() > traffic.event_interval().into();
         Self(if pays {
             Rc::downgrade(priority)
         } else {

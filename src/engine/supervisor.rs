@@ -58,7 +58,7 @@ pub(crate) fn run_thread<T>(
     let _silence = is_replay.then(|| dispatcher::set_default(&Dispatch::none()));
     // No I/O or time driver: polling one would cost more than the rest of an instant.
     let runtime = Builder::new_current_thread()
-        .event_interval(traffic.turns())
+        .event_interval(traffic.event_interval())
         // Other threads set the signal, and never wake a task, so their queue is always empty.
         .global_queue_interval(u32::MAX)
         .on_thread_park(|| {

@@ -23,8 +23,8 @@ const HEARTBEAT: Duration = Duration::from_millis(100);
 /// How often a large message is sent again while it has had no effect.
 const RESEND: Duration = Duration::from_secs(2);
 
-/// How a run's threads lie on its workers. Part `p` is on worker `p % workers`, so that shards, which
-/// are dealt out to the threads in turn, spread over workers before they spread over threads.
+/// How a run's threads lie on its workers. Thread `t` is on worker `t % workers`, so that shards,
+/// which are dealt out in turn, spread over workers before they spread over threads.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 struct Placement {
     workers: usize,

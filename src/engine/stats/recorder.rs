@@ -145,7 +145,7 @@ mod tests {
     }
 
     #[test]
-    fn samples_stand_for_every_answer_of_a_busy_stretch() {
+    fn samples_stand_for_every_answer_of_a_busy_interval() {
         let mut recorder = SeriesRecorder::new(true);
         recorder.latency_so_far();
         for nth in 0..16_000 {
@@ -160,7 +160,7 @@ mod tests {
     }
 
     #[test]
-    fn a_busy_stretch_samples_every_sixteenth_answer_after_the_first_2048() {
+    fn a_busy_interval_samples_every_sixteenth_answer_after_the_first_2048() {
         let mut recorder = SeriesRecorder::new(true);
         recorder.latency_so_far();
         for nth in 1..=4096 {

@@ -132,7 +132,7 @@ mod tests {
     use crate::value::SECOND;
 
     #[test]
-    fn a_longer_run_has_wider_stretches_and_loses_nothing() {
+    fn a_longer_run_has_wider_intervals_and_loses_nothing() {
         let (mut long, mut short) = (Series::default(), Series::default());
         (0..100_000).for_each(|second| long.at(second * SECOND).sent += 1);
         short.at(5).sent += 7;
@@ -145,7 +145,7 @@ mod tests {
     }
 
     #[test]
-    fn no_stretch_is_empty_of_time() {
+    fn no_interval_is_empty_of_time() {
         let mut series = Series::default();
         series.at(2 * NARROWEST).ok += 1;
         series.end_at(2 * NARROWEST);

@@ -110,10 +110,10 @@ impl<T> TimerSlots<T> {
 mod tests {
     use super::*;
 
-    /// The order in which these seniorities go off, when all are due at once.
-    fn order(seniorities: impl Iterator<Item = u32>, salt: fn(u32) -> u32) -> Vec<u32> {
+    /// The order in which timers of these serials fire, when all are due at once.
+    fn order(serials: impl Iterator<Item = u32>, salt: fn(u32) -> u32) -> Vec<u32> {
         let (mut timer_slots, mut woken) = (TimerSlots::default(), Vec::new());
-        for serial in seniorities {
+        for serial in serials {
             let salt = salt(serial);
             let timer_slot = timer_slots.add(serial, TieBreak { salt, serial });
             timer_slots.set(timer_slot, 5);
@@ -130,7 +130,7 @@ mod tests {
     }
 
     #[test]
-    fn equal_salts_go_by_seniority() {
+    fn equal_salts_go_by_serial() {
         assert!(order((0..20).rev(), |_| 7).into_iter().eq(0..20));
     }
 }

@@ -13,8 +13,8 @@ impl Timer {
 /// Timers of the same instant come out in no particular order.
 #[derive(Debug)]
 pub(super) struct Timers {
-    /// One timer is kept out of the tournament tree: the earlier, when two want the place. That is nearly
-    /// always an actor's short service, which would otherwise play in every round, twice.
+    /// One timer is kept out of the tournament tree: the earlier, when two want the place. That is
+    /// nearly always an actor's short service, which would otherwise climb the whole tree, twice.
     front: Timer,
     tournament: TournamentTree,
 }

@@ -55,7 +55,7 @@ impl Allowance {
     }
 }
 
-/// The run that one thread is at: its index in the race, its place, and when it began.
+/// The run that one thread is at: its index in the race, its handle, and when it began.
 type ThreadSlot = Mutex<Option<(u64, ThreadHandle, Instant)>>;
 
 /// Consecutive seeds. The lowest whose run is wanted, too long or impossible decides the race,
@@ -152,7 +152,7 @@ impl<'a> Race<'a> {
         }
     }
 
-    /// Halts a lane's run if it cannot decide the race, or has used up its allowance.
+    /// Halts a thread's run if it cannot decide the race, or has used up its allowance.
     fn supervise(&self, slot: &ThreadSlot) {
         let Some((index, handle, began)) = &*locked(slot) else {
             return;

@@ -14,7 +14,7 @@ use crate::value::Unit;
 const MOST_ACTORS: usize = 4;
 const MOST_BANDS: usize = 100;
 
-/// Stretches are joined until they hold about this many requests, since a rate of fewer is noise.
+/// Intervals are joined until they hold about this many requests, since a rate of fewer is noise.
 const STEADY_COUNT: u64 = 20;
 const FEWEST_RATES: usize = 32;
 
@@ -55,7 +55,7 @@ fn section(actor: &str, points: &[Point], faults: &[FaultTime]) -> Markup {
 
 struct Timeline<'a> {
     points: &'a [Point],
-    /// How long each point's stretch lasts, but the last.
+    /// How long each point's interval lasts, but the last.
     width: f64,
     end: f64,
     faults: Vec<&'a FaultTime>,
@@ -69,7 +69,7 @@ impl Timeline<'_> {
         let counts: [fn(&Point) -> u64; 3] = [|it| it.sent, |it| it.ok, |it| it.failed];
         let any_failed = self.points.iter().any(|point| point.failed > 0);
         let lines = if any_failed { 3 } else { 2 };
-        // A sliver at the end goes with the stretches before it, or its rate would be noise too.
+        // A sliver at the end goes with the intervals before it, or its rate would be noise too.
         let whole = (self.end / (self.width * joined as f64)).round().max(1.0) as usize;
         let (most, last) = self.points.split_at((whole - 1) * joined);
         let data = most.chunks(joined).chain([last]).map(|points| {

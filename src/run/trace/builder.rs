@@ -79,7 +79,7 @@ impl TraceBuilder {
             Event::Message(attempt, transit, content) => {
                 self.mishap(site, attempt, transit, content)
             }
-            Event::Served(attempt, turn, request) => self.serve(site, attempt, turn, request),
+            Event::Served(attempt, service, request) => self.serve(site, attempt, service, request),
             Event::Replies(attempt, handled) if handled < at => {
                 self.span(site, "held", handled, &site.details(attempt));
             }
@@ -195,21 +195,21 @@ impl TraceBuilder {
         &mut self,
         site: EventSite<'_>,
         attempt: Attempt,
-        turn: ServiceSpan,
+        service: ServiceSpan,
         request: &dyn Display,
     ) {
         let mut details = site.details(attempt);
-        if turn.cut {
+        if service.cut {
             details["crashed"] = true.into();
         }
         let waited = EventSite {
-            at: turn.began.unwrap_or(site.at),
+            at: service.began.unwrap_or(site.at),
             ..site
         };
-        if turn.arrived < waited.at {
-            self.span(waited, "queue", turn.arrived, &details);
+        if service.arrived < waited.at {
+            self.span(waited, "queue", service.arrived, &details);
         }
-        let Some(began) = turn.began else {
+        let Some(began) = service.began else {
             return;
         };
         // The arrow passes through the first service, and not through that of a copy.

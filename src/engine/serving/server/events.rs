@@ -12,7 +12,7 @@ impl<A: Actor> Server<A> {
     #[inline(always)]
     pub(super) fn catch_up(&mut self, until: Nanos) {
         while self.next <= until {
-            self.meet(self.next);
+            self.step(self.next);
             self.next = self.next_event();
         }
     }
@@ -25,15 +25,15 @@ impl<A: Actor> Server<A> {
             next = next.min(requests.next()).min(replies.next());
         }
         if self.faults.is_running() {
-            let turn = self.next_turn();
-            next = next.min(turn).min(self.actor.timer(turn != NEVER));
+            let service = self.next_service_event();
+            next = next.min(service).min(self.actor.timer(service != NEVER));
         }
         next
     }
 
     /// When the first request in the mailbox ends its service, or else can begin it.
     #[inline(always)]
-    fn next_turn(&self) -> Nanos {
+    fn next_service_event(&self) -> Nanos {
         match (&self.service, self.mailbox.first()) {
             (Some(service), _) => service.ends,
             (None, Some(first)) => first.arrived.max(self.since),
@@ -43,15 +43,15 @@ impl<A: Actor> Server<A> {
 
     /// Handles an event that is due at `at`: of several, the first in this order.
     #[inline(always)]
-    fn meet(&mut self, at: Nanos) {
-        let is_turn = self.faults.is_running() && self.next_turn() == at;
+    fn step(&mut self, at: Nanos) {
+        let is_service = self.faults.is_running() && self.next_service_event() == at;
         if self.faults.next() == at {
-            return self.meet_fault();
-        } else if is_turn && self.service.is_none() {
+            return self.apply_fault();
+        } else if is_service && self.service.is_none() {
             return self.begin_service(at);
         }
         self.thread.timer_fired(at);
-        if is_turn {
+        if is_service {
             self.end_service(at);
         } else if self.in_flight.as_ref().is_some_and(|it| it.next() == at) {
             self.land_request(at);
@@ -63,12 +63,12 @@ impl<A: Actor> Server<A> {
         {
             self.outbox.land();
         } else {
-            self.meet_timer(at);
+            self.fire_timer(at);
         }
     }
 
     #[inline(never)]
-    fn meet_timer(&mut self, at: Nanos) {
+    fn fire_timer(&mut self, at: Nanos) {
         if self.thread.is_observed() {
             self.show_background(at, false);
         }

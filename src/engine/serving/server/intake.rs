@@ -20,7 +20,7 @@ impl<A: Actor> Server<A> {
             if self.next <= arrived {
                 self.catch_up_late(arrived);
             }
-            if self.is_engrossed() {
+            if self.only_queues_now() {
                 self.enqueue(first);
                 batch = rest;
                 continue;
@@ -39,14 +39,14 @@ impl<A: Actor> Server<A> {
     }
 
     /// How many requests may come without waking the task. While all they can do is join the
-    /// queue, that spares a busy actor every other turn; the bound keeps the inbox small.
+    /// queue, that spares a busy actor every other poll; the bound keeps the inbox small.
     #[inline(always)]
-    pub(super) fn patience(&self) -> usize {
-        if self.is_engrossed() { 64 } else { 0 }
+    pub(super) fn wake_after(&self) -> usize {
+        if self.only_queues_now() { 64 } else { 0 }
     }
 
     #[inline(always)]
-    pub(super) fn is_engrossed(&self) -> bool {
+    pub(super) fn only_queues_now(&self) -> bool {
         self.only_queues && self.service.is_some()
     }
 

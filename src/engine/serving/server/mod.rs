@@ -93,7 +93,7 @@ impl<A: Actor> Server<A> {
     pub fn close(mut self, index: usize) -> (A, WorkMeter) {
         let now = self.thread.clock.now();
         self.outbox.now = now;
-        if self.is_engrossed() {
+        if self.only_queues_now() {
             let unread = self.outbox.router.unread(index);
             unread.iter().for_each(|envelope| self.enqueue(envelope));
         }
@@ -114,7 +114,7 @@ impl<A: Actor> Server<A> {
             inbox.envelopes.clear();
         }
         self.catch_up(now);
-        inbox.patience = self.patience();
+        inbox.wake_after = self.wake_after();
         self.next
     }
 

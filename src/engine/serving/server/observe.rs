@@ -40,7 +40,7 @@ impl<A: Actor> Server<A> {
 
     #[cold]
     pub(super) fn show_service(&self, envelope: &Envelope<A::Request>, began: Nanos, ended: Nanos) {
-        self.show_turn(envelope, Some(began), ended, false);
+        self.show_span(envelope, Some(began), ended, false);
     }
 
     pub(super) fn show_dropped(
@@ -49,7 +49,7 @@ impl<A: Actor> Server<A> {
         began: Option<Nanos>,
         at: Nanos,
     ) {
-        self.show_turn(envelope, began, at, true);
+        self.show_span(envelope, began, at, true);
     }
 
     pub(super) fn show_background(&self, at: Nanos, cut: bool) {
@@ -70,21 +70,21 @@ impl<A: Actor> Server<A> {
         );
     }
 
-    fn show_turn(
+    fn show_span(
         &self,
         envelope: &Envelope<A::Request>,
         began: Option<Nanos>,
         at: Nanos,
         cut: bool,
     ) {
-        let turn = ServiceSpan {
+        let span = ServiceSpan {
             arrived: envelope.arrived,
             began,
             cut,
         };
         self.show(
             at,
-            Event::Served(envelope.from.as_attempt(), turn, &envelope.request),
+            Event::Served(envelope.from.as_attempt(), span, &envelope.request),
         );
     }
 }

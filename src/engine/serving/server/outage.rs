@@ -6,7 +6,7 @@ use crate::value::{NEVER, Nanos};
 
 impl<A: Actor> Server<A> {
     #[cold]
-    pub(super) fn meet_fault(&mut self) {
+    pub(super) fn apply_fault(&mut self) {
         let (was_running, was_down) = (self.faults.is_running(), self.faults.has(FaultKind::Crash));
         let Some(edge) = self.faults.advance() else {
             return;
