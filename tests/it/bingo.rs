@@ -3,7 +3,7 @@
 use parlor::{Report, Scenario};
 use serde_json::Value;
 
-use crate::support::{parlor, run};
+use crate::support::{parlor, report, run};
 
 fn scenario(keys: &str) -> String {
     format!("seed = 1\n[[bingo]]\n{keys}")
@@ -384,4 +384,18 @@ fn a_wait_for_a_call_is_logged_as_a_wait() {
         log.contains("waited=1s") && !log.contains("synced"),
         "{log}"
     );
+}
+
+#[test]
+fn a_caller_has_latency_a_timeline_and_slowest_requests() {
+    let thresholds = "[thresholds]\nbingo.main.claim.within.4ms = '== 0'";
+    let keys = format!("players = 1\ngames = 3\nservice = '5ms'\n{thresholds}");
+    let report = report(&scenario(&keys));
+    assert_eq!(report["metrics"]["bingo.main.claim.ok"], 3);
+    assert_eq!(report["metrics"]["bingo.main.claim.latency.max"], 0.005);
+    assert_eq!(report["outcome"], "passed");
+    let history = &report["actors"]["bingo.main"];
+    assert_eq!(history["slowest"].as_array().unwrap().len(), 3);
+    let points = history["series"].as_array().unwrap().iter();
+    assert_eq!(points.map(|it| it["ok"].as_u64().unwrap()).sum::<u64>(), 3);
 }

@@ -206,3 +206,19 @@ async fn a_board_refuses_bad_sizes_and_the_games_of_others() {
         Err(BoardError::UnknownGame)
     );
 }
+
+#[test]
+fn a_board_has_latency_a_timeline_and_slowest_requests() {
+    // Players who start together queue: their first requests take 10, 20 and 30 ms.
+    let thresholds = "[thresholds]\nmastermind.main.new_game.within.25ms = '> 60%'";
+    let report = report(&table(&format!(
+        "players = 3\nservice = '10ms'\n{thresholds}"
+    )));
+    assert_eq!(metric(&report, "new_game.latency.max"), 0.03);
+    assert_eq!(metric(&report, "new_game.within.25ms"), 2.0 / 3.0);
+    let history = &report["actors"]["mastermind.main"];
+    assert_eq!(history["slowest"][0]["latency"], 0.03);
+    let points = history["series"].as_array().unwrap().iter();
+    let answered: u64 = points.map(|it| it["ok"].as_u64().unwrap()).sum();
+    assert_eq!(metric(&report, "guesses.total"), answered - 3);
+}

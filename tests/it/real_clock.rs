@@ -82,6 +82,23 @@ fn both_clocks_give_the_same_counts() {
     }
 }
 
+/// With no timeout and no log, requests are plain, and both sides take a shortcut.
+#[test]
+fn plain_requests_end_as_those_with_a_timeout_do() {
+    let counts = |keys: &str| {
+        let scenario = TOWN.replace("count = 40", &format!("count = 40\n{keys}"));
+        let report = real(&format!("firm.shards = 3\n{scenario}"), 2);
+        let metrics = report["metrics"].as_object().unwrap().clone();
+        let is_count =
+            |name: &str| report["units"].get(name).is_none() && !name.contains("mailbox");
+        let counts = metrics.into_iter().filter(|(name, _)| is_count(name));
+        (Vec::from_iter(counts), report["checks"].clone())
+    };
+    let plain = counts("");
+    assert!(plain.0.contains(&("firm.recover.ok".into(), 400.into())));
+    assert_eq!(plain, counts("timeout = '1h'"));
+}
+
 #[test]
 fn one_shard_serves_buyers_on_other_threads() {
     // A mailbox of one makes distant buyers wait for room, too.

@@ -118,6 +118,52 @@ fn every_field_and_metric_of_its_reports_is_still_written() {
     }
 }
 
+/// Every key that a schema allows, by its path from the top of a file.
+fn key_paths(root: &Value, schema: &Value, at: &str) -> BTreeSet<String> {
+    let mut paths = BTreeSet::new();
+    for (key, inner) in schema["properties"].as_object().into_iter().flatten() {
+        let path = format!("{at}/{key}");
+        paths.extend(key_paths(root, inner, &path));
+        paths.insert(path);
+    }
+    let target = schema["$ref"]
+        .as_str()
+        .and_then(|to| root.pointer(&to[1..]));
+    let choices = ["anyOf", "oneOf", "allOf"].map(|key| schema[key].as_array());
+    let choices = choices.into_iter().flatten().flatten();
+    for inner in choices.chain(target).chain(schema.get("items")) {
+        paths.extend(key_paths(root, inner, at));
+    }
+    paths
+}
+
+#[test]
+fn every_key_of_its_schema_is_still_allowed() {
+    let stored: Value = include_str!("../release/0.1.0/schema.json")
+        .parse()
+        .unwrap();
+    let today = parlor(&["schema"]).exits(0).json();
+    let [before, now] = [stored, today].map(|schema| key_paths(&schema, &schema, ""));
+    assert!(before.contains("/buyers/stages/ramp_to"));
+    let lost = Vec::from_iter(before.difference(&now));
+    assert!(lost.is_empty(), "{lost:?}");
+}
+
+/// Each line has a command, then the flags that its help listed.
+#[test]
+fn every_command_still_has_its_flags() {
+    for line in include_str!("../release/0.1.0/flags.txt").lines() {
+        let (command, flags) = line.split_once(' ').unwrap();
+        let help = parlor(&[command, "--help"]).exits(0).stdout;
+        let entries = help.lines().filter(|it| it.trim().starts_with('-'));
+        let listed = entries.flat_map(|it| it.split_whitespace().take(2));
+        let listed = Vec::from_iter(listed.map(|it| it.trim_end_matches([',', '.'])));
+        for flag in flags.split(' ') {
+            assert!(listed.contains(&flag), "{command} {flag}");
+        }
+    }
+}
+
 #[test]
 fn the_built_in_scenarios_keep_their_digests() {
     let digest = |(name, text): (String, String)| {
