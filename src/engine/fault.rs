@@ -72,8 +72,11 @@ impl Fault {
         if !actors.iter().any(|group| group.has_actor(&self.target)) {
             let targets: Vec<_> = actors.iter().take(8).map(targets_of).collect();
             let message = format!("this scenario has no actor `{}`", self.target);
-            return Err(Problem::new(at.key("target"), message)
-                .help(format!("it has {}", targets.join(", "))));
+            let mut help = format!("it has {}", targets.join(", "));
+            if self.target == DEFAULT_ACTOR {
+                help += "; name one as the fault's `target`";
+            }
+            return Err(Problem::new(at.key("target"), message).help(help));
         }
         let refuse = |why| {
             Err(Problem::new(at.key("factor"), why)

@@ -1,6 +1,15 @@
 //! A whole model in one file, built only for tests: a booth sells numbered raffle tickets.
 //!
 //! A booth that is `forgetful` counts from one again after a crash, and so sells a number twice.
+//! Its check sees one thread's entrants; one across threads would be an audit, as the firm's is.
+//!
+//! ```toml
+//! duration = "4s"
+//! booth = { shards = 2, service = "exp(2ms)", forgetful = true }
+//! entrants = [{ rate = "100/s", timeout = "1s", retries = 2 }]
+//! faults = [{ kind = "crash", target = "booth.1", at = "1s", for = "50ms" }]
+//! thresholds.booth.enter.latency.p99 = "< 20ms"
+//! ```
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -115,6 +124,7 @@ impl Model for Raffle {
     }
 
     fn build(&self, builder: &mut Builder) {
+        // Every model is built for every scenario.
         if self.entrants.is_empty() {
             return;
         }

@@ -163,7 +163,12 @@ impl<A: Actor> Client<A> {
 /// Which metrics count a request, if any do.
 #[inline]
 fn kind<A: Actor>(request: &A::Request) -> Option<u16> {
-    (!A::is_question(request)).then(|| A::kind(request) as u16)
+    let kind = (!A::is_question(request)).then(|| A::kind(request))?;
+    assert!(
+        kind < A::KINDS.len(),
+        "`Actor::kind` is past the end of `KINDS`"
+    );
+    Some(kind as u16)
 }
 
 /// The wait before the `retry`th retry: `first`, doubled each time, but not past an hour.
