@@ -4,7 +4,7 @@ use super::ball::BingoBall;
 use super::calls::BingoCalls;
 use super::claim::{Flaw, Verdict};
 use super::dealt::{BingoCard, BingoPattern, Dealer};
-use super::manual_caller::{Answer, ManualCaller, Request};
+use super::manual_caller::{ManualAnswer, ManualCaller, ManualRequest};
 use crate::sim::{Handle, Stopped};
 
 /// A caller that runs as a tokio task and keeps one game at a time. Clones reach the same caller,
@@ -57,7 +57,7 @@ impl CallerHandle {
     /// If the caller has stopped.
     pub async fn new_game(&self, pattern: BingoPattern) -> Result<(), Stopped> {
         self.manual_caller
-            .call(Request::NewGame(pattern))
+            .call(ManualRequest::NewGame(pattern))
             .await
             .map(drop)
     }
@@ -68,7 +68,8 @@ impl CallerHandle {
     ///
     /// If the caller has stopped.
     pub async fn deal(&self) -> Result<BingoCard, Stopped> {
-        let Answer::Dealt(place, card, pattern) = self.manual_caller.call(Request::Deal).await?
+        let ManualAnswer::Dealt(place, card, pattern) =
+            self.manual_caller.call(ManualRequest::Deal).await?
         else {
             unreachable!("a deal gives a card");
         };
@@ -89,7 +90,7 @@ impl CallerHandle {
     ///
     /// If the caller has stopped.
     pub async fn call(&self) -> Result<Option<BingoBall>, Stopped> {
-        let Answer::Called(ball) = self.manual_caller.call(Request::Call).await? else {
+        let ManualAnswer::Called(ball) = self.manual_caller.call(ManualRequest::Call).await? else {
             unreachable!("a call gives a ball or none");
         };
         Ok(ball)
@@ -101,7 +102,8 @@ impl CallerHandle {
     ///
     /// If the caller has stopped.
     pub async fn calls(&self) -> Result<BingoCalls, Stopped> {
-        let Answer::Calls(calls) = self.manual_caller.call(Request::Calls).await? else {
+        let ManualAnswer::Calls(calls) = self.manual_caller.call(ManualRequest::Calls).await?
+        else {
             unreachable!("the record is always shown");
         };
         Ok(calls)
@@ -119,8 +121,8 @@ impl CallerHandle {
         if card.dealer != self.dealer {
             return Ok(Verdict::False(Flaw::NoSuchCard));
         }
-        let request = Request::Claim(card.place, numbers.iter().copied().collect());
-        let Answer::Judged(verdict) = self.manual_caller.call(request).await? else {
+        let request = ManualRequest::Claim(card.place, numbers.iter().copied().collect());
+        let ManualAnswer::Judged(verdict) = self.manual_caller.call(request).await? else {
             unreachable!("a claim is always judged");
         };
         Ok(verdict)

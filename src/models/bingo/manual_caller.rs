@@ -14,7 +14,7 @@ use super::round::Round;
 use crate::sim::{Actor, Context, RandomStream, Responder, Signal, note, stream};
 
 #[derive(Debug, Clone, Copy, Hash)]
-pub(super) enum Request {
+pub(super) enum ManualRequest {
     NewGame(BingoPattern),
     Deal,
     Call,
@@ -23,7 +23,7 @@ pub(super) enum Request {
 }
 
 #[derive(Debug, Clone, Hash)]
-pub(super) enum Answer {
+pub(super) enum ManualAnswer {
     Opened,
     Dealt(CardId, Card, BingoPattern),
     Called(Option<BingoBall>),
@@ -31,7 +31,7 @@ pub(super) enum Answer {
     Judged(Verdict),
 }
 
-impl fmt::Display for Request {
+impl fmt::Display for ManualRequest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::NewGame(_) => "a new game",
@@ -43,7 +43,7 @@ impl fmt::Display for Request {
     }
 }
 
-impl fmt::Display for Answer {
+impl fmt::Display for ManualAnswer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Opened => f.write_str("opens a game"),
@@ -77,46 +77,53 @@ impl ManualCaller {
         }
     }
 
-    fn answer(&mut self, request: Request) -> Answer {
+    fn answer(&mut self, request: ManualRequest) -> ManualAnswer {
         let game = self.round.game;
         match request {
-            Request::NewGame(pattern) => {
+            ManualRequest::NewGame(pattern) => {
                 (self.round, self.pattern) = (Round::new(game + 1), pattern);
-                Answer::Opened
+                ManualAnswer::Opened
             }
-            Request::Deal => {
+            ManualRequest::Deal => {
                 let card = Card::random(&mut self.cards);
                 let seat = self.round.seat(Hand::single(card, &self.signal));
-                Answer::Dealt(CardId { game, seat }, card, self.pattern)
+                ManualAnswer::Dealt(CardId { game, seat }, card, self.pattern)
             }
-            Request::Call => {
+            ManualRequest::Call => {
                 let draw = self.round.draw(false, &mut self.balls);
-                Answer::Called(draw.map(|draw| draw.call.newest))
+                ManualAnswer::Called(draw.map(|draw| draw.call.newest))
             }
-            Request::Calls => Answer::Calls(self.round.calls().clone()),
-            Request::Claim(place, _) if place.game != game => Answer::Judged(Verdict::Late),
-            Request::Claim(CardId { seat, .. }, numbers) => {
+            ManualRequest::Calls => ManualAnswer::Calls(self.round.calls().clone()),
+            ManualRequest::Claim(place, _) if place.game != game => {
+                ManualAnswer::Judged(Verdict::Late)
+            }
+            ManualRequest::Claim(CardId { seat, .. }, numbers) => {
                 let claim = Claim {
                     card: 0,
                     calls: self.round.calls().len() as u8,
                     numbers,
                 };
-                Answer::Judged(self.round.judge(seat, &claim, &self.pattern.masks()))
+                ManualAnswer::Judged(self.round.judge(seat, &claim, &self.pattern.masks()))
             }
         }
     }
 }
 
 impl Actor for ManualCaller {
-    type Request = Request;
-    type Answer = Answer;
+    type Request = ManualRequest;
+    type Answer = ManualAnswer;
 
-    fn handle(&mut self, request: &Request, responder: Responder, context: &mut Context<Answer>) {
+    fn handle(
+        &mut self,
+        request: &ManualRequest,
+        responder: Responder,
+        context: &mut Context<ManualAnswer>,
+    ) {
         let answer = self.answer(*request);
         note!(info, context => responder, game = self.round.game, "{answer}");
         context.answer(responder, answer);
     }
 
     /// Faults happen only in scenarios, and a manual caller is in none.
-    fn crash(&mut self, _: &mut Context<Answer>) {}
+    fn crash(&mut self, _: &mut Context<ManualAnswer>) {}
 }

@@ -85,12 +85,12 @@ fn score(secret: Code, guess: Code) -> (usize, usize) {
 mod tests {
     use super::super::MasterMindModel;
     use super::super::message::{Answer, Guess, Request};
-    use super::super::table::Table;
+    use super::super::table::GameTable;
     use super::*;
     use crate::sim::{Context, Responder, run_alone};
 
     /// A board that hears every guess through a function.
-    struct Broken(Table, fn(&mut Table, &Request) -> Option<Guess>);
+    struct Broken(GameTable, fn(&mut GameTable, &Request) -> Option<Guess>);
 
     impl Actor for Broken {
         type Request = Request;
@@ -115,7 +115,7 @@ mod tests {
     }
 
     /// The violations of the two checks in one game whose secret is 1234.
-    fn violations(keys: &str, flaw: fn(&mut Table, &Request) -> Option<Guess>) -> [u64; 2] {
+    fn violations(keys: &str, flaw: fn(&mut GameTable, &Request) -> Option<Guess>) -> [u64; 2] {
         let text = format!("[mastermind]\nplayers = 1\ncolors = 4\nsecret = [1, 2, 3, 4]\n{keys}");
         let stats = run_alone(&text, move |model: &MasterMindModel, builder| {
             model.build_with(builder, |table| Broken(table, flaw));

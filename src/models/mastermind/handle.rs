@@ -6,7 +6,7 @@ use super::code::{Code, SizeError};
 use super::feedback::Feedback;
 use super::message::{Answer, GameId, Guess, Request};
 use super::palette::{GuessError, Palette};
-use super::table::{Secrets, Table};
+use super::table::{GameTable, Secrets};
 use crate::sim::{Handle, Stopped, stream};
 
 /// Why a [`BoardHandle`] could not do what was asked.
@@ -46,7 +46,7 @@ pub enum BoardError {
 /// ```
 #[derive(Debug, Clone)]
 pub struct BoardHandle {
-    table: Handle<Table>,
+    table: Handle<GameTable>,
     palette: Arc<Palette>,
     seats: Arc<Seats>,
 }
@@ -104,7 +104,7 @@ impl BoardHandle {
     /// Outside a tokio runtime.
     pub fn spawn(seed: u64) -> Self {
         let palette = Arc::default();
-        let table = Table::new(
+        let table = GameTable::new(
             Arc::clone(&palette),
             Secrets::Drawn(stream(seed, "secrets")),
         );

@@ -15,7 +15,7 @@ use super::message::{Answer, Guess, Request};
 use super::palette::Palette;
 use super::seat::{Party, Seat};
 use super::solver::Solver;
-use super::table::{Secrets, Table};
+use super::table::{GameTable, Secrets};
 use super::tally::Tally;
 use crate::sim::Shown::{Always, IfAny, Trouble};
 use crate::sim::{
@@ -80,7 +80,7 @@ impl Model for MasterMindModel {
 
 impl MasterMindModel {
     /// `wrap` turns each table into the actor that is served, so that tests can break it.
-    pub(super) fn build_with<A>(&self, builder: &mut Builder, wrap: impl Fn(Table) -> A)
+    pub(super) fn build_with<A>(&self, builder: &mut Builder, wrap: impl Fn(GameTable) -> A)
     where
         A: Actor<Request = Request, Answer = Answer>,
     {
@@ -100,7 +100,7 @@ impl MasterMindModel {
                     (None, Games::All) => Secrets::All { players },
                     (None, _) => Secrets::Drawn(it.stream("secrets")),
                 };
-                wrap(Table::new(Arc::clone(&party.palette), secrets))
+                wrap(GameTable::new(Arc::clone(&party.palette), secrets))
             };
             let mut board = builder.actor(origin, &config.actor, open);
             board.players(players, &config.crowd, |it| Seat::new(it, &party).run());

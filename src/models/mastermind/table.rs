@@ -31,7 +31,7 @@ impl Secrets {
     }
 }
 
-pub(super) struct Table {
+pub(super) struct GameTable {
     palette: Arc<Palette>,
     secrets: Secrets,
     /// Each player's newest game.
@@ -39,7 +39,7 @@ pub(super) struct Table {
     crashes: u32,
 }
 
-impl Table {
+impl GameTable {
     pub fn new(palette: Arc<Palette>, secrets: Secrets) -> Self {
         Self {
             palette,
@@ -84,7 +84,7 @@ impl Table {
     }
 }
 
-impl Actor for Table {
+impl Actor for GameTable {
     type Request = Request;
     type Answer = Answer;
 
@@ -136,7 +136,7 @@ mod tests {
 
     #[test]
     fn stray_requests_leave_the_game_under_way_alone() {
-        let mut table = Table::new(Arc::default(), Secrets::Fixed(Code::from_digits("12")));
+        let mut table = GameTable::new(Arc::default(), Secrets::Fixed(Code::from_digits("12")));
         let shape = Shape::new(2, 4).unwrap();
         let [old, game] = [0, 1].map(|number| GameId {
             player: 0,
