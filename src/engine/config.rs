@@ -17,7 +17,7 @@ impl RunConfig {
         self.duration.unwrap_or(NEVER)
     }
 
-    /// Refuses a network or a fault that cannot work. `actors` are the roles that have actors.
+    /// Refuses a network or a fault that cannot work. `actors` are the groups that have actors.
     pub fn check(&self, actors: &[Group]) -> Result<(), Problem> {
         let root = KeyPath::root();
         if self.network.loss.is_certain() {

@@ -50,12 +50,6 @@ impl Default for ActorConfig {
     }
 }
 
-impl ActorConfig {
-    pub fn check(&self, at: &KeyPath) -> Result<(), Problem> {
-        within(at.key("mailbox"), self.mailbox, 0..=MAX_MAILBOX)
-    }
-}
-
 /// The keys of an actor that can be split into shards.
 #[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -81,7 +75,7 @@ impl Default for ShardsConfig {
 impl ShardsConfig {
     pub fn check(&self, at: &KeyPath) -> Result<(), Problem> {
         within(at.key("shards"), self.count, 1..=MAX_SHARDS)?;
-        self.actor.check(at)
+        within(at.key("mailbox"), self.actor.mailbox, 0..=MAX_MAILBOX)
     }
 }
 
@@ -113,7 +107,7 @@ impl CrowdConfig {
         delays.iter().any(|delay| !delay.is_zero())
     }
 
-    /// `actor` is the role that the crowd talks to.
+    /// `actor` is the group that the crowd talks to.
     pub fn check(&self, at: &KeyPath, actor: &str, run: &RunConfig) -> Result<(), Problem> {
         within(at.key("retries"), self.retries, 0..=MAX_RETRIES)?;
         let partitioned = |fault: &Fault| fault.kind == FaultKind::Partition && fault.hits(actor);

@@ -1,7 +1,5 @@
 //! Requests and replies as they travel: plain data that can be copied or sent to another process.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 use super::TaskId;
@@ -77,22 +75,15 @@ pub(crate) struct Envelope<R> {
 }
 
 /// Why a request got no answer.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, thiserror::Error)]
 #[repr(u64)] // A whole word, so that a reply is moved in words rather than at odd offsets.
 pub(crate) enum Failure {
+    #[error("timed out")]
     TimedOut,
+    #[error("rejected: the mailbox is full")]
     Rejected,
+    #[error("failed: the actor crashed")]
     Crashed,
-}
-
-impl fmt::Display for Failure {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::TimedOut => "timed out",
-            Self::Rejected => "rejected: the mailbox is full",
-            Self::Crashed => "failed: the actor crashed",
-        })
-    }
 }
 
 pub(crate) type Reply<T> = Result<T, Failure>;

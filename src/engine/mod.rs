@@ -63,7 +63,7 @@ pub(crate) use spawner::Traffic;
 pub(crate) use stats::{
     Check, Histogram, History, Measurement, Samples, Series, Stats, Violation, WindowId, Windowed,
 };
-pub(crate) use supervisor::{Ending, ThreadResult, run_thread};
+pub(crate) use supervisor::{Ending, run_thread};
 pub(crate) use thread::ThreadState;
 pub(crate) use time::{Command, Signal, Stopwatch};
 

@@ -6,7 +6,7 @@ use super::message::Reply;
 use super::{Attempt, FaultKind, Names, TaskId};
 use crate::value::Nanos;
 
-/// Sees what happens in a run, from the threads of all its threads, and cannot change it.
+/// Sees what happens in a run, from all its threads, and cannot change it.
 ///
 /// A cause is always seen before its effect.
 pub(crate) trait Observer: Send + Sync {
@@ -83,11 +83,14 @@ impl Transit {
         }
     }
 
-    pub(super) fn lost(self) -> Self {
-        Self {
-            is_lost: true,
-            ..self
-        }
+    pub(super) fn copied(mut self) -> Self {
+        self.is_copy = true;
+        self
+    }
+
+    pub(super) fn lost(mut self) -> Self {
+        self.is_lost = true;
+        self
     }
 }
 

@@ -88,7 +88,7 @@ impl<A: Actor> Router<A> {
             }),
         });
         if let Some(task) = task {
-            thread.clock.listen(&task.waiter);
+            thread.clock.waiters.listen(&task.waiter);
             let router = Rc::clone(&router);
             // It is woken behind other tasks, so their messages leave together.
             thread.spawner.spawn(task.forever(move || {
@@ -143,7 +143,7 @@ impl<A: Actor> Router<A> {
         };
         let mut inbox = port.inbox.borrow_mut();
         if inbox.envelopes.len() == inbox.wake_after {
-            self.thread.clock.wake(task);
+            self.thread.clock.waiters.wake(task);
         }
         inbox.envelopes.extend(once_with(envelope));
     }
@@ -152,7 +152,7 @@ impl<A: Actor> Router<A> {
     pub(super) fn reply(&self, to: ReplyTo, reply: Reply<A::Answer>) {
         let (thread, to) = (usize::from(to.thread), to.key());
         if thread == self.thread.handle.index {
-            self.slots.deliver(to, reply, &self.thread.clock);
+            self.slots.deliver(to, reply, &self.thread.clock.waiters);
         } else {
             self.forward(thread, |batch| batch.replies.push((to, reply)));
         }
@@ -175,7 +175,7 @@ impl<A: Actor> Router<A> {
         if let Some(Link { channel, task }) = &self.link
             && channel.borrow_mut().push(thread, add)
         {
-            self.thread.clock.wake(task);
+            self.thread.clock.waiters.wake(task);
         }
     }
 
@@ -196,7 +196,7 @@ impl<A: Actor> Router<A> {
                 self.send(shard, || envelope);
             }
             for (to, reply) in batch.replies {
-                self.slots.deliver(to, reply, &self.thread.clock);
+                self.slots.deliver(to, reply, &self.thread.clock.waiters);
             }
         }
     }

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use super::message::{Reply, SlotKey};
-use super::time::{Clock, Waiter};
+use super::time::{Waiter, Waiters};
 
 /// A client's slot for a reply of the kind `T`.
 pub(crate) struct ReplySlot<T> {
@@ -43,11 +43,11 @@ impl<T> ReplySlot<T> {
 }
 
 /// Empty while its number is vacant, or it would keep the memory of a task that has ended.
-type Socket<T> = Option<Rc<Waiter<ReplySlot<T>>>>;
+type Occupant<T> = Option<Rc<Waiter<ReplySlot<T>>>>;
 
 /// The slots of one thread's clients, by the numbers that messages carry.
 pub(super) struct ReplySlots<T> {
-    clients: RefCell<Vec<Socket<T>>>,
+    clients: RefCell<Vec<Occupant<T>>>,
     /// Each with the stamp that its next client begins at.
     vacant: RefCell<Vec<SlotKey>>,
 }
@@ -86,12 +86,12 @@ impl<T> ReplySlots<T> {
 
     /// Hands a reply to its client, unless it no longer waits for that attempt.
     #[inline(always)]
-    pub fn deliver(&self, to: SlotKey, reply: Reply<T>, clock: &Clock) {
+    pub fn deliver(&self, to: SlotKey, reply: Reply<T>, waiters: &Waiters) {
         if let Some(client) = &self.clients.borrow()[to.slot as usize]
             && client.mail.stamp() == to.stamp
         {
             client.mail.settle(Some(reply));
-            clock.wake(client);
+            waiters.wake(client);
         }
     }
 }

@@ -12,7 +12,7 @@ use tokio::task::LocalSet;
 use tracing::{Dispatch, dispatcher};
 
 use super::spawner::{ActorSpawner, Traffic};
-use super::time::{Standstill, Waiter};
+use super::time::Waiter;
 use super::{Command, RunSetup, Stats, ThreadHandle, ThreadState, block_on};
 use crate::value::NEVER;
 
@@ -71,8 +71,8 @@ pub(crate) fn run_thread<T>(
     THREAD.set(Some(Rc::clone(&thread)));
     let (opened, ending) = block_on(&runtime, async {
         let opened = open(&thread);
-        let supervisor = Supervisor::new(&thread);
-        (opened, priority.run_until(supervisor.supervise(done)).await)
+        let outcome = priority.run_until(supervise(&thread, done)).await;
+        (opened, outcome.err().unwrap_or(Ending::Finished))
     });
     thread.stalled.set(ending == Ending::Stalled);
     drop((priority, runtime));
@@ -93,57 +93,43 @@ pub(crate) fn run_thread<T>(
 }
 
 /// Decides when a thread is over.
-struct Supervisor<'a> {
-    thread: &'a ThreadState,
-    waiter: Rc<Waiter>,
+async fn supervise(thread: &ThreadState, done: impl FnOnce()) -> Result<(), Ending> {
+    let waiter = thread.clock.waiters.register(0);
+    thread.clock.waiters.listen(&waiter);
+    let mut outcome = until(thread, &waiter, || thread.awaited.get() == 0).await;
+    if outcome.is_ok() && thread.handle.threads > 1 {
+        done();
+        let may_finish = || thread.handle.signal.command() == Command::Finish;
+        outcome = until(thread, &waiter, may_finish).await;
+    }
+    let end = thread.clock.tick();
+    (thread.meters.borrow().iter()).for_each(|meter| meter.activity.run_ended(end));
+    outcome?;
+    // The audit must see every fault and sync, but nobody need wait for them.
+    thread.clock.fast_forward();
+    until(thread, &waiter, || thread.clock.is_stuck()).await
 }
 
-impl<'a> Supervisor<'a> {
-    fn new(thread: &'a ThreadState) -> Self {
-        let waiter = thread.clock.register(0);
-        thread.clock.listen(&waiter);
-        Self { thread, waiter }
-    }
-
-    async fn supervise(&self, done: impl FnOnce()) -> Ending {
-        let thread = self.thread;
-        let mut outcome = self.until(|| thread.awaited.get() == 0).await;
-        if outcome.is_ok() && thread.handle.threads > 1 {
-            done();
-            outcome = self
-                .until(|| thread.clock.signal().command() == Command::Finish)
-                .await;
-        }
-        let end = thread.clock.tick();
-        (thread.meters.borrow().iter()).for_each(|meter| meter.activity.run_ended(end));
-        if outcome.is_ok() {
-            // The audit must see every fault and sync, but nobody need wait for them.
-            thread.clock.fast_forward();
-            outcome = self.until(|| thread.clock.standstill().is_some()).await;
-        }
-        outcome.err().unwrap_or(Ending::Finished)
-    }
-
-    /// Waits for `reached`, unless the thread ends in another way first.
-    async fn until(&self, reached: impl Fn() -> bool) -> Result<(), Ending> {
-        let thread = self.thread;
-        std::future::poll_fn(|context| {
-            thread.handle.snapshots.offer(|| thread.snapshot());
-            Poll::Ready(match thread.clock.standstill() {
-                _ if thread.panicked.get() => Err(Ending::Panicked),
-                _ if thread.is_halted() => Err(Ending::Halted),
-                _ if thread.clock.signal().command() == Command::Stall => Err(Ending::Stalled),
-                _ if reached() => Ok(()),
-                Some(Standstill::NoTimers) => Err(Ending::Stalled),
-                Some(Standstill::PastLimit) => Err(Ending::TooLong),
-                None => {
-                    return thread
-                        .clock
-                        .poll_until(&self.waiter, context.waker(), NEVER)
-                        .map(Ok);
-                }
-            })
+/// Waits for `reached`, unless the thread ends in another way first.
+async fn until(
+    thread: &ThreadState,
+    waiter: &Rc<Waiter>,
+    reached: impl Fn() -> bool,
+) -> Result<(), Ending> {
+    let clock = &thread.clock;
+    std::future::poll_fn(|context| {
+        thread.handle.snapshots.offer(|| thread.snapshot());
+        Poll::Ready(match thread.handle.signal.command() {
+            _ if thread.panicked.get() => Err(Ending::Panicked),
+            Command::Halt => Err(Ending::Halted),
+            Command::Stall => Err(Ending::Stalled),
+            _ if reached() => Ok(()),
+            _ if !clock.is_stuck() => {
+                return clock.poll_until(waiter, context.waker(), NEVER).map(Ok);
+            }
+            _ if clock.waiters.next_timer() == NEVER => Err(Ending::Stalled),
+            _ => Err(Ending::TooLong),
         })
-        .await
-    }
+    })
+    .await
 }

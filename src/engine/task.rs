@@ -9,7 +9,7 @@ use rand::Rng;
 
 use super::time::Waiter;
 use super::{RandomStream, TaskId, ThreadState, Violation};
-use crate::value::Nanos;
+use crate::value::{NEVER, Nanos};
 
 /// One tokio task's hold on its thread. It must stay with that task. `M` is where others leave it mail.
 pub(crate) struct Task<M = ()> {
@@ -32,7 +32,7 @@ impl<M: Default> Task<M> {
     /// A task that lives until the run ends, such as an actor's.
     pub(super) fn background(thread: &Rc<ThreadState>, id: TaskId) -> Self {
         let mut random = thread.stream(id, "task");
-        let waiter = thread.clock.register(random.next_u32());
+        let waiter = thread.clock.waiters.register(random.next_u32());
         Self {
             random,
             thread: Rc::clone(thread),
@@ -104,7 +104,7 @@ impl<M: 'static> Task<M> {
     /// Waits for a message with no deadline, on the real clock.
     #[inline]
     pub(super) fn park(&self, waker: &Waker) {
-        self.thread.clock.park(&self.waiter, waker);
+        self.thread.clock.waiters.park(&self.waiter, waker, NEVER);
     }
 
     /// Does `work` now, whenever the task is woken, and at each time that `work` returns.
@@ -118,7 +118,7 @@ impl<M: 'static> Task<M> {
 
 impl<M> Drop for Task<M> {
     fn drop(&mut self) {
-        self.thread.clock.release(&self.waiter);
+        self.thread.clock.waiters.release(&self.waiter);
         // tokio drops a panicking task's state while it unwinds, and tells nobody else.
         if std::thread::panicking() {
             self.thread

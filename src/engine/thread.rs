@@ -148,13 +148,13 @@ impl ThreadState {
         self.awaited.update(|count| count - 1);
         if self.awaited.get() == 0 {
             self.last_exit.set(self.clock.now());
-            self.clock.wake_listeners();
+            self.clock.waiters.wake_listeners();
         }
     }
 
     pub(super) fn task_panicked(&self, violation: Violation) {
         self.unanswered.borrow_mut().fail(violation);
         self.panicked.set(true);
-        self.clock.wake_listeners();
+        self.clock.waiters.wake_listeners();
     }
 }

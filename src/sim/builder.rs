@@ -149,16 +149,13 @@ impl<A: Actor, K> ActorBuilder<'_, '_, A, K> {
                     thread.audits.push(Box::new(move |all, stats| {
                         let (evidence, names) = (all.get(&name), &*names);
                         for &(shard, ref actor) in &shards {
-                            audit(
-                                Audited {
-                                    actor,
-                                    shard,
-                                    names,
-                                    closed,
-                                },
-                                &evidence,
-                                stats,
-                            );
+                            let audited = Audited {
+                                actor,
+                                shard,
+                                names,
+                                closed,
+                            };
+                            audit(audited, &evidence, stats);
                         }
                     }));
                 }));
@@ -178,12 +175,9 @@ impl<A: Actor> ActorBuilder<'_, '_, A, Single> {
     ) {
         match (&mut self.builder.mode, &self.spawned) {
             (BuildMode::Describe(it), _) => {
-                let actor = it
-                    .topology
-                    .actors
-                    .last_mut()
-                    .expect("this actor was declared last");
-                actor.players = Some((count, config.clone()));
+                let actor = it.topology.actors.last_mut();
+                actor.expect("this actor was declared last").players =
+                    Some((count, config.clone()));
             }
             (BuildMode::Spawn(it), Some(SpawnedActor { router, .. })) => {
                 spawn_players(router, it.thread.group(&self.name), count, config, play);

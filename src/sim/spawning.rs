@@ -72,15 +72,12 @@ impl Spawning {
             router: Rc::clone(&router),
             ended: Rc::default(),
         };
-        let (name, ended) = (name.to_owned(), Rc::clone(&spawned.ended));
+        let ended = Rc::clone(&spawned.ended);
         self.finishers.push(Box::new(move |thread| {
             let stats = &mut thread.result.stats;
-            ended.replace(
-                served
-                    .into_iter()
-                    .map(|(shard, it)| (shard, it.close(&name, stats)))
-                    .collect(),
-            );
+            for (shard, close) in served {
+                ended.borrow_mut().push((shard, close(stats)));
+            }
             router.write_to(stats);
         }));
         Some(spawned)

@@ -10,8 +10,7 @@ use super::results::{FinishedThread, RunStats};
 use super::spawning::Spawning;
 use super::topology::Topology;
 use crate::engine::{
-    self, Check, Ending, Endpoint, Measurement, RunConfig, RunSetup, Stats, ThreadResult,
-    ThreadState,
+    self, Check, Ending, Endpoint, Measurement, RunConfig, RunSetup, Stats, ThreadState,
 };
 use crate::value::Problem;
 
@@ -97,26 +96,21 @@ impl System {
                 signal: Arc::clone(&thread.handle.signal),
                 mode: BuildMode::Spawn(&mut spawning),
             };
-            self.models
-                .iter()
-                .for_each(|model| model.build(&mut builder));
+            for model in &self.models {
+                model.build(&mut builder);
+            }
             spawning.finishers
         };
-        let ThreadResult {
-            ending,
-            digest,
-            stats,
-            opened,
-        } = engine::run_thread(setup, handle, traffic, spawn, done)?;
+        let ended = engine::run_thread(setup, handle, traffic, spawn, done)?;
         let mut finished = FinishedThread {
             result: RunStats {
-                digest,
-                stats,
-                ..RunStats::new(ending)
+                digest: ended.digest,
+                stats: ended.stats,
+                ..RunStats::new(ended.ending)
             },
             audits: Vec::new(),
         };
-        opened.into_iter().for_each(|finish| finish(&mut finished));
+        (ended.opened.into_iter()).for_each(|finish| finish(&mut finished));
         Ok(finished)
     }
 

@@ -43,9 +43,7 @@ impl<A: Actor> Generator<A> {
         let thread = task.thread();
         let schedule = Schedule::new(&crowd.config, thread.stream(task.id(), "arrivals"));
         let end = thread
-            .setup
-            .config
-            .closing_time()
+            .closing_time
             .min(start.saturating_add(schedule.end()));
         let (whole, threads) = (crowd.config.max_active(), thread.handle.threads as u64);
         let max_active = if divided {
@@ -70,10 +68,7 @@ impl<A: Actor> Generator<A> {
         let mut burst = 0;
         let mut last = self.start;
         for member in 0..self.crowd.config.members() {
-            let due = self
-                .schedule
-                .next()
-                .map(|due| due.saturating_add(self.start));
+            let due = self.schedule.next().map(|it| it.saturating_add(self.start));
             let Some(due) = due.filter(|&due| due < self.end) else {
                 last = self.end;
                 break;

@@ -8,7 +8,7 @@ use crate::engine::RandomStream;
 use crate::value::{Delay, NEVER, Nanos, Rate, SECOND, seconds};
 
 /// A stretch over which the rate changes linearly.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 struct Ramp {
     begins: Nanos,
     ends: Nanos,
@@ -61,13 +61,7 @@ pub(super) struct Schedule {
 impl Schedule {
     pub fn new(config: &LoadConfig, random: RandomStream) -> Self {
         let mut ramps = Vec::new();
-        let mut last = Ramp {
-            begins: 0,
-            ends: 0,
-            before: 0.0,
-            rate: 0.0,
-            slope: 0.0,
-        };
+        let mut last = Ramp::default();
         if let Some(rate) = config.rate {
             ramps.push(Ramp {
                 ends: NEVER,

@@ -37,12 +37,8 @@ impl VisitStats {
             crowd.count("ok", visit_time.count());
             crowd.count("failed", it.failed);
             crowd.count("dropped", it.dropped);
-            crowd.ratio(
-                "failed_share",
-                Unit::Share,
-                it.failed + it.dropped,
-                started + it.dropped,
-            );
+            let (lost, due) = (it.failed + it.dropped, started + it.dropped);
+            crowd.ratio("failed_share", Unit::Share, lost, due);
             crowd.distribution("visit_time", Unit::Seconds, visit_time);
             if config.arrives() {
                 let (span, achieved) = (Some(it.span), it.offered - it.dropped);
@@ -64,10 +60,6 @@ pub(crate) fn declare_visits(
     measurement: &Measurement,
     stats: &mut Stats,
 ) {
-    VisitStats::write_to(
-        &mut VisitStats::windowed(name, measurement),
-        name,
-        config,
-        stats,
-    );
+    let mut blank = VisitStats::windowed(name, measurement);
+    VisitStats::write_to(&mut blank, name, config, stats);
 }

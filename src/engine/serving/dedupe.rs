@@ -18,12 +18,6 @@ enum DedupeState<T> {
     Undone,
 }
 
-#[derive(Debug)]
-struct DedupeEntry<T> {
-    from: ReplyTo,
-    state: DedupeState<T>,
-}
-
 /// What to do with a request.
 pub(super) enum Lookup<T> {
     /// The actor has yet to handle it.
@@ -37,7 +31,8 @@ pub(super) enum Lookup<T> {
 
 #[derive(Debug)]
 pub(super) struct Dedupe<T> {
-    records: FxHashMap<(u16, u32), DedupeEntry<T>>,
+    /// By thread and slot: the newest request, and what became of it.
+    records: FxHashMap<(u16, u32), (ReplyTo, DedupeState<T>)>,
 }
 
 impl<T: Clone> Dedupe<T> {
@@ -50,24 +45,18 @@ impl<T: Clone> Dedupe<T> {
     pub fn look_up(&mut self, responder: Responder) -> Lookup<T> {
         let from = responder.from;
         let record = self.records.entry((from.thread, from.slot));
-        let record = record.or_insert(DedupeEntry {
-            from,
-            state: DedupeState::Undone,
-        });
-        match &mut record.state {
-            _ if record.from.id != from.id && !from.is_newer_than(&record.from) => Lookup::Outdated,
-            DedupeState::Pending(copies) if record.from.id == from.id => {
+        let (newest, state) = record.or_insert((from, DedupeState::Undone));
+        match state {
+            _ if newest.id != from.id && !from.is_newer_than(newest) => Lookup::Outdated,
+            DedupeState::Pending(copies) if newest.id == from.id => {
                 copies.push(responder);
                 Lookup::Held
             }
-            DedupeState::Answered(answer) if record.from.id == from.id => {
+            DedupeState::Answered(answer) if newest.id == from.id => {
                 Lookup::Repeat(responder, answer.clone())
             }
             _ => {
-                *record = DedupeEntry {
-                    from,
-                    state: DedupeState::Pending(Vec::new()),
-                };
+                (*newest, *state) = (from, DedupeState::Pending(Vec::new()));
                 Lookup::Fresh
             }
         }
@@ -76,13 +65,11 @@ impl<T: Clone> Dedupe<T> {
     /// Notes the actor's reply, and returns the copies that waited for it.
     pub fn record(&mut self, to: &ReplyTo, reply: &Reply<T>) -> Vec<Responder> {
         let record = self.records.get_mut(&(to.thread, to.slot));
-        let Some(record) = record.filter(|record| record.from.id == to.id) else {
+        let Some((_, state)) = record.filter(|(newest, _)| newest.id == to.id) else {
             return Vec::new();
         };
-        let state = reply
-            .clone()
-            .map_or(DedupeState::Undone, DedupeState::Answered);
-        match std::mem::replace(&mut record.state, state) {
+        let outcome = (reply.clone()).map_or(DedupeState::Undone, DedupeState::Answered);
+        match std::mem::replace(state, outcome) {
             DedupeState::Pending(copies) => copies,
             _ => Vec::new(),
         }
@@ -90,10 +77,9 @@ impl<T: Clone> Dedupe<T> {
 
     /// Forgets every answer whose effect did not survive a crash.
     pub fn crash(&mut self, survived: impl Fn(RequestId, &T) -> bool) {
-        for record in self.records.values_mut() {
-            if matches!(&record.state, DedupeState::Answered(answer) if !survived(record.from.id, answer))
-            {
-                record.state = DedupeState::Undone;
+        for (newest, state) in self.records.values_mut() {
+            if matches!(state, DedupeState::Answered(answer) if !survived(newest.id, answer)) {
+                *state = DedupeState::Undone;
             }
         }
     }

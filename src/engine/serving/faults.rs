@@ -1,5 +1,6 @@
 //! When faults begin and end for one actor, and which are in force.
 
+use crate::engine::setup::ScheduledFault;
 use crate::engine::{FaultKind, RunSetup, TaskId};
 use crate::value::{NEVER, Nanos};
 
@@ -23,7 +24,7 @@ pub(super) struct Faults {
     /// When the last of those is.
     next: Nanos,
     /// How many faults of each kind are in force, since they may overlap.
-    active: [u32; 4],
+    active: [i32; 4],
     slowdown: Product,
 }
 
@@ -32,25 +33,21 @@ impl Faults {
         let name = setup.names.name(actor).to_string();
         let group = setup.names.group_name(actor);
         let mut edges = Vec::new();
-        for outage in setup
-            .scheduled_faults()
-            .filter(|it| it.fault.target == name || it.fault.target == group)
-        {
-            let (kind, fault) = (outage.fault.kind, edges.len() / 2);
-            edges.push(Edge {
-                at: outage.at,
-                kind,
-                lasts: Some(outage.lasts),
+        let hits = |it: &ScheduledFault| it.fault.target == name || it.fault.target == group;
+        for (fault, scheduled) in setup.scheduled_faults().filter(hits).enumerate() {
+            let edge = |at, lasts, factor: Option<f64>| Edge {
+                at,
+                kind: scheduled.fault.kind,
+                lasts,
                 fault,
-                factor: outage.fault.factor.unwrap_or(1.0),
-            });
-            edges.push(Edge {
-                at: outage.at + outage.lasts,
-                kind,
-                lasts: None,
-                fault,
-                factor: 1.0,
-            });
+                factor: factor.unwrap_or(1.0),
+            };
+            edges.push(edge(
+                scheduled.at,
+                Some(scheduled.lasts),
+                scheduled.fault.factor,
+            ));
+            edges.push(edge(scheduled.at + scheduled.lasts, None, None));
         }
         // Stable, so that a fault that takes no time still begins before it ends.
         edges.sort_by_key(|edge| edge.at);
@@ -72,12 +69,7 @@ impl Faults {
     pub fn advance(&mut self) -> Option<Edge> {
         let edge = self.edges.pop()?;
         self.next = first_time(&self.edges);
-        let active = &mut self.active[edge.kind as usize];
-        *active = if edge.lasts.is_some() {
-            *active + 1
-        } else {
-            *active - 1
-        };
+        self.active[edge.kind as usize] += if edge.lasts.is_some() { 1 } else { -1 };
         self.slowdown.set(edge.fault, edge.factor);
         Some(edge)
     }

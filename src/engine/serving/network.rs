@@ -7,29 +7,12 @@ use std::collections::BTreeMap;
 use crate::engine::{Network, RandomStream, Transit};
 use crate::value::{NEVER, Nanos};
 
-/// A message in flight.
-#[derive(Debug)]
-pub(super) struct Packet<M> {
-    pub message: M,
-    pub is_copy: bool,
-    sent: Nanos,
-}
-
-impl<M> Packet<M> {
-    pub fn transit(&self) -> Transit {
-        Transit {
-            is_copy: self.is_copy,
-            ..Transit::since(self.sent)
-        }
-    }
-}
-
 #[derive(Debug)]
 pub(super) struct InFlight<M> {
     network: Network,
     random: RandomStream,
     /// By landing time, then in the order sent.
-    packets: BTreeMap<(Nanos, u64), Packet<M>>,
+    packets: BTreeMap<(Nanos, u64), (M, Transit)>,
     sent: u64,
     next: Nanos,
 }
@@ -52,25 +35,17 @@ impl<M: Clone> InFlight<M> {
 
     pub fn send(&mut self, message: M, now: Nanos) {
         if self.network.duplicate.happens(&mut self.random) {
-            self.launch(Packet {
-                message: message.clone(),
-                is_copy: true,
-                sent: now,
-            });
+            self.launch(message.clone(), Transit::since(now).copied());
         }
-        self.launch(Packet {
-            message,
-            is_copy: false,
-            sent: now,
-        });
+        self.launch(message, Transit::since(now));
+        self.sent += 1;
     }
 
-    fn launch(&mut self, packet: Packet<M>) {
-        let lands = packet.sent + self.network.delay.draw(&mut self.random);
+    fn launch(&mut self, message: M, transit: Transit) {
+        let lands = transit.sent + self.network.delay.draw(&mut self.random);
         // On a tie the original lands first, and takes the last place in the mailbox.
-        let order = self.sent * 2 + u64::from(packet.is_copy);
-        self.sent += u64::from(!packet.is_copy);
-        self.packets.insert((lands, order), packet);
+        let order = self.sent * 2 + u64::from(transit.is_copy);
+        self.packets.insert((lands, order), (message, transit));
         self.next = self.next.min(lands);
     }
 
@@ -80,12 +55,9 @@ impl<M: Clone> InFlight<M> {
         self.next
     }
 
-    pub fn land(&mut self) -> Option<Packet<M>> {
+    pub fn land(&mut self) -> Option<(M, Transit)> {
         let (_, packet) = self.packets.pop_first()?;
-        self.next = self
-            .packets
-            .first_key_value()
-            .map_or(NEVER, |((lands, _), _)| *lands);
+        self.next = self.packets.keys().next().map_or(NEVER, |key| key.0);
         Some(packet)
     }
 }

@@ -104,9 +104,7 @@ impl<A: Actor> Outbox<A> {
     /// Delivers the next reply in flight.
     #[inline(never)]
     pub fn land(&mut self) {
-        if let Some(packet) = self.in_flight.as_mut().and_then(InFlight::land) {
-            let transit = packet.transit();
-            let (to, reply) = packet.message;
+        if let Some(((to, reply), transit)) = self.in_flight.as_mut().and_then(InFlight::land) {
             if self.router.thread.is_observed() {
                 self.show_reply(&to, &reply, transit);
             }

@@ -8,7 +8,7 @@ use crate::value::{Nanos, Unit};
 
 /// An actor's work in one window.
 #[derive(Debug, Default)]
-struct Work {
+struct WorkStats {
     requests: u64,
     /// What to add to `requests` if services that cross the window's edges count in proportion.
     /// With whole services, throughput could exceed capacity.
@@ -24,7 +24,7 @@ struct Work {
 /// Follows one actor's services and mailbox. All times are those at which things were due.
 #[derive(Debug)]
 pub(super) struct WorkMeter {
-    windows: Windowed<Work>,
+    windows: Windowed<WorkStats>,
     meter: Rc<RequestMeter>,
     depth: usize,
     /// Since when the mailbox has had that depth.
@@ -34,7 +34,7 @@ pub(super) struct WorkMeter {
 impl WorkMeter {
     pub fn new(measurement: &Measurement, meter: &Rc<RequestMeter>) -> Self {
         Self {
-            windows: Windowed::new(measurement, |_| Work::default()),
+            windows: Windowed::new(measurement, |_| WorkStats::default()),
             meter: Rc::clone(meter),
             depth: 0,
             since: 0,
@@ -100,9 +100,9 @@ impl WorkMeter {
         time
     }
 
-    pub fn write_to(&mut self, group: &str, actors: u64, stats: &mut Stats) {
+    pub fn write_to(&mut self, actors: u64, stats: &mut Stats) {
         for (window, work) in self.windows.iter_mut() {
-            let actor = stats.under(window, group);
+            let actor = stats.under(window, &self.meter.group);
             actor.count("requests", work.requests);
             actor.count("rejected", work.rejected);
             actor.per_second("throughput", work.requests as f64 + work.edges, None);

@@ -63,13 +63,8 @@ impl Check {
     pub fn fail_late(&mut self, time: Nanos, violation: Violation) {
         self.judged += 1;
         self.violations += 1;
-        let Violation {
-            task,
-            request,
-            at,
-            message,
-        } = &violation;
-        let (check, at) = (&*self.name, (*at != time).then_some(at));
+        let (task, request, message) = (&violation.task, violation.request, &violation.message);
+        let (check, at) = (&*self.name, Some(violation.at).filter(|&at| at != time));
         if self.examples.len() < EXAMPLES {
             tracing::warn!(time, task = %task, request, check, at, "violation: {message}");
             self.examples.push(violation);

@@ -112,11 +112,8 @@ impl Stats {
             })
         });
         let within = measurement.within.iter().map(|(name, (prefix, time))| {
-            (
-                name.clone(),
-                Unit::Share,
-                self.within(measurement, prefix, *time),
-            )
+            let share = self.within(measurement, prefix, *time);
+            (name.clone(), Unit::Share, share)
         });
         written.chain(within)
     }

@@ -224,7 +224,7 @@ mod tests {
 
     fn bucketed(samples: &[u64]) -> Histogram {
         let mut buckets = FineBuckets::default();
-        buckets.record(&samples, 1);
+        buckets.record(samples, 1);
         buckets.finish()
     }
 

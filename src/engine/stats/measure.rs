@@ -9,7 +9,6 @@ use crate::value::{Metric, Nanos, PERCENTILES, Unit, seconds};
 pub(super) enum Measure {
     Count(u64),
     Peak(u64),
-    Seconds(Nanos),
     Ratio {
         part: u64,
         whole: u64,
@@ -19,11 +18,8 @@ pub(super) enum Measure {
         amount: f64,
         span: Option<Nanos>,
     },
-    /// A level, integrated over time and summed over actors.
-    TimeAverage {
-        integral: u128,
-        actors: u64,
-    },
+    /// A level, integrated over time and summed over this many actors.
+    TimeAverage(u128, u64),
     Distribution(Box<Distribution>),
 }
 
@@ -31,20 +27,14 @@ impl Measure {
     pub fn merge(&mut self, other: Self) {
         match (self, other) {
             (Self::Count(a), Self::Count(b)) => *a += b,
-            (Self::Peak(a), Self::Peak(b)) | (Self::Seconds(a), Self::Seconds(b)) => *a = b.max(*a),
+            (Self::Peak(a), Self::Peak(b)) => *a = b.max(*a),
             (Self::Ratio { part, whole }, Self::Ratio { part: p, whole: w }) => {
                 (*part, *whole) = (*part + p, *whole + w);
             }
             (Self::PerSecond { amount, span }, Self::PerSecond { amount: a, span: s }) => {
                 (*amount, *span) = (*amount + a, s.max(*span));
             }
-            (
-                Self::TimeAverage { integral, actors },
-                Self::TimeAverage {
-                    integral: i,
-                    actors: a,
-                },
-            ) => {
+            (Self::TimeAverage(integral, actors), Self::TimeAverage(i, a)) => {
                 (*integral, *actors) = (*integral + i, *actors + a);
             }
             (Self::Distribution(a), Self::Distribution(b)) => a.merge(*b),
@@ -55,10 +45,10 @@ impl Measure {
     /// Whether anything was counted.
     pub fn is_positive(&self) -> bool {
         match *self {
-            Self::Count(amount) | Self::Peak(amount) | Self::Seconds(amount) => amount > 0,
+            Self::Count(amount) | Self::Peak(amount) => amount > 0,
             Self::Ratio { part, .. } => part > 0,
             Self::PerSecond { amount, .. } => amount > 0.0,
-            Self::TimeAverage { integral, .. } => integral > 0,
+            Self::TimeAverage(integral, _) => integral > 0,
             Self::Distribution(ref samples) => samples.count() > 0,
         }
     }
@@ -67,11 +57,11 @@ impl Measure {
     pub fn read(&self, name: String, unit: Unit, covered: Nanos) -> Vec<(String, Option<Metric>)> {
         let divide = |part: f64, whole: f64| (whole > 0.0).then(|| Metric::Real(part / whole));
         let value = match *self {
+            Self::Peak(time) if unit == Unit::Seconds => Some(Metric::Real(seconds(time))),
             Self::Count(count) | Self::Peak(count) => Some(Metric::Count(count)),
-            Self::Seconds(time) => Some(Metric::Real(seconds(time))),
             Self::Ratio { part, whole } => divide(part as f64, whole as f64),
             Self::PerSecond { amount, span } => divide(amount, seconds(span.unwrap_or(covered))),
-            Self::TimeAverage { integral, actors } => {
+            Self::TimeAverage(integral, actors) => {
                 let whole = u128::from(covered) * u128::from(actors);
                 divide(integral as f64, whole as f64)
             }

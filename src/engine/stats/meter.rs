@@ -33,7 +33,7 @@ struct KindStats {
 #[derive(Debug)]
 pub(crate) struct RequestMeter {
     pub activity: Activity,
-    group: String,
+    pub group: String,
     counts: RefCell<Counts>,
 }
 
@@ -142,13 +142,9 @@ impl RequestMeter {
                 kind.count("ok", latency.count());
                 kind.count("failed", requests.failed);
                 kind.ratio("failed_share", Unit::Share, requests.failed, sent);
-                kind.count("attempts", sent + requests.retries);
-                kind.ratio(
-                    "attempts_per_request",
-                    Unit::Number,
-                    sent + requests.retries,
-                    sent,
-                );
+                let attempts = sent + requests.retries;
+                kind.count("attempts", attempts);
+                kind.ratio("attempts_per_request", Unit::Number, attempts, sent);
                 kind.count("retries", requests.retries);
                 kind.count("timeouts", requests.timeouts);
                 kind.distribution("latency", Unit::Seconds, latency);

@@ -36,7 +36,7 @@ impl StatsScope {
 
     /// A time of which the longest is kept.
     pub fn seconds(&mut self, name: &'static str, time: Nanos) {
-        self.add(name, Unit::Seconds, Measure::Seconds(time));
+        self.add(name, Unit::Seconds, Measure::Peak(time));
     }
 
     /// A share or a mean. It has no value while `whole` is zero.
@@ -78,7 +78,7 @@ impl StatsScope {
         integral: u128,
         actors: u64,
     ) {
-        self.add(name, unit, Measure::TimeAverage { integral, actors });
+        self.add(name, unit, Measure::TimeAverage(integral, actors));
     }
 
     /// Has rates and means cover the time up to `end`.

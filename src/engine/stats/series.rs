@@ -1,5 +1,7 @@
 //! Requests over time, in memory that does not grow with the run.
 
+use std::iter::zip;
+
 use serde::{Deserialize, Serialize};
 
 use super::Histogram;
@@ -61,11 +63,11 @@ impl Series {
     }
 
     pub(super) fn at(&mut self, time: Nanos) -> &mut Interval {
-        let mut index = self.index(time);
-        if index >= self.intervals.len() {
-            self.reach(time);
-            index = self.index(time);
+        while self.index(time) >= INTERVALS {
+            self.widen();
         }
+        let index = self.index(time);
+        self.grow(index + 1);
         &mut self.intervals[index]
     }
 
@@ -87,14 +89,8 @@ impl Series {
         while other.doublings < self.doublings {
             other.widen();
         }
-        self.intervals.resize_with(
-            self.intervals.len().max(other.intervals.len()),
-            Interval::default,
-        );
-        self.intervals
-            .iter_mut()
-            .zip(other.intervals)
-            .for_each(|(it, more)| it.merge(more));
+        self.grow(other.intervals.len());
+        zip(&mut self.intervals, other.intervals).for_each(|(it, more)| it.merge(more));
     }
 
     pub(super) fn width(&self) -> Nanos {
@@ -105,15 +101,10 @@ impl Series {
         usize::try_from((time / NARROWEST) >> self.doublings).unwrap_or(usize::MAX)
     }
 
-    #[cold]
-    fn reach(&mut self, time: Nanos) {
-        while self.index(time) >= INTERVALS {
-            self.widen();
+    fn grow(&mut self, length: usize) {
+        if length > self.intervals.len() {
+            self.intervals.resize_with(length, Interval::default);
         }
-        self.intervals.resize_with(
-            self.intervals.len().max(self.index(time) + 1),
-            Interval::default,
-        );
     }
 
     fn widen(&mut self) {

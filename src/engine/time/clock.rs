@@ -20,20 +20,13 @@ const OVERSLEEP: Nanos = 200 * MICROSECOND;
 /// How long an idle thread spins for another's messages before it offers its core to others.
 const EAGER: Nanos = 50 * MICROSECOND;
 
-/// Why virtual time cannot move on.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Standstill {
-    NoTimers,
-    PastLimit,
-}
-
 #[derive(Debug)]
 pub(crate) struct Clock {
     now: Cell<Nanos>,
     stopwatch: Option<Stopwatch>,
     is_virtual: Cell<bool>,
-    waiters: Waiters,
-    standstill: Cell<Option<Standstill>>,
+    pub(in crate::engine) waiters: Waiters,
+    is_stuck: Cell<bool>,
     signal: Arc<Signal>,
 }
 
@@ -45,7 +38,7 @@ impl Clock {
             is_virtual: Cell::new(stopwatch.is_none()),
             stopwatch,
             waiters: Waiters::default(),
-            standstill: Cell::new(None),
+            is_stuck: Cell::new(false),
             signal,
         }
     }
@@ -75,7 +68,7 @@ impl Clock {
             std::hint::cold_path();
         }
         if self.signal.take() {
-            self.wake_listeners();
+            self.waiters.wake_listeners();
         }
         now
     }
@@ -85,18 +78,15 @@ impl Clock {
         self.waiters.fire(self.now());
     }
 
-    pub fn signal(&self) -> &Signal {
-        &self.signal
-    }
-
-    pub fn standstill(&self) -> Option<Standstill> {
-        self.standstill.get()
+    /// Whether virtual time cannot move on: no timer is left, or the next lies past the limit.
+    pub fn is_stuck(&self) -> bool {
+        self.is_stuck.get()
     }
 
     /// Goes on in virtual time, so that what is still scheduled happens without delay.
     pub fn fast_forward(&self) {
         self.is_virtual.set(true);
-        self.standstill.set(None);
+        self.is_stuck.set(false);
     }
 
     /// Called when no task can run. It returns only once it has woken one, or tokio would hang.
@@ -105,12 +95,7 @@ impl Clock {
             return self.wait();
         }
         if !self.jump() {
-            let stalled = self.waiters.next_timer() == NEVER;
-            self.standstill.set(Some(if stalled {
-                Standstill::NoTimers
-            } else {
-                Standstill::PastLimit
-            }));
+            self.is_stuck.set(true);
             self.waiters.wake_listeners();
         }
     }
@@ -149,21 +134,7 @@ impl Clock {
         }
     }
 
-    /// Admits a new task. `salt` orders its timers among others of the same instant.
-    pub fn register<M: Default>(&self, salt: u32) -> Rc<Waiter<M>> {
-        self.waiters.register(salt)
-    }
-
-    /// Has the signal wake this task, which must live as long as the thread.
-    pub fn listen(&self, waiter: &Rc<Waiter>) {
-        self.waiters.listen(waiter);
-    }
-
-    pub fn release<M>(&self, waiter: &Waiter<M>) {
-        self.waiters.release(waiter);
-    }
-
-    /// Ready at `deadline`. Until then the task waits, and [`wake`](Self::wake) may wake it early.
+    /// Ready at `deadline`. Until then the task waits, and [`Waiters::wake`] may wake it early.
     #[inline]
     pub fn poll_until<M: Any>(
         &self,
@@ -179,13 +150,6 @@ impl Clock {
         }
         self.waiters.park(waiter, waker, deadline);
         Poll::Pending
-    }
-
-    /// [`poll_until`](Self::poll_until) without a deadline, on the real clock.
-    #[inline]
-    pub fn park<M: Any>(&self, waiter: &Rc<Waiter<M>>, waker: &Waker) {
-        debug_assert!(!self.is_virtual.get());
-        self.waiters.park(waiter, waker, NEVER);
     }
 
     /// A trip through tokio costs more than the rest of a virtual instant. So the last task awake
@@ -209,15 +173,5 @@ impl Clock {
             self.jump();
         }
         Poll::Pending
-    }
-
-    #[inline]
-    pub fn wake<M>(&self, waiter: &Waiter<M>) {
-        self.waiters.wake(waiter);
-    }
-
-    #[cold]
-    pub fn wake_listeners(&self) {
-        self.waiters.wake_listeners();
     }
 }

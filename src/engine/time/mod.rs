@@ -8,7 +8,7 @@ mod timers;
 mod tournament;
 mod waiters;
 
-pub(super) use clock::{Clock, Standstill};
+pub(super) use clock::Clock;
 pub(crate) use signal::{Command, Signal};
 pub(crate) use stopwatch::Stopwatch;
-pub(super) use waiters::Waiter;
+pub(super) use waiters::{Waiter, Waiters};

@@ -1,5 +1,7 @@
 //! Who has which timer, and the order in which those of one instant go off.
 
+use slab::Slab;
+
 use super::timers::Timers;
 use super::tournament::Timer;
 use crate::engine::hash::mix;
@@ -17,9 +19,7 @@ pub(super) struct TieBreak {
 /// Each timer slot has a number, belongs to a `T`, and is set to at most one time.
 #[derive(Debug)]
 pub(super) struct TimerSlots<T> {
-    /// By number.
-    owners: Vec<Option<(T, TieBreak)>>,
-    vacant: Vec<u32>,
+    owners: Slab<(T, TieBreak)>,
     timers: Timers,
     /// Room to put the timers of one instant in order.
     ties: Vec<(u64, u32)>,
@@ -28,8 +28,7 @@ pub(super) struct TimerSlots<T> {
 impl<T> Default for TimerSlots<T> {
     fn default() -> Self {
         Self {
-            owners: Vec::new(),
-            vacant: Vec::new(),
+            owners: Slab::new(),
             timers: Timers::default(),
             ties: Vec::new(),
         }
@@ -40,18 +39,12 @@ impl<T> TimerSlots<T> {
     /// Returns the number of a new timer slot.
     #[cold]
     pub fn add(&mut self, owner: T, rank: TieBreak) -> u32 {
-        let timer_slot = self.vacant.pop().unwrap_or_else(|| {
-            self.owners.push(None);
-            self.owners.len() as u32 - 1
-        });
-        self.owners[timer_slot as usize] = Some((owner, rank));
-        timer_slot
+        self.owners.insert((owner, rank)) as u32
     }
 
     /// Gives up a timer slot that is not set.
     pub fn remove(&mut self, timer_slot: u32) {
-        self.owners[timer_slot as usize] = None;
-        self.vacant.push(timer_slot);
+        self.owners.remove(timer_slot as usize);
     }
 
     /// When the first is due.
@@ -62,11 +55,8 @@ impl<T> TimerSlots<T> {
 
     /// Sets a timer slot that is not set.
     #[inline]
-    pub fn set(&mut self, timer_slot: u32, due: Nanos) {
-        self.timers.set(Timer {
-            due,
-            owner: timer_slot,
-        });
+    pub fn set(&mut self, owner: u32, due: Nanos) {
+        self.timers.set(Timer { due, owner });
     }
 
     /// Turns off a timer slot that is set.
@@ -81,8 +71,8 @@ impl<T> TimerSlots<T> {
         while let Some(timer) = self.timers.pop(now) {
             if self.timers.next() == timer.due {
                 self.fire_together(timer, &mut wake);
-            } else if let Some((owner, _)) = &self.owners[timer.owner as usize] {
-                wake(owner);
+            } else {
+                wake(&self.owners[timer.owner as usize].0);
             }
         }
     }
@@ -92,17 +82,15 @@ impl<T> TimerSlots<T> {
     fn fire_together(&mut self, first: Timer, wake: &mut impl FnMut(&T)) {
         let mut next = Some(first);
         while let Some(Timer { due, owner }) = next {
-            if let Some((_, TieBreak { salt, serial })) = self.owners[owner as usize] {
-                let lot = mix(due ^ u64::from(salt) << 32) >> 32;
-                self.ties.push((lot << 32 | u64::from(serial), owner));
-            }
+            let (_, TieBreak { salt, serial }) = self.owners[owner as usize];
+            let lot = mix(due ^ u64::from(salt) << 32) >> 32;
+            self.ties.push((lot << 32 | u64::from(serial), owner));
             next = self.timers.pop(due);
         }
         self.ties.sort_unstable();
-        let owners = self.ties.drain(..);
-        owners
-            .filter_map(|(_, timer_slot)| self.owners[timer_slot as usize].as_ref())
-            .for_each(|(owner, _)| wake(owner));
+        for (_, owner) in self.ties.drain(..) {
+            wake(&self.owners[owner as usize].0);
+        }
     }
 }
 

@@ -41,7 +41,7 @@ pub(crate) struct Waiter<M: ?Sized = ()> {
 type AnyWaiter = Waiter<dyn Any>;
 
 #[derive(Debug)]
-pub(super) struct Waiters {
+pub(in crate::engine) struct Waiters {
     registered: Cell<u32>,
     /// How many tasks are running or about to.
     awake: Cell<usize>,
@@ -78,9 +78,8 @@ impl Waiters {
     /// Admits a new task. `salt` orders its timers among others of the same instant.
     pub fn register<M: Default>(&self, salt: u32) -> Rc<Waiter<M>> {
         self.awake.update(|awake| awake + 1);
-        let serial = self
-            .registered
-            .replace(self.registered.get().wrapping_add(1));
+        let serial = self.registered.get();
+        self.registered.set(serial.wrapping_add(1));
         Rc::new(Waiter {
             waker: OnceCell::new(),
             state: Cell::new(WaitState::New),
@@ -99,9 +98,7 @@ impl Waiters {
         self.end_wait(waiter);
         self.awake.update(|awake| awake - 1);
         if waiter.timer_slot.get() != NO_TIMER {
-            self.timer_slots
-                .borrow_mut()
-                .remove(waiter.timer_slot.get());
+            self.change(|timer_slots| timer_slots.remove(waiter.timer_slot.get()));
         }
     }
 

@@ -55,12 +55,7 @@ impl<A: Actor> Server<A> {
             self.end_service(at);
         } else if self.in_flight.as_ref().is_some_and(|it| it.next() == at) {
             self.land_request(at);
-        } else if self
-            .outbox
-            .in_flight
-            .as_ref()
-            .is_some_and(|it| it.next() == at)
-        {
+        } else if (self.outbox.in_flight.as_ref()).is_some_and(|it| it.next() == at) {
             self.outbox.land();
         } else {
             self.fire_timer(at);

@@ -133,15 +133,9 @@ impl<A: Actor> Server<A> {
 
     #[inline(never)]
     pub(super) fn land_request(&mut self, at: Nanos) {
-        if let Some(packet) = self.in_flight.as_mut().and_then(InFlight::land) {
-            let transit = packet.transit();
-            self.admit(
-                &Envelope {
-                    arrived: at,
-                    ..packet.message
-                },
-                transit,
-            );
+        if let Some((mut envelope, transit)) = self.in_flight.as_mut().and_then(InFlight::land) {
+            envelope.arrived = at;
+            self.admit(&envelope, transit);
             self.meter_mailbox(at);
         }
     }

@@ -16,8 +16,8 @@ use super::work::WorkMeter;
 use crate::engine::message::Envelope;
 use crate::engine::router::Inbox;
 use crate::engine::{
-    Actor, ActorConfig, Failure, FaultKind, RandomStream, Responder, Router, TaskId, ThreadState,
-    WhenFull, note,
+    Actor, ActorConfig, Failure, FaultKind, RandomStream, Responder, Router, Stats, TaskId,
+    ThreadState, WhenFull, note,
 };
 use crate::value::Nanos;
 
@@ -90,7 +90,7 @@ impl<A: Actor> Server<A> {
     }
 
     /// `index` is the actor's at its router.
-    pub fn close(mut self, index: usize) -> (A, WorkMeter) {
+    pub fn close(mut self, index: usize, stats: &mut Stats) -> A {
         let now = self.thread.clock.now();
         self.outbox.now = now;
         if self.only_queues_now() {
@@ -101,7 +101,8 @@ impl<A: Actor> Server<A> {
             self.meter_service(now);
         }
         self.work.set_depth(now, 0);
-        (self.actor, self.work)
+        self.work.write_to(1, stats);
+        self.actor
     }
 
     /// Takes in new requests and does all that is due. Returns when the next thing is.
@@ -148,12 +149,8 @@ impl<A: Actor> Server<A> {
     #[inline(never)]
     fn is_fresh(&mut self, envelope: &Envelope<A::Request>, took: Nanos) -> bool {
         let responder = self.responder(envelope, took);
-        match self
-            .outbox
-            .dedupe
-            .as_mut()
-            .map(|dedupe| dedupe.look_up(responder))
-        {
+        let dedupe = self.outbox.dedupe.as_mut();
+        match dedupe.map(|dedupe| dedupe.look_up(responder)) {
             None | Some(Lookup::Fresh) => return true,
             Some(Lookup::Repeat(responder, answer)) => {
                 note!(debug, self.outbox => responder, "has seen this request, and repeats its answer");

@@ -43,15 +43,6 @@ impl<A: Actor> Server<A> {
         self.show_span(envelope, Some(began), ended, false);
     }
 
-    pub(super) fn show_dropped(
-        &self,
-        envelope: &Envelope<A::Request>,
-        began: Option<Nanos>,
-        at: Nanos,
-    ) {
-        self.show_span(envelope, began, at, true);
-    }
-
     pub(super) fn show_background(&self, at: Nanos, cut: bool) {
         if let Some(background) = self.actor.background() {
             self.show(at, Event::BackgroundSpan { background, cut });
@@ -64,13 +55,12 @@ impl<A: Actor> Server<A> {
 
     fn show_request(&self, envelope: &Envelope<A::Request>, transit: Transit) {
         let content = Content::Request(&envelope.request);
-        self.show(
-            envelope.arrived,
-            Event::Message(envelope.from.as_attempt(), transit, content),
-        );
+        let event = Event::Message(envelope.from.as_attempt(), transit, content);
+        self.show(envelope.arrived, event);
     }
 
-    fn show_span(
+    /// `cut` tells that a crash dropped the request.
+    pub(super) fn show_span(
         &self,
         envelope: &Envelope<A::Request>,
         began: Option<Nanos>,
@@ -82,9 +72,7 @@ impl<A: Actor> Server<A> {
             began,
             cut,
         };
-        self.show(
-            at,
-            Event::Served(envelope.from.as_attempt(), span, &envelope.request),
-        );
+        let event = Event::Served(envelope.from.as_attempt(), span, &envelope.request);
+        self.show(at, event);
     }
 }

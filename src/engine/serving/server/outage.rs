@@ -33,10 +33,8 @@ impl<A: Actor> Server<A> {
         self.meter_mailbox(edge.at);
         if running != was_running {
             if running && let Some(service) = &mut self.service {
-                service.ends = service
-                    .ends
-                    .saturating_add(edge.at.saturating_sub(self.since))
-                    .min(NEVER - 1);
+                let paused = edge.at.saturating_sub(self.since);
+                service.ends = service.ends.saturating_add(paused).min(NEVER - 1);
             }
             self.since = edge.at;
             self.answer_questions();
@@ -47,7 +45,7 @@ impl<A: Actor> Server<A> {
         let now = self.outbox.now;
         let mut began = self.service.take().map(|service| service.began);
         while let Some(envelope) = self.mailbox.evict(now).or_else(|| self.questions.pop(now)) {
-            self.show_dropped(&envelope, began.take(), at);
+            self.show_span(&envelope, began.take(), at, true);
             self.refuse(&envelope, Failure::Crashed);
         }
         self.show_background(at, true);
