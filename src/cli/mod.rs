@@ -28,17 +28,9 @@ mod worker;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::Parser;
 
 use error::{Error, Exit};
-
-/// An actor simulator and load tester: one scenario file, in virtual time or on real threads.
-#[derive(Debug, Parser)]
-#[command(name = "parlor", version, max_term_width = 100, after_help = AFTER_HELP)]
-struct Cli {
-    #[command(subcommand)]
-    command: Subcommands,
-}
 
 const AFTER_HELP: &str = "\
 Try it:
@@ -51,8 +43,10 @@ Exit codes:
     3  a file could not be read or written, memory ran short, or the machine failed otherwise
   130  interrupted by Ctrl-C; 143 by SIGTERM, and 129 by SIGHUP";
 
-#[derive(Debug, Subcommand)]
-enum Subcommands {
+/// An actor simulator and load tester: one scenario file, in virtual time or on real threads.
+#[derive(Parser)]
+#[command(name = "parlor", version, max_term_width = 100, after_help = AFTER_HELP)]
+enum Cli {
     /// Run a scenario
     Run(run::RunCommand),
     /// Load the lock firm on the real clock, without a scenario file
@@ -70,14 +64,15 @@ enum Subcommands {
     /// Play a MasterMind strategy against every secret
     Solve(solve::SolveCommand),
     /// Print the JSON Schema of scenario files, for editors
-    Schema(schema::SchemaCommand),
+    #[command(after_help = schema::AFTER_HELP)]
+    Schema,
     /// Print a shell's completion script
     Completions(completions::CompletionsCommand),
     /// Take sweeps and stress runs from a NATS server, until stopped
     Worker(worker::WorkerCommand),
 }
 
-impl Subcommands {
+impl Cli {
     fn execute(self) -> Result<Exit, Error> {
         match self {
             Self::Run(args) => run::execute(&args),
@@ -89,7 +84,7 @@ impl Subcommands {
             Self::Example(args) => example::execute(&args),
             Self::Play(args) => play::execute(&args),
             Self::Solve(args) => solve::execute(&args),
-            Self::Schema(_) => schema::execute(),
+            Self::Schema => schema::execute(),
             Self::Completions(args) => completions::execute(&args),
         }
     }
@@ -98,7 +93,7 @@ impl Subcommands {
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     let outcome = match Cli::try_parse() {
-        Ok(cli) => cli.command.execute(),
+        Ok(cli) => cli.execute(),
         Err(mistake) if mistake.use_stderr() => mistake.exit(),
         // Help or the version. clap would overlook a failure to write them.
         Err(text) => console::print(text.render().ansi()).map(|()| Exit::Passed),

@@ -4,13 +4,11 @@ use super::destination::Destination;
 use super::{Error, Exit};
 use crate::scenario::schema;
 
-#[derive(Debug, clap::Args)]
-#[command(after_help = "Example:
+pub(super) const AFTER_HELP: &str = "Example:
   parlor schema > parlor.schema.json
 
 Editors that use Taplo or Tombi then complete and check a scenario whose first line is:
-  #:schema ./parlor.schema.json")]
-pub(super) struct SchemaCommand {}
+  #:schema ./parlor.schema.json";
 
 pub(super) fn execute() -> Result<Exit, Error> {
     Destination::Stdout.write(&format!("{:#}\n", schema().as_value()))?;
