@@ -22,16 +22,20 @@ pub(super) trait Format: Send + Sync + 'static {
 
     /// Formats and escapes in one pass.
     fn escape_args(out: &mut String, text: fmt::Arguments<'_>) -> fmt::Result {
-        Pieces(|piece: &str| Self::escape(out, piece)).write_fmt(text)
+        let mut escaped = Pieces(|piece: &str| {
+            Self::escape(out, piece);
+            Ok(())
+        });
+        escaped.write_fmt(text)
     }
 }
 
-struct Pieces<F>(F);
+/// A writer that hands each piece to a function.
+pub(super) struct Pieces<F>(pub F);
 
-impl<F: FnMut(&str)> Write for Pieces<F> {
+impl<F: FnMut(&str) -> fmt::Result> Write for Pieces<F> {
     fn write_str(&mut self, piece: &str) -> fmt::Result {
-        self.0(piece);
-        Ok(())
+        self.0(piece)
     }
 }
 

@@ -6,6 +6,7 @@ use tracing::field::{Field, Visit};
 use tracing::{Event, Subscriber};
 use tracing_subscriber::layer::{Context, Layer};
 
+use super::event::Pieces;
 use crate::cli::Error;
 use crate::engine::Group;
 use crate::report::text::Escaped;
@@ -72,18 +73,13 @@ impl Visit for NameMatcher<'_> {
 
     fn record_debug(&mut self, field: &Field, value: &dyn fmt::Debug) {
         if !self.found && matches!(field.name(), "task" | "client") {
-            let mut rest = Rest(self.name);
-            self.found = write!(rest, "{value:?}").is_ok() && rest.0.is_empty();
+            // Nearly every event is dropped, so none is worth a buffer.
+            let mut rest = self.name;
+            let mut matcher = Pieces(|piece: &str| {
+                rest = rest.strip_prefix(piece).ok_or(fmt::Error)?;
+                Ok(())
+            });
+            self.found = write!(matcher, "{value:?}").is_ok() && rest.is_empty();
         }
-    }
-}
-
-/// What is yet to be written for a match. Nearly every event is dropped, so none is worth a buffer.
-struct Rest<'a>(&'a str);
-
-impl Write for Rest<'_> {
-    fn write_str(&mut self, piece: &str) -> fmt::Result {
-        self.0 = self.0.strip_prefix(piece).ok_or(fmt::Error)?;
-        Ok(())
     }
 }

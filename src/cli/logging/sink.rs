@@ -2,7 +2,7 @@
 
 use std::io::{self, BufWriter, Write};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use crate::cli::progress;
 
@@ -10,64 +10,55 @@ const BUFFER_BYTES: usize = 64 * 1024;
 
 /// A buffered writer that all threads share. It blocks rather than drops a line.
 pub(super) struct Sink {
-    state: Mutex<SinkState>,
+    writer: Mutex<BufWriter<Box<dyn Write + Send>>>,
     /// Someone is watching, so no line waits in the buffer.
     is_terminal: bool,
-    broken: AtomicBool,
-}
-
-struct SinkState {
-    writer: BufWriter<Box<dyn Write + Send>>,
-    used: bool,
-    error: Option<io::Error>,
+    on_screen: AtomicBool,
+    /// The first of any write.
+    error: OnceLock<io::Error>,
 }
 
 impl Sink {
     pub fn new(writer: Box<dyn Write + Send>, is_terminal: bool) -> Self {
         let capacity = if is_terminal { 0 } else { BUFFER_BYTES };
         Self {
-            state: Mutex::new(SinkState {
-                writer: BufWriter::with_capacity(capacity, writer),
-                used: false,
-                error: None,
-            }),
+            writer: Mutex::new(BufWriter::with_capacity(capacity, writer)),
             is_terminal,
-            broken: AtomicBool::new(false),
+            on_screen: AtomicBool::new(false),
+            error: OnceLock::new(),
         }
     }
 
     /// After a failed write, further lines are not worth formatting.
     pub fn is_broken(&self) -> bool {
-        self.broken.load(Relaxed)
+        self.error.get().is_some()
     }
 
     pub fn is_on_screen(&self) -> bool {
-        self.is_terminal && self.state().used
+        self.on_screen.load(Relaxed)
     }
 
     pub fn write(&self, line: &str) {
-        let mut state = self.state();
-        state.used = true;
-        let mut write = || state.writer.write_all(line.as_bytes());
+        let mut writer = self.writer();
         let written = if self.is_terminal {
-            progress::aside(write)
+            self.on_screen.store(true, Relaxed);
+            progress::aside(|| writer.write_all(line.as_bytes()))
         } else {
-            write()
+            writer.write_all(line.as_bytes())
         };
         if let Err(error) = written {
-            state.error.get_or_insert(error);
-            self.broken.store(true, Relaxed);
+            self.error.get_or_init(|| error);
         }
     }
 
-    /// Flushes, and gives the first error of any write.
+    /// Flushes, and gives a copy of the first error of any write.
     pub fn finish(&self) -> io::Result<()> {
-        let mut state = self.state();
-        let flushed = state.writer.flush();
-        state.error.take().map_or(flushed, Err)
+        let flushed = self.writer().flush();
+        let first = self.error.get();
+        first.map_or(flushed, |it| Err(io::Error::new(it.kind(), it.to_string())))
     }
 
-    fn state(&self) -> MutexGuard<'_, SinkState> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    fn writer(&self) -> MutexGuard<'_, BufWriter<Box<dyn Write + Send>>> {
+        self.writer.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
