@@ -7,7 +7,7 @@ use super::{Error, Exit, console};
 use crate::report::style::GOOD;
 use crate::report::text::Escaped;
 
-#[derive(Debug, clap::Args)]
+#[derive(clap::Args)]
 #[command(after_help = "Example:\n  parlor check scenarios/*.toml")]
 pub(super) struct CheckCommand {
     /// The scenario files, or `-` for standard input
@@ -19,23 +19,20 @@ pub(super) struct CheckCommand {
 
 /// Reports on every file, and exits as the worst of them does.
 pub(super) fn execute(args: &CheckCommand) -> Exit {
-    let exits = args
-        .files
-        .iter()
-        .map(|file| match check(file, &args.overrides) {
-            Ok(()) => Exit::Passed,
-            Err(error) => error.report(),
-        });
-    exits.fold(Exit::Passed, Exit::max)
+    let mut worst = Exit::Passed;
+    for file in &args.files {
+        if let Err(error) = check(file, &args.overrides) {
+            worst = worst.max(error.report());
+        }
+    }
+    worst
 }
 
 fn check(file: &Path, overrides: &Overrides) -> Result<(), Error> {
     let source = Source::read(file)?;
     for warning in source.load(overrides)?.warnings() {
-        console::warn(format_args!("{}: {warning}", source.name()));
+        console::warn(format_args!("{}: {warning}", source.name));
     }
-    console::print(format_args!(
-        "{GOOD}ok{GOOD:#} {}\n",
-        Escaped(source.name())
-    ))
+    let name = Escaped(source.name);
+    console::print(format_args!("{GOOD}ok{GOOD:#} {name}\n"))
 }

@@ -6,7 +6,7 @@ use clap_complete::Shell;
 use super::destination::Destination;
 use super::{Cli, Error, Exit};
 
-#[derive(Debug, clap::Args)]
+#[derive(clap::Args)]
 #[command(after_help = "Examples:
   parlor completions bash > ~/.local/share/bash-completion/completions/parlor
   parlor completions fish > ~/.config/fish/completions/parlor.fish

@@ -30,12 +30,16 @@ pub(super) fn print(text: impl Display) -> Result<(), Error> {
 
 /// Tells of something amiss on standard error, beside the command's own output.
 pub(super) fn warn(text: impl Display) {
-    let warning = format!("{WARN}warning{WARN:#}: {}", Escaped(text));
-    // There is nowhere else to tell that standard error failed.
-    let _ = writeln!(anstream::stderr(), "{warning}");
+    note(format_args!("{WARN}warning{WARN:#}: {}", Escaped(text)));
 }
 
 /// Tells on standard error what a command is doing.
 pub(super) fn tell(text: impl Display) {
-    let _ = writeln!(anstream::stderr(), "{}", Escaped(text));
+    note(Escaped(text));
+}
+
+/// Prints styled lines on standard error.
+pub(super) fn note(text: impl Display) {
+    // There is nowhere else to tell that standard error failed.
+    let _ = anstream::stderr().write_all(format!("{text}\n").as_bytes());
 }

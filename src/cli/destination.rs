@@ -11,6 +11,8 @@ use same_file::Handle;
 use super::atomic_file::AtomicFile;
 use super::error::{Error, is_closed_pipe};
 
+const STDOUT_NAMES: [&str; 3] = ["-", "/dev/stdout", "/dev/fd/1"];
+
 /// A place to write to.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) enum Destination {
@@ -41,10 +43,7 @@ impl OutputStream {
 
 impl Destination {
     fn resolve(path: &Path) -> io::Result<Self> {
-        if ["-", "/dev/stdout", "/dev/fd/1"]
-            .iter()
-            .any(|it| path == *it)
-        {
+        if STDOUT_NAMES.iter().any(|it| path == *it) {
             return Ok(Self::Stdout);
         }
         match fs::metadata(path) {
@@ -85,38 +84,38 @@ impl Destination {
             if path.exists() {
                 File::options().write(true).open(path)?;
             }
-            self.begin()?;
+            AtomicFile::file(folder(path), path)?;
         }
         Ok(())
     }
 
     /// Opens it for output that is written as it comes. A file is emptied.
-    pub fn open(&self) -> io::Result<OutputStream> {
-        Ok(match self {
-            Self::Stdout => OutputStream::new(io::stdout()),
-            Self::Stderr => OutputStream::new(io::stderr()),
-            Self::Special(path) => OutputStream::new(File::options().write(true).open(path)?),
-            Self::File(path) => OutputStream {
+    pub fn open(&self) -> Result<OutputStream, Error> {
+        let opened = match self {
+            Self::Stdout => Ok(OutputStream::new(io::stdout())),
+            Self::Stderr => Ok(OutputStream::new(io::stderr())),
+            Self::Special(path) => (File::options().write(true).open(path)).map(OutputStream::new),
+            Self::File(path) => File::create(path).map(|file| OutputStream {
                 colored: false,
-                ..OutputStream::new(File::create(path)?)
-            },
-        })
+                ..OutputStream::new(file)
+            }),
+        };
+        opened.map_err(|error| self.error(error))
     }
 
     /// Writes a whole document. A file gets all of it, or stays as it was.
     pub fn write(&self, text: &str) -> Result<(), Error> {
-        self.outcome(self.begin().and_then(|mut draft| {
-            draft.write_all(text.as_bytes())?;
-            draft.finish()
-        }))
+        let mut draft = self.begin()?;
+        let written = draft.write_all(text.as_bytes());
+        self.outcome(written.and_then(|()| draft.finish()))
     }
 
     /// Begins a document that is too long to hold in memory.
-    pub fn begin(&self) -> io::Result<AtomicFile> {
-        Ok(match self {
-            Self::File(path) => AtomicFile::file(folder(path), path)?,
-            _ => AtomicFile::Stream(BufWriter::new(self.open()?.writer)),
-        })
+    pub fn begin(&self) -> Result<AtomicFile, Error> {
+        match self {
+            Self::File(path) => AtomicFile::file(folder(path), path).map_err(|it| self.error(it)),
+            _ => Ok(AtomicFile::Stream(BufWriter::new(self.open()?.writer))),
+        }
     }
 
     /// What a write means for the command. A reader that has left does not change its verdict.
@@ -127,10 +126,10 @@ impl Destination {
         }
     }
 
-    pub fn error(&self, source: io::Error) -> Error {
+    fn error(&self, source: io::Error) -> Error {
         match self {
-            Self::Stdout => Error::io("write to standard output", source),
-            Self::Stderr => Error::io("write to standard error", source),
+            Self::Stdout => Error::cannot("write to standard output", source),
+            Self::Stderr => Error::cannot("write to standard error", source),
             Self::Special(path) | Self::File(path) => unwritable(path, source),
         }
     }
@@ -157,21 +156,32 @@ impl Destinations {
             return refuse("would overwrite the scenario");
         }
         let destination = Destination::resolve(path).map_err(|error| unwritable(path, error))?;
-        if let Some((other, _)) = self
-            .claimed
-            .iter()
-            .find(|(_, it)| it.collides_with(&destination))
-        {
+        let mut claimed = self.claimed.iter();
+        if let Some((other, _)) = claimed.find(|(_, it)| it.collides_with(&destination)) {
             return refuse(&format!("is also where {other} goes"));
         }
         (destination.probe()).map_err(|error| unwritable(path, error))?;
         self.claimed.push((flag, destination.clone()));
         Ok(destination)
     }
+
+    /// Like [`claim`](Self::claim), for a flag that may be left out.
+    pub fn claim_optional(
+        &mut self,
+        flag: &'static str,
+        path: Option<&Path>,
+    ) -> Result<Option<Destination>, Error> {
+        path.map(|path| self.claim(flag, path)).transpose()
+    }
+
+    /// Whether standard output is still free for a summary.
+    pub fn is_stdout_free(&self) -> bool {
+        (self.claimed.iter()).all(|(_, it)| *it != Destination::Stdout)
+    }
 }
 
 fn unwritable(path: &Path, source: io::Error) -> Error {
-    Error::io(format!("write {}", path.display()), source)
+    Error::cannot(format!("write {}", path.display()), source)
 }
 
 fn is_open_as(path: &Path, stream: io::Result<Handle>) -> bool {

@@ -1,5 +1,6 @@
 //! How a command ends: its exit code, and what it says if it could not do its job.
 
+use std::fmt::Display;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
@@ -16,8 +17,8 @@ pub(super) enum Exit {
     Failed = 1,
     /// A bad scenario or command line.
     Usage = 2,
-    /// The machine failed us.
-    Machine = 3,
+    /// The work was cut short, or the machine failed us. After a signal, the code is the signal's.
+    Aborted = 3,
     /// A signal stopped the work. The code is 128 plus its number: this one for Ctrl-C.
     Interrupted = 130,
 }
@@ -26,7 +27,7 @@ impl From<Exit> for ExitCode {
     fn from(exit: Exit) -> Self {
         let signaled = match exit {
             // After a hangup, writes to the terminal fail, but the cause is still the signal.
-            Exit::Interrupted | Exit::Machine => signals::exit_code(),
+            Exit::Interrupted | Exit::Aborted => signals::exit_code(),
             _ => None,
         };
         Self::from(signaled.unwrap_or(exit as u8))
@@ -40,49 +41,42 @@ pub(super) enum Error {
     Usage(String),
     #[error(transparent)]
     Scenario(#[from] ScenarioError),
-    #[error(transparent)]
-    Run(RunError),
-    #[cfg(feature = "nats")]
+    /// A file, a thread, the cluster or the like failed us.
     #[error("{0}")]
-    Cluster(String),
-    #[error("cannot {action}: {source}")]
-    Io { action: String, source: io::Error },
+    Machine(String),
 }
 
 impl From<RunError> for Error {
     fn from(error: RunError) -> Self {
         match error {
             RunError::Scenario(mistake) => Self::Scenario(mistake),
-            other => Self::Run(other),
+            other => Self::Machine(other.to_string()),
         }
     }
 }
 
 impl Error {
-    /// A failed read or write. `action` completes "cannot ...", as in "write report.json".
-    pub fn io(action: impl Into<String>, source: io::Error) -> Self {
-        let action = action.into();
-        Self::Io { action, source }
+    /// `action` completes "cannot ...", as in "write report.json".
+    pub fn cannot(action: impl Display, why: impl Display) -> Self {
+        Self::Machine(format!("cannot {action}: {why}"))
     }
 
     /// Tells the user, and gives the code to exit with.
     pub fn report(&self) -> Exit {
-        let exit = match self {
-            // The reader has seen enough, as `head` does.
-            Self::Io { source, .. } if is_closed_pipe(source) => return Exit::Passed,
-            Self::Usage(_) | Self::Scenario(_) => Exit::Usage,
-            _ => Exit::Machine,
-        };
         let text = match self {
             Self::Scenario(mistake) => mistake.styled(),
             _ => format!("{0}error{0:#}: {1}", style::BAD, Escaped(self)),
         };
         // If standard error fails too, only the exit code is left to tell of it.
         let _ = writeln!(anstream::stderr(), "{text}");
-        exit
+        match self {
+            Self::Usage(_) | Self::Scenario(_) => Exit::Usage,
+            Self::Machine(_) => Exit::Aborted,
+        }
     }
 }
 
+/// Whether the reader has seen enough, as `head` does.
 pub(super) fn is_closed_pipe(error: &io::Error) -> bool {
     error.kind() == io::ErrorKind::BrokenPipe
 }

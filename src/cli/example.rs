@@ -30,7 +30,7 @@ const EXAMPLES: &[(&str, &str)] = examples![
 /// How a scenario that shows a flaw begins.
 const MEANT_TO_FAIL: &str = "# Meant to fail.";
 
-#[derive(Debug, clap::Args)]
+#[derive(clap::Args)]
 #[command(after_help = "Example:\n  parlor example town > town.toml")]
 pub(super) struct ExampleCommand {
     /// The scenario to print; without it, all are listed

@@ -10,64 +10,44 @@ use crate::report::human::{Counted, Quantity, Span};
 use crate::run::{Every, Progress};
 use crate::value::{MILLISECOND, Nanos, SECOND, Time, Unit, seconds};
 
-/// Shows each [`Progress`] of a run, with the figures since the one shown before.
-pub(super) struct Live {
-    output: LiveOutput,
-    last: RefCell<Snapshot>,
-}
-
-enum LiveOutput {
-    Bar(Bar),
-    Lines(RefCell<Every>),
-}
-
-impl Live {
-    /// Prints a line each `period`, or else draws a bar. `None` if nobody would see that.
-    pub fn start(period: Option<Time>, quiet: bool) -> Option<Self> {
-        let output = match period {
-            Some(Time(period)) => {
-                LiveOutput::Lines(Every::after(Duration::from_nanos(period)).into())
-            }
-            None => LiveOutput::Bar(Bar::start(quiet)?),
-        };
-        let last = RefCell::default();
-        Some(Self { output, last })
-    }
-
-    pub fn show(&self, Progress { snapshot, done }: Progress) {
-        match &self.output {
+/// Shows each [`Progress`] of a run: as a line each `period`, or else as a bar, which stays until
+/// this is dropped. `None` if nobody would see that.
+pub(super) fn start(period: Option<Time>, quiet: bool) -> Option<Box<dyn Fn(Progress)>> {
+    let last = RefCell::default();
+    let Some(Time(period)) = period else {
+        let bar = Bar::start(quiet)?;
+        return Some(Box::new(move |Progress { snapshot, done }| {
             // Whole seconds keep the bar's line from jittering.
-            LiveOutput::Bar(bar) => bar.show(done, self.describe(snapshot, SECOND)),
-            LiveOutput::Lines(every) if every.borrow_mut().is_due() => {
-                console::tell(self.describe(snapshot, 100 * MILLISECOND));
-            }
-            LiveOutput::Lines(_) => {}
+            bar.show(done, describe(&last, snapshot, SECOND));
+        }));
+    };
+    let every = RefCell::new(Every::after(Duration::from_nanos(period)));
+    Some(Box::new(move |Progress { snapshot, .. }| {
+        if every.borrow_mut().is_due() {
+            console::tell(describe(&last, snapshot, 100 * MILLISECOND));
         }
-    }
+    }))
+}
 
-    /// The time is cut to a multiple of `step`. Rates are over the run's own time.
-    fn describe(&self, snapshot: Snapshot, step: Nanos) -> String {
-        let last = self.last.replace(snapshot.clone());
-        let mut figures = vec![
-            Span(snapshot.now / step * step).to_string(),
-            Counted(snapshot.requests, "request").to_string(),
-        ];
-        if snapshot.now > last.now {
-            let rate = |count: u64| {
-                Quantity(
-                    count as f64 / seconds(snapshot.now - last.now),
-                    Unit::PerSecond,
-                )
-            };
-            let failed = snapshot.failed.saturating_sub(last.failed);
-            let answered = snapshot.requests.saturating_sub(last.requests + failed);
-            figures.push(format!("{} answered", rate(answered)));
-            figures.push(format!("{} failed", rate(failed)));
-        }
-        let p99 = snapshot.latency.since(&last.latency).percentile(990);
-        figures.extend(p99.map(|p99| format!("p99 {}", Span(p99))));
-        figures.join(" · ")
+/// The figures since the `last` snapshot, which this one replaces. The time is cut to a multiple
+/// of `step`. Rates are over the run's own time.
+fn describe(last: &RefCell<Snapshot>, snapshot: Snapshot, step: Nanos) -> String {
+    let last = last.replace(snapshot.clone());
+    let mut figures = vec![
+        Span(snapshot.now / step * step).to_string(),
+        Counted(snapshot.requests, "request").to_string(),
+    ];
+    if snapshot.now > last.now {
+        let elapsed = seconds(snapshot.now - last.now);
+        let rate = |count: u64| Quantity(count as f64 / elapsed, Unit::PerSecond);
+        let failed = snapshot.failed.saturating_sub(last.failed);
+        let answered = snapshot.requests.saturating_sub(last.requests + failed);
+        figures.push(format!("{} answered", rate(answered)));
+        figures.push(format!("{} failed", rate(failed)));
     }
+    let p99 = snapshot.latency.since(&last.latency).percentile(990);
+    figures.extend(p99.map(|p99| format!("p99 {}", Span(p99))));
+    figures.join(" · ")
 }
 
 #[cfg(test)]
@@ -77,7 +57,7 @@ mod tests {
 
     #[test]
     fn figures_are_of_the_time_since_the_last_line() {
-        let live = Live::start(Some(Time(SECOND)), false).unwrap();
+        let last = RefCell::default();
         let latency = Histogram::exact(&mut [50_000; 9000]);
         let describe = |millis: u64, requests, failed| {
             let snapshot = Snapshot {
@@ -86,7 +66,7 @@ mod tests {
                 failed,
                 latency: latency.clone(),
             };
-            live.describe(snapshot, SECOND)
+            describe(&last, snapshot, SECOND)
         };
         assert_eq!(
             describe(1000, 9000, 0),

@@ -3,11 +3,11 @@
 use std::num::NonZeroUsize;
 
 use super::shell::CommandLine;
-use super::{Error, Exit, signals};
+use super::{Error, signals};
 use crate::run::{Limits, MAX_THREADS, Options, default_memory_limit};
 use crate::value::Size;
 
-#[derive(Debug, clap::Args)]
+#[derive(clap::Args)]
 #[command(next_help_heading = "Machine")]
 pub(super) struct MachineArgs {
     /// Work on this many threads; one virtual run uses only one [default: the cores]
@@ -31,7 +31,7 @@ impl MachineArgs {
     /// Call it once, after reading any input: a read that blocks would not heed the first.
     pub fn engage(&self) -> Result<Options<'static>, Error> {
         let interrupt =
-            signals::listen().map_err(|error| Error::io("listen for signals", error))?;
+            signals::listen().map_err(|error| Error::cannot("listen for signals", error))?;
         let max_memory = self.max_memory.map(|size| size.0);
         Ok(Options {
             threads: self.threads,
@@ -46,16 +46,7 @@ impl MachineArgs {
     /// Adds the flags that change what a run on the real clock measures.
     pub fn repeat(&self, line: &mut CommandLine) {
         if let Some(threads) = self.threads {
-            line.word("--threads").word(threads.to_string());
+            line.flag("--threads", threads);
         }
-    }
-}
-
-/// The exit code of work that was cut short, by a signal or else by the memory limit.
-pub(super) fn cut_short() -> Exit {
-    if signals::exit_code().is_some() {
-        Exit::Interrupted
-    } else {
-        Exit::Machine
     }
 }

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use super::destination::{Destination, Destinations};
-use super::{Error, Exit, console, machine};
+use super::{Error, Exit, console};
 use crate::report::{Commands, Outcome, Report, RunPage, ScenarioSource, Summary};
 use crate::run::Limits;
 use crate::scenario::Scenario;
 use crate::{explore, models};
 
-#[derive(Debug, clap::Args)]
+#[derive(clap::Args)]
 #[command(next_help_heading = "Report")]
 pub(super) struct ReportArgs {
     /// Write the report as JSON; `-` prints it instead of the summary
@@ -23,21 +23,15 @@ pub(super) struct ReportArgs {
 impl ReportArgs {
     /// Checks every destination now, so that no long run ends with nowhere to go.
     pub fn prepare(&self, destinations: &mut Destinations) -> Result<Presenter, Error> {
-        let json = (self.json.as_deref()).map(|path| destinations.claim("--json", path));
-        let html = (self.html.as_deref()).map(|path| destinations.claim("--html", path));
-        let (json, html) = (json.transpose()?, html.transpose()?);
         Ok(Presenter {
-            prints_summary: ![&json, &html].contains(&&Some(Destination::Stdout)),
-            json,
-            html,
+            json: destinations.claim_optional("--json", self.json.as_deref())?,
+            html: destinations.claim_optional("--html", self.html.as_deref())?,
         })
     }
 }
 
 /// Where a report will go.
 pub(super) struct Presenter {
-    /// Not when a document goes to standard output.
-    pub prints_summary: bool,
     json: Option<Destination>,
     html: Option<Destination>,
 }
@@ -52,6 +46,7 @@ impl Presenter {
         report: &Report,
         commands: &Commands,
         limits: Limits,
+        prints_summary: bool,
     ) -> Result<Exit, Error> {
         let json = (self.json.as_ref()).map(|json| json.write(&(report.to_json() + "\n")));
         let layouts = &models::layouts();
@@ -61,34 +56,28 @@ impl Presenter {
             commands,
             width: console::width(),
         };
-        let summary = self.prints_summary.then(|| console::print(summary));
+        let summary = prints_summary.then(|| console::print(summary));
         let html = self.html.as_ref().map(|html| {
             let sequence = explore::retrace(scenario, report, limits);
             let page = RunPage {
                 report,
                 layouts,
-                script: script(scenario),
+                script: ScenarioSource {
+                    description: scenario.description(),
+                    text: scenario.text(),
+                },
                 commands,
                 sequence: sequence.as_ref(),
             };
             html.write(&page.to_html())
         });
-        [summary, json, html]
-            .into_iter()
-            .flatten()
-            .collect::<Result<(), _>>()?;
+        for written in [summary, json, html] {
+            written.transpose()?;
+        }
         Ok(match report.outcome {
             Outcome::Passed => Exit::Passed,
             Outcome::Failed => Exit::Failed,
-            Outcome::Interrupted => machine::cut_short(),
+            Outcome::Interrupted => Exit::Aborted,
         })
-    }
-}
-
-/// What a page shows of a scenario.
-fn script(scenario: &Scenario) -> ScenarioSource<'_> {
-    ScenarioSource {
-        description: scenario.description(),
-        text: scenario.text(),
     }
 }

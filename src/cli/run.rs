@@ -4,7 +4,6 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use super::destination::Destinations;
-use super::live::Live;
 use super::logging::LogArgs;
 use super::machine::MachineArgs;
 use super::nats::{Cluster, NatsArgs};
@@ -12,13 +11,13 @@ use super::present::ReportArgs;
 use super::shell::CommandLine;
 use super::source::{Overrides, Source};
 use super::trace::{Trace, TraceArgs};
-use super::{Error, Exit};
+use super::{Error, Exit, live};
 use crate::report::{Commands, Outcome, Report};
-use crate::run::{self, Options, Progress};
+use crate::run::{self, Options};
 use crate::scenario::Scenario;
 use crate::value::{ClockKind, Time};
 
-#[derive(Debug, clap::Args)]
+#[derive(clap::Args)]
 #[command(after_help = "Examples:
   parlor run town.toml --seed 7 -v
   parlor run town.toml --set firm.service=80ms --json report.json")]
@@ -32,13 +31,11 @@ pub(super) struct RunCommand {
 pub(super) fn execute(args: &RunCommand) -> Result<Exit, Error> {
     let source = Source::read(&args.file)?;
     let scenario = source.load(&args.run.overrides)?;
-    let destinations = Destinations::sparing(source.handle());
-    let shrink = Some(source.command_for("shrink"));
-    (args.run).perform(&scenario, destinations, source.command(), shrink)
+    (args.run).perform(&scenario, Some(&source), source.command("run"))
 }
 
 /// The flags of every command that runs one scenario.
-#[derive(Debug, clap::Args)]
+#[derive(clap::Args)]
 pub(super) struct RunArgs {
     #[command(flatten)]
     pub overrides: Overrides,
@@ -61,19 +58,22 @@ pub(super) struct RunArgs {
 }
 
 impl RunArgs {
-    /// Runs `scenario` and reports on it. `replay` and `shrink` are those commands so far, without
-    /// these flags. Only a file can be shrunk.
+    /// Runs `scenario`, which may be from a `source`, and reports on it. `replay` is that command so
+    /// far, without these flags.
     pub fn perform(
         &self,
         scenario: &Scenario,
-        mut destinations: Destinations,
+        source: Option<&Source>,
         mut replay: CommandLine,
-        shrink: Option<CommandLine>,
     ) -> Result<Exit, Error> {
+        let mut destinations = Destinations::sparing(source.and_then(Source::handle));
         let cluster = self.connect(scenario)?;
-        let mut presenter = self.report.prepare(&mut destinations)?;
-        let trace = self.trace.begin(self.log.followed(), &mut destinations)?;
-        presenter.prints_summary &= !trace.as_ref().is_some_and(Trace::is_printed);
+        let presenter = self.report.prepare(&mut destinations)?;
+        let trace = self
+            .trace
+            .begin(self.log.follow.as_deref(), &mut destinations)?;
+        // Asked before the log claims its place, since that may be beside the summary.
+        let prints_summary = destinations.is_stdout_free();
         let observer = trace.as_ref().map(Trace::observer);
         let mut options = self.machine.engage()?;
         options.observer = observer.as_ref();
@@ -86,13 +86,13 @@ impl RunArgs {
         let mut report = report?;
         let traced = trace.map_or(Ok(()), |trace| trace.finish(&mut report));
         if let Some(cluster) = &cluster {
-            replay.word("--nats").word(cluster.address());
+            replay.flag("--nats", cluster.address());
             if let Some(workers) = self.workers {
-                replay.word("--workers").word(workers.to_string());
+                replay.flag("--workers", workers);
             }
         }
-        let commands = self.commands(&report, replay, shrink);
-        let exit = presenter.present(scenario, &report, &commands, limits)?;
+        let commands = self.commands(&report, replay, source);
+        let exit = presenter.present(scenario, &report, &commands, limits, prints_summary)?;
         logged.and(traced).map(|()| exit)
     }
 
@@ -115,13 +115,8 @@ impl RunArgs {
         }
     }
 
-    /// Completes the commands that apply to this report.
-    fn commands(
-        &self,
-        report: &Report,
-        replay: CommandLine,
-        shrink: Option<CommandLine>,
-    ) -> Commands {
+    /// Completes the commands that apply to this report. Only a `source` can be shrunk.
+    fn commands(&self, report: &Report, replay: CommandLine, source: Option<&Source>) -> Commands {
         let complete = |mut line: CommandLine| {
             self.overrides.repeat(&mut line, &report.seed);
             if report.clock == ClockKind::Real {
@@ -133,8 +128,9 @@ impl RunArgs {
         let first = report.first_violation();
         let shrinks = report.outcome == Outcome::Failed && report.clock == ClockKind::Virtual;
         Commands {
-            follow: first.map(|it| replay.clone().word("--follow").word(&it.task).to_string()),
-            shrink: (shrink.filter(|_| shrinks)).map(|line| complete(line).to_string()),
+            follow: first.map(|it| replay.clone().flag("--follow", &it.task).to_string()),
+            shrink: (source.filter(|_| shrinks))
+                .map(|it| complete(it.command("shrink")).to_string()),
             replay: replay.to_string(),
         }
     }
@@ -146,18 +142,14 @@ impl RunArgs {
         options: Options,
         cluster: Option<&Cluster>,
     ) -> Result<Report, Error> {
-        let execute = |options: &Options| match cluster {
-            Some(cluster) => cluster.run(scenario, self.workers.map(usize::from), options),
-            None => Ok(run::execute(scenario, options)?),
-        };
-        let Some(live) = Live::start(self.progress, self.log.is_quiet()) else {
-            return execute(&options);
-        };
-        let show = |progress: Progress| live.show(progress);
+        let live = live::start(self.progress, self.log.quiet);
         let options = Options {
-            progress: Some(&show),
+            progress: live.as_deref(),
             ..options
         };
-        execute(&options)
+        match cluster {
+            Some(cluster) => cluster.run(scenario, self.workers.map(usize::from), &options),
+            None => Ok(run::execute(scenario, &options)?),
+        }
     }
 }

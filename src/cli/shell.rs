@@ -11,8 +11,9 @@ use crate::report::text::is_control;
 pub(super) struct CommandLine(String);
 
 impl CommandLine {
-    pub fn new(start: &str) -> Self {
-        Self(start.to_owned())
+    /// `parlor VERB`.
+    pub fn new(verb: &str) -> Self {
+        Self(format!("parlor {verb}"))
     }
 
     pub fn word(&mut self, word: impl AsRef<OsStr>) -> &mut Self {
@@ -25,6 +26,10 @@ impl CommandLine {
             _ => self.0 += &format!("$'{}'", word.as_encoded_bytes().escape_ascii()),
         }
         self
+    }
+
+    pub fn flag(&mut self, name: &str, value: impl Display) -> &mut Self {
+        self.word(name).word(value.to_string())
     }
 
     /// Adds a path so that it cannot be taken for a flag.

@@ -1,11 +1,10 @@
 //! `parlor shrink`: reduces a failing run to a small scenario file.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::destination::{Destination, Destinations};
-use super::machine::{self, MachineArgs};
+use super::machine::MachineArgs;
 use super::progress::Bar;
 use super::shell::CommandLine;
 use super::source::{Overrides, Source};
@@ -16,7 +15,7 @@ use crate::report::{Report, text::Escaped};
 use crate::scenario::Scenario;
 use crate::value::{ClockKind, Time};
 
-#[derive(Debug, clap::Args)]
+#[derive(clap::Args)]
 #[command(after_help = "Examples:
   parlor shrink lost-sales.toml --seed 9
   parlor shrink town.toml --seed 7 --set firm.dedupe=false -o small.toml")]
@@ -74,14 +73,14 @@ pub(super) fn execute(args: &ShrinkCommand) -> Result<Exit, Error> {
 
     output.write(&text)?;
     if output == Destination::Stdout {
-        note(&summary);
+        console::note(summary);
     } else {
         let path = Escaped(path.display());
         console::print(format_args!("{summary}\nWrote {path}:\n\n{text}"))?;
     }
     match stop {
         None | Some(Stop::Time) => Ok(Exit::Passed),
-        Some(Stop::Limit(_)) => Ok(machine::cut_short()),
+        Some(Stop::Limit(_)) => Ok(Exit::Aborted),
         Some(Stop::Run(error)) => Err(error.into()),
     }
 }
@@ -136,10 +135,10 @@ fn give_up(stop: Stop) -> Result<Exit, Error> {
             "the time ran out before the first run ended; raise --time-limit".to_owned(),
         )),
         Stop::Limit(cut) => {
-            note(&format!(
+            console::note(format_args!(
                 "The first run did not end, so nothing was written ({cut})."
             ));
-            Ok(machine::cut_short())
+            Ok(Exit::Aborted)
         }
     }
 }
@@ -151,8 +150,7 @@ fn confirm(text: &str, goal: &Goal, runner: &mut Runner) -> Result<Option<Stop>,
         Ok(run) if goal.is_met_by(&run.report) => Ok(None),
         Ok(_) => {
             let why = format!("{goal} holds when it is run again, which is a bug in parlor");
-            let why = std::io::Error::other(why);
-            Err(Error::io("confirm the shrunk scenario", why))
+            Err(Error::cannot("confirm the shrunk scenario", why))
         }
         Err(stop) => Ok(Some(stop)),
     }
@@ -161,7 +159,7 @@ fn confirm(text: &str, goal: &Goal, runner: &mut Runner) -> Result<Option<Stop>,
 /// The comment at the top of the file: what fails, and how to see it.
 fn header(shrinker: &Shrinker, path: &Path, output: &Destination) -> String {
     let goal = shrinker.goal();
-    let mut command = CommandLine::new("parlor run");
+    let mut command = CommandLine::new("run");
     match output {
         Destination::File(_) => command.path(path),
         _ => command.word("FILE"),
@@ -175,18 +173,13 @@ fn header(shrinker: &Shrinker, path: &Path, output: &Destination) -> String {
 fn evidence(goal: &Goal, report: &Report) -> String {
     let name = goal.name();
     let check = report.checks.iter().find(|check| check.name == name);
-    match (
-        check.and_then(|it| it.examples.first()),
-        report.metric(name),
-    ) {
-        (Some(it), _) => format!(
-            "{} at {}: {}",
-            it.task,
-            Span::from_seconds(it.at),
-            it.message
-        ),
-        (None, Some(value)) => format!("{name} is {}", Quantity(value, report.units.of(name))),
-        (None, None) => format!("{name} has no samples"),
+    if let Some(it) = check.and_then(|it| it.examples.first()) {
+        let at = Span::from_seconds(it.at);
+        return format!("{} at {at}: {}", it.task, it.message);
+    }
+    match report.metric(name) {
+        Some(value) => format!("{name} is {}", Quantity(value, report.units.of(name))),
+        None => format!("{name} has no samples"),
     }
 }
 
@@ -197,10 +190,4 @@ fn summary(shrinker: &Shrinker, before: u64, runner: &Runner, stop: Option<&Stop
     let ending = stop.map(|stop| format!("\nThis is the best so far ({stop})."));
     let ending = ending.unwrap_or_default();
     format!("Shrunk from {before} to {after}, in {runs} and {took}.{ending}")
-}
-
-/// Tells the user something, apart from the scenario on standard output.
-fn note(text: &str) {
-    // If standard error fails, the exit code still tells how it went.
-    let _ = writeln!(anstream::stderr(), "{text}");
 }

@@ -12,8 +12,8 @@ use super::atomic_file;
 /// group, and systemd may follow SIGTERM with SIGHUP.
 const MOMENT: Duration = Duration::from_millis(500);
 
-/// The first signal's number, and when it came.
-static FIRST: OnceLock<(i32, Instant)> = OnceLock::new();
+/// The exit code for the first signal, and when it came.
+static FIRST: OnceLock<(u8, Instant)> = OnceLock::new();
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 /// From now on, the first signal sets the flag, and a later one ends the process.
@@ -23,18 +23,14 @@ pub(super) fn listen() -> io::Result<&'static AtomicBool> {
 
 /// What shells give for a process that the first signal ended, if there was one.
 pub(super) fn exit_code() -> Option<u8> {
-    FIRST.get().map(|&(signal, _)| code_of(signal))
-}
-
-fn code_of(signal: i32) -> u8 {
-    128 + signal as u8
+    FIRST.get().map(|&(code, _)| code)
 }
 
 fn receive(signal: i32) {
-    let &(first, came) = FIRST.get_or_init(|| (signal, Instant::now()));
+    let &(code, came) = FIRST.get_or_init(|| (128 + signal as u8, Instant::now()));
     if INTERRUPTED.swap(true, Ordering::SeqCst) && came.elapsed() > MOMENT {
         atomic_file::discard_all();
-        process::exit(code_of(first).into());
+        process::exit(code.into());
     }
 }
 

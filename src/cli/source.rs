@@ -1,6 +1,7 @@
 //! Reading a scenario, and the flags that change it.
 
 use std::borrow::Cow;
+use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -12,7 +13,7 @@ use super::shell::CommandLine;
 use crate::scenario::{Document, Scenario, Template};
 use crate::value::Seed;
 
-#[derive(Debug, clap::Args)]
+#[derive(clap::Args)]
 #[command(next_help_heading = "Scenario")]
 pub(super) struct Overrides {
     /// Use this seed, whatever the file says
@@ -48,17 +49,17 @@ impl Overrides {
     }
 
     /// Adds the flags that make the same changes, and fix the seed.
-    pub fn repeat(&self, line: &mut CommandLine, seed: &str) {
-        self.repeat_changes(line.word("--seed").word(seed));
+    pub fn repeat(&self, line: &mut CommandLine, seed: impl Display) {
+        self.repeat_changes(line.flag("--seed", seed));
     }
 
     /// Adds the flags that make the same changes, but for the seed.
     pub fn repeat_changes(&self, line: &mut CommandLine) {
         if let Some(clock) = &self.clock {
-            line.word("--clock").word(clock);
+            line.flag("--clock", clock);
         }
         for (key, value) in self.set.iter().filter(|(key, _)| key != "seed") {
-            line.word("--set").word(format!("{key}={value}"));
+            line.flag("--set", format!("{key}={value}"));
         }
     }
 
@@ -75,6 +76,8 @@ impl Overrides {
 pub(super) struct Source {
     /// `None` for standard input.
     path: Option<PathBuf>,
+    /// What messages call it.
+    pub name: String,
     bytes: Vec<u8>,
 }
 
@@ -82,32 +85,30 @@ impl Source {
     /// Reads `path`, or standard input for `-`.
     pub fn read(path: &Path) -> Result<Self, Error> {
         let path = (path != "-").then(|| path.to_owned());
-        let read = match &path {
-            Some(path) => File::open(path).and_then(read_bounded),
-            None => read_bounded(io::stdin()),
+        let (name, read) = match &path {
+            Some(path) => (
+                path.display().to_string(),
+                File::open(path).and_then(read_bounded),
+            ),
+            None => ("<stdin>".to_owned(), read_bounded(io::stdin())),
         };
-        let mut source = Self {
-            path,
-            bytes: Vec::new(),
-        };
-        source.bytes = read.map_err(|error| Error::io(format!("read {}", source.name()), error))?;
-        Ok(source)
-    }
-
-    /// What messages call it.
-    pub fn name(&self) -> String {
-        let path = self.path.as_ref();
-        path.map_or("<stdin>".into(), |path| path.display().to_string())
+        let bytes = read.map_err(|error| Error::cannot(format!("read {name}"), error))?;
+        Ok(Self { path, name, bytes })
     }
 
     pub fn load(&self, overrides: &Overrides) -> Result<Scenario, Error> {
-        overrides.load(&self.bytes, &self.name(), self.stem().as_deref())
+        overrides.load(&self.bytes, &self.name, self.stem().as_deref())
     }
 
     /// Like [`load`](Self::load), for a scenario that has more keys still to be set.
     pub fn template(&self, overrides: &Overrides) -> Result<Template, Error> {
-        let (name, stem, pairs) = (self.name(), self.stem(), overrides.pairs());
-        Ok(Template::load(&self.bytes, &name, stem.as_deref(), &pairs)?)
+        let (stem, pairs) = (self.stem(), overrides.pairs());
+        Ok(Template::load(
+            &self.bytes,
+            &self.name,
+            stem.as_deref(),
+            &pairs,
+        )?)
     }
 
     fn stem(&self) -> Option<Cow<'_, str>> {
@@ -124,15 +125,9 @@ impl Source {
         }
     }
 
-    /// The shell command that runs this scenario as it is.
-    pub fn command(&self) -> CommandLine {
-        self.command_for("run")
-    }
-
     /// `parlor VERB FILE`, for this file.
-    pub fn command_for(&self, verb: &str) -> CommandLine {
-        let mut line = CommandLine::new("parlor");
-        line.word(verb);
+    pub fn command(&self, verb: &str) -> CommandLine {
+        let mut line = CommandLine::new(verb);
         match &self.path {
             Some(path) => line.path(path),
             None => line.word("-"),

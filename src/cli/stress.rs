@@ -1,12 +1,12 @@
 //! `parlor stress`: loads the firm on the real clock, without a scenario file.
 
-use super::destination::{Destination, Destinations};
+use super::destination::Destination;
 use super::run::RunArgs;
 use super::shell::CommandLine;
 use super::{Error, Exit};
 use crate::value::{Rate, Time};
 
-#[derive(Debug, clap::Args)]
+#[derive(clap::Args)]
 #[command(after_help = "Examples:
   parlor stress --shards 2 --set buyers.main.route=home
   parlor stress --rate 50000/s --duration 30s --set firm.service=10us
@@ -38,7 +38,7 @@ pub(super) fn execute(args: &StressCommand) -> Result<Exit, Error> {
         Destination::Stdout.write(scenario.text())?;
         return Ok(Exit::Passed);
     }
-    (args.run).perform(&scenario, Destinations::default(), args.command(), None)
+    args.run.perform(&scenario, None, args.command())
 }
 
 impl StressCommand {
@@ -64,13 +64,13 @@ steps = ["buy", "recover"]
     }
 
     fn command(&self) -> CommandLine {
-        let mut line = CommandLine::new("parlor stress");
+        let mut line = CommandLine::new("stress");
         match &self.rate {
-            Some(rate) => line.word("--rate").word(rate.to_string()),
-            None => line.word("--buyers").word(self.buyers.to_string()),
+            Some(rate) => line.flag("--rate", rate),
+            None => line.flag("--buyers", self.buyers),
         };
-        line.word("--duration").word(self.duration.to_string());
-        line.word("--shards").word(self.shards.to_string());
+        line.flag("--duration", self.duration);
+        line.flag("--shards", self.shards);
         line
     }
 }

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use super::atomic_file::AtomicFile;
 use super::destination::{Destination, Destinations};
 use super::error::is_closed_pipe;
-use super::machine::{self, MachineArgs};
+use super::machine::MachineArgs;
 use super::nats::NatsArgs;
 use super::progress::{self, Bar};
 use super::source::{Overrides, Source, assignment};
@@ -18,7 +18,7 @@ use crate::report::{ScenarioSource, SweepFailure, SweepPage, SweepSummary};
 use crate::run::LimitGuard;
 use crate::value::Seed;
 
-#[derive(Debug, clap::Args)]
+#[derive(clap::Args)]
 #[command(after_help = "Examples:
   parlor sweep lost-sales.toml --seeds 0..10000
   parlor sweep town.toml --vary firm.shards=1,2,4 --metric firm.buy.latency.p99")]
@@ -52,7 +52,10 @@ pub(super) struct SweepCommand {
 }
 
 pub(super) fn execute(args: &SweepCommand) -> Result<Exit, Error> {
-    args.check()?;
+    if args.overrides.sets_seed() || args.vary.iter().any(|it| it.key == "seed") {
+        let why = "a sweep takes its seeds from `--seeds FROM..TO`";
+        return Err(Error::Usage(why.to_owned()));
+    }
     let source = Source::read(&args.file)?;
     let plan = SweepPlan {
         seeds: args.seeds.clone(),
@@ -62,37 +65,37 @@ pub(super) fn execute(args: &SweepCommand) -> Result<Exit, Error> {
     };
     let sweep = Sweep::new(source.template(&args.overrides)?, plan)?;
     let mut destinations = Destinations::sparing(source.handle());
-    let mut claim = |flag, path: &Option<PathBuf>| {
-        let claimed = path.as_deref().map(|path| destinations.claim(flag, path));
-        claimed.transpose()
-    };
-    let (json, html) = (claim("--json", &args.json)?, claim("--html", &args.html)?);
+    let json = destinations.claim_optional("--json", args.json.as_deref())?;
+    let html = destinations.claim_optional("--html", args.html.as_deref())?;
     let options = args.machine.engage()?;
 
-    let mut intake = Intake {
-        search: SweepProgress::new(&sweep),
-        runs: sweep.len(),
-        lines: json
-            .as_ref()
-            .map(|it| it.begin().map_err(|error| it.error(error)))
-            .transpose()?,
-        written: Ok(()),
-        guard: LimitGuard::new(options.limits),
-        bar: Bar::start(args.quiet),
+    let mut search = SweepProgress::new(&sweep);
+    let mut lines = json.as_ref().map(Destination::begin).transpose()?;
+    let mut written = Ok(());
+    let mut guard = LimitGuard::new(options.limits);
+    let bar = Bar::start(args.quiet);
+    let take = |trials: Vec<Trial>| {
+        trials.iter().for_each(|trial| search.take(trial));
+        if let Some(out) = &mut lines {
+            match progress::aside(|| write_lines(out, &trials)) {
+                // The reader has seen enough, but the verdict and the page are of all the seeds.
+                Err(error) if is_closed_pipe(&error) => lines = None,
+                result => written = result,
+            }
+        }
+        if let Some(bar) = &bar {
+            show_progress(bar, &search, sweep.len());
+        }
+        if written.is_err() || guard.check().is_some() {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
     };
-    let take = |trials: Vec<Trial>| intake.take(&trials);
     match args.nats.connect()? {
         Some(cluster) => cluster.sweep(&sweep, take)?,
         None => explore::on_threads(&sweep, 0..sweep.len(), options.threads(), take)?,
     }
-    let Intake {
-        search,
-        lines,
-        written,
-        mut guard,
-        bar,
-        ..
-    } = intake;
     drop(bar);
     let written = written.and_then(|()| lines.map_or(Ok(()), AtomicFile::finish));
 
@@ -110,7 +113,7 @@ pub(super) fn execute(args: &SweepCommand) -> Result<Exit, Error> {
         command: &args.again(&source),
     };
     let paged = html.as_ref().map(|html| html.write(&page.to_html()));
-    if ![&json, &html].contains(&&Some(Destination::Stdout)) {
+    if destinations.is_stdout_free() {
         console::print(summary)?;
     }
     json.map_or(Ok(()), |json| json.outcome(written))?;
@@ -118,7 +121,7 @@ pub(super) fn execute(args: &SweepCommand) -> Result<Exit, Error> {
     match guard.check().filter(|_| !report.complete) {
         Some(cut) => {
             console::warn(cut);
-            Ok(machine::cut_short())
+            Ok(Exit::Aborted)
         }
         None if report.failures.is_empty() => Ok(Exit::Passed),
         None => Ok(Exit::Failed),
@@ -126,83 +129,43 @@ pub(super) fn execute(args: &SweepCommand) -> Result<Exit, Error> {
 }
 
 impl SweepCommand {
-    fn check(&self) -> Result<(), Error> {
-        if self.overrides.sets_seed() || self.vary.iter().any(|it| it.key == "seed") {
-            return Err(Error::Usage(
-                "a sweep takes its seeds from `--seeds FROM..TO`".to_owned(),
-            ));
-        }
-        Ok(())
-    }
-
     /// The command that repeats the whole sweep.
     fn again(&self, source: &Source) -> String {
-        let mut line = source.command_for("sweep");
-        line.word("--seeds").word(format!("{:?}", self.seeds));
+        let mut line = source.command("sweep");
+        line.flag("--seeds", format!("{:?}", self.seeds));
         self.overrides.repeat_changes(&mut line);
         for Variation { key, values } in &self.vary {
-            line.word("--vary")
-                .word(format!("{key}={}", values.join(",")));
+            line.flag("--vary", format!("{key}={}", values.join(",")));
         }
         for metric in &self.metric {
-            line.word("--metric").word(metric);
+            line.flag("--metric", metric);
         }
         line.to_string()
     }
 
     /// The command that does `verb` to the first run with this failure.
     fn command(&self, source: &Source, verb: &str, failure: &SweepFailure) -> String {
-        let mut line = source.command_for(verb);
-        self.overrides.repeat(&mut line, &failure.seed.to_string());
+        let mut line = source.command(verb);
+        self.overrides.repeat(&mut line, failure.seed);
         for (key, value) in &failure.vary {
-            line.word("--set").word(format!("{key}={value}"));
+            line.flag("--set", format!("{key}={value}"));
         }
         line.to_string()
     }
 }
 
-/// Where trials go as they come in.
-struct Intake<'a> {
-    search: SweepProgress<'a>,
-    runs: u64,
-    lines: Option<AtomicFile>,
-    written: io::Result<()>,
-    guard: LimitGuard<'a>,
-    bar: Option<Bar>,
+fn write_lines(out: &mut AtomicFile, trials: &[Trial]) -> io::Result<()> {
+    let mut lines = trials.iter().filter_map(|trial| trial.line.as_ref());
+    lines.try_for_each(|line| writeln!(out, "{line}"))?;
+    out.flush()
 }
 
-impl Intake<'_> {
-    fn take(&mut self, trials: &[Trial]) -> ControlFlow<()> {
-        trials.iter().for_each(|trial| self.search.take(trial));
-        if let Some(out) = &mut self.lines {
-            let mut lines = trials.iter().filter_map(|trial| trial.line.as_ref());
-            let written = progress::aside(|| {
-                lines
-                    .try_for_each(|line| writeln!(out, "{line}"))
-                    .and_then(|()| out.flush())
-            });
-            match written {
-                // The reader has seen enough, but the verdict and the page are of all the seeds.
-                Err(error) if is_closed_pipe(&error) => self.lines = None,
-                written => self.written = written,
-            }
-        }
-        if let Some(bar) = &self.bar {
-            let (done, failed) = self.search.progress();
-            let message = format_args!(
-                "{} of {} runs · {} failed",
-                Count(done),
-                Count(self.runs),
-                Count(failed)
-            );
-            bar.show(Some(done as f64 / self.runs as f64), message);
-        }
-        if self.written.is_err() || self.guard.check().is_some() {
-            ControlFlow::Break(())
-        } else {
-            ControlFlow::Continue(())
-        }
-    }
+fn show_progress(bar: &Bar, search: &SweepProgress, runs: u64) {
+    let (done, failed) = search.progress();
+    let share = done as f64 / runs as f64;
+    let (done, runs, failed) = (Count(done), Count(runs), Count(failed));
+    let message = format_args!("{done} of {runs} runs · {failed} failed");
+    bar.show(Some(share), message);
 }
 
 fn seeds(text: &str) -> Result<Range<u64>, String> {

@@ -13,7 +13,7 @@ use crate::report::trace::SMALLEST_LIMIT;
 use crate::run::Tracer;
 use crate::value::Size;
 
-#[derive(Debug, clap::Args)]
+#[derive(clap::Args)]
 #[command(next_help_heading = "Report")]
 pub(super) struct TraceArgs {
     /// Write every request as Chrome trace JSON, for Perfetto; `-` prints it instead of the summary
@@ -46,9 +46,7 @@ impl TraceArgs {
             return Ok(None);
         };
         let destination = destinations.claim("--trace", path)?;
-        let draft = destination
-            .begin()
-            .map_err(|error| destination.error(error))?;
+        let draft = destination.begin()?;
         Ok(Some(Trace {
             tracer: Arc::new(Tracer::begin(draft, self.trace_limit.0, followed)),
             limit: self.trace_limit,
@@ -67,10 +65,6 @@ pub(super) struct Trace {
 impl Trace {
     pub fn observer(&self) -> Arc<dyn Observer> {
         self.tracer.clone()
-    }
-
-    pub fn is_printed(&self) -> bool {
-        self.destination == Destination::Stdout
     }
 
     /// Marks the violations of `report`, puts the file in place, and warns in `report` if the file

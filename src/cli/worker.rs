@@ -4,7 +4,7 @@ use super::machine::MachineArgs;
 use super::nats::NatsArgs;
 use super::{Error, Exit, console};
 
-#[derive(Debug, clap::Args)]
+#[derive(clap::Args)]
 #[command(after_help = "Examples:
   parlor worker --nats nats://hub:4222
   NATS_USER=parlor NATS_PASSWORD=... parlor worker --nats tls://hub:4222 --threads 8")]
@@ -27,22 +27,15 @@ pub(super) fn execute(args: &WorkerCommand) -> Result<Exit, Error> {
             "a worker needs a server, as in `parlor worker --nats nats://HOST:4222`".to_owned(),
         ));
     };
-    let host = || {
-        format!(
-            "{}:{}",
-            sysinfo::System::host_name().unwrap_or_default(),
-            std::process::id()
-        )
-    };
+    let name = args.name.clone().unwrap_or_else(|| {
+        let host = sysinfo::System::host_name().unwrap_or_default();
+        format!("{host}:{}", std::process::id())
+    });
     let say = |text: &str| {
         if !args.quiet {
             console::tell(text);
         }
     };
-    cluster.work(
-        &args.name.clone().unwrap_or_else(host),
-        &args.machine.engage()?,
-        &say,
-    )?;
+    cluster.work(&name, &args.machine.engage()?, &say)?;
     Ok(Exit::Interrupted)
 }

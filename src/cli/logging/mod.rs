@@ -12,7 +12,7 @@ use std::env;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use tracing::Subscriber;
+use tracing::{Dispatch, Subscriber, dispatcher};
 use tracing_subscriber::EnvFilter;
 use tracing_subscriber::filter::filter_fn;
 use tracing_subscriber::layer::SubscriberExt;
@@ -21,16 +21,18 @@ use super::destination::{Destination, Destinations};
 use super::{Error, console};
 use crate::scenario::{Scenario, SharedFilter, log_filter, log_hints};
 use crate::value::ValueError;
-use event::LineLayer;
+use event::{Format, LineLayer};
 use follow::Follow;
+use json::Json;
 use sink::Sink;
+use text::Text;
 
-#[derive(Debug, clap::Args)]
+#[derive(clap::Args)]
 #[command(next_help_heading = "Logs")]
 pub(super) struct LogArgs {
     /// Show no logs and no progress
     #[arg(short, long, conflicts_with_all = ["verbose", "log"])]
-    quiet: bool,
+    pub quiet: bool,
     /// Log the story (-v), or every message (-vv)
     #[arg(short, long, action = clap::ArgAction::Count, conflicts_with = "log")]
     verbose: u8,
@@ -39,7 +41,7 @@ pub(super) struct LogArgs {
     log: Option<String>,
     /// Log and trace only this task, such as `buyers.main.17`, and what actors do for it; implies -vv
     #[arg(long, value_name = "TASK")]
-    follow: Option<String>,
+    pub follow: Option<String>,
     /// Write each event as a line of text, or as a JSON object
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     log_format: LogFormat,
@@ -55,14 +57,6 @@ enum LogFormat {
 }
 
 impl LogArgs {
-    pub fn is_quiet(&self) -> bool {
-        self.quiet
-    }
-
-    pub fn followed(&self) -> Option<&str> {
-        self.follow.as_deref()
-    }
-
     /// Whether a flag asks for more than the default events.
     pub fn asks_for_events(&self) -> bool {
         self.verbose > 0 || self.log.is_some() || self.follow.is_some()
@@ -77,22 +71,16 @@ impl LogArgs {
         let filter = self.filter(scenario.log());
         let follow = self.follow.as_ref().map(|task| Follow::new(task, scenario));
         let follow = follow.transpose()?;
-        let destination = match &self.log_file {
-            Some(path) => destinations.claim("--log-file", path)?,
-            None => Destination::Stderr,
-        };
-        let stream = destination.open();
-        let stream = stream.map_err(|error| destination.error(error))?;
+        let file = destinations.claim_optional("--log-file", self.log_file.as_deref())?;
+        let destination = file.unwrap_or(Destination::Stderr);
+        let stream = destination.open()?;
         let colored = stream.colored;
         let sink = Arc::new(Sink::new(stream.writer, stream.is_terminal));
-        match self.log_format {
-            LogFormat::Text => install(
-                filter,
-                follow,
-                LineLayer::new(text::Text { colored }, &sink),
-            ),
-            LogFormat::Json => install(filter, follow, LineLayer::new(json::Json, &sink)),
-        }
+        let dispatch = match self.log_format {
+            LogFormat::Text => Dispatch::new(subscriber(filter, follow, Text { colored }, &sink)),
+            LogFormat::Json => Dispatch::new(subscriber(filter, follow, Json, &sink)),
+        };
+        dispatcher::set_global_default(dispatch).expect("a process runs one command");
         Ok(Log { sink, destination })
     }
 
@@ -125,21 +113,17 @@ fn filter_flag(text: &str) -> Result<String, ValueError> {
     log_filter(text).map(|_| text.to_owned())
 }
 
-fn install(filter: EnvFilter, follow: Option<Follow>, lines: LineLayer<impl event::Format>) {
-    tracing::subscriber::set_global_default(subscriber(filter, follow, lines))
-        .expect("a process runs one command");
-}
-
-fn subscriber(
+fn subscriber<F: Format>(
     filter: EnvFilter,
     follow: Option<Follow>,
-    lines: LineLayer<impl event::Format>,
-) -> impl Subscriber {
+    format: F,
+    sink: &Arc<Sink>,
+) -> impl Subscriber + use<F> {
     tracing_subscriber::registry()
         // A library's events are no part of the story, and a NATS client's may hold secrets.
         .with(filter_fn(|event| event.target().starts_with("parlor")))
         .with(follow)
-        .with(lines)
+        .with(LineLayer::new(format, sink))
         // Last, or its `off` would be taken for an absent layer, and every level would seem wanted.
         .with(filter)
 }

@@ -3,9 +3,6 @@ use std::fs;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::event::Format;
-use super::json::Json;
-use super::text::Text;
 use super::*;
 
 fn logged(format: impl Format) -> String {
@@ -76,7 +73,7 @@ fn the_subscriber_asks_for_no_more_than_its_filter() {
         ("warn", LevelFilter::WARN),
         ("off,parlor::bingo=info", LevelFilter::INFO),
     ] {
-        let subscriber = subscriber(EnvFilter::new(filter), None, LineLayer::new(Json, &sink));
+        let subscriber = subscriber(EnvFilter::new(filter), None, Json, &sink);
         assert_eq!(subscriber.max_level_hint(), Some(most), "{filter}");
     }
 }

@@ -55,7 +55,7 @@ impl From<ClusterError> for Error {
     fn from(error: ClusterError) -> Self {
         match error {
             ClusterError::Usage(text) => Self::Usage(text),
-            ClusterError::Failed(text) | ClusterError::Denied(text) => Self::Cluster(text),
+            ClusterError::Failed(text) | ClusterError::Denied(text) => Self::Machine(text),
             ClusterError::Run(error) => error.into(),
         }
     }

@@ -8,7 +8,6 @@ mod disabled;
 #[cfg(feature = "nats")]
 mod enabled;
 
-use std::fmt;
 use std::path::PathBuf;
 
 use super::Error;
@@ -19,6 +18,7 @@ pub(super) use disabled::Cluster;
 pub(super) use enabled::Cluster;
 
 // Their variables are read only on connecting, so that none can disturb a local run.
+// Not `Debug`, since most fields may hold a secret.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cluster")]
 pub(super) struct NatsArgs {
@@ -62,12 +62,5 @@ impl NatsArgs {
             .as_deref()
             .map(|url| Cluster::connect(url, self))
             .transpose()
-    }
-}
-
-/// Shows no field, since most may hold a secret.
-impl fmt::Debug for NatsArgs {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("NatsArgs").finish_non_exhaustive()
     }
 }

@@ -33,14 +33,14 @@ impl Input {
         let line = match &mut self.editor {
             Some(editor) => match editor.readline(&(format!("{prompt} "), styled)) {
                 Ok(line) => line.trim().to_owned(),
-                Err(ReadlineError::Eof) => return Err(Quit::Quit),
+                Err(ReadlineError::Eof) => return Err(Quit::Asked),
                 Err(ReadlineError::Interrupted) => return Err(Quit::Interrupted),
                 Err(error) => return Err(unreadable(error).into()),
             },
             None => read_plainly(&styled)?,
         };
         if line.eq_ignore_ascii_case("quit") {
-            return Err(Quit::Quit);
+            return Err(Quit::Asked);
         }
         Ok(line)
     }
@@ -60,30 +60,29 @@ fn editor() -> rustyline::Result<DefaultEditor> {
 }
 
 fn unreadable(error: ReadlineError) -> Error {
-    Error::io("read the terminal", io::Error::other(error))
+    Error::cannot("read the terminal", error)
 }
 
 fn read_plainly(prompt: &str) -> Result<String, Quit> {
     let mut out = anstream::stdout();
     match write!(out, "{prompt}").and_then(|()| out.flush()) {
         // Nobody is reading, so input that never ends must not keep the menu going.
-        Err(error) if is_closed_pipe(&error) => return Err(Quit::Quit),
-        written => written.map_err(|error| Error::io("write to standard output", error))?,
+        Err(error) if is_closed_pipe(&error) => return Err(Quit::Asked),
+        written => written.map_err(|error| Error::cannot("write to standard output", error))?,
     }
     let (stdin, mut line) = (io::stdin(), Vec::new());
     let read = stdin
         .lock()
         .take(MAX_LINE as u64 + 1)
         .read_until(b'\n', &mut line);
-    match read.map_err(|error| Error::io("read standard input", error))? {
+    match read.map_err(|error| Error::cannot("read standard input", error))? {
         0 => {
             console::print("\n")?;
-            return Err(Quit::Quit);
+            return Err(Quit::Asked);
         }
         length if length > MAX_LINE => {
-            return Err(
-                Error::Usage(format!("a line of input is longer than {MAX_LINE} bytes")).into(),
-            );
+            let why = format!("a line of input is longer than {MAX_LINE} bytes");
+            return Err(Error::Usage(why).into());
         }
         _ => {}
     }

@@ -5,7 +5,6 @@ mod round;
 
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::convert::Infallible;
-use std::io;
 
 use tokio::runtime::{Builder, LocalOptions, LocalRuntime};
 
@@ -26,7 +25,7 @@ const MENU: &str = "
   5  Quit
 ";
 
-#[derive(Debug, clap::Args)]
+#[derive(clap::Args)]
 #[command(after_help = "Example:\n  parlor play --seed 7")]
 pub(super) struct PlayCommand {
     /// Repeat the secrets of an earlier sitting; by default a seed is drawn
@@ -37,7 +36,7 @@ pub(super) struct PlayCommand {
 pub(super) fn execute(args: &PlayCommand) -> Result<Exit, Error> {
     let runtime = Builder::new_current_thread()
         .build_local(LocalOptions::default())
-        .map_err(|error| Error::io("start the board", error))?;
+        .map_err(|error| Error::cannot("start the board", error))?;
     let seed = args.seed.map_or_else(rand::random, |seed| seed.0);
     let board = block_on(&runtime, async { BoardHandle::spawn(seed) });
     console::print(format_args!(
@@ -50,7 +49,7 @@ pub(super) fn execute(args: &PlayCommand) -> Result<Exit, Error> {
     };
     let Err(stop) = sitting.menu();
     match stop {
-        Quit::Quit => console::print("Goodbye.\n").map(|()| Exit::Passed),
+        Quit::Asked => console::print("Goodbye.\n").map(|()| Exit::Passed),
         Quit::Interrupted => Ok(Exit::Interrupted),
         Quit::Failed(error) => Err(error),
     }
@@ -59,7 +58,7 @@ pub(super) fn execute(args: &PlayCommand) -> Result<Exit, Error> {
 /// Why a sitting ends.
 enum Quit {
     /// The player asked to, or the input ended.
-    Quit,
+    Asked,
     Interrupted,
     Failed(Error),
 }
@@ -72,7 +71,7 @@ impl From<Error> for Quit {
 
 impl From<BoardError> for Quit {
     fn from(error: BoardError) -> Self {
-        Error::io("reach the board", io::Error::other(error)).into()
+        Error::cannot("reach the board", error).into()
     }
 }
 
@@ -88,10 +87,8 @@ impl Sitting {
         let mut player = None;
         loop {
             console::print(MENU)?;
-            match (
-                self.input.ask("Your choice:")?.to_lowercase().as_str(),
-                &mut player,
-            ) {
+            let choice = self.input.ask("Your choice:")?.to_lowercase();
+            match (choice.as_str(), &mut player) {
                 ("1", _) => player = Some(self.welcome(&mut players)?),
                 ("2", Some(player)) => self.play(player, 4)?,
                 ("3", Some(player)) => self.play(player, 6)?,
@@ -99,7 +96,7 @@ impl Sitting {
                 ("2" | "3" | "4", None) => {
                     object("There is no player yet: choose 1 to create one.")?
                 }
-                ("5" | "q", _) => return Err(Quit::Quit),
+                ("5" | "q", _) => return Err(Quit::Asked),
                 _ => object("Please choose a number from 1 to 5.")?,
             }
         }

@@ -43,10 +43,8 @@ impl<'a> KeyboardGame<'a> {
 
     /// Returns how many guesses found the secret, or `None` if the player gave up.
     pub fn play(mut self) -> Result<Option<u64>, Quit> {
-        let game = block_on(
-            &self.sitting.runtime,
-            self.sitting.board.new_game(self.pegs),
-        )?;
+        let Sitting { runtime, board, .. } = &*self.sitting;
+        let game = block_on(runtime, board.new_game(self.pegs))?;
         self.explain()?;
         loop {
             let prompt = format!("Guess {}:", self.history.len() + 1);
@@ -129,15 +127,13 @@ impl<'a> KeyboardGame<'a> {
         if self.history.is_empty() {
             return console::print("  You have made no guess yet.\n");
         }
-        self.history
-            .iter()
-            .zip(1..)
-            .try_for_each(|((guess, feedback), number)| {
-                let guess = self.paint(*guess);
-                console::print(format_args!(
-                    "  {DIM}{number}.{DIM:#} {guess}: {feedback}\n"
-                ))
-            })
+        for (&(guess, feedback), number) in self.history.iter().zip(1..) {
+            let guess = self.paint(guess);
+            console::print(format_args!(
+                "  {DIM}{number}.{DIM:#} {guess}: {feedback}\n"
+            ))?;
+        }
+        Ok(())
     }
 
     fn congratulate(&self, secret: Code) -> Result<(), Error> {

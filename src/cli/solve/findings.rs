@@ -1,6 +1,7 @@
 //! What `parlor solve` prints, for people and as JSON.
 
 use std::fmt::{self, Display};
+use std::iter::chain;
 
 use serde_json::{Value, json};
 
@@ -48,36 +49,40 @@ impl Findings<'_> {
                 "guesses": Vec::from_iter(turns.iter().map(turn)),
             }),
         };
-        if let Some(seed) = self.seed() {
-            json["seed"] = seed.to_string().into();
+        if self.strategy == Strategy::RandomConsistent {
+            json["seed"] = self.puzzle.seed.to_string().into();
         }
         json
     }
 
     /// A code as in the literature, `1123`, with spaces if a color can have two digits.
     fn numbers(&self, code: Code) -> String {
-        let gap = if self.puzzle.shape.colors() < 10 {
-            ""
-        } else {
-            " "
-        };
+        let one_digit = self.puzzle.shape.colors() < 10;
+        let gap = if one_digit { "" } else { " " };
         Vec::from_iter(code.pegs().map(|peg| (peg + 1).to_string())).join(gap)
     }
 
-    /// The seed, if it mattered.
-    fn seed(&self) -> Option<u64> {
-        (self.strategy == Strategy::RandomConsistent).then_some(self.puzzle.seed)
+    /// What strategies are compared by, each with its label.
+    pub fn figures(&self) -> Vec<(&'static str, String)> {
+        let palette = &self.puzzle.palette;
+        match &self.outcome {
+            SolveResult::Survey(survey) => vec![
+                ("opening", palette.spell(survey.opening)),
+                ("total guesses", Count(survey.total()).to_string()),
+                ("mean", format!("{:.4}", survey.mean())),
+                ("worst game", survey.worst().to_string()),
+            ],
+            SolveResult::Game(_, turns) => vec![
+                ("opening", palette.spell(turns[0].guess)),
+                ("guesses", turns.len().to_string()),
+            ],
+        }
     }
 
     fn totals(&self, survey: &Survey) -> Table {
         let mut table = Table::new(2);
-        for (label, value) in [
-            ("secrets", Count(survey.secrets()).to_string()),
-            ("opening", self.puzzle.palette.spell(survey.opening)),
-            ("total guesses", Count(survey.total()).to_string()),
-            ("mean", format!("{:.4}", survey.mean())),
-            ("worst game", survey.worst().to_string()),
-        ] {
+        let secrets = ("secrets", Count(survey.secrets()).to_string());
+        for (label, value) in chain([secrets], self.figures()) {
             table.row([Cell::new(label, DIM), Cell::new(value, PLAIN)]);
         }
         table
@@ -107,18 +112,14 @@ impl Findings<'_> {
 }
 
 /// Names who played which game, and the seed if it mattered.
-pub(super) fn heading(
-    f: &mut fmt::Formatter<'_>,
-    who: impl Display,
-    puzzle: &Puzzle,
-) -> fmt::Result {
+pub(super) fn heading(who: impl Display, puzzle: &Puzzle) -> String {
     let pegs = Counted(puzzle.shape.pegs() as u64, "peg");
     let colors = Counted(puzzle.shape.colors() as u64, "color");
-    write!(f, "{STRONG}{who}{STRONG:#} on {pegs} of {colors}")?;
+    let mut heading = format!("{STRONG}{who}{STRONG:#} on {pegs} of {colors}");
     if puzzle.strategies.contains(&Strategy::RandomConsistent) {
-        write!(f, " {DIM}(seed {}){DIM:#}", puzzle.seed)?;
+        heading += &format!(" {DIM}(seed {}){DIM:#}", puzzle.seed);
     }
-    Ok(())
+    heading
 }
 
 fn histogram(survey: &Survey) -> Bars {
@@ -134,12 +135,12 @@ fn histogram(survey: &Survey) -> Bars {
 
 impl Display for Findings<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        heading(f, self.strategy, self.puzzle)?;
+        write!(f, "{}\n\n", heading(self.strategy, self.puzzle))?;
         match &self.outcome {
             SolveResult::Survey(survey) => {
-                write!(f, "\n\n{}\n{}", self.totals(survey), histogram(survey))
+                write!(f, "{}\n{}", self.totals(survey), histogram(survey))
             }
-            SolveResult::Game(_, turns) => write!(f, "\n\n{}", self.game(turns)),
+            SolveResult::Game(_, turns) => write!(f, "{}", self.game(turns)),
         }
     }
 }

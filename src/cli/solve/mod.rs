@@ -3,14 +3,13 @@
 mod comparison;
 mod findings;
 
-use std::io;
 use std::path::PathBuf;
 use std::sync::mpsc::{self, RecvTimeoutError};
 
 use rand::RngExt;
 
 use super::destination::{Destination, Destinations};
-use super::machine::{self, MachineArgs};
+use super::machine::MachineArgs;
 use super::progress::Bar;
 use super::{Error, Exit, console};
 use crate::engine::stream;
@@ -20,10 +19,9 @@ use crate::models::mastermind::{
 use crate::report::human::Count;
 use crate::run::{LimitGuard, ROUND};
 use crate::value::Seed;
-use comparison::Comparison;
 use findings::{Findings, SolveResult};
 
-#[derive(Debug, clap::Args)]
+#[derive(clap::Args)]
 #[command(after_help = "Examples:
   parlor solve --pegs 5 --colors 8
   parlor solve --strategy entropy --json -
@@ -78,13 +76,12 @@ fn palette(text: &str) -> Result<Palette, String> {
 
 pub(super) fn execute(args: &SolveCommand) -> Result<Exit, Error> {
     let puzzle = args.puzzle()?;
-    let claim = |path| Destinations::default().claim("--json", path);
-    let json = args.json.as_deref().map(claim).transpose()?;
+    let json = Destinations::default().claim_optional("--json", args.json.as_deref())?;
     let options = args.machine.engage()?;
     let pool = rayon::ThreadPoolBuilder::new()
         .num_threads(options.threads())
         .build()
-        .map_err(|error| Error::io("start threads", io::Error::other(error)))?;
+        .map_err(|error| Error::cannot("start threads", error))?;
 
     let (mut guard, watched) = (LimitGuard::new(options.limits), Watched::default());
     let (done, wait) = mpsc::channel::<()>();
@@ -93,7 +90,7 @@ pub(super) fn execute(args: &SolveCommand) -> Result<Exit, Error> {
         scope.spawn(|_| {
             // Dropping it ends the wait, even after a panic.
             let _done = done;
-            let solve = |&strategy| Ok((strategy, puzzle.solve(strategy, &watched)?));
+            let solve = |&strategy| puzzle.solve(strategy, &watched);
             outcome = puzzle.strategies.iter().map(solve).collect();
         });
         let bar = Bar::start(args.quiet);
@@ -111,25 +108,14 @@ pub(super) fn execute(args: &SolveCommand) -> Result<Exit, Error> {
         guard.check();
         outcome = Err(Halted);
     }
-    let Ok(outcome) = outcome else {
+    let Ok(findings) = outcome else {
         guard.cut().into_iter().for_each(console::warn);
-        return Ok(machine::cut_short());
+        return Ok(Exit::Aborted);
     };
 
-    let findings = outcome.into_iter().map(|(strategy, outcome)| Findings {
-        puzzle: &puzzle,
-        strategy,
-        outcome,
-    });
-    let (text, value) = match &Vec::from_iter(findings)[..] {
+    let (text, value) = match &findings[..] {
         [only] => (only.to_string(), only.json()),
-        several => {
-            let comparison = Comparison {
-                puzzle: &puzzle,
-                several,
-            };
-            (comparison.to_string(), comparison.json())
-        }
+        all => (comparison::text(&puzzle, all), comparison::json(all)),
     };
     if json != Some(Destination::Stdout) {
         console::print(text)?;
@@ -161,21 +147,18 @@ impl SolveCommand {
             code.transpose()
                 .map_err(|error| Error::Usage(format!("{flag}: {error}")))
         };
-        let mut strategies = Vec::new();
-        for &strategy in &self.strategy {
-            if strategies.contains(&strategy) {
-                return Err(Error::Usage(format!(
-                    "--strategy: {strategy} is listed twice"
-                )));
+        for (index, strategy) in self.strategy.iter().enumerate() {
+            if self.strategy[..index].contains(strategy) {
+                let why = format!("--strategy: {strategy} is listed twice");
+                return Err(Error::Usage(why));
             }
-            strategies.push(strategy);
         }
         Ok(Puzzle {
             secret: read("--secret", &self.secret)?,
             opening: read("--opening", &self.opening)?,
             palette,
             shape,
-            strategies,
+            strategies: self.strategy.clone(),
             seed: self.seed.map_or_else(rand::random, |seed| seed.0),
         })
     }
@@ -192,16 +175,21 @@ struct Puzzle {
 }
 
 impl Puzzle {
-    fn solve(&self, strategy: Strategy, watched: &Watched) -> Result<SolveResult, Halted> {
-        let Some(secret) = self.secret else {
-            return Survey::take(self.shape, strategy, self.opening, self.seed, watched)
-                .map(SolveResult::Survey);
+    fn solve(&self, strategy: Strategy, watched: &Watched) -> Result<Findings<'_>, Halted> {
+        let outcome = if let Some(secret) = self.secret {
+            let mut random = stream(self.seed, "guesses");
+            let draw = |count| random.random_range(0..count as u64) as usize;
+            let solver = Solver::new(self.shape, strategy);
+            SolveResult::Game(secret, solver.play(secret, draw, &|| watched.is_halted())?)
+        } else {
+            let survey = Survey::take(self.shape, strategy, self.opening, self.seed, watched)?;
+            SolveResult::Survey(survey)
         };
-        let mut random = stream(self.seed, "guesses");
-        let draw = |count| random.random_range(0..count as u64) as usize;
-        let turns =
-            Solver::new(self.shape, strategy).play(secret, draw, &|| watched.is_halted())?;
-        Ok(SolveResult::Game(secret, turns))
+        Ok(Findings {
+            puzzle: self,
+            strategy,
+            outcome,
+        })
     }
 
     fn show_progress(&self, bar: &Bar, found: u64) {
