@@ -8,7 +8,7 @@ use std::time::Duration;
 use async_nats::{Client, ConnectError, ConnectErrorKind, ConnectOptions, ServerAddr, ServerError};
 use percent_encoding::percent_decode_str;
 
-use super::complaints::Complaints;
+use super::server_errors::ServerErrors;
 use super::{ClusterError, cannot};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
@@ -38,34 +38,24 @@ impl Access {
             let _ = (url.set_password(None), url.set_username(""));
             url.to_string()
         };
-        Ok(self
-            .servers()?
-            .into_iter()
-            .map(public)
-            .collect::<Vec<_>>()
-            .join(","))
+        Ok(Vec::from_iter(self.servers()?.into_iter().map(public)).join(","))
     }
 
     pub fn has_login_in_url(&self) -> Result<bool, ClusterError> {
         Ok(self.servers()?.iter().any(|it| it.username().is_some()))
     }
 
-    pub(super) async fn connect(
-        &self,
-        complaints: &Arc<Complaints>,
-    ) -> Result<Client, ClusterError> {
+    pub(super) async fn connect(&self, errors: Arc<ServerErrors>) -> Result<Client, ClusterError> {
         let (servers, address) = (self.servers()?, self.address()?);
-        let complaints = Arc::clone(complaints);
-        let options = self.log_in(&servers).await?;
-        let options = options
+        self.log_in(&servers)
+            .await?
             .name("parlor")
             .connection_timeout(CONNECT_TIMEOUT)
             .max_reconnects(None)
             .event_callback(move |event| {
-                complaints.hear(event);
+                errors.hear(event);
                 std::future::ready(())
-            });
-        options
+            })
             .connect(servers)
             .await
             .map_err(|error| explain(&error, &address))
@@ -118,10 +108,8 @@ impl Access {
                 .await
                 .map_err(cannot(&action))?;
         }
-        if let Some(path) = &self.authority {
-            options = options
-                .add_root_certificates(path.clone())
-                .require_tls(true);
+        if let Some(path) = self.authority.clone() {
+            options = options.add_root_certificates(path).require_tls(true);
         }
         if let Some((certificate, key)) = self.identity.clone() {
             options = options

@@ -1,29 +1,32 @@
-//! A connection to core NATS, for blocking code.
+//! A connection to NATS, for blocking code.
 
 use std::fmt::Display;
-use std::marker::PhantomData;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_nats::connection::State;
-use async_nats::{Client, Subscriber};
+use async_nats::{Client, Subscriber, jetstream};
 use futures_util::future::{Either, select};
 use futures_util::{FutureExt, StreamExt};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::runtime::{Builder, Runtime};
-use tokio::task::JoinHandle;
+use tokio::task::JoinSet;
 
-use super::complaints::Complaints;
 use super::pieces::{Joiner, split};
+use super::server_errors::ServerErrors;
 use super::{Access, ClusterError, SILENCE, cannot};
+
+/// A background task, which ends when this is dropped.
+pub(super) type Background = JoinSet<()>;
 
 pub(crate) struct Bus {
     pub(super) client: Client,
+    pub(super) jetstream: jetstream::Context,
     /// Where the server is, without secrets.
     pub address: String,
-    complaints: Arc<Complaints>,
+    errors: Arc<ServerErrors>,
     runtime: Runtime,
 }
 
@@ -37,11 +40,19 @@ impl Bus {
             .build();
         let runtime = runtime.map_err(cannot("start a thread"))?;
         let address = access.address()?;
-        let complaints = Arc::new(Complaints::new(address.clone(), warn));
+        let errors = Arc::new(ServerErrors::new(address.clone(), warn));
+        let connect = access.connect(Arc::clone(&errors));
+        let client = runtime.handle().block_on(connect)?;
+        let jetstream = {
+            // Making a context spawns a task.
+            let _runtime = runtime.enter();
+            jetstream::new(client.clone())
+        };
         Ok(Self {
-            client: runtime.handle().block_on(access.connect(&complaints))?,
+            client,
+            jetstream,
             address,
-            complaints,
+            errors,
             runtime,
         })
     }
@@ -52,7 +63,7 @@ impl Bus {
 
     /// Fails if the server has denied something since this was last asked.
     pub(super) fn allowed(&self) -> Result<(), ClusterError> {
-        let denial = self.complaints.take_denial();
+        let denial = self.errors.take_denial();
         denial.map_or(Ok(()), |words| Err(ClusterError::Denied(words)))
     }
 
@@ -73,7 +84,7 @@ impl Bus {
     ) -> Result<Option<T>, ClusterError> {
         // Within the runtime, since dropping the future may spawn a task.
         let race = async {
-            match select(pin!(future), pin!(self.complaints.denied())).await {
+            match select(pin!(future), pin!(self.errors.denied())).await {
                 Either::Left((answer, _)) => Some(answer),
                 Either::Right(_) => None,
             }
@@ -106,7 +117,9 @@ impl Bus {
 
     /// Runs `future` in the background until the result is dropped.
     pub(super) fn spawn(&self, future: impl Future<Output = ()> + Send + 'static) -> Background {
-        Background(self.runtime.spawn(future))
+        let mut task = JoinSet::new();
+        task.spawn_on(future, self.runtime.handle());
+        task
     }
 
     /// Sends a message of any size, at most once. Whatever matters is repeated until it is heard,
@@ -125,14 +138,7 @@ impl Bus {
         Ok(Subscription {
             bus: self,
             subscriber: Some(subscriber),
-        })
-    }
-
-    pub(super) fn listen<T>(&self, subject: &str) -> Result<Listener<'_, T>, ClusterError> {
-        Ok(Listener {
-            subscription: self.subscribe(subject)?,
             joiner: Joiner::default(),
-            message: PhantomData,
         })
     }
 }
@@ -144,24 +150,26 @@ pub(super) async fn send(client: &Client, subject: &str, message: &impl Serializ
     }
 }
 
-/// A background task, which ends when this is dropped.
-pub(super) struct Background(JoinHandle<()>);
-
-impl Drop for Background {
-    fn drop(&mut self) {
-        self.0.abort();
-    }
-}
-
 /// A subscriber that blocking code can read and drop.
 pub(super) struct Subscription<'a> {
     bus: &'a Bus,
     subscriber: Option<Subscriber>,
+    joiner: Joiner,
 }
 
 impl Subscription<'_> {
+    /// The next message from [`Bus::send`], unless nothing comes for `longest`.
+    pub fn next<T: DeserializeOwned>(&mut self, longest: Duration) -> Option<T> {
+        loop {
+            let piece = self.next_payload(longest)?;
+            if let Some(message) = self.joiner.add(&piece) {
+                return Some(message);
+            }
+        }
+    }
+
     /// The next payload, if it comes within `longest`.
-    pub fn next(&mut self, longest: Duration) -> Option<Vec<u8>> {
+    pub fn next_payload(&mut self, longest: Duration) -> Option<Vec<u8>> {
         let next = self.subscriber.as_mut()?.next();
         // A timeout of zero would still wait for tokio's next millisecond.
         let message = if longest.is_zero() {
@@ -185,20 +193,5 @@ impl Drop for Subscription<'_> {
         // Dropping a subscriber spawns the task that unsubscribes.
         let _runtime = self.bus.runtime.enter();
         self.subscriber = None;
-    }
-}
-
-/// The messages that [`Bus::send`] sends to one subject.
-pub(super) struct Listener<'a, T> {
-    subscription: Subscription<'a>,
-    joiner: Joiner,
-    message: PhantomData<T>,
-}
-
-impl<T: DeserializeOwned> Listener<'_, T> {
-    /// The next message, unless nothing comes for `longest`.
-    pub fn next(&mut self, longest: Duration) -> Option<T> {
-        std::iter::from_fn(|| self.subscription.next(longest))
-            .find_map(|payload| self.joiner.add(&payload))
     }
 }

@@ -19,7 +19,7 @@ const CALL_EVERY: Duration = Duration::from_millis(250);
 /// How many calls a worker may miss. Time would not do: a coordinator that is held up makes none.
 const MISSED: u128 = SILENCE.as_millis() / CALL_EVERY.as_millis();
 /// How long to wait for enough workers to answer.
-const PATIENCE: Duration = Duration::from_secs(3);
+const LONGEST_WAIT: Duration = Duration::from_secs(3);
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Probe {
@@ -41,7 +41,7 @@ pub(super) struct WorkerInfo {
 }
 
 impl WorkerInfo {
-    fn complaint(&self) -> Option<String> {
+    fn describe_trouble(&self) -> Option<String> {
         let trouble = self.trouble.as_ref()?;
         Some(format!("worker {} cannot work: {trouble}", self.name))
     }
@@ -88,14 +88,11 @@ impl<'a> Discovery<'a> {
                 release: RELEASE.clone(),
                 sweep: self.sweep.clone(),
             });
-            self.bus.wait(
-                CALL_EVERY,
-                self.bus
-                    .client
-                    .publish_with_reply(SUBJECT, self.reply_to.clone(), call.into()),
-            );
+            let (client, reply_to) = (&self.bus.client, self.reply_to.clone());
+            let publish = client.publish_with_reply(SUBJECT, reply_to, call.into());
+            self.bus.wait(CALL_EVERY, publish);
         }
-        while let Some(reply) = self.replies.next(std::mem::take(&mut longest)) {
+        while let Some(reply) = self.replies.next_payload(std::mem::take(&mut longest)) {
             let Ok(worker) = serde_json::from_slice::<WorkerInfo>(&reply) else {
                 continue;
             };
@@ -106,8 +103,10 @@ impl<'a> Discovery<'a> {
                     worker.name, worker.release, *RELEASE
                 ));
             }
-            if before.is_none_or(|before| before.trouble.is_none()) {
-                worker.complaint().iter().for_each(|text| (self.say)(text));
+            if before.is_none_or(|before| before.trouble.is_none())
+                && let Some(text) = worker.describe_trouble()
+            {
+                (self.say)(&text);
             }
             self.heard.insert(worker.id.clone(), (worker, self.called));
         }
@@ -115,13 +114,9 @@ impl<'a> Discovery<'a> {
 
     /// The workers of this release that answered lately.
     pub fn present(&self) -> impl Iterator<Item = &WorkerInfo> {
-        let recent = self
-            .heard
-            .values()
-            .filter(|(_, heard)| self.called - heard < MISSED);
-        recent
-            .map(|(worker, _)| worker)
-            .filter(|worker| worker.release == *RELEASE)
+        self.heard.values().filter_map(|(worker, heard)| {
+            (self.called - heard < MISSED && worker.release == *RELEASE).then_some(worker)
+        })
     }
 
     /// Fails if no worker is present.
@@ -136,8 +131,8 @@ impl<'a> Discovery<'a> {
 
     /// Fails if there are workers, and all of them have trouble with the sweep.
     pub fn require_able(&self) -> Result<(), ClusterError> {
-        let complaints: Option<Vec<_>> = self.present().map(WorkerInfo::complaint).collect();
-        match complaints.as_deref() {
+        let troubles: Option<Vec<_>> = self.present().map(WorkerInfo::describe_trouble).collect();
+        match troubles.as_deref() {
             Some([first, ..]) => Err(ClusterError::Failed(format!(
                 "every worker has trouble; {first}"
             ))),
@@ -155,18 +150,16 @@ impl<'a> Discovery<'a> {
         loop {
             self.update(CALL_EVERY / 5);
             self.bus.allowed()?;
-            let found: Vec<_> = self
-                .present()
-                .filter(|it| fit(it))
-                .take(wanted.unwrap_or(usize::MAX))
-                .cloned()
-                .collect();
-            if wanted.map_or(!found.is_empty() && began.elapsed() >= CALL_EVERY, |it| {
-                it == found.len()
-            }) {
+            let fitting = self.present().filter(|it| fit(it)).cloned();
+            let found: Vec<_> = fitting.take(wanted.unwrap_or(usize::MAX)).collect();
+            let is_enough = match wanted {
+                Some(wanted) => found.len() == wanted,
+                None => !found.is_empty() && began.elapsed() >= CALL_EVERY,
+            };
+            if is_enough {
                 return Ok(found);
             }
-            if began.elapsed() >= PATIENCE {
+            if began.elapsed() >= LONGEST_WAIT {
                 return Err(self.shortage(wanted.unwrap_or(1), found.len()));
             }
         }
@@ -188,5 +181,5 @@ impl<'a> Discovery<'a> {
 }
 
 pub(super) fn to_json(message: &impl Serialize) -> Vec<u8> {
-    serde_json::to_vec(message).expect("the roll call's messages are plain structs")
+    serde_json::to_vec(message).expect("discovery's messages are plain structs")
 }

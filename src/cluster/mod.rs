@@ -5,11 +5,11 @@
 
 mod access;
 mod bus;
-mod complaints;
 mod discovery;
 mod pieces;
 mod queue;
 mod release;
+mod server_errors;
 mod stream;
 mod stress;
 mod sweep;
@@ -20,7 +20,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::run::RunError;
-use crate::scenario::{Scenario, ScenarioError, Template};
+use crate::scenario::{ScenarioError, Template};
 
 pub(crate) use access::Access;
 pub(crate) use bus::Bus;
@@ -73,18 +73,14 @@ struct ScenarioText {
 }
 
 impl ScenarioText {
-    fn new(scenario: &Scenario) -> Self {
+    fn new(name: &str, text: &str) -> Self {
         Self {
-            name: scenario.name().to_owned(),
-            text: scenario.text().to_owned(),
+            name: name.to_owned(),
+            text: text.to_owned(),
         }
     }
 
     fn template(&self) -> Result<Template, ScenarioError> {
         Template::load(self.text.as_bytes(), &self.name, Some(&self.name), &[])
-    }
-
-    fn read(&self) -> Result<Scenario, ScenarioError> {
-        Scenario::load(self.text.as_bytes(), &self.name, Some(&self.name), &[])
     }
 }

@@ -18,7 +18,7 @@ struct Piece<'a> {
     bytes: &'a [u8],
 }
 
-pub(super) fn encode(value: &impl Serialize) -> Vec<u8> {
+fn encode(value: &impl Serialize) -> Vec<u8> {
     postcard::to_stdvec(value).expect("every message has a known length")
 }
 
@@ -48,18 +48,14 @@ pub(super) struct Joiner(BTreeMap<u64, BTreeMap<usize, Vec<u8>>>);
 impl Joiner {
     /// Takes a payload, and returns the message if that was its last piece.
     pub fn add<T: DeserializeOwned>(&mut self, payload: &[u8]) -> Option<T> {
-        let Piece {
-            message,
-            index,
-            count,
-            bytes,
-        } = postcard::from_bytes(payload).ok()?;
-        let pieces = self.0.entry(message).or_default();
-        pieces.insert(index, bytes.to_vec());
-        if pieces.len() < count {
+        let piece: Piece = postcard::from_bytes(payload).ok()?;
+        let pieces = self.0.entry(piece.message).or_default();
+        pieces.insert(piece.index, piece.bytes.to_vec());
+        if pieces.len() < piece.count {
             return None;
         }
-        let whole: Vec<u8> = self.0.remove(&message)?.into_values().flatten().collect();
+        let pieces = self.0.remove(&piece.message)?;
+        let whole: Vec<u8> = pieces.into_values().flatten().collect();
         postcard::from_bytes(&whole).ok()
     }
 }

@@ -6,14 +6,14 @@ use std::time::{Duration, Instant};
 
 use async_nats::jetstream::consumer::{Info, PullConsumer};
 use async_nats::jetstream::context::{ConsumerInfoError, ConsumerInfoErrorKind, PublishError};
-use async_nats::jetstream::{self, AckKind, Context, Message};
+use async_nats::jetstream::{self, AckKind, Message};
 use futures_util::future::select;
 use futures_util::{FutureExt, StreamExt};
 use serde::Serialize;
 
 use super::bus::Background;
 use super::pieces::split;
-use super::stream::{ACK_WAIT, CONSUMER, context, subject};
+use super::stream::{ACK_WAIT, CONSUMER, subject};
 use super::{Bus, ClusterError, cannot};
 
 const STORE: &str = "add to JetStream's store";
@@ -33,24 +33,16 @@ pub(super) enum QueueState {
 
 pub(super) struct Queue<'a> {
     bus: &'a Bus,
-    context: Context,
     consumer: PullConsumer,
     name: String,
 }
 
 impl<'a> Queue<'a> {
     pub fn open(bus: &'a Bus, name: String) -> Result<Self, ClusterError> {
-        let (context, consumer) = bus.attempt("open a JetStream queue", async {
-            let context = context(bus);
-            context
-                .get_consumer_from_stream(CONSUMER, &name)
-                .await
-                .map(|consumer| (context, consumer))
-        })?;
+        let consumer = bus.jetstream.get_consumer_from_stream(CONSUMER, &name);
         Ok(Self {
             bus,
-            context,
-            consumer,
+            consumer: bus.attempt("open a JetStream queue", consumer)?,
             name,
         })
     }
@@ -86,9 +78,8 @@ impl<'a> Queue<'a> {
 
     /// Gives the server's words if it refuses the piece.
     async fn offer(&self, piece: &[u8]) -> Result<Option<String>, PublishError> {
-        let sent = self
-            .context
-            .publish(subject(&self.name), piece.to_vec().into());
+        let (subject, payload) = (subject(&self.name), piece.to_vec().into());
+        let sent = self.bus.jetstream.publish(subject, payload);
         let Err(error) = sent.await?.await else {
             return Ok(None);
         };

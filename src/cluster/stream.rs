@@ -5,7 +5,6 @@ use std::time::Duration;
 use async_nats::jetstream::consumer::pull;
 use async_nats::jetstream::context::CreateStreamErrorKind;
 use async_nats::jetstream::stream::{Config, DiscardPolicy, RetentionPolicy};
-use async_nats::jetstream::{self, Context};
 use serde_json::Value;
 
 use super::pieces::LARGEST_PIECE;
@@ -34,11 +33,6 @@ pub(super) fn require_jetstream(bus: &Bus) -> Result<(), ClusterError> {
             .map_or(Ok(()), |why| Err(advise(why)))
     };
     bus.attempt("use JetStream", info)
-}
-
-/// Must be called within the runtime, since it spawns a task.
-pub(super) fn context(bus: &Bus) -> Context {
-    jetstream::new(bus.client.clone())
 }
 
 pub(super) fn subject(stream: &str) -> String {
@@ -80,21 +74,19 @@ impl<'a> QueueStream<'a> {
             inactive_threshold: lease.unwrap_or_default(),
             ..pull::Config::default()
         };
-        bus.attempt("create a JetStream consumer", async {
-            context(bus)
-                .create_consumer_on_stream(consumer, &stream.name)
-                .await
-        })?;
+        let create = bus
+            .jetstream
+            .create_consumer_on_stream(consumer, &stream.name);
+        bus.attempt("create a JetStream consumer", create)?;
         Ok(stream)
     }
 }
 
 impl Drop for QueueStream<'_> {
     fn drop(&mut self) {
+        let delete = self.bus.jetstream.delete_stream(&self.name);
         // If this fails, the stream is left to expire.
-        let _ = self.bus.attempt("delete a stream", async {
-            context(self.bus).delete_stream(&self.name).await
-        });
+        let _ = self.bus.attempt("delete a stream", delete);
     }
 }
 
@@ -114,7 +106,7 @@ fn reserve(bus: &Bus, name: &str, mut bytes: i64, replicas: usize) -> Result<(),
         };
         let action = format!("reserve {} KiB in JetStream's store", bytes / 1024);
         let refusal = bus.attempt(&action, async {
-            match context(bus).create_stream(config).await {
+            match bus.jetstream.create_stream(config).await {
                 Ok(_) => Ok(None),
                 Err(error) => match error.kind() {
                     CreateStreamErrorKind::JetStream(refusal) => Ok(Some(refusal)),

@@ -16,9 +16,9 @@ use super::{Bus, ClusterError, SILENCE, Say, stress, unique_id};
 use crate::run::{Every, Options, release_memory};
 
 /// How long an idle worker waits for an assignment before it looks for other work.
-const GLANCE: Duration = Duration::from_millis(20);
+const IDLE_WAIT: Duration = Duration::from_millis(20);
 /// How often an idle worker looks for streams that have expired.
-const TIDY_EVERY: Duration = Duration::from_secs(10);
+const CLEANUP_EVERY: Duration = Duration::from_secs(10);
 
 /// By sweep, what keeps this worker from it. Only discovery can tell its coordinator.
 type Troubles = BTreeMap<String, String>;
@@ -34,7 +34,7 @@ pub(crate) fn work(bus: &Bus, name: &str, options: &Options, say: Say) -> Result
     };
     // This comes first, since only the first denial is kept and this one ends the worker.
     let probes = bus.subscribe(discovery::SUBJECT)?;
-    let mut assignments = bus.listen(&stress::assignments(&me.id))?;
+    let mut assignments = bus.subscribe(&stress::assignments(&me.id))?;
     let busy = Arc::new(AtomicBool::new(false));
     let (heard, calls) = mpsc::channel();
     let (troubles, told) = watch::channel(Troubles::new());
@@ -57,18 +57,20 @@ pub(crate) fn work(bus: &Bus, name: &str, options: &Options, say: Say) -> Result
         name,
         options,
         say,
+        busy: &busy,
         sweeps: BTreeMap::new(),
         troubles,
-        tidying: Some(Every::new(TIDY_EVERY)),
+        cleanup: Some(Every::new(CLEANUP_EVERY)),
         refused: BTreeSet::new(),
     };
     while !options.limits.is_interrupted() {
-        calls
-            .try_iter()
-            .for_each(|(call, when)| worker.hear(call, when));
-        let worked = worker.take_turns(&busy);
+        for (call, when) in calls.try_iter() {
+            worker.hear(call, when);
+        }
+        let worked = worker.take_turns();
         busy.store(worked, Ordering::SeqCst);
-        if let Some(assignment) = assignments.next(if worked { Duration::ZERO } else { GLANCE }) {
+        if let Some(assignment) = assignments.next(if worked { Duration::ZERO } else { IDLE_WAIT })
+        {
             busy.store(true, Ordering::SeqCst);
             if let Err(error) = stress::participate(bus, &assignment, options.limits, say) {
                 say(&format!("left the run: {error}"));
@@ -108,11 +110,12 @@ struct Worker<'a> {
     name: &'a str,
     options: &'a Options<'a>,
     say: Say<'a>,
+    busy: &'a AtomicBool,
     /// The sweeps under way.
     sweeps: BTreeMap<String, KnownSweep<'a>>,
     troubles: watch::Sender<Troubles>,
     /// There is none once the server has denied it.
-    tidying: Option<Every>,
+    cleanup: Option<Every>,
     /// The builds whose coordinators have been turned away.
     refused: BTreeSet<String>,
 }
@@ -147,7 +150,7 @@ impl<'a> Worker<'a> {
     }
 
     /// Takes one range from each sweep, so that none starves. Returns whether there was any.
-    fn take_turns(&mut self, busy: &AtomicBool) -> bool {
+    fn take_turns(&mut self) -> bool {
         let mut sweeps = std::mem::take(&mut self.sweeps);
         sweeps.retain(|_, sweep| sweep.heard.elapsed() < SILENCE);
         self.troubles
@@ -158,7 +161,7 @@ impl<'a> Worker<'a> {
             if sweep.sweep_worker.is_none() && sweep.heard.elapsed() > SILENCE / 5 {
                 continue;
             }
-            let turn = self.take_turn(id, sweep, busy);
+            let turn = self.take_turn(id, sweep);
             let trouble = match &turn {
                 Ok(_) => sweep.sweep_worker.as_ref().and_then(SweepWorker::trouble),
                 Err(error) => Some(error.to_string()),
@@ -177,21 +180,16 @@ impl<'a> Worker<'a> {
         worked
     }
 
-    fn take_turn(
-        &self,
-        id: &str,
-        sweep: &mut KnownSweep<'a>,
-        busy: &AtomicBool,
-    ) -> Result<RangeTaken, ClusterError> {
+    fn take_turn(&self, id: &str, sweep: &mut KnownSweep<'a>) -> Result<RangeTaken, ClusterError> {
         let sweep_worker = match &mut sweep.sweep_worker {
             Some(sweep_worker) => sweep_worker,
             vacant => {
-                let sweep_worker = vacant.insert(SweepWorker::join(self.bus, id)?);
+                let joined = SweepWorker::join(self.bus, id, self.name, self.options)?;
                 (self.say)(&format!("joined sweep {id}"));
-                sweep_worker
+                vacant.insert(joined)
             }
         };
-        sweep_worker.take_range(self.name, self.options, busy)
+        sweep_worker.take_range(self.busy)
     }
 
     /// Tells the user and the coordinator of a trouble with a sweep, or that it is over.
@@ -213,11 +211,12 @@ impl<'a> Worker<'a> {
         let mut allowed = self.bus.allowed();
         if allowed.is_ok()
             && self.bus.is_connected()
-            && self.tidying.as_mut().is_some_and(Every::is_due)
+            && self.cleanup.as_mut().is_some_and(Every::is_due)
         {
-            allowed = remove_expired(self.bus).inspect_err(|_| self.tidying = None);
+            allowed = remove_expired(self.bus).inspect_err(|_| self.cleanup = None);
         }
-        let is_deaf = |denial: &ClusterError| denial.to_string().contains(discovery::SUBJECT);
-        allowed.err().filter(is_deaf).map_or(Ok(()), Err)
+        let blocks_discovery =
+            |denial: &ClusterError| denial.to_string().contains(discovery::SUBJECT);
+        allowed.err().filter(blocks_discovery).map_or(Ok(()), Err)
     }
 }

@@ -7,7 +7,7 @@ use futures_util::StreamExt;
 use futures_util::stream::select_all;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
-use super::Assignment;
+use super::{Assignment, to_thread};
 use crate::cluster::bus::{Background, Subscription};
 use crate::cluster::{Bus, ClusterError};
 use crate::engine::{BatchSender, Endpoint, ErasedBatch, Stopwatch, ThreadHandle};
@@ -17,62 +17,56 @@ type ChannelTag = [u8; size_of::<u16>()];
 
 type Outgoing = (Subject, Vec<u8>);
 
-/// A worker's subscriptions to its threads' messages. What arrives waits until it is opened.
-pub(super) struct Bridge<'a> {
+/// Each of a worker's threads, with the subscription to its messages.
+type Subscriptions<'a> = Vec<(usize, Subscription<'a>)>;
+
+/// What arrives waits until the bridge is [`open`].
+pub(super) fn subscribe<'a>(
     bus: &'a Bus,
-    assignment: &'a Assignment,
-    /// Each with the thread that it is for.
-    subscriptions: Vec<(usize, Subscription<'a>)>,
+    assignment: &Assignment,
+) -> Result<Subscriptions<'a>, ClusterError> {
+    let ours = (0..assignment.threads).filter(|&it| assignment.has(it));
+    let subscribe = |thread| Ok((thread, bus.subscribe(&to_thread(&assignment.run, thread))?));
+    ours.map(subscribe).collect()
 }
 
-impl<'a> Bridge<'a> {
-    pub fn subscribe(bus: &'a Bus, assignment: &'a Assignment) -> Result<Self, ClusterError> {
-        let ours = (0..assignment.placement.all_threads()).filter(|&it| assignment.has(it));
-        let subscribe = |thread| Ok((thread, bus.subscribe(&assignment.run.thread(thread))?));
-        Ok(Self {
-            bus,
-            assignment,
-            subscriptions: ours.map(subscribe).collect::<Result<_, ClusterError>>()?,
-        })
+/// Links this worker's threads to all threads, until the background tasks are dropped.
+pub(super) fn open(
+    bus: &Bus,
+    assignment: &Assignment,
+    subscriptions: Subscriptions,
+    channels: usize,
+    stopwatch: Stopwatch,
+) -> (Vec<Endpoint>, [Background; 2]) {
+    let (outbox, outgoing) = unbounded_channel();
+    let (threads, mut endpoints) = (assignment.threads, Vec::new());
+    let sender = |thread| {
+        if !assignment.has(thread) {
+            let subject = to_thread(&assignment.run, thread).into();
+            return remote_sender(subject, bus.client.max_payload(), outbox.clone());
+        }
+        let handle = ThreadHandle::new(thread, threads, Some(stopwatch.clone()));
+        let (endpoint, sender) = Endpoint::new(handle, channels);
+        endpoints.push(endpoint);
+        sender
+    };
+    let senders: Arc<[_]> = (0..threads).map(sender).collect();
+    for endpoint in &mut endpoints {
+        endpoint.senders = Arc::clone(&senders);
     }
 
-    /// Links this worker's threads to all threads, until the background tasks are dropped.
-    pub fn open(self, channels: usize, stopwatch: Stopwatch) -> (Vec<Endpoint>, [Background; 2]) {
-        let Self {
-            bus,
-            assignment,
-            subscriptions,
-        } = self;
-        let (outbox, outgoing) = unbounded_channel();
-        let (threads, mut endpoints) = (assignment.placement.all_threads(), Vec::new());
-        let sender = |thread| {
-            if !assignment.has(thread) {
-                let subject = assignment.run.thread(thread).into();
-                return remote_sender(subject, bus.client.max_payload(), outbox.clone());
-            }
-            let handle = ThreadHandle::new(thread, threads, Some(stopwatch.clone()));
-            let (endpoint, sender) = Endpoint::new(handle, channels);
-            endpoints.push(endpoint);
-            sender
-        };
-        let senders: Arc<[_]> = (0..threads).map(sender).collect();
-        endpoints
-            .iter_mut()
-            .for_each(|it| it.senders = Arc::clone(&senders));
-
-        let incoming = subscriptions
-            .into_iter()
-            .map(|(thread, it)| it.detach().map(move |message| (thread, message)));
-        let receive = select_all(incoming).for_each(move |(thread, message)| {
-            if let Some((&tag, batch)) = message.payload.split_first_chunk() {
-                let batch = ErasedBatch::Encoded(batch.to_vec(), stopwatch.elapsed());
-                senders[thread](u16::from_le_bytes(tag).into(), batch);
-            }
-            std::future::ready(())
-        });
-        let publish = publish(bus.client.clone(), outgoing);
-        (endpoints, [bus.spawn(receive), bus.spawn(publish)])
-    }
+    let incoming = subscriptions
+        .into_iter()
+        .map(|(thread, it)| it.detach().map(move |message| (thread, message)));
+    let receive = select_all(incoming).for_each(move |(thread, message)| {
+        if let Some((&tag, batch)) = message.payload.split_first_chunk() {
+            let batch = ErasedBatch::Encoded(batch.to_vec(), stopwatch.elapsed());
+            senders[thread](u16::from_le_bytes(tag).into(), batch);
+        }
+        std::future::ready(())
+    });
+    let publish = publish(bus.client.clone(), outgoing);
+    (endpoints, [bus.spawn(receive), bus.spawn(publish)])
 }
 
 /// The way to a thread on another worker. Encoding happens on the sender's thread, so that it

@@ -3,11 +3,11 @@
 use std::time::Instant;
 
 use super::{
-    Assignment, CoordinatorMessage, HEARTBEAT, Heartbeat, Placement, RESEND, RunPhase, Subjects,
-    WorkerMessage, assignments,
+    Assignment, CoordinatorMessage, HEARTBEAT, Heartbeat, RESEND, RunPhase, WorkerMessage,
+    assignments, to_coordinator, to_workers,
 };
-use crate::cluster::bus::Listener;
-use crate::cluster::discovery::Discovery;
+use crate::cluster::bus::Subscription;
+use crate::cluster::discovery::{Discovery, WorkerInfo};
 use crate::cluster::{Bus, ClusterError, SILENCE, Say, ScenarioText, unique_id};
 use crate::engine::{Ending, Snapshot, Stats};
 use crate::report::{Host, Report};
@@ -31,36 +31,28 @@ pub(crate) fn coordinate(
     let began = Instant::now();
     let (scenario, seed) = (with_timeouts(scenario)?, scenario.seed());
     let workers = Discovery::new(bus, say)?.wait_for(workers, |worker| !worker.busy)?;
-    let offered = workers
-        .iter()
-        .map(|worker| worker.threads)
-        .chain(options.threads.map(usize::from));
-    let threads = offered.fold(MAX_THREADS / workers.len(), usize::min).max(1);
-    let placement = Placement {
-        workers: workers.len(),
-        threads,
-    };
-    let run = Subjects(unique_id());
-    let news = bus.listen(&run.to_coordinator())?;
+    let offered = workers.iter().map(|worker| worker.threads);
+    let bounds = offered.chain(options.threads.map(usize::from));
+    let threads_each = bounds.fold(MAX_THREADS / workers.len(), usize::min).max(1);
+    let threads = workers.len() * threads_each;
+    let run = unique_id();
+    let inbox = bus.subscribe(&to_coordinator(&run))?;
     for (index, worker) in workers.iter().enumerate() {
         let assignment = Assignment {
             run: run.clone(),
-            script: ScenarioText::new(&scenario),
+            scenario: ScenarioText::new(scenario.name(), scenario.text()),
             seed,
-            placement,
+            workers: workers.len(),
+            threads,
             worker: index,
         };
         bus.send(&assignments(&worker.id), &assignment);
     }
-    let members = workers
-        .into_iter()
-        .map(|worker| Member::new(worker.name))
-        .collect();
     let mut coordinator = Coordinator {
         bus,
         run,
-        news,
-        members,
+        inbox,
+        members: workers.into_iter().map(Member::new).collect(),
         phase: RunPhase::Gathering,
         repeats: Every::new(HEARTBEAT),
         troubles: Vec::new(),
@@ -68,22 +60,13 @@ pub(crate) fn coordinate(
     };
 
     coordinator.gather()?;
-    coordinator.monitor(&scenario, options);
-    let results = coordinator
-        .members
-        .iter_mut()
-        .filter_map(|it| it.result.take());
-    let mut result = scenario.system().merge(results);
+    let mut result = coordinator.monitor(&scenario, options);
     coordinator.audit(&mut result);
-    let peak_memory = coordinator
-        .members
-        .iter()
-        .filter_map(|it| it.heartbeat.as_ref()?.peak_memory)
-        .max();
+    let peaks = coordinator.heartbeats().filter_map(|it| it.peak_memory);
     let host = Host {
         wall: began.elapsed().as_secs_f64(),
-        threads: placement.all_threads(),
-        peak_memory,
+        threads,
+        peak_memory: peaks.max(),
     };
     Ok(run::report(&scenario, seed, result, host)?
         .cut_short(std::mem::take(&mut coordinator.troubles)))
@@ -109,9 +92,9 @@ struct Member {
 }
 
 impl Member {
-    fn new(name: String) -> Self {
+    fn new(worker: WorkerInfo) -> Self {
         Self {
-            name,
+            name: worker.name,
             heard: Instant::now(),
             lost: false,
             heartbeat: None,
@@ -123,8 +106,8 @@ impl Member {
 
 struct Coordinator<'a> {
     bus: &'a Bus,
-    run: Subjects,
-    news: Listener<'a, (usize, WorkerMessage)>,
+    run: String,
+    inbox: Subscription<'a>,
     members: Vec<Member>,
     phase: RunPhase,
     repeats: Every,
@@ -152,44 +135,30 @@ impl Coordinator<'_> {
         Ok(())
     }
 
-    /// Follows the run until every worker that is left has sent its tally.
-    fn monitor(&mut self, scenario: &Scenario, options: &Options) {
+    /// Follows the run until every worker that is left has sent its result, and merges those.
+    fn monitor(&mut self, scenario: &Scenario, options: &Options) -> RunStats {
         let (mut guard, mut shown) = (LimitGuard::new(options.limits), Every::new(2 * HEARTBEAT));
         while !self.all(|member| member.result.is_some()) {
             self.round();
-            let failed = |member: &Member| {
-                member
-                    .result
-                    .as_ref()
-                    .is_some_and(|it| it.ending != Ending::Finished)
-            };
-            if self.members.iter().any(failed) {
+            let mut results = self.members.iter().filter_map(|it| it.result.as_ref());
+            if results.any(|result| result.ending != Ending::Finished) {
                 self.enter(RunPhase::Halting);
-            } else if self.all(|member| {
-                member
-                    .heartbeat
-                    .as_ref()
-                    .is_some_and(|heartbeat| heartbeat.clients_done)
-            }) {
+            } else if self.all(|member| member.heartbeat.iter().any(|it| it.clients_done)) {
                 self.enter(RunPhase::Finishing);
             }
             if shown.is_due() {
-                guard
-                    .check()
-                    .into_iter()
-                    .for_each(|cut| self.give_up(cut.to_string()));
-                let snapshots = self
-                    .members
-                    .iter()
-                    .filter_map(|member| Some(member.heartbeat.as_ref()?.snapshot.clone()));
+                if let Some(cut) = guard.check() {
+                    self.give_up(cut.to_string());
+                }
                 if let Some(show) = options.progress {
-                    show(Progress::new(
-                        scenario,
-                        snapshots.fold(Snapshot::default(), Snapshot::merge),
-                    ));
+                    let snapshots = self.heartbeats().map(|it| it.snapshot.clone());
+                    let snapshot = snapshots.fold(Snapshot::default(), Snapshot::merge);
+                    show(Progress::new(scenario, snapshot));
                 }
             }
         }
+        let results = self.members.iter_mut().filter_map(|it| it.result.take());
+        scenario.system().merge(results)
     }
 
     fn audit(&mut self, result: &mut RunStats) {
@@ -197,14 +166,18 @@ impl Coordinator<'_> {
         let mut resend = Every::new(RESEND);
         while !self.all(|member| member.audit.is_some()) {
             if resend.is_due() {
-                self.bus.send(&self.run.to_workers(), &evidence);
+                self.bus.send(&to_workers(&self.run), &evidence);
             }
             self.round();
         }
-        self.members
-            .iter_mut()
-            .filter_map(|member| member.audit.take())
-            .for_each(|it| result.stats.merge(it));
+        for stats in self.members.iter_mut().filter_map(|it| it.audit.take()) {
+            result.stats.merge(stats);
+        }
+    }
+
+    /// The last heartbeat of each worker, lost or not.
+    fn heartbeats(&self) -> impl Iterator<Item = &Heartbeat> {
+        self.members.iter().filter_map(|it| it.heartbeat.as_ref())
     }
 
     /// Whether this holds for every worker that is not lost.
@@ -217,14 +190,14 @@ impl Coordinator<'_> {
     /// Repeats the phase if that is due, takes in news, and notices silence.
     fn round(&mut self) {
         if self.repeats.is_due() {
-            self.instruct();
+            self.send_phase();
         }
         if let Err(denial) = self.bus.allowed() {
             self.give_up(denial.to_string());
             self.denial.get_or_insert(denial);
         }
         let mut longest = HEARTBEAT / 2;
-        while let Some((worker, news)) = self.news.next(std::mem::take(&mut longest)) {
+        while let Some((worker, news)) = self.inbox.next(std::mem::take(&mut longest)) {
             self.hear(worker, news);
         }
         let is_silent = |member: &&mut Member| !member.lost && member.heard.elapsed() > SILENCE;
@@ -247,14 +220,10 @@ impl Coordinator<'_> {
             WorkerMessage::RunStats(result) => member.result = Some(result),
             WorkerMessage::Audit(stats) => member.audit = Some(stats),
             WorkerMessage::Heartbeat(heartbeat) => {
-                let trouble = heartbeat
-                    .trouble
-                    .as_ref()
-                    .map(|why| format!("worker {} left the run ({why})", member.name));
-                member.heartbeat = Some(heartbeat);
-                trouble
-                    .into_iter()
-                    .for_each(|trouble| self.give_up(trouble));
+                if let Some(why) = &member.heartbeat.insert(heartbeat).trouble {
+                    let trouble = format!("worker {} left the run ({why})", member.name);
+                    self.give_up(trouble);
+                }
             }
         }
     }
@@ -269,15 +238,13 @@ impl Coordinator<'_> {
     fn enter(&mut self, phase: RunPhase) {
         if phase > self.phase {
             self.phase = phase;
-            self.instruct();
+            self.send_phase();
         }
     }
 
-    fn instruct(&self) {
-        self.bus.send(
-            &self.run.to_workers(),
-            &CoordinatorMessage::Phase(self.phase),
-        );
+    fn send_phase(&self) {
+        let phase = CoordinatorMessage::Phase(self.phase);
+        self.bus.send(&to_workers(&self.run), &phase);
     }
 }
 

@@ -23,34 +23,24 @@ const HEARTBEAT: Duration = Duration::from_millis(100);
 /// How often a large message is sent again while it has had no effect.
 const RESEND: Duration = Duration::from_secs(2);
 
-/// How a run's threads lie on its workers. Thread `t` is on worker `t % workers`, so that shards,
-/// which are dealt out in turn, spread over workers before they spread over threads.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-struct Placement {
-    workers: usize,
-    /// On each worker.
-    threads: usize,
-}
-
-impl Placement {
-    fn all_threads(self) -> usize {
-        self.workers * self.threads
-    }
-}
-
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Assignment {
-    run: Subjects,
-    script: ScenarioText,
+    /// The run's id, which names its subjects.
+    run: String,
+    scenario: ScenarioText,
     seed: u64,
-    placement: Placement,
+    workers: usize,
+    /// Of all workers together.
+    threads: usize,
     /// Which of the run's workers the receiver is.
     worker: usize,
 }
 
 impl Assignment {
+    /// Thread `t` is on worker `t % workers`, so that shards, which are dealt out in turn, spread
+    /// over workers before they spread over threads.
     fn has(&self, thread: usize) -> bool {
-        thread % self.placement.workers == self.worker
+        thread % self.workers == self.worker
     }
 }
 
@@ -89,23 +79,17 @@ struct Heartbeat {
     trouble: Option<String>,
 }
 
-/// A run's id, which names its subjects.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-struct Subjects(String);
+fn to_workers(run: &str) -> String {
+    format!("parlor.run.{run}.workers")
+}
 
-impl Subjects {
-    fn to_workers(&self) -> String {
-        format!("parlor.run.{}.workers", self.0)
-    }
+fn to_coordinator(run: &str) -> String {
+    format!("parlor.run.{run}.coordinator")
+}
 
-    fn to_coordinator(&self) -> String {
-        format!("parlor.run.{}.coordinator", self.0)
-    }
-
-    /// Requests and replies for one thread. It has one subscriber: a queue group would split them.
-    fn thread(&self, thread: usize) -> String {
-        format!("parlor.run.{}.thread.{thread}", self.0)
-    }
+/// Requests and replies for one thread. It has one subscriber: a queue group would split them.
+fn to_thread(run: &str, thread: usize) -> String {
+    format!("parlor.run.{run}.thread.{thread}")
 }
 
 /// Where a worker is assigned to runs.

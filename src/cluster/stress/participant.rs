@@ -4,11 +4,11 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
 
-use super::bridge::Bridge;
 use super::{
-    Assignment, CoordinatorMessage, HEARTBEAT, Heartbeat, RESEND, RunPhase, WorkerMessage,
+    Assignment, CoordinatorMessage, HEARTBEAT, Heartbeat, RESEND, RunPhase, WorkerMessage, bridge,
+    to_coordinator, to_workers,
 };
-use crate::cluster::bus::{Background, Listener, send};
+use crate::cluster::bus::{Background, Subscription, send};
 use crate::cluster::{Bus, ClusterError, SILENCE, Say};
 use crate::engine::{Command, Stopwatch};
 use crate::run::{self, Every, LimitGuard, Limits};
@@ -21,22 +21,19 @@ pub(in crate::cluster) fn participate(
     limits: Limits,
     say: Say,
 ) -> Result<(), ClusterError> {
-    let scenario = assignment.script.read()?;
+    let scenario = assignment.scenario.template()?.fill(&[])?;
     let mut coordinator = CoordinatorLink {
-        inbox: bus.listen(&assignment.run.to_workers())?,
+        inbox: bus.subscribe(&to_workers(&assignment.run))?,
         phase: RunPhase::Gathering,
         evidence: None,
         heard: Instant::now(),
     };
-    let bridge = Bridge::subscribe(bus, assignment)?;
+    let subscriptions = bridge::subscribe(bus, assignment)?;
     // The first stopwatch of a process calibrates, which must not delay this worker's start.
     Stopwatch::start();
     let (heartbeat, _beating) = heartbeat(bus, assignment);
-    say(&format!(
-        "joined run {} of {}",
-        assignment.run.0,
-        scenario.name()
-    ));
+    let id = &assignment.run;
+    say(&format!("joined run {id} of {}", scenario.name()));
     while coordinator.phase == RunPhase::Gathering {
         coordinator.update(HEARTBEAT)?;
     }
@@ -44,7 +41,8 @@ pub(in crate::cluster) fn participate(
         return Ok(());
     }
 
-    let (endpoints, _bridging) = bridge.open(scenario.topology().channels(), Stopwatch::start());
+    let (channels, stopwatch) = (scenario.topology().channels(), Stopwatch::start());
+    let (endpoints, _bridging) = bridge::open(bus, assignment, subscriptions, channels, stopwatch);
     let (mut guard, mut denial) = (LimitGuard::new(limits), None);
     let setup = run::setup(&scenario, assignment.seed, true, None);
     let finished = run::run_threads(
@@ -64,10 +62,9 @@ pub(in crate::cluster) fn participate(
             }
             heartbeat.send_modify(|heartbeat| {
                 heartbeat.clients_done = clients_done;
-                monitor
-                    .snapshot()
-                    .into_iter()
-                    .for_each(|snapshot| heartbeat.snapshot = snapshot);
+                if let Some(snapshot) = monitor.snapshot() {
+                    heartbeat.snapshot = snapshot;
+                }
             });
         },
     );
@@ -82,9 +79,7 @@ pub(in crate::cluster) fn participate(
     let (result, audits) = run::merge(&scenario, finished.unwrap_or_default());
     let elapsed = result.stats.elapsed;
 
-    let tell = |news: &WorkerMessage| {
-        bus.send(&assignment.run.to_coordinator(), &(assignment.worker, news))
-    };
+    let tell = |news: &WorkerMessage| bus.send(&to_coordinator(id), &(assignment.worker, news));
     tell(&WorkerMessage::Heartbeat(heartbeat.borrow().clone()));
     coordinator.repeat(&WorkerMessage::RunStats(result), tell, |coordinator| {
         coordinator.evidence.is_some()
@@ -102,11 +97,8 @@ pub(in crate::cluster) fn participate(
 /// not taken for a lost worker.
 fn heartbeat(bus: &Bus, assignment: &Assignment) -> (watch::Sender<Heartbeat>, Background) {
     let (sender, state) = watch::channel(Heartbeat::default());
-    let (client, subject, worker) = (
-        bus.client.clone(),
-        assignment.run.to_coordinator(),
-        assignment.worker,
-    );
+    let (client, worker) = (bus.client.clone(), assignment.worker);
+    let subject = to_coordinator(&assignment.run);
     let beating = bus.spawn(async move {
         loop {
             let news = WorkerMessage::Heartbeat(state.borrow().clone());
@@ -119,7 +111,7 @@ fn heartbeat(bus: &Bus, assignment: &Assignment) -> (watch::Sender<Heartbeat>, B
 
 /// What the coordinator has said.
 struct CoordinatorLink<'a> {
-    inbox: Listener<'a, CoordinatorMessage>,
+    inbox: Subscription<'a>,
     phase: RunPhase,
     evidence: Option<EvidenceSet>,
     heard: Instant,

@@ -9,7 +9,7 @@ use async_nats::jetstream::AckKind;
 use super::expiry::{LEASE, remove_expired};
 use super::ranges::Ranges;
 use super::wait_limit::WaitLimit;
-use super::{RangeResult, SweepJob, briefing, result_queue, work_queue};
+use super::{RangeResult, SweepJob, job_subject, result_queue, work_queue};
 use crate::cluster::discovery::Discovery;
 use crate::cluster::pieces::Joiner;
 use crate::cluster::queue::{Queue, QueueState};
@@ -39,35 +39,31 @@ pub(crate) fn on_workers(
     let _ = remove_expired(bus);
     let mut discovery = Discovery::new(bus, say)?;
     discovery.wait_for(Some(1), |_| true)?;
-    let brief = SweepJob {
-        script: ScenarioText {
-            name: sweep.name().to_owned(),
-            text: sweep.text().to_owned(),
-        },
+    let job = SweepJob {
+        scenario: ScenarioText::new(sweep.name(), sweep.text()),
         plan: sweep.plan().clone(),
     };
     let mut ranges = Ranges::new(sweep.len());
     // It takes more than one set of streams only if this process is held up past their lease.
     while !ranges.is_done() {
         let id = unique_id();
-        let mut askers = bus.listen::<String>(&briefing(&id))?;
+        let mut askers = bus.subscribe(&job_subject(&id))?;
         let mut dispatch = Dispatch::open(bus, &id, &mut ranges, say)?;
         discovery.announce(id);
         while !dispatch.ranges.is_done() && !dispatch.expired {
             discovery.update(Duration::ZERO);
-            while let Some(asker) = askers.next(Duration::ZERO) {
-                bus.send(&asker, &brief);
+            while let Some(asker) = askers.next::<String>(Duration::ZERO) {
+                bus.send(&asker, &job);
             }
             bus.allowed()?;
             dispatch.round(&discovery)?;
             // Even a round without results gives `take` its turn to stop the sweep.
-            let results = std::iter::from_fn(|| dispatch.ranges.pop());
-            for trials in std::iter::once(Ok(Vec::new())).chain(results) {
-                let failed = |(runs, why)| {
-                    let runs = sweep.describe(&runs);
-                    ClusterError::Failed(format!("{runs} could not be run: {why}"))
-                };
-                if take(trials.map_err(failed)?).is_break() {
+            if take(Vec::new()).is_break() {
+                return Ok(());
+            }
+            while let Some(RangeResult { runs, trials, .. }) = dispatch.ranges.pop() {
+                let failed = |why| format!("{} could not be run: {why}", sweep.describe(&runs));
+                if take(trials.map_err(failed).map_err(ClusterError::Failed)?).is_break() {
                     return Ok(());
                 }
             }
@@ -76,15 +72,12 @@ pub(crate) fn on_workers(
     Ok(())
 }
 
-/// A range's trials, or else the range and why no worker could run it.
-type RangeOutcome = Result<Vec<Trial>, (Range<u64>, String)>;
-
 struct Dispatch<'a> {
     work: Queue<'a>,
     results: Queue<'a>,
     _streams: [QueueStream<'a>; 2],
     joiner: Joiner,
-    ranges: &'a mut Ranges<RangeOutcome>,
+    ranges: &'a mut Ranges<RangeResult>,
     /// Ranges that the server has not stored yet.
     unsent: VecDeque<Range<u64>>,
     /// When a result last came, or the queues were looked into for want of one.
@@ -104,7 +97,7 @@ impl<'a> Dispatch<'a> {
     fn open(
         bus: &'a Bus,
         id: &str,
-        ranges: &'a mut Ranges<RangeOutcome>,
+        ranges: &'a mut Ranges<RangeResult>,
         say: Say<'a>,
     ) -> Result<Self, ClusterError> {
         // The small one is made first, since the other may take all the room that is left.
@@ -166,9 +159,9 @@ impl<'a> Dispatch<'a> {
         let Some(delivery) = pulled else {
             return Ok(false);
         };
-        if let Some(RangeResult { runs, trials, took }) = self.joiner.add(delivery.payload()) {
-            self.ranges
-                .finish(&runs, trials.map_err(|why| (runs.clone(), why)), took);
+        if let Some(result) = self.joiner.add::<RangeResult>(delivery.payload()) {
+            let (runs, took) = (result.runs.clone(), result.took);
+            self.ranges.finish(&runs, result, took);
         }
         delivery.answer(AckKind::Ack);
         Ok(true)

@@ -11,7 +11,7 @@ use futures_util::TryStreamExt;
 
 use super::{result_queue, work_queue};
 use crate::cluster::queue::QueueState;
-use crate::cluster::stream::{CONSUMER, context};
+use crate::cluster::stream::CONSUMER;
 use crate::cluster::{Bus, ClusterError};
 
 /// How long a sweep's streams outlast their coordinator.
@@ -22,10 +22,10 @@ const LONGEST: Duration = Duration::from_secs(2);
 /// Fails only if the server denies something.
 pub(in crate::cluster) fn remove_expired(bus: &Bus) -> Result<(), ClusterError> {
     let removal = async {
-        let context = context(bus);
+        let context = &bus.jetstream;
         let names: Vec<String> = context.stream_names().try_collect().await.ok()?;
         for name in names {
-            if has_expired(&context, &name).await == Some(true) {
+            if has_expired(context, &name).await == Some(true) {
                 let _ = context.delete_stream(name).await;
             }
         }

@@ -22,13 +22,10 @@ pub(crate) use dispatch::on_workers;
 pub(super) use expiry::remove_expired;
 pub(super) use sweep_worker::{RangeTaken, SweepWorker};
 
-/// How often a range is tried before the sweep gives up on it.
-const MAX_DELIVERIES: i64 = 5;
-
 /// What a worker must know to make any of a sweep's runs.
 #[derive(Debug, Serialize, Deserialize)]
 struct SweepJob {
-    script: ScenarioText,
+    scenario: ScenarioText,
     plan: SweepPlan,
 }
 
@@ -42,7 +39,7 @@ struct RangeResult {
 }
 
 /// Where a worker asks for the [`SweepJob`], by sending the subject that it listens on.
-fn briefing(sweep: &str) -> String {
+fn job_subject(sweep: &str) -> String {
     format!("parlor.sweep.{sweep}.brief")
 }
 

@@ -75,11 +75,10 @@ impl<T> Ranges<T> {
 
     /// The next result in order, if it is in.
     pub fn pop(&mut self) -> Option<T> {
-        self.open
-            .first_entry()
-            .filter(|entry| entry.get().1.is_some())?
-            .remove()
-            .1
+        let mut first = self.open.first_entry()?;
+        let result = first.get_mut().1.take()?;
+        first.remove();
+        Some(result)
     }
 }
 

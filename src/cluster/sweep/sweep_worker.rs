@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use async_nats::jetstream::AckKind;
 
 use super::ranges::TARGET;
-use super::{MAX_DELIVERIES, RangeResult, SweepJob, briefing, result_queue, work_queue};
+use super::{RangeResult, SweepJob, job_subject, result_queue, work_queue};
 use crate::cluster::pieces::Joiner;
 use crate::cluster::queue::{Delivery, Queue, QueueState};
 use crate::cluster::stream::ACK_WAIT;
@@ -16,7 +16,9 @@ use crate::explore::{Sweep, Trial, on_threads};
 use crate::run::{Every, LimitGuard, Options, release_memory};
 
 /// How long to wait for a range before turning to other work.
-const GLANCE: Duration = Duration::from_millis(50);
+const PULL_TIMEOUT: Duration = Duration::from_millis(50);
+/// How often a range is tried before the sweep gives up on it.
+const MAX_DELIVERIES: i64 = 5;
 
 /// What came of asking for a range.
 pub(in crate::cluster) enum RangeTaken {
@@ -28,6 +30,9 @@ pub(in crate::cluster) enum RangeTaken {
 
 pub(in crate::cluster) struct SweepWorker<'a> {
     bus: &'a Bus,
+    /// The worker's name.
+    name: &'a str,
+    options: &'a Options<'a>,
     /// Why the last result could not be stored, until one is.
     unstored: Option<String>,
     sweep: Sweep,
@@ -36,22 +41,27 @@ pub(in crate::cluster) struct SweepWorker<'a> {
 }
 
 impl<'a> SweepWorker<'a> {
-    pub fn join(bus: &'a Bus, id: &str) -> Result<Self, ClusterError> {
-        let (work, results) = (
-            Queue::open(bus, work_queue(id))?,
-            Queue::open(bus, result_queue(id))?,
-        );
+    pub fn join(
+        bus: &'a Bus,
+        id: &str,
+        name: &'a str,
+        options: &'a Options<'a>,
+    ) -> Result<Self, ClusterError> {
+        let work = Queue::open(bus, work_queue(id))?;
+        let results = Queue::open(bus, result_queue(id))?;
         let subject = bus.client.new_inbox();
-        let mut inbox = bus.listen(&subject)?;
-        bus.send(&briefing(id), &subject);
+        let mut inbox = bus.subscribe(&subject)?;
+        bus.send(&job_subject(id), &subject);
         let silent = || ClusterError::Failed("its coordinator does not answer".to_owned());
-        let brief = inbox.next(SILENCE);
+        let job = inbox.next(SILENCE);
         bus.allowed()?;
-        let SweepJob { script, plan } = brief.ok_or_else(silent)?;
+        let SweepJob { scenario, plan } = job.ok_or_else(silent)?;
         Ok(Self {
             bus,
+            name,
+            options,
             unstored: None,
-            sweep: Sweep::new(script.template()?, plan)?,
+            sweep: Sweep::new(scenario.template()?, plan)?,
             work,
             results,
         })
@@ -64,16 +74,11 @@ impl<'a> SweepWorker<'a> {
 
     /// Makes the runs of one range, if one is waiting, and sets `busy` when it begins them. It
     /// fails if the queues do.
-    pub fn take_range(
-        &mut self,
-        worker: &str,
-        options: &Options,
-        busy: &AtomicBool,
-    ) -> Result<RangeTaken, ClusterError> {
+    pub fn take_range(&mut self, busy: &AtomicBool) -> Result<RangeTaken, ClusterError> {
         if self.work.is_gone() {
             return Ok(RangeTaken::Idle);
         }
-        match self.take_next(worker, options, busy) {
+        match self.take_next(busy) {
             // The queue's state tells more than a failed pull does.
             Err(error @ ClusterError::Failed(_)) => match self.work.state()? {
                 QueueState::Gone => {
@@ -86,13 +91,8 @@ impl<'a> SweepWorker<'a> {
         }
     }
 
-    fn take_next(
-        &mut self,
-        worker: &str,
-        options: &Options,
-        busy: &AtomicBool,
-    ) -> Result<RangeTaken, ClusterError> {
-        let pulled = self.work.pull(GLANCE)?;
+    fn take_next(&mut self, busy: &AtomicBool) -> Result<RangeTaken, ClusterError> {
+        let pulled = self.work.pull(PULL_TIMEOUT)?;
         self.bus.allowed()?;
         let Some(delivery) = pulled else {
             return Ok(RangeTaken::Idle);
@@ -102,7 +102,7 @@ impl<'a> SweepWorker<'a> {
             return Ok(RangeTaken::Idle);
         };
         busy.store(true, Ordering::SeqCst);
-        let turn = self.settle(&delivery, runs, worker, options);
+        let turn = self.complete(&delivery, runs);
         release_memory();
         if matches!(turn, Ok(RangeTaken::Worked)) {
             delivery.answer(AckKind::Ack);
@@ -115,40 +115,40 @@ impl<'a> SweepWorker<'a> {
     }
 
     /// Stores a range's trials, or on its last delivery why there are none.
-    fn settle(
+    fn complete(
         &mut self,
         delivery: &Delivery,
         runs: Range<u64>,
-        worker: &str,
-        options: &Options,
     ) -> Result<RangeTaken, ClusterError> {
         let (_held, began) = (delivery.hold(), Instant::now());
+        let is_interrupted = || self.options.limits.is_interrupted();
         let trials = match delivery.count() {
-            ..=MAX_DELIVERIES => self.perform(runs.clone(), options),
+            ..=MAX_DELIVERIES => self.perform(runs.clone()),
             _ => Err(ClusterError::Failed(
                 (self.trouble()).unwrap_or_else(|| "its worker was lost".to_owned()),
             )),
         };
         let trials = match trials {
-            Err(error) if delivery.count() < MAX_DELIVERIES || options.limits.is_interrupted() => {
+            Err(error) if delivery.count() < MAX_DELIVERIES || is_interrupted() => {
                 return Ok(RangeTaken::GaveBack(error));
             }
             trials => trials.map_err(|error| {
-                format!("{MAX_DELIVERIES} deliveries failed; worker {worker} says: {error}")
+                let name = self.name;
+                format!("{MAX_DELIVERIES} deliveries failed; worker {name} says: {error}")
             }),
         };
         let took = began.elapsed();
         // The lease bounds this wait: a queue that nobody reads is soon gone.
-        let may_wait = || !options.limits.is_interrupted() && !self.results.is_gone();
+        let may_wait = || !is_interrupted() && !self.results.is_gone();
         let stored = (self.results).push(&RangeResult { runs, trials, took }, may_wait);
         self.unstored = stored.as_ref().err().map(ToString::to_string);
         stored.map(|()| RangeTaken::Worked)
     }
 
-    fn perform(&self, runs: Range<u64>, options: &Options) -> Result<Vec<Trial>, ClusterError> {
+    fn perform(&self, runs: Range<u64>) -> Result<Vec<Trial>, ClusterError> {
         let (mut trials, mut looks) = (Vec::new(), Every::new(ACK_WAIT / 4));
-        let (mut guard, mut ended) = (LimitGuard::new(options.limits), false);
-        on_threads(&self.sweep, runs, options.threads(), |more| {
+        let (mut guard, mut ended) = (LimitGuard::new(self.options.limits), false);
+        on_threads(&self.sweep, runs, self.options.threads(), |more| {
             trials.extend(more);
             ended = looks.is_due() && self.work.is_gone();
             if ended || guard.check().is_some() {

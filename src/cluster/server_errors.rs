@@ -6,18 +6,18 @@ use std::sync::{Mutex, PoisonError};
 use async_nats::{ClientError, ConnectErrorKind, Event, ServerError};
 use tokio::sync::watch;
 
-/// How many complaints are remembered, so as not to show them again.
+/// How many errors are remembered, so as not to show them again.
 const REMEMBERED: usize = 32;
 
-pub(super) struct Complaints {
+pub(super) struct ServerErrors {
     address: String,
     warn: fn(&str),
     shown: Mutex<VecDeque<String>>,
-    /// The first complaint that trying again cannot cure, until it is taken.
+    /// The first error that trying again cannot cure, until it is taken.
     denial: watch::Sender<Option<String>>,
 }
 
-impl Complaints {
+impl ServerErrors {
     pub fn new(address: String, warn: fn(&str)) -> Self {
         Self {
             address,
