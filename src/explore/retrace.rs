@@ -25,10 +25,7 @@ pub(crate) fn retrace(scenario: &Scenario, report: &Report, limits: Limits) -> O
     let violation = report.first_violation()?.clone();
     let seed = ("seed".to_owned(), format!("\"{}\"", report.seed));
     let scenario = scenario.with(&[seed]).ok()?;
-    let recorder = Arc::new(SequenceRecorder {
-        violation,
-        recording: Mutex::default(),
-    });
+    let recorder = Arc::new(Mutex::new(SequenceRecorder::new(violation)));
     let observer: Arc<dyn Observer> = recorder.clone();
     let options = Options {
         limits,
@@ -38,17 +35,13 @@ pub(crate) fn retrace(scenario: &Scenario, report: &Report, limits: Limits) -> O
     // The threads keep quiet by themselves, but the audit is on this thread.
     let execute = || run::execute(&scenario, &options);
     let replay = tracing::dispatcher::with_default(&Dispatch::none(), execute).ok()?;
+    let recorder = recorder.lock().unwrap_or_else(PoisonError::into_inner);
     (replay.outcome == Outcome::Failed).then(|| recorder.sequence())
 }
 
 /// Watches the task that a violation names.
 struct SequenceRecorder {
     violation: Example,
-    recording: Mutex<Recording>,
-}
-
-#[derive(Default)]
-struct Recording {
     /// The watched task, once it has been seen.
     task: Option<TaskId>,
     /// The attempt that each client waits for.
@@ -59,24 +52,30 @@ struct Recording {
 }
 
 impl SequenceRecorder {
-    fn sequence(&self) -> Sequence {
-        let recording = self
-            .recording
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
-        Sequence {
-            task: self.violation.task.clone(),
-            violation: self.violation.clone(),
-            omitted: recording.seen - recording.messages.len() as u64,
-            messages: recording.messages.values().cloned().collect(),
+    fn new(violation: Example) -> Self {
+        Self {
+            violation,
+            task: None,
+            awaited: FxHashMap::default(),
+            messages: BTreeMap::new(),
+            seen: 0,
         }
     }
 
-    fn watches(&self, recording: &mut Recording, names: &Names, task: TaskId) -> bool {
-        if recording.task.is_none() && names.name(task).to_string() == self.violation.task {
-            recording.task = Some(task);
+    fn sequence(&self) -> Sequence {
+        Sequence {
+            task: self.violation.task.clone(),
+            violation: self.violation.clone(),
+            omitted: self.seen - self.messages.len() as u64,
+            messages: self.messages.values().cloned().collect(),
         }
-        recording.task == Some(task)
+    }
+
+    fn watches(&mut self, names: &Names, task: TaskId) -> bool {
+        if self.task.is_none() && names.name(task).to_string() == self.violation.task {
+            self.task = Some(task);
+        }
+        self.task == Some(task)
     }
 
     /// Whether a message came before the violation. Within its instant, requests tell the order.
@@ -87,32 +86,26 @@ impl SequenceRecorder {
     }
 
     /// Makes room by dropping the oldest message, but those of the blamed request last.
-    fn keep(&self, recording: &mut Recording, sent: Nanos, message: SequenceMessage) {
-        recording.messages.insert((sent, recording.seen), message);
-        recording.seen += 1;
-        if recording.messages.len() > MOST_MESSAGES {
+    fn keep(&mut self, sent: Nanos, message: SequenceMessage) {
+        self.messages.insert((sent, self.seen), message);
+        self.seen += 1;
+        if self.messages.len() > MOST_MESSAGES {
             let is_blamed = |it: &SequenceMessage| Some(it.request) == self.violation.request;
-            let others = recording.messages.extract_if(.., |_, it| !is_blamed(it));
+            let others = self.messages.extract_if(.., |_, it| !is_blamed(it));
             if others.take(1).count() == 0 {
-                recording.messages.pop_first();
+                self.messages.pop_first();
             }
         }
     }
-}
 
-impl Observer for SequenceRecorder {
-    fn see(&self, names: &Names, task: TaskId, at: Nanos, event: Event<'_>) {
-        let recording = &mut *self
-            .recording
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
+    fn record(&mut self, names: &Names, task: TaskId, at: Nanos, event: Event<'_>) {
         let (attempt, transit, content) = match event {
             Event::Sends(attempt, _) => {
-                recording.awaited.insert(task, attempt);
+                self.awaited.insert(task, attempt);
                 return;
             }
             Event::Hears(attempt, reply) => {
-                recording.awaited.remove(&task);
+                self.awaited.remove(&task);
                 let Err(Failure::TimedOut) = reply else {
                     return;
                 };
@@ -123,11 +116,11 @@ impl Observer for SequenceRecorder {
         };
         let client = attempt.request.client;
         if !self.precedes(transit.sent, attempt)
-            || !(self.watches(recording, names, client) || self.watches(recording, names, task))
+            || !(self.watches(names, client) || self.watches(names, task))
         {
             return;
         }
-        let is_late = task != client && recording.awaited.get(&client) != Some(&attempt);
+        let is_late = task != client && self.awaited.get(&client) != Some(&attempt);
         let (from, to) = match content {
             Content::Request(_) => (client, task),
             Content::Reply(_) => (task, client),
@@ -141,7 +134,14 @@ impl Observer for SequenceRecorder {
             attempt: attempt.number,
             text: caption(content, transit, is_late),
         };
-        self.keep(recording, transit.sent, message);
+        self.keep(transit.sent, message);
+    }
+}
+
+impl Observer for Mutex<SequenceRecorder> {
+    fn see(&self, names: &Names, task: TaskId, at: Nanos, event: Event<'_>) {
+        let mut recorder = self.lock().unwrap_or_else(PoisonError::into_inner);
+        recorder.record(names, task, at, event);
     }
 
     fn is_replay(&self) -> bool {

@@ -20,11 +20,8 @@ pub(super) fn make_finite(draft: &Draft, requests: u64) -> Vec<Edit> {
     let numbers = || round_numbers(requests.max(1).saturating_mul(3));
     let mut edits = Vec::new();
     for field in counts(draft) {
-        if field
-            .value
-            .as_str()
-            .is_some_and(|it| it.trim().starts_with(char::is_alphabetic))
-        {
+        let text = field.value.as_str().unwrap_or_default();
+        if text.trim().starts_with(char::is_alphabetic) {
             edits.extend(numbers().map(|number| vec![set(&field.place, number)]));
         }
     }
@@ -55,12 +52,8 @@ pub(super) fn lower(draft: &Draft, _requests: u64) -> Vec<Edit> {
     edits
 }
 
-fn counts(draft: &Draft) -> impl Iterator<Item = Field<'_>> {
-    let counts = keys::of_kind(|hints| hints.counts);
-    draft
-        .keys()
-        .into_iter()
-        .filter(move |it| counts.contains(&it.key))
+fn counts(draft: &Draft) -> Vec<Field<'_>> {
+    keys::fields(draft, &keys::of_kind(|hints| hints.counts))
 }
 
 /// Round numbers below `count`, and others ever closer to it, so that repeated passes bisect.

@@ -3,6 +3,7 @@
 use std::iter::once;
 
 use crate::models::MODELS;
+use crate::scenario::{Draft, Field};
 use crate::sim::ShrinkHints;
 use crate::value::decode::Words;
 
@@ -23,8 +24,14 @@ pub(super) fn of_kind(kind: fn(&ShrinkHints) -> Words) -> Vec<&'static str> {
     hints.flat_map(kind).copied().collect()
 }
 
+/// The fields of `draft` that have one of these keys.
+pub(super) fn fields<'a>(draft: &'a Draft, keys: &[&str]) -> Vec<Field<'a>> {
+    let fields = draft.keys().into_iter();
+    fields.filter(|it| keys.contains(&it.key)).collect()
+}
+
 /// Whether this key makes a run depend on its seed, whatever its value.
-pub(super) fn brings_chance(key: &str) -> bool {
+pub(super) fn is_random(key: &str) -> bool {
     let mut random = MODELS.iter().filter(|model| model.info.shrink.is_random);
     matches!(key, "loss" | "duplicate" | "rate" | "stages" | "shards")
         || random.any(|model| model.keys.iter().any(|(its, _)| its == key))
@@ -33,16 +40,9 @@ pub(super) fn brings_chance(key: &str) -> bool {
 /// For each top-level key, the keys in its entries that have simpler values than their default.
 pub(super) fn simpler() -> impl Iterator<Item = (&'static str, &'static str, &'static [Words])> {
     MODELS.iter().flat_map(|model| {
-        let simpler = model.info.shrink.simpler;
-        let with = move |list| {
-            simpler
-                .iter()
-                .map(move |&(key, values)| (list, key, values))
-        };
-        model
-            .keys
-            .iter()
-            .map(|(list, _)| list.as_str())
-            .flat_map(with)
+        model.keys.iter().flat_map(move |(list, _)| {
+            let simpler = model.info.shrink.simpler.iter();
+            simpler.map(move |&(key, values)| (list.as_str(), key, values))
+        })
     })
 }

@@ -7,16 +7,16 @@ mod counts;
 mod goal;
 mod keys;
 mod parts;
-mod race;
 mod runner;
+mod search;
 mod times;
 
 use crate::scenario::{Change, Draft, Scenario};
 use crate::value::Delay;
 
 pub(crate) use goal::Goal;
-pub(crate) use race::Run;
 pub(crate) use runner::{Runner, Stop};
+pub(crate) use search::Run;
 
 /// Changes that are tried together.
 type Edit = Vec<Change>;
@@ -123,7 +123,7 @@ impl Shrinker {
         let Ok(scenario) = draft.to_string().parse() else {
             return Ok(false);
         };
-        let seeds = if has_luck(&draft) { seeds } else { 1 };
+        let seeds = if depends_on_seed(&draft) { seeds } else { 1 };
         let Some(run) = runner.search(&scenario, &self.goal, &self.best, seeds)? else {
             return Ok(false);
         };
@@ -133,10 +133,10 @@ impl Shrinker {
 }
 
 /// Whether another seed could change what happens.
-fn has_luck(draft: &Draft) -> bool {
+fn depends_on_seed(draft: &Draft) -> bool {
     let is_drawn = |delay| !matches!(delay, Delay::Fixed(_));
     let mut fields = draft.keys().into_iter();
-    fields.any(|field| keys::brings_chance(field.key) || times::delay(&field).is_some_and(is_drawn))
+    fields.any(|field| keys::is_random(field.key) || times::delay(&field).is_some_and(is_drawn))
 }
 
 /// 1, 2, 5, 10, 20, 50 and so on, below `limit`.

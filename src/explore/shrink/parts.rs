@@ -12,7 +12,7 @@ use crate::scenario::{Change, Draft, Field, LISTS};
 pub(super) fn cut_lists(draft: &Draft, _requests: u64) -> Vec<Edit> {
     let mut edits = Vec::new();
     let lists = [keys::of_kind(|hints| hints.lists), LISTS.clone()].concat();
-    for field in draft.keys().iter().filter(|it| lists.contains(&it.key)) {
+    for field in keys::fields(draft, &lists) {
         let length = field.value.as_array().map_or(0, Vec::len);
         let sizes = successors(Some(length), |&size| (size > 1).then(|| size.div_ceil(2)));
         for size in sizes.filter(|&size| size > 0) {

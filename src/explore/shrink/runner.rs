@@ -3,9 +3,9 @@
 use std::time::{Duration, Instant};
 
 use super::Goal;
-use super::race::{Allowance, Race, Run};
+use super::search::{Allowance, Run, SeedSearch};
 use crate::report::Report;
-use crate::run::{LimitGuard, Options, ROUND, RunError, StopReason};
+use crate::run::{Every, LimitGuard, Options, ROUND, RunError, StopReason};
 use crate::scenario::Scenario;
 
 /// About how many requests one search may make, so that a large scenario gets few seeds.
@@ -31,7 +31,7 @@ pub(crate) struct Runner<'a> {
     guard: LimitGuard<'a>,
     began: Instant,
     time_limit: Duration,
-    polled: Instant,
+    polls: Every,
     runs: u64,
     /// Of the run to improve on.
     requests: Option<u64>,
@@ -51,7 +51,7 @@ impl<'a> Runner<'a> {
             guard: LimitGuard::new(options.limits),
             began: Instant::now(),
             time_limit,
-            polled: Instant::now(),
+            polls: Every::after(ROUND),
             runs: 0,
             requests: None,
             progress,
@@ -73,8 +73,9 @@ impl<'a> Runner<'a> {
     /// Runs a scenario with its own seed, or a drawn one.
     pub fn run(&mut self, scenario: &Scenario) -> Result<Run, Stop> {
         let seed = scenario.seed();
-        let race = Race::new(scenario, seed, 1, Allowance::ENDLESS, &|_| true);
-        Ok(self.hold(race)?.expect("the only run decides the race")?)
+        let search = SeedSearch::new(scenario, seed, 1, Allowance::ENDLESS, &|_| true);
+        let decision = self.decide(&search)?;
+        Ok(decision.expect("the only run decides the search")?)
     }
 
     /// Tries up to `seeds` seeds from that of `best` on, and gives the first run that meets the
@@ -88,32 +89,30 @@ impl<'a> Runner<'a> {
     ) -> Result<Option<Run>, Stop> {
         self.requests = Some(best.requests());
         let (allowance, wanted) = (Allowance::near(best), |it: &Report| goal.is_met_by(it));
-        let first = match self.finisher(Race::new(scenario, best.seed, 1, allowance, &|_| true))? {
+        let same_seed = SeedSearch::new(scenario, best.seed, 1, allowance, &|_| true);
+        let first = match self.decide_within_allowance(&same_seed)? {
             Some(run) if !wanted(&run.report) => run,
             settled => return Ok(settled),
         };
         let affordable = REQUESTS_PER_SEARCH / (first.requests() + REQUESTS_PER_START);
-        let (next, more) = (
-            best.seed.wrapping_add(1),
-            affordable.max(FEWEST_SEEDS).min(seeds) - 1,
-        );
-        self.finisher(Race::new(scenario, next, more, allowance, &wanted))
+        let more = affordable.max(FEWEST_SEEDS).min(seeds) - 1;
+        let next = best.seed.wrapping_add(1);
+        let later = SeedSearch::new(scenario, next, more, allowance, &wanted);
+        self.decide_within_allowance(&later)
     }
 
-    /// The run that decides a race, if it ends within its allowance.
-    fn finisher(&mut self, race: Race) -> Result<Option<Run>, Stop> {
-        let allowance = race.allowance;
-        match self.hold(race)? {
+    /// The run that decides a search, if it ends within its allowance.
+    fn decide_within_allowance(&mut self, search: &SeedSearch) -> Result<Option<Run>, Stop> {
+        match self.decide(search)? {
             None | Some(Err(RunError::Scenario(_))) => Ok(None),
             Some(Err(error)) => Err(error.into()),
-            Some(Ok(run)) => Ok(Some(run).filter(|run| allowance.covers(run))),
+            Some(Ok(run)) => Ok(Some(run).filter(|run| search.allowance.covers(run))),
         }
     }
 
     /// Fails if the work must end.
     pub(super) fn poll(&mut self) -> Result<(), Stop> {
-        if self.polled.elapsed() >= ROUND {
-            self.polled = Instant::now();
+        if self.polls.is_due() {
             (self.progress)(self.runs, self.requests);
             self.guard.check();
         }
@@ -124,10 +123,9 @@ impl<'a> Runner<'a> {
         }
     }
 
-    /// Holds a race, and gives the run that decided it.
-    fn hold(&mut self, race: Race) -> Result<Option<Result<Run, RunError>>, Stop> {
-        race.hold(self.threads, || self.poll())?;
-        let (runs, decision) = race.result();
+    /// Gives the run that decides a search, and counts the runs up to it.
+    fn decide(&mut self, search: &SeedSearch) -> Result<Option<Result<Run, RunError>>, Stop> {
+        let (runs, decision) = search.run(self.threads, || self.poll())?;
         self.runs += runs;
         Ok(decision)
     }

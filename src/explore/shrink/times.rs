@@ -39,10 +39,8 @@ pub(super) fn bring_forward(draft: &Draft, _requests: u64) -> Vec<Edit> {
 /// Turns drawn delays into fixed ones.
 pub(super) fn fix(draft: &Draft, _requests: u64) -> Vec<Edit> {
     let mut edits = Vec::new();
-    for (field, delay) in delays(
-        draft,
-        &[lowerable(), keys::of_kind(|hints| hints.delays)].concat(),
-    ) {
+    let fixable = [lowerable(), keys::of_kind(|hints| hints.delays)].concat();
+    for (field, delay) in delays(draft, &fixable) {
         let mean = two_digits(delay.mean());
         let typical = match delay {
             Delay::Fixed(_) => continue,
@@ -82,10 +80,9 @@ fn unset(draft: &Draft, keys: &[&str]) -> Edit {
 }
 
 fn delays<'a>(draft: &'a Draft, keys: &[&str]) -> Vec<(Field<'a>, Delay)> {
-    let fields = draft.keys().into_iter().filter(|it| keys.contains(&it.key));
-    fields
-        .filter_map(|field| delay(&field).map(|delay| (field, delay)))
-        .collect()
+    let with_delay = |field| delay(&field).map(|delay| (field, delay));
+    let fields = keys::fields(draft, keys).into_iter();
+    fields.filter_map(with_delay).collect()
 }
 
 /// A key's value, if it reads as a delay.

@@ -3,7 +3,7 @@
 //! Its runs are numbered, and their trials are always taken in that order. So the result does not
 //! depend on where or when each one ran.
 
-mod search;
+mod progress;
 mod spread;
 mod threads;
 
@@ -17,7 +17,7 @@ use crate::run::{self, RunError};
 use crate::scenario::{Scenario, ScenarioError, Template};
 use crate::value::ClockKind;
 
-pub(crate) use search::SweepProgress;
+pub(crate) use progress::SweepProgress;
 pub(crate) use threads::on_threads;
 
 /// The most combinations of varied values. Each is a scenario held in memory, and a row.
@@ -71,25 +71,15 @@ pub(crate) struct Sweep {
 impl Sweep {
     /// Checks every combination before any runs. The template need not be valid by itself.
     pub fn new(template: Template, plan: SweepPlan) -> Result<Self, ScenarioError> {
-        let SweepPlan {
-            seeds,
-            variations,
-            metrics,
-            ..
-        } = &plan;
-        let count = variations
-            .iter()
-            .fold(1_usize, |count, it| count.saturating_mul(it.values.len()));
-        if count > MAX_VARIANTS
-            || (seeds.end - seeds.start)
-                .checked_mul(count as u64)
-                .is_none()
-        {
+        let sizes = plan.variations.iter().map(|it| it.values.len());
+        let count = sizes.fold(1, usize::saturating_mul);
+        let runs = (plan.seeds.end - plan.seeds.start).checked_mul(count as u64);
+        if count > MAX_VARIANTS || runs.is_none() {
             let help =
                 "a sweep has at most 10,000 combinations of values, and fewer than 2^64 runs";
             return Err(ScenarioError::new("this sweep is too large", Some(help)));
         }
-        let combinations = combinations(variations);
+        let combinations = combinations(&plan.variations);
         let first = combinations.first().map_or(&[][..], Vec::as_slice);
         if let Some([key, again]) = template.overlap(first)? {
             let cause = if key == again {
@@ -97,12 +87,10 @@ impl Sweep {
             } else {
                 format!("`{key}` is varied twice, since `{again}` sets it too")
             };
-            return Err(ScenarioError::new(
-                &cause,
-                Some("list all its values in one --vary"),
-            ));
+            let help = "list all its values in one --vary";
+            return Err(ScenarioError::new(&cause, Some(help)));
         }
-        let variant = |vary| Variant::new(&template, vary, metrics);
+        let variant = |vary| Variant::new(&template, vary, &plan.metrics);
         let variants = combinations
             .into_iter()
             .map(variant)
@@ -135,15 +123,12 @@ impl Sweep {
     #[cfg(feature = "nats")]
     pub fn describe(&self, runs: &Range<u64>) -> String {
         let (variant, seed) = self.locate(runs.start);
-        let vary = self.variants[variant]
-            .vary
-            .iter()
-            .map(|(key, value)| format!(" with {key}={value}"));
-        format!(
-            "the range of {} from seed {seed}{}",
-            runs.end - runs.start,
-            vary.collect::<String>()
-        )
+        let vary = self.variants[variant].vary.iter();
+        let vary: String = vary
+            .map(|(key, value)| format!(" with {key}={value}"))
+            .collect();
+        let count = runs.end - runs.start;
+        format!("the range of {count} from seed {seed}{vary}")
     }
 
     /// How many runs there are.
@@ -154,24 +139,38 @@ impl Sweep {
     /// Performs the run with this number on this thread. Gives `None` if it was halted.
     pub fn trial(&self, run: u64, handle: &ThreadHandle) -> Result<Option<Trial>, RunError> {
         let (variant, seed) = self.locate(run);
-        let variant = &self.variants[variant];
-        let report = match run::simulate(&variant.scenario, seed, handle) {
+        let Variant {
+            vary,
+            scenario,
+            metrics,
+        } = &self.variants[variant];
+        let keeps_reports = self.plan.keeps_reports;
+        let report = match run::simulate(scenario, seed, handle) {
             // One seed's endless run is a finding, and no reason to stop the search.
             Err(RunError::Scenario(_)) => {
-                return Ok(Some(variant.endless(seed, self.plan.keeps_reports)));
+                let line = || Report::endless_sweep_line(scenario.name(), seed, vary);
+                return Ok(Some(Trial {
+                    failures: vec!["the limit of 500 years".to_owned()],
+                    values: vec![None; metrics.len()],
+                    hidden_failures: Vec::new(),
+                    line: keeps_reports.then(line),
+                }));
             }
             report => report?,
         };
-        Ok((report.outcome != Outcome::Interrupted)
-            .then(|| variant.trial(&report, self.plan.keeps_reports)))
+        let hidden = |name: &String| TimePercentile::of(name, &report.units)?.hidden_share(&report);
+        Ok((report.outcome != Outcome::Interrupted).then(|| Trial {
+            failures: report.failures().collect(),
+            values: metrics.iter().map(|name| report.metric(name)).collect(),
+            hidden_failures: metrics.iter().map(hidden).collect(),
+            line: keeps_reports.then(|| report.to_sweep_line(vary)),
+        }))
     }
 
     /// A run's variant and seed.
     fn locate(&self, run: u64) -> (usize, u64) {
-        (
-            (run / self.seeds()) as usize,
-            self.plan.seeds.start + run % self.seeds(),
-        )
+        let (variant, offset) = (run / self.seeds(), run % self.seeds());
+        (variant as usize, self.plan.seeds.start + offset)
     }
 
     fn seeds(&self) -> u64 {
@@ -196,12 +195,8 @@ impl Variant {
         }
         scenario.request_metrics(asked)?;
         let mut metrics = Vec::new();
-        for metric in scenario
-            .thresholds()
-            .iter()
-            .map(|it| &it.metric)
-            .chain(asked)
-        {
+        let thresholded = scenario.thresholds().iter().map(|it| &it.metric);
+        for metric in thresholded.chain(asked) {
             if !metrics.contains(metric) {
                 metrics.push(metric.clone());
             }
@@ -212,44 +207,16 @@ impl Variant {
             metrics,
         })
     }
-
-    fn trial(&self, report: &Report, keep_report: bool) -> Trial {
-        Trial {
-            failures: report.failures().collect(),
-            values: self
-                .metrics
-                .iter()
-                .map(|name| report.metric(name))
-                .collect(),
-            hidden_failures: (self.metrics.iter())
-                .map(|name| TimePercentile::of(name, &report.units)?.hidden_share(report))
-                .collect(),
-            line: keep_report.then(|| report.to_sweep_line(&self.vary)),
-        }
-    }
-
-    fn endless(&self, seed: u64, keep_report: bool) -> Trial {
-        let line = || Report::endless_sweep_line(self.scenario.name(), seed, &self.vary);
-        Trial {
-            failures: vec!["the limit of 500 years".to_owned()],
-            values: vec![None; self.metrics.len()],
-            hidden_failures: Vec::new(),
-            line: keep_report.then(line),
-        }
-    }
 }
 
 /// Every way to give each key one of its values. The last key changes fastest.
 fn combinations(variations: &[Variation]) -> Vec<Vec<(String, String)>> {
-    variations
-        .iter()
-        .fold(vec![Vec::new()], |so_far, Variation { key, values }| {
-            let extend = |start: &Vec<_>, value: &String| {
-                [&start[..], &[(key.clone(), value.clone())]].concat()
-            };
-            so_far
-                .iter()
-                .flat_map(|start| values.iter().map(move |value| extend(start, value)))
-                .collect()
-        })
+    let mut combinations = vec![Vec::new()];
+    for Variation { key, values } in variations {
+        for start in std::mem::take(&mut combinations) {
+            let with = |value: &String| [&start[..], &[(key.clone(), value.clone())]].concat();
+            combinations.extend(values.iter().map(with));
+        }
+    }
+    combinations
 }

@@ -18,14 +18,6 @@ const LEAD: u64 = 1024;
 
 type Finished = (u64, Result<Option<Trial>, RunError>);
 
-/// Hands out the runs in order to whichever thread is free.
-struct RunQueue {
-    next: AtomicU64,
-    /// No run from this one on may begin yet.
-    gate: AtomicU64,
-    end: u64,
-}
-
 /// Performs `runs`, and gives their trials to `take` in order. `take` is called every few
 /// milliseconds, with none if need be, and can stop the work.
 pub(crate) fn on_threads(
@@ -34,55 +26,46 @@ pub(crate) fn on_threads(
     threads: usize,
     mut take: impl FnMut(Vec<Trial>) -> ControlFlow<()>,
 ) -> Result<(), RunError> {
-    let handles: Vec<_> = runs
-        .clone()
-        .take(threads)
-        .map(|_| ThreadHandle::alone())
-        .collect();
-    let lead = LEAD * threads as u64;
-    let queue = RunQueue {
-        next: runs.start.into(),
-        gate: runs.start.saturating_add(lead).into(),
-        end: runs.end,
+    let handles = runs.clone().take(threads).map(|_| ThreadHandle::alone());
+    let handles: Vec<_> = handles.collect();
+    let (lead, end) = (LEAD * threads as u64, runs.end);
+    let next = AtomicU64::new(runs.start);
+    // No run from this one on may begin yet.
+    let gate = AtomicU64::new(runs.start.saturating_add(lead));
+    let work = |handle: &ThreadHandle, finished: &Sender<Finished>| {
+        let halted = || handle.signal.command() == Command::Halt;
+        while let Ok(run) = next.fetch_update(SeqCst, SeqCst, |run| (run < end).then(|| run + 1)) {
+            while run >= gate.load(SeqCst) && !halted() {
+                thread::sleep(GATHER_EVERY);
+            }
+            if halted() || finished.send((run, sweep.trial(run, handle))).is_err() {
+                return;
+            }
+        }
     };
     let (sender, finished) = mpsc::channel();
     thread::scope(|scope| {
         let spawned = handles.iter().try_for_each(|handle| {
-            let (queue, sender, gatherer) = (&queue, sender.clone(), thread::current());
+            let (sender, gatherer) = (sender.clone(), thread::current());
             thread::Builder::new()
                 .spawn_scoped(scope, move || {
-                    work(sweep, queue, handle, &sender);
+                    work(handle, &sender);
                     gatherer.unpark();
                 })
                 .map(drop)
         });
         drop(sender);
         let outcome = spawned.map_err(RunError::from).and_then(|()| {
-            gather(&finished, runs, |next, trials| {
-                queue.gate.store(next.saturating_add(lead), SeqCst);
+            gather(&finished, runs, |missing, trials| {
+                gate.store(missing.saturating_add(lead), SeqCst);
                 take(trials)
             })
         });
-        handles
-            .iter()
-            .for_each(|handle| handle.signal.send(Command::Halt));
+        for handle in &handles {
+            handle.signal.send(Command::Halt);
+        }
         outcome
     })
-}
-
-fn work(sweep: &Sweep, queue: &RunQueue, handle: &ThreadHandle, finished: &Sender<Finished>) {
-    let halted = || handle.signal.command() == Command::Halt;
-    while let Ok(run) = queue
-        .next
-        .fetch_update(SeqCst, SeqCst, |run| (run < queue.end).then(|| run + 1))
-    {
-        while run >= queue.gate.load(SeqCst) && !halted() {
-            thread::sleep(GATHER_EVERY);
-        }
-        if halted() || finished.send((run, sweep.trial(run, handle))).is_err() {
-            return;
-        }
-    }
 }
 
 /// Puts finished trials in order, and passes them on with the number of the first that is missing.

@@ -55,12 +55,12 @@ impl Allowance {
     }
 }
 
-/// The run that one thread is at: its index in the race, its handle, and when it began.
+/// The run that one thread is at: its index in the search, its handle, and when it began.
 type ThreadSlot = Mutex<Option<(u64, ThreadHandle, Instant)>>;
 
-/// Consecutive seeds. The lowest whose run is wanted, too long or impossible decides the race,
+/// Consecutive seeds. The lowest whose run is wanted, too long or impossible decides the search,
 /// whichever ends first.
-pub(super) struct Race<'a> {
+pub(super) struct SeedSearch<'a> {
     scenario: &'a Scenario,
     first_seed: u64,
     pub allowance: Allowance,
@@ -71,7 +71,7 @@ pub(super) struct Race<'a> {
     decision: Mutex<Option<Result<Run, RunError>>>,
 }
 
-impl<'a> Race<'a> {
+impl<'a> SeedSearch<'a> {
     pub fn new(
         scenario: &'a Scenario,
         first_seed: u64,
@@ -90,12 +90,15 @@ impl<'a> Race<'a> {
         }
     }
 
-    /// Runs the seeds on threads of their own. An error from `poll` calls the race off.
-    pub fn hold<E: From<RunError>>(
+    /// Runs the seeds on threads of their own, until one decides or `poll` fails.
+    ///
+    /// Gives how many runs it took, and the one that decided. Later ones depend on the threads, and
+    /// are not counted.
+    pub fn run<E: From<RunError>>(
         &self,
         threads: usize,
         mut poll: impl FnMut() -> Result<(), E>,
-    ) -> Result<(), E> {
+    ) -> Result<(u64, Option<Result<Run, RunError>>), E> {
         let slots = (0..self.end.load(SeqCst)).take(threads);
         let slots: Vec<ThreadSlot> = slots.map(|_| ThreadSlot::default()).collect();
         // Nothing is sent: the channel closes when the last thread ends.
@@ -110,7 +113,7 @@ impl<'a> Race<'a> {
                 thread::Builder::new().spawn_scoped(scope, work).map(drop)
             });
             drop(working);
-            let mut outcome = spawned.map_err(|error| RunError::from(error).into());
+            let mut outcome = spawned.map_err(|error| E::from(error.into()));
             while done.recv_timeout(ROUND) == Err(RecvTimeoutError::Timeout) {
                 outcome = outcome.and_then(|()| poll());
                 if outcome.is_err() {
@@ -119,17 +122,10 @@ impl<'a> Race<'a> {
                 slots.iter().for_each(|slot| self.supervise(slot));
             }
             outcome
-        })
-    }
-
-    /// How many runs it took, and the one that decided it. Later ones depend on the threads, and
-    /// are not counted.
-    pub fn result(self) -> (u64, Option<Result<Run, RunError>>) {
+        })?;
         let decision = locked(&self.decision).take();
-        (
-            self.end.into_inner() + u64::from(decision.is_some()),
-            decision,
-        )
+        let runs = self.end.load(SeqCst) + u64::from(decision.is_some());
+        Ok((runs, decision))
     }
 
     fn work(&self, slot: &ThreadSlot) {
@@ -152,7 +148,7 @@ impl<'a> Race<'a> {
         }
     }
 
-    /// Halts a thread's run if it cannot decide the race, or has used up its allowance.
+    /// Halts a thread's run if it cannot decide the search, or has used up its allowance.
     fn supervise(&self, slot: &ThreadSlot) {
         let Some((index, handle, began)) = &*locked(slot) else {
             return;

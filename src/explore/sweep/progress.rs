@@ -33,19 +33,17 @@ impl<'a> SweepProgress<'a> {
 
     /// How many trials have been taken, and how many of those failed.
     pub fn progress(&self) -> (u64, u64) {
-        (
-            self.taken,
-            self.rows.iter().map(|row| row.seeds - row.passed).sum(),
-        )
+        let failed = self.rows.iter().map(|row| row.seeds - row.passed);
+        (self.taken, failed.sum())
     }
 
     /// Takes the next run's trial.
     pub fn take(&mut self, trial: &Trial) {
         let (index, seed) = self.sweep.locate(self.taken);
+        let variant = &self.sweep.variants[index];
         self.taken += 1;
         if index == self.rows.len() {
             self.close_row();
-            let variant = &self.sweep.variants[index];
             self.spreads = vec![Spread::default(); variant.metrics.len()];
             self.rows.push(SweepRow {
                 vary: variant.vary.clone(),
@@ -62,7 +60,6 @@ impl<'a> SweepProgress<'a> {
         for (spread, value) in self.spreads.iter_mut().zip(&trial.values) {
             value.iter().for_each(|&value| spread.record(value));
         }
-        let variant = &self.sweep.variants[index];
         for (name, &share) in variant.metrics.iter().zip(&trial.hidden_failures) {
             if let Some(share) = share
                 && let Some(percentile) = TimePercentile::of(name, variant.scenario.units())
@@ -75,11 +72,7 @@ impl<'a> SweepProgress<'a> {
             }
         }
         for name in &trial.failures {
-            match self
-                .failures
-                .iter_mut()
-                .find(|failure| failure.name == *name)
-            {
+            match self.failures.iter_mut().find(|it| it.name == *name) {
                 Some(failure) => failure.runs += 1,
                 None => self.failures.push(SweepFailure {
                     name: name.clone(),
