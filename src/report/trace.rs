@@ -6,7 +6,7 @@
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::value::{MICROSECOND, Nanos};
 
@@ -32,23 +32,73 @@ pub(crate) enum Flow {
     Ends(u64),
 }
 
+/// As further members of an event's object.
+impl Display for Flow {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (id, ways) = match self {
+            Self::Starts(id) => (id, r#""flow_out":true"#),
+            Self::Passes(id) => (id, r#""flow_in":true,"flow_out":true"#),
+            Self::Ends(id) => (id, r#""flow_in":true"#),
+        };
+        write!(f, r#","bind_id":"{id:#x}",{ways}"#)
+    }
+}
+
 /// What an event says.
 #[derive(Clone, Copy)]
 pub(crate) struct Label<'a> {
-    pub category: &'static str,
-    pub name: &'a dyn Display,
-    pub details: &'a serde_json::Value,
-    pub flow: Option<Flow>,
+    category: &'static str,
+    name: &'a dyn Display,
+    details: &'a Value,
 }
 
-/// Events that are written together or not at all.
-#[derive(Default)]
-pub(crate) struct Events {
-    text: String,
+impl<'a> Label<'a> {
+    pub fn new(category: &'static str, name: &'a dyn Display, details: &'a Value) -> Self {
+        Self {
+            category,
+            name,
+            details,
+        }
+    }
+}
+
+/// As further members of an event's object.
+impl Display for Label<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = json!(self.name.to_string());
+        write!(f, r#","cat":"{}","name":{name}"#, self.category)?;
+        match self.details {
+            Value::Null => Ok(()),
+            details => write!(f, r#","args":{details}"#),
+        }
+    }
+}
+
+/// A trace being written, up to a limit. Events are held until [`commit`](Self::commit).
+pub(crate) struct TraceFile<W> {
+    /// The first error takes its place.
+    writer: io::Result<W>,
+    pending: String,
     spans: u64,
+    /// How many more bytes of events fit.
+    room: u64,
+    /// The latest time that was written.
+    reached: Nanos,
+    is_full: bool,
 }
 
-impl Events {
+impl<W: Write> TraceFile<W> {
+    pub fn new(mut writer: W, limit: u64) -> Self {
+        Self {
+            writer: writer.write_all(HEAD.as_bytes()).map(|()| writer),
+            pending: String::new(),
+            spans: 0,
+            room: limit.saturating_sub(HEAD.len() as u64 + TAIL),
+            reached: 0,
+            is_full: false,
+        }
+    }
+
     pub fn name_group(&mut self, group: u32, name: &str) {
         self.name("process_name", Track { group, row: 0 }, name);
     }
@@ -58,8 +108,11 @@ impl Events {
     }
 
     /// Begins a slice. Those of one track must nest.
-    pub fn begin(&mut self, track: Track, at: Nanos, label: Label<'_>) {
-        self.push('B', track, at, label);
+    pub fn begin(&mut self, track: Track, at: Nanos, label: Label<'_>, flow: Option<Flow>) {
+        match flow {
+            Some(flow) => self.push('B', track, at, format_args!("{label}{flow}")),
+            None => self.push('B', track, at, label),
+        }
     }
 
     pub fn end(&mut self, track: Track, at: Nanos) {
@@ -74,46 +127,54 @@ impl Events {
     pub fn span(&mut self, track: Track, from: Nanos, to: Nanos, label: Label<'_>) {
         self.spans += 1;
         let id = format!(r#","id2":{{"local":"{:#x}"}}"#, self.spans);
-        let bare = Label {
-            details: &serde_json::Value::Null,
-            ..label
-        };
+        let bare = Label::new(label.category, label.name, &Value::Null);
         self.push('b', track, from, format_args!("{label}{id}"));
         self.push('e', track, to, format_args!("{bare}{id}"));
     }
 
+    /// Writes the pending events, which are of the time `at`, together or not at all. Returns whether
+    /// the file takes more.
+    pub fn commit(&mut self, at: Nanos) -> bool {
+        let size = self.pending.len() as u64;
+        self.is_full |= size > self.room;
+        if let (Ok(writer), false) = (&mut self.writer, self.is_full) {
+            self.room -= size;
+            self.reached = self.reached.max(at);
+            if let Err(error) = writer.write_all(self.pending.as_bytes()) {
+                self.writer = Err(error);
+            }
+        }
+        self.pending.clear();
+        self.writer.is_ok() && !self.is_full
+    }
+
+    /// Ends the trace. Gives the writer back, with the time at which the limit was reached, if any.
+    pub fn finish(&mut self) -> io::Result<(W, Option<Nanos>)> {
+        let finished = Err(io::Error::other("the trace has ended"));
+        let mut writer = std::mem::replace(&mut self.writer, finished)?;
+        let name = if self.is_full {
+            "the trace stops at its size limit"
+        } else {
+            "the trace ends"
+        };
+        let at = microseconds(self.reached);
+        writeln!(
+            writer,
+            r#"{{"ph":"i","s":"g","pid":1,"tid":0,"ts":{at},"name":"{name}"}}]}}"#
+        )?;
+        Ok((writer, self.is_full.then_some(self.reached)))
+    }
+
     fn name(&mut self, what: &str, track: Track, name: &str) {
-        let details = json!({ "name": name });
-        self.push(
-            'M',
-            track,
-            0,
-            format_args!(r#","name":"{what}","args":{details}"#),
-        );
+        let rest = format!(r#","name":"{what}","args":{}"#, json!({ "name": name }));
+        self.push('M', track, 0, rest);
     }
 
     fn push(&mut self, phase: char, Track { group, row }: Track, at: Nanos, rest: impl Display) {
         let at = microseconds(at);
-        self.text += &format!(r#"{{"ph":"{phase}","pid":{group},"tid":{row},"ts":{at}{rest}}},"#);
-        self.text.push('\n');
-    }
-}
-
-/// As further members of an event's object.
-impl Display for Label<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = json!(self.name.to_string());
-        write!(f, r#","cat":"{}","name":{name}"#, self.category)?;
-        if !self.details.is_null() {
-            write!(f, r#","args":{}"#, self.details)?;
-        }
-        let (id, ways) = match self.flow {
-            None => return Ok(()),
-            Some(Flow::Starts(id)) => (id, r#""flow_out":true"#),
-            Some(Flow::Passes(id)) => (id, r#""flow_in":true,"flow_out":true"#),
-            Some(Flow::Ends(id)) => (id, r#""flow_in":true"#),
-        };
-        write!(f, r#","bind_id":"{id:#x}",{ways}"#)
+        self.pending +=
+            &format!(r#"{{"ph":"{phase}","pid":{group},"tid":{row},"ts":{at}{rest}}},"#);
+        self.pending.push('\n');
     }
 }
 
@@ -125,60 +186,6 @@ fn microseconds(at: Nanos) -> impl Display {
     })
 }
 
-/// A trace being written, up to a limit.
-pub(crate) struct TraceFile<W> {
-    writer: W,
-    /// How many more bytes of events fit.
-    room: u64,
-    /// The latest time that was written.
-    reached: Nanos,
-    is_full: bool,
-}
-
-impl<W: Write> TraceFile<W> {
-    pub fn begin(mut writer: W, limit: u64) -> io::Result<Self> {
-        writer.write_all(HEAD.as_bytes())?;
-        Ok(Self {
-            writer,
-            room: limit.saturating_sub(HEAD.len() as u64 + TAIL),
-            reached: 0,
-            is_full: false,
-        })
-    }
-
-    /// Takes the events of the time `at` out of `events`, and writes them if they fit.
-    pub fn write(&mut self, at: Nanos, events: &mut Events) -> io::Result<()> {
-        let size = events.text.len() as u64;
-        self.is_full |= size > self.room;
-        if !self.is_full {
-            self.room -= size;
-            self.reached = self.reached.max(at);
-            self.writer.write_all(events.text.as_bytes())?;
-        }
-        events.text.clear();
-        Ok(())
-    }
-
-    /// The time at which the trace reached its limit, if it has.
-    pub fn stopped(&self) -> Option<Nanos> {
-        self.is_full.then_some(self.reached)
-    }
-
-    pub fn finish(mut self) -> io::Result<W> {
-        let name = if self.is_full {
-            "the trace stops at its size limit"
-        } else {
-            "the trace ends"
-        };
-        let at = microseconds(self.reached);
-        writeln!(
-            self.writer,
-            r#"{{"ph":"i","s":"g","pid":1,"tid":0,"ts":{at},"name":"{name}"}}]}}"#
-        )?;
-        Ok(self.writer)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -186,15 +193,14 @@ mod tests {
     #[test]
     fn a_full_trace_keeps_to_any_limit_at_any_time() {
         for limit in 1000..1100 {
-            let mut file = TraceFile::begin(Vec::new(), limit).unwrap();
-            let mut events = Events::default();
-            while file.stopped().is_none() {
-                events.end(Track { group: 1, row: 2 }, Nanos::MAX);
-                file.write(Nanos::MAX, &mut events).unwrap();
+            let mut file = TraceFile::new(Vec::new(), limit);
+            while file.commit(Nanos::MAX) {
+                file.end(Track { group: 1, row: 2 }, Nanos::MAX);
             }
-            let text = file.finish().unwrap();
+            let (text, stopped) = file.finish().unwrap();
+            assert_eq!(stopped, Some(Nanos::MAX));
             assert!(text.len() as u64 <= limit);
-            serde_json::from_slice::<serde_json::Value>(&text).unwrap();
+            serde_json::from_slice::<Value>(&text).unwrap();
         }
     }
 }

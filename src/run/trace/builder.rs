@@ -4,18 +4,21 @@
 //! own track. Waits, background work and faults overlap, so they are spans beside the actor's.
 
 use std::fmt::Display;
+use std::io::Write;
 
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
-use crate::engine::{Attempt, Content, Event, Failure, Names, ServiceSpan, TaskId, Transit};
+use super::focus::Focus;
+use crate::engine::{Attempt, Content, Event, Failure, Names, ServiceSpan, TaskId};
 use crate::report::Example;
-use crate::report::trace::{Events, Flow, Label, Track};
+use crate::report::human::Span;
+use crate::report::trace::{Flow, Label, TraceFile, Track};
 use crate::value::Nanos;
 
-#[derive(Default)]
-pub(super) struct TraceBuilder {
-    events: Events,
+pub(super) struct TraceBuilder<W> {
+    pub file: TraceFile<W>,
+    focus: Option<Focus>,
     groups: FxHashMap<String, u32>,
     /// By the task's name, which is all that a report tells of it.
     rows: FxHashMap<String, Track>,
@@ -49,23 +52,24 @@ impl EventSite<'_> {
     }
 }
 
-fn label<'a>(
-    category: &'static str,
-    name: &'a dyn Display,
-    details: &'a Value,
-    flow: Option<Flow>,
-) -> Label<'a> {
-    Label {
-        category,
-        name,
-        details,
-        flow,
+impl<W: Write> TraceBuilder<W> {
+    pub fn new(file: TraceFile<W>, focus: Option<Focus>) -> Self {
+        Self {
+            file,
+            focus,
+            groups: FxHashMap::default(),
+            rows: FxHashMap::default(),
+            tracks: FxHashMap::default(),
+            arrows: FxHashMap::default(),
+            attempts: 0,
+        }
     }
-}
 
-impl TraceBuilder {
-    /// The events for one event.
-    pub fn add(&mut self, names: &Names, task: TaskId, at: Nanos, event: Event<'_>) -> &mut Events {
+    /// Writes an event, unless it is out of focus. Returns false once the file refuses one.
+    pub fn add(&mut self, names: &Names, task: TaskId, at: Nanos, event: Event<'_>) -> bool {
+        if (self.focus.as_mut()).is_some_and(|it| !it.keeps(names, task, event)) {
+            return true;
+        }
         let track = self.track(names, task);
         let site = EventSite {
             names,
@@ -76,48 +80,45 @@ impl TraceBuilder {
         match event {
             Event::Sends(attempt, request) => self.send(site, attempt, request),
             Event::Hears(attempt, reply) => self.hear(site, attempt, Content::Reply(reply)),
-            Event::Message(attempt, transit, content) => {
-                self.mishap(site, attempt, transit, content)
+            Event::Message(attempt, transit, content) if transit.is_lost || transit.is_copy => {
+                let what = if transit.is_lost { "lost" } else { "copy" };
+                let (name, details) = (format!("{what}: {content}"), site.details(attempt));
+                let label = Label::new("network", &name, &details);
+                self.file.instant(track, at, label);
             }
             Event::Served(attempt, service, request) => self.serve(site, attempt, service, request),
             Event::Replies(attempt, handled) if handled < at => {
                 self.span(site, "held", handled, &site.details(attempt));
             }
-            Event::Replies(..) => {}
+            Event::Message(..) | Event::Replies(..) => {}
             Event::BackgroundSpan { background, cut } => {
-                self.span(
-                    site,
-                    background.name,
-                    background.began,
-                    &json!({ "crashed": cut }),
-                );
+                let details = json!({ "crashed": cut });
+                self.span(site, background.name, background.began, &details);
             }
             Event::Fault { kind, lasts } => {
                 let name = format!("{} {kind}", names.name(task));
-                let fault = label("fault", &name, &Value::Null, None);
-                self.events.instant(track, at, fault);
-                self.events.span(track, at, at.saturating_add(lasts), fault);
+                let fault = Label::new("fault", &name, &Value::Null);
+                self.file.instant(track, at, fault);
+                self.file.span(track, at, at.saturating_add(lasts), fault);
             }
         }
-        &mut self.events
+        self.file.commit(at)
     }
 
-    /// The mark for a violation of `check`, on the track of the task that it names.
-    pub fn violation(&mut self, check: &str, example: &Example, at: Nanos) -> &mut Events {
-        let Example {
-            task,
-            request,
-            message,
-            ..
-        } = example;
+    /// Marks a violation of `check` on the track of the task that it names, unless out of focus.
+    pub fn violation(&mut self, check: &str, example: &Example) {
+        let (task, Span(at)) = (&example.task, Span::from_seconds(example.at));
+        if self.focus.as_ref().is_some_and(|it| it.name() != task) {
+            return;
+        }
         let group = task.rsplit_once('.').map_or(&**task, |(group, _)| group);
         let track =
             (self.rows.get(task).copied()).unwrap_or_else(|| self.add_track(group, task.clone()));
         let name = format!("violation: {check}");
-        let details = json!({ "request": request, "message": message });
-        self.events
-            .instant(track, at, label("violation", &name, &details, None));
-        &mut self.events
+        let details = json!({ "request": example.request, "message": example.message });
+        let label = Label::new("violation", &name, &details);
+        self.file.instant(track, at, label);
+        self.file.commit(at);
     }
 
     /// A task's track, which is added when it is first used.
@@ -135,30 +136,27 @@ impl TraceBuilder {
         let next = (self.groups.len() + self.rows.len()) as u32 + 1;
         let group = *self.groups.entry(group_name.to_owned()).or_insert(next);
         if group == next {
-            self.events.name_group(group, group_name);
+            self.file.name_group(group, group_name);
         }
         let track = Track {
             group,
             row: next + u32::from(group == next),
         };
-        self.events.name_track(track, &name);
+        self.file.name_track(track, &name);
         self.rows.insert(name, track);
         track
     }
 
     fn send(&mut self, site: EventSite<'_>, attempt: Attempt, request: &dyn Display) {
         self.attempts += 1;
-        let id = self.attempts;
-        self.arrows.insert(
-            attempt,
-            Arrow {
-                id,
-                is_served: false,
-            },
-        );
-        let details = site.details(attempt);
-        let label = label("request", request, &details, Some(Flow::Starts(id)));
-        self.events.begin(site.track, site.at, label);
+        let arrow = Arrow {
+            id: self.attempts,
+            is_served: false,
+        };
+        let (details, flow) = (site.details(attempt), Some(Flow::Starts(arrow.id)));
+        self.arrows.insert(attempt, arrow);
+        let label = Label::new("request", request, &details);
+        self.file.begin(site.track, site.at, label, flow);
     }
 
     fn hear(&mut self, site: EventSite<'_>, attempt: Attempt, reply: Content<'_>) {
@@ -166,29 +164,11 @@ impl TraceBuilder {
             Content::Reply(Err(Failure::TimedOut)) => None,
             _ => self.arrows.remove(&attempt).map(|it| Flow::Ends(it.id)),
         };
-        self.events.end(site.track, site.at);
+        self.file.end(site.track, site.at);
         // A slice of no length, because Perfetto draws no arrow to an instant.
-        let label = label("reply", &reply, &Value::Null, flow);
-        self.events.begin(site.track, site.at, label);
-        self.events.end(site.track, site.at);
-    }
-
-    /// Marks a message that the network lost or copied.
-    fn mishap(
-        &mut self,
-        site: EventSite<'_>,
-        attempt: Attempt,
-        transit: Transit,
-        content: Content<'_>,
-    ) {
-        let name = match transit {
-            Transit { is_lost: true, .. } => format!("lost: {content}"),
-            Transit { is_copy: true, .. } => format!("copy: {content}"),
-            _ => return,
-        };
-        let details = site.details(attempt);
-        self.events
-            .instant(site.track, site.at, label("network", &name, &details, None));
+        let label = Label::new("reply", &reply, &Value::Null);
+        self.file.begin(site.track, site.at, label, flow);
+        self.file.end(site.track, site.at);
     }
 
     fn serve(
@@ -218,15 +198,15 @@ impl TraceBuilder {
             arrow.is_served = true;
             Flow::Passes(arrow.id)
         });
-        self.events
-            .begin(site.track, began, label("service", request, &details, flow));
-        self.events.end(site.track, site.at.max(began));
+        let label = Label::new("service", request, &details);
+        self.file.begin(site.track, began, label, flow);
+        self.file.end(site.track, site.at.max(began));
     }
 
     /// A span that ends now, named by its task and its kind.
     fn span(&mut self, site: EventSite<'_>, kind: &'static str, from: Nanos, details: &Value) {
         let name = format!("{} {kind}", site.names.name(site.task));
-        let label = label(kind, &name, details, None);
-        self.events.span(site.track, from, site.at.max(from), label);
+        let label = Label::new(kind, &name, details);
+        self.file.span(site.track, from, site.at.max(from), label);
     }
 }
