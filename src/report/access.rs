@@ -4,12 +4,14 @@ use std::fmt::Display;
 
 use serde_json::{Value, json};
 
-use super::{ActorHistory, Outcome, Report, Status};
+use super::{ActorHistory, CheckResult, Outcome, Report, Status, ThresholdResult};
 use crate::value::Metric;
 
 impl Report {
     /// The version of the JSON report.
     pub(crate) const VERSION: u32 = 1;
+    /// Why a run that reaches the limit of a run's length has no report.
+    pub(crate) const TOO_LONG: &str = "the run would last more than 500 years, the limit";
 
     /// Whether the run finished, and every check and threshold held.
     pub fn passed(&self) -> bool {
@@ -71,14 +73,17 @@ impl Report {
 
     /// The checks that failed by name, then the thresholds with their bounds.
     pub(crate) fn failures(&self) -> impl Iterator<Item = String> {
-        let checks = self.checks.iter().filter(|it| it.status == Status::Failed);
-        let thresholds = self
-            .thresholds
-            .iter()
-            .filter(|it| it.status == Status::Failed);
-        checks
-            .map(|it| it.name.clone())
-            .chain(thresholds.map(|it| format!("{} {}", it.metric, it.bound)))
+        let checks = self.checks_with(Status::Failed).map(|it| it.name.clone());
+        let thresholds = self.thresholds_with(Status::Failed);
+        checks.chain(thresholds.map(|it| format!("{} {}", it.metric, it.bound)))
+    }
+
+    pub(super) fn checks_with(&self, status: Status) -> impl Iterator<Item = &CheckResult> {
+        self.checks.iter().filter(move |it| it.status == status)
+    }
+
+    pub(super) fn thresholds_with(&self, status: Status) -> impl Iterator<Item = &ThresholdResult> {
+        self.thresholds.iter().filter(move |it| it.status == status)
     }
 
     /// The report as one line of a sweep's JSON. It has no `host`, so that the line is the same
@@ -103,7 +108,7 @@ impl Report {
             "scenario": scenario,
             "seed": seed.to_string(),
             "outcome": Outcome::Failed,
-            "warnings": ["the run would last more than 500 years, the limit"],
+            "warnings": [Self::TOO_LONG],
             "vary": vary_object(vary),
         });
         line.to_string()

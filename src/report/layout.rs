@@ -73,3 +73,8 @@ impl Plot {
         }
     }
 }
+
+/// What comes before `ending` in a metric's name, if the name ends in those words.
+pub(super) fn stem<'a>(name: &'a str, ending: &str) -> Option<&'a str> {
+    name.strip_suffix(ending)?.strip_suffix('.')
+}

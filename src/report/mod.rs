@@ -17,6 +17,8 @@ pub(crate) use sequence::{Sequence, SequenceMessage};
 #[cfg(feature = "cli")]
 pub(crate) mod bars;
 #[cfg(feature = "cli")]
+mod distinct;
+#[cfg(feature = "cli")]
 mod page;
 #[cfg(feature = "cli")]
 mod precision;
@@ -34,6 +36,6 @@ mod verdict;
 #[cfg(feature = "cli")]
 pub(crate) use {
     page::{RunPage, ScenarioSource, SweepPage},
-    summary::{Commands, Summary},
-    sweep::{SweepFailure, SweepMetric, SweepReport, SweepRow, SweepSummary},
+    summary::{Commands, Summary, SweepSummary},
+    sweep::{SweepFailure, SweepMetric, SweepReport, SweepRow},
 };

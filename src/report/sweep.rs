@@ -1,15 +1,9 @@
-//! What a sweep found, as data and as a person reads it in a terminal.
+//! What a sweep found, as data.
 
-use std::fmt::{self, Display};
 use std::ops::Range;
 
-use anstyle::Style;
-
-use super::human::{Count, Counted, Quantity};
-use super::style::{BAD, DIM, GOOD, STRONG, WARN};
-use super::summary::warnings;
-use super::table::{Cell, Table};
-use super::text::Escaped;
+use super::distinct::distinct;
+use super::human::Count;
 use crate::value::Unit;
 
 /// It holds nothing of the machine, so it is the same wherever the runs were made.
@@ -91,133 +85,7 @@ impl SweepReport {
 
     /// The name of every metric in any row, in order.
     pub fn metric_names(&self) -> Vec<&str> {
-        let mut names = Vec::new();
-        for metric in self.rows.iter().flat_map(|row| &row.metrics) {
-            if !names.contains(&&*metric.name) {
-                names.push(&*metric.name);
-            }
-        }
-        names
+        let metrics = self.rows.iter().flat_map(|row| &row.metrics);
+        distinct(metrics.map(|it| it.name.as_str()))
     }
-}
-
-/// Displays a sweep's report with styles, for `anstream` to keep or strip.
-pub(crate) struct SweepSummary<'a> {
-    pub report: &'a SweepReport,
-    /// The shell command that does `run` or `shrink` to a failure's first run.
-    pub command: &'a dyn Fn(&str, &SweepFailure) -> String,
-}
-
-impl Display for SweepSummary<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let SweepReport {
-            scenario, seeds, ..
-        } = self.report;
-        writeln!(
-            f,
-            "{STRONG}{}{STRONG:#} · seeds {seeds:?}",
-            Escaped(scenario)
-        )?;
-        write!(f, "\n{STRONG}Runs{STRONG:#}\n{}", self.report.run_table())?;
-        for name in self.report.metric_names() {
-            let table = self.report.metric_table(name);
-            write!(
-                f,
-                "\n{STRONG}{}{STRONG:#} · over the seeds\n{table}",
-                Escaped(name)
-            )?;
-        }
-        for failure in &self.report.failures {
-            let (name, runs) = (Escaped(&failure.name), Counted(failure.runs, "run"));
-            writeln!(
-                f,
-                "\n{BAD}✗ {name}{BAD:#} failed in {runs}, first with seed {}",
-                failure.seed
-            )?;
-            writeln!(
-                f,
-                "  {DIM}Replay:{DIM:#} {}",
-                Escaped((self.command)("run", failure))
-            )?;
-            writeln!(
-                f,
-                "  {DIM}Shrink:{DIM:#} {}",
-                Escaped((self.command)("shrink", failure))
-            )?;
-        }
-        writeln!(f)?;
-        warnings(f, &self.report.warnings)?;
-        writeln!(f, "{}", self.report.verdict())
-    }
-}
-
-impl SweepReport {
-    pub(super) fn run_table(&self) -> Table {
-        self.table(&["passed", "first failing seed"], verdict_cells)
-    }
-
-    pub(super) fn metric_table(&self, name: &str) -> Table {
-        let headings = [&SweepRow::FIGURES[..], &["seeds with samples"]].concat();
-        self.table(&headings, |row| metric_cells(row, name))
-    }
-
-    /// A row for each combination: its values, then `cells`.
-    fn table(&self, headings: &[&str], cells: impl Fn(&SweepRow) -> Vec<Cell>) -> Table {
-        let rows = &self.rows;
-        let keys = rows.first().map_or(&[][..], |row| &row.vary);
-        let mut table = Table::new(keys.len() + 1);
-        let headings = keys
-            .iter()
-            .map(|(key, _)| &**key)
-            .chain(headings.iter().copied());
-        table.row(
-            [Cell::new("", DIM)]
-                .into_iter()
-                .chain(headings.map(|heading| Cell::new(heading, DIM))),
-        );
-        for row in rows {
-            let values = row
-                .vary
-                .iter()
-                .map(|(_, value)| Cell::new(value, Style::new()));
-            table.row(
-                [Cell::new("", DIM)]
-                    .into_iter()
-                    .chain(values)
-                    .chain(cells(row)),
-            );
-        }
-        table
-    }
-}
-
-fn verdict_cells(row: &SweepRow) -> Vec<Cell> {
-    let style = if row.passed == row.seeds { GOOD } else { BAD };
-    vec![
-        Cell::new(row.out_of_all(row.passed), style),
-        Cell::new(
-            row.first_failure
-                .map_or("-".to_owned(), |seed| seed.to_string()),
-            Style::new(),
-        ),
-    ]
-}
-
-fn metric_cells(row: &SweepRow, name: &str) -> Vec<Cell> {
-    let text = |value: Option<f64>| {
-        value.map_or("-".to_owned(), |it| {
-            Quantity(it, row.unit(name).unwrap_or_default()).to_string()
-        })
-    };
-    let figures = row
-        .figures(name)
-        .map(|value| Cell::new(text(value), Style::new()));
-    let covered = row.covered(name);
-    let style = if covered < row.seeds {
-        WARN
-    } else {
-        Style::new()
-    };
-    let covered = Cell::new(row.out_of_all(covered), style);
-    figures.into_iter().chain([covered]).collect()
 }

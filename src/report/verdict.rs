@@ -44,10 +44,8 @@ impl Report {
     }
 
     fn those_with(&self, status: Status, verb: &str) -> String {
-        let checks = self.checks.iter().filter(|it| it.status == status);
-        let thresholds = self.thresholds.iter().filter(|it| it.status == status);
-        let checks = Counted(checks.count() as u64, "check");
-        let thresholds = Counted(thresholds.count() as u64, "threshold");
+        let checks = Counted(self.checks_with(status).count() as u64, "check");
+        let thresholds = Counted(self.thresholds_with(status).count() as u64, "threshold");
         match (checks.0, thresholds.0) {
             (0, 0) => String::new(),
             (_, 0) => format!("{checks} {verb}"),

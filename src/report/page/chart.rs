@@ -5,6 +5,9 @@ use std::ops::Range;
 use maud::{Markup, Render, html};
 
 use super::axis::Axis;
+use crate::report::FaultTime;
+use crate::report::human::Quantity;
+use crate::value::Unit;
 
 /// In percent: a bar or a band that is narrower would be hard to see.
 const NARROWEST: f64 = 0.6;
@@ -25,8 +28,8 @@ pub(super) struct Chart {
     pub legend: Vec<(String, &'static str)>,
     pub data: Vec<DataPoint>,
     pub shape: ChartStyle,
-    /// Drawn behind the values, in order along the x axis.
-    pub bands: Vec<Band>,
+    /// Drawn as bands behind the values, in order along the x axis.
+    pub faults: Vec<FaultTime>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -47,14 +50,23 @@ pub(super) struct DataPoint {
 /// A height, and the same as the hover says it.
 pub(super) struct Reading(pub f64, pub String);
 
-/// A labeled stretch of the x axis.
-pub(super) struct Band {
-    pub x: Range<f64>,
-    pub label: String,
-    pub class: &'static str,
+impl Reading {
+    pub fn new(value: f64, unit: Unit) -> Self {
+        Self(value, Quantity(value, unit).to_string())
+    }
 }
 
-/// Every value of these spots.
+/// The class that shades a fault.
+pub(super) fn fault_color(fault: &FaultTime) -> &'static str {
+    match fault.kind.as_str() {
+        "crash" => "red",
+        "pause" => "blue",
+        "slow" => "orange",
+        _ => "purple",
+    }
+}
+
+/// Every value of these points.
 pub(super) fn heights(data: &[DataPoint]) -> impl Iterator<Item = f64> {
     let values = data.iter().flat_map(|datum| &datum.values).flatten();
     values.map(|value| value.0)
@@ -110,12 +122,12 @@ impl Chart {
             Some(*y)
         };
         html! {
-            @for band in &self.bands {
-                @let (left, width) = self.extent(&band.x);
-                g class={ "band " (band.class) } {
+            @for fault in &self.faults {
+                @let (left, width) = self.extent(&(fault.at..fault.end()));
+                g class={ "band " (fault_color(fault)) } {
                     rect x=(percent(left)) width=(percent(width)) height="100%" {}
                     @if let Some(y) = place_label(left) {
-                        text x=(percent(left.min(94.0))) y=(y) { (band.label) }
+                        text x=(percent(left.min(94.0))) y=(y) { (fault.kind) }
                     }
                 }
             }

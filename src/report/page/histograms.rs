@@ -9,7 +9,7 @@ use super::chart::{Chart, ChartStyle, DataPoint, Reading, highest};
 use super::parts::{left_out, name};
 use crate::report::Report;
 use crate::report::human::{Count, Quantity};
-use crate::report::layout::{Layout, Plot};
+use crate::report::layout::{Layout, Plot, stem};
 use crate::value::{Bin, Unit};
 
 const MOST_OF_A_KIND: usize = 6;
@@ -23,9 +23,9 @@ pub(super) fn section(report: &Report, layouts: &[&Layout]) -> Markup {
         .chain([(&VISIT_TIME, "purple")]);
     let (mut charts, mut total) = (Vec::new(), 0);
     for (kind, color) in kinds {
-        let mut all = Vec::from_iter(report.histograms.iter().filter_map(|(metric, bins)| {
-            Some((metric.strip_suffix(kind.ending)?.strip_suffix('.')?, bins))
-        }));
+        let all = report.histograms.iter();
+        let all = all.filter_map(|(name, bins)| Some((stem(name, kind.ending)?, bins)));
+        let mut all = Vec::from_iter(all);
         total += all.len();
         all.sort_by_cached_key(|(owner, _)| report.rank(owner));
         let shown = all.into_iter().take(MOST_OF_A_KIND);
@@ -52,14 +52,10 @@ impl Plot {
     ) -> Option<Chart> {
         let metric = |figure| format!("{owner}.{}.{figure}", self.ending);
         let unit = report.units.of(&metric("max"));
-        let figures = ["mean", "p50", "p99", "max"]
-            .into_iter()
-            .filter_map(|figure| {
-                Some(format!(
-                    "{figure} {}",
-                    Quantity(report.metric(&metric(figure))?, unit)
-                ))
-            });
+        let figures = ["mean", "p50", "p99", "max"].iter().filter_map(|&figure| {
+            let value = Quantity(report.metric(&metric(figure))?, unit);
+            Some(format!("{figure} {value}"))
+        });
         let (x, margin) = axis(bins, unit)?;
         let total: u64 = bins.iter().map(|bin| bin.count).sum();
         let data = Vec::from_iter(bins.iter().map(|bin| datum(bin, margin, total, unit)));
@@ -71,7 +67,7 @@ impl Plot {
             legend: vec![(self.samples.to_owned(), color)],
             data,
             shape: ChartStyle::Bars,
-            bands: Vec::new(),
+            faults: Vec::new(),
         })
     }
 }

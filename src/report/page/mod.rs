@@ -27,7 +27,7 @@ pub(crate) use sweep::SweepPage;
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; \
     img-src data:; base-uri 'none'; form-action 'none'";
 
-const MOST_SCRIPT_BYTES: usize = 50_000;
+const MOST_SCENARIO_BYTES: usize = 50_000;
 
 /// The scenario, as its author wrote it.
 pub(crate) struct ScenarioSource<'a> {
@@ -35,64 +35,59 @@ pub(crate) struct ScenarioSource<'a> {
     pub text: &'a str,
 }
 
-/// What every page has around its own sections.
-struct Frame<'a> {
-    scenario: &'a str,
-    script: &'a ScenarioSource<'a>,
-    verdict: Conclusion,
-    /// What ran, in a few words each.
-    facts: Vec<String>,
+/// Puts `sections` in what every page has. The `facts` tell what ran, in a few words each.
+fn document(
+    scenario: &str,
+    source: &ScenarioSource,
+    verdict: &Conclusion,
+    facts: &[String],
+    sections: Markup,
+) -> String {
+    let (word, style) = verdict.word();
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta http-equiv="Content-Security-Policy" content=(POLICY);
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                link rel="icon" href="data:,";
+                title { (word) " · " (name(scenario)) " · parlor" }
+                style { (PreEscaped(include_str!("page.css"))) }
+            }
+            body {
+                header {
+                    p #verdict class=[class(style)] { b { (word) } " " (verdict.grounds) }
+                    h1 { (name(scenario)) }
+                    p .description { (sentence(source.description)) }
+                    p .dim { (facts.join(" · ")) }
+                }
+                main { (sections) (scenario_section(source.text)) }
+                footer .dim { "parlor " (env!("CARGO_PKG_VERSION")) }
+                div #tip role="status" hidden {}
+                script { (PreEscaped(include_str!("page.js"))) }
+            }
+        }
+    };
+    page.into_string() + "\n"
 }
 
-impl Frame<'_> {
-    fn around(&self, sections: Markup) -> String {
-        let (word, style) = self.verdict.word();
-        let page = html! {
-            (DOCTYPE)
-            html lang="en" {
-                head {
-                    meta charset="utf-8";
-                    meta http-equiv="Content-Security-Policy" content=(POLICY);
-                    meta name="viewport" content="width=device-width, initial-scale=1";
-                    link rel="icon" href="data:,";
-                    title { (word) " · " (name(self.scenario)) " · parlor" }
-                    style { (PreEscaped(include_str!("page.css"))) }
-                }
-                body {
-                    header {
-                        p #verdict class=[class(style)] { b { (word) } " " (self.verdict.grounds) }
-                        h1 { (name(self.scenario)) }
-                        p .description { (sentence(self.script.description)) }
-                        p .dim { (self.facts.join(" · ")) }
+fn scenario_section(text: &str) -> Markup {
+    let (shown, rest) = text.split_at(text.floor_char_boundary(MOST_SCENARIO_BYTES));
+    html! {
+        section #scenario {
+            h2 { "Scenario" }
+            pre .card {
+                @for line in shown.lines() {
+                    @for (index, part) in line.split('\t').enumerate() {
+                        @if index > 0 { "\t" }
+                        (clipped(part, usize::MAX))
                     }
-                    main { (sections) (self.script()) }
-                    footer .dim { "parlor " (env!("CARGO_PKG_VERSION")) }
-                    div #tip role="status" hidden {}
-                    script { (PreEscaped(include_str!("page.js"))) }
+                    "\n"
                 }
             }
-        };
-        page.into_string() + "\n"
-    }
-
-    fn script(&self) -> Markup {
-        let text = self.script.text;
-        let (shown, rest) = text.split_at(text.floor_char_boundary(MOST_SCRIPT_BYTES));
-        html! {
-            section #scenario {
-                h2 { "Scenario" }
-                pre .card {
-                    @for line in shown.lines() {
-                        @for (index, part) in line.split('\t').enumerate() {
-                            @if index > 0 { "\t" }
-                            (clipped(part, usize::MAX))
-                        }
-                        "\n"
-                    }
-                }
-                @if !rest.is_empty() {
-                    p .note { "The last " (Count(rest.len() as u64)) " bytes are left out." }
-                }
+            @if !rest.is_empty() {
+                p .note { "The last " (Count(rest.len() as u64)) " bytes are left out." }
             }
         }
     }

@@ -1,13 +1,12 @@
 //! The page of a sweep: each metric against the varied value.
 
-use std::collections::BTreeSet;
-
 use maud::{Markup, html};
 
 use super::axis::Axis;
 use super::chart::{COLORS, Chart, ChartStyle, DataPoint, Reading, highest};
 use super::parts::{clipped, command, left_out, name, table, warnings};
-use super::{Frame, ScenarioSource};
+use super::{ScenarioSource, document};
+use crate::report::distinct::distinct;
 use crate::report::human::{Counted, Quantity};
 use crate::report::{SweepRow, SweepSummary};
 use crate::value::Unit;
@@ -30,13 +29,7 @@ impl SweepPage<'_> {
         let combinations = Counted(report.rows.len() as u64, "combination");
         let mut facts = vec![format!("seeds {:?}", report.seeds)];
         facts.extend(grid.as_ref().map(|_| combinations.to_string()));
-        let frame = Frame {
-            scenario: &report.scenario,
-            script: &self.script,
-            verdict: report.verdict(),
-            facts,
-        };
-        frame.around(html! {
+        let sections = html! {
             (warnings(&report.warnings))
             (self.failures())
             section #runs {
@@ -61,26 +54,21 @@ impl SweepPage<'_> {
             }
             (left_out(MOST_METRICS, metrics.len(), "metrics"))
             section #commands { h2 { "Commands" } div .card { (command("Replay", self.command)) } }
-        })
+        };
+        let verdict = report.verdict();
+        document(&report.scenario, &self.script, &verdict, &facts, sections)
     }
 
     fn failures(&self) -> Markup {
-        let SweepSummary {
-            report,
-            command: line,
-        } = self.summary;
+        let failures = &self.summary.report.failures;
         html! {
-            @for failure in report.failures.iter().take(MOST_FAILURES) {
+            @for failure in failures.iter().take(MOST_FAILURES) {
                 div .card .notice .bad {
-                    h3 {
-                        "✗ " (name(&failure.name)) " failed in " (Counted(failure.runs, "run"))
-                        ", first with seed " (failure.seed)
-                    }
-                    (command("Replay", &line("run", failure)))
-                    (command("Shrink", &line("shrink", failure)))
+                    h3 { "✗ " (name(&failure.name)) " " (failure.extent()) }
+                    @for (label, line) in self.summary.commands(failure) { (command(label, &line)) }
                 }
             }
-            (left_out(MOST_FAILURES, report.failures.len(), "kinds of failure"))
+            (left_out(MOST_FAILURES, failures.len(), "kinds of failure"))
         }
     }
 }
@@ -105,22 +93,16 @@ impl<'a> Grid<'a> {
             .rev()
             .max_by_key(|&key| values_of(key).len())?;
         let others = |row: &'a SweepRow| {
-            let others = row
-                .vary
-                .iter()
-                .enumerate()
-                .filter(move |&(key, _)| key != along);
-            others.map(|(_, pair)| pair)
+            let (before, rest) = row.vary.split_at(along);
+            before.iter().chain(&rest[1..])
         };
         let all_values = values_of(along);
         let stride = all_values.len().div_ceil(MOST_VALUES);
         let values = Vec::from_iter(all_values.iter().copied().step_by(stride));
         let all_lines = distinct(rows.iter().map(|row| Vec::from_iter(others(row))));
         let lines = all_lines.iter().take(COLORS.len()).map(|line| {
-            let rows = Vec::from_iter(
-                rows.iter()
-                    .filter(|row| others(row).eq(line.iter().copied())),
-            );
+            let is_on_line = |row: &&'a SweepRow| others(row).eq(line.iter().copied());
+            let rows = Vec::from_iter(rows.iter().filter(is_on_line));
             let row = |value: &&str| rows.iter().copied().find(|row| row.vary[along].1 == *value);
             let words = Vec::from_iter(line.iter().map(|(key, value)| format!("{key}={value}")));
             (name(words.join(", ")), values.iter().map(row).collect())
@@ -144,7 +126,7 @@ impl<'a> Grid<'a> {
     fn passes(&self) -> Chart {
         let share = |row: &SweepRow| (row.seeds > 0).then(|| row.passed as f64 / row.seeds as f64);
         let mut chart = self.chart("Seeds that passed", Unit::Share, ["passed"], |row| {
-            [share(row).map(|it| Reading(it, Quantity(it, Unit::Share).to_string()))]
+            [share(row).map(|it| Reading::new(it, Unit::Share))]
         });
         chart.y = Axis::up_to(1.0, Unit::Share);
         chart
@@ -201,13 +183,7 @@ impl<'a> Grid<'a> {
             legend: names.into_iter().zip(COLORS).collect(),
             data,
             shape: ChartStyle::DottedLines,
-            bands: Vec::new(),
+            faults: Vec::new(),
         }
     }
-}
-
-/// Each item once, in the order they first come.
-fn distinct<T: Ord + Clone>(items: impl Iterator<Item = T>) -> Vec<T> {
-    let mut seen = BTreeSet::new();
-    items.filter(|item| seen.insert(item.clone())).collect()
 }

@@ -5,9 +5,9 @@ use std::ops::Range;
 use maud::{Markup, html};
 
 use super::axis::Axis;
-use super::chart::{Band, Chart, ChartStyle, DataPoint, Reading, heights, highest};
+use super::chart::{Chart, ChartStyle, DataPoint, Reading, heights, highest};
 use super::parts::{left_out, name};
-use crate::report::human::{Quantity, Span};
+use crate::report::human::Span;
 use crate::report::{FaultTime, Point, Report};
 use crate::value::Unit;
 
@@ -82,12 +82,8 @@ impl Timeline<'_> {
         let data = Vec::from_iter(data);
         let legend = [("sent", "gray"), ("answered", "green"), ("failed", "red")];
         let y = Axis::up_to(highest(&data), Unit::PerSecond);
-        self.chart(
-            ["Throughput", "requests per second"],
-            &legend[..lines],
-            y,
-            data,
-        )
+        let titles = ["Throughput", "requests per second"];
+        self.chart(titles, &legend[..lines], y, data)
     }
 
     fn latency(&self) -> Chart {
@@ -104,12 +100,8 @@ impl Timeline<'_> {
         } else {
             (Axis::up_to(most, Unit::Seconds), "of answered requests")
         };
-        self.chart(
-            ["Latency", subtitle],
-            &[("p50", "blue"), ("p99", "orange")],
-            y,
-            data,
-        )
+        let legend = [("p50", "blue"), ("p99", "orange")];
+        self.chart(["Latency", subtitle], &legend, y, data)
     }
 
     fn mailbox(&self) -> Chart {
@@ -146,7 +138,7 @@ impl Timeline<'_> {
         words.dedup();
         let at = Span::from_seconds(x.start).to_string();
         words.insert(0, &at);
-        let value = |it: f64| Reading(it, Quantity(it, unit).to_string());
+        let value = |it: f64| Reading::new(it, unit);
         DataPoint {
             x,
             title: words.join(" · "),
@@ -161,11 +153,7 @@ impl Timeline<'_> {
         y: Axis,
         data: Vec<DataPoint>,
     ) -> Chart {
-        let bands = self.faults.iter().take(MOST_BANDS).map(|fault| Band {
-            x: fault.at..fault.end(),
-            label: fault.kind.clone(),
-            class: color(fault),
-        });
+        let faults = self.faults.iter().take(MOST_BANDS);
         Chart {
             title: title.to_owned(),
             subtitle: subtitle.to_owned(),
@@ -177,17 +165,7 @@ impl Timeline<'_> {
                 .collect(),
             data,
             shape: ChartStyle::Lines,
-            bands: bands.collect(),
+            faults: faults.map(|&fault| fault.clone()).collect(),
         }
-    }
-}
-
-/// The class that shades a fault.
-pub(super) fn color(fault: &FaultTime) -> &'static str {
-    match fault.kind.as_str() {
-        "crash" => "red",
-        "pause" => "blue",
-        "slow" => "orange",
-        _ => "purple",
     }
 }

@@ -3,7 +3,7 @@
 use super::cells::{MOST_ROWS, note_left_out, value};
 use crate::report::Report;
 use crate::report::layout::Shown::{Always, IfAny, IfOverOne, Trouble};
-use crate::report::layout::{Layout, Section};
+use crate::report::layout::{Layout, Section, stem};
 use crate::report::style::{DIM, NAME, PLAIN, STRONG};
 use crate::report::table::{Cell, Table};
 
@@ -112,10 +112,8 @@ impl Section {
         let (_, ending, _) = self.columns[0];
         let is_ours =
             |row: &&str| self.prefix.is_empty() || row.split('.').next() == Some(self.prefix);
-        let valued = report.measured_metrics().filter_map(|name| {
-            let row = name.strip_suffix(ending)?.strip_suffix('.')?;
-            report.metric(name).map(|_| row)
-        });
+        let valued = (report.measured_metrics())
+            .filter_map(|name| stem(name, ending).filter(|_| report.metric(name).is_some()));
         let mut rows = Vec::from_iter(valued.filter(is_ours));
         rows.sort_by_cached_key(|row| report.rank(row));
         rows

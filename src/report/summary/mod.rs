@@ -4,6 +4,7 @@ mod cells;
 mod histograms;
 pub(super) mod metrics;
 mod notes;
+mod sweep;
 #[cfg(test)]
 mod tests;
 mod timeline;
@@ -18,6 +19,8 @@ use super::layout::Layout;
 use super::style::{DIM, STRONG, WARN};
 use super::text::Escaped;
 use crate::value::{ClockKind, Unit};
+
+pub(crate) use sweep::SweepSummary;
 
 /// Displays a report with styles, for `anstream` to keep or strip.
 pub(crate) struct Summary<'a> {
@@ -59,7 +62,11 @@ impl Commands {
 impl Display for Summary<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let report = self.report;
-        self.heading(f)?;
+        let (name, seed, time) = (Escaped(&report.scenario), &report.seed, run_time(report));
+        writeln!(f, "{STRONG}{name}{STRONG:#} · seed {seed} · {time}")?;
+        if report.clock == ClockKind::Real {
+            headline(f, report)?;
+        }
         for table in metrics::tables(report, self.layouts) {
             write!(f, "\n{table}")?;
         }
@@ -78,7 +85,7 @@ impl Display for Summary<'_> {
     }
 }
 
-pub(super) fn warnings(f: &mut fmt::Formatter<'_>, all: &[String]) -> fmt::Result {
+fn warnings(f: &mut fmt::Formatter<'_>, all: &[String]) -> fmt::Result {
     (all.iter()).try_for_each(|warning| writeln!(f, "{WARN}warning{WARN:#}: {}", Escaped(warning)))
 }
 
@@ -92,42 +99,27 @@ fn plots(
     histograms::write(f, report, layouts, width)
 }
 
-impl Summary<'_> {
-    fn heading(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Report { seed, host, .. } = self.report;
-        let name = Escaped(&self.report.scenario);
-        let elapsed = Span::from_seconds(self.report.elapsed);
-        write!(f, "{STRONG}{name}{STRONG:#} · seed {seed} · {elapsed} ")?;
-        match self.report.clock {
-            ClockKind::Virtual => {
-                writeln!(f, "of virtual time in {}", Span::from_seconds(host.wall))
-            }
-            ClockKind::Real => {
-                writeln!(f, "on {}", Counted(host.threads as u64, "thread"))?;
-                self.headline(f)
-            }
-        }
+/// How long the run lasted, and on what.
+pub(super) fn run_time(report: &Report) -> String {
+    let [elapsed, wall] = [report.elapsed, report.host.wall].map(Span::from_seconds);
+    let threads = Counted(report.host.threads as u64, "thread");
+    match report.clock {
+        ClockKind::Virtual => format!("{elapsed} of virtual time in {wall}"),
+        ClockKind::Real => format!("{elapsed} on {threads}"),
     }
+}
 
-    /// What a run on the real clock got from the machine, and what that took.
-    fn headline(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let rate = self.report.throughput();
-        write!(
-            f,
-            "{STRONG}{} requests/s{STRONG:#}",
-            Quantity(rate, Unit::Number)
-        )?;
-        if let Some(bytes) = self.report.host.peak_memory {
-            let megabytes = Quantity(bytes as f64 / 1e6, Unit::Number);
-            write!(f, " · peak memory {megabytes} MB")?;
-        }
-        if let Some(lateness) = &self.report.lateness {
-            write!(
-                f,
-                " · timers {} late at p99",
-                Span::from_seconds(lateness.p99)
-            )?;
-        }
-        writeln!(f)
+/// What a run on the real clock got from the machine, and what that took.
+fn headline(f: &mut fmt::Formatter<'_>, report: &Report) -> fmt::Result {
+    let rate = Quantity(report.throughput(), Unit::Number);
+    write!(f, "{STRONG}{rate} requests/s{STRONG:#}")?;
+    if let Some(bytes) = report.host.peak_memory {
+        let megabytes = Quantity(bytes as f64 / 1e6, Unit::Number);
+        write!(f, " · peak memory {megabytes} MB")?;
     }
+    if let Some(lateness) = &report.lateness {
+        let late = Span::from_seconds(lateness.p99);
+        write!(f, " · timers {late} late at p99")?;
+    }
+    writeln!(f)
 }

@@ -33,31 +33,24 @@ fn plot(f: &mut fmt::Formatter<'_>, actor: &str, series: &[Point], room: usize) 
     let actor = Escaped(actor).to_string();
     let actor = truncate_str(&actor, room + SCALE - CAPTION.len(), "…");
     let columns = columns(series, room);
-    let top = columns.iter().filter_map(|it| it.p99).fold(0.0, f64::max);
+    let p99s = Vec::from_iter(columns.iter().map(|points| highest_p99(points)));
+    let top = p99s.iter().flatten().copied().fold(0.0, f64::max);
     writeln!(f, "\n{STRONG}{actor}{STRONG:#} {DIM}{CAPTION}{DIM:#}")?;
     for row in (0..HEIGHT).rev() {
-        let blocks: String = columns.iter().map(|it| it.block(row, top)).collect();
+        let blocks: String = p99s.iter().map(|&p99| block(p99, row, top)).collect();
         let scale = match row {
             0 => "0 ".to_owned(),
             _ if row == HEIGHT - 1 => format!("{} ", Span::from_seconds(top)),
             _ => String::new(),
         };
-        writeln!(
-            f,
-            "{DIM}{scale:>SCALE$}│{DIM:#}{NAME}{}{NAME:#}",
-            blocks.trim_end()
-        )?;
+        let blocks = blocks.trim_end();
+        writeln!(f, "{DIM}{scale:>SCALE$}│{DIM:#}{NAME}{blocks}{NAME:#}")?;
     }
     // Without this, an outage would look like a time of low latency.
-    if columns.iter().any(|it| it.has_failures) {
-        let mark = |it: &PlotColumn| if it.has_failures { '×' } else { ' ' };
-        let marks: String = columns.iter().map(mark).collect();
-        writeln!(
-            f,
-            "{DIM}{:>SCALE$}│{DIM:#}{BAD}{}{BAD:#}",
-            "failed ",
-            marks.trim_end()
-        )?;
+    let marks = String::from_iter(columns.iter().map(|points| failure_mark(points)));
+    let marks = marks.trim_end();
+    if !marks.is_empty() {
+        writeln!(f, "{DIM}{:>SCALE$}│{DIM:#}{BAD}{marks}{BAD:#}", "failed ")?;
     }
     let [start, end] =
         [series[0].at, Point::end(series)].map(|at| Span::from_seconds(at).to_string());
@@ -73,29 +66,27 @@ fn has_course(series: &[Point]) -> bool {
         && p99s.iter().any(|&p99| p99 != p99s[0])
 }
 
-/// The points that share one column of the plot.
-struct PlotColumn {
-    /// The highest, so that no spike is averaged away.
-    p99: Option<f64>,
-    has_failures: bool,
-}
-
-impl PlotColumn {
-    fn block(&self, row: usize, top: f64) -> char {
-        // Any answer shows, so that a gap means there was none.
-        let height = |p99: f64| (p99 / top * (HEIGHT * 8) as f64).round().max(1.0) as usize;
-        BLOCKS[self.p99.map_or(0, height).saturating_sub(row * 8).min(8)]
-    }
-}
-
-fn columns(series: &[Point], count: usize) -> Vec<PlotColumn> {
+/// The points that share each of `count` columns of the plot.
+fn columns(series: &[Point], count: usize) -> Vec<&[Point]> {
     let column = |index: usize| {
         let [from, to] = [index, index + 1].map(|index| index * series.len() / count);
-        let points = &series[from..to.max(from + 1)];
-        PlotColumn {
-            p99: points.iter().filter_map(|point| point.p99).reduce(f64::max),
-            has_failures: points.iter().any(|point| point.failed > 0),
-        }
+        &series[from..to.max(from + 1)]
     };
     (0..count).map(column).collect()
+}
+
+/// A column shows its highest, so that no spike is averaged away.
+fn highest_p99(points: &[Point]) -> Option<f64> {
+    points.iter().filter_map(|point| point.p99).reduce(f64::max)
+}
+
+fn block(p99: Option<f64>, row: usize, top: f64) -> char {
+    // Any answer shows, so that a gap means there was none.
+    let height = |p99: f64| (p99 / top * (HEIGHT * 8) as f64).round().max(1.0) as usize;
+    BLOCKS[p99.map_or(0, height).saturating_sub(row * 8).min(8)]
+}
+
+fn failure_mark(points: &[Point]) -> char {
+    let has_failures = points.iter().any(|point| point.failed > 0);
+    if has_failures { '×' } else { ' ' }
 }

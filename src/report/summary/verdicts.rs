@@ -41,34 +41,42 @@ pub(super) fn checks(f: &mut fmt::Formatter<'_>, checks: &[CheckResult]) -> fmt:
 
 fn violations(f: &mut fmt::Formatter<'_>, check: &CheckResult) -> fmt::Result {
     writeln!(f, "\n{BAD}Violations of {}{BAD:#}", Escaped(&check.name))?;
-    let shown = &check.examples[..check.examples.len().min(MOST_EXAMPLES)];
+    let (shown, more) = examples(check);
     for example in shown {
-        violation(f, example)?;
+        let (task, message) = (Escaped(&example.task), Escaped(&example.message));
+        writeln!(
+            f,
+            "  {NAME}{task}{NAME:#}, {}: {message}",
+            occasion(example)
+        )?;
     }
-    match check.violations.saturating_sub(shown.len() as u64) {
-        0 => Ok(()),
-        more => writeln!(f, "  {DIM}and {} more{DIM:#}", Count(more)),
+    if more > 0 {
+        writeln!(f, "  {DIM}and {} more{DIM:#}", Count(more))?;
     }
+    Ok(())
 }
 
-fn violation(f: &mut fmt::Formatter<'_>, example: &Example) -> fmt::Result {
-    write!(f, "  {NAME}{}{NAME:#}", Escaped(&example.task))?;
-    if let Some(request) = example.request {
-        write!(f, ", request {request}")?;
+/// The violations to show, and how many more there were.
+pub(in crate::report) fn examples(check: &CheckResult) -> (&[Example], u64) {
+    let shown = &check.examples[..check.examples.len().min(MOST_EXAMPLES)];
+    (shown, check.violations.saturating_sub(shown.len() as u64))
+}
+
+/// When a violation happened, as in `request 2, at 11.2s`.
+pub(in crate::report) fn occasion(example: &Example) -> String {
+    let at = Time(Span::from_seconds(example.at).0);
+    match example.request {
+        Some(request) => format!("request {request}, at {at}"),
+        None => format!("at {at}"),
     }
-    let at = exact_time(example.at);
-    writeln!(f, ", at {at}: {}", Escaped(&example.message))
 }
 
 pub(super) fn thresholds(f: &mut fmt::Formatter<'_>, report: &Report) -> fmt::Result {
     if report.thresholds.is_empty() {
         return Ok(());
     }
-    write!(
-        f,
-        "\n{STRONG}Thresholds{STRONG:#}\n{}",
-        threshold_table(&report.thresholds, &report.units)
-    )
+    let table = threshold_table(&report.thresholds, &report.units);
+    write!(f, "\n{STRONG}Thresholds{STRONG:#}\n{table}")
 }
 
 pub(in crate::report) fn threshold_table<'a>(
@@ -100,10 +108,6 @@ fn measured(threshold: &ThresholdResult, unit: Unit) -> Cell {
         Status::Passed | Status::Idle => PLAIN,
     };
     Cell::new(format_args!("was {}", beside(value, limit, unit)), style)
-}
-
-pub(in crate::report) fn exact_time(seconds: f64) -> Time {
-    Time(Span::from_seconds(seconds).0)
 }
 
 /// A name behind the mark of its status.

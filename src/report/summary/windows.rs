@@ -4,7 +4,7 @@ use std::iter::once;
 
 use super::cells::{MOST_ROWS, note_left_out, value};
 use crate::report::human::Span;
-use crate::report::layout::{Layout, Shown};
+use crate::report::layout::{Layout, Shown, stem};
 use crate::report::style::{DIM, NAME, STRONG};
 use crate::report::table::{Cell, Table};
 use crate::report::{Report, WindowTime};
@@ -37,12 +37,8 @@ fn table(report: &Report, windows: &[WindowTime], rows: &[(&str, Shown)]) -> Tab
         let [from, until] = [window.from, window.until].map(Span::from_seconds);
         Cell::new(format_args!("{from}..{until}"), DIM)
     });
-    table.row(
-        ["  span", ""]
-            .map(|it| Cell::new(it, DIM))
-            .into_iter()
-            .chain(spans),
-    );
+    let before = [Cell::new("  span", DIM), Cell::new("", DIM)];
+    table.row(before.into_iter().chain(spans));
 
     for &(metric, shown) in rows.iter().take(MOST_ROWS) {
         let values = names_of(metric, windows).map(|name| value(report, &name, shown));
@@ -60,15 +56,9 @@ fn rows<'a>(report: &'a Report, layouts: &[&Layout]) -> Vec<(&'a str, Shown)> {
     let of_models = Vec::from_iter(of_models.map(|&(_, ending, shown)| (ending, shown)));
     let mut rows = Vec::new();
     for metric in report.measured_metrics() {
-        let headlines = HEADLINES.iter().chain(&of_models).enumerate();
-        let mut headlines = headlines.filter_map(|(order, &(ending, shown))| {
-            Some((
-                metric.strip_suffix(ending)?.strip_suffix('.')?,
-                order,
-                shown,
-            ))
-        });
-        if let Some((scope, order, shown)) = headlines.next()
+        let headline = (HEADLINES.iter().chain(&of_models).enumerate())
+            .find_map(|(order, &(ending, shown))| Some((stem(metric, ending)?, order, shown)));
+        if let Some((scope, order, shown)) = headline
             && names_of(metric, &report.windows).any(|name| report.metric(&name) > Some(0.0))
         {
             rows.push(((report.rank(scope), order), (metric, shown)));
