@@ -21,10 +21,7 @@ pub(crate) fn report(
     host: Host,
 ) -> Result<Report, ScenarioError> {
     if result.ending == Ending::TooLong {
-        let problem = Problem::new(
-            KeyPath::root(),
-            "the run would last more than 500 years, the limit",
-        );
+        let problem = Problem::new(KeyPath::root(), Report::TOO_LONG);
         return Err(scenario.explain(problem.help("shorten its delays, or set a `duration`")));
     }
     let mut stats = scenario.system().blank_stats().clone();
@@ -84,14 +81,11 @@ fn check(check: &Check, is_absent: bool) -> CheckResult {
         at: seconds(it.at),
         message: it.message.clone(),
     });
-    let Check {
-        judged, violations, ..
-    } = *check;
     CheckResult {
         name: check.name.to_string(),
         status,
-        judged,
-        violations,
+        judged: check.judged,
+        violations: check.violations,
         examples: examples.collect(),
         is_absent,
     }

@@ -53,18 +53,13 @@ impl<'a> LimitGuard<'a> {
     pub fn check(&mut self) -> Option<StopReason> {
         let peak = self.memory.peak();
         let passed = |limit: &u64| peak > Some(*limit);
-        let full = self.limits.max_memory.and_then(|limit| {
-            let ceiling = || ulimit_ceiling().filter(passed).map(StopReason::Ulimit);
-            Some(limit)
-                .filter(passed)
-                .map(StopReason::Memory)
-                .or_else(ceiling)
-        });
-        let interrupted = self.limits.is_interrupted();
-        self.cut = self
-            .cut
-            .or(interrupted.then_some(StopReason::Interrupt))
-            .or(full);
+        let found = match self.limits.max_memory {
+            _ if self.limits.is_interrupted() => Some(StopReason::Interrupt),
+            Some(limit) if passed(&limit) => Some(StopReason::Memory(limit)),
+            Some(_) => ulimit_ceiling().filter(passed).map(StopReason::Ulimit),
+            None => None,
+        };
+        self.cut = self.cut.or(found);
         self.cut
     }
 

@@ -43,7 +43,7 @@ impl Memory {
     pub fn new() -> Self {
         Self {
             system: System::new().ok(),
-            earlier_peak: ProcFile::status().kibibytes("VmHWM:"),
+            earlier_peak: kibibytes(&status(), "VmHWM:"),
             peak: None,
         }
     }
@@ -51,7 +51,7 @@ impl Memory {
     /// The most bytes since the work began, if the platform tells.
     pub fn peak(&mut self) -> Option<u64> {
         // The mark misses nothing between samples, but it is this work's only once it has risen.
-        let mark = ProcFile::status().kibibytes("VmHWM:");
+        let mark = kibibytes(&status(), "VmHWM:");
         let sample = mark
             .filter(|_| mark > self.earlier_peak)
             .or_else(|| Some(this_process(self.system.as_mut()?)?.memory()));
@@ -60,36 +60,25 @@ impl Memory {
     }
 }
 
-/// In bytes. An allocation that would pass one of these aborts the process.
-struct Ulimits {
-    /// `ulimit -v`
-    mapped: Option<u64>,
-    /// `ulimit -d`
-    data: Option<u64>,
-}
-
-static ULIMITS: LazyLock<Ulimits> = LazyLock::new(|| {
-    let limits = ProcFile::read("/proc/self/limits");
-    Ulimits {
-        mapped: limits.number("Max address space"),
-        data: limits.number("Max data size"),
-    }
-});
+/// `ulimit -v`, in bytes. An allocation that would pass it aborts the process.
+static MAX_MAPPED: LazyLock<Option<u64>> = LazyLock::new(|| ulimit("Max address space"));
+/// The same for `ulimit -d`.
+static MAX_DATA: LazyLock<Option<u64>> = LazyLock::new(|| ulimit("Max data size"));
 
 pub(super) fn is_under_ulimit() -> bool {
-    ULIMITS.mapped.or(ULIMITS.data).is_some()
+    MAX_MAPPED.or(*MAX_DATA).is_some()
 }
 
 /// The most resident bytes that are safe under `ulimit`, in whole megabytes.
 pub(super) fn ulimit_ceiling() -> Option<u64> {
     const MEGABYTE: u64 = 1_000_000;
     // Code and the C library's reserves for each thread take address space from the heap.
-    let for_data = ULIMITS.mapped.and_then(|most| {
-        let status = ProcFile::status();
-        let (all, data) = (status.kibibytes("VmSize:")?, status.kibibytes("VmData:")?);
-        Some(most.saturating_add(data).saturating_sub(all))
+    let for_data = MAX_MAPPED.and_then(|most| {
+        let status = status();
+        let [all, data] = ["VmSize:", "VmData:"].map(|label| kibibytes(&status, label));
+        Some(most.saturating_add(data?).saturating_sub(all?))
     });
-    let room = for_data.into_iter().chain(ULIMITS.data).min()?;
+    let room = for_data.into_iter().chain(*MAX_DATA).min()?;
     // A full vector maps twice its size beside itself in order to grow.
     Some(room / 3 / MEGABYTE * MEGABYTE)
 }
@@ -101,28 +90,24 @@ fn this_process(system: &mut System) -> Option<&Process> {
     system.process(id)
 }
 
-/// A file of labeled rows. It is empty on a platform that lacks it.
-struct ProcFile(String);
+fn ulimit(label: &str) -> Option<u64> {
+    number(&fs::read_to_string("/proc/self/limits").ok()?, label)
+}
 
-impl ProcFile {
-    fn read(path: &str) -> Self {
-        Self(fs::read_to_string(path).unwrap_or_default())
-    }
+/// Empty on a platform that lacks it.
+fn status() -> String {
+    fs::read_to_string("/proc/self/status").unwrap_or_default()
+}
 
-    fn status() -> Self {
-        Self::read("/proc/self/status")
-    }
+/// The first value in the row with this label, unless that is a word such as `unlimited`.
+fn number(rows: &str, label: &str) -> Option<u64> {
+    let row = rows.lines().find_map(|line| line.strip_prefix(label))?;
+    row.split_whitespace().next()?.parse().ok()
+}
 
-    /// The first value in a row, unless that is a word such as `unlimited`.
-    fn number(&self, label: &str) -> Option<u64> {
-        let row = self.0.lines().find_map(|line| line.strip_prefix(label))?;
-        row.split_whitespace().next()?.parse().ok()
-    }
-
-    /// The bytes of a row that counts in KiB.
-    fn kibibytes(&self, label: &str) -> Option<u64> {
-        self.number(label)?.checked_mul(1024)
-    }
+/// The bytes of a row that counts in KiB.
+fn kibibytes(rows: &str, label: &str) -> Option<u64> {
+    number(rows, label)?.checked_mul(1024)
 }
 
 #[cfg(all(test, target_os = "linux"))]

@@ -26,14 +26,9 @@ impl Progress {
             .filter(|&time| time > 0)
             .map(|time| snapshot.now as f64 / time as f64);
         let by_work = (topology.expected_requests()).map(|all| snapshot.requests as f64 / all);
-        Self {
-            snapshot,
-            done: by_time
-                .into_iter()
-                .chain(by_work)
-                .reduce(f64::max)
-                .map(|done| done.min(1.0)),
-        }
+        let done = by_time.into_iter().chain(by_work).reduce(f64::max);
+        let done = done.map(|done| done.min(1.0));
+        Self { snapshot, done }
     }
 }
 

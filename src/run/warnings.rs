@@ -27,13 +27,8 @@ pub(super) fn warnings(scenario: &Scenario, stats: &Stats, report: &Report) -> V
 /// Names the crowds that did nothing, unless a failed threshold does.
 fn idle_crowds(scenario: &Scenario, stats: &Stats, report: &Report) -> Option<String> {
     let named: BTreeSet<_> = report.thresholds.iter().flat_map(|it| &it.idle).collect();
-    let is_idle = |crowd: &String| stats.is_idle(WindowId::MEASURED, crowd);
-    let idle = scenario
-        .topology()
-        .crowds()
-        .map(str::to_owned)
-        .filter(is_idle);
-    let mut idle = Vec::from_iter(idle.filter(|crowd| !named.contains(crowd)));
+    let mut idle = Vec::from_iter(scenario.topology().crowds().map(str::to_owned));
+    idle.retain(|crowd| stats.is_idle(WindowId::MEASURED, crowd) && !named.contains(crowd));
     if idle.len() > MOST_NAMES {
         let others = idle.split_off(MOST_NAMES - 1);
         idle.push(format!("{} more crowds", Count(others.len() as u64)));
