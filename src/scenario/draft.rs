@@ -128,12 +128,12 @@ impl Draft {
             return;
         };
         self.tree["faults"] = json!([]);
-        let calm = Self {
+        let without_faults = Self {
             threshold: None,
             ..self.clone()
         };
         // A draft that is not valid even so will never be run.
-        let Ok(scenario) = calm.to_string().parse::<Scenario>() else {
+        let Ok(scenario) = without_faults.to_string().parse::<Scenario>() else {
             self.tree["faults"] = faults.into();
             return;
         };

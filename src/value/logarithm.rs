@@ -7,33 +7,33 @@ use std::f64::consts::LN_2;
 
 /// The bits of a float's fraction.
 const FRACTION: u32 = f64::MANTISSA_DIGITS - 1;
-/// How many of them choose a landmark.
+/// How many of them choose a breakpoint.
 const LEADING: u32 = 7;
 const STEPS: usize = 1 << LEADING;
 
 /// The inverse and the logarithm of numbers evenly spaced from 1 up to 2.
-static LANDMARKS: [(f64, f64); STEPS] = {
-    let mut landmarks = [(0.0, 0.0); STEPS];
+static BREAKPOINTS: [(f64, f64); STEPS] = {
+    let mut breakpoints = [(0.0, 0.0); STEPS];
     let mut step = 0;
     while step < STEPS {
         let number = 1.0 + step as f64 / STEPS as f64;
-        landmarks[step] = (1.0 / number, slow_ln(number));
+        breakpoints[step] = (1.0 / number, slow_ln(number));
         step += 1;
     }
-    landmarks
+    breakpoints
 };
 
 /// The logarithm of a number from 2^-53 to 1. It is right to 14 digits, or to as many decimal
 /// places if it is small, and never above zero.
 #[inline]
 pub(super) fn ln(number: f64) -> f64 {
-    // The number is a power of two, times the nearest landmark, times one and a small rest.
+    // The number is a power of two, times the nearest breakpoint, times one and a small rest.
     let bits = number.to_bits();
     let rounded = (bits + (1 << (FRACTION - LEADING - 1)))
         .wrapping_sub(1.0_f64.to_bits())
         .cast_signed();
     let power = rounded >> FRACTION;
-    let (inverse, logarithm) = LANDMARKS[(rounded >> (FRACTION - LEADING)) as usize % STEPS];
+    let (inverse, logarithm) = BREAKPOINTS[(rounded >> (FRACTION - LEADING)) as usize % STEPS];
     let scaled = f64::from_bits(bits.wrapping_sub((power << FRACTION).cast_unsigned()));
     let rest = scaled * inverse - 1.0;
 
@@ -76,7 +76,7 @@ mod tests {
     }
 
     #[test]
-    fn agrees_with_libm_at_each_landmark_and_halfway_to_the_next() {
+    fn agrees_with_libm_at_each_breakpoint_and_halfway_to_the_next() {
         for halvings in 1..=53 {
             for half_steps in 0..=2 * STEPS {
                 let number =
