@@ -38,7 +38,7 @@ impl Bound {
             Unit::PerSecond => ("a rate", "> 500/s"),
         };
         let help = format!(r#"this metric is {kind}, so write a bound like "{example}""#);
-        let refuse = |why: &str| ValueError::new(format!("`{text}` {why}"), &help);
+        let refuse = |why: &str| ValueError::quoting(text, why, &help);
         let (allowed, limit) = SIGNS
             .into_iter()
             .find_map(|(sign, allowed)| Some((allowed, text.strip_prefix(sign)?.trim_start())))

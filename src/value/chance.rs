@@ -60,7 +60,7 @@ impl FromStr for Chance {
         let chance = match unit {
             "" => number.to_f64(0),
             "%" => number.to_f64(-2),
-            _ => return Err(ValueError::new(format!("`{text}` is not a chance"), HELP)),
+            _ => return Err(ValueError::quoting(text, "is not a chance", HELP)),
         };
         if chance <= 1.0 {
             return Ok(Self(chance));

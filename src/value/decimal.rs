@@ -18,7 +18,7 @@ impl Decimal {
     pub fn split<'a>(text: &'a str, help: &str) -> Result<(Self, &'a str), ValueError> {
         let text = text.trim();
         if text.starts_with(['-', '−']) {
-            return Err(ValueError::new(format!("`{text}` is negative"), help));
+            return Err(ValueError::quoting(text, "is negative", help));
         }
         let rest = text.trim_start_matches(|c| matches!(c, '0'..='9' | '.' | ',' | '_'));
         let number = &text[..text.len() - rest.len()];
@@ -38,21 +38,13 @@ impl Decimal {
         let significant = all.trim_start_matches('0');
         let kept = significant.trim_end_matches('0');
         if kept.len() > MAX_DIGITS {
-            return Err(ValueError::new(
-                format!("`{text}` has too many digits"),
-                help,
-            ));
+            return Err(ValueError::quoting(text, "has too many digits", help));
         }
-        let digits = kept
-            .bytes()
-            .fold(0, |sum, digit| sum * 10 + u128::from(digit - b'0'));
+        // Of zero, no digit is kept.
+        let digits = kept.parse().unwrap_or(0);
         let (power, rest) = split_power(rest).unwrap_or((0, rest));
         let zeros = (significant.len() - kept.len()) as i32;
-        let exponent = if digits == 0 {
-            0
-        } else {
-            power + zeros - fraction.len() as i32
-        };
+        let exponent = power + zeros - fraction.len() as i32;
         Ok((Self { digits, exponent }, rest.trim_start()))
     }
 
@@ -110,12 +102,9 @@ pub(crate) fn whole_number(text: &str, help: &str) -> Result<u64, ValueError> {
     // Where a point marks thousands, `1.000` is not one.
     let dotted = text.contains('.') && !text.contains(['e', 'E']);
     if !rest.is_empty() || !exact || dotted {
-        return Err(ValueError::new(
-            format!("`{text}` is not a whole number"),
-            help,
-        ));
+        return Err(ValueError::quoting(text, "is not a whole number", help));
     }
-    u64::try_from(value).map_err(|_| ValueError::new(format!("`{text}` is too large"), help))
+    u64::try_from(value).map_err(|_| ValueError::quoting(text, "is too large", help))
 }
 
 /// Writes `value / unit` in full, where `unit` is a power of ten.

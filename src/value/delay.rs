@@ -116,11 +116,10 @@ impl FromStr for Delay {
     fn from_str(text: &str) -> Result<Self, ValueError> {
         let text = text.trim();
         if let Some((name, arguments)) = text.split_once('(') {
-            let unclosed = || ValueError::new(format!("`{text}` must end with `)`"), HELP);
-            return distribution(
-                name.trim(),
-                arguments.strip_suffix(')').ok_or_else(unclosed)?,
-            );
+            return match arguments.strip_suffix(')') {
+                Some(arguments) => distribution(name.trim(), arguments),
+                None => Err(ValueError::quoting(text, "must end with `)`", HELP)),
+            };
         }
         let Some((low, high)) = text.split_once("..") else {
             return part(text).map(Self::Fixed);
@@ -140,6 +139,7 @@ impl FromStr for Delay {
 }
 
 fn distribution(name: &str, arguments: &str) -> Result<Delay, ValueError> {
+    let refuse = |why: &str| Err(ValueError::new(why, HELP));
     let arguments: Vec<_> = arguments.split(',').collect();
     match (name.to_ascii_lowercase().as_str(), arguments.as_slice()) {
         ("exp", [mean]) => Ok(match part(mean)? {
@@ -154,14 +154,8 @@ fn distribution(name: &str, arguments: &str) -> Result<Delay, ValueError> {
                 r#"write the median first: "lognormal(5ms, 40ms)""#,
             )),
         },
-        ("exp", _) => Err(ValueError::new(
-            "`exp` takes one time, its mean, and no comma",
-            HELP,
-        )),
-        ("lognormal", _) => Err(ValueError::new(
-            "`lognormal` takes two times, its median and p99",
-            HELP,
-        )),
+        ("exp", _) => refuse("`exp` takes one time, its mean, and no comma"),
+        ("lognormal", _) => refuse("`lognormal` takes two times, its median and p99"),
         _ => Err(ValueError::new(
             format!("`{name}` is not a known distribution"),
             nearest(name, ["exp", "lognormal"])
@@ -171,12 +165,10 @@ fn distribution(name: &str, arguments: &str) -> Result<Delay, ValueError> {
 }
 
 fn part(text: &str) -> Result<Nanos, ValueError> {
+    let help = "a delay is at most 1 year";
     match text.parse()? {
         Time(nanos @ ..=YEAR) => Ok(nanos),
-        _ => Err(ValueError::new(
-            format!("`{}` is too long", text.trim()),
-            "a delay is at most 1 year",
-        )),
+        _ => Err(ValueError::quoting(text.trim(), "is too long", help)),
     }
 }
 

@@ -41,17 +41,15 @@ impl Rate {
 
 /// Reads a count, and the period that it is for.
 fn parse(text: &str) -> Result<(Decimal, Nanos), ValueError> {
-    let refuse = |why: &str, help: &str| Err(ValueError::new(format!("`{text}` {why}"), help));
+    let refuse = |why: &str, help: &str| Err(ValueError::quoting(text, why, help));
     let (count, rest) = Decimal::split(text, HELP)?;
     let per = rest.strip_prefix('/').or(rest.strip_prefix("per "));
     let period = match per.map(str::trim_start) {
         Some(name) if !name.is_empty() => unit(name)?,
         None if rest.is_empty() && count.is_zero() => SECOND,
         None if rest.is_empty() => {
-            return refuse(
-                "needs a unit",
-                &format!(r#"write "{text}/s" or "{text}/min""#),
-            );
+            let help = format!(r#"write "{text}/s" or "{text}/min""#);
+            return refuse("needs a unit", &help);
         }
         _ => return refuse("is not a rate", HELP),
     };
@@ -72,7 +70,7 @@ impl FromStr for Rate {
 
     fn from_str(text: &str) -> Result<Self, ValueError> {
         let text = text.trim();
-        let refuse = |why: &str, help: &str| Err(ValueError::new(format!("`{text}` {why}"), help));
+        let refuse = |why: &str, help: &str| Err(ValueError::quoting(text, why, help));
         let (count, period) = parse(text)?;
         let (scaled, _) = count.times(MILLION * (HOUR / period));
         if scaled > u128::from(100 * MILLION * ONE_PER_SECOND) {

@@ -63,10 +63,6 @@ impl<'de> Visitor<'de> for RollVisitor {
         self.visit_str(&count.to_string())
     }
 
-    fn visit_u64<E: de::Error>(self, count: u64) -> Result<Roll, E> {
-        Ok(Roll::Count(count))
-    }
-
     fn visit_seq<A: SeqAccess<'de>>(self, names: A) -> Result<Roll, A::Error> {
         Vec::deserialize(SeqAccessDeserializer::new(names)).map(Roll::Names)
     }

@@ -5,7 +5,6 @@ use std::str::FromStr;
 
 use super::ValueError;
 use super::decimal::Decimal;
-use super::text::text_value;
 
 const HELP: &str = r#"write a size like "512MB" or "2GiB""#;
 
@@ -26,20 +25,16 @@ const UNITS: [(&str, u64); 9] = [
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Size(pub u64);
 
-text_value!(Size, "a size such as \"512MB\" or \"2GiB\"", [{ "type": "string" }]);
-
 impl FromStr for Size {
     type Err = ValueError;
 
     fn from_str(text: &str) -> Result<Self, ValueError> {
-        let refuse = |why: &str| ValueError::new(format!("`{text}` {why}"), HELP);
+        let refuse = |why: &str| ValueError::quoting(text, why, HELP);
         let (number, unit) = Decimal::split(text, HELP)?;
-        if unit.is_empty() {
-            return if number.is_zero() {
-                Ok(Self(0))
-            } else {
-                Err(refuse("needs a unit"))
-            };
+        match unit {
+            "" if number.is_zero() => return Ok(Self(0)),
+            "" => return Err(refuse("needs a unit")),
+            _ => {}
         }
         // `512M` and `2Gi` are common too.
         let (_, bytes) = UNITS
@@ -50,10 +45,8 @@ impl FromStr for Size {
                     .any(|name| name.eq_ignore_ascii_case(unit))
             })
             .ok_or_else(|| refuse("has an unknown unit"))?;
-        number
-            .times(bytes)
-            .0
-            .try_into()
+        let (total, _) = number.times(bytes);
+        u64::try_from(total)
             .map(Self)
             .map_err(|_| refuse("is too large"))
     }

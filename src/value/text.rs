@@ -24,6 +24,11 @@ impl ValueError {
             help: help.into(),
         }
     }
+
+    /// An error whose cause quotes `text`, and then says what is wrong with it.
+    pub fn quoting(text: &str, why: &str, help: impl Into<String>) -> Self {
+        Self::new(format!("`{text}` {why}"), help)
+    }
 }
 
 /// Reads a string or a number through `FromStr`, so files and flags follow the same rules.

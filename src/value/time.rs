@@ -56,10 +56,7 @@ pub(super) fn unit(name: &str) -> Result<Nanos, ValueError> {
         "y" | "yr" | "year" | "years" => YEAR,
         _ => {
             let help = "the units are ns, us, ms, s, m, h, d, w and y";
-            return Err(ValueError::new(
-                format!("`{name}` is not a unit of time"),
-                help,
-            ));
+            return Err(ValueError::quoting(name, "is not a unit of time", help));
         }
     })
 }
@@ -67,7 +64,7 @@ pub(super) fn unit(name: &str) -> Result<Nanos, ValueError> {
 /// Reads a time that may be finer than a nanosecond: its whole nanoseconds, and if those are not
 /// all of it, its seconds.
 fn parse(text: &str) -> Result<(Nanos, Option<f64>), ValueError> {
-    let refuse = |why: &str, help: &str| Err(ValueError::new(format!("`{text}` {why}"), help));
+    let refuse = |why: &str, help: &str| Err(ValueError::quoting(text, why, help));
     if text.contains("..") {
         return refuse("is a range, but one fixed time is needed here", HELP);
     }
@@ -118,13 +115,15 @@ impl FromStr for Time {
 
     fn from_str(text: &str) -> Result<Self, ValueError> {
         let text = text.trim();
-        match parse(text)? {
-            (nanos, None) => Ok(Self(nanos)),
-            (_, Some(_)) => Err(ValueError::new(
-                format!("`{text}` is finer than a nanosecond"),
-                "use fewer decimals",
-            )),
-        }
+        let (nanos, None) = parse(text)? else {
+            let help = "use fewer decimals";
+            return Err(ValueError::quoting(
+                text,
+                "is finer than a nanosecond",
+                help,
+            ));
+        };
+        Ok(Self(nanos))
     }
 }
 

@@ -43,7 +43,7 @@ impl FromStr for Window {
     fn from_str(text: &str) -> Result<Self, ValueError> {
         let refuse = |why: &str| {
             let help = r#"write its start and its end, as in "150s..160s""#;
-            Err(ValueError::new(format!("`{}` {why}", text.trim()), help))
+            Err(ValueError::quoting(text.trim(), why, help))
         };
         let Some((from, until)) = text.split_once("..") else {
             return refuse("is not a span of time");

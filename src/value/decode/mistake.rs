@@ -18,50 +18,34 @@ pub(super) enum Mistake {
     Invalid(String),
     #[error("expected {0}")]
     Expected(String),
-    #[error("unknown key `{0}`")]
-    UnknownKey(String, Vec<&'static str>),
     #[error("unknown word `{0}`")]
     UnknownWord(String, Words),
-    #[error("`{0}` is required")]
-    Missing(&'static str),
+    #[error("this takes no value")]
+    NeedlessValue,
 }
 
 impl Mistake {
-    /// Words the mistake for `item` at `path`, in a document that takes `top_keys`.
-    pub fn place(self, item: &Item, path: &KeyPath, top_keys: Words) -> Problem {
+    /// Words the mistake for `item` at `path`.
+    pub fn place(self, item: &Item, path: &KeyPath) -> Problem {
         let problem = |message: &str| Problem::new(path.clone(), message);
-        match &self {
-            Self::Placed(problem) => problem.clone(),
+        match self {
+            Self::Placed(problem) => problem,
             Self::Invalid(text) => match text.rsplit_once(ValueError::HELP) {
                 Some((cause, help)) => problem(cause).help(help),
-                None => problem(text),
+                None => problem(&text),
             },
             Self::Expected(expected) => {
-                let message = format!(
-                    "{} must be {expected}, but is {}",
-                    subject(path),
-                    found(item)
-                );
+                let (subject, found) = (subject(path), found(item));
                 Problem {
-                    help: mismatch_help(expected, item, path),
-                    ..problem(&message)
+                    help: mismatch_help(&expected, item, path),
+                    ..problem(&format!("{subject} must be {expected}, but is {found}"))
                 }
-            }
-            Self::UnknownKey(key, known) => {
-                let help = if top_keys.contains(&key.as_str()) && item.is_value() {
-                    format!("`{key}` is a top-level key: move it above the first [table]")
-                } else {
-                    choices(key, known, "keys here")
-                };
-                problem(&self.to_string()).help(help).at_key()
             }
             Self::UnknownWord(word, known) => {
                 let message = format!("{} cannot be `{word}`", subject(path));
-                problem(&message).help(choices(word, known, "choices"))
+                problem(&message).help(choices(&word, known, "choices"))
             }
-            Self::Missing(key) => {
-                problem(&self.to_string()).help(format!("add `{key} = ...` to this table"))
-            }
+            Self::NeedlessValue => problem(&self.to_string()),
         }
     }
 }
@@ -87,12 +71,9 @@ impl de::Error for Mistake {
         Self::UnknownWord(word.to_owned(), known)
     }
 
-    fn unknown_field(key: &str, known: Words) -> Self {
-        Self::UnknownKey(key.to_owned(), known.to_vec())
-    }
-
     fn missing_field(key: &'static str) -> Self {
-        Self::Missing(key)
+        let help = format!("add `{key} = ...` to this table");
+        Self::custom(ValueError::quoting(key, "is required", help))
     }
 }
 

@@ -9,9 +9,10 @@
 mod mistake;
 
 use std::cell::RefCell;
-use std::marker::PhantomData;
+use std::iter;
 use std::rc::Rc;
 
+use serde::de::value::{MapAccessDeserializer, MapDeserializer};
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Deserializer, IntoDeserializer, Visitor};
 use toml_edit::{Item, Value};
 
@@ -32,9 +33,7 @@ pub(crate) fn decode<T: DeserializeOwned>(root: &Item, top_keys: Words) -> Resul
         top_keys,
         outer_keys: None,
     };
-    PhantomData
-        .deserialize(&node)
-        .map_err(|mistake| mistake.place(root, &node.path, &[]))
+    T::deserialize(&node).map_err(|mistake| mistake.place(root, &node.path))
 }
 
 /// The keys that the structs of one table have between them.
@@ -62,11 +61,21 @@ impl<'a> Decoder<'a> {
     }
 
     fn place(&self, mistake: Mistake) -> Mistake {
-        Mistake::Placed(mistake.place(self.item, &self.path, self.top_keys))
+        Mistake::Placed(mistake.place(self.item, &self.path))
     }
 
-    fn unknown(&self, key: &str, known: &[&'static str]) -> Mistake {
-        self.place(Mistake::UnknownKey(key.to_owned(), known.to_vec()))
+    /// Blames this item's key.
+    fn refuse_key(&self, message: &str, help: String) -> Mistake {
+        Mistake::Placed(Problem::new(self.path.clone(), message).help(help).at_key())
+    }
+
+    fn unknown(&self, key: &str, known: &[&str]) -> Mistake {
+        let help = if self.top_keys.contains(&key) && self.item.is_value() {
+            format!("`{key}` is a top-level key: move it above the first [table]")
+        } else {
+            choices(key, known, "keys here")
+        };
+        self.refuse_key(&format!("unknown key `{key}`"), help)
     }
 
     fn read<'de, S: DeserializeSeed<'de>>(&self, seed: S) -> Result<S::Value> {
@@ -141,10 +150,7 @@ impl<'de> Deserializer<'de> for &Decoder<'_> {
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         match self.item {
             Item::Value(Value::String(text)) => visitor.visit_str(text.value()),
-            Item::Value(Value::Integer(number)) => match u64::try_from(*number.value()) {
-                Ok(number) => visitor.visit_u64::<Mistake>(number),
-                Err(_) => visitor.visit_i64(*number.value()),
-            },
+            Item::Value(Value::Integer(number)) => visitor.visit_i64(*number.value()),
             Item::Value(Value::Float(number)) => visitor.visit_f64(*number.value()),
             Item::Value(Value::Boolean(truth)) => visitor.visit_bool(*truth.value()),
             item if item.is_table_like() => {
@@ -171,21 +177,14 @@ impl<'de> Deserializer<'de> for &Decoder<'_> {
             Some(Value::String(text)) => text.value().trim().parse().ok(),
             _ => self.item.as_float(),
         };
-        visitor.visit_f64(
-            number
-                .filter(|n| n.is_finite())
-                .ok_or_else(|| expected("a number"))?,
-        )
+        let number = number.filter(|number| number.is_finite());
+        visitor.visit_f64(number.ok_or_else(|| expected("a number"))?)
     }
 
     fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         let word = || self.item.as_str()?.to_ascii_lowercase().parse().ok();
-        visitor.visit_bool(
-            self.item
-                .as_bool()
-                .or_else(word)
-                .ok_or_else(|| expected("true or false"))?,
-        )
+        let truth = self.item.as_bool().or_else(word);
+        visitor.visit_bool(truth.ok_or_else(|| expected("true or false"))?)
     }
 
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
@@ -200,6 +199,11 @@ impl<'de> Deserializer<'de> for &Decoder<'_> {
 
     fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         self.deserialize_str(visitor)
+    }
+
+    /// Serde asks for this if a word that stands alone has a value, as in `{ buy = 1 }`.
+    fn deserialize_unit<V: Visitor<'de>>(self, _: V) -> Result<V::Value> {
+        Err(Mistake::NeedlessValue)
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
@@ -262,6 +266,7 @@ impl<'de> Deserializer<'de> for &Decoder<'_> {
         visitor.visit_map(Entries::new(flattened.chain(rest)))
     }
 
+    /// An enum is one of its words, alone (`"buy"`) or with a value (`{ first = 7 }`).
     fn deserialize_enum<V: Visitor<'de>>(
         self,
         _: &str,
@@ -272,23 +277,44 @@ impl<'de> Deserializer<'de> for &Decoder<'_> {
             (Some(word), _) => (word, None),
             (_, Some([(word, value)])) => (*word, Some(value.clone())),
             (_, Some([_, (extra, value), ..])) => {
-                let problem = Problem::new(value.path.clone(), "this table takes only one key");
                 let help = format!("give `{extra}` an entry of its own: `{{ {extra} = ... }}`");
-                return Err(Mistake::Placed(problem.help(help).at_key()));
+                return Err(value.refuse_key("this table takes only one key", help));
             }
             _ => return Err(expected(format!("one of {}", listed(words)))),
         };
         let plain = |word: &str| word.trim().to_ascii_lowercase().replace(['_', ' '], "-");
         let word = words.iter().find(|word| plain(word) == plain(written));
         let word = word.ok_or_else(|| Mistake::UnknownWord(written.to_owned(), words))?;
-        visitor.visit_enum(Choice { word, value })
+        let refuse = |why, help: String| de::Error::custom(ValueError::quoting(word, why, help));
+        let Some(value) = value else {
+            // The word is known, so only a missing value can be wrong with it.
+            let alone = visitor.visit_enum(word.into_deserializer());
+            return alone.map_err(|_: Mistake| {
+                refuse("needs a value", format!("write `{{ {word} = ... }}`"))
+            });
+        };
+        let entry = MapDeserializer::new(iter::once((*word, &value)));
+        let choice = visitor.visit_enum(MapAccessDeserializer::new(entry));
+        choice.map_err(|mistake| match mistake {
+            Mistake::NeedlessValue => refuse("takes no value", format!("write \"{word}\"")),
+            mistake => value.place(mistake),
+        })
     }
 
     serde::forward_to_deserialize_any! {
-        i8 i16 f32 char bytes byte_buf unit unit_struct tuple_struct identifier ignored_any
+        i8 i16 f32 char bytes byte_buf unit_struct tuple_struct identifier ignored_any
     }
 }
 
+impl IntoDeserializer<'_, Mistake> for &Decoder<'_> {
+    type Deserializer = Self;
+
+    fn into_deserializer(self) -> Self {
+        self
+    }
+}
+
+/// Serde's own `SeqDeserializer` would not place a mistake at its element.
 struct Elements<'a>(std::vec::IntoIter<Decoder<'a>>);
 
 impl<'de> de::SeqAccess<'de> for Elements<'_> {
@@ -331,65 +357,5 @@ where
             .take()
             .expect("serde asks for a key before its value")
             .read(seed)
-    }
-}
-
-/// One of an enum's words, alone (`"buy"`) or with a value (`{ first = 7 }`).
-struct Choice<'a> {
-    word: &'static str,
-    value: Option<Decoder<'a>>,
-}
-
-impl<'a> Choice<'a> {
-    fn with_value<T>(self, read: impl FnOnce(&Decoder<'a>) -> Result<T>) -> Result<T> {
-        let Self { word, value } = self;
-        let node = value.ok_or_else(|| {
-            invalid(
-                format!("`{word}` needs a value"),
-                format!("write `{{ {word} = ... }}`"),
-            )
-        })?;
-        read(&node).map_err(|mistake| node.place(mistake))
-    }
-}
-
-fn invalid(cause: String, help: String) -> Mistake {
-    de::Error::custom(ValueError { cause, help })
-}
-
-impl<'de> de::EnumAccess<'de> for Choice<'_> {
-    type Error = Mistake;
-    type Variant = Self;
-
-    fn variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<(S::Value, Self)> {
-        seed.deserialize(self.word.into_deserializer())
-            .map(|word| (word, self))
-    }
-}
-
-impl<'de> de::VariantAccess<'de> for Choice<'_> {
-    type Error = Mistake;
-
-    fn unit_variant(self) -> Result<()> {
-        let word = self.word;
-        match self.value {
-            None => Ok(()),
-            Some(_) => Err(invalid(
-                format!("`{word}` takes no value"),
-                format!("write \"{word}\""),
-            )),
-        }
-    }
-
-    fn newtype_variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<S::Value> {
-        self.with_value(|node| seed.deserialize(node))
-    }
-
-    fn tuple_variant<V: Visitor<'de>>(self, length: usize, visitor: V) -> Result<V::Value> {
-        self.with_value(|node| node.deserialize_tuple(length, visitor))
-    }
-
-    fn struct_variant<V: Visitor<'de>>(self, _: Words, visitor: V) -> Result<V::Value> {
-        self.with_value(|node| node.deserialize_map(visitor))
     }
 }
