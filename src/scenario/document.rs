@@ -12,6 +12,8 @@ use crate::value::{KeyPath, Problem};
 #[derive(Debug, Clone)]
 pub(crate) struct Document {
     file: Arc<File>,
+    /// The name of the scenario, unless it gives one.
+    stem: Option<String>,
     overrides: Vec<Override>,
     /// The file with the overrides applied, as a tree and as text.
     tree: DocumentMut,
@@ -38,6 +40,19 @@ impl Document {
     /// The size of the largest file. A reader need take only one byte more to have it refused.
     pub const MAX_BYTES: usize = 1 << 20;
 
+    /// Reads a file's bytes and applies the overrides, but checks only the syntax. `origin` names
+    /// it in errors, and `stem` is its default name.
+    pub fn load(
+        bytes: &[u8],
+        origin: &str,
+        stem: Option<&str>,
+        overrides: &[(String, String)],
+    ) -> Result<Self, ScenarioError> {
+        let mut document = Self::from_bytes(bytes, origin)?;
+        document.stem = stem.map(str::to_owned);
+        document.with(overrides)
+    }
+
     /// Reads a file in UTF-8, or in UTF-16 with a byte-order mark. Errors call it `origin`.
     pub fn from_bytes(bytes: &[u8], origin: &str) -> Result<Self, ScenarioError> {
         check_size(bytes.len(), origin)?;
@@ -55,10 +70,15 @@ impl Document {
         });
         Ok(Self {
             file,
+            stem: None,
             overrides: Vec::new(),
             tree,
             text,
         })
+    }
+
+    pub fn stem(&self) -> Option<&str> {
+        self.stem.as_deref()
     }
 
     /// The scenario as it now stands, overrides included.
@@ -74,6 +94,14 @@ impl Document {
         read(self.tree.as_item()).map_err(|problem| self.explain(problem))
     }
 
+    /// Applies the overrides in their order.
+    pub fn with(mut self, overrides: &[(String, String)]) -> Result<Self, ScenarioError> {
+        for (key, value) in overrides {
+            self.set(key, value)?;
+        }
+        Ok(self)
+    }
+
     /// Applies `--set key=value`, and returns the outermost item that it replaced or created. After
     /// an error the document is unchanged.
     pub fn set(&mut self, key: &str, value: &str) -> Result<KeyPath, ScenarioError> {
@@ -81,9 +109,8 @@ impl Document {
             return Err(nesting::error().in_override(key, value, false));
         }
         let mut tree = self.tree.clone();
-        let changed = edit::set(tree.as_item_mut(), key, value).map_err(|error| {
-            ScenarioError::new(&error.cause, Some(&error.help)).in_override(key, value, true)
-        })?;
+        let changed = edit::set(tree.as_item_mut(), key, value)
+            .map_err(|error| ScenarioError::from(error).in_override(key, value, true))?;
         self.overrides.push(Override {
             key: key.to_owned(),
             value: value.to_owned(),
@@ -96,28 +123,14 @@ impl Document {
 
     /// Shows a problem at the override or the place in the file that caused it.
     pub fn explain(&self, problem: Problem) -> ScenarioError {
-        let Problem {
-            path,
-            message,
-            help,
-            at_key,
-        } = problem;
-        let error = ScenarioError::new(&message, help.as_deref());
-        if let Some(set) = self
-            .overrides
-            .iter()
-            .rfind(|set| is_inside(&path, &set.changed))
-        {
-            return error.in_override(&set.key, &set.value, at_key);
+        let error = ScenarioError::new(&problem.message, problem.help.as_deref());
+        let is_cause = |set: &&Override| is_inside(&problem.path, &set.changed);
+        if let Some(set) = self.overrides.iter().rfind(is_cause) {
+            return error.in_override(&set.key, &set.value, problem.at_key);
         }
-        let File {
-            origin,
-            text,
-            places,
-        } = &*self.file;
-        match locate(places, &path, at_key) {
-            Some(span) => error.at(origin, text, span),
-            None => error.in_file(origin),
+        match locate(&self.file.places, &problem.path, problem.at_key) {
+            Some(span) => error.at(&self.file.origin, &self.file.text, span),
+            None => error.in_file(&self.file.origin),
         }
     }
 }

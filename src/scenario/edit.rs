@@ -46,7 +46,7 @@ fn split(key: &str) -> Result<Vec<String>, ValueError> {
     };
     if !(1..=MAX_PARTS).contains(&parts.len()) || parts.iter().any(String::is_empty) {
         let help = "write a key like `firm.shards` or `buyers.main.count`";
-        return Err(ValueError::new(format!("`{key}` is not a valid key"), help));
+        return Err(ValueError::quoting(key, "is not a valid key", help));
     }
     Ok(parts)
 }
@@ -88,10 +88,8 @@ impl Setter {
         }
         let Some(table) = item.as_table_like_mut() else {
             let cause = format!("`{}` is one value, so it has no `{part}`", self.path);
-            return Err(ValueError::new(
-                cause,
-                format!("set `{}` itself", self.path),
-            ));
+            let help = format!("set `{}` itself", self.path);
+            return Err(ValueError::new(cause, help));
         };
         self.path = self.path.key(part);
         if !table.contains_key(part) {
@@ -158,10 +156,8 @@ impl Setter {
         }
         if rest.is_empty() && list.is_array_of_tables() && !self.value.is_inline_table() {
             let cause = format!("`{}` is a whole table", self.path);
-            return Err(ValueError::new(
-                cause,
-                format!("set one of its keys: `{}.KEY`", self.path),
-            ));
+            let help = format!("set one of its keys: `{}.KEY`", self.path);
+            return Err(ValueError::new(cause, help));
         }
         let has_headers = list.is_array_of_tables();
         let entry = &mut list[index];

@@ -1,9 +1,10 @@
 //! A mistake in a scenario, shown where it was made.
 
-use std::fmt;
 use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+
+use crate::value::ValueError;
 
 /// How many characters of a line are shown from a mistake on. The renderer trims what is before.
 const MAX_REST: usize = 80;
@@ -14,28 +15,27 @@ const MAX_MESSAGE: usize = 400;
 ///
 /// It displays as a compiler's error does: the cause, the line of the file or the override that
 /// is at fault, and a suggestion.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct ScenarioError(Box<Details>);
-
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-struct Details {
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{}", self.render(Renderer::plain()))]
+pub struct ScenarioError {
     message: String,
     help: Option<String>,
     origin: Option<String>,
     /// Line and column, from 1.
     position: Option<(usize, usize)>,
-    excerpt: Option<Excerpt>,
+    /// Boxed, to keep a `Result` small.
+    excerpt: Option<Box<Excerpt>>,
 }
 
 impl ScenarioError {
     /// The line of the mistake, from 1, or `None` if it is not at one place in the file.
     pub fn line(&self) -> Option<usize> {
-        self.0.position.map(|(line, _)| line)
+        self.position.map(|(line, _)| line)
     }
 
     /// The column of the mistake, in characters from 1, or `None` if it has no [line](Self::line).
     pub fn column(&self) -> Option<usize> {
-        self.0.position.map(|(_, column)| column)
+        self.position.map(|(_, column)| column)
     }
 
     /// What `Display` shows, with colors.
@@ -44,17 +44,18 @@ impl ScenarioError {
     }
 
     pub(crate) fn new(message: &str, help: Option<&str>) -> Self {
-        let (message, help) = (tidy(message), help.map(tidy));
-        Self(Box::new(Details {
-            message,
-            help,
-            ..Details::default()
-        }))
+        Self {
+            message: tidy(message),
+            help: help.map(tidy),
+            origin: None,
+            position: None,
+            excerpt: None,
+        }
     }
 
     /// Blames a file as a whole.
     pub(super) fn in_file(mut self, origin: &str) -> Self {
-        self.0.origin = Some(tidy(origin));
+        self.origin = Some(tidy(origin));
         self
     }
 
@@ -62,53 +63,44 @@ impl ScenarioError {
     pub(super) fn at(mut self, origin: &str, text: &str, span: Range<usize>) -> Self {
         let (before, after) = text.split_at(text.floor_char_boundary(span.start));
         let lead = before.rsplit('\n').next().unwrap_or_default();
-        self.0.position = Some((before.matches('\n').count() + 1, lead.chars().count() + 1));
+        self.position = Some((before.matches('\n').count() + 1, lead.chars().count() + 1));
         let rest = after.lines().next().unwrap_or_default();
-        self.0.excerpt = Some(Excerpt::new(lead, rest, span.len()));
+        self.excerpt = Some(Box::new(Excerpt::new(lead, rest, span.len())));
         self.in_file(origin)
     }
 
     /// Blames an override: its key, or else its value.
     pub(super) fn in_override(mut self, key: &str, value: &str, at_key: bool) -> Self {
-        self.0.excerpt = Some(if at_key {
+        self.excerpt = Some(Box::new(if at_key {
             Excerpt::new("--set ", &format!("{key}={value}"), key.len())
         } else {
             Excerpt::new(&format!("--set {key}="), value, value.len())
-        });
+        }));
         self
     }
 
     fn render(&self, renderer: Renderer) -> String {
-        let Details {
-            message,
-            help,
-            origin,
-            position,
-            excerpt,
-        } = &*self.0;
-        let mut group = Group::with_title(Level::ERROR.primary_title(message));
-        if let Some(Excerpt { text, span }) = excerpt {
-            let snippet = Snippet::source(text)
-                .path(origin.as_deref())
+        let mut group = Group::with_title(Level::ERROR.primary_title(&self.message));
+        if let Some(excerpt) = &self.excerpt {
+            let snippet = Snippet::source(&excerpt.text)
+                .path(self.origin.as_deref())
                 .line_start(self.line().unwrap_or(1))
-                .line_numbering(position.is_some())
-                .annotation(AnnotationKind::Primary.span(span.clone()));
+                .line_numbering(self.position.is_some())
+                .annotation(AnnotationKind::Primary.span(excerpt.span.clone()));
             group = group.element(snippet);
-        } else if let Some(origin) = origin {
+        } else if let Some(origin) = &self.origin {
             group = group.element(Origin::path(origin));
         }
-        let help = help.as_ref().map(|help| Level::HELP.message(help));
+        let help = self.help.as_ref().map(|help| Level::HELP.message(help));
         renderer.render(&[group.elements(help)])
     }
 }
 
-impl fmt::Display for ScenarioError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.render(Renderer::plain()))
+impl From<ValueError> for ScenarioError {
+    fn from(error: ValueError) -> Self {
+        Self::new(&error.cause, Some(&error.help))
     }
 }
-
-impl std::error::Error for ScenarioError {}
 
 /// The printable part of a line around a mistake.
 #[derive(Debug, Clone, PartialEq, Eq)]

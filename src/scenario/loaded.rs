@@ -14,7 +14,7 @@ use crate::engine::Measurement;
 use crate::models::MODELS;
 use crate::sim::{System, Topology, top_keys};
 use crate::value::decode::decode;
-use crate::value::{ClockKind, KeyPath, Problem, Units, ValueError};
+use crate::value::{ClockKind, KeyPath, Problem, Units};
 
 static TOP_KEYS: LazyLock<Vec<&str>> = LazyLock::new(|| {
     let own = top_keys::<Spec>().into_iter().map(|(key, _)| &*key.leak());
@@ -36,7 +36,6 @@ static TOP_KEYS: LazyLock<Vec<&str>> = LazyLock::new(|| {
 #[derive(Debug, Clone)]
 pub struct Scenario {
     document: Document,
-    stem: Option<String>,
     spec: Spec,
     system: Arc<System>,
     thresholds: Vec<Threshold>,
@@ -62,38 +61,22 @@ impl Scenario {
         stem: Option<&str>,
         overrides: &[(String, String)],
     ) -> Result<Self, ScenarioError> {
-        Self::build(
-            Document::from_bytes(bytes, origin)?,
-            stem.map(str::to_owned),
-            overrides,
-        )
+        Self::build(Document::load(bytes, origin, stem, overrides)?)
     }
 
     /// This scenario with some keys overridden. Only the end result must be valid.
     pub(crate) fn with(&self, overrides: &[(String, String)]) -> Result<Self, ScenarioError> {
-        Self::build(self.document.clone(), self.stem.clone(), overrides)
+        Self::build(self.document.clone().with(overrides)?)
     }
 
-    pub(super) fn build(
-        mut document: Document,
-        stem: Option<String>,
-        overrides: &[(String, String)],
-    ) -> Result<Self, ScenarioError> {
-        for (key, value) in overrides {
-            document.set(key, value)?;
-        }
+    pub(super) fn build(document: Document) -> Result<Self, ScenarioError> {
         let spec: Spec = document.read(|root| decode(root, &TOP_KEYS))?;
         let system = Arc::new(document.read(|root| read_models(root, &spec))?);
-        let explain = |problem| document.explain(problem);
         let mut catalog = Catalog::new(system.blank_stats(), spec.measurement());
-        let at = KeyPath::root().key("thresholds");
-        let thresholds = spec
-            .thresholds
-            .resolve(&at, &mut catalog)
-            .map_err(explain)?;
+        let thresholds = spec.thresholds.resolve(&mut catalog);
+        let thresholds = thresholds.map_err(|problem| document.explain(problem))?;
         Ok(Self {
             document,
-            stem,
             spec,
             system,
             thresholds,
@@ -103,11 +86,8 @@ impl Scenario {
     }
 
     pub(crate) fn name(&self) -> &str {
-        self.spec
-            .name
-            .as_deref()
-            .or(self.stem.as_deref())
-            .unwrap_or("scenario")
+        let name = self.spec.name.as_deref();
+        name.or(self.document.stem()).unwrap_or("scenario")
     }
 
     pub(crate) fn description(&self) -> &str {
@@ -167,14 +147,9 @@ impl Scenario {
         if names.is_empty() {
             return Ok(());
         }
-        let mut catalog = Catalog::new(
-            self.system.blank_stats(),
-            Measurement::clone(&self.measurement),
-        );
-        for name in names {
-            let refuse = |it: ValueError| ScenarioError::new(&it.cause, Some(&it.help));
-            catalog.request(name).map_err(refuse)?;
-        }
+        let measurement = Measurement::clone(&self.measurement);
+        let mut catalog = Catalog::new(self.system.blank_stats(), measurement);
+        names.iter().try_for_each(|name| catalog.request(name))?;
         (self.measurement, self.units) = (Arc::new(catalog.measurement), Arc::new(catalog.units));
         Ok(())
     }
@@ -210,6 +185,6 @@ impl FromStr for Scenario {
     type Err = ScenarioError;
 
     fn from_str(text: &str) -> Result<Self, ScenarioError> {
-        Self::build(Document::parse(text, "scenario")?, None, &[])
+        Self::build(Document::parse(text, "scenario")?)
     }
 }

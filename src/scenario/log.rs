@@ -22,10 +22,7 @@ pub(crate) fn log_filter(text: &str) -> Result<EnvFilter, ValueError> {
         let help = nearest(word, LEVELS).map_or(help.to_owned(), |level| {
             format!("did you mean \"{level}\"?")
         });
-        return Err(ValueError::new(
-            format!("`{word}` is not a log level"),
-            help,
-        ));
+        return Err(ValueError::quoting(word, "is not a log level", help));
     }
     EnvFilter::builder()
         .parse(Vec::from_iter(directives(text)).join(","))

@@ -61,13 +61,9 @@ impl Spec {
     pub(super) fn check(&self) -> Result<(), Problem> {
         let root = KeyPath::root();
         if let Some(version) = self.version.filter(|&version| version != VERSION) {
-            return Err(Problem::new(
-                root.key("version"),
-                format!("this parlor cannot read version {version}"),
-            )
-            .help(format!(
-                "it reads version {VERSION}; a newer file needs a newer parlor"
-            )));
+            let why = format!("this parlor cannot read version {version}");
+            let help = format!("it reads version {VERSION}; a newer file needs a newer parlor");
+            return Err(Problem::new(root.key("version"), why).help(help));
         }
         if let Some(log) = &self.log {
             log_filter(log).map_err(|error| error.at(root.key("log")))?;

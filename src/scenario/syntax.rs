@@ -5,6 +5,7 @@ use std::ops::Range;
 use toml_edit::{Document, DocumentMut, Item, TomlError};
 
 use super::{ScenarioError, nesting};
+use crate::value::ValueError;
 
 /// Returns a tree that knows where each of its items stands in `text`, and one to read and edit.
 pub(super) fn parse(text: &str, origin: &str) -> Result<(Item, DocumentMut), ScenarioError> {
@@ -26,12 +27,8 @@ pub(super) fn parse(text: &str, origin: &str) -> Result<(Item, DocumentMut), Sce
     let (before, digits, after) = (&text[..span.start], &text[span.clone()], &text[span.end..]);
     let same_length = format!("{before}'{}'{after}", &digits[2..]);
     let places = Document::parse(same_length).map_err(explain)?.into_item();
-    Ok((
-        places,
-        format!("{before}\"{digits}\"{after}")
-            .parse()
-            .map_err(explain)?,
-    ))
+    let quoted = format!("{before}\"{digits}\"{after}");
+    Ok((places, quoted.parse().map_err(explain)?))
 }
 
 fn is_large(number: &str) -> bool {
@@ -56,17 +53,14 @@ fn explain(error: &TomlError, text: &str, origin: &str) -> ScenarioError {
         .or_else(|| invisible(line))
         .or_else(|| unquoted(line, message));
     if let Some((error, marks)) = slip {
-        return error.at(
-            origin,
-            text,
-            line_start + marks.start..line_start + marks.end,
-        );
+        let span = line_start + marks.start..line_start + marks.end;
+        return ScenarioError::from(error).at(origin, text, span);
     }
     ScenarioError::new(message, Some(suggestion(message, line))).at(origin, text, span)
 }
 
 /// A common slip, and where it stands in its line.
-type Slip = (ScenarioError, Range<usize>);
+type Slip = (ValueError, Range<usize>);
 
 /// The first curly quote that could be meant to delimit the text at `column`.
 fn curly_quote(line: &str, column: usize) -> Option<Slip> {
@@ -77,7 +71,7 @@ fn curly_quote(line: &str, column: usize) -> Option<Slip> {
         .match_indices(['“', '”', '‘', '’', '„'])
         .find(|&(index, quote)| index >= column || (open && quote == "”"))?;
     let help = "use straight quotes: \"like this\"";
-    let error = ScenarioError::new(&format!("`{quote}` is a curly quote"), Some(help));
+    let error = ValueError::quoting(quote, "is a curly quote", help);
     Some((error, index..index + quote.len()))
 }
 
@@ -89,14 +83,9 @@ fn invisible(line: &str) -> Option<Slip> {
         (c.is_whitespace() && !c.is_ascii())
             || matches!(c, '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}')
     })?;
-    let message = format!(
-        "there is an invisible character here, U+{:04X}",
-        u32::from(c)
-    );
-    let error = ScenarioError::new(
-        &message,
-        Some("delete it, or type a plain space in its place"),
-    );
+    let code_point = u32::from(c);
+    let cause = format!("there is an invisible character here, U+{code_point:04X}");
+    let error = ValueError::new(cause, "delete it, or type a plain space in its place");
     Some((error, index..index + c.len_utf8()))
 }
 
@@ -113,12 +102,9 @@ fn unquoted(line: &str, message: &str) -> Option<Slip> {
     let about_value = toml_edit::Key::parse(key).is_ok() && !message.contains("too large");
     let error = if value.contains(',') && value.starts_with(|c: char| c.is_ascii_digit()) {
         let help = "write decimals with a point, as in 1.5, and thousands as in 1000 or 1_000";
-        ScenarioError::new("a number cannot have a comma", Some(help))
+        ValueError::new("a number cannot have a comma", help)
     } else {
-        ScenarioError::new(
-            "this value needs quotes",
-            Some(&format!("write \"{value}\"")),
-        )
+        ValueError::new("this value needs quotes", format!("write \"{value}\""))
     };
     (bare && about_value).then(|| (error, code.len() - value.len()..code.len()))
 }

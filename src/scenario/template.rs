@@ -4,36 +4,12 @@ use super::locate::is_inside;
 use super::{Document, Scenario, ScenarioError};
 
 /// What a sweep makes its scenarios from.
-#[derive(Debug, Clone)]
-pub(crate) struct Template {
-    document: Document,
-    stem: Option<String>,
-}
+pub(crate) type Template = Document;
 
 impl Template {
-    /// Takes what [`Scenario::load`] does, but checks only the syntax.
-    pub fn load(
-        bytes: &[u8],
-        origin: &str,
-        stem: Option<&str>,
-        overrides: &[(String, String)],
-    ) -> Result<Self, ScenarioError> {
-        let mut document = Document::from_bytes(bytes, origin)?;
-        for (key, value) in overrides {
-            document.set(key, value)?;
-        }
-        let stem = stem.map(str::to_owned);
-        Ok(Self { document, stem })
-    }
-
-    /// The file's text, with the overrides written in.
-    pub fn text(&self) -> &str {
-        self.document.text()
-    }
-
     /// The scenario that has these values too.
     pub fn fill(&self, values: &[(String, String)]) -> Result<Scenario, ScenarioError> {
-        Scenario::build(self.document.clone(), self.stem.clone(), values)
+        Scenario::build(self.clone().with(values)?)
     }
 
     /// The first key whose value a later key would replace, and that later key. They may be spelled
@@ -42,7 +18,7 @@ impl Template {
         &self,
         values: &'k [(String, String)],
     ) -> Result<Option<[&'k str; 2]>, ScenarioError> {
-        let mut document = self.document.clone();
+        let mut document = self.clone();
         let mut paths = Vec::new();
         for (key, value) in values {
             let outermost = document.set(key, value)?;

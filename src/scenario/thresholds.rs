@@ -6,6 +6,7 @@ use std::fmt;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
+use serde::de::value::SeqAccessDeserializer;
 use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
 
 use super::metrics::Catalog;
@@ -21,8 +22,7 @@ pub(crate) struct Threshold {
 /// The table as it is written. A dotted name is a nest of tables.
 #[derive(Debug, Clone)]
 pub(crate) enum Thresholds {
-    One(String),
-    Several(Vec<String>),
+    Bounds(Vec<String>),
     Table(Vec<(String, Thresholds)>),
 }
 
@@ -34,15 +34,12 @@ impl Default for Thresholds {
 
 impl Thresholds {
     /// Reads every bound, and has the catalog measure what it needs.
-    pub(super) fn resolve(
-        &self,
-        at: &KeyPath,
-        catalog: &mut Catalog,
-    ) -> Result<Vec<Threshold>, Problem> {
-        let mut leaves = Vec::new();
-        self.collect(at.clone(), &mut Vec::new(), &mut leaves);
+    pub(super) fn resolve(&self, catalog: &mut Catalog) -> Result<Vec<Threshold>, Problem> {
+        let table = KeyPath::root().key("thresholds");
         let (mut thresholds, mut seen) = (Vec::new(), BTreeSet::new());
-        for (at, metric, bounds) in leaves {
+        for (keys, bounds) in self.leaves(&[]) {
+            let at = keys.iter().fold(table.clone(), |at, key| at.key(key));
+            let metric = keys.join(".");
             (catalog.request(&metric)).map_err(|error| error.at(at.clone()).at_key())?;
             if !seen.insert(metric.clone()) {
                 return Err(Problem::new(at, format!("`{metric}` has two thresholds"))
@@ -53,10 +50,9 @@ impl Thresholds {
                     .help("give one, such as \"< 50ms\""));
             }
             for (index, text) in bounds.iter().enumerate() {
-                let at = if bounds.len() == 1 {
-                    at.clone()
-                } else {
-                    at.index(index)
+                let at = match bounds {
+                    [_] => at.clone(),
+                    _ => at.index(index),
                 };
                 let bound =
                     Bound::parse(text, catalog.units.of(&metric)).map_err(|error| error.at(at))?;
@@ -70,22 +66,14 @@ impl Thresholds {
         Ok(thresholds)
     }
 
-    fn collect<'a>(
-        &'a self,
-        at: KeyPath,
-        name: &mut Vec<&'a str>,
-        leaves: &mut Vec<(KeyPath, String, &'a [String])>,
-    ) {
+    /// The bounds of each metric, with the keys that lead to them. `keys` lead to this table.
+    fn leaves<'a>(&'a self, keys: &[&'a str]) -> Vec<(Vec<&'a str>, &'a [String])> {
         match self {
-            Self::One(bound) => leaves.push((at, name.join("."), std::slice::from_ref(bound))),
-            Self::Several(bounds) => leaves.push((at, name.join("."), bounds)),
-            Self::Table(entries) => {
-                for (key, entry) in entries {
-                    name.push(key);
-                    entry.collect(at.key(key), name, leaves);
-                    name.pop();
-                }
-            }
+            Self::Bounds(bounds) => vec![(keys.to_vec(), bounds)],
+            Self::Table(entries) => entries
+                .iter()
+                .flat_map(|(key, entry)| entry.leaves(&[keys, &[key]].concat()))
+                .collect(),
         }
     }
 }
@@ -106,13 +94,11 @@ impl<'de> Visitor<'de> for ThresholdsVisitor {
     }
 
     fn visit_str<E>(self, bound: &str) -> Result<Thresholds, E> {
-        Ok(Thresholds::One(bound.to_owned()))
+        Ok(Thresholds::Bounds(vec![bound.to_owned()]))
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Thresholds, A::Error> {
-        std::iter::from_fn(|| list.next_element().transpose())
-            .collect::<Result<_, _>>()
-            .map(Thresholds::Several)
+    fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<Thresholds, A::Error> {
+        Vec::deserialize(SeqAccessDeserializer::new(list)).map(Thresholds::Bounds)
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut table: A) -> Result<Thresholds, A::Error> {
