@@ -11,7 +11,7 @@ use crate::engine::Observer;
 use crate::explore::{self, Goal, Runner, Shrinker, Sweep, SweepPlan, SweepProgress, Variation};
 use crate::report::{Commands, RunPage, ScenarioSource, Summary};
 use crate::run::{Options, Tracer, execute};
-use crate::scenario::{Template, schema};
+use crate::scenario::{Document, schema};
 use crate::{Report, Scenario, models};
 
 fn run(text: &str) -> Report {
@@ -113,7 +113,7 @@ fn it_gets_a_timeline_in_every_form_of_report() {
         report,
         layouts,
         commands,
-        script: ScenarioSource {
+        source: ScenarioSource {
             description: "",
             text: "",
         },
@@ -160,7 +160,7 @@ fn it_gets_a_sweep() {
         keeps_reports: false,
     };
     let sweep = Sweep::new(
-        Template::load(CRASH.as_bytes(), "", None, &[]).unwrap(),
+        Document::load(CRASH.as_bytes(), "", None, &[]).unwrap(),
         plan,
     )
     .unwrap();

@@ -3,8 +3,8 @@
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use parking_lot::Mutex;
 use tempfile::NamedTempFile;
 
 /// Every temporary file that has been made.
@@ -19,7 +19,7 @@ pub(super) enum AtomicFile {
 impl AtomicFile {
     /// Begins a temporary file in `folder`, with the permissions of any new file, to become `path`.
     pub fn file(folder: &Path, path: &Path) -> io::Result<Self> {
-        let mut made = temporary();
+        let mut made = TEMPORARY.lock();
         let file = tempfile::Builder::new()
             .prefix(".parlor-")
             .make_in(folder, |draft| File::create_new(draft))?;
@@ -60,12 +60,8 @@ impl Write for AtomicFile {
 
 /// Removes the files of unfinished drafts, for a process that ends without dropping them.
 pub(super) fn discard_all() {
-    for path in temporary().iter() {
+    for path in TEMPORARY.lock().iter() {
         // Those that were finished or dropped are gone already.
         let _ = fs::remove_file(path);
     }
-}
-
-fn temporary() -> MutexGuard<'static, Vec<PathBuf>> {
-    TEMPORARY.lock().unwrap_or_else(PoisonError::into_inner)
 }

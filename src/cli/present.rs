@@ -62,7 +62,7 @@ impl Presenter {
             let page = RunPage {
                 report,
                 layouts,
-                script: ScenarioSource {
+                source: ScenarioSource {
                     description: scenario.description(),
                     text: scenario.text(),
                 },

@@ -2,11 +2,12 @@
 
 use std::fmt::Display;
 use std::io;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+
 use std::time::{Duration, Instant};
 
 use console::Term;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle, TermLike};
+use parking_lot::Mutex;
 
 /// Work that ends sooner than this never shows a bar.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -36,7 +37,7 @@ impl Bar {
             return;
         }
         let position = (done.unwrap_or(0.0) * STEPS as f64) as u64;
-        let mut shown = shown();
+        let mut shown = SHOWN.lock();
         let bar = shown.get_or_insert_with(|| {
             let template = if done.is_some() { BAR } else { SPINNER };
             let style = ProgressStyle::with_template(template).expect("the templates are valid");
@@ -51,7 +52,7 @@ impl Bar {
 
 impl Drop for Bar {
     fn drop(&mut self) {
-        if let Some(bar) = shown().take() {
+        if let Some(bar) = SHOWN.lock().take() {
             bar.finish_and_clear();
         }
     }
@@ -59,14 +60,10 @@ impl Drop for Bar {
 
 /// Takes the bar, if there is one, off the screen while `write` prints whole lines.
 pub(super) fn aside<T>(write: impl FnOnce() -> T) -> T {
-    match &*shown() {
+    match &*SHOWN.lock() {
         Some(bar) => bar.suspend(write),
         None => write(),
     }
-}
-
-fn shown() -> MutexGuard<'static, Option<ProgressBar>> {
-    SHOWN.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// A terminal less a right margin. A bar leaves the cursor at the edge, where the echo of Ctrl-C

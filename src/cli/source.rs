@@ -1,6 +1,6 @@
 //! Reading a scenario, and the flags that change it.
 
-use std::borrow::Cow;
+use std::ffi::OsStr;
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Read};
@@ -10,7 +10,7 @@ use same_file::Handle;
 
 use super::Error;
 use super::shell::CommandLine;
-use crate::scenario::{Document, Scenario, Template};
+use crate::scenario::{Document, Scenario};
 use crate::value::Seed;
 
 #[derive(clap::Args)]
@@ -40,8 +40,8 @@ pub(super) fn assignment(text: &str) -> Result<(String, String), &'static str> {
 
 impl Overrides {
     /// Reads a scenario with these changes. Messages call it `name`; `stem` is its default name.
-    pub fn load(&self, bytes: &[u8], name: &str, stem: Option<&str>) -> Result<Scenario, Error> {
-        Ok(Scenario::load(bytes, name, stem, &self.pairs())?)
+    pub fn load(&self, bytes: &[u8], name: &str, stem: Option<&str>) -> Result<Document, Error> {
+        Ok(Document::load(bytes, name, stem, &self.pairs())?)
     }
 
     pub fn sets_seed(&self) -> bool {
@@ -97,22 +97,17 @@ impl Source {
     }
 
     pub fn load(&self, overrides: &Overrides) -> Result<Scenario, Error> {
-        overrides.load(&self.bytes, &self.name, self.stem().as_deref())
+        Ok(self.template(overrides)?.fill(&[])?)
     }
 
     /// Like [`load`](Self::load), for a scenario that has more keys still to be set.
-    pub fn template(&self, overrides: &Overrides) -> Result<Template, Error> {
-        let (stem, pairs) = (self.stem(), overrides.pairs());
-        Ok(Template::load(
+    pub fn template(&self, overrides: &Overrides) -> Result<Document, Error> {
+        let stem = self.path.as_deref().and_then(Path::file_stem);
+        overrides.load(
             &self.bytes,
             &self.name,
-            stem.as_deref(),
-            &pairs,
-        )?)
-    }
-
-    fn stem(&self) -> Option<Cow<'_, str>> {
-        Some(self.path.as_deref()?.file_stem()?.to_string_lossy())
+            stem.map(OsStr::to_string_lossy).as_deref(),
+        )
     }
 
     /// Identifies the file under any of its names, so that no output replaces it.

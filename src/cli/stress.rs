@@ -33,7 +33,8 @@ pub(super) struct StressCommand {
 
 pub(super) fn execute(args: &StressCommand) -> Result<Exit, Error> {
     let text = args.scenario();
-    let scenario = args.run.overrides.load(text.as_bytes(), "<stress>", None)?;
+    let document = args.run.overrides.load(text.as_bytes(), "<stress>", None)?;
+    let scenario = document.fill(&[])?;
     if args.print {
         Destination::Stdout.write(scenario.text())?;
         return Ok(Exit::Passed);

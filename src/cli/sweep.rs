@@ -106,7 +106,7 @@ pub(super) fn execute(args: &SweepCommand) -> Result<Exit, Error> {
     };
     let page = SweepPage {
         summary: &summary,
-        script: ScenarioSource {
+        source: ScenarioSource {
             description: sweep.description(),
             text: sweep.text(),
         },

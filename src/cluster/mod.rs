@@ -20,7 +20,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::run::RunError;
-use crate::scenario::{ScenarioError, Template};
+use crate::scenario::{Document, ScenarioError};
 
 pub(crate) use access::Access;
 pub(crate) use bus::Bus;
@@ -80,7 +80,7 @@ impl ScenarioText {
         }
     }
 
-    fn template(&self) -> Result<Template, ScenarioError> {
-        Template::load(self.text.as_bytes(), &self.name, Some(&self.name), &[])
+    fn template(&self) -> Result<Document, ScenarioError> {
+        Document::load(self.text.as_bytes(), &self.name, Some(&self.name), &[])
     }
 }

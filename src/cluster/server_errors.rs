@@ -1,9 +1,9 @@
 //! The errors that a server sends with `-ERR`. They answer no request, so no call returns them.
 
 use std::collections::VecDeque;
-use std::sync::{Mutex, PoisonError};
 
 use async_nats::{ClientError, ConnectErrorKind, Event, ServerError};
+use parking_lot::Mutex;
 use tokio::sync::watch;
 
 /// How many errors are remembered, so as not to show them again.
@@ -41,7 +41,7 @@ impl ServerErrors {
             _ => return,
         };
         let text = format!("the NATS server at {} says: {words}", self.address);
-        let mut shown = self.shown.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut shown = self.shown.lock();
         if !shown.contains(&text) {
             (self.warn)(&text);
             shown.truncate(REMEMBERED - 1);

@@ -21,11 +21,9 @@ impl RunConfig {
     pub fn check(&self, actors: &[Group]) -> Result<(), Problem> {
         let root = KeyPath::root();
         if self.network.loss.is_certain() {
-            return Err(Problem::new(
-                root.key("network").key("loss"),
-                "no message would ever arrive",
-            )
-            .help("give a chance below 100%, or use a \"partition\" fault"));
+            let why = "no message would ever arrive";
+            return Err(Problem::new(root.key("network").key("loss"), why)
+                .help("give a chance below 100%, or use a \"partition\" fault"));
         }
         let mut faults = self.faults.iter().enumerate();
         faults.try_for_each(|(index, fault)| fault.check(&root.key("faults").index(index), actors))
@@ -41,17 +39,14 @@ impl RunConfig {
     ) -> Result<(), Problem> {
         match repeat {
             Repeat::Times(times) => within(at, times, 1..=i64::MAX as u64),
-            Repeat::Forever if self.duration.is_none() => Err(Problem::new(
-                at,
-                "\"forever\" needs a duration to end the run",
-            )
-            .help("add one at the top of the file, such as `duration = \"30s\"`")),
+            Repeat::Forever if self.duration.is_none() => {
+                let help = "add one at the top of the file, such as `duration = \"30s\"`";
+                Err(Problem::new(at, "\"forever\" needs a duration to end the run").help(help))
+            }
             Repeat::Forever if self.clock == ClockKind::Virtual && !takes_time => {
-                Err(Problem::new(
-                    at,
-                    "virtual time cannot advance: nothing in this loop takes time",
-                )
-                .help("give the crowd a `think` or its actor a `service`, such as \"1ms\""))
+                let why = "virtual time cannot advance: nothing in this loop takes time";
+                Err(Problem::new(at, why)
+                    .help("give the crowd a `think` or its actor a `service`, such as \"1ms\""))
             }
             Repeat::Forever => Ok(()),
         }

@@ -113,21 +113,16 @@ impl CrowdConfig {
         let partitioned = |fault: &Fault| fault.kind == FaultKind::Partition && fault.hits(actor);
         let loser = match self.timeout {
             Some(Time(0)) => {
-                return Err(Problem::new(
-                    at.key("timeout"),
-                    "a timeout of zero lets no request finish",
-                )
-                .help("give a time such as \"200ms\", or leave the key out for no timeout"));
+                let why = "a timeout of zero lets no request finish";
+                return Err(Problem::new(at.key("timeout"), why)
+                    .help("give a time such as \"200ms\", or leave the key out for no timeout"));
             }
             None if !run.network.loss.is_zero() => "the network's `loss`",
             None if run.faults.iter().any(partitioned) => "a partition",
             _ => return Ok(()),
         };
-        Err(Problem::new(
-            at.clone(),
-            format!("this crowd would wait forever for a message lost to {loser}"),
-        )
-        .help("give it a timeout, such as `timeout = \"200ms\"`"))
+        let why = format!("this crowd would wait forever for a message lost to {loser}");
+        Err(Problem::new(at.clone(), why).help("give it a timeout, such as `timeout = \"200ms\"`"))
     }
 }
 

@@ -28,29 +28,21 @@ pub(crate) struct ReplyTo {
     /// Counts from 1.
     pub attempt: u32,
     pub thread: u16,
-    /// The client's slot at its thread's router. A later client may take it over.
-    pub slot: u32,
-    /// Counts the attempts on that slot, by all its clients.
-    pub stamp: u32,
+    pub key: SlotKey,
     /// Whether the request may come again. If not, nobody need remember its answer.
     pub repeatable: bool,
 }
 
 /// All that a reply needs of a [`ReplyTo`] once it is on its client's thread.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct SlotKey {
+    /// The client's slot at its thread's router. A later client may take it over.
     pub slot: u32,
+    /// Counts the attempts on that slot, by all its clients.
     pub stamp: u32,
 }
 
 impl ReplyTo {
-    pub fn key(&self) -> SlotKey {
-        SlotKey {
-            slot: self.slot,
-            stamp: self.stamp,
-        }
-    }
-
     pub fn as_attempt(&self) -> Attempt {
         Attempt {
             request: self.id,
@@ -60,7 +52,7 @@ impl ReplyTo {
 
     /// Whether this attempt was sent after another on the same slot.
     pub fn is_newer_than(&self, other: &Self) -> bool {
-        self.stamp.wrapping_sub(other.stamp).cast_signed() > 0
+        self.key.stamp.wrapping_sub(other.key.stamp).cast_signed() > 0
     }
 }
 

@@ -59,11 +59,12 @@ pub(crate) use router::Router;
 pub(crate) use serving::{declare_actor, serve};
 pub(crate) use setup::{RunSetup, ThreadHandle};
 pub(crate) use snapshot::Snapshot;
-pub(crate) use spawner::Traffic;
+
 pub(crate) use stats::{
-    Check, Histogram, History, Measurement, Samples, Series, Stats, Violation, WindowId, Windowed,
+    Check, Ending, Histogram, History, Measurement, Samples, Series, Stats, Violation, WindowId,
+    Windowed,
 };
-pub(crate) use supervisor::{Ending, run_thread};
+pub(crate) use supervisor::run_thread;
 pub(crate) use thread::ThreadState;
 pub(crate) use time::{Command, Signal, Stopwatch};
 

@@ -111,6 +111,15 @@ impl Names {
         self.ids[name]
     }
 
+    /// The task that would have this name.
+    pub fn find(&self, name: &str) -> Option<TaskId> {
+        let host = self.ids.get(name).map(|group| group.host());
+        host.or_else(|| {
+            let (group, index) = name.rsplit_once('.')?;
+            Some(self.ids.get(group)?.member(index.parse().ok()?))
+        })
+    }
+
     /// How many members all groups have together.
     pub(super) fn members(&self) -> u64 {
         let members = self.groups.iter().map(|(group, _)| group.members);

@@ -19,12 +19,6 @@ pub(crate) trait Observer: Send + Sync {
     }
 }
 
-impl fmt::Debug for dyn Observer {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Observer")
-    }
-}
-
 /// What a task tells an [`Observer`]. The first two come from clients, and the rest from actors.
 #[derive(Clone, Copy)]
 pub(crate) enum Event<'a> {

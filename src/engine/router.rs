@@ -150,7 +150,7 @@ impl<A: Actor> Router<A> {
 
     #[inline(always)]
     pub(super) fn reply(&self, to: ReplyTo, reply: Reply<A::Answer>) {
-        let (thread, to) = (usize::from(to.thread), to.key());
+        let (thread, to) = (usize::from(to.thread), to.key);
         if thread == self.thread.handle.index {
             self.slots.deliver(to, reply, &self.thread.clock.waiters);
         } else {

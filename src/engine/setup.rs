@@ -9,7 +9,6 @@ use super::{Fault, Measurement, Names, Observer, RunConfig, Signal, Stopwatch, s
 use crate::value::Nanos;
 
 /// What every thread of a run knows before it starts.
-#[derive(Debug)]
 pub(crate) struct RunSetup {
     pub seed: u64,
     pub config: RunConfig,

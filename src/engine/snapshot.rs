@@ -1,8 +1,8 @@
 //! How far a thread has come, for a progress display.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::Histogram;
@@ -44,15 +44,12 @@ impl SnapshotSlot {
 
     /// The last snapshot.
     pub fn read(&self) -> Snapshot {
-        self.last
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone()
+        self.last.lock().clone()
     }
 
     pub(super) fn offer(&self, snapshot: impl FnOnce() -> Snapshot) {
         if self.wanted.load(Ordering::Relaxed) && self.wanted.swap(false, Ordering::SeqCst) {
-            *self.last.lock().unwrap_or_else(PoisonError::into_inner) = snapshot();
+            *self.last.lock() = snapshot();
         }
     }
 }

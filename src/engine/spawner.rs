@@ -10,24 +10,6 @@ use tokio::task::LocalSet;
 
 use super::{RunSetup, ThreadHandle};
 
-/// Whether a run's requests stay on their clients' threads. It only sets the length of batches.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Traffic {
-    Local,
-    Crossing,
-}
-
-impl Traffic {
-    /// How many tasks tokio polls before it turns to the future that it blocks on. Longer batches
-    /// are cheaper, as long as no other thread waits for them.
-    pub(super) fn event_interval(self) -> u32 {
-        match self {
-            Self::Local => 1024,
-            Self::Crossing => 256,
-        }
-    }
-}
-
 /// Where a thread's actors are spawned.
 #[derive(Debug)]
 pub(super) struct ActorSpawner(Weak<LocalSet>);
@@ -39,10 +21,9 @@ impl ActorSpawner {
         priority: &Rc<LocalSet>,
         setup: &RunSetup,
         handle: &ThreadHandle,
-        traffic: Traffic,
+        batch: u32,
     ) -> Self {
-        let pays =
-            handle.stopwatch.is_some() && setup.names.members() > traffic.event_interval().into();
+        let pays = handle.stopwatch.is_some() && setup.names.members() > batch.into();
         Self(if pays {
             Rc::downgrade(priority)
         } else {

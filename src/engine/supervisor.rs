@@ -6,14 +6,13 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::task::Poll;
 
-use serde::{Deserialize, Serialize};
 use tokio::runtime::{Builder, LocalOptions};
 use tokio::task::LocalSet;
 use tracing::{Dispatch, dispatcher};
 
-use super::spawner::{ActorSpawner, Traffic};
+use super::spawner::ActorSpawner;
 use super::time::Waiter;
-use super::{Command, RunSetup, Stats, ThreadHandle, ThreadState, block_on};
+use super::{Command, Ending, RunSetup, Stats, ThreadHandle, ThreadState, block_on};
 use crate::value::NEVER;
 
 thread_local! {
@@ -21,44 +20,26 @@ thread_local! {
     static THREAD: RefCell<Option<Rc<ThreadState>>> = const { RefCell::new(None) };
 }
 
-/// How a thread ended, from best to worst.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) enum Ending {
-    Finished,
-    /// It was told to stop.
-    Halted,
-    /// Clients were waiting, and nothing was left to happen.
-    Stalled,
-    Panicked,
-    /// Virtual time reached the longest a run may be.
-    TooLong,
-}
-
-/// What a thread leaves behind.
-pub(crate) struct ThreadResult<T> {
-    pub ending: Ending,
-    pub digest: u64,
-    pub stats: Stats,
-    /// What `open` returned. Every task is gone, so actors can be taken back.
-    pub opened: T,
-}
-
-/// Runs the tasks that `open` spawns until the awaited ones end, then lets the actors settle.
+/// Runs the tasks that `open` spawns until the awaited ones end, then lets the actors settle. When it
+/// returns, with what `open` did, every task is gone, so actors can be taken back.
 ///
 /// One thread of several calls `done` when its own clients have ended, and serves the others' until
-/// it is told to finish.
+/// it is told to finish. `crosses_threads` tells whether requests leave their clients' threads.
 pub(crate) fn run_thread<T>(
     setup: Arc<RunSetup>,
     handle: ThreadHandle,
-    traffic: Traffic,
+    crosses_threads: bool,
     open: impl FnOnce(&Rc<ThreadState>) -> T,
     done: impl FnOnce(),
-) -> io::Result<ThreadResult<T>> {
+) -> io::Result<(Stats, T)> {
     let is_replay = setup.observer.as_ref().is_some_and(|it| it.is_replay());
     let _silence = is_replay.then(|| dispatcher::set_default(&Dispatch::none()));
+    // How many tasks tokio polls before it turns to the future that it blocks on. Longer batches are
+    // cheaper, as long as no other thread waits for them.
+    let batch = if crosses_threads { 256 } else { 1024 };
     // No I/O or time driver: polling one would cost more than the rest of an instant.
     let runtime = Builder::new_current_thread()
-        .event_interval(traffic.event_interval())
+        .event_interval(batch)
         // Other threads set the signal, and never wake a task, so their queue is always empty.
         .global_queue_interval(u32::MAX)
         .on_thread_park(|| {
@@ -66,7 +47,7 @@ pub(crate) fn run_thread<T>(
         })
         .build_local(LocalOptions::default())?;
     let priority = Rc::new(LocalSet::new());
-    let spawner = ActorSpawner::new(&priority, &setup, &handle, traffic);
+    let spawner = ActorSpawner::new(&priority, &setup, &handle, batch);
     let thread = Rc::new(ThreadState::new(setup, handle, spawner));
     THREAD.set(Some(Rc::clone(&thread)));
     let (opened, ending) = block_on(&runtime, async {
@@ -79,17 +60,13 @@ pub(crate) fn run_thread<T>(
     THREAD.set(None);
 
     let mut stats = Stats::default();
+    (stats.ending, stats.digest) = (ending, thread.digest.get().finish());
     stats.elapsed = thread.last_exit.get();
     stats.lateness = thread.lateness.borrow_mut().finish();
     let mut all_answered = thread.unanswered.borrow().clone();
     all_answered.judged += thread.ended.get();
     stats.check(all_answered);
-    Ok(ThreadResult {
-        ending,
-        digest: thread.digest.get().finish(),
-        stats,
-        opened,
-    })
+    Ok((stats, opened))
 }
 
 /// Decides when a thread is over.

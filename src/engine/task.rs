@@ -48,10 +48,6 @@ impl<M> Task<M> {
         self.id
     }
 
-    pub fn thread(&self) -> &Rc<ThreadState> {
-        &self.thread
-    }
-
     pub fn name(&self) -> impl Display + '_ {
         self.thread.setup.names.name(self.id)
     }

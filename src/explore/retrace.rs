@@ -1,8 +1,9 @@
 //! Replays a failed virtual run, to tell which messages led to its first violation.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use tracing::Dispatch;
 
@@ -35,15 +36,14 @@ pub(crate) fn retrace(scenario: &Scenario, report: &Report, limits: Limits) -> O
     // The threads keep quiet by themselves, but the audit is on this thread.
     let execute = || run::execute(&scenario, &options);
     let replay = tracing::dispatcher::with_default(&Dispatch::none(), execute).ok()?;
-    let recorder = recorder.lock().unwrap_or_else(PoisonError::into_inner);
+    let recorder = recorder.lock();
     (replay.outcome == Outcome::Failed).then(|| recorder.sequence())
 }
 
 /// Watches the task that a violation names.
 struct SequenceRecorder {
     violation: Example,
-    /// The watched task, once it has been seen.
-    task: Option<TaskId>,
+
     /// The attempt that each client waits for.
     awaited: FxHashMap<TaskId, Attempt>,
     /// By the time sent, then in the order seen.
@@ -55,7 +55,7 @@ impl SequenceRecorder {
     fn new(violation: Example) -> Self {
         Self {
             violation,
-            task: None,
+
             awaited: FxHashMap::default(),
             messages: BTreeMap::new(),
             seen: 0,
@@ -69,13 +69,6 @@ impl SequenceRecorder {
             omitted: self.seen - self.messages.len() as u64,
             messages: self.messages.values().cloned().collect(),
         }
-    }
-
-    fn watches(&mut self, names: &Names, task: TaskId) -> bool {
-        if self.task.is_none() && names.name(task).to_string() == self.violation.task {
-            self.task = Some(task);
-        }
-        self.task == Some(task)
     }
 
     /// Whether a message came before the violation. Within its instant, requests tell the order.
@@ -115,8 +108,9 @@ impl SequenceRecorder {
             _ => return,
         };
         let client = attempt.request.client;
+        let is_watched = |watched| watched == client || watched == task;
         if !self.precedes(transit.sent, attempt)
-            || !(self.watches(names, client) || self.watches(names, task))
+            || !names.find(&self.violation.task).is_some_and(is_watched)
         {
             return;
         }
@@ -140,8 +134,7 @@ impl SequenceRecorder {
 
 impl Observer for Mutex<SequenceRecorder> {
     fn see(&self, names: &Names, task: TaskId, at: Nanos, event: Event<'_>) {
-        let mut recorder = self.lock().unwrap_or_else(PoisonError::into_inner);
-        recorder.record(names, task, at, event);
+        self.lock().record(names, task, at, event);
     }
 
     fn is_replay(&self) -> bool {

@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display};
 
+pub(crate) use crate::value::Count;
 use crate::value::{HOUR, MICROSECOND, MILLISECOND, Nanos, SECOND, Unit};
 
 /// A length of time to three digits (`4.21ms`), or from a minute on to two units (`1m 30s`).
@@ -40,18 +41,6 @@ impl Display for Span {
         match nanos % length / smaller {
             0 => Ok(()),
             rest => write!(f, " {rest}{name}"),
-        }
-    }
-}
-
-/// A whole number with its thousands separated: `1,234,567`.
-pub(crate) struct Count(pub u64);
-
-impl Display for Count {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0 {
-            ..1000 => write!(f, "{}", self.0),
-            count => write!(f, "{},{:03}", Self(count / 1000), count % 1000),
         }
     }
 }

@@ -8,33 +8,31 @@ use super::warnings::warnings;
 use crate::engine::{Check, DEFAULT_ACTOR, Ending, History, Series, Stats};
 use crate::report::{
     ActorHistory, CheckResult, Example, FaultTime, Host, Lateness, Metrics, Outcome, Point, Report,
-    SlowRequest, Status, ThresholdResult, WindowTime,
+    Status, ThresholdResult, WindowTime,
 };
 use crate::scenario::{Scenario, ScenarioError};
-use crate::sim::RunStats;
+
 use crate::value::{ClockKind, KeyPath, Problem, seconds};
 
 pub(crate) fn report(
     scenario: &Scenario,
     seed: u64,
-    result: RunStats,
+    counted: Stats,
     host: Host,
 ) -> Result<Report, ScenarioError> {
-    if result.ending == Ending::TooLong {
+    if counted.ending == Ending::TooLong {
         let problem = Problem::new(KeyPath::root(), Report::TOO_LONG);
         return Err(scenario.explain(problem.help("shorten its delays, or set a `duration`")));
     }
     let mut stats = scenario.system().blank_stats().clone();
-    stats.merge(result.stats);
+    stats.merge(counted);
     let metrics = stats.metrics(scenario.measurement());
     let checks = (stats.checks.iter()).map(|it| check(it, scenario.system().lacks(&it.name)));
     let checks = Vec::from_iter(checks);
     let thresholds = thresholds(scenario, &stats, &metrics);
-    let mut statuses = checks
-        .iter()
-        .map(|it| it.status)
-        .chain(thresholds.iter().map(|it| it.status));
-    let outcome = match result.ending {
+    let statuses = checks.iter().map(|it| it.status);
+    let mut statuses = statuses.chain(thresholds.iter().map(|it| it.status));
+    let outcome = match stats.ending {
         Ending::Halted => Outcome::Interrupted,
         Ending::Finished if statuses.all(|status| status != Status::Failed) => Outcome::Passed,
         _ => Outcome::Failed,
@@ -48,7 +46,7 @@ pub(crate) fn report(
         seed: seed.to_string(),
         clock: scenario.clock(),
         outcome,
-        digest: (scenario.clock() == ClockKind::Virtual).then(|| format!("{:016x}", result.digest)),
+        digest: (scenario.clock() == ClockKind::Virtual).then(|| format!("{:016x}", stats.digest)),
         elapsed: seconds(stats.elapsed),
         checks,
         thresholds,
@@ -95,15 +93,14 @@ fn thresholds(scenario: &Scenario, stats: &Stats, metrics: &Metrics) -> Vec<Thre
     let results = scenario.thresholds().iter().map(|threshold| {
         let value = metrics.get(&threshold.metric).copied().flatten();
         // Where nothing happened, a bound holds only by asking for just that.
-        let asks_for_nothing = value.is_some_and(|value| threshold.bound.admits_only_zero(value));
-        let idle = stats.idle(scenario.measurement(), &threshold.metric);
-        let idle = idle.filter(|it| !(it.is_about_work && asks_for_nothing));
+        let wants_zero = value.is_some_and(|value| threshold.bound.admits_only_zero(value));
+        let idle = stats.idle(scenario.measurement(), &threshold.metric, wants_zero);
         let holds = idle.is_none() && value.is_some_and(|it| threshold.bound.holds(it.get()));
         ThresholdResult {
             metric: threshold.metric.clone(),
             bound: threshold.bound.to_string(),
             value,
-            idle: idle.map(|it| it.scope.to_owned()),
+            idle: idle.map(str::to_owned),
             status: if holds {
                 Status::Passed
             } else {
@@ -148,15 +145,9 @@ fn faults(scenario: &Scenario, seed: u64) -> Vec<FaultTime> {
 }
 
 fn history(history: History) -> ActorHistory {
-    let slowest = history.slowest.into_iter().map(|it| SlowRequest {
-        task: it.task,
-        request: it.request,
-        at: seconds(it.due),
-        latency: seconds(it.latency),
-    });
     ActorHistory {
         series: series(history.series),
-        slowest: slowest.collect(),
+        slowest: history.slowest,
     }
 }
 

@@ -12,18 +12,16 @@ use crate::value::Nanos;
 pub(crate) fn merge(scenario: &Scenario, threads: Vec<FinishedThread>) -> (RunStats, Vec<Audit>) {
     let (results, audits): (Vec<_>, Vec<_>) =
         threads.into_iter().map(|it| (it.result, it.audits)).unzip();
-    (
-        scenario.system().merge(results),
-        audits.into_iter().flatten().collect(),
-    )
+    let audits = audits.into_iter().flatten().collect();
+    (scenario.system().merge(results), audits)
 }
 
 /// Merges all threads of a run, and audits it.
-pub(super) fn conclude(scenario: &Scenario, threads: Vec<FinishedThread>) -> RunStats {
+pub(super) fn conclude(scenario: &Scenario, threads: Vec<FinishedThread>) -> Stats {
     let (mut result, audits) = merge(scenario, threads);
     let findings = audit(&audits, &result.evidence, result.stats.elapsed);
     result.stats.merge(findings);
-    result
+    result.stats
 }
 
 /// Returns the checks that the audits judged, for a run that ended at `elapsed`.

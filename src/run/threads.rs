@@ -1,6 +1,7 @@
 //! Starts this process's threads of a run, and sees them to their end.
 
 use std::io;
+use std::panic::resume_unwind;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Sender};
 use std::thread;
@@ -83,20 +84,17 @@ pub(crate) fn run_threads(
 
 /// Waits for a thread, and passes its panic on.
 pub(super) fn join<T>(thread: thread::ScopedJoinHandle<T>) -> T {
-    thread
-        .join()
-        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    thread.join().unwrap_or_else(|panic| resume_unwind(panic))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::{Check, Ending, Stopwatch};
+    use crate::engine::{Check, Ending, Stats, Stopwatch};
     use crate::run::{Limits, audit, setup};
-    use crate::sim::RunStats;
 
     /// Runs six buyers to the end, and calls `each_round` on the monitor's thread.
-    fn watched(endpoints: Vec<Endpoint>, mut each_round: impl FnMut()) -> RunStats {
+    fn watched(endpoints: Vec<Endpoint>, mut each_round: impl FnMut()) -> Stats {
         let scenario: Scenario = "clock = 'real'\n[[buyers]]\ncount = 6".parse().unwrap();
         let setup = setup(&scenario, 1, false, None);
         let mut guard = LimitGuard::new(Limits::default());
@@ -134,8 +132,8 @@ mod tests {
         let mut endpoints = Endpoint::mesh(2, 1, Some(&stopwatch));
         // The shard is on the first thread. The second has three buyers, and a link to another run.
         endpoints[1] = Endpoint::mesh(2, 1, Some(&stopwatch)).remove(1);
-        let RunStats { ending, stats, .. } = watched(endpoints, || ());
-        assert_eq!(ending, Ending::Stalled);
+        let stats = watched(endpoints, || ());
+        assert_eq!(stats.ending, Ending::Stalled);
         assert_eq!(stats.failures(), [(Check::ALL_ANSWERED, 3)]);
     }
 }

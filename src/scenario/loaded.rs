@@ -54,19 +54,9 @@ impl Scenario {
         Ok(())
     }
 
-    /// Reads a file's bytes. `origin` names it in errors, and `stem` is its default name.
-    pub(crate) fn load(
-        bytes: &[u8],
-        origin: &str,
-        stem: Option<&str>,
-        overrides: &[(String, String)],
-    ) -> Result<Self, ScenarioError> {
-        Self::build(Document::load(bytes, origin, stem, overrides)?)
-    }
-
     /// This scenario with some keys overridden. Only the end result must be valid.
     pub(crate) fn with(&self, overrides: &[(String, String)]) -> Result<Self, ScenarioError> {
-        Self::build(self.document.clone().with(overrides)?)
+        self.document.fill(overrides)
     }
 
     pub(super) fn build(document: Document) -> Result<Self, ScenarioError> {

@@ -49,33 +49,23 @@ pub(crate) fn log_hints(text: &str) -> impl Iterator<Item = String> {
     })
 }
 
-/// What a variable that all programs share, such as `RUST_LOG`, says to parlor.
-#[derive(Debug, Default)]
-pub(crate) struct SharedFilter {
-    /// The valid directives that are not for another program, if there are any.
-    pub filter: Option<String>,
-    /// What is wrong with the others that seem to be for parlor.
-    pub mistakes: Vec<ValueError>,
-}
-
-impl SharedFilter {
-    pub fn new(text: &str) -> Self {
-        let (mut kept, mut mistakes) = (Vec::new(), Vec::new());
-        for directive in directives(text) {
-            let target = target(directive);
-            let names_parlor = target.is_some_and(is_parlors);
-            let is_near_level = target == Some(directive) && nearest(directive, LEVELS).is_some();
-            match log_filter(directive) {
-                Ok(_) if names_parlor || is_level(directive) => kept.push(directive),
-                // parlor has no spans, but its events have fields.
-                Ok(_) if directive.starts_with("[{") => kept.push(directive),
-                Err(mistake) if names_parlor || is_near_level => mistakes.push(mistake),
-                _ => {}
-            }
+/// The valid directives for parlor in a variable that all programs share, such as `RUST_LOG`, if
+/// there are any. `warn` is told what is wrong with others that seem to be for parlor.
+pub(crate) fn shared_filter(text: &str, warn: impl Fn(ValueError)) -> Option<String> {
+    let mut kept = Vec::new();
+    for directive in directives(text) {
+        let target = target(directive);
+        let names_parlor = target.is_some_and(is_parlors);
+        let is_near_level = target == Some(directive) && nearest(directive, LEVELS).is_some();
+        match log_filter(directive) {
+            Ok(_) if names_parlor || is_level(directive) => kept.push(directive),
+            // parlor has no spans, but its events have fields.
+            Ok(_) if directive.starts_with("[{") => kept.push(directive),
+            Err(mistake) if names_parlor || is_near_level => warn(mistake),
+            _ => {}
         }
-        let filter = (!kept.is_empty()).then(|| kept.join(","));
-        Self { filter, mistakes }
     }
+    (!kept.is_empty()).then(|| kept.join(","))
 }
 
 fn directives(text: &str) -> impl Iterator<Item = &str> {

@@ -25,6 +25,5 @@ pub use loaded::Scenario;
 pub(crate) use document::Document;
 pub(crate) use draft::{Change, Draft, Field};
 pub(crate) use keys::LISTS;
-pub(crate) use log::{SharedFilter, log_filter, log_hints};
+pub(crate) use log::{log_filter, log_hints, shared_filter};
 pub(crate) use schema::schema;
-pub(crate) use template::Template;

@@ -3,10 +3,7 @@
 use super::locate::is_inside;
 use super::{Document, Scenario, ScenarioError};
 
-/// What a sweep makes its scenarios from.
-pub(crate) type Template = Document;
-
-impl Template {
+impl Document {
     /// The scenario that has these values too.
     pub fn fill(&self, values: &[(String, String)]) -> Result<Scenario, ScenarioError> {
         Scenario::build(self.clone().with(values)?)

@@ -5,7 +5,7 @@
 //! thread's share of the tasks.
 
 use std::collections::BTreeMap;
-use std::marker::PhantomData;
+
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -50,7 +50,7 @@ impl<'a> Builder<'a> {
         origin: Origin,
         config: &ActorConfig,
         make: impl Fn(ActorSetup) -> A,
-    ) -> ActorBuilder<'_, 'a, A, Single> {
+    ) -> ActorBuilder<'_, 'a, A, false> {
         self.declare(origin, *config, None, None, make)
     }
 
@@ -60,7 +60,7 @@ impl<'a> Builder<'a> {
         origin: Origin,
         config: &ShardsConfig,
         make: impl Fn(ActorSetup) -> A,
-    ) -> ActorBuilder<'_, 'a, A, Sharded> {
+    ) -> ActorBuilder<'_, 'a, A, true> {
         let channel = match &mut self.mode {
             BuildMode::Describe(_) => None,
             BuildMode::Spawn(spawning) => spawning.endpoint.open(),
@@ -68,14 +68,14 @@ impl<'a> Builder<'a> {
         self.declare(origin, config.actor, Some(config.count), channel, make)
     }
 
-    fn declare<A: Actor, K>(
+    fn declare<A: Actor, const SHARDED: bool>(
         &mut self,
         origin: Origin,
         config: ActorConfig,
         shards: Option<u64>,
         channel: Option<BatchChannel<A::Request, A::Answer>>,
         make: impl Fn(ActorSetup) -> A,
-    ) -> ActorBuilder<'_, 'a, A, K> {
+    ) -> ActorBuilder<'_, 'a, A, SHARDED> {
         let name = origin.name.clone();
         let spawned = match &mut self.mode {
             BuildMode::Describe(it) => {
@@ -94,26 +94,19 @@ impl<'a> Builder<'a> {
             builder: self,
             name,
             spawned,
-            kind: PhantomData,
         }
     }
 }
 
-/// Marks an actor that is one task.
-pub(crate) enum Single {}
-/// Marks an actor that has shards.
-pub(crate) enum Sharded {}
-
 /// Gives an actor its clients, metrics and checks.
-pub(crate) struct ActorBuilder<'b, 'a, A: Actor, K> {
+pub(crate) struct ActorBuilder<'b, 'a, A: Actor, const SHARDED: bool> {
     builder: &'b mut Builder<'a>,
     name: String,
     /// `None` while a file is read, and on a thread that has no part in the actor.
     spawned: Option<SpawnedActor<A>>,
-    kind: PhantomData<K>,
 }
 
-impl<A: Actor, K> ActorBuilder<'_, '_, A, K> {
+impl<A: Actor, const SHARDED: bool> ActorBuilder<'_, '_, A, SHARDED> {
     /// Has each thread write the model's own checks and metrics once its tasks are gone. The
     /// actor's and its requests' are there by then.
     pub fn on_end(&mut self, write: impl FnOnce(&mut Stats) + 'static) {
@@ -165,7 +158,7 @@ impl<A: Actor, K> ActorBuilder<'_, '_, A, K> {
     }
 }
 
-impl<A: Actor> ActorBuilder<'_, '_, A, Single> {
+impl<A: Actor> ActorBuilder<'_, '_, A, false> {
     /// The actor's own clients, named `NAME.0` and up. Each is the task that `play` gives.
     pub fn players<F: Future<Output = ()> + 'static>(
         &mut self,
@@ -187,7 +180,7 @@ impl<A: Actor> ActorBuilder<'_, '_, A, Single> {
     }
 }
 
-impl<A: Actor> ActorBuilder<'_, '_, A, Sharded> {
+impl<A: Actor> ActorBuilder<'_, '_, A, true> {
     /// A crowd that makes visits, in a closed loop or as arrivals. Each member is the task that
     /// `visit` gives.
     pub fn visitors<F: Future<Output = ()> + 'static>(

@@ -80,7 +80,7 @@ impl System {
         done: impl FnOnce(),
     ) -> io::Result<FinishedThread> {
         let handle = endpoint.handle.clone();
-        let traffic = self.topology().traffic(handle.threads);
+        let crosses = self.topology().crosses_threads(handle.threads);
         let spawn = |thread: &Rc<ThreadState>| {
             let mut spawning = Spawning {
                 thread: Rc::clone(thread),
@@ -101,28 +101,28 @@ impl System {
             }
             spawning.finishers
         };
-        let ended = engine::run_thread(setup, handle, traffic, spawn, done)?;
-        let mut finished = FinishedThread {
-            result: RunStats {
-                digest: ended.digest,
-                stats: ended.stats,
-                ..RunStats::new(ended.ending)
-            },
-            audits: Vec::new(),
-        };
-        (ended.opened.into_iter()).for_each(|finish| finish(&mut finished));
+        let (stats, finishers) = engine::run_thread(setup, handle, crosses, spawn, done)?;
+        let mut finished = FinishedThread::default();
+        finished.result.stats = stats;
+        for finish in finishers {
+            finish(&mut finished);
+        }
         Ok(finished)
     }
 
-    /// The results of some threads or workers as one. With none, the run counts as halted.
+    /// The results of some threads or workers as one.
     pub fn merge(&self, results: impl IntoIterator<Item = RunStats>) -> RunStats {
+        let mergers = &self.description.mergers;
         let merged = results.into_iter().reduce(|mut all, more| {
-            all.ending = all.ending.max(more.ending);
             all.stats.merge(more.stats);
-            all.evidence
-                .merge(more.evidence, &self.description.mergers, &mut all.stats);
+            all.evidence.merge(more.evidence, mergers, &mut all.stats);
             all
         });
-        merged.unwrap_or_else(|| RunStats::new(Ending::Halted))
+        // With no result at all, the run counts as halted.
+        merged.unwrap_or_else(|| {
+            let mut none = RunStats::default();
+            none.stats.ending = Ending::Halted;
+            none
+        })
     }
 }

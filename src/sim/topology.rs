@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::origin::Origin;
 use crate::engine::{
     ActorConfig, CrowdConfig, Group, LoadConfig, MAX_TASKS, Route, RunConfig, ShardsConfig,
-    Traffic, VisitProfile, check_name,
+    VisitProfile, check_name,
 };
 use crate::value::{Nanos, Problem, Time};
 
@@ -78,22 +78,16 @@ impl Topology {
 
     /// How long the longest stages last, if there are any.
     pub fn expected_time(&self) -> Option<Nanos> {
-        self.visitors
-            .iter()
-            .filter_map(|it| it.load.expected_time())
-            .max()
+        let loads = self.visitors.iter().map(|it| &it.load);
+        loads.filter_map(LoadConfig::expected_time).max()
     }
 
     /// About how many requests a run makes, where the file tells.
     pub fn expected_requests(&self) -> Option<f64> {
-        let visits = self
-            .visitors
-            .iter()
-            .map(|it| it.load.expected_requests(it.visit));
+        let visits = (self.visitors.iter()).map(|it| it.load.expected_requests(it.visit));
         let has_players = self.actors.iter().any(|it| it.players.is_some());
-        visits
-            .sum::<Option<f64>>()
-            .filter(|&requests| requests > 0.0 && !has_players)
+        let requests = visits.sum::<Option<f64>>()?;
+        (requests > 0.0 && !has_players).then_some(requests)
     }
 
     /// What is valid, but not likely to be meant.
@@ -109,25 +103,19 @@ impl Topology {
         })
     }
 
-    /// Where requests go on this many threads. Arrivals may all be on one, whatever their shard.
-    pub(super) fn traffic(&self, threads: usize) -> Traffic {
+    /// Whether requests leave their thread. Arrivals may all be on one, whatever their shard.
+    pub(super) fn crosses_threads(&self, threads: usize) -> bool {
         let stays_home = |crowd: &VisitorsSpec| {
             let has_shard_on_each = self.actors[crowd.actor].shards >= Some(threads as u64);
             crowd.load.route == Route::Home && !crowd.load.arrives() && has_shard_on_each
         };
-        match threads == 1 || self.visitors.iter().all(stays_home) {
-            true => Traffic::Local,
-            false => Traffic::Crossing,
-        }
+        threads > 1 && !self.visitors.iter().all(stays_home)
     }
 
     /// Whether all arrivals can come from one thread. They then reach each shard in their order,
     /// where those of a thread that ran late would find it past their time, and queue.
     pub(super) fn has_light_arrivals(&self) -> bool {
-        let rates = self
-            .visitors
-            .iter()
-            .filter_map(|it| it.load.peak_request_rate(it.visit));
+        let rates = (self.visitors.iter()).filter_map(|it| it.load.peak_request_rate(it.visit));
         rates.sum::<f64>() <= LIGHT_LOAD
     }
 
@@ -159,11 +147,8 @@ impl Topology {
                 .check(&crowd.origin.path(), crowd.visit, actor, run)?;
             admit(&crowd.origin, crowd.load.live_tasks())?;
         }
-        for ActorSpec {
-            origin, players, ..
-        } in &self.actors
-        {
-            if let Some((count, crowd)) = players {
+        for actor in &self.actors {
+            if let (origin, Some((count, crowd))) = (&actor.origin, &actor.players) {
                 crowd.check(&origin.path(), &origin.name, run)?;
                 admit(origin, *count)?;
             }
@@ -176,28 +161,25 @@ impl Topology {
         let visitors = self.visitors.iter().map(|it| &it.origin);
         let origins = visitors.chain(self.actors.iter().map(|it| &it.origin));
         let mut lengths = BTreeMap::<_, usize>::new();
-        origins
-            .clone()
-            .for_each(|it| *lengths.entry(it.key).or_default() += 1);
+        for origin in origins.clone() {
+            *lengths.entry(origin.key).or_default() += 1;
+        }
         let mut taken = BTreeSet::new();
         for origin in origins {
             let at = origin.path();
             match &origin.entry {
                 Some((_, None)) if lengths[origin.key] > 1 => {
                     let why = "this crowd needs a name, since there are several of its kind";
-                    return Err(
-                        Problem::new(at, why).help("add one, such as `name = \"regulars\"`")
-                    );
+                    let help = "add one, such as `name = \"regulars\"`";
+                    return Err(Problem::new(at, why).help(help));
                 }
                 Some((_, Some(name))) => check_name(at.key("name"), name)?,
                 _ => {}
             }
             if !taken.insert(&origin.name) {
-                return Err(Problem::new(
-                    at.key("name"),
-                    "another crowd of this kind has this name",
-                )
-                .help("metrics and logs go by name, so each needs its own"));
+                let why = "another crowd of this kind has this name";
+                return Err(Problem::new(at.key("name"), why)
+                    .help("metrics and logs go by name, so each needs its own"));
             }
         }
         Ok(())

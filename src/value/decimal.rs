@@ -1,4 +1,6 @@
-//! Numbers as people write them, read without rounding.
+//! Numbers as people write them, read and written without rounding.
+
+use std::fmt::{self, Display};
 
 use super::ValueError;
 
@@ -105,6 +107,18 @@ pub(crate) fn whole_number(text: &str, help: &str) -> Result<u64, ValueError> {
         return Err(ValueError::quoting(text, "is not a whole number", help));
     }
     u64::try_from(value).map_err(|_| ValueError::quoting(text, "is too large", help))
+}
+
+/// A whole number with its thousands separated: `1,234,567`.
+pub(crate) struct Count(pub u64);
+
+impl Display for Count {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            ..1000 => write!(f, "{}", self.0),
+            count => write!(f, "{},{:03}", Self(count / 1000), count % 1000),
+        }
+    }
 }
 
 /// Writes `value / unit` in full, where `unit` is a power of ten.

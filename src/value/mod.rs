@@ -23,7 +23,7 @@ mod window;
 pub(crate) use bound::Bound;
 pub(crate) use chance::Chance;
 pub(crate) use clock::ClockKind;
-pub(crate) use decimal::whole_number;
+pub(crate) use decimal::{Count, whole_number};
 pub(crate) use delay::Delay;
 pub(crate) use metric::{Bin, Metric, PERCENTILES, Unit, Units, percentile_of, within_of};
 pub(crate) use note::Note;

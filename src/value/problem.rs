@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::RangeInclusive;
 
-use super::ValueError;
+use super::{Count, ValueError};
 
 /// One step down from a table or a list.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -102,29 +102,18 @@ pub(crate) fn within(path: KeyPath, value: u64, range: RangeInclusive<u64>) -> R
     if range.contains(&value) {
         return Ok(());
     }
-    let (low, high) = (grouped(*range.start()), grouped(*range.end()));
-    let (side, limit) = if value < *range.start() {
-        ("least", &low)
-    } else {
-        ("most", &high)
+    let [low, high, found] = [*range.start(), *range.end(), value].map(Count);
+    let limit = match value < low.0 {
+        true => format!("least {low}"),
+        false => format!("most {high}"),
     };
     let name = path.last_key().unwrap_or("value");
-    let message = format!(
-        "`{name}` must be at {side} {limit}, but is {}",
-        grouped(value)
-    );
+    let message = format!("`{name}` must be at {limit}, but is {found}");
     let help = match *range.end() {
         u64::MAX => format!("use {low} or more"),
         _ => format!("use a number from {low} to {high}"),
     };
     Err(Problem::new(path, message).help(help))
-}
-
-fn grouped(number: u64) -> String {
-    match number {
-        ..1000 => number.to_string(),
-        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
-    }
 }
 
 /// The option that `word` is most likely a slip for, if any is close.

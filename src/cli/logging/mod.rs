@@ -19,7 +19,7 @@ use tracing_subscriber::layer::SubscriberExt;
 
 use super::destination::{Destination, Destinations};
 use super::{Error, console};
-use crate::scenario::{Scenario, SharedFilter, log_filter, log_hints};
+use crate::scenario::{Scenario, log_filter, log_hints, shared_filter};
 use crate::value::ValueError;
 use event::{Format, LineLayer};
 use follow::Follow;
@@ -102,11 +102,9 @@ impl LogArgs {
 
 /// Other programs read `RUST_LOG` too, so nothing in it is a reason to refuse a run.
 fn variable_filter() -> Option<String> {
-    let SharedFilter { filter, mistakes } = SharedFilter::new(&env::var("RUST_LOG").ok()?);
-    for ValueError { cause, help } in mistakes {
+    shared_filter(&env::var("RUST_LOG").ok()?, |ValueError { cause, help }| {
         console::warn(format_args!("ignoring a part of RUST_LOG: {cause}; {help}"));
-    }
-    filter
+    })
 }
 
 fn filter_flag(text: &str) -> Result<String, ValueError> {

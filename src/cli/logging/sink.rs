@@ -1,8 +1,10 @@
 //! Where finished lines go.
 
 use std::io::{self, BufWriter, Write};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+
+use parking_lot::Mutex;
 
 use crate::cli::progress;
 
@@ -39,7 +41,7 @@ impl Sink {
     }
 
     pub fn write(&self, line: &str) {
-        let mut writer = self.writer();
+        let mut writer = self.writer.lock();
         let written = if self.is_terminal {
             self.on_screen.store(true, Relaxed);
             progress::aside(|| writer.write_all(line.as_bytes()))
@@ -53,12 +55,8 @@ impl Sink {
 
     /// Flushes, and gives a copy of the first error of any write.
     pub fn finish(&self) -> io::Result<()> {
-        let flushed = self.writer().flush();
+        let flushed = self.writer.lock().flush();
         let first = self.error.get();
         first.map_or(flushed, |it| Err(io::Error::new(it.kind(), it.to_string())))
-    }
-
-    fn writer(&self) -> MutexGuard<'_, BufWriter<Box<dyn Write + Send>>> {
-        self.writer.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

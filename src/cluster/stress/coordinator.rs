@@ -68,7 +68,7 @@ pub(crate) fn coordinate(
         threads,
         peak_memory: peaks.max(),
     };
-    Ok(run::report(&scenario, seed, result, host)?
+    Ok(run::report(&scenario, seed, result.stats, host)?
         .cut_short(std::mem::take(&mut coordinator.troubles)))
 }
 
@@ -141,7 +141,7 @@ impl Coordinator<'_> {
         while !self.all(|member| member.result.is_some()) {
             self.round();
             let mut results = self.members.iter().filter_map(|it| it.result.as_ref());
-            if results.any(|result| result.ending != Ending::Finished) {
+            if results.any(|result| result.stats.ending != Ending::Finished) {
                 self.enter(RunPhase::Halting);
             } else if self.all(|member| member.heartbeat.iter().any(|it| it.clients_done)) {
                 self.enter(RunPhase::Finishing);

@@ -3,7 +3,7 @@
 use std::task::{Poll, Waker, ready};
 
 use super::{Client, RequestPhase};
-use crate::engine::message::{Envelope, Reply, ReplyTo};
+use crate::engine::message::{Envelope, Reply, ReplyTo, SlotKey};
 use crate::engine::observer::shown;
 use crate::engine::slot::ReplySlot;
 use crate::engine::{Actor, Attempt, Event, Failure, note};
@@ -37,8 +37,10 @@ impl<A: Actor> Client<A> {
                 id: self.request_id(),
                 attempt,
                 thread: self.task.thread.handle.index as u16,
-                slot: self.slot,
-                stamp: self.slot().stamp(),
+                key: SlotKey {
+                    slot: self.slot,
+                    stamp: self.slot().stamp(),
+                },
                 repeatable,
             },
             request,

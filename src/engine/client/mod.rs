@@ -48,19 +48,10 @@ pub(crate) struct Client<A: Actor> {
 }
 
 impl<A: Actor> Client<A> {
-    /// A member that begins after the crowd's `start` delay.
-    pub(super) fn new(crowd: &Rc<Crowd<A>>, id: TaskId) -> Self {
+    /// A member that begins at its `arrival`, or else after the crowd's `start` delay.
+    pub(super) fn new(crowd: &Rc<Crowd<A>>, id: TaskId, arrival: Option<Nanos>) -> Self {
         let mut task = Task::awaited(&crowd.router.thread, id);
-        let due = crowd.config.start.draw(&mut task.random);
-        Self::with_task(crowd, task, due)
-    }
-
-    /// A member that begins at `due`.
-    pub(super) fn arriving(crowd: &Rc<Crowd<A>>, id: TaskId, due: Nanos) -> Self {
-        Self::with_task(crowd, Task::awaited(&crowd.router.thread, id), due)
-    }
-
-    fn with_task(crowd: &Rc<Crowd<A>>, mut task: Task<ReplySlot<A::Answer>>, due: Nanos) -> Self {
+        let due = arrival.unwrap_or_else(|| crowd.config.start.draw(&mut task.random));
         let slot = crowd.router.slots.connect(&task.waiter);
         crowd.join();
         Self {

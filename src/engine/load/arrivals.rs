@@ -40,17 +40,14 @@ impl<A: Actor> Generator<A> {
     ) -> Self {
         crowd.clients.join();
         let start = crowd.config.crowd.start.draw(&mut task.random);
-        let thread = task.thread();
+        let thread = &task.thread;
         let schedule = Schedule::new(&crowd.config, thread.stream(task.id(), "arrivals"));
         let end = thread
             .closing_time
             .min(start.saturating_add(schedule.end()));
         let (whole, threads) = (crowd.config.max_active(), thread.handle.threads as u64);
-        let max_active = if divided {
-            (whole + thread.handle.index as u64) / threads
-        } else {
-            whole
-        };
+        let share = (whole + thread.handle.index as u64) / threads;
+        let max_active = if divided { share } else { whole };
         Self {
             task,
             crowd,
@@ -74,7 +71,7 @@ impl<A: Actor> Generator<A> {
                 break;
             };
             last = due;
-            if self.divided && !self.task.thread().hosts(self.crowd.partition(member)) {
+            if self.divided && !self.task.thread.hosts(self.crowd.partition(member)) {
                 continue;
             }
             if due > self.task.now() {
@@ -100,15 +97,15 @@ impl<A: Actor> Generator<A> {
 
     fn release(&self, member: u64, due: Nanos) {
         let admitted = self.crowd.active.get() < self.max_active;
-        self.task.thread().timer_fired(due);
+        self.task.thread.timer_fired(due);
         self.crowd.stats.borrow_mut().count(due, |stats| {
             stats.offered += 1;
             stats.dropped += u64::from(!admitted);
             stats.late += u64::from(self.task.now() - due >= LATE);
         });
         if admitted {
-            let client =
-                Client::arriving(&self.crowd.clients, self.crowd.group.member(member), due);
+            let id = self.crowd.group.member(member);
+            let client = Client::new(&self.crowd.clients, id, Some(due));
             (self.spawn)(Visitor::new(client, &self.crowd));
         }
     }
@@ -116,7 +113,7 @@ impl<A: Actor> Generator<A> {
     /// Counts this thread's arrivals from `member` on as dropped, without drawing each one.
     fn give_up(&self, member: u64, due: Nanos) {
         let threads = match self.divided {
-            true => self.task.thread().handle.threads as u64,
+            true => self.task.thread.handle.threads as u64,
             false => 1,
         };
         // How many of those that are left are due before `time`.

@@ -134,12 +134,10 @@ impl LoadConfig {
                 ("max_active", self.max_active.is_some()),
             ];
             if let Some((key, _)) = given.into_iter().find(|&(_, given)| given) {
-                return Err(Problem::new(
-                    at.key(key),
-                    format!("`{key}` has no effect without arrivals"),
-                )
-                .help("give the crowd a `rate` or `stages`, or remove this key")
-                .at_key());
+                let why = format!("`{key}` has no effect without arrivals");
+                return Err(Problem::new(at.key(key), why)
+                    .help("give the crowd a `rate` or `stages`, or remove this key")
+                    .at_key());
             }
         }
         if visit.requests > 0 {
@@ -150,11 +148,8 @@ impl LoadConfig {
     }
 
     fn check_arrivals(&self, at: &KeyPath, run: &RunConfig) -> Result<(), Problem> {
-        within(
-            at.key("count"),
-            self.count.unwrap_or(1),
-            1..=i64::MAX as u64,
-        )?;
+        let count = self.count.unwrap_or(1);
+        within(at.key("count"), count, 1..=i64::MAX as u64)?;
         within(at.key("max_active"), self.max_active(), 1..=MAX_TASKS)?;
         let refuse = |key, why: &str, help: &str| Err(Problem::new(at.key(key), why).help(help));
         match (self.rate, &self.stages) {
@@ -202,16 +197,12 @@ fn check_stages(at: &KeyPath, stages: &[RateStage]) -> Result<(), Problem> {
     for (index, stage) in stages.iter().enumerate() {
         total = total.saturating_add(stage.lasts.0);
         if stage.rate.is_some() == stage.ramp_to.is_some() {
-            return Err(
-                Problem::new(at.index(index), "a stage has either `rate` or `ramp_to`")
-                    .help(example),
-            );
+            let why = "a stage has either `rate` or `ramp_to`";
+            return Err(Problem::new(at.index(index), why).help(example));
         }
         if total > MAX_RUN {
-            return Err(Problem::new(
-                at.index(index),
-                "the stages last longer than 500 years, the limit for a run",
-            ));
+            let why = "the stages last longer than 500 years, the limit for a run";
+            return Err(Problem::new(at.index(index), why));
         }
     }
     Ok(())

@@ -29,7 +29,7 @@ pub(crate) fn spawn_players<A: Actor, F: Future<Output = ()> + 'static>(
 ) {
     let crowd = Crowd::new(router, config, true);
     for member in (0..count).take_while(|_| !router.thread.is_halted()) {
-        tokio::task::spawn_local(play(Client::new(&crowd, group.member(member))));
+        tokio::task::spawn_local(play(Client::new(&crowd, group.member(member), None)));
     }
 }
 
@@ -56,7 +56,7 @@ pub(crate) fn spawn_visitors<A: Actor, F: Future<Output = ()> + 'static>(
     router.expect(config.members() as usize);
     let members = (0..config.members()).take_while(|_| !thread.is_halted());
     for member in members.filter(|&member| thread.hosts(crowd.partition(member))) {
-        let client = Client::new(&crowd.clients, crowd.group.member(member));
+        let client = Client::new(&crowd.clients, crowd.group.member(member), None);
         spawn(Visitor::new(client, crowd));
     }
 }

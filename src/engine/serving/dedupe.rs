@@ -44,7 +44,7 @@ impl<T: Clone> Dedupe<T> {
 
     pub fn look_up(&mut self, responder: Responder) -> Lookup<T> {
         let from = responder.from;
-        let record = self.records.entry((from.thread, from.slot));
+        let record = self.records.entry((from.thread, from.key.slot));
         let (newest, state) = record.or_insert((from, DedupeState::Undone));
         match state {
             _ if newest.id != from.id && !from.is_newer_than(newest) => Lookup::Outdated,
@@ -64,7 +64,7 @@ impl<T: Clone> Dedupe<T> {
 
     /// Notes the actor's reply, and returns the copies that waited for it.
     pub fn record(&mut self, to: &ReplyTo, reply: &Reply<T>) -> Vec<Responder> {
-        let record = self.records.get_mut(&(to.thread, to.slot));
+        let record = self.records.get_mut(&(to.thread, to.key.slot));
         let Some((_, state)) = record.filter(|(newest, _)| newest.id == to.id) else {
             return Vec::new();
         };

@@ -1,6 +1,5 @@
 //! All that a thread counted, in a form that merges and can be sent.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
@@ -8,15 +7,21 @@ use serde::{Deserialize, Serialize};
 use super::measure::Measure;
 use super::series::Series;
 use super::{Check, Distribution, EXAMPLES, Measurement, StatsScope, WindowId};
+use crate::report::SlowRequest;
 use crate::value::{Bin, Metric, Nanos, Note, Unit, Units};
 
-/// One of the slowest requests.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Slow {
-    pub task: String,
-    pub request: u64,
-    pub due: Nanos,
-    pub latency: Nanos,
+/// How a thread ended, from best to worst.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) enum Ending {
+    #[default]
+    Finished,
+    /// It was told to stop.
+    Halted,
+    /// Clients were waiting, and nothing was left to happen.
+    Stalled,
+    Panicked,
+    /// Virtual time reached the longest a run may be.
+    TooLong,
 }
 
 /// How one actor's requests went over the run.
@@ -24,14 +29,14 @@ pub(crate) struct Slow {
 pub(crate) struct History {
     pub series: Series,
     /// Worst first.
-    pub slowest: Vec<Slow>,
+    pub slowest: Vec<SlowRequest>,
 }
 
 impl History {
     fn merge(&mut self, other: Self) {
         self.series.merge(other.series);
         self.slowest.extend(other.slowest);
-        self.slowest.sort_by_key(|slow| Reverse(slow.latency));
+        self.slowest.sort_by(|a, b| b.latency.total_cmp(&a.latency));
         self.slowest.truncate(EXAMPLES);
     }
 }
@@ -40,6 +45,9 @@ impl History {
 /// name twice merges the two.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Stats {
+    pub ending: Ending,
+    /// Of every message in order. Only a run on one thread has a use for it.
+    pub digest: u64,
     /// When the last client ended.
     pub elapsed: Nanos,
     pub checks: Vec<Check>,
@@ -49,14 +57,6 @@ pub(crate) struct Stats {
     pub lateness: Distribution,
     pub notes: Vec<Note>,
     scopes: BTreeMap<(WindowId, String), StatsScope>,
-}
-
-/// A scope that did nothing in a metric's window.
-#[derive(Debug)]
-pub(crate) struct Idle<'a> {
-    pub scope: &'a str,
-    /// Whether the metric is one of those that tell how much the scope did.
-    pub is_about_work: bool,
 }
 
 impl Stats {
@@ -74,6 +74,8 @@ impl Stats {
     }
 
     pub fn merge(&mut self, other: Self) {
+        self.ending = self.ending.max(other.ending);
+        self.digest ^= other.digest;
         self.elapsed = self.elapsed.max(other.elapsed);
         other.checks.into_iter().for_each(|check| self.check(check));
         for (key, scope) in other.scopes {
@@ -129,17 +131,21 @@ impl Stats {
         Some(Metric::Real(latency.up_to(time) as f64 / sent as f64))
     }
 
-    /// The scope of a metric, if it did nothing in that metric's window.
-    pub fn idle<'a>(&self, measurement: &Measurement, metric: &'a str) -> Option<Idle<'a>> {
+    /// The scope of a metric, if it did nothing in that metric's window. A metric that tells how much
+    /// it did is excused if its bound `wants_zero`.
+    pub fn idle<'a>(
+        &self,
+        measurement: &Measurement,
+        metric: &'a str,
+        wants_zero: bool,
+    ) -> Option<&'a str> {
         let (window, metric) = measurement.split(metric);
         let (scope, found, name) = metric.rmatch_indices('.').find_map(|(dot, _)| {
             let found = self.scopes.get(&(window, metric[..dot].to_owned()))?;
             Some((&metric[..dot], found, &metric[dot + 1..]))
         })?;
-        self.is_idle(window, scope).then(|| Idle {
-            scope,
-            is_about_work: found.entry(name).is_some_and(|entry| entry.is_work),
-        })
+        let is_excused = wants_zero && found.entry(name).is_some_and(|entry| entry.is_work);
+        (!is_excused && self.is_idle(window, scope)).then_some(scope)
     }
 
     /// Whether neither a scope nor any below it did anything in a window.

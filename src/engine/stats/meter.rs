@@ -3,12 +3,12 @@
 use std::cell::RefCell;
 use std::cmp::Reverse;
 
-use super::collection::Slow;
 use super::recorder::SeriesRecorder;
 use super::{Activity, EXAMPLES, Histogram, History, Measurement, Samples, Stats, Windowed};
 use crate::engine::message::{Failure, RequestId};
 use crate::engine::names::Names;
-use crate::value::{Nanos, Unit, Window};
+use crate::report::SlowRequest;
+use crate::value::{Nanos, Unit, Window, seconds};
 
 const CANDIDATES: usize = 8 * EXAMPLES;
 
@@ -190,13 +190,15 @@ impl Slowest {
         self.candidates.truncate(EXAMPLES);
     }
 
-    fn named(&mut self, names: &Names) -> impl Iterator<Item = Slow> {
+    fn named(&mut self, names: &Names) -> impl Iterator<Item = SlowRequest> {
         self.rank();
-        self.candidates.drain(..).map(|(latency, due, id)| Slow {
-            task: names.name(id.client).to_string(),
-            request: id.number,
-            due,
-            latency,
-        })
+        self.candidates
+            .drain(..)
+            .map(|(latency, due, id)| SlowRequest {
+                task: names.name(id.client).to_string(),
+                request: id.number,
+                at: seconds(due),
+                latency: seconds(latency),
+            })
     }
 }

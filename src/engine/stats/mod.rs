@@ -13,7 +13,7 @@ mod series;
 mod windows;
 
 pub(crate) use check::{Check, Violation};
-pub(crate) use collection::{History, Stats};
+pub(crate) use collection::{Ending, History, Stats};
 pub(crate) use distribution::Distribution;
 pub(crate) use histogram::Histogram;
 pub(super) use meter::RequestMeter;

@@ -20,7 +20,7 @@ pub(super) struct TieBreak {
 #[derive(Debug)]
 pub(super) struct TimerSlots<T> {
     owners: Slab<(T, TieBreak)>,
-    timers: Timers,
+    pub timers: Timers,
     /// Room to put the timers of one instant in order.
     ties: Vec<(u64, u32)>,
 }
@@ -45,24 +45,6 @@ impl<T> TimerSlots<T> {
     /// Gives up a timer slot that is not set.
     pub fn remove(&mut self, timer_slot: u32) {
         self.owners.remove(timer_slot as usize);
-    }
-
-    /// When the first is due.
-    #[inline]
-    pub fn next(&self) -> Nanos {
-        self.timers.next()
-    }
-
-    /// Sets a timer slot that is not set.
-    #[inline]
-    pub fn set(&mut self, owner: u32, due: Nanos) {
-        self.timers.set(Timer { due, owner });
-    }
-
-    /// Turns off a timer slot that is set.
-    #[inline]
-    pub fn cancel(&mut self, timer_slot: u32) {
-        self.timers.cancel(timer_slot);
     }
 
     /// Calls `wake` with the owner of each timer slot that is due.
@@ -104,7 +86,7 @@ mod tests {
         for serial in serials {
             let salt = salt(serial);
             let timer_slot = timer_slots.add(serial, TieBreak { salt, serial });
-            timer_slots.set(timer_slot, 5);
+            timer_slots.timers.set(timer_slot, 5);
         }
         timer_slots.fire(5, |&serial| woken.push(serial));
         woken

@@ -37,7 +37,8 @@ impl Timers {
 
     /// Gives a timer to an owner that has none.
     #[inline]
-    pub fn set(&mut self, mut timer: Timer) {
+    pub fn set(&mut self, owner: u32, due: Nanos) {
+        let mut timer = Timer { due, owner };
         if timer.due < self.front.due {
             std::mem::swap(&mut timer, &mut self.front);
         }
@@ -99,7 +100,7 @@ mod tests {
                     if model.insert(owner, time).is_some() {
                         timers.cancel(owner);
                     }
-                    timers.set(Timer { due: time, owner });
+                    timers.set(owner, time);
                 }
             }
             assert_eq!(

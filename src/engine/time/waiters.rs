@@ -127,11 +127,8 @@ impl Waiters {
         if matches!(state, WaitState::Waiting | WaitState::WaitingWithTimer) {
             self.awake.update(|awake| awake + 1);
         }
-        if matches!(
-            state,
-            WaitState::WaitingWithTimer | WaitState::AwakeWithTimer
-        ) {
-            self.change(|timer_slots| timer_slots.cancel(waiter.timer_slot.get()));
+        if let WaitState::WaitingWithTimer | WaitState::AwakeWithTimer = state {
+            self.change(|timer_slots| timer_slots.timers.cancel(waiter.timer_slot.get()));
         }
     }
 
@@ -143,7 +140,7 @@ impl Waiters {
                 waiter.timer_slot.set(timer_slots.add(owner, waiter.rank));
             }
             waiter.state.set(WaitState::WaitingWithTimer);
-            timer_slots.set(waiter.timer_slot.get(), due);
+            timer_slots.timers.set(waiter.timer_slot.get(), due);
         });
     }
 
@@ -182,7 +179,7 @@ impl Waiters {
     fn change(&self, change: impl FnOnce(&mut TimerSlots<Rc<AnyWaiter>>)) {
         let mut timer_slots = self.timer_slots.borrow_mut();
         change(&mut timer_slots);
-        self.next_timer.set(timer_slots.next());
+        self.next_timer.set(timer_slots.timers.next());
     }
 
     #[cold]

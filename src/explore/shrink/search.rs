@@ -3,9 +3,11 @@
 use std::convert::Infallible;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+
 use std::thread;
 use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
 
 use crate::engine::{Check, Command, ThreadHandle};
 use crate::report::{Outcome, Report};
@@ -123,7 +125,7 @@ impl<'a> SeedSearch<'a> {
             }
             outcome
         })?;
-        let decision = locked(&self.decision).take();
+        let decision = self.decision.lock().take();
         let runs = self.end.load(SeqCst) + u64::from(decision.is_some());
         Ok((runs, decision))
     }
@@ -135,12 +137,12 @@ impl<'a> SeedSearch<'a> {
                 return;
             }
             let (seed, handle) = (self.first_seed.wrapping_add(index), ThreadHandle::alone());
-            *locked(slot) = Some((index, handle.clone(), Instant::now()));
+            *slot.lock() = Some((index, handle.clone(), Instant::now()));
             let run =
                 run::simulate(self.scenario, seed, &handle).map(|report| Run { seed, report });
             let decides = |run: &Run| !self.allowance.covers(run) || (self.wanted)(&run.report);
             if run.as_ref().map_or(true, decides) {
-                let mut decision = locked(&self.decision);
+                let mut decision = self.decision.lock();
                 if index < self.end.fetch_min(index, SeqCst) {
                     *decision = Some(run);
                 }
@@ -150,7 +152,7 @@ impl<'a> SeedSearch<'a> {
 
     /// Halts a thread's run if it cannot decide the search, or has used up its allowance.
     fn supervise(&self, slot: &ThreadSlot) {
-        let Some((index, handle, began)) = &*locked(slot) else {
+        let Some((index, handle, began)) = &*slot.lock() else {
             return;
         };
         let is_useless = *index >= self.end.load(SeqCst)
@@ -162,8 +164,4 @@ impl<'a> SeedSearch<'a> {
             handle.ask_for_snapshot();
         }
     }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use crate::engine::ThreadHandle;
 use crate::report::{Outcome, Report, TimePercentile};
 use crate::run::{self, RunError};
-use crate::scenario::{Scenario, ScenarioError, Template};
+use crate::scenario::{Document, Scenario, ScenarioError};
 use crate::value::ClockKind;
 
 pub(crate) use progress::SweepProgress;
@@ -63,14 +63,14 @@ struct Variant {
 
 #[derive(Debug)]
 pub(crate) struct Sweep {
-    template: Template,
+    template: Document,
     plan: SweepPlan,
     variants: Vec<Variant>,
 }
 
 impl Sweep {
     /// Checks every combination before any runs. The template need not be valid by itself.
-    pub fn new(template: Template, plan: SweepPlan) -> Result<Self, ScenarioError> {
+    pub fn new(template: Document, plan: SweepPlan) -> Result<Self, ScenarioError> {
         let sizes = plan.variations.iter().map(|it| it.values.len());
         let count = sizes.fold(1, usize::saturating_mul);
         let runs = (plan.seeds.end - plan.seeds.start).checked_mul(count as u64);
@@ -180,7 +180,7 @@ impl Sweep {
 
 impl Variant {
     fn new(
-        template: &Template,
+        template: &Document,
         vary: Vec<(String, String)>,
         asked: &[String],
     ) -> Result<Self, ScenarioError> {

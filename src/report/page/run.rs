@@ -18,7 +18,7 @@ use crate::value::{ClockKind, Unit};
 pub(crate) struct RunPage<'a> {
     pub report: &'a Report,
     pub layouts: &'a [&'a Layout],
-    pub script: ScenarioSource<'a>,
+    pub source: ScenarioSource<'a>,
     pub commands: &'a Commands,
     pub sequence: Option<&'a Sequence>,
 }
@@ -49,7 +49,7 @@ impl RunPage<'_> {
             }
         };
         let verdict = report.verdict();
-        document(&report.scenario, &self.script, &verdict, &facts, sections)
+        document(&report.scenario, &self.source, &verdict, &facts, sections)
     }
 }
 

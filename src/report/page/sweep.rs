@@ -17,7 +17,7 @@ const MOST_VALUES: usize = 50;
 
 pub(crate) struct SweepPage<'a> {
     pub summary: &'a SweepSummary<'a>,
-    pub script: ScenarioSource<'a>,
+    pub source: ScenarioSource<'a>,
     /// The shell command that repeats the sweep.
     pub command: &'a str,
 }
@@ -56,7 +56,7 @@ impl SweepPage<'_> {
             section #commands { h2 { "Commands" } div .card { (command("Replay", self.command)) } }
         };
         let verdict = report.verdict();
-        document(&report.scenario, &self.script, &verdict, &facts, sections)
+        document(&report.scenario, &self.source, &verdict, &facts, sections)
     }
 
     fn failures(&self) -> Markup {

@@ -82,7 +82,7 @@ fn the_fullest_run_fits() {
     let page = RunPage {
         report: &report,
         layouts: &crate::models::layouts(),
-        script: ScenarioSource {
+        source: ScenarioSource {
             description: &text,
             text: &text,
         },
@@ -146,7 +146,7 @@ fn sweep_page(values: usize, lines: usize, metrics: usize, text_length: usize) -
             report: &report,
             command: &|_, _| long.clone(),
         },
-        script: ScenarioSource {
+        source: ScenarioSource {
             description: &long,
             text: &long,
         },

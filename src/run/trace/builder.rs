@@ -9,7 +9,6 @@ use std::io::Write;
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
-use super::focus::Focus;
 use crate::engine::{Attempt, Content, Event, Failure, Names, ServiceSpan, TaskId};
 use crate::report::Example;
 use crate::report::human::Span;
@@ -18,7 +17,8 @@ use crate::value::Nanos;
 
 pub(super) struct TraceBuilder<W> {
     pub file: TraceFile<W>,
-    focus: Option<Focus>,
+    /// The name of the one task to show, if not all.
+    followed: Option<String>,
     groups: FxHashMap<String, u32>,
     /// By the task's name, which is all that a report tells of it.
     rows: FxHashMap<String, Track>,
@@ -53,10 +53,10 @@ impl EventSite<'_> {
 }
 
 impl<W: Write> TraceBuilder<W> {
-    pub fn new(file: TraceFile<W>, focus: Option<Focus>) -> Self {
+    pub fn new(file: TraceFile<W>, followed: Option<&str>) -> Self {
         Self {
             file,
-            focus,
+            followed: followed.map(str::to_owned),
             groups: FxHashMap::default(),
             rows: FxHashMap::default(),
             tracks: FxHashMap::default(),
@@ -65,9 +65,9 @@ impl<W: Write> TraceBuilder<W> {
         }
     }
 
-    /// Writes an event, unless it is out of focus. Returns false once the file refuses one.
+    /// Writes an event, unless another task is followed. Returns false once the file refuses one.
     pub fn add(&mut self, names: &Names, task: TaskId, at: Nanos, event: Event<'_>) -> bool {
-        if (self.focus.as_mut()).is_some_and(|it| !it.keeps(names, task, event)) {
+        if (self.followed.as_ref()).is_some_and(|it| !concerns(names.find(it), task, event)) {
             return true;
         }
         let track = self.track(names, task);
@@ -105,10 +105,10 @@ impl<W: Write> TraceBuilder<W> {
         self.file.commit(at)
     }
 
-    /// Marks a violation of `check` on the track of the task that it names, unless out of focus.
+    /// Marks a violation of `check` on the track of the task that it names, unless another is followed.
     pub fn violation(&mut self, check: &str, example: &Example) {
         let (task, Span(at)) = (&example.task, Span::from_seconds(example.at));
-        if self.focus.as_ref().is_some_and(|it| it.name() != task) {
+        if self.followed.as_ref().is_some_and(|it| it != task) {
             return;
         }
         let group = task.rsplit_once('.').map_or(&**task, |(group, _)| group);
@@ -209,4 +209,14 @@ impl<W: Write> TraceBuilder<W> {
         let label = Label::new(kind, &name, details);
         self.file.span(site.track, from, site.at.max(from), label);
     }
+}
+
+/// Whether an event of `task` is the `followed` one's, is done for it, or is a fault.
+fn concerns(followed: Option<TaskId>, task: TaskId, event: Event<'_>) -> bool {
+    let client = match event {
+        Event::Fault { .. } => return true,
+        Event::Sends(..) | Event::Hears(..) | Event::BackgroundSpan { .. } => task,
+        Event::Message(it, ..) | Event::Served(it, ..) | Event::Replies(it, _) => it.request.client,
+    };
+    followed.is_some_and(|it| it == task || it == client)
 }

@@ -1,14 +1,14 @@
 //! Writes a trace of a run while it goes on.
 
 mod builder;
-mod focus;
 
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use parking_lot::Mutex;
 
 use self::builder::TraceBuilder;
-use self::focus::Focus;
+
 use crate::engine::{Event, Names, Observer, TaskId};
 use crate::report::Report;
 use crate::report::trace::TraceFile;
@@ -24,7 +24,7 @@ pub(crate) struct Tracer<W> {
 impl<W: Write> Tracer<W> {
     /// Begins a trace of at most `limit` bytes, of all tasks or the `followed` one.
     pub fn begin(writer: W, limit: u64, followed: Option<&str>) -> Self {
-        let builder = TraceBuilder::new(TraceFile::new(writer, limit), followed.map(Focus::new));
+        let builder = TraceBuilder::new(TraceFile::new(writer, limit), followed);
         Self {
             builder: Mutex::new(builder),
             stopped: AtomicBool::new(false),
@@ -33,7 +33,7 @@ impl<W: Write> Tracer<W> {
 
     /// Marks the violations that `report` gives. Some are found only once the run is over.
     pub fn mark_violations(&self, report: &Report) {
-        let mut builder = self.builder();
+        let mut builder = self.builder.lock();
         for check in &report.checks {
             for example in &check.examples {
                 builder.violation(&check.name, example);
@@ -43,17 +43,14 @@ impl<W: Write> Tracer<W> {
 
     /// Ends the trace. Gives the writer back, with the time at which the limit was reached, if any.
     pub fn finish(&self) -> io::Result<(W, Option<Nanos>)> {
-        self.builder().file.finish()
-    }
-
-    fn builder(&self) -> MutexGuard<'_, TraceBuilder<W>> {
-        self.builder.lock().unwrap_or_else(PoisonError::into_inner)
+        self.builder.lock().file.finish()
     }
 }
 
 impl<W: Write + Send> Observer for Tracer<W> {
     fn see(&self, names: &Names, task: TaskId, at: Nanos, event: Event<'_>) {
-        if !self.stopped.load(Ordering::Relaxed) && !self.builder().add(names, task, at, event) {
+        if !self.stopped.load(Ordering::Relaxed) && !self.builder.lock().add(names, task, at, event)
+        {
             self.stopped.store(true, Ordering::Relaxed);
         }
     }
