@@ -11,14 +11,9 @@ use crate::report::text::Escaped;
 
 /// How many columns standard output has: `COLUMNS`, or else the terminal's, or else 80.
 pub(super) fn width() -> usize {
-    let stated = env::var("COLUMNS")
-        .ok()
-        .and_then(|text| text.parse::<u16>().ok());
+    let stated = || env::var("COLUMNS").ok()?.parse().ok().filter(|&it| it > 0);
     let measured = || Some(::console::Term::stdout().size_checked()?.1);
-    stated
-        .filter(|&it| it > 0)
-        .or_else(measured)
-        .map_or(80, usize::from)
+    stated().or_else(measured).map_or(80, usize::from)
 }
 
 /// Prints styled text, without its styles unless a terminal wants them.

@@ -69,9 +69,8 @@ impl RunArgs {
         let mut destinations = Destinations::sparing(source.and_then(Source::handle));
         let cluster = self.connect(scenario)?;
         let presenter = self.report.prepare(&mut destinations)?;
-        let trace = self
-            .trace
-            .begin(self.log.follow.as_deref(), &mut destinations)?;
+        let followed = self.log.follow.as_deref();
+        let trace = self.trace.begin(followed, &mut destinations)?;
         // Asked before the log claims its place, since that may be beside the summary.
         let prints_summary = destinations.is_stdout_free();
         let observer = trace.as_ref().map(Trace::observer);

@@ -172,18 +172,14 @@ fn seeds(text: &str) -> Result<Range<u64>, String> {
     let (from, to) = text
         .split_once("..")
         .ok_or("write FROM..TO, as in `0..1000`")?;
-    let seed = |text: &str| {
-        text.parse()
-            .map(|Seed(seed)| seed)
-            .map_err(|error| error.to_string())
-    };
+    let seed = |text: &str| text.parse::<Seed>().map_err(|error| error.to_string());
     let end = match to.strip_prefix('=') {
-        Some(last) => seed(last)?
-            .checked_add(1)
-            .ok_or("the last seed is too large for a range")?,
-        None => seed(to)?,
+        Some(last) => {
+            (seed(last)?.0.checked_add(1)).ok_or("the last seed is too large for a range")?
+        }
+        None => seed(to)?.0,
     };
-    let range = seed(from)?..end;
+    let range = seed(from)?.0..end;
     if range.is_empty() {
         return Err("this range holds no seed, since its end is left out".to_owned());
     }

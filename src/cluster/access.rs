@@ -67,10 +67,7 @@ impl Access {
         let servers = self.urls.split(',').enumerate().map(|(index, url)| {
             // A later piece with a login and no scheme is the rest of a password with a comma.
             let whole = index == 0 || url.contains("://") || !url.contains('@');
-            url.trim()
-                .parse()
-                .ok()
-                .filter(|server| whole && is_plain(server))
+            url.trim().parse().ok().filter(|it| whole && is_plain(it))
         });
         servers
             .collect::<Option<_>>()
@@ -95,26 +92,22 @@ impl Access {
             // As in other NATS tools, a user without a password is a token.
             (_, _, Some(token)) | (Some(token), None, None) => ConnectOptions::with_token(token),
             (None, Some(_), None) => {
-                return Err(ClusterError::Usage(
-                    "a NATS password needs --nats-user".to_owned(),
-                ));
+                let why = "a NATS password needs --nats-user";
+                return Err(ClusterError::Usage(why.to_owned()));
             }
             (None, None, None) => ConnectOptions::new(),
         };
         if let Some(path) = &self.credentials {
             let action = format!("read the credentials in {}", path.display());
-            options = options
-                .credentials_file(path)
-                .await
-                .map_err(cannot(&action))?;
+            let read = options.credentials_file(path).await;
+            options = read.map_err(cannot(&action))?;
         }
         if let Some(path) = self.authority.clone() {
             options = options.add_root_certificates(path).require_tls(true);
         }
         if let Some((certificate, key)) = self.identity.clone() {
-            options = options
-                .add_client_certificate(certificate, key)
-                .require_tls(true);
+            options = options.add_client_certificate(certificate, key);
+            options = options.require_tls(true);
         }
         if self.tls_first {
             options = options.tls_first();

@@ -28,17 +28,13 @@ pub(super) fn split(value: &impl Serialize, max_payload: usize) -> Vec<Vec<u8>> 
     let room = max_payload.min(LARGEST_PIECE).saturating_sub(OVERHEAD);
     let chunks = bytes.chunks(room.max(1));
     let count = chunks.len();
-    chunks
-        .enumerate()
-        .map(|(index, bytes)| {
-            encode(&Piece {
-                message,
-                index,
-                count,
-                bytes,
-            })
-        })
-        .collect()
+    let piece = |(index, bytes)| Piece {
+        message,
+        index,
+        count,
+        bytes,
+    };
+    chunks.enumerate().map(|it| encode(&piece(it))).collect()
 }
 
 /// Puts messages together again. Their pieces may be mixed, and may come twice.

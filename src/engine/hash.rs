@@ -34,9 +34,8 @@ impl Digest {
     pub fn with(self, message: impl Hash) -> Self {
         let mut hash = self.0;
         message.hash(&mut WordHasher(|word: u64| {
-            hash = hash
-                .rotate_left(23)
-                .wrapping_add(word.wrapping_mul(0x9e37_79b9_7f4a_7c15));
+            let product = word.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+            hash = hash.rotate_left(23).wrapping_add(product);
         }));
         Self(fold(hash, 0))
     }

@@ -155,9 +155,9 @@ impl Endpoint {
         let (mut endpoints, senders): (Vec<_>, Vec<_>) =
             handles.map(|handle| Self::new(handle, channels)).unzip();
         let senders: Arc<[_]> = senders.into();
-        endpoints
-            .iter_mut()
-            .for_each(|it| it.senders = Arc::clone(&senders));
+        for endpoint in &mut endpoints {
+            endpoint.senders = Arc::clone(&senders);
+        }
         endpoints
     }
 

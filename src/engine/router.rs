@@ -92,10 +92,9 @@ impl<A: Actor> Router<A> {
             let router = Rc::clone(&router);
             // It is woken behind other tasks, so their messages leave together.
             thread.spawner.spawn(task.forever(move || {
-                router
-                    .link
-                    .iter()
-                    .for_each(|it| it.channel.borrow_mut().flush());
+                if let Some(link) = &router.link {
+                    link.channel.borrow_mut().flush();
+                }
                 router.receive();
                 NEVER
             }));
@@ -125,10 +124,8 @@ impl<A: Actor> Router<A> {
         let clients = crowd.div_ceil(self.thread.handle.threads);
         self.slots.expect(clients);
         for port in self.ports.iter().filter(|port| port.actor.get().is_some()) {
-            port.inbox
-                .borrow_mut()
-                .envelopes
-                .reserve(crowd / self.ports.len());
+            let share = crowd / self.ports.len();
+            port.inbox.borrow_mut().envelopes.reserve(share);
         }
     }
 

@@ -40,10 +40,8 @@ impl Report {
     /// itself come first, and the others by their words.
     pub(super) fn rank<'a>(&self, name: &'a str) -> (bool, Vec<&'a str>) {
         let words = Vec::from_iter(name.split('.'));
-        (
-            !self.metrics.contains_key(&format!("{}.requests", words[0])),
-            words,
-        )
+        let has_own_table = self.metrics.contains_key(&format!("{}.requests", words[0]));
+        (!has_own_table, words)
     }
 
     /// The actors in the order in which they are shown.
@@ -55,9 +53,8 @@ impl Report {
 
     /// The requests that all actors together served in a second.
     pub(crate) fn throughput(&self) -> f64 {
-        let rates = self
-            .measured_metrics()
-            .filter(|name| name.ends_with(".throughput"));
+        let is_rate = |name: &&str| name.ends_with(".throughput");
+        let rates = self.measured_metrics().filter(is_rate);
         rates.filter_map(|name| self.metric(name)).sum()
     }
 
@@ -78,11 +75,11 @@ impl Report {
         checks.chain(thresholds.map(|it| format!("{} {}", it.metric, it.bound)))
     }
 
-    pub(super) fn checks_with(&self, status: Status) -> impl Iterator<Item = &CheckResult> {
+    pub(crate) fn checks_with(&self, status: Status) -> impl Iterator<Item = &CheckResult> {
         self.checks.iter().filter(move |it| it.status == status)
     }
 
-    pub(super) fn thresholds_with(&self, status: Status) -> impl Iterator<Item = &ThresholdResult> {
+    pub(crate) fn thresholds_with(&self, status: Status) -> impl Iterator<Item = &ThresholdResult> {
         self.thresholds.iter().filter(move |it| it.status == status)
     }
 

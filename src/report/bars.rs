@@ -22,9 +22,7 @@ pub(crate) struct Bars {
 impl Bars {
     /// The columns that the values and the counts take.
     fn columns(&self) -> [usize; 2] {
-        let widths = self
-            .rows
-            .iter()
+        let widths = (self.rows.iter())
             .map(|(value, count)| [value.width(), Count(*count).to_string().len()]);
         widths.fold(self.heads.map(str::len), |[a, b], [c, d]| {
             [a.max(c), b.max(d)]
@@ -45,11 +43,8 @@ impl Display for Bars {
         let most = self.rows.iter().map(|row| row.1).fold(1, u64::max);
         let room = self.room() as u64;
         for (value, count) in &self.rows {
-            write!(
-                f,
-                "{value:>values$}  {:>counts$}",
-                Count(*count).to_string()
-            )?;
+            let shown = Count(*count).to_string();
+            write!(f, "{value:>values$}  {shown:>counts$}")?;
             // Rounding up keeps a rare value in sight.
             match (count * room * 8).div_ceil(most) as usize {
                 0 => writeln!(f)?,

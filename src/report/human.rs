@@ -1,4 +1,4 @@
-//! Numbers as people read them. Nothing here allocates, since logs use it for every line.
+//! Numbers as people read them. Displaying one allocates nothing, since logs do it for every line.
 
 use std::fmt::{self, Display};
 
@@ -73,6 +73,14 @@ impl Display for Quantity {
         let digits = if number < 1.0 { 2 } else { 3 };
         let scale = 10_f64.powi(digits - 1 - number.log10().floor() as i32);
         write!(f, "{}{suffix}", (number * scale).round() / scale)
+    }
+}
+
+/// Both ends with `joint` between them, or one if they read the same.
+pub(super) fn range(from: impl Display, to: impl Display, joint: &str) -> String {
+    match (from.to_string(), to.to_string()) {
+        (from, to) if from == to => from,
+        (from, to) => [from, to].join(joint),
     }
 }
 

@@ -1,6 +1,7 @@
 //! What a run found, and the forms it is shown in.
 
 mod access;
+pub(crate) mod distinct;
 mod hidden_failures;
 pub(crate) mod human;
 pub(crate) mod layout;
@@ -16,8 +17,7 @@ pub(crate) use sequence::{Sequence, SequenceMessage};
 
 #[cfg(feature = "cli")]
 pub(crate) mod bars;
-#[cfg(feature = "cli")]
-mod distinct;
+
 #[cfg(feature = "cli")]
 mod page;
 #[cfg(feature = "cli")]

@@ -7,7 +7,7 @@ use super::human::Count;
 use crate::value::Unit;
 
 /// It holds nothing of the machine, so it is the same wherever the runs were made.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct SweepReport {
     pub scenario: String,
     pub seeds: Range<u64>,

@@ -12,22 +12,14 @@ const WIDEST_COLUMN: usize = 48;
 
 /// Styled text. Whatever it is given stays text.
 pub(crate) struct Cell {
-    text: String,
-    style: Style,
+    pub(super) text: String,
+    pub(super) style: Style,
 }
 
 impl Cell {
     pub fn new(text: impl Display, style: Style) -> Self {
         let text = Escaped(text).to_string();
         Self { text, style }
-    }
-
-    pub fn text(&self) -> &str {
-        &self.text
-    }
-
-    pub fn style(&self) -> Style {
-        self.style
     }
 
     pub fn width(&self) -> usize {
@@ -37,8 +29,8 @@ impl Cell {
 
 /// Rows of cells: first the columns of words, set left, then those of numbers, set right.
 pub(crate) struct Table {
-    rows: Vec<Vec<Cell>>,
-    word_columns: usize,
+    pub(super) rows: Vec<Vec<Cell>>,
+    pub(super) word_columns: usize,
     widths: Vec<usize>,
 }
 
@@ -58,14 +50,6 @@ impl Table {
             *width = cell.width().max(*width);
         }
         self.rows.push(cells);
-    }
-
-    pub fn rows(&self) -> &[Vec<Cell>] {
-        &self.rows
-    }
-
-    pub fn word_columns(&self) -> usize {
-        self.word_columns
     }
 
     /// Gives the tables' first columns one width, so that they read as one page.

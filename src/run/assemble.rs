@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Instant;
 
 use super::setup::setup;
 use super::warnings::warnings;
@@ -14,20 +15,23 @@ use crate::scenario::{Scenario, ScenarioError};
 
 use crate::value::{ClockKind, KeyPath, Problem, seconds};
 
+/// For a run that `began` then, on this many threads. Its caller knows the peak of memory.
 pub(crate) fn report(
     scenario: &Scenario,
     seed: u64,
     counted: Stats,
-    host: Host,
+    began: Instant,
+    threads: usize,
 ) -> Result<Report, ScenarioError> {
+    let wall = began.elapsed().as_secs_f64();
     if counted.ending == Ending::TooLong {
         let problem = Problem::new(KeyPath::root(), Report::TOO_LONG);
         return Err(scenario.explain(problem.help("shorten its delays, or set a `duration`")));
     }
-    let mut stats = scenario.system().blank_stats().clone();
+    let mut stats = scenario.system.blank_stats().clone();
     stats.merge(counted);
-    let metrics = stats.metrics(scenario.measurement());
-    let checks = (stats.checks.iter()).map(|it| check(it, scenario.system().lacks(&it.name)));
+    let metrics = stats.metrics(&scenario.measurement);
+    let checks = (stats.checks.iter()).map(|it| check(it, scenario.system.lacks(&it.name)));
     let checks = Vec::from_iter(checks);
     let thresholds = thresholds(scenario, &stats, &metrics);
     let statuses = checks.iter().map(|it| it.status);
@@ -56,12 +60,16 @@ pub(crate) fn report(
         slowest: default_actor.slowest,
         series: Some(default_actor.series),
         actors,
-        units: Arc::clone(scenario.units()),
+        units: Arc::clone(&scenario.units),
         histograms: stats.histograms(),
         lateness: lateness(&stats),
         notes: std::mem::take(&mut stats.notes),
         metrics,
-        host,
+        host: Host {
+            wall,
+            threads,
+            peak_memory: None,
+        },
     };
     report.warnings = warnings(scenario, &stats, &report);
     Ok(report)
@@ -90,21 +98,20 @@ fn check(check: &Check, is_absent: bool) -> CheckResult {
 }
 
 fn thresholds(scenario: &Scenario, stats: &Stats, metrics: &Metrics) -> Vec<ThresholdResult> {
-    let results = scenario.thresholds().iter().map(|threshold| {
+    let results = scenario.thresholds.iter().map(|threshold| {
         let value = metrics.get(&threshold.metric).copied().flatten();
         // Where nothing happened, a bound holds only by asking for just that.
         let wants_zero = value.is_some_and(|value| threshold.bound.admits_only_zero(value));
-        let idle = stats.idle(scenario.measurement(), &threshold.metric, wants_zero);
+        let idle = stats.idle(&scenario.measurement, &threshold.metric, wants_zero);
         let holds = idle.is_none() && value.is_some_and(|it| threshold.bound.holds(it.get()));
         ThresholdResult {
             metric: threshold.metric.clone(),
             bound: threshold.bound.to_string(),
             value,
             idle: idle.map(str::to_owned),
-            status: if holds {
-                Status::Passed
-            } else {
-                Status::Failed
+            status: match holds {
+                true => Status::Passed,
+                false => Status::Failed,
             },
         }
     });
@@ -112,7 +119,7 @@ fn thresholds(scenario: &Scenario, stats: &Stats, metrics: &Metrics) -> Vec<Thre
 }
 
 fn windows(scenario: &Scenario) -> Vec<WindowTime> {
-    let mut windows = Vec::from_iter(&scenario.spec().windows);
+    let mut windows = Vec::from_iter(&scenario.spec.windows);
     windows.sort_by_key(|(_, window)| (window.from, window.until));
     let windows = windows.into_iter().map(|(name, window)| WindowTime {
         name: name.clone(),

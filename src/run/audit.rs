@@ -13,7 +13,7 @@ pub(crate) fn merge(scenario: &Scenario, threads: Vec<FinishedThread>) -> (RunSt
     let (results, audits): (Vec<_>, Vec<_>) =
         threads.into_iter().map(|it| (it.result, it.audits)).unzip();
     let audits = audits.into_iter().flatten().collect();
-    (scenario.system().merge(results), audits)
+    (scenario.system.merge(results), audits)
 }
 
 /// Merges all threads of a run, and audits it.

@@ -14,10 +14,11 @@ mod warnings;
 use std::io;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
+use std::thread::available_parallelism;
 use std::time::Instant;
 
 use crate::engine::{Command, Endpoint, Observer, Stopwatch, ThreadHandle};
-use crate::report::{Host, Report};
+use crate::report::Report;
 use crate::scenario::{Scenario, ScenarioError};
 use crate::value::ClockKind;
 
@@ -25,7 +26,7 @@ pub(crate) use assemble::report;
 pub(crate) use every::Every;
 pub(crate) use limits::{LimitGuard, Limits, StopReason};
 pub(crate) use memory::default_memory_limit;
-pub(crate) use monitor::{Progress, ROUND};
+pub(crate) use monitor::{Monitor, Progress, ROUND};
 pub(crate) use setup::setup;
 pub(crate) use threads::run_threads;
 pub(crate) use trace::Tracer;
@@ -64,9 +65,7 @@ pub(crate) struct Options<'a> {
 
 impl Options<'_> {
     pub fn threads(&self) -> usize {
-        let threads = self
-            .threads
-            .or_else(|| std::thread::available_parallelism().ok());
+        let threads = self.threads.or_else(|| available_parallelism().ok());
         threads.map_or(1, NonZeroUsize::get).min(MAX_THREADS)
     }
 }
@@ -98,29 +97,21 @@ pub(crate) fn execute(scenario: &Scenario, options: &Options) -> Result<Report, 
         ClockKind::Real => Endpoint::mesh(options.threads(), channels, Some(&Stopwatch::start())),
     };
     let (threads, mut guard) = (endpoints.len(), LimitGuard::new(options.limits));
-    let finished = run_threads(
-        scenario,
-        &setup(scenario, seed, true, options.observer),
-        endpoints,
-        &mut guard,
-        |monitor, clients_done| {
-            if clients_done {
-                monitor.command(Command::Finish);
-            }
-            if let Some(show) = options.progress
-                && let Some(snapshot) = monitor.snapshot()
-            {
-                show(Progress::new(scenario, snapshot));
-            }
-        },
-    )?;
-    let result = audit::conclude(scenario, finished);
-    let host = Host {
-        wall: began.elapsed().as_secs_f64(),
-        threads,
-        peak_memory: None,
+    let setup = setup(scenario, seed, true, options.observer);
+    let direct = |monitor: &mut Monitor, clients_done| {
+        if clients_done {
+            monitor.command(Command::Finish);
+        }
+        if let Some(show) = options.progress
+            && let Some(snapshot) = monitor.snapshot()
+        {
+            show(Progress::new(scenario, snapshot));
+        }
     };
-    let mut report = report(scenario, seed, result, host)?;
+    let finished = run_threads(scenario, &setup, endpoints, &mut guard, direct)?;
+    let result = audit::conclude(scenario, finished);
+
+    let mut report = report(scenario, seed, result, began, threads)?;
     // Making the report takes memory too.
     report.host.peak_memory = guard.peak_memory();
     Ok(report.cut_short(guard.cut()))
@@ -136,14 +127,10 @@ pub(crate) fn simulate(
     let began = Instant::now();
     let (endpoint, _) = Endpoint::new(handle.clone(), 0);
     let setup = setup(scenario, seed, false, None);
-    let finished = scenario.system().run_thread(setup, endpoint, || ())?;
+    let finished = scenario.system.run_thread(setup, endpoint, || ())?;
     let result = audit::conclude(scenario, vec![finished]);
-    let host = Host {
-        wall: began.elapsed().as_secs_f64(),
-        threads: 1,
-        peak_memory: None,
-    };
-    Ok(report(scenario, seed, result, host)?)
+
+    Ok(report(scenario, seed, result, began, 1)?)
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::Every;
-use crate::engine::{Command, Snapshot, ThreadHandle};
+use crate::engine::{Command, Signal, Snapshot, ThreadHandle};
 use crate::scenario::Scenario;
 
 /// How often the threads are looked at. A run can allocate some 50 MB in this time.
@@ -20,7 +20,7 @@ pub(crate) struct Progress {
 
 impl Progress {
     pub fn new(scenario: &Scenario, snapshot: Snapshot) -> Self {
-        let (topology, duration) = (scenario.topology(), scenario.spec().duration);
+        let (topology, duration) = (scenario.topology(), scenario.spec.duration);
         let time = duration.map(|it| it.0).or(topology.expected_time());
         let by_time = time
             .filter(|&time| time > 0)
@@ -52,26 +52,22 @@ impl<'a> Monitor<'a> {
         }
     }
 
+    fn signals(&self) -> impl Iterator<Item = &Signal> {
+        self.handles.iter().map(|handle| &*handle.signal)
+    }
+
     pub fn command(&self, command: Command) {
-        self.handles
-            .iter()
-            .for_each(|handle| handle.signal.send(command));
+        self.signals().for_each(|signal| signal.send(command));
     }
 
     /// Whether the threads have been told to end.
     pub(super) fn is_finishing(&self) -> bool {
-        self.handles
-            .iter()
-            .all(|handle| handle.signal.command() > Command::Run)
+        self.signals().all(|signal| signal.command() > Command::Run)
     }
 
     /// Whether every thread has slept since the last call, with no timer and no message to wake it.
     pub(super) fn is_stalled(&mut self) -> bool {
-        let sleeps: Option<Vec<_>> = self
-            .handles
-            .iter()
-            .map(|handle| handle.signal.endless_sleep())
-            .collect();
+        let sleeps = self.signals().map(Signal::endless_sleep).collect();
         let before = std::mem::replace(&mut self.sleeps, sleeps);
         before.is_some() && before == self.sleeps
     }

@@ -15,8 +15,8 @@ pub(crate) fn setup(
 ) -> Arc<RunSetup> {
     Arc::new(RunSetup {
         seed,
-        config: scenario.spec().run_config(),
-        measurement: Arc::clone(scenario.measurement()),
+        config: scenario.spec.run_config(),
+        measurement: Arc::clone(&scenario.measurement),
         names: Arc::new(Names::new(scenario.topology().groups())),
         series,
         observer: observer.cloned(),

@@ -49,7 +49,7 @@ pub(crate) fn run_threads(
                 .name(format!("parlor-{}", endpoint.handle.index))
                 .spawn_scoped(scope, move || {
                     let done = || drop(notifier.0.send(ThreadMessage::ClientsDone));
-                    scenario.system().run_thread(setup, endpoint, done)
+                    scenario.system.run_thread(setup, endpoint, done)
                 })
         };
         let threads: io::Result<Vec<_>> = endpoints.into_iter().map(spawn).collect();

@@ -193,10 +193,7 @@ impl Display for Draft {
             }
         }
         if let Some((metric, bound)) = &self.threshold {
-            let parts: Vec<_> = metric
-                .split('.')
-                .map(|it| Key::new(it).to_string())
-                .collect();
+            let parts = Vec::from_iter(metric.split('.').map(|it| Key::new(it).to_string()));
             let bound = toml_edit::Value::from(bound);
             writeln!(f, "\n[thresholds]\n{} = {bound}", parts.join("."))?;
         }

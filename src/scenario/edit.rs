@@ -20,9 +20,7 @@ pub(super) fn set(root: &mut Item, key: &str, value: &str) -> Result<KeyPath, Va
     let mut parts = split(key)?;
     if parts.len() > 1 && parts[0] == THRESHOLDS {
         let metric = parts.split_off(1).join(".");
-        let written = root
-            .get(THRESHOLDS)
-            .and_then(|table| spelling(table, &metric));
+        let written = root.get(THRESHOLDS).and_then(|it| spelling(it, &metric));
         parts.extend(written.unwrap_or_else(|| vec![metric]));
     }
     let value = match value.trim().parse() {
@@ -107,9 +105,7 @@ impl Setter {
     }
 
     fn at_list(&self) -> bool {
-        LISTS
-            .iter()
-            .any(|list| self.path == KeyPath::root().key(list))
+        LISTS.iter().any(|it| self.path == KeyPath::root().key(it))
     }
 
     /// An empty item for the current path, of the kind that `next` can step into.
@@ -127,14 +123,9 @@ impl Setter {
 
     /// Steps into the entry that the first of `parts` names or numbers.
     fn enter_list(mut self, list: &mut Item, parts: &[String]) -> Result<KeyPath, ValueError> {
-        let names: Vec<_> = (0..)
-            .map_while(|index: usize| list.get(index))
-            .map(name)
-            .collect();
+        let names = Vec::from_iter((0..).map_while(|index: usize| list.get(index)).map(name));
         let (part, rest) = (parts[0].as_str(), &parts[1..]);
-        let named: Vec<_> = (0..names.len())
-            .filter(|&i| names[i] == Some(part))
-            .collect();
+        let named = Vec::from_iter((0..names.len()).filter(|&it| names[it] == Some(part)));
         let is_key = self.at_list() && rest.is_empty() && !self.value.is_inline_table();
         let (index, rest, by_name) = match (named.as_slice(), part.parse()) {
             (&[index], _) => (index, rest, true),
@@ -178,13 +169,7 @@ impl Setter {
 
     fn no_entry(&self, part: &str, names: &[Option<&str>]) -> ValueError {
         let unique = |name: &&str| names.iter().filter(|other| **other == Some(name)).count() == 1;
-        let usable: Vec<_> = names
-            .iter()
-            .flatten()
-            .copied()
-            .take(20)
-            .filter(unique)
-            .collect();
+        let usable = Vec::from_iter(names.iter().flatten().copied().take(20).filter(unique));
         let help = match names.len() {
             0 => "it is empty; index 0 adds an entry".to_owned(),
             _ if !usable.is_empty() && part.parse::<usize>().is_err() => {
@@ -200,10 +185,8 @@ impl Setter {
 }
 
 fn name(entry: &Item) -> Option<&str> {
-    entry
-        .as_table_like()?
-        .get("name")
-        .map_or(Some(UNNAMED), Item::as_str)
+    let name = entry.as_table_like()?.get("name");
+    name.map_or(Some(UNNAMED), Item::as_str)
 }
 
 /// A single table may stand for a list of one; this makes it that list.

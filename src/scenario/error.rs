@@ -112,10 +112,8 @@ struct Excerpt {
 impl Excerpt {
     /// The line is `lead` and then `rest`, whose first `length` bytes are the mistake.
     fn new(lead: &str, rest: &str, length: usize) -> Self {
-        let end = rest
-            .char_indices()
-            .nth(MAX_REST)
-            .map_or(rest.len(), |(index, _)| index);
+        let cut = rest.char_indices().nth(MAX_REST);
+        let end = cut.map_or(rest.len(), |(index, _)| index);
         let (mistake, tail) = rest[..end].split_at(rest.floor_char_boundary(length.min(end)));
         let [lead, mistake, tail] = [lead, mistake, tail].map(printable);
         let dots = if end < rest.len() { "..." } else { "" };

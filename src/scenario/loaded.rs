@@ -36,11 +36,11 @@ static TOP_KEYS: LazyLock<Vec<&str>> = LazyLock::new(|| {
 #[derive(Debug, Clone)]
 pub struct Scenario {
     document: Document,
-    spec: Spec,
-    system: Arc<System>,
-    thresholds: Vec<Threshold>,
-    measurement: Arc<Measurement>,
-    units: Arc<Units>,
+    pub(crate) spec: Spec,
+    pub(crate) system: Arc<System>,
+    pub(crate) thresholds: Vec<Threshold>,
+    pub(crate) measurement: Arc<Measurement>,
+    pub(crate) units: Arc<Units>,
 }
 
 impl Scenario {
@@ -102,34 +102,14 @@ impl Scenario {
         self.document.text()
     }
 
-    pub(crate) fn spec(&self) -> &Spec {
-        &self.spec
-    }
-
-    pub(crate) fn system(&self) -> &System {
-        &self.system
-    }
-
     pub(crate) fn topology(&self) -> &Topology {
         self.system.topology()
-    }
-
-    pub(crate) fn units(&self) -> &Arc<Units> {
-        &self.units
     }
 
     /// What is valid, but not likely to be meant.
     pub(crate) fn warnings(&self) -> impl Iterator<Item = String> {
         let of_crowds = self.topology().warnings(self.spec.duration);
         of_crowds.chain(self.spec.window_warnings())
-    }
-
-    pub(crate) fn thresholds(&self) -> &[Threshold] {
-        &self.thresholds
-    }
-
-    pub(crate) fn measurement(&self) -> &Arc<Measurement> {
-        &self.measurement
     }
 
     /// Has runs report these metrics too, and refuses a name that they cannot.
@@ -161,10 +141,8 @@ fn read_models(root: &Item, spec: &Spec) -> Result<System, Problem> {
         let lists = keys::of_models().filter(|&(_, is_list)| is_list);
         let mut lists = Vec::from_iter(lists.map(|(key, _)| format!("`[[{key}]]`")));
         let last = lists.pop().unwrap_or_default();
-        let help = format!(
-            "add {} or {last}; `parlor example` lists some to start from",
-            lists.join(", ")
-        );
+        let others = lists.join(", ");
+        let help = format!("add {others} or {last}; `parlor example` lists some to start from");
         return Err(Problem::new(KeyPath::root(), "this scenario has no crowd").help(help));
     }
     system.topology().check(&run)?;

@@ -50,11 +50,8 @@ fn descend(item: &Item, path: &[Segment], at_key: bool) -> Option<(usize, Range<
         let rest = path.strip_prefix(split_key(key).as_slice())?;
         descend(child, rest, at_key).or_else(|| {
             let key = table.get_key_value(key)?.0.span();
-            let span = if at_key && rest.is_empty() {
-                key
-            } else {
-                child.span().or(key)
-            };
+            let blames_key = at_key && rest.is_empty();
+            let span = child.span().filter(|_| !blames_key).or(key);
             Some((rest.len(), span?))
         })
     });

@@ -58,10 +58,8 @@ impl Catalog {
 
     fn suggestion(&self, name: &str) -> String {
         let names = || self.metrics.keys().map(String::as_str);
-        let longer = names().find(|it| {
-            it.strip_prefix(name)
-                .is_some_and(|rest| rest.starts_with('.'))
-        });
+        let start = format!("{name}.");
+        let longer = names().find(|it| it.starts_with(&start));
         match nearest(name, names()).or(longer) {
             Some(near) => format!("did you mean `{near}`?"),
             None => "`parlor run FILE --json -` shows every metric of a scenario".to_owned(),

@@ -18,10 +18,8 @@ pub(super) fn parse(text: &str, origin: &str) -> Result<(Item, DocumentMut), Sce
         Err(error) => error,
     };
     // TOML's integers end at 2^63, but half of all seeds lie above: read one such as a string.
-    let Some(span) = error
-        .span()
-        .filter(|span| text.get(span.clone()).is_some_and(is_large))
-    else {
+    let is_large = |span: &Range<usize>| text.get(span.clone()).is_some_and(is_large);
+    let Some(span) = error.span().filter(is_large) else {
         return Err(explain(error));
     };
     let (before, digits, after) = (&text[..span.start], &text[span.clone()], &text[span.end..]);
@@ -32,10 +30,8 @@ pub(super) fn parse(text: &str, origin: &str) -> Result<(Item, DocumentMut), Sce
 }
 
 fn is_large(number: &str) -> bool {
-    number
-        .replace('_', "")
-        .parse::<u64>()
-        .is_ok_and(|number| i64::try_from(number).is_err())
+    let number = number.replace('_', "").parse::<u64>();
+    number.is_ok_and(|number| i64::try_from(number).is_err())
 }
 
 fn explain(error: &TomlError, text: &str, origin: &str) -> ScenarioError {

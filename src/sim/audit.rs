@@ -44,9 +44,7 @@ impl EvidenceSet {
     }
 
     pub(super) fn get<E: Evidence>(&self, actor: &str) -> E {
-        self.0
-            .get(actor)
-            .map_or_else(E::default, |bytes| decode(bytes))
+        self.0.get(actor).map(|it| decode(it)).unwrap_or_default()
     }
 
     pub(super) fn merge(

@@ -74,9 +74,8 @@ impl Bound {
     }
 
     pub fn holds(&self, value: f64) -> bool {
-        value
-            .partial_cmp(&self.limit)
-            .is_some_and(|outcome| self.allowed.contains(&outcome))
+        let outcome = value.partial_cmp(&self.limit);
+        outcome.is_some_and(|outcome| self.allowed.contains(&outcome))
     }
 }
 

@@ -69,10 +69,8 @@ impl FromStr for Chance {
             "" if chance <= 100.0 => format!(r#"for {text} percent, write "{text}%""#),
             _ => HELP.to_owned(),
         };
-        Err(ValueError::new(
-            format!("a chance is at most 1, or 100%, but this is `{text}`"),
-            help,
-        ))
+        let cause = format!("a chance is at most 1, or 100%, but this is `{text}`");
+        Err(ValueError::new(cause, help))
     }
 }
 

@@ -20,11 +20,8 @@ impl FromStr for Seed {
     type Err = ValueError;
 
     fn from_str(text: &str) -> Result<Self, ValueError> {
-        whole_number(
-            text,
-            "a seed is a whole number from 0 to 18446744073709551615",
-        )
-        .map(Self)
+        let help = "a seed is a whole number from 0 to 18446744073709551615";
+        whole_number(text, help).map(Self)
     }
 }
 

@@ -37,14 +37,10 @@ impl FromStr for Size {
             _ => {}
         }
         // `512M` and `2Gi` are common too.
-        let (_, bytes) = UNITS
-            .into_iter()
-            .find(|(name, _)| {
-                [name, name.trim_end_matches('B')]
-                    .iter()
-                    .any(|name| name.eq_ignore_ascii_case(unit))
-            })
-            .ok_or_else(|| refuse("has an unknown unit"))?;
+        let is_meant = |name: &str| name.eq_ignore_ascii_case(unit);
+        let mut units = UNITS.into_iter();
+        let found = units.find(|(name, _)| is_meant(name) || is_meant(name.trim_end_matches('B')));
+        let (_, bytes) = found.ok_or_else(|| refuse("has an unknown unit"))?;
         let (total, _) = number.times(bytes);
         u64::try_from(total)
             .map(Self)

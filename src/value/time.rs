@@ -37,11 +37,9 @@ text_value!(Time, "a time such as \"5ms\" or \"1m 30s\"", [{ "type": "string" },
 /// The length of the unit with this name.
 pub(super) fn unit(name: &str) -> Result<Nanos, ValueError> {
     if name == "M" {
+        let cause = "the unit `M` could mean minutes or months";
         let help = "write `m` for minutes, or `d` for days";
-        return Err(ValueError::new(
-            "the unit `M` could mean minutes or months",
-            help,
-        ));
+        return Err(ValueError::new(cause, help));
     }
     Ok(match name.to_ascii_lowercase().as_str() {
         "ns" | "nsec" | "nanosecond" | "nanoseconds" => 1,
@@ -116,12 +114,8 @@ impl FromStr for Time {
     fn from_str(text: &str) -> Result<Self, ValueError> {
         let text = text.trim();
         let (nanos, None) = parse(text)? else {
-            let help = "use fewer decimals";
-            return Err(ValueError::quoting(
-                text,
-                "is finer than a nanosecond",
-                help,
-            ));
+            let why = "is finer than a nanosecond";
+            return Err(ValueError::quoting(text, why, "use fewer decimals"));
         };
         Ok(Self(nanos))
     }

@@ -59,15 +59,8 @@ pub(super) struct Parts {
 
 /// The layer that writes each event to a sink as one line.
 pub(super) struct LineLayer<F> {
-    format: F,
-    sink: Arc<Sink>,
-}
-
-impl<F> LineLayer<F> {
-    pub fn new(format: F, sink: &Arc<Sink>) -> Self {
-        let sink = Arc::clone(sink);
-        Self { format, sink }
-    }
+    pub format: F,
+    pub sink: Arc<Sink>,
 }
 
 impl<S: Subscriber, F: Format> Layer<S> for LineLayer<F> {

@@ -12,7 +12,7 @@ use crate::engine::Group;
 use crate::report::text::Escaped;
 use crate::scenario::Scenario;
 
-/// How many roles an error lists.
+/// How many groups an error lists.
 const MOST_GROUPS: usize = 12;
 
 /// The layer that lets an event pass if its `task` or its `client` has this name.

@@ -117,11 +117,12 @@ fn subscriber<F: Format>(
     format: F,
     sink: &Arc<Sink>,
 ) -> impl Subscriber + use<F> {
+    let sink = Arc::clone(sink);
     tracing_subscriber::registry()
         // A library's events are no part of the story, and a NATS client's may hold secrets.
         .with(filter_fn(|event| event.target().starts_with("parlor")))
         .with(follow)
-        .with(LineLayer::new(format, sink))
+        .with(LineLayer { format, sink })
         // Last, or its `off` would be taken for an absent layer, and every level would seem wanted.
         .with(filter)
 }

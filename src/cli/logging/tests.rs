@@ -8,7 +8,10 @@ use super::*;
 fn logged(format: impl Format) -> String {
     let file = tempfile::NamedTempFile::new().unwrap();
     let sink = Arc::new(Sink::new(Box::new(file.reopen().unwrap()), false));
-    let subscriber = tracing_subscriber::registry().with(LineLayer::new(format, &sink));
+    let subscriber = tracing_subscriber::registry().with(LineLayer {
+        format,
+        sink: Arc::clone(&sink),
+    });
     tracing::subscriber::with_default(subscriber, || {
         let (task, latency) = ("buyers.\"é\"\n.0", 4_214_000_u64);
         tracing::info!(request = 2_u64, latency, %task, time = 1_500_000_000_u64, "a\u{1b}b");

@@ -58,9 +58,7 @@ impl NatsArgs {
 
     /// Connects, if `--nats` was given.
     pub fn connect(&self) -> Result<Option<Cluster>, Error> {
-        self.url
-            .as_deref()
-            .map(|url| Cluster::connect(url, self))
-            .transpose()
+        let url = self.url.as_deref();
+        url.map(|url| Cluster::connect(url, self)).transpose()
     }
 }

@@ -124,11 +124,10 @@ pub(super) fn heading(who: impl Display, puzzle: &Puzzle) -> String {
 
 fn histogram(survey: &Survey) -> Bars {
     let rows = survey.histogram.iter();
+    let rows = rows.map(|(guesses, &secrets)| (guesses.to_string(), secrets));
     Bars {
         heads: ["guesses", "secrets"],
-        rows: rows
-            .map(|(guesses, &secrets)| (guesses.to_string(), secrets))
-            .collect(),
+        rows: rows.collect(),
         width: console::width(),
     }
 }

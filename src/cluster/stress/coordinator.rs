@@ -10,7 +10,7 @@ use crate::cluster::bus::Subscription;
 use crate::cluster::discovery::{Discovery, WorkerInfo};
 use crate::cluster::{Bus, ClusterError, SILENCE, Say, ScenarioText, unique_id};
 use crate::engine::{Ending, Snapshot, Stats};
-use crate::report::{Host, Report};
+use crate::report::Report;
 use crate::run::{self, Every, LimitGuard, Options, Progress};
 use crate::scenario::{Scenario, ScenarioError};
 use crate::sim::RunStats;
@@ -63,13 +63,9 @@ pub(crate) fn coordinate(
     let mut result = coordinator.monitor(&scenario, options);
     coordinator.audit(&mut result);
     let peaks = coordinator.heartbeats().filter_map(|it| it.peak_memory);
-    let host = Host {
-        wall: began.elapsed().as_secs_f64(),
-        threads,
-        peak_memory: peaks.max(),
-    };
-    Ok(run::report(&scenario, seed, result.stats, host)?
-        .cut_short(std::mem::take(&mut coordinator.troubles)))
+    let mut report = run::report(&scenario, seed, result.stats, began, threads)?;
+    report.host.peak_memory = peaks.max();
+    Ok(report.cut_short(&coordinator.troubles))
 }
 
 /// The scenario with a timeout for every crowd that may ask another worker, since core NATS may
@@ -158,7 +154,7 @@ impl Coordinator<'_> {
             }
         }
         let results = self.members.iter_mut().filter_map(|it| it.result.take());
-        scenario.system().merge(results)
+        scenario.system.merge(results)
     }
 
     fn audit(&mut self, result: &mut RunStats) {
@@ -182,9 +178,7 @@ impl Coordinator<'_> {
 
     /// Whether this holds for every worker that is not lost.
     fn all(&self, holds: impl Fn(&Member) -> bool) -> bool {
-        self.members
-            .iter()
-            .all(|member| member.lost || holds(member))
+        self.members.iter().all(|it| it.lost || holds(it))
     }
 
     /// Repeats the phase if that is due, takes in news, and notices silence.
@@ -203,10 +197,8 @@ impl Coordinator<'_> {
         let is_silent = |member: &&mut Member| !member.lost && member.heard.elapsed() > SILENCE;
         if let Some(member) = self.members.iter_mut().find(is_silent) {
             member.lost = true;
-            let trouble = format!(
-                "worker {} was lost, with its figures and its actors",
-                member.name
-            );
+            let name = &member.name;
+            let trouble = format!("worker {name} was lost, with its figures and its actors");
             self.give_up(trouble);
         }
     }

@@ -11,7 +11,7 @@ use super::{
 use crate::cluster::bus::{Background, Subscription, send};
 use crate::cluster::{Bus, ClusterError, SILENCE, Say};
 use crate::engine::{Command, Stopwatch};
-use crate::run::{self, Every, LimitGuard, Limits};
+use crate::run::{self, Every, LimitGuard, Limits, Monitor};
 use crate::sim::EvidenceSet;
 
 /// Runs this worker's threads of a run, and audits its shards.
@@ -45,36 +45,30 @@ pub(in crate::cluster) fn participate(
     let (endpoints, _bridging) = bridge::open(bus, assignment, subscriptions, channels, stopwatch);
     let (mut guard, mut denial) = (LimitGuard::new(limits), None);
     let setup = run::setup(&scenario, assignment.seed, true, None);
-    let finished = run::run_threads(
-        &scenario,
-        &setup,
-        endpoints,
-        &mut guard,
-        |monitor, clients_done| {
-            if let Err(error) = bus.allowed() {
-                denial.get_or_insert(error.to_string());
-                monitor.command(Command::Halt);
+    let direct = |monitor: &mut Monitor, clients_done| {
+        if let Err(error) = bus.allowed() {
+            denial.get_or_insert(error.to_string());
+            monitor.command(Command::Halt);
+        }
+        match coordinator.update(Duration::ZERO) {
+            Ok(RunPhase::Gathering | RunPhase::Running) => {}
+            Ok(RunPhase::Finishing) => monitor.command(Command::Finish),
+            Ok(RunPhase::Halting | RunPhase::Over) | Err(_) => monitor.command(Command::Halt),
+        }
+        heartbeat.send_modify(|heartbeat| {
+            heartbeat.clients_done = clients_done;
+            if let Some(snapshot) = monitor.snapshot() {
+                heartbeat.snapshot = snapshot;
             }
-            match coordinator.update(Duration::ZERO) {
-                Ok(RunPhase::Gathering | RunPhase::Running) => {}
-                Ok(RunPhase::Finishing) => monitor.command(Command::Finish),
-                Ok(RunPhase::Halting | RunPhase::Over) | Err(_) => monitor.command(Command::Halt),
-            }
-            heartbeat.send_modify(|heartbeat| {
-                heartbeat.clients_done = clients_done;
-                if let Some(snapshot) = monitor.snapshot() {
-                    heartbeat.snapshot = snapshot;
-                }
-            });
-        },
-    );
+        });
+    };
+    let finished = run::run_threads(&scenario, &setup, endpoints, &mut guard, direct);
     heartbeat.send_modify(|heartbeat| {
         heartbeat.clients_done = true;
         heartbeat.peak_memory = guard.peak_memory();
         let failure = finished.as_ref().err().map(ToString::to_string);
-        heartbeat.trouble = failure
-            .or(denial)
-            .or(guard.cut().map(|cut| cut.to_string()));
+        let cut = guard.cut().map(|cut| cut.to_string());
+        heartbeat.trouble = failure.or(denial).or(cut);
     });
     let (result, audits) = run::merge(&scenario, finished.unwrap_or_default());
     let elapsed = result.stats.elapsed;

@@ -29,12 +29,10 @@ impl<'a> WaitLimit<'a> {
                 (self.say)(&format!("{why}; the sweep waits up to {seconds} s"));
                 self.since = Some(Instant::now());
             }
-            (Err(ClusterError::Failed(why)), Some(since)) => {
-                if since.elapsed() > self.patience {
-                    return Err(ClusterError::Failed(format!(
-                        "gave up after {seconds} s: {why}"
-                    )));
-                }
+            (Err(ClusterError::Failed(_)), Some(since)) if since.elapsed() <= self.patience => {}
+            (Err(ClusterError::Failed(why)), _) => {
+                let why = format!("gave up after {seconds} s: {why}");
+                return Err(ClusterError::Failed(why));
             }
             (Err(error), _) => return Err(error),
         }

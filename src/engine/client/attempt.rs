@@ -112,7 +112,6 @@ impl<A: Actor> Client<A> {
 
 /// The `nth` of a series that starts at `first`, and doubles until it reaches `most`.
 pub(super) fn doubled(first: Nanos, nth: u32, most: Nanos) -> Nanos {
-    first
-        .saturating_mul(2_u64.saturating_pow(nth - 1))
-        .min(most.max(first))
+    let factor = 2_u64.saturating_pow(nth - 1);
+    first.saturating_mul(factor).min(most.max(first))
 }

@@ -48,13 +48,8 @@ impl<A: Actor> Client<A> {
             Some(Ok(answer)) => {
                 self.end_attempt(|| Ok(answer.clone()));
                 if let Some(kind) = kind::<A>(request().borrow()) {
-                    let meter = &self.crowd.meter;
-                    meter.answered(
-                        kind.into(),
-                        || self.request_id(),
-                        self.request_due,
-                        self.due,
-                    );
+                    let (meter, id) = (&self.crowd.meter, || self.request_id());
+                    meter.answered(kind.into(), id, self.request_due, self.due);
                 }
                 self.end();
                 return Poll::Ready(Ok(answer));
@@ -126,14 +121,8 @@ impl<A: Actor> Client<A> {
     fn will_retry(&mut self, is_question: bool, failure: Failure) -> bool {
         let delay = self.retry_delay(is_question, failure);
         if let Some(kind) = self.kind {
-            let meter = &self.crowd.meter;
-            meter.failed(
-                kind.into(),
-                failure,
-                delay.is_some(),
-                self.request_due,
-                self.due,
-            );
+            let (meter, retried) = (&self.crowd.meter, delay.is_some());
+            meter.failed(kind.into(), failure, retried, self.request_due, self.due);
         }
         let Some(delay) = delay else {
             return false;

@@ -38,9 +38,8 @@ impl Ramp {
             // The root of the quadratic, in the form that does not cancel.
             2.0 * ahead / (self.rate + (self.rate * self.rate + 2.0 * self.slope * ahead).sqrt())
         };
-        let due = self
-            .begins
-            .saturating_add((span * SECOND as f64).round() as Nanos);
+        let nanos = (span * SECOND as f64).round() as Nanos;
+        let due = self.begins.saturating_add(nanos);
         (span.is_finite() && due < self.ends).then_some(due)
     }
 }
@@ -111,10 +110,8 @@ impl Schedule {
     /// About how many arrivals are due from `from` to `to`.
     pub fn expected(&self, from: Nanos, to: Nanos) -> u64 {
         let until = |time| {
-            self.ramps
-                .iter()
-                .rfind(|ramp| ramp.begins <= time)
-                .map_or(0.0, |it| it.expected(time))
+            let ramp = self.ramps.iter().rfind(|ramp| ramp.begins <= time);
+            ramp.map_or(0.0, |ramp| ramp.expected(time))
         };
         (until(to) - until(from)).round() as u64
     }

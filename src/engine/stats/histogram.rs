@@ -182,19 +182,15 @@ impl<const BITS: u32> Buckets<BITS> {
         let bytes = self.bytes.iter().enumerate().skip(first);
         let bytes = bytes.filter(|&(_, &byte)| byte > 0);
         let counts = bytes.map(|(bucket, &byte)| (Self::highest(bucket), byte.into()));
-        let mut histogram = Histogram {
-            counts: counts.collect(),
-            extremes: self.extremes,
-        };
         let overflows = self.overflows.into_iter();
-        let mut counts =
-            Vec::from_iter(overflows.map(|(bucket, count)| (Self::highest(bucket), count)));
-        counts.sort_unstable();
-        histogram.merge(Histogram {
+        let mut overflows = Vec::from_iter(overflows.map(|(it, count)| (Self::highest(it), count)));
+        overflows.sort_unstable();
+        let mut counts = add(&Vec::from_iter(counts), &overflows);
+        counts.shrink_to_fit();
+        Histogram {
             counts,
-            extremes: None,
-        });
-        histogram
+            extremes: self.extremes,
+        }
     }
 
     /// A float's bits begin with its size and go on with its leading digits, as a bucket's do.

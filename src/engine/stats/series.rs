@@ -76,9 +76,9 @@ impl Series {
     pub(super) fn depth(&mut self, from: Nanos, to: Nanos, depth: u64) {
         self.at(to);
         let span = self.index(from)..=self.index(to);
-        self.intervals[span]
-            .iter_mut()
-            .for_each(|it| it.deepest = it.deepest.max(depth));
+        for interval in &mut self.intervals[span] {
+            interval.deepest = interval.deepest.max(depth);
+        }
     }
 
     pub(super) fn merge(&mut self, mut other: Self) {

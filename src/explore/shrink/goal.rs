@@ -19,10 +19,8 @@ pub(crate) enum Goal {
 impl Goal {
     /// Everything that failed in a run, the checks first.
     pub fn all(report: &Report) -> impl Iterator<Item = Self> {
-        let checks = report.checks.iter();
-        let checks = checks.filter(|it| it.status == Status::Failed);
-        let thresholds = report.thresholds.iter();
-        let thresholds = thresholds.filter(|it| it.status == Status::Failed);
+        let checks = report.checks_with(Status::Failed);
+        let thresholds = report.thresholds_with(Status::Failed);
         checks
             .map(|it| Self::Check(it.name.clone()))
             .chain(thresholds.map(|it| Self::Threshold {

@@ -12,6 +12,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::ThreadHandle;
+use crate::report::distinct::distinct;
 use crate::report::{Outcome, Report, TimePercentile};
 use crate::run::{self, RunError};
 use crate::scenario::{Document, Scenario, ScenarioError};
@@ -91,10 +92,8 @@ impl Sweep {
             return Err(ScenarioError::new(&cause, Some(help)));
         }
         let variant = |vary| Variant::new(&template, vary, &plan.metrics);
-        let variants = combinations
-            .into_iter()
-            .map(variant)
-            .collect::<Result<_, _>>()?;
+        let variants = combinations.into_iter().map(variant);
+        let variants = variants.collect::<Result<_, _>>()?;
         Ok(Self {
             template,
             plan,
@@ -124,9 +123,7 @@ impl Sweep {
     pub fn describe(&self, runs: &Range<u64>) -> String {
         let (variant, seed) = self.locate(runs.start);
         let vary = self.variants[variant].vary.iter();
-        let vary: String = vary
-            .map(|(key, value)| format!(" with {key}={value}"))
-            .collect();
+        let vary = String::from_iter(vary.map(|(key, value)| format!(" with {key}={value}")));
         let count = runs.end - runs.start;
         format!("the range of {count} from seed {seed}{vary}")
     }
@@ -188,19 +185,13 @@ impl Variant {
         if scenario.clock() == ClockKind::Real {
             let help =
                 "a real run does not repeat, so its seed finds nothing; add `--clock virtual`";
-            return Err(ScenarioError::new(
-                "a sweep needs the virtual clock",
-                Some(help),
-            ));
+            let why = "a sweep needs the virtual clock";
+            return Err(ScenarioError::new(why, Some(help)));
         }
         scenario.request_metrics(asked)?;
-        let mut metrics = Vec::new();
-        let thresholded = scenario.thresholds().iter().map(|it| &it.metric);
-        for metric in thresholded.chain(asked) {
-            if !metrics.contains(metric) {
-                metrics.push(metric.clone());
-            }
-        }
+
+        let thresholded = scenario.thresholds.iter().map(|it| &it.metric);
+        let metrics = distinct(thresholded.chain(asked).cloned());
         Ok(Self {
             vary,
             scenario,

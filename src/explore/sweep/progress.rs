@@ -11,10 +11,10 @@ use crate::report::{SweepFailure, SweepMetric, SweepReport, SweepRow, TimePercen
 pub(crate) struct SweepProgress<'a> {
     sweep: &'a Sweep,
     taken: u64,
-    rows: Vec<SweepRow>,
+    report: SweepReport,
     /// Of the last row, which is still open.
     spreads: Vec<Spread>,
-    failures: Vec<SweepFailure>,
+
     /// By metric: the largest share of failures that it hid in any run.
     hidden_failures: BTreeMap<&'a str, (f64, TimePercentile<'a>)>,
 }
@@ -24,17 +24,16 @@ impl<'a> SweepProgress<'a> {
         Self {
             sweep,
             taken: 0,
-            rows: Vec::new(),
+            report: SweepReport::default(),
             spreads: Vec::new(),
-            failures: Vec::new(),
+
             hidden_failures: BTreeMap::new(),
         }
     }
 
     /// How many trials have been taken, and how many of those failed.
     pub fn progress(&self) -> (u64, u64) {
-        let failed = self.rows.iter().map(|row| row.seeds - row.passed);
-        (self.taken, failed.sum())
+        self.report.totals()
     }
 
     /// Takes the next run's trial.
@@ -42,15 +41,15 @@ impl<'a> SweepProgress<'a> {
         let (index, seed) = self.sweep.locate(self.taken);
         let variant = &self.sweep.variants[index];
         self.taken += 1;
-        if index == self.rows.len() {
+        if index == self.report.rows.len() {
             self.close_row();
             self.spreads = vec![Spread::default(); variant.metrics.len()];
-            self.rows.push(SweepRow {
+            self.report.rows.push(SweepRow {
                 vary: variant.vary.clone(),
                 ..SweepRow::default()
             });
         }
-        let row = &mut self.rows[index];
+        let row = &mut self.report.rows[index];
         row.seeds += 1;
         if trial.failures.is_empty() {
             row.passed += 1;
@@ -62,19 +61,17 @@ impl<'a> SweepProgress<'a> {
         }
         for (name, &share) in variant.metrics.iter().zip(&trial.hidden_failures) {
             if let Some(share) = share
-                && let Some(percentile) = TimePercentile::of(name, variant.scenario.units())
+                && let Some(percentile) = TimePercentile::of(name, &variant.scenario.units)
             {
-                let (worst, _) = self
-                    .hidden_failures
-                    .entry(name)
-                    .or_insert((share, percentile));
+                let hidden = self.hidden_failures.entry(name);
+                let (worst, _) = hidden.or_insert((share, percentile));
                 *worst = worst.max(share);
             }
         }
         for name in &trial.failures {
-            match self.failures.iter_mut().find(|it| it.name == *name) {
+            match self.report.failures.iter_mut().find(|it| it.name == *name) {
                 Some(failure) => failure.runs += 1,
-                None => self.failures.push(SweepFailure {
+                None => self.report.failures.push(SweepFailure {
                     name: name.clone(),
                     runs: 1,
                     seed,
@@ -94,25 +91,24 @@ impl<'a> SweepProgress<'a> {
             scenario: self.sweep.name().to_owned(),
             seeds: self.sweep.plan().seeds.clone(),
             complete: self.taken == self.sweep.len(),
-            rows: self.rows,
-            failures: self.failures,
+            ..self.report
         }
     }
 
     fn close_row(&mut self) {
-        let Some(index) = self.rows.len().checked_sub(1) else {
+        let Some(index) = self.report.rows.len().checked_sub(1) else {
             return;
         };
         let variant = &self.sweep.variants[index];
         let metrics = variant.metrics.iter().zip(&self.spreads);
         let metrics = metrics.map(|(name, spread)| SweepMetric {
             name: name.clone(),
-            unit: variant.scenario.units().of(name),
+            unit: variant.scenario.units.of(name),
             seeds: spread.count(),
             mean: spread.mean(),
             p50: spread.percentile(50),
             p95: spread.percentile(95),
         });
-        self.rows[index].metrics = metrics.collect();
+        self.report.rows[index].metrics = metrics.collect();
     }
 }

@@ -18,10 +18,8 @@ pub(super) struct Spread {
 
 impl Spread {
     pub fn record(&mut self, value: f64) {
-        let (count, largest) = self
-            .buckets
-            .entry(value.to_bits() >> IGNORED_BITS)
-            .or_default();
+        let bucket = value.to_bits() >> IGNORED_BITS;
+        let (count, largest) = self.buckets.entry(bucket).or_default();
         (*count, *largest) = (*count + 1, largest.max(value));
         self.count += 1;
         self.sum += value;

@@ -33,7 +33,7 @@ pub(crate) fn on_threads(
     // No run from this one on may begin yet.
     let gate = AtomicU64::new(runs.start.saturating_add(lead));
     let work = |handle: &ThreadHandle, finished: &Sender<Finished>| {
-        let halted = || handle.signal.command() == Command::Halt;
+        let halted = || handle.signal.is_halted();
         while let Ok(run) = next.fetch_update(SeqCst, SeqCst, |run| (run < end).then(|| run + 1)) {
             while run >= gate.load(SeqCst) && !halted() {
                 thread::sleep(GATHER_EVERY);
@@ -47,12 +47,11 @@ pub(crate) fn on_threads(
     thread::scope(|scope| {
         let spawned = handles.iter().try_for_each(|handle| {
             let (sender, gatherer) = (sender.clone(), thread::current());
-            thread::Builder::new()
-                .spawn_scoped(scope, move || {
-                    work(handle, &sender);
-                    gatherer.unpark();
-                })
-                .map(drop)
+            let work = move || {
+                work(handle, &sender);
+                gatherer.unpark();
+            };
+            thread::Builder::new().spawn_scoped(scope, work).map(drop)
         });
         drop(sender);
         let outcome = spawned.map_err(RunError::from).and_then(|()| {

@@ -113,10 +113,8 @@ fn label(value: f64, unit: Unit) -> String {
         _ => (1e9, "G"),
     };
     let suffix = if unit == Unit::PerSecond { "/s" } else { "" };
-    format!(
-        "{}{prefix}{suffix}",
-        Quantity(value / divisor, Unit::Number)
-    )
+    let number = Quantity(value / divisor, Unit::Number);
+    format!("{number}{prefix}{suffix}")
 }
 
 /// The least round step that covers `span` in [`MOST_STEPS`].

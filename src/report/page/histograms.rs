@@ -8,7 +8,7 @@ use super::axis::Axis;
 use super::chart::{Chart, ChartStyle, DataPoint, Reading, highest};
 use super::parts::{left_out, name};
 use crate::report::Report;
-use crate::report::human::{Count, Quantity};
+use crate::report::human::{Count, Quantity, range};
 use crate::report::layout::{Layout, Plot, stem};
 use crate::value::{Bin, Unit};
 
@@ -93,18 +93,12 @@ fn axis(bins: &[Bin], unit: Unit) -> Option<(Axis, f64)> {
 }
 
 fn datum(bin: &Bin, margin: f64, total: u64, unit: Unit) -> DataPoint {
-    let [from, to] = [bin.from, bin.to].map(|bound| Quantity(bound, unit).to_string());
+    let [from, to] = [bin.from, bin.to].map(|bound| Quantity(bound, unit));
     let share = Quantity(bin.count as f64 / total as f64, Unit::Share);
+    let text = format!("{} ({share})", Count(bin.count));
     DataPoint {
         x: bin.from - margin..bin.to + margin,
-        title: if from == to {
-            from
-        } else {
-            format!("{from} to {to}")
-        },
-        values: vec![Some(Reading(
-            bin.count as f64,
-            format!("{} ({share})", Count(bin.count)),
-        ))],
+        title: range(from, to, " to "),
+        values: vec![Some(Reading(bin.count as f64, text))],
     }
 }

@@ -66,26 +66,26 @@ pub(super) fn class(style: Style) -> Option<&'static str> {
 
 /// A table whose first row holds its headings.
 pub(super) fn table(table: &Table) -> Markup {
-    let (head, body) = table.rows().split_at(table.rows().len().min(1));
-    grid(head, body, table.word_columns())
+    let (head, body) = table.rows.split_at(table.rows.len().min(1));
+    grid(head, body, table.word_columns)
 }
 
 /// A table without headings.
 pub(super) fn list(table: &Table) -> Markup {
-    grid(&[], table.rows(), table.word_columns())
+    grid(&[], &table.rows, table.word_columns)
 }
 
 fn grid(head: &[Vec<Cell>], body: &[Vec<Cell>], word_columns: usize) -> Markup {
     let row = |cells: &[Cell], is_head: bool| {
         // An empty first cell only indents the terminal's table.
-        let cells = (cells.iter().enumerate()).skip_while(|(_, cell)| cell.text().is_empty());
+        let cells = (cells.iter().enumerate()).skip_while(|(_, cell)| cell.text.is_empty());
         html! {
             tr {
                 @for (column, cell) in cells.take(MOST_COLUMNS) {
                     @let number = (column >= word_columns).then_some("number");
-                    @let classes = Vec::from_iter(number.into_iter().chain(class(cell.style())));
+                    @let classes = Vec::from_iter(number.into_iter().chain(class(cell.style)));
                     @let classes = (!classes.is_empty()).then(|| classes.join(" "));
-                    @let text = name(cell.text().strip_prefix("  ").unwrap_or(cell.text()));
+                    @let text = name(cell.text.strip_prefix("  ").unwrap_or(&cell.text));
                     @if is_head { th class=[classes] { (text) } }
                     @else { td class=[classes] { (text) } }
                 }

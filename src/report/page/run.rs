@@ -89,7 +89,7 @@ fn failures(report: &Report) -> Markup {
     let missed = verdicts::threshold_table(missed, &report.units);
     html! {
         @for check in report.checks_with(Status::Failed) { (violations(check)) }
-        @if !missed.rows().is_empty() { div .card .notice .bad { (list(&missed)) } }
+        @if !missed.rows.is_empty() { div .card .notice .bad { (list(&missed)) } }
     }
 }
 
@@ -153,6 +153,6 @@ fn listing(id: &str, title: &str, headings: &[&str], rows: Vec<Vec<Cell>>) -> Ma
     all.row(headings.iter().map(|heading| Cell::new(heading, DIM)));
     rows.into_iter().for_each(|row| all.row(row));
     html! {
-        @if all.rows().len() > 1 { section id=(id) { h2 { (title) } div .card { (table(&all)) } } }
+        @if all.rows.len() > 1 { section id=(id) { h2 { (title) } div .card { (table(&all)) } } }
     }
 }

@@ -93,10 +93,8 @@ impl Timeline<'_> {
         let (y, subtitle) = if least > 0.0 && most / least > WIDE_RANGE {
             let [low, high] =
                 [least.log10().floor(), most.log10().ceil()].map(|it| 10_f64.powf(it));
-            (
-                Axis::log(low, high, Unit::Seconds),
-                "of answered requests, on a logarithmic scale",
-            )
+            let axis = Axis::log(low, high, Unit::Seconds);
+            (axis, "of answered requests, on a logarithmic scale")
         } else {
             (Axis::up_to(most, Unit::Seconds), "of answered requests")
         };
@@ -154,15 +152,13 @@ impl Timeline<'_> {
         data: Vec<DataPoint>,
     ) -> Chart {
         let faults = self.faults.iter().take(MOST_BANDS);
+        let legend = legend.iter().map(|&(name, color)| (name.to_owned(), color));
         Chart {
             title: title.to_owned(),
             subtitle: subtitle.to_owned(),
             x: Axis::linear(0.0, self.end, Unit::Seconds),
             y,
-            legend: legend
-                .iter()
-                .map(|&(name, color)| (name.to_owned(), color))
-                .collect(),
+            legend: legend.collect(),
             data,
             shape: ChartStyle::Lines,
             faults: faults.map(|&fault| fault.clone()).collect(),

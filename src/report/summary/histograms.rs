@@ -6,7 +6,7 @@ use console::{Alignment, pad_str, truncate_str};
 
 use crate::report::Report;
 use crate::report::bars::Bars;
-use crate::report::human::Span;
+use crate::report::human::{Span, range};
 use crate::report::layout::{Layout, Plot};
 use crate::report::style::STRONG;
 use crate::report::text::Escaped;
@@ -47,12 +47,9 @@ pub(super) fn write(
         writeln!(f)?;
         let height = plots.iter().map(|plot| plot.lines().count()).max();
         for line in 0..height.unwrap_or_default() {
-            let cells = plots
-                .iter()
-                .map(|plot| plot.lines().nth(line).unwrap_or_default());
-            let line: String = cells
-                .map(|cell| pad_str(cell, column, Alignment::Left, None))
-                .collect();
+            let cells = plots.iter().map(|it| it.lines().nth(line).unwrap_or(""));
+            let line =
+                String::from_iter(cells.map(|it| pad_str(it, column, Alignment::Left, None)));
             writeln!(f, "{}", line.trim_end())?;
         }
     }
@@ -81,21 +78,16 @@ fn by_step(bins: &[Bin]) -> Vec<(String, u64)> {
     let step = (most - least + 1).div_ceil(MOST_ROWS);
     let row = |from| {
         let to = from + step - 1;
-        let within = bins
-            .iter()
-            .filter(|bin| (from..=to).contains(&(bin.from as usize)));
-        (range(from, to), within.map(|bin| bin.count).sum())
+        let is_within = |bin: &&Bin| (from..=to).contains(&(bin.from as usize));
+        let within = bins.iter().filter(is_within);
+        (range(from, to, "-"), within.map(|bin| bin.count).sum())
     };
     (least..=most).step_by(step).map(row).collect()
 }
 
 /// Rows for times, which are spread over equal ratios. Each tells the range of its own samples.
 fn by_ratio(bins: &[Bin]) -> Vec<(String, u64)> {
-    let least = bins
-        .iter()
-        .map(|bin| bin.to)
-        .find(|&to| to > 0.0)
-        .unwrap_or(1.0);
+    let least = bins.iter().find(|bin| bin.to > 0.0).map_or(1.0, |it| it.to);
     let ratio = bins[bins.len() - 1].to / least;
     // Zero has no ratio, so it gets a row of its own.
     let row_of =
@@ -104,14 +96,7 @@ fn by_ratio(bins: &[Bin]) -> Vec<(String, u64)> {
         .chunk_by(|a, b| row_of(a) == row_of(b) && a.to > 0.0)
         .map(|row| {
             let [from, to] = [row[0].from, row[row.len() - 1].to].map(Span::from_seconds);
-            (range(from, to), row.iter().map(|bin| bin.count).sum())
+            (range(from, to, "-"), row.iter().map(|bin| bin.count).sum())
         });
     rows.collect()
-}
-
-fn range(from: impl ToString, to: impl ToString) -> String {
-    match (from.to_string(), to.to_string()) {
-        (from, to) if from == to => from,
-        (from, to) => format!("{from}-{to}"),
-    }
 }

@@ -73,9 +73,8 @@ const SECTIONS: &[Section] = &[
 
 /// A table for each section that the report has rows for.
 pub(in crate::report) fn tables(report: &Report, layouts: &[&Layout]) -> Vec<Table> {
-    let sections = SECTIONS
-        .iter()
-        .chain(layouts.iter().flat_map(|it| it.sections));
+    let of_models = layouts.iter().flat_map(|it| it.sections);
+    let sections = SECTIONS.iter().chain(of_models);
     let tables = sections.filter_map(|section| section.table(report));
     let mut tables = Vec::from_iter(tables.chain(super::windows::tables(report, layouts)));
     Table::align(&mut tables);

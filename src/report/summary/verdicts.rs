@@ -44,11 +44,8 @@ fn violations(f: &mut fmt::Formatter<'_>, check: &CheckResult) -> fmt::Result {
     let (shown, more) = examples(check);
     for example in shown {
         let (task, message) = (Escaped(&example.task), Escaped(&example.message));
-        writeln!(
-            f,
-            "  {NAME}{task}{NAME:#}, {}: {message}",
-            occasion(example)
-        )?;
+        let occasion = occasion(example);
+        writeln!(f, "  {NAME}{task}{NAME:#}, {occasion}: {message}")?;
     }
     if more > 0 {
         writeln!(f, "  {DIM}and {} more{DIM:#}", Count(more))?;

@@ -86,11 +86,7 @@ pub(crate) fn choices(word: &str, options: &[&str], kind: &str) -> String {
 }
 
 pub(super) fn listed(words: &[&str]) -> String {
-    words
-        .iter()
-        .map(|word| format!("`{word}`"))
-        .collect::<Vec<_>>()
-        .join(", ")
+    Vec::from_iter(words.iter().map(|word| format!("`{word}`"))).join(", ")
 }
 
 fn subject(path: &KeyPath) -> String {
@@ -116,14 +112,12 @@ fn found(item: &Item) -> String {
 
 fn mismatch_help(expected: &str, item: &Item, path: &KeyPath) -> Option<String> {
     let key = path.last_key()?;
+    let is_text_like_list = item.as_str().is_some_and(|it| it.starts_with(['[', '{']));
     if item.is_array_of_tables() && expected == "a table" {
         Some(format!(
             "there is only one: write [{key}], with single brackets"
         ))
-    } else if item
-        .as_str()
-        .is_some_and(|text| text.starts_with(['[', '{']))
-    {
+    } else if is_text_like_list {
         Some(r#"text in a list or table needs quotes; in a shell, write '["a", "b"]'"#.to_owned())
     } else if expected == "a list" {
         Some(format!("put the entries in brackets: `{key} = [...]`"))

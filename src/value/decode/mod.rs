@@ -109,11 +109,10 @@ impl<'a> Decoder<'a> {
     }
 
     fn integer<T: TryFrom<i128>>(&self, min: i128, max: i128) -> Result<T> {
+        let magnitude = |text: &str| whole_number(text, "").ok().map(i128::from);
         let parse = |text: &str| match text.trim().strip_prefix('-') {
-            Some(digits) => whole_number(digits, "")
-                .ok()
-                .map(|number| -i128::from(number)),
-            None => whole_number(text, "").ok().map(i128::from),
+            Some(digits) => Some(-magnitude(digits)?),
+            None => magnitude(text),
         };
         let number = match self.item.as_value() {
             Some(Value::Integer(number)) => Some((*number.value()).into()),
@@ -122,12 +121,9 @@ impl<'a> Decoder<'a> {
             _ => None,
         };
         let number = number.ok_or_else(|| expected("a whole number"))?;
-        T::try_from(number).map_err(|_| {
-            expected(if number < min {
-                format!("at least {min}")
-            } else {
-                format!("at most {max}")
-            })
+        T::try_from(number).map_err(|_| match number < min {
+            true => expected(format!("at least {min}")),
+            false => expected(format!("at most {max}")),
         })
     }
 }
@@ -241,10 +237,8 @@ impl<'de> Deserializer<'de> for &Decoder<'_> {
         visitor: V,
     ) -> Result<V::Value> {
         let entries = self.entries().ok_or_else(|| expected("a table"))?;
-        let (flattened, own): (Vec<_>, Vec<_>) = keys
-            .iter()
-            .copied()
-            .partition(|key| key.starts_with(FLATTENED));
+        let is_flattened = |key: &&str| key.starts_with(FLATTENED);
+        let (flattened, own): (Vec<_>, Vec<_>) = keys.iter().copied().partition(is_flattened);
         let known = self.outer_keys.clone().unwrap_or_default();
         match self.top_keys {
             [_, ..] if self.path == KeyPath::root() => known.borrow_mut().extend(self.top_keys),
@@ -353,9 +347,7 @@ where
     }
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value> {
-        self.value
-            .take()
-            .expect("serde asks for a key before its value")
-            .read(seed)
+        let value = self.value.take();
+        value.expect("a key comes before its value").read(seed)
     }
 }
