@@ -48,11 +48,15 @@ impl WorkMeter {
             return;
         }
         self.windows.each(|window, work| {
+            // Nearly every service lies wholly inside.
+            if window.from <= began && ended < window.until {
+                return work.requests += count;
+            }
+            std::hint::cold_path();
             let is_counted = window.contains(began);
             work.requests += if is_counted { count } else { 0 };
             let inside = window.overlap(began, ended);
             if 0 < inside && inside < ended - began {
-                std::hint::cold_path();
                 work.edges += inside as f64 / (ended - began) as f64 - f64::from(is_counted);
             }
         });
@@ -71,11 +75,14 @@ impl WorkMeter {
     }
 
     /// Notes that the mailbox holds `depth` requests from now on.
-    #[inline]
+    #[inline(always)]
     pub fn set_depth(&mut self, at: Nanos, depth: usize) {
-        if depth == self.depth {
-            return;
+        if depth != self.depth {
+            self.change_depth(at, depth);
         }
+    }
+
+    fn change_depth(&mut self, at: Nanos, depth: usize) {
         let (from, to) = (self.since, at.max(self.since));
         let held = std::mem::replace(&mut self.depth, depth);
         self.since = to;

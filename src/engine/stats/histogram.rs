@@ -179,7 +179,7 @@ impl<const BITS: u32> Buckets<BITS> {
 
     pub fn finish(self) -> Histogram {
         let first = self.extremes.map_or(0, |(min, _)| Self::index(min));
-        let bytes = self.bytes.iter().enumerate().skip(first);
+        let bytes = (first..).zip(&self.bytes[first..]);
         let bytes = bytes.filter(|&(_, &byte)| byte > 0);
         let counts = bytes.map(|(bucket, &byte)| (Self::highest(bucket), byte.into()));
         let overflows = self.overflows.into_iter();
