@@ -2,13 +2,13 @@
 
 use std::fmt;
 
-use clap::ValueEnum;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// How a player chooses a guess. Those that search may guess any code; ties go to a code that is
 /// still possible, then to the first in order.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema, ValueEnum)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Strategy {
     /// The first code that is still possible.
@@ -63,8 +63,14 @@ impl Strategy {
 
 impl fmt::Display for Strategy {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let value = self.to_possible_value().expect("no strategy is hidden");
-        f.write_str(value.get_name())
+        f.write_str(match self {
+            Self::FirstConsistent => "first-consistent",
+            Self::RandomConsistent => "random-consistent",
+            Self::Knuth => "knuth",
+            Self::MostParts => "most-parts",
+            Self::ExpectedSize => "expected-size",
+            Self::Entropy => "entropy",
+        })
     }
 }
 
