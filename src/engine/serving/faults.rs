@@ -25,6 +25,7 @@ pub(super) struct Faults {
     next: Nanos,
     /// How many faults of each kind are in force, since they may overlap.
     active: [i32; 4],
+    is_running: bool,
     slowdown: Product,
 }
 
@@ -57,6 +58,7 @@ impl Faults {
             slowdown: Product::new(edges.len() / 2),
             edges,
             active: [0; 4],
+            is_running: true,
         }
     }
 
@@ -70,6 +72,7 @@ impl Faults {
         let edge = self.edges.pop()?;
         self.next = first_time(&self.edges);
         self.active[edge.kind as usize] += if edge.lasts.is_some() { 1 } else { -1 };
+        self.is_running = !self.has(FaultKind::Crash) && !self.has(FaultKind::Pause);
         self.slowdown.set(edge.fault, edge.factor);
         Some(edge)
     }
@@ -93,7 +96,7 @@ impl Faults {
     /// Whether the actor can do anything.
     #[inline]
     pub fn is_running(&self) -> bool {
-        !self.has(FaultKind::Crash) && !self.has(FaultKind::Pause)
+        self.is_running
     }
 
     /// How long a service takes under the slowdowns in force.

@@ -200,10 +200,12 @@ impl<const BITS: u32> Buckets<BITS> {
     }
 
     fn lowest(bucket: usize) -> u64 {
-        match bucket {
-            0 => 0,
-            _ => f64::from_bits((bucket as u64 + Self::ZERO) << Self::FINER).ceil() as u64,
-        }
+        let Some(steps) = bucket.checked_sub(1) else {
+            return 0;
+        };
+        let leading = (1 << BITS | steps % (1 << BITS)) as u128;
+        let lowest = (leading << (steps >> BITS)).div_ceil(1 << BITS);
+        u64::try_from(lowest).unwrap_or(u64::MAX)
     }
 
     fn highest(bucket: usize) -> u64 {

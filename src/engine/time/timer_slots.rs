@@ -19,7 +19,7 @@ pub(super) struct TieBreak {
 /// Each timer slot has a number, belongs to a `T`, and is set to at most one time.
 #[derive(Debug)]
 pub(super) struct TimerSlots<T> {
-    owners: Slab<(T, TieBreak)>,
+    owners: Slab<T>,
     pub timers: Timers,
     /// Room to put the timers of one instant in order.
     ties: Vec<(u64, u32)>,
@@ -38,8 +38,8 @@ impl<T> Default for TimerSlots<T> {
 impl<T> TimerSlots<T> {
     /// Returns the number of a new timer slot.
     #[cold]
-    pub fn add(&mut self, owner: T, rank: TieBreak) -> u32 {
-        self.owners.insert((owner, rank)) as u32
+    pub fn add(&mut self, owner: T) -> u32 {
+        self.owners.insert(owner) as u32
     }
 
     /// Gives up a timer slot that is not set.
@@ -49,29 +49,34 @@ impl<T> TimerSlots<T> {
 
     /// Calls `wake` with the owner of each timer slot that is due.
     #[inline]
-    pub fn fire(&mut self, now: Nanos, mut wake: impl FnMut(&T)) {
+    pub fn fire(&mut self, now: Nanos, rank: impl Fn(&T) -> TieBreak, mut wake: impl FnMut(&T)) {
         while let Some(timer) = self.timers.pop(now) {
             if self.timers.next() == timer.due {
-                self.fire_together(timer, &mut wake);
+                self.fire_together(timer, &rank, &mut wake);
             } else {
-                wake(&self.owners[timer.owner as usize].0);
+                wake(&self.owners[timer.owner as usize]);
             }
         }
     }
 
     /// Wakes all that are due with `first`, in an order that the instant and their salts decide.
     #[inline(never)]
-    fn fire_together(&mut self, first: Timer, wake: &mut impl FnMut(&T)) {
+    fn fire_together(
+        &mut self,
+        first: Timer,
+        rank: impl Fn(&T) -> TieBreak,
+        wake: &mut impl FnMut(&T),
+    ) {
         let mut next = Some(first);
         while let Some(Timer { due, owner }) = next {
-            let (_, TieBreak { salt, serial }) = self.owners[owner as usize];
+            let TieBreak { salt, serial } = rank(&self.owners[owner as usize]);
             let lot = mix(due ^ u64::from(salt) << 32) >> 32;
             self.ties.push((lot << 32 | u64::from(serial), owner));
             next = self.timers.pop(due);
         }
         self.ties.sort_unstable();
         for (_, owner) in self.ties.drain(..) {
-            wake(&self.owners[owner as usize].0);
+            wake(&self.owners[owner as usize]);
         }
     }
 }
@@ -84,11 +89,14 @@ mod tests {
     fn order(serials: impl Iterator<Item = u32>, salt: fn(u32) -> u32) -> Vec<u32> {
         let (mut timer_slots, mut woken) = (TimerSlots::default(), Vec::new());
         for serial in serials {
-            let salt = salt(serial);
-            let timer_slot = timer_slots.add(serial, TieBreak { salt, serial });
+            let timer_slot = timer_slots.add(serial);
             timer_slots.timers.set(timer_slot, 5);
         }
-        timer_slots.fire(5, |&serial| woken.push(serial));
+        let rank = |&serial: &u32| TieBreak {
+            salt: salt(serial),
+            serial,
+        };
+        timer_slots.fire(5, rank, |&serial| woken.push(serial));
         woken
     }
 

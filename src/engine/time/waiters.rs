@@ -137,7 +137,7 @@ impl Waiters {
         self.change(|timer_slots| {
             if waiter.timer_slot.get() == NO_TIMER {
                 let owner = Rc::<Waiter<M>>::clone(waiter);
-                waiter.timer_slot.set(timer_slots.add(owner, waiter.rank));
+                waiter.timer_slot.set(timer_slots.add(owner));
             }
             waiter.state.set(WaitState::WaitingWithTimer);
             timer_slots.timers.set(waiter.timer_slot.get(), due);
@@ -172,7 +172,7 @@ impl Waiters {
             // A message has woken it already.
             _ => waiter.state.set(WaitState::Awake),
         };
-        self.change(|timer_slots| timer_slots.fire(now, wake));
+        self.change(|timer_slots| timer_slots.fire(now, |it| it.rank, wake));
     }
 
     #[inline]
