@@ -186,7 +186,7 @@ fn it_gets_a_shrink() {
     let mut shrinker = Shrinker::new(&scenario, first, goal.clone());
     shrinker.shrink(&mut runner).unwrap();
     // It takes two visits to sell a number twice.
-    assert!(shrinker.best().requests() <= 9, "{}", shrinker.text());
+    assert!(shrinker.best.requests() <= 9, "{}", shrinker.text());
     assert!(goal.is_met_by(&run(&shrinker.text())));
 }
 

@@ -66,7 +66,7 @@ pub(super) fn execute(args: &ShrinkCommand) -> Result<Exit, Error> {
     let mut stop = shrinker.shrink(&mut runner).err();
     let text = header(&shrinker, &path, &output) + &shrinker.text();
     if matches!(stop, None | Some(Stop::Time)) {
-        stop = confirm(&text, shrinker.goal(), &mut runner)?.or(stop);
+        stop = confirm(&text, &shrinker.goal, &mut runner)?.or(stop);
     }
     let summary = summary(&shrinker, before, &runner, stop.as_ref());
     drop(bar);
@@ -158,13 +158,13 @@ fn confirm(text: &str, goal: &Goal, runner: &mut Runner) -> Result<Option<Stop>,
 
 /// The comment at the top of the file: what fails, and how to see it.
 fn header(shrinker: &Shrinker, path: &Path, output: &Destination) -> String {
-    let goal = shrinker.goal();
+    let goal = &shrinker.goal;
     let mut command = CommandLine::new("run");
     match output {
         Destination::File(_) => command.path(path),
         _ => command.word("FILE"),
     };
-    let evidence = Escaped(evidence(goal, &shrinker.best().report));
+    let evidence = Escaped(evidence(goal, &shrinker.best.report));
     let goal = Escaped(goal);
     format!("# With this seed, {goal} fails:\n#   {evidence}\n# See every message: {command} -vv\n")
 }
@@ -184,8 +184,8 @@ fn evidence(goal: &Goal, report: &Report) -> String {
 }
 
 fn summary(shrinker: &Shrinker, before: u64, runner: &Runner, stop: Option<&Stop>) -> String {
-    let (before, after) = (Counted(before, "request"), shrinker.best().requests());
-    let (after, runs) = (Count(after), Counted(runner.runs(), "run"));
+    let (before, after) = (Counted(before, "request"), shrinker.best.requests());
+    let (after, runs) = (Count(after), Counted(runner.runs, "run"));
     let took = Span::from_seconds(runner.elapsed().as_secs_f64());
     let ending = stop.map(|stop| format!("\nThis is the best so far ({stop})."));
     let ending = ending.unwrap_or_default();

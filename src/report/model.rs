@@ -31,7 +31,7 @@ pub struct Report {
     #[serde(default)]
     pub(crate) faults: Vec<FaultTime>,
     /// This and `series` repeat those of the default actor.
-    pub(crate) slowest: Vec<SlowRequest>,
+    pub(crate) slowest: Vec<crate::value::SlowRequest>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) series: Option<Vec<Point>>,
     #[serde(default)]
@@ -126,20 +126,11 @@ impl FaultTime {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct SlowRequest {
-    pub task: String,
-    pub request: u64,
-    /// When the request was due.
-    pub at: f64,
-    pub latency: f64,
-}
-
 /// How one actor's requests went over the run.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct ActorHistory {
     pub series: Vec<Point>,
-    pub slowest: Vec<SlowRequest>,
+    pub slowest: Vec<crate::value::SlowRequest>,
 }
 
 /// An actor during one interval of the run, which starts at `at`.

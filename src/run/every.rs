@@ -11,10 +11,8 @@ pub(crate) struct Every {
 impl Every {
     /// It is first due at once.
     pub fn new(period: Duration) -> Self {
-        Self {
-            period,
-            next: Instant::now(),
-        }
+        let next = Instant::now();
+        Self { period, next }
     }
 
     /// It is first due after one period.

@@ -110,9 +110,8 @@ impl Spec {
     pub(super) fn window_warnings(&self) -> impl Iterator<Item = String> {
         self.windows.iter().filter_map(|(name, window)| {
             let duration = self.duration.filter(|it| window.from >= it.0)?;
-            Some(format!(
-                "windows.{name}: nothing starts in it, as `duration` is {duration}"
-            ))
+            let warning = format!("nothing starts in it, as `duration` is {duration}");
+            Some(format!("windows.{name}: {warning}"))
         })
     }
 }

@@ -86,6 +86,16 @@ impl Units {
     }
 }
 
+/// One of an actor's slowest requests. Times are in seconds.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct SlowRequest {
+    pub task: String,
+    pub request: u64,
+    /// When the request was due.
+    pub at: f64,
+    pub latency: f64,
+}
+
 /// One bar of a histogram: how many samples lay from `from` to `to`, both included.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Bin {

@@ -25,7 +25,9 @@ pub(crate) use chance::Chance;
 pub(crate) use clock::ClockKind;
 pub(crate) use decimal::{Count, whole_number};
 pub(crate) use delay::Delay;
-pub(crate) use metric::{Bin, Metric, PERCENTILES, Unit, Units, percentile_of, within_of};
+pub(crate) use metric::{
+    Bin, Metric, PERCENTILES, SlowRequest, Unit, Units, percentile_of, within_of,
+};
 pub(crate) use note::Note;
 pub(crate) use problem::{KeyPath, Problem, Segment, nearest, within};
 pub(crate) use rate::Rate;

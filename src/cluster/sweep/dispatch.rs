@@ -41,7 +41,7 @@ pub(crate) fn on_workers(
     discovery.wait_for(Some(1), |_| true)?;
     let job = SweepJob {
         scenario: ScenarioText::new(sweep.name(), sweep.text()),
-        plan: sweep.plan().clone(),
+        plan: sweep.plan.clone(),
     };
     let mut ranges = Ranges::new(sweep.len());
     // It takes more than one set of streams only if this process is held up past their lease.

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::measure::Measure;
 use super::series::Series;
 use super::{Check, Distribution, EXAMPLES, Measurement, StatsScope, WindowId};
-use crate::report::SlowRequest;
-use crate::value::{Bin, Metric, Nanos, Note, Unit, Units};
+
+use crate::value::{Bin, Metric, Nanos, Note, SlowRequest, Unit, Units};
 
 /// How a thread ended, from best to worst.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

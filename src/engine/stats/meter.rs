@@ -7,8 +7,8 @@ use super::recorder::SeriesRecorder;
 use super::{Activity, EXAMPLES, Histogram, History, Measurement, Samples, Stats, Windowed};
 use crate::engine::message::{Failure, RequestId};
 use crate::engine::names::Names;
-use crate::report::SlowRequest;
-use crate::value::{Nanos, Unit, Window, seconds};
+
+use crate::value::{Nanos, SlowRequest, Unit, Window, seconds};
 
 const CANDIDATES: usize = 8 * EXAMPLES;
 

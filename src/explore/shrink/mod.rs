@@ -54,9 +54,9 @@ impl Pass {
 /// The smallest scenario found so far, and its failing run.
 #[derive(Debug)]
 pub(crate) struct Shrinker {
-    goal: Goal,
+    pub goal: Goal,
     draft: Draft,
-    best: Run,
+    pub best: Run,
 }
 
 impl Shrinker {
@@ -67,14 +67,6 @@ impl Shrinker {
             goal,
             best: run,
         }
-    }
-
-    pub fn goal(&self) -> &Goal {
-        &self.goal
-    }
-
-    pub fn best(&self) -> &Run {
-        &self.best
     }
 
     /// The best scenario as TOML, with its seed.

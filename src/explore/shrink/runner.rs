@@ -32,7 +32,7 @@ pub(crate) struct Runner<'a> {
     began: Instant,
     time_limit: Duration,
     polls: Every,
-    runs: u64,
+    pub runs: u64,
     /// Of the run to improve on.
     requests: Option<u64>,
     progress: &'a dyn Fn(u64, Option<u64>),
@@ -56,10 +56,6 @@ impl<'a> Runner<'a> {
             requests: None,
             progress,
         }
-    }
-
-    pub fn runs(&self) -> u64 {
-        self.runs
     }
 
     pub fn elapsed(&self) -> Duration {

@@ -65,7 +65,7 @@ struct Variant {
 #[derive(Debug)]
 pub(crate) struct Sweep {
     template: Document,
-    plan: SweepPlan,
+    pub plan: SweepPlan,
     variants: Vec<Variant>,
 }
 
@@ -112,10 +112,6 @@ impl Sweep {
 
     pub fn description(&self) -> &str {
         self.variants[0].scenario.description()
-    }
-
-    pub fn plan(&self) -> &SweepPlan {
-        &self.plan
     }
 
     /// Names some runs by their seeds.

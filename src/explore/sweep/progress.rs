@@ -89,7 +89,7 @@ impl<'a> SweepProgress<'a> {
         SweepReport {
             warnings: warnings.collect(),
             scenario: self.sweep.name().to_owned(),
-            seeds: self.sweep.plan().seeds.clone(),
+            seeds: self.sweep.plan.seeds.clone(),
             complete: self.taken == self.sweep.len(),
             ..self.report
         }
@@ -104,7 +104,7 @@ impl<'a> SweepProgress<'a> {
         let metrics = metrics.map(|(name, spread)| SweepMetric {
             name: name.clone(),
             unit: variant.scenario.units.of(name),
-            seeds: spread.count(),
+            seeds: spread.count,
             mean: spread.mean(),
             p50: spread.percentile(50),
             p95: spread.percentile(95),

@@ -12,7 +12,7 @@ const IGNORED_BITS: u32 = 42;
 pub(super) struct Spread {
     /// Each bucket's count, and the largest value in it.
     buckets: BTreeMap<u64, (u64, f64)>,
-    count: u64,
+    pub count: u64,
     sum: f64,
 }
 
@@ -23,10 +23,6 @@ impl Spread {
         (*count, *largest) = (*count + 1, largest.max(value));
         self.count += 1;
         self.sum += value;
-    }
-
-    pub fn count(&self) -> u64 {
-        self.count
     }
 
     pub fn mean(&self) -> Option<f64> {
