@@ -203,7 +203,7 @@ impl<const BITS: u32> Buckets<BITS> {
         let Some(steps) = bucket.checked_sub(1) else {
             return 0;
         };
-        let leading = (1 << BITS | steps % (1 << BITS)) as u128;
+        let leading = ((1 << BITS) + steps % (1 << BITS)) as u128;
         let lowest = (leading << (steps >> BITS)).div_ceil(1 << BITS);
         u64::try_from(lowest).unwrap_or(u64::MAX)
     }
