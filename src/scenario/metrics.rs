@@ -1,23 +1,28 @@
 //! The names of metrics, as thresholds and flags give them.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use crate::engine::{Measurement, Stats};
-use crate::value::{Metric, Time, Unit, Units, ValueError, nearest, percentile_of, within_of};
+use crate::value::{Time, Unit, Units, ValueError, nearest, percentile_of, within_of};
 
 /// The metrics of a scenario, and what must be measured for those that were asked for.
 pub(super) struct Catalog {
-    metrics: BTreeMap<String, Option<Metric>>,
+    metrics: BTreeSet<String>,
     pub measurement: Measurement,
     pub units: Units,
 }
 
 impl Catalog {
     pub fn new(blank: &Stats, measurement: Measurement) -> Self {
+        let (mut metrics, mut units) = (BTreeSet::new(), Units::default());
+        for (name, unit, _) in blank.read(&measurement) {
+            units.insert(name.clone(), unit);
+            metrics.insert(name);
+        }
         Self {
-            metrics: blank.metrics(&measurement),
-            units: blank.units(&measurement),
+            metrics,
             measurement,
+            units,
         }
     }
 
@@ -27,9 +32,9 @@ impl Catalog {
             let message = format!("this scenario has no metric `{name}`");
             Err(ValueError::new(message, help))
         };
-        let has_latency = |prefix| self.metrics.contains_key(&format!("{prefix}.latency.mean"));
+        let has_latency = |prefix| self.metrics.contains(&format!("{prefix}.latency.mean"));
         match name.rsplit_once(".within") {
-            _ if self.metrics.contains_key(name) => Ok(()),
+            _ if self.metrics.contains(name) => Ok(()),
             Some((prefix, _)) if has_latency(prefix) => match within_of(name) {
                 Some((prefix, time)) => {
                     let Time(time) = time.parse()?;
@@ -57,7 +62,7 @@ impl Catalog {
     }
 
     fn suggestion(&self, name: &str) -> String {
-        let names = || self.metrics.keys().map(String::as_str);
+        let names = || self.metrics.iter().map(String::as_str);
         let start = format!("{name}.");
         let longer = names().find(|it| it.starts_with(&start));
         match nearest(name, names()).or(longer) {

@@ -8,7 +8,7 @@ use super::measure::Measure;
 use super::series::Series;
 use super::{Check, Distribution, EXAMPLES, Measurement, StatsScope, WindowId};
 
-use crate::value::{Bin, Metric, Nanos, Note, SlowRequest, Unit, Units};
+use crate::value::{Bin, Metric, Nanos, Note, SlowRequest, Unit};
 
 /// How a thread ended, from best to worst.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -94,13 +94,8 @@ impl Stats {
         all.map(|(name, _, value)| (name, value)).collect()
     }
 
-    pub fn units(&self, measurement: &Measurement) -> Units {
-        let mut units = Units::default();
-        (self.read(measurement)).for_each(|(name, unit, _)| units.insert(name, unit));
-        units
-    }
-
-    fn read(
+    /// The same, each with its unit.
+    pub fn read(
         &self,
         measurement: &Measurement,
     ) -> impl Iterator<Item = (String, Unit, Option<Metric>)> {
