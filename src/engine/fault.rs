@@ -13,7 +13,7 @@ pub(crate) const DEFAULT_ACTOR: &str = "firm";
 const MAX_FACTOR: f64 = 1e6;
 
 /// The network between every client and every actor, each way.
-#[derive(Debug, Clone, Copy, Default, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub(crate) struct Network {
     /// How long a message travels.

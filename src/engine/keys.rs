@@ -26,7 +26,7 @@ pub(crate) enum WhenFull {
 }
 
 /// The keys of every actor.
-#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct ActorConfig {
     /// How many requests may wait, besides the one being served.
@@ -51,7 +51,7 @@ impl Default for ActorConfig {
 }
 
 /// The keys of an actor that can be split into shards.
-#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct ShardsConfig {
     /// How many tasks the actor is, each with its own state.
@@ -103,7 +103,7 @@ pub(crate) struct CrowdConfig {
 impl CrowdConfig {
     /// Whether a request to this actor takes any virtual time.
     pub fn request_takes_time(&self, actor: &ActorConfig, run: &RunConfig) -> bool {
-        let delays = [self.think, actor.service, run.network.delay];
+        let delays = [&self.think, &actor.service, &run.network.delay];
         delays.iter().any(|delay| !delay.is_zero())
     }
 

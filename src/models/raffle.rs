@@ -128,8 +128,8 @@ impl Model for Raffle {
         if self.entrants.is_empty() {
             return;
         }
-        let BoothConfig { forgetful, shards } = self.booth;
-        let mut booth = builder.shards(Origin::table("booth"), &shards, |_| Booth {
+        let (forgetful, shards) = (self.booth.forgetful, &self.booth.shards);
+        let mut booth = builder.shards(Origin::table("booth"), shards, |_| Booth {
             sold: 0,
             forgetful,
         });

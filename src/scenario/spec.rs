@@ -53,7 +53,7 @@ impl Spec {
         RunConfig {
             clock: self.clock,
             duration: self.duration.map(|time| time.0),
-            network: self.network,
+            network: self.network.clone(),
             faults: self.faults.clone(),
         }
     }

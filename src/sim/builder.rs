@@ -51,7 +51,7 @@ impl<'a> Builder<'a> {
         config: &ActorConfig,
         make: impl Fn(ActorSetup) -> A,
     ) -> ActorBuilder<'_, 'a, A, false> {
-        self.declare(origin, *config, None, None, make)
+        self.declare(origin, config, None, None, make)
     }
 
     /// An actor whose shards and visitors are dealt out among all threads and workers.
@@ -65,13 +65,13 @@ impl<'a> Builder<'a> {
             BuildMode::Describe(_) => None,
             BuildMode::Spawn(spawning) => spawning.endpoint.open(),
         };
-        self.declare(origin, config.actor, Some(config.count), channel, make)
+        self.declare(origin, &config.actor, Some(config.count), channel, make)
     }
 
     fn declare<A: Actor, const SHARDED: bool>(
         &mut self,
         origin: Origin,
-        config: ActorConfig,
+        config: &ActorConfig,
         shards: Option<u64>,
         channel: Option<BatchChannel<A::Request, A::Answer>>,
         make: impl Fn(ActorSetup) -> A,
@@ -82,7 +82,7 @@ impl<'a> Builder<'a> {
                 declare_actor::<A>(&name, self.measurement, &mut it.blank);
                 it.topology.actors.push(ActorSpec {
                     origin,
-                    config,
+                    config: config.clone(),
                     shards,
                     players: None,
                 });

@@ -47,7 +47,7 @@ impl Spawning {
     pub fn serve<A: Actor>(
         &mut self,
         name: &str,
-        config: ActorConfig,
+        config: &ActorConfig,
         shards: Option<u64>,
         channel: Option<BatchChannel<A::Request, A::Answer>>,
         make: impl Fn(ActorSetup) -> A,

@@ -125,7 +125,7 @@ impl Topology {
         for actor in &self.actors {
             let config = ShardsConfig {
                 count: actor.shards.unwrap_or(1),
-                actor: actor.config,
+                actor: actor.config.clone(),
             };
             config.check(&actor.origin.path())?;
         }

@@ -17,7 +17,7 @@ const Z_99: f64 = 2.326_347_874_040_841;
 const HELP: &str = r#"write a delay like "5ms", "1ms..5ms", "exp(5ms)" or "lognormal(5ms, 40ms)""#;
 
 /// A fixed time, or a distribution of times. No draw is longer than a year.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Delay {
     Fixed(Nanos),
     /// Both ends are included.

@@ -31,7 +31,7 @@ pub(crate) fn serve<A: Actor>(
     router: &Rc<Router<A>>,
     index: usize,
     id: TaskId,
-    config: ActorConfig,
+    config: &ActorConfig,
     actor: A,
 ) -> impl FnOnce(&mut Stats) -> A + use<A> {
     let task = Task::background(&router.thread, id);

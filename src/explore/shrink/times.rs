@@ -27,7 +27,7 @@ pub(super) fn bring_forward(draft: &Draft, _requests: u64) -> Vec<Edit> {
         let delays = delays(draft, &keys);
         for divisor in [100, 10, 2] {
             let divide = |(field, delay): &(Field, Delay)| {
-                let shorter = divided(*delay, divisor);
+                let shorter = divided(delay, divisor);
                 (shorter != *delay).then(|| set(field, shorter))
             };
             edits.push(delays.iter().filter_map(divide).collect());
@@ -104,12 +104,12 @@ fn round_times(limit: Nanos) -> impl Iterator<Item = Nanos> {
 }
 
 /// Divides every time in a delay, to whole milliseconds and no less than one.
-fn divided(delay: Delay, divisor: u64) -> Delay {
+fn divided(delay: &Delay, divisor: u64) -> Delay {
     let divide = |time: Nanos| {
         let milliseconds = two_digits(time / divisor / MILLISECOND).max(1);
         time.min(milliseconds * MILLISECOND)
     };
-    match delay {
+    match *delay {
         Delay::Fixed(time) => Delay::Fixed(divide(time)),
         Delay::Uniform { low, high } => Delay::Uniform {
             low: divide(low),

@@ -134,6 +134,7 @@ impl Caller {
         let gap = self
             .config
             .call_every
+            .as_ref()
             .map(|every| every.draw(&mut self.random).max(1));
         self.due = gap.map_or(NEVER, |gap| now + gap);
     }

@@ -107,7 +107,7 @@ impl HallConfig {
     }
 
     pub(super) fn check_pace(&self, at: &KeyPath, run: &RunConfig) -> Result<(), Problem> {
-        if self.call_every.is_some_and(|every| every.is_zero()) {
+        if self.call_every.as_ref().is_some_and(Delay::is_zero) {
             return Err(Problem::new(
                 at.key("call_every"),
                 "with no time between calls, nobody can claim",

@@ -36,7 +36,7 @@ impl Floor {
             players: config.players.clone(),
             pattern: config.winning_pattern(),
             false_claims: config.false_claims,
-            think: config.crowd.think,
+            think: config.crowd.think.clone(),
         })
     }
 }

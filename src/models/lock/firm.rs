@@ -78,7 +78,7 @@ impl Firm {
         Self {
             ledger,
             casualties: Vec::new(),
-            sync_time: Some(config.sync).filter(|time| !time.is_zero()),
+            sync_time: Some(config.sync.clone()).filter(|time| !time.is_zero()),
             reply: config.reply,
             random,
             synced: 0,
@@ -104,7 +104,7 @@ impl Firm {
     }
 
     fn begin_sync(&mut self, now: Nanos) {
-        if let (None, Some(time)) = (self.sync, self.sync_time)
+        if let (None, Some(time)) = (self.sync, &self.sync_time)
             && self.synced < self.ledger.len()
         {
             let ends = now + time.draw(&mut self.random);
@@ -170,7 +170,10 @@ impl Actor for Firm {
 
     fn crash(&mut self, context: &mut Context<Answer>) {
         let crash = context.now();
-        let safe = self.sync_time.map_or(self.ledger.len(), |_| self.synced);
+        let safe = self
+            .sync_time
+            .as_ref()
+            .map_or(self.ledger.len(), |_| self.synced);
         let lose = |entry| self.casualties.push(Casualty { entry, crash });
         self.ledger.scan(safe, lose);
         self.ledger.restart(safe);

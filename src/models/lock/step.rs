@@ -6,7 +6,7 @@ use serde::Deserialize;
 use crate::value::{Delay, KeyPath, Problem};
 
 /// One thing that an owner does.
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[repr(u8)] // A plain tag, which is quicker to match than one folded into a `Delay`.
 pub(crate) enum Step {
@@ -58,14 +58,14 @@ impl Step {
         Self::Expect(State::Unlocked),
     ];
 
-    pub(super) fn asks_the_firm(self) -> bool {
+    pub(super) fn asks_the_firm(&self) -> bool {
         matches!(
             self,
             Self::Buy | Self::Recover | Self::RecoverWrongSerial | Self::RecoverWrongLock
         )
     }
 
-    pub(super) fn waits(self) -> bool {
+    pub(super) fn waits(&self) -> bool {
         matches!(self, Self::Wait(delay) if !delay.is_zero())
     }
 }
@@ -120,16 +120,16 @@ mod tests {
     #[test]
     fn steps_that_cannot_work_are_refused() {
         let works = |steps: &[Step]| check(&KeyPath::root(), steps).is_ok();
-        let made = Make([1, 2, 3]);
+        let made = || Make([1, 2, 3]);
         assert!(works(&Step::USUAL));
-        assert!(works(&[Buy, made, RecoverWrongLock, Dial]));
+        assert!(works(&[Buy, made(), RecoverWrongLock, Dial]));
         for steps in [
             &[][..],
             &[Dial],
             &[Show],
             &[Buy, Forget, Dial],
-            &[Buy, made, Recover],
-            &[made, RecoverWrongLock],
+            &[Buy, made(), Recover],
+            &[made(), RecoverWrongLock],
         ] {
             assert!(!works(steps), "{steps:?}");
         }

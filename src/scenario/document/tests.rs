@@ -97,7 +97,7 @@ fn a_clean_file_decodes() {
         [Step::Buy, Step::First(-7), Step::Make([1, 2, 3])]
     );
     assert_eq!(
-        (buyers[0].count, buyers[1].think),
+        (buyers[0].count, buyers[1].think.clone()),
         (5, Delay::Fixed(1_000_000))
     );
 }

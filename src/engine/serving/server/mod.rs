@@ -53,15 +53,15 @@ pub(super) struct Server<A: Actor> {
 }
 
 impl<A: Actor> Server<A> {
-    pub fn new(router: &Rc<Router<A>>, id: TaskId, config: ActorConfig, actor: A) -> Self {
+    pub fn new(router: &Rc<Router<A>>, id: TaskId, config: &ActorConfig, actor: A) -> Self {
         let thread = Rc::clone(&router.thread);
-        let network = Some(thread.setup.config.network).filter(|network| !network.is_perfect());
+        let network = Some(&thread.setup.config.network).filter(|network| !network.is_perfect());
         let faults = Faults::new(&thread.setup, id);
         let is_direct =
             network.is_none() && !faults.include(FaultKind::Partition) && !thread.is_observed();
         let mut server = Self {
             actor,
-            config,
+            config: config.clone(),
             only_queues: is_direct && !A::TAKES_QUESTIONS && config.when_full == WhenFull::Wait,
             next: 0,
             outbox: Outbox {
@@ -70,11 +70,12 @@ impl<A: Actor> Server<A> {
                 router: Rc::clone(router),
                 dedupe: config.dedupe.then(Dedupe::new),
                 in_flight: network
-                    .map(|network| InFlight::new(network, thread.stream(id, "replies"))),
+                    .map(|network| InFlight::new(network.clone(), thread.stream(id, "replies"))),
                 partitioned: false,
                 is_direct,
             },
-            in_flight: network.map(|network| InFlight::new(network, thread.stream(id, "requests"))),
+            in_flight: network
+                .map(|network| InFlight::new(network.clone(), thread.stream(id, "requests"))),
 
             mailbox: Mailbox::new(config.mailbox as usize),
             questions: Overflow::new(),

@@ -34,7 +34,7 @@ impl<A: Seller> Owner<A> {
                     Request::Recover { lock, serial },
                 )
             }
-            step => self.take_other_step(waker, step),
+            _ => self.take_other_step(waker),
         }
     }
 
@@ -47,9 +47,9 @@ impl<A: Seller> Owner<A> {
     }
 
     #[cold]
-    fn take_other_step(&mut self, waker: &Waker, step: Step) -> Poll<()> {
+    fn take_other_step(&mut self, waker: &Waker) -> Poll<()> {
         self.awaited = Awaited::Step;
-        match step {
+        match self.routine.steps[self.next_step - 1] {
             Step::Buy | Step::Recover => {}
             Step::RecoverWrongSerial => {
                 let serial = self.wrong_serial();
@@ -92,7 +92,7 @@ impl<A: Seller> Owner<A> {
                     state == State::Locked,
                 );
             }
-            Step::Wait(delay) => {
+            Step::Wait(ref delay) => {
                 let delay = delay.draw(self.visitor.client.random());
                 note!(info, self.visitor.client, delay, "waits");
                 self.visitor.client.postpone(delay);
