@@ -3,18 +3,23 @@
 use std::f64::consts::TAU;
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use rand::Rng;
 
 use super::chance::fraction;
 use super::logarithm::ln;
 use super::text::text_value;
-use super::{Nanos, Time, ValueError, YEAR, nearest};
+use super::time::delay_part;
+use super::{Nanos, Percentiles, Time, ValueError, YEAR, nearest};
 
 /// The 99th percentile of the standard normal distribution.
 const Z_99: f64 = 2.326_347_874_040_841;
 
-const HELP: &str = r#"write a delay like "5ms", "1ms..5ms", "exp(5ms)" or "lognormal(5ms, 40ms)""#;
+const HELP: &str = concat!(
+    r#"write a delay like "5ms", "1ms..5ms", "exp(5ms)", "lognormal(5ms, 40ms)" "#,
+    r#"or "percentiles(p50 = 2ms, p99 = 40ms)""#
+);
 
 /// A fixed time, or a distribution of times. No draw is longer than a year.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -32,11 +37,16 @@ pub(crate) enum Delay {
         median: Nanos,
         p99: Nanos,
     },
+    Percentiles(Arc<Percentiles>),
 }
+
+// Delays lie among the settings that every request reads.
+const _: () = assert!(size_of::<Delay>() <= 24);
 
 text_value!(
     Delay,
-    "a delay such as \"5ms\", \"1ms..5ms\", \"exp(5ms)\" or \"lognormal(5ms, 40ms)\"",
+    "a delay such as \"5ms\", \"1ms..5ms\", \"exp(5ms)\", \"lognormal(5ms, 40ms)\" or \
+     \"percentiles(p50 = 2ms, p99 = 40ms)\"",
     [{ "type": "string" }, { "const": 0 }]
 );
 
@@ -65,6 +75,7 @@ impl Delay {
                 let normal = libm::sqrt(2.0 * exponential(rng)) * libm::cos(TAU * fraction(rng));
                 rounded(median as f64 * libm::exp(sigma(median, p99) * normal))
             }
+            Self::Percentiles(ref percentiles) => percentiles.at(exponential(rng)),
         }
     }
 
@@ -87,6 +98,7 @@ impl Delay {
                 let sigma = sigma(median, p99);
                 rounded(median as f64 * libm::exp(sigma * sigma / 2.0))
             }
+            Self::Percentiles(ref percentiles) => rounded(percentiles.mean()),
         }
     }
 }
@@ -110,6 +122,16 @@ impl Default for Delay {
     }
 }
 
+/// Percentiles that leave nothing to chance are a fixed delay, which is how `is_zero` knows them.
+impl From<Percentiles> for Delay {
+    fn from(percentiles: Percentiles) -> Self {
+        match percentiles.constant() {
+            Some(nanos) => Self::Fixed(nanos),
+            None => Self::Percentiles(Arc::new(percentiles)),
+        }
+    }
+}
+
 impl FromStr for Delay {
     type Err = ValueError;
 
@@ -122,12 +144,12 @@ impl FromStr for Delay {
             };
         }
         let Some((low, high)) = text.split_once("..") else {
-            return part(text).map(Self::Fixed);
+            return delay_part(text).map(Self::Fixed);
         };
         if high.starts_with('.') {
             return Err(ValueError::new("a range has exactly two dots", HELP));
         }
-        match (part(low)?, part(high)?) {
+        match (delay_part(low)?, delay_part(high)?) {
             (low, high) if low == high => Ok(Self::Fixed(low)),
             (low, high) if low < high => Ok(Self::Uniform { low, high }),
             (low, high) => Err(ValueError::new(
@@ -138,15 +160,15 @@ impl FromStr for Delay {
     }
 }
 
-fn distribution(name: &str, arguments: &str) -> Result<Delay, ValueError> {
+fn distribution(name: &str, list: &str) -> Result<Delay, ValueError> {
     let refuse = |why: &str| Err(ValueError::new(why, HELP));
-    let arguments: Vec<_> = arguments.split(',').collect();
+    let arguments: Vec<_> = list.split(',').collect();
     match (name.to_ascii_lowercase().as_str(), arguments.as_slice()) {
-        ("exp", [mean]) => Ok(match part(mean)? {
+        ("exp", [mean]) => Ok(match delay_part(mean)? {
             0 => Delay::Fixed(0),
             mean => Delay::Exp { mean },
         }),
-        ("lognormal", [median, p99]) => match (part(median)?, part(p99)?) {
+        ("lognormal", [median, p99]) => match (delay_part(median)?, delay_part(p99)?) {
             (median, p99) if median == p99 => Ok(Delay::Fixed(median)),
             (median, p99) if 0 < median && median < p99 => Ok(Delay::LogNormal { median, p99 }),
             _ => Err(ValueError::new(
@@ -154,21 +176,14 @@ fn distribution(name: &str, arguments: &str) -> Result<Delay, ValueError> {
                 r#"write the median first: "lognormal(5ms, 40ms)""#,
             )),
         },
+        ("percentiles", _) => Percentiles::parse(list).map(Delay::from),
         ("exp", _) => refuse("`exp` takes one time, its mean, and no comma"),
         ("lognormal", _) => refuse("`lognormal` takes two times, its median and p99"),
         _ => Err(ValueError::new(
             format!("`{name}` is not a known distribution"),
-            nearest(name, ["exp", "lognormal"])
+            nearest(name, ["exp", "lognormal", "percentiles"])
                 .map_or(HELP.to_owned(), |known| format!("did you mean `{known}`?")),
         )),
-    }
-}
-
-fn part(text: &str) -> Result<Nanos, ValueError> {
-    let help = "a delay is at most 1 year";
-    match text.parse()? {
-        Time(nanos @ ..=YEAR) => Ok(nanos),
-        _ => Err(ValueError::quoting(text.trim(), "is too long", help)),
     }
 }
 
@@ -181,6 +196,7 @@ impl fmt::Display for Delay {
             Self::LogNormal { median, p99 } => {
                 write!(f, "lognormal({}, {})", Time(median), Time(p99))
             }
+            Self::Percentiles(ref percentiles) => percentiles.fmt(f),
         }
     }
 }

@@ -9,6 +9,7 @@ mod delay;
 mod logarithm;
 mod metric;
 mod note;
+mod percentiles;
 mod problem;
 mod rate;
 mod repeat;
@@ -29,6 +30,7 @@ pub(crate) use metric::{
     Bin, Metric, PERCENTILES, SlowRequest, Unit, Units, percentile_of, within_of,
 };
 pub(crate) use note::Note;
+pub(crate) use percentiles::Percentiles;
 pub(crate) use problem::{KeyPath, Problem, Segment, nearest, within};
 pub(crate) use rate::Rate;
 pub(crate) use repeat::Repeat;

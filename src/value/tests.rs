@@ -108,6 +108,8 @@ proptest! {
         try_every_parser(&format!("{a}{unit}..{b}{unit}"));
         try_every_parser(&format!("exp({a}{unit})"));
         try_every_parser(&format!("lognormal({a}{unit}, {b}{unit})"));
+        try_every_parser(&format!("percentiles(p50 = {a}{unit}, p99.9 = {b}{unit})"));
+        try_every_parser(&format!("percentiles(p{a} = 1ms, max = {b}{unit})"));
     }
 
     #[test]

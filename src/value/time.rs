@@ -35,7 +35,7 @@ pub(crate) struct Time(pub Nanos);
 text_value!(Time, "a time such as \"5ms\" or \"1m 30s\"", [{ "type": "string" }, { "const": 0 }]);
 
 /// The length of the unit with this name.
-pub(super) fn unit(name: &str) -> Result<Nanos, ValueError> {
+pub(crate) fn unit(name: &str) -> Result<Nanos, ValueError> {
     if name == "M" {
         let cause = "the unit `M` could mean minutes or months";
         let help = "write `m` for minutes, or `d` for days";
@@ -103,9 +103,18 @@ fn parse(text: &str) -> Result<(Nanos, Option<f64>), ValueError> {
 }
 
 /// Reads a time in seconds, however fine it is.
-pub(super) fn parse_seconds(text: &str) -> Result<f64, ValueError> {
+pub(crate) fn parse_seconds(text: &str) -> Result<f64, ValueError> {
     let (nanos, finer) = parse(text.trim())?;
     Ok(finer.unwrap_or(seconds(nanos)))
+}
+
+/// Reads one of the times that a delay is written with.
+pub(super) fn delay_part(text: &str) -> Result<Nanos, ValueError> {
+    let help = "a delay is at most 1 year";
+    match text.parse()? {
+        Time(nanos @ ..=YEAR) => Ok(nanos),
+        _ => Err(ValueError::quoting(text.trim(), "is too long", help)),
+    }
 }
 
 impl FromStr for Time {

@@ -1,9 +1,11 @@
 //! Edits that make things happen sooner, and less by chance.
 
+use std::iter::chain;
+
 use super::keys::{self, SCHEDULE};
 use super::{Edit, counts, round_numbers};
 use crate::scenario::{Change, Draft, Field};
-use crate::value::{Delay, MILLISECOND, Nanos, Time};
+use crate::value::{Delay, MILLISECOND, Nanos, Percentiles, Time};
 
 /// The keys of the schedule, and of how long faults, stages and crowds take. Times of the design
 /// are not among them: a timeout of 1 ms would fail for a reason of its own.
@@ -47,6 +49,12 @@ pub(super) fn fix(draft: &Draft, _requests: u64) -> Vec<Edit> {
             Delay::Uniform { low, high } => vec![mean, low, high],
             Delay::Exp { mean } => vec![mean],
             Delay::LogNormal { median, p99 } => vec![median, p99],
+            Delay::Percentiles(percentiles) => {
+                // Each try costs a run, so a long list gives only some of its times.
+                let points = percentiles.points();
+                let times = points.iter().rev().step_by(points.len().div_ceil(5)).rev();
+                chain([mean], times.map(|&(_, time)| time)).collect()
+            }
         };
         let fixed = typical.into_iter().map(Delay::Fixed);
         edits.extend(fixed.map(|delay| vec![set(&field, delay)]));
@@ -120,6 +128,10 @@ fn divided(delay: &Delay, divisor: u64) -> Delay {
             median: divide(median),
             p99: divide(p99),
         },
+        Delay::Percentiles(ref percentiles) => {
+            let points = percentiles.points().iter();
+            Percentiles::new(points.map(|&(rank, time)| (rank, divide(time))).collect()).into()
+        }
     }
 }
 
@@ -127,4 +139,17 @@ fn divided(delay: &Delay, divisor: u64) -> Delay {
 fn two_digits(number: u64) -> u64 {
     let step = 10_u64.pow(number.max(10).ilog10() - 1);
     number / step * step
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn percentiles_are_divided_point_by_point() {
+        let delay = "percentiles(p50 = 20ms, p99 = 456ms)".parse().unwrap();
+        let shorter = |divisor| divided(&delay, divisor).to_string();
+        assert_eq!(shorter(2), "percentiles(p50 = 10ms, p99 = 220ms)");
+        assert_eq!(shorter(1000), "1ms");
+    }
 }
