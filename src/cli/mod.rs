@@ -7,6 +7,7 @@ mod console;
 mod destination;
 mod error;
 mod example;
+mod fit;
 mod live;
 mod logging;
 mod machine;
@@ -59,6 +60,8 @@ enum Cli {
     Check(check::CheckCommand),
     /// List the built-in scenarios, or print one
     Example(example::ExampleCommand),
+    /// Turn measured latencies into a delay for a scenario
+    Fit(fit::FitCommand),
     /// Play MasterMind
     Play(play::PlayCommand),
     /// Play a MasterMind strategy against every secret
@@ -82,6 +85,7 @@ impl Cli {
             Self::Worker(args) => worker::execute(&args),
             Self::Check(args) => Ok(check::execute(&args)),
             Self::Example(args) => example::execute(&args),
+            Self::Fit(args) => fit::execute(&args),
             Self::Play(args) => play::execute(&args),
             Self::Solve(args) => solve::execute(&args),
             Self::Schema => schema::execute(),

@@ -84,15 +84,8 @@ pub(super) struct Source {
 impl Source {
     /// Reads `path`, or standard input for `-`.
     pub fn read(path: &Path) -> Result<Self, Error> {
+        let (name, bytes) = read_bounded(path, Document::MAX_BYTES)?;
         let path = (path != "-").then(|| path.to_owned());
-        let (name, read) = match &path {
-            Some(path) => (
-                path.display().to_string(),
-                File::open(path).and_then(read_bounded),
-            ),
-            None => ("<stdin>".to_owned(), read_bounded(io::stdin())),
-        };
-        let bytes = read.map_err(|error| Error::cannot(format!("read {name}"), error))?;
         Ok(Self { path, name, bytes })
     }
 
@@ -131,11 +124,17 @@ impl Source {
     }
 }
 
-/// Reads one byte past the limit: enough to refuse an endless input at once.
-fn read_bounded(input: impl Read) -> io::Result<Vec<u8>> {
+/// What messages call `path`, and its bytes; `-` is standard input. It reads one byte past the
+/// limit: enough to refuse an endless input at once.
+pub(super) fn read_bounded(path: &Path, limit: usize) -> Result<(String, Vec<u8>), Error> {
     let mut bytes = Vec::new();
-    input
-        .take(Document::MAX_BYTES as u64 + 1)
-        .read_to_end(&mut bytes)?;
-    Ok(bytes)
+    let mut read = |input: &mut dyn Read| input.take(limit as u64 + 1).read_to_end(&mut bytes);
+    let (name, outcome) = if path == "-" {
+        ("<stdin>".to_owned(), read(&mut io::stdin()))
+    } else {
+        let outcome = File::open(path).and_then(|mut file| read(&mut file));
+        (path.display().to_string(), outcome)
+    };
+    outcome.map_err(|error| Error::cannot(format!("read {name}"), error))?;
+    Ok((name, bytes))
 }

@@ -3,7 +3,7 @@
 use super::ScenarioError;
 
 /// Reads UTF-8, or the encoding that a byte-order mark names.
-pub(super) fn to_text(bytes: &[u8], origin: &str) -> Result<String, ScenarioError> {
+pub(crate) fn to_text(bytes: &[u8], origin: &str) -> Result<String, ScenarioError> {
     let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
     // No text has a NUL, and the parser would blame the syntax for it.
     let is_flaw = |c| c == '\0' || (is_malformed && c == char::REPLACEMENT_CHARACTER);

@@ -54,13 +54,13 @@ impl ScenarioError {
     }
 
     /// Blames a file as a whole.
-    pub(super) fn in_file(mut self, origin: &str) -> Self {
+    pub(crate) fn in_file(mut self, origin: &str) -> Self {
         self.origin = Some(tidy(origin));
         self
     }
 
     /// Blames the bytes `span` of a file.
-    pub(super) fn at(mut self, origin: &str, text: &str, span: Range<usize>) -> Self {
+    pub(crate) fn at(mut self, origin: &str, text: &str, span: Range<usize>) -> Self {
         let (before, after) = text.split_at(text.floor_char_boundary(span.start));
         let lead = before.rsplit('\n').next().unwrap_or_default();
         self.position = Some((before.matches('\n').count() + 1, lead.chars().count() + 1));

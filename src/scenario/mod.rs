@@ -24,6 +24,8 @@ pub use loaded::Scenario;
 
 pub(crate) use document::Document;
 pub(crate) use draft::{Change, Draft, Field};
+#[cfg(feature = "cli")]
+pub(crate) use encoding::to_text;
 pub(crate) use keys::LISTS;
 pub(crate) use log::{log_filter, log_hints, shared_filter};
 pub(crate) use schema::schema;

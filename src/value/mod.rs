@@ -31,6 +31,8 @@ pub(crate) use metric::{
 };
 pub(crate) use note::Note;
 pub(crate) use percentiles::Percentiles;
+#[cfg(feature = "cli")]
+pub(crate) use percentiles::Rank;
 pub(crate) use problem::{KeyPath, Problem, Segment, nearest, within};
 pub(crate) use rate::Rate;
 pub(crate) use repeat::Repeat;
@@ -41,6 +43,8 @@ pub(crate) use text::{TextVisitor, ValueError, text_value};
 pub(crate) use time::{
     HOUR, MAX_RUN, MICROSECOND, MILLISECOND, NEVER, Nanos, SECOND, Time, YEAR, seconds,
 };
+#[cfg(feature = "cli")]
+pub(crate) use time::{parse_seconds, unit as time_unit};
 pub(crate) use window::Window;
 
 #[cfg(test)]

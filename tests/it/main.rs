@@ -8,6 +8,7 @@ mod docs;
 mod examples;
 mod faults;
 mod firm;
+mod fit;
 mod follow;
 mod generated;
 mod halting;

@@ -1,0 +1,181 @@
+//! A file as rows of cells: which delimiter it has, and where its heading and its data are.
+
+use std::cmp::Reverse;
+
+use csv::{ReaderBuilder, StringRecord};
+
+use super::number::is_numeric;
+use super::unit;
+use crate::scenario::ScenarioError;
+use crate::value::ValueError;
+
+/// Likelier ones come first, since a comma may also be part of a number.
+const DELIMITERS: [u8; 5] = [b'\t', b';', b'|', b',', NO_DELIMITER];
+/// Text has no NUL, so this leaves each line whole.
+const NO_DELIMITER: u8 = 0;
+/// How many rows are looked at to tell the layout.
+const PREVIEW_ROWS: usize = 200;
+
+/// A row that is not blank.
+#[derive(Clone)]
+pub(super) struct SheetRow(StringRecord);
+
+impl SheetRow {
+    pub fn cell(&self, column: usize) -> Option<&str> {
+        self.0.get(column).map(unpadded)
+    }
+
+    pub fn cells(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(unpadded)
+    }
+
+    pub fn filled(&self) -> impl Iterator<Item = &str> {
+        self.cells().filter(|cell| !cell.is_empty())
+    }
+
+    fn width(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Where it starts in the text, or the blank lines before it do.
+    fn start(&self) -> usize {
+        self.0.position().map_or(0, |it| it.byte() as usize)
+    }
+
+    /// Whether it holds a measurement, or tells that one is missing. No heading does either.
+    fn is_data(&self) -> bool {
+        let is_missing = |cell: &str| {
+            let words = ["-", "na", "n/a", "#n/a", "nan", "inf", "null", "none"];
+            let is_failed_formula = cell.starts_with('#') && cell.ends_with(['!', '?']);
+            is_failed_formula || words.iter().any(|it| cell.eq_ignore_ascii_case(it))
+        };
+        self.cells()
+            .any(|cell| is_numeric(cell) || is_missing(cell))
+    }
+}
+
+/// The `csv` crate leaves the quotes on a cell if a space comes before them.
+fn unpadded(cell: &str) -> &str {
+    let cell = cell.trim();
+    let quoted = cell.strip_prefix('"').and_then(|it| it.strip_suffix('"'));
+    quoted.map_or(cell, str::trim)
+}
+
+pub(super) struct Sheet<'a> {
+    name: &'a str,
+    text: &'a str,
+    pub delimiter: u8,
+    pub headings: Option<SheetRow>,
+    /// How many rows come before the data: titles, and the headings.
+    skipped: usize,
+    /// The first rows that hold numbers.
+    pub preview: Vec<SheetRow>,
+    pub width: usize,
+}
+
+impl<'a> Sheet<'a> {
+    /// Takes the delimiter that gives the most regular table. Errors call the file `name`.
+    pub fn new(name: &'a str, text: &'a str) -> Self {
+        let sheets = DELIMITERS.map(|delimiter| Self::split_by(delimiter, name, text));
+        let plausible = sheets
+            .into_iter()
+            .filter(|it| it.width > 1 || it.delimiter == NO_DELIMITER);
+        let best = plausible.min_by_key(|it| Reverse(it.regularity()));
+        best.expect("whole lines are always plausible")
+    }
+
+    fn split_by(delimiter: u8, name: &'a str, text: &'a str) -> Self {
+        let mut preview = Vec::from_iter(rows(text, delimiter).take(PREVIEW_ROWS));
+        let heading = find_headings(&preview);
+        let headings = heading.map(|index| preview[index].clone());
+        let skipped = heading.map_or(0, |index| index + 1);
+        preview.drain(..skipped);
+        preview.retain(SheetRow::is_data);
+        let mut widths = Vec::from_iter(preview.iter().map(SheetRow::width));
+        widths.sort_unstable();
+        let commonest = widths.chunk_by(|a, b| a == b).max_by_key(|it| it.len());
+        Self {
+            name,
+            text,
+            delimiter,
+            headings,
+            skipped,
+            preview,
+            width: commonest.map_or(1, |it| it[0]),
+        }
+    }
+
+    /// Headings that split as the rows do weigh most: they tell `id,ms` from a decimal comma.
+    fn regularity(&self) -> (bool, usize) {
+        let fits = |row: &&SheetRow| row.width() == self.width;
+        let has_headings = self.headings.iter().any(|it| fits(&it));
+        let is_split = self.width > 1;
+        let rows = self.preview.iter().filter(fits).count();
+        (has_headings && is_split, rows + usize::from(has_headings))
+    }
+
+    pub fn heading(&self, column: usize) -> Option<&str> {
+        self.headings
+            .as_ref()?
+            .cell(column)
+            .filter(|it| !it.is_empty())
+    }
+
+    /// The rows below the headings, less comments, and the headings that joined files repeat.
+    pub fn rows(&self) -> impl Iterator<Item = SheetRow> {
+        let is_comment = |row: &SheetRow| row.0[0].starts_with("# ");
+        let is_repeat = |row: &SheetRow| self.headings.iter().any(|it| it.cells().eq(row.cells()));
+        let rows = rows(self.text, self.delimiter).skip(self.skipped);
+        rows.filter(move |row| !is_comment(row) && !is_repeat(row))
+    }
+
+    /// The text from the start of `row` to the end of the file.
+    pub fn text_from(&self, row: &SheetRow) -> &str {
+        self.text[row.start()..].trim_start_matches(['\r', '\n'])
+    }
+
+    /// Blames the file as a whole.
+    pub fn error(&self, error: ValueError) -> ScenarioError {
+        ScenarioError::from(error).in_file(self.name)
+    }
+
+    /// Blames a row, and points at `cell` in it.
+    pub fn error_at(&self, row: &SheetRow, cell: &str, error: ValueError) -> ScenarioError {
+        let rest = self.text_from(row);
+        let within = rest.lines().next().and_then(|line| line.rfind(cell));
+        let start = self.text.len() - rest.len() + within.unwrap_or(0);
+        ScenarioError::from(error).at(self.name, self.text, start..start + cell.len())
+    }
+}
+
+fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = SheetRow> {
+    let reader = ReaderBuilder::new()
+        .delimiter(delimiter)
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(text.as_bytes());
+    let records = reader.into_records();
+    let rows = records.map(|it| SheetRow(it.expect("rows of any width can be read from text")));
+    rows.filter(|row| row.filled().next().is_some())
+}
+
+/// The fullest row of words that has no data as full above it. Of equally full ones it is the
+/// likeliest: those before it are titles, and those after it are mistakes in the data.
+fn find_headings(rows: &[SheetRow]) -> Option<usize> {
+    let last_data = rows.iter().rposition(SheetRow::is_data)?;
+    let (mut best, mut best_fit, mut fullest_data) = (None, (0, false, false), 0);
+    for (index, row) in rows[..last_data].iter().enumerate() {
+        let filled = row.filled().count();
+        let has_unit = row.filled().any(|it| unit::stated_in(it).is_some());
+        let is_terse = !row.filled().any(|it| it.contains([' ', ':', '=']));
+        let fit = (filled, has_unit, is_terse);
+        // A lone cell such as `12x` is a mistake to report, and no title to skip.
+        let is_flawed = filled == 1 && is_terse && row.0[0].starts_with(char::is_numeric);
+        if row.is_data() || is_flawed {
+            fullest_data = fullest_data.max(filled);
+        } else if filled > fullest_data && (fit > best_fit || (fit == best_fit && !is_terse)) {
+            (best, best_fit) = (Some(index), fit);
+        }
+    }
+    best
+}
