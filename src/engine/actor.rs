@@ -1,11 +1,12 @@
-//! An actor's logic: a state machine with no channel, clock or `await`.
+//! An actor's logic: a state machine with no channel or clock.
 
 use std::fmt::Display;
 use std::hash::Hash;
 
 use super::message::{Reply, ReplyTo};
-use super::{BackgroundSpan, Failure, Names, RequestId, TaskId};
-use crate::value::{NEVER, Nanos};
+use super::serving::Handlers;
+use super::{BackgroundSpan, Caller, Failure, Names, RequestId, TaskId};
+use crate::value::{Delay, NEVER, Nanos};
 
 /// A model's server. The engine owns its mailbox, service time, faults, dedupe and metrics.
 ///
@@ -24,6 +25,10 @@ pub(crate) trait Actor: 'static {
     /// Whether an answer that is kept for later waits for a sync. The log names the wait after it.
     const SYNCS: bool = false;
 
+    /// Whether it is a service: its replicas are alike, so a retry may go to any of them, and it may
+    /// [spawn](Context::spawn) handlers. Its requests are counted by caller, and not by kind.
+    const IS_SERVICE: bool = false;
+
     /// Which of [`KINDS`](Self::KINDS) this request is.
     fn kind(_request: &Self::Request) -> usize {
         0
@@ -33,6 +38,11 @@ pub(crate) trait Actor: 'static {
     /// metrics, costs no service, and is asked until it is answered, so it must be harmless to repeat.
     fn is_question(_request: &Self::Request) -> bool {
         false
+    }
+
+    /// For a service: how long this request occupies a worker, if not as the `service` key says.
+    fn service_time(&self, _request: &Self::Request) -> Option<&Delay> {
+        None
     }
 
     /// Handles a request. Its responder may be answered now or kept for later.
@@ -72,13 +82,21 @@ pub(crate) trait Actor: 'static {
 pub(crate) struct Responder {
     pub(super) from: ReplyTo,
     pub(super) arrived: Nanos,
+    /// When its service began, and how long that took.
+    pub(super) began: Nanos,
     pub(super) service: Nanos,
     pub(super) handled: Nanos,
+    pub(super) deadline: Nanos,
 }
 
 impl Responder {
     pub fn id(&self) -> RequestId {
         self.from.id
+    }
+
+    /// The client whose visit led to the request.
+    pub fn origin(&self) -> TaskId {
+        self.from.origin
     }
 
     pub fn attempt(&self) -> u32 {
@@ -97,6 +115,8 @@ pub(crate) struct Context<'a, T> {
     pub(super) now: Nanos,
     pub(super) names: &'a Names,
     pub(super) reply: &'a mut dyn FnMut(Responder, Reply<T>),
+    /// Only a service has any.
+    pub(super) handlers: Option<&'a mut Handlers<T>>,
 }
 
 impl<T> Context<'_, T> {
@@ -122,5 +142,26 @@ impl<T> Context<'_, T> {
     /// Tells the responder's client that the actor crashed.
     pub fn fail(&mut self, responder: Responder) {
         (self.reply)(responder, Err(Failure::Crashed));
+    }
+
+    /// Answers with an error, which the caller may retry.
+    pub fn error(&mut self, responder: Responder) {
+        (self.reply)(responder, Err(Failure::Errored));
+    }
+
+    /// Has a service go on with a request in an `async` handler. Its answer is sent, or without one
+    /// an error. A `blocking` handler keeps the request's worker until then.
+    #[inline]
+    pub fn spawn<F: Future<Output = Option<T>> + 'static>(
+        &mut self,
+        responder: Responder,
+        blocking: bool,
+        handler: impl FnOnce(Caller) -> F,
+    ) {
+        let handlers = self
+            .handlers
+            .as_mut()
+            .expect("only a service spawns handlers");
+        handlers.spawn(responder, blocking, handler);
     }
 }

@@ -1,6 +1,6 @@
 //! The settings of a whole run.
 
-use super::{Fault, Group, Network};
+use super::{Fault, FaultKind, Group, Network};
 use crate::value::{ClockKind, KeyPath, NEVER, Nanos, Problem, Repeat, within};
 
 #[derive(Debug, Clone, Default)]
@@ -27,6 +27,28 @@ impl RunConfig {
         }
         let mut faults = self.faults.iter().enumerate();
         faults.try_for_each(|(index, fault)| fault.check(&root.key("faults").index(index), actors))
+    }
+
+    /// Refuses a `caller` at `at` that never gives up, if messages of one of these groups can be lost.
+    pub fn check_nothing_is_lost(
+        &self,
+        at: &KeyPath,
+        caller: &str,
+        groups: &[&str],
+    ) -> Result<(), Problem> {
+        let mut partitions = self
+            .faults
+            .iter()
+            .filter(|it| it.kind == FaultKind::Partition);
+        let loser = if !self.network.loss.is_zero() {
+            "the network's `loss`"
+        } else if partitions.any(|fault| groups.iter().any(|group| fault.hits(group))) {
+            "a partition"
+        } else {
+            return Ok(());
+        };
+        let why = format!("this {caller} would wait forever for a message lost to {loser}");
+        Err(Problem::new(at.clone(), why).help("give it a timeout, such as `timeout = \"200ms\"`"))
     }
 
     /// Refuses a `"forever"` at `at` that would never end. `takes_time` tells whether anything

@@ -8,6 +8,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::message::{Reply, ReplyTo};
 use super::{Actor, ActorConfig, Context, Group, Names, RequestId, Responder};
+use crate::value::NEVER;
 
 /// The actor's task has ended, usually because its runtime shut down.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -77,12 +78,15 @@ async fn host<A: Actor>(name: &str, mut actor: A, mut calls: mpsc::Receiver<Hand
         let responder = Responder {
             from: ReplyTo {
                 id,
+                origin: id.client,
                 attempt: 1,
                 ..ReplyTo::default()
             },
             arrived: 0,
+            began: 0,
             service: 0,
             handled: 0,
+            deadline: NEVER,
         };
         let mut caller = Some(caller);
         let mut reply = |_, reply: Reply<A::Answer>| {
@@ -96,6 +100,7 @@ async fn host<A: Actor>(name: &str, mut actor: A, mut calls: mpsc::Receiver<Hand
             now: 0,
             names: &names,
             reply: &mut reply,
+            handlers: None,
         };
         actor.handle(&request, responder, &mut context);
     }

@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Fault, FaultKind, RunConfig};
-use crate::value::{Delay, KeyPath, Problem, Roll, Time, schema, within};
+use super::{CallConfig, RunConfig};
+use crate::value::{Delay, KeyPath, Problem, Roll, Time, Workers, schema, within};
 
 /// The most tasks that may be alive at once.
 pub(crate) const MAX_TASKS: u64 = 20_000_000;
 const MAX_MAILBOX: u64 = 100_000_000;
-const MAX_RETRIES: u64 = 1_000;
-const MAX_SHARDS: u64 = 4_096;
+/// The most shards or replicas that an actor may have.
+pub(crate) const MAX_SHARDS: u64 = 4_096;
 
 /// What happens to a request that finds the mailbox full.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -25,18 +25,35 @@ pub(crate) enum WhenFull {
     Reject,
 }
 
+/// Which request in the mailbox is served next.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum QueueOrder {
+    /// The oldest.
+    #[default]
+    Fifo,
+    /// The newest.
+    Lifo,
+}
+
 /// The keys of every actor.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct ActorConfig {
-    /// How many requests may wait, besides the one being served.
+    /// How many requests may wait, besides those being served.
     #[schemars(range(max = MAX_MAILBOX))]
     pub mailbox: u64,
     pub when_full: WhenFull,
-    /// How long one request occupies the actor.
+    /// How long one request occupies a worker.
     pub service: Delay,
-    /// Whether a repeated request gets its first answer again, and has no second effect.
-    pub dedupe: bool,
+    /// How many requests are served at once, from one mailbox; or "unlimited".
+    pub workers: Workers,
+    pub queue: QueueOrder,
+    /// A request that has waited this long is rejected.
+    pub max_wait: Option<Time>,
+    /// Whether a repeated request gets its first answer again, and has no second effect. It is on
+    /// by default, but off for a service.
+    pub dedupe: Option<bool>,
 }
 
 impl Default for ActorConfig {
@@ -45,8 +62,22 @@ impl Default for ActorConfig {
             mailbox: 1024,
             when_full: WhenFull::Wait,
             service: Delay::default(),
-            dedupe: true,
+            workers: Workers::ONE,
+            queue: QueueOrder::Fifo,
+            max_wait: None,
+            dedupe: None,
         }
+    }
+}
+
+impl ActorConfig {
+    pub fn check(&self, at: &KeyPath) -> Result<(), Problem> {
+        within(at.key("mailbox"), self.mailbox, 0..=MAX_MAILBOX)?;
+        within(
+            at.key("workers"),
+            self.workers.limit().unwrap_or(1),
+            1..=Workers::MAX,
+        )
     }
 }
 
@@ -75,7 +106,7 @@ impl Default for ShardsConfig {
 impl ShardsConfig {
     pub fn check(&self, at: &KeyPath) -> Result<(), Problem> {
         within(at.key("shards"), self.count, 1..=MAX_SHARDS)?;
-        within(at.key("mailbox"), self.actor.mailbox, 0..=MAX_MAILBOX)
+        self.actor.check(at)
     }
 }
 
@@ -90,14 +121,9 @@ pub(crate) struct CrowdConfig {
     pub start: Delay,
     /// The delay before each request.
     pub think: Delay,
-    /// How long to wait for each attempt.
-    #[schemars(transform = schema::not_zero)]
-    pub timeout: Option<Time>,
-    /// How often to try again after a timeout, a rejection or a crash.
-    #[schemars(range(max = MAX_RETRIES))]
-    pub retries: u64,
-    /// The delay before the first retry. It doubles with each further one.
-    pub backoff: Delay,
+    #[serde(rename = "..calls")]
+    #[schemars(flatten)]
+    pub calls: CallConfig,
 }
 
 impl CrowdConfig {
@@ -109,20 +135,11 @@ impl CrowdConfig {
 
     /// `actor` is the group that the crowd talks to.
     pub fn check(&self, at: &KeyPath, actor: &str, run: &RunConfig) -> Result<(), Problem> {
-        within(at.key("retries"), self.retries, 0..=MAX_RETRIES)?;
-        let partitioned = |fault: &Fault| fault.kind == FaultKind::Partition && fault.hits(actor);
-        let loser = match self.timeout {
-            Some(Time(0)) => {
-                let why = "a timeout of zero lets no request finish";
-                return Err(Problem::new(at.key("timeout"), why)
-                    .help("give a time such as \"200ms\", or leave the key out for no timeout"));
-            }
-            None if !run.network.loss.is_zero() => "the network's `loss`",
-            None if run.faults.iter().any(partitioned) => "a partition",
-            _ => return Ok(()),
-        };
-        let why = format!("this crowd would wait forever for a message lost to {loser}");
-        Err(Problem::new(at.clone(), why).help("give it a timeout, such as `timeout = \"200ms\"`"))
+        self.calls.check(at)?;
+        match self.calls.gives_up() {
+            true => Ok(()),
+            false => run.check_nothing_is_lost(at, "crowd", &[actor]),
+        }
     }
 }
 

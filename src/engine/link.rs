@@ -28,6 +28,8 @@ pub(super) struct Batch<Q, R> {
     /// Each with its shard.
     pub requests: Vec<(u16, Envelope<Q>)>,
     pub replies: Vec<(SlotKey, Reply<R>)>,
+    /// The attempts that a service has answered, each with when its service began.
+    pub served: Vec<(SlotKey, Nanos)>,
 }
 
 impl<Q, R> Batch<Q, R> {
@@ -35,11 +37,12 @@ impl<Q, R> Batch<Q, R> {
         Self {
             requests: Vec::new(),
             replies: Vec::new(),
+            served: Vec::new(),
         }
     }
 
     fn len(&self) -> usize {
-        self.requests.len() + self.replies.len()
+        self.requests.len() + self.replies.len() + self.served.len()
     }
 
     /// Moves the messages out, and keeps the room.
@@ -50,6 +53,7 @@ impl<Q, R> Batch<Q, R> {
         let mut moved = Self::new();
         moved.requests.append(&mut self.requests);
         moved.replies.append(&mut self.replies);
+        moved.served.append(&mut self.served);
         moved
     }
 
@@ -59,8 +63,10 @@ impl<Q, R> Batch<Q, R> {
         let sent = self.requests.iter().map(|(_, it)| it.arrived).max();
         let sent = sent.unwrap_or_default();
         for (_, envelope) in &mut self.requests {
-            if envelope.deadline != NEVER {
-                envelope.deadline = now.saturating_add(envelope.deadline.saturating_sub(sent));
+            for time in [&mut envelope.times_out, &mut envelope.deadline] {
+                if *time != NEVER {
+                    *time = now.saturating_add(time.saturating_sub(sent));
+                }
             }
             envelope.arrived = now.saturating_sub(sent - envelope.arrived);
         }
@@ -81,9 +87,16 @@ impl<Q: Portable, R: Portable> AnyBatch for Batch<Q, R> {
         if bytes.len() <= most || self.len() == 1 {
             return vec![bytes];
         }
+        // These go first, since each must be judged before its reply ends the wait.
+        if self.served.len() < self.len() && !self.served.is_empty() {
+            let mut first = Box::new(Self::new());
+            first.served = std::mem::take(&mut self.served);
+            return [first.encode(most), self.encode(most)].concat();
+        }
         let later = Box::new(Self {
             requests: self.requests.split_off(self.requests.len().div_ceil(2)),
             replies: self.replies.split_off(self.replies.len() / 2),
+            served: self.served.split_off(self.served.len() / 2),
         });
         [self.encode(most), later.encode(most)].concat()
     }

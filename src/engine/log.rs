@@ -14,6 +14,7 @@ macro_rules! note {
             $level,
             $context,
             client = %$context.names().name($responder.id().client),
+            origin = $context.names().origin($responder.origin(), $responder.id().client),
             request = $responder.id().number,
             attempt = $responder.attempt(),
             $($event)+

@@ -19,12 +19,16 @@ pub(crate) struct Attempt {
     pub request: RequestId,
     /// Counts from 1.
     pub number: u32,
+    /// The client whose visit led to it.
+    pub origin: TaskId,
 }
 
 /// One attempt at a request, and the way back to its client.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct ReplyTo {
     pub id: RequestId,
+    /// The client whose visit led to this request. Unless an actor sent it, that is its sender.
+    pub origin: TaskId,
     /// Counts from 1.
     pub attempt: u32,
     pub thread: u16,
@@ -38,7 +42,7 @@ pub(crate) struct ReplyTo {
 pub(crate) struct SlotKey {
     /// The client's slot at its thread's router. A later client may take it over.
     pub slot: u32,
-    /// Counts the attempts on that slot, by all its clients.
+    /// Rises with each attempt on that slot, by all its clients.
     pub stamp: u32,
 }
 
@@ -47,6 +51,7 @@ impl ReplyTo {
         Attempt {
             request: self.id,
             number: self.attempt,
+            origin: self.origin,
         }
     }
 
@@ -63,6 +68,8 @@ pub(crate) struct Envelope<R> {
     /// When it reached the actor, or would have on a perfect network.
     pub arrived: Nanos,
     /// When the client stops waiting for this attempt.
+    pub times_out: Nanos,
+    /// When the whole call is of no more use, and with it all calls that it leads to.
     pub deadline: Nanos,
 }
 
@@ -76,6 +83,14 @@ pub(crate) enum Failure {
     Rejected,
     #[error("failed: the actor crashed")]
     Crashed,
+    #[error("rejected: it waited too long")]
+    WaitedTooLong,
+    #[error("skipped: its deadline has passed")]
+    Expired,
+    #[error("answered with an error")]
+    Errored,
+    #[error("not sent: the breaker is open")]
+    ShortCircuited,
 }
 
 pub(crate) type Reply<T> = Result<T, Failure>;

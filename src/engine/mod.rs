@@ -2,15 +2,18 @@
 //!
 //! A run is one or more threads, each with a [`ThreadState`], a current-thread tokio runtime and a
 //! clock. An [`Actor`] is served by one task, and every [`Client`] is a task that reaches it through
-//! a [`Router`]. Threads share nothing but batches of messages.
+//! a [`Router`]. A service and a crowd that calls services are tasks too, and poll many jobs
+//! that each have a [`Caller`]. Threads share nothing but batches of messages.
 
 mod actor;
 mod blocking;
+mod call;
 mod client;
 mod config;
 mod fault;
 mod handle;
 mod hash;
+mod jobs;
 mod keys;
 mod link;
 mod load;
@@ -18,6 +21,7 @@ mod log;
 mod message;
 mod names;
 mod observer;
+mod partitions;
 mod random;
 mod router;
 mod serving;
@@ -35,20 +39,22 @@ pub use handle::Stopped;
 
 pub(crate) use actor::{Actor, Context, Responder};
 pub(crate) use blocking::block_on;
+pub(crate) use call::{CallConfig, CallSite, Route, Upstreams};
 pub(crate) use client::Client;
 pub(crate) use config::RunConfig;
 pub(crate) use fault::{DEFAULT_ACTOR, Fault, FaultKind, Network};
 pub(crate) use handle::Handle;
 pub(crate) use hash::fold;
+pub(crate) use jobs::Caller;
 pub(crate) use keys::{
-    ActorConfig, CrowdConfig, MAX_TASKS, ShardsConfig, WhenFull, check_name, check_players,
+    ActorConfig, CrowdConfig, MAX_SHARDS, MAX_TASKS, QueueOrder, ShardsConfig, WhenFull,
+    check_name, check_players,
 };
 pub(crate) use link::{BatchChannel, Endpoint, Portable};
 #[cfg(feature = "nats")]
 pub(crate) use link::{BatchSender, ErasedBatch};
 pub(crate) use load::{
-    LoadConfig, Route, VisitProfile, Visitor, VisitorCrowd, declare_visits, spawn_players,
-    spawn_visitors,
+    LoadConfig, VisitProfile, Visitor, declare_visits, spawn_callers, spawn_players, spawn_visitors,
 };
 pub(crate) use log::note;
 pub(crate) use message::{Attempt, Failure, RequestId};
@@ -61,8 +67,8 @@ pub(crate) use setup::{RunSetup, ThreadHandle};
 pub(crate) use snapshot::Snapshot;
 
 pub(crate) use stats::{
-    Check, Ending, Histogram, History, Measurement, Samples, Series, Stats, Violation, WindowId,
-    Windowed,
+    CallMeter, CallScope, Check, Ending, Histogram, History, Measurement, Presence, RequestMeter,
+    Samples, Series, Stats, Violation, WindowId, Windowed,
 };
 pub(crate) use supervisor::run_thread;
 pub(crate) use thread::ThreadState;

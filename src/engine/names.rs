@@ -137,6 +137,11 @@ impl Names {
         })
     }
 
+    /// For the log: the client whose visit a request belongs to, unless that is its `sender`.
+    pub fn origin(&self, origin: TaskId, sender: TaskId) -> Option<impl tracing::Value + '_> {
+        (origin != sender).then(|| tracing::field::display(self.name(origin)))
+    }
+
     pub fn group_name(&self, task: TaskId) -> &str {
         &self.groups[usize::from(task.group().0)].0.name
     }

@@ -19,16 +19,21 @@ pub(crate) trait Observer: Send + Sync {
     }
 }
 
-/// What a task tells an [`Observer`]. The first two come from clients, and the rest from actors.
+/// What a task tells an [`Observer`]. The first three come from callers, and the rest from actors.
 #[derive(Clone, Copy)]
 pub(crate) enum Event<'a> {
-    Sends(Attempt, &'a dyn Display),
+    /// An attempt leaves. An actor sends it for the request that it is handling.
+    Sends(Attempt, &'a dyn Display, Option<&'a Attempt>),
     /// The attempt is over, and any later reply to it is ignored.
     Hears(Attempt, Reply<&'a dyn Display>),
+    /// The same, since its caller has no more use for it.
+    Cancels(Attempt),
     /// A message to or from the actor has arrived, or is lost.
     Message(Attempt, Transit, Content<'a>),
-    /// A request has been served, or a crash has dropped it.
+    /// A request has been served, or has left the mailbox without service.
     Served(Attempt, ServiceSpan, &'a dyn Display),
+    /// A handler has had more service for its request, since this time.
+    Worked(Attempt, Nanos),
     /// The actor replies to a request that it handled at this time.
     Replies(Attempt, Nanos),
     /// Work beside service has ended, or a crash has cut it.
@@ -37,10 +42,7 @@ pub(crate) enum Event<'a> {
         cut: bool,
     },
     /// A fault begins.
-    Fault {
-        kind: FaultKind,
-        lasts: Nanos,
-    },
+    Fault { kind: FaultKind, lasts: Nanos },
 }
 
 #[derive(Clone, Copy)]

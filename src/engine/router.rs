@@ -8,12 +8,12 @@ use std::iter::once_with;
 use std::rc::Rc;
 
 use super::link::{Batch, BatchChannel};
-use super::message::{Envelope, Reply, ReplyTo};
+use super::message::{Envelope, Reply, ReplyTo, SlotKey};
 use super::slot::ReplySlots;
-use super::stats::{Activity, RequestMeter};
+use super::stats::RequestMeter;
 use super::time::Waiter;
-use super::{Actor, GroupId, Stats, Task, ThreadState};
-use crate::value::NEVER;
+use super::{Actor, GroupId, Responder, Stats, Task, ThreadState};
+use crate::value::{NEVER, Nanos};
 
 /// How many of a run's actors keep a time series. Each takes some 50 kB, and as much in a report.
 const MAX_SERIES: usize = 100;
@@ -40,7 +40,7 @@ struct Link<A: Actor> {
 
 pub(crate) struct Router<A: Actor> {
     pub(super) thread: Rc<ThreadState>,
-    pub(super) meter: Rc<RequestMeter>,
+    pub meter: Rc<RequestMeter>,
     pub(super) slots: ReplySlots<A::Answer>,
     /// One for each shard.
     ports: Box<[Port<A::Request>]>,
@@ -50,25 +50,25 @@ pub(crate) struct Router<A: Actor> {
 }
 
 impl<A: Actor> Router<A> {
-    /// With a `channel`, the shards are dealt out among the threads; see [`ThreadState::hosts`].
-    /// Those of this thread must then be served.
+    /// With a `channel`, the shards are dealt out among the threads, beginning with the `first`; see
+    /// [`ThreadState::hosts`]. Those of this thread must then be served.
     pub fn new(
         thread: &Rc<ThreadState>,
         group: GroupId,
-        shards: usize,
+        (first, shards): (usize, usize),
         channel: Option<BatchChannel<A::Request, A::Answer>>,
     ) -> Rc<Self> {
         let setup = &thread.setup;
         let meter = Rc::new(RequestMeter::new(
             setup.names.group_name(group.host()),
-            A::KINDS,
+            (A::KINDS, A::IS_SERVICE),
             &setup.measurement,
-            Activity::new(channel.is_some()),
+            channel.is_some(),
             setup.series && group.index() < MAX_SERIES,
         ));
         thread.meters.borrow_mut().push(Rc::clone(&meter));
         let port = |shard| Port {
-            thread: shard % thread.handle.threads,
+            thread: (first + shard) % thread.handle.threads,
             inbox: RefCell::new(Inbox {
                 envelopes: Vec::new(),
                 wake_after: 0,
@@ -155,6 +155,40 @@ impl<A: Actor> Router<A> {
         }
     }
 
+    /// Counts a service's request whose service ends at `now`.
+    #[inline]
+    pub(super) fn count_wait(&self, arrived: Nanos, began: Nanos, now: Nanos) {
+        if let Some(responses) = self.meter.responses_at(now) {
+            responses.count(began, |it| it.wait.record(began - arrived));
+        }
+    }
+
+    /// Counts a service's answer. Only its caller's thread can tell whether it is still wanted.
+    #[inline]
+    pub(super) fn count_response(&self, responder: &Responder, is_error: bool, now: Nanos) {
+        let Some(responses) = self.meter.responses_at(now) else {
+            return;
+        };
+        let (to, began) = (responder.from, responder.began);
+        responses.count(began, |it| {
+            it.time.record(now.saturating_sub(responder.arrived));
+            it.errors += u64::from(is_error);
+        });
+        match usize::from(to.thread) {
+            here if here == self.thread.handle.index => self.count_if_wasted(to.key, began),
+            there => self.forward(there, |batch| batch.served.push((to.key, began))),
+        }
+    }
+
+    #[inline]
+    fn count_if_wasted(&self, attempt: SlotKey, began: Nanos) {
+        if !self.slots.job_awaits(attempt)
+            && let Some(responses) = &self.meter.responses
+        {
+            responses.count(began, |it| it.wasted += 1);
+        }
+    }
+
     /// All that was sent to the actor, from here and from other threads.
     #[inline]
     pub(super) fn inbox(&self, actor: usize) -> RefMut<'_, Inbox<A::Request>> {
@@ -191,6 +225,9 @@ impl<A: Actor> Router<A> {
             self.thread.clock.tick();
             for (shard, envelope) in batch.requests {
                 self.send(shard, || envelope);
+            }
+            for (attempt, began) in batch.served {
+                self.count_if_wasted(attempt, began);
             }
             for (to, reply) in batch.replies {
                 self.slots.deliver(to, reply, &self.thread.clock.waiters);

@@ -55,6 +55,7 @@ pub(crate) fn run_thread<T>(
         let outcome = priority.run_until(supervise(&thread, done)).await;
         (opened, outcome.err().unwrap_or(Ending::Finished))
     });
+    thread.is_over.set(true);
     thread.stalled.set(ending == Ending::Stalled);
     drop((priority, runtime));
     THREAD.set(None);

@@ -78,19 +78,6 @@ impl<M: 'static> Task<M> {
         poll_fn(move |context| self.poll_until(context.waker(), due))
     }
 
-    /// Goes to the back of the queue. tokio's `yield_now` waits for a count of polls instead, and
-    /// that count depends on the signal.
-    pub fn step_aside(&self) -> impl Future<Output = ()> + use<M> {
-        let mut has_yielded = false;
-        poll_fn(move |context| {
-            if std::mem::replace(&mut has_yielded, true) {
-                return Poll::Ready(());
-            }
-            context.waker().wake_by_ref();
-            Poll::Pending
-        })
-    }
-
     /// Ready at `deadline`. A message for the task wakes it before that.
     #[inline]
     pub(super) fn poll_until(&self, waker: &Waker, deadline: Nanos) -> Poll<()> {
@@ -124,4 +111,17 @@ impl<M> Drop for Task<M> {
             self.thread.task_ended();
         }
     }
+}
+
+/// Goes to the back of the queue. tokio's `yield_now` waits for a count of polls instead, and
+/// that count depends on the signal.
+pub(super) fn step_aside() -> impl Future<Output = ()> {
+    let mut has_yielded = false;
+    poll_fn(move |context| {
+        if std::mem::replace(&mut has_yielded, true) {
+            return Poll::Ready(());
+        }
+        context.waker().wake_by_ref();
+        Poll::Pending
+    })
 }

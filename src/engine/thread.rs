@@ -8,6 +8,7 @@ use std::sync::Arc;
 use tracing::level_filters::LevelFilter;
 
 use super::hash::Digest;
+use super::partitions::Partitions;
 use super::spawner::ActorSpawner;
 use super::stats::RequestMeter;
 use super::time::Clock;
@@ -41,6 +42,9 @@ pub(crate) struct ThreadState {
     pub(super) closing_time: Nanos,
     /// Whether an observer or the log wants to know of every message.
     observed: bool,
+    pub(super) partitions: Partitions,
+    /// Whether its tasks are being dropped.
+    pub(super) is_over: Cell<bool>,
     pub(super) stalled: Cell<bool>,
     pub(super) panicked: Cell<bool>,
 }
@@ -52,6 +56,7 @@ impl ThreadState {
             closing_time: setup.config.closing_time(),
             clock: Clock::new(handle.stopwatch.clone(), Arc::clone(&handle.signal)),
             spawner,
+            partitions: Partitions::new(&setup),
             setup,
             handle,
             ended: Cell::new(0),
@@ -62,6 +67,7 @@ impl ThreadState {
             meters: RefCell::default(),
             awaited: Cell::new(0),
             last_exit: Cell::new(0),
+            is_over: Cell::new(false),
             stalled: Cell::new(false),
             panicked: Cell::new(false),
         }
@@ -83,6 +89,12 @@ impl ThreadState {
     /// Whether the `index`th of several things that are dealt out among the threads is here.
     pub fn hosts(&self, index: usize) -> bool {
         index % self.handle.threads == self.handle.index
+    }
+
+    /// Members of a crowd are dealt out to partitions. A partition has a thread, and one of `shards`
+    /// as its home.
+    pub(super) fn partition(&self, member: u64, shards: usize) -> usize {
+        (member % self.handle.threads.max(shards) as u64) as usize
     }
 
     pub fn is_halted(&self) -> bool {
@@ -149,6 +161,14 @@ impl ThreadState {
         if self.awaited.get() == 0 {
             self.last_exit.set(self.clock.now());
             self.clock.waiters.wake_listeners();
+        }
+    }
+
+    /// For a client that is dropped: if the run has stalled, it was waiting in vain.
+    pub(super) fn blame_stall(&self, violation: impl FnOnce(&str) -> Violation) {
+        if self.stalled.get() {
+            let violation = violation("the run stalled while this request awaited its answer");
+            self.unanswered.borrow_mut().fail(violation);
         }
     }
 

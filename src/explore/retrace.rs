@@ -93,7 +93,7 @@ impl SequenceRecorder {
 
     fn record(&mut self, names: &Names, task: TaskId, at: Nanos, event: Event<'_>) {
         let (attempt, transit, content) = match event {
-            Event::Sends(attempt, _) => {
+            Event::Sends(attempt, ..) => {
                 self.awaited.insert(task, attempt);
                 return;
             }

@@ -5,6 +5,7 @@ pub mod lock;
 pub mod mastermind;
 #[cfg(test)]
 mod raffle;
+mod services;
 
 use std::sync::LazyLock;
 
@@ -16,6 +17,7 @@ pub(crate) static MODELS: LazyLock<Vec<ModelType>> = LazyLock::new(|| {
         ModelType::of::<lock::LockModel>(),
         ModelType::of::<bingo::BingoModel>(),
         ModelType::of::<mastermind::MasterMindModel>(),
+        ModelType::of::<services::ServicesModel>(),
         #[cfg(test)]
         ModelType::of::<raffle::Raffle>(),
     ]

@@ -101,11 +101,11 @@ struct Tickets {
 }
 
 async fn visit(visitor: &mut Visitor<Booth>, tickets: &RefCell<Tickets>) -> Result<u64, Failure> {
-    let shard = visitor.choose_shard();
     let client = &mut visitor.client;
-    client.request(shard, Request::Count).await?;
+    client.request(None, Request::Count).await?;
+    let shard = Some(client.shard());
     let ticket = client.request(shard, Request::Enter).await?;
-    let is_new = tickets.borrow_mut().held.insert((shard, ticket));
+    let is_new = tickets.borrow_mut().held.insert((client.shard(), ticket));
     let violation = || client.violation(format!("ticket {ticket} was sold before"));
     tickets.borrow_mut().unique.judge(is_new, violation);
     client.request(shard, Request::Show(ticket)).await

@@ -15,8 +15,8 @@ use super::spawning::{ActorSetup, SpawnedActor, Spawning};
 use super::topology::{ActorSpec, Topology, VisitorsSpec};
 use crate::engine::{
     Actor, ActorConfig, BatchChannel, Client, CrowdConfig, LoadConfig, Measurement, Portable,
-    RunConfig, ShardsConfig, Signal, Stats, VisitProfile, Visitor, VisitorCrowd, declare_actor,
-    declare_visits, spawn_players, spawn_visitors,
+    RunConfig, ShardsConfig, Signal, Stats, VisitProfile, Visitor, declare_actor, declare_visits,
+    spawn_players, spawn_visitors,
 };
 
 pub(crate) struct Builder<'a> {
@@ -41,6 +41,41 @@ pub(super) struct Description {
     /// Every check and metric, with nothing counted.
     pub blank: Stats,
     pub mergers: BTreeMap<String, MergeEvidence>,
+}
+
+impl Description {
+    pub fn add_actor<A: Actor>(
+        &mut self,
+        origin: Origin,
+        config: &ActorConfig,
+        shards: Option<u64>,
+        measurement: &Measurement,
+    ) {
+        declare_actor::<A>(&origin.name, measurement, &mut self.blank);
+        self.topology.actors.push(ActorSpec {
+            origin,
+            config: config.clone(),
+            shards,
+            players: None,
+        });
+    }
+
+    /// `actor` is the index of the one that the crowd visits, unless it calls services.
+    pub fn add_visitors(
+        &mut self,
+        origin: Origin,
+        (load, visit): (&LoadConfig, VisitProfile),
+        actor: Option<usize>,
+        measurement: &Measurement,
+    ) {
+        declare_visits(&origin.name, load, measurement, &mut self.blank);
+        self.topology.visitors.push(VisitorsSpec {
+            origin,
+            load: load.clone(),
+            visit,
+            actor,
+        });
+    }
 }
 
 impl<'a> Builder<'a> {
@@ -79,16 +114,13 @@ impl<'a> Builder<'a> {
         let name = origin.name.clone();
         let spawned = match &mut self.mode {
             BuildMode::Describe(it) => {
-                declare_actor::<A>(&name, self.measurement, &mut it.blank);
-                it.topology.actors.push(ActorSpec {
-                    origin,
-                    config: config.clone(),
-                    shards,
-                    players: None,
-                });
+                it.add_actor::<A>(origin, config, shards, self.measurement);
                 None
             }
-            BuildMode::Spawn(it) => it.serve(&name, config, shards, channel, make),
+            BuildMode::Spawn(it) => {
+                let router = it.place(&name, shards, channel);
+                router.map(|router| it.serve(router, config, make))
+            }
         };
         ActorBuilder {
             builder: self,
@@ -192,17 +224,12 @@ impl<A: Actor> ActorBuilder<'_, '_, A, true> {
     ) {
         match (&mut self.builder.mode, &self.spawned) {
             (BuildMode::Describe(it), _) => {
-                declare_visits(&origin.name, load, self.builder.measurement, &mut it.blank);
-                it.topology.visitors.push(VisitorsSpec {
-                    origin,
-                    load: load.clone(),
-                    visit: profile,
-                    actor: it.topology.actors.len() - 1,
-                });
+                let actor = Some(it.topology.actors.len() - 1);
+                it.add_visitors(origin, (load, profile), actor, self.builder.measurement);
             }
             (BuildMode::Spawn(it), Some(spawned)) if !it.thread.is_halted() => {
-                let crowd = VisitorCrowd::new(&spawned.router, &origin.name, load, profile);
-                spawn_visitors(&crowd, it.may_divide_arrivals, visit);
+                let crowd = (origin.name.as_str(), load, profile);
+                let crowd = spawn_visitors(&spawned.router, crowd, it.may_divide_arrivals, visit);
                 it.finishers
                     .push(Box::new(move |it| crowd.write_to(&mut it.result.stats)));
             }

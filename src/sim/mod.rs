@@ -5,6 +5,7 @@ mod builder;
 mod model;
 mod origin;
 mod results;
+mod services;
 mod spawning;
 mod system;
 #[cfg(test)]
@@ -16,6 +17,7 @@ pub(crate) use self::builder::Builder;
 pub(crate) use self::model::{Model, ModelInfo, ModelType, ShrinkHints, top_keys};
 pub(crate) use self::origin::Origin;
 pub(crate) use self::results::{Audit, FinishedThread, RunStats};
+pub(crate) use self::services::{Calling, Connection, Replicas};
 pub(crate) use self::spawning::ActorSetup;
 pub(crate) use self::system::System;
 #[cfg(test)]
@@ -23,9 +25,10 @@ pub(crate) use self::testing::run_alone;
 pub(crate) use self::topology::Topology;
 pub use crate::engine::Stopped;
 pub(crate) use crate::engine::{
-    Actor, ActorConfig, BackgroundSpan, Check, Client, Context, CrowdConfig, Failure, Handle,
-    LoadConfig, MAX_TASKS, Measurement, Names, RandomStream, RequestId, Responder, RunConfig,
-    Samples, ShardsConfig, Signal, Stats, TaskId, Violation, VisitProfile, Visitor, Windowed,
-    check_players, fold, note, stream,
+    Actor, ActorConfig, BackgroundSpan, CallConfig, Caller, Check, Client, Context, CrowdConfig,
+    Failure, Handle, LoadConfig, MAX_SHARDS, MAX_TASKS, Measurement, Names, QueueOrder,
+    RandomStream, RequestId, Responder, Route, RunConfig, Samples, ShardsConfig, Signal, Stats,
+    TaskId, Violation, VisitProfile, Visitor, Windowed, check_name, check_players, fold, note,
+    stream,
 };
 pub(crate) use crate::report::layout::{Headline, Layout, Plot, Section, Shown};

@@ -25,11 +25,21 @@ impl Origin {
 
     /// An entry of the list `[[KEY]]`, named `KEY.NAME`.
     pub fn entry(key: &'static str, index: usize, crowd: &CrowdConfig) -> Self {
+        Self::named(key, index, crowd.name.as_deref())
+    }
+
+    /// The same for any entry with a `name` key.
+    pub fn named(key: &'static str, index: usize, name: Option<&str>) -> Self {
         Self {
-            name: format!("{key}.{}", crowd.name.as_deref().unwrap_or("main")),
+            name: format!("{key}.{}", name.unwrap_or("main")),
             key,
-            entry: Some((index, crowd.name.clone())),
+            entry: Some((index, name.map(str::to_owned))),
         }
+    }
+
+    /// Its name without the key of its list.
+    pub fn short_name(&self) -> &str {
+        self.name.split_once('.').map_or(&self.name, |(_, own)| own)
     }
 
     pub fn path(&self) -> KeyPath {

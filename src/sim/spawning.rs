@@ -4,8 +4,10 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use super::results::FinishedThread;
+use super::services::Wiring;
 use crate::engine::{
-    Actor, ActorConfig, BatchChannel, Endpoint, RandomStream, Router, TaskId, ThreadState, serve,
+    Actor, ActorConfig, BatchChannel, Endpoint, GroupId, RandomStream, Router, TaskId, ThreadState,
+    serve,
 };
 
 /// Runs once a thread's tasks are gone.
@@ -19,6 +21,7 @@ pub(super) struct Spawning {
     /// How many actors and shards have been dealt out among the threads.
     pub placed: usize,
     pub finishers: Vec<Finisher>,
+    pub wiring: Wiring,
 }
 
 /// What an actor is made from.
@@ -42,27 +45,53 @@ pub(super) struct SpawnedActor<A: Actor> {
     pub ended: Rc<RefCell<Vec<(u16, A)>>>,
 }
 
+/// An actor that this thread has a part in, with the way to it.
+pub(super) struct PlacedActor<A: Actor> {
+    pub router: Rc<Router<A>>,
+    group: GroupId,
+    shards: Option<u64>,
+    /// Its shards are dealt out among the threads from this one on.
+    first: usize,
+}
+
 impl Spawning {
-    /// Spawns this thread's share of an actor, if it has any part in it.
-    pub fn serve<A: Actor>(
+    /// Gives an actor its threads. It is `None` if this one has no part in it.
+    pub fn place<A: Actor>(
         &mut self,
         name: &str,
-        config: &ActorConfig,
         shards: Option<u64>,
         channel: Option<BatchChannel<A::Request, A::Answer>>,
-        make: impl Fn(ActorSetup) -> A,
-    ) -> Option<SpawnedActor<A>> {
+    ) -> Option<PlacedActor<A>> {
         let (thread, count) = (&self.thread, shards.unwrap_or(1) as usize);
         // Counting on from the shards keeps the first single actor off the first shard's thread.
         let is_here = shards.is_some() || thread.hosts(self.placed);
+        // Shards begin on the first thread, where their visitors' homes do.
+        let first = if A::IS_SERVICE { self.placed } else { 0 };
         self.placed += count;
-        if !is_here || thread.is_halted() {
-            return None;
-        }
         let group = thread.group(name);
-        let router = Router::new(thread, group, count, channel);
-        let local =
-            (0..count as u16).filter(|&shard| shards.is_none() || thread.hosts(shard.into()));
+        (is_here && !thread.is_halted()).then(|| PlacedActor {
+            router: Router::new(thread, group, (first, count), channel),
+            group,
+            shards,
+            first,
+        })
+    }
+
+    /// Spawns this thread's share of an actor.
+    pub fn serve<A: Actor>(
+        &mut self,
+        PlacedActor {
+            router,
+            group,
+            shards,
+            first,
+        }: PlacedActor<A>,
+        config: &ActorConfig,
+        make: impl Fn(ActorSetup) -> A,
+    ) -> SpawnedActor<A> {
+        let thread = &self.thread;
+        let is_local = |&shard: &u16| shards.is_none() || thread.hosts(first + usize::from(shard));
+        let local = (0..shards.unwrap_or(1) as u16).filter(is_local);
         let served = Vec::from_iter(local.map(|shard| {
             let id = shards.map_or(group.host(), |_| group.member(shard.into()));
             let actor = make(ActorSetup { shard, thread, id });
@@ -80,6 +109,6 @@ impl Spawning {
             }
             router.write_to(stats);
         }));
-        Some(spawned)
+        spawned
     }
 }

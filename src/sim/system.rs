@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::builder::{BuildMode, Builder, Description};
 use super::model::Model;
 use super::results::{FinishedThread, RunStats};
+use super::services::Wiring;
 use super::spawning::Spawning;
 use super::topology::Topology;
 use crate::engine::{
@@ -38,7 +39,7 @@ impl System {
         let (mut models, mut absent_checks) = (Vec::new(), Vec::new());
         for model in all {
             model.check(run)?;
-            let before = description.topology.actors.len();
+            let before = description.topology.groups_count();
             model.build(&mut Builder {
                 seed: 0,
                 run,
@@ -46,7 +47,7 @@ impl System {
                 signal: Arc::default(),
                 mode: BuildMode::Describe(&mut description),
             });
-            match description.topology.actors.len() > before {
+            match description.topology.groups_count() > before {
                 true => models.push(model),
                 false => absent_checks.extend(model.info().checks),
             }
@@ -88,6 +89,7 @@ impl System {
                 may_divide_arrivals: !self.topology().has_light_arrivals(),
                 placed: 0,
                 finishers: Vec::new(),
+                wiring: Wiring::default(),
             };
             let mut builder = Builder {
                 seed: thread.setup.seed,
@@ -99,6 +101,7 @@ impl System {
             for model in &self.models {
                 model.build(&mut builder);
             }
+            spawning.finishers.push(spawning.wiring.into_finisher());
             spawning.finishers
         };
         let (stats, finishers) = engine::run_thread(setup, handle, crosses, spawn, done)?;

@@ -38,14 +38,16 @@ pub(crate) struct VisitorsSpec {
     pub origin: Origin,
     pub load: LoadConfig,
     pub(super) visit: VisitProfile,
-    /// The index of the actor that it visits.
-    pub(super) actor: usize,
+    /// The index of the actor that it visits, unless it calls services.
+    pub(super) actor: Option<usize>,
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct Topology {
     pub(super) actors: Vec<ActorSpec>,
     pub visitors: Vec<VisitorsSpec>,
+    /// Who calls which service, by what the names of those calls' metrics begin with.
+    pub calls: BTreeMap<String, (String, String)>,
 }
 
 impl Topology {
@@ -61,6 +63,10 @@ impl Topology {
             members: crowd.load.members(),
             hosted: false,
         }))
+    }
+
+    pub(super) fn groups_count(&self) -> usize {
+        self.actors.len() + self.visitors.len()
     }
 
     /// The name of every crowd, which its metrics begin with.
@@ -106,7 +112,8 @@ impl Topology {
     /// Whether requests leave their thread. Arrivals may all be on one, whatever their shard.
     pub(super) fn crosses_threads(&self, threads: usize) -> bool {
         let stays_home = |crowd: &VisitorsSpec| {
-            let has_shard_on_each = self.actors[crowd.actor].shards >= Some(threads as u64);
+            let shards = crowd.actor.and_then(|actor| self.actors[actor].shards);
+            let has_shard_on_each = shards >= Some(threads as u64);
             crowd.load.route == Route::Home && !crowd.load.arrives() && has_shard_on_each
         };
         threads > 1 && !self.visitors.iter().all(stays_home)
@@ -140,8 +147,8 @@ impl Topology {
             }
         };
         for crowd in &self.visitors {
-            let actor = &self.actors[crowd.actor];
-            let actor = (actor.origin.name.as_str(), &actor.config);
+            let actor = crowd.actor.map(|actor| &self.actors[actor]);
+            let actor = actor.map(|it| (it.origin.name.as_str(), &it.config));
             crowd
                 .load
                 .check(&crowd.origin.path(), crowd.visit, actor, run)?;

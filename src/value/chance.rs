@@ -26,6 +26,9 @@ text_value!(
 );
 
 impl Chance {
+    pub const HALF: Self = Self(0.5);
+    pub const CERTAIN: Self = Self(1.0);
+
     /// Decides one case. A chance of zero leaves `rng` untouched.
     #[inline]
     pub fn happens(&self, rng: &mut impl Rng) -> bool {

@@ -20,6 +20,7 @@ mod size;
 mod text;
 mod time;
 mod window;
+mod workers;
 
 pub(crate) use bound::Bound;
 pub(crate) use chance::Chance;
@@ -46,6 +47,7 @@ pub(crate) use time::{
 #[cfg(feature = "cli")]
 pub(crate) use time::{parse_seconds, unit as time_unit};
 pub(crate) use window::Window;
+pub(crate) use workers::Workers;
 
 #[cfg(test)]
 mod tests;

@@ -15,7 +15,7 @@ use crate::scenario::Scenario;
 /// How many groups an error lists.
 const MOST_GROUPS: usize = 12;
 
-/// The layer that lets an event pass if its `task` or its `client` has this name.
+/// The layer that lets an event pass if its `task`, `client` or `origin` has this name.
 pub(super) struct Follow(String);
 
 impl Follow {
@@ -72,7 +72,7 @@ impl Visit for NameMatcher<'_> {
     }
 
     fn record_debug(&mut self, field: &Field, value: &dyn fmt::Debug) {
-        if !self.found && matches!(field.name(), "task" | "client") {
+        if !self.found && matches!(field.name(), "task" | "client" | "origin") {
             // Nearly every event is dropped, so none is worth a buffer.
             let mut rest = self.name;
             let mut matcher = Pieces(|piece: &str| {

@@ -72,7 +72,7 @@ pub(crate) fn coordinate(
 /// drop a message.
 fn with_timeouts(scenario: &Scenario) -> Result<Scenario, ScenarioError> {
     let crowds = scenario.topology().visitors.iter();
-    let patient = crowds.filter(|crowd| crowd.load.crowd.timeout.is_none());
+    let patient = crowds.filter(|crowd| crowd.load.crowd.calls.timeout.is_none());
     let timeouts = patient.map(|crowd| (crowd.origin.setting("timeout"), TIMEOUT.to_owned()));
     scenario.with(&Vec::from_iter(timeouts))
 }

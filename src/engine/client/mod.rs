@@ -1,6 +1,5 @@
-//! The asking side: a client keeps a schedule, and makes each request in one or more attempts.
+//! A task that asks one actor, one request at a time, and keeps a schedule.
 
-mod attempt;
 mod crowd;
 mod request;
 
@@ -9,18 +8,13 @@ use std::rc::Rc;
 use std::task::{Poll, Waker};
 
 pub(super) use self::crowd::Crowd;
+use super::call::Call;
 use super::slot::ReplySlot;
 use super::{Actor, RandomStream, RequestId, Task, TaskId, Violation};
 use crate::value::{MILLISECOND, NEVER, Nanos};
 
-/// Where a client is in a request.
-#[derive(Clone, Copy, PartialEq)]
-enum RequestPhase {
-    /// It has no request, or still thinks about one.
-    Idle,
-    Sent,
-    BackingOff,
-}
+/// How long a client rests after a failed visit or game, so that failing takes time.
+pub(super) const REST: Nanos = MILLISECOND;
 
 /// One member of a crowd. The run ends when the last one is dropped.
 ///
@@ -34,39 +28,28 @@ pub(crate) struct Client<A: Actor> {
     thought: Nanos,
     /// The number of the current or last request.
     request: u64,
-    request_due: Nanos,
-    phase: RequestPhase,
-    /// That of the current or last request, unless it is a question.
-    kind: Option<u16>,
-    /// How often the question under way has failed at once.
-    refusals: u8,
-    /// The number of the request's attempt that is under way, or else of its next.
-    attempt: u32,
-    /// When the last attempt that was sent times out.
-    deadline: Nanos,
+    call: Call,
     slot: u32,
+    /// Its own shard.
+    home: u16,
 }
 
 impl<A: Actor> Client<A> {
     /// A member that begins at its `arrival`, or else after the crowd's `start` delay.
     pub(super) fn new(crowd: &Rc<Crowd<A>>, id: TaskId, arrival: Option<Nanos>) -> Self {
-        let mut task = Task::awaited(&crowd.router.thread, id);
-        let due = arrival.unwrap_or_else(|| crowd.config.start.draw(&mut task.random));
-        let slot = crowd.router.slots.connect(&task.waiter);
-        crowd.join();
+        let mut task = Task::awaited(&crowd.site.router.thread, id);
+        let due = arrival.unwrap_or_else(|| crowd.start.draw(&mut task.random));
+        let slot = crowd.site.router.slots.connect(&task.waiter);
+        crowd.presence.join();
         Self {
-            thought: crowd.config.think.draw(&mut task.random),
+            thought: crowd.think.draw(&mut task.random),
             request: 0,
-            attempt: 1,
+            call: Call::NONE,
             slot,
+            home: crowd.site.home_of(id.index()),
             task,
             crowd: Rc::clone(crowd),
             due,
-            request_due: 0,
-            phase: RequestPhase::Idle,
-            kind: None,
-            refusals: 0,
-            deadline: NEVER,
         }
     }
 
@@ -100,7 +83,7 @@ impl<A: Actor> Client<A> {
 
     /// When the current or last request was due to be sent.
     pub fn request_due(&self) -> Nanos {
-        self.request_due
+        self.call.began
     }
 
     /// Whether it is too late to start a visit or a game.
@@ -119,9 +102,9 @@ impl<A: Actor> Client<A> {
         self.due = self.due.saturating_add(delay).min(NEVER - 1);
     }
 
-    /// Puts the next action off after a failed visit or game, so that failing takes time.
+    /// Puts the next action off after a failed visit or game.
     pub fn rest(&mut self) {
-        self.postpone(MILLISECOND);
+        self.postpone(REST);
     }
 
     /// Waits until the next action is due.
@@ -143,14 +126,14 @@ impl<A: Actor> Client<A> {
 
 impl<A: Actor> Drop for Client<A> {
     fn drop(&mut self) {
-        self.crowd.router.slots.disconnect(self.slot);
-        if let Some(kind) = self.kind.filter(|_| self.phase != RequestPhase::Idle) {
-            self.crowd.meter.cut_short(kind.into(), self.request_due);
+        self.crowd.site.router.slots.disconnect(self.slot);
+        if self.call.is_under_way() {
+            let (call, sender) = self.split();
+            call.abandon(&sender);
         }
-        self.crowd.leave(self.now());
-        if self.task.thread.stalled.get() {
-            let violation = self.violation("the run stalled while this request awaited its answer");
-            self.task.thread.unanswered.borrow_mut().fail(violation);
-        }
+        self.crowd.presence.leave(self.now());
+        self.task
+            .thread
+            .blame_stall(|message| self.violation(message));
     }
 }

@@ -3,8 +3,9 @@
 use std::rc::Rc;
 
 use super::schedule::Schedule;
-use super::visitor::{Visitor, VisitorCrowd};
-use crate::engine::{Actor, Client, Task};
+use super::visits::{VisitorCrowd, Visits};
+use crate::engine::task::step_aside;
+use crate::engine::{Task, TaskId};
 use crate::value::{MILLISECOND, NEVER, Nanos};
 
 /// An arrival that is released this long after it was due counts as late.
@@ -14,13 +15,15 @@ const GRACE: Nanos = 250 * MILLISECOND;
 /// The most overdue arrivals released before the other tasks get a turn.
 const BURST: u64 = 512;
 
+type Spawn = Box<dyn Fn(Visits, TaskId, Option<Nanos>)>;
+
 /// Releases arrivals when they are due, however slow the actor is.
 ///
 /// If the crowd is divided, every thread follows the whole schedule and releases its share. So the same
 /// members are due at the same times on any number of threads.
-pub(super) struct Generator<A: Actor> {
+pub(super) struct Generator {
     task: Task,
-    crowd: Rc<VisitorCrowd<A>>,
+    crowd: Rc<VisitorCrowd>,
     schedule: Schedule,
     start: Nanos,
     end: Nanos,
@@ -28,17 +31,12 @@ pub(super) struct Generator<A: Actor> {
     is_done: bool,
     divided: bool,
     max_active: u64,
-    spawn: Box<dyn Fn(Visitor<A>)>,
+    spawn: Spawn,
 }
 
-impl<A: Actor> Generator<A> {
-    pub fn new(
-        mut task: Task,
-        crowd: Rc<VisitorCrowd<A>>,
-        divided: bool,
-        spawn: Box<dyn Fn(Visitor<A>)>,
-    ) -> Self {
-        crowd.clients.join();
+impl Generator {
+    pub fn new(mut task: Task, crowd: Rc<VisitorCrowd>, divided: bool, spawn: Spawn) -> Self {
+        crowd.presence.join();
         let start = crowd.config.crowd.start.draw(&mut task.random);
         let thread = &task.thread;
         let schedule = Schedule::new(&crowd.config, thread.stream(task.id(), "arrivals"));
@@ -71,7 +69,7 @@ impl<A: Actor> Generator<A> {
                 break;
             };
             last = due;
-            if self.divided && !self.task.thread.hosts(self.crowd.partition(member)) {
+            if self.divided && !self.crowd.hosts(member) {
                 continue;
             }
             if due > self.task.now() {
@@ -79,7 +77,7 @@ impl<A: Actor> Generator<A> {
                 self.task.sleep_until(due).await;
             } else if burst == BURST {
                 burst = 0;
-                self.task.step_aside().await;
+                step_aside().await;
                 if self.task.tick() > self.end.saturating_add(GRACE) {
                     return self.give_up(member, due);
                 }
@@ -105,8 +103,7 @@ impl<A: Actor> Generator<A> {
         });
         if admitted {
             let id = self.crowd.group.member(member);
-            let client = Client::new(&self.crowd.clients, id, Some(due));
-            (self.spawn)(Visitor::new(client, &self.crowd));
+            (self.spawn)(Visits::new(&self.crowd), id, Some(due));
         }
     }
 
@@ -132,7 +129,7 @@ impl<A: Actor> Generator<A> {
 }
 
 /// Notes how much of the schedule was followed, however the run ends.
-impl<A: Actor> Drop for Generator<A> {
+impl Drop for Generator {
     fn drop(&mut self) {
         let end = match self.is_done {
             true => self.end,
@@ -140,6 +137,6 @@ impl<A: Actor> Drop for Generator<A> {
         };
         let mut stats = self.crowd.stats.borrow_mut();
         stats.each(|window, stats| stats.span = window.overlap(self.start, end));
-        self.crowd.clients.leave(end);
+        self.crowd.presence.leave(end);
     }
 }

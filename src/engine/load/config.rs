@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::engine::{ActorConfig, CrowdConfig, MAX_TASKS, RunConfig};
+use crate::engine::{ActorConfig, CrowdConfig, MAX_TASKS, Route, RunConfig};
 use crate::value::{KeyPath, MAX_RUN, Nanos, Problem, Rate, Repeat, Time, schema, within};
 
 const MAX_ACTIVE: u64 = 1_000_000;
@@ -17,17 +17,6 @@ pub(crate) enum Spacing {
     Poisson,
     /// Arrival k, from 0, is due at k/rate.
     Even,
-}
-
-/// Which shard gets a request that any of them could take.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Route {
-    /// One drawn for each request.
-    #[default]
-    Random,
-    /// The same one for all of a member's requests.
-    Home,
 }
 
 /// A stretch of arrivals, with either `rate` or `ramp_to`.
@@ -117,12 +106,12 @@ impl LoadConfig {
         Some(stages.fold(self.crowd.start.mean(), Nanos::saturating_add))
     }
 
-    /// `actor` is the one that the crowd visits, with its name.
+    /// `actor` is the one that the crowd visits, with its name, unless it calls services.
     pub fn check(
         &self,
         at: &KeyPath,
         visit: VisitProfile,
-        (name, actor): (&str, &ActorConfig),
+        actor: Option<(&str, &ActorConfig)>,
         run: &RunConfig,
     ) -> Result<(), Problem> {
         if self.arrives() {
@@ -140,10 +129,11 @@ impl LoadConfig {
                     .at_key());
             }
         }
-        if visit.requests > 0 {
+        let mut asks = false;
+        if let Some((name, actor)) = actor.filter(|_| visit.requests > 0) {
             self.crowd.check(at, name, run)?;
+            asks = self.crowd.request_takes_time(actor, run);
         }
-        let asks = visit.requests > 0 && self.crowd.request_takes_time(actor, run);
         run.check_repeat(at.key("repeat"), self.repeat, visit.waits || asks)
     }
 

@@ -1,19 +1,24 @@
 //! Brings a crowd's members into being: all at once, or as arrivals on a schedule.
 
 mod arrivals;
+mod callers;
 mod config;
 mod schedule;
 mod stats;
 mod visitor;
+mod visits;
 
 use std::rc::Rc;
 
 use self::arrivals::Generator;
-pub(crate) use self::config::{LoadConfig, Route, VisitProfile};
+pub(crate) use self::callers::spawn_callers;
+pub(crate) use self::config::{LoadConfig, VisitProfile};
 pub(crate) use self::stats::declare_visits;
-pub(crate) use self::visitor::{Visitor, VisitorCrowd};
+pub(crate) use self::visitor::{Visitor, spawn_visitors};
+use self::visits::{VisitorCrowd, Visits};
 use super::client::Crowd;
-use super::{Actor, Client, CrowdConfig, GroupId, Router, Task};
+use super::{Actor, Client, CrowdConfig, GroupId, Route, Router, Task, TaskId};
+use crate::value::Nanos;
 
 /// A `max_active` is divided among the threads only if each gets this much. A smaller one would not
 /// hold exactly, so its crowd stays on one thread.
@@ -27,22 +32,20 @@ pub(crate) fn spawn_players<A: Actor, F: Future<Output = ()> + 'static>(
     config: &CrowdConfig,
     play: impl Fn(Client<A>) -> F,
 ) {
-    let crowd = Crowd::new(router, config, true);
+    let crowd = Crowd::new(router, config, Route::Home, true);
     for member in (0..count).take_while(|_| !router.thread.is_halted()) {
         tokio::task::spawn_local(play(Client::new(&crowd, group.member(member), None)));
     }
 }
 
-/// Spawns this thread's share of a crowd, each member as the task that `visit` gives. Unless
-/// `may_divide`, all its arrivals come from the first thread.
-pub(crate) fn spawn_visitors<A: Actor, F: Future<Output = ()> + 'static>(
-    crowd: &Rc<VisitorCrowd<A>>,
+/// Calls `spawn` for each member of this thread, with the time of its arrival if it has one. Unless
+/// `may_divide`, all arrivals come from the first thread.
+fn spawn_members(
+    crowd: &Rc<VisitorCrowd>,
     may_divide: bool,
-    visit: impl Fn(Visitor<A>) -> F + 'static,
+    spawn: impl Fn(Visits, TaskId, Option<Nanos>) + 'static,
 ) {
-    let (router, config) = (&crowd.router, &crowd.config);
-    let thread = &router.thread;
-    let spawn = move |visitor| drop(tokio::task::spawn_local(visit(visitor)));
+    let (thread, config) = (&crowd.thread, &crowd.config);
     if config.arrives() {
         let divided =
             may_divide && config.max_active() >= LEAST_SHARE * thread.handle.threads as u64;
@@ -53,10 +56,8 @@ pub(crate) fn spawn_visitors<A: Actor, F: Future<Output = ()> + 'static>(
         }
         return;
     }
-    router.expect(config.members() as usize);
     let members = (0..config.members()).take_while(|_| !thread.is_halted());
-    for member in members.filter(|&member| thread.hosts(crowd.partition(member))) {
-        let client = Client::new(&crowd.clients, crowd.group.member(member), None);
-        spawn(Visitor::new(client, crowd));
+    for member in members.filter(|&member| crowd.hosts(member)) {
+        spawn(Visits::new(crowd), crowd.group.member(member), None);
     }
 }

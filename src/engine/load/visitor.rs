@@ -1,97 +1,67 @@
-//! A member of a crowd, who makes one visit after another.
+//! A member of a crowd that is a task of its own, and visits one actor.
 
-use std::cell::{Cell, RefCell};
 use std::future::poll_fn;
 use std::rc::Rc;
 use std::task::{Poll, Waker, ready};
 
-use rand::RngExt;
-
-use super::config::{LoadConfig, Route, VisitProfile};
-use super::stats::VisitStats;
+use super::config::{LoadConfig, VisitProfile};
+use super::spawn_members;
+use super::visits::{VisitorCrowd, Visits};
 use crate::engine::client::Crowd;
-use crate::engine::{Actor, Client, GroupId, Router, Stats, Windowed};
-use crate::value::{Nanos, Repeat};
+use crate::engine::{Actor, Client, Router};
 
-/// What the members of one crowd on one thread share.
-pub(crate) struct VisitorCrowd<A: Actor> {
-    pub(super) config: LoadConfig,
-    pub(super) group: GroupId,
-    pub(super) router: Rc<Router<A>>,
-    pub(super) clients: Rc<Crowd<A>>,
-    pub(super) active: Cell<u64>,
-    pub(super) stats: RefCell<Windowed<VisitStats>>,
-    /// Whether a visit can pass without ever waiting.
-    never_waits: bool,
-}
-
-impl<A: Actor> VisitorCrowd<A> {
-    pub fn new(
-        router: &Rc<Router<A>>,
-        name: &str,
-        config: &LoadConfig,
-        visit: VisitProfile,
-    ) -> Rc<Self> {
-        let thread = &router.thread;
-        Rc::new(Self {
-            config: config.clone(),
-            group: thread.group(name),
-            router: Rc::clone(router),
-            clients: Crowd::new(router, &config.crowd, visit.requests > 0),
-            active: Cell::new(0),
-            stats: RefCell::new(VisitStats::windowed(name, &thread.setup.measurement)),
-            never_waits: visit.requests == 0 && !visit.waits,
-        })
-    }
-
-    pub fn write_to(&self, stats: &mut Stats) {
-        let name = self.router.thread.setup.names.group_name(self.group.host());
-        VisitStats::write_to(&mut self.stats.borrow_mut(), name, &self.config, stats);
-    }
-
-    /// Members are dealt out to partitions. A partition has a thread and a home shard, and the
-    /// shard is on that thread wherever the numbers allow.
-    pub(super) fn partition(&self, member: u64) -> usize {
-        let threads = self.router.thread.handle.threads;
-        (member % threads.max(self.router.shards().into()) as u64) as usize
-    }
-}
-
+/// A visit that never waits must let other tasks have a turn, and time a chance to pass.
 #[derive(Clone, Copy, PartialEq)]
-enum VisitPhase {
-    Between,
-    UnderWay,
-    /// Its last visit never waited, so other tasks must get a turn, and time a chance to pass.
-    MustYield,
-    HasYielded,
+enum Yielding {
+    /// Its visits wait.
+    Never,
+    NotYet,
+    Due,
+    Done,
 }
 
 /// A client with the duty to begin and end each of its visits.
 pub(crate) struct Visitor<A: Actor> {
     pub client: Client<A>,
-    crowd: Rc<VisitorCrowd<A>>,
-    visits: u64,
-    began: Nanos,
-    home: u16,
-    phase: VisitPhase,
+    visits: Visits,
+    yielding: Yielding,
+}
+
+/// Spawns this thread's share of a crowd, each member as the task that `visit` gives. Unless
+/// `may_divide`, all its arrivals come from the first thread.
+pub(crate) fn spawn_visitors<A: Actor, F: Future<Output = ()> + 'static>(
+    router: &Rc<Router<A>>,
+    (name, config, profile): (&str, &LoadConfig, VisitProfile),
+    may_divide: bool,
+    visit: impl Fn(Visitor<A>) -> F + 'static,
+) -> Rc<VisitorCrowd> {
+    let clients = Crowd::new(router, &config.crowd, config.route, profile.requests > 0);
+    let (presence, shards) = (Rc::clone(&clients.presence), router.shards().into());
+    let crowd = VisitorCrowd::new(&router.thread, name, config, presence, shards);
+    if !config.arrives() {
+        router.expect(config.members() as usize);
+    }
+    let yielding = match profile.requests > 0 || profile.waits {
+        true => Yielding::Never,
+        false => Yielding::NotYet,
+    };
+    spawn_members(&crowd, may_divide, move |visits, id, arrival| {
+        let client = Client::new(&clients, id, arrival);
+        tokio::task::spawn_local(visit(Visitor {
+            client,
+            visits,
+            yielding,
+        }));
+    });
+    crowd
 }
 
 impl<A: Actor> Visitor<A> {
-    pub(super) fn new(client: Client<A>, crowd: &Rc<VisitorCrowd<A>>) -> Self {
-        crowd.active.update(|active| active + 1);
-        let partition = crowd.partition(client.id().index());
-        Self {
-            home: (partition % usize::from(crowd.router.shards())) as u16,
-            client,
-            crowd: Rc::clone(crowd),
-            visits: 0,
-            began: 0,
-            phase: VisitPhase::Between,
-        }
-    }
-
     /// Waits until the next visit is due, and begins it. Gives `false` if there is no other.
-    #[allow(dead_code, reason = "the one built-in model with visits polls by hand")]
+    #[allow(
+        dead_code,
+        reason = "the one built-in model with visitors polls by hand"
+    )]
     pub fn begin_visit(&mut self) -> impl Future<Output = bool> {
         poll_fn(move |context| self.poll_begin(context.waker()))
     }
@@ -99,67 +69,38 @@ impl<A: Actor> Visitor<A> {
     /// The same for a task that is polled by hand.
     #[inline(always)]
     pub fn poll_begin(&mut self, waker: &Waker) -> Poll<bool> {
-        match self.phase {
-            VisitPhase::Between => {}
-            VisitPhase::UnderWay => panic!("a visit began before `end_visit` ended the last"),
-            VisitPhase::MustYield => {
-                self.phase = VisitPhase::HasYielded;
+        assert!(
+            !self.visits.is_under_way,
+            "a visit began before `end_visit` ended the last"
+        );
+        match self.yielding {
+            Yielding::Never | Yielding::NotYet => {}
+            Yielding::Due => {
+                self.yielding = Yielding::Done;
                 waker.wake_by_ref();
                 return Poll::Pending;
             }
-            VisitPhase::HasYielded => {
-                self.phase = VisitPhase::Between;
+            Yielding::Done => {
+                self.yielding = Yielding::NotYet;
                 self.client.catch_up();
             }
         }
-        if self.crowd.config.repeat == Repeat::Times(self.visits) || self.client.is_closing_time() {
+        if !self.visits.go_on(self.client.due()) {
             return Poll::Ready(false);
         }
         ready!(self.client.poll_ready(waker));
-        (self.began, self.phase) = (self.client.due(), VisitPhase::UnderWay);
-        self.visits += 1;
+        self.visits.begin(self.client.due());
         Poll::Ready(true)
     }
 
     /// Counts the visit under way as one that went well, or as failed.
     #[inline(always)]
     pub fn end_visit(&mut self, went_well: bool) {
-        self.phase = VisitPhase::Between;
-        if went_well {
-            let took = self.client.due() - self.began;
-            self.count(move |stats| stats.visit_time.record(took));
-            if self.crowd.never_waits {
-                self.phase = VisitPhase::MustYield;
-            }
-        } else {
-            self.count(|stats| stats.failed += 1);
+        self.visits.end(went_well, self.client.due());
+        if !went_well {
             self.client.rest();
-        }
-    }
-
-    /// The shard for a request that any of them could take, as the crowd's `route` has it.
-    #[inline]
-    pub fn choose_shard(&mut self) -> u16 {
-        match self.crowd.config.route {
-            Route::Home => self.home,
-            Route::Random => match self.crowd.router.shards() {
-                1 => 0,
-                shards => self.client.random().random_range(0..shards),
-            },
-        }
-    }
-
-    #[inline(always)]
-    fn count(&self, count: impl Fn(&mut VisitStats)) {
-        self.crowd.stats.borrow_mut().count(self.began, count);
-    }
-}
-
-impl<A: Actor> Drop for Visitor<A> {
-    fn drop(&mut self) {
-        self.crowd.active.update(|active| active - 1);
-        if self.phase == VisitPhase::UnderWay {
-            self.count(|stats| stats.cut_short += 1);
+        } else if self.yielding == Yielding::NotYet {
+            self.yielding = Yielding::Due;
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use crate::engine::QueueOrder;
 use crate::engine::message::Envelope;
 use crate::value::Nanos;
 
@@ -25,7 +26,7 @@ impl<R> Overflow<R> {
 
     pub fn push(&mut self, envelope: Envelope<R>, now: Nanos) {
         if self.waiting.len() >= self.sweep_at {
-            self.waiting.retain(|envelope| envelope.deadline > now);
+            self.waiting.retain(|envelope| envelope.times_out > now);
             self.sweep_at = Self::SHORT.max(2 * self.waiting.len());
         }
         self.waiting.push_back(envelope);
@@ -33,40 +34,48 @@ impl<R> Overflow<R> {
 
     #[inline]
     pub fn pop(&mut self, now: Nanos) -> Option<Envelope<R>> {
-        std::iter::from_fn(|| self.waiting.pop_front()).find(|envelope| envelope.deadline > now)
+        std::iter::from_fn(|| self.waiting.pop_front()).find(|envelope| envelope.times_out > now)
     }
 }
 
 #[derive(Debug)]
 pub(super) struct Mailbox<R> {
+    /// Oldest first.
     queue: VecDeque<Envelope<R>>,
     /// Requests that wait for room. There are some only while the queue is full.
     pub overflow: Overflow<R>,
     capacity: usize,
-    /// Whether the first in the queue is being served, or can be now. It then takes up no room, so
-    /// it does not matter how soon the actor's task gets to run.
-    attended: bool,
+    order: QueueOrder,
+    /// This many requests in the queue can be served now. They take up no room, so it does not matter
+    /// how soon the actor's task gets to run.
+    free_workers: usize,
 }
 
 impl<R> Mailbox<R> {
-    pub fn new(capacity: usize) -> Self {
+    pub fn new(capacity: usize, order: QueueOrder, free_workers: usize) -> Self {
         Self {
             queue: VecDeque::new(),
             overflow: Overflow::new(),
             capacity,
-            attended: true,
+            order,
+            free_workers,
         }
     }
 
-    /// How many requests wait, besides the one being served.
+    /// How many requests wait for a worker.
     #[inline]
     pub fn depth(&self) -> usize {
-        self.queue.len().saturating_sub(self.attended.into())
+        self.queue.len().saturating_sub(self.free_workers)
     }
 
     #[inline]
     pub fn has_room(&self) -> bool {
-        self.queue.len() < self.capacity + usize::from(self.attended)
+        self.queue.len() < self.capacity.saturating_add(self.free_workers)
+    }
+
+    #[inline]
+    pub fn has_free_worker(&self) -> bool {
+        self.free_workers > 0
     }
 
     #[inline]
@@ -74,25 +83,32 @@ impl<R> Mailbox<R> {
         self.queue.push_back(envelope);
     }
 
+    /// When the request that has waited longest arrived.
     #[inline]
-    pub fn first(&self) -> Option<&Envelope<R>> {
-        self.queue.front()
+    pub fn oldest(&self) -> Option<Nanos> {
+        let oldest = self.queue.front().or(self.overflow.waiting.front());
+        oldest.map(|envelope| envelope.arrived)
     }
 
-    /// Removes the request whose service is over.
-    #[inline]
-    pub fn take(&mut self) -> Option<Envelope<R>> {
-        self.queue.pop_front()
+    /// Removes that request, and gives it unless its client has withdrawn it.
+    pub fn take_oldest(&mut self, now: Nanos) -> Option<Envelope<R>> {
+        let of_overflow = || (self.overflow.waiting.pop_front()).filter(|it| it.times_out > now);
+        self.queue.pop_front().or_else(of_overflow)
     }
 
-    pub fn set_attended(&mut self, attended: bool, now: Nanos) {
-        self.attended = attended;
-        self.refill(now);
+    /// Removes the request whose turn it is.
+    #[inline]
+    pub fn take_next(&mut self) -> Option<Envelope<R>> {
+        match self.order {
+            QueueOrder::Fifo => self.queue.pop_front(),
+            QueueOrder::Lifo => self.queue.pop_back(),
+        }
     }
 
-    /// Gives what room there is to those in the overflow.
+    /// Gives what room there then is to those in the overflow.
     #[inline]
-    pub fn refill(&mut self, now: Nanos) {
+    pub fn set_free_workers(&mut self, free_workers: usize, now: Nanos) {
+        self.free_workers = free_workers;
         while !self.overflow.waiting.is_empty()
             && self.has_room()
             && let Some(envelope) = self.overflow.pop(now)

@@ -2,25 +2,39 @@
 
 mod dedupe;
 mod faults;
+mod handlers;
 mod mailbox;
 mod network;
 mod outbox;
+mod pool;
 mod server;
 mod work;
 
 use std::cell::RefCell;
 use std::rc::Rc;
 
+pub(super) use self::handlers::Handlers;
 use self::server::Server;
 use self::work::WorkMeter;
-use super::stats::{Activity, RequestMeter};
+use super::stats::RequestMeter;
+
 use super::{Actor, ActorConfig, Measurement, Router, Stats, Task, TaskId};
+use crate::value::Workers;
 
 /// Writes the metrics of an actor and its requests, with no samples.
 pub(crate) fn declare_actor<A: Actor>(group: &str, measurement: &Measurement, stats: &mut Stats) {
-    let meter = RequestMeter::new(group, A::KINDS, measurement, Activity::new(false), false);
+    let meter = RequestMeter::new(group, (A::KINDS, A::IS_SERVICE), measurement, false, false);
     meter.write_to(measurement, None, stats);
-    WorkMeter::new(measurement, &Rc::new(meter)).write_to(0, stats);
+    WorkMeter::new(measurement, &Rc::new(meter)).write_to(0, Workers::ONE, stats);
+}
+
+/// A task's hold on its server. Handlers end with it, before any metrics are written.
+struct Running<A: Actor>(Rc<RefCell<Server<A>>>);
+
+impl<A: Actor> Drop for Running<A> {
+    fn drop(&mut self) {
+        self.0.borrow_mut().drop_handlers();
+    }
 }
 
 /// Spawns the task that serves `actor`, as the `index`th actor of `router`.
@@ -36,9 +50,9 @@ pub(crate) fn serve<A: Actor>(
 ) -> impl FnOnce(&mut Stats) -> A + use<A> {
     let task = Task::background(&router.thread, id);
     router.attach(index, &task.waiter);
-    let server = Rc::new(RefCell::new(Server::new(router, id, config, actor)));
-    let (running, inboxes) = (Rc::clone(&server), Rc::clone(router));
-    let work = move || running.borrow_mut().run(&mut inboxes.inbox(index));
+    let server = Rc::new(RefCell::new(Server::new(router, &task, config, actor)));
+    let (running, inboxes) = (Running(Rc::clone(&server)), Rc::clone(router));
+    let work = move || running.0.borrow_mut().run(&mut inboxes.inbox(index));
     router.thread.spawner.spawn(task.forever(work));
     move |stats| {
         let server = Rc::into_inner(server).expect("the runtime has dropped its tasks");

@@ -4,11 +4,12 @@ use std::fmt::Display;
 use std::rc::Rc;
 
 use super::dedupe::Dedupe;
+use super::handlers::Handlers;
 use super::network::InFlight;
 use crate::engine::message::{Reply, ReplyTo};
 use crate::engine::observer::shown;
 use crate::engine::{
-    Actor, Content, Context, Event, Names, Responder, Router, TaskId, Transit, note,
+    Actor, Content, Context, Event, Failure, Names, Responder, Router, TaskId, Transit, note,
 };
 use crate::value::Nanos;
 
@@ -30,6 +31,7 @@ impl<A: Actor> Outbox<A> {
     pub fn with_context<const PLAIN: bool>(
         &mut self,
         names: &Names,
+        handlers: Option<&mut Handlers<A::Answer>>,
         act: impl FnOnce(&mut Context<A::Answer>),
     ) {
         let (id, now) = (self.id, self.now);
@@ -42,6 +44,7 @@ impl<A: Actor> Outbox<A> {
             now,
             names,
             reply: &mut reply,
+            handlers,
         });
     }
 
@@ -57,9 +60,24 @@ impl<A: Actor> Outbox<A> {
         self.names().name(self.id)
     }
 
+    /// Whether a partition loses the messages between the actor and this caller.
+    #[inline]
+    pub fn is_cut_off_from(&self, caller: TaskId) -> bool {
+        self.partitioned
+            || A::IS_SERVICE
+                && !self.is_direct
+                && self.router.thread.partitions.isolate(caller, self.now)
+    }
+
     /// Remembers a reply if its request may come again, and sends it to every copy so far.
     #[inline(always)]
-    fn reply<const PLAIN: bool>(&mut self, responder: Responder, reply: Reply<A::Answer>) {
+    pub fn reply<const PLAIN: bool>(&mut self, responder: Responder, reply: Reply<A::Answer>) {
+        if A::IS_SERVICE
+            && let Ok(_) | Err(Failure::Errored) = reply
+        {
+            self.router
+                .count_response(&responder, reply.is_err(), self.now);
+        }
         if !PLAIN && responder.from.repeatable {
             return self.reply_to_all_copies(responder, reply);
         }
@@ -90,7 +108,8 @@ impl<A: Actor> Outbox<A> {
     /// Puts a reply on the network.
     #[cold]
     fn transmit(&mut self, responder: Responder, reply: Reply<A::Answer>) {
-        let is_lost = self.partitioned || self.in_flight.as_mut().is_some_and(InFlight::loses);
+        let is_lost = self.is_cut_off_from(responder.id().client)
+            || self.in_flight.as_mut().is_some_and(InFlight::loses);
         if self.router.thread.is_observed() {
             self.tell_sent(&responder, &reply, is_lost);
         }

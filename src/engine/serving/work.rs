@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use crate::engine::stats::RequestMeter;
 use crate::engine::{Measurement, Stats, Windowed};
-use crate::value::{Nanos, Unit};
+use crate::value::{Nanos, Unit, Workers};
 
 /// An actor's work in one window.
 #[derive(Debug, Default)]
@@ -14,8 +14,11 @@ struct WorkStats {
     /// With whole services, throughput could exceed capacity.
     edges: f64,
     rejected: u64,
-    /// Nanoseconds spent in service.
+    expired: u64,
+    /// Nanoseconds for which workers were taken.
     busy: u128,
+    /// The part of those in which they only waited.
+    blocked: u128,
     /// Nanoseconds spent in the mailbox, summed over requests.
     waited: u128,
     deepest: usize,
@@ -29,6 +32,8 @@ pub(super) struct WorkMeter {
     depth: usize,
     /// Since when the mailbox has had that depth.
     since: Nanos,
+    /// How many workers are busy, how many of them are blocked, and since when.
+    workers: (usize, usize, Nanos),
 }
 
 impl WorkMeter {
@@ -38,6 +43,7 @@ impl WorkMeter {
             meter: Rc::clone(meter),
             depth: 0,
             since: 0,
+            workers: (0, 0, 0),
         }
     }
 
@@ -62,10 +68,25 @@ impl WorkMeter {
         });
     }
 
+    /// Notes how many workers are busy from now on, and how many of them are blocked.
     #[inline]
-    pub fn busy(&mut self, from: Nanos, to: Nanos) {
-        let to = self.clip(to);
-        (self.windows).each(|window, work| work.busy += u128::from(window.overlap(from, to)));
+    pub fn set_workers(&mut self, at: Nanos, (busy, blocked): (usize, usize)) {
+        let to = at.max(self.workers.2);
+        let (busy, blocked, from) = std::mem::replace(&mut self.workers, (busy, blocked, to));
+        if busy > 0 && from < to {
+            let to = self.clip(to);
+            self.windows.each(|window, work| {
+                let time = u128::from(window.overlap(from, to));
+                work.busy += time * busy as u128;
+                work.blocked += time * blocked as u128;
+            });
+        }
+    }
+
+    pub fn expired(&mut self, at: Nanos) {
+        if self.clip(at) == at {
+            self.windows.count(at, |work| work.expired += 1);
+        }
     }
 
     pub fn rejected(&mut self, at: Nanos) {
@@ -99,21 +120,24 @@ impl WorkMeter {
         }
     }
 
-    /// How far up to `time` metrics reach.
     #[inline]
     fn clip(&self, time: Nanos) -> Nanos {
-        let time = time.min(self.meter.activity.cutoff());
-        self.meter.activity.reach(time);
-        time
+        self.meter.activity.clip(time)
     }
 
-    pub fn write_to(&mut self, actors: u64, stats: &mut Stats) {
+    pub fn write_to(&mut self, actors: u64, workers: Workers, stats: &mut Stats) {
+        // Unlimited workers have no busy share.
+        let workers = actors * workers.limit().unwrap_or(0);
         for (window, work) in self.windows.iter_mut() {
             let actor = stats.under(window, &self.meter.group);
             actor.count("requests", work.requests);
             actor.count("rejected", work.rejected);
+            actor.count("expired", work.expired);
             actor.per_second("throughput", work.requests as f64 + work.edges, None);
-            actor.time_average("utilization", Unit::Share, work.busy, actors);
+            actor.time_average("utilization", Unit::Share, work.busy, workers);
+            if self.meter.responses.is_some() {
+                actor.time_average("blocked", Unit::Share, work.blocked, workers);
+            }
             actor.time_average("mailbox.mean", Unit::Number, work.waited, actors);
             actor.peak("mailbox.max", work.deepest as u64);
             actor.mark_work(&["requests", "throughput", "utilization"]);

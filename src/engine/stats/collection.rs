@@ -118,8 +118,10 @@ impl Stats {
     fn within(&self, measurement: &Measurement, prefix: &str, time: Nanos) -> Option<Metric> {
         let (window, scope) = measurement.split(prefix);
         let scope = self.scopes.get(&(window, scope.to_owned()))?;
+        // Nobody wanted an answer to a call that was canceled.
+        let wanted = scope.get("sent") - scope.get("canceled");
         let (Measure::Distribution(latency), sent @ 1..) =
-            (&scope.entry("latency")?.measure, scope.get("sent"))
+            (&scope.entry("latency")?.measure, wanted)
         else {
             return None;
         };

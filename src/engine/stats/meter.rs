@@ -1,155 +1,122 @@
-//! The requests to one group's actors, as their clients saw them.
+//! The requests to one group's actors: their metrics, their course over time, and the slowest.
 
 use std::cell::RefCell;
 use std::cmp::Reverse;
 
 use super::recorder::SeriesRecorder;
-use super::{Activity, EXAMPLES, Histogram, History, Measurement, Samples, Stats, Windowed};
-use crate::engine::message::{Failure, RequestId};
+use super::responses::ResponseMeter;
+use super::{Activity, CallMeter, CallScope, EXAMPLES, Histogram, History, Measurement, Stats};
+use crate::engine::message::RequestId;
 use crate::engine::names::Names;
-
-use crate::value::{Nanos, SlowRequest, Unit, Window, seconds};
+use crate::value::{Nanos, SlowRequest, Window, seconds};
 
 const CANDIDATES: usize = 8 * EXAMPLES;
 
-/// One kind of request in one window. A request is counted only when it ends, so that its start
-/// costs nothing.
-#[derive(Debug, Default)]
-struct Requests {
-    /// Under way when the run ended.
-    cut_short: u64,
-    failed: u64,
-    retries: u64,
-    timeouts: u64,
-    latency: Samples,
-}
-
-#[derive(Debug)]
-struct KindStats {
-    scope: String,
-    windows: Windowed<Requests>,
-}
-
 #[derive(Debug)]
 pub(crate) struct RequestMeter {
-    pub activity: Activity,
-    pub group: String,
-    counts: RefCell<Counts>,
+    pub(in crate::engine) activity: Activity,
+    pub(in crate::engine) group: String,
+    pub(in crate::engine) kinds: Box<[CallMeter]>,
+    /// Only a service has these.
+    pub(in crate::engine) responses: Option<ResponseMeter>,
+    history: RefCell<HistoryRecorder>,
 }
 
 #[derive(Debug)]
-struct Counts {
-    kinds: Box<[KindStats]>,
+struct HistoryRecorder {
     /// Covers the whole run, so that a warm-up can be seen.
     series: SeriesRecorder,
     slowest: Slowest,
 }
 
 impl RequestMeter {
-    pub fn new(
+    /// A service has its requests counted by caller, and not by kind.
+    pub(in crate::engine) fn new(
         group: &str,
-        kinds: &[&str],
+        (kinds, is_service): (&[&str], bool),
         measurement: &Measurement,
-        activity: Activity,
+        is_shared: bool,
         keeps_series: bool,
     ) -> Self {
-        let kind = |name| {
-            let scope = format!("{group}.{name}");
-            let windows = Windowed::new(measurement, |window| Requests {
-                latency: measurement.samples(window, &scope, "latency"),
-                ..Requests::default()
-            });
-            KindStats { scope, windows }
-        };
+        let kind = |name| CallMeter::new(format!("{group}.{name}"), CallScope::Kind, measurement);
         Self {
-            activity,
+            activity: Activity::new(is_shared, is_service),
             group: group.to_owned(),
-            counts: RefCell::new(Counts {
-                kinds: kinds.iter().map(kind).collect(),
+            kinds: kinds.iter().filter(|_| !is_service).map(kind).collect(),
+            responses: is_service.then(|| ResponseMeter::new(group, measurement)),
+            history: RefCell::new(HistoryRecorder {
                 series: SeriesRecorder::new(keeps_series),
                 slowest: Slowest::new(measurement.measured()),
             }),
         }
     }
 
-    /// The run ended while a request was under way.
-    pub fn cut_short(&self, kind: usize, due: Nanos) {
-        let Counts { kinds, series, .. } = &mut *self.counts.borrow_mut();
-        kinds[kind].windows.count(due, |it| it.cut_short += 1);
-        series.at(due).sent += 1;
+    /// Those of a service, unless its metrics have ended by this time.
+    #[inline]
+    pub(in crate::engine) fn responses_at(&self, now: Nanos) -> Option<&ResponseMeter> {
+        self.responses
+            .as_ref()
+            .filter(|_| self.activity.clip(now) == now)
+    }
+
+    /// A request was canceled, or the run ended while it was under way.
+    pub(in crate::engine) fn unfinished(&self, due: Nanos) {
+        self.history.borrow_mut().series.at(due).sent += 1;
     }
 
     #[inline(always)]
-    pub fn answered(
+    pub(in crate::engine) fn answered(
         &self,
-        kind: usize,
         request: impl FnOnce() -> RequestId,
         due: Nanos,
         now: Nanos,
     ) {
-        let (counts, latency) = (&mut *self.counts.borrow_mut(), now - due);
-        counts.series.answered(due, now);
-        if latency >= counts.slowest.least {
+        let (history, latency) = (&mut *self.history.borrow_mut(), now - due);
+        history.series.answered(due, now);
+        if latency >= history.slowest.least {
             std::hint::cold_path();
-            counts.slowest.consider(latency, due, request());
+            history.slowest.consider(latency, due, request());
         }
-        (counts.kinds[kind].windows).count(due, move |it| it.latency.record(latency));
     }
 
-    /// An attempt failed; unless it is retried, so has its request.
-    pub fn failed(&self, kind: usize, failure: Failure, retried: bool, due: Nanos, now: Nanos) {
-        let Counts { kinds, series, .. } = &mut *self.counts.borrow_mut();
-        if !retried {
-            series.at(due).sent += 1;
-            series.at(now).failed += 1;
-        }
-        kinds[kind].windows.count(due, |it| {
-            it.timeouts += u64::from(failure == Failure::TimedOut);
-            it.retries += u64::from(retried);
-            it.failed += u64::from(!retried);
-        });
+    pub(in crate::engine) fn failed(&self, due: Nanos, now: Nanos) {
+        let series = &mut self.history.borrow_mut().series;
+        series.at(due).sent += 1;
+        series.at(now).failed += 1;
     }
 
     /// Notes that a mailbox held `depth` requests from `from` to `to`.
     #[inline]
-    pub fn depth(&self, from: Nanos, to: Nanos, depth: usize) {
-        (self.counts.borrow_mut().series).depth(from, to, depth as u64);
+    pub(in crate::engine) fn depth(&self, from: Nanos, to: Nanos, depth: usize) {
+        (self.history.borrow_mut().series).depth(from, to, depth as u64);
     }
 
     /// The latencies of all answers since this was first called.
-    pub fn latency_so_far(&self) -> Histogram {
-        self.counts.borrow_mut().series.latency_so_far()
+    pub(in crate::engine) fn latency_so_far(&self) -> Histogram {
+        self.history.borrow_mut().series.latency_so_far()
     }
 
     /// Without `names`, it leaves out the history.
-    pub fn write_to(&self, measurement: &Measurement, names: Option<&Names>, stats: &mut Stats) {
-        let (counts, end) = (&mut *self.counts.borrow_mut(), self.activity.end());
+    pub(in crate::engine) fn write_to(
+        &self,
+        measurement: &Measurement,
+        names: Option<&Names>,
+        stats: &mut Stats,
+    ) {
+        let (recorder, end) = (&mut *self.history.borrow_mut(), self.activity.end());
         if let Some(names) = names {
             let history = History {
-                series: counts.series.finish(end),
-                slowest: counts.slowest.named(names).collect(),
+                series: recorder.series.finish(end),
+                slowest: recorder.slowest.named(names).collect(),
             };
             stats.histories.insert(self.group.clone(), history);
         }
         for window in measurement.windows() {
             stats.under(window, &self.group).last_until(end);
         }
-        for KindStats { scope, windows } in &mut counts.kinds {
-            for (window, requests) in windows.iter_mut() {
-                let (kind, latency) = (stats.under(window, scope), requests.latency.finish());
-                let sent = latency.count() + requests.failed + requests.cut_short;
-                kind.count("sent", sent);
-                kind.count("ok", latency.count());
-                kind.count("failed", requests.failed);
-                kind.ratio("failed_share", Unit::Share, requests.failed, sent);
-                let attempts = sent + requests.retries;
-                kind.count("attempts", attempts);
-                kind.ratio("attempts_per_request", Unit::Number, attempts, sent);
-                kind.count("retries", requests.retries);
-                kind.count("timeouts", requests.timeouts);
-                kind.distribution("latency", Unit::Seconds, latency);
-                kind.mark_work(&["sent", "ok", "attempts"]);
-            }
+        self.kinds.iter().for_each(|kind| kind.write_to(stats));
+        if let Some(responses) = &self.responses {
+            responses.write_to(&self.group, stats);
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Counting. Each thread counts alone, and the stats are merged at the end.
 
+mod activity;
+mod calls;
 mod check;
 mod collection;
 mod distribution;
@@ -7,20 +9,24 @@ mod histogram;
 mod measure;
 mod meter;
 mod recorder;
+mod responses;
 mod samples;
 mod scope;
 mod series;
 mod windows;
 
+use activity::Activity;
+pub(crate) use activity::Presence;
+pub(super) use calls::CallStats;
+pub(crate) use calls::{CallMeter, CallScope};
 pub(crate) use check::{Check, Violation};
 pub(crate) use collection::{Ending, History, Stats};
 pub(crate) use distribution::Distribution;
 pub(crate) use histogram::Histogram;
-pub(super) use meter::RequestMeter;
+pub(crate) use meter::RequestMeter;
 pub(crate) use samples::Samples;
 pub(crate) use scope::StatsScope;
 pub(crate) use series::Series;
-pub(super) use windows::Activity;
 pub(crate) use windows::{Measurement, WindowId, Windowed};
 
 /// How many violations of a check, and how many slow requests, are kept.

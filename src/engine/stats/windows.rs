@@ -6,16 +6,15 @@
 //!   arrival when it was due, a service or a game when it started. So does its outcome.
 //! - A thing that lasts, such as being busy, counts for as long as it lies within the window.
 //! - A rate or a mean over time is divided by the window's length, up to the end of its actor's
-//!   [`Activity`]. Other actors and their crowds have no say in that.
+//!   [`Activity`](super::Activity). Other actors and their crowds have no say in that.
 
-use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::iter::once;
 
 use serde::{Deserialize, Serialize};
 
 use super::Samples;
-use crate::value::{NEVER, Nanos, Window};
+use crate::value::{Nanos, Window};
 
 /// A window's place in [`Measurement::windows`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -142,61 +141,5 @@ impl<T> Windowed<T> {
     pub fn iter_mut(&mut self) -> impl Iterator<Item = (WindowId, &mut T)> {
         let all = once(&mut self.measured).chain(&mut self.named);
         all.enumerate().map(|(id, (_, it))| (WindowId(id), it))
-    }
-}
-
-/// How long an actor has clients. Its metrics end when the last of them does.
-#[derive(Debug)]
-pub(crate) struct Activity {
-    clients: Cell<u64>,
-    end: Cell<Nanos>,
-    /// Nothing that the actor does after this time counts.
-    cutoff: Cell<Nanos>,
-    /// Whether the actor has clients on other threads, which this one cannot see end.
-    is_shared: bool,
-}
-
-impl Activity {
-    pub(in crate::engine) fn new(is_shared: bool) -> Self {
-        Self {
-            clients: Cell::new(0),
-            end: Cell::new(0),
-            cutoff: Cell::new(NEVER),
-            is_shared,
-        }
-    }
-
-    pub(in crate::engine) fn client_began(&self) {
-        self.clients.update(|count| count + 1);
-    }
-
-    pub(in crate::engine) fn client_ended(&self, at: Nanos) {
-        self.clients.update(|count| count - 1);
-        self.reach(at);
-        if self.clients.get() == 0 && !self.is_shared {
-            self.cutoff.set(self.end.get());
-        }
-    }
-
-    /// The clients of all threads have ended.
-    pub(in crate::engine) fn run_ended(&self, at: Nanos) {
-        if self.is_shared {
-            self.cutoff.set(at);
-        }
-    }
-
-    #[inline]
-    pub(in crate::engine) fn cutoff(&self) -> Nanos {
-        self.cutoff.get()
-    }
-
-    /// Makes it last until `time` at least, so that it covers all that was counted.
-    #[inline]
-    pub(in crate::engine) fn reach(&self, time: Nanos) {
-        self.end.update(|end| end.max(time));
-    }
-
-    pub(in crate::engine) fn end(&self) -> Nanos {
-        self.end.get()
     }
 }

@@ -11,4 +11,5 @@ mod waiters;
 pub(super) use clock::Clock;
 pub(crate) use signal::{Command, Signal};
 pub(crate) use stopwatch::Stopwatch;
+pub(super) use timers::Timers;
 pub(super) use waiters::{Waiter, Waiters};

@@ -1,4 +1,4 @@
-//! The timer queue, in which each task has at most one entry.
+//! The timer queue, in which each owner has at most one entry.
 
 use super::tournament::{Timer, TournamentTree};
 use crate::value::{NEVER, Nanos};
@@ -12,7 +12,7 @@ impl Timer {
 
 /// Timers of the same instant come out in no particular order.
 #[derive(Debug)]
-pub(super) struct Timers {
+pub(in crate::engine) struct Timers {
     /// One timer is kept out of the tournament tree: the earlier, when two want the place. That is
     /// nearly always an actor's short service, which would otherwise climb the whole tree, twice.
     front: Timer,

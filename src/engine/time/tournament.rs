@@ -12,7 +12,7 @@ use crate::value::{NEVER, Nanos};
 const FINAL: usize = 1;
 
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Timer {
+pub(in crate::engine) struct Timer {
     pub due: Nanos,
     pub owner: u32,
 }

@@ -14,7 +14,7 @@ const SHARED: ShrinkHints = ShrinkHints {
     counts: &["count", "repeat", "shards", "retries", "factor"],
     lists: &["stages"],
     paces: &["for", "think"],
-    delays: &["service", "delay", "backoff"],
+    delays: &["service", "delay", "backoff", "hedge"],
     ..ShrinkHints::NONE
 };
 

@@ -8,8 +8,8 @@ use serde::Deserialize;
 use serde::de::{self, Deserializer, SeqAccess, Visitor};
 
 use super::pattern::{Pattern, PatternShape};
-use crate::sim::{ActorConfig, CrowdConfig, MAX_TASKS, RunConfig, check_players};
-use crate::value::{Chance, Delay, KeyPath, Problem, Repeat, Roll, schema, within};
+use crate::sim::{ActorConfig, CrowdConfig, MAX_TASKS, QueueOrder, RunConfig, check_players};
+use crate::value::{Chance, Delay, KeyPath, Problem, Repeat, Roll, Workers, schema, within};
 
 const MAX_CARDS: u64 = 20_000_000;
 
@@ -96,6 +96,15 @@ impl HallConfig {
                 Problem::new(at.key("pattern"), "this pattern needs no ball")
                     .help("mark at least one cell with `X`, besides a free center"),
             );
+        }
+        let (workers, queue) = (self.actor.workers, self.actor.queue);
+        let senseless = [
+            ("workers", workers != Workers::ONE),
+            ("queue", queue != QueueOrder::Fifo),
+        ];
+        if let Some((key, _)) = senseless.into_iter().find(|&(_, is_set)| is_set) {
+            let why = "a Bingo caller checks one claim at a time, in the order they came";
+            return Err(Problem::new(at.key(key), why).help(format!("remove `{key}`")));
         }
         if self.miscalls.is_certain() {
             return Err(

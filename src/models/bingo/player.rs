@@ -15,9 +15,6 @@ use super::pattern::Pattern;
 use crate::sim::{Actor, Client, Signal, note};
 use crate::value::{Chance, Delay, Roll};
 
-/// A hall has one caller.
-const CALLER: u16 = 0;
-
 /// What the players of one hall share.
 pub(super) struct Floor {
     pub referee: RefCell<Referee>,
@@ -74,7 +71,7 @@ impl<A: Actor<Request = Request, Answer = Answer>> HallPlayer<A> {
                 game: self.game,
                 calls,
             });
-            let news = self.client.request(CALLER, question).await;
+            let news = self.client.request(None, question).await;
             match news.expect("a question is asked until it is answered") {
                 Answer::Deal { game, hand } => self.take_cards(game, hand),
                 Answer::Call(call) => {
@@ -149,7 +146,7 @@ impl<A: Actor<Request = Request, Answer = Answer>> HallPlayer<A> {
             game,
             claims: claims.clone(),
         };
-        let verdicts = match self.client.request(CALLER, request).await {
+        let verdicts = match self.client.request(None, request).await {
             Ok(Answer::Verdicts(verdicts)) => verdicts,
             Ok(_) => unreachable!("a claim is always judged"),
             Err(failure) => {

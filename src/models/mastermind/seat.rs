@@ -212,7 +212,7 @@ impl<A: Actor<Request = Request, Answer = Answer>> Seat<A> {
 
     async fn request(&mut self, request: Request) -> Result<Answer, Abandoned> {
         self.client
-            .request(0, request)
+            .request(None, request)
             .await
             .map_err(Abandoned::Failed)
     }

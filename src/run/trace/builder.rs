@@ -43,7 +43,12 @@ struct EventSite<'a> {
 }
 
 impl EventSite<'_> {
-    fn details(&self, Attempt { request, number }: Attempt) -> Value {
+    fn details(
+        &self,
+        Attempt {
+            request, number, ..
+        }: Attempt,
+    ) -> Value {
         let mut details = json!({ "request": request.number, "attempt": number });
         if request.client != self.task {
             details["client"] = self.names.name(request.client).to_string().into();
@@ -78,7 +83,7 @@ impl<W: Write> TraceBuilder<W> {
             at,
         };
         match event {
-            Event::Sends(attempt, request) => self.send(site, attempt, request),
+            Event::Sends(attempt, request, _) => self.send(site, attempt, request),
             Event::Hears(attempt, reply) => self.hear(site, attempt, Content::Reply(reply)),
             Event::Message(attempt, transit, content) if transit.is_lost || transit.is_copy => {
                 let what = if transit.is_lost { "lost" } else { "copy" };
@@ -90,7 +95,7 @@ impl<W: Write> TraceBuilder<W> {
             Event::Replies(attempt, handled) if handled < at => {
                 self.span(site, "held", handled, &site.details(attempt));
             }
-            Event::Message(..) | Event::Replies(..) => {}
+            Event::Message(..) | Event::Replies(..) | Event::Cancels(..) | Event::Worked(..) => {}
             Event::BackgroundSpan { background, cut } => {
                 let details = json!({ "crashed": cut });
                 self.span(site, background.name, background.began, &details);
@@ -215,8 +220,13 @@ impl<W: Write> TraceBuilder<W> {
 fn concerns(followed: Option<TaskId>, task: TaskId, event: Event<'_>) -> bool {
     let client = match event {
         Event::Fault { .. } => return true,
-        Event::Sends(..) | Event::Hears(..) | Event::BackgroundSpan { .. } => task,
-        Event::Message(it, ..) | Event::Served(it, ..) | Event::Replies(it, _) => it.request.client,
+        Event::Sends(..) | Event::Hears(..) | Event::Cancels(..) | Event::BackgroundSpan { .. } => {
+            task
+        }
+        Event::Message(it, ..)
+        | Event::Served(it, ..)
+        | Event::Replies(it, _)
+        | Event::Worked(it, _) => it.request.client,
     };
     followed.is_some_and(|it| it == task || it == client)
 }

@@ -3,7 +3,7 @@
 //! Events keep their own times. On the real clock the task may wake late and find several due; it
 //! then catches up in order, so that short services do not stretch to the timer's precision.
 
-use super::{Server, Service};
+use super::Server;
 use crate::engine::Actor;
 use crate::value::{NEVER, Nanos};
 
@@ -20,78 +20,83 @@ impl<A: Actor> Server<A> {
     /// When the next event is due.
     #[inline(always)]
     pub(super) fn next_event(&self) -> Nanos {
-        let mut next = self.faults.next();
+        let mut next = self.faults.next().min(self.next_handler_event());
         if let (Some(requests), Some(replies)) = (&self.in_flight, &self.outbox.in_flight) {
             next = next.min(requests.next()).min(replies.next());
         }
         if self.faults.is_running() {
-            let service = self.next_service_event();
-            next = next.min(service).min(self.actor.timer(service != NEVER));
+            let service = self.pool.next_end().min(self.next_beginning());
+            let timer = self.actor.timer(service != NEVER);
+            next = next.min(service).min(timer).min(self.next_rejection());
         }
         next
     }
 
-    /// When the first request in the mailbox ends its service, or else can begin it.
+    /// When a free worker takes up what waits for one.
     #[inline(always)]
-    fn next_service_event(&self) -> Nanos {
-        match (&self.service, self.mailbox.first()) {
-            (Some(service), _) => service.ends,
-            (None, Some(first)) => first.arrived.max(self.since),
-            (None, None) => NEVER,
+    fn next_beginning(&self) -> Nanos {
+        if !self.mailbox.has_free_worker() {
+            return NEVER;
+        }
+        let step = self.steps.front().filter(|_| A::IS_SERVICE);
+        let waiting = step
+            .map(|step| step.asked)
+            .or_else(|| self.mailbox.oldest());
+        waiting.map_or(NEVER, |since| since.max(self.freed))
+    }
+
+    /// When the oldest request will have waited too long.
+    #[inline(always)]
+    fn next_rejection(&self) -> Nanos {
+        let limit = |most: Nanos| Some(self.mailbox.oldest()?.saturating_add(most));
+        (self.config.max_wait.and_then(|most| limit(most.0))).unwrap_or(NEVER)
+    }
+
+    #[inline(always)]
+    pub(super) fn next_handler_event(&self) -> Nanos {
+        match &self.handlers {
+            Some(handlers) if A::IS_SERVICE && self.faults.is_running() => {
+                match handlers.scheduler().has_ready() {
+                    true => self.outbox.now,
+                    false => handlers.scheduler().next_timer().max(self.switched),
+                }
+            }
+            _ => NEVER,
         }
     }
 
     /// Handles an event that is due at `at`: of several, the first in this order.
     #[inline(always)]
     fn step(&mut self, at: Nanos) {
-        let is_service = self.faults.is_running() && self.next_service_event() == at;
+        let is_running = self.faults.is_running();
         if self.faults.next() == at {
-            return self.apply_fault();
-        } else if is_service && self.service.is_none() {
-            return self.begin_service(at);
-        }
-        self.thread.timer_fired(at);
-        if is_service {
+            self.apply_fault();
+        } else if self.next_beginning() == at {
+            self.begin_service(at);
+        } else if is_running && self.pool.next_end() == at {
+            self.thread.timer_fired(at);
             self.end_service(at);
-        } else if self.in_flight.as_ref().is_some_and(|it| it.next() == at) {
+        } else if self.next_handler_event() <= at {
+            self.run_handlers(at);
+        } else if is_running && self.next_rejection() == at {
+            self.reject_oldest(at);
+        } else {
+            self.thread.timer_fired(at);
+            self.land_or_fire(at);
+        }
+    }
+
+    #[inline(never)]
+    fn land_or_fire(&mut self, at: Nanos) {
+        if self.in_flight.as_ref().is_some_and(|it| it.next() == at) {
             self.land_request(at);
         } else if (self.outbox.in_flight.as_ref()).is_some_and(|it| it.next() == at) {
             self.outbox.land();
         } else {
-            self.fire_timer(at);
-        }
-    }
-
-    #[inline(never)]
-    fn fire_timer(&mut self, at: Nanos) {
-        if self.thread.is_observed() {
-            self.show_background(at, false);
-        }
-        (self.outbox).with_context::<false>(&self.thread.setup.names, |it| self.actor.on_timer(it));
-    }
-
-    #[inline]
-    fn begin_service(&mut self, began: Nanos) {
-        let drawn = self.config.service.draw(&mut self.service_times);
-        let takes = self.faults.stretch(drawn);
-        let ends = began.saturating_add(takes).min(NEVER - 1);
-        self.service = Some(Service { began, takes, ends });
-    }
-
-    #[inline(never)]
-    fn end_service(&mut self, at: Nanos) {
-        self.meter_service(at);
-        if let Some(Service { began, takes, ends }) = self.service.take()
-            && let Some(envelope) = &self.mailbox.take()
-        {
             if self.thread.is_observed() {
-                self.show_service(envelope, began, ends);
+                self.show_background(at, false);
             }
-            self.since = ends;
-            self.work.served(began, ends, 1);
-            self.handle::<false>(envelope, takes);
-            self.mailbox.refill(self.outbox.now);
-            self.meter_mailbox(ends);
+            self.act(A::on_timer);
         }
     }
 }

@@ -4,7 +4,7 @@ use super::Server;
 use crate::engine::message::Envelope;
 use crate::engine::serving::network::InFlight;
 use crate::engine::{Actor, Failure, FaultKind, Transit, WhenFull};
-use crate::value::{Delay, Nanos};
+use crate::value::Nanos;
 
 impl<A: Actor> Server<A> {
     /// Takes in each request as of when it was due. On the real clock a late task finds many at
@@ -47,10 +47,10 @@ impl<A: Actor> Server<A> {
 
     #[inline(always)]
     pub(super) fn only_queues_now(&self) -> bool {
-        self.only_queues && self.service.is_some()
+        self.only_queues && !self.mailbox.has_free_worker() && !self.pool.is_idle()
     }
 
-    /// Admits a request that came during this service, as of when it came.
+    /// Admits a request that came while all workers were busy, as of when it came.
     #[inline(always)]
     pub(super) fn enqueue(&mut self, envelope: &Envelope<A::Request>) {
         let arrived = envelope.arrived.min(self.outbox.now);
@@ -67,10 +67,9 @@ impl<A: Actor> Server<A> {
     /// Whether this many new requests would all be handled at this instant, in order.
     #[inline]
     fn keeps_up(&self, requests: usize) -> bool {
-        matches!(self.config.service, Delay::Fixed(0))
-            && self.in_flight.is_none()
+        self.is_instant
             && self.faults.is_calm(self.outbox.now)
-            && self.mailbox.first().is_none()
+            && self.mailbox.oldest().is_none()
             && (self.config.when_full == WhenFull::Wait
                 || requests as u64 <= self.config.mailbox + 1)
     }
@@ -83,7 +82,7 @@ impl<A: Actor> Server<A> {
             true => self.serve_each::<true>(batch, room),
             false => self.serve_each::<false>(batch, room),
         };
-        self.since = now;
+        self.freed = now;
         self.work.served(now, now, requests as u64);
         // Only requests that were due together wait for each other, and for no time.
         if let [first, .., last] = batch
@@ -106,13 +105,16 @@ impl<A: Actor> Server<A> {
         for envelope in batch {
             let is_question = A::is_question(&envelope.request);
             let is_withdrawn =
-                !PLAIN && requests >= room && !is_question && envelope.deadline <= self.outbox.now;
+                !PLAIN && requests >= room && !is_question && envelope.times_out <= self.outbox.now;
+            let is_expired = !PLAIN && envelope.deadline <= self.outbox.now;
             if !PLAIN && self.thread.is_observed() {
-                self.tell_at_once(envelope, is_withdrawn);
+                self.tell_at_once(envelope, !is_withdrawn && !is_expired);
             }
-            if !is_withdrawn {
+            if is_expired && !is_withdrawn {
+                self.skip_expired(envelope, self.outbox.now);
+            } else if !is_withdrawn {
                 requests += usize::from(!is_question);
-                self.handle::<PLAIN>(envelope, 0);
+                self.handle::<PLAIN>(envelope, self.outbox.now, 0);
             }
         }
         requests
@@ -143,7 +145,7 @@ impl<A: Actor> Server<A> {
     #[inline(always)]
     fn admit(&mut self, envelope: &Envelope<A::Request>, transit: Transit) {
         let now = self.outbox.now;
-        if self.outbox.partitioned {
+        if self.outbox.is_cut_off_from(envelope.from.id.client) {
             return self.lose(envelope, transit);
         }
         if self.thread.is_observed() {
@@ -175,7 +177,7 @@ impl<A: Actor> Server<A> {
             if self.thread.is_observed() {
                 self.show_service(&envelope, now, now);
             }
-            self.handle::<false>(&envelope, 0);
+            self.handle::<false>(&envelope, now, 0);
         }
     }
 }

@@ -4,36 +4,35 @@ mod events;
 mod intake;
 mod observe;
 mod outage;
+mod serve;
 
+use std::collections::VecDeque;
 use std::rc::Rc;
 
 use super::dedupe::{Dedupe, Lookup};
 use super::faults::Faults;
+use super::handlers::Handlers;
 use super::mailbox::{Mailbox, Overflow};
 use super::network::InFlight;
 use super::outbox::Outbox;
+use super::pool::WorkerPool;
 use super::work::WorkMeter;
+use crate::engine::jobs::WorkStep;
 use crate::engine::message::Envelope;
 use crate::engine::router::Inbox;
 use crate::engine::{
-    Actor, ActorConfig, Failure, FaultKind, RandomStream, Responder, Router, Stats, TaskId,
-    ThreadState, WhenFull, note,
+    Actor, ActorConfig, Context, Failure, FaultKind, QueueOrder, RandomStream, Responder, Router,
+    Stats, Task, ThreadState, WhenFull, note,
 };
-use crate::value::Nanos;
-
-/// The service of the first request in the mailbox.
-#[derive(Debug, Clone, Copy)]
-struct Service {
-    began: Nanos,
-    takes: Nanos,
-    ends: Nanos,
-}
+use crate::value::{Delay, Nanos, Workers};
 
 pub(super) struct Server<A: Actor> {
     actor: A,
     config: ActorConfig,
-    /// Whether a request that comes during a service can do nothing but join the queue.
+    /// Whether a request that comes while all workers are busy can do nothing but join the queue.
     only_queues: bool,
+    /// Whether requests that come together are handled at once, in order, while no fault is in force.
+    is_instant: bool,
     thread: Rc<ThreadState>,
     /// When the next event is due.
     next: Nanos,
@@ -44,31 +43,51 @@ pub(super) struct Server<A: Actor> {
     mailbox: Mailbox<A::Request>,
     /// Questions that wait for a pause to end.
     questions: Overflow<A::Request>,
-    service: Option<Service>,
-    /// When the last service ended, or the actor last stopped or resumed.
-    since: Nanos,
+    pool: WorkerPool<A::Request>,
+    /// Only a service has any.
+    handlers: Option<Handlers<A::Answer>>,
+    /// The work of handlers that wait for a worker. It goes ahead of the mailbox.
+    steps: VecDeque<WorkStep>,
+    /// When a worker last became free.
+    freed: Nanos,
+    /// When the actor last stopped or resumed.
+    switched: Nanos,
     faults: Faults,
     service_times: RandomStream,
     work: WorkMeter,
 }
 
 impl<A: Actor> Server<A> {
-    pub fn new(router: &Rc<Router<A>>, id: TaskId, config: &ActorConfig, actor: A) -> Self {
-        let thread = Rc::clone(&router.thread);
+    pub fn new(router: &Rc<Router<A>>, task: &Task, config: &ActorConfig, actor: A) -> Self {
+        let (thread, id) = (Rc::clone(&router.thread), task.id());
         let network = Some(&thread.setup.config.network).filter(|network| !network.is_perfect());
         let faults = Faults::new(&thread.setup, id);
-        let is_direct =
-            network.is_none() && !faults.include(FaultKind::Partition) && !thread.is_observed();
+        let is_partitioned = match A::IS_SERVICE {
+            true => !thread.partitions.is_empty(),
+            false => faults.include(FaultKind::Partition),
+        };
+        let is_direct = network.is_none() && !is_partitioned && !thread.is_observed();
+        // A service is woken by replies too, so its place among the tasks of an instant would
+        // depend on the shortcuts.
+        let is_simple = !A::IS_SERVICE && config.max_wait.is_none();
+        let pool = WorkerPool::new(config.workers);
         let mut server = Self {
             actor,
             config: config.clone(),
-            only_queues: is_direct && !A::TAKES_QUESTIONS && config.when_full == WhenFull::Wait,
+            only_queues: is_simple
+                && is_direct
+                && !A::TAKES_QUESTIONS
+                && config.when_full == WhenFull::Wait,
+            is_instant: is_simple
+                && network.is_none()
+                && config.service == Delay::Fixed(0)
+                && (config.workers, config.queue) == (Workers::ONE, QueueOrder::Fifo),
             next: 0,
             outbox: Outbox {
                 id,
                 now: 0,
                 router: Rc::clone(router),
-                dedupe: config.dedupe.then(Dedupe::new),
+                dedupe: config.dedupe.unwrap_or(!A::IS_SERVICE).then(Dedupe::new),
                 in_flight: network
                     .map(|network| InFlight::new(network.clone(), thread.stream(id, "replies"))),
                 partitioned: false,
@@ -77,10 +96,13 @@ impl<A: Actor> Server<A> {
             in_flight: network
                 .map(|network| InFlight::new(network.clone(), thread.stream(id, "requests"))),
 
-            mailbox: Mailbox::new(config.mailbox as usize),
+            mailbox: Mailbox::new(config.mailbox as usize, config.queue, pool.size),
             questions: Overflow::new(),
-            service: None,
-            since: 0,
+            pool,
+            handlers: A::IS_SERVICE.then(|| Handlers::new(task)),
+            steps: VecDeque::new(),
+            freed: 0,
+            switched: 0,
             faults,
             service_times: thread.stream(id, "service"),
             work: WorkMeter::new(&thread.setup.measurement, &router.meter),
@@ -98,12 +120,14 @@ impl<A: Actor> Server<A> {
             let unread = self.outbox.router.unread(index);
             unread.iter().for_each(|envelope| self.enqueue(envelope));
         }
-        if self.faults.is_running() {
-            self.meter_service(now);
-        }
+        self.work.set_workers(now, (0, 0));
         self.work.set_depth(now, 0);
-        self.work.write_to(1, stats);
+        self.work.write_to(1, self.config.workers, stats);
         self.actor
+    }
+
+    pub fn drop_handlers(&mut self) {
+        self.handlers = None;
     }
 
     /// Takes in new requests and does all that is due. Returns when the next thing is.
@@ -114,6 +138,10 @@ impl<A: Actor> Server<A> {
         if !inbox.envelopes.is_empty() {
             self.take_in(&mut inbox.envelopes);
             inbox.envelopes.clear();
+        }
+        if A::IS_SERVICE {
+            // A reply may have woken a handler.
+            self.next = self.next.min(self.next_handler_event());
         }
         self.catch_up(now);
         inbox.wake_after = self.wake_after();
@@ -126,30 +154,42 @@ impl<A: Actor> Server<A> {
         self.work.set_depth(at, self.mailbox.depth());
     }
 
-    /// Counts the time that the service under way has run since it began or resumed.
-    #[inline]
-    fn meter_service(&mut self, until: Nanos) {
-        if let Some(Service { began, ends, .. }) = self.service {
-            self.work.busy(began.max(self.since), until.min(ends));
-        }
-    }
-
     /// The one way by which a request reaches the actor.
     #[inline(always)]
-    fn handle<const PLAIN: bool>(&mut self, envelope: &Envelope<A::Request>, took: Nanos) {
-        if PLAIN || !envelope.from.repeatable || self.is_fresh(envelope, took) {
-            let responder = self.responder(envelope, took);
+    fn handle<const PLAIN: bool>(
+        &mut self,
+        envelope: &Envelope<A::Request>,
+        began: Nanos,
+        took: Nanos,
+    ) {
+        let responder = |it: &Self| Responder {
+            began,
+            service: took,
+            ..it.responder(envelope)
+        };
+        if PLAIN || !envelope.from.repeatable || self.is_fresh(envelope, responder(self)) {
+            let (responder, names) = (responder(self), &self.thread.setup.names);
+            let handlers = if A::IS_SERVICE {
+                self.handlers.as_mut()
+            } else {
+                None
+            };
             self.outbox
-                .with_context::<PLAIN>(&self.thread.setup.names, |context| {
+                .with_context::<PLAIN>(names, handlers, |context| {
                     self.actor.handle(&envelope.request, responder, context);
                 });
         }
     }
 
+    /// Lets the actor do something besides handling a request.
+    fn act(&mut self, act: impl FnOnce(&mut A, &mut Context<A::Answer>)) {
+        let (names, handlers) = (&self.thread.setup.names, self.handlers.as_mut());
+        (self.outbox).with_context::<false>(names, handlers, |it| act(&mut self.actor, it));
+    }
+
     /// Whether the actor is to see a request that may be a repeat. If not, this deals with it.
     #[inline(never)]
-    fn is_fresh(&mut self, envelope: &Envelope<A::Request>, took: Nanos) -> bool {
-        let responder = self.responder(envelope, took);
+    fn is_fresh(&mut self, envelope: &Envelope<A::Request>, responder: Responder) -> bool {
         let dedupe = self.outbox.dedupe.as_mut();
         match dedupe.map(|dedupe| dedupe.look_up(responder)) {
             None | Some(Lookup::Fresh) => return true,
@@ -163,19 +203,22 @@ impl<A: Actor> Server<A> {
         false
     }
 
+    /// That of a request that has had no service.
     #[inline]
-    fn responder(&self, envelope: &Envelope<A::Request>, service: Nanos) -> Responder {
+    fn responder(&self, envelope: &Envelope<A::Request>) -> Responder {
         Responder {
             from: envelope.from,
             arrived: envelope.arrived,
-            service,
+            began: self.outbox.now,
+            service: 0,
             handled: self.outbox.now,
+            deadline: envelope.deadline,
         }
     }
 
     #[cold]
     fn refuse(&mut self, envelope: &Envelope<A::Request>, failure: Failure) {
         self.outbox
-            .send::<false>(self.responder(envelope, 0), Err(failure));
+            .send::<false>(self.responder(envelope), Err(failure));
     }
 }

@@ -13,16 +13,16 @@ impl<A: Actor> Server<A> {
         } else {
             "receives"
         };
-        note!(debug, self.outbox => self.responder(envelope, 0), "{what}: {}", envelope.request);
+        note!(debug, self.outbox => self.responder(envelope), "{what}: {}", envelope.request);
         self.show_request(envelope, transit);
     }
 
-    /// Tells of a request that is served as it arrives, unless it was withdrawn for want of room.
+    /// Tells of a request that is dealt with as it arrives.
     #[cold]
-    pub(super) fn tell_at_once(&self, envelope: &Envelope<A::Request>, is_withdrawn: bool) {
+    pub(super) fn tell_at_once(&self, envelope: &Envelope<A::Request>, is_served: bool) {
         let now = self.outbox.now;
         self.tell_arrival(envelope, Transit::since(envelope.arrived));
-        if !is_withdrawn {
+        if is_served {
             self.show_service(envelope, now, now);
         }
     }
@@ -35,7 +35,7 @@ impl<A: Actor> Server<A> {
 
     #[cold]
     pub(super) fn discard(&self, envelope: &Envelope<A::Request>, why: &str) {
-        note!(debug, self.outbox => self.responder(envelope, 0), "the request {why}");
+        note!(debug, self.outbox => self.responder(envelope), "the request {why}");
     }
 
     #[cold]

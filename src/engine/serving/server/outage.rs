@@ -1,8 +1,10 @@
 //! What a fault does to a server when it begins or ends.
 
 use super::Server;
+use crate::engine::serving::handlers::Handlers;
+use crate::engine::serving::pool::{Service, Work};
 use crate::engine::{Actor, Event, Failure, FaultKind, note};
-use crate::value::{NEVER, Nanos};
+use crate::value::Nanos;
 
 impl<A: Actor> Server<A> {
     #[cold]
@@ -19,37 +21,47 @@ impl<A: Actor> Server<A> {
             }
             None => note!(warn, self.outbox, "{} ends", edge.kind),
         }
-        if was_running && !self.faults.is_running() {
-            self.meter_service(edge.at);
-        }
+
         self.outbox.partitioned = self.faults.has(FaultKind::Partition);
         if !was_down && self.faults.has(FaultKind::Crash) {
             self.crash(edge.at);
         }
 
         let running = self.faults.is_running();
-        let attended = running || self.service.is_some();
-        self.mailbox.set_attended(attended, self.outbox.now);
-        self.meter_mailbox(edge.at);
+        self.count_workers(edge.at);
         if running != was_running {
-            if running && let Some(service) = &mut self.service {
-                let paused = edge.at.saturating_sub(self.since);
-                service.ends = service.ends.saturating_add(paused).min(NEVER - 1);
+            if running {
+                self.pool.postpone(edge.at.saturating_sub(self.switched));
             }
-            self.since = edge.at;
+            (self.switched, self.freed) = (edge.at, self.freed.max(edge.at));
             self.answer_questions();
         }
     }
 
     fn crash(&mut self, at: Nanos) {
         let now = self.outbox.now;
-        let mut began = self.service.take().map(|service| service.began);
+        while let Some(Service { work, began, .. }) = self.pool.end() {
+            if let Work::Request(envelope) = work {
+                self.show_span(&envelope, Some(began), at, true);
+                self.refuse(&envelope, Failure::Crashed);
+            }
+        }
         while let Some(envelope) = self.mailbox.evict(now).or_else(|| self.questions.pop(now)) {
-            self.show_span(&envelope, began.take(), at, true);
+            self.show_span(&envelope, None, at, true);
             self.refuse(&envelope, Failure::Crashed);
         }
+        for responder in self
+            .handlers
+            .as_mut()
+            .map(Handlers::abort)
+            .into_iter()
+            .flatten()
+        {
+            self.outbox.reply::<false>(responder, Err(Failure::Crashed));
+        }
+        self.steps.clear();
         self.show_background(at, true);
-        (self.outbox).with_context::<false>(&self.thread.setup.names, |it| self.actor.crash(it));
+        self.act(A::crash);
         if let Some(dedupe) = &mut self.outbox.dedupe {
             dedupe.crash(|request, answer| self.actor.remembers(request, answer));
         }

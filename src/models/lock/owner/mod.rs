@@ -100,13 +100,16 @@ impl<A: Seller> Owner<A> {
         let client = &mut self.visitor.client;
         Poll::Ready(match self.awaited {
             Awaited::Sale => {
-                let reply = client.poll_request(waker, self.seller, || Request::Buy);
-                self.hear_sale(ready!(reply))
+                let reply = ready!(client.poll_request(waker, None, || Request::Buy));
+                self.seller = client.shard();
+                self.hear_sale(reply)
             }
             Awaited::Combination => {
                 let (lock, serial) = (self.holding.token(), self.holding.serial());
-                let reply =
-                    client.poll_request(waker, self.seller, || Request::Recover { lock, serial });
+                let reply = client.poll_request(waker, Some(self.seller), || Request::Recover {
+                    lock,
+                    serial,
+                });
                 self.hear_combination(ready!(reply))
             }
             _ => ready!(self.poll_other(waker)),
@@ -120,7 +123,7 @@ impl<A: Seller> Owner<A> {
         match self.awaited {
             Awaited::Denial => {
                 let (lock, serial) = self.forgery;
-                let shard = self.routine.market.shard_of(serial);
+                let shard = Some(self.routine.market.shard_of(serial));
                 let reply = client.poll_request(waker, shard, || Request::Recover { lock, serial });
                 Poll::Ready(self.hear_denial(ready!(reply)))
             }

@@ -20,17 +20,15 @@ impl<A: Seller> Owner<A> {
         self.next_step += 1;
         match self.routine.steps[self.next_step - 1] {
             Step::Buy => {
-                (self.awaited, self.seller) = (Awaited::Sale, self.visitor.choose_shard());
-                self.visitor
-                    .client
-                    .start_request(waker, self.seller, Request::Buy)
+                self.awaited = Awaited::Sale;
+                self.visitor.client.start_request(waker, None, Request::Buy)
             }
             Step::Recover => {
                 self.awaited = Awaited::Combination;
                 let (lock, serial) = (self.holding.token(), self.holding.serial());
                 self.visitor.client.start_request(
                     waker,
-                    self.seller,
+                    Some(self.seller),
                     Request::Recover { lock, serial },
                 )
             }
@@ -43,7 +41,7 @@ impl<A: Seller> Owner<A> {
         let shard = self.market().shard_of(serial);
         self.visitor
             .client
-            .start_request(waker, shard, Request::Recover { lock, serial })
+            .start_request(waker, Some(shard), Request::Recover { lock, serial })
     }
 
     #[cold]

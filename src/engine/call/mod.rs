@@ -1,0 +1,18 @@
+//! A call from its first attempt to its end: routing, timeouts, retries, deadlines, budgets,
+//! breakers and hedging. Every kind of caller goes through this, and only does the waiting itself.
+
+mod balancer;
+mod breaker;
+mod budget;
+mod config;
+mod sender;
+mod site;
+mod state;
+mod upstream;
+
+pub(crate) use config::{CallConfig, Route};
+pub(super) use sender::Sender;
+pub(crate) use site::CallSite;
+pub(super) use state::{Call, CallStatus};
+pub(super) use upstream::Instance;
+pub(crate) use upstream::Upstreams;

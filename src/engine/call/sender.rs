@@ -1,0 +1,140 @@
+//! Whoever makes a call, as far as that call needs to know.
+
+use std::fmt::Display;
+
+use super::{CallSite, Instance};
+use crate::engine::message::{Envelope, Reply, ReplyTo, SlotKey};
+use crate::engine::observer::shown;
+use crate::engine::slot::{ReplySlot, Role};
+use crate::engine::{Actor, Attempt, Event, RandomStream, RequestId, TaskId, note};
+use crate::value::Nanos;
+
+pub(in crate::engine) struct Sender<'a, A: Actor> {
+    pub site: &'a CallSite<A>,
+    pub instance: Instance,
+    pub id: RequestId,
+    pub origin: TaskId,
+    /// The request that the call is made for, if an actor makes it.
+    pub cause: Option<&'a Attempt>,
+    /// The deadline that came with that request.
+    pub deadline: Nanos,
+    pub slot: &'a ReplySlot<A::Answer>,
+    pub slot_number: u32,
+    pub random: &'a mut RandomStream,
+}
+
+/// An attempt as it leaves.
+#[derive(Clone, Copy)]
+pub(in crate::engine) struct Departure {
+    pub role: Role,
+    pub number: u32,
+    pub replica: u16,
+    pub due: Nanos,
+    pub times_out: Nanos,
+    pub deadline: Nanos,
+    pub repeatable: bool,
+}
+
+impl<A: Actor> Sender<'_, A> {
+    pub(super) fn now(&self) -> Nanos {
+        self.site.thread().now()
+    }
+
+    fn name(&self) -> impl Display {
+        self.site.thread().setup.names.name(self.id.client)
+    }
+
+    /// The replica for a retry or a hedge. A shard has state, so its requests stay with it.
+    pub(super) fn reroute(&mut self, role: Role, primary: u16) -> u16 {
+        if !A::IS_SERVICE {
+            return primary;
+        }
+        let (site, home) = (self.site, self.site.home_of(self.id.client.index()));
+        match role {
+            Role::Primary => site.choose(self.instance, || home, self.random),
+            Role::Hedge => (site.upstream(self.instance).balancer)
+                .choose_besides(&mut site.routing(home, self.random), primary),
+        }
+    }
+
+    /// Records an attempt in the digest and the log, and hands it to the router.
+    #[inline(always)]
+    pub(super) fn send(&self, departure: Departure, request: &A::Request) {
+        let thread = self.site.thread();
+        thread.digest((departure.replica, self.id, departure.number, request));
+        if thread.is_observed() {
+            self.tell_sent(departure.number, departure.due, request);
+        }
+        self.post(departure, request.clone());
+    }
+
+    #[inline(always)]
+    pub(super) fn post(&self, departure: Departure, request: A::Request) {
+        let stamp = self.slot.open(departure.role);
+        self.site.router.send(departure.replica, || Envelope {
+            from: ReplyTo {
+                id: self.id,
+                origin: self.origin,
+                attempt: departure.number,
+                thread: self.site.thread().handle.index as u16,
+                key: SlotKey {
+                    slot: self.slot_number,
+                    stamp,
+                },
+                repeatable: departure.repeatable,
+            },
+            request,
+            // On the real clock, a batch of overdue requests thus keeps its spacing.
+            arrived: departure.due,
+            times_out: departure.times_out,
+            deadline: departure.deadline,
+        });
+    }
+
+    #[cold]
+    fn tell_sent(&self, number: u32, due: Nanos, request: &A::Request) {
+        self.tell(number, format_args!("sends: {request}"));
+        self.show(due, Event::Sends(self.attempt(number), request, self.cause));
+    }
+
+    /// Tells how an attempt ended. Without a reply, it was canceled.
+    #[cold]
+    pub(super) fn tell_end(&self, number: u32, reply: Option<&Reply<A::Answer>>) {
+        let attempt = self.attempt(number);
+        match reply {
+            Some(Ok(answer)) => self.tell(number, format_args!("receives: {answer}")),
+            Some(Err(failure)) => self.tell(number, failure),
+            None => self.tell(number, "no longer waits for this attempt"),
+        }
+        let event = reply.map_or(Event::Cancels(attempt), |it| {
+            Event::Hears(attempt, shown(it))
+        });
+        self.show(self.now(), event);
+    }
+
+    #[cold]
+    pub(super) fn tell(&self, attempt: u32, what: impl Display) {
+        let names = &self.site.thread().setup.names;
+        let origin = || names.origin(self.origin, self.id.client);
+        note!(
+            debug,
+            self,
+            origin = origin(),
+            request = self.id.number,
+            attempt,
+            "{what}"
+        );
+    }
+
+    fn attempt(&self, number: u32) -> Attempt {
+        Attempt {
+            request: self.id,
+            number,
+            origin: self.origin,
+        }
+    }
+
+    fn show(&self, at: Nanos, event: Event<'_>) {
+        self.site.thread().show(self.id.client, at, event);
+    }
+}

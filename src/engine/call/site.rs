@@ -1,0 +1,131 @@
+//! A place from which calls are made: their target, their policy, and where they are counted.
+
+use std::cell::RefMut;
+use std::rc::Rc;
+
+use rand::RngExt;
+
+use super::balancer::Routing;
+use super::upstream::{Instance, Upstream, Upstreams};
+use super::{CallConfig, Route};
+use crate::engine::stats::{CallMeter, CallStats};
+use crate::engine::{Actor, RandomStream, Router, ThreadState};
+use crate::value::Nanos;
+
+pub(crate) struct CallSite<A: Actor> {
+    pub(in crate::engine) router: Rc<Router<A>>,
+    pub(in crate::engine) config: CallConfig,
+    route: Route,
+    upstreams: Rc<Upstreams>,
+    /// Where its calls count, besides in their actor's own metrics.
+    meters: Box<[Rc<CallMeter>]>,
+    /// Whether a request may reach its actor more than once.
+    pub(in crate::engine) repeatable: bool,
+}
+
+impl<A: Actor> CallSite<A> {
+    pub fn new(
+        router: &Rc<Router<A>>,
+        route: Route,
+        config: &CallConfig,
+        upstreams: Rc<Upstreams>,
+        meters: Vec<Rc<CallMeter>>,
+    ) -> Self {
+        let is_copied = !router.thread.setup.config.network.duplicate.is_zero();
+        (upstreams.counts_loads).update(|so_far| so_far || route.goes_by_load());
+        Self {
+            router: Rc::clone(router),
+            config: config.clone(),
+            route,
+            upstreams,
+            meters: meters.into(),
+            repeatable: is_copied || config.retries > Some(0) || config.hedge.is_some(),
+        }
+    }
+
+    #[inline]
+    pub(in crate::engine) fn thread(&self) -> &ThreadState {
+        &self.router.thread
+    }
+
+    /// Whether loads, a breaker, the log or an observer must know how each attempt ends.
+    #[inline]
+    pub(in crate::engine) fn follows_attempts(&self) -> bool {
+        self.has_upstream() || self.thread().is_observed()
+    }
+
+    /// Whether attempts change what their caller remembers.
+    #[inline]
+    pub(super) fn has_upstream(&self) -> bool {
+        let config = &self.config;
+        self.upstreams.counts_loads.get() | config.breaker.is_some() | config.retry_budget.is_some()
+    }
+
+    pub(super) fn upstream(&self, instance: Instance) -> RefMut<'_, Upstream> {
+        self.upstreams.of(instance, self.router.shards())
+    }
+
+    /// The home of the caller with this number. It is on that caller's thread wherever the numbers
+    /// allow.
+    pub(in crate::engine) fn home_of(&self, number: u64) -> u16 {
+        let shards = usize::from(self.router.shards());
+        (self.thread().partition(number, shards) % shards) as u16
+    }
+
+    /// The replica for an attempt that any of them could take.
+    #[inline(always)]
+    pub(in crate::engine) fn choose(
+        &self,
+        instance: Instance,
+        home: impl FnOnce() -> u16,
+        random: &mut RandomStream,
+    ) -> u16 {
+        match (self.route, self.router.shards()) {
+            (_, 1) => 0,
+            (Route::Home, _) => home(),
+            (Route::Random, replicas) => random.random_range(0..replicas),
+            _ => self.balance(instance, home(), random),
+        }
+    }
+
+    #[inline(never)]
+    fn balance(&self, instance: Instance, home: u16, random: &mut RandomStream) -> u16 {
+        (self.upstream(instance).balancer).choose(&mut self.routing(home, random))
+    }
+
+    /// The replicas for a fan-out.
+    pub(in crate::engine) fn choose_many(
+        &self,
+        instance: Instance,
+        home: u16,
+        random: &mut RandomStream,
+        count: usize,
+    ) -> Vec<u16> {
+        (self.upstream(instance).balancer).choose_many(&mut self.routing(home, random), count)
+    }
+
+    pub(super) fn routing<'a>(&self, home: u16, random: &'a mut RandomStream) -> Routing<'a> {
+        Routing {
+            route: self.route,
+            replicas: self.router.shards(),
+            home,
+            random,
+        }
+    }
+
+    /// Counts something about a call that began at this time.
+    #[inline(always)]
+    pub(super) fn count(&self, kind: u16, began: Nanos, count: impl Fn(&mut CallStats) + Copy) {
+        if A::IS_SERVICE {
+            self.meters.iter().for_each(|it| it.count(began, count));
+        } else {
+            self.router.meter.kinds[usize::from(kind)].count(began, count);
+        }
+    }
+
+    /// Whether what happens at this time still counts. An actor's calls may outlast the run.
+    #[inline(always)]
+    pub(super) fn is_measuring(&self, now: Nanos) -> bool {
+        !A::IS_SERVICE || self.router.meter.activity.clip(now) == now
+    }
+}

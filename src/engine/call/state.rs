@@ -1,0 +1,507 @@
+//! The one retry loop: a state machine that is told of replies, and tells how long to wait.
+
+use super::breaker::Permit;
+use super::sender::{Departure, Sender};
+use super::{CallConfig, CallSite};
+use crate::engine::message::Reply;
+use crate::engine::slot::Role::{self, Hedge, Primary};
+use crate::engine::stats::CallStats;
+use crate::engine::{Actor, Failure, RequestId};
+use crate::value::{HOUR, MILLISECOND, NEVER, Nanos};
+
+pub(in crate::engine) enum CallStatus {
+    /// It must be advanced at this time, or when a reply comes.
+    Waits(Nanos),
+    Failed(Failure),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum AttemptPhase {
+    None,
+    Scheduled,
+    Sent(Permit),
+}
+
+#[derive(Debug, Clone, Copy)]
+struct AttemptState {
+    phase: AttemptPhase,
+    /// When it is to be sent, or else when it times out.
+    due: Nanos,
+    /// That of the last attempt that was sent in this role.
+    number: u32,
+    replica: u16,
+}
+
+impl AttemptState {
+    const NONE: Self = Self {
+        phase: AttemptPhase::None,
+        due: NEVER,
+        number: 0,
+        replica: 0,
+    };
+
+    fn is_sent(&self) -> bool {
+        matches!(self.phase, AttemptPhase::Sent(_))
+    }
+
+    fn schedule(&mut self, due: Nanos) {
+        (self.phase, self.due) = (AttemptPhase::Scheduled, due.min(NEVER - 1));
+    }
+
+    fn clear(&mut self) {
+        (self.phase, self.due) = (AttemptPhase::None, NEVER);
+    }
+}
+
+#[derive(Debug)]
+pub(in crate::engine) struct Call {
+    /// When it was due to be sent.
+    pub began: Nanos,
+    /// By role.
+    attempts: [AttemptState; 2],
+    /// Which metrics count it. A question has none, and no policy but its timeout.
+    kind: Option<u16>,
+    /// How often a question has failed at once.
+    refusals: u8,
+    is_under_way: bool,
+}
+
+impl Call {
+    pub const NONE: Self = Self {
+        began: 0,
+        attempts: [AttemptState::NONE; 2],
+        kind: None,
+        refusals: 0,
+        is_under_way: false,
+    };
+
+    /// One whose first attempt is due at `replica`.
+    #[inline(always)]
+    pub fn new<A: Actor>(request: &A::Request, replica: u16, due: Nanos) -> Self {
+        let first = AttemptState {
+            phase: AttemptPhase::Scheduled,
+            due,
+            number: 0,
+            replica,
+        };
+        Self {
+            began: due,
+            attempts: [first, AttemptState::NONE],
+            kind: kind::<A>(request),
+            refusals: 0,
+            is_under_way: true,
+        }
+    }
+
+    #[inline]
+    pub fn is_under_way(&self) -> bool {
+        self.is_under_way
+    }
+
+    /// Where its last primary attempt went.
+    #[inline]
+    pub fn replica(&self) -> u16 {
+        self.attempts[Primary as usize].replica
+    }
+
+    /// Sends the first attempt of a call that has no policy, and that nobody records.
+    #[inline(always)]
+    pub fn send_plainly<A: Actor>(&mut self, sender: &Sender<A>, request: A::Request) {
+        let first = &mut self.attempts[Primary as usize];
+        (first.phase, first.due, first.number) = (AttemptPhase::Sent(Permit::Ordinary), NEVER, 1);
+        let departure = Departure {
+            role: Primary,
+            number: 1,
+            replica: first.replica,
+            due: self.began,
+            times_out: NEVER,
+            deadline: NEVER,
+            repeatable: false,
+        };
+        sender.post(departure, request);
+    }
+
+    /// Takes in a `refusal` from the slot, if there is one, and does all that is due.
+    #[inline(always)]
+    pub fn advance<A: Actor>(
+        &mut self,
+        sender: &mut Sender<A>,
+        request: &A::Request,
+        refusal: Option<Failure>,
+    ) -> CallStatus {
+        match self.keep_trying(sender, request, refusal) {
+            Ok(due) => CallStatus::Waits(due),
+            Err(failure) => {
+                self.fail(sender.site, failure);
+                CallStatus::Failed(failure)
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn keep_trying<A: Actor>(
+        &mut self,
+        sender: &mut Sender<A>,
+        request: &A::Request,
+        refusal: Option<Failure>,
+    ) -> Result<Nanos, Failure> {
+        if let Some(failure) = refusal {
+            for role in [Primary, Hedge] {
+                if self.attempts[role as usize].is_sent() && !sender.slot.awaits(role) {
+                    self.attempt_failed(sender, role, failure)?;
+                }
+            }
+        }
+        loop {
+            let [primary, hedge] = &self.attempts;
+            let role = if hedge.due < primary.due {
+                Hedge
+            } else {
+                Primary
+            };
+            let attempt = self.attempts[role as usize];
+            if attempt.due > sender.now() {
+                return Ok(attempt.due);
+            } else if attempt.is_sent() {
+                self.attempt_failed(sender, role, Failure::TimedOut)?;
+            } else if role == Primary {
+                self.send_primary(sender, request)?;
+            } else {
+                self.send_hedge(sender, request);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn send_primary<A: Actor>(
+        &mut self,
+        sender: &mut Sender<A>,
+        request: &A::Request,
+    ) -> Result<(), Failure> {
+        let due = self.attempts[Primary as usize].due;
+        if due >= self.deadline(sender) {
+            return Err(self.hold_back(sender, Failure::Expired));
+        }
+        let permit = match sender.site.has_upstream() {
+            true => self.admit(sender, Primary)?,
+            false => Permit::Ordinary,
+        };
+        if self.sent() > 0 {
+            self.count(sender.site, |it| it.retries += 1);
+            self.attempts[Primary as usize].replica = sender.reroute(Primary, self.replica());
+        }
+        self.send(sender, request, Primary, permit);
+        if let Some(delay) = &sender.site.config.hedge
+            && self.kind.is_some()
+            && !self.is_hedged()
+        {
+            self.attempts[Hedge as usize].schedule(due.saturating_add(delay.draw(sender.random)));
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn send_hedge<A: Actor>(&mut self, sender: &mut Sender<A>, request: &A::Request) {
+        let Ok(permit) = self.admit(sender, Hedge) else {
+            return self.attempts[Hedge as usize].clear();
+        };
+        self.count(sender.site, |it| it.hedges += 1);
+        self.attempts[Hedge as usize].replica = sender.reroute(Hedge, self.replica());
+        self.send(sender, request, Hedge, permit);
+    }
+
+    /// Asks the breaker, and settles with the budget. A retry has paid before its backoff.
+    #[inline(never)]
+    fn admit<A: Actor>(&self, sender: &Sender<A>, role: Role) -> Result<Permit, Failure> {
+        let config = &sender.site.config;
+        let mut upstream = sender.site.upstream(sender.instance);
+        let permit = match config.breaker.filter(|_| self.kind.is_some()) {
+            Some(breaker) => upstream.breaker.admit(&breaker, sender.now()),
+            None => Some(Permit::Ordinary),
+        };
+        let permit = permit.ok_or_else(|| self.hold_back(sender, Failure::ShortCircuited))?;
+        match config.retry_budget.filter(|_| self.kind.is_some()) {
+            Some(share) if self.sent() == 0 => upstream.budget.deposit(share),
+            Some(_) if role == Hedge && !upstream.budget.withdraw() => {
+                upstream.breaker.cancel(permit);
+                return Err(Failure::Rejected);
+            }
+            _ => {}
+        }
+        Ok(permit)
+    }
+
+    /// Logs why the next attempt is not sent.
+    #[cold]
+    fn hold_back<A: Actor>(&self, sender: &Sender<A>, why: Failure) -> Failure {
+        sender.tell(self.sent() + 1, why);
+        why
+    }
+
+    #[inline(always)]
+    fn send<A: Actor>(
+        &mut self,
+        sender: &Sender<A>,
+        request: &A::Request,
+        role: Role,
+        permit: Permit,
+    ) {
+        let (site, number) = (sender.site, self.sent().saturating_add(1));
+        let deadline = self.deadline(sender);
+        let timeout = match self.kind {
+            Some(_) => site.config.timeout.map(|timeout| timeout.0),
+            None => question_timeout(site, number),
+        };
+        let times_out = timeout.map_or(NEVER, |it| site.thread().clock.tick().saturating_add(it));
+        let attempt = &mut self.attempts[role as usize];
+        let departure = Departure {
+            role,
+            number,
+            replica: attempt.replica,
+            due: attempt.due,
+            times_out: times_out.min(deadline),
+            deadline,
+            repeatable: site.repeatable && self.kind.is_some(),
+        };
+        (attempt.phase, attempt.due, attempt.number) =
+            (AttemptPhase::Sent(permit), departure.times_out, number);
+        if site.has_upstream() {
+            (site.upstream(sender.instance).balancer).attempt_began(departure.replica);
+        }
+        sender.send(departure, request);
+    }
+
+    /// Schedules a retry if one is left, unless the other attempt may still succeed.
+    #[cold]
+    fn attempt_failed<A: Actor>(
+        &mut self,
+        sender: &mut Sender<A>,
+        role: Role,
+        failure: Failure,
+    ) -> Result<(), Failure> {
+        let now = sender.site.thread().clock.tick();
+        self.end_attempt(sender, role, Some(&Err(failure)));
+        if failure == Failure::TimedOut {
+            self.count(sender.site, |it| it.timeouts += 1);
+        }
+        if self.attempts.iter().any(AttemptState::is_sent) {
+            return Ok(());
+        }
+        self.attempts[Hedge as usize].clear();
+        let delay = match (self.kind, failure) {
+            (Some(_), _) => self.retry_delay(sender).ok_or(failure)?,
+            (None, Failure::TimedOut) => 0,
+            // The others fail at once, so asking again must take time.
+            (None, _) => {
+                self.refusals = self.refusals.saturating_add(1);
+                doubled(MILLISECOND, self.refusals.into(), HOUR)
+            }
+        };
+        self.attempts[Primary as usize].schedule(now.saturating_add(delay));
+        Ok(())
+    }
+
+    /// How long to wait before a retry, if there is to be one.
+    fn retry_delay<A: Actor>(&self, sender: &mut Sender<A>) -> Option<Nanos> {
+        let (site, retry) = (sender.site, self.sent() - u32::from(self.is_hedged()));
+        if u64::from(retry) > site.config.retries? {
+            return None;
+        }
+        let first = site
+            .config
+            .backoff
+            .as_ref()
+            .map_or(0, |it| it.draw(sender.random));
+        let delay = backoff(first, retry, &site.config);
+        let is_in_time = sender.now().saturating_add(delay) < self.deadline(sender);
+        let can_pay = || {
+            site.config.retry_budget.is_none() || site.upstream(sender.instance).budget.withdraw()
+        };
+        (is_in_time && can_pay()).then_some(delay)
+    }
+
+    /// Without a reply, the attempt is canceled.
+    fn end_attempt<A: Actor>(
+        &mut self,
+        sender: &Sender<A>,
+        role: Role,
+        reply: Option<&Reply<A::Answer>>,
+    ) {
+        let (site, attempt) = (sender.site, self.attempts[role as usize]);
+        self.attempts[role as usize].clear();
+        let AttemptPhase::Sent(permit) = attempt.phase else {
+            return;
+        };
+        sender.slot.close(role);
+        if site.has_upstream() {
+            let upstream = &mut *site.upstream(sender.instance);
+            upstream.balancer.attempt_ended(attempt.replica);
+            match site
+                .config
+                .breaker
+                .filter(|_| self.kind.is_some())
+                .zip(reply)
+            {
+                Some((config, reply)) => {
+                    (upstream.breaker).record(&config, permit, reply.is_err(), sender.now());
+                }
+                None => upstream.breaker.cancel(permit),
+            }
+        }
+        if site.thread().is_observed() {
+            sender.tell_end(attempt.number, reply);
+        }
+    }
+
+    /// Ends the attempts of a call that has its answer. It is needed only where the site
+    /// [follows attempts](CallSite::follows_attempts).
+    #[inline(never)]
+    pub fn end_attempts<A: Actor>(&mut self, sender: &Sender<A>, answer: A::Answer) {
+        self.end_attempt(sender, sender.slot.answered_by(), Some(&Ok(answer)));
+        self.cancel_attempts(sender);
+    }
+
+    fn cancel_attempts<A: Actor>(&mut self, sender: &Sender<A>) {
+        for role in [Primary, Hedge] {
+            self.end_attempt(sender, role, None);
+        }
+    }
+
+    /// Counts the call as answered just now.
+    #[inline(always)]
+    pub fn succeed<A: Actor>(
+        &mut self,
+        site: &CallSite<A>,
+        id: impl FnOnce() -> RequestId,
+        now: Nanos,
+    ) {
+        self.end(site);
+        let Some(kind) = self.kind else {
+            return;
+        };
+        if !site.is_measuring(now) {
+            return self.count_unfinished(site, false);
+        }
+        let latency = now - self.began;
+        site.router.meter.answered(id, self.began, now);
+        site.count(kind, self.began, move |it| it.latency.record(latency));
+    }
+
+    #[cold]
+    fn fail<A: Actor>(&mut self, site: &CallSite<A>, failure: Failure) {
+        let (thread, is_unsent) = (site.thread(), self.sent() == 0);
+        self.end(site);
+        thread.failed.update(|failed| failed + 1);
+        if !site.is_measuring(thread.now()) {
+            return self.count_unfinished(site, false);
+        }
+        site.router.meter.failed(self.began, thread.now());
+        self.count(site, |it| {
+            it.failed += 1;
+            it.unsent += u64::from(is_unsent);
+            it.short_circuited += u64::from(failure == Failure::ShortCircuited);
+        });
+    }
+
+    /// Ends a call that is under way, since its caller or the run has no more use for it.
+    #[cold]
+    pub fn abandon<A: Actor>(&mut self, sender: &Sender<A>) {
+        let is_canceled = !sender.site.thread().is_over.get();
+        if is_canceled {
+            self.cancel_attempts(sender);
+        }
+        self.count_unfinished(sender.site, is_canceled);
+    }
+
+    #[cold]
+    fn count_unfinished<A: Actor>(&self, site: &CallSite<A>, is_canceled: bool) {
+        if let Some(kind) = self.kind.filter(|_| site.is_measuring(self.began)) {
+            site.router.meter.unfinished(self.began);
+            site.count(kind, self.began, |it| match is_canceled {
+                true => it.canceled += 1,
+                false => it.cut_short += 1,
+            });
+        }
+    }
+
+    #[inline(always)]
+    fn end<A: Actor>(&mut self, site: &CallSite<A>) {
+        self.is_under_way = false;
+        site.thread().ended.update(|ended| ended + 1);
+    }
+
+    fn count<A: Actor>(&self, site: &CallSite<A>, count: impl Fn(&mut CallStats) + Copy) {
+        if let Some(kind) = self.kind.filter(|_| site.is_measuring(site.thread().now())) {
+            site.count(kind, self.began, count);
+        }
+    }
+
+    /// How many attempts have been sent.
+    #[inline]
+    fn sent(&self) -> u32 {
+        let [primary, hedge] = &self.attempts;
+        primary.number.max(hedge.number)
+    }
+
+    fn is_hedged(&self) -> bool {
+        self.attempts[Hedge as usize].number > 0
+    }
+
+    #[inline]
+    fn deadline<A: Actor>(&self, sender: &Sender<A>) -> Nanos {
+        let own = sender.site.config.deadline.filter(|_| self.kind.is_some());
+        own.map_or(NEVER, |it| self.began.saturating_add(it.0))
+            .min(sender.deadline)
+    }
+}
+
+/// Which metrics count a request, if any do.
+#[inline]
+fn kind<A: Actor>(request: &A::Request) -> Option<u16> {
+    let kind = (!A::is_question(request)).then(|| A::kind(request))?;
+    assert!(
+        A::IS_SERVICE || kind < A::KINDS.len(),
+        "`Actor::kind` is past the end of `KINDS`"
+    );
+    Some(kind as u16)
+}
+
+/// A question is asked until it is answered, so its timeout doubles with each attempt: one below the
+/// round trip would never hear an answer.
+fn question_timeout<A: Actor>(site: &CallSite<A>, attempt: u32) -> Option<Nanos> {
+    let first = site.config.timeout.or(site.config.deadline)?.0;
+    // At least half of all round trips take less than twice their mean.
+    let one_way = site.thread().setup.config.network.delay.mean();
+    Some(doubled(first, attempt, HOUR.max(one_way.saturating_mul(4))))
+}
+
+/// The wait before the `retry`th retry.
+fn backoff(first: Nanos, retry: u32, config: &CallConfig) -> Nanos {
+    match config.max_backoff {
+        Some(most) => doubled(first, retry, most.0).min(most.0),
+        None => doubled(first, retry, HOUR),
+    }
+}
+
+/// The `nth` of a series that starts at `first`, and doubles until it reaches `most`.
+fn doubled(first: Nanos, nth: u32, most: Nanos) -> Nanos {
+    let factor = 2_u64.saturating_pow(nth - 1);
+    first.saturating_mul(factor).min(most.max(first))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::value::{SECOND, Time};
+
+    #[test]
+    fn backoff_doubles_up_to_its_cap() {
+        let mut config = CallConfig::default();
+        let waits = [1, 2, 3, 13, 1000].map(|retry| backoff(SECOND, retry, &config));
+        assert_eq!(waits, [SECOND, 2 * SECOND, 4 * SECOND, HOUR, HOUR]);
+        assert_eq!(backoff(0, 1000, &config), 0);
+        config.max_backoff = Some(Time(3));
+        assert_eq!([1, 2, 3].map(|retry| backoff(1, retry, &config)), [1, 2, 3]);
+        assert_eq!(backoff(5, 1, &config), 3);
+    }
+}

@@ -1,0 +1,52 @@
+//! What a caller remembers of one target from call to call.
+
+use std::cell::{Cell, RefCell, RefMut};
+
+use super::balancer::Balancer;
+use super::breaker::Breaker;
+use super::budget::Budget;
+
+/// One replica of a calling actor, between two crashes. A crowd is a single one.
+#[derive(Debug, Clone, Copy, Default)]
+pub(in crate::engine) struct Instance {
+    pub replica: u16,
+    pub crashes: u32,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Upstream {
+    pub balancer: Balancer,
+    pub budget: Budget,
+    pub breaker: Breaker,
+}
+
+/// What each instance of one caller remembers of one target, on one thread. All its calls to that
+/// target share this.
+#[derive(Debug, Default)]
+pub(crate) struct Upstreams {
+    /// Whether any of those calls is routed by load.
+    pub(super) counts_loads: Cell<bool>,
+    /// By replica, each with the number of crashes after which it was made.
+    known: RefCell<Vec<Option<(u32, Upstream)>>>,
+}
+
+impl Upstreams {
+    /// `replicas` are those of the target.
+    pub(super) fn of(&self, instance: Instance, replicas: u16) -> RefMut<'_, Upstream> {
+        RefMut::map(self.known.borrow_mut(), |known| {
+            let index = usize::from(instance.replica);
+            if index >= known.len() {
+                known.resize_with(index + 1, || None);
+            }
+            known[index].take_if(|(crashes, _)| *crashes != instance.crashes);
+            let fresh = || {
+                let mut upstream = Upstream::default();
+                if self.counts_loads.get() {
+                    upstream.balancer = Balancer::counting_loads(replicas);
+                }
+                (instance.crashes, upstream)
+            };
+            &mut known[index].get_or_insert_with(fresh).1
+        })
+    }
+}

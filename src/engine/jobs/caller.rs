@@ -1,0 +1,161 @@
+//! What a job can do: call actors, work, wait and draw, any number of them at once.
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::fmt::Display;
+use std::future::poll_fn;
+use std::rc::Rc;
+
+use tokio::sync::oneshot;
+
+use super::Scheduler;
+use super::pending::PendingCall;
+use super::scheduler::JobTimer;
+use crate::engine::call::Instance;
+use crate::engine::message::Reply;
+use crate::engine::{Actor, Attempt, CallSite, RandomStream, Responder, TaskId};
+use crate::value::{Chance, Delay, NEVER, Nanos};
+
+/// Service time that a handler asks its server for.
+#[derive(Debug)]
+pub(in crate::engine) struct WorkStep {
+    pub request: Attempt,
+    pub asked: Nanos,
+    pub takes: Nanos,
+    /// Whether the handler has a worker already.
+    pub has_worker: bool,
+    pub done: oneshot::Sender<()>,
+}
+
+/// A member of a crowd, or a replica with all its handlers.
+pub(in crate::engine) struct Identity {
+    pub scheduler: Rc<Scheduler>,
+    pub id: TaskId,
+    pub instance: Cell<Instance>,
+    pub random: RefCell<RandomStream>,
+    /// How many calls it has made, and how many of them failed.
+    pub calls: Cell<u64>,
+    pub failures: Cell<u64>,
+    pub work: RefCell<VecDeque<WorkStep>>,
+}
+
+impl Identity {
+    pub fn new(scheduler: &Rc<Scheduler>, id: TaskId, instance: Instance) -> Rc<Self> {
+        Rc::new(Self {
+            scheduler: Rc::clone(scheduler),
+            id,
+            instance: Cell::new(instance),
+            random: RefCell::new(scheduler.thread.stream(id, "jobs")),
+            calls: Cell::new(0),
+            failures: Cell::new(0),
+            work: RefCell::default(),
+        })
+    }
+}
+
+/// A visit's or a handler's way to the world. Dropping one of its futures cancels that.
+pub(crate) struct Caller {
+    pub(in crate::engine) identity: Rc<Identity>,
+    /// The request that it handles, unless it is a member of a crowd.
+    pub(super) cause: Option<Attempt>,
+    /// The deadline that came with that request.
+    pub(super) deadline: Nanos,
+    has_worker: bool,
+}
+
+impl Caller {
+    pub(in crate::engine) fn visiting(identity: Rc<Identity>) -> Self {
+        Self {
+            identity,
+            cause: None,
+            deadline: NEVER,
+            has_worker: false,
+        }
+    }
+
+    #[inline]
+    pub(in crate::engine) fn handling(
+        identity: &Rc<Identity>,
+        request: &Responder,
+        has_worker: bool,
+    ) -> Self {
+        Self {
+            identity: Rc::clone(identity),
+            cause: Some(request.from.as_attempt()),
+            deadline: request.deadline,
+            has_worker,
+        }
+    }
+
+    pub fn now(&self) -> Nanos {
+        self.identity.scheduler.now()
+    }
+
+    pub fn name(&self) -> impl Display {
+        (self.identity.scheduler.thread.setup.names).name(self.identity.id)
+    }
+
+    /// For the log: the client whose visit this serves, unless it is that client.
+    pub fn origin(&self) -> Option<impl tracing::Value> {
+        (self.identity.scheduler.thread.setup.names).origin(self.cause?.origin, self.identity.id)
+    }
+
+    /// Whether messages are displayed anywhere.
+    pub fn is_observed(&self) -> bool {
+        self.identity.scheduler.thread.is_observed()
+    }
+
+    #[inline]
+    pub fn draw(&self, delay: &Delay) -> Nanos {
+        delay.draw(&mut *self.identity.random.borrow_mut())
+    }
+
+    #[inline]
+    pub fn happens(&self, chance: Chance) -> bool {
+        chance.is_certain() || chance.happens(&mut *self.identity.random.borrow_mut())
+    }
+
+    /// Makes a call by the site's policy. Without a `replica`, its route chooses one.
+    pub fn call<'a, A: Actor>(
+        &'a self,
+        site: &'a CallSite<A>,
+        replica: Option<u16>,
+        request: A::Request,
+    ) -> impl Future<Output = Reply<A::Answer>> {
+        let mut call = PendingCall::new(self, site, replica, request);
+        poll_fn(move |context| call.poll(context.waker()))
+    }
+
+    /// The replicas for a fan-out: different ones, as far as there are.
+    pub fn choose_replicas<A: Actor>(&self, site: &CallSite<A>, count: usize) -> Vec<u16> {
+        let it = &*self.identity;
+        let home = site.home_of(it.id.index());
+        site.choose_many(it.instance.get(), home, &mut it.random.borrow_mut(), count)
+    }
+
+    pub fn sleep(&self, time: Nanos) -> impl Future<Output = ()> {
+        self.sleep_until(self.now().saturating_add(time))
+    }
+
+    pub(in crate::engine) fn sleep_until(&self, due: Nanos) -> impl Future<Output = ()> {
+        let mut timer = JobTimer::new(&self.identity.scheduler);
+        poll_fn(move |context| timer.poll_until(context.waker(), due.min(NEVER - 1)))
+    }
+
+    /// Takes this much service time on a worker. A client has none, and only waits.
+    pub async fn work(&self, takes: Nanos) {
+        let Some(request) = self.cause else {
+            return self.sleep(takes).await;
+        };
+        let (done, end) = oneshot::channel();
+        self.identity.work.borrow_mut().push_back(WorkStep {
+            request,
+            asked: self.now(),
+            takes,
+            has_worker: self.has_worker,
+            done,
+        });
+        // Only a crash drops the step, and then this job with it.
+        let _ = end.await;
+    }
+}

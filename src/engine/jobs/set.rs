@@ -1,0 +1,61 @@
+//! The jobs of one task.
+
+use std::pin::Pin;
+use std::rc::Rc;
+use std::task::{Context, Poll, Waker};
+
+use slab::Slab;
+use tokio::task::coop::unconstrained;
+
+use super::Scheduler;
+use crate::value::Nanos;
+
+type Job<T> = Pin<Box<dyn Future<Output = T>>>;
+
+/// Jobs that each give a `T`, and have an `L` as their label.
+pub(in crate::engine) struct JobSet<T, L> {
+    pub scheduler: Rc<Scheduler>,
+    jobs: Slab<(Job<T>, L)>,
+    /// For each place in `jobs`. They outlast their jobs, so that a new one need not make its own.
+    wakers: Vec<Waker>,
+}
+
+impl<T, L> JobSet<T, L> {
+    pub fn new(scheduler: Rc<Scheduler>) -> Self {
+        Self {
+            scheduler,
+            jobs: Slab::new(),
+            wakers: Vec::new(),
+        }
+    }
+
+    /// Adds a job that begins at the time `due`.
+    #[inline]
+    pub fn spawn(&mut self, due: Nanos, label: L, job: impl Future<Output = T> + 'static) {
+        // tokio's budget goes by polls of the task, and no order may depend on those.
+        let key = self.jobs.insert((Box::pin(unconstrained(job)), label));
+        if key == self.wakers.len() {
+            self.wakers.push(self.scheduler.waker(key));
+        }
+        self.scheduler.schedule(key, due);
+    }
+
+    /// Polls the next job that is ready, if any is, as of no earlier than `earliest`.
+    #[inline]
+    pub fn poll_next(&mut self, earliest: Nanos) -> Option<Poll<(T, L)>> {
+        let (key, due) = self.scheduler.next_ready()?;
+        let Some((job, _)) = self.jobs.get_mut(key) else {
+            return Some(Poll::Pending);
+        };
+        self.scheduler.set_now(due.max(earliest));
+        let polled = job
+            .as_mut()
+            .poll(&mut Context::from_waker(&self.wakers[key]));
+        Some(polled.map(|output| (output, self.jobs.remove(key).1)))
+    }
+
+    /// Drops every job, and gives their labels.
+    pub fn abort(&mut self) -> Vec<L> {
+        self.jobs.drain().map(|(_, label)| label).collect()
+    }
+}

@@ -1,0 +1,110 @@
+//! A crowd whose members call services. On each thread it is one task, and they are its jobs.
+
+use std::cell::RefCell;
+use std::future::poll_fn;
+use std::rc::Rc;
+use std::task::{Poll, ready};
+
+use super::config::LoadConfig;
+use super::spawn_members;
+use super::visits::{VisitorCrowd, Visits};
+use crate::engine::call::Instance;
+use crate::engine::client::REST;
+use crate::engine::jobs::{Identity, JobSet, Scheduler};
+use crate::engine::stats::Presence;
+use crate::engine::task::step_aside;
+use crate::engine::{Caller, Task, ThreadState, Violation};
+use crate::value::Nanos;
+
+/// The most jobs that are polled before the other tasks get a turn.
+const BURST: usize = 256;
+
+/// Spawns this thread's share of a crowd. `visit` makes one visit, and tells whether it went well.
+pub(crate) fn spawn_callers(
+    thread: &Rc<ThreadState>,
+    (name, config): (&str, &LoadConfig),
+    presence: Rc<Presence>,
+    may_divide: bool,
+    visit: impl AsyncFn(&Caller) -> bool + 'static,
+) -> Rc<VisitorCrowd> {
+    let crowd = VisitorCrowd::new(thread, name, config, presence, 1);
+    let task = Task::background(thread, crowd.group.host());
+    let scheduler = Scheduler::new(thread, &task.waiter);
+    let jobs = Rc::new(RefCell::new(JobSet::new(Rc::clone(&scheduler))));
+    tokio::task::spawn_local(poll_jobs(task, Rc::clone(&jobs)));
+    let visit = Rc::new(visit);
+    spawn_members(&crowd, may_divide, move |visits, id, arrival| {
+        let caller = Caller::visiting(Identity::new(&scheduler, id, Instance::default()));
+        let due = arrival.unwrap_or_else(|| caller.draw(&visits.crowd.config.crowd.start));
+        let member = Member::new(caller, visits).run(due, Rc::clone(&visit));
+        jobs.borrow_mut().spawn(arrival.unwrap_or(0), (), member);
+    });
+    crowd
+}
+
+fn poll_jobs(task: Task, jobs: Rc<RefCell<JobSet<(), ()>>>) -> impl Future<Output = ()> {
+    poll_fn(move |context| {
+        let jobs = &mut *jobs.borrow_mut();
+        loop {
+            let due = jobs.scheduler.next_timer();
+            if due <= task.now() {
+                task.thread.timer_fired(due);
+                jobs.scheduler.fire(due);
+            }
+            if (0..BURST).all(|_| jobs.poll_next(0).is_some()) {
+                context.waker().wake_by_ref();
+                return Poll::Pending;
+            }
+            ready!(task.poll_until(context.waker(), jobs.scheduler.next_timer()));
+        }
+    })
+}
+
+/// One member. The run ends when the last one is dropped.
+struct Member {
+    caller: Caller,
+    visits: Visits,
+}
+
+impl Member {
+    fn new(caller: Caller, visits: Visits) -> Self {
+        visits.crowd.thread.task_began();
+        visits.crowd.presence.join();
+        Self { caller, visits }
+    }
+
+    async fn run(mut self, mut due: Nanos, visit: Rc<impl AsyncFn(&Caller) -> bool>) {
+        let (caller, it) = (&self.caller, &*self.caller.identity);
+        while self.visits.go_on(due) {
+            caller.sleep_until(due).await;
+            it.scheduler.set_now(due);
+            self.visits.begin(due);
+            let failures = it.failures.get();
+            let went_well = visit(caller).await;
+            due = caller.now();
+            self.visits.end(went_well, due);
+            // A failure that the visit ignores must take time too, or a loop would stop the clock.
+            let is_instant = due == self.visits.began;
+            if !went_well || is_instant && it.failures.get() > failures {
+                due = due.saturating_add(REST);
+            } else if is_instant && self.visits.go_on(due) {
+                step_aside().await;
+                due = self.visits.crowd.thread.clock.tick();
+            }
+        }
+    }
+}
+
+impl Drop for Member {
+    fn drop(&mut self) {
+        let (crowd, caller) = (&self.visits.crowd, &self.caller);
+        crowd.presence.leave(crowd.thread.now());
+        crowd.thread.blame_stall(|message| Violation {
+            task: caller.name().to_string(),
+            request: Some(caller.identity.calls.get()),
+            at: crowd.thread.now(),
+            message: message.to_owned(),
+        });
+        crowd.thread.task_ended();
+    }
+}

@@ -1,0 +1,90 @@
+//! The requests that a service is still handling after their service time.
+
+use std::rc::Rc;
+use std::task::Poll;
+
+use crate::engine::call::Instance;
+use crate::engine::jobs::{Identity, JobSet, Scheduler, WorkStep};
+use crate::engine::{Caller, Responder, Task};
+use crate::value::Nanos;
+
+/// The request that a handler is to answer.
+struct Handled {
+    responder: Responder,
+    has_worker: bool,
+}
+
+/// `T` is the actor's kind of answer.
+pub(in crate::engine) struct Handlers<T> {
+    jobs: JobSet<Option<T>, Handled>,
+    identity: Rc<Identity>,
+    /// How many workers they hold.
+    pub(super) held: usize,
+}
+
+impl<T> Handlers<T> {
+    pub(super) fn new(task: &Task) -> Self {
+        let scheduler = Scheduler::new(&task.thread, &task.waiter);
+        let instance = Instance {
+            replica: task.id().index() as u16,
+            crashes: 0,
+        };
+        Self {
+            identity: Identity::new(&scheduler, task.id(), instance),
+            jobs: JobSet::new(scheduler),
+            held: 0,
+        }
+    }
+
+    #[inline]
+    pub fn spawn<F: Future<Output = Option<T>> + 'static>(
+        &mut self,
+        responder: Responder,
+        has_worker: bool,
+        handler: impl FnOnce(Caller) -> F,
+    ) {
+        self.held += usize::from(has_worker);
+        let job = handler(Caller::handling(&self.identity, &responder, has_worker));
+        let served = responder.began + responder.service;
+        self.jobs.spawn(
+            served,
+            Handled {
+                responder,
+                has_worker,
+            },
+            job,
+        );
+    }
+
+    #[inline]
+    pub(super) fn scheduler(&self) -> &Scheduler {
+        &self.jobs.scheduler
+    }
+
+    /// Polls those that are ready, as of no earlier than `earliest`, until one of them ends.
+    #[inline]
+    pub(super) fn next_answer(&mut self, earliest: Nanos) -> Option<(Responder, Option<T>)> {
+        loop {
+            if let Poll::Ready((answer, handled)) = self.jobs.poll_next(earliest)? {
+                self.held -= usize::from(handled.has_worker);
+                return Some((handled.responder, answer));
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn next_work(&self) -> Option<WorkStep> {
+        self.identity.work.borrow_mut().pop_front()
+    }
+
+    /// Drops them all, with what the replica knew of its targets. Gives their requests.
+    pub(super) fn abort(&mut self) -> impl Iterator<Item = Responder> + use<T> {
+        let aborted = self.jobs.abort();
+        self.held = 0;
+        self.identity.instance.update(|it| Instance {
+            crashes: it.crashes + 1,
+            ..it
+        });
+        aborted.into_iter().map(|it| it.responder)
+    }
+}

@@ -1,0 +1,133 @@
+//! A request's way from the mailbox, through a worker and a handler, to its answer.
+
+use super::Server;
+use crate::engine::message::Envelope;
+use crate::engine::serving::handlers::Handlers;
+use crate::engine::serving::pool::{Service, Work};
+use crate::engine::{Actor, Event, Failure};
+use crate::value::Nanos;
+
+impl<A: Actor> Server<A> {
+    #[inline]
+    pub(super) fn begin_service(&mut self, at: Nanos) {
+        if A::IS_SERVICE
+            && let Some(step) = self.steps.pop_front()
+        {
+            if !step.done.is_closed() {
+                let takes = self.faults.stretch(step.takes);
+                self.pool.begin(Work::Step(step), at, takes);
+            }
+        } else if let Some(envelope) = self.mailbox.take_next() {
+            let began = at.max(envelope.arrived);
+            if envelope.deadline <= began {
+                self.skip_expired(&envelope, began);
+            } else {
+                let time = self.actor.service_time(&envelope.request);
+                let drawn = time
+                    .unwrap_or(&self.config.service)
+                    .draw(&mut self.service_times);
+                (self.pool).begin(Work::Request(envelope), began, self.faults.stretch(drawn));
+            }
+        }
+        self.count_workers(at);
+    }
+
+    #[cold]
+    pub(super) fn skip_expired(&mut self, envelope: &Envelope<A::Request>, at: Nanos) {
+        self.work.expired(at);
+        self.show_span(envelope, None, at, false);
+        self.refuse(envelope, Failure::Expired);
+    }
+
+    #[cold]
+    pub(super) fn reject_oldest(&mut self, at: Nanos) {
+        // A paused actor rejects nothing until it resumes.
+        let at = at.max(self.switched);
+        if let Some(envelope) = self.mailbox.take_oldest(self.outbox.now) {
+            self.work.rejected(envelope.arrived);
+            self.show_span(&envelope, None, at, false);
+            self.refuse(&envelope, Failure::WaitedTooLong);
+        }
+        self.count_workers(at);
+    }
+
+    #[inline(never)]
+    pub(super) fn end_service(&mut self, at: Nanos) {
+        let Some(Service {
+            work, began, takes, ..
+        }) = self.pool.end()
+        else {
+            return;
+        };
+        self.freed = self.freed.max(at);
+        match (work, &self.handlers) {
+            (Work::Request(envelope), _) => {
+                if self.thread.is_observed() {
+                    self.show_service(&envelope, began, at);
+                }
+                self.work.served(began, at, 1);
+                if A::IS_SERVICE {
+                    self.outbox.router.count_wait(envelope.arrived, began, at);
+                }
+                self.handle::<false>(&envelope, began, takes);
+            }
+            (Work::Step(step), Some(handlers)) => {
+                self.show(at, Event::Worked(step.request, began));
+                // Its handler may have no more use for it.
+                handlers.scheduler().wake_at(at, || _ = step.done.send(()));
+            }
+            (Work::Step(_), None) => {}
+        }
+        match A::IS_SERVICE {
+            true => self.poll_handlers(at),
+            false => self.count_workers(at),
+        }
+    }
+
+    /// Wakes the handlers whose time has come, and polls all that are ready.
+    #[inline(never)]
+    pub(super) fn run_handlers(&mut self, at: Nanos) {
+        if let Some(scheduler) = self.handlers.as_ref().map(Handlers::scheduler)
+            && scheduler.next_timer() <= at
+        {
+            self.thread.timer_fired(at);
+            scheduler.fire(at);
+        }
+        self.poll_handlers(at);
+    }
+
+    #[inline]
+    fn poll_handlers(&mut self, at: Nanos) {
+        let Some(handlers) = &mut self.handlers else {
+            return;
+        };
+        while let Some((responder, answer)) = handlers.next_answer(self.switched) {
+            self.freed = self.freed.max(at);
+            self.outbox
+                .reply::<false>(responder, answer.ok_or(Failure::Errored));
+        }
+        while let Some(step) = handlers.next_work() {
+            if step.has_worker {
+                let (began, takes) = (step.asked, self.faults.stretch(step.takes));
+                self.pool.begin(Work::Step(step), began, takes);
+            } else {
+                self.steps.push_back(step);
+            }
+        }
+        self.count_workers(at);
+    }
+
+    /// Brings the mailbox and the metrics up to date after a change that was due at `at`.
+    #[inline(always)]
+    pub(super) fn count_workers(&mut self, at: Nanos) {
+        let handlers = self.handlers.as_ref().filter(|_| A::IS_SERVICE);
+        let taken = self.pool.busy_and_blocked(handlers.map_or(0, |it| it.held));
+        let (free, taken) = match self.faults.is_running() {
+            true => (self.pool.size - taken.0, taken),
+            false => (0, (0, 0)),
+        };
+        self.mailbox.set_free_workers(free, self.outbox.now);
+        self.work.set_workers(at, taken);
+        self.meter_mailbox(at);
+    }
+}

@@ -1,0 +1,225 @@
+//! The rules that span services: no cycle, a bound on a visit's calls, and no endless wait.
+
+use super::plan::{Action, CallPlan, Plan, Script, Step};
+use crate::sim::RunConfig;
+use crate::value::{KeyPath, Problem};
+
+/// The longest chain of calls.
+const MAX_DEPTH: u32 = 2_000;
+/// The most calls that a visit, or any one step in it, may lead to on average.
+const MAX_CALLS: f64 = 1e6;
+/// How many services an error shows at each end of a cycle.
+const SHOWN: usize = 6;
+
+/// What some steps come to on average, if only the services' `errors` go wrong.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Estimate {
+    pub calls: f64,
+    /// The chance of failing, or less.
+    fails: f64,
+    depth: u32,
+    pub may_take_time: bool,
+}
+
+/// Checks the plan as a whole, and gives an estimate of each crowd's visit.
+pub(super) fn check(plan: &Plan, run: &RunConfig) -> Result<Vec<Estimate>, Problem> {
+    let order = callees_first(plan)?;
+    check_every_call_ends(plan, &order, run)?;
+    let mut estimator = Estimator {
+        plan,
+        has_delay: !run.network.delay.is_zero(),
+        endpoints: vec![Vec::new(); plan.services.len()],
+    };
+    for index in order {
+        estimator.endpoints[index] = estimator.service(index)?;
+    }
+    let visit = |crowd: &Script| estimator.sequence(&crowd.steps, &crowd.origin.path());
+    plan.crowds.iter().map(visit).collect()
+}
+
+/// The services, each after all that it calls. A chain may be too long for recursion.
+fn callees_first(plan: &Plan) -> Result<Vec<usize>, Problem> {
+    let calls_of = |service: usize| plan.services[service].script.calls.clone();
+    let mut unwalked = Vec::from_iter((0..plan.services.len()).map(calls_of));
+    let (mut is_seen, mut is_done) = (vec![false; unwalked.len()], vec![false; unwalked.len()]);
+    let (mut order, mut path) = (Vec::new(), Vec::new());
+    for start in 0..unwalked.len() {
+        if !std::mem::replace(&mut is_seen[start], true) {
+            path.push(start);
+        }
+        while let Some(&service) = path.last() {
+            match unwalked[service].next().map(|call| &plan.calls[call]) {
+                None => {
+                    is_done[service] = true;
+                    order.extend(path.pop());
+                }
+                Some(call) if is_done[call.service] => {}
+                Some(call) if is_seen[call.service] => return Err(cycle(plan, &path, call)),
+                Some(call) => {
+                    is_seen[call.service] = true;
+                    path.push(call.service);
+                }
+            }
+        }
+    }
+    Ok(order)
+}
+
+/// `call` leads from the end of `path` back into it.
+fn cycle(plan: &Plan, path: &[usize], call: &CallPlan) -> Problem {
+    let members = path
+        .iter()
+        .skip_while(|&&it| it != call.service)
+        .chain([&call.service]);
+    let mut names = Vec::from_iter(members.map(|&it| plan.services[it].script.origin.short_name()));
+    if names.len() > 2 * SHOWN + 1 {
+        names.splice(SHOWN..names.len() - SHOWN, ["…"]);
+    }
+    let why = format!("these calls form a cycle: {}", names.join(" → "));
+    Problem::new(call.at.key("call"), why).help(
+        "a service cannot wait for itself; make the part that is called back a service of its own",
+    )
+}
+
+/// A call that may lose a message needs a timeout, unless a deadline always comes down to it.
+fn check_every_call_ends(
+    plan: &Plan,
+    callees_first: &[usize],
+    run: &RunConfig,
+) -> Result<(), Problem> {
+    let mut may_lack_deadline = vec![false; plan.services.len()];
+    let crowds = plan.crowds.iter().map(|crowd| (crowd, None));
+    let services = callees_first
+        .iter()
+        .rev()
+        .map(|&it| (&plan.services[it].script, Some(it)));
+    for (caller, service) in crowds.chain(services) {
+        if service.is_some_and(|service| !may_lack_deadline[service]) {
+            continue;
+        }
+        for call in &plan.calls[caller.calls.clone()] {
+            may_lack_deadline[call.service] |= call.config.deadline.is_none();
+            if !call.config.gives_up() {
+                let target = &plan.services[call.service].script.origin;
+                run.check_nothing_is_lost(&call.at, "call", &[&caller.origin.name, &target.name])?;
+            }
+        }
+    }
+    Ok(())
+}
+
+struct Estimator<'a> {
+    plan: &'a Plan,
+    /// Whether the network takes time.
+    has_delay: bool,
+    /// For each service so far, those of its endpoints.
+    endpoints: Vec<Vec<Estimate>>,
+}
+
+impl Estimator<'_> {
+    fn service(&self, index: usize) -> Result<Vec<Estimate>, Problem> {
+        let service = &self.plan.services[index];
+        let at = service.script.origin.path();
+        let own = self.sequence(&service.script.steps, &at)?;
+        let endpoints = service.endpoints.iter().map(|endpoint| {
+            let steps = (endpoint.steps.as_ref()).map_or(Ok(own), |it| self.sequence(it, &at))?;
+            Ok(Estimate {
+                fails: steps.fails + (1.0 - steps.fails) * endpoint.errors.get(),
+                may_take_time: steps.may_take_time || !endpoint.service.is_zero(),
+                ..steps
+            })
+        });
+        endpoints.collect()
+    }
+
+    /// `at` is the table that has the steps.
+    fn sequence(&self, steps: &[Step], at: &KeyPath) -> Result<Estimate, Problem> {
+        let mut all = Estimate::default();
+        for step in steps {
+            let (next, is_reached) = (self.step(step, at)?, 1.0 - all.fails);
+            all.calls += is_reached * next.calls;
+            all.fails += is_reached * next.fails;
+            all.depth = all.depth.max(next.depth);
+            all.may_take_time |= next.may_take_time;
+        }
+        bounded(all, at)
+    }
+
+    fn step(&self, step: &Step, at: &KeyPath) -> Result<Estimate, Problem> {
+        let taken = match step.action {
+            Action::Call(call) => self.call(call, 1, 1)?,
+            Action::FanOut { call, count, need } => self.call(call, count, need)?,
+            Action::All { ref steps, need } => self.all(steps, need, at)?,
+            Action::Work(ref time) | Action::Wait(ref time) => Estimate {
+                may_take_time: !time.is_zero(),
+                ..Estimate::default()
+            },
+        };
+        let chance = step.chance.get();
+        Ok(Estimate {
+            calls: chance * taken.calls,
+            fails: if step.is_optional {
+                0.0
+            } else {
+                chance * taken.fails
+            },
+            depth: taken.depth,
+            may_take_time: taken.may_take_time && chance > 0.0,
+        })
+    }
+
+    fn call(&self, call: usize, count: usize, need: usize) -> Result<Estimate, Problem> {
+        let CallPlan {
+            service,
+            endpoint,
+            config,
+            at,
+            ..
+        } = &self.plan.calls[call];
+        let target = self.endpoints[*service][*endpoint];
+        let is_curbed =
+            config.retry_budget.is_some() || config.breaker.is_some() || config.deadline.is_some();
+        let retries = config.retries.unwrap_or(0);
+        let (mut attempts, mut fails) = (1.0, target.fails);
+        for _ in 0..retries {
+            attempts += if is_curbed { 0.0 } else { fails };
+            fails *= target.fails;
+        }
+        let estimate = Estimate {
+            calls: count as f64 * attempts * (1.0 + target.calls),
+            fails: libm::pow(fails, (count - need + 1) as f64),
+            depth: target.depth + 1,
+            may_take_time: target.may_take_time || self.has_delay,
+        };
+        bounded(estimate, at)
+    }
+
+    fn all(&self, steps: &[Step], need: usize, at: &KeyPath) -> Result<Estimate, Problem> {
+        let (mut all, mut instant) = (Estimate::default(), 0);
+        for step in steps {
+            let one = self.step(step, at)?;
+            all.calls += one.calls;
+            all.fails = all
+                .fails
+                .max(if need == steps.len() { one.fails } else { 0.0 });
+            all.depth = all.depth.max(one.depth);
+            all.may_take_time |= one.may_take_time;
+            instant += usize::from(!one.may_take_time && step.chance.is_certain());
+        }
+        all.may_take_time &= instant < need;
+        bounded(all, at)
+    }
+}
+
+fn bounded(estimate: Estimate, at: &KeyPath) -> Result<Estimate, Problem> {
+    if estimate.depth > MAX_DEPTH {
+        let why = "from here, a chain of calls would be more than 2,000 deep, the limit";
+        return Err(Problem::new(at.clone(), why));
+    }
+    if estimate.calls > MAX_CALLS {
+        let why = "from here, one visit would lead to more than a million calls, the limit";
+        return Err(Problem::new(at.clone(), why)
+            .help("fan-outs, repeated calls and retries of errors multiply from layer to layer"));
+    }
+    Ok(estimate)
+}

@@ -1,0 +1,136 @@
+//! Services and their clients, as a scenario has them.
+
+use std::iter::zip;
+use std::rc::Rc;
+use std::sync::{Arc, OnceLock};
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::config::{ClientsConfig, ServiceConfig};
+use super::graph::{self, Estimate};
+use super::plan::{Plan, Step};
+use super::resolve::resolve;
+use super::service::Replica;
+use super::steps::Interpreter;
+use crate::sim::{
+    Builder, Caller, Calling, Headline, Layout, Model, ModelInfo, Replicas, RunConfig, ShrinkHints,
+    VisitProfile, note,
+};
+use crate::value::Problem;
+
+const INFO: ModelInfo = ModelInfo {
+    layout: Layout {
+        headlines: &[Headline::new("failed visits", "clients.*.failed")],
+        ..Layout::NONE
+    },
+    shrink: ShrinkHints {
+        counts: &["fanout"],
+        lists: &["steps", "all", "endpoints"],
+        paces: &["wait"],
+        delays: &["work"],
+        ..ShrinkHints::NONE
+    },
+    ..ModelInfo::new("services", &[])
+};
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct ServicesModel {
+    /// The services of your own system.
+    services: Vec<ServiceConfig>,
+    /// The crowds that call them.
+    clients: Vec<ClientsConfig>,
+    /// With an estimate of each crowd's visit, once the keys have been checked.
+    #[serde(skip)]
+    plan: OnceLock<(Arc<Plan>, Vec<Estimate>)>,
+}
+
+impl Model for ServicesModel {
+    fn info(&self) -> &'static ModelInfo {
+        &INFO
+    }
+
+    fn check(&self, run: &RunConfig) -> Result<(), Problem> {
+        let plan = resolve(&self.services, &self.clients)?;
+        let visits = graph::check(&plan, run)?;
+        self.plan.get_or_init(|| (Arc::new(plan), visits));
+        Ok(())
+    }
+
+    fn build(&self, builder: &mut Builder) {
+        let (plan, visits) = self
+            .plan
+            .get()
+            .expect("a model is checked before it is built");
+        let services = Vec::from_iter(zip(&self.services, &plan.services).map(|(it, plan)| {
+            builder.service(
+                plan.script.origin.clone(),
+                &it.actor,
+                it.replicas.unwrap_or(1),
+            )
+        }));
+        let interpreter = Rc::new(connect(builder, plan, &services));
+        for (service, replicas) in services.into_iter().enumerate() {
+            builder.serve(replicas, |setup| Replica {
+                interpreter: Rc::clone(&interpreter),
+                service,
+                errors: setup.stream("errors"),
+            });
+        }
+        for (crowd, (config, visit)) in zip(&self.clients, visits).enumerate() {
+            let (script, it) = (&plan.crowds[crowd], Rc::clone(&interpreter));
+            let think = Some(config.load.crowd.think.clone()).filter(|think| !think.is_zero());
+            let thinks = think.is_some() && script.steps.iter().any(Step::makes_calls);
+            let profile = VisitProfile {
+                requests: visit.calls.round() as u64,
+                waits: visit.may_take_time || thinks,
+            };
+            builder.callers(
+                script.origin.clone(),
+                &config.load,
+                profile,
+                async move |caller: &Caller| {
+                    let began = caller.now();
+                    let went_well = it
+                        .take_all(caller, &it.plan.crowds[crowd].steps, think.as_ref())
+                        .await;
+                    let outcome = if went_well { "ends" } else { "fails" };
+                    note!(
+                        info,
+                        caller,
+                        took = caller.now() - began,
+                        "{outcome} its visit"
+                    );
+                    went_well
+                },
+            );
+        }
+    }
+}
+
+/// Makes a connection for each of the plan's calls, in their order.
+fn connect(builder: &mut Builder, plan: &Arc<Plan>, services: &[Replicas<Replica>]) -> Interpreter {
+    let of_services =
+        (plan.services.iter()).map(|it| (Calling::Service(&it.script.origin), &it.script));
+    let of_crowds = plan
+        .crowds
+        .iter()
+        .map(|it| (Calling::Crowd(&it.origin), it));
+    let mut connections = Vec::new();
+    for (caller, script) in of_services.chain(of_crowds) {
+        connections.extend(plan.calls[script.calls.clone()].iter().map(|call| {
+            let endpoint = call.label.split_once('.').map(|(_, endpoint)| endpoint);
+            builder.connect(
+                caller,
+                (&services[call.service], endpoint),
+                call.route,
+                &call.config,
+            )
+        }));
+    }
+    Interpreter {
+        plan: Arc::clone(plan),
+        connections,
+    }
+}

@@ -1,0 +1,80 @@
+//! One replica of a service, as an actor.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::steps::Interpreter;
+use crate::sim::{Actor, Context, RandomStream, Responder};
+use crate::value::Delay;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Request {
+    pub endpoint: usize,
+    /// The target's name. Only a run that displays its messages pays for it.
+    pub label: Option<Arc<str>>,
+}
+
+/// Without the label, so that observing a run leaves its digest alone.
+impl Hash for Request {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.endpoint.hash(hasher);
+    }
+}
+
+impl fmt::Display for Request {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.label.as_deref().unwrap_or("a call"))
+    }
+}
+
+#[derive(Debug, Clone, Hash, Serialize, Deserialize)]
+pub(super) struct Done;
+
+impl fmt::Display for Done {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("ok")
+    }
+}
+
+pub(super) struct Replica {
+    pub interpreter: Rc<Interpreter>,
+    /// Its service's place in the plan.
+    pub service: usize,
+    pub errors: RandomStream,
+}
+
+impl Actor for Replica {
+    type Request = Request;
+    type Answer = Done;
+
+    const IS_SERVICE: bool = true;
+
+    #[inline]
+    fn service_time(&self, request: &Request) -> Option<&Delay> {
+        Some(&self.interpreter.plan.services[self.service].endpoints[request.endpoint].service)
+    }
+
+    #[inline]
+    fn handle(&mut self, request: &Request, responder: Responder, context: &mut Context<Done>) {
+        let (service, endpoint) = (self.service, request.endpoint);
+        let plan = &self.interpreter.plan.services[service];
+        let errs = plan.endpoints[endpoint].errors.happens(&mut self.errors);
+        match (plan.steps(endpoint), errs) {
+            ([], false) => context.answer(responder, Done),
+            ([], true) => context.error(responder),
+            _ => {
+                let it = Rc::clone(&self.interpreter);
+                context.spawn(responder, plan.blocking, |caller| async move {
+                    let steps = it.plan.services[service].steps(endpoint);
+                    (it.take_all(&caller, steps, None).await && !errs).then_some(Done)
+                });
+            }
+        }
+    }
+
+    fn crash(&mut self, _: &mut Context<Done>) {}
+}

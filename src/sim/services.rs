@@ -1,0 +1,188 @@
+//! How a model declares actors that call actors, and the crowds that call them.
+//!
+//! Every service is declared before any is served, so that each can be connected to any other.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Deref;
+use std::rc::Rc;
+
+use super::builder::{BuildMode, Builder};
+use super::origin::Origin;
+use super::spawning::{ActorSetup, Finisher, PlacedActor};
+use crate::engine::{
+    Actor, ActorConfig, CallConfig, CallMeter, CallScope, CallSite, Caller, LoadConfig,
+    Measurement, Portable, Presence, RequestMeter, Route, Upstreams, VisitProfile, spawn_callers,
+};
+
+/// A service that has been declared, and is yet to be served.
+pub(crate) struct Replicas<A: Actor> {
+    pub origin: Origin,
+    config: ActorConfig,
+    /// `None` while a file is read.
+    placed: Option<PlacedActor<A>>,
+}
+
+/// Who makes the calls of a connection.
+#[derive(Clone, Copy)]
+pub(crate) enum Calling<'a> {
+    Service(&'a Origin),
+    Crowd(&'a Origin),
+}
+
+/// What a [`Caller`] makes calls through.
+pub(crate) struct Connection<A: Actor>(Option<CallSite<A>>);
+
+impl<A: Actor> Deref for Connection<A> {
+    type Target = CallSite<A>;
+
+    fn deref(&self) -> &CallSite<A> {
+        self.0
+            .as_ref()
+            .expect("no call is made while a file is read")
+    }
+}
+
+/// What the connections of one thread share, by the names of metrics and groups.
+#[derive(Default)]
+pub(super) struct Wiring {
+    meters: BTreeMap<String, Rc<CallMeter>>,
+    /// By caller, then by target.
+    upstreams: BTreeMap<String, BTreeMap<String, Rc<Upstreams>>>,
+    services: BTreeMap<String, Rc<RequestMeter>>,
+}
+
+impl Wiring {
+    fn meter(
+        &mut self,
+        name: String,
+        scope: CallScope,
+        measurement: &Measurement,
+    ) -> Rc<CallMeter> {
+        let new = |name: &String| Rc::new(CallMeter::new(name.clone(), scope, measurement));
+        Rc::clone(self.meters.entry(name).or_insert_with_key(new))
+    }
+
+    /// Those of every service that a caller's calls can lead to.
+    fn reached_by<'a>(&'a self, caller: &'a str) -> impl Iterator<Item = Rc<RequestMeter>> {
+        let (mut reached, mut callers) = (BTreeSet::new(), vec![caller]);
+        while let Some(caller) = callers.pop() {
+            let targets = self
+                .upstreams
+                .get(caller)
+                .into_iter()
+                .flat_map(BTreeMap::keys);
+            callers.extend(targets.map(String::as_str).filter(|&it| reached.insert(it)));
+        }
+        reached.into_iter().map(|it| Rc::clone(&self.services[it]))
+    }
+
+    /// It must run after those of the crowds.
+    pub fn into_finisher(self) -> Finisher {
+        Box::new(move |it| {
+            (self.meters.values()).for_each(|meter| meter.write_to(&mut it.result.stats))
+        })
+    }
+}
+
+impl Builder<'_> {
+    /// A service whose replicas are dealt out among all threads and workers.
+    pub fn service<A: Actor<Request: Portable, Answer: Portable>>(
+        &mut self,
+        origin: Origin,
+        config: &ActorConfig,
+        replicas: u64,
+    ) -> Replicas<A> {
+        const { assert!(A::IS_SERVICE) };
+        let mut placed = None;
+        match &mut self.mode {
+            BuildMode::Describe(it) => {
+                it.add_actor::<A>(origin.clone(), config, Some(replicas), self.measurement);
+            }
+            BuildMode::Spawn(it) => {
+                let channel = it.endpoint.open();
+                placed = it.place(&origin.name, Some(replicas), channel);
+                let meter = placed.as_ref().map(|it| Rc::clone(&it.router.meter));
+                (it.wiring.services).extend(meter.map(|meter| (origin.name.clone(), meter)));
+            }
+        }
+        Replicas {
+            origin,
+            config: config.clone(),
+            placed,
+        }
+    }
+
+    /// Lets `caller` call a service by this policy. Those calls count under `CALLER.calls.SERVICE`,
+    /// and again under the name of their `endpoint`, if they have one.
+    pub fn connect<A: Actor>(
+        &mut self,
+        caller: Calling,
+        (target, endpoint): (&Replicas<A>, Option<&str>),
+        route: Route,
+        config: &CallConfig,
+    ) -> Connection<A> {
+        let (Calling::Service(from) | Calling::Crowd(from)) = caller;
+        let name = format!("{}.calls.{}", from.name, target.origin.short_name());
+        let of_endpoint = endpoint.map(|it| (format!("{name}.{it}"), CallScope::Target));
+        let of_crowd =
+            matches!(caller, Calling::Crowd(_)).then(|| (from.name.clone(), CallScope::Crowd));
+        let scopes = [
+            Some((name.clone(), CallScope::Target)),
+            of_endpoint,
+            of_crowd,
+        ];
+        let (scopes, to) = (scopes.into_iter().flatten(), target.origin.name.clone());
+        match (&mut self.mode, &target.placed) {
+            (BuildMode::Describe(it), _) => {
+                for (name, scope) in scopes {
+                    CallMeter::new(name, scope, self.measurement).write_to(&mut it.blank);
+                }
+                it.topology.calls.insert(name, (from.name.clone(), to));
+                Connection(None)
+            }
+            (BuildMode::Spawn(it), Some(PlacedActor { router, .. })) => {
+                let meters =
+                    scopes.map(|(name, scope)| it.wiring.meter(name, scope, self.measurement));
+                let meters = meters.collect();
+                let targets = it.wiring.upstreams.entry(from.name.clone()).or_default();
+                let upstreams = Rc::clone(targets.entry(to).or_default());
+                Connection(Some(CallSite::new(
+                    router, route, config, upstreams, meters,
+                )))
+            }
+            (BuildMode::Spawn(_), None) => Connection(None),
+        }
+    }
+
+    /// Makes each replica of a service.
+    pub fn serve<A: Actor>(&mut self, service: Replicas<A>, make: impl Fn(ActorSetup) -> A) {
+        if let (BuildMode::Spawn(it), Some(placed)) = (&mut self.mode, service.placed) {
+            it.serve(placed, &service.config, make);
+        }
+    }
+
+    /// A crowd that calls services, declared once they all have their connections. `visit` makes one
+    /// visit, and tells whether it went well.
+    pub fn callers(
+        &mut self,
+        origin: Origin,
+        load: &LoadConfig,
+        profile: VisitProfile,
+        visit: impl AsyncFn(&Caller) -> bool + 'static,
+    ) {
+        match &mut self.mode {
+            BuildMode::Describe(it) => {
+                let calls = CallMeter::new(origin.name.clone(), CallScope::Crowd, self.measurement);
+                it.add_visitors(origin, (load, profile), None, self.measurement);
+                calls.write_to(&mut it.blank);
+            }
+            BuildMode::Spawn(it) if !it.thread.is_halted() => {
+                let (name, may_divide) = (origin.name.as_str(), it.may_divide_arrivals);
+                let presence = Presence::new(it.wiring.reached_by(name));
+                let crowd = spawn_callers(&it.thread, (name, load), presence, may_divide, visit);
+                (it.finishers).push(Box::new(move |it| crowd.write_to(&mut it.result.stats)));
+            }
+            BuildMode::Spawn(_) => {}
+        }
+    }
+}
