@@ -37,6 +37,14 @@ fn it_rejects_a_misspelled_key_in_any_table_and_a_wrong_value() {
         ("[[bingo]]\nplayers = 1\ncrads = 2", "crads"),
         ("[[mastermind]]\nplayers = 1\ncolours = 6", "colours"),
         ("[network]\nlos = 0", "los"),
+        ("[[services]]\nname = 'a'\nreplcias = 2", "replcias"),
+        (
+            "[[services]]\nname = 'a'\nendpoints = [{ name = 'b', workers = 2 }]",
+            "workers",
+        ),
+        ("[[clients]]\nsteps = [{ all = [{ clal = 'a' }] }]", "clal"),
+        ("[[clients]]\nbreaker = { windwo = 5 }", "windwo"),
+        ("[[services]]", "name"),
         (
             "[[faults]]\nkind = 'crash'\nat = 0\nfor = 0\nto = 0",
             "'to'",
@@ -62,7 +70,16 @@ fn it_has_the_bounds_that_the_reader_puts_on_a_single_key() {
         "[[mastermind]]\nplayers = 1\n@",
     );
     let games = &["[[bingo]]\n@", "[[mastermind]]\n@"][..];
-    let (actors, crowds) = (&[firm, hall, table][..], &[buyers, hall, table][..]);
+    let service = "clients = [{ call = 'db' }]\n[[services]]\nname = 'db'\n@";
+    let clients = "services = [{ name = 'db' }]\n[[clients]]\ncall = 'db'\n@";
+    let visit = "services = [{ name = 'db' }]\n[[clients]]\n@";
+    let call = "services = [{ name = 'db' }]\n[[clients]]\n[[clients.steps]]\ncall = 'db'\n@";
+    let endpoint = &service.replace('@', "[[services.endpoints]]\n@")[..];
+    let named = "[[buyers]]\n[[services]]\n@";
+    let breaker = "[[buyers]]\n[buyers.breaker]\n@";
+    let actors = &[firm, hall, table, service][..];
+    let crowds = &[buyers, hall, table, clients][..];
+    let callers = &[crowds, &[service, call]].concat()[..];
     let arrivals = "[[buyers]]\nrate = '1/s'\ncount = 1\n@";
     let network = "[[buyers]]\ntimeout = '1s'\n[network]\n@";
     let fault = "[[buyers]]\n[[faults]]\nkind = 'slow'\nat = 0\nfor = 0\n@";
@@ -75,11 +92,49 @@ fn it_has_the_bounds_that_the_reader_puts_on_a_single_key() {
         (&[firm], "dial_size", "2", &["1"]),
         (&[firm], "dial_size", "65536", &["65537"]),
         (actors, "mailbox", "100_000_000", &["-1", "100_000_001"]),
-        (crowds, "retries", "1000", &["-1", "1001"]),
-        (crowds, "timeout", "'1ns'", &["0", "'0.0 ms'"]),
+        (actors, "max_wait", "0", &["5"]),
+        (
+            &[firm, table, service],
+            "workers",
+            "100_000_000",
+            &["0", "100_000_001"],
+        ),
+        (
+            &[firm, table, service],
+            "workers",
+            "'unlimited'",
+            &["'all'"],
+        ),
+        (&[firm, table, service], "queue", "'lifo'", &["'random'"]),
+        (&[hall], "workers", "1", &["2", "'unlimited'"]),
+        (&[hall], "queue", "'fifo'", &["'lifo'"]),
+        (callers, "retries", "1000", &["-1", "1001"]),
+        (callers, "timeout", "'1ns'", &["0", "'0.0 ms'"]),
+        (callers, "deadline", "'1ns'", &["0", "'0s'"]),
+        (callers, "max_backoff", "0", &["5"]),
+        (callers, "retry_budget", "'100%'", &["2", "'101%'"]),
+        (callers, "hedge", "'1ms..2ms'", &["5"]),
+        (
+            &[buyers, clients, service, call],
+            "route",
+            "'two-choices'",
+            &["'best'"],
+        ),
+        (&[breaker], "failures", "'100%'", &["0", "'0%'", "'101%'"]),
+        (&[breaker], "window", "1_000_000", &["0", "1_000_001"]),
+        (&[breaker], "probes", "1_000_000", &["0", "1_000_001"]),
+        (&[breaker], "open_for", "0", &["5"]),
+        (&[named, endpoint], "name", "'a b'", &["''", "'a.b'"]),
+        (&[service], "replicas", "4096", &["0", "4097"]),
+        (&[service], "errors", "'100%'", &["2", "'101%'"]),
+        (&[service], "steps", "[]", &["[{ all = [] }]"]),
+        (&[visit], "steps", "[{ all = [{ wait = 0 }] }]", &["[]"]),
+        (&[call], "fanout", "100_000", &["0", "100_001"]),
+        (&[call], "need", "1", &["0"]),
+        (&[call], "chance", "0", &["-0.1", "'101%'"]),
         (crowds, "name", "'a b'", &["''", "'a.b'"]),
-        (&[buyers], "count", "1", &["0"]),
-        (&[buyers], "repeat", "1", &["0"]),
+        (&[buyers, clients], "count", "1", &["0"]),
+        (&[buyers, clients], "repeat", "1", &["0"]),
         (
             &[buyers],
             "steps",

@@ -89,6 +89,7 @@ pub(crate) struct CallConfig {
     pub deadline: Option<Time>,
     /// Retries and hedges, as a share of first attempts, beyond a reserve of 10.
     pub retry_budget: Option<Chance>,
+    /// While too many attempts fail, calls fail at once.
     pub breaker: Option<BreakerConfig>,
     /// After this delay without an answer, one more attempt starts.
     pub hedge: Option<Delay>,

@@ -17,6 +17,7 @@ const MAX_CARDS: u64 = 20_000_000;
 /// delay between a call and the claim.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(extend("allOf" = [{ "properties": { "workers": { "const": 1 }, "queue": { "const": "fifo" } } }]))]
 pub(crate) struct HallConfig {
     /// How many players there are, or their names.
     #[schemars(extend("maximum" = MAX_TASKS), transform = schema::names)]

@@ -91,6 +91,7 @@ pub(super) struct StepConfig {
     pub chance: Option<Chance>,
     /// Whether its failure is ignored.
     pub optional: bool,
+    /// Which replica gets the call.
     pub route: Option<Route>,
     #[serde(rename = "..calls")]
     #[schemars(flatten)]
