@@ -25,6 +25,13 @@ const EXAMPLES: &[(&str, &str)] = examples![
     "lost-sales",
     "double-sale",
     "chaos",
+    "shop",
+    "retry-layers",
+    "retry-layers-cured",
+    "slow-dependency",
+    "slow-dependency-cured",
+    "fan-out",
+    "fan-out-cured",
 ];
 
 /// How a scenario that shows a flaw begins.

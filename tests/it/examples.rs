@@ -5,13 +5,25 @@ use serde_json::Value;
 use crate::support::{files, parlor, run, simulate};
 
 /// The examples that are meant to fail, and the checks or thresholds that each fails.
-const FAILURES: [(&str, &[&str]); 3] = [
+const FAILURES: [(&str, &[&str]); 6] = [
     (
         "retry-storm",
         &["buyers.main.failed_share", "firm.buy.within.200ms"],
     ),
     ("lost-sales", &["no-lost-sale"]),
     ("double-sale", &["no-double-sale"]),
+    (
+        "retry-layers",
+        &["windows.outage.services.orders.calls.db.attempts"],
+    ),
+    (
+        "slow-dependency",
+        &[
+            "windows.slow.clients.searches.within.100ms",
+            "windows.slow.services.api.blocked",
+        ],
+    ),
+    ("fan-out", &["clients.users.within.100ms"]),
 ];
 
 /// The checks and thresholds of a report that have this status.
@@ -119,4 +131,106 @@ fn the_town_tells_of_all_three_games() {
         assert!(town.stderr.contains(task), "{task}: {}", town.stderr);
         assert!(town.stdout.contains(task), "{task}: {}", town.stdout);
     }
+}
+
+/// Runs an example with these overrides, and gives a way to look up its metrics.
+fn metrics(name: &str, overrides: &[&str]) -> impl Fn(&str) -> f64 + use<> {
+    let file = format!("scenarios/{name}.toml");
+    let mut args = vec!["run", &file, "-q", "--json", "-"];
+    args.extend(overrides.iter().flat_map(|it| ["--set", it]));
+    let report = parlor(&args).json();
+    move |metric| report["metrics"][metric].as_f64().expect(metric)
+}
+
+#[track_caller]
+fn assert_near(value: f64, expected: f64, margin: f64) {
+    assert!(
+        (value - expected).abs() <= margin,
+        "{value} is not {expected} ± {margin}"
+    );
+}
+
+#[test]
+fn the_shop_is_limited_by_its_database() {
+    // A visit costs it 30% of 10ms and 10% of 20ms, and it has four workers.
+    let limit = 4.0 / (0.3 * 0.010 + 0.1 * 0.020);
+    let usual = metrics("shop", &[]);
+    assert_near(usual("services.db.utilization"), 400.0 / limit, 0.05);
+    for tier in ["web", "catalog", "orders"] {
+        assert!(
+            usual(&format!("services.{tier}.utilization")) < 0.2,
+            "{tier}"
+        );
+    }
+
+    let past = metrics(
+        "shop",
+        &[
+            "clients.shoppers.rate=1000/s",
+            "duration=10s",
+            "measure_from=5s",
+            "measure_until=10s",
+        ],
+    );
+    assert!(past("services.db.utilization") > 0.99);
+    assert!(past("clients.shoppers.calls.web.browse.within.100ms") < 0.5);
+    let working = past("services.catalog.utilization") - past("services.catalog.blocked");
+    assert!(past("services.catalog.blocked") > 0.8 && working < 0.1);
+}
+
+#[test]
+fn retries_multiply_through_layers_unless_each_has_a_budget() {
+    let load = |name| {
+        let metric = metrics(name, &[]);
+        assert_eq!(metric("windows.before.clients.users.failed"), 0.0);
+        assert!(metric("windows.before.services.db.errors") > 0.0);
+        metric("windows.outage.services.orders.calls.db.attempts")
+            / metric("windows.outage.clients.users.started")
+    };
+    // A few visits straddle the outage's edges.
+    assert_near(load("retry-layers"), 3.0 * 3.0 * 3.0, 0.3);
+    // Each layer also spends its reserve of 10 retries, on about 500 visits.
+    let reserves = 10.0 * (1.1 * 1.1 + 1.1 + 1.0) / 500.0;
+    assert_near(load("retry-layers-cured"), 1.1 * 1.1 * 1.1 + reserves, 0.03);
+}
+
+#[test]
+fn a_slow_dependency_holds_as_many_workers_as_littles_law_says() {
+    let blocked_by = |wait: f64| 50.0 * wait / 20.0;
+    let flawed = metrics("slow-dependency", &[]);
+    assert_near(
+        flawed("windows.before.services.api.blocked"),
+        blocked_by(0.020),
+        0.01,
+    );
+    // It would take five pools. One fills in 0.4s, and only the searches before that are quick.
+    assert!(flawed("windows.slow.services.api.blocked") > 0.9);
+    assert!(flawed("windows.slow.clients.searches.within.100ms") < 0.1);
+
+    let cured = metrics("slow-dependency-cured", &[]);
+    assert_near(
+        cured("windows.slow.services.api.blocked"),
+        blocked_by(0.100),
+        0.04,
+    );
+    assert_eq!(cured("clients.pages.failed"), 0.0);
+    assert_near(cured("services.reviews.wasted"), 50.0 * 10.0, 80.0);
+}
+
+#[test]
+fn a_fan_out_meets_the_tail_unless_it_hedges() {
+    // The margins are over three standard errors, for 300 searches.
+    let all_quick = |slow: f64| (1.0 - slow).powi(100);
+    let flawed = metrics("fan-out", &[]);
+    assert_near(flawed("clients.users.within.100ms"), all_quick(0.01), 0.09);
+
+    // The hedge has 90ms left, which 1.2% of calls exceed.
+    let cured = metrics("fan-out-cured", &[]);
+    assert_near(
+        cured("clients.users.within.100ms"),
+        all_quick(0.01 * 0.012),
+        0.02,
+    );
+    let calls = |name| cured(&format!("services.search.calls.index.{name}"));
+    assert_near(calls("hedges") / calls("sent"), 0.05, 0.005);
 }

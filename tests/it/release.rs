@@ -14,17 +14,24 @@ const REPORTS: &str = "tests/release/0.1.0/reports";
 
 /// The digests of the built-in scenarios under seed 1. A change here means that users' seeds give
 /// other runs than before, so make one only on purpose.
-const DIGESTS: [(&str, &str); 11] = [
+const DIGESTS: [(&str, &str); 18] = [
     ("bingo", "b1b945bbfbccbb43"),
     ("chaos", "58955fd8c4986b7c"),
     ("double-sale", "d0a675b397503aa6"),
+    ("fan-out", "d7dc90fe080a4017"),
+    ("fan-out-cured", "4fefc3680e235ebb"),
     ("lock", "f0c3196e7546e3d5"),
     ("lost-sales", "875bb89af76ef724"),
     ("mastermind", "3506f31a1e750048"),
     ("million-buyers", "8d752f94fa3984cc"),
+    ("retry-layers", "24175eb8e6c1ccf3"),
+    ("retry-layers-cured", "e97532c5344c7682"),
     ("retry-storm", "81323a4fc3da9877"),
     ("retry-storm-cured", "c9f8c2cb16412c8b"),
     ("rush-hour", "b37d70f5f64292cc"),
+    ("shop", "1d86a63eb0b37a20"),
+    ("slow-dependency", "2c40c971346357b4"),
+    ("slow-dependency-cured", "2a012220ea3c2c9a"),
     ("town", "b273d292ef3d1344"),
 ];
 
@@ -118,9 +125,13 @@ fn every_field_and_metric_of_its_reports_is_still_written() {
     }
 }
 
-/// Every key that a schema allows, by its path from the top of a file.
+/// Every key that a schema allows, by its path from the top of a file. Steps hold steps, so paths
+/// end at a depth.
 fn key_paths(root: &Value, schema: &Value, at: &str) -> BTreeSet<String> {
     let mut paths = BTreeSet::new();
+    if at.matches('/').count() > 5 {
+        return paths;
+    }
     for (key, inner) in schema["properties"].as_object().into_iter().flatten() {
         let path = format!("{at}/{key}");
         paths.extend(key_paths(root, inner, &path));
