@@ -21,7 +21,7 @@ fn printed_scenarios() -> Vec<(String, String)> {
 }
 
 fn has_crowd(keys: &Value) -> bool {
-    let kinds = ["buyers", "bingo", "mastermind"];
+    let kinds = ["buyers", "bingo", "mastermind", "clients"];
     kinds.iter().any(|kind| keys.get(kind).is_some())
 }
 
@@ -46,6 +46,7 @@ fn assert_fits(fragment: &str) {
         "duration = '1h'\n[[buyers]]\n@",
         "[[bingo]]\nplayers = 1\n@",
         "[[mastermind]]\nplayers = 1\n@",
+        "@\n[[services]]\nname = 'api'\n[[clients]]\ncall = 'api'",
     ];
     let checks = hosts.map(|host| finish(command(&["check", "-"]), host.replace('@', fragment)));
     assert!(checks.iter().any(|it| it.code == 0), "{}", checks[0].stderr);
@@ -89,6 +90,7 @@ fn the_manual_lists_exactly_the_metrics_that_there_are() {
     for (prefixes, names) in rows("prefix") {
         for prefix in code(&prefixes) {
             let prefix = prefix.replace("NAME", "main").replace("PLAYER", "Ada");
+            let prefix = prefix.replace("TARGET", "db");
             for end in "mean sd min p50 p90 p95 p99 p999 max".split(' ') {
                 listed.extend(code(&names).map(|name| prefix.clone() + &name.replace('*', end)));
             }
@@ -97,9 +99,17 @@ fn the_manual_lists_exactly_the_metrics_that_there_are() {
     let report = report(
         "buyers = [{ count = 1, rate = '1/s' }]
         bingo = [{ players = 1 }]
-        mastermind = [{ players = ['Ada'] }]",
+        mastermind = [{ players = ['Ada'] }]
+        clients = [{ count = 1, rate = '1/s', call = 'db' }]
+        services = [
+          { name = 'main', steps = [{ call = 'db.read' }] },
+          { name = 'db', endpoints = [{ name = 'read' }] },
+        ]",
     );
-    let real = report["metrics"].as_object().unwrap().keys().cloned();
+    // All services have the same metrics, and so do all targets.
+    let real = report["metrics"].as_object().unwrap().keys();
+    let real = real.map(|name| name.replace("services.db.", "services.main."));
+    let real = real.map(|name| name.replace(".db.read.", ".db."));
     let odd = Vec::from_iter(listed.symmetric_difference(&real.collect()).cloned());
     assert_eq!(odd, [""; 0]);
 }
@@ -134,6 +144,15 @@ fn the_manual_lists_exactly_the_keys_that_there_are() {
             forms.iter().any(|it| manual.contains(it)),
             "`{key}` is missing"
         );
+    }
+}
+
+#[test]
+fn the_manual_names_every_built_in_scenario_of_services() {
+    let manual = include_str!("../../docs/services.md");
+    for (name, text) in files("scenarios", "toml") {
+        let is_named = manual.contains(&format!("`{name}`"));
+        assert_eq!(is_named, toml(&text).get("services").is_some(), "{name}");
     }
 }
 

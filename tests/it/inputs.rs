@@ -27,6 +27,19 @@ loss = 0.01
 
 [thresholds]
 firm.sold = "> 10"
+
+[[services]]
+name = "api"
+replicas = 2
+workers = "unlimited"
+queue = "lifo"
+endpoints = [{ name = "get", service = "1ms", errors = "25%" }]
+
+[[clients]]
+count = 20
+steps = [{ call = "api.get", fanout = 2, need = 1 }]
+route = "two-choices"
+deadline = "2s"
 "#;
 
 fn run(file: impl Into<Vec<u8>>) -> Finished {
@@ -99,6 +112,14 @@ fn a_loose_form_with_one_meaning_gives_the_same_run() {
         ("[[buyers]]", "[buyers]"),
         ("[[mastermind]]", "[mastermind]"),
         ("firm.sold", r#""firm.sold""#),
+        ("[[services]]", "[services]"),
+        ("[[clients]]", "[clients]"),
+        ("unlimited", "Unlimited"),
+        ("lifo", "LIFO"),
+        ("two-choices", "Two-Choices"),
+        ("replicas = 2", r#"replicas = "2""#),
+        ("fanout = 2", r#"fanout = "2""#),
+        (r#""25%""#, "0.25"),
     ] {
         assert_eq!(outcome(changed(plain, loose)), clean, "{loose}");
     }
@@ -123,6 +144,10 @@ fn a_doubtful_form_is_refused_with_its_line_and_cause() {
         ("7\n\n", "7\r\r", 1, "LF or CRLF"),
         ("colors", "colours", 14, "did you mean `colors`?"),
         ("[firm]", "[[firm]]", 3, "single brackets"),
+        (r#""25%""#, "25", 30, r#"write "25%""#),
+        ("api.get", "api.gte", 34, "no endpoint `gte`"),
+        ("api.get", "services.api.get", 34, "did you mean `api.get`?"),
+        ("fanout", "fan_out", 34, "did you mean `fanout`?"),
     ] {
         let place = format!("<stdin>:{line}:");
         assert_refused(changed(plain, doubtful), &[&place, cause]);
@@ -159,7 +184,7 @@ fn brackets_and_dotted_keys_count_toward_one_depth() {
         let value = format!("{}'> 1'{}", opening.repeat(tables), " }".repeat(tables));
         assert_refused(
             format!("{CLEAN}a = {value}"),
-            &["nested too deeply", "<stdin>:24:"],
+            &["nested too deeply", "<stdin>:37:"],
         );
         let set = command(&["run", "-", "--set", &format!("thresholds={value}")]);
         let message = finish(set, CLEAN).exits(2).stderr;
