@@ -70,7 +70,7 @@ pub(crate) use stats::{
     CallMeter, CallScope, Check, Ending, Histogram, History, Measurement, Presence, RequestMeter,
     Samples, Series, Stats, Violation, WindowId, Windowed,
 };
-pub(crate) use supervisor::run_thread;
+pub(crate) use supervisor::{Workload, run_thread};
 pub(crate) use thread::ThreadState;
 pub(crate) use time::{Command, Signal, Stopwatch};
 

@@ -10,6 +10,7 @@ use tokio::runtime::{Builder, LocalOptions};
 use tokio::task::LocalSet;
 use tracing::{Dispatch, dispatcher};
 
+use super::jobs::RunQueue;
 use super::spawner::ActorSpawner;
 use super::time::Waiter;
 use super::{Command, Ending, RunSetup, Stats, ThreadHandle, ThreadState, block_on};
@@ -20,15 +21,24 @@ thread_local! {
     static THREAD: RefCell<Option<Rc<ThreadState>>> = const { RefCell::new(None) };
 }
 
+/// What decides how a thread's tasks are best scheduled.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Workload {
+    /// Whether requests leave their clients' threads.
+    pub crosses_threads: bool,
+    /// Whether it has nothing but services and their callers.
+    pub is_all_services: bool,
+}
+
 /// Runs the tasks that `open` spawns until the awaited ones end, then lets the actors settle. When it
 /// returns, with what `open` did, every task is gone, so actors can be taken back.
 ///
 /// One thread of several calls `done` when its own clients have ended, and serves the others' until
-/// it is told to finish. `crosses_threads` tells whether requests leave their clients' threads.
+/// it is told to finish.
 pub(crate) fn run_thread<T>(
     setup: Arc<RunSetup>,
     handle: ThreadHandle,
-    crosses_threads: bool,
+    workload: Workload,
     open: impl FnOnce(&Rc<ThreadState>) -> T,
     done: impl FnOnce(),
 ) -> io::Result<(Stats, T)> {
@@ -36,7 +46,7 @@ pub(crate) fn run_thread<T>(
     let _silence = is_replay.then(|| dispatcher::set_default(&Dispatch::none()));
     // How many tasks tokio polls before it turns to the future that it blocks on. Longer batches are
     // cheaper, as long as no other thread waits for them.
-    let batch = if crosses_threads { 256 } else { 1024 };
+    let batch = if workload.crosses_threads { 256 } else { 1024 };
     // No I/O or time driver: polling one would cost more than the rest of an instant.
     let runtime = Builder::new_current_thread()
         .event_interval(batch)
@@ -51,7 +61,14 @@ pub(crate) fn run_thread<T>(
     let thread = Rc::new(ThreadState::new(setup, handle, spawner));
     THREAD.set(Some(Rc::clone(&thread)));
     let (opened, ending) = block_on(&runtime, async {
+        let shares_task = workload.is_all_services && thread.handle.stopwatch.is_none();
+        thread
+            .run_queue
+            .replace(shares_task.then(|| RunQueue::new(&thread)));
         let opened = open(&thread);
+        if let Some(queue) = thread.run_queue.take() {
+            thread.spawn(queue.run());
+        }
         let outcome = priority.run_until(supervise(&thread, done)).await;
         (opened, outcome.err().unwrap_or(Ending::Finished))
     });

@@ -5,9 +5,11 @@ use std::hash::Hash;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use tokio::task::coop::unconstrained;
 use tracing::level_filters::LevelFilter;
 
 use super::hash::Digest;
+use super::jobs::RunQueue;
 use super::partitions::Partitions;
 use super::spawner::ActorSpawner;
 use super::stats::RequestMeter;
@@ -24,6 +26,8 @@ pub(crate) struct ThreadState {
     pub handle: ThreadHandle,
     pub(super) clock: Clock,
     pub(super) spawner: ActorSpawner,
+    /// Takes the tasks while they are being spawned, if they are to share one.
+    pub(super) run_queue: RefCell<Option<RunQueue>>,
     /// How many requests have ended.
     pub(super) ended: Cell<u64>,
     /// How many of those have failed.
@@ -56,6 +60,7 @@ impl ThreadState {
             closing_time: setup.config.closing_time(),
             clock: Clock::new(handle.stopwatch.clone(), Arc::clone(&handle.signal)),
             spawner,
+            run_queue: RefCell::new(None),
             partitions: Partitions::new(&setup),
             setup,
             handle,
@@ -70,6 +75,15 @@ impl ThreadState {
             is_over: Cell::new(false),
             stalled: Cell::new(false),
             panicked: Cell::new(false),
+        }
+    }
+
+    /// Spawns a service, or a task that serves a whole crowd.
+    pub(super) fn spawn(&self, task: impl Future<Output = ()> + 'static) {
+        match &mut *self.run_queue.borrow_mut() {
+            Some(queue) => queue.spawn(task),
+            // tokio's budget goes by polls of the task, and no order of its jobs may depend on those.
+            None => drop(tokio::task::spawn_local(unconstrained(task))),
         }
     }
 

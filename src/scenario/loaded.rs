@@ -109,7 +109,9 @@ impl Scenario {
     /// What is valid, but not likely to be meant.
     pub(crate) fn warnings(&self) -> impl Iterator<Item = String> {
         let of_crowds = self.topology().warnings(self.spec.duration);
-        of_crowds.chain(self.spec.window_warnings())
+        of_crowds
+            .chain(self.system.warnings())
+            .chain(self.spec.window_warnings())
     }
 
     /// Has runs report these metrics too, and refuses a name that they cannot.
@@ -138,7 +140,10 @@ fn read_models(root: &Item, spec: &Spec) -> Result<System, Problem> {
     let run = spec.run_config();
     let system = System::new(models, &run, &spec.measurement())?;
     if system.topology().crowds().next().is_none() {
-        let lists = keys::of_models().filter(|&(_, is_list)| is_list);
+        // The last of a model's lists has its crowds.
+        let lists = MODELS
+            .iter()
+            .filter_map(|model| model.keys.iter().rfind(|(_, is_list)| *is_list));
         let mut lists = Vec::from_iter(lists.map(|(key, _)| format!("`[[{key}]]`")));
         let last = lists.pop().unwrap_or_default();
         let others = lists.join(", ");

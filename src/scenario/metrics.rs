@@ -47,7 +47,14 @@ impl Catalog {
                 )),
             },
             _ if within_of(name).is_some() => {
-                refuse("`within` goes where `latency` does, as in `firm.buy.within.100ms`")
+                let mut prefixes = self
+                    .metrics
+                    .iter()
+                    .filter_map(|it| it.strip_suffix(".latency.mean"));
+                let example = prefixes.next().unwrap_or("firm.buy");
+                refuse(&format!(
+                    "`within` goes where `latency` does, as in `{example}.within.100ms`"
+                ))
             }
             _ => refuse(&self.suggestion(name)),
         }

@@ -57,6 +57,7 @@ impl Description {
             config: config.clone(),
             shards,
             players: None,
+            is_service: A::IS_SERVICE,
         });
     }
 

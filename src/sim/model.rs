@@ -22,6 +22,11 @@ pub(crate) trait Model: Debug + Send + Sync + 'static {
         Ok(())
     }
 
+    /// What is valid in its keys, but not likely to be meant.
+    fn warnings(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Declares what the file asks for, which may be nothing. It is called once when the file is
     /// read, and again on each thread of each run, and must declare the same every time.
     fn build(&self, builder: &mut Builder);

@@ -63,6 +63,11 @@ impl System {
         &self.description.topology
     }
 
+    /// What is valid in the models' own keys, but not likely to be meant.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        self.models.iter().flat_map(|model| model.warnings())
+    }
+
     /// Every check and metric, with nothing counted.
     pub fn blank_stats(&self) -> &Stats {
         &self.description.blank
@@ -81,7 +86,7 @@ impl System {
         done: impl FnOnce(),
     ) -> io::Result<FinishedThread> {
         let handle = endpoint.handle.clone();
-        let crosses = self.topology().crosses_threads(handle.threads);
+        let workload = self.topology().workload(handle.threads);
         let spawn = |thread: &Rc<ThreadState>| {
             let mut spawning = Spawning {
                 thread: Rc::clone(thread),
@@ -104,7 +109,7 @@ impl System {
             spawning.finishers.push(spawning.wiring.into_finisher());
             spawning.finishers
         };
-        let (stats, finishers) = engine::run_thread(setup, handle, crosses, spawn, done)?;
+        let (stats, finishers) = engine::run_thread(setup, handle, workload, spawn, done)?;
         let mut finished = FinishedThread::default();
         finished.result.stats = stats;
         for finish in finishers {

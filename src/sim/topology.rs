@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::origin::Origin;
 use crate::engine::{
     ActorConfig, CrowdConfig, Group, LoadConfig, MAX_TASKS, Route, RunConfig, ShardsConfig,
-    VisitProfile, check_name,
+    VisitProfile, Workload, check_name,
 };
 use crate::value::{Nanos, Problem, Time};
 
@@ -19,6 +19,7 @@ pub(super) struct ActorSpec {
     /// `None` for one task, which has its players on its own thread.
     pub shards: Option<u64>,
     pub players: Option<(u64, CrowdConfig)>,
+    pub is_service: bool,
 }
 
 impl ActorSpec {
@@ -109,14 +110,17 @@ impl Topology {
         })
     }
 
-    /// Whether requests leave their thread. Arrivals may all be on one, whatever their shard.
-    pub(super) fn crosses_threads(&self, threads: usize) -> bool {
+    pub(super) fn workload(&self, threads: usize) -> Workload {
+        // Arrivals may all be on one thread, whatever their shard.
         let stays_home = |crowd: &VisitorsSpec| {
             let shards = crowd.actor.and_then(|actor| self.actors[actor].shards);
             let has_shard_on_each = shards >= Some(threads as u64);
             crowd.load.route == Route::Home && !crowd.load.arrives() && has_shard_on_each
         };
-        threads > 1 && !self.visitors.iter().all(stays_home)
+        Workload {
+            crosses_threads: threads > 1 && !self.visitors.iter().all(stays_home),
+            is_all_services: self.actors.iter().all(|it| it.is_service),
+        }
     }
 
     /// Whether all arrivals can come from one thread. They then reach each shard in their order,

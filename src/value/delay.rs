@@ -1,6 +1,5 @@
 //! Lengths of time that may be drawn anew each time they are used.
 
-use std::f64::consts::TAU;
 use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
@@ -71,9 +70,7 @@ impl Delay {
             }
             Self::Exp { mean } => rounded(mean.cast_signed() as f64 * exponential(rng)),
             Self::LogNormal { median, p99 } => {
-                // The Box-Muller transform.
-                let normal = libm::sqrt(2.0 * exponential(rng)) * libm::cos(TAU * fraction(rng));
-                rounded(median as f64 * libm::exp(sigma(median, p99) * normal))
+                rounded(median as f64 * libm::exp(sigma(median, p99) * normal(rng)))
             }
             Self::Percentiles(ref percentiles) => percentiles.at(exponential(rng)),
         }
@@ -107,8 +104,19 @@ fn exponential(rng: &mut impl Rng) -> f64 {
     -ln(1.0 - fraction(rng))
 }
 
+/// By Marsaglia's polar method, which needs no cosine.
+fn normal(rng: &mut impl Rng) -> f64 {
+    loop {
+        let [x, y] = [(); 2].map(|()| 2.0 * fraction(rng) - 1.0);
+        let square = x * x + y * y;
+        if (f64::EPSILON..1.0).contains(&square) {
+            return x * libm::sqrt(-2.0 * ln(square) / square);
+        }
+    }
+}
+
 fn sigma(median: Nanos, p99: Nanos) -> f64 {
-    libm::log(p99 as f64 / median as f64) / Z_99
+    -ln(median as f64 / p99 as f64) / Z_99
 }
 
 fn rounded(nanos: f64) -> Nanos {

@@ -23,7 +23,7 @@ static BREAKPOINTS: [(f64, f64); STEPS] = {
     breakpoints
 };
 
-/// The logarithm of a number from 2^-53 to 1. It is right to 14 digits, or to as many decimal
+/// The logarithm of a number from 2^-63 to 1. It is right to 14 digits, or to as many decimal
 /// places if it is small, and never above zero.
 #[inline]
 pub(super) fn ln(number: f64) -> f64 {
@@ -77,7 +77,7 @@ mod tests {
 
     #[test]
     fn agrees_with_libm_at_each_breakpoint_and_halfway_to_the_next() {
-        for halvings in 1..=53 {
+        for halvings in 1..=63 {
             for half_steps in 0..=2 * STEPS {
                 let number =
                     (1.0 + half_steps as f64 / (2 * STEPS) as f64) / (1_u64 << halvings) as f64;

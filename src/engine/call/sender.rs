@@ -18,6 +18,8 @@ pub(in crate::engine) struct Sender<'a, A: Actor> {
     pub cause: Option<&'a Attempt>,
     /// The deadline that came with that request.
     pub deadline: Nanos,
+    /// An attempt that was due before this time, as in a pause, leaves only then.
+    pub earliest: Nanos,
     pub slot: &'a ReplySlot<A::Answer>,
     pub slot_number: u32,
     pub random: &'a mut RandomStream,

@@ -121,18 +121,32 @@ impl Call {
         sender.post(departure, request);
     }
 
-    /// Takes in a `refusal` from the slot, if there is one, and does all that is due.
+    /// Sends the first attempt.
     #[inline(always)]
+    pub fn start<A: Actor>(&mut self, sender: &mut Sender<A>, request: &A::Request) -> CallStatus {
+        let sent = self.send_primary(sender, request);
+        self.status(sender.site, sent)
+    }
+
+    /// Takes in a `refusal` from the slot, if there is one, and does all that is due.
+    #[inline(never)]
     pub fn advance<A: Actor>(
         &mut self,
         sender: &mut Sender<A>,
         request: &A::Request,
         refusal: Option<Failure>,
     ) -> CallStatus {
-        match self.keep_trying(sender, request, refusal) {
-            Ok(due) => CallStatus::Waits(due),
+        let tried = self.keep_trying(sender, request, refusal);
+        self.status(sender.site, tried)
+    }
+
+    #[inline(always)]
+    fn status<A: Actor>(&mut self, site: &CallSite<A>, so_far: Result<(), Failure>) -> CallStatus {
+        let [primary, hedge] = &self.attempts;
+        match so_far {
+            Ok(()) => CallStatus::Waits(primary.due.min(hedge.due)),
             Err(failure) => {
-                self.fail(sender.site, failure);
+                self.fail(site, failure);
                 CallStatus::Failed(failure)
             }
         }
@@ -144,7 +158,7 @@ impl Call {
         sender: &mut Sender<A>,
         request: &A::Request,
         refusal: Option<Failure>,
-    ) -> Result<Nanos, Failure> {
+    ) -> Result<(), Failure> {
         if let Some(failure) = refusal {
             for role in [Primary, Hedge] {
                 if self.attempts[role as usize].is_sent() && !sender.slot.awaits(role) {
@@ -161,7 +175,7 @@ impl Call {
             };
             let attempt = self.attempts[role as usize];
             if attempt.due > sender.now() {
-                return Ok(attempt.due);
+                return Ok(());
             } else if attempt.is_sent() {
                 self.attempt_failed(sender, role, Failure::TimedOut)?;
             } else if role == Primary {
@@ -178,7 +192,7 @@ impl Call {
         sender: &mut Sender<A>,
         request: &A::Request,
     ) -> Result<(), Failure> {
-        let due = self.attempts[Primary as usize].due;
+        let due = self.due(sender, Primary);
         if due >= self.deadline(sender) {
             return Err(self.hold_back(sender, Failure::Expired));
         }
@@ -202,7 +216,8 @@ impl Call {
 
     #[cold]
     fn send_hedge<A: Actor>(&mut self, sender: &mut Sender<A>, request: &A::Request) {
-        let Ok(permit) = self.admit(sender, Hedge) else {
+        let is_in_time = self.due(sender, Hedge) < self.deadline(sender);
+        let Some(Ok(permit)) = is_in_time.then(|| self.admit(sender, Hedge)) else {
             return self.attempts[Hedge as usize].clear();
         };
         self.count(sender.site, |it| it.hedges += 1);
@@ -247,7 +262,7 @@ impl Call {
         permit: Permit,
     ) {
         let (site, number) = (sender.site, self.sent().saturating_add(1));
-        let deadline = self.deadline(sender);
+        let (due, deadline) = (self.due(sender, role), self.deadline(sender));
         let timeout = match self.kind {
             Some(_) => site.config.timeout.map(|timeout| timeout.0),
             None => question_timeout(site, number),
@@ -258,7 +273,7 @@ impl Call {
             role,
             number,
             replica: attempt.replica,
-            due: attempt.due,
+            due,
             times_out: times_out.min(deadline),
             deadline,
             repeatable: site.repeatable && self.kind.is_some(),
@@ -441,6 +456,12 @@ impl Call {
     fn sent(&self) -> u32 {
         let [primary, hedge] = &self.attempts;
         primary.number.max(hedge.number)
+    }
+
+    /// When a scheduled attempt leaves.
+    #[inline]
+    fn due<A: Actor>(&self, sender: &Sender<A>, role: Role) -> Nanos {
+        self.attempts[role as usize].due.max(sender.earliest)
     }
 
     fn is_hedged(&self) -> bool {

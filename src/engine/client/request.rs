@@ -83,22 +83,29 @@ impl<A: Actor> Client<A> {
         waker: &Waker,
         shard: Option<u16>,
         request: &A::Request,
-        mut refusal: Option<Failure>,
+        refusal: Option<Failure>,
     ) -> Poll<Failure> {
-        if !self.call.is_under_way() {
+        let is_new = !self.call.is_under_way();
+        if is_new {
             ready!(self.poll_ready(waker));
             self.begin(shard, request);
             self.finish_thinking();
         }
+        let (call, mut sender) = self.split();
+        let mut status = match is_new {
+            true => call.start(&mut sender, request),
+            false => call.advance(&mut sender, request, refusal),
+        };
         loop {
-            let (call, mut sender) = self.split();
-            match call.advance(&mut sender, request, refusal.take()) {
+            match status {
                 CallStatus::Waits(until) => ready!(self.task.poll_until(waker, until)),
                 CallStatus::Failed(failure) => {
                     self.due = self.now();
                     return Poll::Ready(failure);
                 }
             }
+            let (call, mut sender) = self.split();
+            status = call.advance(&mut sender, request, None);
         }
     }
 
@@ -128,6 +135,7 @@ impl<A: Actor> Client<A> {
             origin: client,
             cause: None,
             deadline: NEVER,
+            earliest: 0,
             slot: &self.task.waiter.mail,
             slot_number: self.slot,
             random: &mut self.task.random,

@@ -9,10 +9,10 @@ use std::rc::Rc;
 use tokio::sync::oneshot;
 
 use super::Scheduler;
-use super::pending::PendingCall;
+
 use super::scheduler::JobTimer;
 use crate::engine::call::Instance;
-use crate::engine::message::Reply;
+
 use crate::engine::{Actor, Attempt, CallSite, RandomStream, Responder, TaskId};
 use crate::value::{Chance, Delay, NEVER, Nanos};
 
@@ -33,9 +33,8 @@ pub(in crate::engine) struct Identity {
     pub id: TaskId,
     pub instance: Cell<Instance>,
     pub random: RefCell<RandomStream>,
-    /// How many calls it has made, and how many of them failed.
+    /// How many calls it has made.
     pub calls: Cell<u64>,
-    pub failures: Cell<u64>,
     pub work: RefCell<VecDeque<WorkStep>>,
 }
 
@@ -47,7 +46,7 @@ impl Identity {
             instance: Cell::new(instance),
             random: RefCell::new(scheduler.thread.stream(id, "jobs")),
             calls: Cell::new(0),
-            failures: Cell::new(0),
+
             work: RefCell::default(),
         })
     }
@@ -113,17 +112,6 @@ impl Caller {
     #[inline]
     pub fn happens(&self, chance: Chance) -> bool {
         chance.is_certain() || chance.happens(&mut *self.identity.random.borrow_mut())
-    }
-
-    /// Makes a call by the site's policy. Without a `replica`, its route chooses one.
-    pub fn call<'a, A: Actor>(
-        &'a self,
-        site: &'a CallSite<A>,
-        replica: Option<u16>,
-        request: A::Request,
-    ) -> impl Future<Output = Reply<A::Answer>> {
-        let mut call = PendingCall::new(self, site, replica, request);
-        poll_fn(move |context| call.poll(context.waker()))
     }
 
     /// The replicas for a fan-out: different ones, as far as there are.

@@ -5,10 +5,12 @@
 
 mod caller;
 mod pending;
+mod run_queue;
 mod scheduler;
 mod set;
 
 pub(crate) use caller::Caller;
 pub(super) use caller::{Identity, WorkStep};
+pub(super) use run_queue::RunQueue;
 pub(super) use scheduler::Scheduler;
 pub(super) use set::JobSet;

@@ -46,8 +46,10 @@ struct JobTimers {
 /// when it was due, so that lateness does not add up.
 pub(in crate::engine) struct Scheduler {
     pub thread: Rc<ThreadState>,
-    /// That of the task that polls the jobs.
-    waiter: Rc<Waiter>,
+    /// That of the task that polls the jobs, if the clock knows that task.
+    waiter: Option<Rc<Waiter>>,
+    /// If not, its waker while it waits.
+    waker: Cell<Option<Waker>>,
     key: usize,
     /// Jobs to poll, each with when it was due.
     ready: RefCell<VecDeque<(usize, Nanos)>>,
@@ -59,10 +61,11 @@ pub(in crate::engine) struct Scheduler {
 }
 
 impl Scheduler {
-    pub fn new(thread: &Rc<ThreadState>, waiter: &Rc<Waiter>) -> Rc<Self> {
+    pub fn new(thread: &Rc<ThreadState>, waiter: Option<&Rc<Waiter>>) -> Rc<Self> {
         Rc::new_cyclic(|this| Self {
             thread: Rc::clone(thread),
-            waiter: Rc::clone(waiter),
+            waiter: waiter.cloned(),
+            waker: Cell::new(None),
             key: SCHEDULERS.with_borrow_mut(|all| all.insert(Weak::clone(this))),
             ready: RefCell::default(),
             timers: RefCell::default(),
@@ -118,7 +121,14 @@ impl Scheduler {
     #[inline]
     pub(super) fn schedule(&self, job: usize, due: Nanos) {
         self.ready.borrow_mut().push_back((job, due));
-        self.thread.clock.waiters.wake(&self.waiter);
+        match &self.waiter {
+            Some(waiter) => self.thread.clock.waiters.wake(waiter),
+            None => self.waker.take().into_iter().for_each(Waker::wake),
+        }
+    }
+
+    pub(super) fn wake_on_ready(&self, waker: &Waker) {
+        self.waker.set(Some(waker.clone()));
     }
 
     #[inline]
@@ -151,10 +161,15 @@ impl<'a> JobTimer<'a> {
 
     #[inline]
     pub fn poll_until(&mut self, waker: &Waker, due: Nanos) -> Poll<()> {
-        let scheduler = self.scheduler;
-        if due <= scheduler.now() {
-            return Poll::Ready(());
+        match self.set {
+            _ if due <= self.scheduler.now() => Poll::Ready(()),
+            None if due == NEVER => Poll::Pending,
+            _ => self.poll_timer(waker, due),
         }
+    }
+
+    fn poll_timer(&mut self, waker: &Waker, due: Nanos) -> Poll<()> {
+        let scheduler = self.scheduler;
         if let Some((key, _)) = self.set.filter(|&(_, set_for)| set_for == due) {
             let Some(known) = &mut scheduler.timers.borrow_mut().wakers[key] else {
                 scheduler.set_now(due);

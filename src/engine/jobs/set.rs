@@ -5,7 +5,6 @@ use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
 
 use slab::Slab;
-use tokio::task::coop::unconstrained;
 
 use super::Scheduler;
 use crate::value::Nanos;
@@ -32,8 +31,7 @@ impl<T, L> JobSet<T, L> {
     /// Adds a job that begins at the time `due`.
     #[inline]
     pub fn spawn(&mut self, due: Nanos, label: L, job: impl Future<Output = T> + 'static) {
-        // tokio's budget goes by polls of the task, and no order may depend on those.
-        let key = self.jobs.insert((Box::pin(unconstrained(job)), label));
+        let key = self.jobs.insert((Box::pin(job), label));
         if key == self.wakers.len() {
             self.wakers.push(self.scheduler.waker(key));
         }

@@ -14,10 +14,13 @@ use crate::engine::jobs::{Identity, JobSet, Scheduler};
 use crate::engine::stats::Presence;
 use crate::engine::task::step_aside;
 use crate::engine::{Caller, Task, ThreadState, Violation};
-use crate::value::Nanos;
+use crate::value::{Nanos, Repeat};
 
 /// The most jobs that are polled before the other tasks get a turn.
 const BURST: usize = 256;
+
+/// A member that repeats forever rests after this many visits in a row that took no time.
+const MOST_INSTANT_VISITS: u64 = 10_000;
 
 /// Spawns this thread's share of a crowd. `visit` makes one visit, and tells whether it went well.
 pub(crate) fn spawn_callers(
@@ -29,9 +32,9 @@ pub(crate) fn spawn_callers(
 ) -> Rc<VisitorCrowd> {
     let crowd = VisitorCrowd::new(thread, name, config, presence, 1);
     let task = Task::background(thread, crowd.group.host());
-    let scheduler = Scheduler::new(thread, &task.waiter);
+    let scheduler = Scheduler::new(thread, Some(&task.waiter));
     let jobs = Rc::new(RefCell::new(JobSet::new(Rc::clone(&scheduler))));
-    tokio::task::spawn_local(poll_jobs(task, Rc::clone(&jobs)));
+    thread.spawn(poll_jobs(task, Rc::clone(&jobs)));
     let visit = Rc::new(visit);
     spawn_members(&crowd, may_divide, move |visits, id, arrival| {
         let caller = Caller::visiting(Identity::new(&scheduler, id, Instance::default()));
@@ -74,22 +77,26 @@ impl Member {
     }
 
     async fn run(mut self, mut due: Nanos, visit: Rc<impl AsyncFn(&Caller) -> bool>) {
-        let (caller, it) = (&self.caller, &*self.caller.identity);
+        let (caller, thread) = (&self.caller, &*self.caller.identity.scheduler.thread);
+        let is_endless = self.visits.crowd.config.repeat == Repeat::Forever;
+        let mut instant_visits = 0;
         while self.visits.go_on(due) {
             caller.sleep_until(due).await;
-            it.scheduler.set_now(due);
-            self.visits.begin(due);
-            let failures = it.failures.get();
+            caller.identity.scheduler.set_now(due);
+            let (began, failed_calls) = (due, thread.failed.get());
+            self.visits.begin(began);
             let went_well = visit(caller).await;
             due = caller.now();
             self.visits.end(went_well, due);
-            // A failure that the visit ignores must take time too, or a loop would stop the clock.
-            let is_instant = due == self.visits.began;
-            if !went_well || is_instant && it.failures.get() > failures {
-                due = due.saturating_add(REST);
-            } else if is_instant && self.visits.go_on(due) {
+            instant_visits = if due == began { instant_visits + 1 } else { 0 };
+            // A failure that is ignored must take time too, or an endless loop would stop the clock.
+            let is_stuck = instant_visits > 0 && thread.failed.get() > failed_calls
+                || instant_visits >= MOST_INSTANT_VISITS;
+            if !went_well || is_endless && is_stuck {
+                (due, instant_visits) = (due.saturating_add(REST), 0);
+            } else if instant_visits > 0 && self.visits.go_on(due) {
                 step_aside().await;
-                due = self.visits.crowd.thread.clock.tick();
+                due = thread.clock.tick();
             }
         }
     }

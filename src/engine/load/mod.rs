@@ -52,7 +52,7 @@ fn spawn_members(
         if divided || thread.hosts(0) {
             let task = Task::awaited(thread, crowd.group.host());
             let generator = Generator::new(task, Rc::clone(crowd), divided, Box::new(spawn));
-            tokio::task::spawn_local(generator.run());
+            thread.spawn(generator.run());
         }
         return;
     }

@@ -70,7 +70,7 @@ impl<A: Actor> Visitor<A> {
     #[inline(always)]
     pub fn poll_begin(&mut self, waker: &Waker) -> Poll<bool> {
         assert!(
-            !self.visits.is_under_way,
+            !self.visits.is_under_way(),
             "a visit began before `end_visit` ended the last"
         );
         match self.yielding {

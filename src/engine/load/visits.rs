@@ -7,7 +7,7 @@ use super::config::LoadConfig;
 use super::stats::VisitStats;
 use crate::engine::stats::Presence;
 use crate::engine::{GroupId, Stats, ThreadState, Windowed};
-use crate::value::{Nanos, Repeat};
+use crate::value::{NEVER, Nanos, Repeat};
 
 /// What the members of one crowd on one thread share.
 pub(crate) struct VisitorCrowd {
@@ -56,9 +56,8 @@ impl VisitorCrowd {
 pub(super) struct Visits {
     pub crowd: Rc<VisitorCrowd>,
     made: u64,
-    /// When the last one began.
-    pub began: Nanos,
-    pub is_under_way: bool,
+    /// When the one under way began, or else `NEVER`.
+    began: Nanos,
 }
 
 impl Visits {
@@ -67,8 +66,7 @@ impl Visits {
         Self {
             crowd: Rc::clone(crowd),
             made: 0,
-            began: 0,
-            is_under_way: false,
+            began: NEVER,
         }
     }
 
@@ -78,22 +76,27 @@ impl Visits {
         self.crowd.config.repeat != Repeat::Times(self.made) && due < self.crowd.thread.closing_time
     }
 
+    #[inline]
+    pub fn is_under_way(&self) -> bool {
+        self.began != NEVER
+    }
+
     #[inline(always)]
     pub fn begin(&mut self, due: Nanos) {
-        (self.began, self.is_under_way) = (due, true);
+        self.began = due;
         self.made += 1;
     }
 
     /// Counts the visit under way as one that went well, or as failed.
     #[inline(always)]
     pub fn end(&mut self, went_well: bool, at: Nanos) {
-        self.is_under_way = false;
         if went_well {
             let took = at.saturating_sub(self.began);
             self.count(move |stats| stats.visit_time.record(took));
         } else {
             self.count(|stats| stats.failed += 1);
         }
+        self.began = NEVER;
     }
 
     #[inline(always)]
@@ -105,7 +108,7 @@ impl Visits {
 impl Drop for Visits {
     fn drop(&mut self) {
         self.crowd.active.update(|active| active - 1);
-        if self.is_under_way {
+        if self.is_under_way() {
             self.count(|stats| stats.cut_short += 1);
         }
     }

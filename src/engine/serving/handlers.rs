@@ -24,7 +24,7 @@ pub(in crate::engine) struct Handlers<T> {
 
 impl<T> Handlers<T> {
     pub(super) fn new(task: &Task) -> Self {
-        let scheduler = Scheduler::new(&task.thread, &task.waiter);
+        let scheduler = Scheduler::new(&task.thread, Some(&task.waiter));
         let instance = Instance {
             replica: task.id().index() as u16,
             crashes: 0,

@@ -74,11 +74,6 @@ impl<R> Mailbox<R> {
     }
 
     #[inline]
-    pub fn has_free_worker(&self) -> bool {
-        self.free_workers > 0
-    }
-
-    #[inline]
     pub fn push(&mut self, envelope: Envelope<R>) {
         self.queue.push_back(envelope);
     }

@@ -53,7 +53,10 @@ pub(crate) fn serve<A: Actor>(
     let server = Rc::new(RefCell::new(Server::new(router, &task, config, actor)));
     let (running, inboxes) = (Running(Rc::clone(&server)), Rc::clone(router));
     let work = move || running.0.borrow_mut().run(&mut inboxes.inbox(index));
-    router.thread.spawner.spawn(task.forever(work));
+    match A::IS_SERVICE {
+        true => router.thread.spawn(task.forever(work)),
+        false => router.thread.spawner.spawn(task.forever(work)),
+    }
     move |stats| {
         let server = Rc::into_inner(server).expect("the runtime has dropped its tasks");
         server.into_inner().close(index, stats)

@@ -1,7 +1,9 @@
 //! The services that an actor's workers have under way.
 
-use std::cmp::{Ordering, Reverse};
+use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+
+use slab::Slab;
 
 use crate::engine::jobs::WorkStep;
 use crate::engine::message::Envelope;
@@ -24,46 +26,46 @@ pub(super) struct Service<R> {
     pub work: Work<R>,
     pub began: Nanos,
     pub takes: Nanos,
-    pub ends: Nanos,
-    /// Of two that end together, the one that began first is the first to end.
-    serial: u64,
 }
 
-impl<R> Ord for Service<R> {
-    fn cmp(&self, other: &Self) -> Ordering {
-        let rank = |it: &Self| Reverse((it.ends, it.serial));
-        rank(self).cmp(&rank(other))
+/// When a service ends. Of two that end together, the one that began first is the first to end.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct ServiceEnd(u128);
+
+impl ServiceEnd {
+    /// One number compares without a branch.
+    #[inline]
+    fn new(time: Nanos, serial: u32, key: usize) -> Self {
+        Self(u128::from(time.min(NEVER - 1)) << 64 | u128::from(serial) << 32 | key as u128)
+    }
+
+    #[inline]
+    fn time(self) -> Nanos {
+        (self.0 >> 64) as Nanos
+    }
+
+    #[inline]
+    fn key(self) -> usize {
+        self.0 as u32 as usize
     }
 }
-
-impl<R> PartialOrd for Service<R> {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl<R> PartialEq for Service<R> {
-    fn eq(&self, other: &Self) -> bool {
-        self.serial == other.serial
-    }
-}
-
-impl<R> Eq for Service<R> {}
 
 #[derive(Debug)]
 pub(super) struct WorkerPool<R> {
     pub size: usize,
-    services: BinaryHeap<Service<R>>,
+    services: Slab<Service<R>>,
+    ends: BinaryHeap<Reverse<ServiceEnd>>,
     /// How many of those are on workers that handlers hold.
     on_held: usize,
-    begun: u64,
+    begun: u32,
 }
 
 impl<R> WorkerPool<R> {
     pub fn new(workers: Workers) -> Self {
         Self {
             size: workers.limit().map_or(usize::MAX, |size| size as usize),
-            services: BinaryHeap::new(),
+            services: Slab::new(),
+            ends: BinaryHeap::new(),
             on_held: 0,
             begun: 0,
         }
@@ -83,36 +85,40 @@ impl<R> WorkerPool<R> {
 
     #[inline]
     pub fn next_end(&self) -> Nanos {
-        self.services.peek().map_or(NEVER, |service| service.ends)
+        self.ends.peek().map_or(NEVER, |end| end.0.time())
     }
 
     #[inline(always)]
     pub fn begin(&mut self, work: Work<R>, began: Nanos, takes: Nanos) {
         self.on_held += usize::from(work.is_on_held_worker());
-        self.begun += 1;
-        self.services.push(Service {
-            work,
-            began,
-            takes,
-            ends: began.saturating_add(takes).min(NEVER - 1),
-            serial: self.begun,
-        });
+        self.begun = self.begun.wrapping_add(1);
+        let key = self.services.insert(Service { work, began, takes });
+        self.ends.push(Reverse(ServiceEnd::new(
+            began.saturating_add(takes),
+            self.begun,
+            key,
+        )));
     }
 
     /// Removes the service that ends first.
     #[inline(always)]
     pub fn end(&mut self) -> Option<Service<R>> {
-        let service = self.services.pop()?;
+        let service = self.services.remove(self.ends.pop()?.0.key());
         self.on_held -= usize::from(service.work.is_on_held_worker());
         Some(service)
     }
 
     /// Puts off the end of every service.
     pub fn postpone(&mut self, by: Nanos) {
-        let later = |service: Service<R>| Service {
-            ends: service.ends.saturating_add(by).min(NEVER - 1),
-            ..service
-        };
-        self.services = self.services.drain().map(later).collect();
+        let ends = std::mem::take(&mut self.ends)
+            .into_sorted_vec()
+            .into_iter()
+            .rev();
+        self.begun = 0;
+        for Reverse(end) in ends {
+            self.begun += 1;
+            let later = ServiceEnd::new(end.time().saturating_add(by), self.begun, end.key());
+            self.ends.push(Reverse(later));
+        }
     }
 }

@@ -70,7 +70,14 @@ impl WorkMeter {
 
     /// Notes how many workers are busy from now on, and how many of them are blocked.
     #[inline]
-    pub fn set_workers(&mut self, at: Nanos, (busy, blocked): (usize, usize)) {
+    pub fn set_workers(&mut self, at: Nanos, workers: (usize, usize)) {
+        if workers != (self.workers.0, self.workers.1) {
+            self.change_workers(at, workers);
+        }
+    }
+
+    #[inline]
+    fn change_workers(&mut self, at: Nanos, (busy, blocked): (usize, usize)) {
         let to = at.max(self.workers.2);
         let (busy, blocked, from) = std::mem::replace(&mut self.workers, (busy, blocked, to));
         if busy > 0 && from < to {

@@ -100,6 +100,12 @@ impl Clock {
         }
     }
 
+    /// Does what [`idle`](Self::idle) would in virtual time, if no task is awake and time can move.
+    #[inline]
+    pub fn jump_if_idle(&self) -> bool {
+        self.waiters.awake() == 0 && self.jump()
+    }
+
     /// Moves virtual time to the next timer, if it can.
     #[inline]
     fn jump(&self) -> bool {

@@ -47,6 +47,15 @@ impl Timers {
         }
     }
 
+    /// When the timer of an owner that has one is due.
+    #[inline]
+    pub fn due(&self, owner: u32) -> Nanos {
+        match self.front.owner == owner {
+            true => self.front.due,
+            false => self.tournament.due(owner),
+        }
+    }
+
     /// Removes the timer of an owner that has one.
     #[inline]
     pub fn cancel(&mut self, owner: u32) {

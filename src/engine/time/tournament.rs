@@ -45,6 +45,11 @@ impl TournamentTree {
         self.first
     }
 
+    #[inline]
+    pub fn due(&self, owner: u32) -> Nanos {
+        self.dues[owner as usize]
+    }
+
     /// Adds the timer of an owner that has none.
     #[inline]
     pub fn enter(&mut self, timer: Timer) {

@@ -104,8 +104,8 @@ impl Waiters {
 
     #[inline]
     pub fn park<M: Any>(&self, waiter: &Rc<Waiter<M>>, waker: &Waker, deadline: Nanos) {
-        if waiter.state.get() != WaitState::Awake {
-            self.prepare(waiter, waker);
+        if waiter.state.get() != WaitState::Awake && self.prepare(waiter, waker, deadline) {
+            return;
         }
         waiter.state.set(WaitState::Waiting);
         self.awake.update(|awake| awake - 1);
@@ -114,10 +114,24 @@ impl Waiters {
         }
     }
 
+    /// Returns whether the task has gone back to its last wait, whose timer is still right.
     #[cold]
-    fn prepare<M: ?Sized>(&self, waiter: &Waiter<M>, waker: &Waker) {
-        waiter.waker.get_or_init(|| waker.clone());
-        self.end_wait(waiter);
+    fn prepare<M: ?Sized>(&self, waiter: &Waiter<M>, waker: &Waker, deadline: Nanos) -> bool {
+        let resumes = waiter.state.get() == WaitState::AwakeWithTimer
+            && self
+                .timer_slots
+                .borrow()
+                .timers
+                .due(waiter.timer_slot.get())
+                == deadline;
+        if resumes {
+            waiter.state.set(WaitState::WaitingWithTimer);
+            self.awake.update(|awake| awake - 1);
+        } else {
+            waiter.waker.get_or_init(|| waker.clone());
+            self.end_wait(waiter);
+        }
+        resumes
     }
 
     /// Undoes what is left of a task's last wait.

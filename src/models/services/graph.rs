@@ -27,7 +27,7 @@ pub(super) fn check(plan: &Plan, run: &RunConfig) -> Result<Vec<Estimate>, Probl
     check_every_call_ends(plan, &order, run)?;
     let mut estimator = Estimator {
         plan,
-        has_delay: !run.network.delay.is_zero(),
+        run,
         endpoints: vec![Vec::new(); plan.services.len()],
     };
     for index in order {
@@ -110,8 +110,7 @@ fn check_every_call_ends(
 
 struct Estimator<'a> {
     plan: &'a Plan,
-    /// Whether the network takes time.
-    has_delay: bool,
+    run: &'a RunConfig,
     /// For each service so far, those of its endpoints.
     endpoints: Vec<Vec<Estimate>>,
 }
@@ -185,11 +184,15 @@ impl Estimator<'_> {
             attempts += if is_curbed { 0.0 } else { fails };
             fails *= target.fails;
         }
+        let copies = match self.plan.services[*service].dedupe {
+            true => 1.0,
+            false => 1.0 + self.run.network.duplicate.get(),
+        };
         let estimate = Estimate {
-            calls: count as f64 * attempts * (1.0 + target.calls),
+            calls: count as f64 * attempts * (1.0 + copies * target.calls),
             fails: libm::pow(fails, (count - need + 1) as f64),
             depth: target.depth + 1,
-            may_take_time: target.may_take_time || self.has_delay,
+            may_take_time: target.may_take_time || !self.run.network.delay.is_zero(),
         };
         bounded(estimate, at)
     }
@@ -219,7 +222,7 @@ fn bounded(estimate: Estimate, at: &KeyPath) -> Result<Estimate, Problem> {
     if estimate.calls > MAX_CALLS {
         let why = "from here, one visit would lead to more than a million calls, the limit";
         return Err(Problem::new(at.clone(), why)
-            .help("fan-outs, repeated calls and retries of errors multiply from layer to layer"));
+            .help("fan-outs, retries of errors and duplicates multiply from layer to layer"));
     }
     Ok(estimate)
 }

@@ -19,6 +19,8 @@ use crate::sim::{
 };
 use crate::value::Problem;
 
+const MOST_WARNINGS: usize = 3;
+
 const INFO: ModelInfo = ModelInfo {
     layout: Layout {
         headlines: &[Headline::new("failed visits", "clients.*.failed")],
@@ -56,6 +58,20 @@ impl Model for ServicesModel {
         let visits = graph::check(&plan, run)?;
         self.plan.get_or_init(|| (Arc::new(plan), visits));
         Ok(())
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        let plans = self
+            .plan
+            .get()
+            .into_iter()
+            .flat_map(|(plan, _)| &plan.services);
+        let leaves = zip(&self.services, plans).filter(|(_, plan)| plan.script.calls.is_empty());
+        let warnings = leaves.filter_map(|(service, plan)| {
+            let (name, key) = (&plan.script.origin.name, service.calls.first_key()?);
+            Some(format!("{name}: `{key}` has no effect, as it makes no calls; for calls to it, put it on those"))
+        });
+        warnings.take(MOST_WARNINGS).collect()
     }
 
     fn build(&self, builder: &mut Builder) {

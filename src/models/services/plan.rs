@@ -20,6 +20,7 @@ pub(super) struct ServicePlan {
     /// Its own steps. Its calls are those of its endpoints too.
     pub script: Script,
     pub blocking: bool,
+    pub dedupe: bool,
     /// The first stands for the service itself.
     pub endpoints: Vec<EndpointPlan>,
 }
@@ -86,6 +87,7 @@ pub(super) enum Action {
 impl Step {
     pub fn makes_calls(&self) -> bool {
         match &self.action {
+            _ if self.chance.is_zero() => false,
             Action::Call(_) | Action::FanOut { .. } => true,
             Action::All { steps, .. } => steps.iter().any(Self::makes_calls),
             Action::Work(_) | Action::Wait(_) => false,

@@ -124,6 +124,7 @@ impl Resolver {
                 calls,
             },
             blocking: service.blocking.unwrap_or(true),
+            dedupe: service.actor.dedupe == Some(true),
             endpoints,
         })
     }

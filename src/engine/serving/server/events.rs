@@ -34,8 +34,8 @@ impl<A: Actor> Server<A> {
 
     /// When a free worker takes up what waits for one.
     #[inline(always)]
-    fn next_beginning(&self) -> Nanos {
-        if !self.mailbox.has_free_worker() {
+    pub(super) fn next_beginning(&self) -> Nanos {
+        if self.free_workers == 0 {
             return NEVER;
         }
         let step = self.steps.front().filter(|_| A::IS_SERVICE);
@@ -72,7 +72,7 @@ impl<A: Actor> Server<A> {
         if self.faults.next() == at {
             self.apply_fault();
         } else if self.next_beginning() == at {
-            self.begin_service(at);
+            self.employ_workers(at);
         } else if is_running && self.pool.next_end() == at {
             self.thread.timer_fired(at);
             self.end_service(at);

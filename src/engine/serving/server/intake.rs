@@ -32,7 +32,7 @@ impl<A: Actor> Server<A> {
                 let together;
                 (together, batch) = batch.split_at(1 + others.count());
                 together.iter().for_each(|envelope| self.transmit(envelope));
-                self.meter_mailbox(arrived);
+                self.employ_workers(arrived);
             }
             self.next = self.next_event();
         }
@@ -47,7 +47,7 @@ impl<A: Actor> Server<A> {
 
     #[inline(always)]
     pub(super) fn only_queues_now(&self) -> bool {
-        self.only_queues && !self.mailbox.has_free_worker() && !self.pool.is_idle()
+        self.only_queues && self.free_workers == 0 && !self.pool.is_idle()
     }
 
     /// Admits a request that came while all workers were busy, as of when it came.

@@ -48,6 +48,8 @@ pub(super) struct Server<A: Actor> {
     handlers: Option<Handlers<A::Answer>>,
     /// The work of handlers that wait for a worker. It goes ahead of the mailbox.
     steps: VecDeque<WorkStep>,
+    /// None are while the actor is stopped.
+    free_workers: usize,
     /// When a worker last became free.
     freed: Nanos,
     /// When the actor last stopped or resumed.
@@ -98,6 +100,7 @@ impl<A: Actor> Server<A> {
 
             mailbox: Mailbox::new(config.mailbox as usize, config.queue, pool.size),
             questions: Overflow::new(),
+            free_workers: pool.size,
             pool,
             handlers: A::IS_SERVICE.then(|| Handlers::new(task)),
             steps: VecDeque::new(),

@@ -28,7 +28,10 @@ impl<A: Actor> Server<A> {
         }
 
         let running = self.faults.is_running();
-        self.count_workers(edge.at);
+        // No service begins here, since more faults may be due at this instant.
+        let taken = self.count_workers();
+        self.work.set_workers(edge.at, taken);
+        self.meter_mailbox(edge.at);
         if running != was_running {
             if running {
                 self.pool.postpone(edge.at.saturating_sub(self.switched));

@@ -8,8 +8,8 @@ use crate::engine::{Actor, Event, Failure};
 use crate::value::Nanos;
 
 impl<A: Actor> Server<A> {
-    #[inline]
-    pub(super) fn begin_service(&mut self, at: Nanos) {
+    #[inline(always)]
+    fn begin_service(&mut self, at: Nanos) {
         if A::IS_SERVICE
             && let Some(step) = self.steps.pop_front()
         {
@@ -29,7 +29,6 @@ impl<A: Actor> Server<A> {
                 (self.pool).begin(Work::Request(envelope), began, self.faults.stretch(drawn));
             }
         }
-        self.count_workers(at);
     }
 
     #[cold]
@@ -48,7 +47,7 @@ impl<A: Actor> Server<A> {
             self.show_span(&envelope, None, at, false);
             self.refuse(&envelope, Failure::WaitedTooLong);
         }
-        self.count_workers(at);
+        self.employ_workers(at);
     }
 
     #[inline(never)]
@@ -78,9 +77,11 @@ impl<A: Actor> Server<A> {
             }
             (Work::Step(_), None) => {}
         }
-        match A::IS_SERVICE {
-            true => self.poll_handlers(at),
-            false => self.count_workers(at),
+        match &self.handlers {
+            Some(handlers) if A::IS_SERVICE && handlers.scheduler().has_ready() => {
+                self.poll_handlers(at)
+            }
+            _ => self.employ_workers(at),
         }
     }
 
@@ -114,20 +115,37 @@ impl<A: Actor> Server<A> {
                 self.steps.push_back(step);
             }
         }
-        self.count_workers(at);
+        self.employ_workers(at);
     }
 
-    /// Brings the mailbox and the metrics up to date after a change that was due at `at`.
+    /// After a change that was due at `at`: has free workers take up what waits for them, and brings
+    /// the metrics up to date.
+    #[inline(never)]
+    pub(super) fn employ_workers(&mut self, at: Nanos) {
+        let mut taken = self.count_workers();
+        while let due = self.next_beginning()
+            && due <= at
+        {
+            self.begin_service(due);
+            taken = self.count_workers();
+        }
+        self.work.set_workers(at, taken);
+        self.meter_mailbox(at);
+    }
+
+    /// Tells the mailbox how many workers are free. Gives how many are busy, and how many blocked.
     #[inline(always)]
-    pub(super) fn count_workers(&mut self, at: Nanos) {
+    pub(super) fn count_workers(&mut self) -> (usize, usize) {
         let handlers = self.handlers.as_ref().filter(|_| A::IS_SERVICE);
         let taken = self.pool.busy_and_blocked(handlers.map_or(0, |it| it.held));
         let (free, taken) = match self.faults.is_running() {
             true => (self.pool.size - taken.0, taken),
             false => (0, (0, 0)),
         };
-        self.mailbox.set_free_workers(free, self.outbox.now);
-        self.work.set_workers(at, taken);
-        self.meter_mailbox(at);
+        self.free_workers = free;
+        let steps = if A::IS_SERVICE { self.steps.len() } else { 0 };
+        self.mailbox
+            .set_free_workers(free.saturating_sub(steps), self.outbox.now);
+        taken
     }
 }

@@ -62,7 +62,7 @@ pub(super) struct Owner<A: Seller> {
     visitor: Visitor<A>,
     routine: Rc<Routine>,
     awaited: Awaited,
-    next_step: usize,
+    next_step: u32,
     holding: Holding,
     /// The lock and the serial number that it last showed, of which one was wrong.
     forgery: (Token, u64),
@@ -145,7 +145,7 @@ impl<A: Seller> Future for Owner<A> {
         loop {
             if owner.awaited != Awaited::Visit {
                 let outcome = ready!(owner.poll_awaited(waker));
-                if outcome.is_err() || owner.next_step == owner.routine.steps.len() {
+                if outcome.is_err() || owner.next_step as usize == owner.routine.steps.len() {
                     owner.visitor.end_visit(outcome.is_ok());
                     owner.awaited = Awaited::Visit;
                 }
@@ -160,3 +160,6 @@ impl<A: Seller> Future for Owner<A> {
         }
     }
 }
+
+// tokio rounds a task up to a multiple of 128 bytes, so a few more would cost a million owners 128 MB.
+const _: () = assert!(size_of::<Owner<super::firm::Firm>>() <= 272);

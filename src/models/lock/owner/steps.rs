@@ -18,7 +18,7 @@ impl<A: Seller> Owner<A> {
     #[inline(always)]
     pub(super) fn take_step(&mut self, waker: &Waker) -> Poll<()> {
         self.next_step += 1;
-        match self.routine.steps[self.next_step - 1] {
+        match self.routine.steps[self.next_step as usize - 1] {
             Step::Buy => {
                 self.awaited = Awaited::Sale;
                 self.visitor.client.start_request(waker, None, Request::Buy)
@@ -47,7 +47,7 @@ impl<A: Seller> Owner<A> {
     #[cold]
     fn take_other_step(&mut self, waker: &Waker) -> Poll<()> {
         self.awaited = Awaited::Step;
-        match self.routine.steps[self.next_step - 1] {
+        match self.routine.steps[self.next_step as usize - 1] {
             Step::Buy | Step::Recover => {}
             Step::RecoverWrongSerial => {
                 let serial = self.wrong_serial();
