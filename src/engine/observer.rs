@@ -19,9 +19,14 @@ pub(crate) trait Observer: Send + Sync {
     }
 }
 
-/// What a task tells an [`Observer`]. The first three come from callers, and the rest from actors.
+/// What a task tells an [`Observer`]. The first five come from callers, and the rest from actors.
 #[derive(Clone, Copy)]
 pub(crate) enum Event<'a> {
+    /// A client of services begins a visit.
+    BeginsVisit,
+    EndsVisit {
+        went_well: bool,
+    },
     /// An attempt leaves. An actor sends it for the request that it is handling.
     Sends(Attempt, &'a dyn Display, Option<&'a Attempt>),
     /// The attempt is over, and any later reply to it is ignored.
@@ -35,14 +40,39 @@ pub(crate) enum Event<'a> {
     /// A handler has had more service for its request, since this time.
     Worked(Attempt, Nanos),
     /// The actor replies to a request that it handled at this time.
-    Replies(Attempt, Nanos),
+    Replies(Attempt, Nanos, Reply<&'a dyn Display>),
+    /// The actor will not reply to the request that it has just served, which is outdated.
+    Ignores(Attempt),
     /// Work beside service has ended, or a crash has cut it.
     BackgroundSpan {
         background: BackgroundSpan,
         cut: bool,
     },
     /// A fault begins.
-    Fault { kind: FaultKind, lasts: Nanos },
+    Fault {
+        kind: FaultKind,
+        lasts: Nanos,
+    },
+}
+
+impl Event<'_> {
+    /// The attempt that it is about, if any.
+    pub fn attempt(self) -> Option<Attempt> {
+        match self {
+            Self::Sends(attempt, ..)
+            | Self::Hears(attempt, _)
+            | Self::Cancels(attempt)
+            | Self::Message(attempt, ..)
+            | Self::Served(attempt, ..)
+            | Self::Worked(attempt, _)
+            | Self::Replies(attempt, ..)
+            | Self::Ignores(attempt) => Some(attempt),
+            Self::BeginsVisit
+            | Self::EndsVisit { .. }
+            | Self::BackgroundSpan { .. }
+            | Self::Fault { .. } => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -96,6 +126,8 @@ pub(crate) struct ServiceSpan {
     pub arrived: Nanos,
     /// When its service began, if it did.
     pub began: Option<Nanos>,
+    /// Only a service tells this: the time by which its [reply](Event::Replies) will name it.
+    pub handled: Option<Nanos>,
     /// Whether a crash dropped it.
     pub cut: bool,
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
+use rustc_hash::FxHashSet;
 use tracing::Dispatch;
 
 use crate::engine::{Attempt, Content, Event, Failure, Names, Observer, TaskId, Transit};
@@ -44,8 +44,8 @@ pub(crate) fn retrace(scenario: &Scenario, report: &Report, limits: Limits) -> O
 struct SequenceRecorder {
     violation: Example,
 
-    /// The attempt that each client waits for.
-    awaited: FxHashMap<TaskId, Attempt>,
+    /// The attempts that their callers wait for.
+    awaited: FxHashSet<Attempt>,
     /// By the time sent, then in the order seen.
     messages: BTreeMap<(Nanos, u64), SequenceMessage>,
     seen: u64,
@@ -56,7 +56,7 @@ impl SequenceRecorder {
         Self {
             violation,
 
-            awaited: FxHashMap::default(),
+            awaited: FxHashSet::default(),
             messages: BTreeMap::new(),
             seen: 0,
         }
@@ -94,11 +94,15 @@ impl SequenceRecorder {
     fn record(&mut self, names: &Names, task: TaskId, at: Nanos, event: Event<'_>) {
         let (attempt, transit, content) = match event {
             Event::Sends(attempt, ..) => {
-                self.awaited.insert(task, attempt);
+                self.awaited.insert(attempt);
+                return;
+            }
+            Event::Cancels(attempt) => {
+                self.awaited.remove(&attempt);
                 return;
             }
             Event::Hears(attempt, reply) => {
-                self.awaited.remove(&task);
+                self.awaited.remove(&attempt);
                 let Err(Failure::TimedOut) = reply else {
                     return;
                 };
@@ -114,7 +118,7 @@ impl SequenceRecorder {
         {
             return;
         }
-        let is_late = task != client && self.awaited.get(&client) != Some(&attempt);
+        let is_late = task != client && !self.awaited.contains(&attempt);
         let (from, to) = match content {
             Content::Request(_) => (client, task),
             Content::Reply(_) => (task, client),

@@ -18,7 +18,7 @@ const HEAD: &str = "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n";
 const TAIL: u64 = 128;
 
 /// A row of the trace, in a group of rows. Viewers call them a thread and a process.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Track {
     pub group: u32,
     pub row: u32,
@@ -115,8 +115,29 @@ impl<W: Write> TraceFile<W> {
         }
     }
 
-    pub fn end(&mut self, track: Track, at: Nanos) {
-        self.push('E', track, at, "");
+    /// Ends the innermost slice. Viewers add the `outcome` to its details.
+    pub fn end(&mut self, track: Track, at: Nanos, outcome: Option<&dyn Display>) {
+        match outcome.map(|it| json!({ "outcome": it.to_string() })) {
+            Some(details) => self.push('E', track, at, format_args!(r#","args":{details}"#)),
+            None => self.push('E', track, at, ""),
+        }
+    }
+
+    pub fn slice(
+        &mut self,
+        track: Track,
+        from: Nanos,
+        to: Nanos,
+        label: Label<'_>,
+        flow: Option<Flow>,
+    ) {
+        self.begin(track, from, label, flow);
+        self.end(track, to, None);
+    }
+
+    /// A slice of no length, because Perfetto draws no arrow to an instant.
+    pub fn point(&mut self, track: Track, at: Nanos, label: Label<'_>, flow: Option<Flow>) {
+        self.slice(track, at, at, label, flow);
     }
 
     pub fn instant(&mut self, track: Track, at: Nanos, label: Label<'_>) {
@@ -195,7 +216,7 @@ mod tests {
         for limit in 1000..1100 {
             let mut file = TraceFile::new(Vec::new(), limit);
             while file.commit(Nanos::MAX) {
-                file.end(Track { group: 1, row: 2 }, Nanos::MAX);
+                file.end(Track { group: 1, row: 2 }, Nanos::MAX, None);
             }
             let (text, stopped) = file.finish().unwrap();
             assert_eq!(stopped, Some(Nanos::MAX));

@@ -1,5 +1,7 @@
 //! `--follow`, and the commands that a failed run suggests.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use crate::support::{command, finish, parlor, run};
@@ -8,7 +10,10 @@ use crate::support::{command, finish, parlor, run};
 const TOWN: &str = "seed = 1\nlog = 'off'\nfirm.shards = 2
     [[buyers]]\nname = 'a'\ncount = 12
     [[buyers]]\nname = 'ab'\ncount = 2
-    [[bingo]]\nplayers = 2";
+    [[bingo]]\nplayers = 2
+    [[clients]]\ncount = 12\ncall = 'api'
+    [[services]]\nname = 'api'\nsteps = [{ call = 'db' }]
+    [[services]]\nname = 'db'";
 
 fn events(flags: &[&str]) -> Vec<Value> {
     let log = run(TOWN, &[&["--log-format", "json"], flags].concat())
@@ -41,9 +46,11 @@ fn the_manuals_jq_recipe_selects_the_same() {
     let (_, recipe) = manual.split_once("jq 'select(").unwrap();
     let terms = recipe.split_once(")'").unwrap().0.split(" or ");
     let fields = Vec::from_iter(terms.map(|term| &term.split_once(" == ").unwrap().0[1..]));
-    let mut selected = events(&["-vv"]);
-    selected.retain(|event| fields.iter().any(|&field| event[field] == "buyers.a.1"));
-    assert_eq!(selected, events(&["--follow", "buyers.a.1"]));
+    for task in ["buyers.a.1", "clients.main.1"] {
+        let mut selected = events(&["-vv"]);
+        selected.retain(|event| fields.iter().any(|&field| event[field] == task));
+        assert_eq!(selected, events(&["--follow", task]));
+    }
 }
 
 #[test]
@@ -59,7 +66,7 @@ fn a_level_flag_overrides_the_level_that_it_implies() {
 #[test]
 fn a_name_of_no_task_is_refused_with_the_valid_forms() {
     let forms = "`firm.0` to `firm.1`, `bingo.main`, `bingo.main.0` to `bingo.main.1`, \
-        `buyers.a.0` to `buyers.a.11`";
+        `services.api.0`, `services.db.0`, `buyers.a.0` to `buyers.a.11`";
     for task in [
         "buyers.a.12",
         "buyers.a.01",
@@ -107,4 +114,22 @@ fn only_a_virtual_failure_is_offered_a_shrink() {
     assert_eq!(offers(violation, &["--clock", "real"]), [true, false]);
     assert_eq!(offers(threshold, &[]), [false, true]);
     assert_eq!(offers("[[buyers]]", &[]), [false, false]);
+}
+
+#[test]
+fn a_client_is_followed_through_every_service_that_it_reaches() {
+    for (task, tasks) in [
+        (
+            "clients.main.1",
+            ["clients.main.1", "services.api.0", "services.db.0"].as_slice(),
+        ),
+        ("services.api.0", &["services.api.0", "services.db.0"]),
+    ] {
+        let followed = events(&["--follow", task]);
+        let seen = BTreeSet::from_iter(followed.iter().map(|it| it["task"].as_str().unwrap()));
+        assert_eq!(Vec::from_iter(seen), tasks);
+        // Each of the twelve visits makes one call to `db`, which receives it and answers.
+        let at_db = followed.iter().filter(|it| it["task"] == "services.db.0");
+        assert_eq!(at_db.count(), if tasks.len() == 3 { 2 } else { 24 });
+    }
 }

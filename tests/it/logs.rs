@@ -124,10 +124,18 @@ fn a_filter_that_matches_nothing_gets_a_hint() {
     let modules = Vec::from_iter(listed.split('`').filter(|it| it.starts_with("parlor::")));
     // Between them, the modules that it lists log everything, and each logs something.
     let lines = |module| {
-        town(&["--log", &format!("{module}=debug")])
-            .0
-            .lines()
-            .count()
+        let (service, client) = ("services=[{ name = 'db' }]", "clients=[{ call = 'db' }]");
+        town(&[
+            "--set",
+            service,
+            "--set",
+            client,
+            "--log",
+            &format!("{module}=debug"),
+        ])
+        .0
+        .lines()
+        .count()
     };
     let counts = Vec::from_iter(modules.into_iter().map(lines));
     assert!(!counts.contains(&0));
@@ -212,4 +220,38 @@ fn a_name_stays_text_in_every_output() {
             .iter()
             .any(|event| event["task"] == task)
     );
+}
+
+const LAYERS: &str = "seed = 1
+    clients = [{ name = 'web', call = 'api' }]
+    services = [
+        { name = 'api', service = '2ms', steps = [{ call = 'db', retries = 1 }] },
+        { name = 'db', service = '3ms', errors = 1 },
+    ]";
+
+#[test]
+fn the_story_of_services_tells_who_gave_up_and_how_long_a_visit_took() {
+    let log = |flags: &[&str]| run(LAYERS, flags).exits(0).stderr;
+    let story = log(&["-v"]);
+    assert_eq!(story, log(&["--log", "parlor::services=info"]));
+    assert!(story.ends_with("fails its visit took=8ms\n"), "{story}");
+    let story = events(&log(&["-v", "--log-format", "json"]));
+    assert_eq!(story[0]["task"], "services.api.0");
+    assert_eq!(story[0]["origin"], "clients.web.0");
+    assert_eq!(story[2]["took"], 0.008);
+}
+
+#[test]
+fn observing_services_does_not_change_the_report() {
+    let folder = tempfile::tempdir().unwrap();
+    let trace = folder.path().join("trace.json");
+    let report = |flags: &[&str]| {
+        let load = "--json - --set clients.web.count=20 --set services.db.errors=0.5";
+        let flags = Vec::from_iter(load.split(' ').chain(flags.iter().copied()));
+        let report = run(LAYERS, &flags).exits(0).json();
+        (report["digest"].clone(), report["metrics"].clone())
+    };
+    for flags in [&["-vv"][..], &["--trace", trace.to_str().unwrap()]] {
+        assert_eq!(report(flags), report(&["-q"]));
+    }
 }

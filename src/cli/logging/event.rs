@@ -109,7 +109,7 @@ impl<F: Format> FieldWriter<'_, F> {
 fn is_duration(field: &str) -> bool {
     matches!(
         field,
-        "queued" | "served" | "synced" | "waited" | "latency" | "lasts" | "delay" | "at"
+        "queued" | "served" | "synced" | "waited" | "took" | "latency" | "lasts" | "delay" | "at"
     )
 }
 

@@ -1,4 +1,4 @@
-//! `--follow`: only the events of one task, and those of the actors that serve it.
+//! `--follow`: only the events of one task, and those of the actors that work for it.
 
 use std::fmt::{self, Write};
 

@@ -13,7 +13,7 @@ use crate::engine::client::REST;
 use crate::engine::jobs::{Identity, JobSet, Scheduler};
 use crate::engine::stats::Presence;
 use crate::engine::task::step_aside;
-use crate::engine::{Caller, Task, ThreadState, Violation};
+use crate::engine::{Caller, Event, Task, ThreadState, Violation};
 use crate::value::Nanos;
 
 /// The most jobs that are polled before the other tasks get a turn.
@@ -79,10 +79,12 @@ impl Member {
             caller.sleep_until(due).await;
             it.scheduler.set_now(due);
             self.visits.begin(due);
+            it.scheduler.thread.show(it.id, due, Event::BeginsVisit);
             let failures = it.failures.get();
             let went_well = visit(caller).await;
             due = caller.now();
             self.visits.end(went_well, due);
+            (it.scheduler.thread).show(it.id, due, Event::EndsVisit { went_well });
             // A failure that the visit ignores must take time too, or a loop would stop the clock.
             let is_instant = due == self.visits.began;
             if !went_well || is_instant && it.failures.get() > failures {

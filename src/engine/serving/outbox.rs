@@ -146,7 +146,7 @@ impl<A: Actor> Outbox<A> {
             ),
             Err(failure) => note!(debug, self => responder, "{failure}"),
         }
-        let event = Event::Replies(responder.from.as_attempt(), responder.handled);
+        let event = Event::Replies(responder.from.as_attempt(), responder.handled, shown(reply));
         self.router.thread.show(self.id, self.now, event);
         let transit = Transit::since(self.now);
         if is_lost {

@@ -1,7 +1,7 @@
-//! Turns what tasks see into a trace's tracks, slices and arrows.
+//! Turns what tasks see into a trace's slices and arrows.
 //!
-//! A client has one attempt at a time, and an actor one service, so those are slices of the task's
-//! own track. Waits, background work and faults overlap, so they are spans beside the actor's.
+//! Attempts, services, visits and handlers are slices, since arrows join only those. Waits,
+//! background work and faults are spans, which viewers lay out beside the task's rows.
 
 use std::fmt::Display;
 use std::io::Write;
@@ -9,6 +9,8 @@ use std::io::Write;
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
+use super::rows::{RowKind, RowPool, TakenRow};
+use super::tree::{Parent, Scope, Tree};
 use crate::engine::{Attempt, Content, Event, Failure, Names, ServiceSpan, TaskId};
 use crate::report::Example;
 use crate::report::human::Span;
@@ -19,13 +21,21 @@ pub(super) struct TraceBuilder<W> {
     pub file: TraceFile<W>,
     /// The name of the one task to show, if not all.
     followed: Option<String>,
-    groups: FxHashMap<String, u32>,
-    /// By the task's name, which is all that a report tells of it.
-    rows: FxHashMap<String, Track>,
-    tracks: FxHashMap<TaskId, Track>,
-    /// The arrows of attempts without a reply. One that timed out may be served all the same.
+    rows: RowPool,
+    tree: Tree,
+    open: FxHashMap<Attempt, OpenAttempt>,
+    /// The arrows of attempts without a reply. One that was given up may be served all the same.
     arrows: FxHashMap<Attempt, Arrow>,
     attempts: u64,
+}
+
+/// The slice of an attempt that its caller waits for.
+struct OpenAttempt {
+    track: Track,
+    from: Nanos,
+    parent: Option<Parent>,
+    /// `None` if it is inside its parent's slice.
+    row: Option<TakenRow>,
 }
 
 struct Arrow {
@@ -38,23 +48,9 @@ struct Arrow {
 struct EventSite<'a> {
     names: &'a Names,
     task: TaskId,
+    /// The task's first row.
     track: Track,
     at: Nanos,
-}
-
-impl EventSite<'_> {
-    fn details(
-        &self,
-        Attempt {
-            request, number, ..
-        }: Attempt,
-    ) -> Value {
-        let mut details = json!({ "request": request.number, "attempt": number });
-        if request.client != self.task {
-            details["client"] = self.names.name(request.client).to_string().into();
-        }
-        details
-    }
 }
 
 impl<W: Write> TraceBuilder<W> {
@@ -62,9 +58,9 @@ impl<W: Write> TraceBuilder<W> {
         Self {
             file,
             followed: followed.map(str::to_owned),
-            groups: FxHashMap::default(),
-            rows: FxHashMap::default(),
-            tracks: FxHashMap::default(),
+            rows: RowPool::default(),
+            tree: Tree::default(),
+            open: FxHashMap::default(),
             arrows: FxHashMap::default(),
             attempts: 0,
         }
@@ -75,7 +71,7 @@ impl<W: Write> TraceBuilder<W> {
         if (self.followed.as_ref()).is_some_and(|it| !concerns(names.find(it), task, event)) {
             return true;
         }
-        let track = self.track(names, task);
+        let track = self.rows.first(&mut self.file, names, task);
         let site = EventSite {
             names,
             task,
@@ -83,19 +79,36 @@ impl<W: Write> TraceBuilder<W> {
             at,
         };
         match event {
-            Event::Sends(attempt, request, _) => self.send(site, attempt, request),
-            Event::Hears(attempt, reply) => self.hear(site, attempt, Content::Reply(reply)),
+            Event::BeginsVisit => self.begin_visit(site),
+            Event::EndsVisit { went_well } => {
+                let outcome = if went_well { "ok" } else { "failed" };
+                self.end_scope(Parent::Visit(task), None, at, &outcome);
+            }
+            Event::Sends(attempt, request, cause) => self.send(site, attempt, request, cause),
+            Event::Hears(attempt, reply) => {
+                let is_reply = !matches!(reply, Err(Failure::TimedOut));
+                let arrow = is_reply.then(|| self.arrows.remove(&attempt)).flatten();
+                self.end_attempt(attempt, at, &Content::Reply(reply), arrow);
+            }
+            Event::Cancels(attempt) => self.end_attempt(attempt, at, &"canceled", None),
             Event::Message(attempt, transit, content) if transit.is_lost || transit.is_copy => {
                 let what = if transit.is_lost { "lost" } else { "copy" };
-                let (name, details) = (format!("{what}: {content}"), site.details(attempt));
+                let (name, details) = (format!("{what}: {content}"), self.details(site, attempt));
                 let label = Label::new("network", &name, &details);
                 self.file.instant(track, at, label);
             }
+            Event::Message(..) => {}
             Event::Served(attempt, service, request) => self.serve(site, attempt, service, request),
-            Event::Replies(attempt, handled) if handled < at => {
-                self.span(site, "held", handled, &site.details(attempt));
+            Event::Worked(attempt, began) => self.work(site, attempt, began),
+            Event::Replies(attempt, handled, reply) => {
+                let (handler, outcome) = (Parent::Handler(attempt), Content::Reply(reply));
+                if !self.end_scope(handler, Some(handled), at, &outcome) && handled < at {
+                    self.span(site, "held", handled, &self.details(site, attempt));
+                }
             }
-            Event::Message(..) | Event::Replies(..) | Event::Cancels(..) | Event::Worked(..) => {}
+            Event::Ignores(attempt) => {
+                self.end_scope(Parent::Handler(attempt), Some(at), at, &"outdated");
+            }
             Event::BackgroundSpan { background, cut } => {
                 let details = json!({ "crashed": cut });
                 self.span(site, background.name, background.began, &details);
@@ -117,8 +130,7 @@ impl<W: Write> TraceBuilder<W> {
             return;
         }
         let group = task.rsplit_once('.').map_or(&**task, |(group, _)| group);
-        let track =
-            (self.rows.get(task).copied()).unwrap_or_else(|| self.add_track(group, task.clone()));
+        let track = self.rows.named(&mut self.file, group, task);
         let name = format!("violation: {check}");
         let details = json!({ "request": example.request, "message": example.message });
         let label = Label::new("violation", &name, &details);
@@ -126,54 +138,96 @@ impl<W: Write> TraceBuilder<W> {
         self.file.commit(at);
     }
 
-    /// A task's track, which is added when it is first used.
-    fn track(&mut self, names: &Names, task: TaskId) -> Track {
-        if let Some(&track) = self.tracks.get(&task) {
-            return track;
-        }
-        let track = self.add_track(names.group_name(task), names.name(task).to_string());
-        self.tracks.insert(task, track);
-        track
-    }
-
-    fn add_track(&mut self, group_name: &str, name: String) -> Track {
-        // Viewers take a row with its group's number for a main thread, so they share one count.
-        let next = (self.groups.len() + self.rows.len()) as u32 + 1;
-        let group = *self.groups.entry(group_name.to_owned()).or_insert(next);
-        if group == next {
-            self.file.name_group(group, group_name);
-        }
-        let track = Track {
-            group,
-            row: next + u32::from(group == next),
+    fn begin_visit(&mut self, site: EventSite<'_>) {
+        let row = self.take_row(site, RowKind::Own, site.at);
+        let details = self.tree.add_visit(site.names, site.task);
+        let label = Label::new("visit", &"visit", &details);
+        self.file.begin(row.track, site.at, label, None);
+        let scope = Scope {
+            row,
+            handled: None,
+            free_from: Some(site.at),
         };
-        self.file.name_track(track, &name);
-        self.rows.insert(name, track);
-        track
+        self.tree.open(Parent::Visit(site.task), scope);
     }
 
-    fn send(&mut self, site: EventSite<'_>, attempt: Attempt, request: &dyn Display) {
+    /// Ends the slice of a visit or a handler, and tells whether there was one.
+    fn end_scope(
+        &mut self,
+        parent: Parent,
+        handled: Option<Nanos>,
+        at: Nanos,
+        outcome: &dyn Display,
+    ) -> bool {
+        let Some((row, free_from)) = self.tree.close(parent, handled) else {
+            return false;
+        };
+        let at = at.max(free_from);
+        self.file.end(row.track, at, Some(outcome));
+        self.rows.release(row, at);
+        true
+    }
+
+    fn send(
+        &mut self,
+        site: EventSite<'_>,
+        attempt: Attempt,
+        request: &dyn Display,
+        cause: Option<&Attempt>,
+    ) {
+        let (parent, parent_id) = self.tree.add_sent(site.names, attempt, cause).unzip();
+        let mut details = self.details(site, attempt);
+        if let Some(id) = parent_id {
+            details["parent"] = id.into();
+        }
         self.attempts += 1;
-        let arrow = Arrow {
-            id: self.attempts,
-            is_served: false,
+        let (id, from) = (self.attempts, site.at);
+        let mut flow = Flow::Starts(id);
+        let (track, row) = if let Some(scope) = parent.and_then(|it| self.tree.room(it, from)) {
+            scope.free_from = None;
+            (scope.row.track, None)
+        } else {
+            // What is not inside its parent gets an arrow from there.
+            if let Some(scope) = parent.and_then(|it| self.tree.scopes(it).first()) {
+                let label = Label::new("call", request, &Value::Null);
+                self.file.point(scope.row.track, from, label, Some(flow));
+                flow = Flow::Passes(id);
+            }
+            let row = self.take_row(site, parent.map_or(RowKind::Own, |_| RowKind::Calls), from);
+            (row.track, Some(row))
         };
-        let (details, flow) = (site.details(attempt), Some(Flow::Starts(arrow.id)));
-        self.arrows.insert(attempt, arrow);
         let label = Label::new("request", request, &details);
-        self.file.begin(site.track, site.at, label, flow);
+        self.file.begin(track, from, label, Some(flow));
+        let open = OpenAttempt {
+            track,
+            from,
+            parent,
+            row,
+        };
+        self.open.insert(attempt, open);
+        let is_served = false;
+        self.arrows.insert(attempt, Arrow { id, is_served });
     }
 
-    fn hear(&mut self, site: EventSite<'_>, attempt: Attempt, reply: Content<'_>) {
-        let flow = match reply {
-            Content::Reply(Err(Failure::TimedOut)) => None,
-            _ => self.arrows.remove(&attempt).map(|it| Flow::Ends(it.id)),
+    fn end_attempt(
+        &mut self,
+        attempt: Attempt,
+        at: Nanos,
+        outcome: &dyn Display,
+        arrow: Option<Arrow>,
+    ) {
+        let Some(open) = self.open.remove(&attempt) else {
+            return;
         };
-        self.file.end(site.track, site.at);
-        // A slice of no length, because Perfetto draws no arrow to an instant.
-        let label = Label::new("reply", &reply, &Value::Null);
-        self.file.begin(site.track, site.at, label, flow);
-        self.file.end(site.track, site.at);
+        let (at, flow) = (at.max(open.from), arrow.map(|it| Flow::Ends(it.id)));
+        self.file.end(open.track, at, open.parent.map(|_| outcome));
+        let label = Label::new("reply", outcome, &Value::Null);
+        self.file.point(open.track, at, label, flow);
+        if let Some(row) = open.row {
+            self.rows.release(row, at);
+        } else if let Some([scope, ..]) = open.parent.map(|it| self.tree.scopes(it)) {
+            scope.free_from = Some(at);
+        }
     }
 
     fn serve(
@@ -183,15 +237,19 @@ impl<W: Write> TraceBuilder<W> {
         service: ServiceSpan,
         request: &dyn Display,
     ) {
-        let mut details = site.details(attempt);
-        if service.cut {
-            details["crashed"] = true.into();
-        }
         let waited = EventSite {
             at: service.began.unwrap_or(site.at),
             ..site
         };
-        if service.arrived < waited.at {
+        let has_waited = service.arrived < waited.at;
+        if service.handled.is_some() && (has_waited || service.began.is_some()) {
+            self.tree.add_received(attempt);
+        }
+        let mut details = self.details(site, attempt);
+        if service.cut {
+            details["crashed"] = true.into();
+        }
+        if has_waited {
             self.span(waited, "queue", service.arrived, &details);
         }
         let Some(began) = service.began else {
@@ -203,9 +261,38 @@ impl<W: Write> TraceBuilder<W> {
             arrow.is_served = true;
             Flow::Passes(arrow.id)
         });
-        let label = Label::new("service", request, &details);
-        self.file.begin(site.track, began, label, flow);
-        self.file.end(site.track, site.at.max(began));
+        let (ended, label) = (site.at.max(began), Label::new("service", request, &details));
+        if service.handled.is_some() {
+            let row = self.take_row(site, RowKind::Own, began);
+            let handler = Label::new("handler", request, &details);
+            self.file.begin(row.track, began, handler, flow);
+            let label = Label::new("service", &"service", &details);
+            self.file.slice(row.track, began, ended, label, None);
+            let scope = Scope {
+                row,
+                handled: service.handled,
+                free_from: Some(ended),
+            };
+            self.tree.open(Parent::Handler(attempt), scope);
+        } else if began == ended {
+            self.file.point(site.track, began, label, flow);
+        } else {
+            let row = self.take_row(site, RowKind::Own, began);
+            self.file.slice(row.track, began, ended, label, flow);
+            self.rows.release(row, ended);
+        }
+    }
+
+    fn work(&mut self, site: EventSite<'_>, attempt: Attempt, began: Nanos) {
+        let (details, ended) = (self.details(site, attempt), site.at.max(began));
+        match self.tree.room(Parent::Handler(attempt), began) {
+            Some(scope) => {
+                scope.free_from = Some(ended);
+                let label = Label::new("work", &"work", &details);
+                self.file.slice(scope.row.track, began, ended, label, None);
+            }
+            None => self.span(site, "work", began, &details),
+        }
     }
 
     /// A span that ends now, named by its task and its kind.
@@ -214,19 +301,20 @@ impl<W: Write> TraceBuilder<W> {
         let label = Label::new(kind, &name, details);
         self.file.span(site.track, from, site.at.max(from), label);
     }
+
+    fn take_row(&mut self, site: EventSite<'_>, kind: RowKind, from: Nanos) -> TakenRow {
+        (self.rows).take(&mut self.file, site.names, (site.task, kind), from)
+    }
+
+    fn details(&self, site: EventSite<'_>, attempt: Attempt) -> Value {
+        self.tree.details(site.names, site.task, attempt)
+    }
 }
 
-/// Whether an event of `task` is the `followed` one's, is done for it, or is a fault.
+/// Whether an event of `task` is the `followed` one's, is done for it or its visit, or is a fault.
 fn concerns(followed: Option<TaskId>, task: TaskId, event: Event<'_>) -> bool {
-    let client = match event {
-        Event::Fault { .. } => return true,
-        Event::Sends(..) | Event::Hears(..) | Event::Cancels(..) | Event::BackgroundSpan { .. } => {
-            task
-        }
-        Event::Message(it, ..)
-        | Event::Served(it, ..)
-        | Event::Replies(it, _)
-        | Event::Worked(it, _) => it.request.client,
-    };
-    followed.is_some_and(|it| it == task || it == client)
+    let is_for = |it: Attempt| [it.request.client, it.origin].map(Some).contains(&followed);
+    followed == Some(task)
+        || matches!(event, Event::Fault { .. })
+        || event.attempt().is_some_and(is_for)
 }

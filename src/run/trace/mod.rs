@@ -1,6 +1,8 @@
 //! Writes a trace of a run while it goes on.
 
 mod builder;
+mod rows;
+mod tree;
 
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};

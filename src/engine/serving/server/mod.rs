@@ -198,7 +198,7 @@ impl<A: Actor> Server<A> {
                 self.outbox.send::<false>(responder, Ok(answer));
             }
             Some(Lookup::Held) => {}
-            Some(Lookup::Outdated) => self.discard(envelope, "is outdated"),
+            Some(Lookup::Outdated) => self.ignore_outdated(envelope),
         }
         false
     }

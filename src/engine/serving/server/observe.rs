@@ -39,6 +39,12 @@ impl<A: Actor> Server<A> {
     }
 
     #[cold]
+    pub(super) fn ignore_outdated(&self, envelope: &Envelope<A::Request>) {
+        self.discard(envelope, "is outdated");
+        self.show(self.outbox.now, Event::Ignores(envelope.from.as_attempt()));
+    }
+
+    #[cold]
     pub(super) fn show_service(&self, envelope: &Envelope<A::Request>, began: Nanos, ended: Nanos) {
         self.show_span(envelope, Some(began), ended, false);
     }
@@ -70,6 +76,7 @@ impl<A: Actor> Server<A> {
         let span = ServiceSpan {
             arrived: envelope.arrived,
             began,
+            handled: A::IS_SERVICE.then_some(self.outbox.now),
             cut,
         };
         let event = Event::Served(envelope.from.as_attempt(), span, &envelope.request);

@@ -1,5 +1,7 @@
 //! `--trace`: the file's structure, its times, and its limits. Also the summary's plots.
 
+mod trees;
+
 use std::collections::BTreeMap;
 use std::fs;
 
@@ -17,7 +19,7 @@ struct Slice {
 }
 
 /// Reads a trace as a viewer does, and asserts that every slice is on a named track, that those of
-/// one track never overlap, and that every arrow starts before it goes on.
+/// one track overlap only inside a visit or a handler, and that every arrow starts before it goes on.
 fn read(text: &str) -> Vec<Slice> {
     let trace: Value = serde_json::from_str(text).unwrap();
     let mut events = trace["traceEvents"].as_array().unwrap().clone();
@@ -40,12 +42,19 @@ fn read(text: &str) -> Vec<Slice> {
             .or_default();
         match event["ph"].as_str().unwrap() {
             "E" | "e" => {
-                let slice = &mut slices[stack.pop().expect("a slice ends after it begins")];
+                let index = stack.pop().expect("a slice ends after it begins");
+                let is_scope = |it: usize| {
+                    matches!(slices[it].event["cat"].as_str(), Some("visit" | "handler"))
+                };
+                let fits = stack
+                    .last()
+                    .is_none_or(|&it| is_scope(it) && !is_scope(index));
+                let slice = &mut slices[index];
+                assert!(fits || slice.from == at, "{slice:?} overlaps another");
                 slice.to = at;
-                assert!(
-                    stack.is_empty() || slice.from == at,
-                    "{slice:?} overlaps another"
-                );
+                if let Some(outcome) = event["args"].get("outcome") {
+                    slice.event["args"]["outcome"] = outcome.clone();
+                }
                 continue;
             }
             "B" | "b" => stack.push(slices.len()),
