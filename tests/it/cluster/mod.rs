@@ -18,3 +18,17 @@ fn wordy_scenario() -> String {
     let crowd = |index| format!("[[buyers]]\nname = '{}{index}'\n", "x".repeat(20_000));
     (0..4).map(crowd).collect()
 }
+
+/// A hundred visits, each of which makes two calls to `cache` and one to `db`.
+const SERVICES: &str = "clients = [{ name = 'web', count = 20, repeat = 5, call = 'api' }]
+    [[services]]
+    name = 'api'
+    replicas = 3
+    workers = 4
+    steps = [{ call = 'cache', fanout = 2 }, { call = 'db.read' }]
+    [[services]]
+    name = 'cache'
+    replicas = 4
+    [[services]]
+    name = 'db'
+    endpoints = [{ name = 'read', service = '100us' }]";

@@ -118,3 +118,19 @@ fn a_virtual_run_is_refused() {
         .stderr;
     assert!(stderr.contains("--clock real"), "{stderr}");
 }
+
+#[test]
+fn services_call_each_other_across_two_workers() {
+    let server = Server::start();
+    let _workers = ["a", "b"].map(|name| server.worker_with(&["--name", name, "--threads", "2"]));
+    let scenario = format!("clock = 'real'\n{}", super::SERVICES);
+    let report = on_two_workers(&server, &scenario).exits(0).json();
+    assert_eq!(report["host"]["threads"], 4);
+    for (metric, count) in [
+        ("clients.web.ok", 100),
+        ("services.api.calls.cache.ok", 200),
+        ("services.api.calls.db.read.ok", 100),
+    ] {
+        assert_eq!(report["metrics"][metric], count, "{metric}");
+    }
+}

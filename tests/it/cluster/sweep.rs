@@ -144,3 +144,17 @@ fn ctrl_c_removes_the_queues() {
     assert!(sweep.finish().exits(130).stdout.contains("INTERRUPTED"));
     assert_eq!(server.streams(), 0);
 }
+
+#[test]
+fn a_sweep_of_services_gives_the_local_output() {
+    let server = Server::start();
+    let _workers = [server.worker("a"), server.worker("b")];
+    let file = server.file("services.toml", super::SERVICES);
+    let flags = "--seeds 0..3 --json - --set services.db.errors=10% \
+        --vary services.db.workers=4,unlimited --vary services.api.steps.1.retries=0,2 \
+        --vary services.db.endpoints.read.service=1ms,exp(2ms)";
+    let args = Vec::from_iter(["sweep", &file].into_iter().chain(flags.split(' ')));
+    let output = server.parlor(&args).finish().exits(0).stdout;
+    assert!(output.lines().count() >= 24);
+    assert_eq!(output, parlor(&args).stdout);
+}
