@@ -11,6 +11,8 @@ use toml_edit::{Key, ser::ValueSerializer};
 use super::Scenario;
 use super::keys::{self, LISTS};
 use crate::engine::DEFAULT_ACTOR;
+use crate::models::MODELS;
+use crate::value::decode::Words;
 
 /// Keys that do not change what happens in a virtual run, or that a draft keeps apart.
 const SET_ASIDE: [&str; 7] = [
@@ -22,6 +24,9 @@ const SET_ASIDE: [&str; 7] = [
     "seed",
     "thresholds",
 ];
+
+/// Keys that say what their table is, and so are written before the others.
+const LEADING: [&str; 2] = ["name", "call"];
 
 /// One change to a [`Draft`]. Places are JSON pointers, such as `/buyers/0/count`.
 #[derive(Debug, Clone)]
@@ -85,12 +90,13 @@ impl Draft {
         fields
     }
 
-    /// This draft with some changes, less the faults whose actors are then gone.
+    /// This draft with some changes, less the calls and faults whose actors are then gone.
     pub fn with(&self, changes: &[Change]) -> Self {
         let mut draft = self.clone();
         for change in changes {
             draft.apply(change);
         }
+        draft.drop_dangling();
         draft.retarget_faults();
         if let Value::Object(top) = &mut draft.tree {
             top.retain(|_, value| *value != json!([]) && *value != json!({}));
@@ -122,6 +128,17 @@ impl Draft {
         Some((self.tree.pointer_mut(table)?.as_object_mut()?, key))
     }
 
+    /// Drops the tables that refer to an entry that is gone.
+    fn drop_dangling(&mut self) {
+        for hints in MODELS.iter().map(|model| &model.info.shrink) {
+            for &(key, list) in hints.references {
+                let names = BTreeSet::from_iter(names(&self.tree[list]));
+                let dangles = |it: &Value| it[key].as_str().is_some_and(|it| !names.contains(it));
+                drop_entries(&mut self.tree, &dangles, hints.quorums);
+            }
+        }
+    }
+
     /// Moves the faults of a shard that is gone to the first, and drops those of other lost actors.
     fn retarget_faults(&mut self) {
         let Some(Value::Array(faults)) = self.tree.get_mut("faults").map(Value::take) else {
@@ -148,6 +165,40 @@ impl Draft {
             Some(fault)
         };
         self.tree["faults"] = faults.into_iter().filter_map(retarget).collect();
+    }
+}
+
+/// The names of a list's entries, and as `OUTER.INNER` those of the entries in their own lists.
+fn names(list: &Value) -> Vec<String> {
+    let mut found = Vec::new();
+    for entry in list.as_array().into_iter().flatten() {
+        if let (Some(name), Some(table)) = (entry["name"].as_str(), entry.as_object()) {
+            found.extend(
+                table
+                    .values()
+                    .flat_map(names)
+                    .map(|inner| format!("{name}.{inner}")),
+            );
+            found.push(name.to_owned());
+        }
+    }
+    found
+}
+
+/// Drops entries from lists at any depth, but not from a quorum, which would lose its spares.
+fn drop_entries(item: &mut Value, is_dropped: &impl Fn(&Value) -> bool, quorums: Words) {
+    match item {
+        Value::Array(list) => {
+            list.retain(|entry| !is_dropped(entry));
+            list.iter_mut()
+                .for_each(|it| drop_entries(it, is_dropped, quorums));
+        }
+        Value::Object(table) if !quorums.iter().any(|&key| table.contains_key(key)) => {
+            table
+                .values_mut()
+                .for_each(|it| drop_entries(it, is_dropped, quorums));
+        }
+        _ => {}
     }
 }
 
@@ -202,13 +253,33 @@ impl Display for Draft {
 }
 
 fn write_keys(f: &mut fmt::Formatter<'_>, table: &Value, except: &[&str]) -> fmt::Result {
-    for (key, value) in table.as_object().into_iter().flatten() {
-        if !except.contains(&key.as_str()) {
-            let value = value.serialize(ValueSerializer::new());
-            writeln!(f, "{key} = {}", value.expect("it was read from TOML"))?;
+    for (key, value) in ordered(table).filter(|(key, _)| !except.contains(key)) {
+        match value.as_array() {
+            Some(list) if list.len() > 1 && list.iter().all(Value::is_object) => {
+                writeln!(f, "{key} = [")?;
+                list.iter()
+                    .try_for_each(|it| writeln!(f, "  {},", inline(it)))?;
+                writeln!(f, "]")?;
+            }
+            _ => writeln!(f, "{key} = {}", inline(value))?,
         }
     }
     Ok(())
+}
+
+fn ordered(table: &Value) -> impl Iterator<Item = (&str, &Value)> {
+    let keys = table.as_object().into_iter().flatten();
+    let keys = keys.map(|(key, value)| (key.as_str(), value));
+    let (leading, others): (Vec<_>, Vec<_>) = keys.partition(|(key, _)| LEADING.contains(key));
+    leading.into_iter().chain(others)
+}
+
+fn inline(value: &Value) -> toml_edit::Value {
+    match value {
+        Value::Array(list) => list.iter().map(inline).collect(),
+        Value::Object(_) => ordered(value).map(|(key, it)| (key, inline(it))).collect(),
+        _ => (value.serialize(ValueSerializer::new())).expect("it was read from TOML"),
+    }
 }
 
 #[cfg(test)]
@@ -228,6 +299,38 @@ mod tests {
         let plain = "duration = \"1s\"\n\n[firm]\nshards = 2\n\n\
             [[buyers]]\nsteps = [\"buy\", { wait = \"1s\" }]\n";
         assert_eq!(draft(text).to_string(), plain);
+    }
+
+    #[test]
+    fn calls_go_with_their_service_or_endpoint() {
+        let before = draft(
+            "services = [
+                { steps = [{ call = 'b' }, { optional = true, call = 'c' }, { call = 'c.x' }, { work = '1ms' }], name = 'a' },
+                { name = 'b' },
+                { name = 'c', endpoints = [{ name = 'x' }] },
+            ]
+            clients = [{ name = 'p', call = 'b' }, { name = 'q', call = 'a' }]",
+        );
+        let changes = [
+            Change::Unset("/services/2/endpoints".into()),
+            Change::Cut("/services".into(), 1..2),
+        ];
+        let after = r#"
+[[services]]
+name = "a"
+steps = [
+  { call = "c", optional = true },
+  { work = "1ms" },
+]
+
+[[services]]
+name = "c"
+
+[[clients]]
+name = "q"
+call = "a"
+"#;
+        assert_eq!(before.with(&changes).to_string(), after);
     }
 
     #[test]

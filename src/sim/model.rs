@@ -55,6 +55,14 @@ pub(crate) struct ShrinkHints {
     /// Numbers that say how much happens. Capacities are not among them: lowering one would cause
     /// a new failure rather than explain this one.
     pub counts: Words,
+    /// Keys whose default can bear less, so that leaving one out could cause a new failure. They
+    /// go only if that makes no difference.
+    pub safeguards: Words,
+    /// Keys that say how many of their table's count or list must succeed. The others are spares,
+    /// which are safeguards too.
+    pub quorums: Words,
+    /// Keys that name an entry of a top-level list, each with that list. Their tables go with it.
+    pub references: &'static [(&'static str, &'static str)],
     /// Lists whose entries can go one by one.
     pub lists: Words,
     /// Delays that only set the pace, and may be lowered.
@@ -70,6 +78,9 @@ pub(crate) struct ShrinkHints {
 impl ShrinkHints {
     pub const NONE: Self = Self {
         counts: &[],
+        safeguards: &[],
+        quorums: &[],
+        references: &[],
         lists: &[],
         paces: &[],
         delays: &[],

@@ -188,3 +188,100 @@ fn the_time_limit_cuts_even_the_first_run() {
     let cut = finish(command(&args), endless).exits(2);
     assert!(cut.stderr.contains("raise --time-limit"), "{}", cut.stderr);
 }
+
+/// It passes as it is. `auth` and `cache` have no part in any of the troubles below.
+const SHOP: &str = r#"
+seed = 1
+duration = "500ms"
+thresholds.clients.web.failed = "== 0"
+clients = [
+  { name = "web", rate = "200/s", call = "api", timeout = "100ms" },
+  { name = "admin", count = 2, call = "auth" },
+]
+
+[[services]]
+name = "api"
+replicas = 2
+workers = 32
+service = "exp(100us)"
+steps = [
+  { call = "auth", hedge = "5ms" },
+  { call = "cache", optional = true, timeout = "5ms" },
+  { call = "db.read", breaker = { window = 1000 } },
+]
+
+[[services]]
+name = "auth"
+workers = 4
+steps = [{ call = "cache", fanout = 3, need = 2, optional = true }]
+
+[[services]]
+name = "cache"
+replicas = 3
+errors = "50%"
+
+[[services]]
+name = "db"
+replicas = 3
+workers = 4
+endpoints = [{ name = "read", service = "10ms" }, { name = "write", service = "20ms" }]
+"#;
+
+/// Shrinks the shop with these overrides, and asserts that only the way to `db` is left.
+#[track_caller]
+fn shrunk_shop(overrides: &[&str]) -> (Value, Value) {
+    let overrides = overrides.iter().flat_map(|it| ["--set", it]);
+    let (file, report) = shrunk(SHOP, &Vec::from_iter(overrides));
+    let names =
+        |list: &Value| Vec::from_iter(list.as_array().unwrap().iter().map(|it| it["name"].clone()));
+    assert_eq!(names(&file["services"]), ["api", "db"], "{file}");
+    assert_eq!(names(&file["clients"]).len(), 1, "{file}");
+    assert_eq!(names(&file["services"][1]["endpoints"]), ["read"], "{file}");
+    assert!(
+        file["services"][0]["steps"][0]["breaker"].is_null(),
+        "{file}"
+    );
+    (file, report)
+}
+
+#[test]
+fn retries_through_layers_shrink_to_one_visit() {
+    let overrides = [
+        "clients.web.retries=3",
+        "services.api.steps.2.retries=3",
+        "services.db.endpoints.read.errors=100%",
+        "services.db.endpoints.read.service=1ms",
+        "thresholds.clients.web.failed=>= 0",
+        "thresholds.services.api.calls.db.attempts=< 9",
+    ];
+    let (file, report) = shrunk_shop(&overrides);
+    assert!(
+        report["metrics"]["services.api.calls.db.attempts"].as_f64() >= Some(9.0),
+        "{file}"
+    );
+    assert!(buyers(&report) == 1, "{file}");
+}
+
+#[test]
+fn an_exhausted_pool_keeps_its_size() {
+    // Four workers answer 36 requests in 90 ms, so the 37th is the first to time out.
+    let overrides = [
+        "services.db.replicas=1",
+        "clients.web.rate=800/s",
+        "clients.web.timeout=95ms",
+    ];
+    let (file, report) = shrunk_shop(&overrides);
+    assert_eq!(file["services"][1]["workers"], 4, "{file}");
+    assert_eq!(buyers(&report), 37, "{file}");
+}
+
+#[test]
+fn a_crash_of_one_replica_does_not_become_one_of_all() {
+    let crash =
+        "faults=[{ kind = 'crash', target = 'services.db.1', at = '200ms', for = '200ms' }]";
+    let (file, report) = shrunk_shop(&[crash]);
+    assert_eq!(file["services"][1]["replicas"], 3, "{file}");
+    assert_eq!(file["faults"][0]["target"], "services.db.1", "{file}");
+    assert_eq!(buyers(&report), 1, "{file}");
+    assert!(file["services"][0]["workers"].is_null(), "{file}");
+}

@@ -53,7 +53,9 @@ pub(super) fn lower(draft: &Draft, _requests: u64) -> Vec<Edit> {
 }
 
 fn counts(draft: &Draft) -> Vec<Field<'_>> {
-    keys::fields(draft, &keys::of_kind(|hints| hints.counts))
+    let mut fields = keys::fields(draft, &keys::of_kind(|hints| hints.counts));
+    fields.retain(|field| !keys::is_safeguard(field));
+    fields
 }
 
 /// Round numbers below `count`, and others ever closer to it, so that repeated passes bisect.

@@ -12,6 +12,7 @@ pub(super) const SCHEDULE: Words = &["at", "start", "duration", "measure_from", 
 
 const SHARED: ShrinkHints = ShrinkHints {
     counts: &["count", "repeat", "shards", "retries", "factor"],
+    safeguards: &["workers"],
     lists: &["stages"],
     paces: &["for", "think"],
     delays: &["service", "delay", "backoff", "hedge"],
@@ -28,6 +29,20 @@ pub(super) fn of_kind(kind: fn(&ShrinkHints) -> Words) -> Vec<&'static str> {
 pub(super) fn fields<'a>(draft: &'a Draft, keys: &[&str]) -> Vec<Field<'a>> {
     let fields = draft.keys().into_iter();
     fields.filter(|it| keys.contains(&it.key)).collect()
+}
+
+/// Whether a scenario could fail for a new reason with less of this field.
+pub(super) fn is_safeguard(field: &Field) -> bool {
+    let is_in_quorum = |key: &&str| !field.table[key].is_null();
+    // A shared count, such as `retries`, is not the size of the quorum.
+    let is_spare = || {
+        let sizes = [of_kind(|hints| hints.counts), of_kind(|hints| hints.lists)];
+        sizes.concat().contains(&field.key) && !SHARED.counts.contains(&field.key)
+    };
+    let quorums = of_kind(|hints| hints.quorums);
+    of_kind(|hints| hints.safeguards).contains(&field.key)
+        || quorums.contains(&field.key)
+        || quorums.iter().any(is_in_quorum) && is_spare()
 }
 
 /// Whether this key makes a run depend on its seed, whatever its value.

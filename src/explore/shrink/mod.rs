@@ -27,11 +27,13 @@ struct Pass {
     propose: fn(&Draft, u64) -> Vec<Edit>,
     /// The most seeds to try for each edit.
     seeds: u64,
+    /// Whether an edit must also leave the run as long as it was, and the goal's metric the same.
+    is_strict: bool,
 }
 
 /// What saves most comes first. Counts get the most seeds, since a failure that is certain in a
 /// crowd is rare for one member; drawn delays stay until late, since they let seeds differ.
-const PASSES: [Pass; 11] = [
+const PASSES: [Pass; 12] = [
     Pass::new(times::meet_at_once, 4),
     Pass::new(parts::cut_lists, 1),
     Pass::new(parts::simplify_defaults, 16),
@@ -43,11 +45,21 @@ const PASSES: [Pass; 11] = [
     Pass::new(parts::unset_keys, 128),
     Pass::new(times::fix, 32),
     Pass::new(times::lower, 32),
+    Pass::new(parts::unset_safeguards, 1).strict(),
 ];
 
 impl Pass {
     const fn new(propose: fn(&Draft, u64) -> Vec<Edit>, seeds: u64) -> Self {
-        Self { propose, seeds }
+        Self {
+            propose,
+            seeds,
+            is_strict: false,
+        }
+    }
+
+    const fn strict(mut self) -> Self {
+        self.is_strict = true;
+        self
     }
 }
 
@@ -95,7 +107,7 @@ impl Shrinker {
         let (mut index, mut improved) = (0, false);
         while let Some(edit) = edits.get(index) {
             runner.poll()?;
-            if self.attempt(edit, pass.seeds, runner)? {
+            if self.attempt(edit, pass, runner)? {
                 // The kept edit is no longer proposed, so the next one takes its index.
                 edits = (pass.propose)(&self.draft, self.best.requests());
                 improved = true;
@@ -107,7 +119,7 @@ impl Shrinker {
     }
 
     /// Keeps an edit if the scenario still fails with it.
-    fn attempt(&mut self, edit: &Edit, seeds: u64, runner: &mut Runner) -> Result<bool, Stop> {
+    fn attempt(&mut self, edit: &Edit, pass: &Pass, runner: &mut Runner) -> Result<bool, Stop> {
         let draft = self.draft.with(edit);
         if draft == self.draft {
             return Ok(false);
@@ -115,10 +127,18 @@ impl Shrinker {
         let Ok(scenario) = draft.to_string().parse() else {
             return Ok(false);
         };
-        let seeds = if depends_on_seed(&draft) { seeds } else { 1 };
+        let seeds = if depends_on_seed(&draft) {
+            pass.seeds
+        } else {
+            1
+        };
         let Some(run) = runner.search(&scenario, &self.goal, &self.best, seeds)? else {
             return Ok(false);
         };
+        let outline = |it: &Run| (it.report.elapsed, it.report.metric(self.goal.name()));
+        if pass.is_strict && outline(&run) != outline(&self.best) {
+            return Ok(false);
+        }
         (self.draft, self.best) = (draft, run);
         Ok(true)
     }

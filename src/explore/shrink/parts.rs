@@ -1,5 +1,6 @@
 //! Edits that remove parts of a scenario.
 
+use std::collections::BTreeSet;
 use std::iter::successors;
 
 use serde_json::json;
@@ -12,7 +13,8 @@ use crate::scenario::{Change, Draft, Field, LISTS};
 pub(super) fn cut_lists(draft: &Draft, _requests: u64) -> Vec<Edit> {
     let mut edits = Vec::new();
     let lists = [keys::of_kind(|hints| hints.lists), LISTS.clone()].concat();
-    for field in keys::fields(draft, &lists) {
+    let fields = keys::fields(draft, &lists).into_iter();
+    for field in fields.filter(|field| !keys::is_safeguard(field)) {
         let length = field.value.as_array().map_or(0, Vec::len);
         let sizes = successors(Some(length), |&size| (size > 1).then(|| size.div_ceil(2)));
         for size in sizes.filter(|&size| size > 0) {
@@ -42,10 +44,34 @@ pub(super) fn simplify_defaults(draft: &Draft, _requests: u64) -> Vec<Edit> {
 pub(super) fn unset_keys(draft: &Draft, _requests: u64) -> Vec<Edit> {
     // Without these a scenario is shorter to read, but does more.
     let restrains = |it: &Field| {
-        keys::simpler().any(|(_, key, _)| key == it.key) || it.key == "count" && arrives(it.table)
+        let list = it.place.split('/').nth(1);
+        keys::simpler().any(|(its, key, _)| Some(its) == list && key == it.key)
+            || it.key == "count" && arrives(it.table)
+            || keys::is_safeguard(it)
     };
     let optional = draft.keys().into_iter().filter(|field| !restrains(field));
     optional
+        .map(|field| vec![Change::Unset(field.place)])
+        .collect()
+}
+
+/// Leaves out each safeguard, but not the replicas that a fault picks one of: it would hit them all.
+pub(super) fn unset_safeguards(draft: &Draft, _requests: u64) -> Vec<Edit> {
+    let targets = draft
+        .entries("faults")
+        .filter_map(|(_, it)| it["target"].as_str());
+    let singled_out = BTreeSet::from_iter(
+        targets
+            .filter_map(|it| it.split_once('.')?.1.rsplit_once('.'))
+            .map(|(name, _)| name),
+    );
+    let has_spares = |it: &Field| {
+        let name = it.table["name"].as_str();
+        it.key == "replicas" && name.is_some_and(|name| singled_out.contains(name))
+    };
+    let safeguards = draft.keys().into_iter().filter(keys::is_safeguard);
+    safeguards
+        .filter(|field| !has_spares(field))
         .map(|field| vec![Change::Unset(field.place)])
         .collect()
 }

@@ -26,6 +26,9 @@ const INFO: ModelInfo = ModelInfo {
     },
     shrink: ShrinkHints {
         counts: &["fanout"],
+        safeguards: &["replicas", "blocking", "optional", "chance"],
+        quorums: &["need"],
+        references: &[("call", "services")],
         lists: &["steps", "all", "endpoints"],
         paces: &["wait"],
         delays: &["work"],
