@@ -13,7 +13,7 @@ use crate::engine::client::REST;
 use crate::engine::jobs::{Identity, JobSet, Scheduler};
 use crate::engine::stats::Presence;
 use crate::engine::task::step_aside;
-use crate::engine::{Caller, Task, ThreadState, Violation};
+use crate::engine::{Caller, Event, Task, ThreadState, Violation};
 use crate::value::{Nanos, Repeat};
 
 /// The most jobs that are polled before the other tasks get a turn.
@@ -85,9 +85,11 @@ impl Member {
             caller.identity.scheduler.set_now(due);
             let (began, failed_calls) = (due, thread.failed.get());
             self.visits.begin(began);
+thread.show(caller.identity.id, began, Event::BeginsVisit);
             let went_well = visit(caller).await;
             due = caller.now();
             self.visits.end(went_well, due);
+thread.show(caller.identity.id, due, Event::EndsVisit { went_well });
             instant_visits = if due == began { instant_visits + 1 } else { 0 };
             // A failure that is ignored must take time too, or an endless loop would stop the clock.
             let is_stuck = instant_visits > 0 && thread.failed.get() > failed_calls
