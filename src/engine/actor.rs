@@ -3,9 +3,9 @@
 use std::fmt::Display;
 use std::hash::Hash;
 
-use super::message::{Reply, ReplyTo};
-use super::serving::Handlers;
-use super::{BackgroundSpan, Caller, Failure, Names, RequestId, TaskId};
+use super::jobs::Handlers;
+use super::message::Reply;
+use super::{BackgroundSpan, Failure, JobContext, Names, RequestId, Responder, TaskId};
 use crate::value::{Delay, NEVER, Nanos};
 
 /// A model's server. The engine owns its mailbox, service time, faults, dedupe and metrics.
@@ -76,39 +76,6 @@ pub(crate) trait Actor: 'static {
     }
 }
 
-/// The duty to answer one request.
-#[derive(Debug)]
-#[must_use = "a client waits for this answer"]
-pub(crate) struct Responder {
-    pub(super) from: ReplyTo,
-    pub(super) arrived: Nanos,
-    /// When its service began, and how long that took.
-    pub(super) began: Nanos,
-    pub(super) service: Nanos,
-    pub(super) handled: Nanos,
-    pub(super) deadline: Nanos,
-}
-
-impl Responder {
-    pub fn id(&self) -> RequestId {
-        self.from.id
-    }
-
-    /// The client whose visit led to the request.
-    pub fn origin(&self) -> TaskId {
-        self.from.origin
-    }
-
-    pub fn attempt(&self) -> u32 {
-        self.from.attempt
-    }
-
-    /// Whether the same client sent this one after `other`. The network may reorder them.
-    pub fn is_newer_than(&self, other: &Self) -> bool {
-        self.from.is_newer_than(&other.from)
-    }
-}
-
 /// An actor's view of the world while it handles something. `T` is its kind of answer.
 pub(crate) struct Context<'a, T> {
     pub(super) id: TaskId,
@@ -156,7 +123,7 @@ impl<T> Context<'_, T> {
         &mut self,
         responder: Responder,
         blocking: bool,
-        handler: impl FnOnce(Caller) -> F,
+        handler: impl FnOnce(JobContext) -> F,
     ) {
         let handlers = self
             .handlers

@@ -3,7 +3,7 @@
 //! A run is one or more threads, each with a [`ThreadState`], a current-thread tokio runtime and a
 //! clock. An [`Actor`] is served by one task, and every [`Client`] is a task that reaches it through
 //! a [`Router`]. A service and a crowd that calls services are tasks too, and poll many jobs
-//! that each have a [`Caller`]. Threads share nothing but batches of messages.
+//! that each have a [`JobContext`]. Threads share nothing but batches of messages.
 
 mod actor;
 mod blocking;
@@ -23,6 +23,7 @@ mod names;
 mod observer;
 mod partitions;
 mod random;
+mod responder;
 mod router;
 mod serving;
 mod setup;
@@ -37,7 +38,7 @@ mod time;
 
 pub use handle::Stopped;
 
-pub(crate) use actor::{Actor, Context, Responder};
+pub(crate) use actor::{Actor, Context};
 pub(crate) use blocking::block_on;
 pub(crate) use call::{CallConfig, CallSite, Route, Upstreams};
 pub(crate) use client::Client;
@@ -45,7 +46,7 @@ pub(crate) use config::RunConfig;
 pub(crate) use fault::{DEFAULT_ACTOR, Fault, FaultKind, Network};
 pub(crate) use handle::Handle;
 pub(crate) use hash::fold;
-pub(crate) use jobs::Caller;
+pub(crate) use jobs::JobContext;
 pub(crate) use keys::{
     ActorConfig, CrowdConfig, MAX_SHARDS, MAX_TASKS, QueueOrder, ShardsConfig, WhenFull,
     check_name, check_players,
@@ -61,6 +62,7 @@ pub(crate) use message::{Attempt, Failure, RequestId};
 pub(crate) use names::{Group, GroupId, Names, TaskId};
 pub(crate) use observer::{BackgroundSpan, Content, Event, Observer, ServiceSpan, Transit};
 pub(crate) use random::{RandomStream, stream};
+pub(crate) use responder::Responder;
 pub(crate) use router::Router;
 pub(crate) use serving::{declare_actor, serve};
 pub(crate) use setup::{RunSetup, ThreadHandle};

@@ -10,7 +10,7 @@ use tokio::runtime::{Builder, LocalOptions};
 use tokio::task::LocalSet;
 use tracing::{Dispatch, dispatcher};
 
-use super::jobs::RunQueue;
+use super::jobs::run_together;
 use super::spawner::ActorSpawner;
 use super::time::Waiter;
 use super::{Command, Ending, RunSetup, Stats, ThreadHandle, ThreadState, block_on};
@@ -62,12 +62,10 @@ pub(crate) fn run_thread<T>(
     THREAD.set(Some(Rc::clone(&thread)));
     let (opened, ending) = block_on(&runtime, async {
         let shares_task = workload.is_all_services && thread.handle.stopwatch.is_none();
-        thread
-            .run_queue
-            .replace(shares_task.then(|| RunQueue::new(&thread)));
+        thread.run_queue.replace(shares_task.then(Vec::new));
         let opened = open(&thread);
-        if let Some(queue) = thread.run_queue.take() {
-            thread.spawn(queue.run());
+        if let Some(tasks) = thread.run_queue.take() {
+            thread.spawn(run_together(&thread, tasks));
         }
         let outcome = priority.run_until(supervise(&thread, done)).await;
         (opened, outcome.err().unwrap_or(Ending::Finished))

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::hash::Hash;
+use std::pin::Pin;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -9,7 +10,7 @@ use tokio::task::coop::unconstrained;
 use tracing::level_filters::LevelFilter;
 
 use super::hash::Digest;
-use super::jobs::RunQueue;
+
 use super::partitions::Partitions;
 use super::spawner::ActorSpawner;
 use super::stats::RequestMeter;
@@ -20,6 +21,8 @@ use super::{
 };
 use crate::value::Nanos;
 
+pub(super) type BoxedTask = Pin<Box<dyn Future<Output = ()>>>;
+
 /// One thread of a run. No other thread sees it, so plain cells will do.
 pub(crate) struct ThreadState {
     pub setup: Arc<RunSetup>,
@@ -27,7 +30,7 @@ pub(crate) struct ThreadState {
     pub(super) clock: Clock,
     pub(super) spawner: ActorSpawner,
     /// Takes the tasks while they are being spawned, if they are to share one.
-    pub(super) run_queue: RefCell<Option<RunQueue>>,
+    pub(super) run_queue: RefCell<Option<Vec<BoxedTask>>>,
     /// How many requests have ended.
     pub(super) ended: Cell<u64>,
     /// How many of those have failed.
@@ -81,7 +84,7 @@ impl ThreadState {
     /// Spawns a service, or a task that serves a whole crowd.
     pub(super) fn spawn(&self, task: impl Future<Output = ()> + 'static) {
         match &mut *self.run_queue.borrow_mut() {
-            Some(queue) => queue.spawn(task),
+            Some(queue) => queue.push(Box::pin(task)),
             // tokio's budget goes by polls of the task, and no order of its jobs may depend on those.
             None => drop(tokio::task::spawn_local(unconstrained(task))),
         }

@@ -11,6 +11,7 @@ mod system;
 #[cfg(test)]
 mod testing;
 mod topology;
+mod wiring;
 
 pub(crate) use self::audit::{Audited, Evidence, EvidenceSet};
 pub(crate) use self::builder::Builder;
@@ -25,8 +26,8 @@ pub(crate) use self::testing::run_alone;
 pub(crate) use self::topology::Topology;
 pub use crate::engine::Stopped;
 pub(crate) use crate::engine::{
-    Actor, ActorConfig, BackgroundSpan, CallConfig, Caller, Check, Client, Context, CrowdConfig,
-    Failure, Handle, LoadConfig, MAX_SHARDS, MAX_TASKS, Measurement, Names, QueueOrder,
+    Actor, ActorConfig, BackgroundSpan, CallConfig, Check, Client, Context, CrowdConfig, Failure,
+    Handle, JobContext, LoadConfig, MAX_SHARDS, MAX_TASKS, Measurement, Names, QueueOrder,
     RandomStream, RequestId, Responder, Route, RunConfig, Samples, ShardsConfig, Signal, Stats,
     TaskId, Violation, VisitProfile, Visitor, Windowed, check_name, check_players, fold, note,
     stream,

@@ -2,16 +2,15 @@
 //!
 //! Every service is declared before any is served, so that each can be connected to any other.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Deref;
 use std::rc::Rc;
 
 use super::builder::{BuildMode, Builder};
 use super::origin::Origin;
-use super::spawning::{ActorSetup, Finisher, PlacedActor};
+use super::spawning::{ActorSetup, PlacedActor};
 use crate::engine::{
-    Actor, ActorConfig, CallConfig, CallMeter, CallScope, CallSite, Caller, LoadConfig,
-    Measurement, Portable, Presence, RequestMeter, Route, Upstreams, VisitProfile, spawn_callers,
+    Actor, ActorConfig, CallConfig, CallMeter, CallScope, CallSite, JobContext, LoadConfig,
+    Portable, Presence, Route, VisitProfile, spawn_callers,
 };
 
 /// A service that has been declared, and is yet to be served.
@@ -29,7 +28,7 @@ pub(crate) enum Calling<'a> {
     Crowd(&'a Origin),
 }
 
-/// What a [`Caller`] makes calls through.
+/// What a [`JobContext`] makes calls through.
 pub(crate) struct Connection<A: Actor>(Option<CallSite<A>>);
 
 impl<A: Actor> Deref for Connection<A> {
@@ -39,48 +38,6 @@ impl<A: Actor> Deref for Connection<A> {
         self.0
             .as_ref()
             .expect("no call is made while a file is read")
-    }
-}
-
-/// What the connections of one thread share, by the names of metrics and groups.
-#[derive(Default)]
-pub(super) struct Wiring {
-    meters: BTreeMap<String, Rc<CallMeter>>,
-    /// By caller, then by target.
-    upstreams: BTreeMap<String, BTreeMap<String, Rc<Upstreams>>>,
-    services: BTreeMap<String, Rc<RequestMeter>>,
-}
-
-impl Wiring {
-    fn meter(
-        &mut self,
-        name: String,
-        scope: CallScope,
-        measurement: &Measurement,
-    ) -> Rc<CallMeter> {
-        let new = |name: &String| Rc::new(CallMeter::new(name.clone(), scope, measurement));
-        Rc::clone(self.meters.entry(name).or_insert_with_key(new))
-    }
-
-    /// Those of every service that a caller's calls can lead to.
-    fn reached_by<'a>(&'a self, caller: &'a str) -> impl Iterator<Item = Rc<RequestMeter>> {
-        let (mut reached, mut callers) = (BTreeSet::new(), vec![caller]);
-        while let Some(caller) = callers.pop() {
-            let targets = self
-                .upstreams
-                .get(caller)
-                .into_iter()
-                .flat_map(BTreeMap::keys);
-            callers.extend(targets.map(String::as_str).filter(|&it| reached.insert(it)));
-        }
-        reached.into_iter().map(|it| Rc::clone(&self.services[it]))
-    }
-
-    /// It must run after those of the crowds.
-    pub fn into_finisher(self) -> Finisher {
-        Box::new(move |it| {
-            (self.meters.values()).for_each(|meter| meter.write_to(&mut it.result.stats))
-        })
     }
 }
 
@@ -168,7 +125,7 @@ impl Builder<'_> {
         origin: Origin,
         load: &LoadConfig,
         profile: VisitProfile,
-        visit: impl AsyncFn(&Caller) -> bool + 'static,
+        visit: impl AsyncFn(&JobContext) -> bool + 'static,
     ) {
         match &mut self.mode {
             BuildMode::Describe(it) => {

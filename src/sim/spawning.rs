@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use super::results::FinishedThread;
-use super::services::Wiring;
+use super::wiring::Wiring;
 use crate::engine::{
     Actor, ActorConfig, BatchChannel, Endpoint, GroupId, RandomStream, Router, TaskId, ThreadState,
     serve,

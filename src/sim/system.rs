@@ -7,9 +7,9 @@ use std::sync::Arc;
 use super::builder::{BuildMode, Builder, Description};
 use super::model::Model;
 use super::results::{FinishedThread, RunStats};
-use super::services::Wiring;
 use super::spawning::Spawning;
 use super::topology::Topology;
+use super::wiring::Wiring;
 use crate::engine::{
     self, Check, Ending, Endpoint, Measurement, RunConfig, RunSetup, Stats, ThreadState,
 };
@@ -106,15 +106,16 @@ impl System {
             for model in &self.models {
                 model.build(&mut builder);
             }
-            spawning.finishers.push(spawning.wiring.into_finisher());
-            spawning.finishers
+            (spawning.finishers, spawning.wiring)
         };
-        let (stats, finishers) = engine::run_thread(setup, handle, workload, spawn, done)?;
+        let (stats, (finishers, wiring)) =
+            engine::run_thread(setup, handle, workload, spawn, done)?;
         let mut finished = FinishedThread::default();
         finished.result.stats = stats;
         for finish in finishers {
             finish(&mut finished);
         }
+        wiring.write_to(&mut finished.result.stats);
         Ok(finished)
     }
 

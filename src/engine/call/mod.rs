@@ -5,6 +5,7 @@ mod balancer;
 mod breaker;
 mod budget;
 mod config;
+mod pending;
 mod sender;
 mod site;
 mod state;
@@ -13,6 +14,6 @@ mod upstream;
 pub(crate) use config::{CallConfig, Route};
 pub(super) use sender::Sender;
 pub(crate) use site::CallSite;
-pub(super) use state::{Call, CallStatus};
-pub(super) use upstream::Instance;
+pub(super) use state::{CallState, CallStatus};
+
 pub(crate) use upstream::Upstreams;

@@ -2,7 +2,8 @@
 
 use std::fmt::Display;
 
-use super::{CallSite, Instance};
+use super::CallSite;
+use crate::engine::jobs::Instance;
 use crate::engine::message::{Envelope, Reply, ReplyTo, SlotKey};
 use crate::engine::observer::shown;
 use crate::engine::slot::{ReplySlot, Role};

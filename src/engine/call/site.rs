@@ -6,10 +6,11 @@ use std::rc::Rc;
 use rand::RngExt;
 
 use super::balancer::Routing;
-use super::upstream::{Instance, Upstream, Upstreams};
+use super::upstream::{Upstream, Upstreams};
 use super::{CallConfig, Route};
+use crate::engine::jobs::Instance;
 use crate::engine::stats::{CallMeter, CallStats};
-use crate::engine::{Actor, RandomStream, Router, ThreadState};
+use crate::engine::{Actor, JobContext, RandomStream, Router, ThreadState};
 use crate::value::Nanos;
 
 pub(crate) struct CallSite<A: Actor> {
@@ -93,15 +94,12 @@ impl<A: Actor> CallSite<A> {
         (self.upstream(instance).balancer).choose(&mut self.routing(home, random))
     }
 
-    /// The replicas for a fan-out.
-    pub(in crate::engine) fn choose_many(
-        &self,
-        instance: Instance,
-        home: u16,
-        random: &mut RandomStream,
-        count: usize,
-    ) -> Vec<u16> {
-        (self.upstream(instance).balancer).choose_many(&mut self.routing(home, random), count)
+    /// The replicas for a job's fan-out: different ones, as far as there are.
+    pub fn choose_many(&self, caller: &JobContext, count: usize) -> Vec<u16> {
+        let it = &*caller.identity;
+        let random = &mut it.random.borrow_mut();
+        let mut routing = self.routing(self.home_of(it.id.index()), random);
+        (self.upstream(it.instance.get()).balancer).choose_many(&mut routing, count)
     }
 
     pub(super) fn routing<'a>(&self, home: u16, random: &'a mut RandomStream) -> Routing<'a> {

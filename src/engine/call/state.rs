@@ -54,7 +54,7 @@ impl AttemptState {
 }
 
 #[derive(Debug)]
-pub(in crate::engine) struct Call {
+pub(in crate::engine) struct CallState {
     /// When it was due to be sent.
     pub began: Nanos,
     /// By role.
@@ -66,7 +66,7 @@ pub(in crate::engine) struct Call {
     is_under_way: bool,
 }
 
-impl Call {
+impl CallState {
     pub const NONE: Self = Self {
         began: 0,
         attempts: [AttemptState::NONE; 2],

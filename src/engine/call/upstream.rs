@@ -5,13 +5,7 @@ use std::cell::{Cell, RefCell, RefMut};
 use super::balancer::Balancer;
 use super::breaker::Breaker;
 use super::budget::Budget;
-
-/// One replica of a calling actor, between two crashes. A crowd is a single one.
-#[derive(Debug, Clone, Copy, Default)]
-pub(in crate::engine) struct Instance {
-    pub replica: u16,
-    pub crashes: u32,
-}
+use crate::engine::jobs::Instance;
 
 #[derive(Debug, Default)]
 pub(super) struct Upstream {

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use std::task::{Poll, Waker};
 
 pub(super) use self::crowd::Crowd;
-use super::call::Call;
+use super::call::CallState;
 use super::slot::ReplySlot;
 use super::{Actor, RandomStream, RequestId, Task, TaskId, Violation};
 use crate::value::{MILLISECOND, NEVER, Nanos};
@@ -28,7 +28,7 @@ pub(crate) struct Client<A: Actor> {
     thought: Nanos,
     /// The number of the current or last request.
     request: u64,
-    call: Call,
+    call: CallState,
     slot: u32,
     /// Its own shard.
     home: u16,
@@ -44,7 +44,7 @@ impl<A: Actor> Client<A> {
         Self {
             thought: crowd.think.draw(&mut task.random),
             request: 0,
-            call: Call::NONE,
+            call: CallState::NONE,
             slot,
             home: crowd.site.home_of(id.index()),
             task,

@@ -5,7 +5,8 @@ use std::future::poll_fn;
 use std::task::{Poll, Waker, ready};
 
 use super::Client;
-use crate::engine::call::{Call, CallStatus, Instance, Sender};
+use crate::engine::call::{CallState, CallStatus, Sender};
+use crate::engine::jobs::Instance;
 use crate::engine::message::Reply;
 use crate::engine::{Actor, Failure, RequestId};
 use crate::value::NEVER;
@@ -122,11 +123,11 @@ impl<A: Actor> Client<A> {
         let (site, random) = (&self.crowd.site, &mut self.task.random);
         let shard = shard.unwrap_or_else(|| site.choose(Instance::default(), || self.home, random));
         self.request += 1;
-        self.call = Call::new::<A>(request, shard, self.due);
+        self.call = CallState::new::<A>(request, shard, self.due);
     }
 
     #[inline(always)]
-    pub(super) fn split(&mut self) -> (&mut Call, Sender<'_, A>) {
+    pub(super) fn split(&mut self) -> (&mut CallState, Sender<'_, A>) {
         let id @ RequestId { client, .. } = self.request_id();
         let sender = Sender {
             site: &self.crowd.site,

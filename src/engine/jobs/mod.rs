@@ -3,14 +3,15 @@
 //! Each is a job, a plain future that the task polls itself. A crash or a pause thus takes all of an
 //! actor's jobs with it, and a job costs a fraction of a tokio task.
 
-mod caller;
-mod pending;
+mod context;
+mod handlers;
 mod run_queue;
 mod scheduler;
 mod set;
 
-pub(crate) use caller::Caller;
-pub(super) use caller::{Identity, WorkStep};
-pub(super) use run_queue::RunQueue;
-pub(super) use scheduler::Scheduler;
+pub(crate) use context::JobContext;
+pub(super) use context::{Identity, Instance, WorkStep};
+pub(super) use handlers::Handlers;
+pub(super) use run_queue::run_together;
+pub(super) use scheduler::{JobTimer, Scheduler};
 pub(super) use set::JobSet;

@@ -9,33 +9,25 @@ use std::rc::Rc;
 use std::task::Poll;
 
 use super::{JobSet, Scheduler};
-use crate::engine::ThreadState;
+use crate::engine::thread::{BoxedTask, ThreadState};
 
 /// The most tasks that are polled before the supervisor gets a turn.
 const BURST: usize = 4096;
 
-pub(in crate::engine) struct RunQueue(JobSet<(), ()>);
-
-impl RunQueue {
-    pub fn new(thread: &Rc<ThreadState>) -> Self {
-        Self(JobSet::new(Scheduler::new(thread, None)))
-    }
-
-    pub fn spawn(&mut self, task: impl Future<Output = ()> + 'static) {
-        self.0.spawn(0, (), task);
-    }
-
-    pub fn run(self) -> impl Future<Output = ()> {
-        let Self(mut tasks) = self;
-        poll_fn(move |context| {
-            for _ in 0..BURST {
-                if tasks.poll_next(0).is_none() && !tasks.scheduler.thread.clock.jump_if_idle() {
-                    tasks.scheduler.wake_on_ready(context.waker());
-                    return Poll::Pending;
-                }
+pub(in crate::engine) fn run_together(
+    thread: &Rc<ThreadState>,
+    all: Vec<BoxedTask>,
+) -> impl Future<Output = ()> + use<> {
+    let mut tasks = JobSet::new(Scheduler::new(thread, None));
+    all.into_iter().for_each(|task| tasks.spawn(0, (), task));
+    poll_fn(move |context| {
+        for _ in 0..BURST {
+            if tasks.poll_next(0).is_none() && !tasks.scheduler.thread.clock.jump_if_idle() {
+                tasks.scheduler.wake_on_ready(context.waker());
+                return Poll::Pending;
             }
-            context.waker().wake_by_ref();
-            Poll::Pending
-        })
-    }
+        }
+        context.waker().wake_by_ref();
+        Poll::Pending
+    })
 }

@@ -145,7 +145,7 @@ impl Drop for Scheduler {
 }
 
 /// One wait of a job for a time.
-pub(super) struct JobTimer<'a> {
+pub(in crate::engine) struct JobTimer<'a> {
     scheduler: &'a Scheduler,
     /// Its key and its time, while it is set.
     set: Option<(usize, Nanos)>,

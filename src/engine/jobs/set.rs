@@ -30,8 +30,8 @@ impl<T, L> JobSet<T, L> {
 
     /// Adds a job that begins at the time `due`.
     #[inline]
-    pub fn spawn(&mut self, due: Nanos, label: L, job: impl Future<Output = T> + 'static) {
-        let key = self.jobs.insert((Box::pin(job), label));
+    pub fn spawn(&mut self, due: Nanos, label: L, job: Job<T>) {
+        let key = self.jobs.insert((job, label));
         if key == self.wakers.len() {
             self.wakers.push(self.scheduler.waker(key));
         }

@@ -8,12 +8,12 @@ use std::task::{Poll, ready};
 use super::config::LoadConfig;
 use super::spawn_members;
 use super::visits::{VisitorCrowd, Visits};
-use crate::engine::call::Instance;
+
 use crate::engine::client::REST;
-use crate::engine::jobs::{Identity, JobSet, Scheduler};
+use crate::engine::jobs::{Identity, Instance, JobSet, Scheduler};
 use crate::engine::stats::Presence;
 use crate::engine::task::step_aside;
-use crate::engine::{Caller, Event, Task, ThreadState, Violation};
+use crate::engine::{Event, JobContext, Task, ThreadState, Violation};
 use crate::value::{Nanos, Repeat};
 
 /// The most jobs that are polled before the other tasks get a turn.
@@ -28,7 +28,7 @@ pub(crate) fn spawn_callers(
     (name, config): (&str, &LoadConfig),
     presence: Rc<Presence>,
     may_divide: bool,
-    visit: impl AsyncFn(&Caller) -> bool + 'static,
+    visit: impl AsyncFn(&JobContext) -> bool + 'static,
 ) -> Rc<VisitorCrowd> {
     let crowd = VisitorCrowd::new(thread, name, config, presence, 1);
     let task = Task::background(thread, crowd.group.host());
@@ -37,10 +37,11 @@ pub(crate) fn spawn_callers(
     thread.spawn(poll_jobs(task, Rc::clone(&jobs)));
     let visit = Rc::new(visit);
     spawn_members(&crowd, may_divide, move |visits, id, arrival| {
-        let caller = Caller::visiting(Identity::new(&scheduler, id, Instance::default()));
+        let caller = JobContext::visiting(Identity::new(&scheduler, id, Instance::default()));
         let due = arrival.unwrap_or_else(|| caller.draw(&visits.crowd.config.crowd.start));
-        let member = Member::new(caller, visits).run(due, Rc::clone(&visit));
-        jobs.borrow_mut().spawn(arrival.unwrap_or(0), (), member);
+        let member = MemberJob::new(caller, visits).run(due, Rc::clone(&visit));
+        jobs.borrow_mut()
+            .spawn(arrival.unwrap_or(0), (), Box::pin(member));
     });
     crowd
 }
@@ -64,19 +65,19 @@ fn poll_jobs(task: Task, jobs: Rc<RefCell<JobSet<(), ()>>>) -> impl Future<Outpu
 }
 
 /// One member. The run ends when the last one is dropped.
-struct Member {
-    caller: Caller,
+struct MemberJob {
+    caller: JobContext,
     visits: Visits,
 }
 
-impl Member {
-    fn new(caller: Caller, visits: Visits) -> Self {
+impl MemberJob {
+    fn new(caller: JobContext, visits: Visits) -> Self {
         visits.crowd.thread.task_began();
         visits.crowd.presence.join();
         Self { caller, visits }
     }
 
-    async fn run(mut self, mut due: Nanos, visit: Rc<impl AsyncFn(&Caller) -> bool>) {
+    async fn run(mut self, mut due: Nanos, visit: Rc<impl AsyncFn(&JobContext) -> bool>) {
         let (caller, thread) = (&self.caller, &*self.caller.identity.scheduler.thread);
         let is_endless = self.visits.crowd.config.repeat == Repeat::Forever;
         let mut instant_visits = 0;
@@ -85,11 +86,11 @@ impl Member {
             caller.identity.scheduler.set_now(due);
             let (began, failed_calls) = (due, thread.failed.get());
             self.visits.begin(began);
-thread.show(caller.identity.id, began, Event::BeginsVisit);
+            thread.show(caller.identity.id, began, Event::BeginsVisit);
             let went_well = visit(caller).await;
             due = caller.now();
             self.visits.end(went_well, due);
-thread.show(caller.identity.id, due, Event::EndsVisit { went_well });
+            thread.show(caller.identity.id, due, Event::EndsVisit { went_well });
             instant_visits = if due == began { instant_visits + 1 } else { 0 };
             // A failure that is ignored must take time too, or an endless loop would stop the clock.
             let is_stuck = instant_visits > 0 && thread.failed.get() > failed_calls
@@ -104,7 +105,7 @@ thread.show(caller.identity.id, due, Event::EndsVisit { went_well });
     }
 }
 
-impl Drop for Member {
+impl Drop for MemberJob {
     fn drop(&mut self) {
         let (crowd, caller) = (&self.visits.crowd, &self.caller);
         crowd.presence.leave(crowd.thread.now());

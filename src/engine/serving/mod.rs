@@ -2,7 +2,7 @@
 
 mod dedupe;
 mod faults;
-mod handlers;
+
 mod mailbox;
 mod network;
 mod outbox;
@@ -13,7 +13,6 @@ mod work;
 use std::cell::RefCell;
 use std::rc::Rc;
 
-pub(super) use self::handlers::Handlers;
 use self::server::Server;
 use self::work::WorkMeter;
 use super::stats::RequestMeter;

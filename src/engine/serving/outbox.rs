@@ -4,8 +4,8 @@ use std::fmt::Display;
 use std::rc::Rc;
 
 use super::dedupe::Dedupe;
-use super::handlers::Handlers;
 use super::network::InFlight;
+use crate::engine::jobs::Handlers;
 use crate::engine::message::{Reply, ReplyTo};
 use crate::engine::observer::shown;
 use crate::engine::{

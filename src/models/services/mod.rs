@@ -5,6 +5,7 @@
 
 mod config;
 mod graph;
+mod message;
 mod model;
 mod plan;
 mod resolve;

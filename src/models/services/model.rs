@@ -14,8 +14,8 @@ use super::resolve::resolve;
 use super::service::Replica;
 use super::steps::Interpreter;
 use crate::sim::{
-    Builder, Caller, Calling, Headline, Layout, Model, ModelInfo, Replicas, RunConfig, ShrinkHints,
-    VisitProfile, note,
+    Builder, Calling, Headline, JobContext, Layout, Model, ModelInfo, Replicas, RunConfig,
+    ShrinkHints, VisitProfile, note,
 };
 use crate::value::Problem;
 
@@ -109,7 +109,7 @@ impl Model for ServicesModel {
                 script.origin.clone(),
                 &config.load,
                 profile,
-                async move |caller: &Caller| {
+                async move |caller: &JobContext| {
                     let began = caller.now();
                     let went_well = it
                         .take_all(caller, &it.plan.crowds[crowd].steps, think.as_ref())
@@ -129,7 +129,11 @@ impl Model for ServicesModel {
 }
 
 /// Makes a connection for each of the plan's calls, in their order.
-fn connect(builder: &mut Builder, plan: &Arc<Plan>, services: &[Replicas<Replica>]) -> Interpreter {
+fn connect(
+    builder: &mut Builder,
+    plan: &Arc<Plan>,
+    services: &[Replicas<Replica>],
+) -> Interpreter<Replica> {
     let of_services =
         (plan.services.iter()).map(|it| (Calling::Service(&it.script.origin), &it.script));
     let of_crowds = plan

@@ -1,47 +1,14 @@
 //! One replica of a service, as an actor.
 
-use std::fmt;
-use std::hash::{Hash, Hasher};
 use std::rc::Rc;
-use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
+use super::message::{Done, Request};
 use super::steps::Interpreter;
 use crate::sim::{Actor, Context, RandomStream, Responder};
 use crate::value::Delay;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Request {
-    pub endpoint: usize,
-    /// The target's name. Only a run that displays its messages pays for it.
-    pub label: Option<Arc<str>>,
-}
-
-/// Without the label, so that observing a run leaves its digest alone.
-impl Hash for Request {
-    fn hash<H: Hasher>(&self, hasher: &mut H) {
-        self.endpoint.hash(hasher);
-    }
-}
-
-impl fmt::Display for Request {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.label.as_deref().unwrap_or("a call"))
-    }
-}
-
-#[derive(Debug, Clone, Hash, Serialize, Deserialize)]
-pub(super) struct Done;
-
-impl fmt::Display for Done {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("ok")
-    }
-}
-
 pub(super) struct Replica {
-    pub interpreter: Rc<Interpreter>,
+    pub interpreter: Rc<Interpreter<Self>>,
     /// Its service's place in the plan.
     pub service: usize,
     pub errors: RandomStream,

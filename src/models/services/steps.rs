@@ -5,21 +5,26 @@ use std::sync::Arc;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 
+use super::message::Request;
 use super::plan::{Action, Plan, Step};
-use super::service::{Replica, Request};
-use crate::sim::{Caller, Connection, note};
+use crate::sim::{Actor, Connection, JobContext, note};
 use crate::value::Delay;
 
 /// The plan as one thread has it.
-pub(super) struct Interpreter {
+pub(super) struct Interpreter<A: Actor> {
     pub plan: Arc<Plan>,
     /// One for each of the plan's calls.
-    pub connections: Vec<Connection<Replica>>,
+    pub connections: Vec<Connection<A>>,
 }
 
-impl Interpreter {
+impl<A: Actor<Request = Request>> Interpreter<A> {
     /// Takes steps in turn, up to the first that fails. A client may `think` before each that calls.
-    pub async fn take_all(&self, caller: &Caller, steps: &[Step], think: Option<&Delay>) -> bool {
+    pub async fn take_all(
+        &self,
+        caller: &JobContext,
+        steps: &[Step],
+        think: Option<&Delay>,
+    ) -> bool {
         for step in steps.iter().filter(|step| caller.happens(step.chance)) {
             if let Some(think) = think.filter(|_| step.makes_calls()) {
                 caller.sleep(caller.draw(think)).await;
@@ -31,11 +36,11 @@ impl Interpreter {
         true
     }
 
-    async fn take(&self, caller: &Caller, step: &Step) -> bool {
+    async fn take(&self, caller: &JobContext, step: &Step) -> bool {
         let went_well = match step.action {
             Action::Call(call) => self.call(caller, call, None).await,
             Action::FanOut { call, count, need } => {
-                let replicas = caller.choose_replicas(&self.connections[call], count);
+                let replicas = self.connections[call].choose_many(caller, count);
                 let calls = replicas
                     .into_iter()
                     .map(|it| self.call(caller, call, Some(it)));
@@ -57,13 +62,13 @@ impl Interpreter {
         went_well || step.is_optional
     }
 
-    async fn call(&self, caller: &Caller, call: usize, replica: Option<u16>) -> bool {
+    async fn call(&self, caller: &JobContext, call: usize, replica: Option<u16>) -> bool {
         let plan = &self.plan.calls[call];
         let request = Request {
             endpoint: plan.endpoint,
             label: caller.is_observed().then(|| Arc::clone(&plan.label)),
         };
-        let reply = caller.call(&self.connections[call], replica, request).await;
+        let reply = self.connections[call].call(caller, replica, request).await;
         if let Err(failure) = &reply {
             note!(
                 info,

@@ -11,12 +11,12 @@ use std::rc::Rc;
 
 use super::dedupe::{Dedupe, Lookup};
 use super::faults::Faults;
-use super::handlers::Handlers;
 use super::mailbox::{Mailbox, Overflow};
 use super::network::InFlight;
 use super::outbox::Outbox;
 use super::pool::WorkerPool;
 use super::work::WorkMeter;
+use crate::engine::jobs::Handlers;
 use crate::engine::jobs::WorkStep;
 use crate::engine::message::Envelope;
 use crate::engine::router::Inbox;

@@ -1,7 +1,7 @@
 //! What a fault does to a server when it begins or ends.
 
 use super::Server;
-use crate::engine::serving::handlers::Handlers;
+use crate::engine::jobs::Handlers;
 use crate::engine::serving::pool::{Service, Work};
 use crate::engine::{Actor, Event, Failure, FaultKind, note};
 use crate::value::Nanos;

@@ -1,8 +1,8 @@
 //! A request's way from the mailbox, through a worker and a handler, to its answer.
 
 use super::Server;
+use crate::engine::jobs::Handlers;
 use crate::engine::message::Envelope;
-use crate::engine::serving::handlers::Handlers;
 use crate::engine::serving::pool::{Service, Work};
 use crate::engine::{Actor, Event, Failure};
 use crate::value::Nanos;

@@ -1,4 +1,4 @@
-//! What a job can do: call actors, work, wait and draw, any number of them at once.
+//! What a job can do: work, wait and draw. It makes calls through a `CallSite`.
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
@@ -11,9 +11,8 @@ use tokio::sync::oneshot;
 use super::Scheduler;
 
 use super::scheduler::JobTimer;
-use crate::engine::call::Instance;
 
-use crate::engine::{Actor, Attempt, CallSite, RandomStream, Responder, TaskId};
+use crate::engine::{Attempt, RandomStream, Responder, TaskId};
 use crate::value::{Chance, Delay, NEVER, Nanos};
 
 /// Service time that a handler asks its server for.
@@ -25,6 +24,13 @@ pub(in crate::engine) struct WorkStep {
     /// Whether the handler has a worker already.
     pub has_worker: bool,
     pub done: oneshot::Sender<()>,
+}
+
+/// One replica of a calling actor, between two crashes. A crowd is a single one.
+#[derive(Debug, Clone, Copy, Default)]
+pub(in crate::engine) struct Instance {
+    pub replica: u16,
+    pub crashes: u32,
 }
 
 /// A member of a crowd, or a replica with all its handlers.
@@ -53,16 +59,16 @@ impl Identity {
 }
 
 /// A visit's or a handler's way to the world. Dropping one of its futures cancels that.
-pub(crate) struct Caller {
+pub(crate) struct JobContext {
     pub(in crate::engine) identity: Rc<Identity>,
     /// The request that it handles, unless it is a member of a crowd.
-    pub(super) cause: Option<Attempt>,
+    pub(in crate::engine) cause: Option<Attempt>,
     /// The deadline that came with that request.
-    pub(super) deadline: Nanos,
+    pub(in crate::engine) deadline: Nanos,
     has_worker: bool,
 }
 
-impl Caller {
+impl JobContext {
     pub(in crate::engine) fn visiting(identity: Rc<Identity>) -> Self {
         Self {
             identity,
@@ -112,13 +118,6 @@ impl Caller {
     #[inline]
     pub fn happens(&self, chance: Chance) -> bool {
         chance.is_certain() || chance.happens(&mut *self.identity.random.borrow_mut())
-    }
-
-    /// The replicas for a fan-out: different ones, as far as there are.
-    pub fn choose_replicas<A: Actor>(&self, site: &CallSite<A>, count: usize) -> Vec<u16> {
-        let it = &*self.identity;
-        let home = site.home_of(it.id.index());
-        site.choose_many(it.instance.get(), home, &mut it.random.borrow_mut(), count)
     }
 
     pub fn sleep(&self, time: Nanos) -> impl Future<Output = ()> {

@@ -4,31 +4,30 @@ use std::future::poll_fn;
 use std::rc::Rc;
 use std::task::{Poll, Waker, ready};
 
-use super::Caller;
-use super::scheduler::JobTimer;
-use crate::engine::call::{Call, CallStatus, Sender};
+use super::{CallSite, CallState, CallStatus, Sender};
+use crate::engine::jobs::JobTimer;
 use crate::engine::message::Reply;
 use crate::engine::slot::JobSlot;
-use crate::engine::{Actor, CallSite, RequestId};
+use crate::engine::{Actor, JobContext, RequestId};
 
-impl Caller {
-    /// Makes a call by the site's policy. Without a `replica`, its route chooses one.
-    pub async fn call<A: Actor>(
+impl<A: Actor> CallSite<A> {
+    /// Makes a call by its policy. Without a `replica`, its route chooses one.
+    pub async fn call(
         &self,
-        site: &CallSite<A>,
+        caller: &JobContext,
         replica: Option<u16>,
         request: A::Request,
     ) -> Reply<A::Answer> {
-        let it = &*self.identity;
+        let (it, site) = (&*caller.identity, self);
         let home = || site.home_of(it.id.index());
         let replica = replica
             .unwrap_or_else(|| site.choose(it.instance.get(), home, &mut it.random.borrow_mut()));
         it.calls.update(|calls| calls + 1);
         let mut pending = PendingCall {
-            caller: self,
+            caller,
             site,
             number: it.calls.get(),
-            call: Call::new::<A>(&request, replica, self.now()),
+            call: CallState::new::<A>(&request, replica, caller.now()),
             slot: site.router.slots.acquire(),
             timer: JobTimer::new(&it.scheduler),
         };
@@ -38,11 +37,11 @@ impl Caller {
 }
 
 struct PendingCall<'a, A: Actor> {
-    caller: &'a Caller,
+    caller: &'a JobContext,
     site: &'a CallSite<A>,
     /// Counts the caller's calls.
     number: u64,
-    call: Call,
+    call: CallState,
     slot: Rc<JobSlot<A::Answer>>,
     timer: JobTimer<'a>,
 }
@@ -94,7 +93,7 @@ impl<A: Actor> PendingCall<'_, A> {
     }
 
     #[inline(always)]
-    fn with_sender<T>(&mut self, act: impl FnOnce(&mut Call, &mut Sender<A>) -> T) -> T {
+    fn with_sender<T>(&mut self, act: impl FnOnce(&mut CallState, &mut Sender<A>) -> T) -> T {
         let (it, cause) = (&*self.caller.identity, self.caller.cause.as_ref());
         let mut sender = Sender {
             site: self.site,

@@ -3,9 +3,8 @@
 use std::rc::Rc;
 use std::task::Poll;
 
-use crate::engine::call::Instance;
-use crate::engine::jobs::{Identity, JobSet, Scheduler, WorkStep};
-use crate::engine::{Caller, Responder, Task};
+use super::{Identity, Instance, JobContext, JobSet, Scheduler, WorkStep};
+use crate::engine::{Responder, Task};
 use crate::value::Nanos;
 
 /// The request that a handler is to answer.
@@ -19,11 +18,11 @@ pub(in crate::engine) struct Handlers<T> {
     jobs: JobSet<Option<T>, Handled>,
     identity: Rc<Identity>,
     /// How many workers they hold.
-    pub(super) held: usize,
+    pub held: usize,
 }
 
 impl<T> Handlers<T> {
-    pub(super) fn new(task: &Task) -> Self {
+    pub fn new(task: &Task) -> Self {
         let scheduler = Scheduler::new(&task.thread, Some(&task.waiter));
         let instance = Instance {
             replica: task.id().index() as u16,
@@ -41,10 +40,10 @@ impl<T> Handlers<T> {
         &mut self,
         responder: Responder,
         has_worker: bool,
-        handler: impl FnOnce(Caller) -> F,
+        handler: impl FnOnce(JobContext) -> F,
     ) {
         self.held += usize::from(has_worker);
-        let job = handler(Caller::handling(&self.identity, &responder, has_worker));
+        let job = handler(JobContext::handling(&self.identity, &responder, has_worker));
         let served = responder.began + responder.service;
         self.jobs.spawn(
             served,
@@ -52,18 +51,18 @@ impl<T> Handlers<T> {
                 responder,
                 has_worker,
             },
-            job,
+            Box::pin(job),
         );
     }
 
     #[inline]
-    pub(super) fn scheduler(&self) -> &Scheduler {
+    pub fn scheduler(&self) -> &Scheduler {
         &self.jobs.scheduler
     }
 
     /// Polls those that are ready, as of no earlier than `earliest`, until one of them ends.
     #[inline]
-    pub(super) fn next_answer(&mut self, earliest: Nanos) -> Option<(Responder, Option<T>)> {
+    pub fn next_answer(&mut self, earliest: Nanos) -> Option<(Responder, Option<T>)> {
         loop {
             if let Poll::Ready((answer, handled)) = self.jobs.poll_next(earliest)? {
                 self.held -= usize::from(handled.has_worker);
@@ -73,12 +72,12 @@ impl<T> Handlers<T> {
     }
 
     #[inline]
-    pub(super) fn next_work(&self) -> Option<WorkStep> {
+    pub fn next_work(&self) -> Option<WorkStep> {
         self.identity.work.borrow_mut().pop_front()
     }
 
     /// Drops them all, with what the replica knew of its targets. Gives their requests.
-    pub(super) fn abort(&mut self) -> impl Iterator<Item = Responder> + use<T> {
+    pub fn abort(&mut self) -> impl Iterator<Item = Responder> + use<T> {
         let aborted = self.jobs.abort();
         self.held = 0;
         self.identity.instance.update(|it| Instance {

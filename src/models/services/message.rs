@@ -1,0 +1,36 @@
+//! What services are asked, and what they answer.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Request {
+    pub endpoint: usize,
+    /// The target's name. Only a run that displays its messages pays for it.
+    pub label: Option<Arc<str>>,
+}
+
+/// Without the label, so that observing a run leaves its digest alone.
+impl Hash for Request {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.endpoint.hash(hasher);
+    }
+}
+
+impl fmt::Display for Request {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.label.as_deref().unwrap_or("a call"))
+    }
+}
+
+#[derive(Debug, Clone, Hash, Serialize, Deserialize)]
+pub(super) struct Done;
+
+impl fmt::Display for Done {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("ok")
+    }
+}
