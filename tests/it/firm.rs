@@ -159,3 +159,105 @@ fn ten_thousand_crowds_take_little_memory() {
     let scenario = format!("firm.service = '1ms'\nbuyers = [{crowds}]");
     crate::support::run(&scenario, &["-q", "--max-memory", "300MiB"]).exits(0);
 }
+
+/// Asserts the metrics of a firm that takes 10 ms and of its buyers, and that every check holds.
+#[track_caller]
+fn assert_market(firm: &str, buyers: &str, expected: &[(&str, f64)]) {
+    let report = simulate(&format!(
+        "[firm]\nservice = '10ms'\n{firm}\n{BUY}\n{buyers}"
+    ));
+    assert!(report.passed(), "{firm}\n{buyers}");
+    assert_metrics(&report, expected);
+}
+
+#[test]
+fn each_shard_serves_as_many_at_once_as_it_has_workers() {
+    assert_market(
+        "shards = 2\nworkers = 3",
+        "count = 14\nroute = 'home'",
+        &[
+            ("firm.buy.latency.max", 0.03),
+            ("firm.utilization", 7.0 / 9.0),
+        ],
+    );
+    assert_market(
+        "workers = 'unlimited'",
+        "count = 99",
+        &[("firm.buy.latency.max", 0.01)],
+    );
+}
+
+#[test]
+fn lifo_keeps_the_second_buyer_waiting_until_the_end() {
+    assert_market(
+        "queue = 'lifo'",
+        "count = 4\nrate = '1000/s'\narrivals = 'even'",
+        &[("firm.buy.latency.max", 0.039)],
+    );
+}
+
+#[test]
+fn nothing_is_sold_past_max_wait_or_a_deadline() {
+    assert_market(
+        "max_wait = '15ms'",
+        "count = 5",
+        &[("firm.sold", 2.0), ("firm.rejected", 3.0)],
+    );
+    // The late buyer keeps the firm's metrics going.
+    assert_market(
+        "",
+        &format!("name = 'rush'\ncount = 5\ndeadline = '15ms'\n{BUY}\nname = 'late'\nstart = '1s'"),
+        &[
+            ("firm.requests", 3.0),
+            ("firm.expired", 3.0),
+            ("buyers.rush.ok", 1.0),
+        ],
+    );
+}
+
+#[test]
+fn routes_that_balance_give_each_shard_its_share() {
+    for (route, shards) in [("round-robin", 4), ("least-loaded", 4), ("two-choices", 2)] {
+        assert_market(
+            &format!("shards = {shards}"),
+            &format!("count = 40\nroute = '{route}'"),
+            &[("firm.buy.latency.max", 0.4 / f64::from(shards))],
+        );
+    }
+}
+
+#[test]
+fn a_hedge_or_a_retry_stays_on_its_shard_and_buys_no_second_lock() {
+    for keys in ["hedge = '3ms'", "timeout = '11ms'\nretries = 1"] {
+        assert_market(
+            "shards = 4\nworkers = 'unlimited'\nsync = '5ms'",
+            &format!("count = 20\nroute = 'round-robin'\n{keys}"),
+            &[("firm.buy.attempts", 40.0), ("firm.sold", 20.0)],
+        );
+    }
+}
+
+#[test]
+fn budgets_breakers_and_backoff_caps_curb_buyers_too() {
+    let down = "retries = 99\n[[faults]]\nkind = 'crash'\nat = 0\nfor = '1s'";
+    for (keys, expected) in [
+        (
+            "retry_budget = 0\ncount = 5",
+            [("firm.buy.attempts", 15.0), ("firm.buy.failed", 5.0)],
+        ),
+        (
+            "breaker.window = 4",
+            [
+                ("firm.buy.attempts", 4.0),
+                ("firm.buy.short_circuited", 1.0),
+            ],
+        ),
+        // It tries at 0, 100 and 300 ms, and then every 300 ms.
+        (
+            "backoff = '100ms'\nmax_backoff = '300ms'",
+            [("firm.buy.attempts", 6.0), ("firm.buy.latency.max", 1.21)],
+        ),
+    ] {
+        assert_market("", &format!("{keys}\n{down}"), &expected);
+    }
+}

@@ -3,13 +3,14 @@
 //!
 //! `PARLOR_CASES` sets how many there are. A failure prints its scenario, for `parlor shrink`.
 
+use std::ops::Range;
 use std::sync::mpsc;
 use std::time::Duration;
 use std::{env, thread};
 
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::run;
 
@@ -39,6 +40,18 @@ const MOMENTS: &[&str] = &[
 ];
 const TIMEOUTS: &[&str] = &["100us", "1ms", "5ms", "10ms", "40ms", "1s"];
 const CHANCES: &[&str] = &["0%", "5%", "30%", "60%"];
+const ROUTES: &[&str] = &[
+    "random",
+    "home",
+    "round-robin",
+    "least-loaded",
+    "two-choices",
+];
+const BREAKERS: &[&str] = &[
+    "{}",
+    "{ window = 1, open_for = 0, probes = 1 }",
+    "{ failures = 0.3, window = 4, open_for = '5ms', probes = 2 }",
+];
 
 /// Runs of steps that leave an owner with its lock and the combination. The first four need no firm.
 const PHRASES: &[&str] = &[
@@ -65,7 +78,7 @@ struct Author {
 }
 
 impl Author {
-    fn scenario(case: u64) -> String {
+    fn new(case: u64) -> Self {
         let mut random = Xoshiro256PlusPlus::seed_from_u64(case);
         let mut author = Self {
             text: format!("seed = '{}'\n", random.random::<u64>()),
@@ -76,6 +89,12 @@ impl Author {
             random,
         };
         author.top();
+        author
+    }
+
+    /// A scenario of games.
+    fn scenario(case: u64) -> String {
+        let mut author = Self::new(case);
         // One bit for each game, and at least one of them.
         let games = author.random.random_range(1..8);
         let writers = [Self::market, Self::halls, Self::tables];
@@ -84,10 +103,27 @@ impl Author {
                 write(&mut author);
             }
         }
-        for _ in 0..author.pick(&[0, 1, 2, 4, 8]) {
-            author.fault();
+        author.finish()
+    }
+
+    /// A scenario of services `s0` and on, each of which calls only later ones.
+    fn graph(case: u64) -> String {
+        let mut author = Self::new(case);
+        let services = author.pick(&[1, 2, 3, 4]);
+        for nth in 0..services {
+            author.service(nth, nth + 1..services);
         }
-        author.text
+        for name in 0..author.pick(&[1, 2]) {
+            author.clients(name, 0..services);
+        }
+        author.finish()
+    }
+
+    fn finish(mut self) -> String {
+        for _ in 0..self.pick(&[0, 1, 2, 4, 8]) {
+            self.fault();
+        }
+        self.text
     }
 
     fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
@@ -115,6 +151,13 @@ impl Author {
         }
     }
 
+    /// Sets a key a quarter of the time.
+    fn seldom<T: Clone + Into<Value>>(&mut self, key: &str, choices: &[T]) {
+        if self.flip() {
+            self.maybe(key, choices);
+        }
+    }
+
     fn top(&mut self) {
         if self.has_duration {
             self.set("duration", &["20ms", "100ms", "200ms"]);
@@ -131,9 +174,29 @@ impl Author {
     fn actor(&mut self) {
         self.maybe("mailbox", &[0, 1, 2, 5]);
         self.maybe("when_full", &["reject"]);
+        self.seldom("max_wait", &["0", "1ms", "5ms", "40ms"]);
         self.is_slow = self.flip();
         if self.is_slow {
             self.set("service", &DELAYS[1..]);
+        }
+    }
+
+    /// The keys of every actor but a Bingo caller.
+    fn pool(&mut self) {
+        self.maybe("workers", &[json!(2), json!(3), json!("unlimited")]);
+        self.seldom("queue", &["lifo"]);
+    }
+
+    /// The keys of every caller, but for `timeout` and `retries`.
+    fn policy(&mut self) {
+        self.maybe("backoff", DELAYS);
+        self.seldom("max_backoff", &["0", "5ms"]);
+        self.seldom("deadline", &TIMEOUTS[1..]);
+        self.seldom("retry_budget", CHANCES);
+        self.seldom("hedge", DELAYS);
+        if self.flip() && self.flip() {
+            let breaker = self.pick(BREAKERS);
+            self.line(&format!("breaker = {breaker}"));
         }
     }
 
@@ -153,7 +216,7 @@ impl Author {
         }
         self.maybe("start", DELAYS);
         self.set("retries", &[0, 1, 3, 8]);
-        self.maybe("backoff", DELAYS);
+        self.policy();
     }
 
     fn market(&mut self) {
@@ -162,12 +225,13 @@ impl Author {
         self.targets.push("firm".to_owned());
         self.targets.push(format!("firm.{}", shards - 1));
         self.actor();
+        self.pool();
         self.set("sync", DELAYS);
         self.maybe("dial_size", &[2, 65_536]);
         for name in 0..self.pick(&[1, 2, 3]) {
             self.line(&format!("[[buyers]]\nname = 'b{name}'"));
             self.crowd("repeat");
-            self.maybe("route", &["home"]);
+            self.maybe("route", ROUTES);
             self.arrivals();
             self.steps();
         }
@@ -238,6 +302,7 @@ impl Author {
 
     fn tables(&mut self) {
         self.games("mastermind", |table| {
+            table.pool();
             table.set("pegs", &[1, 2, 3]);
             table.set("colors", &[1, 2, 4]);
             table.maybe(
@@ -247,6 +312,82 @@ impl Author {
             table.maybe("typos", CHANCES);
             table.maybe("guesses", &[vec![vec![1, 1], vec![9]]]);
         });
+    }
+
+    fn service(&mut self, nth: usize, callees: Range<usize>) {
+        let replicas = self.pick(&[1, 1, 2, 3]);
+        self.line(&format!(
+            "[[services]]\nname = 's{nth}'\nreplicas = {replicas}"
+        ));
+        self.targets.push(format!("services.s{nth}"));
+        self.targets
+            .push(format!("services.s{nth}.{}", replicas - 1));
+        self.actor();
+        self.pool();
+        self.maybe("blocking", &[false]);
+        self.seldom("dedupe", &[true]);
+        self.seldom("errors", CHANCES);
+        if !callees.is_empty() {
+            self.caller();
+        }
+        self.script(callees.clone(), &[0, 1, 1, 2]);
+        self.line("[[services.endpoints]]\nname = 'e'");
+        self.maybe("service", DELAYS);
+        self.seldom("errors", CHANCES);
+        if self.flip() {
+            self.script(callees, &[0, 1]);
+        }
+    }
+
+    fn clients(&mut self, name: usize, callees: Range<usize>) {
+        self.line(&format!("[[clients]]\nname = 'c{name}'"));
+        self.caller();
+        self.set("repeat", &[1, 2, 4]);
+        self.maybe("think", DELAYS);
+        self.maybe("start", DELAYS);
+        self.arrivals();
+        self.script(callees, &[1, 2, 3]);
+    }
+
+    /// The defaults of a service's or a crowd's calls.
+    fn caller(&mut self) {
+        if self.lossy || self.flip() {
+            self.set("timeout", &TIMEOUTS[1..]);
+        }
+        self.maybe("retries", &[1, 2]);
+        self.maybe("route", ROUTES);
+        self.policy();
+    }
+
+    fn script(&mut self, callees: Range<usize>, lengths: &[usize]) {
+        let steps = Vec::from_iter((0..self.pick(lengths)).map(|_| self.step(callees.clone())));
+        self.line(&format!("steps = [{}]", steps.join(", ")));
+    }
+
+    fn step(&mut self, callees: Range<usize>) -> String {
+        let action = match self.pick(&["call", "call", "call", "call", "all", "work", "wait"]) {
+            "call" if !callees.is_empty() => {
+                let (callee, endpoint) =
+                    (self.random.random_range(callees), self.pick(&["", ".e"]));
+                let width = self.pick(&["", "", "fanout = 2,", "fanout = 3, need = 2,"]);
+                let own = self.pick(&[
+                    "",
+                    "",
+                    "retries = 0,",
+                    "deadline = '5ms',",
+                    "route = 'home',",
+                ]);
+                format!("call = 's{callee}{endpoint}', {width} {own}")
+            }
+            "all" => {
+                let [first, second] = [(); 2].map(|()| self.step(callees.clone()));
+                format!("all = [{first}, {second}], need = {},", self.pick(&[1, 2]))
+            }
+            "wait" => format!("wait = '{}',", self.pick(DELAYS)),
+            _ => format!("work = '{}',", self.pick(DELAYS)),
+        };
+        let manner = self.pick(&["", "", "", "chance = 0.5", "optional = true"]);
+        format!("{{ {action} {manner} }}")
     }
 
     fn fault(&mut self) {
@@ -262,9 +403,19 @@ impl Author {
     }
 }
 
-/// As many scenarios as there are cases.
+/// As many scenarios of games as there are cases, and then as many of services.
 pub fn scenarios() -> impl Iterator<Item = String> {
-    (0..cases()).map(Author::scenario)
+    (0..cases()).map(Author::scenario).chain(graphs())
+}
+
+pub fn graphs() -> impl Iterator<Item = String> {
+    (0..cases()).map(Author::graph)
+}
+
+/// The scenario without the lines that set these keys.
+pub fn without(text: &str, keys: &[&str]) -> String {
+    let is_kept = |line: &&str| !keys.iter().any(|key| line.starts_with(key));
+    Vec::from_iter(text.lines().filter(is_kept)).join("\n")
 }
 
 fn cases() -> u64 {
@@ -323,14 +474,8 @@ fn the_same_trouble_finds_out_a_firm_with_unsafe_settings() {
 /// A run that nobody watches takes shortcuts, most of them only on a perfect network.
 #[test]
 fn watching_every_message_changes_no_report() {
-    let is_network = |line: &str| {
-        ["delay", "loss", "duplicate"]
-            .iter()
-            .any(|it| line.starts_with(it))
-    };
-    for case in 0..cases() {
-        let text = Author::scenario(case);
-        let text = Vec::from_iter(text.lines().filter(|line| !is_network(line))).join("\n");
+    for (case, text) in scenarios().enumerate() {
+        let text = without(&text, &["delay", "loss", "duplicate"]);
         let mut watched = run(&text, &["-vv", "--json", "-"]).json();
         watched["host"].take();
         assert!(report(&text) == Ok(watched), "case {case}:\n\n{text}");
@@ -339,8 +484,7 @@ fn watching_every_message_changes_no_report() {
 
 #[test]
 fn safe_settings_survive_any_trouble() {
-    for case in 0..cases() {
-        let text = Author::scenario(case);
+    for (case, text) in scenarios().enumerate() {
         if let Err(why) = examine(&text) {
             panic!("case {case}: {why}\n\n{text}");
         }

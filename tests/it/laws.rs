@@ -24,7 +24,7 @@ const PERCENTILES: [(&str, usize); 7] = [
 const ROUNDING: f64 = 1.0 + 1e-9;
 
 /// The metrics that have a value.
-fn metrics(report: &Value) -> BTreeMap<&str, f64> {
+pub fn metrics(report: &Value) -> BTreeMap<&str, f64> {
     let all = report["metrics"].as_object().unwrap().iter();
     all.filter_map(|(name, value)| Some((name.as_str(), value.as_f64()?)))
         .collect()
@@ -37,7 +37,8 @@ fn capacity(scenario: &Value, actor: &str) -> Option<f64> {
         None => &scenario[actor],
     };
     let millis: f64 = keys["service"].as_str()?.strip_suffix("ms")?.parse().ok()?;
-    Some(keys["shards"].as_f64().unwrap_or(1.0) * 1000.0 / millis)
+    let workers = keys.get("workers").map_or(Some(1.0), Value::as_f64)?;
+    Some(keys["shards"].as_f64().unwrap_or(1.0) * workers * 1000.0 / millis)
 }
 
 #[test]
@@ -54,10 +55,16 @@ fn figures_agree_with_each_other_in_every_window() {
             let (prefix, end) = name.rsplit_once('.').unwrap();
             let beside = |end: &str| metrics[&*format!("{prefix}.{end}")];
             match end {
+                // Those of a crowd of clients stand beside the outcomes of its visits.
+                "sent" if metrics.contains_key(&*format!("{prefix}.started")) => {}
+                "sent" if prefix.contains(".calls.") => {
+                    let ended = beside("ok") + beside("failed") + beside("canceled");
+                    law("all end", name, value == ended)
+                }
                 "sent" | "started" => {
                     law("all end", name, value == beside("ok") + beside("failed"))
                 }
-                "utilization" | "failed_share" => law("a share", name, value <= 1.0),
+                "utilization" | "blocked" | "failed_share" => law("a share", name, value <= 1.0),
                 "p50" => {
                     let percentiles = PERCENTILES.map(|(end, _)| beside(end));
                     let range = beside("min") / ROUNDING..=beside("max") * ROUNDING;
@@ -104,13 +111,19 @@ fn figures_agree_with_each_other_in_every_window() {
 fn an_unrelated_crowd_changes_no_other_figure() {
     let hall = "\n[[bingo]]\nname = 'other'\nplayers = 1\ncall_every = '3s'\ntimeout = '1s'";
     let owner = "\n[[buyers]]\nname = 'other'\nsteps = [{ wait = '1h' }]";
+    let clients = "\n[[services]]\nname = 'other'\nservice = 'exp(1ms)'\n[[clients]]
+        name = 'other'\ncall = 'other'\ncount = 9\nstart = '0..1s'\ntimeout = '1s'";
     for text in scenarios() {
         let owner = if text.contains("[firm]") { owner } else { "" };
-        let [alone, beside] =
-            ["", &[hall, owner].concat()].map(|more| report(&(text.clone() + more)).unwrap());
+        let [alone, beside] = ["", &[hall, owner, clients].concat()]
+            .map(|more| report(&(text.clone() + more)).unwrap());
         let mut others = metrics(&beside);
         others.retain(|name, _| !name.contains(".other."));
-        assert_eq!(metrics(&alone), others, "{text}");
+        let own = metrics(&alone);
+        let changed = own
+            .iter()
+            .find(|&(name, value)| others.get(name) != Some(value));
+        assert!(own == others, "{changed:?}\n\n{text}");
         assert_eq!(alone["series"], beside["series"], "{text}");
     }
 }

@@ -1,0 +1,260 @@
+//! Mistakes in a file. Each is refused at its line, which is marked with `#!` here.
+
+use super::fault;
+use super::size::{chain, numbered};
+use crate::support::run;
+
+const FILE: &str = "\
+[[services]]
+name = 'api'
+API
+[[services]]
+name = 'store'
+endpoints = [{ name = 'read' }]
+STORE
+[[clients]]
+CROWD
+";
+
+fn file(api: &str, store: &str, crowd: &str) -> String {
+    FILE.replace("API", api)
+        .replace("STORE", store)
+        .replace("CROWD", crowd)
+}
+
+#[track_caller]
+fn assert_refused(text: &str, words: &[&str]) {
+    let stderr = run(text, &[]).exits(2).stderr;
+    let line = text.lines().position(|it| it.ends_with("#!"));
+    let place = line.map_or("<stdin>:".to_owned(), |it| format!("<stdin>:{}:", it + 1));
+    for word in words.iter().chain([&place.as_str()]) {
+        assert!(stderr.contains(word), "no {word} in\n{stderr}");
+    }
+}
+
+/// Asserts that a step is refused in a service, in an endpoint, within `all` and in a crowd.
+#[track_caller]
+fn assert_step_refused(step: &str, words: &[&str]) {
+    let steps = format!("steps = [\n{{ wait = '1ms' }},\n{{ {step} }}, #!\n]");
+    let endpoint = format!("[[services.endpoints]]\nname = 'x'\n{steps}");
+    let nested = steps.replace("steps", "steps = [{ all") + " }]";
+    for api in [&steps, &endpoint, &nested] {
+        assert_refused(&file(api, "", "call = 'api'"), words);
+    }
+    assert_refused(&file("", "", &steps), words);
+}
+
+#[test]
+fn an_unknown_target_gets_the_nearest_name() {
+    assert_step_refused(
+        "call = 'stoer'",
+        &["no service `stoer`", "did you mean `store`?"],
+    );
+    assert_step_refused("call = 'services.store'", &["did you mean `store`?"]);
+    assert_step_refused(
+        "call = 'store.raed'",
+        &["no endpoint `raed`", "`store.read`"],
+    );
+    assert_step_refused("call = ''", &["no service", "`store`"]);
+    assert_refused(&file("", "", "call = 'apj' #!"), &["did you mean `api`?"]);
+    assert_refused("[[clients]]\ncall = 'api' #!", &["`[[services]]`"]);
+}
+
+#[test]
+fn a_cycle_is_shown() {
+    let calls = |target| format!("steps = [{{ call = '{target}' }}] #!");
+    assert_refused(
+        &file(&calls("api"), "", "call = 'api'"),
+        &["cycle: api → api"],
+    );
+    assert_refused(
+        &file("", &calls("store.read"), "call = 'api'"),
+        &["cycle: store → store"],
+    );
+    assert_refused(
+        &file(
+            "steps = [{ call = 'store', chance = 0.1 }]",
+            &calls("api"),
+            "call = 'api'",
+        ),
+        &["cycle: api → store → api"],
+    );
+    let next = |nth| format!("steps = [{{ call = 's{}' }}]", (nth + 1) % 1000);
+    assert_refused(
+        &numbered(1000, next, "call = 's0'"),
+        &["s0 → s1", "…", "s999 → s0"],
+    );
+}
+
+#[test]
+fn a_step_does_one_thing_that_can_succeed() {
+    for (step, words) in [
+        ("", "exactly one of"),
+        ("call = 'store', work = '1ms'", "exactly one of"),
+        ("all = []", "at least one step"),
+        (
+            "call = 'store', fanout = 3, need = 4",
+            "`need` is 4, but `fanout` is only 3",
+        ),
+        ("call = 'store', need = 2", "`fanout` is only 1"),
+        ("all = [{ call = 'store' }], need = 2", "in `all` is only 1"),
+        ("call = 'store', fanout = 3, need = 0", "at least 1"),
+        ("call = 'store', fan_out = 3", "did you mean `fanout`?"),
+    ] {
+        assert_step_refused(step, &[words]);
+    }
+}
+
+#[test]
+fn a_key_without_effect_is_refused() {
+    for key in [
+        "timeout = '1s'",
+        "retries = 1",
+        "backoff = '1s'",
+        "max_backoff = '1s'",
+        "deadline = '1s'",
+        "retry_budget = 0.1",
+        "breaker = {}",
+        "hedge = '1s'",
+        "route = 'home'",
+        "fanout = 2",
+    ] {
+        let why = format!("`{}` has no effect", key.split(' ').next().unwrap());
+        assert_step_refused(&format!("all = [{{ call = 'store' }}], {key}"), &[&why]);
+    }
+    assert_step_refused("work = '1ms', need = 1", &["`need` has no effect"]);
+}
+
+#[test]
+fn a_callers_keys_are_checked_wherever_they_are() {
+    for (key, words) in [
+        ("timeout = 0", "timeout of zero"),
+        ("deadline = 0", "deadline of zero"),
+        ("retries = 1001", "at most 1,000"),
+        ("retry_budget = '150%'", "at most 1, or 100%"),
+        ("route = 'fastest'", "`two-choices`"),
+        ("breaker = { failures = 0 }", "though nothing fails"),
+        ("breaker = { window = 0 }", "at least 1"),
+        ("breaker = { probes = 1000001 }", "at most 1,000,000"),
+        ("breaker = { open = '1s' }", "did you mean `open_for`?"),
+    ] {
+        assert_step_refused(&format!("call = 'store', {key}"), &[words]);
+        let marked = format!("steps = [{{ call = 'store' }}]\n{key} #!");
+        assert_refused(&file(&marked, "", "call = 'api'"), &[words]);
+        assert_refused(&file("", "", &marked), &[words]);
+    }
+}
+
+#[test]
+fn a_services_keys_are_checked() {
+    for (key, words) in [
+        ("workers = 0", "at least 1"),
+        ("workers = 'many'", "\"unlimited\""),
+        ("workers = 100000001", "at most 100,000,000"),
+        ("replicas = 0", "at least 1"),
+        ("replicas = 4097", "at most 4,096"),
+        ("queue = 'stack'", "`lifo`"),
+        ("max_wait = '1ms..2ms'", "one fixed time"),
+        ("errors = 2", "\"2%\""),
+        ("shards = 2", "`replicas`"),
+        ("steps = ['store']", "must be a table"),
+        (
+            "endpoints = [{ name = 'x', workers = 2 }]",
+            "unknown key `workers`",
+        ),
+    ] {
+        assert_refused(&file(&format!("{key} #!"), "", "call = 'api'"), &[words]);
+    }
+}
+
+#[test]
+fn names_are_required_plain_and_distinct() {
+    for (lines, words) in [
+        ("[[services]] #!", "`name` is required"),
+        ("[[services]]\nname = '' #!", "empty"),
+        ("[[services]]\nname = 'a.b' #!", "dot"),
+        ("[[services]]\nname = 'api' #!", "another `api`"),
+        (
+            "endpoints = [{ name = 'x' },\n{ name = 'x' }] #!",
+            "another `api.x`",
+        ),
+        ("endpoints = [{ name = 'x.y' }] #!", "dot"),
+    ] {
+        assert_refused(&file(lines, "", "call = 'api'"), &[words]);
+    }
+    let twins = "name = 'web'\ncall = 'api'\n[[clients]]\ncall = 'api'\nname = 'web' #!";
+    assert_refused(&file("", "", twins), &["has this name"]);
+}
+
+#[test]
+fn a_crowd_has_a_call_or_steps() {
+    assert_refused(
+        &file("", "", "steps = [{ wait = 0 }]\ncall = 'api' #!"),
+        &["not both"],
+    );
+    for crowd in ["", "steps = []"] {
+        let text = file("", "", crowd).replace("[[clients]]", "[[clients]] #!");
+        assert_refused(&text, &["nothing to do", "call = "]);
+    }
+}
+
+#[test]
+fn faults_and_thresholds_name_what_there_is() {
+    for (lines, words) in [
+        (
+            "[[faults]]\nkind = 'crash'\nat = 0\nfor = 0\ntarget = 'services.api.2' #!",
+            "`services.api.1`",
+        ),
+        (
+            "[[faults]]\nkind = 'crash'\nat = 0\nfor = 0\ntarget = 'api' #!",
+            "`services.api`",
+        ),
+        (
+            "[thresholds]\nclients.main.calls.apj.ok = '> 0' #!",
+            "`clients.main.calls.api.ok`",
+        ),
+    ] {
+        assert_refused(
+            &(file("replicas = 2", "", "call = 'api'") + lines),
+            &[words],
+        );
+    }
+}
+
+#[test]
+fn a_call_that_could_wait_forever_is_refused_unless_a_deadline_always_reaches_it() {
+    let api = "steps = [{ call = 'store' }] #!";
+    let careless = "[[clients]]\nname = 'careless'\ncall = 'api'\ntimeout = '1s'\n";
+    for trouble in [
+        "[network]\nloss = 0.5".to_owned(),
+        fault("partition", "api", 0, 1),
+        fault("partition", "store", 0, 1),
+    ] {
+        let strict = file(api, "", "name = 'strict'\ncall = 'api'\ndeadline = '1s'");
+        run(&(strict.clone() + &trouble), &[]).exits(0);
+        assert_refused(
+            &(strict + careless + &trouble),
+            &["wait forever", "timeout"],
+        );
+    }
+    let unrelated = file("", "", "call = 'api'") + &fault("partition", "store", 0, 1);
+    run(&unrelated, &[]).exits(0);
+}
+
+#[test]
+fn a_graph_has_limits() {
+    let crowd = "call = 's0'";
+    assert_step_refused("call = 'store', fanout = 100001", &["at most 100,000"]);
+    assert_refused(
+        &numbered(10_001, |_| String::new(), crowd),
+        &["10,000 services"],
+    );
+    assert_refused(
+        &numbered(25, |_| "replicas = 4096".to_owned(), crowd),
+        &["100,000 replicas"],
+    );
+    assert_refused(&chain(2001, ""), &["2,000 deep"]);
+    assert_refused(&chain(4, "fanout = 101"), &["a million calls"]);
+    let erring = chain(15, "retries = 2").replace("'s14'\n", "'s14'\nerrors = 1\n");
+    assert_refused(&erring, &["a million calls", "retries"]);
+}

@@ -1,0 +1,61 @@
+//! `[[services]]` and `[[clients]]`. Times are fixed and worked out by hand, except in `theory`
+//! and `generated`.
+
+mod breakers;
+mod crowds;
+mod deadlines;
+mod faults;
+mod games;
+mod generated;
+mod hedges;
+mod loops;
+mod mistakes;
+mod real_clock;
+mod retries;
+mod routes;
+mod size;
+mod steps;
+mod theory;
+mod workers;
+
+use parlor::Report;
+
+use crate::support::{assert_metrics, simulate};
+
+const MS: f64 = 1e-3;
+
+/// A scenario of services, each with its name and keys, and one crowd. Keys are as in an inline
+/// table.
+fn scenario(services: &[(&str, &str)], crowd: &str) -> String {
+    let tables = services
+        .iter()
+        .map(|(name, keys)| format!("{{ name = '{name}', {keys} }},\n"));
+    let tables = String::from_iter(tables);
+    format!("services = [\n{tables}]\nclients = [{{ {crowd} }}]\n")
+}
+
+/// One `[[faults]]` table, for a span in milliseconds.
+fn fault(kind: &str, target: &str, from: u32, until: u32) -> String {
+    let lasts = until - from;
+    format!(
+        "[[faults]]\nkind = '{kind}'\ntarget = 'services.{target}'\nat = '{from}ms'\nfor = '{lasts}ms'\n"
+    )
+}
+
+/// The keys of a crowd whose members arrive this many milliseconds apart, the first at once.
+fn spaced(count: u32, gap: u32) -> String {
+    format!(
+        "count = {count}, rate = '{}/s', arrivals = 'even'",
+        1000 / gap
+    )
+}
+
+/// Runs a scenario whose checks must hold, and whose metrics must have these values.
+#[track_caller]
+fn expect(scenario: &str, metrics: &[(&str, f64)]) -> Report {
+    println!("{scenario}");
+    let report = simulate(scenario);
+    assert!(report.passed());
+    assert_metrics(&report, metrics);
+    report
+}
