@@ -29,7 +29,7 @@ const DIGESTS: [(&str, &str); 18] = [
     ("retry-storm", "81323a4fc3da9877"),
     ("retry-storm-cured", "c9f8c2cb16412c8b"),
     ("rush-hour", "b37d70f5f64292cc"),
-    ("shop", "1d86a63eb0b37a20"),
+    ("shop", "083e5998b436e1ff"),
     ("slow-dependency", "2c40c971346357b4"),
     ("slow-dependency-cured", "2a012220ea3c2c9a"),
     ("town", "b273d292ef3d1344"),

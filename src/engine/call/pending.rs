@@ -85,6 +85,15 @@ impl<A: Actor> PendingCall<'_, A> {
         answer
     }
 
+    /// An answer that has come already still counts, as when a quorum's replies tie.
+    #[cold]
+    fn end_early(&mut self) {
+        match self.slot.replies.take() {
+            Some(Ok(answer)) => drop(self.succeed(answer)),
+            _ => self.with_sender(|call, sender| call.abandon(sender)),
+        }
+    }
+
     fn id(&self) -> RequestId {
         RequestId {
             client: self.caller.identity.id,
@@ -115,7 +124,7 @@ impl<A: Actor> Drop for PendingCall<'_, A> {
     #[inline]
     fn drop(&mut self) {
         if self.call.is_under_way() {
-            self.with_sender(|call, sender| call.abandon(sender));
+            self.end_early();
         }
         self.site.router.slots.release(Rc::clone(&self.slot));
     }

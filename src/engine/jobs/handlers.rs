@@ -44,7 +44,7 @@ impl<T> Handlers<T> {
     ) {
         self.held += usize::from(has_worker);
         let job = handler(JobContext::handling(&self.identity, &responder, has_worker));
-        let served = responder.began + responder.service;
+        let served = self.scheduler().now();
         self.jobs.spawn(
             served,
             Handled {

@@ -104,8 +104,14 @@ impl<R> Mailbox<R> {
     #[inline]
     pub fn set_free_workers(&mut self, free_workers: usize, now: Nanos) {
         self.free_workers = free_workers;
-        while !self.overflow.waiting.is_empty()
-            && self.has_room()
+        if !self.overflow.waiting.is_empty() {
+            self.refill(now);
+        }
+    }
+
+    #[inline(never)]
+    fn refill(&mut self, now: Nanos) {
+        while self.has_room()
             && let Some(envelope) = self.overflow.pop(now)
         {
             self.queue.push_back(envelope);

@@ -29,7 +29,12 @@ impl<A: Actor<Request = Request>> Interpreter<A> {
             if let Some(think) = think.filter(|_| step.makes_calls()) {
                 caller.sleep(caller.draw(think)).await;
             }
-            if !self.take(caller, step).await {
+            let went_well = match step.action {
+                Action::Call(call) => self.call(caller, call, None).await || step.is_optional,
+                // Boxed, since the rarer steps would double the size of every visit and handler.
+                _ => Box::pin(self.take(caller, step)).await,
+            };
+            if !went_well {
                 return false;
             }
         }

@@ -60,12 +60,15 @@ impl<A: Actor> Server<A> {
         };
         self.freed = self.freed.max(at);
         match (work, &self.handlers) {
-            (Work::Request(envelope), _) => {
+            (Work::Request(envelope), handlers) => {
                 if self.thread.is_observed() {
                     self.show_service(&envelope, began, at);
                 }
                 self.work.served(began, at, 1);
-                if A::IS_SERVICE {
+                if A::IS_SERVICE
+                    && let Some(handlers) = handlers
+                {
+                    handlers.scheduler().set_now(at);
                     self.outbox.router.count_wait(envelope.arrived, began, at);
                 }
                 self.handle::<false>(&envelope, began, takes);
