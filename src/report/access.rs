@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use serde_json::{Value, json};
 
-use super::{ActorHistory, CheckResult, Outcome, Report, Status, ThresholdResult};
+use super::{CheckResult, Outcome, Report, Status, ThresholdResult};
 use crate::value::Metric;
 
 impl Report {
@@ -42,13 +42,6 @@ impl Report {
         let words = Vec::from_iter(name.split('.'));
         let has_own_table = self.metrics.contains_key(&format!("{}.requests", words[0]));
         (!has_own_table, words)
-    }
-
-    /// The actors in the order in which they are shown.
-    pub(super) fn histories(&self) -> Vec<(&str, &ActorHistory)> {
-        let mut all = Vec::from_iter(self.actors.iter().map(|(name, it)| (name.as_str(), it)));
-        all.sort_by_cached_key(|&(name, _)| self.rank(name));
-        all
     }
 
     /// The requests that all actors together served in a second.
@@ -89,7 +82,7 @@ impl Report {
         let Ok(Value::Object(mut fields)) = serde_json::to_value(self) else {
             unreachable!("a report is an object with text keys");
         };
-        fields.retain(|key, _| !matches!(&**key, "host" | "series" | "actors" | "units"));
+        fields.retain(|key, _| !matches!(&**key, "host" | "series" | "actors" | "units" | "calls"));
         fields.insert("vary".to_owned(), vary_object(vary));
         Value::Object(fields).to_string()
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Report;
 use super::human::Quantity;
+use super::layout::stem;
 use crate::value::{Unit, Units, percentile_of};
 
 /// The percentiles with the thinnest tails that the summary shows, of the measured span and of a
@@ -15,11 +16,20 @@ const SHOWN_FOR_WINDOWS: &str = ".latency.p99";
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct TimePercentile<'a> {
     pub name: &'a str,
-    /// The kind of request, or the crowd.
+    /// The kind of request, the calls, the crowd or the service.
     subject: &'a str,
-    is_latency: bool,
+    samples: Samples,
     /// The share of samples above it.
     tail: f64,
+}
+
+/// What a distribution has a time for.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Samples {
+    Requests,
+    Visits,
+    /// The requests that a service took up.
+    Served,
 }
 
 impl<'a> TimePercentile<'a> {
@@ -29,26 +39,40 @@ impl<'a> TimePercentile<'a> {
         (units.of(name) == Unit::Seconds).then_some(Self {
             name,
             subject,
-            is_latency: what == "latency",
+            samples: match what {
+                "latency" => Samples::Requests,
+                "wait" | "time" => Samples::Served,
+                _ => Samples::Visits,
+            },
             tail: (1000 - thousandths) as f64 / 1000.0,
         })
     }
 
     /// The share that failed, if that is more than the tail.
     pub fn hidden_share(&self, report: &Report) -> Option<f64> {
-        let share = report.metric(&format!("{}.failed_share", self.subject));
+        let share = match self.samples {
+            Samples::Served => Some(report.unserved_share(self.subject)),
+            Samples::Requests if report.is_calling_crowd(self.subject) => {
+                Some(report.failed_share_of_calls(self.subject))
+            }
+            _ => report.figure(self.subject, "failed_share"),
+        };
         share.filter(|&share| share > self.tail)
     }
 
     /// What to make of it when this share has failed.
     pub fn caveat(&self, share: f64) -> String {
         let (Self { name, subject, .. }, share) = (self, Quantity(share, Unit::Share));
-        match self.is_latency {
-            true => format!(
+        match self.samples {
+            Samples::Requests => format!(
                 "{share} of requests failed, and {name} covers only the rest. A metric such as \
                  `{subject}.within.100ms` counts them all"
             ),
-            false => format!(
+            Samples::Served => format!(
+                "{share} of requests were rejected or expired, and {name} covers only the rest. \
+                 Its callers' `within` counts them all"
+            ),
+            Samples::Visits => format!(
                 "{share} of visits failed, and {name} covers only the rest. \
                  `{subject}.failed_share` and a request's `within` count them all"
             ),
@@ -57,15 +81,27 @@ impl<'a> TimePercentile<'a> {
 }
 
 impl Report {
-    /// A warning for each distribution whose percentiles, as shown or judged, hide failures.
+    /// A warning for each distribution whose percentiles, as shown or judged, hide failures. A
+    /// failure spreads through the calls between services, so those that are only shown share one.
     pub(crate) fn hidden_failures(&self) -> impl Iterator<Item = String> {
         let hiding = |name| {
             let percentile = TimePercentile::of(name, &self.units)?;
             Some((percentile, percentile.hidden_share(self)?))
         };
         let judged = self.thresholds.iter().map(|it| it.metric.as_str());
+        let mut hidden = Vec::from_iter(judged.filter_map(hiding));
+        let is_told = hidden.iter().any(|it| self.is_of_services(it.0.name));
         let shown = self.measured_metrics().filter(|it| it.ends_with(SHOWN));
-        let mut hidden = Vec::from_iter(judged.chain(shown).filter_map(hiding));
+        let (calls, others): (Vec<_>, Vec<_>) =
+            (shown.filter_map(hiding)).partition(|it| self.is_of_services(it.0.name));
+        hidden.extend(others);
+        // What a crowd sees counts for more than what a service may yet make up for.
+        let calls = calls.into_iter().filter(|_| !is_told).filter_map(|it| {
+            let link = self.calls.get(it.0.subject)?;
+            Some((self.is_calling_crowd(&link.from), it))
+        });
+        let worst = calls.max_by(|a, b| a.0.cmp(&b.0).then(a.1.1.total_cmp(&b.1.1)));
+        hidden.extend(worst.map(|it| it.1));
         // One warning makes the point for all windows.
         if hidden.is_empty() {
             let shown = (self.metrics.keys()).filter(|it| it.ends_with(SHOWN_FOR_WINDOWS));
@@ -77,5 +113,20 @@ impl Report {
             (warnings.entry(percentile.subject)).or_insert_with(|| percentile.caveat(share));
         }
         warnings.into_values()
+    }
+
+    /// Whether a metric is that of a service, or of a crowd that calls services.
+    fn is_of_services(&self, metric: &str) -> bool {
+        let mut scopes = metric.match_indices('.').map(|(at, _)| &metric[..at]);
+        scopes.any(|it| self.is_calling_crowd(it) || self.figure(it, "wasted").is_some())
+    }
+
+    /// A crowd's own `failed_share` is of visits, which an optional call or a quorum may save.
+    fn failed_share_of_calls(&self, crowd: &str) -> f64 {
+        let calls = format!("{crowd}.calls");
+        let targets = self.names_under(&calls).filter_map(|it| stem(it, "failed"));
+        let targets = targets.filter(|it| !it.contains('.'));
+        let failed = targets.map(|it| self.amount(&format!("{calls}.{it}"), "failed"));
+        failed.sum::<f64>() / self.amount(crowd, "sent").max(1.0)
     }
 }

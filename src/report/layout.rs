@@ -23,9 +23,11 @@ pub(crate) struct Section {
     pub title: &'static str,
     /// The first word of its rows' names, or empty for any.
     pub prefix: &'static str,
-    /// The heading, the end of the metric's name, and when it is shown.
-    pub columns: &'static [(&'static str, &'static str, Shown)],
+    pub columns: &'static [Column],
 }
+
+/// The heading, the end of the metric's name, and when it is shown.
+pub(crate) type Column = (&'static str, &'static str, Shown);
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Shown {

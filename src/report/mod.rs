@@ -1,6 +1,8 @@
 //! What a run found, and the forms it is shown in.
 
 mod access;
+mod bottleneck;
+mod calls;
 pub(crate) mod distinct;
 mod hidden_failures;
 pub(crate) mod human;
@@ -19,6 +21,10 @@ pub(crate) use sequence::{Sequence, SequenceMessage};
 pub(crate) mod bars;
 
 #[cfg(feature = "cli")]
+mod findings;
+#[cfg(feature = "cli")]
+mod layers;
+#[cfg(feature = "cli")]
 mod page;
 #[cfg(feature = "cli")]
 mod precision;
@@ -28,6 +34,8 @@ pub(crate) mod style;
 mod summary;
 #[cfg(feature = "cli")]
 mod sweep;
+#[cfg(feature = "cli")]
+mod system;
 #[cfg(feature = "cli")]
 pub(crate) mod table;
 #[cfg(feature = "cli")]

@@ -30,6 +30,11 @@ pub struct Report {
     pub(crate) windows: Vec<WindowTime>,
     #[serde(default)]
     pub(crate) faults: Vec<FaultTime>,
+    /// Who calls which service, by what the names of those calls' metrics begin with.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) calls: BTreeMap<String, Link>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) bottleneck: Option<Bottleneck>,
     /// This and `series` repeat those of the default actor.
     pub(crate) slowest: Vec<crate::value::SlowRequest>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -92,6 +97,40 @@ pub(crate) struct ThresholdResult {
     /// The crowd, actor or kind of request that failed it by doing nothing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub idle: Option<String>,
+}
+
+/// A crowd or a service, and a service that it calls.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Link {
+    pub from: String,
+    pub to: String,
+}
+
+/// The service that limits the system, or else the busiest.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Bottleneck {
+    pub service: String,
+    pub state: Constraint,
+    /// `None` with unlimited workers.
+    pub utilization: Option<f64>,
+    /// The services that are short of workers because those wait for it, the fullest first.
+    pub exhausts: Vec<String>,
+    /// The causes of any other shortages.
+    pub others: Vec<String>,
+}
+
+/// How a service limits the system.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Constraint {
+    /// Its workers are nearly always busy.
+    Saturated,
+    /// They are not, yet its requests mostly wait, or go unserved.
+    Backlogged,
+    /// It has workers to spare, but its callers run out of theirs while they wait for it.
+    Slow,
+    /// It does not: no service is short of workers.
+    Busiest,
 }
 
 /// A span that the scenario names.

@@ -8,8 +8,8 @@ use super::setup::setup;
 use super::warnings::warnings;
 use crate::engine::{Check, DEFAULT_ACTOR, Ending, History, Series, Stats};
 use crate::report::{
-    ActorHistory, CheckResult, Example, FaultTime, Host, Lateness, Metrics, Outcome, Point, Report,
-    Status, ThresholdResult, WindowTime,
+    ActorHistory, CheckResult, Example, FaultTime, Host, Lateness, Link, Metrics, Outcome, Point,
+    Report, Status, ThresholdResult, WindowTime,
 };
 use crate::scenario::{Scenario, ScenarioError};
 
@@ -57,6 +57,8 @@ pub(crate) fn report(
         warnings: Vec::new(),
         windows: windows(scenario),
         faults: faults(scenario, seed),
+        calls: calls(scenario),
+        bottleneck: None,
         slowest: default_actor.slowest,
         series: Some(default_actor.series),
         actors,
@@ -71,6 +73,7 @@ pub(crate) fn report(
             peak_memory: None,
         },
     };
+    report.bottleneck = report.find_bottleneck();
     report.warnings = warnings(scenario, &stats, &report);
     Ok(report)
 }
@@ -127,6 +130,11 @@ fn windows(scenario: &Scenario) -> Vec<WindowTime> {
         until: seconds(window.until),
     });
     windows.collect()
+}
+
+fn calls(scenario: &Scenario) -> BTreeMap<String, Link> {
+    let calls = scenario.topology().calls.clone().into_iter();
+    (calls.map(|(name, (from, to))| (name, Link { from, to }))).collect()
 }
 
 fn lateness(stats: &Stats) -> Option<Lateness> {

@@ -28,6 +28,7 @@ mod queues;
 mod real_clock;
 mod release;
 mod schema;
+mod services_summary;
 mod shrink;
 #[cfg(target_os = "linux")]
 mod signals;

@@ -21,7 +21,11 @@ use crate::value::Problem;
 
 const INFO: ModelInfo = ModelInfo {
     layout: Layout {
-        headlines: &[Headline::new("failed visits", "clients.*.failed")],
+        headlines: &[
+            Headline::new("visits", "clients.*.started"),
+            Headline::new("failed visits", "clients.*.failed"),
+            Headline::new("wasted answers", "services.*.wasted"),
+        ],
         ..Layout::NONE
     },
     shrink: ShrinkHints {

@@ -10,13 +10,15 @@ use super::parts::{left_out, name};
 use crate::report::Report;
 use crate::report::human::{Count, Quantity, range};
 use crate::report::layout::{Layout, Plot, stem};
+use crate::report::system::System;
 use crate::value::{Bin, Unit};
 
 const MOST_OF_A_KIND: usize = 6;
 
 const VISIT_TIME: Plot = Plot::new("visit_time", "Length of a visit", "visits");
 
-pub(super) fn section(report: &Report, layouts: &[&Layout]) -> Markup {
+pub(super) fn section(system: &System, layouts: &[&Layout]) -> Markup {
+    let report = system.report;
     let of_models = layouts.iter().flat_map(|it| it.plots);
     let kinds = once((&Plot::LATENCY, "blue"))
         .chain(of_models.zip(["green", "orange"].into_iter().cycle()))
@@ -26,8 +28,9 @@ pub(super) fn section(report: &Report, layouts: &[&Layout]) -> Markup {
         let all = report.histograms.iter();
         let all = all.filter_map(|(name, bins)| Some((stem(name, kind.ending)?, bins)));
         let mut all = Vec::from_iter(all);
+        all.retain(|it| kind.ending != Plot::LATENCY.ending || !system.repeats_latency(it.0));
         total += all.len();
-        all.sort_by_cached_key(|(owner, _)| report.rank(owner));
+        all.sort_by_cached_key(|(owner, _)| system.rank(owner));
         let shown = all.into_iter().take(MOST_OF_A_KIND);
         charts.extend(shown.filter_map(|(owner, bins)| kind.chart(report, owner, bins, color)));
     }

@@ -1,10 +1,12 @@
 //! The report as one self-contained web page.
 //!
-//! Everything is drawn here, as HTML and SVG; the script only shows values on hover. `maud` escapes
-//! all text. Every list and every text has a cap, and together those keep a page under 2 MB.
+//! Everything is drawn here, as HTML and SVG; the script only shows values on hover, and scrolls.
+//! `maud` escapes all text. Every list and every text has a cap, and together those keep a page
+//! under 2 MB.
 
 mod axis;
 mod chart;
+mod graph;
 mod histograms;
 mod parts;
 mod run;

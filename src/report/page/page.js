@@ -27,6 +27,13 @@ function show(spot) {
   tip.style.translate = `${left + scrollX}px ${box.top + scrollY}px`;
 }
 
+// A graph that is wider than the page opens at its bottleneck.
+const bottleneck = document.querySelector(".graph .marked.red");
+if (bottleneck) {
+  const frame = bottleneck.closest(".scroll");
+  frame.scrollLeft = bottleneck.getBoundingClientRect().right - frame.getBoundingClientRect().right + 16;
+}
+
 document.addEventListener("pointerover", (event) => show(event.target.closest(".spot")));
 document.addEventListener("focusout", () => show(null));
 document.addEventListener("keydown", (event) => {

@@ -5,15 +5,18 @@ use std::iter::zip;
 
 use maud::{Markup, html};
 
-use super::parts::{command, list, name, sentence, table, warnings};
-use super::{ScenarioSource, document, histograms, sequence, timeline};
+use super::parts::{class, command, list, name, sentence, table, warnings};
+use super::{ScenarioSource, document, graph, histograms, sequence, timeline};
 use crate::report::human::{Count, Counted, Quantity, Span};
 use crate::report::layout::{Headline, Layout};
 use crate::report::style::{DIM, PLAIN};
 use crate::report::summary::{metrics, run_time, verdicts};
+use crate::report::system::System;
 use crate::report::table::{Cell, Table};
 use crate::report::{CheckResult, Commands, Report, Sequence, Status};
 use crate::value::{ClockKind, Unit};
+
+const SLOWEST_OF_A_SERVICE: usize = 2;
 
 pub(crate) struct RunPage<'a> {
     pub report: &'a Report,
@@ -28,19 +31,25 @@ impl RunPage<'_> {
         let report = self.report;
         let mut facts = vec![format!("seed {}", report.seed), run_time(report)];
         facts.extend(report.digest.as_ref().map(|it| format!("digest {it}")));
+        let system = &System::of(report);
+        let drawn = graph::Selection::of(system);
+        let timelines = timeline::of_services(system, &drawn.nodes);
         let sections = html! {
             (warnings(&report.warnings))
             (failures(report))
             (headlines(report, self.layouts))
+            (findings(system))
+            (graph::section(system, &drawn, &timelines.ids))
             @if let Some(sequence) = self.sequence { (sequence::section(sequence, &report.faults)) }
-            (timeline::sections(report))
-            (histograms::section(report, self.layouts))
+            (timelines.sections)
+            (timeline::sections(system))
+            (histograms::section(system, self.layouts))
             (judgments(report))
             section #metrics {
                 h2 { "Metrics" }
-                div .card { @for it in metrics::tables(report, self.layouts) { (table(&it)) } }
+                div .card { @for it in metrics::tables(system, self.layouts) { (table(&it)) } }
             }
-            div .pairs { (slowest(report)) (faults(report)) }
+            div .pairs { (slowest(system)) (faults(report)) }
             section #commands {
                 h2 { "Commands" }
                 div .card {
@@ -67,6 +76,24 @@ fn headlines(report: &Report, layouts: &[&Layout]) -> Markup {
                 @if let Some((sum, unit)) = total(report, headline) { (figure(headline.label, sum, unit)) }
             }
             @if let Some(bytes) = memory { (figure("MB at the peak", bytes as f64 / 1e6, Unit::Number)) }
+        }
+    }
+}
+
+fn findings(system: &System) -> Markup {
+    let findings = system.findings();
+    html! {
+        @if !findings.is_empty() {
+            dl #findings .card {
+                @for it in &findings {
+                    dt { (it.label) }
+                    dd class=[class(it.style)] {
+                        @for (index, text) in it.sentences.iter().map(sentence).enumerate() {
+                            @if index == 0 && it.style != PLAIN { b { (text) } } @else { " " (text) }
+                        }
+                    }
+                }
+            }
         }
     }
 }
@@ -122,10 +149,16 @@ fn judgments(report: &Report) -> Markup {
     }
 }
 
-fn slowest(report: &Report) -> Markup {
+fn slowest(system: &System) -> Markup {
     let mut rows = Vec::new();
-    for (actor, history) in report.histories() {
-        for it in &history.slowest {
+    for (actor, history) in system.histories() {
+        // A slow call is slow in every service on its way, so a few of each say enough.
+        let most = if system.holds(actor) {
+            SLOWEST_OF_A_SERVICE
+        } else {
+            usize::MAX
+        };
+        for it in history.slowest.iter().take(most) {
             let [at, latency] = [it.at, it.latency].map(Span::from_seconds);
             rows.push(cells(&[&actor, &it.task, &it.request, &at, &latency]));
         }

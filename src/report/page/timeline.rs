@@ -1,5 +1,6 @@
 //! Each actor over time: throughput, latency and mailbox depth, with its faults shaded.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use maud::{Markup, html};
@@ -7,12 +8,16 @@ use maud::{Markup, html};
 use super::axis::Axis;
 use super::chart::{Chart, ChartStyle, DataPoint, Reading, heights, highest};
 use super::parts::{left_out, name};
-use crate::report::human::Span;
-use crate::report::{FaultTime, Point, Report};
+use crate::report::human::{Counted, Span};
+use crate::report::system::System;
+use crate::report::{FaultTime, Point};
 use crate::value::Unit;
 
 const MOST_ACTORS: usize = 4;
 const MOST_BANDS: usize = 100;
+/// Every service of the graph gets small charts of this many points, until they take this size.
+const SMALL_CHART_POINTS: usize = 64;
+const MOST_SERVICE_BYTES: usize = 900_000;
 
 /// Intervals are joined until they hold about this many requests, since a rate of fewer is noise.
 const STEADY_COUNT: u64 = 20;
@@ -21,36 +26,97 @@ const FEWEST_RATES: usize = 32;
 /// Latencies that differ by more than this factor get a logarithmic axis.
 const WIDE_RANGE: f64 = 50.0;
 
-pub(super) fn sections(report: &Report) -> Markup {
-    let mut actors = report.histories();
-    actors.retain(|(_, it)| it.series.len() > 1 && it.series.iter().any(|point| point.sent > 0));
+/// Those of the actors that are not services.
+pub(super) fn sections(system: &System) -> Markup {
+    let mut actors = system.histories();
+    actors.retain(|(name, it)| has_course(&it.series) && system.node(name).is_none());
     html! {
-        @for (actor, it) in actors.iter().take(MOST_ACTORS) { (section(actor, &it.series, &report.faults)) }
+        @for (actor, it) in actors.iter().take(MOST_ACTORS) {
+            @let timeline = Timeline::new(actor, &it.series, &system.report.faults);
+            section .timeline {
+                h2 { (name(actor)) " over time" }
+                (timeline.throughput())
+                (timeline.latency("of answered requests"))
+                (timeline.mailbox("the most requests waiting for one shard"))
+                (left_out(MOST_BANDS, timeline.faults.len(), "faults"))
+            }
+        }
         (left_out(MOST_ACTORS, actors.len(), "timelines"))
     }
 }
 
-/// There must be two points at least.
-fn section(actor: &str, points: &[Point], faults: &[FaultTime]) -> Markup {
-    let end = Point::end(points);
-    let hits = |it: &FaultTime| {
-        it.target == actor || it.target.rsplit_once('.').is_some_and(|it| it.0 == actor)
-    };
-    let timeline = Timeline {
-        points,
-        width: points[1].at,
-        end,
-        faults: faults.iter().filter(|it| it.at < end && hits(it)).collect(),
-    };
-    html! {
-        section .timeline {
-            h2 { (name(actor)) " over time" }
-            (timeline.throughput())
-            (timeline.latency())
-            (timeline.mailbox())
-            (left_out(MOST_BANDS, timeline.faults.len(), "faults"))
+pub(super) struct ServiceTimelines<'a> {
+    pub sections: Markup,
+    /// Of the sections, by service.
+    pub ids: BTreeMap<&'a str, String>,
+}
+
+/// Those of the services among these `nodes` of the system.
+pub(super) fn of_services<'a>(system: &System<'a>, nodes: &[usize]) -> ServiceTimelines<'a> {
+    let report = system.report;
+    let (mut sections, mut ids, mut bytes, mut unrecorded) = (Vec::new(), BTreeMap::new(), 0, 0);
+    let nodes = nodes.iter().map(|&it| &system.nodes[it]);
+    for service in nodes.filter(|it| !it.is_crowd).map(|it| it.name) {
+        let series = report.actors.get(service).map_or(&[][..], |it| &it.series);
+        if !has_course(series) {
+            let was_served = report.amount(service, "requests") > 0.0;
+            unrecorded += u64::from(was_served && series.iter().all(|it| it.sent == 0));
+        } else if bytes < MOST_SERVICE_BYTES {
+            let (id, points) = (format!("timeline-{}", ids.len()), coarse(series));
+            let timeline = Timeline::new(service, &points, &report.faults);
+            let section = html! {
+                section .timeline id=(id) {
+                    h2 { (name(service)) " over time" }
+                    div .abreast {
+                        (timeline.throughput())
+                        (timeline.latency("of answered calls, at its highest"))
+                        (timeline.mailbox("the most waiting for one replica"))
+                    }
+                    (left_out(MOST_BANDS, timeline.faults.len(), "faults"))
+                }
+            };
+            bytes += section.0.len();
+            sections.push(section);
+            ids.insert(service, id);
         }
     }
+    let recorded = (system.histories().into_iter())
+        .filter(|(name, it)| has_course(&it.series) && system.node(name).is_some());
+    let sections = html! {
+        @if unrecorded > 0 {
+            p .note {
+                "Only a scenario's first 100 actors keep a timeline, so there is none for "
+                (Counted(unrecorded, "service")) " of the graph."
+            }
+        }
+        @for section in &sections { (section) }
+        (left_out(ids.len(), recorded.count(), "timelines of services"))
+    };
+    ServiceTimelines { sections, ids }
+}
+
+fn has_course(series: &[Point]) -> bool {
+    series.len() > 1 && series.iter().any(|point| point.sent > 0)
+}
+
+/// Joins neighboring points. Each keeps their highest percentiles, so no spike is averaged away.
+fn coarse(series: &[Point]) -> Vec<Point> {
+    let join = |points: &[Point]| {
+        let sum = |of: fn(&Point) -> u64| points.iter().map(of).sum();
+        let highest = |of: fn(&Point) -> Option<f64>| points.iter().filter_map(of).reduce(f64::max);
+        Point {
+            at: points[0].at,
+            lasts: points.iter().map(|it| it.lasts).sum(),
+            sent: sum(|it| it.sent),
+            ok: sum(|it| it.ok),
+            failed: sum(|it| it.failed),
+            mailbox: points.iter().map(|it| it.mailbox).max().unwrap_or(0),
+            p50: highest(|it| it.p50),
+            p99: highest(|it| it.p99),
+        }
+    };
+    let joined = series.len().div_ceil(SMALL_CHART_POINTS);
+    series.chunks(joined).map(join).collect()
 }
 
 struct Timeline<'a> {
@@ -61,7 +127,21 @@ struct Timeline<'a> {
     faults: Vec<&'a FaultTime>,
 }
 
-impl Timeline<'_> {
+impl<'a> Timeline<'a> {
+    /// There must be two points at least.
+    fn new(actor: &str, points: &'a [Point], faults: &'a [FaultTime]) -> Self {
+        let end = Point::end(points);
+        let hits = |it: &FaultTime| {
+            it.target == actor || it.target.rsplit_once('.').is_some_and(|it| it.0 == actor)
+        };
+        Self {
+            points,
+            width: points[1].at,
+            end,
+            faults: faults.iter().filter(|it| it.at < end && hits(it)).collect(),
+        }
+    }
+
     fn throughput(&self) -> Chart {
         let sent: u64 = self.points.iter().map(|point| point.sent).sum();
         let joined = (STEADY_COUNT * self.points.len() as u64 / sent.max(1)) as usize;
@@ -86,7 +166,7 @@ impl Timeline<'_> {
         self.chart(titles, &legend[..lines], y, data)
     }
 
-    fn latency(&self) -> Chart {
+    fn latency(&self, subtitle: &str) -> Chart {
         let data = self.each_point(|point| [point.p50, point.p99], Unit::Seconds);
         let most = highest(&data);
         let least = heights(&data).fold(most, f64::min);
@@ -94,18 +174,18 @@ impl Timeline<'_> {
             let [low, high] =
                 [least.log10().floor(), most.log10().ceil()].map(|it| 10_f64.powf(it));
             let axis = Axis::log(low, high, Unit::Seconds);
-            (axis, "of answered requests, on a logarithmic scale")
+            (axis, format!("{subtitle}, on a logarithmic scale"))
         } else {
-            (Axis::up_to(most, Unit::Seconds), "of answered requests")
+            (Axis::up_to(most, Unit::Seconds), subtitle.to_owned())
         };
         let legend = [("p50", "blue"), ("p99", "orange")];
-        self.chart(["Latency", subtitle], &legend, y, data)
+        self.chart(["Latency", &subtitle], &legend, y, data)
     }
 
-    fn mailbox(&self) -> Chart {
+    fn mailbox(&self, subtitle: &str) -> Chart {
         let data = self.each_point(|point| [Some(point.mailbox as f64)], Unit::Number);
         let y = Axis::counting_to(highest(&data));
-        let titles = ["Mailbox depth", "the most requests waiting for one shard"];
+        let titles = ["Mailbox depth", subtitle];
         self.chart(titles, &[("waiting", "purple")], y, data)
     }
 

@@ -17,6 +17,13 @@ pub(super) fn note_left_out(table: &mut Table, rows: usize) {
     }
 }
 
+impl Shown {
+    /// The most that is not worth a column or a row.
+    pub(super) fn usual(self) -> f64 {
+        if self == Self::IfOverOne { 1.0 } else { 0.0 }
+    }
+}
+
 pub(super) fn value(report: &Report, name: &str, shown: Shown) -> Cell {
     match report.metric(name) {
         Some(value) => {

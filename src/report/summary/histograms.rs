@@ -4,17 +4,18 @@ use std::fmt;
 
 use console::{Alignment, pad_str, truncate_str};
 
-use crate::report::Report;
 use crate::report::bars::Bars;
 use crate::report::human::{Span, range};
 use crate::report::layout::{Layout, Plot};
 use crate::report::style::STRONG;
+use crate::report::system::System;
 use crate::report::text::Escaped;
 use crate::value::{Bin, Unit};
 
 /// Fewer samples than this have no shape to speak of.
 const FEWEST_SAMPLES: u64 = 20;
 const MOST_HISTOGRAMS: usize = 6;
+const MOST_OF_CALLS: usize = 4;
 const MOST_ROWS: usize = 8;
 const SHORTEST_BAR: usize = 4;
 /// The least width of a histogram that has another beside it, with the gap between them.
@@ -23,10 +24,11 @@ const GAP: usize = 3;
 
 pub(super) fn write(
     f: &mut fmt::Formatter<'_>,
-    report: &Report,
+    system: &System,
     layouts: &[&Layout],
     width: usize,
 ) -> fmt::Result {
+    let report = system.report;
     let abreast = (width / COLUMN).clamp(1, 3);
     let column = (width + GAP) / abreast;
     let of_models = layouts.iter().flat_map(|it| it.plots);
@@ -35,9 +37,12 @@ pub(super) fn write(
         let (title, ending) = name.rsplit_once('.')?;
         Some((title, *kinds.iter().find(|it| it.ending == ending)?, bins))
     }));
+    let is_minor = |title| system.place(title) >= Some(MOST_OF_CALLS);
+    all.retain(|&(title, ..)| !system.repeats_latency(title) && !is_minor(title));
     // Where there is no room for all, the latencies of the later actors give way.
     all.sort_by_cached_key(|(title, kind, _)| {
-        kind.ending == Plot::LATENCY.ending && report.rank(title).0
+        let gives_way = kind.ending == Plot::LATENCY.ending && report.rank(title).0;
+        (gives_way, system.place(title))
     });
     let plots = all.into_iter().filter_map(|(title, kind, bins)| {
         let unit = report.units.of(&format!("{title}.{}.max", kind.ending));

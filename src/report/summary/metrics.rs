@@ -3,9 +3,19 @@
 use super::cells::{MOST_ROWS, note_left_out, value};
 use crate::report::Report;
 use crate::report::layout::Shown::{Always, IfAny, IfOverOne, Trouble};
-use crate::report::layout::{Layout, Section, stem};
+use crate::report::layout::{Column, Layout, Section, stem};
 use crate::report::style::{DIM, NAME, PLAIN, STRONG};
+use crate::report::system::System;
 use crate::report::table::{Cell, Table};
+
+pub(super) const LATENCY: &[Column] = &[
+    ("mean", "latency.mean", Always),
+    ("p50", "latency.p50", Always),
+    ("p90", "latency.p90", Always),
+    ("p99", "latency.p99", Always),
+    ("p99.9", "latency.p999", Always),
+    ("max", "latency.max", Always),
+];
 
 /// The metrics that the engine gives every model.
 const SECTIONS: &[Section] = &[
@@ -15,6 +25,7 @@ const SECTIONS: &[Section] = &[
         columns: &[
             ("served", "requests", Always),
             ("rejected", "rejected", Trouble),
+            ("expired", "expired", Trouble),
             ("rate", "throughput", Always),
             ("busy", "utilization", IfAny),
             ("mean queue", "mailbox.mean", Always),
@@ -31,8 +42,10 @@ const SECTIONS: &[Section] = &[
             ("failed", "failed", Trouble),
             ("share", "failed_share", Trouble),
             ("retries", "retries", Trouble),
+            ("hedges", "hedges", IfAny),
             ("attempts each", "attempts_per_request", IfOverOne),
             ("timeouts", "timeouts", Trouble),
+            ("short-circuited", "short_circuited", Trouble),
         ],
     },
     Section {
@@ -44,6 +57,7 @@ const SECTIONS: &[Section] = &[
             ("failed", "failed", Trouble),
             ("dropped", "dropped", Trouble),
             ("share", "failed_share", Trouble),
+            ("attempts each", "attempts_per_visit", IfAny),
             ("mean time", "visit_time.mean", Always),
             ("p99", "visit_time.p99", Always),
         ],
@@ -60,70 +74,108 @@ const SECTIONS: &[Section] = &[
     Section {
         title: "Latency",
         prefix: "",
-        columns: &[
-            ("mean", "latency.mean", Always),
-            ("p50", "latency.p50", Always),
-            ("p90", "latency.p90", Always),
-            ("p99", "latency.p99", Always),
-            ("p99.9", "latency.p999", Always),
-            ("max", "latency.max", Always),
-        ],
+        columns: LATENCY,
     },
 ];
 
+/// The first columns of the sections that a crowd which calls services has a row in. Its calls,
+/// and the services, have tables of their own.
+const OF_VISITS: [&str; 2] = ["started", "offered_rate"];
+
 /// A table for each section that the report has rows for.
-pub(in crate::report) fn tables(report: &Report, layouts: &[&Layout]) -> Vec<Table> {
+pub(in crate::report) fn tables(system: &System, layouts: &[&Layout]) -> Vec<Table> {
     let of_models = layouts.iter().flat_map(|it| it.sections);
     let sections = SECTIONS.iter().chain(of_models);
-    let tables = sections.filter_map(|section| section.table(report));
-    let mut tables = Vec::from_iter(tables.chain(super::windows::tables(report, layouts)));
+    let tables =
+        sections.filter_map(|it| table(system.report, it.title, it.columns, &it.rows(system)));
+    let tables = tables.chain(super::services::tables(system));
+    let mut tables = Vec::from_iter(tables.chain(super::windows::tables(system, layouts)));
     Table::align(&mut tables);
     tables
 }
 
-impl Section {
-    fn table(&self, report: &Report) -> Option<Table> {
-        let rows = self.rows(report);
-        if rows.is_empty() {
-            return None;
-        }
-        let mut columns = self.columns.to_vec();
-        columns.retain(|&(_, ending, shown)| {
-            let usual = if shown == IfOverOne { 1.0 } else { 0.0 };
-            let is_notable = |row| report.metric(&format!("{row}.{ending}")) > Some(usual);
-            shown == Always || rows.iter().any(is_notable)
-        });
+pub(super) struct Row {
+    /// What the names of its metrics begin with.
+    pub name: String,
+    /// Its label, if it is a part of a row above it.
+    part: Option<String>,
+}
 
-        let mut table = Table::new(1);
-        let headings = columns.iter().map(|column| Cell::new(column.0, DIM));
-        table.row([Cell::new(self.title, STRONG)].into_iter().chain(headings));
-        for row in rows.iter().take(MOST_ROWS) {
-            let values = columns
-                .iter()
-                .map(|&(_, ending, shown)| value(report, &format!("{row}.{ending}"), shown));
-            table.row([label(row, &rows)].into_iter().chain(values));
+impl Row {
+    pub fn named(name: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            part: None,
         }
-        note_left_out(&mut table, rows.len());
-        Some(table)
     }
 
-    fn rows<'a>(&self, report: &'a Report) -> Vec<&'a str> {
-        let (_, ending, _) = self.columns[0];
-        let is_ours =
-            |row: &&str| self.prefix.is_empty() || row.split('.').next() == Some(self.prefix);
+    pub fn below(name: &str, part: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            part: Some(part.to_owned()),
+        }
+    }
+
+    fn label(&self) -> Cell {
+        match &self.part {
+            Some(part) => Cell::new(format_args!("    {part}"), PLAIN),
+            None => Cell::new(format_args!("  {}", self.name), NAME),
+        }
+    }
+}
+
+/// `None` without rows.
+pub(super) fn table(
+    report: &Report,
+    title: &str,
+    columns: &[Column],
+    rows: &[Row],
+) -> Option<Table> {
+    if rows.is_empty() {
+        return None;
+    }
+    let mut columns = columns.to_vec();
+    columns.retain(|&(_, ending, shown)| {
+        let usual = shown.usual();
+        shown == Always
+            || rows
+                .iter()
+                .any(|row| report.amount(&row.name, ending) > usual)
+    });
+
+    let mut table = Table::new(1);
+    let headings = columns.iter().map(|column| Cell::new(column.0, DIM));
+    table.row([Cell::new(title, STRONG)].into_iter().chain(headings));
+    for row in rows.iter().take(MOST_ROWS) {
+        let values = columns
+            .iter()
+            .map(|&(_, ending, shown)| value(report, &format!("{}.{ending}", row.name), shown));
+        table.row([row.label()].into_iter().chain(values));
+    }
+    note_left_out(&mut table, rows.len());
+    Some(table)
+}
+
+impl Section {
+    fn rows(&self, system: &System) -> Vec<Row> {
+        let (report, (_, ending, _)) = (system.report, self.columns[0]);
+        let is_ours = |row: &&str| match self.prefix {
+            "" => OF_VISITS.contains(&ending) || !system.holds(row),
+            prefix => row.split('.').next() == Some(prefix),
+        };
         let valued = (report.measured_metrics())
             .filter_map(|name| stem(name, ending).filter(|_| report.metric(name).is_some()));
-        let mut rows = Vec::from_iter(valued.filter(is_ours));
-        rows.sort_by_cached_key(|row| report.rank(row));
-        rows
+        let mut names = Vec::from_iter(valued.filter(is_ours));
+        names.sort_by_cached_key(|name| system.rank(name));
+        names.iter().map(|name| row(name, &names)).collect()
     }
 }
 
 /// A row whose name goes on from another's, as a player's from its table's, is set below that one.
-fn label(row: &str, rows: &[&str]) -> Cell {
-    let below = |other: &&str| row.strip_prefix(other)?.strip_prefix('.')?.split_once('.');
-    match rows.iter().take(MOST_ROWS).find_map(below) {
-        Some((_, own)) => Cell::new(format_args!("    {own}"), PLAIN),
-        None => Cell::new(format_args!("  {row}"), NAME),
+fn row(name: &str, names: &[&str]) -> Row {
+    let below = |other: &&str| name.strip_prefix(other)?.strip_prefix('.')?.split_once('.');
+    match names.iter().take(MOST_ROWS).find_map(below) {
+        Some((_, own)) => Row::below(name, own),
+        None => Row::named(name),
     }
 }

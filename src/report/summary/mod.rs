@@ -4,6 +4,7 @@ mod cells;
 mod histograms;
 pub(super) mod metrics;
 mod notes;
+mod services;
 mod sweep;
 #[cfg(test)]
 mod tests;
@@ -17,6 +18,7 @@ use super::Report;
 use super::human::{Counted, Quantity, Span};
 use super::layout::Layout;
 use super::style::{DIM, STRONG, WARN};
+use super::system::System;
 use super::text::Escaped;
 use crate::value::{ClockKind, Unit};
 
@@ -67,11 +69,13 @@ impl Display for Summary<'_> {
         if report.clock == ClockKind::Real {
             headline(f, report)?;
         }
-        for table in metrics::tables(report, self.layouts) {
+        let system = &System::of(report);
+        for table in metrics::tables(system, self.layouts) {
             write!(f, "\n{table}")?;
         }
-        plots(f, report, self.layouts, self.width)?;
+        plots(f, system, self.layouts, self.width)?;
         notes::write(f, &report.notes)?;
+        services::findings(f, system)?;
         verdicts::checks(f, &report.checks)?;
         verdicts::thresholds(f, report)?;
         writeln!(f)?;
@@ -91,12 +95,12 @@ fn warnings(f: &mut fmt::Formatter<'_>, all: &[String]) -> fmt::Result {
 
 fn plots(
     f: &mut fmt::Formatter<'_>,
-    report: &Report,
+    system: &System,
     layouts: &[&Layout],
     width: usize,
 ) -> fmt::Result {
-    timeline::write(f, report, width)?;
-    histograms::write(f, report, layouts, width)
+    timeline::write(f, system, width)?;
+    histograms::write(f, system, layouts, width)
 }
 
 /// How long the run lasted, and on what.

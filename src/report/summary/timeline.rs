@@ -4,12 +4,15 @@ use std::fmt;
 
 use console::truncate_str;
 
+use crate::report::Point;
 use crate::report::human::Span;
 use crate::report::style::{BAD, DIM, NAME, STRONG};
+use crate::report::system::System;
 use crate::report::text::Escaped;
-use crate::report::{Point, Report};
 
 const MOST_PLOTS: usize = 6;
+/// Services that call each other have much the same course.
+const MOST_WITH_SERVICES: usize = 3;
 const HEIGHT: usize = 4;
 /// Eighths of a cell.
 const BLOCKS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
@@ -21,11 +24,16 @@ const WIDEST: usize = 110;
 const FEWEST_ANSWERS: u64 = 50;
 const FEWEST_POINTS: usize = 10;
 
-pub(super) fn write(f: &mut fmt::Formatter<'_>, report: &Report, width: usize) -> fmt::Result {
+pub(super) fn write(f: &mut fmt::Formatter<'_>, system: &System, width: usize) -> fmt::Result {
     let room = width.saturating_sub(SCALE + 1).min(WIDEST);
-    let actors = report.histories().into_iter();
+    let actors = system.histories().into_iter();
     let actors = actors.filter(|(_, it)| room >= NARROWEST && has_course(&it.series));
-    (actors.take(MOST_PLOTS)).try_for_each(|(actor, it)| plot(f, actor, &it.series, room))
+    let most = if system.nodes.is_empty() {
+        MOST_PLOTS
+    } else {
+        MOST_WITH_SERVICES
+    };
+    (actors.take(most)).try_for_each(|(actor, it)| plot(f, actor, &it.series, room))
 }
 
 fn plot(f: &mut fmt::Formatter<'_>, actor: &str, series: &[Point], room: usize) -> fmt::Result {

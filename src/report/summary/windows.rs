@@ -6,6 +6,7 @@ use super::cells::{MOST_ROWS, note_left_out, value};
 use crate::report::human::Span;
 use crate::report::layout::{Layout, Shown, stem};
 use crate::report::style::{DIM, NAME, STRONG};
+use crate::report::system::System;
 use crate::report::table::{Cell, Table};
 use crate::report::{Report, WindowTime};
 
@@ -24,12 +25,27 @@ const HEADLINES: [(&str, Shown); 8] = [
     ("latency.p99", Shown::Always),
 ];
 
-pub(super) fn tables(report: &Report, layouts: &[&Layout]) -> impl Iterator<Item = Table> {
-    let groups = report.windows.chunks(ABREAST);
-    groups.map(|windows| table(report, windows, &rows(report, layouts)))
+/// The same for a crowd that calls services, and for a service. Their calls get no rows.
+const OF_CALLERS: [(&str, Shown); 5] = [
+    ("started", Shown::Always),
+    ("failed_share", Shown::Trouble),
+    ("attempts_per_visit", Shown::IfOverOne),
+    ("latency.p50", Shown::Always),
+    ("latency.p99", Shown::Always),
+];
+const OF_SERVICES: [(&str, Shown); 4] = [
+    ("throughput", Shown::Always),
+    ("utilization", Shown::Always),
+    ("time.p99", Shown::Always),
+    ("wasted", Shown::Trouble),
+];
+
+pub(super) fn tables(system: &System, layouts: &[&Layout]) -> impl Iterator<Item = Table> {
+    let groups = system.report.windows.chunks(ABREAST);
+    groups.map(|windows| table(system.report, windows, &rows(system, layouts)))
 }
 
-fn table(report: &Report, windows: &[WindowTime], rows: &[(&str, Shown)]) -> Table {
+fn table(report: &Report, windows: &[WindowTime], rows: &[(String, Shown)]) -> Table {
     let mut table = Table::new(1);
     let names = once("measured").chain(windows.iter().map(|it| it.name.as_str()));
     table.row(once(Cell::new("Windows", STRONG)).chain(names.map(|name| Cell::new(name, DIM))));
@@ -40,8 +56,8 @@ fn table(report: &Report, windows: &[WindowTime], rows: &[(&str, Shown)]) -> Tab
     let before = [Cell::new("  span", DIM), Cell::new("", DIM)];
     table.row(before.into_iter().chain(spans));
 
-    for &(metric, shown) in rows.iter().take(MOST_ROWS) {
-        let values = names_of(metric, windows).map(|name| value(report, &name, shown));
+    for (metric, shown) in rows.iter().take(MOST_ROWS) {
+        let values = names_of(metric, windows).map(|name| value(report, &name, *shown));
         table.row(once(Cell::new(format_args!("  {metric}"), NAME)).chain(values));
     }
     note_left_out(&mut table, rows.len());
@@ -49,23 +65,34 @@ fn table(report: &Report, windows: &[WindowTime], rows: &[(&str, Shown)]) -> Tab
 }
 
 /// The headline metrics that are more than zero somewhere. A model's are the first of each layout.
-fn rows<'a>(report: &'a Report, layouts: &[&Layout]) -> Vec<(&'a str, Shown)> {
+fn rows(system: &System, layouts: &[&Layout]) -> Vec<(String, Shown)> {
+    let report = system.report;
     let of_models = layouts
         .iter()
         .filter_map(|it| it.sections.first()?.columns.first());
     let of_models = Vec::from_iter(of_models.map(|&(_, ending, shown)| (ending, shown)));
     let mut rows = Vec::new();
-    for metric in report.measured_metrics() {
+    for metric in report.measured_metrics().filter(|it| !system.holds(it)) {
         let headline = (HEADLINES.iter().chain(&of_models).enumerate())
             .find_map(|(order, &(ending, shown))| Some((stem(metric, ending)?, order, shown)));
-        if let Some((scope, order, shown)) = headline
-            && names_of(metric, &report.windows).any(|name| report.metric(&name) > Some(0.0))
-        {
-            rows.push(((report.rank(scope), order), (metric, shown)));
+        if let Some((scope, order, shown)) = headline {
+            rows.push(((report.rank(scope), order), (metric.to_owned(), shown)));
         }
     }
     rows.sort_by(|a, b| a.0.cmp(&b.0));
-    rows.into_iter().map(|(_, row)| row).collect()
+    let of_system = system.nodes.iter().flat_map(|node| {
+        let headlines: &[_] = if node.is_crowd {
+            &OF_CALLERS
+        } else {
+            &OF_SERVICES
+        };
+        (headlines.iter()).map(|&(ending, shown)| (format!("{}.{ending}", node.name), shown))
+    });
+    let rows = rows.into_iter().map(|(_, row)| row).chain(of_system);
+    let is_notable = |(metric, shown): &(String, Shown)| {
+        names_of(metric, &report.windows).any(|name| report.metric(&name) > Some(shown.usual()))
+    };
+    rows.filter(is_notable).collect()
 }
 
 /// A metric's name in the measured span, then in each window.

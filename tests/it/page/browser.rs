@@ -313,3 +313,24 @@ fn a_sweep_charts_each_metric_against_the_varied_value() {
         ])
     );
 }
+
+#[test]
+#[ignore = "needs chromium"]
+fn the_graph_marks_the_bottleneck_and_leads_to_each_timeline() {
+    let hostile = "<img src=x>";
+    let scenario = format!(
+        "duration = '2s'
+        clients = [{{ name = 'web', count = 4, call = 'api' }}]
+        services = [
+            {{ name = 'api', workers = 4, steps = [{{ call = '{hostile}' }}] }},
+            {{ name = '{hostile}', service = '10ms' }},
+        ]"
+    );
+    let nodes = &read(&page("run", &scenario, &[], 0))["nodes"];
+    let left = |name: &str| nodes[name]["left"].as_f64().unwrap();
+    assert!(left("web") < left("api") && left("api") < left(hostile));
+    for (name, tag) in [("api", "pool exhausted"), (hostile, "bottleneck")] {
+        assert_eq!(nodes[name]["texts"][0], tag);
+        assert_eq!(nodes[name]["leadsTo"], format!("services.{name} over time"));
+    }
+}

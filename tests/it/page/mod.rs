@@ -62,3 +62,16 @@ fn the_largest_file_gives_a_small_page() {
     );
     assert!(page("run", &scenario, &[], 1).contains("bytes are left out"));
 }
+
+#[test]
+fn the_graph_of_many_services_shows_those_that_matter_and_says_what_it_leaves_out() {
+    let page = page("run", &crate::services_summary::many(150), &[], 0);
+    for part in [
+        ">s149</text>",
+        ">bottleneck</text>",
+        "Showing 29 of 150 services and 29 of 150 connections",
+        "first 100 actors keep a timeline",
+    ] {
+        assert!(page.contains(part), "{part}");
+    }
+}

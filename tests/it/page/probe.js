@@ -28,6 +28,11 @@ addEventListener("load", () => {
     rows: all("tr", it).map((row) => texts("th, td", row)),
     charts: Object.fromEntries(all("figure", it).map((figure) => [texts("h3", figure)[0], chart(figure)])),
   });
+  const node = (it) => ({
+    texts: texts("text", it),
+    left: it.getBoundingClientRect().left,
+    leadsTo: it.closest("a") && texts(`${it.closest("a").getAttribute("href")} h2`)[0],
+  });
   const seen = {
     first: document.body.innerText.split("\n")[0],
     name: texts("h1")[0],
@@ -37,7 +42,8 @@ addEventListener("load", () => {
     commands: texts(".command code"),
     scenario: texts("pre")[0],
     scripts: document.scripts.length,
-    links: all("[src], [href], [onerror]").map((it) => it.outerHTML),
+    links: all("[src], [href]:not([href^='#']), [onerror]").map((it) => it.outerHTML),
+    nodes: Object.fromEntries(all(".node").map((it) => [texts(".name", it)[0], node(it)])),
     requests: performance.getEntriesByType("resource").length,
     overflows: document.documentElement.scrollWidth > innerWidth,
   };

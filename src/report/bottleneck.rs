@@ -1,0 +1,149 @@
+//! Finds the service that limits a system.
+//!
+//! A full pool is a cause only if its workers work. If they mostly wait for calls, the search goes
+//! on to the service that they wait for longest.
+
+use std::collections::BTreeMap;
+
+use super::{Bottleneck, Constraint, Report};
+
+/// From this utilization on, a service is saturated. A single server's requests then spend the same
+/// share of their time in its queue.
+pub(super) const SATURATED: f64 = 0.85;
+/// A service that leaves this share of its requests unserved is short of workers at times.
+const UNSERVED: f64 = 0.01;
+/// Calls overlap if their times add up to this many times what their caller waited.
+const OVERLAP: f64 = 1.1;
+
+impl Report {
+    /// `None` unless a service with a limit on its workers had work.
+    pub(crate) fn find_bottleneck(&self) -> Option<Bottleneck> {
+        let utilization = |service: &str| self.amount(service, "utilization");
+        let mut pools = Vec::from_iter(self.services().filter(|it| utilization(it) > 0.0));
+        pools.sort_by(|a, b| utilization(b).total_cmp(&utilization(a)));
+        let busiest = *pools.first()?;
+        pools.retain(|it| self.strain(it).is_some());
+
+        let mut search = Search::new(self);
+        let traced = Vec::from_iter(pools.iter().map(|&pool| (pool, search.cause(pool))));
+        // Among pools that are about as full, the longest queue tells the worst.
+        let severity = |&&(pool, _): &&(&str, &str)| {
+            let percent = (utilization(pool) * 100.0).round();
+            (
+                percent as u64,
+                (self.amount(pool, "wait.mean") * 1e9) as u64,
+            )
+        };
+        let worst = traced.iter().rev().max_by_key(severity);
+        let service = worst.map_or(busiest, |&(_, cause)| cause);
+        let held = (traced.iter()).filter(|&&(pool, cause)| cause == service && pool != service);
+        let causes = traced.iter().map(|&(_, cause)| cause);
+        let others = super::distinct::distinct(causes.filter(|&it| it != service));
+        Some(Bottleneck {
+            service: service.to_owned(),
+            state: match worst {
+                Some(_) => self.strain(service).unwrap_or(Constraint::Slow),
+                None => Constraint::Busiest,
+            },
+            utilization: self.figure(service, "utilization"),
+            exhausts: held.map(|&(pool, _)| pool.to_owned()).collect(),
+            others: others.into_iter().map(str::to_owned).collect(),
+        })
+    }
+
+    /// How a service is short of workers, if it is.
+    fn strain(&self, service: &str) -> Option<Constraint> {
+        if self.figure(service, "utilization")? >= SATURATED {
+            return Some(Constraint::Saturated);
+        }
+        // A mean hides a burst, a fault or one hot replica, but the queue does not.
+        let [wait, time] = ["wait.mean", "time.mean"].map(|it| self.amount(service, it));
+        let is_backlogged = wait > time * SATURATED || self.unserved_share(service) >= UNSERVED;
+        is_backlogged.then_some(Constraint::Backlogged)
+    }
+}
+
+struct Search<'a> {
+    report: &'a Report,
+    /// By caller: what the calls' metrics begin with, and their target.
+    calls: BTreeMap<&'a str, Vec<(&'a str, &'a str)>>,
+    /// What is known so far, so that a long chain is walked once.
+    causes: BTreeMap<&'a str, &'a str>,
+}
+
+impl<'a> Search<'a> {
+    fn new(report: &'a Report) -> Self {
+        let mut calls = BTreeMap::<_, Vec<_>>::new();
+        for (name, link) in &report.calls {
+            (calls.entry(&*link.from).or_default()).push((&**name, &*link.to));
+        }
+        Self {
+            report,
+            calls,
+            causes: BTreeMap::new(),
+        }
+    }
+
+    /// The end of the chain of services in which each mostly waits for the next.
+    fn cause(&mut self, mut service: &'a str) -> &'a str {
+        let mut chain = Vec::new();
+        let cause = loop {
+            if let Some(&known) = self.causes.get(service) {
+                break known;
+            }
+            chain.push(service);
+            match self.waits_for(service) {
+                Some(next) => service = next,
+                None => break service,
+            }
+        };
+        self.causes.extend(chain.into_iter().map(|it| (it, cause)));
+        cause
+    }
+
+    /// The dependency that takes the most of a service's time, if its calls take half of that.
+    fn waits_for(&self, service: &str) -> Option<&'a str> {
+        let own = |name| self.report.amount(service, name);
+        let (utilization, blocked) = (own("utilization"), own("blocked"));
+        let frees_workers = blocked == 0.0 && self.report.strain(service).is_none();
+        let waiting = match frees_workers {
+            true => 1.0,
+            false => blocked / utilization,
+        };
+        if waiting <= 0.5 {
+            return None;
+        }
+        let held = own("time.mean") - own("wait.mean");
+        let calls = self.calls.get(service)?.iter();
+        let times = calls.map(|&(name, to)| (to, self.time_in(name, to, own("requests"), held)));
+        let times = Vec::from_iter(times);
+        let overlap = times.iter().map(|it| it.1.in_turn).sum::<f64>() > held * waiting * OVERLAP;
+        let spent = |time: &CallTime| if overlap { time.at_once } else { time.in_turn };
+        let total: f64 = times.iter().map(|it| spent(&it.1)).sum();
+        let longest = (times.iter()).max_by(|a, b| spent(&a.1).total_cmp(&spent(&b.1)))?;
+        (total > 0.0 && total >= held * waiting / 2.0).then_some(longest.0)
+    }
+
+    /// For a caller that served this many `requests`, and `held` each that long.
+    fn time_in(&self, calls: &str, target: &str, requests: f64, held: f64) -> CallTime {
+        let of = |name| self.report.amount(calls, name);
+        let each = |count: f64| count / requests.max(1.0);
+        // Failed calls have no latency. One that timed out is taken to have filled its request, and
+        // any other to have lasted as long as the target takes.
+        let failed = of("failed") - of("short_circuited");
+        let timed_out = failed.min(of("timeouts"));
+        let refusal = self.report.amount(target, "time.mean").min(held);
+        let failures = (each(timed_out) * held + each(failed - timed_out) * refusal).min(held);
+        let answers = each(of("ok")) * of("latency.mean");
+        CallTime {
+            in_turn: failures + answers,
+            at_once: failures + answers.min(of("latency.p90").max(of("latency.mean"))),
+        }
+    }
+}
+
+/// About how long a request waits for its calls to one target.
+struct CallTime {
+    in_turn: f64,
+    at_once: f64,
+}

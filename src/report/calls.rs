@@ -1,0 +1,43 @@
+//! The figures of services, which are actors that count their answers, and of the calls to them.
+
+use super::Report;
+use super::layout::stem;
+
+impl Report {
+    /// The value of `SCOPE.NAME`.
+    pub(super) fn figure(&self, scope: &str, name: &str) -> Option<f64> {
+        self.metric(&format!("{scope}.{name}"))
+    }
+
+    /// The same, or zero.
+    pub(super) fn amount(&self, scope: &str, name: &str) -> f64 {
+        self.figure(scope, name).unwrap_or(0.0)
+    }
+
+    /// The names of the metrics under `scope`, less that beginning.
+    pub(super) fn names_under(&self, scope: &str) -> impl Iterator<Item = &str> + use<'_> {
+        let prefix = format!("{scope}.");
+        let names = self.metrics.range(prefix.clone()..);
+        names.map_while(move |(name, _)| name.strip_prefix(&prefix))
+    }
+
+    pub(super) fn services(&self) -> impl Iterator<Item = &str> {
+        (self.measured_metrics()).filter_map(|name| stem(name, "wasted"))
+    }
+
+    /// Whether `scope` is a crowd that calls services. Its `ok` and `failed` count visits.
+    pub(super) fn is_calling_crowd(&self, scope: &str) -> bool {
+        (self.metrics).contains_key(&format!("{scope}.attempts_per_visit"))
+    }
+
+    /// What these counts add up to, as a share of the requests that reached a service.
+    pub(super) fn share_of_arrivals(&self, service: &str, counts: &[&str]) -> f64 {
+        let sum = |names: &[&str]| names.iter().map(|it| self.amount(service, it)).sum::<f64>();
+        sum(counts) / sum(&["requests", "rejected", "expired"]).max(1.0)
+    }
+
+    /// The share of the requests that reached a service which it never began.
+    pub(super) fn unserved_share(&self, service: &str) -> f64 {
+        self.share_of_arrivals(service, &["rejected", "expired"])
+    }
+}

@@ -1,0 +1,195 @@
+//! What a run says of a system of services, in sentences: its bottleneck, attempts and waste.
+
+use anstyle::Style;
+
+use super::human::{Count, Counted, Quantity, Span};
+use super::style::{PLAIN, WARN};
+use super::system::System;
+use super::{Bottleneck, Constraint, Report};
+use crate::value::Unit;
+
+const MOST_NAMES: usize = 3;
+/// Repeated attempts and wasted answers are highlighted from this share on.
+const NOTABLE: f64 = 0.05;
+
+pub(super) struct Finding {
+    pub label: &'static str,
+    pub style: Style,
+    /// They hold users' names as they are.
+    pub sentences: Vec<String>,
+}
+
+impl Finding {
+    fn new(label: &'static str, is_notable: bool, sentences: Vec<String>) -> Self {
+        Self {
+            label,
+            style: if is_notable { WARN } else { PLAIN },
+            sentences,
+        }
+    }
+}
+
+impl System<'_> {
+    /// There are none unless a call was made.
+    pub fn findings(&self) -> Vec<Finding> {
+        if self.over_edges("sent") == 0.0 {
+            return Vec::new();
+        }
+        vec![self.bottleneck(), self.attempts(), self.waste()]
+    }
+
+    fn over_edges(&self, name: &str) -> f64 {
+        let amounts = self
+            .edges
+            .iter()
+            .map(|it| self.report.amount(it.name, name));
+        amounts.sum()
+    }
+
+    fn bottleneck(&self) -> Finding {
+        let Some(it) = &self.report.bottleneck else {
+            let none = "None: no service with a limit on its workers was busy.".to_owned();
+            return Finding::new("Bottleneck", false, vec![none]);
+        };
+        let (report, name) = (self.report, &it.service);
+        let (load, pools) = (load(report, name), pools(report, it));
+        let mut sentences = match it.state {
+            Constraint::Busiest => {
+                let room = 1.0 / report.amount(name, "utilization");
+                let scale = 10_f64.powi(1 - room.log10().floor() as i32);
+                let room = number((room * scale).round() / scale);
+                vec![
+                    format!("None. The busiest is {name}: {load}."),
+                    format!("Its workers would be full at about {room} times this load."),
+                ]
+            }
+            Constraint::Saturated => vec![format!("{name} is saturated: {load}.")],
+            Constraint::Backlogged => {
+                vec![format!(
+                    "{name} backs up at times, though on average {load}."
+                )]
+            }
+            Constraint::Slow => vec![format!("{name} keeps its callers waiting: {load}.")],
+        };
+        sentences.extend(match it.state {
+            Constraint::Busiest => None,
+            Constraint::Slow => Some(self.slowness(name)),
+            Constraint::Saturated | Constraint::Backlogged => queue(report, name),
+        });
+        sentences.extend(pools);
+        if !it.others.is_empty() {
+            sentences.push(format!("Also limiting: {}.", names(&it.others)));
+        }
+        Finding::new("Bottleneck", it.state != Constraint::Busiest, sentences)
+    }
+
+    fn slowness(&self, service: &str) -> String {
+        let calls = (self.edges.iter()).filter(|it| self.nodes[it.to].name == service);
+        let timeouts: f64 = calls
+            .map(|it| self.report.amount(it.name, "timeouts"))
+            .sum();
+        let answers = match self.report.figure(service, "time.mean") {
+            Some(time) => format!("It answers in {} on average", Span::from_seconds(time)),
+            None => "It answered nothing".to_owned(),
+        };
+        match timeouts as u64 {
+            0 => format!("{answers}."),
+            count => format!("{answers}, and {} timed out.", Counted(count, "attempt")),
+        }
+    }
+
+    fn attempts(&self) -> Finding {
+        let of_crowds = |name| {
+            self.crowds()
+                .map(move |it| self.report.amount(it.name, name))
+        };
+        let visits = of_crowds("started").sum::<f64>().max(1.0);
+        let (own, all) = (
+            of_crowds("attempts").sum::<f64>(),
+            self.over_edges("attempts"),
+        );
+        let mut sentences = vec![match [own, all].map(|it| number(it / visits)) {
+            [each, _] if own == all => format!("{each} for each visit."),
+            [own, all] => format!("{own} for each visit, or {all} with those between services."),
+        }];
+        let repeats = ["retries", "hedges"].map(|name| (name, self.over_edges(name) / all));
+        let parts = (repeats.iter().filter(|it| it.1 > 0.0))
+            .map(|&(name, part)| format!("{} are {name}", share(part)));
+        let parts = Vec::from_iter(parts);
+        if !parts.is_empty() {
+            sentences.push(format!("Of them all, {}.", parts.join(" and ")));
+        }
+        Finding::new(
+            "Attempts",
+            repeats[0].1 + repeats[1].1 >= NOTABLE,
+            sentences,
+        )
+    }
+
+    fn waste(&self) -> Finding {
+        let each =
+            |name| (self.services()).map(move |it| (it.name, self.report.amount(it.name, name)));
+        let [wasted, served] =
+            ["wasted", "requests"].map(|name| each(name).map(|it| it.1).sum::<f64>());
+        let worst = each("wasted").max_by(|a, b| a.1.total_cmp(&b.1));
+        let Some((worst, most)) = worst.filter(|_| wasted > 0.0) else {
+            return Finding::new("Wasted work", false, vec!["None.".to_owned()]);
+        };
+        let part = most / self.report.amount(worst, "requests").max(1.0);
+        let (count, of_all) = (Counted(wasted as u64, "answer"), share(wasted / served));
+        let extent = if most == wasted { "All" } else { "The most" };
+        let sentences = vec![
+            format!("{count} ({of_all}) came when the caller no longer waited."),
+            format!("{extent} at {worst}: {} of what it served.", share(part)),
+        ];
+        Finding::new("Wasted work", part >= NOTABLE, sentences)
+    }
+}
+
+/// How busy a service is, in a few words.
+fn load(report: &Report, service: &str) -> String {
+    let Some(busy) = report.figure(service, "utilization").map(share) else {
+        return "its workers are unlimited".to_owned();
+    };
+    match report.amount(service, "blocked") {
+        0.0 => format!("{busy} busy"),
+        blocked => format!("{busy} busy, {} blocked", share(blocked)),
+    }
+}
+
+/// What a shortage of workers does to a service's requests.
+fn queue(report: &Report, service: &str) -> Option<String> {
+    let wait = Span::from_seconds(report.figure(service, "wait.mean")?);
+    Some(match report.unserved_share(service) {
+        0.0 if wait.0 == 0 => return None,
+        0.0 => format!("Requests wait {wait} for a worker on average."),
+        part => format!(
+            "Requests wait {wait} on average, and {} are rejected or expire.",
+            share(part)
+        ),
+    })
+}
+
+fn pools(report: &Report, bottleneck: &Bottleneck) -> Option<String> {
+    Some(match &bottleneck.exhausts[..] {
+        [] => return None,
+        [one] => format!("It exhausts the pool of {one}: {}.", load(report, one)),
+        several => format!("It exhausts the pools of {}.", names(several)),
+    })
+}
+
+fn names(all: &[String]) -> String {
+    let (shown, rest) = all.split_at(all.len().min(MOST_NAMES));
+    match rest.len() as u64 {
+        0 => shown.join(", "),
+        more => format!("{} and {} more", shown.join(", "), Count(more)),
+    }
+}
+
+fn share(share: f64) -> Quantity {
+    Quantity(share, Unit::Share)
+}
+
+fn number(number: f64) -> Quantity {
+    Quantity(number, Unit::Number)
+}

@@ -1,0 +1,272 @@
+//! The system as a graph: who calls whom, how much, and where it fails.
+
+mod placement;
+mod selection;
+
+use std::collections::BTreeMap;
+use std::iter::zip;
+
+use maud::{Markup, html};
+
+use super::parts::{clipped, name};
+use crate::report::bottleneck::SATURATED;
+use crate::report::human::{Count, Counted, Quantity};
+use crate::report::system::{Edge, Node, System};
+use crate::report::{Constraint, Report};
+use crate::value::Unit;
+use placement::{NODE_HEIGHT, NODE_WIDTH, Placement, Slot};
+
+pub(super) use selection::Selection;
+
+/// From this share on, failures are red.
+const MANY_FAILURES: f64 = 0.01;
+/// A wide graph shrinks this far, and then scrolls.
+const SMALLEST_SCALE: f64 = 0.72;
+const PAGE_WIDTH: f64 = 980.0;
+const MARGIN: f64 = 4.0;
+const PADDING: f64 = 12.0;
+const ARROW: f64 = 9.0;
+const NAME_CHARS: usize = 17;
+
+/// `timelines` has the id of each service's timeline on the page.
+pub(super) fn section(
+    system: &System,
+    shown: &Selection,
+    timelines: &BTreeMap<&str, String>,
+) -> Markup {
+    if shown.nodes.is_empty() {
+        return html! {};
+    }
+    let placement = Placement::of(shown.nodes.len(), &shown.ends());
+    let (width, height) = placement.size();
+    let (width, height) = (width + 2.0 * MARGIN, height + MARGIN);
+    let rates = Vec::from_iter(shown.edges.iter().map(|edge| rate(system, edge)));
+    let highest = rates.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
+    let routes = (placement.routes.iter())
+        .map(|it| Vec::from_iter(it.iter().map(|&it| placement.slots[it])));
+    html! {
+        section #system {
+            h2 { "System" }
+            div .card {
+                div .scroll tabindex="0" {
+                    svg .graph aria-label="Who calls whom" viewBox=(format!("-{MARGIN} -{MARGIN} {width:.0} {height:.0}"))
+                        style=(format!("max-width:{width:.0}px;min-width:{:.0}px", width * SMALLEST_SCALE)) {
+                        @for ((it, &rate), route) in zip(zip(&shown.edges, &rates), routes) {
+                            (edge(system.report, it.name, &route, rate, rate / highest))
+                        }
+                        @for (it, slot) in zip(shown.nodes.iter().map(|&it| &system.nodes[it]), &placement.slots) {
+                            @let node = node(system.report, it, slot);
+                            @match timelines.get(it.name) {
+                                Some(id) => a href={ "#" (id) } { (node) },
+                                None => (node),
+                            }
+                        }
+                    }
+                }
+                p .note {
+                    "A line shows attempts per second, and is dashed where calls fail. A bar shows busy "
+                    "workers, paler where they are blocked in calls or waits. A service leads to its timeline."
+                    @if width * SMALLEST_SCALE > PAGE_WIDTH { " The graph scrolls sideways." }
+                }
+                (omissions(system, shown))
+            }
+        }
+    }
+}
+
+fn omissions(system: &System, shown: &Selection) -> Markup {
+    let crowds = (shown.nodes.iter())
+        .filter(|&&it| system.nodes[it].is_crowd)
+        .count();
+    let counts = [
+        (
+            shown.nodes.len() - crowds,
+            system.services().count(),
+            "services",
+        ),
+        (crowds, system.crowds().count(), "crowds"),
+        (shown.edges.len(), system.edges.len(), "connections"),
+    ];
+    let parts = (counts.iter().filter(|(shown, all, _)| shown < all)).map(|&(shown, all, what)| {
+        format!("{} of {} {what}", Count(shown as u64), Count(all as u64))
+    });
+    let parts = Vec::from_iter(parts);
+    html! {
+        @if !parts.is_empty() {
+            p .note {
+                "Showing " (parts.join(" and ")) ": the bottleneck, the busiest, those that fail most, "
+                "and their main callers. The JSON report has them all."
+            }
+        }
+    }
+}
+
+/// Attempts per second while the caller was active. The target may work off a backlog for longer.
+fn rate(system: &System, edge: &Edge) -> f64 {
+    let (report, [from, to]) = (
+        system.report,
+        [edge.from, edge.to].map(|it| system.nodes[it].name),
+    );
+    let spans = [
+        (from, "offered", "offered_rate"),
+        (from, "requests", "throughput"),
+        (to, "requests", "throughput"),
+    ];
+    let mut spans =
+        (spans.iter()).map(|(it, count, rate)| report.amount(it, count) / report.amount(it, rate));
+    let span = spans.find(|it| it.is_normal()).unwrap_or(report.elapsed);
+    report.amount(edge.name, "attempts") / span.max(1e-9)
+}
+
+/// `weight` is its traffic as a share of the heaviest edge's.
+fn edge(report: &Report, calls: &str, route: &[Slot], rate: f64, weight: f64) -> Markup {
+    let (first, label, last) = (route[0], route[1], route[route.len() - 1]);
+    let mut path = format!("M{:.0} {:.0}", first.right(), first.y);
+    for (index, step) in route.windows(2).enumerate() {
+        let (from, to, is_last) = (step[0], step[1], index + 2 == route.len());
+        let x = if is_last {
+            to.left() - ARROW
+        } else {
+            to.left()
+        };
+        let middle = f64::midpoint(from.right(), x);
+        path += &format!(
+            "C{middle:.0} {:.0} {middle:.0} {y:.0} {x:.0} {y:.0}",
+            from.y,
+            y = to.y
+        );
+        if !is_last {
+            path += &format!("H{:.0}", to.right());
+        }
+    }
+    let failed = report.amount(calls, "failed_share");
+    let x = format!("{:.0}", f64::midpoint(label.left(), label.right()));
+    let counts = [
+        "sent",
+        "failed",
+        "retries",
+        "hedges",
+        "timeouts",
+        "short_circuited",
+        "latency.p99",
+    ];
+    html! {
+        g .edge .(failure_hue(failed)) .failing[failed > 0.0] {
+            (tooltip(report, calls, &counts))
+            path .line d=(path) stroke-width=(format!("{:.1}", 1.0 + 3.0 * weight.sqrt())) {}
+            path d=(format!("M{:.0} {:.0}l-{ARROW} -5v10z", last.left(), last.y)) {}
+            text x=(x) y=(format!("{:.0}", label.y - 6.0)) { (Quantity(rate, Unit::PerSecond)) }
+            @if failed > 0.0 {
+                text .hued x=(x) y=(format!("{:.0}", label.y + 14.0)) { (percent(failed)) " failed" }
+            }
+        }
+    }
+}
+
+fn node(report: &Report, node: &Node, slot: &Slot) -> Markup {
+    let bottleneck = (report.bottleneck.as_ref()).filter(|it| it.state != Constraint::Busiest);
+    let tag = bottleneck.and_then(|it| match node.name {
+        name if it.service == name => Some(("bottleneck", "red")),
+        name if it.exhausts.iter().any(|it| it == name) => Some(("pool exhausted", "orange")),
+        _ => None,
+    });
+    let (time, figures): (_, &[_]) = match node.is_crowd {
+        true => (
+            "visit_time.p99",
+            &["started", "failed", "attempts_per_visit", "visit_time.p99"],
+        ),
+        false => (
+            "time.p99",
+            &[
+                "requests",
+                "utilization",
+                "blocked",
+                "rejected",
+                "expired",
+                "errors",
+                "wasted",
+                "time.p99",
+            ],
+        ),
+    };
+    let short = node.name.split_once('.').map_or(node.name, |(_, own)| own);
+    let corner = format!(
+        "translate({:.0} {:.0})",
+        slot.left(),
+        slot.y - NODE_HEIGHT / 2.0
+    );
+    html! {
+        g .node .crowd[node.is_crowd] transform=(corner) {
+            (tooltip(report, node.name, figures))
+            rect .box .marked[tag.is_some()] .(tag.map_or("gray", |it| it.1)) width=(NODE_WIDTH) height=(NODE_HEIGHT) rx="9" {}
+            @if let Some((word, hue)) = tag { text .tag .hued .(hue) x=(PADDING) y="-5" { (word) } }
+            text .name x=(PADDING) y="21" { (clipped(short, NAME_CHARS)) }
+            (load(report, node))
+            text x=(PADDING) y="65" {
+                @if node.failed > 0.0 {
+                    tspan .hued .(failure_hue(node.failed)) { (percent(node.failed)) " failed " }
+                }
+                @if let Some(time) = report.figure(node.name, time) { "p99 " (Quantity(time, Unit::Seconds)) }
+            }
+        }
+    }
+}
+
+/// A crowd's visits, or how busy a service is.
+fn load(report: &Report, node: &Node) -> Markup {
+    let Some(busy) = report.figure(node.name, "utilization") else {
+        let visits = report.amount(node.name, "started") as u64;
+        return html! {
+            text x=(PADDING) y="43" {
+                @if node.is_crowd { (Counted(visits, "visit")) } @else { "unlimited workers" }
+            }
+        };
+    };
+    let blocked = report.amount(node.name, "blocked");
+    let bar = |class, share: f64| {
+        let width = format!(
+            "{:.1}",
+            share.clamp(0.0, 1.0) * (NODE_WIDTH - 2.0 * PADDING)
+        );
+        html! { rect class=(class) x=(PADDING) y="28" width=(width) height="6" rx="3" {} }
+    };
+    html! {
+        g .(if busy >= SATURATED { "red" } else { "blue" }) {
+            (bar("idle", 1.0)) (bar("blocked", busy)) (bar("working", busy - blocked))
+        }
+        text x=(PADDING) y="49" {
+            (percent(busy)) " busy"
+            @if blocked >= 0.005 { ", " (percent(blocked)) " blocked" }
+        }
+    }
+}
+
+/// In whole percent, but for a share that would then read as none or all.
+fn percent(share: f64) -> Quantity {
+    let rounded = (share * 100.0).round() / 100.0;
+    let is_extreme = rounded == 0.0 || rounded == 1.0;
+    Quantity(if is_extreme { share } else { rounded }, Unit::Share)
+}
+
+fn failure_hue(share: f64) -> &'static str {
+    match share {
+        0.0 => "gray",
+        ..MANY_FAILURES => "orange",
+        _ => "red",
+    }
+}
+
+/// The full name, and those of its figures that are not zero.
+fn tooltip(report: &Report, scope: &str, figures: &[&str]) -> Markup {
+    html! {
+        title {
+            (name(scope))
+            @for figure in figures {
+                @let metric = format!("{scope}.{figure}");
+                @if let Some(value) = report.metric(&metric).filter(|&it| it > 0.0) {
+                    "\n" (figure) ": " (Quantity(value, report.units.of(&metric)))
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! The summary's tables of services and their calls, and its findings about them.
+
+use std::fmt;
+
+use super::cells::MOST_ROWS;
+use super::metrics::{LATENCY, Row, table};
+use crate::report::Report;
+use crate::report::layout::Shown::{Always, IfAny, Trouble};
+use crate::report::layout::{Column, stem};
+use crate::report::style::{PLAIN, STRONG};
+use crate::report::system::System;
+use crate::report::table::Table;
+use crate::report::text::Escaped;
+
+const LOAD: &[Column] = &[
+    ("served", "requests", Always),
+    ("rate", "throughput", Always),
+    ("busy", "utilization", Always),
+    ("blocked", "blocked", IfAny),
+    ("rejected", "rejected", Trouble),
+    ("expired", "expired", Trouble),
+    ("errors", "errors", Trouble),
+    ("wasted", "wasted", Trouble),
+];
+
+const TIMES: &[Column] = &[
+    ("mean", "time.mean", Always),
+    ("p50", "time.p50", Always),
+    ("p99", "time.p99", Always),
+    ("mean wait", "wait.mean", IfAny),
+    ("p99 wait", "wait.p99", IfAny),
+    ("max queue", "mailbox.max", IfAny),
+];
+
+const CALLS: &[Column] = &[
+    ("sent", "sent", Always),
+    ("ok", "ok", Always),
+    ("failed", "failed", Trouble),
+    ("share", "failed_share", Trouble),
+    ("canceled", "canceled", IfAny),
+];
+
+/// Only for calls that have any of those after the first.
+const ATTEMPTS: &[Column] = &[
+    ("each", "attempts_per_request", Always),
+    ("retries", "retries", Trouble),
+    ("hedges", "hedges", IfAny),
+    ("timeouts", "timeouts", Trouble),
+    ("short-circuited", "short_circuited", Trouble),
+];
+
+const LABEL_WIDTH: usize = 13;
+
+/// Rows that all fit go in the order of the calls. Otherwise those that matter most come first.
+pub(super) fn tables(system: &System) -> impl Iterator<Item = Table> {
+    let report = system.report;
+    let mut services = Vec::from_iter(system.services());
+    if services.len() <= MOST_ROWS {
+        services.sort_by_key(|it| (it.depth, it.name));
+    }
+    let services = Vec::from_iter(services.iter().map(|it| Row::named(it.name)));
+    let mut edges = Vec::from_iter(system.edges.iter().map(|it| (it, rows(report, it.name))));
+    if edges.iter().map(|it| it.1.len()).sum::<usize>() <= MOST_ROWS {
+        edges.sort_by_key(|(it, _)| (system.nodes[it.from].depth, it.name));
+    }
+    let is_eventful = |name| (ATTEMPTS[1..].iter()).any(|it| report.amount(name, it.1) > 0.0);
+    let eventful = edges.iter().filter(|it| is_eventful(it.0.name));
+    let eventful = Vec::from_iter(eventful.flat_map(|it| rows(report, it.0.name)));
+    let calls = Vec::from_iter(edges.into_iter().flat_map(|it| it.1));
+    [
+        table(report, "Services", LOAD, &services),
+        table(report, "Time to answer", TIMES, &services),
+        table(report, "Calls", CALLS, &calls),
+        table(report, "Attempts of calls", ATTEMPTS, &eventful),
+        table(report, "Latency of calls", LATENCY, &calls),
+    ]
+    .into_iter()
+    .flatten()
+}
+
+/// One caller's calls to one service, and below them those to each endpoint. An endpoint that got
+/// them all stands alone.
+fn rows(report: &Report, calls: &str) -> Vec<Row> {
+    let endpoints = report.names_under(calls).filter_map(|it| stem(it, "sent"));
+    let endpoints = Vec::from_iter(endpoints.map(|it| Row::below(&format!("{calls}.{it}"), it)));
+    match &endpoints[..] {
+        [only] if report.figure(&only.name, "sent") == report.figure(calls, "sent") => {
+            vec![Row::named(&only.name)]
+        }
+        _ => [Row::named(calls)].into_iter().chain(endpoints).collect(),
+    }
+}
+
+pub(super) fn findings(f: &mut fmt::Formatter<'_>, system: &System) -> fmt::Result {
+    for (index, finding) in system.findings().into_iter().enumerate() {
+        if index == 0 {
+            writeln!(f)?;
+        }
+        let (mut label, mut style) = (finding.label, finding.style);
+        for sentence in finding.sentences.iter().map(Escaped) {
+            writeln!(
+                f,
+                "{STRONG}{label:LABEL_WIDTH$}{STRONG:#}{style}{sentence}{style:#}"
+            )?;
+            (label, style) = ("", PLAIN);
+        }
+    }
+    Ok(())
+}
