@@ -24,7 +24,7 @@ impl Report {
         let busiest = *pools.first()?;
         pools.retain(|it| self.strain(it).is_some());
 
-        let mut search = Search::new(self);
+        let mut search = CauseSearch::new(self);
         let traced = Vec::from_iter(pools.iter().map(|&pool| (pool, search.cause(pool))));
         // Among pools that are about as full, the longest queue tells the worst.
         let severity = |&&(pool, _): &&(&str, &str)| {
@@ -63,7 +63,7 @@ impl Report {
     }
 }
 
-struct Search<'a> {
+struct CauseSearch<'a> {
     report: &'a Report,
     /// By caller: what the calls' metrics begin with, and their target.
     calls: BTreeMap<&'a str, Vec<(&'a str, &'a str)>>,
@@ -71,7 +71,7 @@ struct Search<'a> {
     causes: BTreeMap<&'a str, &'a str>,
 }
 
-impl<'a> Search<'a> {
+impl<'a> CauseSearch<'a> {
     fn new(report: &'a Report) -> Self {
         let mut calls = BTreeMap::<_, Vec<_>>::new();
         for (name, link) in &report.calls {

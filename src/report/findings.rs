@@ -2,9 +2,9 @@
 
 use anstyle::Style;
 
+use super::call_graph::CallGraph;
 use super::human::{Count, Counted, Quantity, Span};
 use super::style::{PLAIN, WARN};
-use super::system::System;
 use super::{Bottleneck, Constraint, Report};
 use crate::value::Unit;
 
@@ -29,7 +29,7 @@ impl Finding {
     }
 }
 
-impl System<'_> {
+impl CallGraph<'_> {
     /// There are none unless a call was made.
     pub fn findings(&self) -> Vec<Finding> {
         if self.over_edges("sent") == 0.0 {

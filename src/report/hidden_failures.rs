@@ -18,14 +18,14 @@ pub(crate) struct TimePercentile<'a> {
     pub name: &'a str,
     /// The kind of request, the calls, the crowd or the service.
     subject: &'a str,
-    samples: Samples,
+    samples: Timed,
     /// The share of samples above it.
     tail: f64,
 }
 
 /// What a distribution has a time for.
 #[derive(Debug, Clone, Copy, PartialEq)]
-enum Samples {
+enum Timed {
     Requests,
     Visits,
     /// The requests that a service took up.
@@ -40,9 +40,9 @@ impl<'a> TimePercentile<'a> {
             name,
             subject,
             samples: match what {
-                "latency" => Samples::Requests,
-                "wait" | "time" => Samples::Served,
-                _ => Samples::Visits,
+                "latency" => Timed::Requests,
+                "wait" | "time" => Timed::Served,
+                _ => Timed::Visits,
             },
             tail: (1000 - thousandths) as f64 / 1000.0,
         })
@@ -51,8 +51,8 @@ impl<'a> TimePercentile<'a> {
     /// The share that failed, if that is more than the tail.
     pub fn hidden_share(&self, report: &Report) -> Option<f64> {
         let share = match self.samples {
-            Samples::Served => Some(report.unserved_share(self.subject)),
-            Samples::Requests if report.is_calling_crowd(self.subject) => {
+            Timed::Served => Some(report.unserved_share(self.subject)),
+            Timed::Requests if report.is_calling_crowd(self.subject) => {
                 Some(report.failed_share_of_calls(self.subject))
             }
             _ => report.figure(self.subject, "failed_share"),
@@ -64,15 +64,15 @@ impl<'a> TimePercentile<'a> {
     pub fn caveat(&self, share: f64) -> String {
         let (Self { name, subject, .. }, share) = (self, Quantity(share, Unit::Share));
         match self.samples {
-            Samples::Requests => format!(
+            Timed::Requests => format!(
                 "{share} of requests failed, and {name} covers only the rest. A metric such as \
                  `{subject}.within.100ms` counts them all"
             ),
-            Samples::Served => format!(
+            Timed::Served => format!(
                 "{share} of requests were rejected or expired, and {name} covers only the rest. \
                  Its callers' `within` counts them all"
             ),
-            Samples::Visits => format!(
+            Timed::Visits => format!(
                 "{share} of visits failed, and {name} covers only the rest. \
                  `{subject}.failed_share` and a request's `within` count them all"
             ),

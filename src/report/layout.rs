@@ -23,11 +23,11 @@ pub(crate) struct Section {
     pub title: &'static str,
     /// The first word of its rows' names, or empty for any.
     pub prefix: &'static str,
-    pub columns: &'static [Column],
+    pub columns: &'static [MetricColumn],
 }
 
 /// The heading, the end of the metric's name, and when it is shown.
-pub(crate) type Column = (&'static str, &'static str, Shown);
+pub(crate) type MetricColumn = (&'static str, &'static str, Shown);
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Shown {

@@ -21,6 +21,8 @@ pub(crate) use sequence::{Sequence, SequenceMessage};
 pub(crate) mod bars;
 
 #[cfg(feature = "cli")]
+mod call_graph;
+#[cfg(feature = "cli")]
 mod findings;
 #[cfg(feature = "cli")]
 mod layers;
@@ -34,8 +36,6 @@ pub(crate) mod style;
 mod summary;
 #[cfg(feature = "cli")]
 mod sweep;
-#[cfg(feature = "cli")]
-mod system;
 #[cfg(feature = "cli")]
 pub(crate) mod table;
 #[cfg(feature = "cli")]

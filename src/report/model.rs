@@ -32,7 +32,7 @@ pub struct Report {
     pub(crate) faults: Vec<FaultTime>,
     /// Who calls which service, by what the names of those calls' metrics begin with.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub(crate) calls: BTreeMap<String, Link>,
+    pub(crate) calls: BTreeMap<String, CallEnds>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) bottleneck: Option<Bottleneck>,
     /// This and `series` repeat those of the default actor.
@@ -101,7 +101,7 @@ pub(crate) struct ThresholdResult {
 
 /// A crowd or a service, and a service that it calls.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Link {
+pub(crate) struct CallEnds {
     pub from: String,
     pub to: String,
 }

@@ -8,8 +8,8 @@ use super::setup::setup;
 use super::warnings::warnings;
 use crate::engine::{Check, DEFAULT_ACTOR, Ending, History, Series, Stats};
 use crate::report::{
-    ActorHistory, CheckResult, Example, FaultTime, Host, Lateness, Link, Metrics, Outcome, Point,
-    Report, Status, ThresholdResult, WindowTime,
+    ActorHistory, CallEnds, CheckResult, Example, FaultTime, Host, Lateness, Metrics, Outcome,
+    Point, Report, Status, ThresholdResult, WindowTime,
 };
 use crate::scenario::{Scenario, ScenarioError};
 
@@ -132,9 +132,9 @@ fn windows(scenario: &Scenario) -> Vec<WindowTime> {
     windows.collect()
 }
 
-fn calls(scenario: &Scenario) -> BTreeMap<String, Link> {
+fn calls(scenario: &Scenario) -> BTreeMap<String, CallEnds> {
     let calls = scenario.topology().calls.clone().into_iter();
-    (calls.map(|(name, (from, to))| (name, Link { from, to }))).collect()
+    (calls.map(|(name, (from, to))| (name, CallEnds { from, to }))).collect()
 }
 
 fn lateness(stats: &Stats) -> Option<Lateness> {

@@ -8,16 +8,16 @@ use super::axis::Axis;
 use super::chart::{Chart, ChartStyle, DataPoint, Reading, highest};
 use super::parts::{left_out, name};
 use crate::report::Report;
+use crate::report::call_graph::CallGraph;
 use crate::report::human::{Count, Quantity, range};
 use crate::report::layout::{Layout, Plot, stem};
-use crate::report::system::System;
 use crate::value::{Bin, Unit};
 
 const MOST_OF_A_KIND: usize = 6;
 
 const VISIT_TIME: Plot = Plot::new("visit_time", "Length of a visit", "visits");
 
-pub(super) fn section(system: &System, layouts: &[&Layout]) -> Markup {
+pub(super) fn section(system: &CallGraph, layouts: &[&Layout]) -> Markup {
     let report = system.report;
     let of_models = layouts.iter().flat_map(|it| it.plots);
     let kinds = once((&Plot::LATENCY, "blue"))

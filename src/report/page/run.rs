@@ -7,11 +7,11 @@ use maud::{Markup, html};
 
 use super::parts::{class, command, list, name, sentence, table, warnings};
 use super::{ScenarioSource, document, graph, histograms, sequence, timeline};
+use crate::report::call_graph::CallGraph;
 use crate::report::human::{Count, Counted, Quantity, Span};
 use crate::report::layout::{Headline, Layout};
 use crate::report::style::{DIM, PLAIN};
 use crate::report::summary::{metrics, run_time, verdicts};
-use crate::report::system::System;
 use crate::report::table::{Cell, Table};
 use crate::report::{CheckResult, Commands, Report, Sequence, Status};
 use crate::value::{ClockKind, Unit};
@@ -31,7 +31,7 @@ impl RunPage<'_> {
         let report = self.report;
         let mut facts = vec![format!("seed {}", report.seed), run_time(report)];
         facts.extend(report.digest.as_ref().map(|it| format!("digest {it}")));
-        let system = &System::of(report);
+        let system = &CallGraph::of(report);
         let drawn = graph::Selection::of(system);
         let timelines = timeline::of_services(system, &drawn.nodes);
         let sections = html! {
@@ -80,7 +80,7 @@ fn headlines(report: &Report, layouts: &[&Layout]) -> Markup {
     }
 }
 
-fn findings(system: &System) -> Markup {
+fn findings(system: &CallGraph) -> Markup {
     let findings = system.findings();
     html! {
         @if !findings.is_empty() {
@@ -149,7 +149,7 @@ fn judgments(report: &Report) -> Markup {
     }
 }
 
-fn slowest(system: &System) -> Markup {
+fn slowest(system: &CallGraph) -> Markup {
     let mut rows = Vec::new();
     for (actor, history) in system.histories() {
         // A slow call is slow in every service on its way, so a few of each say enough.

@@ -8,8 +8,8 @@ use maud::{Markup, html};
 use super::axis::Axis;
 use super::chart::{Chart, ChartStyle, DataPoint, Reading, heights, highest};
 use super::parts::{left_out, name};
+use crate::report::call_graph::CallGraph;
 use crate::report::human::{Counted, Span};
-use crate::report::system::System;
 use crate::report::{FaultTime, Point};
 use crate::value::Unit;
 
@@ -27,7 +27,7 @@ const FEWEST_RATES: usize = 32;
 const WIDE_RANGE: f64 = 50.0;
 
 /// Those of the actors that are not services.
-pub(super) fn sections(system: &System) -> Markup {
+pub(super) fn sections(system: &CallGraph) -> Markup {
     let mut actors = system.histories();
     actors.retain(|(name, it)| has_course(&it.series) && system.node(name).is_none());
     html! {
@@ -52,7 +52,7 @@ pub(super) struct ServiceTimelines<'a> {
 }
 
 /// Those of the services among these `nodes` of the system.
-pub(super) fn of_services<'a>(system: &System<'a>, nodes: &[usize]) -> ServiceTimelines<'a> {
+pub(super) fn of_services<'a>(system: &CallGraph<'a>, nodes: &[usize]) -> ServiceTimelines<'a> {
     let report = system.report;
     let (mut sections, mut ids, mut bytes, mut unrecorded) = (Vec::new(), BTreeMap::new(), 0, 0);
     let nodes = nodes.iter().map(|&it| &system.nodes[it]);

@@ -5,10 +5,10 @@ use std::fmt;
 use console::{Alignment, pad_str, truncate_str};
 
 use crate::report::bars::Bars;
+use crate::report::call_graph::CallGraph;
 use crate::report::human::{Span, range};
 use crate::report::layout::{Layout, Plot};
 use crate::report::style::STRONG;
-use crate::report::system::System;
 use crate::report::text::Escaped;
 use crate::value::{Bin, Unit};
 
@@ -24,7 +24,7 @@ const GAP: usize = 3;
 
 pub(super) fn write(
     f: &mut fmt::Formatter<'_>,
-    system: &System,
+    system: &CallGraph,
     layouts: &[&Layout],
     width: usize,
 ) -> fmt::Result {

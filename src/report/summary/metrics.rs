@@ -1,21 +1,11 @@
 //! The summary's tables of metrics.
 
-use super::cells::{MOST_ROWS, note_left_out, value};
-use crate::report::Report;
+use super::cells::MOST_ROWS;
+use super::rows::{LATENCY, MetricRow, table};
+use crate::report::call_graph::CallGraph;
 use crate::report::layout::Shown::{Always, IfAny, IfOverOne, Trouble};
-use crate::report::layout::{Column, Layout, Section, stem};
-use crate::report::style::{DIM, NAME, PLAIN, STRONG};
-use crate::report::system::System;
-use crate::report::table::{Cell, Table};
-
-pub(super) const LATENCY: &[Column] = &[
-    ("mean", "latency.mean", Always),
-    ("p50", "latency.p50", Always),
-    ("p90", "latency.p90", Always),
-    ("p99", "latency.p99", Always),
-    ("p99.9", "latency.p999", Always),
-    ("max", "latency.max", Always),
-];
+use crate::report::layout::{Layout, Section, stem};
+use crate::report::table::Table;
 
 /// The metrics that the engine gives every model.
 const SECTIONS: &[Section] = &[
@@ -83,7 +73,7 @@ const SECTIONS: &[Section] = &[
 const OF_VISITS: [&str; 2] = ["started", "offered_rate"];
 
 /// A table for each section that the report has rows for.
-pub(in crate::report) fn tables(system: &System, layouts: &[&Layout]) -> Vec<Table> {
+pub(in crate::report) fn tables(system: &CallGraph, layouts: &[&Layout]) -> Vec<Table> {
     let of_models = layouts.iter().flat_map(|it| it.sections);
     let sections = SECTIONS.iter().chain(of_models);
     let tables =
@@ -94,70 +84,8 @@ pub(in crate::report) fn tables(system: &System, layouts: &[&Layout]) -> Vec<Tab
     tables
 }
 
-pub(super) struct Row {
-    /// What the names of its metrics begin with.
-    pub name: String,
-    /// Its label, if it is a part of a row above it.
-    part: Option<String>,
-}
-
-impl Row {
-    pub fn named(name: &str) -> Self {
-        Self {
-            name: name.to_owned(),
-            part: None,
-        }
-    }
-
-    pub fn below(name: &str, part: &str) -> Self {
-        Self {
-            name: name.to_owned(),
-            part: Some(part.to_owned()),
-        }
-    }
-
-    fn label(&self) -> Cell {
-        match &self.part {
-            Some(part) => Cell::new(format_args!("    {part}"), PLAIN),
-            None => Cell::new(format_args!("  {}", self.name), NAME),
-        }
-    }
-}
-
-/// `None` without rows.
-pub(super) fn table(
-    report: &Report,
-    title: &str,
-    columns: &[Column],
-    rows: &[Row],
-) -> Option<Table> {
-    if rows.is_empty() {
-        return None;
-    }
-    let mut columns = columns.to_vec();
-    columns.retain(|&(_, ending, shown)| {
-        let usual = shown.usual();
-        shown == Always
-            || rows
-                .iter()
-                .any(|row| report.amount(&row.name, ending) > usual)
-    });
-
-    let mut table = Table::new(1);
-    let headings = columns.iter().map(|column| Cell::new(column.0, DIM));
-    table.row([Cell::new(title, STRONG)].into_iter().chain(headings));
-    for row in rows.iter().take(MOST_ROWS) {
-        let values = columns
-            .iter()
-            .map(|&(_, ending, shown)| value(report, &format!("{}.{ending}", row.name), shown));
-        table.row([row.label()].into_iter().chain(values));
-    }
-    note_left_out(&mut table, rows.len());
-    Some(table)
-}
-
 impl Section {
-    fn rows(&self, system: &System) -> Vec<Row> {
+    fn rows(&self, system: &CallGraph) -> Vec<MetricRow> {
         let (report, (_, ending, _)) = (system.report, self.columns[0]);
         let is_ours = |row: &&str| match self.prefix {
             "" => OF_VISITS.contains(&ending) || !system.holds(row),
@@ -172,10 +100,10 @@ impl Section {
 }
 
 /// A row whose name goes on from another's, as a player's from its table's, is set below that one.
-fn row(name: &str, names: &[&str]) -> Row {
+fn row(name: &str, names: &[&str]) -> MetricRow {
     let below = |other: &&str| name.strip_prefix(other)?.strip_prefix('.')?.split_once('.');
     match names.iter().take(MOST_ROWS).find_map(below) {
-        Some((_, own)) => Row::below(name, own),
-        None => Row::named(name),
+        Some((_, own)) => MetricRow::below(name, own),
+        None => MetricRow::named(name),
     }
 }

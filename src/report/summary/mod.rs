@@ -4,6 +4,7 @@ mod cells;
 mod histograms;
 pub(super) mod metrics;
 mod notes;
+mod rows;
 mod services;
 mod sweep;
 #[cfg(test)]
@@ -15,10 +16,10 @@ mod windows;
 use std::fmt::{self, Display};
 
 use super::Report;
+use super::call_graph::CallGraph;
 use super::human::{Counted, Quantity, Span};
 use super::layout::Layout;
 use super::style::{DIM, STRONG, WARN};
-use super::system::System;
 use super::text::Escaped;
 use crate::value::{ClockKind, Unit};
 
@@ -69,7 +70,7 @@ impl Display for Summary<'_> {
         if report.clock == ClockKind::Real {
             headline(f, report)?;
         }
-        let system = &System::of(report);
+        let system = &CallGraph::of(report);
         for table in metrics::tables(system, self.layouts) {
             write!(f, "\n{table}")?;
         }
@@ -95,7 +96,7 @@ fn warnings(f: &mut fmt::Formatter<'_>, all: &[String]) -> fmt::Result {
 
 fn plots(
     f: &mut fmt::Formatter<'_>,
-    system: &System,
+    system: &CallGraph,
     layouts: &[&Layout],
     width: usize,
 ) -> fmt::Result {

@@ -3,16 +3,16 @@
 use std::fmt;
 
 use super::cells::MOST_ROWS;
-use super::metrics::{LATENCY, Row, table};
+use super::rows::{LATENCY, MetricRow, table};
 use crate::report::Report;
+use crate::report::call_graph::CallGraph;
 use crate::report::layout::Shown::{Always, IfAny, Trouble};
-use crate::report::layout::{Column, stem};
+use crate::report::layout::{MetricColumn, stem};
 use crate::report::style::{PLAIN, STRONG};
-use crate::report::system::System;
 use crate::report::table::Table;
 use crate::report::text::Escaped;
 
-const LOAD: &[Column] = &[
+const LOAD: &[MetricColumn] = &[
     ("served", "requests", Always),
     ("rate", "throughput", Always),
     ("busy", "utilization", Always),
@@ -23,7 +23,7 @@ const LOAD: &[Column] = &[
     ("wasted", "wasted", Trouble),
 ];
 
-const TIMES: &[Column] = &[
+const TIMES: &[MetricColumn] = &[
     ("mean", "time.mean", Always),
     ("p50", "time.p50", Always),
     ("p99", "time.p99", Always),
@@ -32,7 +32,7 @@ const TIMES: &[Column] = &[
     ("max queue", "mailbox.max", IfAny),
 ];
 
-const CALLS: &[Column] = &[
+const CALLS: &[MetricColumn] = &[
     ("sent", "sent", Always),
     ("ok", "ok", Always),
     ("failed", "failed", Trouble),
@@ -41,7 +41,7 @@ const CALLS: &[Column] = &[
 ];
 
 /// Only for calls that have any of those after the first.
-const ATTEMPTS: &[Column] = &[
+const ATTEMPTS: &[MetricColumn] = &[
     ("each", "attempts_per_request", Always),
     ("retries", "retries", Trouble),
     ("hedges", "hedges", IfAny),
@@ -52,13 +52,13 @@ const ATTEMPTS: &[Column] = &[
 const LABEL_WIDTH: usize = 13;
 
 /// Rows that all fit go in the order of the calls. Otherwise those that matter most come first.
-pub(super) fn tables(system: &System) -> impl Iterator<Item = Table> {
+pub(super) fn tables(system: &CallGraph) -> impl Iterator<Item = Table> {
     let report = system.report;
     let mut services = Vec::from_iter(system.services());
     if services.len() <= MOST_ROWS {
         services.sort_by_key(|it| (it.depth, it.name));
     }
-    let services = Vec::from_iter(services.iter().map(|it| Row::named(it.name)));
+    let services = Vec::from_iter(services.iter().map(|it| MetricRow::named(it.name)));
     let mut edges = Vec::from_iter(system.edges.iter().map(|it| (it, rows(report, it.name))));
     if edges.iter().map(|it| it.1.len()).sum::<usize>() <= MOST_ROWS {
         edges.sort_by_key(|(it, _)| (system.nodes[it.from].depth, it.name));
@@ -80,18 +80,22 @@ pub(super) fn tables(system: &System) -> impl Iterator<Item = Table> {
 
 /// One caller's calls to one service, and below them those to each endpoint. An endpoint that got
 /// them all stands alone.
-fn rows(report: &Report, calls: &str) -> Vec<Row> {
+fn rows(report: &Report, calls: &str) -> Vec<MetricRow> {
     let endpoints = report.names_under(calls).filter_map(|it| stem(it, "sent"));
-    let endpoints = Vec::from_iter(endpoints.map(|it| Row::below(&format!("{calls}.{it}"), it)));
+    let endpoints =
+        Vec::from_iter(endpoints.map(|it| MetricRow::below(&format!("{calls}.{it}"), it)));
     match &endpoints[..] {
         [only] if report.figure(&only.name, "sent") == report.figure(calls, "sent") => {
-            vec![Row::named(&only.name)]
+            vec![MetricRow::named(&only.name)]
         }
-        _ => [Row::named(calls)].into_iter().chain(endpoints).collect(),
+        _ => [MetricRow::named(calls)]
+            .into_iter()
+            .chain(endpoints)
+            .collect(),
     }
 }
 
-pub(super) fn findings(f: &mut fmt::Formatter<'_>, system: &System) -> fmt::Result {
+pub(super) fn findings(f: &mut fmt::Formatter<'_>, system: &CallGraph) -> fmt::Result {
     for (index, finding) in system.findings().into_iter().enumerate() {
         if index == 0 {
             writeln!(f)?;

@@ -134,7 +134,7 @@ fn plotted(samples: u64, width: usize) -> String {
         ),
         ("mastermind.club.guesses".to_owned(), bins(&[3.0, 5.0])),
     ]);
-    let text = fmt::from_fn(|f| plots(f, &report, &layouts(), width)).to_string();
+    let text = fmt::from_fn(|f| plots(f, &CallGraph::of(&report), &layouts(), width)).to_string();
     anstream::adapter::strip_str(&text).to_string()
 }
 

@@ -5,9 +5,9 @@ use std::fmt;
 use console::truncate_str;
 
 use crate::report::Point;
+use crate::report::call_graph::CallGraph;
 use crate::report::human::Span;
 use crate::report::style::{BAD, DIM, NAME, STRONG};
-use crate::report::system::System;
 use crate::report::text::Escaped;
 
 const MOST_PLOTS: usize = 6;
@@ -24,7 +24,7 @@ const WIDEST: usize = 110;
 const FEWEST_ANSWERS: u64 = 50;
 const FEWEST_POINTS: usize = 10;
 
-pub(super) fn write(f: &mut fmt::Formatter<'_>, system: &System, width: usize) -> fmt::Result {
+pub(super) fn write(f: &mut fmt::Formatter<'_>, system: &CallGraph, width: usize) -> fmt::Result {
     let room = width.saturating_sub(SCALE + 1).min(WIDEST);
     let actors = system.histories().into_iter();
     let actors = actors.filter(|(_, it)| room >= NARROWEST && has_course(&it.series));

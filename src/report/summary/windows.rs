@@ -3,10 +3,10 @@
 use std::iter::once;
 
 use super::cells::{MOST_ROWS, note_left_out, value};
+use crate::report::call_graph::CallGraph;
 use crate::report::human::Span;
 use crate::report::layout::{Layout, Shown, stem};
 use crate::report::style::{DIM, NAME, STRONG};
-use crate::report::system::System;
 use crate::report::table::{Cell, Table};
 use crate::report::{Report, WindowTime};
 
@@ -40,7 +40,7 @@ const OF_SERVICES: [(&str, Shown); 4] = [
     ("wasted", Shown::Trouble),
 ];
 
-pub(super) fn tables(system: &System, layouts: &[&Layout]) -> impl Iterator<Item = Table> {
+pub(super) fn tables(system: &CallGraph, layouts: &[&Layout]) -> impl Iterator<Item = Table> {
     let groups = system.report.windows.chunks(ABREAST);
     groups.map(|windows| table(system.report, windows, &rows(system, layouts)))
 }
@@ -65,7 +65,7 @@ fn table(report: &Report, windows: &[WindowTime], rows: &[(String, Shown)]) -> T
 }
 
 /// The headline metrics that are more than zero somewhere. A model's are the first of each layout.
-fn rows(system: &System, layouts: &[&Layout]) -> Vec<(String, Shown)> {
+fn rows(system: &CallGraph, layouts: &[&Layout]) -> Vec<(String, Shown)> {
     let report = system.report;
     let of_models = layouts
         .iter()

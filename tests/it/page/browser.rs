@@ -320,7 +320,7 @@ fn the_graph_marks_the_bottleneck_and_leads_to_each_timeline() {
     let hostile = "<img src=x>";
     let scenario = format!(
         "duration = '2s'
-        clients = [{{ name = 'web', count = 4, call = 'api' }}]
+        clients = [{{ name = 'web', rate = '200/s', call = 'api' }}]
         services = [
             {{ name = 'api', workers = 4, steps = [{{ call = '{hostile}' }}] }},
             {{ name = '{hostile}', service = '10ms' }},

@@ -10,8 +10,8 @@ use maud::{Markup, html};
 
 use super::parts::{clipped, name};
 use crate::report::bottleneck::SATURATED;
+use crate::report::call_graph::{CallGraph, GraphEdge, GraphNode};
 use crate::report::human::{Count, Counted, Quantity};
-use crate::report::system::{Edge, Node, System};
 use crate::report::{Constraint, Report};
 use crate::value::Unit;
 use placement::{NODE_HEIGHT, NODE_WIDTH, Placement, Slot};
@@ -30,7 +30,7 @@ const NAME_CHARS: usize = 17;
 
 /// `timelines` has the id of each service's timeline on the page.
 pub(super) fn section(
-    system: &System,
+    system: &CallGraph,
     shown: &Selection,
     timelines: &BTreeMap<&str, String>,
 ) -> Markup {
@@ -74,7 +74,7 @@ pub(super) fn section(
     }
 }
 
-fn omissions(system: &System, shown: &Selection) -> Markup {
+fn omissions(system: &CallGraph, shown: &Selection) -> Markup {
     let crowds = (shown.nodes.iter())
         .filter(|&&it| system.nodes[it].is_crowd)
         .count();
@@ -102,7 +102,7 @@ fn omissions(system: &System, shown: &Selection) -> Markup {
 }
 
 /// Attempts per second while the caller was active. The target may work off a backlog for longer.
-fn rate(system: &System, edge: &Edge) -> f64 {
+fn rate(system: &CallGraph, edge: &GraphEdge) -> f64 {
     let (report, [from, to]) = (
         system.report,
         [edge.from, edge.to].map(|it| system.nodes[it].name),
@@ -163,7 +163,7 @@ fn edge(report: &Report, calls: &str, route: &[Slot], rate: f64, weight: f64) ->
     }
 }
 
-fn node(report: &Report, node: &Node, slot: &Slot) -> Markup {
+fn node(report: &Report, node: &GraphNode, slot: &Slot) -> Markup {
     let bottleneck = (report.bottleneck.as_ref()).filter(|it| it.state != Constraint::Busiest);
     let tag = bottleneck.and_then(|it| match node.name {
         name if it.service == name => Some(("bottleneck", "red")),
@@ -213,7 +213,7 @@ fn node(report: &Report, node: &Node, slot: &Slot) -> Markup {
 }
 
 /// A crowd's visits, or how busy a service is.
-fn load(report: &Report, node: &Node) -> Markup {
+fn load(report: &Report, node: &GraphNode) -> Markup {
     let Some(busy) = report.figure(node.name, "utilization") else {
         let visits = report.amount(node.name, "started") as u64;
         return html! {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::iter::successors;
 
-use crate::report::system::{Edge, System};
+use crate::report::call_graph::{CallGraph, GraphEdge};
 
 const MOST_CROWDS: usize = 6;
 const MOST_NODES: usize = 30;
@@ -14,14 +14,14 @@ const MOST_CALLERS: usize = 5;
 pub(in crate::report::page) struct Selection<'a> {
     /// Indices into the system's nodes, rising.
     pub nodes: Vec<usize>,
-    pub edges: Vec<&'a Edge<'a>>,
+    pub edges: Vec<&'a GraphEdge<'a>>,
 }
 
 impl<'a> Selection<'a> {
     /// The nodes that matter most, each with the callers that bring it the most traffic.
-    pub fn of(system: &'a System<'a>) -> Self {
-        let attempts = |edge: &Edge| system.report.amount(edge.name, "attempts");
-        let mut heaviest = vec![None::<&Edge>; system.nodes.len()];
+    pub fn of(system: &'a CallGraph<'a>) -> Self {
+        let attempts = |edge: &GraphEdge| system.report.amount(edge.name, "attempts");
+        let mut heaviest = vec![None::<&GraphEdge>; system.nodes.len()];
         for edge in &system.edges {
             if heaviest[edge.to].is_none_or(|it| attempts(it) < attempts(edge)) {
                 heaviest[edge.to] = Some(edge);
@@ -41,7 +41,7 @@ impl<'a> Selection<'a> {
                 }
             }
         }
-        let is_within = |it: &&Edge| nodes.contains(&it.from) && nodes.contains(&it.to);
+        let is_within = |it: &&GraphEdge| nodes.contains(&it.from) && nodes.contains(&it.to);
         let mut edges = Vec::from_iter(system.edges.iter().filter(is_within));
         edges.sort_by_key(|edge| heaviest[edge.to].is_none_or(|it| it.name != edge.name));
         edges.truncate(MOST_EDGES);

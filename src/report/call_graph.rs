@@ -13,17 +13,17 @@ const LEADING_CROWDS: usize = 3;
 const ENTRY_WEIGHT: f64 = 10.0;
 
 /// It is empty for a scenario without services.
-pub(super) struct System<'a> {
+pub(super) struct CallGraph<'a> {
     pub report: &'a Report,
     /// The crowds and then the services, each with those that matter most first.
-    pub nodes: Vec<Node<'a>>,
+    pub nodes: Vec<GraphNode<'a>>,
     /// Those that matter most first.
-    pub edges: Vec<Edge<'a>>,
+    pub edges: Vec<GraphEdge<'a>>,
     /// The index of each node and each edge, by name.
     places: BTreeMap<&'a str, usize>,
 }
 
-pub(super) struct Node<'a> {
+pub(super) struct GraphNode<'a> {
     pub name: &'a str,
     pub is_crowd: bool,
     /// The share of its visits or requests that failed.
@@ -34,7 +34,7 @@ pub(super) struct Node<'a> {
 }
 
 /// The calls from one node to another.
-pub(super) struct Edge<'a> {
+pub(super) struct GraphEdge<'a> {
     /// What their metrics' names begin with.
     pub name: &'a str,
     pub from: usize,
@@ -42,7 +42,7 @@ pub(super) struct Edge<'a> {
     concern: f64,
 }
 
-impl<'a> System<'a> {
+impl<'a> CallGraph<'a> {
     pub fn of(report: &'a Report) -> Self {
         let mut nodes = nodes(report);
         let mut places = BTreeMap::from_iter(nodes.iter().map(|it| it.name).zip(0..));
@@ -52,7 +52,7 @@ impl<'a> System<'a> {
             let trouble = (of("failed") + of("retries")) / of("sent").max(1.0);
             let is_entry = nodes[from].is_crowd && from < LEADING_CROWDS;
             let concern = f64::from(is_entry) * ENTRY_WEIGHT + nodes[to].concern + weight(trouble);
-            Some(Edge {
+            Some(GraphEdge {
                 name,
                 from,
                 to,
@@ -73,15 +73,15 @@ impl<'a> System<'a> {
         }
     }
 
-    pub fn crowds(&self) -> impl Iterator<Item = &Node<'a>> {
+    pub fn crowds(&self) -> impl Iterator<Item = &GraphNode<'a>> {
         self.nodes.iter().filter(|it| it.is_crowd)
     }
 
-    pub fn services(&self) -> impl Iterator<Item = &Node<'a>> {
+    pub fn services(&self) -> impl Iterator<Item = &GraphNode<'a>> {
         self.nodes.iter().filter(|it| !it.is_crowd)
     }
 
-    pub fn node(&self, name: &str) -> Option<&Node<'a>> {
+    pub fn node(&self, name: &str) -> Option<&GraphNode<'a>> {
         let node = self.nodes.get(*self.places.get(name)?);
         node.filter(|it| it.name == name)
     }
@@ -115,7 +115,7 @@ impl<'a> System<'a> {
     }
 }
 
-fn nodes(report: &Report) -> Vec<Node<'_>> {
+fn nodes(report: &Report) -> Vec<GraphNode<'_>> {
     let crowds = (report.measured_metrics()).filter_map(|it| stem(it, "attempts_per_visit"));
     let crowds = crowds.map(|name| (name, true, report.amount(name, "failed_share")));
     let failures = ["errors", "rejected", "expired"];
@@ -129,7 +129,7 @@ fn nodes(report: &Report) -> Vec<Node<'_>> {
     let mut nodes = Vec::from_iter(crowds.chain(services).map(|(name, is_crowd, failed)| {
         let wasted = report.share_of_arrivals(name, &["wasted"]);
         let load = report.amount(name, "utilization");
-        Node {
+        GraphNode {
             name,
             is_crowd,
             failed,
@@ -137,7 +137,8 @@ fn nodes(report: &Report) -> Vec<Node<'_>> {
             concern: blame.get(name).unwrap_or(&0.0) + load + wasted + weight(failed),
         }
     }));
-    let traffic = |it: &Node| report.amount(it.name, if it.is_crowd { "sent" } else { "requests" });
+    let traffic =
+        |it: &GraphNode| report.amount(it.name, if it.is_crowd { "sent" } else { "requests" });
     nodes.sort_by(|a, b| {
         (b.is_crowd.cmp(&a.is_crowd))
             .then(b.concern.total_cmp(&a.concern))
