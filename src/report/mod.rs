@@ -1,6 +1,8 @@
 //! What a run found, and the forms it is shown in.
 
 mod access;
+mod bottleneck;
+mod calls;
 pub(crate) mod distinct;
 mod hidden_failures;
 pub(crate) mod human;
@@ -18,6 +20,12 @@ pub(crate) use sequence::{Sequence, SequenceMessage};
 #[cfg(feature = "cli")]
 pub(crate) mod bars;
 
+#[cfg(feature = "cli")]
+mod call_graph;
+#[cfg(feature = "cli")]
+mod findings;
+#[cfg(feature = "cli")]
+mod layers;
 #[cfg(feature = "cli")]
 mod page;
 #[cfg(feature = "cli")]

@@ -29,6 +29,7 @@ mod real_clock;
 mod release;
 mod schema;
 mod services;
+mod services_summary;
 mod shrink;
 #[cfg(target_os = "linux")]
 mod signals;

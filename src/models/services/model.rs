@@ -23,7 +23,11 @@ const MOST_WARNINGS: usize = 3;
 
 const INFO: ModelInfo = ModelInfo {
     layout: Layout {
-        headlines: &[Headline::new("failed visits", "clients.*.failed")],
+        headlines: &[
+            Headline::new("visits", "clients.*.started"),
+            Headline::new("failed visits", "clients.*.failed"),
+            Headline::new("wasted answers", "services.*.wasted"),
+        ],
         ..Layout::NONE
     },
     shrink: ShrinkHints {

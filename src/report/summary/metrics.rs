@@ -1,11 +1,11 @@
 //! The summary's tables of metrics.
 
-use super::cells::{MOST_ROWS, note_left_out, value};
-use crate::report::Report;
+use super::cells::MOST_ROWS;
+use super::rows::{LATENCY, MetricRow, table};
+use crate::report::call_graph::CallGraph;
 use crate::report::layout::Shown::{Always, IfAny, IfOverOne, Trouble};
 use crate::report::layout::{Layout, Section, stem};
-use crate::report::style::{DIM, NAME, PLAIN, STRONG};
-use crate::report::table::{Cell, Table};
+use crate::report::table::Table;
 
 /// The metrics that the engine gives every model.
 const SECTIONS: &[Section] = &[
@@ -15,6 +15,7 @@ const SECTIONS: &[Section] = &[
         columns: &[
             ("served", "requests", Always),
             ("rejected", "rejected", Trouble),
+            ("expired", "expired", Trouble),
             ("rate", "throughput", Always),
             ("busy", "utilization", IfAny),
             ("mean queue", "mailbox.mean", Always),
@@ -31,8 +32,10 @@ const SECTIONS: &[Section] = &[
             ("failed", "failed", Trouble),
             ("share", "failed_share", Trouble),
             ("retries", "retries", Trouble),
+            ("hedges", "hedges", IfAny),
             ("attempts each", "attempts_per_request", IfOverOne),
             ("timeouts", "timeouts", Trouble),
+            ("short-circuited", "short_circuited", Trouble),
         ],
     },
     Section {
@@ -44,6 +47,7 @@ const SECTIONS: &[Section] = &[
             ("failed", "failed", Trouble),
             ("dropped", "dropped", Trouble),
             ("share", "failed_share", Trouble),
+            ("attempts each", "attempts_per_visit", IfAny),
             ("mean time", "visit_time.mean", Always),
             ("p99", "visit_time.p99", Always),
         ],
@@ -60,70 +64,46 @@ const SECTIONS: &[Section] = &[
     Section {
         title: "Latency",
         prefix: "",
-        columns: &[
-            ("mean", "latency.mean", Always),
-            ("p50", "latency.p50", Always),
-            ("p90", "latency.p90", Always),
-            ("p99", "latency.p99", Always),
-            ("p99.9", "latency.p999", Always),
-            ("max", "latency.max", Always),
-        ],
+        columns: LATENCY,
     },
 ];
 
+/// The first columns of the sections that a crowd which calls services has a row in. Its calls,
+/// and the services, have tables of their own.
+const OF_VISITS: [&str; 2] = ["started", "offered_rate"];
+
 /// A table for each section that the report has rows for.
-pub(in crate::report) fn tables(report: &Report, layouts: &[&Layout]) -> Vec<Table> {
+pub(in crate::report) fn tables(system: &CallGraph, layouts: &[&Layout]) -> Vec<Table> {
     let of_models = layouts.iter().flat_map(|it| it.sections);
     let sections = SECTIONS.iter().chain(of_models);
-    let tables = sections.filter_map(|section| section.table(report));
-    let mut tables = Vec::from_iter(tables.chain(super::windows::tables(report, layouts)));
+    let tables =
+        sections.filter_map(|it| table(system.report, it.title, it.columns, &it.rows(system)));
+    let tables = tables.chain(super::services::tables(system));
+    let mut tables = Vec::from_iter(tables.chain(super::windows::tables(system, layouts)));
     Table::align(&mut tables);
     tables
 }
 
 impl Section {
-    fn table(&self, report: &Report) -> Option<Table> {
-        let rows = self.rows(report);
-        if rows.is_empty() {
-            return None;
-        }
-        let mut columns = self.columns.to_vec();
-        columns.retain(|&(_, ending, shown)| {
-            let usual = if shown == IfOverOne { 1.0 } else { 0.0 };
-            let is_notable = |row| report.metric(&format!("{row}.{ending}")) > Some(usual);
-            shown == Always || rows.iter().any(is_notable)
-        });
-
-        let mut table = Table::new(1);
-        let headings = columns.iter().map(|column| Cell::new(column.0, DIM));
-        table.row([Cell::new(self.title, STRONG)].into_iter().chain(headings));
-        for row in rows.iter().take(MOST_ROWS) {
-            let values = columns
-                .iter()
-                .map(|&(_, ending, shown)| value(report, &format!("{row}.{ending}"), shown));
-            table.row([label(row, &rows)].into_iter().chain(values));
-        }
-        note_left_out(&mut table, rows.len());
-        Some(table)
-    }
-
-    fn rows<'a>(&self, report: &'a Report) -> Vec<&'a str> {
-        let (_, ending, _) = self.columns[0];
-        let is_ours =
-            |row: &&str| self.prefix.is_empty() || row.split('.').next() == Some(self.prefix);
+    fn rows(&self, system: &CallGraph) -> Vec<MetricRow> {
+        let (report, (_, ending, _)) = (system.report, self.columns[0]);
+        let is_ours = |row: &&str| match self.prefix {
+            "" => OF_VISITS.contains(&ending) || !system.holds(row),
+            prefix => row.split('.').next() == Some(prefix),
+        };
         let valued = (report.measured_metrics())
             .filter_map(|name| stem(name, ending).filter(|_| report.metric(name).is_some()));
-        let mut rows = Vec::from_iter(valued.filter(is_ours));
-        rows.sort_by_cached_key(|row| report.rank(row));
-        rows
+        let mut names = Vec::from_iter(valued.filter(is_ours));
+        names.sort_by_cached_key(|name| system.rank(name));
+        names.iter().map(|name| row(name, &names)).collect()
     }
 }
 
 /// A row whose name goes on from another's, as a player's from its table's, is set below that one.
-fn label(row: &str, rows: &[&str]) -> Cell {
-    let below = |other: &&str| row.strip_prefix(other)?.strip_prefix('.')?.split_once('.');
-    match rows.iter().take(MOST_ROWS).find_map(below) {
-        Some((_, own)) => Cell::new(format_args!("    {own}"), PLAIN),
-        None => Cell::new(format_args!("  {row}"), NAME),
+fn row(name: &str, names: &[&str]) -> MetricRow {
+    let below = |other: &&str| name.strip_prefix(other)?.strip_prefix('.')?.split_once('.');
+    match names.iter().take(MOST_ROWS).find_map(below) {
+        Some((_, own)) => MetricRow::below(name, own),
+        None => MetricRow::named(name),
     }
 }

@@ -4,6 +4,8 @@ mod cells;
 mod histograms;
 pub(super) mod metrics;
 mod notes;
+mod rows;
+mod services;
 mod sweep;
 #[cfg(test)]
 mod tests;
@@ -14,6 +16,7 @@ mod windows;
 use std::fmt::{self, Display};
 
 use super::Report;
+use super::call_graph::CallGraph;
 use super::human::{Counted, Quantity, Span};
 use super::layout::Layout;
 use super::style::{DIM, STRONG, WARN};
@@ -67,11 +70,13 @@ impl Display for Summary<'_> {
         if report.clock == ClockKind::Real {
             headline(f, report)?;
         }
-        for table in metrics::tables(report, self.layouts) {
+        let system = &CallGraph::of(report);
+        for table in metrics::tables(system, self.layouts) {
             write!(f, "\n{table}")?;
         }
-        plots(f, report, self.layouts, self.width)?;
+        plots(f, system, self.layouts, self.width)?;
         notes::write(f, &report.notes)?;
+        services::findings(f, system)?;
         verdicts::checks(f, &report.checks)?;
         verdicts::thresholds(f, report)?;
         writeln!(f)?;
@@ -91,12 +96,12 @@ fn warnings(f: &mut fmt::Formatter<'_>, all: &[String]) -> fmt::Result {
 
 fn plots(
     f: &mut fmt::Formatter<'_>,
-    report: &Report,
+    system: &CallGraph,
     layouts: &[&Layout],
     width: usize,
 ) -> fmt::Result {
-    timeline::write(f, report, width)?;
-    histograms::write(f, report, layouts, width)
+    timeline::write(f, system, width)?;
+    histograms::write(f, system, layouts, width)
 }
 
 /// How long the run lasted, and on what.
