@@ -1,1 +1,1 @@
-"""The parts of compare.py: build, run a program, race contestants, and report."""
+"""The parts of compare.py, some shared with validate.py: build, run, race, and report."""

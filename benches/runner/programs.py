@@ -10,12 +10,13 @@ import sys
 import time
 import tomllib
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 BENCHES = Path(__file__).resolve().parent.parent
 PEERS = BENCHES / "peers/target/release/examples"
-VENV = BENCHES / "simpy/target"
+CARGO = ("cargo", "build", "--release", "--locked", "--target-dir", "target")
 
 
 class Failure(Exception):
@@ -29,6 +30,7 @@ class Run:
     seconds: float  # wall seconds of the whole process
     peak: int  # bytes resident
     sold: int = 0  # parlor only
+    visit_time: float = 0  # mean simulated seconds; services only
 
     @property
     def rate(self) -> float:
@@ -87,7 +89,7 @@ class Programs:
     def peer(self, name: str, scenario: Scenario, *flags: object) -> Run:
         own_programs: dict[str, list[object]] = {
             "madsim": [PEERS / "madsim"],
-            "SimPy": [VENV / "bin/python", BENCHES / "simpy/firm.py"],
+            "SimPy": [python("simpy"), BENCHES / "simpy/firm.py"],
         }
         command = own_programs.get(name, [PEERS / "peers", name])
         result, seconds, peak = execute(*command, *scenario.peer_arguments(), *flags)
@@ -123,13 +125,24 @@ def own_peak(run: Run) -> int:
 
 def build(parlor: Path | None) -> Programs:
     """Builds the peers, and parlor unless it is given."""
-    cargo = ["cargo", "build", "--release", "--locked", "--target-dir", "target"]
-    if parlor is None:
-        subprocess.run([*cargo, "--features", "nats"], cwd=BENCHES.parent, check=True)
-        parlor = BENCHES.parent / "target/release/parlor"
-    subprocess.run([*cargo, "--examples"], cwd=BENCHES / "peers", check=True)
-    if not (VENV / "bin/pip").exists():
-        subprocess.run([sys.executable, "-m", "venv", VENV], check=True)
-    pip = [VENV / "bin/pip", "install", "--quiet", "--disable-pip-version-check"]
-    subprocess.run([*pip, "-r", BENCHES / "simpy/requirements.txt"], check=True)
-    return Programs(parlor.resolve())
+    programs = Programs(parlor.resolve() if parlor else build_parlor())
+    subprocess.run([*CARGO, "--examples"], cwd=BENCHES / "peers", check=True)
+    for folder in ("simpy", "ciw"):
+        python(folder)
+    return programs
+
+
+def build_parlor() -> Path:
+    subprocess.run([*CARGO, "--features", "nats"], cwd=BENCHES.parent, check=True)
+    return BENCHES.parent / "target/release/parlor"
+
+
+@cache
+def python(folder: str) -> Path:
+    """The interpreter for a folder's programs, in a venv with that folder's requirements."""
+    venv = BENCHES / folder / "target"
+    if not (venv / "bin/pip").exists():
+        subprocess.run([sys.executable, "-m", "venv", venv], check=True)
+    pip = [str(venv / "bin/pip"), "install", "--quiet", "--disable-pip-version-check"]
+    subprocess.run([*pip, "-r", BENCHES / folder / "requirements.txt"], check=True)
+    return venv / "bin/python"

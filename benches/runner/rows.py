@@ -10,6 +10,7 @@ from pathlib import Path
 from .cluster import cluster, remote_entries, sweep
 from .programs import Programs, Run, Scenario, own_peak
 from .race import Entry, Score, fastest, race
+from .services import check_agreement, layered, run_services, three_tier
 from .table import Figure, Result, Target
 
 THREADS = (1, 2)
@@ -17,6 +18,10 @@ FRAMEWORKS = ("actix", "ractor", "kameo", "tokio")
 CAN_STEAL = ("ractor", "kameo", "tokio")
 # Virtual seconds for each of --seconds, at ten requests each, so that a run lasts about that long.
 VIRTUAL_SECONDS = {"parlor": 200_000, "madsim": 200_000, "SimPy": 20_000}
+# The same for three-tier.toml, at 23 requests each. Ciw runs longer, for a mean worth checking.
+TIER_SECONDS = {"parlor": 200_000, "madsim": 100_000, "SimPy": 8000, "Ciw": 4000}
+# The same for a hundred layered services, at 10,000 requests each.
+LAYERED_SECONDS = 200
 # The best time of mikemag/Mastermind for the `solve` row on the machine of docs/performance.md: one
 # thread, -O3 -DNDEBUG -march=native, its opening given. On another machine, measure it anew.
 MIKEMAG_SECONDS = 6.35
@@ -100,6 +105,55 @@ def virtual(bench: Bench) -> Result:
     best = race(entries, bench.rounds, rate)
     targets = [Target(lead(best, rate, name), f"× {name}", at_least=reach[name]) for name in reach]
     return Result("virtual time, 1,000 buyers", figures(best, rate, "M requests/s", rate), targets)
+
+
+def services(bench: Bench) -> Result:
+    # A shorter run would be mostly its start, with the queues still empty.
+    spans = {name: max(bench.seconds * each, 1000) for name, each in TIER_SECONDS.items()}
+    entries = [
+        Entry(name, "1", partial(three_tier, bench.programs, name, span))
+        for name, span in spans.items()
+    ]
+    best = race(entries, bench.rounds, rate)
+    check_agreement({name: entry.runs[0] for name, entry in best.items()}, spans)
+    reach = {"madsim": 4, "SimPy": 50, "Ciw": 100}
+    targets = [Target(lead(best, rate, name), f"× {name}", at_least=reach[name]) for name in reach]
+    return Result("three tiers of services", figures(best, rate, "M requests/s", rate), targets)
+
+
+def services_growth(bench: Bench) -> Result:
+    span = bench.seconds * LAYERED_SECONDS
+    sizes = {
+        "100 services": (100, span),
+        "1,000 services": (1000, span),
+        "100 services, ten times as long": (100, span * 10),
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        entries = []
+        for name, (count, duration) in sizes.items():
+            path = Path(folder) / f"{count}.toml"
+            path.write_text(layered(count))
+            entries.append(Entry(name, "1", partial(run_services, bench.programs, path, duration)))
+        best = race(entries, bench.rounds, haste)
+
+    def memory(run: Run) -> float:
+        return run.peak / 1e6
+
+    base, wide, long = entries
+    limits = [
+        (wide, seconds, "the time, for 10× the services", 12),
+        (wide, memory, "the memory, for 10× the services", 12),
+        (long, seconds, "the time, for 10× as long", 12),
+        (long, memory, "the memory, for 10× as long", 1.1),
+    ]
+    return Result(
+        "more services, and more time",
+        figures(best, seconds, "s") + figures(best, memory, "MB"),
+        [
+            Target(entry.median(what) / base.median(what), f"× {label}", at_most=limit)
+            for entry, what, label, limit in limits
+        ],
+    )
 
 
 def million(bench: Bench) -> Result:
@@ -214,6 +268,8 @@ ROWS: dict[str, Callable[[Bench], Result]] = {
     "one-buyer": partial(throughput, "one-buyer", "1 buyer", 1),
     "random": partial(throughput, "random", "1,000 buyers, two shards, random", 1),
     "virtual": virtual,
+    "services": services,
+    "services-growth": services_growth,
     "million": million,
     "ten-million": ten_million,
     "growth": growth,

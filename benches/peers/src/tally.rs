@@ -14,7 +14,8 @@ thread_local! {
     static LOCAL: RefCell<Histogram<u64>> = RefCell::new(histogram());
 }
 
-fn histogram() -> Histogram<u64> {
+/// An empty histogram of nanoseconds.
+pub fn histogram() -> Histogram<u64> {
     Histogram::new_with_max(HOUR_IN_NANOS, 3).expect("the bounds are valid")
 }
 
@@ -30,11 +31,15 @@ pub fn hand_in() {
     *total += LOCAL.replace(histogram());
 }
 
-/// Prints the result as JSON, with times in seconds.
+/// Prints the total of all threads.
 pub fn report(wall: Duration) {
     hand_in();
     let total = TOTAL.lock().expect("no thread panicked");
-    let (requests, wall) = (total.len(), wall.as_secs_f64());
-    let mean = total.mean() / 1e9;
+    print(total.len(), wall, &total);
+}
+
+/// Prints a result as JSON, with times in seconds.
+pub fn print(requests: u64, wall: Duration, latencies: &Histogram<u64>) {
+    let (wall, mean) = (wall.as_secs_f64(), latencies.mean() / 1e9);
     println!(r#"{{"requests": {requests}, "wall": {wall}, "mean_latency": {mean}}}"#);
 }

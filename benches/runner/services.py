@@ -1,0 +1,106 @@
+"""The rows of services: three tiers in four simulators, and layered graphs of any size."""
+
+import math
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from .network import Network
+from .programs import BENCHES, PEERS, Failure, Programs, Run, Scenario, execute, python
+
+THREE_TIER = Scenario("three-tier").path
+# Between seeds of three-tier.toml, a figure's standard deviation is about this share of it,
+# divided by the root of the simulated seconds.
+VISIT_TIME_NOISE, REQUESTS_NOISE = 0.55, 0.33
+DEVIATIONS = 4
+LAYERS = 5
+
+
+def run_services(programs: Programs, path: Path, duration: float) -> Run:
+    """Counts every request that any service served."""
+    span = f"duration={round(duration * 1000)}ms"
+    command = [programs.parlor_path, "run", path, "--set", span, "--json", "-", "-q"]
+    report, seconds, _ = execute(*command)
+    metrics, host = report["metrics"], report["host"]
+    requests = sum(
+        value
+        for name, value in metrics.items()
+        if name.startswith("services.") and name.split(".")[2:] == ["requests"]
+    )
+    visit_time = metrics.get("clients.web.visit_time.mean", 0)
+    # By parlor's own account: a large report swells this script, which would hide the next peak.
+    return Run(requests, host["wall"], seconds, host["peak_memory"], visit_time=visit_time)
+
+
+def run_ciw(network: Network, seed: int = 1) -> tuple[Any, float, int]:
+    return execute(python("ciw"), BENCHES / "ciw/network.py", network.to_json(), "--seed", seed)
+
+
+def three_tier(programs: Programs, name: str, duration: float) -> Run:
+    network = replace(Network.read(THREE_TIER), duration=duration)
+    if name == "parlor":
+        return run_services(programs, THREE_TIER, duration)
+    if name == "Ciw":
+        result, seconds, peak = run_ciw(network)
+    else:
+        commands = {
+            "madsim": [PEERS / "madsim-tiers"],
+            "SimPy": [python("simpy"), BENCHES / "simpy/three_tier.py"],
+        }
+        result, seconds, peak = execute(*commands[name], *tier_arguments(network))
+    return Run(result["requests"], result["wall"], seconds, peak, visit_time=result["mean_latency"])
+
+
+def tier_arguments(network: Network) -> list[str]:
+    """For the peers that have the shape of the model built in, and take only its numbers."""
+    api, db = network.services["api"], network.services["db"]
+    arguments: dict[str, object] = {
+        "seconds": network.duration,
+        "rate": network.rate,
+        "replicas": api.replicas,
+        "api-workers": api.workers,
+        "db-workers": db.workers,
+        "db-chance": api.calls[-1].chance,
+    }
+    for name, service in network.services.items():
+        mu, sigma = service.delay.parameters
+        # As a median, since a negative number would pass for a flag.
+        arguments[name] = f"{math.exp(mu)},{sigma}"
+    return [word for flag, value in arguments.items() for word in (f"--{flag}", str(value))]
+
+
+def check_agreement(runs: dict[str, Run], spans: dict[str, float]) -> None:
+    """Speeds compare only if all simulate the same system. `spans` are the simulated seconds."""
+    visit_times = {name: run.visit_time for name, run in runs.items()}
+    rates = {name: run.requests / spans[name] for name, run in runs.items()}
+    for what, values, noise in (
+        ("mean visit time", visit_times, VISIT_TIME_NOISE),
+        ("requests a simulated second", rates, REQUESTS_NOISE),
+    ):
+        listed = ", ".join(f"{name} {value:.4g}" for name, value in values.items())
+        print(f"  {what}: {listed}", file=sys.stderr)
+        for name, value in values.items():
+            allowed = DEVIATIONS * noise * math.sqrt(1 / spans[name] + 1 / spans["parlor"])
+            if not math.isclose(value, values["parlor"], rel_tol=allowed):
+                raise Failure(f"{name} and parlor differ by over {allowed:.1%} in {what}")
+
+
+def layered(count: int) -> str:
+    """A scenario of services in layers, in which every one gets 100 requests a second.
+
+    Each in the first layer has a crowd, and each calls two in the next, half the time each.
+    """
+    width = count // LAYERS
+    lines = ["seed = 1"]
+    for layer in range(LAYERS):
+        for index in range(width):
+            lines += ["[[services]]", f'name = "s{layer}-{index}"']
+            lines += ["workers = 8", 'service = "exp(5ms)"']
+            if layer + 1 < LAYERS:
+                targets = (f"s{layer + 1}-{(2 * index + side) % width}" for side in (0, 1))
+                calls = ", ".join(f'{{ call = "{it}", chance = "50%" }}' for it in targets)
+                lines.append(f"steps = [{calls}]")
+    for index in range(width):
+        lines += ["[[clients]]", f'name = "c{index}"', 'rate = "100/s"', f'call = "s0-{index}"']
+    return "\n".join(lines) + "\n"
