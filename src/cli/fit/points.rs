@@ -15,7 +15,7 @@ pub(super) const KEY_RANKS: [Rank; 3] = [Rank::percent(50), Rank::percent(90), R
 /// Half of the 2% that is promised, which leaves room for the noise of a run.
 const MEAN_TOLERANCE: f64 = 0.01;
 /// A delay has the data's shape if each percentile is this near to one of the data's.
-const TIME_TOLERANCE: f64 = 0.1;
+const TIME_TOLERANCE: f64 = 0.03;
 /// How far off that one's rank may be, as a part of the share beyond it, besides sampling error.
 const RANK_TOLERANCE: f64 = 0.03;
 
