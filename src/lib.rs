@@ -63,7 +63,7 @@ mod models;
 mod report;
 mod run;
 mod scenario;
-mod sim;
+mod system;
 #[cfg(all(test, feature = "cli"))]
 mod tests;
 mod value;

@@ -9,7 +9,7 @@ mod services;
 
 use std::sync::LazyLock;
 
-use crate::sim::{Layout, ModelType};
+use crate::system::{Layout, ModelType};
 
 /// The one list of them. Reports show their checks and tables in this order.
 pub(crate) static MODELS: LazyLock<Vec<ModelType>> = LazyLock::new(|| {

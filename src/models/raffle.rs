@@ -19,7 +19,7 @@ use std::rc::Rc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::sim::{
+use crate::system::{
     Actor, Builder, Check, Context, Failure, LoadConfig, Model, ModelInfo, Origin, Responder,
     ShardsConfig, VisitProfile, Visitor,
 };

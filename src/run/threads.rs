@@ -10,7 +10,7 @@ use super::limits::LimitGuard;
 use super::monitor::{Monitor, ROUND};
 use crate::engine::{Command, Endpoint, RunSetup};
 use crate::scenario::Scenario;
-use crate::sim::FinishedThread;
+use crate::system::FinishedThread;
 
 /// What a thread tells its monitor.
 enum ThreadMessage {

@@ -12,7 +12,7 @@ use super::thresholds::Threshold;
 use super::{Document, ScenarioError};
 use crate::engine::Measurement;
 use crate::models::MODELS;
-use crate::sim::{System, Topology, top_keys};
+use crate::system::{System, Topology, top_keys};
 use crate::value::decode::decode;
 use crate::value::{ClockKind, KeyPath, Problem, Units};
 

@@ -9,7 +9,7 @@ use syn::{Attribute, Item, UseTree};
 
 /// Each imports only those after it.
 const LAYERS: [&str; 10] = [
-    "cli", "cluster", "explore", "run", "scenario", "models", "sim", "engine", "report", "value",
+    "cli", "cluster", "explore", "run", "scenario", "models", "system", "engine", "report", "value",
 ];
 
 /// The way to a module or an item, from the crate's root.
@@ -176,7 +176,7 @@ fn layers_import_only_downward() {
     assert_eq!(BTreeSet::from_iter(top), BTreeSet::from(LAYERS));
     for (index, layer) in LAYERS.into_iter().enumerate() {
         let allowed = match layer {
-            "models" => &["sim", "value"],
+            "models" => &["system", "value"],
             "engine" => &["value"][..],
             _ => &LAYERS[index + 1..],
         };
@@ -184,7 +184,7 @@ fn layers_import_only_downward() {
         let wrong = Vec::from_iter(imported.filter(|to| !allowed.contains(&to[0].as_str())));
         assert!(wrong.is_empty(), "{layer} imports {wrong:?}");
     }
-    assert!(imports[&vec!["models".to_owned()]].contains(&vec!["sim".to_owned()]));
+    assert!(imports[&vec!["models".to_owned()]].contains(&vec!["system".to_owned()]));
 }
 
 #[test]
@@ -218,7 +218,7 @@ fn no_model_imports_another() {
 
 #[test]
 fn the_engine_and_what_is_built_on_it_name_no_game() {
-    const GENERAL: [&str; 6] = ["engine", "sim", "run", "explore", "report", "cluster"];
+    const GENERAL: [&str; 6] = ["engine", "system", "run", "explore", "report", "cluster"];
     const WORDS: [&str; 8] = [
         "firm",
         "buyer",

@@ -13,7 +13,7 @@ use crate::engine::{Ending, Snapshot, Stats};
 use crate::report::Report;
 use crate::run::{self, Every, LimitGuard, Options, Progress};
 use crate::scenario::{Scenario, ScenarioError};
-use crate::sim::RunStats;
+use crate::system::RunStats;
 
 /// The timeout of visitors that have none of their own.
 const TIMEOUT: &str = "5s";

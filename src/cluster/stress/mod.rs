@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ScenarioText;
 use crate::engine::{Snapshot, Stats};
-use crate::sim::{EvidenceSet, RunStats};
+use crate::system::{EvidenceSet, RunStats};
 
 pub(crate) use coordinator::coordinate;
 pub(super) use participant::participate;

@@ -12,7 +12,7 @@ use crate::cluster::bus::{Background, Subscription, send};
 use crate::cluster::{Bus, ClusterError, SILENCE, Say};
 use crate::engine::{Command, Stopwatch};
 use crate::run::{self, Every, LimitGuard, Limits, Monitor};
-use crate::sim::EvidenceSet;
+use crate::system::EvidenceSet;
 
 /// Runs this worker's threads of a run, and audits its shards.
 pub(in crate::cluster) fn participate(

@@ -4,7 +4,7 @@ use std::iter::once;
 
 use crate::models::MODELS;
 use crate::scenario::{Draft, Field};
-use crate::sim::ShrinkHints;
+use crate::system::ShrinkHints;
 use crate::value::decode::Words;
 
 /// Keys that say when things begin and end.

@@ -11,7 +11,7 @@ use super::pattern::Pattern;
 use super::round::{Draw, Round};
 use super::tally::Tally;
 use super::win::Win;
-use crate::sim::{Actor, Context, RandomStream, Responder, Signal, Windowed, note};
+use crate::system::{Actor, Context, RandomStream, Responder, Signal, Windowed, note};
 use crate::value::{NEVER, Nanos, Repeat};
 
 #[derive(Debug)]

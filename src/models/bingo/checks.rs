@@ -7,7 +7,7 @@ use super::ball_set::BallSet;
 use super::card::Card;
 use super::message::{Call, Moment};
 use super::pattern::PatternShape;
-use crate::sim::{Actor, Check, Client, Stats};
+use crate::system::{Actor, Check, Client, Stats};
 
 const NO_REPEAT_BALL: &str = "no-repeat-ball";
 const TRUE_WINNER: &str = "true-winner";
@@ -122,7 +122,7 @@ mod tests {
     use crate::models::bingo::claim::Verdict;
     use crate::models::bingo::hand::Hand;
     use crate::models::bingo::message::{Answer, Request};
-    use crate::sim::{Builder, Context, Responder, run_alone};
+    use crate::system::{Builder, Context, Responder, run_alone};
 
     /// A caller that calls these balls whatever happens, and lets every claim win.
     struct Careless(Vec<BingoBall>);

@@ -11,7 +11,7 @@ use super::claim::{Claim, Verdict};
 use super::dealt::{BingoPattern, CardId};
 use super::hand::Hand;
 use super::round::Round;
-use crate::sim::{Actor, Context, RandomStream, Responder, Signal, note, stream};
+use crate::system::{Actor, Context, RandomStream, Responder, Signal, note, stream};
 
 #[derive(Debug, Clone, Copy, Hash)]
 pub(super) enum ManualRequest {

@@ -12,8 +12,8 @@ use super::config::HallConfig;
 use super::message::{Answer, Request};
 use super::player::{Floor, HallPlayer};
 use super::tally::Tally;
-use crate::sim::Shown::{Always, IfAny, Trouble};
-use crate::sim::{
+use crate::system::Shown::{Always, IfAny, Trouble};
+use crate::system::{
     Actor, ActorSetup, Builder, CrowdConfig, Headline, Layout, Model, ModelInfo, Origin, Plot,
     RunConfig, Section, ShrinkHints,
 };

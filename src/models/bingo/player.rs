@@ -12,7 +12,7 @@ use super::config::HallConfig;
 use super::hand::Hand;
 use super::message::{Answer, Call, Moment, Request};
 use super::pattern::Pattern;
-use crate::sim::{Actor, Client, Signal, note};
+use crate::system::{Actor, Client, Signal, note};
 use crate::value::{Chance, Delay, Roll};
 
 /// What the players of one hall share.

@@ -1,7 +1,7 @@
 //! A hall's metrics.
 
 use super::claim::Verdict;
-use crate::sim::{Measurement, Samples, Stats, Windowed};
+use crate::system::{Measurement, Samples, Stats, Windowed};
 use crate::value::{Nanos, Unit};
 
 #[derive(Debug, Default)]

@@ -9,7 +9,7 @@ use super::Serial;
 use super::config::{FirmConfig, ReplyTime};
 use super::ledger::{Entry, Ledger, Memo, PackedCombination, Parcel};
 use super::padlock::Token;
-use crate::sim::{Actor, BackgroundSpan, Context, RandomStream, RequestId, Responder, note};
+use crate::system::{Actor, BackgroundSpan, Context, RandomStream, RequestId, Responder, note};
 use crate::value::{Delay, NEVER, Nanos};
 
 #[derive(Debug, Clone, Copy, Hash, Serialize, Deserialize)]

@@ -4,7 +4,7 @@ use super::config::FirmConfig;
 use super::firm::{Answer, Firm, Request};
 use super::sales::standalone_ledger;
 use super::{Combination, Denied, Lock, Sale, Serial};
-use crate::sim::{Handle, Stopped, stream};
+use crate::system::{Handle, Stopped, stream};
 
 /// Why [`FirmHandle::recover`] gave no combination.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

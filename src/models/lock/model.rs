@@ -16,7 +16,7 @@ use super::owner::{Market, Owner};
 use super::serial::Numbering;
 use super::step;
 use super::tally::Recoveries;
-use crate::sim::{
+use crate::system::{
     ActorSetup, Builder, Headline, Layout, Model, ModelInfo, Origin, RunConfig, ShrinkHints,
 };
 use crate::value::Problem;

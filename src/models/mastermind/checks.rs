@@ -3,7 +3,7 @@
 use super::code::Code;
 use super::feedback::Feedback;
 use super::palette::Palette;
-use crate::sim::{Actor, Check, Client, Stats};
+use crate::system::{Actor, Check, Client, Stats};
 
 const TRUE_FEEDBACK: &str = "true-feedback";
 const TRUE_GUESS_COUNT: &str = "true-guess-count";
@@ -87,7 +87,7 @@ mod tests {
     use super::super::message::{Answer, Guess, Request};
     use super::super::table::GameTable;
     use super::*;
-    use crate::sim::{Context, Responder, run_alone};
+    use crate::system::{Context, Responder, run_alone};
 
     /// A board that hears every guess through a function.
     struct Broken(GameTable, fn(&mut GameTable, &Request) -> Option<Guess>);

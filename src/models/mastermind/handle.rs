@@ -7,7 +7,7 @@ use super::feedback::Feedback;
 use super::message::{Answer, GameId, Guess, Request};
 use super::palette::{GuessError, Palette};
 use super::table::{GameTable, Secrets};
-use crate::sim::{Handle, Stopped, stream};
+use crate::system::{Handle, Stopped, stream};
 
 /// Why a [`BoardHandle`] could not do what was asked.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

@@ -17,8 +17,8 @@ use super::seat::{Party, Seat};
 use super::solver::Solver;
 use super::table::{GameTable, Secrets};
 use super::tally::Tally;
-use crate::sim::Shown::{Always, IfAny, Trouble};
-use crate::sim::{
+use crate::system::Shown::{Always, IfAny, Trouble};
+use crate::system::{
     Actor, ActorSetup, Builder, Headline, Layout, Model, ModelInfo, Origin, Plot, RunConfig,
     Section, ShrinkHints,
 };

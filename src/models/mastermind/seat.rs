@@ -15,7 +15,7 @@ use super::palette::{GuessError, Palette};
 use super::search::Halted;
 use super::solver::Solver;
 use super::tally::Tally;
-use crate::sim::{Actor, Client, Failure, Signal, Windowed, note};
+use crate::system::{Actor, Client, Failure, Signal, Windowed, note};
 use crate::value::{Chance, Nanos, Roll};
 
 /// What the players of one table have in common.

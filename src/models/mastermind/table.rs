@@ -9,7 +9,7 @@ use super::board::Board;
 use super::code::{Code, Shape};
 use super::message::{Answer, GameId, Guess, Request};
 use super::palette::Palette;
-use crate::sim::{Actor, Context, RandomStream, Responder, note};
+use crate::system::{Actor, Context, RandomStream, Responder, note};
 
 /// Where secrets come from.
 pub(super) enum Secrets {

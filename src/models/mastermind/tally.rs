@@ -1,6 +1,6 @@
 //! The metrics of a table.
 
-use crate::sim::{Measurement, Samples, Stats, Windowed};
+use crate::system::{Measurement, Samples, Stats, Windowed};
 use crate::value::Unit;
 
 #[derive(Debug, Default)]

@@ -1,7 +1,7 @@
 //! The rules that span services: no cycle, a bound on a visit's calls, and no endless wait.
 
 use super::plan::{Action, CallPlan, Plan, Script, Step};
-use crate::sim::RunConfig;
+use crate::system::RunConfig;
 use crate::value::{KeyPath, Problem};
 
 /// The longest chain of calls.

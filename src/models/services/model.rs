@@ -13,7 +13,7 @@ use super::plan::{Plan, Step};
 use super::resolve::resolve;
 use super::service::Replica;
 use super::steps::Interpreter;
-use crate::sim::{
+use crate::system::{
     Builder, Calling, Headline, JobContext, Layout, Model, ModelInfo, Replicas, RunConfig,
     ShrinkHints, VisitProfile, note,
 };

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::sim::{CallConfig, Origin, Route};
+use crate::system::{CallConfig, Origin, Route};
 use crate::value::{Chance, Delay, KeyPath};
 
 #[derive(Debug, Default)]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::config::{ClientsConfig, MAX_FANOUT, ServiceConfig, StepConfig};
 use super::plan::{Action, CallPlan, EndpointPlan, Plan, Script, ServicePlan, Step};
-use crate::sim::{CallConfig, MAX_SHARDS, Origin, Route, check_name};
+use crate::system::{CallConfig, MAX_SHARDS, Origin, Route, check_name};
 use crate::value::decode::choices;
 use crate::value::{Chance, KeyPath, Problem, within};
 

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::message::{Done, Request};
 use super::steps::Interpreter;
-use crate::sim::{Actor, Context, RandomStream, Responder};
+use crate::system::{Actor, Context, RandomStream, Responder};
 use crate::value::Delay;
 
 pub(super) struct Replica {

@@ -7,7 +7,7 @@ use futures_util::stream::FuturesUnordered;
 
 use super::message::Request;
 use super::plan::{Action, Plan, Step};
-use crate::sim::{Actor, Connection, JobContext, note};
+use crate::system::{Actor, Connection, JobContext, note};
 use crate::value::Delay;
 
 /// The plan as one thread has it.

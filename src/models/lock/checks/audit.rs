@@ -8,7 +8,7 @@ use super::receipts::{Confirmed, Receipts, fingerprint, of_shard, request_hash};
 use super::{NO_DOUBLE_SALE, NO_LOST_SALE};
 use crate::models::lock::firm::{Casualty, Firm};
 use crate::models::lock::ledger::{Entry, Ledger, Memo};
-use crate::sim::{Audited, Check, Names, Stats, Violation};
+use crate::system::{Audited, Check, Names, Stats, Violation};
 use crate::value::{Nanos, Time};
 
 pub(in crate::models::lock) fn audit<A: Borrow<Firm>>(

@@ -5,7 +5,7 @@ use super::{EXPECTATIONS, NO_LEAK, NO_LOST_SALE, RIGHT_COMBINATION, UNIQUE_SERIA
 use crate::models::lock::ledger::Parcel;
 use crate::models::lock::serial::Numbering;
 use crate::models::lock::{Lock, Serial};
-use crate::sim::{Actor, Check, Client, Stats};
+use crate::system::{Actor, Check, Client, Stats};
 
 pub(in crate::models::lock) struct BuyerChecks {
     numbering: Numbering,

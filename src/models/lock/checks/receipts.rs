@@ -7,7 +7,7 @@ use super::spots::Spots;
 use crate::models::lock::config::FirmConfig;
 use crate::models::lock::ledger::PackedCombination;
 use crate::models::lock::serial::Spot;
-use crate::sim::{Check, Evidence, RequestId, Stats, Violation, fold};
+use crate::system::{Check, Evidence, RequestId, Stats, Violation, fold};
 
 /// The confirmed sales of one shard.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

@@ -7,7 +7,7 @@ use crate::models::lock::LockModel;
 use crate::models::lock::firm::{Answer, Firm, Request};
 use crate::models::lock::ledger::{Memo, PackedCombination, Parcel};
 use crate::models::lock::serial::Spot;
-use crate::sim::{Actor, Builder, Check, Context, Evidence, Responder, Stats, run_alone};
+use crate::system::{Actor, Builder, Check, Context, Evidence, Responder, Stats, run_alone};
 use crate::value::Metric;
 
 #[derive(Debug, Clone, Copy, PartialEq)]

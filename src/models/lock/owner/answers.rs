@@ -7,7 +7,7 @@ use crate::models::lock::Serial;
 use crate::models::lock::checks::BuyerChecks;
 use crate::models::lock::firm::{Answer, Seller};
 use crate::models::lock::tally::Recoveries;
-use crate::sim::{Failure, note};
+use crate::system::{Failure, note};
 
 impl<A: Seller> Owner<A> {
     #[inline(always)]

@@ -19,7 +19,7 @@ use super::padlock::Token;
 use super::serial::Numbering;
 use super::step::Step;
 use super::tally::Recoveries;
-use crate::sim::{Visitor, Windowed};
+use crate::system::{Visitor, Windowed};
 
 /// What all owners on one thread share.
 pub(super) struct Market {

@@ -11,7 +11,7 @@ use crate::models::lock::padlock::Token;
 use crate::models::lock::serial::Spot;
 use crate::models::lock::step::{State, Step};
 use crate::models::lock::{Combination, Lock};
-use crate::sim::note;
+use crate::system::note;
 
 impl<A: Seller> Owner<A> {
     /// Takes the next step, up to what it must wait for. Ready if that may be here already.
