@@ -2,8 +2,9 @@
 
 use std::fmt::Display;
 use std::hash::Hash;
+use std::rc::Rc;
 
-use super::jobs::Handlers;
+use super::jobs::{Detached, Handlers};
 use super::message::Reply;
 use super::{BackgroundSpan, Failure, JobContext, Names, RequestId, Responder, TaskId};
 use crate::value::{Delay, NEVER, Nanos};
@@ -45,7 +46,10 @@ pub(crate) trait Actor: 'static {
         None
     }
 
-    /// Handles a request. Its responder may be answered now or kept for later.
+    /// Called once, before the run begins. It cannot send yet, but may spawn jobs that do.
+fn start(&mut self, _context: &mut Context<Self::Answer>) {}
+
+/// Handles a request. Its responder may be answered now or kept for later.
     fn handle(
         &mut self,
         request: &Self::Request,
@@ -116,6 +120,15 @@ impl<T> Context<'_, T> {
         (self.reply)(responder, Err(Failure::Errored));
     }
 
+    /// For a service that has jobs of its own, or answers from anywhere.
+    pub fn detached(&mut self) -> Rc<Detached<T>> {
+        Rc::clone(self.handlers().detached())
+    }
+
+    fn handlers(&mut self) -> &mut Handlers<T> {
+        self.handlers.as_mut().expect("only a service has handlers")
+    }
+
     /// Has a service go on with a request in an `async` handler. Its answer is sent, or without one
     /// an error. A `blocking` handler keeps the request's worker until then.
     #[inline]
@@ -125,10 +138,6 @@ impl<T> Context<'_, T> {
         blocking: bool,
         handler: impl FnOnce(JobContext) -> F,
     ) {
-        let handlers = self
-            .handlers
-            .as_mut()
-            .expect("only a service spawns handlers");
-        handlers.spawn(responder, blocking, handler);
+        self.handlers().spawn(responder, blocking, handler);
     }
 }

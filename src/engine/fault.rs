@@ -61,6 +61,11 @@ pub(crate) struct Fault {
     /// For "slow": what service times are multiplied by.
     #[schemars(range(min = 1, max = MAX_FACTOR))]
     pub factor: Option<f64>,
+    /// For "partition": the one actor, group or crowd that the target is cut off from.
+    pub peer: Option<String>,
+    /// For "partition": whether only what the target sends is lost.
+    #[serde(default)]
+    pub one_way: bool,
 }
 
 impl Fault {
@@ -92,6 +97,30 @@ impl Fault {
         }
     }
 
+    /// Refuses a `peer` or `one_way` that cannot work. `callers` are the groups of services and of
+    /// the crowds that call them.
+    pub fn check_sides(&self, at: &KeyPath, callers: &[Group]) -> Result<(), Problem> {
+        let has = |name: &str| callers.iter().any(|group| group.has_actor(name));
+        let key = match (&self.peer, self.one_way) {
+            (None, false) => return Ok(()),
+            (None, true) => "one_way",
+            (Some(_), _) => "peer",
+        };
+        let refuse = |why: String| Problem::new(at.key(key), why);
+        match &self.peer {
+            _ if self.kind != FaultKind::Partition => Err(refuse(format!("only a partition has `{key}`")).at_key()),
+            _ if !has(&self.target) => {
+                Err(refuse(format!("`{key}` is for actors that make calls, which `{}` does not", self.target)).at_key())
+            }
+            Some(peer) if !has(peer) => {
+                let peers = Vec::from_iter(callers.iter().take(8).map(targets_of));
+                Err(refuse(format!("`{peer}` is no actor or crowd that makes calls"))
+                    .help(format!("this scenario has {}", peers.join(", "))))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Whether it hits an actor of the group with this name.
     pub(super) fn hits(&self, group: &str) -> bool {
         let rest = self.target.strip_prefix(group);
@@ -114,7 +143,8 @@ impl std::fmt::Display for FaultKind {
 fn targets_of(group: &Group) -> String {
     match (&group.name, group.members) {
         (name, _) if group.hosted => format!("`{name}`"),
-        (name, 1) => format!("`{name}`, `{name}.0`"),
+        (name, u64::MAX) => format!("`{name}`"),
+(name, 1) => format!("`{name}`, `{name}.0`"),
         (name, shards) => format!("`{name}`, `{name}.0` to `{name}.{}`", shards - 1),
     }
 }

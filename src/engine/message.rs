@@ -38,12 +38,17 @@ pub(crate) struct ReplyTo {
 }
 
 /// All that a reply needs of a [`ReplyTo`] once it is on its client's thread.
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct SlotKey {
     /// The client's slot at its thread's router. A later client may take it over.
     pub slot: u32,
     /// Rises with each attempt on that slot, by all its clients.
     pub stamp: u32,
+}
+
+impl SlotKey {
+    /// That of a message whose sender wants no reply.
+    pub const NONE: Self = Self { slot: u32::MAX, stamp: 0 };
 }
 
 impl ReplyTo {

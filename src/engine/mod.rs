@@ -40,13 +40,13 @@ pub use handle::Stopped;
 
 pub(crate) use actor::{Actor, Context};
 pub(crate) use blocking::block_on;
-pub(crate) use call::{CallConfig, CallSite, Route, Upstreams};
+pub(crate) use call::{CallConfig, CallSite, ReplicaChoice, Route, Upstreams};
 pub(crate) use client::Client;
 pub(crate) use config::RunConfig;
 pub(crate) use fault::{DEFAULT_ACTOR, Fault, FaultKind, Network};
 pub(crate) use handle::Handle;
 pub(crate) use hash::fold;
-pub(crate) use jobs::JobContext;
+pub(crate) use jobs::{Detached, JobContext};
 pub(crate) use keys::{
     ActorConfig, CrowdConfig, MAX_SHARDS, MAX_TASKS, QueueOrder, ShardsConfig, WhenFull,
     check_name, check_players,
@@ -55,7 +55,7 @@ pub(crate) use link::{BatchChannel, Endpoint, Portable};
 #[cfg(feature = "nats")]
 pub(crate) use link::{BatchSender, ErasedBatch};
 pub(crate) use load::{
-    LoadConfig, VisitProfile, Visitor, declare_visits, spawn_callers, spawn_players, spawn_visitors,
+    LoadConfig, VisitProfile, Visitor, declare_visits, spawn_callers, spawn_idler, spawn_players, spawn_visitors,
 };
 pub(crate) use log::note;
 pub(crate) use message::{Attempt, Failure, RequestId};
@@ -72,7 +72,7 @@ pub(crate) use stats::{
     CallMeter, CallScope, Check, Ending, Histogram, History, Measurement, Presence, RequestMeter,
     Samples, Series, Stats, Violation, WindowId, Windowed,
 };
-pub(crate) use supervisor::{Workload, run_thread};
+pub(crate) use supervisor::{Workload, current_task, run_thread};
 pub(crate) use thread::ThreadState;
 pub(crate) use time::{Command, Signal, Stopwatch};
 

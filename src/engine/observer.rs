@@ -19,7 +19,7 @@ pub(crate) trait Observer: Send + Sync {
     }
 }
 
-/// What a task tells an [`Observer`]. The first five come from callers, and the rest from actors.
+/// What a task tells an [`Observer`]. The first six come from callers, and the rest from actors.
 #[derive(Clone, Copy)]
 pub(crate) enum Event<'a> {
     /// A client of services begins a visit.
@@ -29,7 +29,9 @@ pub(crate) enum Event<'a> {
     },
     /// An attempt leaves. An actor sends it for the request that it is handling.
     Sends(Attempt, &'a dyn Display, Option<&'a Attempt>),
-    /// The attempt is over, and any later reply to it is ignored.
+    /// The same for a message that gets no reply.
+Posts(Attempt, &'a dyn Display, Option<&'a Attempt>),
+/// The attempt is over, and any later reply to it is ignored.
     Hears(Attempt, Reply<&'a dyn Display>),
     /// The same, since its caller has no more use for it.
     Cancels(Attempt),
@@ -60,6 +62,7 @@ impl Event<'_> {
     pub fn attempt(self) -> Option<Attempt> {
         match self {
             Self::Sends(attempt, ..)
+            | Self::Posts(attempt, ..)
             | Self::Hears(attempt, _)
             | Self::Cancels(attempt)
             | Self::Message(attempt, ..)

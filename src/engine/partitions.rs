@@ -1,5 +1,5 @@
-//! When each actor is cut off, for the actors that it calls. The network is simulated at the end
-//! that serves, which may be on another thread, so this goes by the schedule of faults.
+//! Which messages between services and their callers are lost to partitions. The network is simulated
+//! at the end that serves, which may be on another thread, so this goes by the schedule of faults.
 
 use std::ops::Range;
 
@@ -8,38 +8,63 @@ use rustc_hash::FxHashMap;
 use super::{FaultKind, RunSetup, TaskId};
 use crate::value::Nanos;
 
-/// For each actor or whole group: spans of time, in order and apart from each other.
-#[derive(Debug)]
-pub(super) struct Partitions(FxHashMap<TaskId, Vec<Range<Nanos>>>);
+/// Spans of time, in order and apart from each other.
+#[derive(Debug, Default)]
+struct Spans(Vec<Range<Nanos>>);
+
+impl Spans {
+    /// It must begin no earlier than those before.
+    fn add(&mut self, span: Range<Nanos>) {
+        match self.0.last_mut() {
+            Some(last) if span.start <= last.end => last.end = last.end.max(span.end),
+            _ => self.0.push(span),
+        }
+    }
+
+    fn contain(&self, time: Nanos) -> bool {
+        let next = self.0.partition_point(|span| span.end <= time);
+        self.0.get(next).is_some_and(|span| span.contains(&time))
+    }
+}
+
+/// A task, a whole group by its host, or else anyone.
+type Side = Option<TaskId>;
+
+#[derive(Debug, Default)]
+pub(super) struct Partitions {
+    /// By sender and receiver.
+    links: FxHashMap<(Side, Side), Spans>,
+    /// When any of them is cut.
+    any: Spans,
+}
 
 impl Partitions {
     pub fn new(setup: &RunSetup) -> Self {
         let faults = setup.scheduled_faults();
         let mut faults = Vec::from_iter(faults.filter(|it| it.fault.kind == FaultKind::Partition));
         faults.sort_by_key(|it| it.at);
-        let mut all = FxHashMap::<_, Vec<Range<Nanos>>>::default();
+        let mut all = Self::default();
         for it in faults {
-            let Some(target) = setup.names.find(&it.fault.target) else {
-                continue;
-            };
-            let spans = all.entry(target).or_default();
-            match spans.last_mut() {
-                Some(last) if it.at <= last.end => last.end = last.end.max(it.at + it.lasts),
-                _ => spans.push(it.at..it.at + it.lasts),
+            let (span, target) = (it.at..it.at + it.lasts, setup.names.find(&it.fault.target));
+            let peer = it.fault.peer.as_ref().and_then(|peer| setup.names.find(peer));
+            all.links.entry((target, peer)).or_default().add(span.clone());
+            if !it.fault.one_way {
+                all.links.entry((peer, target)).or_default().add(span.clone());
             }
+            all.any.add(span);
         }
-        Self(all)
+        all
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.links.is_empty()
     }
 
-    pub fn isolate(&self, task: TaskId, now: Nanos) -> bool {
-        let targets = [task, task.group().host()];
-        targets.iter().filter_map(|it| self.0.get(it)).any(|spans| {
-            let next = spans.partition_point(|span| span.end <= now);
-            spans.get(next).is_some_and(|span| span.contains(&now))
-        })
+    pub fn cut(&self, from: TaskId, to: TaskId, now: Nanos) -> bool {
+        let sides = |task: TaskId| [Some(task), Some(task.group().host()), None];
+        let is_cut = |link| self.links.get(&link).is_some_and(|it: &Spans| it.contain(now));
+        from != to
+            && self.any.contain(now)
+            && sides(from).into_iter().any(|from| sides(to).into_iter().any(|to| is_cut((from, to))))
     }
 }

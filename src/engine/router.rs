@@ -25,6 +25,8 @@ pub(super) struct Inbox<R> {
     pub wake_after: usize,
 }
 
+impl<R> Default for Inbox<R> { fn default() -> Self { Self { envelopes: Vec::new(), wake_after: 0 } } }
+
 /// Where requests to one actor are left. It has no task if the actor is on another thread.
 struct Port<R> {
     inbox: RefCell<Inbox<R>>,
@@ -40,7 +42,8 @@ struct Link<A: Actor> {
 
 pub(crate) struct Router<A: Actor> {
     pub(super) thread: Rc<ThreadState>,
-    pub meter: Rc<RequestMeter>,
+    pub(super) group: GroupId,
+pub meter: Rc<RequestMeter>,
     pub(super) slots: ReplySlots<A::Answer>,
     /// One for each shard.
     ports: Box<[Port<A::Request>]>,
@@ -69,17 +72,13 @@ impl<A: Actor> Router<A> {
         thread.meters.borrow_mut().push(Rc::clone(&meter));
         let port = |shard| Port {
             thread: (first + shard) % thread.handle.threads,
-            inbox: RefCell::new(Inbox {
-                envelopes: Vec::new(),
-                wake_after: 0,
-            }),
+            inbox: RefCell::default(),
             actor: OnceCell::new(),
         };
         let task = (channel.is_some()).then(|| Task::background(thread, group.host()));
         let router = Rc::new(Self {
             thread: Rc::clone(thread),
-            meter,
-            slots: ReplySlots::new(),
+            group, meter, slots: ReplySlots::new(),
             is_plain: Cell::new(true),
             ports: (0..shards).map(port).collect(),
             link: channel.zip(task.as_ref()).map(|(channel, task)| Link {
@@ -196,7 +195,10 @@ impl<A: Actor> Router<A> {
         self.ports[actor].inbox.borrow_mut()
     }
 
-    /// What the actor had not looked at when its task ended.
+    #[inline]
+pub(super) fn has_mail(&self, actor: usize) -> bool { !self.ports[actor].inbox.borrow().envelopes.is_empty() }
+
+/// What the actor had not looked at when its task ended.
     pub(super) fn unread(&self, actor: usize) -> Vec<Envelope<A::Request>> {
         std::mem::take(&mut self.ports[actor].inbox.borrow_mut().envelopes)
     }

@@ -30,6 +30,11 @@ pub(crate) struct ScheduledFault<'a> {
 }
 
 impl RunSetup {
+    /// When the last fault ends.
+    pub fn faults_end(&self) -> Nanos {
+        self.scheduled_faults().map(|it| it.at + it.lasts).max().unwrap_or(0)
+    }
+
     /// The faults as they fall under this seed. Removing one leaves unlike ones where they are.
     pub fn scheduled_faults(&self) -> impl Iterator<Item = ScheduledFault<'_>> {
         let mut seen = FxHashMap::default();

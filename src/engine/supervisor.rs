@@ -1,6 +1,7 @@
 //! Runs one thread of a run to its end.
 
 use std::cell::RefCell;
+use std::fmt::Display;
 use std::io;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -8,17 +9,25 @@ use std::task::Poll;
 
 use tokio::runtime::{Builder, LocalOptions};
 use tokio::task::LocalSet;
-use tracing::{Dispatch, dispatcher};
+
 
 use super::jobs::run_together;
 use super::spawner::ActorSpawner;
 use super::time::Waiter;
 use super::{Command, Ending, RunSetup, Stats, ThreadHandle, ThreadState, block_on};
-use crate::value::NEVER;
+use crate::value::{NEVER, Nanos};
 
 thread_local! {
     /// tokio's park hook must be `Send`, so it finds its thread here.
     static THREAD: RefCell<Option<Rc<ThreadState>>> = const { RefCell::new(None) };
+}
+
+/// The task whose model's own code is running on this thread, and its time. See
+/// [`ThreadState::as_task`].
+pub(crate) fn current_task<R>(read: impl FnOnce(&dyn Display, Nanos) -> R) -> Option<R> {
+    let thread = THREAD.try_with(|thread| thread.borrow().clone()).ok()??;
+    let (task, now) = thread.current.get()?;
+    Some(read(&thread.setup.names.name(task), now))
 }
 
 /// What decides how a thread's tasks are best scheduled.
@@ -28,6 +37,8 @@ pub(crate) struct Workload {
     pub crosses_threads: bool,
     /// Whether it has nothing but services and their callers.
     pub is_all_services: bool,
+/// How long actors run on after the last client and fault. If not given, until they are idle.
+pub settle: Option<Nanos>,
 }
 
 /// Runs the tasks that `open` spawns until the awaited ones end, then lets the actors settle. When it
@@ -42,8 +53,7 @@ pub(crate) fn run_thread<T>(
     open: impl FnOnce(&Rc<ThreadState>) -> T,
     done: impl FnOnce(),
 ) -> io::Result<(Stats, T)> {
-    let is_replay = setup.observer.as_ref().is_some_and(|it| it.is_replay());
-    let _silence = is_replay.then(|| dispatcher::set_default(&Dispatch::none()));
+    
     // How many tasks tokio polls before it turns to the future that it blocks on. Longer batches are
     // cheaper, as long as no other thread waits for them.
     let batch = if workload.crosses_threads { 256 } else { 1024 };
@@ -67,7 +77,7 @@ pub(crate) fn run_thread<T>(
         if let Some(tasks) = thread.run_queue.take() {
             thread.spawn(run_together(&thread, tasks));
         }
-        let outcome = priority.run_until(supervise(&thread, done)).await;
+        let outcome = priority.run_until(supervise(&thread, workload.settle, done)).await;
         (opened, outcome.err().unwrap_or(Ending::Finished))
     });
     thread.is_over.set(true);
@@ -86,7 +96,7 @@ pub(crate) fn run_thread<T>(
 }
 
 /// Decides when a thread is over.
-async fn supervise(thread: &ThreadState, done: impl FnOnce()) -> Result<(), Ending> {
+async fn supervise(thread: &ThreadState, settle: Option<Nanos>, done: impl FnOnce()) -> Result<(), Ending> {
     let waiter = thread.clock.waiters.register(0);
     thread.clock.waiters.listen(&waiter);
     let mut outcome = until(thread, &waiter, || thread.awaited.get() == 0).await;
@@ -99,7 +109,8 @@ async fn supervise(thread: &ThreadState, done: impl FnOnce()) -> Result<(), Endi
     (thread.meters.borrow().iter()).for_each(|meter| meter.activity.run_ended(end));
     outcome?;
     // The audit must see every fault and sync, but nobody need wait for them.
-    thread.clock.fast_forward();
+    let horizon = settle.map(|settle| end.max(thread.setup.faults_end()).saturating_add(settle));
+thread.clock.fast_forward(horizon.unwrap_or(NEVER));
     until(thread, &waiter, || thread.clock.is_stuck()).await
 }
 
@@ -113,7 +124,7 @@ async fn until(
     std::future::poll_fn(|context| {
         thread.handle.snapshots.offer(|| thread.snapshot());
         Poll::Ready(match thread.handle.signal.command() {
-            _ if thread.panicked.get() => Err(Ending::Panicked),
+            _ if let Some(ending) = thread.aborted.get() => Err(ending),
             Command::Halt => Err(Ending::Halted),
             Command::Stall => Err(Ending::Stalled),
             _ if reached() => Ok(()),

@@ -16,7 +16,7 @@ use super::spawner::ActorSpawner;
 use super::stats::RequestMeter;
 use super::time::Clock;
 use super::{
-    Check, Event, GroupId, Histogram, RandomStream, RunSetup, Samples, Snapshot, TaskId,
+    Check, Ending, Event, GroupId, Histogram, RandomStream, RunSetup, Samples, Snapshot, TaskId,
     ThreadHandle, Violation, stream,
 };
 use crate::value::Nanos;
@@ -53,7 +53,10 @@ pub(crate) struct ThreadState {
     /// Whether its tasks are being dropped.
     pub(super) is_over: Cell<bool>,
     pub(super) stalled: Cell<bool>,
-    pub(super) panicked: Cell<bool>,
+    /// How it must end at once, if it must.
+pub(super) aborted: Cell<Option<Ending>>,
+/// The task whose model's own code is running, and its time.
+pub(super) current: Cell<Option<(TaskId, Nanos)>>,
 }
 
 impl ThreadState {
@@ -77,7 +80,7 @@ impl ThreadState {
             last_exit: Cell::new(0),
             is_over: Cell::new(false),
             stalled: Cell::new(false),
-            panicked: Cell::new(false),
+            aborted: Cell::new(None), current: Cell::new(None),
         }
     }
 
@@ -191,7 +194,25 @@ impl ThreadState {
 
     pub(super) fn task_panicked(&self, violation: Violation) {
         self.unanswered.borrow_mut().fail(violation);
-        self.panicked.set(true);
+        self.abort(Ending::Panicked);
+    }
+
+    /// Ends the run as soon as the task that is running waits.
+    pub fn abort(&self, ending: Ending) {
+        self.aborted.update(|so_far| so_far.or(Some(ending)));
         self.clock.waiters.wake_listeners();
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.is_over.get()
+    }
+
+    /// Runs code whose log events do not name their task and time themselves.
+    #[inline]
+    pub fn as_task<T>(&self, task: TaskId, now: Nanos, run: impl FnOnce() -> T) -> T {
+        self.current.set(Some((task, now)));
+        let output = run();
+        self.current.set(None);
+        output
     }
 }

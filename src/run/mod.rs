@@ -94,7 +94,10 @@ pub(crate) fn execute(scenario: &Scenario, options: &Options) -> Result<Report, 
     let channels = scenario.topology().channels();
     let endpoints = match scenario.clock() {
         ClockKind::Virtual => Endpoint::mesh(1, channels, None),
-        ClockKind::Real => Endpoint::mesh(options.threads(), channels, Some(&Stopwatch::start())),
+        ClockKind::Real => {
+            let threads = if scenario.topology().is_single_threaded { 1 } else { options.threads() };
+            Endpoint::mesh(threads, channels, Some(&Stopwatch::start()))
+        }
     };
     let (threads, mut guard) = (endpoints.len(), LimitGuard::new(options.limits));
     let setup = setup(scenario, seed, true, options.observer);

@@ -139,7 +139,7 @@ fn read_models(root: &Item, spec: &Spec) -> Result<System, Problem> {
     spec.check()?;
     let run = spec.run_config();
     let system = System::new(models, &run, &spec.measurement())?;
-    if system.topology().crowds().next().is_none() {
+    if system.topology().crowds().next().is_none() && system.topology().settle.is_none() {
         // The last of a model's lists has its crowds.
         let lists = MODELS
             .iter()

@@ -9,9 +9,9 @@ use super::builder::{BuildMode, Builder};
 use super::origin::Origin;
 use super::spawning::{ActorSetup, PlacedActor};
 use crate::engine::{
-    Actor, ActorConfig, CallConfig, CallMeter, CallScope, CallSite, JobContext, LoadConfig,
-    Portable, Presence, Route, VisitProfile, spawn_callers,
-};
+    Actor, ActorConfig, BatchChannel, CallConfig, CallMeter, CallScope, CallSite, JobContext, LoadConfig,
+    Portable, Presence, Route, Stats, VisitProfile, spawn_callers, spawn_idler, };
+use crate::value::Nanos;
 
 /// A service that has been declared, and is yet to be served.
 pub(crate) struct Replicas<A: Actor> {
@@ -49,6 +49,43 @@ impl Builder<'_> {
         config: &ActorConfig,
         replicas: u64,
     ) -> Replicas<A> {
+        let channel = match &mut self.mode {
+            BuildMode::Describe(_) => None,
+            BuildMode::Spawn(it) => it.endpoint.open(),
+        };
+        self.declare_service(origin, config, replicas, channel)
+    }
+
+    /// A service whose messages cannot leave their thread, so that the whole run keeps to one. It may
+    /// never be idle, so the run ends at `settle` after its last client and fault.
+    pub fn local_service<A: Actor>(&mut self, origin: Origin, config: &ActorConfig, replicas: u64, settle: Nanos) -> Replicas<A> {
+        if let BuildMode::Describe(it) = &mut self.mode {
+            (it.topology.is_single_threaded, it.topology.settle) = (true, Some(settle));
+        }
+        self.declare_service(origin, config, replicas, None)
+    }
+
+    /// Has a run without crowds last for its `duration`. `actor` lends that wait its name.
+    pub fn run_without_crowds(&mut self, actor: &Origin) {
+        if let BuildMode::Spawn(it) = &self.mode {
+            spawn_idler(&it.thread, it.thread.group(&actor.name).host());
+        }
+    }
+
+    /// Has each thread write the model's own checks and metrics once its tasks are gone.
+    pub fn on_end(&mut self, write: impl FnOnce(&mut Stats) + 'static) {
+        match &mut self.mode {
+            BuildMode::Describe(it) => write(&mut it.blank),
+            BuildMode::Spawn(it) => it.finishers.push(Box::new(|it| write(&mut it.result.stats))),
+        }
+    }
+
+    /// Whether this is for a run, rather than for reading a file.
+    pub fn is_run(&self) -> bool {
+        matches!(self.mode, BuildMode::Spawn(_))
+    }
+
+    fn declare_service<A: Actor>(&mut self, origin: Origin, config: &ActorConfig, replicas: u64, channel: Option<BatchChannel<A::Request, A::Answer>>) -> Replicas<A> {
         const { assert!(A::IS_SERVICE) };
         let mut placed = None;
         match &mut self.mode {
@@ -56,7 +93,6 @@ impl Builder<'_> {
                 it.add_actor::<A>(origin.clone(), config, Some(replicas), self.measurement);
             }
             BuildMode::Spawn(it) => {
-                let channel = it.endpoint.open();
                 placed = it.place(&origin.name, Some(replicas), channel);
                 let meter = placed.as_ref().map(|it| Rc::clone(&it.router.meter));
                 (it.wiring.services).extend(meter.map(|meter| (origin.name.clone(), meter)));

@@ -4,6 +4,8 @@ use std::io;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use tracing::{Dispatch, dispatcher};
+
 use super::builder::{BuildMode, Builder, Description};
 use super::model::Model;
 use super::results::{FinishedThread, RunStats};
@@ -85,7 +87,9 @@ impl System {
         endpoint: Endpoint,
         done: impl FnOnce(),
     ) -> io::Result<FinishedThread> {
-        let handle = endpoint.handle.clone();
+        let is_replay = setup.observer.as_ref().is_some_and(|it| it.is_replay());
+let _silence = is_replay.then(|| dispatcher::set_default(&Dispatch::none()));
+let handle = endpoint.handle.clone();
         let workload = self.topology().workload(handle.threads);
         let spawn = |thread: &Rc<ThreadState>| {
             let mut spawning = Spawning {

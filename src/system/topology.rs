@@ -7,7 +7,7 @@ use crate::engine::{
     ActorConfig, CrowdConfig, Group, LoadConfig, MAX_TASKS, Route, RunConfig, ShardsConfig,
     VisitProfile, Workload, check_name,
 };
-use crate::value::{Nanos, Problem, Time};
+use crate::value::{KeyPath, Nanos, Problem, Time};
 
 /// The requests a second that one thread makes with ease.
 const LIGHT_LOAD: f64 = 100_000.0;
@@ -43,12 +43,18 @@ pub(crate) struct VisitorsSpec {
     pub(super) actor: Option<usize>,
 }
 
+impl VisitorsSpec { fn group(&self) -> Group { Group { name: self.origin.name.clone(), members: self.load.members(), hosted: false } } }
+
 #[derive(Debug, Default)]
 pub(crate) struct Topology {
     pub(super) actors: Vec<ActorSpec>,
     pub visitors: Vec<VisitorsSpec>,
     /// Who calls which service, by what the names of those calls' metrics begin with.
     pub calls: BTreeMap<String, (String, String)>,
+/// Whether a run keeps to one thread, whatever its clock.
+pub is_single_threaded: bool,
+/// How long actors run on after the last client and fault, if they may never be idle.
+pub settle: Option<Nanos>,
 }
 
 impl Topology {
@@ -59,11 +65,7 @@ impl Topology {
 
     /// Every group of tasks.
     pub fn groups(&self) -> impl Iterator<Item = Group> {
-        self.actors().chain(self.visitors.iter().map(|crowd| Group {
-            name: crowd.origin.name.clone(),
-            members: crowd.load.members(),
-            hosted: false,
-        }))
+        self.actors().chain(self.visitors.iter().map(VisitorsSpec::group))
     }
 
     pub(super) fn groups_count(&self) -> usize {
@@ -119,7 +121,7 @@ impl Topology {
         };
         Workload {
             crosses_threads: threads > 1 && !self.visitors.iter().all(stays_home),
-            is_all_services: self.actors.iter().all(|it| it.is_service),
+            settle: self.settle, is_all_services: self.actors.iter().all(|it| it.is_service),
         }
     }
 
@@ -141,6 +143,12 @@ impl Topology {
             config.check(&actor.origin.path())?;
         }
         run.check(&Vec::from_iter(self.actors()))?;
+        let services = self.actors.iter().filter(|it| it.is_service).map(ActorSpec::group);
+        let crowds = self.visitors.iter().filter(|it| it.actor.is_none()).map(VisitorsSpec::group);
+        let (callers, faults) = (Vec::from_iter(services.chain(crowds)), KeyPath::root().key("faults"));
+        for (index, fault) in run.faults.iter().enumerate() {
+            fault.check_sides(&faults.index(index), &callers)?;
+        }
         let mut tasks = 0_u64;
         let mut admit = |origin: &Origin, more: u64| {
             tasks = tasks.saturating_add(more);

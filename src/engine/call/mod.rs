@@ -12,6 +12,7 @@ mod state;
 mod upstream;
 
 pub(crate) use config::{CallConfig, Route};
+pub(crate) use pending::ReplicaChoice;
 pub(super) use sender::Sender;
 pub(crate) use site::CallSite;
 pub(super) use state::{CallState, CallStatus};

@@ -1,4 +1,4 @@
-//! A job's wait for one of its calls.
+//! The calls and messages of a job.
 
 use std::future::poll_fn;
 use std::rc::Rc;
@@ -6,27 +6,67 @@ use std::task::{Poll, Waker, ready};
 
 use super::{CallSite, CallState, CallStatus, Sender};
 use crate::engine::jobs::JobTimer;
-use crate::engine::message::Reply;
+use crate::engine::message::{Envelope, Reply, ReplyTo, SlotKey};
 use crate::engine::slot::JobSlot;
-use crate::engine::{Actor, JobContext, RequestId};
+use crate::engine::{Actor, Event, JobContext, RequestId, note};
+use crate::value::NEVER;
+
+/// Which replica gets a call.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum ReplicaChoice {
+    /// The route chooses one for each attempt.
+    Routed,
+    /// The same, but for the first attempt.
+    First(u16),
+    Only(u16),
+}
 
 impl<A: Actor> CallSite<A> {
-    /// Makes a call by its policy. Without a `replica`, its route chooses one.
-    pub async fn call(
-        &self,
-        caller: &JobContext,
-        replica: Option<u16>,
-        request: A::Request,
-    ) -> Reply<A::Answer> {
-        let (it, site) = (&*caller.identity, self);
-        let home = || site.home_of(it.id.index());
-        let replica = replica
-            .unwrap_or_else(|| site.choose(it.instance.get(), home, &mut it.random.borrow_mut()));
-        it.calls.update(|calls| calls + 1);
+    /// The replica for the first attempt of a job's call.
+    #[inline]
+    pub fn first_replica(&self, caller: &JobContext, choice: ReplicaChoice) -> u16 {
+        let it = &*caller.identity;
+        let home = || self.home_of(it.id.index());
+        match choice {
+            ReplicaChoice::Routed => self.choose(it.instance.get(), home, &mut it.random.borrow_mut()),
+            ReplicaChoice::First(replica) | ReplicaChoice::Only(replica) => replica,
+        }
+    }
+
+    /// Sends a message once, and waits for nothing.
+    pub fn post(&self, caller: &JobContext, choice: ReplicaChoice, request: A::Request) {
+        let (thread, replica) = (self.thread(), self.first_replica(caller, choice));
+        let client = caller.identity.id;
+        let from = ReplyTo {
+            id: RequestId { client, number: caller.identity.next_call() },
+            origin: caller.origin_id(),
+            attempt: 1,
+            thread: thread.handle.index as u16,
+            key: SlotKey::NONE,
+            repeatable: false,
+        };
+        thread.digest((replica, from.id, &request));
+        if thread.is_observed() {
+            note!(debug, caller, origin = caller.origin(), request = from.id.number, "posts: {request}");
+            let event = Event::Posts(from.as_attempt(), &request, caller.cause.as_ref());
+            thread.show(client, caller.now(), event);
+        }
+        self.router.send(replica, || Envelope {
+            from,
+            request,
+            arrived: caller.now(),
+            times_out: NEVER,
+            deadline: NEVER,
+        });
+    }
+
+    /// Makes a call by its policy.
+    pub async fn call(&self, caller: &JobContext, choice: ReplicaChoice, request: A::Request) -> Reply<A::Answer> {
+        let (it, site, replica) = (&*caller.identity, self, self.first_replica(caller, choice));
         let mut pending = PendingCall {
             caller,
             site,
-            number: it.calls.get(),
+            number: it.next_call(), is_pinned: matches!(choice, ReplicaChoice::Only(_)),
             call: CallState::new::<A>(&request, replica, caller.now()),
             slot: site.router.slots.acquire(),
             timer: JobTimer::new(&it.scheduler),
@@ -41,7 +81,8 @@ struct PendingCall<'a, A: Actor> {
     site: &'a CallSite<A>,
     /// Counts the caller's calls.
     number: u64,
-    call: CallState,
+is_pinned: bool,
+call: CallState,
     slot: Rc<JobSlot<A::Answer>>,
     timer: JobTimer<'a>,
 }
@@ -108,7 +149,7 @@ impl<A: Actor> PendingCall<'_, A> {
             site: self.site,
             instance: it.instance.get(),
             id: self.id(),
-            origin: cause.map_or(it.id, |cause| cause.origin),
+            origin: self.caller.origin_id(), is_pinned: self.is_pinned,
             cause,
             deadline: self.caller.deadline,
             earliest: it.scheduler.now(),

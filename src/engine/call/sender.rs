@@ -21,6 +21,8 @@ pub(in crate::engine) struct Sender<'a, A: Actor> {
     pub deadline: Nanos,
     /// An attempt that was due before this time, as in a pause, leaves only then.
     pub earliest: Nanos,
+/// Whether all attempts go to one replica, as they must if that has state.
+pub is_pinned: bool,
     pub slot: &'a ReplySlot<A::Answer>,
     pub slot_number: u32,
     pub random: &'a mut RandomStream,
@@ -47,9 +49,9 @@ impl<A: Actor> Sender<'_, A> {
         self.site.thread().setup.names.name(self.id.client)
     }
 
-    /// The replica for a retry or a hedge. A shard has state, so its requests stay with it.
+    /// The replica for a retry or a hedge.
     pub(super) fn reroute(&mut self, role: Role, primary: u16) -> u16 {
-        if !A::IS_SERVICE {
+        if self.is_pinned {
             return primary;
         }
         let (site, home) = (self.site, self.site.home_of(self.id.client.index()));

@@ -10,7 +10,7 @@ use super::upstream::{Upstream, Upstreams};
 use super::{CallConfig, Route};
 use crate::engine::jobs::Instance;
 use crate::engine::stats::{CallMeter, CallStats};
-use crate::engine::{Actor, JobContext, RandomStream, Router, ThreadState};
+use crate::engine::{Actor, JobContext, RandomStream, Router, TaskId, ThreadState};
 use crate::value::Nanos;
 
 pub(crate) struct CallSite<A: Actor> {
@@ -49,7 +49,10 @@ impl<A: Actor> CallSite<A> {
         &self.router.thread
     }
 
-    /// Whether loads, a breaker, the log or an observer must know how each attempt ends.
+    /// The task of one of its target's replicas.
+pub fn task_of(&self, replica: u16) -> TaskId { self.router.group.member(replica.into()) }
+
+/// Whether loads, a breaker, the log or an observer must know how each attempt ends.
     #[inline]
     pub(in crate::engine) fn follows_attempts(&self) -> bool {
         self.has_upstream() || self.thread().is_observed()

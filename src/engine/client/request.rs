@@ -136,7 +136,7 @@ impl<A: Actor> Client<A> {
             origin: client,
             cause: None,
             deadline: NEVER,
-            earliest: 0,
+            earliest: 0, is_pinned: true,
             slot: &self.task.waiter.mail,
             slot_number: self.slot,
             random: &mut self.task.random,

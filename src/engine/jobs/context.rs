@@ -1,6 +1,6 @@
 //! What a job can do: work, wait and draw. It makes calls through a `CallSite`.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, RefCell, RefMut};
 use std::collections::VecDeque;
 use std::fmt::Display;
 use std::future::poll_fn;
@@ -12,7 +12,7 @@ use super::Scheduler;
 
 use super::scheduler::JobTimer;
 
-use crate::engine::{Attempt, RandomStream, Responder, TaskId};
+use crate::engine::{Attempt, RandomStream, Responder, TaskId, ThreadState};
 use crate::value::{Chance, Delay, NEVER, Nanos};
 
 /// Service time that a handler asks its server for.
@@ -53,15 +53,18 @@ impl Identity {
             random: RefCell::new(scheduler.thread.stream(id, "jobs")),
             calls: Cell::new(0),
 
-            work: RefCell::default(),
-        })
-    }
+            work: RefCell::default(), }) }
+
+/// The number of its next call.
+#[inline]
+pub fn next_call(&self) -> u64 { self.calls.update(|calls| calls + 1); self.calls.get() }
 }
 
 /// A visit's or a handler's way to the world. Dropping one of its futures cancels that.
+#[derive(Clone)]
 pub(crate) struct JobContext {
     pub(in crate::engine) identity: Rc<Identity>,
-    /// The request that it handles, unless it is a member of a crowd.
+    /// The request that it handles, if any.
     pub(in crate::engine) cause: Option<Attempt>,
     /// The deadline that came with that request.
     pub(in crate::engine) deadline: Nanos,
@@ -69,7 +72,7 @@ pub(crate) struct JobContext {
 }
 
 impl JobContext {
-    pub(in crate::engine) fn visiting(identity: Rc<Identity>) -> Self {
+    pub(in crate::engine) fn without_request(identity: Rc<Identity>) -> Self {
         Self {
             identity,
             cause: None,
@@ -94,6 +97,29 @@ impl JobContext {
 
     pub fn now(&self) -> Nanos {
         self.identity.scheduler.now()
+    }
+
+    pub fn id(&self) -> TaskId {
+        self.identity.id
+    }
+
+    /// The client whose visit led to this job, or else its own task.
+    #[inline]
+    pub fn origin_id(&self) -> TaskId {
+        self.cause.map_or(self.identity.id, |cause| cause.origin)
+    }
+
+    pub fn random(&self) -> RefMut<'_, RandomStream> {
+        self.identity.random.borrow_mut()
+    }
+
+    pub fn thread(&self) -> &Rc<ThreadState> {
+        &self.identity.scheduler.thread
+    }
+
+    /// Whether any job of its task waits for a time.
+    pub fn has_timers(&self) -> bool {
+        self.identity.scheduler.next_timer() != NEVER
     }
 
     pub fn name(&self) -> impl Display {
@@ -124,7 +150,7 @@ impl JobContext {
         self.sleep_until(self.now().saturating_add(time))
     }
 
-    pub(in crate::engine) fn sleep_until(&self, due: Nanos) -> impl Future<Output = ()> {
+    pub fn sleep_until(&self, due: Nanos) -> impl Future<Output = ()> {
         let mut timer = JobTimer::new(&self.identity.scheduler);
         poll_fn(move |context| timer.poll_until(context.waker(), due.min(NEVER - 1)))
     }

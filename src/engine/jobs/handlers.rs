@@ -1,10 +1,12 @@
 //! The requests that a service is still handling after their service time.
 
+use std::collections::VecDeque;
 use std::rc::Rc;
 use std::task::Poll;
 
-use super::{Identity, Instance, JobContext, JobSet, Scheduler, WorkStep};
-use crate::engine::{Responder, Task};
+use super::{Detached, Identity, Instance, JobContext, JobSet, Scheduler, WorkStep};
+use crate::engine::message::Reply;
+use crate::engine::{Failure, Responder, Task};
 use crate::value::Nanos;
 
 /// The request that a handler is to answer.
@@ -15,7 +17,10 @@ struct Handled {
 
 /// `T` is the actor's kind of answer.
 pub(in crate::engine) struct Handlers<T> {
-    jobs: JobSet<Option<T>, Handled>,
+    /// A detached job has no request.
+jobs: JobSet<Option<T>, Option<Handled>>,
+/// Once the actor has asked for it.
+detached: Option<Rc<Detached<T>>>,
     identity: Rc<Identity>,
     /// How many workers they hold.
     pub held: usize,
@@ -31,8 +36,7 @@ impl<T> Handlers<T> {
         Self {
             identity: Identity::new(&scheduler, task.id(), instance),
             jobs: JobSet::new(scheduler),
-            held: 0,
-        }
+            detached: None, held: 0, }
     }
 
     #[inline]
@@ -47,11 +51,7 @@ impl<T> Handlers<T> {
         let served = self.scheduler().now();
         self.jobs.spawn(
             served,
-            Handled {
-                responder,
-                has_worker,
-            },
-            Box::pin(job),
+            Some(Handled { responder, has_worker }), Box::pin(job),
         );
     }
 
@@ -60,13 +60,31 @@ impl<T> Handlers<T> {
         &self.jobs.scheduler
     }
 
-    /// Polls those that are ready, as of no earlier than `earliest`, until one of them ends.
+    pub fn detached(&mut self) -> &Rc<Detached<T>> {
+        self.detached.get_or_insert_with(|| Detached::new(&self.identity))
+    }
+
+    /// Whether [`next_reply`](Self::next_reply) has anything to do.
     #[inline]
-    pub fn next_answer(&mut self, earliest: Nanos) -> Option<(Responder, Option<T>)> {
+    pub fn has_ready(&self) -> bool {
+        self.scheduler().has_ready() || self.detached.as_ref().is_some_and(|it| !it.is_empty())
+    }
+
+    /// Polls those that are ready, as of no earlier than `earliest`, until there is a reply to send.
+    #[inline]
+    pub fn next_reply(&mut self, earliest: Nanos) -> Option<(Responder, Reply<T>)> {
         loop {
-            if let Poll::Ready((answer, handled)) = self.jobs.poll_next(earliest)? {
+            if let Some(detached) = &self.detached {
+                if let Some(reply) = detached.replies.borrow_mut().pop_front() {
+                    return Some(reply);
+                }
+                while let Some((due, job)) = detached.jobs.borrow_mut().pop_front() {
+                    self.jobs.spawn(due, None, job);
+                }
+            }
+            if let Poll::Ready((answer, Some(handled))) = self.jobs.poll_next(earliest)? {
                 self.held -= usize::from(handled.has_worker);
-                return Some((handled.responder, answer));
+                return Some((handled.responder, answer.ok_or(Failure::Errored)));
             }
         }
     }
@@ -76,14 +94,31 @@ impl<T> Handlers<T> {
         self.identity.work.borrow_mut().pop_front()
     }
 
-    /// Drops them all, with what the replica knew of its targets. Gives their requests.
-    pub fn abort(&mut self) -> impl Iterator<Item = Responder> + use<T> {
-        let aborted = self.jobs.abort();
+    /// Drops them all, with what the replica knew of its targets. Call [`crashed`](Self::crashed) next,
+    /// once the actor has dropped its state.
+    pub fn crash(&mut self) -> Vec<Responder> {
+        if let Some(detached) = &self.detached {
+            detached.is_crashing.set(true);
+            drop(detached.jobs.take());
+        }
+        let aborted = self.jobs.abort().into_iter().flatten();
         self.held = 0;
-        self.identity.instance.update(|it| Instance {
-            crashes: it.crashes + 1,
-            ..it
-        });
-        aborted.into_iter().map(|it| it.responder)
+        self.identity.instance.update(|it| Instance { crashes: it.crashes + 1, ..it });
+        aborted.map(|it| it.responder).collect()
+    }
+
+    /// The replies to the requests that the actor had kept.
+    pub fn crashed(&mut self) -> VecDeque<(Responder, Reply<T>)> {
+        self.detached.as_ref().map_or_else(VecDeque::new, |detached| {
+            detached.is_crashing.set(false);
+            detached.replies.take()
+        })
+    }
+}
+
+/// A job that has not begun may hold the queue that it is in.
+impl<T> Drop for Handlers<T> {
+    fn drop(&mut self) {
+        drop(self.detached.as_ref().map(|it| it.jobs.take()));
     }
 }

@@ -9,7 +9,7 @@ use slab::Slab;
 use super::Scheduler;
 use crate::value::Nanos;
 
-type Job<T> = Pin<Box<dyn Future<Output = T>>>;
+pub(super) type Job<T> = Pin<Box<dyn Future<Output = T>>>;
 
 /// Jobs that each give a `T`, and have an `L` as their label.
 pub(in crate::engine) struct JobSet<T, L> {

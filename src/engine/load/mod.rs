@@ -17,7 +17,7 @@ pub(crate) use self::stats::declare_visits;
 pub(crate) use self::visitor::{Visitor, spawn_visitors};
 use self::visits::{VisitorCrowd, Visits};
 use super::client::Crowd;
-use super::{Actor, Client, CrowdConfig, GroupId, Route, Router, Task, TaskId};
+use super::{Actor, Client, CrowdConfig, GroupId, Route, Router, Task, TaskId, ThreadState};
 use crate::value::Nanos;
 
 /// A `max_active` is divided among the threads only if each gets this much. A smaller one would not
@@ -35,6 +35,14 @@ pub(crate) fn spawn_players<A: Actor, F: Future<Output = ()> + 'static>(
     let crowd = Crowd::new(router, config, Route::Home, true);
     for member in (0..count).take_while(|_| !router.thread.is_halted()) {
         tokio::task::spawn_local(play(Client::new(&crowd, group.member(member), None)));
+    }
+}
+
+/// Keeps a run without crowds going until its closing time, if it has one.
+pub(crate) fn spawn_idler(thread: &Rc<ThreadState>, id: TaskId) {
+    if let Some(until) = thread.setup.config.duration {
+        let task: Task = Task::awaited(thread, id);
+        thread.spawn(async move { task.sleep_until(until).await });
     }
 }
 

@@ -15,6 +15,7 @@ use std::rc::Rc;
 
 use self::server::Server;
 use self::work::WorkMeter;
+use super::router::Inbox;
 use super::stats::RequestMeter;
 
 use super::{Actor, ActorConfig, Measurement, Router, Stats, Task, TaskId};
@@ -51,10 +52,17 @@ pub(crate) fn serve<A: Actor>(
     router.attach(index, &task.waiter);
     let server = Rc::new(RefCell::new(Server::new(router, &task, config, actor)));
     let (running, inboxes) = (Running(Rc::clone(&server)), Rc::clone(router));
-    let work = move || running.0.borrow_mut().run(&mut inboxes.inbox(index));
-    match A::IS_SERVICE {
-        true => router.thread.spawn(task.forever(work)),
-        false => router.thread.spawner.spawn(task.forever(work)),
+    if A::IS_SERVICE {
+        // Its inbox is emptied first, since it may send to itself.
+        let mut taken = Inbox::default();
+        router.thread.spawn(task.forever(move || {
+            std::mem::swap(&mut taken, &mut inboxes.inbox(index));
+            let next = running.0.borrow_mut().run(&mut taken);
+            if inboxes.has_mail(index) { 0 } else { next }
+        }));
+    } else {
+        let work = move || running.0.borrow_mut().run(&mut inboxes.inbox(index));
+        router.thread.spawner.spawn(task.forever(work));
     }
     move |stats| {
         let server = Rc::into_inner(server).expect("the runtime has dropped its tasks");

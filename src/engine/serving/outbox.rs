@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::dedupe::Dedupe;
 use super::network::InFlight;
 use crate::engine::jobs::Handlers;
-use crate::engine::message::{Reply, ReplyTo};
+use crate::engine::message::{Reply, ReplyTo, SlotKey};
 use crate::engine::observer::shown;
 use crate::engine::{
     Actor, Content, Context, Event, Failure, Names, Responder, Router, TaskId, Transit, note,
@@ -60,20 +60,25 @@ impl<A: Actor> Outbox<A> {
         self.names().name(self.id)
     }
 
-    /// Whether a partition loses the messages between the actor and this caller.
+    /// Whether a partition loses a message between the actor and a caller.
     #[inline]
-    pub fn is_cut_off_from(&self, caller: TaskId) -> bool {
-        self.partitioned
-            || A::IS_SERVICE
-                && !self.is_direct
-                && self.router.thread.partitions.isolate(caller, self.now)
+    pub fn is_cut(&self, from: TaskId, to: TaskId) -> bool {
+        match A::IS_SERVICE {
+            true => !self.is_direct && self.router.thread.partitions.cut(from, to, self.now),
+            false => self.partitioned,
+        }
+    }
+
+    /// Whether messages to and from this caller need no network, since it is the actor itself.
+    #[inline]
+    pub fn is_own(&self, caller: TaskId) -> bool {
+        A::IS_SERVICE && caller == self.id
     }
 
     /// Remembers a reply if its request may come again, and sends it to every copy so far.
     #[inline(always)]
     pub fn reply<const PLAIN: bool>(&mut self, responder: Responder, reply: Reply<A::Answer>) {
-        if A::IS_SERVICE
-            && let Ok(_) | Err(Failure::Errored) = reply
+        if A::IS_SERVICE && responder.from.key != SlotKey::NONE && let Ok(_) | Err(Failure::Errored) = reply
         {
             self.router
                 .count_response(&responder, reply.is_err(), self.now);
@@ -95,8 +100,8 @@ impl<A: Actor> Outbox<A> {
 
     #[inline(always)]
     pub fn send<const PLAIN: bool>(&mut self, responder: Responder, reply: Reply<A::Answer>) {
-        if !PLAIN {
-            (self.router.thread).digest((responder.id(), responder.attempt(), &reply));
+if A::IS_SERVICE && responder.from.key == SlotKey::NONE { return; }
+if !PLAIN { (self.router.thread).digest((responder.id(), responder.attempt(), &reply));
         }
         if PLAIN || self.is_direct {
             self.router.reply(responder.from, reply);
@@ -108,15 +113,16 @@ impl<A: Actor> Outbox<A> {
     /// Puts a reply on the network.
     #[cold]
     fn transmit(&mut self, responder: Responder, reply: Reply<A::Answer>) {
-        let is_lost = self.is_cut_off_from(responder.id().client)
-            || self.in_flight.as_mut().is_some_and(InFlight::loses);
+        let caller = responder.id().client;
+        let is_remote = !self.is_own(caller);
+        let is_lost = is_remote && (self.is_cut(self.id, caller) || self.in_flight.as_mut().is_some_and(InFlight::loses));
         if self.router.thread.is_observed() {
             self.tell_sent(&responder, &reply, is_lost);
         }
         match &mut self.in_flight {
             _ if is_lost => {}
-            Some(in_flight) => in_flight.send((responder.from, reply), self.now),
-            None => self.router.reply(responder.from, reply),
+            Some(in_flight) if is_remote => in_flight.send((responder.from, reply), self.now),
+_ => self.router.reply(responder.from, reply),
         }
     }
 
@@ -152,7 +158,7 @@ impl<A: Actor> Outbox<A> {
         if is_lost {
             note!(debug, self => responder, "the reply is lost");
             self.show_reply(&responder.from, reply, transit.lost());
-        } else if self.in_flight.is_none() {
+        } else if self.in_flight.is_none() || self.is_own(responder.id().client) {
             self.show_reply(&responder.from, reply, transit);
         }
     }

@@ -19,7 +19,8 @@ pub(crate) enum Ending {
     Halted,
     /// Clients were waiting, and nothing was left to happen.
     Stalled,
-    Panicked,
+    /// A task panicked, or a model ended the run for a mistake of its own.
+Panicked,
     /// Virtual time reached the longest a run may be.
     TooLong,
 }

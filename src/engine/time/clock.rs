@@ -26,7 +26,9 @@ pub(crate) struct Clock {
     stopwatch: Option<Stopwatch>,
     is_virtual: Cell<bool>,
     pub(in crate::engine) waiters: Waiters,
-    is_stuck: Cell<bool>,
+    /// Virtual time does not pass this.
+horizon: Cell<Nanos>,
+is_stuck: Cell<bool>,
     signal: Arc<Signal>,
 }
 
@@ -38,7 +40,7 @@ impl Clock {
             is_virtual: Cell::new(stopwatch.is_none()),
             stopwatch,
             waiters: Waiters::default(),
-            is_stuck: Cell::new(false),
+            horizon: Cell::new(MAX_RUN), is_stuck: Cell::new(false),
             signal,
         }
     }
@@ -83,8 +85,9 @@ impl Clock {
         self.is_stuck.get()
     }
 
-    /// Goes on in virtual time, so that what is still scheduled happens without delay.
-    pub fn fast_forward(&self) {
+    /// Goes on in virtual time, so that what is scheduled `until` then happens without delay.
+pub fn fast_forward(&self, until: Nanos) {
+self.horizon.set(until.min(MAX_RUN));
         self.is_virtual.set(true);
         self.is_stuck.set(false);
     }
@@ -110,14 +113,14 @@ impl Clock {
     #[inline]
     fn jump(&self) -> bool {
         let next = self.waiters.next_timer();
-        if next <= MAX_RUN {
+        if next <= self.horizon.get() {
             self.now.update(|now| now.max(next));
             self.waiters.fire(self.now());
             if self.signal.take() {
                 self.waiters.wake_listeners();
             }
         }
-        next <= MAX_RUN
+        next <= self.horizon.get()
     }
 
     fn wait(&self) {
@@ -170,7 +173,7 @@ impl Clock {
         waker: &Waker,
         deadline: Nanos,
     ) -> Poll<()> {
-        if deadline < self.waiters.next_timer().min(MAX_RUN) && !self.signal.is_set() {
+        if deadline < self.waiters.next_timer().min(self.horizon.get()) && !self.signal.is_set() {
             self.now.set(deadline);
             return Poll::Ready(());
         }

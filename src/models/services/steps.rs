@@ -7,6 +7,7 @@ use futures_util::stream::FuturesUnordered;
 
 use super::message::Request;
 use super::plan::{Action, Plan, Step};
+use crate::system::ReplicaChoice::{self, First, Routed};
 use crate::system::{Actor, Connection, JobContext, note};
 use crate::value::Delay;
 
@@ -30,7 +31,7 @@ impl<A: Actor<Request = Request>> Interpreter<A> {
                 caller.sleep(caller.draw(think)).await;
             }
             let went_well = match step.action {
-                Action::Call(call) => self.call(caller, call, None).await || step.is_optional,
+                Action::Call(call) => self.call(caller, call, Routed).await || step.is_optional,
                 // Boxed, since the rarer steps would double the size of every visit and handler.
                 _ => Box::pin(self.take(caller, step)).await,
             };
@@ -43,12 +44,12 @@ impl<A: Actor<Request = Request>> Interpreter<A> {
 
     async fn take(&self, caller: &JobContext, step: &Step) -> bool {
         let went_well = match step.action {
-            Action::Call(call) => self.call(caller, call, None).await,
+            Action::Call(call) => self.call(caller, call, Routed).await,
             Action::FanOut { call, count, need } => {
                 let replicas = self.connections[call].choose_many(caller, count);
                 let calls = replicas
                     .into_iter()
-                    .map(|it| self.call(caller, call, Some(it)));
+                    .map(|it| self.call(caller, call, First(it)));
                 quorum(calls.collect(), need).await
             }
             Action::All { ref steps, need } => {
@@ -67,7 +68,7 @@ impl<A: Actor<Request = Request>> Interpreter<A> {
         went_well || step.is_optional
     }
 
-    async fn call(&self, caller: &JobContext, call: usize, replica: Option<u16>) -> bool {
+    async fn call(&self, caller: &JobContext, call: usize, replica: ReplicaChoice) -> bool {
         let plan = &self.plan.calls[call];
         let request = Request {
             endpoint: plan.endpoint,

@@ -85,6 +85,7 @@ impl<W: Write> TraceBuilder<W> {
                 self.end_scope(Parent::Visit(task), None, at, &outcome);
             }
             Event::Sends(attempt, request, cause) => self.send(site, attempt, request, cause),
+            Event::Posts(..) => {}
             Event::Hears(attempt, reply) => {
                 let is_reply = !matches!(reply, Err(Failure::TimedOut));
                 let arrow = is_reply.then(|| self.arrows.remove(&attempt)).flatten();

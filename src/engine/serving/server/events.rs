@@ -56,7 +56,7 @@ impl<A: Actor> Server<A> {
     pub(super) fn next_handler_event(&self) -> Nanos {
         match &self.handlers {
             Some(handlers) if A::IS_SERVICE && self.faults.is_running() => {
-                match handlers.scheduler().has_ready() {
+                match handlers.has_ready() {
                     true => self.outbox.now,
                     false => handlers.scheduler().next_timer().max(self.switched),
                 }

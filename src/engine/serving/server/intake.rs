@@ -125,11 +125,11 @@ impl<A: Actor> Server<A> {
     fn transmit(&mut self, envelope: &Envelope<A::Request>) {
         let transit = Transit::since(envelope.arrived);
         match &mut self.in_flight {
-            None => self.admit(envelope, transit),
-            Some(in_flight) => match in_flight.loses() {
+            Some(in_flight) if !self.outbox.is_own(envelope.from.id.client) => match in_flight.loses() {
                 true => self.lose(envelope, transit),
                 false => in_flight.send(envelope.clone(), envelope.arrived),
             },
+            _ => self.admit(envelope, transit),
         }
     }
 
@@ -145,7 +145,7 @@ impl<A: Actor> Server<A> {
     #[inline(always)]
     fn admit(&mut self, envelope: &Envelope<A::Request>, transit: Transit) {
         let now = self.outbox.now;
-        if self.outbox.is_cut_off_from(envelope.from.id.client) {
+        if self.outbox.is_cut(envelope.from.id.client, self.outbox.id) {
             return self.lose(envelope, transit);
         }
         if self.thread.is_observed() {

@@ -111,7 +111,8 @@ impl<A: Actor> Server<A> {
             work: WorkMeter::new(&thread.setup.measurement, &router.meter),
             thread,
         };
-        server.next = server.next_event();
+        server.act(A::start);
+server.next = server.next_event();
         server
     }
 

@@ -81,7 +81,7 @@ impl<A: Actor> Server<A> {
             (Work::Step(_), None) => {}
         }
         match &self.handlers {
-            Some(handlers) if A::IS_SERVICE && handlers.scheduler().has_ready() => {
+            Some(handlers) if A::IS_SERVICE && handlers.has_ready() => {
                 self.poll_handlers(at)
             }
             _ => self.employ_workers(at),
@@ -105,10 +105,10 @@ impl<A: Actor> Server<A> {
         let Some(handlers) = &mut self.handlers else {
             return;
         };
-        while let Some((responder, answer)) = handlers.next_answer(self.switched) {
+        while let Some((responder, reply)) = handlers.next_reply(self.switched) {
             self.freed = self.freed.max(at);
             self.outbox
-                .reply::<false>(responder, answer.ok_or(Failure::Errored));
+                .reply::<false>(responder, reply);
         }
         while let Some(step) = handlers.next_work() {
             if step.has_worker {

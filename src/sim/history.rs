@@ -1,0 +1,105 @@
+//! Records operations, and says which of them conflict.
+
+use std::any::Any;
+use std::cell::{Cell, RefCell};
+use std::fmt::Write;
+
+use super::linearizability::{Recorded, Specification, Verdict, check};
+use crate::system::{JobContext, Names, TaskId, Violation};
+use crate::value::{Nanos, Time};
+
+/// Who made an operation, and when.
+struct Occasion {
+    task: TaskId,
+    began: Nanos,
+    ended: Option<Nanos>,
+}
+
+pub(super) struct Recorder<S: Specification> {
+    initial: S,
+    operations: RefCell<Vec<Recorded<S>>>,
+    occasions: RefCell<Vec<Occasion>>,
+    /// Orders beginnings and ends, also within an instant.
+    steps: Cell<u64>,
+}
+
+impl<S: Specification> Recorder<S> {
+    pub fn new(initial: S) -> Self {
+        Self {
+            initial,
+            operations: RefCell::default(),
+            occasions: RefCell::default(),
+            steps: Cell::new(0),
+        }
+    }
+
+    /// Gives the operation's number. Its outcome is unknown until it ends.
+    pub fn begin(&self, job: &JobContext, operation: S::Operation) -> usize {
+        let mut operations = self.operations.borrow_mut();
+        operations.push(Recorded {
+            operation,
+            invoked: self.step(),
+            returned: None,
+        });
+        self.occasions.borrow_mut().push(Occasion {
+            task: job.id(),
+            began: job.now(),
+            ended: None,
+        });
+        operations.len() - 1
+    }
+
+    pub fn end(&self, number: usize, outcome: S::Outcome, now: Nanos) {
+        self.operations.borrow_mut()[number].returned = Some((self.step(), outcome));
+        self.occasions.borrow_mut()[number].ended = Some(now);
+    }
+
+    fn step(&self) -> u64 {
+        self.steps.replace(self.steps.get() + 1)
+    }
+
+    fn conflict(&self, numbers: &[usize], names: &Names) -> Violation {
+        let (operations, occasions) = (self.operations.borrow(), self.occasions.borrow());
+        let mut message = "no order of these operations explains their outcomes:".to_owned();
+        for &number in numbers {
+            let (it, Occasion { task, began, ended }) = (&operations[number], &occasions[number]);
+            let (task, operation, began) = (names.name(*task), &it.operation, Time(*began));
+            let _ = match it.returned.as_ref().zip(*ended) {
+                Some(((_, outcome), ended)) => {
+                    write!(message, "\n{task}, {began} to {}: {operation:?} gave {outcome:?}", Time(ended))
+                }
+                None => write!(message, "\n{task}, from {began}: {operation:?}, with an unknown outcome"),
+            };
+        }
+        let last = numbers.iter().map(|&it| &occasions[it]).max_by_key(|it| it.ended);
+        Violation {
+            task: last.map(|it| names.name(it.task).to_string()).unwrap_or_default(),
+            request: None,
+            at: last.and_then(|it| it.ended).unwrap_or_default(),
+            message,
+        }
+    }
+}
+
+pub(super) enum Judgment {
+    /// It has this many operations.
+    Holds(u64),
+    Conflict(Violation),
+    Undecided,
+}
+
+/// A recorder for any specification.
+pub(super) trait AnyRecorder: Any {
+    fn judge(&self, names: &Names, is_halted: &dyn Fn() -> bool) -> Judgment;
+}
+
+impl<S: Specification> AnyRecorder for Recorder<S> {
+    fn judge(&self, names: &Names, is_halted: &dyn Fn() -> bool) -> Judgment {
+        let operations = self.operations.borrow();
+        match check(&self.initial, &operations, is_halted) {
+            Verdict::Linearizable => Judgment::Holds(operations.len() as u64),
+            Verdict::Conflict(numbers) => Judgment::Conflict(self.conflict(&numbers, names)),
+            Verdict::Undecided => Judgment::Undecided,
+        }
+    }
+}

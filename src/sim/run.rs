@@ -1,0 +1,151 @@
+//! One run of a user's model. All its code runs through here, so that its mistakes become findings.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::future::poll_fn;
+use std::pin::pin;
+use std::rc::Rc;
+use std::task::Poll;
+
+use super::judge::{Judge, of_whole_model};
+use super::metrics::ModelMetrics;
+use super::panics;
+use super::waits::Waits;
+use super::watchdog::{Alarm, Watchdog};
+use super::world::World;
+use crate::system::{self, Ending, JobContext, Stats, ThreadState, Violation};
+
+const NO_PANIC: &str = "no-panic";
+const NO_DEADLOCK: &str = "no-deadlock";
+const TIME_ADVANCES: &str = "time-advances";
+/// The checks that every model has.
+pub(super) const CHECKS: &[&str] = &[NO_PANIC, NO_DEADLOCK, TIME_ADVANCES];
+
+pub(super) struct ModelRun {
+    pub world: World,
+    pub judge: Judge,
+    pub metrics: ModelMetrics,
+    pub waits: Waits,
+    pub watchdog: Watchdog,
+    /// Whether an actor may have changed since the invariants were checked.
+    pub has_changed: Cell<bool>,
+    /// The check that has ended the run, if one has. No code of the model's runs after that.
+    mistake: RefCell<Option<(&'static str, Option<Violation>)>>,
+    /// Once any of its code has run.
+    thread: OnceCell<Rc<ThreadState>>,
+}
+
+impl ModelRun {
+    pub fn new(world: World, judge: Judge, metrics: ModelMetrics) -> Rc<Self> {
+        Rc::new(Self {
+            world,
+            judge,
+            metrics,
+            waits: Waits::default(),
+            watchdog: Watchdog::default(),
+            has_changed: Cell::new(false),
+            mistake: RefCell::new(None),
+            thread: OnceCell::new(),
+        })
+    }
+
+    /// Runs some of the model's code as one event of `job`. Gives `None` if the run is ending instead.
+    #[inline]
+    pub fn event<T>(&self, job: &JobContext, is_client: bool, code: impl FnOnce() -> T) -> Option<T> {
+        if self.mistake.borrow().is_some() {
+            return None;
+        }
+        let thread = self.thread.get_or_init(|| Rc::clone(job.thread()));
+        self.world.now.set(job.now());
+        self.metrics.count(0, 1, job.now());
+        if let Err(alarm) = self.watchdog.count(job, is_client, &self.waits) {
+            return self.raise(job, alarm);
+        }
+        let checked = || {
+            let output = code();
+            if self.has_changed.take() {
+                self.judge.check_invariants(&self.world, |message| violation(job, message));
+            }
+            output
+        };
+        match thread.as_task(job.id(), job.now(), || panics::catch(checked)) {
+            Ok(output) => Some(output),
+            Err(message) => self.abort(job, Ending::Panicked, NO_PANIC, Some(message)),
+        }
+    }
+
+    /// Awaits a future of the model's, with each poll as an event.
+    pub async fn events<T>(&self, job: &JobContext, is_client: bool, future: impl Future<Output = T>) -> T {
+        let mut future = pin!(future);
+        poll_fn(|context| {
+            let polled = self.event(job, is_client, || future.as_mut().poll(context));
+            polled.unwrap_or(Poll::Pending)
+        })
+        .await
+    }
+
+    #[cold]
+    fn raise<T>(&self, job: &JobContext, alarm: Alarm) -> Option<T> {
+        match alarm {
+            Alarm::Stall => self.abort(job, Ending::Stalled, NO_DEADLOCK, None),
+            Alarm::Livelock(events) => {
+                let message = format!(
+                    "time stands still after {events} events at this instant: messages or work go \
+                     round with no delay between them"
+                );
+                self.abort(job, Ending::Panicked, TIME_ADVANCES, Some(message))
+            }
+        }
+    }
+
+    #[cold]
+    fn abort<T>(&self, job: &JobContext, ending: Ending, check: &'static str, message: Option<String>) -> Option<T> {
+        self.mistake.replace(Some((check, message.map(|it| violation(job, it)))));
+        job.thread().abort(ending);
+        None
+    }
+
+    /// Makes the final checks if the run has finished, and writes all checks and metrics.
+    pub fn write_to(&self, stats: &mut Stats) {
+        if let Some(thread) = self.thread.get() {
+            self.world.now.set(thread.now());
+            if stats.ending == Ending::Finished
+                && let Err(message) = panics::catch(|| self.judge.check_the_end(&self.world, thread))
+            {
+                self.mistake.replace(Some((NO_PANIC, Some(of_whole_model(&self.world, message)))));
+            }
+            // A search that was told to stop has found nothing.
+            if thread.is_halted() {
+                stats.ending = stats.ending.max(Ending::Halted);
+            }
+            self.write_own_checks(stats);
+        }
+        self.judge.write_to(stats);
+        self.metrics.write_to(stats);
+    }
+
+    fn write_own_checks(&self, stats: &mut Stats) {
+        let (mut mistake, now) = (self.mistake.take(), self.world.now.get());
+        for &name in CHECKS {
+            let violations = match mistake.take_if(|(check, _)| *check == name) {
+                _ if name == NO_DEADLOCK && stats.ending == Ending::Stalled => self.waits.explain(),
+                Some((_, violation)) => Vec::from_iter(violation),
+                None => Vec::new(),
+            };
+            let mut check = system::Check::new(name);
+            if violations.is_empty() {
+                check.pass();
+            }
+            violations.into_iter().for_each(|it| check.fail_late(now, it));
+            stats.check(check);
+        }
+    }
+}
+
+pub(super) fn violation(job: &JobContext, message: String) -> Violation {
+    Violation {
+        task: job.name().to_string(),
+        request: None,
+        at: job.now(),
+        message,
+    }
+}

@@ -1,0 +1,64 @@
+//! A replica's disk: writes take time and end in order, and a crash loses those that have not ended.
+
+use std::collections::VecDeque;
+
+use crate::value::{Delay, Nanos};
+
+pub(super) struct Storage<T> {
+    /// How long a write takes.
+    pub sync: Delay,
+    durable: Option<T>,
+    /// Each with when it ends.
+    writes: VecDeque<(Nanos, T)>,
+}
+
+impl<T> Storage<T> {
+    pub fn new(sync: Delay) -> Self {
+        Self {
+            sync,
+            durable: None,
+            writes: VecDeque::new(),
+        }
+    }
+
+    /// Gives the time at which the write ends.
+    pub fn write(&mut self, value: T, now: Nanos, takes: Nanos) -> Nanos {
+        self.end_writes(now);
+        let last = self.writes.back().map_or(0, |&(ends, _)| ends);
+        let ends = now.saturating_add(takes).max(last);
+        self.writes.push_back((ends, value));
+        ends
+    }
+
+    pub fn crash(&mut self, now: Nanos) {
+        self.end_writes(now);
+        self.writes.clear();
+    }
+
+    /// What the last crash left.
+    pub fn recovered(&self) -> Option<&T> {
+        self.durable.as_ref()
+    }
+
+    fn end_writes(&mut self, now: Nanos) {
+        while let Some((_, value)) = self.writes.pop_front_if(|(ends, _)| *ends <= now) {
+            self.durable = Some(value);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_crash_keeps_the_last_write_that_had_ended() {
+        for (crash, kept) in [(9, None), (10, Some(&'b')), (24, Some(&'b')), (25, Some(&'c'))] {
+            let mut storage = Storage::new(Delay::default());
+            let writes = [('a', 0, 10), ('b', 1, 2), ('c', 5, 20)];
+            assert_eq!(writes.map(|(it, now, takes)| storage.write(it, now, takes)), [10, 10, 25]);
+            storage.crash(crash);
+            assert_eq!(storage.recovered(), kept);
+        }
+    }
+}

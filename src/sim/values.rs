@@ -1,0 +1,84 @@
+//! The plain values of the public side.
+
+use std::fmt;
+use std::str::FromStr;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::scenario::ScenarioError;
+use crate::value::{self, Nanos, YEAR};
+use crate::system;
+
+/// Why a call or a visit did not succeed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, thiserror::Error)]
+#[non_exhaustive]
+pub enum Failure {
+    /// No reply came in time. The request may have been handled, or may be later.
+    #[error("timed out")]
+    TimedOut,
+    /// The actor was down, or crashed before it replied. The request may have been handled.
+    #[error("the actor crashed")]
+    Crashed,
+    /// A full mailbox, `max_wait` or a breaker turned the last attempt away. An earlier one may have
+    /// been handled, if the caller retries.
+    #[error("rejected")]
+    Rejected,
+    /// For your own code to return, as when a quorum is out of reach. No call fails with it.
+    #[error("gave up")]
+    GaveUp,
+}
+
+impl Failure {
+    pub(super) fn of(failure: system::Failure) -> Self {
+        use system::Failure::*;
+        match failure {
+            TimedOut | Expired => Self::TimedOut,
+            Crashed => Self::Crashed,
+            Rejected | WaitedTooLong | ShortCircuited | Errored => Self::Rejected,
+        }
+    }
+}
+
+/// A time, or a distribution of times, as scenarios write it: `"5ms"`, `"150ms..300ms"`, `"exp(5ms)"`.
+///
+/// Use it for a model's settings, and [draw](super::Task::draw) from it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct Delay(pub(super) value::Delay);
+
+/// A fixed time, of at most a year.
+impl From<Duration> for Delay {
+    fn from(time: Duration) -> Self {
+        Self(value::Delay::Fixed(nanos(time).min(YEAR)))
+    }
+}
+
+impl FromStr for Delay {
+    type Err = ScenarioError;
+
+    fn from_str(text: &str) -> Result<Self, ScenarioError> {
+        Ok(Self(text.parse()?))
+    }
+}
+
+impl fmt::Display for Delay {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+pub(super) fn nanos(time: Duration) -> Nanos {
+    time.as_nanos().try_into().unwrap_or(Nanos::MAX)
+}
+
+/// A model's message, which the engine displays by its `Debug`.
+#[derive(Clone, Hash)]
+pub(super) struct Message<T>(pub T);
+
+impl<T: fmt::Debug> fmt::Display for Message<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
