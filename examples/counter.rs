@@ -52,7 +52,10 @@ impl Model for Counter {
 
     fn build(&self, builder: &mut Builder) {
         let (store, hasty) = (builder.group("store", 1), self.hasty);
-        builder.actors(store, move |_, saved| Store { total: saved.unwrap_or(0), hasty });
+        builder.actors(store, move |_, saved| Store {
+            total: saved.unwrap_or(0),
+            hasty,
+        });
 
         let acknowledged = Rc::new(Cell::new(0));
         let added = Rc::clone(&acknowledged);
@@ -65,7 +68,9 @@ impl Model for Counter {
         builder.final_check("nothing-lost", move |world| {
             let total: u64 = world.actors(store).map(|(_, store)| store.total).sum();
             match acknowledged.get() {
-                added if added > total => Err(format!("{added} were acknowledged, but the total is {total}")),
+                added if added > total => Err(format!(
+                    "{added} were acknowledged, but the total is {total}"
+                )),
                 _ => Ok(()),
             }
         });

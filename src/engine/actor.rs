@@ -47,9 +47,9 @@ pub(crate) trait Actor: 'static {
     }
 
     /// Called once, before the run begins. It cannot send yet, but may spawn jobs that do.
-fn start(&mut self, _context: &mut Context<Self::Answer>) {}
+    fn start(&mut self, _context: &mut Context<Self::Answer>) {}
 
-/// Handles a request. Its responder may be answered now or kept for later.
+    /// Handles a request. Its responder may be answered now or kept for later.
     fn handle(
         &mut self,
         request: &Self::Request,

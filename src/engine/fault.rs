@@ -108,14 +108,20 @@ impl Fault {
         };
         let refuse = |why: String| Problem::new(at.key(key), why);
         match &self.peer {
-            _ if self.kind != FaultKind::Partition => Err(refuse(format!("only a partition has `{key}`")).at_key()),
-            _ if !has(&self.target) => {
-                Err(refuse(format!("`{key}` is for actors that make calls, which `{}` does not", self.target)).at_key())
+            _ if self.kind != FaultKind::Partition => {
+                Err(refuse(format!("only a partition has `{key}`")).at_key())
             }
+            _ if !has(&self.target) => Err(refuse(format!(
+                "`{key}` is for actors that make calls, which `{}` does not",
+                self.target
+            ))
+            .at_key()),
             Some(peer) if !has(peer) => {
                 let peers = Vec::from_iter(callers.iter().take(8).map(targets_of));
-                Err(refuse(format!("`{peer}` is no actor or crowd that makes calls"))
-                    .help(format!("this scenario has {}", peers.join(", "))))
+                Err(
+                    refuse(format!("`{peer}` is no actor or crowd that makes calls"))
+                        .help(format!("this scenario has {}", peers.join(", "))),
+                )
             }
             _ => Ok(()),
         }
@@ -144,7 +150,7 @@ fn targets_of(group: &Group) -> String {
     match (&group.name, group.members) {
         (name, _) if group.hosted => format!("`{name}`"),
         (name, u64::MAX) => format!("`{name}`"),
-(name, 1) => format!("`{name}`, `{name}.0`"),
+        (name, 1) => format!("`{name}`, `{name}.0`"),
         (name, shards) => format!("`{name}`, `{name}.0` to `{name}.{}`", shards - 1),
     }
 }

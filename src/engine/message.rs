@@ -48,7 +48,10 @@ pub(crate) struct SlotKey {
 
 impl SlotKey {
     /// That of a message whose sender wants no reply.
-    pub const NONE: Self = Self { slot: u32::MAX, stamp: 0 };
+    pub const NONE: Self = Self {
+        slot: u32::MAX,
+        stamp: 0,
+    };
 }
 
 impl ReplyTo {

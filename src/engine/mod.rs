@@ -55,7 +55,8 @@ pub(crate) use link::{BatchChannel, Endpoint, Portable};
 #[cfg(feature = "nats")]
 pub(crate) use link::{BatchSender, ErasedBatch};
 pub(crate) use load::{
-    LoadConfig, VisitProfile, Visitor, declare_visits, spawn_callers, spawn_idler, spawn_players, spawn_visitors,
+    LoadConfig, VisitProfile, Visitor, declare_visits, spawn_callers, spawn_idler, spawn_players,
+    spawn_visitors,
 };
 pub(crate) use log::note;
 pub(crate) use message::{Attempt, Failure, RequestId};

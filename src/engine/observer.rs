@@ -30,8 +30,8 @@ pub(crate) enum Event<'a> {
     /// An attempt leaves. An actor sends it for the request that it is handling.
     Sends(Attempt, &'a dyn Display, Option<&'a Attempt>),
     /// The same for a message that gets no reply.
-Posts(Attempt, &'a dyn Display, Option<&'a Attempt>),
-/// The attempt is over, and any later reply to it is ignored.
+    Posts(Attempt, &'a dyn Display, Option<&'a Attempt>),
+    /// The attempt is over, and any later reply to it is ignored.
     Hears(Attempt, Reply<&'a dyn Display>),
     /// The same, since its caller has no more use for it.
     Cancels(Attempt),

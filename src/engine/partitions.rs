@@ -46,10 +46,20 @@ impl Partitions {
         let mut all = Self::default();
         for it in faults {
             let (span, target) = (it.at..it.at + it.lasts, setup.names.find(&it.fault.target));
-            let peer = it.fault.peer.as_ref().and_then(|peer| setup.names.find(peer));
-            all.links.entry((target, peer)).or_default().add(span.clone());
+            let peer = it
+                .fault
+                .peer
+                .as_ref()
+                .and_then(|peer| setup.names.find(peer));
+            all.links
+                .entry((target, peer))
+                .or_default()
+                .add(span.clone());
             if !it.fault.one_way {
-                all.links.entry((peer, target)).or_default().add(span.clone());
+                all.links
+                    .entry((peer, target))
+                    .or_default()
+                    .add(span.clone());
             }
             all.any.add(span);
         }
@@ -62,9 +72,15 @@ impl Partitions {
 
     pub fn cut(&self, from: TaskId, to: TaskId, now: Nanos) -> bool {
         let sides = |task: TaskId| [Some(task), Some(task.group().host()), None];
-        let is_cut = |link| self.links.get(&link).is_some_and(|it: &Spans| it.contain(now));
+        let is_cut = |link| {
+            self.links
+                .get(&link)
+                .is_some_and(|it: &Spans| it.contain(now))
+        };
         from != to
             && self.any.contain(now)
-            && sides(from).into_iter().any(|from| sides(to).into_iter().any(|to| is_cut((from, to))))
+            && sides(from)
+                .into_iter()
+                .any(|from| sides(to).into_iter().any(|to| is_cut((from, to))))
     }
 }

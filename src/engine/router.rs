@@ -25,7 +25,14 @@ pub(super) struct Inbox<R> {
     pub wake_after: usize,
 }
 
-impl<R> Default for Inbox<R> { fn default() -> Self { Self { envelopes: Vec::new(), wake_after: 0 } } }
+impl<R> Default for Inbox<R> {
+    fn default() -> Self {
+        Self {
+            envelopes: Vec::new(),
+            wake_after: 0,
+        }
+    }
+}
 
 /// Where requests to one actor are left. It has no task if the actor is on another thread.
 struct Port<R> {
@@ -43,7 +50,7 @@ struct Link<A: Actor> {
 pub(crate) struct Router<A: Actor> {
     pub(super) thread: Rc<ThreadState>,
     pub(super) group: GroupId,
-pub meter: Rc<RequestMeter>,
+    pub meter: Rc<RequestMeter>,
     pub(super) slots: ReplySlots<A::Answer>,
     /// One for each shard.
     ports: Box<[Port<A::Request>]>,
@@ -78,7 +85,9 @@ impl<A: Actor> Router<A> {
         let task = (channel.is_some()).then(|| Task::background(thread, group.host()));
         let router = Rc::new(Self {
             thread: Rc::clone(thread),
-            group, meter, slots: ReplySlots::new(),
+            group,
+            meter,
+            slots: ReplySlots::new(),
             is_plain: Cell::new(true),
             ports: (0..shards).map(port).collect(),
             link: channel.zip(task.as_ref()).map(|(channel, task)| Link {
@@ -196,9 +205,11 @@ impl<A: Actor> Router<A> {
     }
 
     #[inline]
-pub(super) fn has_mail(&self, actor: usize) -> bool { !self.ports[actor].inbox.borrow().envelopes.is_empty() }
+    pub(super) fn has_mail(&self, actor: usize) -> bool {
+        !self.ports[actor].inbox.borrow().envelopes.is_empty()
+    }
 
-/// What the actor had not looked at when its task ended.
+    /// What the actor had not looked at when its task ended.
     pub(super) fn unread(&self, actor: usize) -> Vec<Envelope<A::Request>> {
         std::mem::take(&mut self.ports[actor].inbox.borrow_mut().envelopes)
     }

@@ -32,7 +32,10 @@ pub(crate) struct ScheduledFault<'a> {
 impl RunSetup {
     /// When the last fault ends.
     pub fn faults_end(&self) -> Nanos {
-        self.scheduled_faults().map(|it| it.at + it.lasts).max().unwrap_or(0)
+        self.scheduled_faults()
+            .map(|it| it.at + it.lasts)
+            .max()
+            .unwrap_or(0)
     }
 
     /// The faults as they fall under this seed. Removing one leaves unlike ones where they are.

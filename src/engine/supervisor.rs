@@ -10,7 +10,6 @@ use std::task::Poll;
 use tokio::runtime::{Builder, LocalOptions};
 use tokio::task::LocalSet;
 
-
 use super::jobs::run_together;
 use super::spawner::ActorSpawner;
 use super::time::Waiter;
@@ -37,8 +36,8 @@ pub(crate) struct Workload {
     pub crosses_threads: bool,
     /// Whether it has nothing but services and their callers.
     pub is_all_services: bool,
-/// How long actors run on after the last client and fault. If not given, until they are idle.
-pub settle: Option<Nanos>,
+    /// How long actors run on after the last client and fault. If not given, until they are idle.
+    pub settle: Option<Nanos>,
 }
 
 /// Runs the tasks that `open` spawns until the awaited ones end, then lets the actors settle. When it
@@ -53,7 +52,6 @@ pub(crate) fn run_thread<T>(
     open: impl FnOnce(&Rc<ThreadState>) -> T,
     done: impl FnOnce(),
 ) -> io::Result<(Stats, T)> {
-    
     // How many tasks tokio polls before it turns to the future that it blocks on. Longer batches are
     // cheaper, as long as no other thread waits for them.
     let batch = if workload.crosses_threads { 256 } else { 1024 };
@@ -77,7 +75,9 @@ pub(crate) fn run_thread<T>(
         if let Some(tasks) = thread.run_queue.take() {
             thread.spawn(run_together(&thread, tasks));
         }
-        let outcome = priority.run_until(supervise(&thread, workload.settle, done)).await;
+        let outcome = priority
+            .run_until(supervise(&thread, workload.settle, done))
+            .await;
         (opened, outcome.err().unwrap_or(Ending::Finished))
     });
     thread.is_over.set(true);
@@ -96,7 +96,11 @@ pub(crate) fn run_thread<T>(
 }
 
 /// Decides when a thread is over.
-async fn supervise(thread: &ThreadState, settle: Option<Nanos>, done: impl FnOnce()) -> Result<(), Ending> {
+async fn supervise(
+    thread: &ThreadState,
+    settle: Option<Nanos>,
+    done: impl FnOnce(),
+) -> Result<(), Ending> {
     let waiter = thread.clock.waiters.register(0);
     thread.clock.waiters.listen(&waiter);
     let mut outcome = until(thread, &waiter, || thread.awaited.get() == 0).await;
@@ -110,7 +114,7 @@ async fn supervise(thread: &ThreadState, settle: Option<Nanos>, done: impl FnOnc
     outcome?;
     // The audit must see every fault and sync, but nobody need wait for them.
     let horizon = settle.map(|settle| end.max(thread.setup.faults_end()).saturating_add(settle));
-thread.clock.fast_forward(horizon.unwrap_or(NEVER));
+    thread.clock.fast_forward(horizon.unwrap_or(NEVER));
     until(thread, &waiter, || thread.clock.is_stuck()).await
 }
 

@@ -54,9 +54,9 @@ pub(crate) struct ThreadState {
     pub(super) is_over: Cell<bool>,
     pub(super) stalled: Cell<bool>,
     /// How it must end at once, if it must.
-pub(super) aborted: Cell<Option<Ending>>,
-/// The task whose model's own code is running, and its time.
-pub(super) current: Cell<Option<(TaskId, Nanos)>>,
+    pub(super) aborted: Cell<Option<Ending>>,
+    /// The task whose model's own code is running, and its time.
+    pub(super) current: Cell<Option<(TaskId, Nanos)>>,
 }
 
 impl ThreadState {
@@ -80,7 +80,8 @@ impl ThreadState {
             last_exit: Cell::new(0),
             is_over: Cell::new(false),
             stalled: Cell::new(false),
-            aborted: Cell::new(None), current: Cell::new(None),
+            aborted: Cell::new(None),
+            current: Cell::new(None),
         }
     }
 

@@ -95,7 +95,11 @@ pub(crate) fn execute(scenario: &Scenario, options: &Options) -> Result<Report, 
     let endpoints = match scenario.clock() {
         ClockKind::Virtual => Endpoint::mesh(1, channels, None),
         ClockKind::Real => {
-            let threads = if scenario.topology().is_single_threaded { 1 } else { options.threads() };
+            let threads = if scenario.topology().is_single_threaded {
+                1
+            } else {
+                options.threads()
+            };
             Endpoint::mesh(threads, channels, Some(&Stopwatch::start()))
         }
     };

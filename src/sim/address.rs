@@ -34,7 +34,10 @@ impl<A> Group<A> {
     #[track_caller]
     pub fn replica(self, number: usize) -> Address<A> {
         let replicas = self.replicas();
-        assert!(number < replicas, "there is no replica {number} in a group of {replicas}");
+        assert!(
+            number < replicas,
+            "there is no replica {number} in a group of {replicas}"
+        );
         Address {
             group: self,
             replica: Some(number as u16),

@@ -67,9 +67,15 @@ impl Builder {
 
     /// Says how each actor of a group is made, when the run begins and after each crash: from its
     /// replica's number, and what it has last [persisted](super::Context::persist), if anything.
-    pub fn actors<A: Actor>(&mut self, group: Group<A>, make: impl Fn(usize, Option<A::Durable>) -> A + 'static) {
+    pub fn actors<A: Actor>(
+        &mut self,
+        group: Group<A>,
+        make: impl Fn(usize, Option<A::Durable>) -> A + 'static,
+    ) {
         let declared: &mut dyn Any = &mut *self.groups[group.index];
-        let declared: &mut GroupDeclaration<A> = declared.downcast_mut().expect("a group belongs to its own run");
+        let declared: &mut GroupDeclaration<A> = declared
+            .downcast_mut()
+            .expect("a group belongs to its own run");
         declared.make = Some(Box::new(make));
     }
 
@@ -77,10 +83,20 @@ impl Builder {
     /// `[[clients]]` table for it, which says how many visits are made and when.
     ///
     /// Write `visit` as `async move |task| { … }`. A visit that returns an error counts as failed.
-    pub fn clients(&mut self, name: &'static str, visit: impl AsyncFn(&Task) -> Result<(), Failure> + 'static) {
+    pub fn clients(
+        &mut self,
+        name: &'static str,
+        visit: impl AsyncFn(&Task) -> Result<(), Failure> + 'static,
+    ) {
         self.claim("clients", name);
-        if let Some(entry) = find(self.clients.iter().map(|it| it.load.crowd.name.as_deref()), name) {
-            let (origin, load) = (Origin::named("clients", entry, Some(name)), self.clients[entry].load.clone());
+        if let Some(entry) = find(
+            self.clients.iter().map(|it| it.load.crowd.name.as_deref()),
+            name,
+        ) {
+            let (origin, load) = (
+                Origin::named("clients", entry, Some(name)),
+                self.clients[entry].load.clone(),
+            );
             self.note(load.crowd.calls.check(&origin.path()));
             self.crowds.push(CrowdDeclaration::new(origin, load, visit));
         }
@@ -96,22 +112,38 @@ impl Builder {
 
     /// Declares a check that is judged after every event that may have changed an actor. `rule` gives
     /// an error that says what is wrong, and may remember what it has seen.
-    pub fn invariant(&mut self, name: &'static str, rule: impl FnMut(&World) -> Result<(), String> + 'static) {
+    pub fn invariant(
+        &mut self,
+        name: &'static str,
+        rule: impl FnMut(&World) -> Result<(), String> + 'static,
+    ) {
         let Check(check) = self.check(name);
-        self.judge.invariants.get_mut().push((check, Box::new(rule), true));
+        self.judge
+            .invariants
+            .get_mut()
+            .push((check, Box::new(rule), true));
     }
 
     /// Declares a check that is judged once, when the run has settled.
-    pub fn final_check(&mut self, name: &'static str, rule: impl FnMut(&World) -> Result<(), String> + 'static) {
+    pub fn final_check(
+        &mut self,
+        name: &'static str,
+        rule: impl FnMut(&World) -> Result<(), String> + 'static,
+    ) {
         let Check(check) = self.check(name);
-        self.judge.final_checks.get_mut().push((check, Box::new(rule)));
+        self.judge
+            .final_checks
+            .get_mut()
+            .push((check, Box::new(rule)));
     }
 
     /// Declares a check that the recorded operations are linearizable: that some order of them, in
     /// which each happens between its call and its return, gives their outcomes from `initial` on.
     pub fn history<S: Specification>(&mut self, name: &'static str, initial: S) -> History<S> {
         let Check(check) = self.check(name);
-        self.judge.histories.push((check, Box::new(Recorder::new(initial))));
+        self.judge
+            .histories
+            .push((check, Box::new(Recorder::new(initial))));
         History(self.judge.histories.len() - 1, PhantomData)
     }
 
@@ -131,7 +163,9 @@ impl Builder {
 
     /// Refuses the scenario, with an error at the line of this key of `[model]`.
     pub fn refuse(&mut self, key: &str, why: impl Display) {
-        let at = key.split('.').fold(KeyPath::root().key("model"), |at, key| at.key(key));
+        let at = key
+            .split('.')
+            .fold(KeyPath::root().key("model"), |at, key| at.key(key));
         self.note(Err(Problem::new(at, why.to_string())));
     }
 
@@ -145,15 +179,23 @@ impl Builder {
             judge: Judge::default(),
             counters: vec![EVENTS],
             histograms: Vec::new(),
-            names: checks.map(|&name| ("checks", name)).chain([("metrics", EVENTS)]).collect(),
+            names: checks
+                .map(|&name| ("checks", name))
+                .chain([("metrics", EVENTS)])
+                .collect(),
             problem: None,
         }
     }
 
     /// Refuses what the model and the scenario do not agree on.
     pub(super) fn verify(self) -> Result<(), Problem> {
-        let names = |kind| Vec::from_iter(self.names.iter().filter(|it| it.0 == kind).map(|it| it.1));
-        check_picks("actors", self.actors.iter().map(|it| it.name.as_deref()), &names("actors"))?;
+        let names =
+            |kind| Vec::from_iter(self.names.iter().filter(|it| it.0 == kind).map(|it| it.1));
+        check_picks(
+            "actors",
+            self.actors.iter().map(|it| it.name.as_deref()),
+            &names("actors"),
+        )?;
         let crowds = self.clients.iter().map(|it| it.load.crowd.name.as_deref());
         check_picks("clients", crowds, &names("clients"))?;
         if let Some(problem) = self.problem {
@@ -162,10 +204,15 @@ impl Builder {
         match self.groups.iter().find(|group| !group.is_made()) {
             Some(group) => {
                 let name = group.keys().0.short_name();
-                Err(mistake(format!("does not say how the actors `{name}` are made")).help("call `Builder::actors` for each group"))
+                Err(
+                    mistake(format!("does not say how the actors `{name}` are made"))
+                        .help("call `Builder::actors` for each group"),
+                )
             }
             None if (1..=MAX_GROUPS).contains(&self.groups.len()) => Ok(()),
-            None => Err(mistake(format!("must have from 1 to {MAX_GROUPS} groups of actors"))),
+            None => Err(mistake(format!(
+                "must have from 1 to {MAX_GROUPS} groups of actors"
+            ))),
         }
     }
 
@@ -181,9 +228,13 @@ impl Builder {
 
     fn claim(&mut self, kind: &'static str, name: &'static str) {
         if name.is_empty() || name.contains('.') {
-            self.note(Err(mistake(format!("names {kind} {name:?}, but a name must be text without a dot"))));
+            self.note(Err(mistake(format!(
+                "names {kind} {name:?}, but a name must be text without a dot"
+            ))));
         } else if self.names.contains(&(kind, name)) {
-            self.note(Err(mistake(format!("cannot name {kind} `{name}`, which is taken"))));
+            self.note(Err(mistake(format!(
+                "cannot name {kind} `{name}`, which is taken"
+            ))));
         }
         self.names.push((kind, name));
     }
@@ -200,6 +251,8 @@ pub(super) fn mistake(what: String) -> Problem {
 
 impl fmt::Debug for Builder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Builder").field("names", &self.names).finish_non_exhaustive()
+        f.debug_struct("Builder")
+            .field("names", &self.names)
+            .finish_non_exhaustive()
     }
 }

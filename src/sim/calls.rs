@@ -17,7 +17,11 @@ impl Task {
     /// # Errors
     ///
     /// A failure tells that the outcome is unknown, not that nothing happened.
-    pub async fn call<A: Actor>(&self, to: impl Into<Address<A>>, request: A::Request) -> Result<A::Reply, Failure> {
+    pub async fn call<A: Actor>(
+        &self,
+        to: impl Into<Address<A>>,
+        request: A::Request,
+    ) -> Result<A::Reply, Failure> {
         let (connection, choice) = self.way_to(to.into());
         let first = connection.first_replica(&self.job, choice);
         let wait = PendingWait {
@@ -42,7 +46,9 @@ impl Task {
 
     fn way_to<A: Actor>(&self, to: Address<A>) -> (&Connection<Hosted<A>>, ReplicaChoice) {
         let connection = self.links.connections[to.group.index].downcast_ref();
-        let choice = to.replica.map_or(ReplicaChoice::Routed, ReplicaChoice::Only);
+        let choice = to
+            .replica
+            .map_or(ReplicaChoice::Routed, ReplicaChoice::Only);
         (connection.expect("a group belongs to its own run"), choice)
     }
 }

@@ -85,10 +85,14 @@ impl<A: Actor> Context<A> {
     #[track_caller]
     pub fn with<T>(&self, act: impl FnOnce(&mut A) -> T) -> T {
         let Ok(mut state) = self.node.state().try_borrow_mut() else {
-            panic!("`with` is for spawned work, and cannot be nested; use the `self` that is at hand");
+            panic!(
+                "`with` is for spawned work, and cannot be nested; use the `self` that is at hand"
+            );
         };
         self.links.run.has_changed.set(true);
-        act(state.as_mut().expect("a crash drops an actor's work with it"))
+        act(state
+            .as_mut()
+            .expect("a crash drops an actor's work with it"))
     }
 
     /// Sets a timer, of which an actor may have any number. A crash cancels them all.

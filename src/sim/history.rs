@@ -66,14 +66,26 @@ impl<S: Specification> Recorder<S> {
             let (task, operation, began) = (names.name(*task), &it.operation, Time(*began));
             let _ = match it.returned.as_ref().zip(*ended) {
                 Some(((_, outcome), ended)) => {
-                    write!(message, "\n{task}, {began} to {}: {operation:?} gave {outcome:?}", Time(ended))
+                    write!(
+                        message,
+                        "\n{task}, {began} to {}: {operation:?} gave {outcome:?}",
+                        Time(ended)
+                    )
                 }
-                None => write!(message, "\n{task}, from {began}: {operation:?}, with an unknown outcome"),
+                None => write!(
+                    message,
+                    "\n{task}, from {began}: {operation:?}, with an unknown outcome"
+                ),
             };
         }
-        let last = numbers.iter().map(|&it| &occasions[it]).max_by_key(|it| it.ended);
+        let last = numbers
+            .iter()
+            .map(|&it| &occasions[it])
+            .max_by_key(|it| it.ended);
         Violation {
-            task: last.map(|it| names.name(it.task).to_string()).unwrap_or_default(),
+            task: last
+                .map(|it| names.name(it.task).to_string())
+                .unwrap_or_default(),
             request: None,
             at: last.and_then(|it| it.ended).unwrap_or_default(),
             message,

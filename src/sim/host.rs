@@ -50,7 +50,9 @@ impl<A: Actor> Hosted<A> {
     /// Has the actor made as soon as the replica runs.
     fn boot_soon(&self) {
         let (template, context) = (Rc::clone(&self.template), self.context(None));
-        Rc::clone(&context.node).detached.spawn(async move { template.boot(&context) });
+        Rc::clone(&context.node)
+            .detached
+            .spawn(async move { template.boot(&context) });
     }
 }
 
@@ -63,7 +65,8 @@ impl<A: Actor> Template<A> {
         }
         self.links.run.event(&context.job, false, || {
             let durable = node.storage.borrow().recovered().cloned();
-            node.state().replace(Some((self.make)(node.number, durable)));
+            node.state()
+                .replace(Some((self.make)(node.number, durable)));
             context.with(|actor| actor.start(context));
         });
     }
@@ -88,7 +91,12 @@ impl<A: Actor> system::Actor for Hosted<A> {
         self.boot_soon();
     }
 
-    fn handle(&mut self, request: &Self::Request, responder: system::Responder, _: &mut system::Context<Self::Answer>) {
+    fn handle(
+        &mut self,
+        request: &Self::Request,
+        responder: system::Responder,
+        _: &mut system::Context<Self::Answer>,
+    ) {
         let context = self.context(Some(&responder));
         // A request can come at the very instant at which the replica is back.
         if context.node.state().borrow().is_none() {

@@ -50,13 +50,18 @@ impl Judge {
             match history.judge(&thread.setup.names, &|| thread.is_halted()) {
                 Judgment::Holds(operations) => scores[*check].judged += operations,
                 Judgment::Conflict(violation) => scores[*check].fail_late(now, violation),
-                Judgment::Undecided => scores[*check].fail(of_whole_model(world, UNDECIDED.to_owned())),
+                Judgment::Undecided => {
+                    scores[*check].fail(of_whole_model(world, UNDECIDED.to_owned()))
+                }
             }
         }
     }
 
     pub fn write_to(&self, stats: &mut Stats) {
-        self.scores.take().into_iter().for_each(|it| stats.check(it));
+        self.scores
+            .take()
+            .into_iter()
+            .for_each(|it| stats.check(it));
     }
 }
 

@@ -37,12 +37,19 @@ pub(super) struct ClientsEntry {
 }
 
 /// The place of the entry that is for `name`. One without a name is for whatever is declared.
-pub(super) fn find<'a>(mut entries: impl Iterator<Item = Option<&'a str>>, name: &str) -> Option<usize> {
+pub(super) fn find<'a>(
+    mut entries: impl Iterator<Item = Option<&'a str>>,
+    name: &str,
+) -> Option<usize> {
     entries.position(|entry| entry.is_none_or(|it| it == name))
 }
 
 /// Refuses an entry of the list `key` that does not pick one of the `declared` names by itself.
-pub(super) fn check_picks<'a>(key: &str, entries: impl Iterator<Item = Option<&'a str>>, declared: &[&'a str]) -> Result<(), Problem> {
+pub(super) fn check_picks<'a>(
+    key: &str,
+    entries: impl Iterator<Item = Option<&'a str>>,
+    declared: &[&'a str],
+) -> Result<(), Problem> {
     let mut picked = Vec::new();
     for (index, name) in entries.enumerate() {
         let at = KeyPath::root().key(key).index(index);
@@ -59,7 +66,9 @@ pub(super) fn check_picks<'a>(key: &str, entries: impl Iterator<Item = Option<&'
             return Err(Problem::new(at.key("name"), why).help(choices(name, declared, "names")));
         }
         if picked.contains(&name) {
-            return Err(Problem::new(at, format!("another table is for `{name}` too")).help("join the two"));
+            return Err(
+                Problem::new(at, format!("another table is for `{name}` too")).help("join the two"),
+            );
         }
         picked.push(name);
     }

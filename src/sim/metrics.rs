@@ -15,9 +15,20 @@ pub(super) struct ModelMetrics {
 }
 
 impl ModelMetrics {
-    pub fn new(counters: &[&'static str], histograms: &[&'static str], measurement: &Measurement) -> Self {
+    pub fn new(
+        counters: &[&'static str],
+        histograms: &[&'static str],
+        measurement: &Measurement,
+    ) -> Self {
         let counter = |&name| (name, Windowed::new(measurement, |_| 0));
-        let histogram = |&name| (name, Windowed::new(measurement, |window| measurement.samples(window, SCOPE, name)));
+        let histogram = |&name| {
+            (
+                name,
+                Windowed::new(measurement, |window| {
+                    measurement.samples(window, SCOPE, name)
+                }),
+            )
+        };
         Self {
             counters: RefCell::new(counters.iter().map(counter).collect()),
             histograms: RefCell::new(histograms.iter().map(histogram).collect()),
@@ -26,11 +37,15 @@ impl ModelMetrics {
 
     #[inline]
     pub fn count(&self, counter: usize, amount: u64, now: Nanos) {
-        self.counters.borrow_mut()[counter].1.count(now, |count| *count = count.saturating_add(amount));
+        self.counters.borrow_mut()[counter]
+            .1
+            .count(now, |count| *count = count.saturating_add(amount));
     }
 
     pub fn record(&self, histogram: usize, time: Nanos, now: Nanos) {
-        self.histograms.borrow_mut()[histogram].1.count(now, |samples| samples.record(time));
+        self.histograms.borrow_mut()[histogram]
+            .1
+            .count(now, |samples| samples.record(time));
     }
 
     pub fn write_to(&self, stats: &mut Stats) {
@@ -43,7 +58,9 @@ impl ModelMetrics {
         }
         for (name, windows) in &mut *self.histograms.borrow_mut() {
             for (window, samples) in windows.iter_mut() {
-                stats.under(window, SCOPE).distribution(name, Unit::Seconds, samples.finish());
+                stats
+                    .under(window, SCOPE)
+                    .distribution(name, Unit::Seconds, samples.finish());
             }
         }
     }

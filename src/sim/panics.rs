@@ -34,8 +34,13 @@ pub(super) fn catch<T>(code: impl FnOnce() -> T) -> Result<T, String> {
 #[cold]
 fn describe(payload: &(dyn std::any::Any + Send)) -> String {
     let text = payload.downcast_ref::<String>().map(String::as_str);
-    let text = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
-    let place = PLACE.take().map(|place| format!(" at {place}")).unwrap_or_default();
+    let text = text
+        .or(payload.downcast_ref::<&str>().copied())
+        .unwrap_or("no message");
+    let place = PLACE
+        .take()
+        .map(|place| format!(" at {place}"))
+        .unwrap_or_default();
     // tokio's own advice, to enable its timers or I/O, cannot be followed here.
     match text.contains("Tokio 1.x context") {
         true => format!(

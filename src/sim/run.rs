@@ -50,7 +50,12 @@ impl ModelRun {
 
     /// Runs some of the model's code as one event of `job`. Gives `None` if the run is ending instead.
     #[inline]
-    pub fn event<T>(&self, job: &JobContext, is_client: bool, code: impl FnOnce() -> T) -> Option<T> {
+    pub fn event<T>(
+        &self,
+        job: &JobContext,
+        is_client: bool,
+        code: impl FnOnce() -> T,
+    ) -> Option<T> {
         if self.mistake.borrow().is_some() {
             return None;
         }
@@ -63,7 +68,8 @@ impl ModelRun {
         let checked = || {
             let output = code();
             if self.has_changed.take() {
-                self.judge.check_invariants(&self.world, |message| violation(job, message));
+                self.judge
+                    .check_invariants(&self.world, |message| violation(job, message));
             }
             output
         };
@@ -74,7 +80,12 @@ impl ModelRun {
     }
 
     /// Awaits a future of the model's, with each poll as an event.
-    pub async fn events<T>(&self, job: &JobContext, is_client: bool, future: impl Future<Output = T>) -> T {
+    pub async fn events<T>(
+        &self,
+        job: &JobContext,
+        is_client: bool,
+        future: impl Future<Output = T>,
+    ) -> T {
         let mut future = pin!(future);
         poll_fn(|context| {
             let polled = self.event(job, is_client, || future.as_mut().poll(context));
@@ -98,8 +109,15 @@ impl ModelRun {
     }
 
     #[cold]
-    fn abort<T>(&self, job: &JobContext, ending: Ending, check: &'static str, message: Option<String>) -> Option<T> {
-        self.mistake.replace(Some((check, message.map(|it| violation(job, it)))));
+    fn abort<T>(
+        &self,
+        job: &JobContext,
+        ending: Ending,
+        check: &'static str,
+        message: Option<String>,
+    ) -> Option<T> {
+        self.mistake
+            .replace(Some((check, message.map(|it| violation(job, it)))));
         job.thread().abort(ending);
         None
     }
@@ -109,9 +127,11 @@ impl ModelRun {
         if let Some(thread) = self.thread.get() {
             self.world.now.set(thread.now());
             if stats.ending == Ending::Finished
-                && let Err(message) = panics::catch(|| self.judge.check_the_end(&self.world, thread))
+                && let Err(message) =
+                    panics::catch(|| self.judge.check_the_end(&self.world, thread))
             {
-                self.mistake.replace(Some((NO_PANIC, Some(of_whole_model(&self.world, message)))));
+                self.mistake
+                    .replace(Some((NO_PANIC, Some(of_whole_model(&self.world, message)))));
             }
             // A search that was told to stop has found nothing.
             if thread.is_halted() {
@@ -135,7 +155,9 @@ impl ModelRun {
             if violations.is_empty() {
                 check.pass();
             }
-            violations.into_iter().for_each(|it| check.fail_late(now, it));
+            violations
+                .into_iter()
+                .for_each(|it| check.fail_late(now, it));
             stats.check(check);
         }
     }

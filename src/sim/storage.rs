@@ -53,10 +53,18 @@ mod tests {
 
     #[test]
     fn a_crash_keeps_the_last_write_that_had_ended() {
-        for (crash, kept) in [(9, None), (10, Some(&'b')), (24, Some(&'b')), (25, Some(&'c'))] {
+        for (crash, kept) in [
+            (9, None),
+            (10, Some(&'b')),
+            (24, Some(&'b')),
+            (25, Some(&'c')),
+        ] {
             let mut storage = Storage::new(Delay::default());
             let writes = [('a', 0, 10), ('b', 1, 2), ('c', 5, 20)];
-            assert_eq!(writes.map(|(it, now, takes)| storage.write(it, now, takes)), [10, 10, 25]);
+            assert_eq!(
+                writes.map(|(it, now, takes)| storage.write(it, now, takes)),
+                [10, 10, 25]
+            );
             storage.crash(crash);
             assert_eq!(storage.recovered(), kept);
         }

@@ -10,7 +10,6 @@ use std::time::Duration;
 use futures_util::future::{Either, select};
 use rand::RngExt;
 
-
 use super::handles::{Check, Counter, Histogram, History};
 use super::history::Recorder;
 use super::linearizability::Specification;
@@ -46,8 +45,6 @@ impl Task {
         Duration::from_nanos(self.job.now())
     }
 
-    
-
     /// Waits for this long.
     pub async fn sleep(&self, time: Duration) {
         self.job.sleep(nanos(time)).await;
@@ -58,7 +55,11 @@ impl Task {
     /// # Errors
     ///
     /// [`Failure::TimedOut`], and then the future is dropped.
-    pub async fn timeout<T>(&self, limit: Duration, future: impl Future<Output = T>) -> Result<T, Failure> {
+    pub async fn timeout<T>(
+        &self,
+        limit: Duration,
+        future: impl Future<Output = T>,
+    ) -> Result<T, Failure> {
         match select(pin!(future), pin!(self.sleep(limit))).await {
             Either::Left((output, _)) => Ok(output),
             Either::Right(_) => Err(Failure::TimedOut),
@@ -118,7 +119,9 @@ impl Task {
         work: impl Future<Output = Result<S::Outcome, E>>,
     ) -> Result<S::Outcome, E> {
         let recorder: &dyn Any = &*self.links.run.judge.histories[history.0].1;
-        let recorder: &Recorder<S> = recorder.downcast_ref().expect("a history belongs to its own run");
+        let recorder: &Recorder<S> = recorder
+            .downcast_ref()
+            .expect("a history belongs to its own run");
         let number = recorder.begin(&self.job, operation);
         let outcome = work.await?;
         recorder.end(number, outcome.clone(), self.job.now());

@@ -8,8 +8,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::scenario::ScenarioError;
-use crate::value::{self, Nanos, YEAR};
 use crate::system;
+use crate::value::{self, Nanos, YEAR};
 
 /// Why a call or a visit did not succeed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, thiserror::Error)]

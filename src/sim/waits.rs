@@ -50,12 +50,15 @@ impl Waits {
     /// For each of the first clients that are in a visit: what it waits for, and why in vain.
     pub fn explain(&self) -> Vec<Violation> {
         let visits = self.visits.borrow();
-        let violations = visits.iter().take(MOST_CLIENTS).map(|(_, client)| Violation {
-            task: client.name().to_string(),
-            request: None,
-            at: client.thread().now(),
-            message: self.chain(client),
-        });
+        let violations = visits
+            .iter()
+            .take(MOST_CLIENTS)
+            .map(|(_, client)| Violation {
+                task: client.name().to_string(),
+                request: None,
+                at: client.thread().now(),
+                message: self.chain(client),
+            });
         violations.collect()
     }
 
@@ -76,7 +79,11 @@ impl Waits {
             return "waits for something outside the simulation, or that nobody will do".to_owned();
         };
         let names = &client.thread().setup.names;
-        let links = Vec::from_iter(chain.iter().map(|&it| format!("waits for {}", names.name(it))));
+        let links = Vec::from_iter(
+            chain
+                .iter()
+                .map(|&it| format!("waits for {}", names.name(it))),
+        );
         let ending = match others.contains(last) {
             true => ": a deadlock",
             false => {

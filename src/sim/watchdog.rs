@@ -50,7 +50,8 @@ impl Watchdog {
         }
         let (before, since) = self.client_ran.get();
         let is_real = job.thread().handle.stopwatch.is_some();
-        let is_long = events - before > MOST_EVENTS || is_real && now.saturating_sub(since) > LONGEST_REAL_WAIT;
+        let is_long = events - before > MOST_EVENTS
+            || is_real && now.saturating_sub(since) > LONGEST_REAL_WAIT;
         if is_long || events - self.moved.get().0 > MOST_EVENTS {
             return self.examine(job, is_long, waits);
         }

@@ -12,7 +12,9 @@ use super::task::{Links, Task};
 use super::values::Failure;
 use super::waits::Listed;
 use super::world::States;
-use crate::system::{self, CallConfig, Calling, JobContext, LoadConfig, Origin, Replicas, Route, VisitProfile};
+use crate::system::{
+    self, CallConfig, Calling, JobContext, LoadConfig, Origin, Replicas, Route, VisitProfile,
+};
 use crate::value::{Delay, MILLISECOND, Nanos};
 
 /// A group as the model and the scenario have it between them.
@@ -33,7 +35,13 @@ pub(super) trait AnyGroup: Any {
     fn is_made(&self) -> bool;
     fn states(&self) -> Rc<dyn Any>;
     fn declare(&mut self, builder: &mut system::Builder, settle: Nanos);
-    fn connect(&self, builder: &mut system::Builder, caller: Calling, route: Route, calls: &CallConfig) -> Box<dyn Any>;
+    fn connect(
+        &self,
+        builder: &mut system::Builder,
+        caller: Calling,
+        route: Route,
+        calls: &CallConfig,
+    ) -> Box<dyn Any>;
     fn serve(self: Box<Self>, builder: &mut system::Builder, links: Rc<Links>);
 }
 
@@ -55,7 +63,13 @@ impl<A: Actor> AnyGroup for GroupDeclaration<A> {
         self.replicas = Some(builder.local_service(origin, &self.keys.actor, count, settle));
     }
 
-    fn connect(&self, builder: &mut system::Builder, caller: Calling, route: Route, calls: &CallConfig) -> Box<dyn Any> {
+    fn connect(
+        &self,
+        builder: &mut system::Builder,
+        caller: Calling,
+        route: Route,
+        calls: &CallConfig,
+    ) -> Box<dyn Any> {
         let target = self.replicas.as_ref().expect("a group is declared first");
         Box::new(builder.connect(caller, (target, None), route, calls))
     }
@@ -83,14 +97,27 @@ pub(super) struct CrowdDeclaration {
 }
 
 impl CrowdDeclaration {
-    pub fn new(origin: Origin, load: LoadConfig, visit: impl AsyncFn(&Task) -> Result<(), Failure> + 'static) -> Self {
+    pub fn new(
+        origin: Origin,
+        load: LoadConfig,
+        visit: impl AsyncFn(&Task) -> Result<(), Failure> + 'static,
+    ) -> Self {
         let spawn = |builder: &mut system::Builder, origin, load: &LoadConfig, links: Rc<Links>| {
             let think = load.crowd.think.clone();
             // What a visit does is not known beforehand.
-            let profile = VisitProfile { requests: 0, waits: true };
+            let profile = VisitProfile {
+                requests: 0,
+                waits: true,
+            };
             builder.callers(origin, load, profile, async move |job: &JobContext| {
                 job.sleep(job.draw(&think)).await;
-                let (run, task) = (&links.run, Task { job: job.clone(), links: Rc::clone(&links) });
+                let (run, task) = (
+                    &links.run,
+                    Task {
+                        job: job.clone(),
+                        links: Rc::clone(&links),
+                    },
+                );
                 let _listed = Listed::new(&run.waits.visits, job.clone(), job);
                 let outcome = run.events(job, true, async { visit(&task).await }).await;
                 run.watchdog.visit_ended(job.now());
@@ -111,17 +138,29 @@ pub(super) fn wire(
     (mut groups, crowds): (Vec<Box<dyn AnyGroup>>, Vec<CrowdDeclaration>),
     settle: Nanos,
 ) {
-    groups.iter_mut().for_each(|group| group.declare(builder, settle));
+    groups
+        .iter_mut()
+        .for_each(|group| group.declare(builder, settle));
     let mut links = |caller, route, calls| {
-        let connections = groups.iter().map(|to| to.connect(builder, caller, route, calls));
+        let connections = groups
+            .iter()
+            .map(|to| to.connect(builder, caller, route, calls));
         Rc::new(Links {
             connections: connections.collect(),
             run: Rc::clone(run),
         })
     };
     let keys = groups.iter().map(|group| group.keys());
-    let of_groups = Vec::from_iter(keys.map(|(origin, it)| links(Calling::Service(origin), it.route, &it.calls)));
-    let of_crowds = crowds.iter().map(|it| links(Calling::Crowd(&it.origin), it.load.route, &it.load.crowd.calls));
+    let of_groups = Vec::from_iter(
+        keys.map(|(origin, it)| links(Calling::Service(origin), it.route, &it.calls)),
+    );
+    let of_crowds = crowds.iter().map(|it| {
+        links(
+            Calling::Crowd(&it.origin),
+            it.load.route,
+            &it.load.crowd.calls,
+        )
+    });
     let of_crowds = Vec::from_iter(of_crowds);
     if let (Some(first), []) = (groups.first(), &*crowds) {
         builder.run_without_crowds(first.keys().0);

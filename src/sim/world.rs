@@ -27,14 +27,22 @@ impl World {
 
     /// The actors of a group that are not down, each with its replica's number.
     pub fn actors<A: 'static>(&self, group: Group<A>) -> impl Iterator<Item = (usize, Ref<'_, A>)> {
-        let states: &States<A> = self.groups[group.index].downcast_ref().expect("a group belongs to its own run");
-        let actors = states.iter().map(|state| Ref::filter_map(state.borrow(), Option::as_ref).ok());
-        actors.enumerate().filter_map(|(number, actor)| Some((number, actor?)))
+        let states: &States<A> = self.groups[group.index]
+            .downcast_ref()
+            .expect("a group belongs to its own run");
+        let actors = states
+            .iter()
+            .map(|state| Ref::filter_map(state.borrow(), Option::as_ref).ok());
+        actors
+            .enumerate()
+            .filter_map(|(number, actor)| Some((number, actor?)))
     }
 }
 
 impl fmt::Debug for World {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("World").field("now", &self.now()).finish_non_exhaustive()
+        f.debug_struct("World")
+            .field("now", &self.now())
+            .finish_non_exhaustive()
     }
 }

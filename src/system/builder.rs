@@ -143,7 +143,9 @@ impl<A: Actor, const SHARDED: bool> ActorBuilder<'_, '_, A, SHARDED> {
     /// Has each thread write the model's own checks and metrics once its tasks are gone. The
     /// actor's and its requests' are there by then.
     pub fn on_end(&mut self, write: impl FnOnce(&mut Stats) + 'static) {
-        if self.spawned.is_some() || !self.builder.is_run() { self.builder.on_end(write); }
+        if self.spawned.is_some() || !self.builder.is_run() {
+            self.builder.on_end(write);
+        }
     }
 
     /// After the run, has `audit` judge each shard against the `evidence` of all threads.

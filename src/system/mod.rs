@@ -26,10 +26,10 @@ pub(crate) use self::testing::run_alone;
 pub(crate) use self::topology::Topology;
 pub use crate::engine::Stopped;
 pub(crate) use crate::engine::{
-    Actor, ActorConfig, BackgroundSpan, CallConfig, Check, Client, Context, CrowdConfig, Detached, Ending, Failure,
-    Handle, JobContext, LoadConfig, MAX_SHARDS, MAX_TASKS, Measurement, Names, QueueOrder,
-    RandomStream, ReplicaChoice, RequestId, Responder, Route, RunConfig, Samples, ShardsConfig, Signal, Stats,
-    TaskId, ThreadState, Violation, VisitProfile, Visitor, Windowed, check_name, check_players, fold, note,
-    stream,
+    Actor, ActorConfig, BackgroundSpan, CallConfig, Check, Client, Context, CrowdConfig, Detached,
+    Ending, Failure, Handle, JobContext, LoadConfig, MAX_SHARDS, MAX_TASKS, Measurement, Names,
+    QueueOrder, RandomStream, ReplicaChoice, RequestId, Responder, Route, RunConfig, Samples,
+    ShardsConfig, Signal, Stats, TaskId, ThreadState, Violation, VisitProfile, Visitor, Windowed,
+    check_name, check_players, fold, note, stream,
 };
 pub(crate) use crate::report::layout::{Headline, Layout, Plot, Section, Shown};

@@ -9,8 +9,9 @@ use super::builder::{BuildMode, Builder};
 use super::origin::Origin;
 use super::spawning::{ActorSetup, PlacedActor};
 use crate::engine::{
-    Actor, ActorConfig, BatchChannel, CallConfig, CallMeter, CallScope, CallSite, JobContext, LoadConfig,
-    Portable, Presence, Route, Stats, VisitProfile, spawn_callers, spawn_idler, };
+    Actor, ActorConfig, BatchChannel, CallConfig, CallMeter, CallScope, CallSite, JobContext,
+    LoadConfig, Portable, Presence, Route, Stats, VisitProfile, spawn_callers, spawn_idler,
+};
 use crate::value::Nanos;
 
 /// A service that has been declared, and is yet to be served.
@@ -58,7 +59,13 @@ impl Builder<'_> {
 
     /// A service whose messages cannot leave their thread, so that the whole run keeps to one. It may
     /// never be idle, so the run ends at `settle` after its last client and fault.
-    pub fn local_service<A: Actor>(&mut self, origin: Origin, config: &ActorConfig, replicas: u64, settle: Nanos) -> Replicas<A> {
+    pub fn local_service<A: Actor>(
+        &mut self,
+        origin: Origin,
+        config: &ActorConfig,
+        replicas: u64,
+        settle: Nanos,
+    ) -> Replicas<A> {
         if let BuildMode::Describe(it) = &mut self.mode {
             (it.topology.is_single_threaded, it.topology.settle) = (true, Some(settle));
         }
@@ -76,7 +83,9 @@ impl Builder<'_> {
     pub fn on_end(&mut self, write: impl FnOnce(&mut Stats) + 'static) {
         match &mut self.mode {
             BuildMode::Describe(it) => write(&mut it.blank),
-            BuildMode::Spawn(it) => it.finishers.push(Box::new(|it| write(&mut it.result.stats))),
+            BuildMode::Spawn(it) => it
+                .finishers
+                .push(Box::new(|it| write(&mut it.result.stats))),
         }
     }
 
@@ -85,7 +94,13 @@ impl Builder<'_> {
         matches!(self.mode, BuildMode::Spawn(_))
     }
 
-    fn declare_service<A: Actor>(&mut self, origin: Origin, config: &ActorConfig, replicas: u64, channel: Option<BatchChannel<A::Request, A::Answer>>) -> Replicas<A> {
+    fn declare_service<A: Actor>(
+        &mut self,
+        origin: Origin,
+        config: &ActorConfig,
+        replicas: u64,
+        channel: Option<BatchChannel<A::Request, A::Answer>>,
+    ) -> Replicas<A> {
         const { assert!(A::IS_SERVICE) };
         let mut placed = None;
         match &mut self.mode {

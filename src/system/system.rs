@@ -88,8 +88,8 @@ impl System {
         done: impl FnOnce(),
     ) -> io::Result<FinishedThread> {
         let is_replay = setup.observer.as_ref().is_some_and(|it| it.is_replay());
-let _silence = is_replay.then(|| dispatcher::set_default(&Dispatch::none()));
-let handle = endpoint.handle.clone();
+        let _silence = is_replay.then(|| dispatcher::set_default(&Dispatch::none()));
+        let handle = endpoint.handle.clone();
         let workload = self.topology().workload(handle.threads);
         let spawn = |thread: &Rc<ThreadState>| {
             let mut spawning = Spawning {

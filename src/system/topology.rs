@@ -43,7 +43,15 @@ pub(crate) struct VisitorsSpec {
     pub(super) actor: Option<usize>,
 }
 
-impl VisitorsSpec { fn group(&self) -> Group { Group { name: self.origin.name.clone(), members: self.load.members(), hosted: false } } }
+impl VisitorsSpec {
+    fn group(&self) -> Group {
+        Group {
+            name: self.origin.name.clone(),
+            members: self.load.members(),
+            hosted: false,
+        }
+    }
+}
 
 #[derive(Debug, Default)]
 pub(crate) struct Topology {
@@ -51,10 +59,10 @@ pub(crate) struct Topology {
     pub visitors: Vec<VisitorsSpec>,
     /// Who calls which service, by what the names of those calls' metrics begin with.
     pub calls: BTreeMap<String, (String, String)>,
-/// Whether a run keeps to one thread, whatever its clock.
-pub is_single_threaded: bool,
-/// How long actors run on after the last client and fault, if they may never be idle.
-pub settle: Option<Nanos>,
+    /// Whether a run keeps to one thread, whatever its clock.
+    pub is_single_threaded: bool,
+    /// How long actors run on after the last client and fault, if they may never be idle.
+    pub settle: Option<Nanos>,
 }
 
 impl Topology {
@@ -65,7 +73,8 @@ impl Topology {
 
     /// Every group of tasks.
     pub fn groups(&self) -> impl Iterator<Item = Group> {
-        self.actors().chain(self.visitors.iter().map(VisitorsSpec::group))
+        self.actors()
+            .chain(self.visitors.iter().map(VisitorsSpec::group))
     }
 
     pub(super) fn groups_count(&self) -> usize {
@@ -121,7 +130,8 @@ impl Topology {
         };
         Workload {
             crosses_threads: threads > 1 && !self.visitors.iter().all(stays_home),
-            settle: self.settle, is_all_services: self.actors.iter().all(|it| it.is_service),
+            settle: self.settle,
+            is_all_services: self.actors.iter().all(|it| it.is_service),
         }
     }
 
@@ -143,9 +153,20 @@ impl Topology {
             config.check(&actor.origin.path())?;
         }
         run.check(&Vec::from_iter(self.actors()))?;
-        let services = self.actors.iter().filter(|it| it.is_service).map(ActorSpec::group);
-        let crowds = self.visitors.iter().filter(|it| it.actor.is_none()).map(VisitorsSpec::group);
-        let (callers, faults) = (Vec::from_iter(services.chain(crowds)), KeyPath::root().key("faults"));
+        let services = self
+            .actors
+            .iter()
+            .filter(|it| it.is_service)
+            .map(ActorSpec::group);
+        let crowds = self
+            .visitors
+            .iter()
+            .filter(|it| it.actor.is_none())
+            .map(VisitorsSpec::group);
+        let (callers, faults) = (
+            Vec::from_iter(services.chain(crowds)),
+            KeyPath::root().key("faults"),
+        );
         for (index, fault) in run.faults.iter().enumerate() {
             fault.check_sides(&faults.index(index), &callers)?;
         }

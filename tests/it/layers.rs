@@ -8,7 +8,9 @@ use syn::visit::{self, Visit};
 use syn::{Attribute, Item, UseTree};
 
 /// Each imports only those after it.
-const LAYERS: [&str; 11] = [ "sim", "cli", "cluster", "explore", "run", "scenario", "models", "system", "engine", "report", "value",
+const LAYERS: [&str; 11] = [
+    "sim", "cli", "cluster", "explore", "run", "scenario", "models", "system", "engine", "report",
+    "value",
 ];
 
 /// The way to a module or an item, from the crate's root.

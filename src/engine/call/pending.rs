@@ -28,7 +28,9 @@ impl<A: Actor> CallSite<A> {
         let it = &*caller.identity;
         let home = || self.home_of(it.id.index());
         match choice {
-            ReplicaChoice::Routed => self.choose(it.instance.get(), home, &mut it.random.borrow_mut()),
+            ReplicaChoice::Routed => {
+                self.choose(it.instance.get(), home, &mut it.random.borrow_mut())
+            }
             ReplicaChoice::First(replica) | ReplicaChoice::Only(replica) => replica,
         }
     }
@@ -38,7 +40,10 @@ impl<A: Actor> CallSite<A> {
         let (thread, replica) = (self.thread(), self.first_replica(caller, choice));
         let client = caller.identity.id;
         let from = ReplyTo {
-            id: RequestId { client, number: caller.identity.next_call() },
+            id: RequestId {
+                client,
+                number: caller.identity.next_call(),
+            },
             origin: caller.origin_id(),
             attempt: 1,
             thread: thread.handle.index as u16,
@@ -47,7 +52,13 @@ impl<A: Actor> CallSite<A> {
         };
         thread.digest((replica, from.id, &request));
         if thread.is_observed() {
-            note!(debug, caller, origin = caller.origin(), request = from.id.number, "posts: {request}");
+            note!(
+                debug,
+                caller,
+                origin = caller.origin(),
+                request = from.id.number,
+                "posts: {request}"
+            );
             let event = Event::Posts(from.as_attempt(), &request, caller.cause.as_ref());
             thread.show(client, caller.now(), event);
         }
@@ -61,12 +72,18 @@ impl<A: Actor> CallSite<A> {
     }
 
     /// Makes a call by its policy.
-    pub async fn call(&self, caller: &JobContext, choice: ReplicaChoice, request: A::Request) -> Reply<A::Answer> {
+    pub async fn call(
+        &self,
+        caller: &JobContext,
+        choice: ReplicaChoice,
+        request: A::Request,
+    ) -> Reply<A::Answer> {
         let (it, site, replica) = (&*caller.identity, self, self.first_replica(caller, choice));
         let mut pending = PendingCall {
             caller,
             site,
-            number: it.next_call(), is_pinned: matches!(choice, ReplicaChoice::Only(_)),
+            number: it.next_call(),
+            is_pinned: matches!(choice, ReplicaChoice::Only(_)),
             call: CallState::new::<A>(&request, replica, caller.now()),
             slot: site.router.slots.acquire(),
             timer: JobTimer::new(&it.scheduler),
@@ -81,8 +98,8 @@ struct PendingCall<'a, A: Actor> {
     site: &'a CallSite<A>,
     /// Counts the caller's calls.
     number: u64,
-is_pinned: bool,
-call: CallState,
+    is_pinned: bool,
+    call: CallState,
     slot: Rc<JobSlot<A::Answer>>,
     timer: JobTimer<'a>,
 }
@@ -149,7 +166,8 @@ impl<A: Actor> PendingCall<'_, A> {
             site: self.site,
             instance: it.instance.get(),
             id: self.id(),
-            origin: self.caller.origin_id(), is_pinned: self.is_pinned,
+            origin: self.caller.origin_id(),
+            is_pinned: self.is_pinned,
             cause,
             deadline: self.caller.deadline,
             earliest: it.scheduler.now(),

@@ -21,8 +21,8 @@ pub(in crate::engine) struct Sender<'a, A: Actor> {
     pub deadline: Nanos,
     /// An attempt that was due before this time, as in a pause, leaves only then.
     pub earliest: Nanos,
-/// Whether all attempts go to one replica, as they must if that has state.
-pub is_pinned: bool,
+    /// Whether all attempts go to one replica, as they must if that has state.
+    pub is_pinned: bool,
     pub slot: &'a ReplySlot<A::Answer>,
     pub slot_number: u32,
     pub random: &'a mut RandomStream,

@@ -50,9 +50,11 @@ impl<A: Actor> CallSite<A> {
     }
 
     /// The task of one of its target's replicas.
-pub fn task_of(&self, replica: u16) -> TaskId { self.router.group.member(replica.into()) }
+    pub fn task_of(&self, replica: u16) -> TaskId {
+        self.router.group.member(replica.into())
+    }
 
-/// Whether loads, a breaker, the log or an observer must know how each attempt ends.
+    /// Whether loads, a breaker, the log or an observer must know how each attempt ends.
     #[inline]
     pub(in crate::engine) fn follows_attempts(&self) -> bool {
         self.has_upstream() || self.thread().is_observed()

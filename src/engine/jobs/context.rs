@@ -53,11 +53,16 @@ impl Identity {
             random: RefCell::new(scheduler.thread.stream(id, "jobs")),
             calls: Cell::new(0),
 
-            work: RefCell::default(), }) }
+            work: RefCell::default(),
+        })
+    }
 
-/// The number of its next call.
-#[inline]
-pub fn next_call(&self) -> u64 { self.calls.update(|calls| calls + 1); self.calls.get() }
+    /// The number of its next call.
+    #[inline]
+    pub fn next_call(&self) -> u64 {
+        self.calls.update(|calls| calls + 1);
+        self.calls.get()
+    }
 }
 
 /// A visit's or a handler's way to the world. Dropping one of its futures cancels that.

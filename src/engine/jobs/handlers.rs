@@ -18,9 +18,9 @@ struct Handled {
 /// `T` is the actor's kind of answer.
 pub(in crate::engine) struct Handlers<T> {
     /// A detached job has no request.
-jobs: JobSet<Option<T>, Option<Handled>>,
-/// Once the actor has asked for it.
-detached: Option<Rc<Detached<T>>>,
+    jobs: JobSet<Option<T>, Option<Handled>>,
+    /// Once the actor has asked for it.
+    detached: Option<Rc<Detached<T>>>,
     identity: Rc<Identity>,
     /// How many workers they hold.
     pub held: usize,
@@ -36,7 +36,9 @@ impl<T> Handlers<T> {
         Self {
             identity: Identity::new(&scheduler, task.id(), instance),
             jobs: JobSet::new(scheduler),
-            detached: None, held: 0, }
+            detached: None,
+            held: 0,
+        }
     }
 
     #[inline]
@@ -51,7 +53,11 @@ impl<T> Handlers<T> {
         let served = self.scheduler().now();
         self.jobs.spawn(
             served,
-            Some(Handled { responder, has_worker }), Box::pin(job),
+            Some(Handled {
+                responder,
+                has_worker,
+            }),
+            Box::pin(job),
         );
     }
 
@@ -61,7 +67,8 @@ impl<T> Handlers<T> {
     }
 
     pub fn detached(&mut self) -> &Rc<Detached<T>> {
-        self.detached.get_or_insert_with(|| Detached::new(&self.identity))
+        self.detached
+            .get_or_insert_with(|| Detached::new(&self.identity))
     }
 
     /// Whether [`next_reply`](Self::next_reply) has anything to do.
@@ -103,16 +110,21 @@ impl<T> Handlers<T> {
         }
         let aborted = self.jobs.abort().into_iter().flatten();
         self.held = 0;
-        self.identity.instance.update(|it| Instance { crashes: it.crashes + 1, ..it });
+        self.identity.instance.update(|it| Instance {
+            crashes: it.crashes + 1,
+            ..it
+        });
         aborted.map(|it| it.responder).collect()
     }
 
     /// The replies to the requests that the actor had kept.
     pub fn crashed(&mut self) -> VecDeque<(Responder, Reply<T>)> {
-        self.detached.as_ref().map_or_else(VecDeque::new, |detached| {
-            detached.is_crashing.set(false);
-            detached.replies.take()
-        })
+        self.detached
+            .as_ref()
+            .map_or_else(VecDeque::new, |detached| {
+                detached.is_crashing.set(false);
+                detached.replies.take()
+            })
     }
 }
 

@@ -37,7 +37,8 @@ pub(crate) fn spawn_callers(
     thread.spawn(poll_jobs(task, Rc::clone(&jobs)));
     let visit = Rc::new(visit);
     spawn_members(&crowd, may_divide, move |visits, id, arrival| {
-        let caller = JobContext::without_request(Identity::new(&scheduler, id, Instance::default()));
+        let caller =
+            JobContext::without_request(Identity::new(&scheduler, id, Instance::default()));
         let due = arrival.unwrap_or_else(|| caller.draw(&visits.crowd.config.crowd.start));
         let member = MemberJob::new(caller, visits).run(due, Rc::clone(&visit));
         jobs.borrow_mut()

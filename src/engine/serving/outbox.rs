@@ -78,7 +78,9 @@ impl<A: Actor> Outbox<A> {
     /// Remembers a reply if its request may come again, and sends it to every copy so far.
     #[inline(always)]
     pub fn reply<const PLAIN: bool>(&mut self, responder: Responder, reply: Reply<A::Answer>) {
-        if A::IS_SERVICE && responder.from.key != SlotKey::NONE && let Ok(_) | Err(Failure::Errored) = reply
+        if A::IS_SERVICE
+            && responder.from.key != SlotKey::NONE
+            && let Ok(_) | Err(Failure::Errored) = reply
         {
             self.router
                 .count_response(&responder, reply.is_err(), self.now);
@@ -100,8 +102,11 @@ impl<A: Actor> Outbox<A> {
 
     #[inline(always)]
     pub fn send<const PLAIN: bool>(&mut self, responder: Responder, reply: Reply<A::Answer>) {
-if A::IS_SERVICE && responder.from.key == SlotKey::NONE { return; }
-if !PLAIN { (self.router.thread).digest((responder.id(), responder.attempt(), &reply));
+        if A::IS_SERVICE && responder.from.key == SlotKey::NONE {
+            return;
+        }
+        if !PLAIN {
+            (self.router.thread).digest((responder.id(), responder.attempt(), &reply));
         }
         if PLAIN || self.is_direct {
             self.router.reply(responder.from, reply);
@@ -115,14 +120,16 @@ if !PLAIN { (self.router.thread).digest((responder.id(), responder.attempt(), &r
     fn transmit(&mut self, responder: Responder, reply: Reply<A::Answer>) {
         let caller = responder.id().client;
         let is_remote = !self.is_own(caller);
-        let is_lost = is_remote && (self.is_cut(self.id, caller) || self.in_flight.as_mut().is_some_and(InFlight::loses));
+        let is_lost = is_remote
+            && (self.is_cut(self.id, caller)
+                || self.in_flight.as_mut().is_some_and(InFlight::loses));
         if self.router.thread.is_observed() {
             self.tell_sent(&responder, &reply, is_lost);
         }
         match &mut self.in_flight {
             _ if is_lost => {}
             Some(in_flight) if is_remote => in_flight.send((responder.from, reply), self.now),
-_ => self.router.reply(responder.from, reply),
+            _ => self.router.reply(responder.from, reply),
         }
     }
 

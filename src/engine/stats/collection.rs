@@ -20,7 +20,7 @@ pub(crate) enum Ending {
     /// Clients were waiting, and nothing was left to happen.
     Stalled,
     /// A task panicked, or a model ended the run for a mistake of its own.
-Panicked,
+    Panicked,
     /// Virtual time reached the longest a run may be.
     TooLong,
 }

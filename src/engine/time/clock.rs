@@ -27,8 +27,8 @@ pub(crate) struct Clock {
     is_virtual: Cell<bool>,
     pub(in crate::engine) waiters: Waiters,
     /// Virtual time does not pass this.
-horizon: Cell<Nanos>,
-is_stuck: Cell<bool>,
+    horizon: Cell<Nanos>,
+    is_stuck: Cell<bool>,
     signal: Arc<Signal>,
 }
 
@@ -40,7 +40,8 @@ impl Clock {
             is_virtual: Cell::new(stopwatch.is_none()),
             stopwatch,
             waiters: Waiters::default(),
-            horizon: Cell::new(MAX_RUN), is_stuck: Cell::new(false),
+            horizon: Cell::new(MAX_RUN),
+            is_stuck: Cell::new(false),
             signal,
         }
     }
@@ -86,8 +87,8 @@ impl Clock {
     }
 
     /// Goes on in virtual time, so that what is scheduled `until` then happens without delay.
-pub fn fast_forward(&self, until: Nanos) {
-self.horizon.set(until.min(MAX_RUN));
+    pub fn fast_forward(&self, until: Nanos) {
+        self.horizon.set(until.min(MAX_RUN));
         self.is_virtual.set(true);
         self.is_stuck.set(false);
     }

@@ -125,10 +125,12 @@ impl<A: Actor> Server<A> {
     fn transmit(&mut self, envelope: &Envelope<A::Request>) {
         let transit = Transit::since(envelope.arrived);
         match &mut self.in_flight {
-            Some(in_flight) if !self.outbox.is_own(envelope.from.id.client) => match in_flight.loses() {
-                true => self.lose(envelope, transit),
-                false => in_flight.send(envelope.clone(), envelope.arrived),
-            },
+            Some(in_flight) if !self.outbox.is_own(envelope.from.id.client) => {
+                match in_flight.loses() {
+                    true => self.lose(envelope, transit),
+                    false => in_flight.send(envelope.clone(), envelope.arrived),
+                }
+            }
             _ => self.admit(envelope, transit),
         }
     }

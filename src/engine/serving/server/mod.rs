@@ -112,7 +112,7 @@ impl<A: Actor> Server<A> {
             thread,
         };
         server.act(A::start);
-server.next = server.next_event();
+        server.next = server.next_event();
         server
     }
 

@@ -65,7 +65,15 @@ impl<A: Actor> Server<A> {
         self.steps.clear();
         self.show_background(at, true);
         self.act(A::crash);
-for (responder, reply) in self.handlers.as_mut().map(Handlers::crashed).into_iter().flatten() { self.outbox.reply::<false>(responder, reply); }
+        for (responder, reply) in self
+            .handlers
+            .as_mut()
+            .map(Handlers::crashed)
+            .into_iter()
+            .flatten()
+        {
+            self.outbox.reply::<false>(responder, reply);
+        }
         if let Some(dedupe) = &mut self.outbox.dedupe {
             dedupe.crash(|request, answer| self.actor.remembers(request, answer));
         }

@@ -81,9 +81,7 @@ impl<A: Actor> Server<A> {
             (Work::Step(_), None) => {}
         }
         match &self.handlers {
-            Some(handlers) if A::IS_SERVICE && handlers.has_ready() => {
-                self.poll_handlers(at)
-            }
+            Some(handlers) if A::IS_SERVICE && handlers.has_ready() => self.poll_handlers(at),
             _ => self.employ_workers(at),
         }
     }
@@ -107,8 +105,7 @@ impl<A: Actor> Server<A> {
         };
         while let Some((responder, reply)) = handlers.next_reply(self.switched) {
             self.freed = self.freed.max(at);
-            self.outbox
-                .reply::<false>(responder, reply);
+            self.outbox.reply::<false>(responder, reply);
         }
         while let Some(step) = handlers.next_work() {
             if step.has_worker {
