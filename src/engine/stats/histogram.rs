@@ -46,6 +46,18 @@ impl Histogram {
         self.counts.shrink_to_fit();
     }
 
+    /// Joins values into buckets, `2^bits` of them for each doubling.
+    pub(super) fn coarsen(&mut self, bits: u32) {
+        for (value, _) in &mut self.counts {
+            *value |= (1 << value.checked_ilog2().unwrap_or(0).saturating_sub(bits)) - 1;
+        }
+        self.counts.dedup_by(|next, kept| {
+            let is_same = next.0 == kept.0;
+            kept.1 += if is_same { next.1 } else { 0 };
+            is_same
+        });
+    }
+
     /// The samples that this has gained since it was `earlier`.
     pub fn since(&self, earlier: &Self) -> Self {
         let gained = self.counts.iter().filter_map(|&(value, count)| {
@@ -250,6 +262,17 @@ mod tests {
         let percentiles = [0, 500, 990, 1000].map(|it| all.percentile(it));
         assert_eq!(percentiles, [1, 50, 99, 100].map(Some));
         assert_eq!(Histogram::default().percentile(500), None);
+    }
+
+    #[test]
+    fn coarse_buckets_keep_every_sample_within_their_width() {
+        let mut all = Histogram::exact(&mut Vec::from_iter(1024..2048));
+        all.coarsen(4);
+        assert_eq!((all.counts.len(), all.count()), (16, 1024));
+        assert_eq!(
+            [1, 64, 65, 1024].map(|rank| all.nth(rank)),
+            [1087, 1087, 1151, 2047].map(Some)
+        );
     }
 
     #[test]

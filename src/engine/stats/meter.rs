@@ -39,13 +39,15 @@ impl RequestMeter {
         keeps_series: bool,
     ) -> Self {
         let kind = |name| CallMeter::new(format!("{group}.{name}"), CallScope::Kind, measurement);
+        let mut series = SeriesRecorder::new(keeps_series);
+        series.is_compact = is_service;
         Self {
             activity: Activity::new(is_shared, is_service),
             group: group.to_owned(),
             kinds: kinds.iter().filter(|_| !is_service).map(kind).collect(),
             responses: is_service.then(|| ResponseMeter::new(group, measurement)),
             history: RefCell::new(HistoryRecorder {
-                series: SeriesRecorder::new(keeps_series),
+                series,
                 slowest: Slowest::new(measurement.measured()),
             }),
         }

@@ -11,12 +11,16 @@ use crate::value::{NEVER, Nanos};
 /// are then estimates; those of the whole run always count every request.
 const EXACT: u64 = 2048;
 const STRIDE: u8 = 16;
+/// Of a compact series: a bucket is at most a 32nd as wide as its values.
+const COMPACT_BITS: u32 = 5;
 
 #[derive(Debug)]
 pub(super) struct SeriesRecorder {
     series: Series,
     /// If not, the open interval never ends, and is thrown away.
     is_wanted: bool,
+    /// Whether its latencies are rounded further, as there may be a hundred such series.
+    pub is_compact: bool,
     open: Interval,
     /// The times of the open interval; empty if there is none.
     span: Range<Nanos>,
@@ -31,6 +35,7 @@ impl SeriesRecorder {
         Self {
             series: Series::default(),
             is_wanted,
+            is_compact: false,
             open: Interval::default(),
             span: 0..if is_wanted { 0 } else { NEVER },
             latency: CoarseBuckets::default(),
@@ -112,7 +117,10 @@ impl SeriesRecorder {
 
     fn close(&mut self) {
         if self.is_wanted && !self.span.is_empty() {
-            let latency = std::mem::take(&mut self.latency).finish();
+            let mut latency = std::mem::take(&mut self.latency).finish();
+            if self.is_compact {
+                latency.coarsen(COMPACT_BITS);
+            }
             if let Some(so_far) = &mut self.so_far {
                 so_far.merge(latency.clone());
             }
