@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use serde_json::{Value, json};
 
+use super::own_metrics::is_own;
 use super::{CheckResult, Outcome, Report, Status, ThresholdResult};
 use crate::value::Metric;
 
@@ -30,10 +31,10 @@ impl Report {
         serde_json::to_string_pretty(self).expect("a report's maps have text keys")
     }
 
-    /// The names of the metrics that are not of a named window.
+    /// The names of the metrics that are neither of a named window nor a user's own.
     pub(crate) fn measured_metrics(&self) -> impl Iterator<Item = &str> {
         let names = self.metrics.keys().map(String::as_str);
-        names.filter(|name| !name.starts_with("windows."))
+        names.filter(|name| !name.starts_with("windows.") && !is_own(name))
     }
 
     /// Orders names for display. Those under an actor that has a top-level table of the scenario to

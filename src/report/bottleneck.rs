@@ -84,12 +84,21 @@ impl<'a> CauseSearch<'a> {
         }
     }
 
-    /// The end of the chain of services in which each mostly waits for the next.
+    /// The end of the chain of services in which each mostly waits for the next. If they wait
+    /// in a circle, it is the one of those that works the most.
     fn cause(&mut self, mut service: &'a str) -> &'a str {
-        let mut chain = Vec::new();
+        let (mut chain, mut places) = (Vec::new(), BTreeMap::new());
         let cause = loop {
             if let Some(&known) = self.causes.get(service) {
                 break known;
+            }
+            if let Some(place) = places.insert(service, chain.len()) {
+                let work =
+                    |it| self.report.amount(it, "utilization") - self.report.amount(it, "blocked");
+                let circle = chain[place..].iter().copied();
+                break circle
+                    .max_by(|&a, &b| work(a).total_cmp(&work(b)))
+                    .unwrap_or(service);
             }
             chain.push(service);
             match self.waits_for(service) {

@@ -49,6 +49,10 @@ impl<'a> CallGraph<'a> {
         let mut edges = Vec::from_iter(report.calls.iter().filter_map(|(name, link)| {
             let (from, to): (usize, usize) = (*places.get(&*link.from)?, *places.get(&*link.to)?);
             let of = |count| report.amount(name, count);
+            // A user's model has every connection that it could use.
+            if of("sent") == 0.0 && report.is_of_users_model() {
+                return None;
+            }
             let trouble = (of("failed") + of("retries")) / of("sent").max(1.0);
             let is_entry = nodes[from].is_crowd && from < LEADING_CROWDS;
             let concern = f64::from(is_entry) * ENTRY_WEIGHT + nodes[to].concern + weight(trouble);

@@ -35,7 +35,14 @@ impl CallGraph<'_> {
         if self.over_edges("sent") == 0.0 {
             return Vec::new();
         }
-        vec![self.bottleneck(), self.attempts(), self.waste()]
+        let mut findings = vec![self.bottleneck(), self.attempts(), self.waste()];
+        // A protocol repeats itself and ignores answers by design, as a quorum does the slowest.
+        // That is worth a word only where workers are short.
+        if self.report.is_of_users_model() {
+            let is_short = findings[0].style == WARN;
+            findings.retain(|it| is_short && it.style == WARN);
+        }
+        findings
     }
 
     fn over_edges(&self, name: &str) -> f64 {

@@ -1,5 +1,7 @@
 //! How a model's own metrics are shown. Those of the engine need no layout.
 
+use super::own_metrics::is_own;
+
 /// A model's part of the summary and the page.
 #[derive(Debug)]
 pub(crate) struct Layout {
@@ -66,12 +68,31 @@ pub(crate) struct Plot {
 
 impl Plot {
     pub(super) const LATENCY: Self = Self::new("latency", "Latency", "requests");
+    /// For a user's own distributions, which go by their whole names.
+    pub(super) const OWN: Self = Self::new("", "Time", "samples");
 
     pub const fn new(ending: &'static str, title: &'static str, samples: &'static str) -> Self {
         Self {
             ending,
             title,
             samples,
+        }
+    }
+
+    /// Whose distribution this is, if it is of this kind.
+    pub(super) fn owner<'a>(&self, distribution: &'a str) -> Option<&'a str> {
+        match (self.ending, is_own(distribution)) {
+            ("", true) => Some(distribution),
+            (ending, false) => stem(distribution, ending),
+            _ => None,
+        }
+    }
+
+    /// The name of one figure of `owner`'s distribution.
+    pub(super) fn metric(&self, owner: &str, figure: &str) -> String {
+        match self.ending {
+            "" => format!("{owner}.{figure}"),
+            ending => format!("{owner}.{ending}.{figure}"),
         }
     }
 }

@@ -8,6 +8,7 @@ mod hidden_failures;
 pub(crate) mod human;
 pub(crate) mod layout;
 mod model;
+mod own_metrics;
 mod sequence;
 pub(crate) mod text;
 pub(crate) mod trace;
@@ -15,7 +16,7 @@ pub(crate) mod trace;
 pub(crate) use hidden_failures::TimePercentile;
 pub use model::Report;
 pub(crate) use model::*;
-pub(crate) use sequence::{Sequence, SequenceMessage};
+pub(crate) use sequence::{Repeats, Sequence, SequenceMessage};
 
 #[cfg(feature = "cli")]
 pub(crate) mod bars;

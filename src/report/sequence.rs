@@ -4,13 +4,16 @@ use serde::Serialize;
 
 use super::{Example, Report};
 
-/// The last messages of the task that a violation names.
+/// The last messages of the task that a violation names, or in a user's model its causes.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub(crate) struct Sequence {
-    pub task: String,
+    /// Each has a lifeline, in this order.
+    pub tasks: Vec<String>,
     pub violation: Example,
-    /// How many more messages it sent or was sent before the violation.
+    /// How many more messages there were before the violation.
     pub omitted: u64,
+    /// Whether those may lie between the others, and not only before them.
+    pub is_selection: bool,
     /// In the order sent. One that was then in flight arrives after the violation.
     pub messages: Vec<SequenceMessage>,
 }
@@ -28,6 +31,23 @@ pub(crate) struct SequenceMessage {
     pub attempt: u32,
     /// Such as `buy (copy)`, `denied (late)`, `timed out` or `failed: the actor crashed`.
     pub text: String,
+    pub repeats: Option<Repeats>,
+}
+
+/// The like messages that one stands for, as the last of them.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub(crate) struct Repeats {
+    /// With that one.
+    pub times: u64,
+    /// When the first was sent.
+    pub since: f64,
+}
+
+impl SequenceMessage {
+    /// How many messages it stands for.
+    pub fn times(&self) -> u64 {
+        self.repeats.map_or(1, |it| it.times)
+    }
 }
 
 impl Report {

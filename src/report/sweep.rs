@@ -2,8 +2,11 @@
 
 use std::ops::Range;
 
+use serde_json::{Value, json};
+
 use super::distinct::distinct;
 use super::human::Count;
+use super::{CheckResult, Example, Outcome, Status};
 use crate::value::Unit;
 
 /// It holds nothing of the machine, so it is the same wherever the runs were made.
@@ -73,6 +76,37 @@ pub(crate) struct SweepFailure {
     pub runs: u64,
     pub seed: u64,
     pub vary: Vec<(String, String)>,
+    /// How two runs of that seed differed, if that is the failure.
+    pub divergence: Option<Example>,
+}
+
+impl SweepFailure {
+    /// The name of the failure that two runs of one seed differ.
+    pub const DETERMINISTIC: &str = "deterministic";
+    /// Why they may, in lines for a terminal.
+    pub(super) const USUAL_CAUSES: [&str; 2] = [
+        "The usual causes are iterating a `HashMap` or `HashSet`, reading the real time,",
+        "an unseeded random number, and `tokio::select!` without `biased`.",
+    ];
+
+    /// Makes a run's line of JSON say that it failed so, as if that were one of its checks.
+    pub fn add_divergence(line: &mut String, divergence: &Example) {
+        let check = CheckResult {
+            name: Self::DETERMINISTIC.to_owned(),
+            status: Status::Failed,
+            judged: 1,
+            violations: 1,
+            examples: vec![divergence.clone()],
+            is_absent: false,
+        };
+        if let Ok(Value::Object(mut fields)) = line.parse()
+            && let Some(Value::Array(checks)) = fields.get_mut("checks")
+        {
+            checks.push(json!(check));
+            fields.insert("outcome".to_owned(), json!(Outcome::Failed));
+            *line = Value::Object(fields).to_string();
+        }
+    }
 }
 
 impl SweepReport {

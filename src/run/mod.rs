@@ -124,9 +124,19 @@ pub(crate) fn simulate(
     seed: u64,
     handle: &ThreadHandle,
 ) -> Result<Report, RunError> {
+    simulate_observed(scenario, seed, handle, None)
+}
+
+/// The same, with an observer if there is one.
+pub(crate) fn simulate_observed(
+    scenario: &Scenario,
+    seed: u64,
+    handle: &ThreadHandle,
+    observer: Option<&Arc<dyn Observer>>,
+) -> Result<Report, RunError> {
     let began = Instant::now();
     let (endpoint, _) = Endpoint::new(handle.clone(), 0);
-    let setup = setup(scenario, seed, false, None);
+    let setup = setup(scenario, seed, false, observer);
     let finished = scenario.system.run_thread(setup, endpoint, || ())?;
     let result = audit::conclude(scenario, vec![finished]);
 

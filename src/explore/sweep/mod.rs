@@ -3,6 +3,8 @@
 //! Its runs are numbered, and their trials are always taken in that order. So the result does not
 //! depend on where or when each one ran.
 
+mod determinism;
+mod lockstep;
 mod progress;
 mod spread;
 mod threads;
@@ -11,9 +13,10 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use self::determinism::FirstFailures;
 use crate::engine::ThreadHandle;
 use crate::report::distinct::distinct;
-use crate::report::{Outcome, Report, TimePercentile};
+use crate::report::{Example, Outcome, Report, TimePercentile};
 use crate::run::{self, RunError};
 use crate::scenario::{Document, Scenario, ScenarioError};
 use crate::value::ClockKind;
@@ -52,6 +55,9 @@ pub(crate) struct Trial {
     pub hidden_failures: Vec<Option<f64>>,
     /// Its report as a line of JSON, if the sweep keeps those.
     pub line: Option<String>,
+    /// How a second run of its seed differed, if one was made.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub divergence: Option<Example>,
 }
 
 /// One combination of varied values.
@@ -67,6 +73,8 @@ pub(crate) struct Sweep {
     template: Document,
     pub plan: SweepPlan,
     variants: Vec<Variant>,
+    /// Among the runs that were made in this process.
+    first_failures: FirstFailures,
 }
 
 impl Sweep {
@@ -98,6 +106,7 @@ impl Sweep {
             template,
             plan,
             variants,
+            first_failures: FirstFailures::default(),
         })
     }
 
@@ -147,13 +156,25 @@ impl Sweep {
                     values: vec![None; metrics.len()],
                     hidden_failures: Vec::new(),
                     line: keeps_reports.then(line),
+                    divergence: None,
                 }));
             }
             report => report?,
         };
+        let failures = Vec::from_iter(report.failures());
+        let mut divergence = None;
+        if scenario.topology().is_single_threaded
+            && (self.first_failures.admit(variant, run, &failures) || determinism::is_sampled(run))
+        {
+            divergence = determinism::divergence(scenario, seed, &report, handle)?;
+            if handle.signal.is_halted() {
+                return Ok(None);
+            }
+        }
         let hidden = |name: &String| TimePercentile::of(name, &report.units)?.hidden_share(&report);
         Ok((report.outcome != Outcome::Interrupted).then(|| Trial {
-            failures: report.failures().collect(),
+            failures,
+            divergence,
             values: metrics.iter().map(|name| report.metric(name)).collect(),
             hidden_failures: metrics.iter().map(hidden).collect(),
             line: keeps_reports.then(|| report.to_sweep_line(vary)),

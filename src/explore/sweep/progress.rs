@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::determinism::{FirstFailures, is_sampled};
 use super::spread::Spread;
 use super::{Sweep, Trial};
 use crate::report::{SweepFailure, SweepMetric, SweepReport, SweepRow, TimePercentile};
@@ -14,7 +15,7 @@ pub(crate) struct SweepProgress<'a> {
     report: SweepReport,
     /// Of the last row, which is still open.
     spreads: Vec<Spread>,
-
+    first_failures: FirstFailures,
     /// By metric: the largest share of failures that it hid in any run.
     hidden_failures: BTreeMap<&'a str, (f64, TimePercentile<'a>)>,
 }
@@ -26,7 +27,7 @@ impl<'a> SweepProgress<'a> {
             taken: 0,
             report: SweepReport::default(),
             spreads: Vec::new(),
-
+            first_failures: FirstFailures::default(),
             hidden_failures: BTreeMap::new(),
         }
     }
@@ -36,9 +37,10 @@ impl<'a> SweepProgress<'a> {
         self.report.totals()
     }
 
-    /// Takes the next run's trial.
-    pub fn take(&mut self, trial: &Trial) {
+    /// Takes the next run's trial, and adds to it the failure to repeat, if that counts.
+    pub fn take(&mut self, trial: &mut Trial) {
         let (index, seed) = self.sweep.locate(self.taken);
+        self.judge_determinism(index, trial);
         let variant = &self.sweep.variants[index];
         self.taken += 1;
         if index == self.report.rows.len() {
@@ -76,6 +78,8 @@ impl<'a> SweepProgress<'a> {
                     runs: 1,
                     seed,
                     vary: row.vary.clone(),
+                    divergence: (trial.divergence.clone())
+                        .filter(|_| name == SweepFailure::DETERMINISTIC),
                 }),
             }
         }
@@ -92,6 +96,22 @@ impl<'a> SweepProgress<'a> {
             seeds: self.sweep.plan.seeds.clone(),
             complete: self.taken == self.sweep.len(),
             ..self.report
+        }
+    }
+
+    /// A thread repeats each failure that may yet prove to be the first. Only those count that are,
+    /// or the result would depend on the order in which runs ended.
+    fn judge_determinism(&self, variant: usize, trial: &mut Trial) {
+        let is_first = (self.first_failures).admit(variant, self.taken, &trial.failures);
+        trial
+            .divergence
+            .take_if(|_| !is_first && !is_sampled(self.taken));
+        if let Some(divergence) = &trial.divergence {
+            // It comes first, since no other failure can be replayed until it is mended.
+            (trial.failures).insert(0, SweepFailure::DETERMINISTIC.to_owned());
+            if let Some(line) = &mut trial.line {
+                SweepFailure::add_divergence(line, divergence);
+            }
         }
     }
 

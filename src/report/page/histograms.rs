@@ -1,7 +1,5 @@
 //! The shapes of a run's distributions.
 
-use std::iter::once;
-
 use maud::{Markup, html};
 
 use super::axis::Axis;
@@ -10,7 +8,7 @@ use super::parts::{left_out, name};
 use crate::report::Report;
 use crate::report::call_graph::CallGraph;
 use crate::report::human::{Count, Quantity, range};
-use crate::report::layout::{Layout, Plot, stem};
+use crate::report::layout::{Layout, Plot};
 use crate::value::{Bin, Unit};
 
 const MOST_OF_A_KIND: usize = 6;
@@ -20,13 +18,14 @@ const VISIT_TIME: Plot = Plot::new("visit_time", "Length of a visit", "visits");
 pub(super) fn section(system: &CallGraph, layouts: &[&Layout]) -> Markup {
     let report = system.report;
     let of_models = layouts.iter().flat_map(|it| it.plots);
-    let kinds = once((&Plot::LATENCY, "blue"))
+    let kinds = [(&Plot::OWN, "green"), (&Plot::LATENCY, "blue")]
+        .into_iter()
         .chain(of_models.zip(["green", "orange"].into_iter().cycle()))
         .chain([(&VISIT_TIME, "purple")]);
     let (mut charts, mut total) = (Vec::new(), 0);
     for (kind, color) in kinds {
         let all = report.histograms.iter();
-        let all = all.filter_map(|(name, bins)| Some((stem(name, kind.ending)?, bins)));
+        let all = all.filter_map(|(name, bins)| Some((kind.owner(name)?, bins)));
         let mut all = Vec::from_iter(all);
         all.retain(|it| kind.ending != Plot::LATENCY.ending || !system.repeats_latency(it.0));
         total += all.len();
@@ -53,7 +52,7 @@ impl Plot {
         bins: &[Bin],
         color: &'static str,
     ) -> Option<Chart> {
-        let metric = |figure| format!("{owner}.{}.{figure}", self.ending);
+        let metric = |figure| self.metric(owner, figure);
         let unit = report.units.of(&metric("max"));
         let figures = ["mean", "p50", "p99", "max"].iter().filter_map(|&figure| {
             let value = Quantity(report.metric(&metric(figure))?, unit);

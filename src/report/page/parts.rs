@@ -5,8 +5,10 @@ use std::fmt::Display;
 use anstyle::Style;
 use maud::{Markup, html};
 
+use crate::report::Example;
 use crate::report::human::Count;
 use crate::report::style::{BAD, DIM, GOOD, STRONG, WARN};
+use crate::report::summary::verdicts::occasion;
 use crate::report::table::{Cell, Table};
 use crate::report::text::Escaped;
 
@@ -15,6 +17,7 @@ const MOST_TABLE_BYTES: usize = 32_000;
 const MOST_WARNINGS: usize = 10;
 const MOST_COLUMNS: usize = 24;
 const MOST_COMMAND_CHARS: usize = 2000;
+const MOST_MESSAGE_BYTES: usize = 3000;
 
 /// Users' text with its control characters spelled out, cut to `most` characters.
 pub(super) fn clipped(text: impl Display, most: usize) -> String {
@@ -31,6 +34,22 @@ pub(super) fn name(text: impl Display) -> String {
 
 pub(super) fn sentence(text: impl Display) -> String {
     clipped(text, 300)
+}
+
+/// A text that may have several lines. Those after the first keep their spacing.
+pub(super) fn lines(text: &str) -> Markup {
+    let (shown, rest) = text.split_at(text.floor_char_boundary(MOST_MESSAGE_BYTES));
+    let mut lines = shown.split('\n').map(sentence);
+    let (first, others) = (lines.next(), Vec::from_iter(lines).join("\n"));
+    html! {
+        (first.unwrap_or_default())
+        @if !others.is_empty() { samp .lines { (others) @if !rest.is_empty() { "…" } } }
+    }
+}
+
+/// A violation: whose it is, when it happened, and its message.
+pub(super) fn violation(example: &Example) -> Markup {
+    html! { p { code { (name(&example.task)) } ", " (occasion(example)) ": " (lines(&example.message)) } }
 }
 
 /// Says that a cap left something out, if `total` is more than `shown`.

@@ -5,7 +5,7 @@ use std::iter::zip;
 
 use maud::{Markup, html};
 
-use super::parts::{class, command, list, name, sentence, table, warnings};
+use super::parts::{class, command, list, sentence, table, violation, warnings};
 use super::{ScenarioSource, document, graph, histograms, sequence, timeline};
 use crate::report::call_graph::CallGraph;
 use crate::report::human::{Count, Counted, Quantity, Span};
@@ -125,12 +125,7 @@ fn violations(check: &CheckResult) -> Markup {
     html! {
         div .card .notice .bad {
             h3 { "✗ " (check.name) ": " (Counted(check.violations, "violation")) }
-            @for example in shown {
-                p {
-                    code { (name(&example.task)) }
-                    ", " (verdicts::occasion(example)) ": " (sentence(&example.message))
-                }
-            }
+            @for example in shown { (violation(example)) }
             @if more > 0 { p .note { "and " (Count(more)) " more" } }
         }
     }

@@ -1,26 +1,27 @@
 //! The messages that led to a violation, as a sequence diagram.
 
-use std::iter::once;
-
 use maud::{Markup, html};
 
 use super::chart::{fault_color, percent};
-use super::parts::{name, sentence};
-use crate::report::distinct::distinct;
+use super::parts::{lines, name};
 use crate::report::human::{Count, Span};
 use crate::report::{FaultTime, Sequence, SequenceMessage};
 
 const MOST_FAULTS: usize = 10;
 
 pub(super) fn section(sequence: &Sequence, faults: &[FaultTime]) -> Markup {
-    let tasks = sequence.messages.iter().flat_map(|it| [&*it.from, &*it.to]);
-    let lanes = distinct(once(&*sequence.task).chain(tasks));
+    let lanes = Vec::from_iter(sequence.tasks.iter().map(String::as_str));
+    let others = if sequence.is_selection {
+        "Other"
+    } else {
+        "Earlier"
+    };
     let faults = Vec::from_iter(faults.iter().filter(|it| meets(sequence, &lanes, it)));
     let (earlier, faults) = faults.split_at(faults.len().saturating_sub(MOST_FAULTS));
     html! {
         section #sequence {
             h2 { "What led to it" }
-            div .card .sequence style={ "--lanes:" (lanes.len()) } {
+            div .card .sequence style={ "--lanes:" (lanes.len().max(1)) } {
                 div .lanes { @for lane in &lanes { b { (name(lane)) } } }
                 ol {
                     @for (at, row) in rows(sequence, &lanes, faults) {
@@ -32,9 +33,8 @@ pub(super) fn section(sequence: &Sequence, faults: &[FaultTime]) -> Markup {
                     }
                 }
             }
-            @for (count, things) in [(sequence.omitted, "messages"), (earlier.len() as u64, "faults")] {
-                @if count > 0 { p .note { "Earlier " (things) " left out: " (Count(count)) "." } }
-            }
+            @if sequence.omitted > 0 { p .note { (others) " messages left out: " (Count(sequence.omitted)) "." } }
+            @if !earlier.is_empty() { p .note { "Earlier faults left out: " (Count(earlier.len() as u64)) "." } }
         }
     }
 }
@@ -43,8 +43,9 @@ pub(super) fn section(sequence: &Sequence, faults: &[FaultTime]) -> Markup {
 fn meets(sequence: &Sequence, lanes: &[&str], fault: &FaultTime) -> bool {
     let found = sequence.violation.at;
     let first = sequence.messages.first().map_or(found, |it| it.sent);
-    let strikes =
-        |lane: &&str| *lane == fault.target || lane.split('.').next() == Some(&fault.target);
+    let strikes = |lane: &&str| {
+        *lane == fault.target || lane.rsplit_once('.').is_some_and(|it| it.0 == fault.target)
+    };
     fault.end() >= first && fault.at <= found && lanes.iter().any(strikes)
 }
 
@@ -61,7 +62,7 @@ fn rows(sequence: &Sequence, lanes: &[&str], faults: &[&FaultTime]) -> Vec<(f64,
     for message in &sequence.messages {
         rows.push((message.sent, message_row(message, lanes)));
     }
-    let row = html! { p .event .violation { "✗ " (sentence(&sequence.violation.message)) } };
+    let row = html! { p .event .violation { "✗ " (lines(&sequence.violation.message)) } };
     rows.push((sequence.violation.at, row));
     rows.sort_by(|a, b| a.0.total_cmp(&b.0));
     rows
@@ -70,14 +71,20 @@ fn rows(sequence: &Sequence, lanes: &[&str], faults: &[&FaultTime]) -> Vec<(f64,
 /// An arrow between two lanes, or a remark beside one.
 fn message_row(message: &SequenceMessage, lanes: &[&str]) -> Markup {
     let (from, to) = (place(&message.from, lanes), place(&message.to, lanes));
+    let text = html! {
+        (name(&message.text))
+        @if let Some(it) = message.repeats {
+            " " b { "×" (Count(it.times)) } " since " (format!("{:.4}s", it.since))
+        }
+    };
     if message.from == message.to {
-        return html! { p .aside style={ "left:" (percent(from)) } { (name(&message.text)) } };
+        return html! { p .aside style={ "left:" (percent(from)) } { (text) @if message.arrived.is_none() { " (lost)" } } };
     }
     let (left, width) = (percent(from.min(to)), percent((to - from).abs()));
     html! {
         div .message .back[to < from] .lost[message.arrived.is_none()]
             style={ "margin-left:" (left) ";width:" (width) } {
-            span { (name(&message.text)) }
+            span { (text) }
             small {
                 "request " (message.request) ", attempt " (message.attempt) " · "
                 @match message.arrived {

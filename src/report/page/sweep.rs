@@ -4,11 +4,11 @@ use maud::{Markup, html};
 
 use super::axis::Axis;
 use super::chart::{COLORS, Chart, ChartStyle, DataPoint, Reading, highest};
-use super::parts::{clipped, command, left_out, name, table, warnings};
+use super::parts::{clipped, command, left_out, name, table, violation, warnings};
 use super::{ScenarioSource, document};
 use crate::report::distinct::distinct;
 use crate::report::human::{Counted, Quantity};
-use crate::report::{SweepRow, SweepSummary};
+use crate::report::{SweepFailure, SweepRow, SweepSummary};
 use crate::value::Unit;
 
 const MOST_FAILURES: usize = 10;
@@ -65,6 +65,7 @@ impl SweepPage<'_> {
             @for failure in failures.iter().take(MOST_FAILURES) {
                 div .card .notice .bad {
                     h3 { "✗ " (name(&failure.name)) " " (failure.extent()) }
+                    @if let Some(it) = &failure.divergence { (violation(it)) p { (SweepFailure::USUAL_CAUSES.join(" ")) } }
                     @for (label, line) in self.summary.commands(failure) { (command(label, &line)) }
                 }
             }

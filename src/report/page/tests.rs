@@ -72,11 +72,13 @@ fn the_fullest_run_fits() {
         request: 1,
         attempt: 1,
         text: noise(400, index),
+        repeats: None,
     };
     let sequence = Sequence {
-        task: "firm.0".to_owned(),
+        tasks: (0..40).map(|index| noise(400, index)).collect(),
         violation: report.first_violation().unwrap().clone(),
         omitted: 7,
+        is_selection: false,
         messages: (0..40).map(message).collect(),
     };
     let page = RunPage {
@@ -131,6 +133,7 @@ fn sweep_page(values: usize, lines: usize, metrics: usize, text_length: usize) -
         runs: 1,
         seed: 0,
         vary: Vec::new(),
+        divergence: None,
     };
     let report = SweepReport {
         warnings: Vec::new(),

@@ -32,10 +32,9 @@ pub(super) fn write(
     let abreast = (width / COLUMN).clamp(1, 3);
     let column = (width + GAP) / abreast;
     let of_models = layouts.iter().flat_map(|it| it.plots);
-    let kinds = Vec::from_iter(of_models.chain([&Plot::LATENCY]));
+    let kinds = Vec::from_iter(of_models.chain([&Plot::OWN, &Plot::LATENCY]));
     let mut all = Vec::from_iter(report.histograms.iter().filter_map(|(name, bins)| {
-        let (title, ending) = name.rsplit_once('.')?;
-        Some((title, *kinds.iter().find(|it| it.ending == ending)?, bins))
+        (kinds.iter()).find_map(|&kind| Some((kind.owner(name)?, kind, bins)))
     }));
     let is_minor = |title| system.place(title) >= Some(MOST_OF_CALLS);
     all.retain(|&(title, ..)| !system.repeats_latency(title) && !is_minor(title));
@@ -45,7 +44,7 @@ pub(super) fn write(
         (gives_way, system.place(title))
     });
     let plots = all.into_iter().filter_map(|(title, kind, bins)| {
-        let unit = report.units.of(&format!("{title}.{}.max", kind.ending));
+        let unit = report.units.of(&kind.metric(title, "max"));
         plot(title, kind, unit, bins, column - GAP)
     });
     for plots in Vec::from_iter(plots.take(MOST_HISTOGRAMS)).chunks(abreast) {
@@ -66,7 +65,12 @@ fn plot(title: &str, kind: &Plot, unit: Unit, bins: &[Bin], width: usize) -> Opt
     if bins.len() < 2 || bins.iter().map(|bin| bin.count).sum::<u64>() < FEWEST_SAMPLES {
         return None;
     }
-    let heads = [kind.ending, kind.samples];
+    let measure = if kind.ending.is_empty() {
+        "time"
+    } else {
+        kind.ending
+    };
+    let heads = [measure, kind.samples];
     let rows = match unit {
         Unit::Seconds => by_ratio(bins),
         _ => by_step(bins),

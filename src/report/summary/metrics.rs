@@ -79,6 +79,7 @@ pub(in crate::report) fn tables(system: &CallGraph, layouts: &[&Layout]) -> Vec<
     let tables =
         sections.filter_map(|it| table(system.report, it.title, it.columns, &it.rows(system)));
     let tables = tables.chain(super::services::tables(system));
+    let tables = tables.chain(super::own_metrics::tables(system.report));
     let mut tables = Vec::from_iter(tables.chain(super::windows::tables(system, layouts)));
     Table::align(&mut tables);
     tables

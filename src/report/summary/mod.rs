@@ -4,6 +4,7 @@ mod cells;
 mod histograms;
 pub(super) mod metrics;
 mod notes;
+mod own_metrics;
 mod rows;
 mod services;
 mod sweep;

@@ -67,8 +67,13 @@ pub(super) fn tables(system: &CallGraph) -> impl Iterator<Item = Table> {
     let eventful = edges.iter().filter(|it| is_eventful(it.0.name));
     let eventful = Vec::from_iter(eventful.flat_map(|it| rows(report, it.0.name)));
     let calls = Vec::from_iter(edges.into_iter().flat_map(|it| it.1));
+    let title = if report.is_of_users_model() {
+        "Actors"
+    } else {
+        "Services"
+    };
     [
-        table(report, "Services", LOAD, &services),
+        table(report, title, LOAD, &services),
         table(report, "Time to answer", TIMES, &services),
         table(report, "Calls", CALLS, &calls),
         table(report, "Attempts of calls", ATTEMPTS, &eventful),

@@ -3,6 +3,7 @@
 use std::fmt::{self, Display};
 use std::iter::once;
 
+use super::verdicts::violation;
 use super::warnings;
 use crate::report::human::{Counted, Quantity};
 use crate::report::style::{BAD, DIM, GOOD, PLAIN, STRONG, WARN};
@@ -19,9 +20,13 @@ pub(crate) struct SweepSummary<'a> {
 
 impl SweepSummary<'_> {
     /// The commands that take a failure further, each behind its label.
-    pub(in crate::report) fn commands(&self, failure: &SweepFailure) -> [(&str, String); 2] {
-        [("Replay", "run"), ("Shrink", "shrink")]
+    pub(in crate::report) fn commands(&self, failure: &SweepFailure) -> Vec<(&str, String)> {
+        // Shrinking needs a run that fails by itself.
+        let shrink = failure.divergence.is_none().then_some(("Shrink", "shrink"));
+        let verbs = once(("Replay", "run")).chain(shrink);
+        verbs
             .map(|(label, verb)| (label, (self.command)(verb, failure)))
+            .collect()
     }
 }
 
@@ -38,6 +43,10 @@ impl Display for SweepSummary<'_> {
         for failure in &report.failures {
             let name = Escaped(&failure.name);
             writeln!(f, "\n{BAD}✗ {name}{BAD:#} {}", failure.extent())?;
+            if let Some(divergence) = &failure.divergence {
+                violation(f, divergence)?;
+                (SweepFailure::USUAL_CAUSES.iter()).try_for_each(|line| writeln!(f, "  {line}"))?;
+            }
             for (label, command) in self.commands(failure) {
                 writeln!(f, "  {DIM}{label}:{DIM:#} {}", Escaped(command))?;
             }

@@ -1,6 +1,7 @@
 //! The summary's checks and thresholds.
 
 use std::fmt;
+use std::iter::{once, repeat};
 
 use crate::report::human::{Count, Counted, Span};
 use crate::report::precision::beside;
@@ -42,15 +43,20 @@ pub(super) fn checks(f: &mut fmt::Formatter<'_>, checks: &[CheckResult]) -> fmt:
 fn violations(f: &mut fmt::Formatter<'_>, check: &CheckResult) -> fmt::Result {
     writeln!(f, "\n{BAD}Violations of {}{BAD:#}", Escaped(&check.name))?;
     let (shown, more) = examples(check);
-    for example in shown {
-        let (task, message) = (Escaped(&example.task), Escaped(&example.message));
-        let occasion = occasion(example);
-        writeln!(f, "  {NAME}{task}{NAME:#}, {occasion}: {message}")?;
-    }
+    shown.iter().try_for_each(|example| violation(f, example))?;
     if more > 0 {
         writeln!(f, "  {DIM}and {} more{DIM:#}", Count(more))?;
     }
     Ok(())
+}
+
+/// A message's further lines are indented, so that none can pass for a line of the summary.
+pub(super) fn violation(f: &mut fmt::Formatter<'_>, example: &Example) -> fmt::Result {
+    let (task, occasion) = (Escaped(&example.task), occasion(example));
+    write!(f, "  {NAME}{task}{NAME:#}, {occasion}: ")?;
+    let indents = once("").chain(repeat("      "));
+    let mut lines = indents.zip(example.message.split('\n'));
+    lines.try_for_each(|(indent, line)| writeln!(f, "{indent}{}", Escaped(line)))
 }
 
 /// The violations to show, and how many more there were.

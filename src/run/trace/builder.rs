@@ -2,6 +2,9 @@
 //!
 //! Attempts, services, visits and handlers are slices, since arrows join only those. Waits,
 //! background work and faults are spans, which viewers lay out beside the task's rows.
+//!
+//! A service's calls nest in its handler, which ends with its reply. A user's actor may call after it
+//! has replied, or never reply, so its calls have rows of their own, with an arrow from its first.
 
 use std::fmt::Display;
 use std::io::Write;
@@ -21,12 +24,16 @@ pub(super) struct TraceBuilder<W> {
     pub file: TraceFile<W>,
     /// The name of the one task to show, if not all.
     followed: Option<String>,
+    /// Whether handlers are slices, with their calls inside.
+    nests_calls: bool,
     rows: RowPool,
     tree: Tree,
     open: FxHashMap<Attempt, OpenAttempt>,
     /// The arrows of attempts without a reply. One that was given up may be served all the same.
     arrows: FxHashMap<Attempt, Arrow>,
     attempts: u64,
+    /// The time of the latest event.
+    reached: Nanos,
 }
 
 /// The slice of an attempt that its caller waits for.
@@ -41,6 +48,8 @@ struct OpenAttempt {
 struct Arrow {
     id: u64,
     is_served: bool,
+    /// Whether it ends at its service, since no reply follows.
+    is_one_way: bool,
 }
 
 /// Who saw something, and when.
@@ -54,20 +63,23 @@ struct EventSite<'a> {
 }
 
 impl<W: Write> TraceBuilder<W> {
-    pub fn new(file: TraceFile<W>, followed: Option<&str>) -> Self {
+    pub fn new(file: TraceFile<W>, followed: Option<&str>, nests_calls: bool) -> Self {
         Self {
             file,
             followed: followed.map(str::to_owned),
+            nests_calls,
             rows: RowPool::default(),
             tree: Tree::default(),
             open: FxHashMap::default(),
             arrows: FxHashMap::default(),
             attempts: 0,
+            reached: 0,
         }
     }
 
     /// Writes an event, unless another task is followed. Returns false once the file refuses one.
     pub fn add(&mut self, names: &Names, task: TaskId, at: Nanos, event: Event<'_>) -> bool {
+        self.reached = self.reached.max(at);
         if (self.followed.as_ref()).is_some_and(|it| !concerns(names.find(it), task, event)) {
             return true;
         }
@@ -85,6 +97,7 @@ impl<W: Write> TraceBuilder<W> {
                 self.end_scope(Parent::Visit(task), None, at, &outcome);
             }
             Event::Sends(attempt, request, cause) => self.send(site, attempt, request, cause),
+            Event::Posts(attempt, message, cause) => self.post(site, attempt, message, cause),
             Event::Hears(attempt, reply) => {
                 let is_reply = !matches!(reply, Err(Failure::TimedOut));
                 let arrow = is_reply.then(|| self.arrows.remove(&attempt)).flatten();
@@ -104,6 +117,7 @@ impl<W: Write> TraceBuilder<W> {
                 let (handler, outcome) = (Parent::Handler(attempt), Content::Reply(reply));
                 if !self.end_scope(handler, Some(handled), at, &outcome) && handled < at {
                     self.span(site, "held", handled, &self.details(site, attempt));
+                    self.mark_late_reply(site, attempt, &outcome);
                 }
             }
             Event::Ignores(attempt) => {
@@ -136,6 +150,18 @@ impl<W: Write> TraceBuilder<W> {
         let label = Label::new("violation", &name, &details);
         self.file.instant(track, at, label);
         self.file.commit(at);
+    }
+
+    /// Ends the slices that the end of the run has left open.
+    pub fn end_unfinished(&mut self) {
+        let attempts = self.open.drain().map(|(_, it)| it.track);
+        let mut tracks =
+            Vec::from_iter(attempts.chain(self.tree.close_all().map(|it| it.row.track)));
+        tracks.sort_unstable();
+        for track in tracks {
+            self.file.end(track, self.reached, Some(&"unfinished"));
+            self.file.commit(self.reached);
+        }
     }
 
     fn begin_visit(&mut self, site: EventSite<'_>) {
@@ -175,25 +201,25 @@ impl<W: Write> TraceBuilder<W> {
         request: &dyn Display,
         cause: Option<&Attempt>,
     ) {
-        let (parent, parent_id) = self.tree.add_sent(site.names, attempt, cause).unzip();
-        let mut details = self.details(site, attempt);
-        if let Some(id) = parent_id {
-            details["parent"] = id.into();
-        }
-        self.attempts += 1;
-        let (id, from) = (self.attempts, site.at);
+        let (parent, details) = self.add_sent(site, attempt, cause);
+        let (id, from) = (self.add_arrow(attempt, false), site.at);
         let mut flow = Flow::Starts(id);
         let (track, row) = if let Some(scope) = parent.and_then(|it| self.tree.room(it, from)) {
             scope.free_from = None;
             (scope.row.track, None)
         } else {
             // What is not inside its parent gets an arrow from there.
-            if let Some(scope) = parent.and_then(|it| self.tree.scopes(it).first()) {
+            if let Some(track) = self.track_of(site, parent) {
                 let label = Label::new("call", request, &Value::Null);
-                self.file.point(scope.row.track, from, label, Some(flow));
+                self.file.point(track, from, label, Some(flow));
                 flow = Flow::Passes(id);
             }
-            let row = self.take_row(site, parent.map_or(RowKind::Own, |_| RowKind::Calls), from);
+            let is_own = parent.is_none() && self.nests_calls;
+            let row = self.take_row(
+                site,
+                if is_own { RowKind::Own } else { RowKind::Calls },
+                from,
+            );
             (row.track, Some(row))
         };
         let label = Label::new("request", request, &details);
@@ -205,8 +231,65 @@ impl<W: Write> TraceBuilder<W> {
             row,
         };
         self.open.insert(attempt, open);
-        let is_served = false;
-        self.arrows.insert(attempt, Arrow { id, is_served });
+    }
+
+    fn post(
+        &mut self,
+        site: EventSite<'_>,
+        attempt: Attempt,
+        message: &dyn Display,
+        cause: Option<&Attempt>,
+    ) {
+        let (parent, details) = self.add_sent(site, attempt, cause);
+        let track = self.track_of(site, parent).unwrap_or(site.track);
+        let flow = Flow::Starts(self.add_arrow(attempt, true));
+        let label = Label::new("send", message, &details);
+        self.file.point(track, site.at, label, Some(flow));
+    }
+
+    /// Gives an attempt's parent and details, as it leaves.
+    fn add_sent(
+        &mut self,
+        site: EventSite<'_>,
+        attempt: Attempt,
+        cause: Option<&Attempt>,
+    ) -> (Option<Parent>, Value) {
+        let (parent, parent_id) = self.tree.add_sent(site.names, attempt, cause).unzip();
+        if !self.nests_calls {
+            self.tree.add_attempt(attempt);
+        }
+        let mut details = self.details(site, attempt);
+        if let Some(id) = parent_id {
+            details["parent"] = id.into();
+        }
+        (parent, details)
+    }
+
+    fn add_arrow(&mut self, attempt: Attempt, is_one_way: bool) -> u64 {
+        self.attempts += 1;
+        let arrow = Arrow {
+            id: self.attempts,
+            is_served: false,
+            is_one_way,
+        };
+        self.arrows.insert(attempt, arrow);
+        self.attempts
+    }
+
+    /// Where an arrow from this parent starts.
+    fn track_of(&mut self, site: EventSite<'_>, parent: Option<Parent>) -> Option<Track> {
+        let scope = self.tree.scopes(parent?).first().map(|it| it.row.track);
+        scope.or((!self.nests_calls).then_some(site.track))
+    }
+
+    /// Leads the arrow through the time at which a user's actor replies.
+    fn mark_late_reply(&mut self, site: EventSite<'_>, attempt: Attempt, reply: &dyn Display) {
+        if !self.nests_calls {
+            let flow = self.arrows.get(&attempt).map(|it| Flow::Passes(it.id));
+            let details = self.details(site, attempt);
+            let label = Label::new("answer", reply, &details);
+            self.file.point(site.track, site.at, label, flow);
+        }
     }
 
     fn end_attempt(
@@ -243,7 +326,7 @@ impl<W: Write> TraceBuilder<W> {
         };
         let has_waited = service.arrived < waited.at;
         if service.handled.is_some() && (has_waited || service.began.is_some()) {
-            self.tree.add_received(attempt);
+            self.tree.add_attempt(attempt);
         }
         let mut details = self.details(site, attempt);
         if service.cut {
@@ -259,10 +342,16 @@ impl<W: Write> TraceBuilder<W> {
         let arrow = self.arrows.get_mut(&attempt).filter(|it| !it.is_served);
         let flow = arrow.map(|arrow| {
             arrow.is_served = true;
-            Flow::Passes(arrow.id)
+            match arrow.is_one_way {
+                true => Flow::Ends(arrow.id),
+                false => Flow::Passes(arrow.id),
+            }
         });
+        if let Some(Flow::Ends(_)) = flow {
+            self.arrows.remove(&attempt);
+        }
         let (ended, label) = (site.at.max(began), Label::new("service", request, &details));
-        if service.handled.is_some() {
+        if service.handled.is_some() && self.nests_calls {
             let row = self.take_row(site, RowKind::Own, began);
             let handler = Label::new("handler", request, &details);
             self.file.begin(row.track, began, handler, flow);

@@ -14,6 +14,7 @@ use self::builder::TraceBuilder;
 use crate::engine::{Event, Names, Observer, TaskId};
 use crate::report::Report;
 use crate::report::trace::TraceFile;
+use crate::scenario::Scenario;
 use crate::value::Nanos;
 
 /// The observer that writes a trace. All threads share it, so causes stay ahead of their effects.
@@ -25,8 +26,9 @@ pub(crate) struct Tracer<W> {
 
 impl<W: Write> Tracer<W> {
     /// Begins a trace of at most `limit` bytes, of all tasks or the `followed` one.
-    pub fn begin(writer: W, limit: u64, followed: Option<&str>) -> Self {
-        let builder = TraceBuilder::new(TraceFile::new(writer, limit), followed);
+    pub fn begin(writer: W, limit: u64, scenario: &Scenario, followed: Option<&str>) -> Self {
+        let nests_calls = !scenario.topology().is_single_threaded;
+        let builder = TraceBuilder::new(TraceFile::new(writer, limit), followed, nests_calls);
         Self {
             builder: Mutex::new(builder),
             stopped: AtomicBool::new(false),
@@ -45,7 +47,9 @@ impl<W: Write> Tracer<W> {
 
     /// Ends the trace. Gives the writer back, with the time at which the limit was reached, if any.
     pub fn finish(&self) -> io::Result<(W, Option<Nanos>)> {
-        self.builder.lock().file.finish()
+        let mut builder = self.builder.lock();
+        builder.end_unfinished();
+        builder.file.finish()
     }
 }
 

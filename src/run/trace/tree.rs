@@ -56,6 +56,8 @@ impl Tree {
                 let visit = self.attempts.get(&cause).copied().flatten();
                 (Parent::Handler(cause), attempt_id(names, cause), visit)
             }
+            // An actor's timer belongs to no visit.
+            None if attempt.origin != attempt.request.client => return None,
             None => {
                 let (client, &visit) = (attempt.origin, self.visits.get(&attempt.origin)?);
                 (
@@ -69,8 +71,8 @@ impl Tree {
         Some((parent, id))
     }
 
-    /// Adds an attempt at a service, in case the trace leaves out its sender.
-    pub fn add_received(&mut self, attempt: Attempt) {
+    /// Gives an attempt an id, even if it has no parent or the trace leaves out its sender.
+    pub fn add_attempt(&mut self, attempt: Attempt) {
         self.attempts.entry(attempt).or_default();
     }
 
@@ -108,6 +110,11 @@ impl Tree {
             [only] if only.free_from.is_some_and(|it| it <= from) => Some(only),
             _ => None,
         }
+    }
+
+    /// Removes all scopes.
+    pub fn close_all(&mut self) -> impl Iterator<Item = Scope> {
+        self.scopes.drain().flat_map(|(_, scopes)| scopes)
     }
 
     /// Removes a scope whose calls are over. Gives its row, and when the last slice in it ended.

@@ -2,6 +2,7 @@
 
 mod placement;
 mod selection;
+mod stroke;
 
 use std::collections::BTreeMap;
 use std::iter::zip;
@@ -15,6 +16,7 @@ use crate::report::human::{Count, Counted, Quantity};
 use crate::report::{Constraint, Report};
 use crate::value::Unit;
 use placement::{NODE_HEIGHT, NODE_WIDTH, Placement, Slot};
+use stroke::Stroke;
 
 pub(super) use selection::Selection;
 
@@ -25,7 +27,6 @@ const SMALLEST_SCALE: f64 = 0.72;
 const PAGE_WIDTH: f64 = 980.0;
 const MARGIN: f64 = 4.0;
 const PADDING: f64 = 12.0;
-const ARROW: f64 = 9.0;
 const NAME_CHARS: usize = 17;
 
 /// `timelines` has the id of each service's timeline on the page.
@@ -37,13 +38,20 @@ pub(super) fn section(
     if shown.nodes.is_empty() {
         return html! {};
     }
-    let placement = Placement::of(shown.nodes.len(), &shown.ends());
+    let ends = shown.ends();
+    let placement = Placement::of(shown.nodes.len(), &ends);
     let (width, height) = placement.size();
     let (width, height) = (width + 2.0 * MARGIN, height + MARGIN);
     let rates = Vec::from_iter(shown.edges.iter().map(|edge| rate(system, edge)));
     let highest = rates.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
-    let routes = (placement.routes.iter())
-        .map(|it| Vec::from_iter(it.iter().map(|&it| placement.slots[it])));
+    let strokes = zip(&ends, &placement.routes).map(|(&(from, to), route)| {
+        let slots = Vec::from_iter(route.iter().map(|&it| placement.slots[it]));
+        match route[0] == from {
+            _ if from == to => Stroke::looping(slots[0], slots[1]),
+            true => Stroke::forward(&slots),
+            false => Stroke::backward(slots),
+        }
+    });
     html! {
         section #system {
             h2 { "System" }
@@ -51,8 +59,8 @@ pub(super) fn section(
                 div .scroll tabindex="0" {
                     svg .graph aria-label="Who calls whom" viewBox=(format!("-{MARGIN} -{MARGIN} {width:.0} {height:.0}"))
                         style=(format!("max-width:{width:.0}px;min-width:{:.0}px", width * SMALLEST_SCALE)) {
-                        @for ((it, &rate), route) in zip(zip(&shown.edges, &rates), routes) {
-                            (edge(system.report, it.name, &route, rate, rate / highest))
+                        @for ((it, &rate), stroke) in zip(zip(&shown.edges, &rates), strokes) {
+                            (edge(system.report, it.name, &stroke, rate, rate / highest))
                         }
                         @for (it, slot) in zip(shown.nodes.iter().map(|&it| &system.nodes[it]), &placement.slots) {
                             @let node = node(system.report, it, slot);
@@ -119,27 +127,9 @@ fn rate(system: &CallGraph, edge: &GraphEdge) -> f64 {
 }
 
 /// `weight` is its traffic as a share of the heaviest edge's.
-fn edge(report: &Report, calls: &str, route: &[Slot], rate: f64, weight: f64) -> Markup {
-    let (first, label, last) = (route[0], route[1], route[route.len() - 1]);
-    let mut path = format!("M{:.0} {:.0}", first.right(), first.y);
-    for (index, step) in route.windows(2).enumerate() {
-        let (from, to, is_last) = (step[0], step[1], index + 2 == route.len());
-        let x = if is_last {
-            to.left() - ARROW
-        } else {
-            to.left()
-        };
-        let middle = f64::midpoint(from.right(), x);
-        path += &format!(
-            "C{middle:.0} {:.0} {middle:.0} {y:.0} {x:.0} {y:.0}",
-            from.y,
-            y = to.y
-        );
-        if !is_last {
-            path += &format!("H{:.0}", to.right());
-        }
-    }
+fn edge(report: &Report, calls: &str, stroke: &Stroke, rate: f64, weight: f64) -> Markup {
     let failed = report.amount(calls, "failed_share");
+    let label = stroke.label;
     let x = format!("{:.0}", f64::midpoint(label.left(), label.right()));
     let counts = [
         "sent",
@@ -153,8 +143,8 @@ fn edge(report: &Report, calls: &str, route: &[Slot], rate: f64, weight: f64) ->
     html! {
         g .edge .(failure_hue(failed)) .failing[failed > 0.0] {
             (tooltip(report, calls, &counts))
-            path .line d=(path) stroke-width=(format!("{:.1}", 1.0 + 3.0 * weight.sqrt())) {}
-            path d=(format!("M{:.0} {:.0}l-{ARROW} -5v10z", last.left(), last.y)) {}
+            path .line d=(stroke.line) stroke-width=(format!("{:.1}", 1.0 + 3.0 * weight.sqrt())) {}
+            path d=(stroke.head) {}
             text x=(x) y=(format!("{:.0}", label.y - 6.0)) { (Quantity(rate, Unit::PerSecond)) }
             @if failed > 0.0 {
                 text .hued x=(x) y=(format!("{:.0}", label.y + 14.0)) { (percent(failed)) " failed" }

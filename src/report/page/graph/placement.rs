@@ -1,7 +1,8 @@
-//! Lays out a graph without cycles in columns from left to right, by Sugiyama's method.
+//! Lays out a graph in columns from left to right, by Sugiyama's method.
 //!
 //! Nodes take every other column. An edge has a slot of its own in each column that it crosses, so
-//! it runs through no node, and its label covers no other.
+//! it runs through no node, and its label covers no other. One that closes a cycle is laid out as if
+//! it ran the other way.
 
 use std::iter::zip;
 
@@ -14,6 +15,9 @@ const COLUMN_GAP: f64 = 24.0;
 /// The heights of slots, with the space around them.
 const NODE_SLOT: f64 = NODE_HEIGHT + 24.0;
 const LABEL_SLOT: f64 = 34.0;
+/// An edge from a node to itself runs around its label.
+pub(super) const LOOP_HEIGHT: f64 = 44.0;
+const LOOP_SLOT: f64 = LOOP_HEIGHT + 12.0;
 const LINE_SLOT: f64 = 12.0;
 const SWEEPS: usize = 8;
 
@@ -40,7 +44,7 @@ impl Slot {
 pub(super) struct Placement {
     /// The nodes' come first, in their order.
     pub slots: Vec<Slot>,
-    /// For each edge, its slots from end to end. The second is for its label.
+    /// For each edge, its slots from the left end to the other. The second is for its label.
     pub routes: Vec<Vec<usize>>,
 }
 
@@ -54,9 +58,12 @@ impl Placement {
         let depths = depths(nodes, edges).into_iter();
         let mut slots = Vec::from_iter(depths.map(|depth| slot(2 * depth, NODE_SLOT)));
         let routes = edges.iter().map(|&(from, to)| {
+            let is_back = slots[to].column < slots[from].column;
+            let (from, to) = if is_back { (to, from) } else { (from, to) };
+            let height = if from == to { LOOP_SLOT } else { LABEL_SLOT };
             let (label, first) = (slots[from].column + 1, slots.len());
             let lines = (label + 1..slots[to].column).map(|column| slot(column, LINE_SLOT));
-            slots.extend([slot(label, LABEL_SLOT)].into_iter().chain(lines));
+            slots.extend([slot(label, height)].into_iter().chain(lines));
             [from]
                 .into_iter()
                 .chain(first..slots.len())
@@ -83,6 +90,10 @@ impl Placement {
         }
         let mut neighbors = [(); 2].map(|()| vec![Vec::new(); self.slots.len()]);
         for step in self.routes.iter().flat_map(|route| route.windows(2)) {
+            // The way back of a loop.
+            if self.slots[step[1]].column < self.slots[step[0]].column {
+                continue;
+            }
             neighbors[0][step[1]].push(step[0]);
             neighbors[1][step[0]].push(step[1]);
         }

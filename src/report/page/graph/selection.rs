@@ -22,7 +22,7 @@ impl<'a> Selection<'a> {
     pub fn of(system: &'a CallGraph<'a>) -> Self {
         let attempts = |edge: &GraphEdge| system.report.amount(edge.name, "attempts");
         let mut heaviest = vec![None::<&GraphEdge>; system.nodes.len()];
-        for edge in &system.edges {
+        for edge in system.edges.iter().filter(|it| it.from != it.to) {
             if heaviest[edge.to].is_none_or(|it| attempts(it) < attempts(edge)) {
                 heaviest[edge.to] = Some(edge);
             }

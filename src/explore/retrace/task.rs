@@ -1,73 +1,32 @@
-//! Replays a failed virtual run, to tell which messages led to its first violation.
+//! The last messages of one task, which are all that can lead to a violation in a game.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::iter::once;
 
-use parking_lot::Mutex;
-use rustc_hash::FxHashSet;
-use tracing::Dispatch;
-
-use crate::engine::{Attempt, Content, Event, Failure, Names, Observer, TaskId, Transit};
-use crate::report::{Example, Outcome, Report, Sequence, SequenceMessage};
-use crate::run::{self, Limits, Options};
-use crate::scenario::Scenario;
-use crate::value::{ClockKind, Nanos, seconds};
+use super::Recorder;
+use super::message::Message;
+use crate::engine::{Attempt, Names};
+use crate::report::distinct::distinct;
+use crate::report::{Example, Sequence, SequenceMessage};
+use crate::value::{Nanos, seconds};
 
 /// How many messages a sequence keeps.
 const MOST_MESSAGES: usize = 40;
 
-/// The sequence of the earliest violation in `report`, which is of a run of `scenario`.
-///
-/// There is none for the real clock, which does not repeat, or if `limits` cut the replay short.
-pub(crate) fn retrace(scenario: &Scenario, report: &Report, limits: Limits) -> Option<Sequence> {
-    if report.clock != ClockKind::Virtual || report.outcome != Outcome::Failed {
-        return None;
-    }
-    let violation = report.first_violation()?.clone();
-    let seed = ("seed".to_owned(), format!("\"{}\"", report.seed));
-    let scenario = scenario.with(&[seed]).ok()?;
-    let recorder = Arc::new(Mutex::new(SequenceRecorder::new(violation)));
-    let observer: Arc<dyn Observer> = recorder.clone();
-    let options = Options {
-        limits,
-        observer: Some(&observer),
-        ..Options::default()
-    };
-    // The threads keep quiet by themselves, but the audit is on this thread.
-    let execute = || run::execute(&scenario, &options);
-    let replay = tracing::dispatcher::with_default(&Dispatch::none(), execute).ok()?;
-    let recorder = recorder.lock();
-    (replay.outcome == Outcome::Failed).then(|| recorder.sequence())
-}
-
 /// Watches the task that a violation names.
-struct SequenceRecorder {
+pub(super) struct TaskRecorder {
     violation: Example,
-
-    /// The attempts that their callers wait for.
-    awaited: FxHashSet<Attempt>,
     /// By the time sent, then in the order seen.
     messages: BTreeMap<(Nanos, u64), SequenceMessage>,
     seen: u64,
 }
 
-impl SequenceRecorder {
-    fn new(violation: Example) -> Self {
+impl TaskRecorder {
+    pub fn new(violation: Example) -> Self {
         Self {
             violation,
-
-            awaited: FxHashSet::default(),
             messages: BTreeMap::new(),
             seen: 0,
-        }
-    }
-
-    fn sequence(&self) -> Sequence {
-        Sequence {
-            task: self.violation.task.clone(),
-            violation: self.violation.clone(),
-            omitted: self.seen - self.messages.len() as u64,
-            messages: self.messages.values().cloned().collect(),
         }
     }
 
@@ -90,76 +49,36 @@ impl SequenceRecorder {
             }
         }
     }
+}
 
-    fn record(&mut self, names: &Names, task: TaskId, at: Nanos, event: Event<'_>) {
-        let (attempt, transit, content) = match event {
-            Event::Sends(attempt, ..) => {
-                self.awaited.insert(attempt);
-                return;
-            }
-            Event::Cancels(attempt) => {
-                self.awaited.remove(&attempt);
-                return;
-            }
-            Event::Hears(attempt, reply) => {
-                self.awaited.remove(&attempt);
-                let Err(Failure::TimedOut) = reply else {
-                    return;
-                };
-                (attempt, Transit::since(at), Content::Reply(reply))
-            }
-            Event::Message(attempt, transit, content) => (attempt, transit, content),
-            _ => return,
-        };
-        let client = attempt.request.client;
-        let is_watched = |watched| watched == client || watched == task;
-        if !self.precedes(transit.sent, attempt)
-            || !names.find(&self.violation.task).is_some_and(is_watched)
+impl Recorder for TaskRecorder {
+    fn record(&mut self, names: &Names, message: Message<'_>) {
+        let is_watched = |watched| watched == message.from || watched == message.to;
+        if self.precedes(message.transit.sent, message.attempt)
+            && names.find(&self.violation.task).is_some_and(is_watched)
         {
-            return;
+            self.keep(message.transit.sent, message.shown(names));
         }
-        let is_late = task != client && !self.awaited.contains(&attempt);
-        let (from, to) = match content {
-            Content::Request(_) => (client, task),
-            Content::Reply(_) => (task, client),
-        };
-        let message = SequenceMessage {
-            sent: seconds(transit.sent),
-            arrived: (!transit.is_lost).then(|| seconds(at)),
-            from: names.name(from).to_string(),
-            to: names.name(to).to_string(),
-            request: attempt.request.number,
-            attempt: attempt.number,
-            text: caption(content, transit, is_late),
-        };
-        self.keep(transit.sent, message);
-    }
-}
-
-impl Observer for Mutex<SequenceRecorder> {
-    fn see(&self, names: &Names, task: TaskId, at: Nanos, event: Event<'_>) {
-        self.lock().record(names, task, at, event);
     }
 
-    fn is_replay(&self) -> bool {
-        true
+    fn sequence(&self) -> Sequence {
+        let ends = self.messages.values().flat_map(|it| [&it.from, &it.to]);
+        Sequence {
+            tasks: distinct(once(&self.violation.task).chain(ends).cloned()),
+            violation: self.violation.clone(),
+            omitted: self.seen - self.messages.len() as u64,
+            is_selection: false,
+            messages: self.messages.values().cloned().collect(),
+        }
     }
-}
-
-fn caption(content: Content<'_>, transit: Transit, is_late: bool) -> String {
-    let is_ignored = is_late && !transit.is_lost && matches!(content, Content::Reply(_));
-    let remark = match (transit.is_copy, is_ignored) {
-        (true, true) => " (late copy)",
-        (true, false) => " (copy)",
-        (false, true) => " (late)",
-        (false, false) => "",
-    };
-    format!("{content}{remark}")
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::explore::retrace;
+    use crate::run::{self, Limits};
+    use crate::scenario::Scenario;
 
     fn sequence(text: &str) -> Option<Sequence> {
         let scenario: Scenario = text.parse().unwrap();
@@ -235,9 +154,8 @@ mod tests {
         assert_eq!((sequence.omitted, sequence.messages.len()), (20, 40));
         let requests = sequence.messages.iter().map(|it| it.request);
         assert!(requests.eq((11..=30).flat_map(|request| [request; 2])));
-        assert!(
-            (sequence.messages.iter()).all(|it| it.from == sequence.task || it.to == sequence.task)
-        );
+        let task = &sequence.violation.task;
+        assert!((sequence.messages.iter()).all(|it| it.from == *task || it.to == *task));
     }
 
     #[test]

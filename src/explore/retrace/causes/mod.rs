@@ -1,0 +1,133 @@
+//! Follows the causes of a violation from task to task.
+//!
+//! A message is in the violation's causal past if the task that the violation names had it by then,
+//! or if some task had it before sending another such message.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Recorder;
+use super::message::Message;
+use super::relevance::{Entry, most_relevant};
+use crate::engine::{Names, TaskId};
+use crate::report::distinct::distinct;
+use crate::report::{Example, Sequence};
+use crate::value::seconds;
+
+/// How many messages a sequence keeps.
+const MOST_MESSAGES: usize = 48;
+/// The log has this many of the latest messages as they are, and as many chosen from all before.
+const LATEST: usize = 4096;
+
+pub(super) struct CauseRecorder {
+    violation: Example,
+    /// `None` if the violation names the whole model.
+    blamed: Option<TaskId>,
+    /// In the order of arrival.
+    log: Vec<Entry>,
+    seen: u64,
+}
+
+/// For each task that is involved, the time until which it is.
+#[derive(Default)]
+struct Frontier(FxHashMap<TaskId, f64>);
+
+impl Frontier {
+    fn covers(&self, task: TaskId, at: f64) -> bool {
+        self.0.get(&task).is_some_and(|&until| at <= until)
+    }
+
+    fn extend(&mut self, task: TaskId, at: f64) {
+        let until = self.0.entry(task).or_insert(at);
+        *until = until.max(at);
+    }
+}
+
+impl CauseRecorder {
+    pub fn new(violation: Example) -> Self {
+        Self {
+            violation,
+            blamed: None,
+            log: Vec::new(),
+            seen: 0,
+        }
+    }
+
+    /// The messages that tasks sent, received or missed in the causal past, with the replies to them.
+    /// Those show what else the causes did, which a check of all actors' state may have seen.
+    fn causes(&self, blamed: TaskId) -> Vec<Entry> {
+        let mut frontier = Frontier::default();
+        for task in self.waited_for(blamed) {
+            frontier.extend(task, self.violation.at);
+        }
+        for it in self.log.iter().rev() {
+            if (it.shown.arrived).is_some_and(|at| frontier.covers(it.to, at)) {
+                frontier.extend(it.from, it.shown.sent);
+            }
+        }
+        let is_past = |it: &&Entry| {
+            let sent = it.shown.sent;
+            frontier.covers(it.from, sent)
+                || frontier.covers(it.to, it.shown.arrived.unwrap_or(sent))
+        };
+        let attempts = FxHashSet::from_iter(self.log.iter().filter(is_past).map(|it| it.attempt));
+        let causes = self.log.iter().filter(|it| attempts.contains(&it.attempt));
+        causes.cloned().collect()
+    }
+
+    /// `blamed`, the tasks that owe it a reply, and so on. In a deadlock, the cause is what they did.
+    fn waited_for(&self, blamed: TaskId) -> FxHashSet<TaskId> {
+        let replies = self.log.iter().filter(|it| !it.is_request);
+        let answered = FxHashSet::from_iter(replies.map(|it| it.attempt));
+        let mut debtors = FxHashMap::<_, Vec<_>>::default();
+        for it in &self.log {
+            if it.is_awaited && it.shown.arrived.is_some() && !answered.contains(&it.attempt) {
+                debtors.entry(it.from).or_default().push(it.to);
+            }
+        }
+        let (mut tasks, mut next) = (FxHashSet::default(), vec![blamed]);
+        while let Some(task) = next.pop() {
+            tasks.insert(task);
+            next.extend(debtors.remove(&task).into_iter().flatten());
+        }
+        tasks
+    }
+}
+
+impl Recorder for CauseRecorder {
+    fn record(&mut self, names: &Names, message: Message<'_>) {
+        if seconds(message.at) > self.violation.at {
+            return;
+        }
+        if self.seen == 0 {
+            self.blamed = names.find(&self.violation.task);
+        }
+        self.log.push(Entry::new(names, message, self.seen));
+        self.seen += 1;
+        if self.log.len() >= 4 * LATEST {
+            let latest = self.log.split_off(self.log.len() - LATEST);
+            self.log = most_relevant(std::mem::take(&mut self.log), LATEST);
+            self.log.extend(latest);
+        }
+    }
+
+    fn sequence(&self) -> Sequence {
+        let causes = (self.blamed).map_or_else(|| self.log.clone(), |task| self.causes(task));
+        let mut entries = most_relevant(causes, MOST_MESSAGES);
+        entries.sort_by(|a, b| a.shown.sent.total_cmp(&b.shown.sent));
+        let ends =
+            (entries.iter()).flat_map(|it| [(it.from, &it.shown.from), (it.to, &it.shown.to)]);
+        let blamed = self.blamed.map(|task| (task, &self.violation.task));
+        let mut tasks = Vec::from_iter(ends.chain(blamed));
+        tasks.sort_by_key(|(task, _)| task.bits());
+        Sequence {
+            tasks: distinct(tasks.into_iter().map(|(_, name)| name.clone())),
+            violation: self.violation.clone(),
+            omitted: self.seen - entries.iter().map(|it| it.shown.times()).sum::<u64>(),
+            is_selection: true,
+            messages: entries.into_iter().map(|it| it.shown).collect(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,72 @@
+//! Replays a failed virtual run, to tell which messages led to its first violation.
+
+mod causes;
+mod message;
+mod relevance;
+mod task;
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tracing::Dispatch;
+
+use self::causes::CauseRecorder;
+use self::message::{Message, Wiretap};
+use self::task::TaskRecorder;
+use crate::engine::{Event, Names, Observer, TaskId};
+use crate::report::{Outcome, Report, Sequence};
+use crate::run::{self, Limits, Options};
+use crate::scenario::Scenario;
+use crate::value::{ClockKind, Nanos};
+
+/// The sequence of the earliest violation in `report`, which is of a run of `scenario`.
+///
+/// There is none for the real clock, which does not repeat, or if `limits` cut the replay short.
+pub(crate) fn retrace(scenario: &Scenario, report: &Report, limits: Limits) -> Option<Sequence> {
+    if report.clock != ClockKind::Virtual || report.outcome != Outcome::Failed {
+        return None;
+    }
+    let violation = report.first_violation()?.clone();
+    let seed = ("seed".to_owned(), format!("\"{}\"", report.seed));
+    let scenario = scenario.with(&[seed]).ok()?;
+    let recorder: Box<dyn Recorder> = match scenario.topology().is_single_threaded {
+        true => Box::new(CauseRecorder::new(violation)),
+        false => Box::new(TaskRecorder::new(violation)),
+    };
+    let replay = Arc::new(Replay(Mutex::new((Wiretap::default(), recorder))));
+    let observer: Arc<dyn Observer> = replay.clone();
+    let options = Options {
+        limits,
+        observer: Some(&observer),
+        ..Options::default()
+    };
+    // The threads keep quiet by themselves, but the audit is on this thread.
+    let execute = || run::execute(&scenario, &options);
+    let again = tracing::dispatcher::with_default(&Dispatch::none(), execute).ok()?;
+    // A user's model may not repeat, and the messages of another run would mislead.
+    let is_same = again.outcome == Outcome::Failed && again.digest == report.digest;
+    is_same.then(|| replay.0.lock().1.sequence())
+}
+
+/// Chooses the messages of a sequence, in bounded memory.
+trait Recorder: Send {
+    /// Messages come in the order in which they arrive or are lost.
+    fn record(&mut self, names: &Names, message: Message<'_>);
+
+    fn sequence(&self) -> Sequence;
+}
+
+struct Replay(Mutex<(Wiretap, Box<dyn Recorder>)>);
+
+impl Observer for Replay {
+    fn see(&self, names: &Names, task: TaskId, at: Nanos, event: Event<'_>) {
+        let (wiretap, recorder) = &mut *self.0.lock();
+        if let Some(message) = wiretap.message(task, at, event) {
+            recorder.record(names, message);
+        }
+    }
+
+    fn is_replay(&self) -> bool {
+        true
+    }
+}

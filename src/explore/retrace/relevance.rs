@@ -1,0 +1,125 @@
+//! Chooses the few messages that tell the most.
+//!
+//! Repeats are folded, and the kinds of message then share the room, so that a frequent kind such as
+//! a heartbeat crowds out no other. Within a kind, the latest are kept.
+
+use std::cmp::Reverse;
+
+use rustc_hash::FxHashMap;
+
+use super::message::Message;
+use crate::engine::{Attempt, Names, TaskId};
+use crate::report::{Repeats, SequenceMessage};
+
+/// More of a message's text is never shown.
+const MOST_TEXT_BYTES: usize = 512;
+
+#[derive(Clone)]
+pub(super) struct Entry {
+    pub attempt: Attempt,
+    pub from: TaskId,
+    pub to: TaskId,
+    pub is_request: bool,
+    pub is_awaited: bool,
+    pub shown: SequenceMessage,
+    /// Rises in the order of arrival.
+    number: u64,
+}
+
+impl Entry {
+    pub fn new(names: &Names, message: Message<'_>, number: u64) -> Self {
+        let mut shown = message.shown(names);
+        (shown.text).truncate(shown.text.floor_char_boundary(MOST_TEXT_BYTES));
+        shown.text.shrink_to_fit();
+        Self {
+            attempt: message.attempt,
+            from: message.from,
+            to: message.to,
+            is_request: message.is_request(),
+            is_awaited: message.is_awaited,
+            shown,
+            number,
+        }
+    }
+
+    /// The groups of its ends and its first word, which for an enum is the variant.
+    fn kind(&self) -> [&str; 3] {
+        let SequenceMessage { from, to, text, .. } = &self.shown;
+        let [from, to] = [from, to].map(|it| it.trim_end_matches(|c: char| c.is_ascii_digit()));
+        let text = text.trim_start_matches(Message::TO_ITSELF);
+        let word = text.split(|c: char| !c.is_alphabetic()).next();
+        [from, to, word.unwrap_or_default()]
+    }
+
+    fn look(&self) -> (TaskId, TaskId, bool, &str) {
+        let is_lost = self.shown.arrived.is_none();
+        (self.from, self.to, is_lost, &self.shown.text)
+    }
+}
+
+/// The messages of one attempt, which are kept or left out together. It is never empty.
+type Exchange = Vec<Entry>;
+
+/// At most `room` messages that stand for `log`. Both are in the order of arrival.
+pub(super) fn most_relevant(log: Vec<Entry>, mut room: usize) -> Vec<Entry> {
+    let exchanges = folded(exchanges(log));
+    let mut ranked = Vec::from_iter(costs(&exchanges).into_iter().zip(exchanges));
+    ranked.sort_by_key(|(cost, exchange)| (*cost, Reverse(exchange[0].number)));
+    let chosen = ranked.into_iter().map_while(|(_, exchange)| {
+        room = room.checked_sub(exchange.len())?;
+        Some(exchange)
+    });
+    let mut chosen = Vec::from_iter(chosen.flatten());
+    chosen.sort_by_key(|it| it.number);
+    chosen
+}
+
+/// In the order in which they began.
+fn exchanges(log: Vec<Entry>) -> Vec<Exchange> {
+    let (mut exchanges, mut places) = (Vec::<Exchange>::new(), FxHashMap::default());
+    for entry in log {
+        let place = *places.entry(entry.attempt).or_insert(exchanges.len());
+        match exchanges.get_mut(place) {
+            Some(exchange) => exchange.push(entry),
+            None => exchanges.push(vec![entry]),
+        }
+    }
+    exchanges
+}
+
+/// Folds each exchange into the next between the same two tasks, if that is just like it. One that
+/// recurs after another is no repeat: it may be a stale read.
+fn folded(exchanges: Vec<Exchange>) -> Vec<Exchange> {
+    let (mut kept, mut latest) = (Vec::<Exchange>::new(), FxHashMap::default());
+    for mut exchange in exchanges {
+        if let Some(place) = latest.insert((exchange[0].from, exchange[0].to), kept.len())
+            && (kept[place].iter().map(Entry::look)).eq(exchange.iter().map(Entry::look))
+        {
+            for (entry, earlier) in exchange.iter_mut().zip(std::mem::take(&mut kept[place])) {
+                let earlier = earlier.shown;
+                entry.shown.repeats = Some(Repeats {
+                    times: earlier.times() + entry.shown.times(),
+                    since: earlier.repeats.map_or(earlier.sent, |it| it.since),
+                });
+            }
+        }
+        kept.push(exchange);
+    }
+    kept.retain(|it| !it.is_empty());
+    kept
+}
+
+/// What each exchange costs: more for each later message of its kind, and for each kind that was
+/// seen later than its own.
+fn costs(exchanges: &[Exchange]) -> Vec<usize> {
+    let mut kinds = FxHashMap::default();
+    let costs = exchanges.iter().rev().map(|exchange| {
+        let next_weight = kinds.len() + 2;
+        let (weight, messages) = kinds.entry(exchange[0].kind()).or_insert((next_weight, 0));
+        *messages += exchange.len();
+        *weight * *messages
+    });
+    let mut costs = Vec::from_iter(costs);
+    costs.reverse();
+    costs
+}
