@@ -11,7 +11,7 @@ use crate::engine::Observer;
 use crate::explore::{self, Goal, Runner, Shrinker, Sweep, SweepPlan, SweepProgress, Variation};
 use crate::report::{Commands, RunPage, ScenarioSource, Summary};
 use crate::run::{Options, Tracer, execute};
-use crate::scenario::{Document, schema};
+use crate::scenario::{Document, Program, schema};
 use crate::{Report, Scenario, models};
 
 fn run(text: &str) -> Report {
@@ -114,6 +114,7 @@ fn it_gets_a_timeline_in_every_form_of_report() {
         layouts,
         commands,
         source: ScenarioSource {
+            program: "parlor",
             description: "",
             text: "",
         },
@@ -160,7 +161,7 @@ fn it_gets_a_sweep() {
         keeps_reports: false,
     };
     let sweep = Sweep::new(
-        Document::load(CRASH.as_bytes(), "", None, &[]).unwrap(),
+        Document::load(Program::built_in(), CRASH.as_bytes(), "", None, &[]).unwrap(),
         plan,
     )
     .unwrap();
@@ -195,7 +196,7 @@ fn it_gets_placed_errors_and_a_schema() {
     let error = |text: &str| text.parse::<Scenario>().unwrap_err().to_string();
     assert!(error("[[entrants]]\nretrys = 1").contains("did you mean `retries`?"));
     assert!(error("booth.shards = 0\n[[entrants]]").contains("scenario:1"));
-    let schema = schema().to_value();
+    let schema = schema(Program::built_in()).to_value();
     assert_eq!(
         schema["definitions"]["BoothConfig"]["properties"]["mailbox"]["default"],
         1024

@@ -6,6 +6,7 @@ use super::source::{Overrides, Source};
 use super::{Error, Exit, console};
 use crate::report::style::GOOD;
 use crate::report::text::Escaped;
+use crate::scenario::Program;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  parlor check scenarios/*.toml")]
@@ -18,18 +19,18 @@ pub(super) struct CheckCommand {
 }
 
 /// Reports on every file, and exits as the worst of them does.
-pub(super) fn execute(args: &CheckCommand) -> Exit {
+pub(super) fn execute(program: &'static Program, args: &CheckCommand) -> Exit {
     let mut worst = Exit::Passed;
     for file in &args.files {
-        if let Err(error) = check(file, &args.overrides) {
+        if let Err(error) = check(program, file, &args.overrides) {
             worst = worst.max(error.report());
         }
     }
     worst
 }
 
-fn check(file: &Path, overrides: &Overrides) -> Result<(), Error> {
-    let source = Source::read(file)?;
+fn check(program: &'static Program, file: &Path, overrides: &Overrides) -> Result<(), Error> {
+    let source = Source::read(program, file)?;
     for warning in source.load(overrides)?.warnings() {
         console::warn(format_args!("{}: {warning}", source.name));
     }

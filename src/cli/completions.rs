@@ -1,10 +1,10 @@
 //! `parlor completions`: a script that teaches a shell the commands and flags.
 
-use clap::CommandFactory;
 use clap_complete::Shell;
 
 use super::destination::Destination;
-use super::{Cli, Error, Exit};
+use super::{Error, Exit};
+use crate::scenario::Program;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -17,10 +17,14 @@ pub(super) struct CompletionsCommand {
     shell: Shell,
 }
 
-pub(super) fn execute(args: &CompletionsCommand) -> Result<Exit, Error> {
+pub(super) fn execute(
+    program: &Program,
+    mut command: clap::Command,
+    args: &CompletionsCommand,
+) -> Result<Exit, Error> {
     // The generator panics if a write fails, as on a closed pipe, so it writes to memory.
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "parlor", &mut script);
+    clap_complete::generate(args.shell, &mut command, program.name, &mut script);
     Destination::Stdout.write(&String::from_utf8_lossy(&script))?;
     Ok(Exit::Passed)
 }

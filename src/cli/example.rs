@@ -4,35 +4,7 @@ use super::destination::Destination;
 use super::{Error, Exit, console};
 use crate::report::style::{DIM, PLAIN, STRONG, WARN};
 use crate::report::table::{Cell, Table};
-use crate::scenario::Scenario;
-
-macro_rules! examples {
-    ($($name:literal),* $(,)?) => {
-        &[$(($name, include_str!(concat!("../../scenarios/", $name, ".toml")))),*]
-    };
-}
-
-/// The name and text of each file in `scenarios/`, in the order a newcomer should read them.
-const EXAMPLES: &[(&str, &str)] = examples![
-    "town",
-    "lock",
-    "bingo",
-    "mastermind",
-    "rush-hour",
-    "million-buyers",
-    "retry-storm",
-    "retry-storm-cured",
-    "lost-sales",
-    "double-sale",
-    "chaos",
-    "shop",
-    "retry-layers",
-    "retry-layers-cured",
-    "slow-dependency",
-    "slow-dependency-cured",
-    "fan-out",
-    "fan-out-cured",
-];
+use crate::scenario::{Document, Program};
 
 /// How a scenario that shows a flaw begins.
 const MEANT_TO_FAIL: &str = "# Meant to fail.";
@@ -41,27 +13,30 @@ const MEANT_TO_FAIL: &str = "# Meant to fail.";
 #[command(after_help = "Example:\n  parlor example town > town.toml")]
 pub(super) struct ExampleCommand {
     /// The scenario to print; without it, all are listed
-    #[arg(value_parser = clap::builder::PossibleValuesParser::new(names()))]
     name: Option<String>,
 }
 
-pub(super) fn execute(args: &ExampleCommand) -> Result<Exit, Error> {
+pub(super) fn execute(program: &'static Program, args: &ExampleCommand) -> Result<Exit, Error> {
     let chosen = args.name.as_deref();
-    match EXAMPLES.iter().find(|(name, _)| Some(*name) == chosen) {
+    match program
+        .scenarios
+        .iter()
+        .find(|(name, _)| Some(*name) == chosen)
+    {
         Some((_, text)) => Destination::Stdout.write(text)?,
-        None => console::print(list()?)?,
+        None => console::print(list(program)?)?,
     }
     Ok(Exit::Passed)
 }
 
-fn names() -> impl Iterator<Item = &'static str> {
-    EXAMPLES.iter().map(|(name, _)| *name)
-}
-
-fn list() -> Result<String, Error> {
+fn list(program: &'static Program) -> Result<String, Error> {
+    let command = program.name;
+    let Some((first, _)) = program.scenarios.first() else {
+        return Ok(format!("{command} has no built-in scenarios.\n"));
+    };
     let mut table = Table::new(3);
-    for (name, text) in EXAMPLES {
-        let scenario: Scenario = text.parse()?;
+    for (name, text) in program.scenarios {
+        let scenario = Document::parse(program, text, name)?.fill(&[])?;
         let cells = [
             Cell::new(name, STRONG),
             Cell::new(scenario.description(), PLAIN),
@@ -70,6 +45,6 @@ fn list() -> Result<String, Error> {
         table.row(cells.into_iter().chain(mark));
     }
     Ok(format!(
-        "{table}\n{DIM}Run one:{DIM:#} parlor example town | parlor run -\n"
+        "{table}\n{DIM}Run one:{DIM:#} {command} example {first} | {command} run -\n"
     ))
 }

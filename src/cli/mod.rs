@@ -8,6 +8,7 @@ mod destination;
 mod error;
 mod example;
 mod fit;
+mod help;
 mod live;
 mod logging;
 mod machine;
@@ -29,24 +30,14 @@ mod worker;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 
+use crate::scenario::Program;
 use error::{Error, Exit};
-
-const AFTER_HELP: &str = "\
-Try it:
-  parlor example town | parlor run -
-
-Exit codes:
-    0  passed
-    1  a check or threshold failed
-    2  bad scenario or usage
-    3  a file could not be read or written, memory ran short, or the machine failed otherwise
-  130  interrupted by Ctrl-C; 143 by SIGTERM, and 129 by SIGHUP";
 
 /// An actor simulator and load tester: one scenario file, in virtual time or on real threads.
 #[derive(Parser)]
-#[command(name = "parlor", version, max_term_width = 100, after_help = AFTER_HELP)]
+#[command(name = "parlor", version, max_term_width = 100)]
 enum Cli {
     /// Run a scenario
     Run(run::RunCommand),
@@ -76,28 +67,38 @@ enum Cli {
 }
 
 impl Cli {
-    fn execute(self) -> Result<Exit, Error> {
+    fn execute(self, program: &'static Program) -> Result<Exit, Error> {
         match self {
-            Self::Run(args) => run::execute(&args),
+            Self::Run(args) => run::execute(program, &args),
             Self::Stress(args) => stress::execute(&args),
-            Self::Sweep(args) => sweep::execute(&args),
-            Self::Shrink(args) => shrink::execute(&args),
-            Self::Worker(args) => worker::execute(&args),
-            Self::Check(args) => Ok(check::execute(&args)),
-            Self::Example(args) => example::execute(&args),
+            Self::Sweep(args) => sweep::execute(program, &args),
+            Self::Shrink(args) => shrink::execute(program, &args),
+            Self::Worker(args) => worker::execute(program, &args),
+            Self::Check(args) => Ok(check::execute(program, &args)),
+            Self::Example(args) => example::execute(program, &args),
             Self::Fit(args) => fit::execute(&args),
             Self::Play(args) => play::execute(&args),
             Self::Solve(args) => solve::execute(&args),
-            Self::Schema => schema::execute(),
-            Self::Completions(args) => completions::execute(&args),
+            Self::Schema => schema::execute(program),
+            Self::Completions(args) => completions::execute(program, command(program), &args),
         }
     }
 }
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    let outcome = match Cli::try_parse() {
-        Ok(cli) => cli.execute(),
+    main_of(Program::built_in())
+}
+
+/// The commands and flags of a program.
+fn command(program: &'static Program) -> clap::Command {
+    help::adapt(Cli::command(), program)
+}
+
+pub(crate) fn main_of(program: &'static Program) -> ExitCode {
+    let matches = command(program).try_get_matches();
+    let outcome = match matches.and_then(|it| Cli::from_arg_matches(&it)) {
+        Ok(cli) => cli.execute(program),
         Err(mistake) if mistake.use_stderr() => mistake.exit(),
         // Help or the version. clap would overlook a failure to write them.
         Err(text) => console::print(text.render().ansi()).map(|()| Exit::Passed),

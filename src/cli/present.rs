@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use super::destination::{Destination, Destinations};
 use super::{Error, Exit, console};
+use crate::explore;
 use crate::report::{Commands, Outcome, Report, RunPage, ScenarioSource, Summary};
 use crate::run::Limits;
 use crate::scenario::Scenario;
-use crate::{explore, models};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Report")]
@@ -49,7 +49,7 @@ impl Presenter {
         prints_summary: bool,
     ) -> Result<Exit, Error> {
         let json = (self.json.as_ref()).map(|json| json.write(&(report.to_json() + "\n")));
-        let layouts = &models::layouts();
+        let layouts = &scenario.program().layouts();
         let summary = Summary {
             report,
             layouts,
@@ -63,6 +63,7 @@ impl Presenter {
                 report,
                 layouts,
                 source: ScenarioSource {
+                    program: scenario.program().name,
                     description: scenario.description(),
                     text: scenario.text(),
                 },

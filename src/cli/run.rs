@@ -14,7 +14,7 @@ use super::trace::{Trace, TraceArgs};
 use super::{Error, Exit, live};
 use crate::report::{Commands, Outcome, Report};
 use crate::run::{self, Options};
-use crate::scenario::Scenario;
+use crate::scenario::{Program, Scenario};
 use crate::value::{ClockKind, Time};
 
 #[derive(clap::Args)]
@@ -28,8 +28,8 @@ pub(super) struct RunCommand {
     run: RunArgs,
 }
 
-pub(super) fn execute(args: &RunCommand) -> Result<Exit, Error> {
-    let source = Source::read(&args.file)?;
+pub(super) fn execute(program: &'static Program, args: &RunCommand) -> Result<Exit, Error> {
+    let source = Source::read(program, &args.file)?;
     let scenario = source.load(&args.run.overrides)?;
     (args.run).perform(&scenario, Some(&source), source.command("run"))
 }
@@ -98,19 +98,25 @@ impl RunArgs {
     /// Connects to the cluster, if the run is to be there and can be.
     fn connect(&self, scenario: &Scenario) -> Result<Option<Cluster>, Error> {
         let refuse = |why: &str| Err(Error::Usage(why.to_owned()));
+        let name = scenario.program().name;
         if !self.nats.is_given() {
             Ok(None)
+        } else if scenario.topology().is_single_threaded {
+            refuse(&format!(
+                "this model runs on one thread, and cannot be spread over workers; leave out \
+                 --nats, or use `{name} sweep --nats` for many seeds",
+            ))
         } else if scenario.clock() == ClockKind::Virtual {
-            refuse(
+            refuse(&format!(
                 "a virtual run is one thread, and cannot be spread; use `--clock real`, or \
-                 `parlor sweep --nats` for many seeds",
-            )
+                 `{name} sweep --nats` for many seeds",
+            ))
         } else if self.log.asks_for_events() || self.trace.is_given() {
             refuse(
                 "workers keep no logs or traces; leave out --nats, or the flags that ask for them",
             )
         } else {
-            self.nats.connect()
+            self.nats.connect(scenario.program())
         }
     }
 

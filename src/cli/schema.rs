@@ -2,7 +2,7 @@
 
 use super::destination::Destination;
 use super::{Error, Exit};
-use crate::scenario::schema;
+use crate::scenario::{Program, schema};
 
 pub(super) const AFTER_HELP: &str = "Example:
   parlor schema > parlor.schema.json
@@ -10,7 +10,7 @@ pub(super) const AFTER_HELP: &str = "Example:
 Editors that use Taplo or Tombi then complete and check a scenario whose first line is:
   #:schema ./parlor.schema.json";
 
-pub(super) fn execute() -> Result<Exit, Error> {
-    Destination::Stdout.write(&format!("{:#}\n", schema().as_value()))?;
+pub(super) fn execute(program: &Program) -> Result<Exit, Error> {
+    Destination::Stdout.write(&format!("{:#}\n", schema(program).as_value()))?;
     Ok(Exit::Passed)
 }

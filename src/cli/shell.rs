@@ -5,15 +5,16 @@ use std::fmt::{self, Display};
 use std::path::Path;
 
 use crate::report::text::is_control;
+use crate::scenario::Program;
 
 /// A command on one line, whatever its words hold.
 #[derive(Clone)]
 pub(super) struct CommandLine(String);
 
 impl CommandLine {
-    /// `parlor VERB`.
-    pub fn new(verb: &str) -> Self {
-        Self(format!("parlor {verb}"))
+    /// `PROGRAM VERB`.
+    pub fn new(program: &Program, verb: &str) -> Self {
+        Self(format!("{} {verb}", program.name))
     }
 
     pub fn word(&mut self, word: impl AsRef<OsStr>) -> &mut Self {

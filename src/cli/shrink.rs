@@ -10,9 +10,9 @@ use super::shell::CommandLine;
 use super::source::{Overrides, Source};
 use super::{Error, Exit, console};
 use crate::explore::{Goal, Run, Runner, Shrinker, Stop};
-use crate::report::human::{Count, Counted, Quantity, Span};
-use crate::report::{Report, text::Escaped};
-use crate::scenario::Scenario;
+use crate::report::human::{Count, Counted, Span};
+use crate::report::text::Escaped;
+use crate::scenario::{Program, Scenario};
 use crate::value::{ClockKind, Time};
 
 #[derive(clap::Args)]
@@ -40,8 +40,8 @@ pub(super) struct ShrinkCommand {
     machine: MachineArgs,
 }
 
-pub(super) fn execute(args: &ShrinkCommand) -> Result<Exit, Error> {
-    let source = Source::read(&args.file)?;
+pub(super) fn execute(program: &'static Program, args: &ShrinkCommand) -> Result<Exit, Error> {
+    let source = Source::read(program, &args.file)?;
     let scenario = source.load(&args.overrides)?;
     if scenario.clock() == ClockKind::Real {
         let why = "a run on the real clock cannot be repeated, so it cannot be shrunk";
@@ -61,12 +61,12 @@ pub(super) fn execute(args: &ShrinkCommand) -> Result<Exit, Error> {
             return give_up(stop);
         }
     };
-    let (goal, before) = (args.goal(&first)?, first.requests());
+    let (goal, before) = (args.goal(program, &first)?, first.requests());
     let mut shrinker = Shrinker::new(&scenario, first, goal);
     let mut stop = shrinker.shrink(&mut runner).err();
-    let text = header(&shrinker, &path, &output) + &shrinker.text();
+    let text = header(program, &shrinker, &path, &output) + &shrinker.text();
     if matches!(stop, None | Some(Stop::Time)) {
-        stop = confirm(&text, &shrinker.goal, &mut runner)?.or(stop);
+        stop = confirm(program, &text, &shrinker.goal, &mut runner)?.or(stop);
     }
     let summary = summary(&shrinker, before, &runner, stop.as_ref());
     drop(bar);
@@ -98,7 +98,7 @@ impl ShrinkCommand {
     }
 
     /// The failure of `run` that is to be kept.
-    fn goal(&self, run: &Run) -> Result<Goal, Error> {
+    fn goal(&self, program: &Program, run: &Run) -> Result<Goal, Error> {
         let (seed, failures) = (run.seed, Goal::all(&run.report).collect::<Vec<_>>());
         let wanted = self.failure.as_deref();
         let chosen = |goal: &&Goal| wanted.is_none_or(|name| name == goal.name());
@@ -113,7 +113,8 @@ impl ShrinkCommand {
             }
             _ => format!(
                 "the run passes with seed {seed}, so there is nothing to shrink; \
-                 `parlor sweep` searches for a seed that fails"
+                 `{} sweep` searches for a seed that fails",
+                program.name
             ),
         }))
     }
@@ -144,12 +145,22 @@ fn give_up(stop: Stop) -> Result<Exit, Error> {
 }
 
 /// Runs the final text as `parlor run` would, and gives what stopped that run, if anything did.
-fn confirm(text: &str, goal: &Goal, runner: &mut Runner) -> Result<Option<Stop>, Error> {
+fn confirm(
+    program: &'static Program,
+    text: &str,
+    goal: &Goal,
+    runner: &mut Runner,
+) -> Result<Option<Stop>, Error> {
     runner.lift_time_limit();
-    match runner.run(&text.parse::<Scenario>()?) {
+    match runner.run(&Scenario::parse(program, text)?) {
         Ok(run) if goal.is_met_by(&run.report) => Ok(None),
         Ok(_) => {
-            let why = format!("{goal} holds when it is run again, which is a bug in parlor");
+            let cause = if program.is_custom {
+                "so the model is not deterministic"
+            } else {
+                "which is a bug in parlor"
+            };
+            let why = format!("{goal} holds when it is run again, {cause}");
             Err(Error::cannot("confirm the shrunk scenario", why))
         }
         Err(stop) => Ok(Some(stop)),
@@ -157,30 +168,13 @@ fn confirm(text: &str, goal: &Goal, runner: &mut Runner) -> Result<Option<Stop>,
 }
 
 /// The comment at the top of the file: what fails, and how to see it.
-fn header(shrinker: &Shrinker, path: &Path, output: &Destination) -> String {
-    let goal = &shrinker.goal;
-    let mut command = CommandLine::new("run");
+fn header(program: &Program, shrinker: &Shrinker, path: &Path, output: &Destination) -> String {
+    let mut command = CommandLine::new(program, "run");
     match output {
         Destination::File(_) => command.path(path),
         _ => command.word("FILE"),
     };
-    let evidence = Escaped(evidence(goal, &shrinker.best.report));
-    let goal = Escaped(goal);
-    format!("# With this seed, {goal} fails:\n#   {evidence}\n# See every message: {command} -vv\n")
-}
-
-/// A check's first violation, or the value that broke a threshold.
-fn evidence(goal: &Goal, report: &Report) -> String {
-    let name = goal.name();
-    let check = report.checks.iter().find(|check| check.name == name);
-    if let Some(it) = check.and_then(|it| it.examples.first()) {
-        let at = Span::from_seconds(it.at);
-        return format!("{} at {at}: {}", it.task, it.message);
-    }
-    match report.metric(name) {
-        Some(value) => format!("{name} is {}", Quantity(value, report.units.of(name))),
-        None => format!("{name} has no samples"),
-    }
+    format!("{}# See every message: {command} -vv\n", shrinker.caption())
 }
 
 fn summary(shrinker: &Shrinker, before: u64, runner: &Runner, stop: Option<&Stop>) -> String {

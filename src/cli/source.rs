@@ -10,7 +10,7 @@ use same_file::Handle;
 
 use super::Error;
 use super::shell::CommandLine;
-use crate::scenario::{Document, Scenario};
+use crate::scenario::{Document, Program, Scenario};
 use crate::value::Seed;
 
 #[derive(clap::Args)]
@@ -40,8 +40,14 @@ pub(super) fn assignment(text: &str) -> Result<(String, String), &'static str> {
 
 impl Overrides {
     /// Reads a scenario with these changes. Messages call it `name`; `stem` is its default name.
-    pub fn load(&self, bytes: &[u8], name: &str, stem: Option<&str>) -> Result<Document, Error> {
-        Ok(Document::load(bytes, name, stem, &self.pairs())?)
+    pub fn load(
+        &self,
+        program: &'static Program,
+        bytes: &[u8],
+        name: &str,
+        stem: Option<&str>,
+    ) -> Result<Document, Error> {
+        Ok(Document::load(program, bytes, name, stem, &self.pairs())?)
     }
 
     pub fn sets_seed(&self) -> bool {
@@ -74,6 +80,7 @@ impl Overrides {
 
 /// A scenario file as it was read.
 pub(super) struct Source {
+    program: &'static Program,
     /// `None` for standard input.
     path: Option<PathBuf>,
     /// What messages call it.
@@ -83,10 +90,15 @@ pub(super) struct Source {
 
 impl Source {
     /// Reads `path`, or standard input for `-`.
-    pub fn read(path: &Path) -> Result<Self, Error> {
+    pub fn read(program: &'static Program, path: &Path) -> Result<Self, Error> {
         let (name, bytes) = read_bounded(path, Document::MAX_BYTES)?;
         let path = (path != "-").then(|| path.to_owned());
-        Ok(Self { path, name, bytes })
+        Ok(Self {
+            program,
+            path,
+            name,
+            bytes,
+        })
     }
 
     pub fn load(&self, overrides: &Overrides) -> Result<Scenario, Error> {
@@ -97,6 +109,7 @@ impl Source {
     pub fn template(&self, overrides: &Overrides) -> Result<Document, Error> {
         let stem = self.path.as_deref().and_then(Path::file_stem);
         overrides.load(
+            self.program,
             &self.bytes,
             &self.name,
             stem.map(OsStr::to_string_lossy).as_deref(),
@@ -113,9 +126,9 @@ impl Source {
         }
     }
 
-    /// `parlor VERB FILE`, for this file.
+    /// `PROGRAM VERB FILE`, for this file.
     pub fn command(&self, verb: &str) -> CommandLine {
-        let mut line = CommandLine::new(verb);
+        let mut line = CommandLine::new(self.program, verb);
         match &self.path {
             Some(path) => line.path(path),
             None => line.word("-"),

@@ -4,6 +4,7 @@ use super::destination::Destination;
 use super::run::RunArgs;
 use super::shell::CommandLine;
 use super::{Error, Exit};
+use crate::scenario::Program;
 use crate::value::{Rate, Time};
 
 #[derive(clap::Args)]
@@ -33,7 +34,10 @@ pub(super) struct StressCommand {
 
 pub(super) fn execute(args: &StressCommand) -> Result<Exit, Error> {
     let text = args.scenario();
-    let document = args.run.overrides.load(text.as_bytes(), "<stress>", None)?;
+    let document =
+        args.run
+            .overrides
+            .load(Program::built_in(), text.as_bytes(), "<stress>", None)?;
     let scenario = document.fill(&[])?;
     if args.print {
         Destination::Stdout.write(scenario.text())?;
@@ -65,7 +69,7 @@ steps = ["buy", "recover"]
     }
 
     fn command(&self) -> CommandLine {
-        let mut line = CommandLine::new("stress");
+        let mut line = CommandLine::new(Program::built_in(), "stress");
         match &self.rate {
             Some(rate) => line.flag("--rate", rate),
             None => line.flag("--buyers", self.buyers),

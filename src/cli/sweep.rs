@@ -16,6 +16,7 @@ use crate::explore::{self, Sweep, SweepPlan, SweepProgress, Trial, Variation};
 use crate::report::human::Count;
 use crate::report::{ScenarioSource, SweepFailure, SweepPage, SweepSummary};
 use crate::run::LimitGuard;
+use crate::scenario::Program;
 use crate::value::Seed;
 
 #[derive(clap::Args)]
@@ -51,12 +52,12 @@ pub(super) struct SweepCommand {
     nats: NatsArgs,
 }
 
-pub(super) fn execute(args: &SweepCommand) -> Result<Exit, Error> {
+pub(super) fn execute(program: &'static Program, args: &SweepCommand) -> Result<Exit, Error> {
     if args.overrides.sets_seed() || args.vary.iter().any(|it| it.key == "seed") {
         let why = "a sweep takes its seeds from `--seeds FROM..TO`";
         return Err(Error::Usage(why.to_owned()));
     }
-    let source = Source::read(&args.file)?;
+    let source = Source::read(program, &args.file)?;
     let plan = SweepPlan {
         seeds: args.seeds.clone(),
         variations: args.vary.clone(),
@@ -92,7 +93,7 @@ pub(super) fn execute(args: &SweepCommand) -> Result<Exit, Error> {
             ControlFlow::Continue(())
         }
     };
-    match args.nats.connect()? {
+    match args.nats.connect(program)? {
         Some(cluster) => cluster.sweep(&sweep, take)?,
         None => explore::on_threads(&sweep, 0..sweep.len(), options.threads(), take)?,
     }
@@ -107,6 +108,7 @@ pub(super) fn execute(args: &SweepCommand) -> Result<Exit, Error> {
     let page = SweepPage {
         summary: &summary,
         source: ScenarioSource {
+            program: program.name,
             description: sweep.description(),
             text: sweep.text(),
         },
@@ -186,7 +188,7 @@ fn seeds(text: &str) -> Result<Range<u64>, String> {
     Ok(range)
 }
 
-fn variation(text: &str) -> Result<Variation, &'static str> {
+pub(super) fn variation(text: &str) -> Result<Variation, &'static str> {
     let (key, list) = assignment(text).map_err(|_| "write KEY=A,B,C, as in `firm.shards=1,2,4`")?;
     let (mut depth, mut quote) = (0_u32, None);
     let values = list.split(|c| {

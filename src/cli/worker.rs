@@ -3,6 +3,7 @@
 use super::machine::MachineArgs;
 use super::nats::NatsArgs;
 use super::{Error, Exit, console};
+use crate::scenario::Program;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -21,11 +22,12 @@ pub(super) struct WorkerCommand {
     machine: MachineArgs,
 }
 
-pub(super) fn execute(args: &WorkerCommand) -> Result<Exit, Error> {
-    let Some(cluster) = args.nats.connect()? else {
-        return Err(Error::Usage(
-            "a worker needs a server, as in `parlor worker --nats nats://HOST:4222`".to_owned(),
-        ));
+pub(super) fn execute(program: &'static Program, args: &WorkerCommand) -> Result<Exit, Error> {
+    let Some(cluster) = args.nats.connect(program)? else {
+        return Err(Error::Usage(format!(
+            "a worker needs a server, as in `{} worker --nats nats://HOST:4222`",
+            program.name
+        )));
     };
     let name = args.name.clone().unwrap_or_else(|| {
         let host = sysinfo::System::host_name().unwrap_or_default();

@@ -9,9 +9,10 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use super::bus::Subscription;
-use super::release::RELEASE;
+use super::release::release;
 use super::{Bus, ClusterError, SILENCE, Say};
 use crate::run::Every;
+use crate::scenario::Program;
 
 pub(super) const SUBJECT: &str = "parlor.roll-call";
 
@@ -50,6 +51,8 @@ impl WorkerInfo {
 /// A coordinator's view of the workers.
 pub(super) struct Discovery<'a> {
     bus: &'a Bus,
+    program: &'a Program,
+    release: String,
     say: Say<'a>,
     sweep: Option<String>,
     reply_to: String,
@@ -61,10 +64,12 @@ pub(super) struct Discovery<'a> {
 }
 
 impl<'a> Discovery<'a> {
-    pub fn new(bus: &'a Bus, say: Say<'a>) -> Result<Self, ClusterError> {
+    pub fn new(bus: &'a Bus, program: &'a Program, say: Say<'a>) -> Result<Self, ClusterError> {
         let reply_to = bus.client.new_inbox();
         Ok(Self {
             bus,
+            program,
+            release: release(program)?,
             say,
             sweep: None,
             replies: bus.subscribe(&reply_to)?,
@@ -85,7 +90,7 @@ impl<'a> Discovery<'a> {
         if self.calls.is_due() {
             self.called += 1;
             let call = to_json(&Probe {
-                release: RELEASE.clone(),
+                release: self.release.clone(),
                 sweep: self.sweep.clone(),
             });
             let (client, reply_to) = (&self.bus.client, self.reply_to.clone());
@@ -97,10 +102,10 @@ impl<'a> Discovery<'a> {
                 continue;
             };
             let before = self.heard.get(&worker.id).map(|(before, _)| before);
-            if worker.release != *RELEASE && before.is_none() {
+            if worker.release != self.release && before.is_none() {
                 (self.say)(&format!(
                     "worker {} runs parlor {}, and this is {}; different builds cannot work together",
-                    worker.name, worker.release, *RELEASE
+                    worker.name, worker.release, self.release
                 ));
             }
             if before.is_none_or(|before| before.trouble.is_none())
@@ -115,7 +120,7 @@ impl<'a> Discovery<'a> {
     /// The workers of this release that answered lately.
     pub fn present(&self) -> impl Iterator<Item = &WorkerInfo> {
         self.heard.values().filter_map(|(worker, heard)| {
-            (self.called - heard < MISSED && worker.release == *RELEASE).then_some(worker)
+            (self.called - heard < MISSED && worker.release == self.release).then_some(worker)
         })
     }
 
@@ -169,13 +174,14 @@ impl<'a> Discovery<'a> {
         let address = &self.bus.address;
         let what = match (self.heard.len(), self.present().count()) {
             (0, _) => format!("no workers answer at {address}"),
-            (_, 0) => format!("no workers of build {} answer at {address}", *RELEASE),
+            (_, 0) => format!("no workers of build {} answer at {address}", self.release),
             (_, all) => format!(
                 "this needs {wanted} free workers, and {found} of the {all} at {address} are free"
             ),
         };
         ClusterError::Failed(format!(
-            "{what}; start one with `parlor worker --nats {address}`"
+            "{what}; start one with `{} worker --nats {address}`",
+            self.program.name
         ))
     }
 }

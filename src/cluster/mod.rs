@@ -20,7 +20,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::run::RunError;
-use crate::scenario::{Document, ScenarioError};
+use crate::scenario::{Document, Program, ScenarioError};
 
 pub(crate) use access::Access;
 pub(crate) use bus::Bus;
@@ -80,7 +80,13 @@ impl ScenarioText {
         }
     }
 
-    fn template(&self) -> Result<Document, ScenarioError> {
-        Document::load(self.text.as_bytes(), &self.name, Some(&self.name), &[])
+    fn template(&self, program: &'static Program) -> Result<Document, ScenarioError> {
+        Document::load(
+            program,
+            self.text.as_bytes(),
+            &self.name,
+            Some(&self.name),
+            &[],
+        )
     }
 }

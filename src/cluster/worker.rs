@@ -10,10 +10,11 @@ use futures_util::StreamExt;
 use tokio::sync::watch;
 
 use super::discovery::{self, Probe, WorkerInfo};
-use super::release::RELEASE;
+use super::release::release;
 use super::sweep::{RangeTaken, SweepWorker, remove_expired};
 use super::{Bus, ClusterError, SILENCE, Say, stress, unique_id};
 use crate::run::{Every, Options, release_memory};
+use crate::scenario::Program;
 
 /// How long an idle worker waits for an assignment before it looks for other work.
 const IDLE_WAIT: Duration = Duration::from_millis(20);
@@ -24,9 +25,15 @@ const CLEANUP_EVERY: Duration = Duration::from_secs(10);
 type Troubles = BTreeMap<String, String>;
 
 /// Works until `options.limits` has an interrupt. Work that fails is told of, and ends only itself.
-pub(crate) fn work(bus: &Bus, name: &str, options: &Options, say: Say) -> Result<(), ClusterError> {
+pub(crate) fn work(
+    bus: &Bus,
+    program: &'static Program,
+    name: &str,
+    options: &Options,
+    say: Say,
+) -> Result<(), ClusterError> {
     let me = WorkerInfo {
-        release: RELEASE.clone(),
+        release: release(program)?,
         id: unique_id(),
         name: name.to_owned(),
         threads: options.threads(),
@@ -54,6 +61,8 @@ pub(crate) fn work(bus: &Bus, name: &str, options: &Options, say: Say) -> Result
 
     let mut worker = Worker {
         bus,
+        program,
+        release: &me.release,
         name,
         options,
         say,
@@ -72,7 +81,8 @@ pub(crate) fn work(bus: &Bus, name: &str, options: &Options, say: Say) -> Result
         if let Some(assignment) = assignments.next(if worked { Duration::ZERO } else { IDLE_WAIT })
         {
             busy.store(true, Ordering::SeqCst);
-            if let Err(error) = stress::participate(bus, &assignment, options.limits, say) {
+            if let Err(error) = stress::participate(bus, program, &assignment, options.limits, say)
+            {
                 say(&format!("left the run: {error}"));
             }
             release_memory();
@@ -107,6 +117,8 @@ async fn answer(
 
 struct Worker<'a> {
     bus: &'a Bus,
+    program: &'static Program,
+    release: &'a str,
     name: &'a str,
     options: &'a Options<'a>,
     say: Say<'a>,
@@ -131,10 +143,10 @@ struct KnownSweep<'a> {
 
 impl<'a> Worker<'a> {
     fn hear(&mut self, call: Probe, heard: Instant) {
-        if call.release != *RELEASE {
+        if call.release != self.release {
             let text = format!(
                 "refused a coordinator that runs parlor {}; this is {}",
-                call.release, *RELEASE
+                call.release, self.release
             );
             if self.refused.insert(call.release) {
                 (self.say)(&text);
@@ -184,7 +196,8 @@ impl<'a> Worker<'a> {
         let sweep_worker = match &mut sweep.sweep_worker {
             Some(sweep_worker) => sweep_worker,
             vacant => {
-                let joined = SweepWorker::join(self.bus, id, self.name, self.options)?;
+                let joined =
+                    SweepWorker::join(self.bus, self.program, id, self.name, self.options)?;
                 (self.say)(&format!("joined sweep {id}"));
                 vacant.insert(joined)
             }

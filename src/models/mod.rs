@@ -1,4 +1,4 @@
-//! The models that a scenario can use. None knows another.
+//! The models that are built into `parlor`. None knows another.
 
 pub mod bingo;
 pub mod lock;
@@ -7,12 +7,10 @@ pub mod mastermind;
 mod raffle;
 mod services;
 
-use std::sync::LazyLock;
+use crate::system::ModelType;
 
-use crate::system::{Layout, ModelType};
-
-/// The one list of them. Reports show their checks and tables in this order.
-pub(crate) static MODELS: LazyLock<Vec<ModelType>> = LazyLock::new(|| {
+/// The one list of them.
+pub(crate) fn all() -> Vec<ModelType> {
     vec![
         ModelType::of::<lock::LockModel>(),
         ModelType::of::<bingo::BingoModel>(),
@@ -21,9 +19,10 @@ pub(crate) static MODELS: LazyLock<Vec<ModelType>> = LazyLock::new(|| {
         #[cfg(test)]
         ModelType::of::<raffle::Raffle>(),
     ]
-});
+}
 
 /// How the metrics of each are shown.
-pub(crate) fn layouts() -> Vec<&'static Layout> {
-    MODELS.iter().map(|model| &model.info.layout).collect()
+#[cfg(all(test, feature = "cli"))]
+pub(crate) fn layouts() -> Vec<&'static crate::report::layout::Layout> {
+    all().iter().map(|model| &model.info.layout).collect()
 }

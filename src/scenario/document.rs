@@ -5,12 +5,13 @@ use std::sync::Arc;
 use toml_edit::{DocumentMut, Item};
 
 use super::locate::{is_inside, locate};
-use super::{ScenarioError, edit, encoding, nesting, syntax};
+use super::{Program, ScenarioError, edit, encoding, nesting, syntax};
 use crate::value::{KeyPath, Problem};
 
 /// A scenario as TOML, comments included.
 #[derive(Debug, Clone)]
 pub(crate) struct Document {
+    program: &'static Program,
     file: Arc<File>,
     /// The name of the scenario, unless it gives one.
     stem: Option<String>,
@@ -43,38 +44,52 @@ impl Document {
     /// Reads a file's bytes and applies the overrides, but checks only the syntax. `origin` names
     /// it in errors, and `stem` is its default name.
     pub fn load(
+        program: &'static Program,
         bytes: &[u8],
         origin: &str,
         stem: Option<&str>,
         overrides: &[(String, String)],
     ) -> Result<Self, ScenarioError> {
-        let mut document = Self::from_bytes(bytes, origin)?;
+        let mut document = Self::from_bytes(program, bytes, origin)?;
         document.stem = stem.map(str::to_owned);
         document.with(overrides)
     }
 
     /// Reads a file in UTF-8, or in UTF-16 with a byte-order mark. Errors call it `origin`.
-    pub fn from_bytes(bytes: &[u8], origin: &str) -> Result<Self, ScenarioError> {
+    pub fn from_bytes(
+        program: &'static Program,
+        bytes: &[u8],
+        origin: &str,
+    ) -> Result<Self, ScenarioError> {
         check_size(bytes.len(), origin)?;
-        Self::parse(&encoding::to_text(bytes, origin)?, origin)
+        Self::parse(program, &encoding::to_text(bytes, origin)?, origin)
     }
 
-    pub fn parse(text: &str, origin: &str) -> Result<Self, ScenarioError> {
+    pub fn parse(
+        program: &'static Program,
+        text: &str,
+        origin: &str,
+    ) -> Result<Self, ScenarioError> {
         check_size(text.len(), origin)?;
         let text = text.trim_start_matches('\u{feff}').to_owned();
-        let (places, tree) = syntax::parse(&text, origin)?;
+        let (places, tree) = syntax::parse(&text, origin, &program.samples)?;
         let file = Arc::new(File {
             origin: origin.to_owned(),
             text: text.clone(),
             places,
         });
         Ok(Self {
+            program,
             file,
             stem: None,
             overrides: Vec::new(),
             tree,
             text,
         })
+    }
+
+    pub fn program(&self) -> &'static Program {
+        self.program
     }
 
     pub fn stem(&self) -> Option<&str> {
@@ -109,7 +124,7 @@ impl Document {
             return Err(nesting::error().in_override(key, value, false));
         }
         let mut tree = self.tree.clone();
-        let changed = edit::set(tree.as_item_mut(), key, value)
+        let changed = edit::set(self.program, tree.as_item_mut(), key, value)
             .map_err(|error| ScenarioError::from(error).in_override(key, value, true))?;
         self.overrides.push(Override {
             key: key.to_owned(),

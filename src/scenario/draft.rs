@@ -8,10 +8,8 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 use toml_edit::{Key, ser::ValueSerializer};
 
-use super::Scenario;
-use super::keys::{self, LISTS};
+use super::{Program, Scenario, ScenarioError};
 use crate::engine::DEFAULT_ACTOR;
-use crate::models::MODELS;
 use crate::value::decode::Words;
 
 /// Keys that do not change what happens in a virtual run, or that a draft keeps apart.
@@ -43,6 +41,7 @@ pub(crate) enum Change {
 /// It displays as TOML.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Draft {
+    pub program: &'static Program,
     tree: Value,
     /// A metric and its bound.
     threshold: Option<(String, String)>,
@@ -55,18 +54,25 @@ impl Draft {
     pub fn new(scenario: &Scenario, threshold: Option<(String, String)>) -> Self {
         let mut top: Map<String, Value> =
             toml_edit::de::from_str(scenario.text()).expect("a scenario is a TOML table");
+        let program = scenario.program();
         top.retain(|key, _| !SET_ASIDE.contains(&key.as_str()));
         for (key, value) in &mut top {
-            if LISTS.contains(&key.as_str()) && value.is_object() {
+            if program.lists().any(|list| list == key) && value.is_object() {
                 *value = json!([value.take()]);
             }
         }
         let visitors = scenario.topology().visitors.iter();
         Self {
+            program,
             tree: top.into(),
             threshold,
             visitor_lists: visitors.map(|crowd| crowd.origin.key).collect(),
         }
+    }
+
+    /// The scenario that it stands for.
+    pub fn parse(&self) -> Result<Scenario, ScenarioError> {
+        Scenario::parse(self.program, &self.to_string())
     }
 
     /// The entries of a top-level list, such as `buyers`, with their places.
@@ -109,11 +115,11 @@ impl Draft {
         match change {
             Change::Set(place, value) => {
                 let (table, key) = self.table_of(place)?;
-                table.insert(key.to_owned(), value.clone());
+                table.insert(key, value.clone());
             }
             Change::Unset(place) => {
                 let (table, key) = self.table_of(place)?;
-                table.shift_remove(key);
+                table.shift_remove(&key);
             }
             Change::Cut(place, entries) => {
                 let list = self.tree.pointer_mut(place)?.as_array_mut()?;
@@ -123,14 +129,15 @@ impl Draft {
         Some(())
     }
 
-    fn table_of<'k>(&mut self, place: &'k str) -> Option<(&mut Map<String, Value>, &'k str)> {
+    fn table_of(&mut self, place: &str) -> Option<(&mut Map<String, Value>, String)> {
         let (table, key) = place.rsplit_once('/')?;
+        let key = key.replace("~1", "/").replace("~0", "~");
         Some((self.tree.pointer_mut(table)?.as_object_mut()?, key))
     }
 
     /// Drops the tables that refer to an entry that is gone.
     fn drop_dangling(&mut self) {
-        for hints in MODELS.iter().map(|model| &model.info.shrink) {
+        for hints in self.program.shrink_hints() {
             for &(key, list) in hints.references {
                 let names = BTreeSet::from_iter(names(&self.tree[list]));
                 let dangles = |it: &Value| it[key].as_str().is_some_and(|it| !names.contains(it));
@@ -139,7 +146,8 @@ impl Draft {
         }
     }
 
-    /// Moves the faults of a shard that is gone to the first, and drops those of other lost actors.
+    /// Moves the faults of a shard that is gone to the first, and drops those of other lost actors
+    /// and of lost peers.
     fn retarget_faults(&mut self) {
         let Some(Value::Array(faults)) = self.tree.get_mut("faults").map(Value::take) else {
             return;
@@ -150,7 +158,7 @@ impl Draft {
             ..self.clone()
         };
         // A draft that is not valid even so will never be run.
-        let Ok(scenario) = without_faults.to_string().parse::<Scenario>() else {
+        let Ok(scenario) = without_faults.parse() else {
             self.tree["faults"] = faults.into();
             return;
         };
@@ -162,7 +170,8 @@ impl Draft {
                 let first = format!("{}.0", target.rsplit_once('.')?.0);
                 fault["target"] = has(&first).then_some(first)?.into();
             }
-            Some(fault)
+            let peer = fault["peer"].as_str();
+            peer.is_none_or(has).then_some(fault)
         };
         self.tree["faults"] = faults.into_iter().filter_map(retarget).collect();
     }
@@ -212,12 +221,19 @@ pub(crate) struct Field<'a> {
     pub table: &'a Value,
 }
 
+impl Field<'_> {
+    /// The top-level key that it is, or lies under.
+    pub fn top_key(&self) -> &str {
+        self.place.split('/').nth(1).unwrap_or_default()
+    }
+}
+
 fn collect_keys<'a>(place: &str, item: &'a Value, fields: &mut Vec<Field<'a>>) {
     for (index, entry) in item.as_array().into_iter().flatten().enumerate() {
         collect_keys(&format!("{place}/{index}"), entry, fields);
     }
     for (key, value) in item.as_object().into_iter().flatten() {
-        let place = format!("{place}/{key}");
+        let place = format!("{place}/{}", key.replace('~', "~0").replace('/', "~1"));
         collect_keys(&place, value, fields);
         fields.push(Field {
             place,
@@ -230,8 +246,9 @@ fn collect_keys<'a>(place: &str, item: &'a Value, fields: &mut Vec<Field<'a>>) {
 
 impl Display for Draft {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let tables = keys::of_models().map(|(key, _)| key);
-        let tables = Vec::from_iter(tables.chain(["network", "faults"]));
+        let tables = self.program.keys().map(|(key, _)| key);
+        let has_header = |key: &&str| self.tree[key].is_object() || self.tree[key].is_array();
+        let tables = Vec::from_iter(tables.chain(["network", "faults"]).filter(has_header));
         write_keys(f, &self.tree, &tables)?;
         for name in tables {
             if self.tree[name].is_object() {
@@ -254,6 +271,7 @@ impl Display for Draft {
 
 fn write_keys(f: &mut fmt::Formatter<'_>, table: &Value, except: &[&str]) -> fmt::Result {
     for (key, value) in ordered(table).filter(|(key, _)| !except.contains(key)) {
+        let key = Key::new(key);
         match value.as_array() {
             Some(list) if list.len() > 1 && list.iter().all(Value::is_object) => {
                 writeln!(f, "{key} = [")?;

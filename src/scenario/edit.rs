@@ -4,7 +4,7 @@ use std::mem;
 
 use toml_edit::{Array, ArrayOfTables, InlineTable, Item, Key, Table, Value};
 
-use super::keys::LISTS;
+use super::Program;
 use crate::value::decode::choices;
 use crate::value::{KeyPath, ValueError};
 
@@ -16,8 +16,13 @@ const MAX_PARTS: usize = 16;
 
 /// Sets a value, and returns the path of the outermost item that was replaced or created.
 /// After an error, `root` may be half edited.
-pub(super) fn set(root: &mut Item, key: &str, value: &str) -> Result<KeyPath, ValueError> {
-    let mut parts = split(key)?;
+pub(super) fn set(
+    program: &'static Program,
+    root: &mut Item,
+    key: &str,
+    value: &str,
+) -> Result<KeyPath, ValueError> {
+    let mut parts = split(key, program)?;
     if parts.len() > 1 && parts[0] == THRESHOLDS {
         let metric = parts.split_off(1).join(".");
         let written = root.get(THRESHOLDS).and_then(|it| spelling(it, &metric));
@@ -28,6 +33,7 @@ pub(super) fn set(root: &mut Item, key: &str, value: &str) -> Result<KeyPath, Va
         Ok(value) => value,
     };
     Setter {
+        program,
         value,
         path: KeyPath::root(),
         created: None,
@@ -35,7 +41,7 @@ pub(super) fn set(root: &mut Item, key: &str, value: &str) -> Result<KeyPath, Va
     .apply(root, &parts)
 }
 
-fn split(key: &str) -> Result<Vec<String>, ValueError> {
+fn split(key: &str, program: &Program) -> Result<Vec<String>, ValueError> {
     let parts: Vec<String> = match Key::parse(key) {
         Ok(keys) => keys.iter().map(|key| key.get().to_owned()).collect(),
         // A name may have spaces or accents, which TOML would want quoted.
@@ -43,7 +49,8 @@ fn split(key: &str) -> Result<Vec<String>, ValueError> {
         Err(_) => Vec::new(),
     };
     if !(1..=MAX_PARTS).contains(&parts.len()) || parts.iter().any(String::is_empty) {
-        let help = "write a key like `firm.shards` or `buyers.main.count`";
+        let [one, other] = program.samples.keys;
+        let help = format!("write a key like `{one}` or `{other}`");
         return Err(ValueError::quoting(key, "is not a valid key", help));
     }
     Ok(parts)
@@ -62,6 +69,7 @@ fn spelling(table: &Item, metric: &str) -> Option<Vec<String>> {
 
 /// An override on its way down the tree.
 struct Setter {
+    program: &'static Program,
     value: Value,
     path: KeyPath,
     created: Option<KeyPath>,
@@ -105,7 +113,8 @@ impl Setter {
     }
 
     fn at_list(&self) -> bool {
-        LISTS.iter().any(|it| self.path == KeyPath::root().key(it))
+        let mut lists = self.program.lists();
+        lists.any(|it| self.path == KeyPath::root().key(it))
     }
 
     /// An empty item for the current path, of the kind that `next` can step into.

@@ -1,25 +1,18 @@
 //! A scenario that has been read and found sound.
 
 use std::str::FromStr;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use toml_edit::Item;
 
-use super::keys;
 use super::metrics::Catalog;
 use super::spec::Spec;
 use super::thresholds::Threshold;
-use super::{Document, ScenarioError};
-use crate::engine::Measurement;
-use crate::models::MODELS;
+use super::{Document, Program, ScenarioError};
+use crate::engine::{DEFAULT_ACTOR, Measurement};
 use crate::system::{System, Topology, top_keys};
-use crate::value::decode::decode;
+use crate::value::decode::{Words, decode};
 use crate::value::{ClockKind, KeyPath, Problem, Units};
-
-static TOP_KEYS: LazyLock<Vec<&str>> = LazyLock::new(|| {
-    let own = top_keys::<Spec>().into_iter().map(|(key, _)| &*key.leak());
-    own.chain(keys::of_models().map(|(key, _)| key)).collect()
-});
 
 /// A valid scenario, ready to [`run`](crate::run).
 ///
@@ -59,10 +52,16 @@ impl Scenario {
         self.document.fill(overrides)
     }
 
+    /// Reads a scenario that has no file.
+    pub(crate) fn parse(program: &'static Program, text: &str) -> Result<Self, ScenarioError> {
+        Self::build(Document::parse(program, text, "scenario")?)
+    }
+
     pub(super) fn build(document: Document) -> Result<Self, ScenarioError> {
-        let spec: Spec = document.read(|root| decode(root, &TOP_KEYS))?;
-        let system = Arc::new(document.read(|root| read_models(root, &spec))?);
-        let mut catalog = Catalog::new(system.blank_stats(), spec.measurement());
+        let program = document.program();
+        let spec: Spec = document.read(|root| decode(root, file_keys(program)))?;
+        let system = Arc::new(document.read(|root| read_models(program, root, &spec))?);
+        let mut catalog = Catalog::new(program, system.blank_stats(), spec.measurement());
         let thresholds = spec.thresholds.resolve(&mut catalog);
         let thresholds = thresholds.map_err(|problem| document.explain(problem))?;
         Ok(Self {
@@ -73,6 +72,10 @@ impl Scenario {
             measurement: Arc::new(catalog.measurement),
             units: Arc::new(catalog.units),
         })
+    }
+
+    pub(crate) fn program(&self) -> &'static Program {
+        self.document.program()
     }
 
     pub(crate) fn name(&self) -> &str {
@@ -120,7 +123,7 @@ impl Scenario {
             return Ok(());
         }
         let measurement = Measurement::clone(&self.measurement);
-        let mut catalog = Catalog::new(self.system.blank_stats(), measurement);
+        let mut catalog = Catalog::new(self.program(), self.system.blank_stats(), measurement);
         names.iter().try_for_each(|name| catalog.request(name))?;
         (self.measurement, self.units) = (Arc::new(catalog.measurement), Arc::new(catalog.units));
         Ok(())
@@ -132,32 +135,61 @@ impl Scenario {
     }
 }
 
+/// The top-level keys of a program's files.
+fn file_keys(program: &'static Program) -> Words {
+    program.top_keys.get_or_init(|| {
+        let own = top_keys::<Spec>().into_iter().map(|(key, _)| &*key.leak());
+        own.chain(program.keys().map(|(key, _)| key)).collect()
+    })
+}
+
 /// Reads every model's keys, and checks the whole file.
-fn read_models(root: &Item, spec: &Spec) -> Result<System, Problem> {
-    let models = MODELS.iter().map(|model| (model.decode)(root, &TOP_KEYS));
+fn read_models(program: &'static Program, root: &Item, spec: &Spec) -> Result<System, Problem> {
+    let models = program
+        .models
+        .iter()
+        .map(|model| (model.decode)(root, file_keys(program)));
     let models = models.collect::<Result<_, _>>()?;
-    spec.check()?;
+    spec.check(program)?;
     let run = spec.run_config();
     let system = System::new(models, &run, &spec.measurement())?;
     if system.topology().crowds().next().is_none() {
         // The last of a model's lists has its crowds.
-        let lists = MODELS
+        let lists = program
+            .models
             .iter()
             .filter_map(|model| model.keys.iter().rfind(|(_, is_list)| *is_list));
         let mut lists = Vec::from_iter(lists.map(|(key, _)| format!("`[[{key}]]`")));
         let last = lists.pop().unwrap_or_default();
         let others = lists.join(", ");
-        let help = format!("add {others} or {last}; `parlor example` lists some to start from");
+        let name = program.name;
+        let help = format!("add {others} or {last}; `{name} example` lists some to start from");
         return Err(Problem::new(KeyPath::root(), "this scenario has no crowd").help(help));
+    }
+    if program.is_custom {
+        require_targets(spec, system.topology())?;
     }
     system.topology().check(&run)?;
     Ok(system)
+}
+
+/// Refuses a fault that has the default target, which is a built-in actor.
+fn require_targets(spec: &Spec, topology: &Topology) -> Result<(), Problem> {
+    let Some(index) = spec.faults.iter().position(|it| it.target == DEFAULT_ACTOR) else {
+        return Ok(());
+    };
+    let help = match topology.actors().next() {
+        Some(group) => format!("name an actor, as in `target = \"{}\"`", group.name),
+        None => "this model has no actor for it to hit".to_owned(),
+    };
+    let at = KeyPath::root().key("faults").index(index);
+    Err(Problem::new(at, "this fault needs a `target`").help(help))
 }
 
 impl FromStr for Scenario {
     type Err = ScenarioError;
 
     fn from_str(text: &str) -> Result<Self, ScenarioError> {
-        Self::build(Document::parse(text, "scenario")?)
+        Self::parse(Program::built_in(), text)
     }
 }

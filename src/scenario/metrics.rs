@@ -2,24 +2,27 @@
 
 use std::collections::BTreeSet;
 
+use super::Program;
 use crate::engine::{Measurement, Stats};
 use crate::value::{Time, Unit, Units, ValueError, nearest, percentile_of, within_of};
 
 /// The metrics of a scenario, and what must be measured for those that were asked for.
 pub(super) struct Catalog {
+    program: &'static Program,
     metrics: BTreeSet<String>,
     pub measurement: Measurement,
     pub units: Units,
 }
 
 impl Catalog {
-    pub fn new(blank: &Stats, measurement: Measurement) -> Self {
+    pub fn new(program: &'static Program, blank: &Stats, measurement: Measurement) -> Self {
         let (mut metrics, mut units) = (BTreeSet::new(), Units::default());
         for (name, unit, _) in blank.read(&measurement) {
             units.insert(name.clone(), unit);
             metrics.insert(name);
         }
         Self {
+            program,
             metrics,
             measurement,
             units,
@@ -51,7 +54,7 @@ impl Catalog {
                     .metrics
                     .iter()
                     .filter_map(|it| it.strip_suffix(".latency.mean"));
-                let example = prefixes.next().unwrap_or("firm.buy");
+                let example = prefixes.next().unwrap_or(self.program.samples.requests);
                 refuse(&format!(
                     "`within` goes where `latency` does, as in `{example}.within.100ms`"
                 ))
@@ -74,7 +77,10 @@ impl Catalog {
         let longer = names().find(|it| it.starts_with(&start));
         match nearest(name, names()).or(longer) {
             Some(near) => format!("did you mean `{near}`?"),
-            None => "`parlor run FILE --json -` shows every metric of a scenario".to_owned(),
+            None => format!(
+                "`{} run FILE --json -` shows every metric of a scenario",
+                self.program.name
+            ),
         }
     }
 }

@@ -1,43 +1,56 @@
 //! The JSON Schema of a scenario file, for editors.
 
-use std::borrow::Cow;
-
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
-use schemars::{JsonSchema, Schema, SchemaGenerator};
-use serde_json::Value;
+use schemars::{JsonSchema, Schema};
+use serde_json::{Map, Value};
 
+use super::Program;
 use super::spec::Spec;
-use crate::models::MODELS;
 
 /// Describes the plain form of every key. The reader takes more, such as `"100"` for 100.
-pub(crate) fn schema() -> Schema {
+pub(crate) fn schema(program: &Program) -> Schema {
     // TOML editors know this draft best.
-    SchemaSettings::draft07()
+    let mut generator = SchemaSettings::draft07()
         .with_transform(RecursiveTransform(fit_to_toml))
-        .into_generator()
-        .into_root_schema_for::<ScenarioFile>()
+        .into_generator();
+    let mut file = Spec::json_schema(&mut generator);
+    for model in &program.models {
+        if let Some(Value::Object(more)) = (model.schema)(&mut generator).remove("properties")
+            && let Some(Value::Object(keys)) = file.get_mut("properties")
+        {
+            keys.extend(more);
+        }
+    }
+    let mut definitions = generator.take_definitions(false);
+    if program.is_custom {
+        drop_built_in_actor(&mut definitions, program);
+    }
+    let draft = generator.settings().meta_schema.as_deref();
+    file.insert("$schema".to_owned(), draft.into());
+    file.insert(
+        "title".to_owned(),
+        format!("{} scenario", program.name).into(),
+    );
+    file.insert("definitions".to_owned(), definitions.into());
+    generator
+        .transforms_mut()
+        .for_each(|it| it.transform(&mut file));
+    file
 }
 
-/// The keys of [`Spec`] and of every model.
-struct ScenarioFile;
-
-impl JsonSchema for ScenarioFile {
-    fn schema_name() -> Cow<'static, str> {
-        Spec::schema_name()
+/// Takes the default target and the example of a metric, both `parlor`'s, out of the shared keys.
+fn drop_built_in_actor(definitions: &mut Map<String, Value>, program: &Program) {
+    let fault = &mut definitions["Fault"];
+    if let Some(target) = fault["properties"]["target"].as_object_mut() {
+        target.shift_remove("default");
     }
-
-    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
-        let mut file = Spec::json_schema(generator);
-        for model in MODELS.iter() {
-            if let Some(Value::Object(more)) = (model.schema)(generator).remove("properties")
-                && let Some(Value::Object(keys)) = file.get_mut("properties")
-            {
-                keys.extend(more);
-            }
-        }
-        file
+    if let Some(required) = fault["required"].as_array_mut() {
+        required.push("target".into());
     }
+    let example = format!("{}.latency.p99 = \"< 50ms\"", program.samples.requests);
+    definitions["Thresholds"]["description"] =
+        format!("Bounds on metrics, such as {example}.").into();
 }
 
 /// TOML has no null, since an optional key is left out, and no sizes of numbers such as `uint64`.

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::Program;
 use super::log::log_filter;
 use super::thresholds::Thresholds;
 use crate::engine::{Fault, Measurement, Network, RunConfig, check_name};
@@ -18,7 +19,6 @@ const MAX_WINDOWS: usize = 32;
 /// Actors, the crowds that use them, and what must hold.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
-#[schemars(title = "parlor scenario")]
 pub(crate) struct Spec {
     /// The version of the file format: 1.
     #[schemars(range(min = VERSION, max = VERSION))]
@@ -58,7 +58,7 @@ impl Spec {
         }
     }
 
-    pub(super) fn check(&self) -> Result<(), Problem> {
+    pub(super) fn check(&self, program: &Program) -> Result<(), Problem> {
         let root = KeyPath::root();
         if let Some(version) = self.version.filter(|&version| version != VERSION) {
             let why = format!("this parlor cannot read version {version}");
@@ -66,7 +66,7 @@ impl Spec {
             return Err(Problem::new(root.key("version"), why).help(help));
         }
         if let Some(log) = &self.log {
-            log_filter(log).map_err(|error| error.at(root.key("log")))?;
+            log_filter(log, program).map_err(|error| error.at(root.key("log")))?;
         }
         if self.duration == Some(Time(0)) {
             let why = "nothing can start in a duration of zero";

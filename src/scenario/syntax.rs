@@ -4,15 +4,20 @@ use std::ops::Range;
 
 use toml_edit::{Document, DocumentMut, Item, TomlError};
 
+use super::program::Samples;
 use super::{ScenarioError, nesting};
 use crate::value::ValueError;
 
 /// Returns a tree that knows where each of its items stands in `text`, and one to read and edit.
-pub(super) fn parse(text: &str, origin: &str) -> Result<(Item, DocumentMut), ScenarioError> {
+pub(super) fn parse(
+    text: &str,
+    origin: &str,
+    samples: &Samples,
+) -> Result<(Item, DocumentMut), ScenarioError> {
     if let Some(span) = nesting::excess(text) {
         return Err(nesting::error().at(origin, text, span));
     }
-    let explain = |error| explain(&error, text, origin);
+    let explain = |error| explain(&error, text, origin, samples);
     let error = match Document::parse(text) {
         Ok(parsed) => return Ok((parsed.as_item().clone(), parsed.into_mut())),
         Err(error) => error,
@@ -34,7 +39,7 @@ fn is_large(number: &str) -> bool {
     number.is_ok_and(|number| i64::try_from(number).is_err())
 }
 
-fn explain(error: &TomlError, text: &str, origin: &str) -> ScenarioError {
+fn explain(error: &TomlError, text: &str, origin: &str, samples: &Samples) -> ScenarioError {
     let message = match error.message() {
         message if message.contains("overflow") => "this number is too large",
         message => message,
@@ -52,7 +57,7 @@ fn explain(error: &TomlError, text: &str, origin: &str) -> ScenarioError {
         let span = line_start + marks.start..line_start + marks.end;
         return ScenarioError::from(error).at(origin, text, span);
     }
-    ScenarioError::new(message, Some(suggestion(message, line))).at(origin, text, span)
+    ScenarioError::new(message, Some(&suggestion(message, line, samples))).at(origin, text, span)
 }
 
 /// A common slip, and where it stands in its line.
@@ -105,14 +110,17 @@ fn unquoted(line: &str, message: &str) -> Option<Slip> {
     (bare && about_value).then(|| (error, code.len() - value.len()..code.len()))
 }
 
-fn suggestion(message: &str, line: &str) -> &'static str {
+fn suggestion(message: &str, line: &str, samples: &Samples) -> String {
+    let Samples { table, list, .. } = samples;
     let line = line.trim_start();
-    if line.contains('\r') {
+    let help = if line.contains('\r') {
         "a carriage return alone does not end a line: save the file with LF or CRLF line endings"
     } else if line.starts_with("```") {
         "this is a Markdown fence: delete it, and the one that closes it"
     } else if message.contains("duplicate") && line.starts_with('[') {
-        "merge the two tables; a kind that can repeat takes double brackets, as in [[buyers]]"
+        &format!(
+            "merge the two tables; a kind that can repeat takes double brackets, as in [[{list}]]"
+        )
     } else if message.contains("duplicate") {
         "give each key once in a table"
     } else if message.contains("too large") {
@@ -126,10 +134,11 @@ fn suggestion(message: &str, line: &str) -> &'static str {
     } else if line.starts_with("//") || line.starts_with(';') {
         "a comment starts with #"
     } else if message.contains("table") && line.starts_with('[') {
-        "a table starts with a line like [firm] or [[buyers]]"
+        &format!("a table starts with a line like [{table}] or [[{list}]]")
     } else if message.contains("array") {
         r#"a list looks like ["buy", "recover"]"#
     } else {
         r#"scenarios are TOML: each line is key = value, with text in quotes, as in think = "5ms""#
-    }
+    };
+    help.to_owned()
 }

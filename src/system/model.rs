@@ -76,6 +76,12 @@ pub(crate) struct ShrinkHints {
     pub delays: Words,
     /// Keys of a crowd whose default does much, each with lists of words that do less.
     pub simpler: &'static [(&'static str, &'static [Words])],
+    /// Top-level tables whose keys mean nothing known, whatever they are called. Their whole
+    /// numbers may be lowered, and their delays fixed.
+    pub settings: Words,
+    /// Top-level lists whose entries adjust, by name, groups that exist without them. An entry
+    /// goes only once it has no safeguard.
+    pub groups: Words,
     /// Whether the seed changes what its clients do, even if every delay is fixed.
     pub is_random: bool,
 }
@@ -90,6 +96,8 @@ impl ShrinkHints {
         paces: &[],
         delays: &[],
         simpler: &[],
+        settings: &[],
+        groups: &[],
         is_random: true,
     };
 }

@@ -1,6 +1,7 @@
 //! Turns `tracing` events into lines, in buffers that each thread reuses.
 //!
-//! An event has the run's `time` in nanoseconds, its `task`, a message, and other fields.
+//! An event has the run's `time` in nanoseconds, its `task`, a message, and other fields. One
+//! from a user's code gets the first two from the engine.
 
 use std::cell::Cell;
 use std::fmt::{self, Write};
@@ -11,6 +12,8 @@ use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::layer::{Context, Layer};
 
 use super::sink::Sink;
+use crate::engine::current_task;
+use crate::scenario::is_parlors;
 use crate::value::{Nanos, SECOND};
 
 /// How one kind of log spells an event.
@@ -71,7 +74,18 @@ impl<S: Subscriber, F: Format> Layer<S> for LineLayer<F> {
         }
         let (mut parts, mut line) = BUFFERS.take();
         let format = &self.format;
-        event.record(&mut FieldWriter(format, &mut parts));
+        let is_foreign = !is_parlors(event.metadata().target());
+        if is_foreign {
+            parts.time = current_task(|task, now| {
+                let _ = F::escape_args(&mut parts.task, format_args!("{task}"));
+                now
+            });
+        }
+        event.record(&mut FieldWriter {
+            format,
+            parts: &mut parts,
+            is_foreign,
+        });
         // Writing to a `String` cannot fail.
         let _ = format.line(&mut line, *event.metadata().level(), &parts);
         self.sink.write(&line);
@@ -85,25 +99,45 @@ impl<S: Subscriber, F: Format> Layer<S> for LineLayer<F> {
     }
 }
 
-struct FieldWriter<'a, F>(&'a F, &'a mut Parts);
+struct FieldWriter<'a, F> {
+    format: &'a F,
+    parts: &'a mut Parts,
+    /// The names of another crate's fields say nothing of their meaning.
+    is_foreign: bool,
+}
 
 impl<F: Format> FieldWriter<'_, F> {
     fn record(&mut self, field: &Field, value: FieldValue<'_>) {
-        let Self(format, parts) = self;
+        let Self {
+            format,
+            parts,
+            is_foreign,
+        } = self;
         // Only a value's own `Display` can fail, and the rest of the line is still worth having.
         let _ = match (field.name(), value) {
+            ("message", FieldValue::Text(text)) => F::escape_args(&mut parts.message, text),
+            (name, value) if *is_foreign => {
+                format.field(&mut parts.fields, &foreign_name::<F>(name), value)
+            }
             ("time", FieldValue::Count(nanos)) => {
                 parts.time = Some(nanos);
                 Ok(())
             }
             ("task", FieldValue::Text(text)) => F::escape_args(&mut parts.task, text),
-            ("message", FieldValue::Text(text)) => F::escape_args(&mut parts.message, text),
             (name, FieldValue::Count(nanos)) if is_duration(name) => {
                 format.field(&mut parts.fields, name, FieldValue::Duration(nanos))
             }
             (name, value) => format.field(&mut parts.fields, name, value),
         };
     }
+}
+
+/// Escapes a field's name, and keeps it apart from those that every line has.
+fn foreign_name<F: Format>(field: &str) -> String {
+    let is_taken = matches!(field, "time" | "level" | "task" | "message");
+    let mut name = String::from(if is_taken { "field." } else { "" });
+    F::escape(&mut name, field);
+    name
 }
 
 fn is_duration(field: &str) -> bool {

@@ -8,14 +8,15 @@ use tracing_subscriber::layer::{Context, Layer};
 
 use super::event::Pieces;
 use crate::cli::Error;
-use crate::engine::Group;
+use crate::engine::{Group, current_task};
 use crate::report::text::Escaped;
-use crate::scenario::Scenario;
+use crate::scenario::{Scenario, is_parlors};
 
 /// How many groups an error lists.
 const MOST_GROUPS: usize = 12;
 
-/// The layer that lets an event pass if its `task`, `client` or `origin` has this name.
+/// The layer that lets an event pass if its `task`, `client` or `origin` has this name, or if
+/// the user's code emits it in that task.
 pub(super) struct Follow(String);
 
 impl Follow {
@@ -56,6 +57,9 @@ impl<S: Subscriber> Layer<S> for Follow {
             name: &self.0,
             found: false,
         };
+        if !is_parlors(event.metadata().target()) {
+            current_task(|task, _| search.compare(format_args!("{task}")));
+        }
         event.record(&mut search);
         search.found
     }
@@ -66,6 +70,18 @@ struct NameMatcher<'a> {
     found: bool,
 }
 
+impl NameMatcher<'_> {
+    fn compare(&mut self, name: fmt::Arguments<'_>) {
+        // Nearly every event is dropped, so none is worth a buffer.
+        let mut rest = self.name;
+        let mut matcher = Pieces(|piece: &str| {
+            rest = rest.strip_prefix(piece).ok_or(fmt::Error)?;
+            Ok(())
+        });
+        self.found = matcher.write_fmt(name).is_ok() && rest.is_empty();
+    }
+}
+
 impl Visit for NameMatcher<'_> {
     fn record_str(&mut self, field: &Field, value: &str) {
         self.record_debug(field, &format_args!("{value}"));
@@ -73,13 +89,7 @@ impl Visit for NameMatcher<'_> {
 
     fn record_debug(&mut self, field: &Field, value: &dyn fmt::Debug) {
         if !self.found && matches!(field.name(), "task" | "client" | "origin") {
-            // Nearly every event is dropped, so none is worth a buffer.
-            let mut rest = self.name;
-            let mut matcher = Pieces(|piece: &str| {
-                rest = rest.strip_prefix(piece).ok_or(fmt::Error)?;
-                Ok(())
-            });
-            self.found = write!(matcher, "{value:?}").is_ok() && rest.is_empty();
+            self.compare(format_args!("{value:?}"));
         }
     }
 }

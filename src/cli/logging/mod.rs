@@ -4,6 +4,7 @@ mod event;
 mod follow;
 mod json;
 mod sink;
+mod sources;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -14,17 +15,17 @@ use std::sync::Arc;
 
 use tracing::{Dispatch, Subscriber, dispatcher};
 use tracing_subscriber::EnvFilter;
-use tracing_subscriber::filter::filter_fn;
 use tracing_subscriber::layer::SubscriberExt;
 
 use super::destination::{Destination, Destinations};
 use super::{Error, console};
-use crate::scenario::{Scenario, log_filter, log_hints, shared_filter};
+use crate::scenario::{Program, Scenario, log_filter, log_hints, shared_filter};
 use crate::value::ValueError;
 use event::{Format, LineLayer};
 use follow::Follow;
 use json::Json;
 use sink::Sink;
+use sources::Sources;
 use text::Text;
 
 #[derive(clap::Args)]
@@ -37,7 +38,7 @@ pub(super) struct LogArgs {
     #[arg(short, long, action = clap::ArgAction::Count, conflicts_with = "log")]
     verbose: u8,
     /// Log what a `tracing` filter selects, such as `warn,parlor::bingo=info`
-    #[arg(long, value_name = "FILTER", value_parser = filter_flag)]
+    #[arg(long, value_name = "FILTER")]
     log: Option<String>,
     /// Log and trace only this task, such as `buyers.main.17`, and what actors do for it; implies -vv
     #[arg(long, value_name = "TASK")]
@@ -68,7 +69,8 @@ impl LogArgs {
         scenario: &Scenario,
         destinations: &mut Destinations,
     ) -> Result<Log, Error> {
-        let filter = self.filter(scenario.log());
+        let program = scenario.program();
+        let filter = self.filter(program, scenario.log());
         let follow = self.follow.as_ref().map(|task| Follow::new(task, scenario));
         let follow = follow.transpose()?;
         let file = destinations.claim_optional("--log-file", self.log_file.as_deref())?;
@@ -77,41 +79,49 @@ impl LogArgs {
         let colored = stream.colored;
         let sink = Arc::new(Sink::new(stream.writer, stream.is_terminal));
         let dispatch = match self.log_format {
-            LogFormat::Text => Dispatch::new(subscriber(filter, follow, Text { colored }, &sink)),
-            LogFormat::Json => Dispatch::new(subscriber(filter, follow, Json, &sink)),
+            LogFormat::Text => {
+                Dispatch::new(subscriber(program, filter, follow, Text { colored }, &sink))
+            }
+            LogFormat::Json => Dispatch::new(subscriber(program, filter, follow, Json, &sink)),
         };
         dispatcher::set_global_default(dispatch).expect("a process runs one command");
         Ok(Log { sink, destination })
     }
 
     /// Flags override `RUST_LOG`, which overrides the scenario.
-    fn filter(&self, scenario_filter: Option<&str>) -> EnvFilter {
+    fn filter(&self, program: &Program, scenario_filter: Option<&str>) -> EnvFilter {
         let flags = match self.verbose {
             _ if self.quiet => Some("off"),
             0 => (self.log.as_deref()).or(self.follow.as_ref().map(|_| "debug")),
             1 => Some("info"),
             _ => Some("debug"),
         };
-        let variable = flags.is_none().then(variable_filter).flatten();
+        let variable = flags.is_none().then(|| variable_filter(program)).flatten();
         let text = flags.or(variable.as_deref()).or(scenario_filter);
         let text = text.unwrap_or("warn");
-        log_hints(text).for_each(console::warn);
-        log_filter(text).expect("each was checked as it was read")
+        log_hints(text, program).for_each(console::warn);
+        log_filter(text, program).expect("each was checked as it was read")
     }
 }
 
 /// Other programs read `RUST_LOG` too, so nothing in it is a reason to refuse a run.
-fn variable_filter() -> Option<String> {
-    shared_filter(&env::var("RUST_LOG").ok()?, |ValueError { cause, help }| {
-        console::warn(format_args!("ignoring a part of RUST_LOG: {cause}; {help}"));
-    })
+fn variable_filter(program: &Program) -> Option<String> {
+    shared_filter(
+        &env::var("RUST_LOG").ok()?,
+        program,
+        |ValueError { cause, help }| {
+            console::warn(format_args!("ignoring a part of RUST_LOG: {cause}; {help}"));
+        },
+    )
 }
 
-fn filter_flag(text: &str) -> Result<String, ValueError> {
-    log_filter(text).map(|_| text.to_owned())
+/// Reads the value of `--log`.
+pub(super) fn filter_flag(text: &str, program: &Program) -> Result<String, ValueError> {
+    log_filter(text, program).map(|_| text.to_owned())
 }
 
 fn subscriber<F: Format>(
+    program: &'static Program,
     filter: EnvFilter,
     follow: Option<Follow>,
     format: F,
@@ -119,8 +129,7 @@ fn subscriber<F: Format>(
 ) -> impl Subscriber + use<F> {
     let sink = Arc::clone(sink);
     tracing_subscriber::registry()
-        // A library's events are no part of the story, and a NATS client's may hold secrets.
-        .with(filter_fn(|event| event.target().starts_with("parlor")))
+        .with(Sources(program))
         .with(follow)
         .with(LineLayer { format, sink })
         // Last, or its `off` would be taken for an absent layer, and every level would seem wanted.

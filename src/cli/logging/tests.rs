@@ -76,7 +76,13 @@ fn the_subscriber_asks_for_no_more_than_its_filter() {
         ("warn", LevelFilter::WARN),
         ("off,parlor::bingo=info", LevelFilter::INFO),
     ] {
-        let subscriber = subscriber(EnvFilter::new(filter), None, Json, &sink);
+        let subscriber = subscriber(
+            Program::built_in(),
+            EnvFilter::new(filter),
+            None,
+            Json,
+            &sink,
+        );
         assert_eq!(subscriber.max_level_hint(), Some(most), "{filter}");
     }
 }

@@ -7,18 +7,20 @@ use crate::cli::Error;
 use crate::explore::{Sweep, Trial};
 use crate::report::Report;
 use crate::run::Options;
-use crate::scenario::Scenario;
+use crate::scenario::{Program, Scenario};
 
 /// There can be none.
 pub(in crate::cli) enum Cluster {}
 
 impl Cluster {
-    pub(super) fn connect(_: &str, _: &NatsArgs) -> Result<Self, Error> {
-        Err(Error::Usage(
-            "this parlor was built without NATS; add `--features nats` to the `cargo install` or \
-             `cargo build` that made it"
-                .to_owned(),
-        ))
+    pub(super) fn connect(program: &Program, _: &str, _: &NatsArgs) -> Result<Self, Error> {
+        let remedy = if program.is_custom {
+            "turn on the `nats` feature of parlor in its Cargo.toml"
+        } else {
+            "add `--features nats` to the `cargo install` or `cargo build` that made it"
+        };
+        let why = format!("this {} was built without NATS", program.name);
+        Err(Error::Usage(format!("{why}; {remedy}")))
     }
 
     pub fn address(&self) -> &str {

@@ -9,18 +9,26 @@ use crate::cluster::{self, Bus, ClusterError};
 use crate::explore::{Sweep, Trial};
 use crate::report::Report;
 use crate::run::Options;
-use crate::scenario::Scenario;
+use crate::scenario::{Program, Scenario};
 
-pub(in crate::cli) struct Cluster(Bus);
+pub(in crate::cli) struct Cluster {
+    bus: Bus,
+    program: &'static Program,
+}
 
 impl Cluster {
-    pub(super) fn connect(url: &str, args: &NatsArgs) -> Result<Self, Error> {
-        Ok(Self(Bus::connect(&access(url, args)?, warn)?))
+    pub(super) fn connect(
+        program: &'static Program,
+        url: &str,
+        args: &NatsArgs,
+    ) -> Result<Self, Error> {
+        let bus = Bus::connect(&access(url, args)?, warn)?;
+        Ok(Self { bus, program })
     }
 
     /// The server's URL, without secrets.
     pub fn address(&self) -> &str {
-        &self.0.address
+        &self.bus.address
     }
 
     pub fn sweep(
@@ -28,7 +36,13 @@ impl Cluster {
         sweep: &Sweep,
         take: impl FnMut(Vec<Trial>) -> ControlFlow<()>,
     ) -> Result<(), Error> {
-        Ok(cluster::on_workers(&self.0, sweep, &warn, take)?)
+        Ok(cluster::on_workers(
+            &self.bus,
+            self.program,
+            sweep,
+            &warn,
+            take,
+        )?)
     }
 
     pub fn run(
@@ -38,12 +52,12 @@ impl Cluster {
         options: &Options,
     ) -> Result<Report, Error> {
         Ok(cluster::coordinate(
-            &self.0, scenario, workers, options, &warn,
+            &self.bus, scenario, workers, options, &warn,
         )?)
     }
 
     pub fn work(&self, name: &str, options: &Options, say: &dyn Fn(&str)) -> Result<(), Error> {
-        Ok(cluster::work(&self.0, name, options, say)?)
+        Ok(cluster::work(&self.bus, self.program, name, options, say)?)
     }
 }
 

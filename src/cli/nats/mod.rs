@@ -11,6 +11,7 @@ mod enabled;
 use std::path::PathBuf;
 
 use super::Error;
+use crate::scenario::Program;
 
 #[cfg(not(feature = "nats"))]
 pub(super) use disabled::Cluster;
@@ -57,8 +58,9 @@ impl NatsArgs {
     }
 
     /// Connects, if `--nats` was given.
-    pub fn connect(&self) -> Result<Option<Cluster>, Error> {
+    pub fn connect(&self, program: &'static Program) -> Result<Option<Cluster>, Error> {
         let url = self.url.as_deref();
-        url.map(|url| Cluster::connect(url, self)).transpose()
+        url.map(|url| Cluster::connect(program, url, self))
+            .transpose()
     }
 }

@@ -30,7 +30,8 @@ pub(crate) fn coordinate(
 ) -> Result<Report, ClusterError> {
     let began = Instant::now();
     let (scenario, seed) = (with_timeouts(scenario)?, scenario.seed());
-    let workers = Discovery::new(bus, say)?.wait_for(workers, |worker| !worker.busy)?;
+    let workers =
+        Discovery::new(bus, scenario.program(), say)?.wait_for(workers, |worker| !worker.busy)?;
     let offered = workers.iter().map(|worker| worker.threads);
     let bounds = offered.chain(options.threads.map(usize::from));
     let threads_each = bounds.fold(MAX_THREADS / workers.len(), usize::min).max(1);

@@ -12,16 +12,18 @@ use crate::cluster::bus::{Background, Subscription, send};
 use crate::cluster::{Bus, ClusterError, SILENCE, Say};
 use crate::engine::{Command, Stopwatch};
 use crate::run::{self, Every, LimitGuard, Limits, Monitor};
+use crate::scenario::Program;
 use crate::system::EvidenceSet;
 
 /// Runs this worker's threads of a run, and audits its shards.
 pub(in crate::cluster) fn participate(
     bus: &Bus,
+    program: &'static Program,
     assignment: &Assignment,
     limits: Limits,
     say: Say,
 ) -> Result<(), ClusterError> {
-    let scenario = assignment.scenario.template()?.fill(&[])?;
+    let scenario = assignment.scenario.template(program)?.fill(&[])?;
     let mut coordinator = CoordinatorLink {
         inbox: bus.subscribe(&to_workers(&assignment.run))?,
         phase: RunPhase::Gathering,

@@ -16,6 +16,7 @@ use crate::cluster::queue::{Queue, QueueState};
 use crate::cluster::stream::{ACK_WAIT, QueueStream, require_jetstream};
 use crate::cluster::{Bus, ClusterError, Say, ScenarioText, unique_id};
 use crate::explore::{Sweep, Trial};
+use crate::scenario::Program;
 
 const ROUND: Duration = Duration::from_millis(20);
 /// How long a sweep waits for a worker, the server or a stream to come back.
@@ -30,6 +31,7 @@ const RESULT_BYTES: i64 = 16 << 20;
 /// Like [`on_threads`](crate::explore::on_threads), for a whole sweep on the workers at `bus`.
 pub(crate) fn on_workers(
     bus: &Bus,
+    program: &Program,
     sweep: &Sweep,
     say: Say,
     mut take: impl FnMut(Vec<Trial>) -> ControlFlow<()>,
@@ -37,7 +39,7 @@ pub(crate) fn on_workers(
     require_jetstream(bus)?;
     // An account that may not tidy up can still sweep.
     let _ = remove_expired(bus);
-    let mut discovery = Discovery::new(bus, say)?;
+    let mut discovery = Discovery::new(bus, program, say)?;
     discovery.wait_for(Some(1), |_| true)?;
     let job = SweepJob {
         scenario: ScenarioText::new(sweep.name(), sweep.text()),

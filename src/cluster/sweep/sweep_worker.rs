@@ -14,6 +14,7 @@ use crate::cluster::stream::ACK_WAIT;
 use crate::cluster::{Bus, ClusterError, SILENCE};
 use crate::explore::{Sweep, Trial, on_threads};
 use crate::run::{Every, LimitGuard, Options, release_memory};
+use crate::scenario::Program;
 
 /// How long to wait for a range before turning to other work.
 const PULL_TIMEOUT: Duration = Duration::from_millis(50);
@@ -43,6 +44,7 @@ pub(in crate::cluster) struct SweepWorker<'a> {
 impl<'a> SweepWorker<'a> {
     pub fn join(
         bus: &'a Bus,
+        program: &'static Program,
         id: &str,
         name: &'a str,
         options: &'a Options<'a>,
@@ -61,7 +63,7 @@ impl<'a> SweepWorker<'a> {
             name,
             options,
             unstored: None,
-            sweep: Sweep::new(scenario.template()?, plan)?,
+            sweep: Sweep::new(scenario.template(program)?, plan)?,
             work,
             results,
         })

@@ -42,10 +42,10 @@ pub(super) fn all_at_once(place: &str, count: u64) -> Edit {
     [&arrivals[..], &[set(&format!("{place}/count"), count)]].concat()
 }
 
-/// Lowers each count as far as it will go.
+/// Lowers each count, and each whole number among the settings, as far as it will go.
 pub(super) fn lower(draft: &Draft, _requests: u64) -> Vec<Edit> {
     let mut edits = Vec::new();
-    for field in counts(draft) {
+    for field in counts(draft).into_iter().chain(keys::settings(draft)) {
         let numbers = field.value.as_u64().into_iter().flat_map(below);
         edits.extend(numbers.map(|number| vec![set(&field.place, number)]));
     }
@@ -53,8 +53,8 @@ pub(super) fn lower(draft: &Draft, _requests: u64) -> Vec<Edit> {
 }
 
 fn counts(draft: &Draft) -> Vec<Field<'_>> {
-    let mut fields = keys::fields(draft, &keys::of_kind(|hints| hints.counts));
-    fields.retain(|field| !keys::is_safeguard(field));
+    let mut fields = keys::fields(draft, &keys::of_kind(draft, |hints| hints.counts));
+    fields.retain(|field| !keys::is_safeguard(draft, field));
     fields
 }
 

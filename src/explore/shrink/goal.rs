@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display};
 
+use crate::report::human::{Quantity, Span};
 use crate::report::{Report, Status};
 
 /// A check or a threshold that failed.
@@ -38,6 +39,20 @@ impl Goal {
     pub fn name(&self) -> &str {
         let (Self::Check(name) | Self::Threshold { metric: name, .. }) = self;
         name
+    }
+
+    /// A check's first violation, or the value that broke a threshold.
+    pub fn evidence(&self, report: &Report) -> String {
+        let name = self.name();
+        let check = report.checks.iter().find(|check| check.name == name);
+        if let Some(it) = check.and_then(|it| it.examples.first()) {
+            let at = Span::from_seconds(it.at);
+            return format!("{} at {at}: {}", it.task, it.message);
+        }
+        match report.metric(name) {
+            Some(value) => format!("{name} is {}", Quantity(value, report.units.of(name))),
+            None => format!("{name} has no samples"),
+        }
     }
 
     /// The metric and the bound, if this is a threshold.

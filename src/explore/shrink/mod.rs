@@ -11,6 +11,7 @@ mod runner;
 mod search;
 mod times;
 
+use crate::report::text::Escaped;
 use crate::scenario::{Change, Draft, Scenario};
 use crate::value::Delay;
 
@@ -81,6 +82,13 @@ impl Shrinker {
         }
     }
 
+    /// A TOML comment that tells how the best scenario fails.
+    pub fn caption(&self) -> String {
+        let evidence = Escaped(self.goal.evidence(&self.best.report));
+        let goal = Escaped(&self.goal);
+        format!("# With this seed, {goal} fails:\n#   {evidence}\n")
+    }
+
     /// The best scenario as TOML, with its seed.
     pub fn text(&self) -> String {
         let (seed, draft) = (self.best.seed, &self.draft);
@@ -124,7 +132,7 @@ impl Shrinker {
         if draft == self.draft {
             return Ok(false);
         }
-        let Ok(scenario) = draft.to_string().parse() else {
+        let Ok(scenario) = draft.parse() else {
             return Ok(false);
         };
         let seeds = if depends_on_seed(&draft) {
@@ -148,7 +156,11 @@ impl Shrinker {
 fn depends_on_seed(draft: &Draft) -> bool {
     let is_drawn = |delay| !matches!(delay, Delay::Fixed(_));
     let mut fields = draft.keys().into_iter();
-    fields.any(|field| keys::is_random(field.key) || times::delay(&field).is_some_and(is_drawn))
+    // A user's model runs, and may draw, even if the file has none of its keys.
+    draft.program.is_custom
+        || fields.any(|field| {
+            keys::is_random(draft, field.key) || times::delay(&field).is_some_and(is_drawn)
+        })
 }
 
 /// 1, 2, 5, 10, 20, 50 and so on, below `limit`.

@@ -3,25 +3,35 @@
 use std::collections::BTreeSet;
 use std::iter::successors;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::counts::arrives;
 use super::{Edit, keys};
-use crate::scenario::{Change, Draft, Field, LISTS};
+use crate::scenario::{Change, Draft, Field};
 
 /// Removes crowds, faults, steps and the like: a whole list, then its halves, down to each entry.
 pub(super) fn cut_lists(draft: &Draft, _requests: u64) -> Vec<Edit> {
     let mut edits = Vec::new();
-    let lists = [keys::of_kind(|hints| hints.lists), LISTS.clone()].concat();
+    let lists = [
+        keys::of_kind(draft, |hints| hints.lists),
+        draft.program.lists().collect(),
+    ]
+    .concat();
+    let safeguards = keys::of_kind(draft, |hints| hints.safeguards);
     let fields = keys::fields(draft, &lists).into_iter();
-    for field in fields.filter(|field| !keys::is_safeguard(field)) {
+    for field in fields.filter(|field| !keys::is_safeguard(draft, field)) {
+        let is_guarded = |entry: &Value| {
+            keys::adjusts_group(draft, &field) && safeguards.iter().any(|key| !entry[key].is_null())
+        };
         let length = field.value.as_array().map_or(0, Vec::len);
         let sizes = successors(Some(length), |&size| (size > 1).then(|| size.div_ceil(2)));
         for size in sizes.filter(|&size| size > 0) {
             // From the end, since later steps depend on earlier ones.
             for start in (0..length).step_by(size).rev() {
                 let entries = start..length.min(start + size);
-                edits.push(vec![Change::Cut(field.place.clone(), entries)]);
+                if !entries.clone().any(|index| is_guarded(&field.value[index])) {
+                    edits.push(vec![Change::Cut(field.place.clone(), entries)]);
+                }
             }
         }
     }
@@ -31,7 +41,7 @@ pub(super) fn cut_lists(draft: &Draft, _requests: u64) -> Vec<Edit> {
 /// Gives keys whose default does much a value that does less.
 pub(super) fn simplify_defaults(draft: &Draft, _requests: u64) -> Vec<Edit> {
     let mut edits = Vec::new();
-    for (list, key, values) in keys::simpler() {
+    for (list, key, values) in keys::simpler(draft) {
         for (place, _) in draft.entries(list).filter(|(_, it)| it[key].is_null()) {
             let set = |value| vec![Change::Set(format!("{place}/{key}"), json!(value))];
             edits.extend(values.iter().map(set));
@@ -44,12 +54,17 @@ pub(super) fn simplify_defaults(draft: &Draft, _requests: u64) -> Vec<Edit> {
 pub(super) fn unset_keys(draft: &Draft, _requests: u64) -> Vec<Edit> {
     // Without these a scenario is shorter to read, but does more.
     let restrains = |it: &Field| {
-        let list = it.place.split('/').nth(1);
-        keys::simpler().any(|(its, key, _)| Some(its) == list && key == it.key)
+        keys::simpler(draft).any(|(its, key, _)| its == it.top_key() && key == it.key)
             || it.key == "count" && arrives(it.table)
-            || keys::is_safeguard(it)
+            || keys::is_safeguard(draft, it)
     };
-    let optional = draft.keys().into_iter().filter(|field| !restrains(field));
+    // Cutting their list removes groups' entries, and spares those with safeguards.
+    let picks_group =
+        |it: &Field| keys::adjusts_group(draft, it) && (it.key == "name" || it.key == it.top_key());
+    let optional = draft
+        .keys()
+        .into_iter()
+        .filter(|it| !restrains(it) && !picks_group(it));
     optional
         .map(|field| vec![Change::Unset(field.place)])
         .collect()
@@ -59,7 +74,8 @@ pub(super) fn unset_keys(draft: &Draft, _requests: u64) -> Vec<Edit> {
 pub(super) fn unset_safeguards(draft: &Draft, _requests: u64) -> Vec<Edit> {
     let targets = draft
         .entries("faults")
-        .filter_map(|(_, it)| it["target"].as_str());
+        .flat_map(|(_, it)| [&it["target"], &it["peer"]])
+        .filter_map(Value::as_str);
     let singled_out = BTreeSet::from_iter(
         targets
             .filter_map(|it| it.split_once('.')?.1.rsplit_once('.'))
@@ -69,7 +85,10 @@ pub(super) fn unset_safeguards(draft: &Draft, _requests: u64) -> Vec<Edit> {
         let name = it.table["name"].as_str();
         it.key == "replicas" && name.is_some_and(|name| singled_out.contains(name))
     };
-    let safeguards = draft.keys().into_iter().filter(keys::is_safeguard);
+    let safeguards = draft
+        .keys()
+        .into_iter()
+        .filter(|it| keys::is_safeguard(draft, it));
     safeguards
         .filter(|field| !has_spares(field))
         .map(|field| vec![Change::Unset(field.place)])

@@ -9,8 +9,8 @@ use crate::value::{Delay, MILLISECOND, Nanos, Percentiles, Time};
 
 /// The keys of the schedule, and of how long faults, stages and crowds take. Times of the design
 /// are not among them: a timeout of 1 ms would fail for a reason of its own.
-fn lowerable() -> Vec<&'static str> {
-    [SCHEDULE, &keys::of_kind(|hints| hints.paces)].concat()
+fn lowerable(draft: &Draft) -> Vec<&'static str> {
+    [SCHEDULE, &keys::of_kind(draft, |hints| hints.paces)].concat()
 }
 
 /// Has one member of each crowd ask at once, and the faults strike soon after. A failure that takes
@@ -25,7 +25,7 @@ pub(super) fn meet_at_once(draft: &Draft, _requests: u64) -> Vec<Edit> {
 /// Moves faults and crowds toward the start together. Apart, a crash would miss its client.
 pub(super) fn bring_forward(draft: &Draft, _requests: u64) -> Vec<Edit> {
     let mut edits = with_earlier_faults(draft, &unset(draft, &["start"]));
-    for keys in [SCHEDULE.to_vec(), lowerable()] {
+    for keys in [SCHEDULE.to_vec(), lowerable(draft)] {
         let delays = delays(draft, &keys);
         for divisor in [100, 10, 2] {
             let divide = |(field, delay): &(Field, Delay)| {
@@ -41,8 +41,9 @@ pub(super) fn bring_forward(draft: &Draft, _requests: u64) -> Vec<Edit> {
 /// Turns drawn delays into fixed ones.
 pub(super) fn fix(draft: &Draft, _requests: u64) -> Vec<Edit> {
     let mut edits = Vec::new();
-    let fixable = [lowerable(), keys::of_kind(|hints| hints.delays)].concat();
-    for (field, delay) in delays(draft, &fixable) {
+    let fixable = [lowerable(draft), keys::of_kind(draft, |hints| hints.delays)].concat();
+    let fields = chain(keys::fields(draft, &fixable), keys::settings(draft));
+    for (field, delay) in fields.filter_map(with_delay) {
         let mean = two_digits(delay.mean());
         let typical = match delay {
             Delay::Fixed(_) => continue,
@@ -65,7 +66,7 @@ pub(super) fn fix(draft: &Draft, _requests: u64) -> Vec<Edit> {
 /// Lowers each time of the schedule and the pace by itself.
 pub(super) fn lower(draft: &Draft, _requests: u64) -> Vec<Edit> {
     let mut edits = Vec::new();
-    for (field, delay) in delays(draft, &lowerable()) {
+    for (field, delay) in delays(draft, &lowerable(draft)) {
         let times = round_times(delay.mean()).map(Delay::Fixed);
         edits.extend(times.map(|delay| vec![set(&field, delay)]));
     }
@@ -88,9 +89,12 @@ fn unset(draft: &Draft, keys: &[&str]) -> Edit {
 }
 
 fn delays<'a>(draft: &'a Draft, keys: &[&str]) -> Vec<(Field<'a>, Delay)> {
-    let with_delay = |field| delay(&field).map(|delay| (field, delay));
     let fields = keys::fields(draft, keys).into_iter();
     fields.filter_map(with_delay).collect()
+}
+
+fn with_delay(field: Field) -> Option<(Field, Delay)> {
+    delay(&field).map(|delay| (field, delay))
 }
 
 /// A key's value, if it reads as a delay.

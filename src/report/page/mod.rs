@@ -33,6 +33,8 @@ const MOST_SCENARIO_BYTES: usize = 50_000;
 
 /// The scenario, as its author wrote it.
 pub(crate) struct ScenarioSource<'a> {
+    /// The name of the command that reads it.
+    pub program: &'a str,
     pub description: &'a str,
     pub text: &'a str,
 }
@@ -54,7 +56,7 @@ fn document(
                 meta http-equiv="Content-Security-Policy" content=(POLICY);
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 link rel="icon" href="data:,";
-                title { (word) " · " (name(scenario)) " · parlor" }
+                title { (word) " · " (name(scenario)) " · " (name(source.program)) }
                 style { (PreEscaped(include_str!("page.css"))) }
             }
             body {

@@ -83,6 +83,7 @@ fn the_fullest_run_fits() {
         report: &report,
         layouts: &crate::models::layouts(),
         source: ScenarioSource {
+            program: "parlor",
             description: &text,
             text: &text,
         },
@@ -147,6 +148,7 @@ fn sweep_page(values: usize, lines: usize, metrics: usize, text_length: usize) -
             command: &|_, _| long.clone(),
         },
         source: ScenarioSource {
+            program: "parlor",
             description: &long,
             text: &long,
         },

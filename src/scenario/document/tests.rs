@@ -62,7 +62,7 @@ think = "1ms"
 
 /// Applies overrides written as `key=value`.
 fn edited(text: &str, overrides: &[&str]) -> Result<Document, ScenarioError> {
-    let mut document = Document::parse(text, "town.toml")?;
+    let mut document = Document::parse(Program::built_in(), text, "town.toml")?;
     for (key, value) in overrides.iter().filter_map(|set| set.split_once('=')) {
         document.set(key, value)?;
     }
@@ -130,14 +130,16 @@ fn utf16_is_read_and_other_encodings_are_located() {
         let text = "\u{feff}seed = 7\n# é\u{fffd}";
         let bytes = Vec::from_iter(text.encode_utf16().flat_map(order));
         assert_eq!(
-            Document::from_bytes(&bytes, "f").unwrap().text(),
+            Document::from_bytes(Program::built_in(), &bytes, "f")
+                .unwrap()
+                .text(),
             &text[3..]
         );
-        let cut_short = Document::from_bytes(&bytes[..bytes.len() - 3], "f");
+        let cut_short = Document::from_bytes(Program::built_in(), &bytes[..bytes.len() - 3], "f");
         assert_eq!(position(&cut_short.unwrap_err()), Some((2, 3)));
     }
     assert_eq!(
-        position(&Document::from_bytes(b"\n# caf\xe9", "f").unwrap_err()),
+        position(&Document::from_bytes(Program::built_in(), b"\n# caf\xe9", "f").unwrap_err()),
         Some((2, 6))
     );
 }

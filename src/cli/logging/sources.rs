@@ -1,0 +1,22 @@
+//! Whose events belong in the log.
+
+use tracing::{Event, Metadata, Subscriber};
+use tracing_subscriber::layer::{Context, Layer};
+
+use crate::engine::current_task;
+use crate::scenario::{Program, is_parlors};
+
+/// The layer that lets parlor's events pass, and all that a user's code emits as it runs.
+///
+/// Those of parlor's libraries are no part of the story, and a NATS client's may hold secrets.
+pub(super) struct Sources(pub &'static Program);
+
+impl<S: Subscriber> Layer<S> for Sources {
+    fn enabled(&self, metadata: &Metadata<'_>, _: Context<'_, S>) -> bool {
+        self.0.is_custom || is_parlors(metadata.target())
+    }
+
+    fn event_enabled(&self, event: &Event<'_>, _: Context<'_, S>) -> bool {
+        is_parlors(event.metadata().target()) || current_task(|_, _| ()).is_some()
+    }
+}

@@ -1,0 +1,113 @@
+//! Runs and sweeps of a user's model, from a `#[test]`.
+
+use std::fmt::Write;
+use std::ops::{ControlFlow, Range};
+use std::time::Duration;
+
+use super::Model;
+use super::program::program;
+use crate::explore::{self, Goal, Run, Runner, Shrinker, Sweep, SweepPlan, Trial};
+use crate::report::Report;
+use crate::report::text::Escaped;
+use crate::run::{Options, RunError};
+use crate::scenario::{Document, Program, Scenario};
+
+/// After this long, shrinking settles for the best so far.
+const SHRINK_TIME: Duration = Duration::from_secs(60);
+
+/// Runs the text of a scenario once, with its own seed or else a drawn one.
+///
+/// # Errors
+///
+/// If the scenario is not valid for `M`, or cannot be run. A failed check or threshold is no error:
+/// see [`Report::passed`].
+pub fn run<M: Model>(scenario: &str) -> Result<Report, RunError> {
+    crate::run::run(&Scenario::parse(program::<M>(), scenario)?)
+}
+
+/// Runs the text of a scenario with each of `seeds`, on all cores, and asserts that every run passes.
+///
+/// # Panics
+///
+/// At the lowest seed that fails. The message tells what failed, and ends with the smallest scenario
+/// found in a minute that fails in the same way, ready to be saved and run.
+///
+/// Also if the scenario is not valid for `M`, or there are no seeds.
+#[track_caller]
+pub fn sweep<M: Model>(scenario: &str, seeds: Range<u64>) {
+    assert!(!seeds.is_empty(), "the range {seeds:?} holds no seed");
+    match search(program::<M>(), scenario, seeds) {
+        Ok(None) => {}
+        Ok(Some(finding)) => panic!("{finding}"),
+        Err(error) => panic!("{error}"),
+    }
+}
+
+/// Describes the first failure, if there is one.
+fn search(
+    program: &'static Program,
+    text: &str,
+    seeds: Range<u64>,
+) -> Result<Option<String>, RunError> {
+    let template = Document::parse(program, text, "scenario")?;
+    let Some((seed, trial)) = first_failure(&template, seeds)? else {
+        return Ok(None);
+    };
+    // Quoted, since TOML's integers end at 2^63.
+    let scenario = template.fill(&[("seed".to_owned(), format!("\"{seed}\""))])?;
+    let failures = Escaped(trial.failures.join(", "));
+    let mut finding = format!("{} fails with seed {seed}: {failures}\n", program.name);
+
+    let options = Options::default();
+    let mut runner = Runner::new(&options, SHRINK_TIME, &|_, _| ());
+    finding += &match runner.run(&scenario) {
+        Ok(run) => violations(&run.report) + &shrunk(&scenario, run, &mut runner),
+        Err(stop) => format!("It could not be shrunk: {stop}"),
+    };
+    Ok(Some(finding))
+}
+
+fn first_failure(template: &Document, seeds: Range<u64>) -> Result<Option<(u64, Trial)>, RunError> {
+    let plan = SweepPlan {
+        seeds: seeds.clone(),
+        variations: Vec::new(),
+        metrics: Vec::new(),
+        keeps_reports: false,
+    };
+    let sweep = Sweep::new(template.clone(), plan)?;
+    let (mut seeds, mut found) = (seeds, None);
+    let take = |trials: Vec<Trial>| {
+        let mut runs = trials.into_iter().zip(&mut seeds);
+        found = runs.find(|(trial, _)| !trial.failures.is_empty());
+        match found {
+            Some(_) => ControlFlow::Break(()),
+            None => ControlFlow::Continue(()),
+        }
+    };
+    explore::on_threads(&sweep, 0..sweep.len(), Options::default().threads(), take)?;
+    Ok(found.map(|(trial, seed)| (seed, trial)))
+}
+
+/// A line for each check and threshold that failed.
+fn violations(report: &Report) -> String {
+    Goal::all(report).fold(String::new(), |mut lines, goal| {
+        let (name, evidence) = (Escaped(goal.name()), Escaped(goal.evidence(report)));
+        // Writing to a `String` cannot fail.
+        let _ = writeln!(lines, "  {name}: {evidence}");
+        lines
+    })
+}
+
+/// The smallest scenario that keeps the first failure of `run`.
+fn shrunk(scenario: &Scenario, run: Run, runner: &mut Runner) -> String {
+    let Some(goal) = Goal::all(&run.report).next() else {
+        return "Run again, it passes, so the model is not deterministic.".to_owned();
+    };
+    let mut shrinker = Shrinker::new(scenario, run, goal);
+    let heading = match shrinker.shrink(runner) {
+        Ok(()) => "Shrunk",
+        Err(_) => "Shrunk in part",
+    };
+    let (caption, text) = (shrinker.caption(), shrinker.text());
+    format!("\n{heading}, to save and run:\n\n{caption}{text}")
+}
