@@ -133,13 +133,14 @@ fn it_gets_a_timeline_in_every_form_of_report() {
 
 #[test]
 fn it_gets_a_trace() {
-    let tracer = Arc::new(Tracer::begin(Vec::new(), 1 << 20, None));
+    let scenario = "entrants = [{}]".parse().unwrap();
+    let tracer = Arc::new(Tracer::begin(Vec::new(), 1 << 20, &scenario, None));
     let observer: Arc<dyn Observer> = tracer.clone();
     let options = Options {
         observer: Some(&observer),
         ..Options::default()
     };
-    execute(&"entrants = [{}]".parse().unwrap(), &options).unwrap();
+    execute(&scenario, &options).unwrap();
     let trace: Value = serde_json::from_slice(&tracer.finish().unwrap().0).unwrap();
     let events = trace["traceEvents"].as_array().unwrap().iter();
     let services = events.filter(|it| it["cat"] == "service" && it["ph"] == "B");

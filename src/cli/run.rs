@@ -70,7 +70,7 @@ impl RunArgs {
         let cluster = self.connect(scenario)?;
         let presenter = self.report.prepare(&mut destinations)?;
         let followed = self.log.follow.as_deref();
-        let trace = self.trace.begin(followed, &mut destinations)?;
+        let trace = self.trace.begin(scenario, followed, &mut destinations)?;
         // Asked before the log claims its place, since that may be beside the summary.
         let prints_summary = destinations.is_stdout_free();
         let observer = trace.as_ref().map(Trace::observer);

@@ -75,8 +75,8 @@ pub(super) fn execute(program: &'static Program, args: &SweepCommand) -> Result<
     let mut written = Ok(());
     let mut guard = LimitGuard::new(options.limits);
     let bar = Bar::start(args.quiet);
-    let take = |trials: Vec<Trial>| {
-        trials.iter().for_each(|trial| search.take(trial));
+    let take = |mut trials: Vec<Trial>| {
+        trials.iter_mut().for_each(|trial| search.take(trial));
         if let Some(out) = &mut lines {
             match progress::aside(|| write_lines(out, &trials)) {
                 // The reader has seen enough, but the verdict and the page are of all the seeds.

@@ -11,6 +11,7 @@ use crate::report::Report;
 use crate::report::human::Span;
 use crate::report::trace::SMALLEST_LIMIT;
 use crate::run::Tracer;
+use crate::scenario::Scenario;
 use crate::value::Size;
 
 #[derive(clap::Args)]
@@ -39,6 +40,7 @@ impl TraceArgs {
     /// Begins the trace, if one is wanted, of all tasks or the `followed` one.
     pub fn begin(
         &self,
+        scenario: &Scenario,
         followed: Option<&str>,
         destinations: &mut Destinations,
     ) -> Result<Option<Trace>, Error> {
@@ -48,7 +50,7 @@ impl TraceArgs {
         let destination = destinations.claim("--trace", path)?;
         let draft = destination.begin()?;
         Ok(Some(Trace {
-            tracer: Arc::new(Tracer::begin(draft, self.trace_limit.0, followed)),
+            tracer: Arc::new(Tracer::begin(draft, self.trace_limit.0, scenario, followed)),
             limit: self.trace_limit,
             destination,
         }))

@@ -11,6 +11,8 @@ mod sweep;
 #[cfg(test)]
 mod tests;
 mod timeline;
+#[cfg(test)]
+mod users_model_tests;
 pub(super) mod verdicts;
 mod windows;
 

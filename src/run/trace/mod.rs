@@ -2,6 +2,8 @@
 
 mod builder;
 mod rows;
+#[cfg(test)]
+mod tests;
 mod tree;
 
 use std::io::{self, Write};

@@ -145,6 +145,17 @@ mod tests {
     use super::*;
 
     #[test]
+    fn edges_that_lead_back_have_slots_of_their_own() {
+        let edges = [(0, 1), (1, 1), (1, 2), (2, 3), (3, 1)];
+        let Placement { slots, routes } = Placement::of(4, &edges);
+        let columns = |edge: usize| Vec::from_iter(routes[edge].iter().map(|&it| slots[it].column));
+        assert_eq!(
+            (columns(1), columns(4)),
+            (vec![2, 3, 2], vec![2, 3, 4, 5, 6])
+        );
+    }
+
+    #[test]
     fn a_tree_has_no_crossings_and_no_slots_overlap() {
         // Its leaves are numbered across their parents.
         let edges = [(0, 1), (0, 2), (1, 3), (2, 4), (1, 5), (2, 6), (1, 7)];
