@@ -167,8 +167,8 @@ fn it_gets_a_sweep() {
     )
     .unwrap();
     let mut progress = SweepProgress::new(&sweep);
-    let take = |trials: Vec<_>| {
-        trials.iter().for_each(|trial| progress.take(trial));
+    let take = |mut trials: Vec<_>| {
+        trials.iter_mut().for_each(|trial| progress.take(trial));
         ControlFlow::Continue(())
     };
     explore::on_threads(&sweep, 0..sweep.len(), 2, take).unwrap();
