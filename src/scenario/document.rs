@@ -72,7 +72,7 @@ impl Document {
     ) -> Result<Self, ScenarioError> {
         check_size(text.len(), origin)?;
         let text = text.trim_start_matches('\u{feff}').to_owned();
-        let (places, tree) = syntax::parse(&text, origin, &program.samples)?;
+        let (places, tree) = syntax::parse(&text, origin, &program.wording)?;
         let file = Arc::new(File {
             origin: origin.to_owned(),
             text: text.clone(),

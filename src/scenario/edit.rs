@@ -49,7 +49,7 @@ fn split(key: &str, program: &Program) -> Result<Vec<String>, ValueError> {
         Err(_) => Vec::new(),
     };
     if !(1..=MAX_PARTS).contains(&parts.len()) || parts.iter().any(String::is_empty) {
-        let [one, other] = program.samples.keys;
+        let [one, other] = program.wording.keys;
         let help = format!("write a key like `{one}` or `{other}`");
         return Err(ValueError::quoting(key, "is not a valid key", help));
     }

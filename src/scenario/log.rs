@@ -17,7 +17,7 @@ fn modules(program: &Program) -> impl Iterator<Item = &'static str> {
 /// Reads a `tracing` filter. A bare word that is no level would be taken for a module's name and
 /// turn every log off, so it is refused unless it could be a module that logs.
 pub(crate) fn log_filter(text: &str, program: &Program) -> Result<EnvFilter, ValueError> {
-    let sample = program.samples.log_target;
+    let sample = program.wording.log_target;
     let help = format!("give a level such as \"info\", or a filter such as \"warn,{sample}=info\"");
     let may_log = |word: &str| {
         word.starts_with("parlor") || program.is_custom && nearest(word, LEVELS).is_none()

@@ -54,7 +54,7 @@ impl Catalog {
                     .metrics
                     .iter()
                     .filter_map(|it| it.strip_suffix(".latency.mean"));
-                let example = prefixes.next().unwrap_or(self.program.samples.requests);
+                let example = prefixes.next().unwrap_or(self.program.wording.requests);
                 refuse(&format!(
                     "`within` goes where `latency` does, as in `{example}.within.100ms`"
                 ))

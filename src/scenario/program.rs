@@ -46,13 +46,13 @@ pub(crate) struct Program {
     /// A user's program has none of the games' commands, and no default target for faults. Its
     /// logs come from any crate that the model calls.
     pub is_custom: bool,
-    pub samples: Samples,
+    pub wording: Wording,
     /// All that its files may have, once one has been read.
     pub(super) top_keys: OnceLock<Vec<&'static str>>,
 }
 
 /// What hints show as examples, so that they fit the program's files.
-pub(crate) struct Samples {
+pub(crate) struct Wording {
     pub table: &'static str,
     pub list: &'static str,
     pub keys: [&'static str; 2],
@@ -69,7 +69,7 @@ impl Program {
             models: models::all(),
             scenarios: SCENARIOS,
             is_custom: false,
-            samples: Samples {
+            wording: Wording {
                 table: "firm",
                 list: "buyers",
                 keys: ["firm.shards", "buyers.main.count"],
@@ -88,7 +88,7 @@ impl Program {
             models: vec![model],
             scenarios,
             is_custom: true,
-            samples: Samples {
+            wording: Wording {
                 table: "network",
                 list: "faults",
                 keys: ["network.delay", "clients.NAME.count"],

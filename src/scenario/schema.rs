@@ -48,7 +48,7 @@ fn drop_built_in_actor(definitions: &mut Map<String, Value>, program: &Program) 
     if let Some(required) = fault["required"].as_array_mut() {
         required.push("target".into());
     }
-    let example = format!("{}.latency.p99 = \"< 50ms\"", program.samples.requests);
+    let example = format!("{}.latency.p99 = \"< 50ms\"", program.wording.requests);
     definitions["Thresholds"]["description"] =
         format!("Bounds on metrics, such as {example}.").into();
 }

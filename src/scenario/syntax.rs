@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use toml_edit::{Document, DocumentMut, Item, TomlError};
 
-use super::program::Samples;
+use super::program::Wording;
 use super::{ScenarioError, nesting};
 use crate::value::ValueError;
 
@@ -12,12 +12,12 @@ use crate::value::ValueError;
 pub(super) fn parse(
     text: &str,
     origin: &str,
-    samples: &Samples,
+    wording: &Wording,
 ) -> Result<(Item, DocumentMut), ScenarioError> {
     if let Some(span) = nesting::excess(text) {
         return Err(nesting::error().at(origin, text, span));
     }
-    let explain = |error| explain(&error, text, origin, samples);
+    let explain = |error| explain(&error, text, origin, wording);
     let error = match Document::parse(text) {
         Ok(parsed) => return Ok((parsed.as_item().clone(), parsed.into_mut())),
         Err(error) => error,
@@ -39,7 +39,7 @@ fn is_large(number: &str) -> bool {
     number.is_ok_and(|number| i64::try_from(number).is_err())
 }
 
-fn explain(error: &TomlError, text: &str, origin: &str, samples: &Samples) -> ScenarioError {
+fn explain(error: &TomlError, text: &str, origin: &str, wording: &Wording) -> ScenarioError {
     let message = match error.message() {
         message if message.contains("overflow") => "this number is too large",
         message => message,
@@ -57,7 +57,7 @@ fn explain(error: &TomlError, text: &str, origin: &str, samples: &Samples) -> Sc
         let span = line_start + marks.start..line_start + marks.end;
         return ScenarioError::from(error).at(origin, text, span);
     }
-    ScenarioError::new(message, Some(&suggestion(message, line, samples))).at(origin, text, span)
+    ScenarioError::new(message, Some(&suggestion(message, line, wording))).at(origin, text, span)
 }
 
 /// A common slip, and where it stands in its line.
@@ -110,8 +110,8 @@ fn unquoted(line: &str, message: &str) -> Option<Slip> {
     (bare && about_value).then(|| (error, code.len() - value.len()..code.len()))
 }
 
-fn suggestion(message: &str, line: &str, samples: &Samples) -> String {
-    let Samples { table, list, .. } = samples;
+fn suggestion(message: &str, line: &str, wording: &Wording) -> String {
+    let Wording { table, list, .. } = wording;
     let line = line.trim_start();
     let help = if line.contains('\r') {
         "a carriage return alone does not end a line: save the file with LF or CRLF line endings"
