@@ -153,7 +153,7 @@ fn read_models(program: &'static Program, root: &Item, spec: &Spec) -> Result<Sy
     spec.check(program)?;
     let run = spec.run_config();
     let system = System::new(models, &run, &spec.measurement())?;
-    if system.topology().crowds().next().is_none() {
+    if system.topology().crowds().next().is_none() && system.topology().settle.is_none() {
         // The last of a model's lists has its crowds.
         let lists = program
             .models

@@ -10,7 +10,7 @@ use super::upstream::{Upstream, Upstreams};
 use super::{CallConfig, Route};
 use crate::engine::jobs::Instance;
 use crate::engine::stats::{CallMeter, CallStats};
-use crate::engine::{Actor, JobContext, RandomStream, Router, ThreadState};
+use crate::engine::{Actor, JobContext, RandomStream, Router, TaskId, ThreadState};
 use crate::value::Nanos;
 
 pub(crate) struct CallSite<A: Actor> {
@@ -47,6 +47,11 @@ impl<A: Actor> CallSite<A> {
     #[inline]
     pub(in crate::engine) fn thread(&self) -> &ThreadState {
         &self.router.thread
+    }
+
+    /// The task of one of its target's replicas.
+    pub fn task_of(&self, replica: u16) -> TaskId {
+        self.router.group.member(replica.into())
     }
 
     /// Whether loads, a breaker, the log or an observer must know how each attempt ends.

@@ -111,6 +111,7 @@ impl<A: Actor> Server<A> {
             work: WorkMeter::new(&thread.setup.measurement, &router.meter),
             thread,
         };
+        server.act(A::start);
         server.next = server.next_event();
         server
     }
