@@ -154,12 +154,25 @@ pub(crate) struct Lateness {
 pub(crate) struct FaultTime {
     pub kind: String,
     pub target: String,
+    /// Whom a partition cuts the target off from, if not everyone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub peer: Option<String>,
+    /// Whether it loses only what the target sends.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub one_way: bool,
     pub at: f64,
     #[serde(rename = "for")]
     pub lasts: f64,
 }
 
 impl FaultTime {
+    /// Its target, with the other side and the direction of a partition that has those.
+    pub fn sides(&self) -> String {
+        let peer = self.peer.as_ref().map(|it| format!(" from {it}"));
+        let way = if self.one_way { " (one way)" } else { "" };
+        format!("{}{}{way}", self.target, peer.unwrap_or_default())
+    }
+
     pub fn end(&self) -> f64 {
         self.at + self.lasts
     }

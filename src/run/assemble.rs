@@ -151,6 +151,8 @@ fn faults(scenario: &Scenario, seed: u64) -> Vec<FaultTime> {
     let faults = setup.scheduled_faults().map(|it| FaultTime {
         kind: it.fault.kind.to_string(),
         target: it.fault.target.clone(),
+        peer: it.fault.peer.clone(),
+        one_way: it.fault.one_way,
         at: seconds(it.at),
         lasts: seconds(it.lasts),
     });

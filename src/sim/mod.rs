@@ -7,7 +7,10 @@
 mod address;
 mod builder;
 mod calls;
+mod command_line;
 mod context;
+#[cfg(test)]
+mod exploration_tests;
 mod file;
 mod handles;
 mod history;
@@ -17,10 +20,12 @@ mod keys;
 mod linearizability;
 mod metrics;
 mod panics;
+mod program;
 mod responder;
 mod run;
 mod storage;
 mod task;
+mod testing;
 mod values;
 mod waits;
 mod watchdog;
@@ -35,11 +40,13 @@ use serde::de::DeserializeOwned;
 
 pub use self::address::{Address, Group};
 pub use self::builder::Builder;
+pub use self::command_line::main;
 pub use self::context::{Context, Timer};
 pub use self::handles::{Check, Counter, Histogram, History};
 pub use self::linearizability::Specification;
 pub use self::responder::Responder;
 pub use self::task::Task;
+pub use self::testing::{run, sweep};
 pub use self::values::{Delay, Failure};
 pub use self::world::World;
 

@@ -7,8 +7,8 @@ use std::time::Duration;
 use super::Model;
 use super::program::program;
 use crate::explore::{self, Goal, Run, Runner, Shrinker, Sweep, SweepPlan, Trial};
-use crate::report::Report;
 use crate::report::text::Escaped;
+use crate::report::{Example, Report, SweepFailure};
 use crate::run::{Options, RunError};
 use crate::scenario::{Document, Program, Scenario};
 
@@ -53,6 +53,14 @@ fn search(
     let Some((seed, trial)) = first_failure(&template, seeds)? else {
         return Ok(None);
     };
+    // Shrinking needs a run that fails by itself.
+    if let Some(Example { message, .. }) = &trial.divergence {
+        let (name, failure) = (program.name, SweepFailure::DETERMINISTIC);
+        let causes = SweepFailure::USUAL_CAUSES.join("\n");
+        return Ok(Some(format!(
+            "{name} fails with seed {seed}: {failure}\n{message}\n{causes}"
+        )));
+    }
     // Quoted, since TOML's integers end at 2^63.
     let scenario = template.fill(&[("seed".to_owned(), format!("\"{seed}\""))])?;
     let failures = Escaped(trial.failures.join(", "));
@@ -78,7 +86,7 @@ fn first_failure(template: &Document, seeds: Range<u64>) -> Result<Option<(u64, 
     let (mut seeds, mut found) = (seeds, None);
     let take = |trials: Vec<Trial>| {
         let mut runs = trials.into_iter().zip(&mut seeds);
-        found = runs.find(|(trial, _)| !trial.failures.is_empty());
+        found = runs.find(|(trial, _)| !trial.failures.is_empty() || trial.divergence.is_some());
         match found {
             Some(_) => ControlFlow::Break(()),
             None => ControlFlow::Continue(()),

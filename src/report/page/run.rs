@@ -165,7 +165,7 @@ fn slowest(system: &CallGraph) -> Markup {
 fn faults(report: &Report) -> Markup {
     let rows = report.faults.iter().map(|it| {
         let [at, lasts] = [it.at, it.lasts].map(Span::from_seconds);
-        cells(&[&it.kind, &it.target, &at, &lasts])
+        cells(&[&it.kind, &it.sides(), &at, &lasts])
     });
     let headings = ["kind", "target", "at", "for"];
     listing("faults", "Faults", &headings, rows.collect())

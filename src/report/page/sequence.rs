@@ -55,7 +55,7 @@ fn rows(sequence: &Sequence, lanes: &[&str], faults: &[&FaultTime]) -> Vec<(f64,
     // Within an instant, a fault comes before the messages that it affects.
     for fault in faults {
         for (at, verb) in [(fault.at, "begins"), (fault.end(), "ends")] {
-            let row = html! { p .event { (fault.kind) " of " (name(&fault.target)) " " (verb) } };
+            let row = html! { p .event { (fault.kind) " of " (name(fault.sides())) " " (verb) } };
             rows.push((at, row));
         }
     }
