@@ -11,7 +11,7 @@ use crate::engine::Observer;
 use crate::explore::{self, Goal, Runner, Shrinker, Sweep, SweepPlan, SweepProgress, Variation};
 use crate::report::{Commands, RunPage, ScenarioSource, Summary};
 use crate::run::{Options, Tracer, execute};
-use crate::scenario::{Document, schema};
+use crate::scenario::{Document, Program, schema};
 use crate::{Report, Scenario, models};
 
 fn run(text: &str) -> Report {
@@ -114,6 +114,7 @@ fn it_gets_a_timeline_in_every_form_of_report() {
         layouts,
         commands,
         source: ScenarioSource {
+            program: "parlor",
             description: "",
             text: "",
         },
@@ -132,13 +133,14 @@ fn it_gets_a_timeline_in_every_form_of_report() {
 
 #[test]
 fn it_gets_a_trace() {
-    let tracer = Arc::new(Tracer::begin(Vec::new(), 1 << 20, None));
+    let scenario = "entrants = [{}]".parse().unwrap();
+    let tracer = Arc::new(Tracer::begin(Vec::new(), 1 << 20, &scenario, None));
     let observer: Arc<dyn Observer> = tracer.clone();
     let options = Options {
         observer: Some(&observer),
         ..Options::default()
     };
-    execute(&"entrants = [{}]".parse().unwrap(), &options).unwrap();
+    execute(&scenario, &options).unwrap();
     let trace: Value = serde_json::from_slice(&tracer.finish().unwrap().0).unwrap();
     let events = trace["traceEvents"].as_array().unwrap().iter();
     let services = events.filter(|it| it["cat"] == "service" && it["ph"] == "B");
@@ -160,13 +162,13 @@ fn it_gets_a_sweep() {
         keeps_reports: false,
     };
     let sweep = Sweep::new(
-        Document::load(CRASH.as_bytes(), "", None, &[]).unwrap(),
+        Document::load(Program::built_in(), CRASH.as_bytes(), "", None, &[]).unwrap(),
         plan,
     )
     .unwrap();
     let mut progress = SweepProgress::new(&sweep);
-    let take = |trials: Vec<_>| {
-        trials.iter().for_each(|trial| progress.take(trial));
+    let take = |mut trials: Vec<_>| {
+        trials.iter_mut().for_each(|trial| progress.take(trial));
         ControlFlow::Continue(())
     };
     explore::on_threads(&sweep, 0..sweep.len(), 2, take).unwrap();
@@ -195,7 +197,7 @@ fn it_gets_placed_errors_and_a_schema() {
     let error = |text: &str| text.parse::<Scenario>().unwrap_err().to_string();
     assert!(error("[[entrants]]\nretrys = 1").contains("did you mean `retries`?"));
     assert!(error("booth.shards = 0\n[[entrants]]").contains("scenario:1"));
-    let schema = schema().to_value();
+    let schema = schema(Program::built_in()).to_value();
     assert_eq!(
         schema["definitions"]["BoothConfig"]["properties"]["mailbox"]["default"],
         1024

@@ -4,12 +4,15 @@ mod cells;
 mod histograms;
 pub(super) mod metrics;
 mod notes;
+mod own_metrics;
 mod rows;
 mod services;
 mod sweep;
 #[cfg(test)]
 mod tests;
 mod timeline;
+#[cfg(test)]
+mod users_model_tests;
 pub(super) mod verdicts;
 mod windows;
 
