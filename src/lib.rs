@@ -32,6 +32,10 @@
 //! # }
 //! ```
 //!
+//! # Your own actors
+//!
+//! The module `sim` runs actors that you write under all of parlor.
+//!
 //! # Scenarios
 //!
 //! A [`Scenario`] describes actors, the crowds that use them and the faults they meet. [`run`] plays
@@ -80,3 +84,7 @@ pub use scenario::ScenarioError;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/library.md")]
 struct LibraryPage;
+
+#[cfg(all(doctest, feature = "cli"))]
+#[doc = include_str!("../docs/models.md")]
+struct ModelsPage;

@@ -2,7 +2,9 @@
 //!
 //! A [`Model`] tells a [`Builder`] of its [`Actor`]s, clients and checks. [`main`] makes a command
 //! line of it, and [`sweep`] a test.
-#![doc = include_str!("../../docs/models.md")]
+//!
+//! The manual's page `docs/models.md` is a tutorial and a reference, and `examples/counter.rs` a whole
+//! model.
 
 mod address;
 mod builder;

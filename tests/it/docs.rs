@@ -12,7 +12,8 @@ fn printed_scenarios() -> Vec<(String, String)> {
     for (page, text) in [files(".", "md"), files("docs", "md")].concat() {
         for rest in text.replace('\r', "").split("```toml\n").skip(1) {
             let (block, _) = rest.split_once("```").expect("the block ends");
-            if !block.contains("dependencies]") {
+            // A user's model has other keys, so its tutorial has a test of its own.
+            if !block.contains("dependencies]") && page != "models" {
                 blocks.push((page.clone(), block.to_owned()));
             }
         }
@@ -63,6 +64,14 @@ fn every_printed_scenario_runs_and_every_fragment_is_valid() {
             _ => assert_fits(&text),
         }
     }
+}
+
+#[test]
+fn the_tutorial_prints_its_example_as_it_is() {
+    let page = include_str!("../../docs/models.md");
+    let (_, code) = include_str!("../../examples/counter.rs").split_once("\n\n").unwrap();
+    assert!(page.contains(code));
+    assert!(page.contains(include_str!("../../examples/scenarios/counter/crash.toml")));
 }
 
 /// The words in backticks.

@@ -20,6 +20,7 @@ mod logs;
 mod mastermind;
 #[cfg(target_os = "linux")]
 mod memory;
+mod own_actors;
 mod package;
 mod page;
 mod pitfalls;
