@@ -69,7 +69,9 @@ fn every_printed_scenario_runs_and_every_fragment_is_valid() {
 #[test]
 fn the_tutorial_prints_its_example_as_it_is() {
     let page = include_str!("../../docs/models.md");
-    let (_, code) = include_str!("../../examples/counter.rs").split_once("\n\n").unwrap();
+    let (_, code) = include_str!("../../examples/counter.rs")
+        .split_once("\n\n")
+        .unwrap();
     assert!(page.contains(code));
     assert!(page.contains(include_str!("../../examples/scenarios/counter/crash.toml")));
 }

@@ -123,7 +123,7 @@ fn a_partition_has_sides_and_a_direction_and_spares_messages_to_oneself() {
         ));
         let notes = notes.replace('(', "[").replace(')', "]");
         let notes: Vec<Vec<(u64, u64)>> = serde_json::from_str(&notes).unwrap();
-        let senders = |(node, mut notes): (u64, Vec<_>)| {
+        let senders = |(node, mut notes): (u64, Vec<(u64, u64)>)| {
             notes.sort_unstable();
             assert!(
                 notes
