@@ -76,7 +76,9 @@ impl CallGraph<'_> {
                     "{name} backs up at times, though on average {load}."
                 )]
             }
-            Constraint::Slow => vec![format!("{name} keeps its callers waiting: {load}.")],
+            Constraint::Slow => vec![format!(
+                "{name} has workers to spare, but keeps its callers waiting."
+            )],
         };
         sentences.extend(match it.state {
             Constraint::Busiest => None,
