@@ -102,6 +102,8 @@ fn a_split_brain_shows_both_votes_and_the_crash_between() {
     let votes = sequence.messages.iter().filter(|it| it.text == "Vote");
     let candidates = Vec::from_iter(votes.map(|it| &*it.from));
     assert_eq!(candidates, ["actors.node.0", "actors.node.2"]);
+    // The nodes, and the last three of hundreds of clients.
+    assert_eq!(sequence.tasks.len(), 6);
     let beats = sequence.messages.iter().filter(|it| it.text == "Heartbeat");
     // Ten a second for a minute.
     assert_eq!(Vec::from_iter(beats.map(|it| it.times())), [600]);

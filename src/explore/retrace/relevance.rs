@@ -5,14 +5,16 @@
 
 use std::cmp::Reverse;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::message::Message;
 use crate::engine::{Attempt, Names, TaskId};
-use crate::report::{Repeats, SequenceMessage};
+use crate::report::{Example, Repeats, SequenceMessage};
 
 /// More of a message's text is never shown.
 const MOST_TEXT_BYTES: usize = 512;
+/// Each takes a lifeline, and a crowd that arrives at a rate has a new one for every visit.
+const MOST_OTHER_CLIENTS: usize = 3;
 
 #[derive(Clone)]
 pub(super) struct Entry {
@@ -45,7 +47,7 @@ impl Entry {
     /// The groups of its ends and its first word, which for an enum is the variant.
     fn kind(&self) -> [&str; 3] {
         let SequenceMessage { from, to, text, .. } = &self.shown;
-        let [from, to] = [from, to].map(|it| it.trim_end_matches(|c: char| c.is_ascii_digit()));
+        let [from, to] = [from, to].map(|it| group(it));
         let text = text.trim_start_matches(Message::TO_ITSELF);
         let word = text.split(|c: char| !c.is_alphabetic()).next();
         [from, to, word.unwrap_or_default()]
@@ -55,6 +57,36 @@ impl Entry {
         let is_lost = self.shown.arrived.is_none();
         (self.from, self.to, is_lost, &self.shown.text)
     }
+}
+
+fn group(task: &str) -> &str {
+    task.rsplit_once('.').map_or(task, |(group, _)| group)
+}
+
+/// Leaves out all clients but those that `violation` names, and the latest few others.
+pub(super) fn with_few_clients(log: &[Entry], violation: &Example) -> Vec<Entry> {
+    let requests = log.iter().filter(|it| it.is_request);
+    let actors = FxHashSet::from_iter(requests.map(|it| group(&it.shown.to)));
+    let words = violation.message.split_whitespace();
+    let words = words.map(|it| it.trim_matches(|c: char| !c.is_alphanumeric()));
+    let named = FxHashSet::from_iter(words.chain([&*violation.task]));
+    let mut others = Vec::new();
+    let kept = log.iter().rev().filter(|it| {
+        let caller = if it.is_request {
+            &it.shown.from
+        } else {
+            &it.shown.to
+        };
+        if actors.contains(group(caller)) || named.contains(&**caller) || others.contains(&caller) {
+            return true;
+        }
+        let has_room = others.len() < MOST_OTHER_CLIENTS;
+        others.extend(has_room.then_some(caller));
+        has_room
+    });
+    let mut kept = Vec::from_iter(kept.cloned());
+    kept.reverse();
+    kept
 }
 
 /// The messages of one attempt, which are kept or left out together. It is never empty.

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Recorder;
 use super::message::Message;
-use super::relevance::{Entry, most_relevant};
+use super::relevance::{Entry, most_relevant, with_few_clients};
 use crate::engine::{Names, TaskId};
 use crate::report::distinct::distinct;
 use crate::report::{Example, Sequence};
@@ -112,6 +112,7 @@ impl Recorder for CauseRecorder {
 
     fn sequence(&self) -> Sequence {
         let causes = (self.blamed).map_or_else(|| self.log.clone(), |task| self.causes(task));
+        let causes = with_few_clients(&causes, &self.violation);
         let mut entries = most_relevant(causes, MOST_MESSAGES);
         entries.sort_by(|a, b| a.shown.sent.total_cmp(&b.shown.sent));
         let ends =
