@@ -15,7 +15,7 @@ impl super::Report {
 
     /// What the names of each distribution's metrics begin with.
     pub(super) fn own_times(&self) -> impl Iterator<Item = &str> {
-        (self.own_metrics()).filter_map(|name| super::layout::stem(name, "p50"))
+        (self.own_metrics()).filter_map(|name| name.strip_suffix(".p50"))
     }
 
     pub(super) fn own_counts(&self) -> impl Iterator<Item = &str> {

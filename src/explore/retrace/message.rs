@@ -8,7 +8,7 @@ use crate::value::{Nanos, seconds};
 
 /// A request or a reply that has arrived or is lost. A timeout is a reply from the caller itself.
 #[derive(Clone, Copy)]
-pub(super) struct Message<'a> {
+pub(super) struct ObservedMessage<'a> {
     pub attempt: Attempt,
     pub from: TaskId,
     pub to: TaskId,
@@ -31,7 +31,7 @@ impl Wiretap {
         task: TaskId,
         at: Nanos,
         event: Event<'a>,
-    ) -> Option<Message<'a>> {
+    ) -> Option<ObservedMessage<'a>> {
         let (attempt, transit, content) = match event {
             Event::Message(attempt, transit, content) => (attempt, transit, content),
             Event::Hears(attempt, reply @ Err(Failure::TimedOut)) => {
@@ -55,7 +55,7 @@ impl Wiretap {
             Event::Hears(..) => self.awaited.remove(&attempt),
             _ => self.awaited.contains(&attempt),
         };
-        Some(Message {
+        Some(ObservedMessage {
             attempt,
             from,
             to,
@@ -67,7 +67,7 @@ impl Wiretap {
     }
 }
 
-impl Message<'_> {
+impl ObservedMessage<'_> {
     /// Begins the text of a message that has no arrow, since it stays with one task.
     pub const TO_ITSELF: &'static str = "to itself: ";
 

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use tracing::Dispatch;
 
 use self::causes::CauseRecorder;
-use self::message::{Message, Wiretap};
+use self::message::{ObservedMessage, Wiretap};
 use self::task::TaskRecorder;
 use crate::engine::{Event, Names, Observer, TaskId};
 use crate::report::{Outcome, Report, Sequence};
@@ -29,7 +29,7 @@ pub(crate) fn retrace(scenario: &Scenario, report: &Report, limits: Limits) -> O
     let violation = report.first_violation()?.clone();
     let seed = ("seed".to_owned(), format!("\"{}\"", report.seed));
     let scenario = scenario.with(&[seed]).ok()?;
-    let recorder: Box<dyn Recorder> = match scenario.topology().is_single_threaded {
+    let recorder: Box<dyn SequenceRecorder> = match scenario.topology().is_single_threaded {
         true => Box::new(CauseRecorder::new(violation)),
         false => Box::new(TaskRecorder::new(violation)),
     };
@@ -49,14 +49,14 @@ pub(crate) fn retrace(scenario: &Scenario, report: &Report, limits: Limits) -> O
 }
 
 /// Chooses the messages of a sequence, in bounded memory.
-trait Recorder: Send {
+trait SequenceRecorder: Send {
     /// Messages come in the order in which they arrive or are lost.
-    fn record(&mut self, names: &Names, message: Message<'_>);
+    fn record(&mut self, names: &Names, message: ObservedMessage<'_>);
 
     fn sequence(&self) -> Sequence;
 }
 
-struct Replay(Mutex<(Wiretap, Box<dyn Recorder>)>);
+struct Replay(Mutex<(Wiretap, Box<dyn SequenceRecorder>)>);
 
 impl Observer for Replay {
     fn see(&self, names: &Names, task: TaskId, at: Nanos, event: Event<'_>) {

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::message::Message;
+use super::message::ObservedMessage;
 use crate::engine::{Attempt, Names, TaskId};
 use crate::report::{Example, Repeats, SequenceMessage};
 
@@ -17,7 +17,7 @@ const MOST_TEXT_BYTES: usize = 512;
 const MOST_OTHER_CLIENTS: usize = 3;
 
 #[derive(Clone)]
-pub(super) struct Entry {
+pub(super) struct LoggedMessage {
     pub attempt: Attempt,
     pub from: TaskId,
     pub to: TaskId,
@@ -28,8 +28,8 @@ pub(super) struct Entry {
     number: u64,
 }
 
-impl Entry {
-    pub fn new(names: &Names, message: Message<'_>, number: u64) -> Self {
+impl LoggedMessage {
+    pub fn new(names: &Names, message: ObservedMessage<'_>, number: u64) -> Self {
         let mut shown = message.shown(names);
         (shown.text).truncate(shown.text.floor_char_boundary(MOST_TEXT_BYTES));
         shown.text.shrink_to_fit();
@@ -48,7 +48,7 @@ impl Entry {
     fn kind(&self) -> [&str; 3] {
         let SequenceMessage { from, to, text, .. } = &self.shown;
         let [from, to] = [from, to].map(|it| group(it));
-        let text = text.trim_start_matches(Message::TO_ITSELF);
+        let text = text.trim_start_matches(ObservedMessage::TO_ITSELF);
         let word = text.split(|c: char| !c.is_alphabetic()).next();
         [from, to, word.unwrap_or_default()]
     }
@@ -64,7 +64,7 @@ fn group(task: &str) -> &str {
 }
 
 /// Leaves out all clients but those that `violation` names, and the latest few others.
-pub(super) fn with_few_clients(log: &[Entry], violation: &Example) -> Vec<Entry> {
+pub(super) fn with_few_clients(log: &[LoggedMessage], violation: &Example) -> Vec<LoggedMessage> {
     let requests = log.iter().filter(|it| it.is_request);
     let actors = FxHashSet::from_iter(requests.map(|it| group(&it.shown.to)));
     let words = violation.message.split_whitespace();
@@ -90,10 +90,10 @@ pub(super) fn with_few_clients(log: &[Entry], violation: &Example) -> Vec<Entry>
 }
 
 /// The messages of one attempt, which are kept or left out together. It is never empty.
-type Exchange = Vec<Entry>;
+type Exchange = Vec<LoggedMessage>;
 
 /// At most `room` messages that stand for `log`. Both are in the order of arrival.
-pub(super) fn most_relevant(log: Vec<Entry>, mut room: usize) -> Vec<Entry> {
+pub(super) fn most_relevant(log: Vec<LoggedMessage>, mut room: usize) -> Vec<LoggedMessage> {
     let exchanges = folded(exchanges(log));
     let mut ranked = Vec::from_iter(costs(&exchanges).into_iter().zip(exchanges));
     ranked.sort_by_key(|(cost, exchange)| (*cost, Reverse(exchange[0].number)));
@@ -107,7 +107,7 @@ pub(super) fn most_relevant(log: Vec<Entry>, mut room: usize) -> Vec<Entry> {
 }
 
 /// In the order in which they began.
-fn exchanges(log: Vec<Entry>) -> Vec<Exchange> {
+fn exchanges(log: Vec<LoggedMessage>) -> Vec<Exchange> {
     let (mut exchanges, mut places) = (Vec::<Exchange>::new(), FxHashMap::default());
     for entry in log {
         let place = *places.entry(entry.attempt).or_insert(exchanges.len());
@@ -125,7 +125,8 @@ fn folded(exchanges: Vec<Exchange>) -> Vec<Exchange> {
     let (mut kept, mut latest) = (Vec::<Exchange>::new(), FxHashMap::default());
     for mut exchange in exchanges {
         if let Some(place) = latest.insert((exchange[0].from, exchange[0].to), kept.len())
-            && (kept[place].iter().map(Entry::look)).eq(exchange.iter().map(Entry::look))
+            && (kept[place].iter().map(LoggedMessage::look))
+                .eq(exchange.iter().map(LoggedMessage::look))
         {
             for (entry, earlier) in exchange.iter_mut().zip(std::mem::take(&mut kept[place])) {
                 let earlier = earlier.shown;

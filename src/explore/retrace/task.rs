@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::iter::once;
 
-use super::Recorder;
-use super::message::Message;
+use super::SequenceRecorder;
+use super::message::ObservedMessage;
 use crate::engine::{Attempt, Names};
 use crate::report::distinct::distinct;
 use crate::report::{Example, Sequence, SequenceMessage};
@@ -51,8 +51,8 @@ impl TaskRecorder {
     }
 }
 
-impl Recorder for TaskRecorder {
-    fn record(&mut self, names: &Names, message: Message<'_>) {
+impl SequenceRecorder for TaskRecorder {
+    fn record(&mut self, names: &Names, message: ObservedMessage<'_>) {
         let is_watched = |watched| watched == message.from || watched == message.to;
         if self.precedes(message.transit.sent, message.attempt)
             && names.find(&self.violation.task).is_some_and(is_watched)

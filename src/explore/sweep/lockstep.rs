@@ -40,7 +40,7 @@ pub(super) fn first_differing_event(
     let handles = [(); 2].map(|()| ThreadHandle::alone());
     thread::scope(|scope| {
         let [one, other] = handles.each_ref().map(|handle| {
-            let (sender, steps) = mpsc::sync_channel(LEAD);
+            let (sender, events) = mpsc::sync_channel(LEAD);
             let replay = move || {
                 let observer: Arc<dyn Observer> = Arc::new(Narrator(sender));
                 let simulate = || run::simulate_observed(scenario, seed, handle, Some(&observer));
@@ -51,7 +51,7 @@ pub(super) fn first_differing_event(
                 ));
             };
             let spawned = thread::Builder::new().spawn_scoped(scope, replay);
-            spawned.map(|_| steps)
+            spawned.map(|_| events)
         });
         let found = one.and_then(|one| Ok(compare([one, other?], sweep)));
         for handle in &handles {
@@ -61,12 +61,12 @@ pub(super) fn first_differing_event(
     })
 }
 
-fn compare(replays: [Receiver<Step>; 2], sweep: &ThreadHandle) -> Option<Example> {
-    let next = |steps: &Receiver<Step>| {
+fn compare(replays: [Receiver<NarratedEvent>; 2], sweep: &ThreadHandle) -> Option<Example> {
+    let next = |events: &Receiver<NarratedEvent>| {
         while !sweep.signal.is_halted() {
-            match steps.recv_timeout(LOOK_EVERY) {
+            match events.recv_timeout(LOOK_EVERY) {
                 Err(RecvTimeoutError::Timeout) => {}
-                step => return step.ok(),
+                event => return event.ok(),
             }
         }
         None
@@ -76,8 +76,8 @@ fn compare(replays: [Receiver<Step>; 2], sweep: &ThreadHandle) -> Option<Example
         pair = replays.each_ref().map(next);
     }
     let first = pair.iter().flatten().min_by_key(|it| it.at)?;
-    let versions = pair.each_ref().map(|step| match step {
-        Some(Step { at, task, what }) => format!("at {}, {task} {what}", Time(*at)),
+    let versions = pair.each_ref().map(|event| match event {
+        Some(NarratedEvent { at, task, what }) => format!("at {}, {task} {what}", Time(*at)),
         None => "nothing more happens".to_owned(),
     });
     let lead = "two runs of this seed first differ here";
@@ -86,19 +86,19 @@ fn compare(replays: [Receiver<Step>; 2], sweep: &ThreadHandle) -> Option<Example
 
 /// An event in words.
 #[derive(PartialEq)]
-struct Step {
+struct NarratedEvent {
     at: Nanos,
     task: String,
     what: String,
 }
 
-struct Narrator(SyncSender<Step>);
+struct Narrator(SyncSender<NarratedEvent>);
 
 impl Observer for Narrator {
     fn see(&self, names: &Names, task: TaskId, at: Nanos, event: Event<'_>) {
         let (task, what) = (names.name(task).to_string(), narrate(names, event));
         // Nobody listens once a difference is found.
-        _ = self.0.send(Step { at, task, what });
+        _ = self.0.send(NarratedEvent { at, task, what });
     }
 
     fn is_replay(&self) -> bool {

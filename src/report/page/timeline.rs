@@ -59,7 +59,9 @@ pub(super) fn of_services<'a>(system: &CallGraph<'a>, nodes: &[usize]) -> Servic
     for service in nodes.filter(|it| !it.is_crowd).map(|it| it.name) {
         let series = report.actors.get(service).map_or(&[][..], |it| &it.series);
         if !has_course(series) {
-            let was_served = report.amount(service, "requests") > 0.0;
+            // A user's actor may serve only one-way messages, which no series counts.
+            let was_served =
+                report.amount(service, "requests") > 0.0 && !report.is_of_users_model();
             unrecorded += u64::from(was_served && series.iter().all(|it| it.sent == 0));
         } else if bytes < MOST_SERVICE_BYTES {
             let (id, points) = (format!("timeline-{}", ids.len()), coarse(series));

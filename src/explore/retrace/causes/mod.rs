@@ -5,9 +5,9 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Recorder;
-use super::message::Message;
-use super::relevance::{Entry, most_relevant, with_few_clients};
+use super::SequenceRecorder;
+use super::message::ObservedMessage;
+use super::relevance::{LoggedMessage, most_relevant, with_few_clients};
 use crate::engine::{Names, TaskId};
 use crate::report::distinct::distinct;
 use crate::report::{Example, Sequence};
@@ -23,7 +23,7 @@ pub(super) struct CauseRecorder {
     /// `None` if the violation names the whole model.
     blamed: Option<TaskId>,
     /// In the order of arrival.
-    log: Vec<Entry>,
+    log: Vec<LoggedMessage>,
     seen: u64,
 }
 
@@ -54,7 +54,7 @@ impl CauseRecorder {
 
     /// The messages that tasks sent, received or missed in the causal past, with the replies to them.
     /// Those show what else the causes did, which a check of all actors' state may have seen.
-    fn causes(&self, blamed: TaskId) -> Vec<Entry> {
+    fn causes(&self, blamed: TaskId) -> Vec<LoggedMessage> {
         let mut frontier = Frontier::default();
         for task in self.waited_for(blamed) {
             frontier.extend(task, self.violation.at);
@@ -64,7 +64,7 @@ impl CauseRecorder {
                 frontier.extend(it.from, it.shown.sent);
             }
         }
-        let is_past = |it: &&Entry| {
+        let is_past = |it: &&LoggedMessage| {
             let sent = it.shown.sent;
             frontier.covers(it.from, sent)
                 || frontier.covers(it.to, it.shown.arrived.unwrap_or(sent))
@@ -93,15 +93,15 @@ impl CauseRecorder {
     }
 }
 
-impl Recorder for CauseRecorder {
-    fn record(&mut self, names: &Names, message: Message<'_>) {
+impl SequenceRecorder for CauseRecorder {
+    fn record(&mut self, names: &Names, message: ObservedMessage<'_>) {
         if seconds(message.at) > self.violation.at {
             return;
         }
         if self.seen == 0 {
             self.blamed = names.find(&self.violation.task);
         }
-        self.log.push(Entry::new(names, message, self.seen));
+        self.log.push(LoggedMessage::new(names, message, self.seen));
         self.seen += 1;
         if self.log.len() >= 4 * LATEST {
             let latest = self.log.split_off(self.log.len() - LATEST);

@@ -43,7 +43,7 @@ impl History {
             number: 1,
             origin: from,
         };
-        let message = |sent: u64, (from, to), content| Message {
+        let message = |sent: u64, (from, to), content| ObservedMessage {
             attempt,
             from,
             to,
