@@ -5,17 +5,19 @@
 
 use std::cmp::Reverse;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::message::Message;
+use super::message::ObservedMessage;
 use crate::engine::{Attempt, Names, TaskId};
-use crate::report::{Repeats, SequenceMessage};
+use crate::report::{Example, Repeats, SequenceMessage};
 
 /// More of a message's text is never shown.
 const MOST_TEXT_BYTES: usize = 512;
+/// Each takes a lifeline, and a crowd that arrives at a rate has a new one for every visit.
+const MOST_OTHER_CLIENTS: usize = 3;
 
 #[derive(Clone)]
-pub(super) struct Entry {
+pub(super) struct LoggedMessage {
     pub attempt: Attempt,
     pub from: TaskId,
     pub to: TaskId,
@@ -26,8 +28,8 @@ pub(super) struct Entry {
     number: u64,
 }
 
-impl Entry {
-    pub fn new(names: &Names, message: Message<'_>, number: u64) -> Self {
+impl LoggedMessage {
+    pub fn new(names: &Names, message: ObservedMessage<'_>, number: u64) -> Self {
         let mut shown = message.shown(names);
         (shown.text).truncate(shown.text.floor_char_boundary(MOST_TEXT_BYTES));
         shown.text.shrink_to_fit();
@@ -45,8 +47,8 @@ impl Entry {
     /// The groups of its ends and its first word, which for an enum is the variant.
     fn kind(&self) -> [&str; 3] {
         let SequenceMessage { from, to, text, .. } = &self.shown;
-        let [from, to] = [from, to].map(|it| it.trim_end_matches(|c: char| c.is_ascii_digit()));
-        let text = text.trim_start_matches(Message::TO_ITSELF);
+        let [from, to] = [from, to].map(|it| group(it));
+        let text = text.trim_start_matches(ObservedMessage::TO_ITSELF);
         let word = text.split(|c: char| !c.is_alphabetic()).next();
         [from, to, word.unwrap_or_default()]
     }
@@ -57,11 +59,41 @@ impl Entry {
     }
 }
 
+fn group(task: &str) -> &str {
+    task.rsplit_once('.').map_or(task, |(group, _)| group)
+}
+
+/// Leaves out all clients but those that `violation` names, and the latest few others.
+pub(super) fn with_few_clients(log: &[LoggedMessage], violation: &Example) -> Vec<LoggedMessage> {
+    let requests = log.iter().filter(|it| it.is_request);
+    let actors = FxHashSet::from_iter(requests.map(|it| group(&it.shown.to)));
+    let words = violation.message.split_whitespace();
+    let words = words.map(|it| it.trim_matches(|c: char| !c.is_alphanumeric()));
+    let named = FxHashSet::from_iter(words.chain([&*violation.task]));
+    let mut others = Vec::new();
+    let kept = log.iter().rev().filter(|it| {
+        let caller = if it.is_request {
+            &it.shown.from
+        } else {
+            &it.shown.to
+        };
+        if actors.contains(group(caller)) || named.contains(&**caller) || others.contains(&caller) {
+            return true;
+        }
+        let has_room = others.len() < MOST_OTHER_CLIENTS;
+        others.extend(has_room.then_some(caller));
+        has_room
+    });
+    let mut kept = Vec::from_iter(kept.cloned());
+    kept.reverse();
+    kept
+}
+
 /// The messages of one attempt, which are kept or left out together. It is never empty.
-type Exchange = Vec<Entry>;
+type Exchange = Vec<LoggedMessage>;
 
 /// At most `room` messages that stand for `log`. Both are in the order of arrival.
-pub(super) fn most_relevant(log: Vec<Entry>, mut room: usize) -> Vec<Entry> {
+pub(super) fn most_relevant(log: Vec<LoggedMessage>, mut room: usize) -> Vec<LoggedMessage> {
     let exchanges = folded(exchanges(log));
     let mut ranked = Vec::from_iter(costs(&exchanges).into_iter().zip(exchanges));
     ranked.sort_by_key(|(cost, exchange)| (*cost, Reverse(exchange[0].number)));
@@ -75,7 +107,7 @@ pub(super) fn most_relevant(log: Vec<Entry>, mut room: usize) -> Vec<Entry> {
 }
 
 /// In the order in which they began.
-fn exchanges(log: Vec<Entry>) -> Vec<Exchange> {
+fn exchanges(log: Vec<LoggedMessage>) -> Vec<Exchange> {
     let (mut exchanges, mut places) = (Vec::<Exchange>::new(), FxHashMap::default());
     for entry in log {
         let place = *places.entry(entry.attempt).or_insert(exchanges.len());
@@ -93,7 +125,8 @@ fn folded(exchanges: Vec<Exchange>) -> Vec<Exchange> {
     let (mut kept, mut latest) = (Vec::<Exchange>::new(), FxHashMap::default());
     for mut exchange in exchanges {
         if let Some(place) = latest.insert((exchange[0].from, exchange[0].to), kept.len())
-            && (kept[place].iter().map(Entry::look)).eq(exchange.iter().map(Entry::look))
+            && (kept[place].iter().map(LoggedMessage::look))
+                .eq(exchange.iter().map(LoggedMessage::look))
         {
             for (entry, earlier) in exchange.iter_mut().zip(std::mem::take(&mut kept[place])) {
                 let earlier = earlier.shown;
