@@ -90,7 +90,7 @@ impl RunArgs {
                 replay.flag("--workers", workers);
             }
         }
-        let commands = self.commands(&report, replay, source);
+        let commands = self.commands(scenario, &report, replay, source);
         let exit = presenter.present(scenario, &report, &commands, limits, prints_summary)?;
         logged.and(traced).map(|()| exit)
     }
@@ -121,7 +121,13 @@ impl RunArgs {
     }
 
     /// Completes the commands that apply to this report. Only a `source` can be shrunk.
-    fn commands(&self, report: &Report, replay: CommandLine, source: Option<&Source>) -> Commands {
+    fn commands(
+        &self,
+        scenario: &Scenario,
+        report: &Report,
+        replay: CommandLine,
+        source: Option<&Source>,
+    ) -> Commands {
         let complete = |mut line: CommandLine| {
             self.overrides.repeat(&mut line, &report.seed);
             if report.clock == ClockKind::Real {
@@ -130,7 +136,9 @@ impl RunArgs {
             line
         };
         let replay = complete(replay);
-        let first = report.first_violation();
+        // What a final check finds may be no one task's doing.
+        let has_task = |name| scenario.topology().groups().any(|it| it.has_task(name));
+        let first = report.first_violation().filter(|it| has_task(&it.task));
         let shrinks = report.outcome == Outcome::Failed && report.clock == ClockKind::Virtual;
         Commands {
             follow: first.map(|it| replay.clone().flag("--follow", &it.task).to_string()),

@@ -84,7 +84,7 @@ impl SweepFailure {
     /// The name of the failure that two runs of one seed differ.
     pub const DETERMINISTIC: &str = "deterministic";
     /// Why they may, in lines for a terminal.
-    pub(super) const USUAL_CAUSES: [&str; 2] = [
+    pub const USUAL_CAUSES: [&str; 2] = [
         "The usual causes are iterating a `HashMap` or `HashSet`, reading the real time,",
         "an unseeded random number, and `tokio::select!` without `biased`.",
     ];

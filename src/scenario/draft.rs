@@ -163,6 +163,7 @@ impl Draft {
             return;
         };
         let actors = Vec::from_iter(scenario.topology().actors());
+        let groups = Vec::from_iter(scenario.topology().groups());
         let has = |name: &str| actors.iter().any(|group| group.has_actor(name));
         let retarget = |mut fault: Value| {
             let target = fault["target"].as_str().unwrap_or(DEFAULT_ACTOR);
@@ -171,7 +172,8 @@ impl Draft {
                 fault["target"] = has(&first).then_some(first)?.into();
             }
             let peer = fault["peer"].as_str();
-            peer.is_none_or(has).then_some(fault)
+            let is_there = |name| groups.iter().any(|group| group.has_actor(name));
+            peer.is_none_or(is_there).then_some(fault)
         };
         self.tree["faults"] = faults.into_iter().filter_map(retarget).collect();
     }

@@ -10,8 +10,8 @@ const LEVELS: [&str; 6] = ["off", "error", "warn", "info", "debug", "trace"];
 
 /// The modules of parlor that log.
 fn modules(program: &Program) -> impl Iterator<Item = &'static str> {
-    let models = program.models.iter().map(|model| model.info.name);
-    models.chain(["engine"])
+    let models = program.models.iter().filter(|_| !program.is_custom);
+    models.map(|model| model.info.name).chain(["engine"])
 }
 
 /// Reads a `tracing` filter. A bare word that is no level would be taken for a module's name and

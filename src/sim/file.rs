@@ -45,7 +45,10 @@ impl<M: Model> system::Model for ModelKeys<M> {
         &const {
             ModelInfo {
                 shrink: ShrinkHints {
+                    safeguards: &["replicas", "settle"],
                     delays: &["sync"],
+                    settings: &["model"],
+                    groups: &["actors"],
                     ..ShrinkHints::NONE
                 },
                 ..ModelInfo::new(M::NAME, CHECKS)

@@ -7,6 +7,7 @@
 mod address;
 mod builder;
 mod calls;
+mod command_line;
 mod context;
 mod file;
 mod handles;
@@ -17,10 +18,12 @@ mod keys;
 mod linearizability;
 mod metrics;
 mod panics;
+mod program;
 mod responder;
 mod run;
 mod storage;
 mod task;
+mod testing;
 mod values;
 mod waits;
 mod watchdog;
@@ -35,11 +38,15 @@ use serde::de::DeserializeOwned;
 
 pub use self::address::{Address, Group};
 pub use self::builder::Builder;
+pub use self::command_line::main;
 pub use self::context::{Context, Timer};
 pub use self::handles::{Check, Counter, Histogram, History};
 pub use self::linearizability::Specification;
+#[cfg(test)]
+pub(crate) use self::program::program;
 pub use self::responder::Responder;
 pub use self::task::Task;
+pub use self::testing::{run, sweep};
 pub use self::values::{Delay, Failure};
 pub use self::world::World;
 

@@ -10,7 +10,7 @@ use super::file::model_type;
 use crate::scenario::Program;
 
 /// The program that has only `M`. Scenarios borrow it for good, so each is made just once.
-pub(super) fn program<M: Model>() -> &'static Program {
+pub(crate) fn program<M: Model>() -> &'static Program {
     static MADE: Mutex<BTreeMap<TypeId, &Program>> = Mutex::new(BTreeMap::new());
     MADE.lock().entry(TypeId::of::<M>()).or_insert_with(|| {
         let program = Program::custom(M::NAME, model_type::<M>(), M::SCENARIOS);

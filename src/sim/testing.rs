@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use super::Model;
 use super::program::program;
-use crate::explore::{self, Goal, Run, Runner, Shrinker, Sweep, SweepPlan, Trial};
-use crate::report::Report;
+use crate::explore::{self, Goal, Run, Runner, Shrinker, Sweep, SweepPlan, SweepProgress, Trial};
 use crate::report::text::Escaped;
+use crate::report::{Report, SweepFailure};
 use crate::run::{Options, RunError};
 use crate::scenario::{Document, Program, Scenario};
 
@@ -32,7 +32,8 @@ pub fn run<M: Model>(scenario: &str) -> Result<Report, RunError> {
 /// At the lowest seed that fails. The message tells what failed, and ends with the smallest scenario
 /// found in a minute that fails in the same way, ready to be saved and run.
 ///
-/// Also if the scenario is not valid for `M`, or there are no seeds.
+/// Also if two runs of one seed differ, if the scenario is not valid for `M`, or if there are
+/// no seeds.
 #[track_caller]
 pub fn sweep<M: Model>(scenario: &str, seeds: Range<u64>) {
     assert!(!seeds.is_empty(), "the range {seeds:?} holds no seed");
@@ -53,11 +54,19 @@ fn search(
     let Some((seed, trial)) = first_failure(&template, seeds)? else {
         return Ok(None);
     };
-    // Quoted, since TOML's integers end at 2^63.
-    let scenario = template.fill(&[("seed".to_owned(), format!("\"{seed}\""))])?;
     let failures = Escaped(trial.failures.join(", "));
     let mut finding = format!("{} fails with seed {seed}: {failures}\n", program.name);
+    if let Some(divergence) = &trial.divergence {
+        // A run that does not repeat cannot be shrunk.
+        let causes = SweepFailure::USUAL_CAUSES.join("\n");
+        return Ok(Some(format!(
+            "{finding}  {}\n{causes}",
+            Escaped(&divergence.message)
+        )));
+    }
 
+    // Quoted, since TOML's integers end at 2^63.
+    let scenario = template.fill(&[("seed".to_owned(), format!("\"{seed}\""))])?;
     let options = Options::default();
     let mut runner = Runner::new(&options, SHRINK_TIME, &|_, _| ());
     finding += &match runner.run(&scenario) {
@@ -75,8 +84,9 @@ fn first_failure(template: &Document, seeds: Range<u64>) -> Result<Option<(u64, 
         keeps_reports: false,
     };
     let sweep = Sweep::new(template.clone(), plan)?;
-    let (mut seeds, mut found) = (seeds, None);
-    let take = |trials: Vec<Trial>| {
+    let (mut progress, mut seeds, mut found) = (SweepProgress::new(&sweep), seeds, None);
+    let take = |mut trials: Vec<Trial>| {
+        trials.iter_mut().for_each(|trial| progress.take(trial));
         let mut runs = trials.into_iter().zip(&mut seeds);
         found = runs.find(|(trial, _)| !trial.failures.is_empty());
         match found {

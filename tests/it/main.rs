@@ -20,6 +20,8 @@ mod logs;
 mod mastermind;
 #[cfg(target_os = "linux")]
 mod memory;
+mod own_command_line;
+mod own_sweeps;
 mod package;
 mod page;
 mod pitfalls;

@@ -8,9 +8,22 @@ use serde_json::Value;
 
 /// The program, with none of the environment that changes its output.
 pub fn command(args: &[&str]) -> Command {
+    command_of(Path::new(env!("CARGO_BIN_EXE_parlor")), args)
+}
+
+/// The same for a program in `examples/`. A plain `cargo test` builds those; `--test it` does not.
+pub fn example_command(name: &str, args: &[&str]) -> Command {
+    let program = Path::new(env!("CARGO_BIN_EXE_parlor"))
+        .with_file_name("examples")
+        .join(format!("{name}{}", std::env::consts::EXE_SUFFIX));
+    assert!(program.exists(), "run `cargo build --examples` first");
+    command_of(&program, args)
+}
+
+fn command_of(program: &Path, args: &[&str]) -> Command {
     #[cfg(unix)]
     heed_signals();
-    let mut command = Command::new(env!("CARGO_BIN_EXE_parlor"));
+    let mut command = Command::new(program);
     command.args(args).current_dir(env!("CARGO_MANIFEST_DIR"));
     for name in [
         "RUST_LOG",

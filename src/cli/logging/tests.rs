@@ -4,6 +4,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
+use crate::sim::{self, Actor, Builder, Context, Responder};
 
 fn logged(format: impl Format) -> String {
     let file = tempfile::NamedTempFile::new().unwrap();
@@ -85,4 +86,63 @@ fn the_subscriber_asks_for_no_more_than_its_filter() {
         );
         assert_eq!(subscriber.max_level_hint(), Some(most), "{filter}");
     }
+}
+
+/// One client calls one actor after 5 ms, and both log.
+#[derive(Default, serde::Deserialize, schemars::JsonSchema)]
+struct Chatty {}
+
+impl Actor for Chatty {
+    type Request = ();
+    type Reply = ();
+    type Durable = ();
+
+    fn handle(&mut self, (): (), responder: Responder<()>, _: &Context<Self>) {
+        tracing::debug!(target: "shop::desk", time = 3_u64, delay = 4_u64, "serving");
+        responder.reply(());
+    }
+}
+
+impl sim::Model for Chatty {
+    const NAME: &str = "chatty";
+
+    fn build(&self, builder: &mut Builder) {
+        let desk = builder.group("desk", 1);
+        builder.actors(desk, |_, _| Self {});
+        builder.clients("users", async move |task| {
+            tracing::info!(target: "basket", "asking");
+            task.call(desk, ()).await
+        });
+    }
+}
+
+#[test]
+fn a_users_events_are_stamped_filtered_and_followed() {
+    let program = sim::program::<Chatty>();
+    let scenario = Scenario::parse(program, "[[clients]]\nname = 'users'\nstart = '5ms'").unwrap();
+    let logged = |variable: &str, followed: Option<&str>| {
+        let text = shared_filter(variable, program, |mistake| panic!("{mistake}")).unwrap();
+        assert_eq!(log_hints(&text, program).next(), None);
+        let filter = log_filter(&text, program).unwrap();
+        let follow = followed.map(|task| Follow::new(task, &scenario).unwrap());
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let sink = Arc::new(Sink::new(Box::new(file.reopen().unwrap()), false));
+        tracing::subscriber::with_default(subscriber(program, filter, follow, Json, &sink), || {
+            tracing::error!(target: "basket", "outside the model");
+            crate::run::simulate(&scenario, 1, &crate::engine::ThreadHandle::alone()).unwrap();
+        });
+        sink.finish().unwrap();
+        fs::read_to_string(file.path()).unwrap()
+    };
+    let asking = r#"{"time":0.005,"level":"INFO","task":"clients.users.0","message":"asking"}"#;
+    let serving = r#"{"time":0.005,"level":"DEBUG","task":"actors.desk.0","message":"serving","field.time":3,"delay":4}"#;
+    assert_eq!(
+        logged("shop=debug,basket", None),
+        format!("{asking}\n{serving}\n")
+    );
+    assert_eq!(logged("shop=info,basket=info", None), format!("{asking}\n"));
+    assert_eq!(
+        logged("shop,basket", Some("actors.desk.0")),
+        format!("{serving}\n")
+    );
 }

@@ -3,12 +3,17 @@
 use std::fmt::{self, Display};
 
 use crate::report::human::{Quantity, Span};
-use crate::report::{Report, Status};
+use crate::report::{CheckResult, Report, Status};
 
 /// A check or a threshold that failed.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Goal {
     Check(String),
+    /// A check that a panic failed. One at another place in the code is another failure.
+    Panic {
+        check: String,
+        place: String,
+    },
     Threshold {
         metric: String,
         bound: String,
@@ -23,12 +28,24 @@ impl Goal {
         let checks = report.checks_with(Status::Failed);
         let thresholds = report.thresholds_with(Status::Failed);
         checks
-            .map(|it| Self::Check(it.name.clone()))
+            .map(Self::of_check)
             .chain(thresholds.map(|it| Self::Threshold {
                 metric: it.metric.clone(),
                 bound: it.bound.clone(),
                 sampled: it.value.is_some() && it.idle.is_none(),
             }))
+    }
+
+    fn of_check(check: &CheckResult) -> Self {
+        let first = check.examples.first();
+        let panic = first.and_then(|it| it.message.strip_prefix("panicked at ")?.split_once(": "));
+        match panic {
+            Some((place, _)) => Self::Panic {
+                check: check.name.clone(),
+                place: place.to_owned(),
+            },
+            None => Self::Check(check.name.clone()),
+        }
     }
 
     pub fn is_met_by(&self, report: &Report) -> bool {
@@ -37,7 +54,9 @@ impl Goal {
 
     /// The name of the check, or of the threshold's metric.
     pub fn name(&self) -> &str {
-        let (Self::Check(name) | Self::Threshold { metric: name, .. }) = self;
+        let (Self::Check(name)
+        | Self::Panic { check: name, .. }
+        | Self::Threshold { metric: name, .. }) = self;
         name
     }
 
@@ -58,7 +77,7 @@ impl Goal {
     /// The metric and the bound, if this is a threshold.
     pub(super) fn threshold(&self) -> Option<(String, String)> {
         match self {
-            Self::Check(_) => None,
+            Self::Check(_) | Self::Panic { .. } => None,
             Self::Threshold { metric, bound, .. } => Some((metric.clone(), bound.clone())),
         }
     }
@@ -67,7 +86,7 @@ impl Goal {
 impl Display for Goal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Check(name) => write!(f, "the check `{name}`"),
+            Self::Check(name) | Self::Panic { check: name, .. } => write!(f, "the check `{name}`"),
             Self::Threshold { metric, bound, .. } => write!(f, "the threshold `{metric} {bound}`"),
         }
     }

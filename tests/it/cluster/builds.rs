@@ -9,7 +9,8 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use super::SWEEP;
-use super::rig::{Server, publish, receive};
+use super::rig::{Process, Server, publish, receive};
+use crate::support::example_command;
 
 #[expect(dead_code, reason = "only Cargo calls its `main`")]
 #[path = "../../../build.rs"]
@@ -59,4 +60,26 @@ fn another_build_of_this_version_is_refused_from_both_sides() {
     worker.says(&format!(
         "refused a coordinator that runs parlor {VERSION};"
     ));
+}
+
+#[test]
+fn a_users_model_is_swept_by_its_own_workers_only() {
+    let server = Server::start();
+    let url = server.url();
+    let counter = |args: &[&str]| Process::start(example_command("counter", args));
+    let file = "examples/scenarios/counter/crash.toml";
+    let sweep = ["sweep", file, "--seeds=0..20", "--set=model.hasty=true"];
+    let on_workers = [&sweep[..], &["--nats", &url]].concat();
+
+    let mut other = server.worker("other");
+    let stderr = counter(&on_workers).finish().exits(3).stderr;
+    assert!(stderr.contains("`counter worker --nats"), "{stderr}");
+    other.says(&format!(
+        "refused a coordinator that runs parlor {VERSION}+counter."
+    ));
+
+    let mut own = counter(&["worker", "--threads=1", "--nats", &url]);
+    own.says("is ready");
+    let local = counter(&sweep).finish().exits(1);
+    assert_eq!(counter(&on_workers).finish().exits(1).stdout, local.stdout);
 }
