@@ -23,6 +23,6 @@ pub(crate) fn all() -> Vec<ModelType> {
 
 /// How the metrics of each are shown.
 #[cfg(all(test, feature = "cli"))]
-pub(crate) fn layouts() -> Vec<&'static crate::report::layout::Layout> {
+pub(crate) fn layouts() -> Vec<&'static crate::system::Layout> {
     all().iter().map(|model| &model.info.layout).collect()
 }

@@ -155,9 +155,10 @@ fn imports() -> BTreeMap<ItemPath, BTreeSet<ItemPath>> {
                 .names
                 .get(name)
                 .and_then(|it| it.get(..=shared));
-            let to = passed_on
+            // A module comes before a function of the same name.
+            let to = Some(&mention[..=shared])
                 .filter(is_sibling)
-                .or(Some(&mention[..=shared]).filter(is_sibling));
+                .or(passed_on.filter(is_sibling));
             imports
                 .entry(from.to_vec())
                 .or_default()

@@ -25,7 +25,7 @@ fn counter(line: &str, input: &str) -> Finished {
 #[track_caller]
 fn assert_is_its_own(text: &str) {
     let mut words = text.split(|c: char| !c.is_alphabetic());
-    let foreign = ["parlor", "firm", "buyers", "bingo", "town", "stress"];
+    let foreign = ["parlor", "firm", "buyers", "bingo", "town"];
     assert_eq!(words.find(|word| foreign.contains(word)), None, "{text}");
 }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::panic::catch_unwind;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use parlor::RunError;
 use parlor::sim::{self, Actor, Builder, Context, Model, Responder};
@@ -30,6 +31,14 @@ impl Actor for Node {
     type Request = ();
     type Reply = ();
     type Durable = ();
+
+    /// Reminds itself of what it has heard, for as long as the run settles.
+    fn start(&mut self, context: &Context<Self>) {
+        if self.has_heard {
+            context.send(context.address(), ());
+        }
+        context.after(Duration::from_millis(700), Self::start);
+    }
 
     fn handle(&mut self, (): (), responder: Responder<()>, context: &Context<Self>) {
         if !std::mem::replace(&mut self.has_heard, true) && context.number() == 0 {

@@ -144,7 +144,10 @@ impl Shrinker {
             return Ok(false);
         };
         let outline = |it: &Run| (it.report.elapsed, it.report.metric(self.goal.name()));
-        if pass.is_strict && outline(&run) != outline(&self.best) {
+        // A user's actors may act long after the last client, which the outline would not show.
+        let differs = outline(&run) != outline(&self.best)
+            || draft.program.is_custom && run.report.digest != self.best.report.digest;
+        if pass.is_strict && differs {
             return Ok(false);
         }
         (self.draft, self.best) = (draft, run);

@@ -56,7 +56,6 @@ pub(crate) struct Trial {
     /// Its report as a line of JSON, if the sweep keeps those.
     pub line: Option<String>,
     /// How a second run of its seed differed, if one was made.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub divergence: Option<Example>,
 }
 
