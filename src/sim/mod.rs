@@ -46,6 +46,8 @@ pub use self::command_line::main;
 pub use self::context::{Context, Timer};
 pub use self::handles::{Check, Counter, Histogram, History};
 pub use self::linearizability::Specification;
+#[cfg(test)]
+pub(crate) use self::program::program;
 pub use self::responder::Responder;
 pub use self::task::Task;
 pub use self::testing::{run, sweep};

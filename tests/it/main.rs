@@ -21,6 +21,8 @@ mod mastermind;
 #[cfg(target_os = "linux")]
 mod memory;
 mod own_actors;
+mod own_command_line;
+mod own_sweeps;
 mod package;
 mod page;
 mod pitfalls;
