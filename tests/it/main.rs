@@ -20,6 +20,7 @@ mod logs;
 mod mastermind;
 #[cfg(target_os = "linux")]
 mod memory;
+mod model_examples;
 mod own_command_line;
 mod own_sweeps;
 mod package;
