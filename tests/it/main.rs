@@ -21,6 +21,7 @@ mod mastermind;
 #[cfg(target_os = "linux")]
 mod memory;
 mod model_examples;
+mod own_actors;
 mod own_command_line;
 mod own_sweeps;
 mod package;
