@@ -10,7 +10,7 @@ import sys
 import time
 import tomllib
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +30,7 @@ class Run:
     seconds: float  # wall seconds of the whole process
     peak: int  # bytes resident
     sold: int = 0  # parlor only
-    visit_time: float = 0  # mean simulated seconds; services only
+    visit_time: float = 0  # mean simulated seconds; services and the store only
 
     @property
     def rate(self) -> float:
@@ -67,6 +67,12 @@ def mean(delay: str) -> str:
 @dataclass(frozen=True)
 class Programs:
     parlor_path: Path
+    given_kv: Path | None = None
+
+    @cached_property
+    def kv(self) -> Path:
+        """The kv example, which only one row needs."""
+        return self.given_kv or release_build("--example", "kv") / "examples/kv"
 
     def parlor(self, scenario: Scenario, threads: int, *flags: object) -> Run:
         """Runs quietly, unless the flags ask for logs."""
@@ -123,18 +129,25 @@ def own_peak(run: Run) -> int:
     return run.peak
 
 
-def build(parlor: Path | None) -> Programs:
+def build(parlor: Path | None, kv: Path | None = None) -> Programs:
     """Builds the peers, and parlor unless it is given."""
-    programs = Programs(parlor.resolve() if parlor else build_parlor())
-    subprocess.run([*CARGO, "--examples"], cwd=BENCHES / "peers", check=True)
+    parlor = parlor.resolve() if parlor else build_parlor()
+    programs = Programs(parlor, kv.resolve() if kv else None)
+    for targets in (["--examples"], ["--example", "turmoil-store", "--features", "turmoil"]):
+        subprocess.run([*CARGO, *targets], cwd=BENCHES / "peers", check=True)
     for folder in ("simpy", "ciw"):
         python(folder)
     return programs
 
 
 def build_parlor() -> Path:
-    subprocess.run([*CARGO, "--features", "nats"], cwd=BENCHES.parent, check=True)
-    return BENCHES.parent / "target/release/parlor"
+    return release_build() / "parlor"
+
+
+def release_build(*targets: str) -> Path:
+    """Returns the folder that the build goes to."""
+    subprocess.run([*CARGO, "--features", "nats", *targets], cwd=BENCHES.parent, check=True)
+    return BENCHES.parent / "target/release"
 
 
 @cache

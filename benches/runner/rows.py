@@ -11,6 +11,7 @@ from .cluster import cluster, remote_entries, sweep
 from .programs import Programs, Run, Scenario, own_peak
 from .race import Entry, Score, fastest, race
 from .services import check_agreement, layered, run_services, three_tier
+from .store import check_same_work, run_store
 from .table import Figure, Result, Target
 
 THREADS = (1, 2)
@@ -22,6 +23,8 @@ VIRTUAL_SECONDS = {"parlor": 200_000, "madsim": 200_000, "SimPy": 20_000}
 TIER_SECONDS = {"parlor": 200_000, "madsim": 100_000, "SimPy": 8000, "Ciw": 4000}
 # The same for a hundred layered services, at 10,000 requests each.
 LAYERED_SECONDS = 200
+# The same for store.toml, at 900 operations each.
+STORE_SECONDS = 200
 # The best time of mikemag/Mastermind for the `solve` row on the machine of docs/performance.md: one
 # thread, -O3 -DNDEBUG -march=native, its opening given. On another machine, measure it anew.
 MIKEMAG_SECONDS = 6.35
@@ -156,6 +159,19 @@ def services_growth(bench: Bench) -> Result:
     )
 
 
+def store(bench: Bench) -> Result:
+    # In a shorter run, the first and last operations would decide whether the counts agree.
+    span = max(round(bench.seconds * STORE_SECONDS), 10)
+    reach = {"madsim": 3, "turmoil": 10}
+    start = partial(run_store, bench.programs)
+    entries = [Entry(name, "1", partial(start, name, span)) for name in ("parlor", *reach)]
+    best = race(entries, bench.rounds, rate)
+    check_same_work({name: entry.runs[0] for name, entry in best.items()})
+    targets = [Target(lead(best, rate, name), f"× {name}", at_least=reach[name]) for name in reach]
+    speeds = figures(best, lambda run: run.rate / 1e3, "k operations/s", rate)
+    return Result("a replicated store", speeds, targets)
+
+
 def million(bench: Bench) -> Result:
     scenario = Scenario("million")
     best = race(bench.parlor(scenario) + bench.frameworks(scenario), bench.rounds, haste)
@@ -270,6 +286,7 @@ ROWS: dict[str, Callable[[Bench], Result]] = {
     "virtual": virtual,
     "services": services,
     "services-growth": services_growth,
+    "store": store,
     "million": million,
     "ten-million": ten_million,
     "growth": growth,

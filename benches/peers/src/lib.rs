@@ -1,6 +1,7 @@
 //! What all peers share, so that they differ only in how a request reaches the ledger.
 
 pub mod ledger;
+pub mod store;
 pub mod tally;
 
 #[global_allocator]
