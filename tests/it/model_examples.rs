@@ -1,22 +1,21 @@
 //! The models in `examples/`, through their own command lines.
 
-use std::path::PathBuf;
 use std::process::Command;
 use std::{env, fs};
 
 use serde_json::Value;
 
-use crate::support::{Finished, finish};
+use crate::support::{Finished, example_command, finish};
 
-struct Example(PathBuf);
+struct Example(&'static str);
 
 impl Example {
     /// `cargo test` builds an example that has tests only as a test, and leaves no program.
-    fn build(name: &str) -> Self {
+    fn build(name: &'static str) -> Self {
         let mut cargo = Command::new(env!("CARGO"));
         cargo.current_dir(env!("CARGO_MANIFEST_DIR"));
-        cargo.args(["build", "--message-format=json", "--example", name]);
-        // All else is as for this test, so that the library is not built again.
+        cargo.args(["build", "--example", name]);
+        // As the outer cargo was run, so that nothing else is built again.
         cargo.args(cfg!(feature = "nats").then_some("--features=nats"));
         cargo.args((!cfg!(debug_assertions)).then_some("--release"));
         for (variable, _) in env::vars_os() {
@@ -28,18 +27,12 @@ impl Example {
                 cargo.env_remove(&variable);
             }
         }
-        let messages = finish(cargo, "").exits(0).stdout;
-        let executable = messages.lines().find_map(|line| {
-            let message: Value = serde_json::from_str(line).ok()?;
-            message["executable"].as_str().map(PathBuf::from)
-        });
-        Self(executable.expect("cargo names the program"))
+        finish(cargo, "").exits(0);
+        Self(name)
     }
 
     fn run(&self, args: &[&str], input: &str) -> Finished {
-        let mut command = Command::new(&self.0);
-        command.args(args);
-        finish(command, input)
+        finish(example_command(self.0, args), input)
     }
 
     fn scenario(&self, name: &str) -> String {
@@ -66,7 +59,7 @@ fn failed_checks(report: &Value) -> Vec<&str> {
 }
 
 /// The bug that turning `setting` off makes is found by `check` alone, and shrinks.
-fn assert_found_and_shrunk(example: &str, scenario: &str, setting: &str, check: &str) {
+fn assert_found_and_shrunk(example: &'static str, scenario: &str, setting: &str, check: &str) {
     let example = Example::build(example);
     let scenario = example.scenario(scenario);
     assert!(scenario.starts_with("# Meant to fail.\n"));
@@ -86,7 +79,7 @@ fn assert_found_and_shrunk(example: &str, scenario: &str, setting: &str, check: 
 }
 
 /// `safe` passes, and not because it is too mild to show the bug.
-fn assert_safe(example: &str, setting: &str, check: &str) {
+fn assert_safe(example: &'static str, setting: &str, check: &str) {
     let example = Example::build(example);
     let scenario = example.scenario("safe");
     example.sweep(&scenario, &[], 0);
