@@ -14,7 +14,7 @@ use super::judge::Judge;
 use super::keys::{ActorsEntry, ClientsEntry, check_picks, find};
 use super::linearizability::Specification;
 use super::metrics::{EVENTS, ModelMetrics};
-use super::run::{CHECKS, ModelRun};
+use super::model_run::{CHECKS, ModelRun};
 use super::task::Task;
 use super::values::Failure;
 use super::wiring::{AnyGroup, CrowdDeclaration, GroupDeclaration, wire};

@@ -17,7 +17,7 @@ use super::world::States;
 use crate::system::{Detached, JobContext};
 
 /// What lasts of one replica through its crashes.
-pub(super) struct Node<A: Actor> {
+pub(super) struct ReplicaState<A: Actor> {
     pub group: Group<A>,
     pub number: usize,
     pub states: Rc<States<A>>,
@@ -25,7 +25,7 @@ pub(super) struct Node<A: Actor> {
     pub detached: Rc<Detached<Message<A::Reply>>>,
 }
 
-impl<A: Actor> Node<A> {
+impl<A: Actor> ReplicaState<A> {
     pub fn state(&self) -> &RefCell<Option<A>> {
         &self.states[self.number]
     }
@@ -34,11 +34,11 @@ impl<A: Actor> Node<A> {
 /// An actor's way to the simulation. It has all the methods of a [`Task`] too.
 pub struct Context<A: Actor> {
     task: Task,
-    pub(super) node: Rc<Node<A>>,
+    pub(super) node: Rc<ReplicaState<A>>,
 }
 
 impl<A: Actor> Context<A> {
-    pub(super) fn new(node: &Rc<Node<A>>, links: &Rc<Links>, job: JobContext) -> Self {
+    pub(super) fn new(node: &Rc<ReplicaState<A>>, links: &Rc<Links>, job: JobContext) -> Self {
         Self {
             task: Task {
                 job,

@@ -8,8 +8,8 @@ use serde::Deserialize;
 use super::Model;
 use super::builder::{Builder, mistake};
 use super::keys::{ActorsEntry, ClientsEntry};
+use super::model_run::CHECKS;
 use super::panics;
-use super::run::CHECKS;
 use crate::system::{self, ModelInfo, ModelType, RunConfig, ShrinkHints};
 use crate::value::{Problem, SECOND, Time};
 

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::fmt::Write;
 
-use super::linearizability::{Recorded, Specification, Verdict, check};
+use super::linearizability::{Linearizability, Recorded, Specification, check};
 use crate::system::{JobContext, Names, TaskId, Violation};
 use crate::value::{Nanos, Time};
 
@@ -109,9 +109,11 @@ impl<S: Specification> AnyRecorder for Recorder<S> {
     fn judge(&self, names: &Names, is_halted: &dyn Fn() -> bool) -> Judgment {
         let operations = self.operations.borrow();
         match check(&self.initial, &operations, is_halted) {
-            Verdict::Linearizable => Judgment::Holds(operations.len() as u64),
-            Verdict::Conflict(numbers) => Judgment::Conflict(self.conflict(&numbers, names)),
-            Verdict::Undecided => Judgment::Undecided,
+            Linearizability::Linearizable => Judgment::Holds(operations.len() as u64),
+            Linearizability::Conflict(numbers) => {
+                Judgment::Conflict(self.conflict(&numbers, names))
+            }
+            Linearizability::Undecided => Judgment::Undecided,
         }
     }
 }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::Actor;
 use super::address::Group;
-use super::context::{Context, Node};
+use super::context::{Context, ReplicaState};
 use super::responder::Responder;
 use super::storage::Storage;
 use super::task::Links;
@@ -30,7 +30,7 @@ pub(super) struct Hosted<A: Actor> {
     template: Rc<Template<A>>,
     number: usize,
     /// Once the engine has started it.
-    node: OnceCell<Rc<Node<A>>>,
+    node: OnceCell<Rc<ReplicaState<A>>>,
 }
 
 impl<A: Actor> Hosted<A> {
@@ -80,7 +80,7 @@ impl<A: Actor> system::Actor for Hosted<A> {
 
     fn start(&mut self, context: &mut system::Context<Self::Answer>) {
         self.node.get_or_init(|| {
-            Rc::new(Node {
+            Rc::new(ReplicaState {
                 group: self.template.group,
                 number: self.number,
                 states: Rc::clone(&self.template.states),

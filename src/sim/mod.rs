@@ -21,10 +21,11 @@ mod judge;
 mod keys;
 mod linearizability;
 mod metrics;
+mod model_run;
 mod panics;
 mod program;
 mod responder;
-mod run;
+
 mod storage;
 mod task;
 mod testing;

@@ -13,7 +13,7 @@ use rand::RngExt;
 use super::handles::{Check, Counter, Histogram, History};
 use super::history::Recorder;
 use super::linearizability::Specification;
-use super::run::{ModelRun, violation};
+use super::model_run::{ModelRun, violation};
 use super::values::{Delay, Failure, nanos};
 
 use crate::system::JobContext;

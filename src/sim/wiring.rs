@@ -7,7 +7,7 @@ use super::Actor;
 use super::address::Group;
 use super::host::{Hosted, Make, Template};
 use super::keys::ActorsEntry;
-use super::run::ModelRun;
+use super::model_run::ModelRun;
 use super::task::{Links, Task};
 use super::values::Failure;
 use super::waits::Listed;

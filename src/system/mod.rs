@@ -3,11 +3,11 @@
 mod audit;
 mod builder;
 mod model;
+mod models;
 mod origin;
 mod results;
 mod services;
 mod spawning;
-mod system;
 #[cfg(test)]
 mod testing;
 mod topology;
@@ -16,11 +16,11 @@ mod wiring;
 pub(crate) use self::audit::{Audited, Evidence, EvidenceSet};
 pub(crate) use self::builder::Builder;
 pub(crate) use self::model::{Model, ModelInfo, ModelType, ShrinkHints, top_keys};
+pub(crate) use self::models::System;
 pub(crate) use self::origin::Origin;
 pub(crate) use self::results::{Audit, FinishedThread, RunStats};
 pub(crate) use self::services::{Calling, Connection, Replicas};
 pub(crate) use self::spawning::ActorSetup;
-pub(crate) use self::system::System;
 #[cfg(test)]
 pub(crate) use self::testing::run_alone;
 pub(crate) use self::topology::Topology;

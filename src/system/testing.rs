@@ -8,8 +8,8 @@ use toml_edit::DocumentMut;
 
 use super::builder::Builder;
 use super::model::{Model, ModelInfo};
+use super::models::System;
 use super::results::FinishedThread;
-use super::system::System;
 use crate::engine::{Endpoint, Measurement, Names, RunConfig, RunSetup, Stats, ThreadHandle};
 use crate::value::decode::decode;
 

@@ -12,7 +12,7 @@ const BYTES_PER_STEP: u64 = 2;
 pub(super) struct Exhausted;
 
 /// Counts steps, each about the work of applying an operation to a state of one word.
-pub(super) struct Budget<'a> {
+pub(super) struct StepBudget<'a> {
     steps: u64,
     spent: Cell<u64>,
     bytes: Cell<u64>,
@@ -20,7 +20,7 @@ pub(super) struct Budget<'a> {
     is_halted: &'a dyn Fn() -> bool,
 }
 
-impl<'a> Budget<'a> {
+impl<'a> StepBudget<'a> {
     pub fn new(steps: u64, is_halted: &'a dyn Fn() -> bool) -> Self {
         Self {
             steps,

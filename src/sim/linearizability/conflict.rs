@@ -4,8 +4,8 @@
 //! are forgotten instead. That only allows more orders, so a conflict that remains is real.
 
 use super::Specification;
-use super::budget::Budget;
-use super::search::{Call, Finding, Impasse, Problem};
+use super::budget::StepBudget;
+use super::search::{Impasse, Invocation, KeyHistory, SearchOutcome};
 
 /// The most calls that a conflict shows.
 const MAX_SHOWN: usize = 12;
@@ -13,7 +13,7 @@ const MAX_SHOWN: usize = 12;
 /// The places in the history of the calls whose outcomes conflict, and of the writes that they saw.
 /// If those are too many, or the steps run out, it is the call that is stuck and the last before it.
 pub(super) fn reduce<S: Specification>(
-    problem: &Problem<S>,
+    problem: &KeyHistory<S>,
     impasse: &Impasse,
     steps: u64,
     is_halted: &dyn Fn() -> bool,
@@ -51,7 +51,7 @@ pub(super) fn reduce<S: Specification>(
 struct Reducer<'a, S: Specification> {
     initial: &'a S,
     /// The shortest prefix that fails.
-    calls: &'a [Call<'a, S>],
+    calls: &'a [Invocation<'a, S>],
     until: u64,
     /// The call whose return cannot be explained.
     culprit: usize,
@@ -110,20 +110,20 @@ impl<S: Specification> Reducer<'_, S> {
     fn try_keeping(&mut self, kept: Vec<usize>) -> bool {
         let calls = self.calls.iter().map(|call| {
             let is_kept = call.index == self.culprit || kept.binary_search(&call.index).is_ok();
-            Call {
+            Invocation {
                 returned: call.returned.filter(|_| is_kept),
                 ..*call
             }
         });
-        let problem = Problem {
+        let problem = KeyHistory {
             initial: self.initial,
             calls: calls.collect(),
             until: self.until,
         };
-        let budget = Budget::new(self.steps / 4, self.is_halted);
+        let budget = StepBudget::new(self.steps / 4, self.is_halted);
         let finding = problem.decide(&budget);
         self.steps = self.steps.saturating_sub(budget.spent());
-        let Ok(Finding::Stuck(impasse)) = finding else {
+        let Ok(SearchOutcome::Stuck(impasse)) = finding else {
             return false;
         };
         self.kept = kept;

@@ -12,8 +12,8 @@ use std::collections::BTreeMap;
 use std::fmt::Debug;
 use std::hash::Hash;
 
-use budget::Budget;
-use search::{Call, Finding, Problem};
+use budget::StepBudget;
+use search::{Invocation, KeyHistory, SearchOutcome};
 
 /// The steps that each search of a key may take for each of its operations.
 const STEPS_PER_OPERATION: u64 = 1000;
@@ -86,7 +86,7 @@ pub(super) struct Recorded<S: Specification> {
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Verdict {
+pub(super) enum Linearizability {
     Linearizable,
     /// The indices of the few operations that show the flaw, in ascending order.
     Conflict(Vec<usize>),
@@ -99,7 +99,7 @@ pub(super) fn check<S: Specification>(
     initial: &S,
     history: &[Recorded<S>],
     is_halted: &dyn Fn() -> bool,
-) -> Verdict {
+) -> Linearizability {
     check_within(SHARED_STEPS, initial, history, is_halted)
 }
 
@@ -108,35 +108,35 @@ fn check_within<S: Specification>(
     initial: &S,
     history: &[Recorded<S>],
     is_halted: &dyn Fn() -> bool,
-) -> Verdict {
-    let own_steps = |problem: &Problem<S>| STEPS_PER_OPERATION * problem.calls.len() as u64;
-    let mut by_key = BTreeMap::<u64, Vec<Call<S>>>::new();
+) -> Linearizability {
+    let own_steps = |problem: &KeyHistory<S>| STEPS_PER_OPERATION * problem.calls.len() as u64;
+    let mut by_key = BTreeMap::<u64, Vec<Invocation<S>>>::new();
     for (index, recorded) in history.iter().enumerate() {
         let calls = by_key.entry(S::key(&recorded.operation)).or_default();
-        calls.push(Call::new(index, recorded));
+        calls.push(Invocation::new(index, recorded));
     }
 
     let mut doubtful = Vec::new();
     for calls in by_key.into_values() {
-        let problem = Problem::new(initial, calls);
-        if !problem.is_plainly_linearizable(&Budget::new(own_steps(&problem), is_halted)) {
+        let problem = KeyHistory::new(initial, calls);
+        if !problem.is_plainly_linearizable(&StepBudget::new(own_steps(&problem), is_halted)) {
             doubtful.push(problem);
         }
     }
 
-    let mut verdict = Verdict::Linearizable;
+    let mut verdict = Linearizability::Linearizable;
     let mut steps = shared_steps;
     for (done, problem) in doubtful.iter().enumerate() {
         // A key that cannot be decided must leave steps for those after it.
         let share = steps / (doubtful.len() - done) as u64;
-        let budget = Budget::new(own_steps(problem) + share, is_halted);
+        let budget = StepBudget::new(own_steps(problem) + share, is_halted);
         match problem.decide(&budget) {
-            Ok(Finding::Linearizable) => {}
-            Ok(Finding::Stuck(impasse)) => {
+            Ok(SearchOutcome::Linearizable) => {}
+            Ok(SearchOutcome::Stuck(impasse)) => {
                 let shown = conflict::reduce(problem, &impasse, shared_steps, is_halted);
-                return Verdict::Conflict(shown);
+                return Linearizability::Conflict(shown);
             }
-            Err(budget::Exhausted) => verdict = Verdict::Undecided,
+            Err(budget::Exhausted) => verdict = Linearizability::Undecided,
         }
         steps -= budget.spent().saturating_sub(own_steps(problem)).min(share);
     }

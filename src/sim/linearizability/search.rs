@@ -12,8 +12,8 @@ use std::rc::Rc;
 
 use pathfinding::directed::astar::astar;
 
-use super::budget::{Budget, Exhausted};
-use super::states::{State, StateId, States};
+use super::budget::{Exhausted, StepBudget};
+use super::states::{SpecState, StateId, States};
 use super::unknown::{Grouping, Unknowns, Used};
 use super::{Recorded, Specification};
 
@@ -25,7 +25,7 @@ const CALL_DISTANCE: u64 = 16;
 const FIRST_BATCH: usize = 8;
 
 /// A view of a recorded call, whose outcome may be forgotten.
-pub(super) struct Call<'a, S: Specification> {
+pub(super) struct Invocation<'a, S: Specification> {
     /// Its place in the whole history.
     pub index: usize,
     pub operation: &'a S::Operation,
@@ -33,7 +33,7 @@ pub(super) struct Call<'a, S: Specification> {
     pub returned: Option<&'a (u64, S::Outcome)>,
 }
 
-impl<'a, S: Specification> Call<'a, S> {
+impl<'a, S: Specification> Invocation<'a, S> {
     pub fn new(index: usize, recorded: &'a Recorded<S>) -> Self {
         Self {
             index,
@@ -50,14 +50,14 @@ impl<'a, S: Specification> Call<'a, S> {
 }
 
 /// The calls of one key, in order of invocation.
-pub(super) struct Problem<'a, S: Specification> {
+pub(super) struct KeyHistory<'a, S: Specification> {
     pub initial: &'a S,
-    pub calls: Vec<Call<'a, S>>,
+    pub calls: Vec<Invocation<'a, S>>,
     /// Calls that return after this instant need not take effect.
     pub until: u64,
 }
 
-pub(super) enum Finding {
+pub(super) enum SearchOutcome {
     Linearizable,
     Stuck(Impasse),
 }
@@ -70,8 +70,8 @@ pub(super) struct Impasse {
     pub used: Vec<usize>,
 }
 
-impl<'a, S: Specification> Problem<'a, S> {
-    pub fn new(initial: &'a S, calls: Vec<Call<'a, S>>) -> Self {
+impl<'a, S: Specification> KeyHistory<'a, S> {
+    pub fn new(initial: &'a S, calls: Vec<Invocation<'a, S>>) -> Self {
         Self {
             initial,
             calls,
@@ -80,30 +80,30 @@ impl<'a, S: Specification> Problem<'a, S> {
     }
 
     /// Looks among the few orders that a register with unique values needs. A miss proves nothing.
-    pub fn is_plainly_linearizable(&self, budget: &Budget) -> bool {
-        let finding = Search::new(self, Grouping::ByText, budget).and_then(|mut search| {
+    pub fn is_plainly_linearizable(&self, budget: &StepBudget) -> bool {
+        let finding = OrderSearch::new(self, Grouping::ByText, budget).and_then(|mut search| {
             search.is_exhaustive = false;
             search.run()
         });
-        matches!(finding, Ok(Finding::Linearizable))
+        matches!(finding, Ok(SearchOutcome::Linearizable))
     }
 
-    pub fn decide(&self, budget: &Budget) -> Result<Finding, Exhausted> {
-        let mut search = Search::new(self, Grouping::ByText, budget)?;
+    pub fn decide(&self, budget: &StepBudget) -> Result<SearchOutcome, Exhausted> {
+        let mut search = OrderSearch::new(self, Grouping::ByText, budget)?;
         let finding = search.run()?;
         // An order that was found is real. That none was found rests on the grouping.
-        if matches!(finding, Finding::Linearizable)
+        if matches!(finding, SearchOutcome::Linearizable)
             || search.unknowns.agree_on(&search.states, budget)?
         {
             return Ok(finding);
         }
-        Search::new(self, Grouping::None, budget)?.run()
+        OrderSearch::new(self, Grouping::None, budget)?.run()
     }
 }
 
 /// Which known calls have taken effect: the first `invoked`, except for those that are `open`.
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Progress {
+struct SearchProgress {
     invoked: usize,
     /// The calls that may come next, in order of return.
     open: Rc<[u32]>,
@@ -122,8 +122,8 @@ enum Edges {
 }
 
 #[derive(Clone)]
-struct Node {
-    progress: Progress,
+struct SearchNode {
+    progress: SearchProgress,
     state: StateId,
     used: Used,
     /// Stands for `used` in the hash, since that grows with the history.
@@ -133,42 +133,42 @@ struct Node {
     distance: u64,
 }
 
-impl PartialEq for Node {
+impl PartialEq for SearchNode {
     fn eq(&self, other: &Self) -> bool {
         (self.state, self.edges, &self.progress, &self.used)
             == (other.state, other.edges, &other.progress, &other.used)
     }
 }
 
-impl Eq for Node {}
+impl Eq for SearchNode {}
 
-impl Hash for Node {
+impl Hash for SearchNode {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         (self.state, self.edges, &self.progress, self.used_hash).hash(hasher);
     }
 }
 
-struct Search<'a, S: Specification> {
-    initial: State<S>,
-    known: Vec<&'a Call<'a, S>>,
+struct OrderSearch<'a, S: Specification> {
+    initial: SpecState<S>,
+    known: Vec<&'a Invocation<'a, S>>,
     unknowns: Unknowns<'a, S>,
     states: States<S>,
     until: u64,
     /// If not, no unknown call follows another, and a call that fits and changes nothing comes next.
     is_exhaustive: bool,
-    budget: &'a Budget<'a>,
+    budget: &'a StepBudget<'a>,
     /// The children of the node that is being expanded.
-    children: Vec<Node>,
+    children: Vec<SearchNode>,
 }
 
-impl<'a, S: Specification> Search<'a, S> {
+impl<'a, S: Specification> OrderSearch<'a, S> {
     fn new(
-        problem: &'a Problem<'a, S>,
+        problem: &'a KeyHistory<'a, S>,
         grouping: Grouping,
-        budget: &'a Budget<'a>,
+        budget: &'a StepBudget<'a>,
     ) -> Result<Self, Exhausted> {
         budget.spend(problem.calls.len() as u64)?;
-        let initial = State::new(problem.initial.clone());
+        let initial = SpecState::new(problem.initial.clone());
         let (known, unknown): (Vec<_>, Vec<_>) =
             (problem.calls.iter()).partition(|call| call.returned.is_some());
         Ok(Self {
@@ -183,8 +183,8 @@ impl<'a, S: Specification> Search<'a, S> {
         })
     }
 
-    fn run(&mut self) -> Result<Finding, Exhausted> {
-        let start = Node {
+    fn run(&mut self) -> Result<SearchOutcome, Exhausted> {
+        let start = SearchNode {
             progress: self.admit(0, Vec::new()),
             state: self.states.intern(&self.initial, self.budget)?,
             used: Used::default(),
@@ -216,8 +216,8 @@ impl<'a, S: Specification> Search<'a, S> {
         );
         result?;
         Ok(match path {
-            Some(_) => Finding::Linearizable,
-            None => Finding::Stuck(Impasse {
+            Some(_) => SearchOutcome::Linearizable,
+            None => SearchOutcome::Stuck(Impasse {
                 instant: furthest.0,
                 used: self.unknowns.indices(&furthest.1),
             }),
@@ -225,13 +225,13 @@ impl<'a, S: Specification> Search<'a, S> {
     }
 
     /// The first return of a call that has yet to take effect.
-    fn deadline(&self, node: &Node) -> u64 {
+    fn deadline(&self, node: &SearchNode) -> u64 {
         let first = node.progress.open.first();
         first.map_or(u64::MAX, |&call| self.known[call as usize].deadline())
     }
 
     /// Opens the calls that were invoked before any open one returned.
-    fn admit(&self, mut invoked: usize, mut open: Vec<u32>) -> Progress {
+    fn admit(&self, mut invoked: usize, mut open: Vec<u32>) -> SearchProgress {
         let deadline = |call: &u32| self.known[*call as usize].deadline();
         while let Some(call) = self.known.get(invoked)
             && open
@@ -243,10 +243,10 @@ impl<'a, S: Specification> Search<'a, S> {
             invoked += 1;
         }
         let open = open.into();
-        Progress { invoked, open }
+        SearchProgress { invoked, open }
     }
 
-    fn expand(&mut self, node: &Node) -> Result<(), Exhausted> {
+    fn expand(&mut self, node: &SearchNode) -> Result<(), Exhausted> {
         let state = self.states.get(node.state);
         match node.edges {
             Edges::Known => self.follow_known(node, &state),
@@ -256,7 +256,7 @@ impl<'a, S: Specification> Search<'a, S> {
         }
     }
 
-    fn follow_known(&mut self, node: &Node, state: &State<S>) -> Result<(), Exhausted> {
+    fn follow_known(&mut self, node: &SearchNode, state: &SpecState<S>) -> Result<(), Exhausted> {
         for place in 0..node.progress.open.len() {
             if let Some(next) = self.try_known(node, place, state)? {
                 // Seldom wrong: only for a write of the value that is there already.
@@ -275,8 +275,8 @@ impl<'a, S: Specification> Search<'a, S> {
 
     fn follow_unknown(
         &mut self,
-        node: &Node,
-        state: &State<S>,
+        node: &SearchNode,
+        state: &SpecState<S>,
         tried: usize,
         previous: Option<StateId>,
     ) -> Result<(), Exhausted> {
@@ -298,10 +298,10 @@ impl<'a, S: Specification> Search<'a, S> {
     /// The state after an open call, if it has the outcome that was recorded.
     fn try_known(
         &self,
-        node: &Node,
+        node: &SearchNode,
         place: usize,
-        state: &State<S>,
-    ) -> Result<Option<State<S>>, Exhausted> {
+        state: &SpecState<S>,
+    ) -> Result<Option<SpecState<S>>, Exhausted> {
         let call = self.known[node.progress.open[place] as usize];
         let (next, outcome) = state.after(call.operation, self.budget)?;
         let fits = call.returned.is_some_and(|(_, seen)| *seen == outcome);
@@ -311,11 +311,11 @@ impl<'a, S: Specification> Search<'a, S> {
     /// A class's next call and the state after it, unless fewer unknown calls lead there.
     fn try_unknown(
         &self,
-        node: &Node,
+        node: &SearchNode,
         class: usize,
-        previous: Option<&State<S>>,
-        state: &State<S>,
-    ) -> Result<Option<(usize, State<S>)>, Exhausted> {
+        previous: Option<&SpecState<S>>,
+        state: &SpecState<S>,
+    ) -> Result<Option<(usize, SpecState<S>)>, Exhausted> {
         self.budget.spend(1)?;
         let Some(call) = (self.unknowns).next_of(class, &node.used, self.deadline(node)) else {
             return Ok(None);
@@ -334,10 +334,10 @@ impl<'a, S: Specification> Search<'a, S> {
 
     fn add_known(
         &mut self,
-        node: &Node,
+        node: &SearchNode,
         place: usize,
-        state: &State<S>,
-        next: &State<S>,
+        state: &SpecState<S>,
+        next: &SpecState<S>,
     ) -> Result<(), Exhausted> {
         let mut open = Vec::with_capacity(node.progress.open.len() + 4);
         open.extend_from_slice(&node.progress.open);
@@ -348,7 +348,7 @@ impl<'a, S: Specification> Search<'a, S> {
         // A read that fits is best taken at once, and a write when it is due.
         let order = if next == state { 0 } else { 1 + place as u64 };
         let left = self.known.len() - progress.invoked + progress.open.len();
-        self.children.push(Node {
+        self.children.push(SearchNode {
             progress,
             state: self.states.intern(next, self.budget)?,
             used: node.used.clone(),
@@ -362,10 +362,10 @@ impl<'a, S: Specification> Search<'a, S> {
     /// Adds the ways to go on from an unknown call, which turns `state` into `next`.
     fn add_unknown(
         &mut self,
-        node: &Node,
+        node: &SearchNode,
         call: usize,
-        state: &State<S>,
-        next: &State<S>,
+        state: &SpecState<S>,
+        next: &SpecState<S>,
     ) -> Result<(), Exhausted> {
         let operation = self.unknowns.operation(call);
         for place in 0..node.progress.open.len() {
@@ -390,9 +390,9 @@ impl<'a, S: Specification> Search<'a, S> {
     /// Whether going from `state` to `next` makes a difference to some unknown call.
     fn enables_unknown(
         &mut self,
-        node: &Node,
-        state: &State<S>,
-        next: &State<S>,
+        node: &SearchNode,
+        state: &SpecState<S>,
+        next: &SpecState<S>,
     ) -> Result<bool, Exhausted> {
         self.budget.spend(3)?;
         let next_id = self.states.intern(next, self.budget)?;
@@ -407,9 +407,14 @@ impl<'a, S: Specification> Search<'a, S> {
     }
 
     /// The node after an unknown call.
-    fn using(&mut self, node: &Node, call: usize, next: &State<S>) -> Result<Node, Exhausted> {
+    fn using(
+        &mut self,
+        node: &SearchNode,
+        call: usize,
+        next: &SpecState<S>,
+    ) -> Result<SearchNode, Exhausted> {
         let hash = (call as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        Ok(Node {
+        Ok(SearchNode {
             state: self.states.intern(next, self.budget)?,
             used: node.used.with(call, self.budget)?,
             used_hash: node.used_hash.wrapping_add(hash ^ (hash >> 29)),
@@ -420,13 +425,13 @@ impl<'a, S: Specification> Search<'a, S> {
     /// Leaves a node's unknown edges until the search has backed up by so many calls.
     fn put_off(
         &mut self,
-        node: &Node,
+        node: &SearchNode,
         tried: usize,
         previous: Option<StateId>,
         calls: u64,
     ) -> Result<(), Exhausted> {
         self.budget.keep(NODE_BYTES)?;
-        self.children.push(Node {
+        self.children.push(SearchNode {
             edges: Edges::Unknown { tried, previous },
             distance: node.distance + calls * CALL_DISTANCE,
             ..node.clone()

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::Specification;
-use super::budget::{Budget, Exhausted};
+use super::budget::{Exhausted, StepBudget};
 
 /// About what it takes to keep a state, besides its contents.
 const ENTRY_BYTES: u64 = 96;
@@ -14,12 +14,12 @@ const ENTRY_BYTES: u64 = 96;
 pub(super) type StateId = u32;
 
 /// A state, and the steps that it costs to apply an operation to it.
-pub(super) struct State<S> {
+pub(super) struct SpecState<S> {
     pub value: S,
     cost: u64,
 }
 
-impl<S: Specification> State<S> {
+impl<S: Specification> SpecState<S> {
     pub fn new(value: S) -> Self {
         let mut words = WordCount(0);
         value.hash(&mut words);
@@ -31,7 +31,7 @@ impl<S: Specification> State<S> {
     pub fn after(
         &self,
         operation: &S::Operation,
-        budget: &Budget,
+        budget: &StepBudget,
     ) -> Result<(Self, S::Outcome), Exhausted> {
         budget.spend(self.cost)?;
         let mut value = self.value.clone();
@@ -40,15 +40,15 @@ impl<S: Specification> State<S> {
     }
 }
 
-impl<S: PartialEq> PartialEq for State<S> {
+impl<S: PartialEq> PartialEq for SpecState<S> {
     fn eq(&self, other: &Self) -> bool {
         self.value == other.value
     }
 }
 
-impl<S: Eq> Eq for State<S> {}
+impl<S: Eq> Eq for SpecState<S> {}
 
-impl<S: Hash> Hash for State<S> {
+impl<S: Hash> Hash for SpecState<S> {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         self.value.hash(hasher);
     }
@@ -70,8 +70,8 @@ impl Hasher for WordCount {
 }
 
 pub(super) struct States<S> {
-    ids: FxHashMap<Rc<State<S>>, StateId>,
-    states: Vec<Rc<State<S>>>,
+    ids: FxHashMap<Rc<SpecState<S>>, StateId>,
+    states: Vec<Rc<SpecState<S>>>,
 }
 
 impl<S: Specification> States<S> {
@@ -82,21 +82,25 @@ impl<S: Specification> States<S> {
         }
     }
 
-    pub fn get(&self, id: StateId) -> Rc<State<S>> {
+    pub fn get(&self, id: StateId) -> Rc<SpecState<S>> {
         Rc::clone(&self.states[id as usize])
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &State<S>> {
+    pub fn iter(&self) -> impl Iterator<Item = &SpecState<S>> {
         self.states.iter().map(Rc::as_ref)
     }
 
-    pub fn intern(&mut self, state: &State<S>, budget: &Budget) -> Result<StateId, Exhausted> {
+    pub fn intern(
+        &mut self,
+        state: &SpecState<S>,
+        budget: &StepBudget,
+    ) -> Result<StateId, Exhausted> {
         if let Some(&id) = self.ids.get(state) {
             return Ok(id);
         }
         budget.keep(ENTRY_BYTES + 8 * state.cost)?;
         let id = self.states.len() as StateId;
-        let state = Rc::new(State::new(state.value.clone()));
+        let state = Rc::new(SpecState::new(state.value.clone()));
         self.ids.insert(Rc::clone(&state), id);
         self.states.push(state);
         Ok(id)

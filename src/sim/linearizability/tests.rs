@@ -5,7 +5,7 @@ use std::fmt;
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus as Random;
 
-use super::{Recorded, Specification, Verdict, check, check_within};
+use super::{Linearizability, Recorded, Specification, check, check_within};
 use Access::{Add, Read, Swap, Write};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -125,7 +125,7 @@ fn is_linearizable<S: Specification>(state: &S, left: &[&Recorded<S>]) -> bool {
     })
 }
 
-fn judge<S: Specification>(initial: &S, history: &[Recorded<S>]) -> Verdict {
+fn judge<S: Specification>(initial: &S, history: &[Recorded<S>]) -> Linearizability {
     check(initial, history, &|| false)
 }
 
@@ -146,9 +146,9 @@ fn agrees_with_the_definition<S: Specification<Outcome = u64>>(
         }
         let expected = is_linearizable(initial, &Vec::from_iter(&history));
         match judge(initial, &history) {
-            Verdict::Linearizable => assert!(expected, "seed {seed}"),
-            Verdict::Undecided => panic!("seed {seed} is undecided"),
-            Verdict::Conflict(shown) => {
+            Linearizability::Linearizable => assert!(expected, "seed {seed}"),
+            Linearizability::Undecided => panic!("seed {seed} is undecided"),
+            Linearizability::Conflict(shown) => {
                 assert!(!expected && shown.is_sorted_by(|a, b| a < b), "seed {seed}");
                 for (index, call) in history.iter_mut().enumerate() {
                     call.returned.take_if(|_| !shown.contains(&index));
@@ -206,7 +206,7 @@ fn append(history: &mut Vec<Recorded<Register>>, key: u64, calls: &[(Access, Opt
     }
 }
 
-fn judge_in_turn(calls: &[(Access, Option<u64>)]) -> Verdict {
+fn judge_in_turn(calls: &[(Access, Option<u64>)]) -> Linearizability {
     let mut history = Vec::new();
     append(&mut history, 0, calls);
     judge(&Register(0), &history)
@@ -218,7 +218,7 @@ const DONE: Option<u64> = Some(0);
 fn long_histories_with_many_unknown_outcomes_pass() {
     for (seed, length) in [500; 20].into_iter().chain([20_000]).enumerate() {
         let verdict = judge(&Register(0), &store(length, seed as u64));
-        assert_eq!(verdict, Verdict::Linearizable, "seed {seed}");
+        assert_eq!(verdict, Linearizability::Linearizable, "seed {seed}");
     }
 }
 
@@ -235,14 +235,14 @@ fn a_stale_read_shows_the_write_that_it_saw_and_the_one_that_it_missed() {
         (Read, Some(old)),
     ];
     append(&mut history, 1, &calls);
-    let expected = Verdict::Conflict(vec![600, 602, 604]);
+    let expected = Linearizability::Conflict(vec![600, 602, 604]);
     assert_eq!(judge(&Register(0), &history), expected);
 }
 
 #[test]
 fn a_value_that_nobody_wrote_conflicts_alone() {
     let calls = [(Write(1), DONE), (Read, Some(1)), (Read, Some(9))];
-    assert_eq!(judge_in_turn(&calls), Verdict::Conflict(vec![2]));
+    assert_eq!(judge_in_turn(&calls), Linearizability::Conflict(vec![2]));
 }
 
 #[test]
@@ -254,16 +254,19 @@ fn an_unknown_write_takes_effect_once_and_is_shown() {
         (Write(2), DONE),
         (Read, Some(1)),
     ];
-    assert_eq!(judge_in_turn(&calls), Verdict::Conflict(vec![0, 2, 3, 4]));
+    assert_eq!(
+        judge_in_turn(&calls),
+        Linearizability::Conflict(vec![0, 2, 3, 4])
+    );
 }
 
 #[test]
 fn equal_unknown_operations_are_counted_rather_than_permuted() {
     let mut calls = vec![(Add(1), None); 100];
     calls.push((Read, Some(60)));
-    assert_eq!(judge_in_turn(&calls), Verdict::Linearizable);
+    assert_eq!(judge_in_turn(&calls), Linearizability::Linearizable);
     calls.push((Read, Some(101)));
-    assert_eq!(judge_in_turn(&calls), Verdict::Conflict(vec![101]));
+    assert_eq!(judge_in_turn(&calls), Linearizability::Conflict(vec![101]));
 }
 
 /// No even amounts add up to an odd one, but a search must try every subset to know.
@@ -279,9 +282,9 @@ fn subset_sum() -> Vec<Recorded<Register>> {
 fn a_search_that_cannot_finish_is_undecided_unless_another_key_conflicts() {
     let mut history = subset_sum();
     let judge = |history: &[_]| check_within(500_000, &Register(0), history, &|| false);
-    assert_eq!(judge(&history), Verdict::Undecided);
+    assert_eq!(judge(&history), Linearizability::Undecided);
     append(&mut history, 1, &[(Write(1), DONE), (Read, Some(0))]);
-    let expected = Verdict::Conflict(vec![50, 51]);
+    let expected = Linearizability::Conflict(vec![50, 51]);
     assert_eq!(judge(&history), expected);
 }
 
@@ -290,5 +293,5 @@ fn a_halt_ends_the_search() {
     let polls = Cell::new(0);
     let is_halted = || polls.replace(polls.get() + 1) >= 5;
     let verdict = check(&Register(0), &subset_sum(), &is_halted);
-    assert_eq!((verdict, polls.get()), (Verdict::Undecided, 6));
+    assert_eq!((verdict, polls.get()), (Linearizability::Undecided, 6));
 }

@@ -6,9 +6,9 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::Specification;
-use super::budget::{Budget, Exhausted};
-use super::search::Call;
-use super::states::{State, StateId, States};
+use super::budget::{Exhausted, StepBudget};
+use super::search::Invocation;
+use super::states::{SpecState, StateId, States};
 
 /// Which unknown calls are taken to be interchangeable.
 #[derive(Clone, Copy)]
@@ -28,7 +28,7 @@ impl Used {
         word.is_some_and(|word| word >> (call % 64) & 1 == 1)
     }
 
-    pub fn with(&self, call: usize, budget: &Budget) -> Result<Self, Exhausted> {
+    pub fn with(&self, call: usize, budget: &StepBudget) -> Result<Self, Exhausted> {
         let mut words = Vec::clone(&self.0);
         words.resize(words.len().max(call / 64 + 1), 0);
         words[call / 64] |= 1 << (call % 64);
@@ -41,22 +41,22 @@ struct Class<S> {
     /// Its calls, which take effect in order of invocation.
     calls: Range<usize>,
     /// The state that it makes of the initial one, if that is another.
-    writes: Option<State<S>>,
+    writes: Option<SpecState<S>>,
 }
 
 /// Unknown calls, in classes of interchangeable ones. Classes are in order of their first calls.
 pub(super) struct Unknowns<'a, S: Specification> {
-    calls: Vec<&'a Call<'a, S>>,
+    calls: Vec<&'a Invocation<'a, S>>,
     classes: Vec<Class<S>>,
     irregular: FxHashMap<StateId, Rc<[usize]>>,
 }
 
 impl<'a, S: Specification> Unknowns<'a, S> {
     pub fn new(
-        initial: &State<S>,
-        calls: impl Iterator<Item = &'a Call<'a, S>>,
+        initial: &SpecState<S>,
+        calls: impl Iterator<Item = &'a Invocation<'a, S>>,
         grouping: Grouping,
-        budget: &Budget,
+        budget: &StepBudget,
     ) -> Result<Self, Exhausted> {
         let mut groups = Vec::<Vec<_>>::new();
         let mut by_text = FxHashMap::default();
@@ -125,8 +125,8 @@ impl<'a, S: Specification> Unknowns<'a, S> {
     pub fn irregular(
         &mut self,
         id: StateId,
-        state: &State<S>,
-        budget: &Budget,
+        state: &SpecState<S>,
+        budget: &StepBudget,
     ) -> Result<Rc<[usize]>, Exhausted> {
         if let Some(classes) = self.irregular.get(&id) {
             return Ok(Rc::clone(classes));
@@ -145,7 +145,7 @@ impl<'a, S: Specification> Unknowns<'a, S> {
     }
 
     /// Whether the calls of each class have the same effect on each of these states.
-    pub fn agree_on(&self, states: &States<S>, budget: &Budget) -> Result<bool, Exhausted> {
+    pub fn agree_on(&self, states: &States<S>, budget: &StepBudget) -> Result<bool, Exhausted> {
         for class in self.classes.iter().filter(|class| class.calls.len() > 1) {
             for state in states.iter() {
                 let (expected, _) = state.after(self.operation(class.calls.start), budget)?;
