@@ -13,7 +13,9 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use futures_util::stream::{FuturesUnordered, StreamExt};
-use parlor::sim::{self, Actor, Builder, Context, Counter, Delay, Model, Responder, Timer};
+use parlor::sim::{
+    self, Actor, Builder, Context, Counter, Delay, Model, Persist, Responder, Timer,
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -92,7 +94,7 @@ impl Node {
         }
     }
 
-    fn save(&self, context: &Context<Self>) -> impl Future<Output = ()> + use<> {
+    fn save(&self, context: &Context<Self>) -> Persist {
         let Ballot { term, vote } = self.ballot;
         let vote = vote.filter(|_| self.settings.persist_votes);
         context.persist(Ballot { term, vote })

@@ -30,6 +30,9 @@ pub(crate) trait Actor: 'static {
     /// [spawn](Context::spawn) handlers. Its requests are counted by caller, and not by kind.
     const IS_SERVICE: bool = false;
 
+    /// Whether it may be sent messages that get no reply.
+    const TAKES_POSTS: bool = false;
+
     /// Which of [`KINDS`](Self::KINDS) this request is.
     fn kind(_request: &Self::Request) -> usize {
         0

@@ -21,12 +21,13 @@ thread_local! {
     static THREAD: RefCell<Option<Rc<ThreadState>>> = const { RefCell::new(None) };
 }
 
-/// The task whose model's own code is running on this thread, and its time. See
-/// [`ThreadState::as_task`].
-pub(crate) fn current_task<R>(read: impl FnOnce(&dyn Display, Nanos) -> R) -> Option<R> {
+/// The task whose model's own code is running on this thread, the client that it works for, and
+/// its time. See [`ThreadState::as_task`].
+pub(crate) fn current_task<R>(read: impl FnOnce([&dyn Display; 2], Nanos) -> R) -> Option<R> {
     let thread = THREAD.try_with(|thread| thread.borrow().clone()).ok()??;
-    let (task, now) = thread.current.get()?;
-    Some(read(&thread.setup.names.name(task), now))
+    let (tasks, now) = thread.current.get()?;
+    let [task, origin] = tasks.map(|it| thread.setup.names.name(it));
+    Some(read([&task, &origin], now))
 }
 
 /// What decides how a thread's tasks are best scheduled.
@@ -87,7 +88,10 @@ pub(crate) fn run_thread<T>(
 
     let mut stats = Stats::default();
     (stats.ending, stats.digest) = (ending, thread.digest.get().finish());
-    stats.elapsed = thread.last_exit.get();
+    stats.elapsed = match workload.settle {
+        Some(_) if thread.handle.stopwatch.is_none() => thread.now(),
+        _ => thread.last_exit.get(),
+    };
     stats.lateness = thread.lateness.borrow_mut().finish();
     let mut all_answered = thread.unanswered.borrow().clone();
     all_answered.judged += thread.ended.get();

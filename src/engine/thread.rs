@@ -55,8 +55,8 @@ pub(crate) struct ThreadState {
     pub(super) stalled: Cell<bool>,
     /// How it must end at once, if it must.
     pub(super) aborted: Cell<Option<Ending>>,
-    /// The task whose model's own code is running, and its time.
-    pub(super) current: Cell<Option<(TaskId, Nanos)>>,
+    /// The task whose model's own code is running, the client that it works for, and its time.
+    pub(super) current: Cell<Option<([TaskId; 2], Nanos)>>,
 }
 
 impl ThreadState {
@@ -210,8 +210,13 @@ impl ThreadState {
 
     /// Runs code whose log events do not name their task and time themselves.
     #[inline]
-    pub fn as_task<T>(&self, task: TaskId, now: Nanos, run: impl FnOnce() -> T) -> T {
-        self.current.set(Some((task, now)));
+    pub fn as_task<T>(
+        &self,
+        task_and_origin: [TaskId; 2],
+        now: Nanos,
+        run: impl FnOnce() -> T,
+    ) -> T {
+        self.current.set(Some((task_and_origin, now)));
         let output = run();
         self.current.set(None);
         output

@@ -50,7 +50,7 @@ impl<'a> CallGraph<'a> {
             let (from, to): (usize, usize) = (*places.get(&*link.from)?, *places.get(&*link.to)?);
             let of = |count| report.amount(name, count);
             // A user's model has every connection that it could use.
-            if of("sent") == 0.0 && report.is_of_users_model() {
+            if of("sent") + of("posted") == 0.0 && report.is_of_users_model() {
                 return None;
             }
             let trouble = (of("failed") + of("retries")) / of("sent").max(1.0);

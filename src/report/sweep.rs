@@ -86,7 +86,7 @@ impl SweepFailure {
     /// Why they may, in lines for a terminal.
     pub const USUAL_CAUSES: [&str; 2] = [
         "The usual causes are iterating a `HashMap` or `HashSet`, reading the real time,",
-        "an unseeded random number, and `tokio::select!` without `biased`.",
+        "an unseeded random number, a `static`, and `tokio::select!` without `biased`.",
     ];
 
     /// Makes a run's line of JSON say that it failed so, as if that were one of its checks.

@@ -11,7 +11,10 @@ const LEVELS: [&str; 6] = ["off", "error", "warn", "info", "debug", "trace"];
 /// The modules of parlor that log.
 fn modules(program: &Program) -> impl Iterator<Item = &'static str> {
     let models = program.models.iter().filter(|_| !program.is_custom);
-    models.map(|model| model.info.name).chain(["engine"])
+    let sim = program.is_custom.then_some("sim");
+    (models.map(|model| model.info.name))
+        .chain(sim)
+        .chain(["engine"])
 }
 
 /// Reads a `tracing` filter. A bare word that is no level would be taken for a module's name and

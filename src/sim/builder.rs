@@ -19,6 +19,7 @@ use super::task::Task;
 use super::values::Failure;
 use super::wiring::{AnyGroup, CrowdDeclaration, GroupDeclaration, wire};
 use super::world::World;
+use crate::report::SweepFailure;
 use crate::system::{self, MAX_SHARDS, Origin};
 use crate::value::{KeyPath, Nanos, Problem, within};
 
@@ -170,7 +171,8 @@ impl Builder {
     }
 
     pub(super) fn new(actors: &[ActorsEntry], clients: &[ClientsEntry]) -> Self {
-        let checks = CHECKS.iter().chain(&[system::Check::ALL_ANSWERED]);
+        let others = [system::Check::ALL_ANSWERED, SweepFailure::DETERMINISTIC];
+        let checks = CHECKS.iter().chain(&others);
         Self {
             actors: actors.to_vec(),
             clients: clients.to_vec(),
@@ -214,6 +216,11 @@ impl Builder {
                 "must have from 1 to {MAX_GROUPS} groups of actors"
             ))),
         }
+    }
+
+    /// Whether the model has any, be they run or not.
+    pub(super) fn has_crowds(&self) -> bool {
+        self.names.iter().any(|it| it.0 == "clients")
     }
 
     pub(super) fn hand_over(self, builder: &mut system::Builder, settle: Nanos) {

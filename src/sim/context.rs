@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::fmt;
 use std::ops::Deref;
+use std::pin::Pin;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -14,7 +15,8 @@ use super::storage::Storage;
 use super::task::{Links, Task};
 use super::values::{Message, nanos};
 use super::world::States;
-use crate::system::{Detached, JobContext};
+use crate::system::{Detached, JobContext, note};
+use crate::value::{Nanos, Time};
 
 /// What lasts of one replica through its crashes.
 pub(super) struct ReplicaState<A: Actor> {
@@ -112,12 +114,19 @@ impl<A: Actor> Context<A> {
     /// Writes the state that the actor will be made from after a crash.
     ///
     /// The write begins at once, and takes the actor's `sync` time. Writes end in order, and a crash
-    /// loses those that have not. The future waits for this one; dropping it does not stop the write.
-    pub fn persist(&self, state: A::Durable) -> impl Future<Output = ()> + use<A> {
+    /// loses those that have not. Await the result to wait for this one; dropping it does not stop it.
+    pub fn persist(&self, state: A::Durable) -> Persist {
         let (job, mut storage) = (self.job.clone(), self.node.storage.borrow_mut());
         let takes = job.draw(&storage.sync);
         let ends = storage.write(state, job.now(), takes);
-        async move { job.sleep_until(ends).await }
+        note!(
+            debug,
+            job,
+            origin = job.origin(),
+            "persists until {}",
+            Time(ends)
+        );
+        Persist { job, ends }
     }
 }
 
@@ -143,5 +152,26 @@ impl Timer {
     /// Keeps it from going off, unless it has.
     pub fn cancel(&self) {
         self.0.abort();
+    }
+}
+
+/// A write that [`Context::persist`] has begun. Awaiting it waits until it would survive a crash.
+pub struct Persist {
+    job: JobContext,
+    ends: Nanos,
+}
+
+impl IntoFuture for Persist {
+    type Output = ();
+    type IntoFuture = Pin<Box<dyn Future<Output = ()>>>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        Box::pin(async move { self.job.sleep_until(self.ends).await })
+    }
+}
+
+impl fmt::Debug for Persist {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "a write that ends at {}", Time(self.ends))
     }
 }

@@ -60,6 +60,12 @@ impl<M: Model> system::Model for ModelKeys<M> {
         panics::catch(|| self.declare()).map_err(mistake)?.verify()
     }
 
+    fn warnings(&self) -> Vec<String> {
+        let warning = "no client runs, since the scenario has no `[[clients]]`";
+        let is_idle = self.clients.is_empty() && self.declare().has_crowds();
+        Vec::from_iter(is_idle.then(|| warning.to_owned()))
+    }
+
     fn build(&self, builder: &mut system::Builder) {
         let settle = self.settle.map_or(SECOND, |time| time.0);
         self.declare().hand_over(builder, settle);

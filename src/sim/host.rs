@@ -11,7 +11,7 @@ use super::storage::Storage;
 use super::task::Links;
 use super::values::Message;
 use super::world::States;
-use crate::system;
+use crate::system::{self, note};
 use crate::value::Delay;
 
 /// Makes an actor from its replica's number and what it had persisted.
@@ -77,6 +77,7 @@ impl<A: Actor> system::Actor for Hosted<A> {
     type Answer = Message<A::Reply>;
 
     const IS_SERVICE: bool = true;
+    const TAKES_POSTS: bool = true;
 
     fn start(&mut self, context: &mut system::Context<Self::Answer>) {
         self.node.get_or_init(|| {
@@ -109,7 +110,10 @@ impl<A: Actor> system::Actor for Hosted<A> {
 
     fn crash(&mut self, context: &mut system::Context<Self::Answer>) {
         let node = self.context(None).node;
-        node.storage.borrow_mut().crash(context.now());
+        let lost = node.storage.borrow_mut().crash(context.now());
+        if lost > 0 {
+            note!(info, context, writes = lost, "loses what it was persisting");
+        }
         drop(node.state().take());
         self.boot_soon();
     }

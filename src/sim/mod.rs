@@ -25,7 +25,6 @@ mod model_run;
 mod panics;
 mod program;
 mod responder;
-
 mod storage;
 mod task;
 mod testing;
@@ -44,7 +43,7 @@ use serde::de::DeserializeOwned;
 pub use self::address::{Address, Group};
 pub use self::builder::Builder;
 pub use self::command_line::main;
-pub use self::context::{Context, Timer};
+pub use self::context::{Context, Persist, Timer};
 pub use self::handles::{Check, Counter, Histogram, History};
 pub use self::linearizability::Specification;
 #[cfg(test)]

@@ -6,6 +6,8 @@ use std::pin::pin;
 use std::rc::Rc;
 use std::task::Poll;
 
+use tokio::runtime::{Handle, RuntimeMetrics};
+
 use super::judge::{Judge, of_whole_model};
 use super::metrics::ModelMetrics;
 use super::panics;
@@ -17,6 +19,9 @@ use crate::system::{self, Ending, JobContext, Stats, ThreadState, Violation};
 const NO_PANIC: &str = "no-panic";
 const NO_DEADLOCK: &str = "no-deadlock";
 const TIME_ADVANCES: &str = "time-advances";
+const SPAWNED: &str = "spawned a task of tokio's, which is outside the simulation; use an actor's \
+    `context.spawn`, or join futures";
+
 /// The checks that every model has.
 pub(super) const CHECKS: &[&str] = &[NO_PANIC, NO_DEADLOCK, TIME_ADVANCES];
 
@@ -31,7 +36,7 @@ pub(super) struct ModelRun {
     /// The check that has ended the run, if one has. No code of the model's runs after that.
     mistake: RefCell<Option<(&'static str, Option<Violation>)>>,
     /// Once any of its code has run.
-    thread: OnceCell<Rc<ThreadState>>,
+    thread: OnceCell<(Rc<ThreadState>, RuntimeMetrics)>,
 }
 
 impl ModelRun {
@@ -59,7 +64,8 @@ impl ModelRun {
         if self.mistake.borrow().is_some() {
             return None;
         }
-        let thread = self.thread.get_or_init(|| Rc::clone(job.thread()));
+        let find = || (Rc::clone(job.thread()), Handle::current().metrics());
+        let (thread, runtime) = self.thread.get_or_init(find);
         self.world.now.set(job.now());
         self.metrics.count(0, 1, job.now());
         if let Err(alarm) = self.watchdog.count(job, is_client, &self.waits) {
@@ -73,7 +79,12 @@ impl ModelRun {
             }
             output
         };
-        match thread.as_task(job.id(), job.now(), || panics::catch(checked)) {
+        let tokio_tasks = runtime.num_alive_tasks();
+        let tasks = [job.id(), job.origin_id()];
+        match thread.as_task(tasks, job.now(), || panics::catch(checked)) {
+            Ok(_) if runtime.num_alive_tasks() > tokio_tasks => {
+                self.abort(job, Ending::Panicked, NO_PANIC, Some(SPAWNED.to_owned()))
+            }
             Ok(output) => Some(output),
             Err(message) => self.abort(job, Ending::Panicked, NO_PANIC, Some(message)),
         }
@@ -124,7 +135,7 @@ impl ModelRun {
 
     /// Makes the final checks if the run has finished, and writes all checks and metrics.
     pub fn write_to(&self, stats: &mut Stats) {
-        if let Some(thread) = self.thread.get() {
+        if let Some((thread, _)) = self.thread.get() {
             self.world.now.set(thread.now());
             if stats.ending == Ending::Finished
                 && let Err(message) =

@@ -4,6 +4,8 @@ use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
+use tracing::level_filters::LevelFilter;
+
 thread_local! {
     static IS_CATCHING: Cell<bool> = const { Cell::new(false) };
     /// Where the last panic that was caught began.
@@ -11,14 +13,16 @@ thread_local! {
 }
 
 /// Keeps the panics that [`catch`] catches off standard error, where a sweep would repeat them by
-/// the thousand. All others go to the hook that was there.
+/// the thousand, unless every message is logged. All others go to the hook that was there.
 pub(super) fn install_hook() {
     static INSTALLED: Once = Once::new();
     INSTALLED.call_once(|| {
         let other = panic::take_hook();
-        panic::set_hook(Box::new(move |panic| match IS_CATCHING.get() {
-            true => PLACE.set(panic.location().map(ToString::to_string)),
-            false => other(panic),
+        panic::set_hook(Box::new(move |panic| {
+            PLACE.set(panic.location().map(ToString::to_string));
+            if !IS_CATCHING.get() || LevelFilter::current() >= LevelFilter::DEBUG {
+                other(panic);
+            }
         }));
     });
 }

@@ -30,9 +30,10 @@ impl<T> Storage<T> {
         ends
     }
 
-    pub fn crash(&mut self, now: Nanos) {
+    /// Tells how many writes are lost.
+    pub fn crash(&mut self, now: Nanos) -> usize {
         self.end_writes(now);
-        self.writes.clear();
+        self.writes.drain(..).count()
     }
 
     /// What the last crash left.

@@ -46,6 +46,7 @@ impl Failure {
 /// Use it for a model's settings, and [draw](super::Task::draw) from it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(transparent)]
+#[schemars(inline)]
 pub struct Delay(pub(super) value::Delay);
 
 /// A fixed time, of at most a year.

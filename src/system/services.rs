@@ -140,17 +140,20 @@ impl Builder<'_> {
             of_crowd,
         ];
         let (scopes, to) = (scopes.into_iter().flatten(), target.origin.name.clone());
+        let measurement = self.measurement;
+        let meter =
+            |name, scope| CallMeter::new(name, scope, measurement).with_posts(A::TAKES_POSTS);
         match (&mut self.mode, &target.placed) {
             (BuildMode::Describe(it), _) => {
                 for (name, scope) in scopes {
-                    CallMeter::new(name, scope, self.measurement).write_to(&mut it.blank);
+                    meter(name, scope).write_to(&mut it.blank);
                 }
                 it.topology.calls.insert(name, (from.name.clone(), to));
                 Connection(None)
             }
             (BuildMode::Spawn(it), Some(PlacedActor { router, .. })) => {
                 let meters =
-                    scopes.map(|(name, scope)| it.wiring.meter(name, scope, self.measurement));
+                    scopes.map(|(name, scope)| it.wiring.meter(name, |name| meter(name, scope)));
                 let meters = meters.collect();
                 let targets = it.wiring.upstreams.entry(from.name.clone()).or_default();
                 let upstreams = Rc::clone(targets.entry(to).or_default());

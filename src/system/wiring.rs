@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use crate::engine::{CallMeter, CallScope, Measurement, RequestMeter, Stats, Upstreams};
+use crate::engine::{CallMeter, RequestMeter, Stats, Upstreams};
 
 /// All by the names of metrics and groups.
 #[derive(Default)]
@@ -15,13 +15,8 @@ pub(super) struct Wiring {
 }
 
 impl Wiring {
-    pub fn meter(
-        &mut self,
-        name: String,
-        scope: CallScope,
-        measurement: &Measurement,
-    ) -> Rc<CallMeter> {
-        let new = |name: &String| Rc::new(CallMeter::new(name.clone(), scope, measurement));
+    pub fn meter(&mut self, name: String, new: impl FnOnce(String) -> CallMeter) -> Rc<CallMeter> {
+        let new = |name: &String| Rc::new(new(name.clone()));
         Rc::clone(self.meters.entry(name).or_insert_with_key(new))
     }
 

@@ -259,13 +259,23 @@ fn no_name_stands_for_two_types_but_in_different_games() {
     let mut homes = BTreeMap::<_, Vec<_>>::new();
     for module in modules().into_values() {
         // A build has either this one or `enabled`.
-        if !module
-            .path
-            .ends_with(&["nats".to_owned(), "disabled".to_owned()])
+        if module.path.last().is_some_and(|it| it == "disabled") {
+            continue;
+        }
+        // Users get the field's words too, for their view of the same things.
+        let is_users = |name: &String| {
+            let public = ["struct", "enum", "trait"].map(|kind| format!("\npub {kind} {name}"));
+            module.path[0] == "sim" && public.iter().any(|it| module.code.contains(it))
+        };
+        for name in module
+            .types
+            .iter()
+            .filter(|it| module.path.is_empty() || !is_users(it))
         {
-            for name in module.types {
-                homes.entry(name).or_default().push(module.path.clone());
-            }
+            homes
+                .entry(name.clone())
+                .or_default()
+                .push(module.path.clone());
         }
     }
     homes.retain(|_, paths| {

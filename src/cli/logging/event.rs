@@ -76,7 +76,7 @@ impl<S: Subscriber, F: Format> Layer<S> for LineLayer<F> {
         let format = &self.format;
         let is_foreign = !is_parlors(event.metadata().target());
         if is_foreign {
-            parts.time = current_task(|task, now| {
+            parts.time = current_task(|[task, _], now| {
                 let _ = F::escape_args(&mut parts.task, format_args!("{task}"));
                 now
             });

@@ -16,7 +16,7 @@ use crate::scenario::{Scenario, is_parlors};
 const MOST_GROUPS: usize = 12;
 
 /// The layer that lets an event pass if its `task`, `client` or `origin` has this name, or if
-/// the user's code emits it in that task.
+/// the user's code emits it in that task or for it.
 pub(super) struct Follow(String);
 
 impl Follow {
@@ -58,7 +58,7 @@ impl<S: Subscriber> Layer<S> for Follow {
             found: false,
         };
         if !is_parlors(event.metadata().target()) {
-            current_task(|task, _| search.compare(format_args!("{task}")));
+            current_task(|tasks, _| tasks.map(|it| search.compare(format_args!("{it}"))));
         }
         event.record(&mut search);
         search.found
@@ -78,7 +78,7 @@ impl NameMatcher<'_> {
             rest = rest.strip_prefix(piece).ok_or(fmt::Error)?;
             Ok(())
         });
-        self.found = matcher.write_fmt(name).is_ok() && rest.is_empty();
+        self.found |= matcher.write_fmt(name).is_ok() && rest.is_empty();
     }
 }
 

@@ -51,13 +51,17 @@ impl<A: Actor> CallSite<A> {
             repeatable: false,
         };
         thread.digest((replica, from.id, &request));
+        if self.is_measuring(caller.now()) {
+            self.count(0, caller.now(), |it| it.posted += 1);
+        }
         if thread.is_observed() {
             note!(
                 debug,
                 caller,
                 origin = caller.origin(),
                 request = from.id.number,
-                "posts: {request}"
+                to = %thread.setup.names.name(self.task_of(replica)),
+                "sends one way: {request}"
             );
             let event = Event::Posts(from.as_attempt(), &request, caller.cause.as_ref());
             thread.show(client, caller.now(), event);

@@ -68,7 +68,7 @@ impl<A: Actor> Sender<'_, A> {
         let thread = self.site.thread();
         thread.digest((departure.replica, self.id, departure.number, request));
         if thread.is_observed() {
-            self.tell_sent(departure.number, departure.due, request);
+            self.tell_sent(departure, request);
         }
         self.post(departure, request.clone());
     }
@@ -97,9 +97,20 @@ impl<A: Actor> Sender<'_, A> {
     }
 
     #[cold]
-    fn tell_sent(&self, number: u32, due: Nanos, request: &A::Request) {
-        self.tell(number, format_args!("sends: {request}"));
-        self.show(due, Event::Sends(self.attempt(number), request, self.cause));
+    fn tell_sent(&self, departure: Departure, request: &A::Request) {
+        let (names, attempt) = (&self.site.thread().setup.names, departure.number);
+        let to = || tracing::field::display(names.name(self.site.task_of(departure.replica)));
+        note!(
+            debug,
+            self,
+            origin = names.origin(self.origin, self.id.client),
+            request = self.id.number,
+            attempt,
+            to = A::IS_SERVICE.then(to),
+            "sends: {request}"
+        );
+        let event = Event::Sends(self.attempt(attempt), request, self.cause);
+        self.show(departure.due, event);
     }
 
     /// Tells how an attempt ended. Without a reply, it was canceled.

@@ -6,8 +6,8 @@ use std::rc::Rc;
 
 use super::set::Job;
 use super::{Identity, JobContext};
-use crate::engine::message::Reply;
-use crate::engine::{Failure, Responder};
+use crate::engine::message::{Reply, SlotKey};
+use crate::engine::{Failure, Responder, note};
 use crate::value::Nanos;
 
 /// Queues that a replica and its jobs fill, and that its server empties before it waits again. `T` is
@@ -55,8 +55,18 @@ impl<T> Detached<T> {
 
     /// Leaves a request without an answer. Its caller learns of that only if a crash is the cause.
     pub fn abandon(&self, responder: Responder) {
+        let job = self.context(Some(&responder));
         if self.is_crashing.get() {
             (self.replies.borrow_mut()).push_back((responder, Err(Failure::Crashed)));
+        } else if responder.from.key != SlotKey::NONE && !job.thread().is_over() {
+            note!(
+                info,
+                job,
+                client = %job.thread().setup.names.name(responder.id().client),
+                origin = job.origin(),
+                request = responder.id().number,
+                "drops a request without a reply"
+            );
         }
     }
 

@@ -21,6 +21,8 @@ pub(in crate::engine) struct CallStats {
     pub retries: u64,
     pub hedges: u64,
     pub timeouts: u64,
+    /// Messages that get no reply, and so are no calls.
+    pub posted: u64,
 }
 
 /// Which calls a meter counts.
@@ -38,6 +40,8 @@ pub(crate) enum CallScope {
 pub(crate) struct CallMeter {
     name: String,
     scope: CallScope,
+    /// Whether its target takes messages that get no reply.
+    has_posts: bool,
     windows: RefCell<Windowed<CallStats>>,
 }
 
@@ -50,8 +54,13 @@ impl CallMeter {
         Self {
             name,
             scope,
+            has_posts: false,
             windows: RefCell::new(windows),
         }
+    }
+
+    pub fn with_posts(self, has_posts: bool) -> Self {
+        Self { has_posts, ..self }
     }
 
     #[inline(always)]
@@ -78,13 +87,16 @@ impl CallMeter {
             if self.scope != CallScope::Kind {
                 calls.count("canceled", it.canceled);
             }
+            if self.has_posts {
+                calls.count("posted", it.posted);
+            }
             calls.count("attempts", attempts);
             calls.count("retries", it.retries);
             calls.count("timeouts", it.timeouts);
             calls.count("hedges", it.hedges);
             calls.count("short_circuited", it.short_circuited);
             calls.distribution("latency", Unit::Seconds, latency);
-            calls.mark_work(&["sent", "ok", "attempts"]);
+            calls.mark_work(&["sent", "ok", "attempts", "posted"]);
         }
     }
 }

@@ -49,7 +49,7 @@ pub(crate) struct Stats {
     pub ending: Ending,
     /// Of every message in order. Only a run on one thread has a use for it.
     pub digest: u64,
-    /// When the last client ended.
+    /// When the last client ended, or in virtual time when a user's actors had settled.
     pub elapsed: Nanos,
     pub checks: Vec<Check>,
     /// By the name of the actor.

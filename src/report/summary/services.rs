@@ -38,6 +38,7 @@ const CALLS: &[MetricColumn] = &[
     ("failed", "failed", Trouble),
     ("share", "failed_share", Trouble),
     ("canceled", "canceled", IfAny),
+    ("one way", "posted", IfAny),
 ];
 
 /// Only for calls that have any of those after the first.

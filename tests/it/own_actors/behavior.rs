@@ -254,3 +254,17 @@ fn a_history_allows_for_unknown_outcomes_and_shows_a_conflict() {
         "{message}"
     );
 }
+
+#[test]
+fn messages_that_get_no_reply_are_counted_apart_from_calls() {
+    model!(Chatty, |builder| {
+        let nodes = probes(builder, 1, idle, echo);
+        builder.clients("users", async move |task| {
+            (0..3).for_each(|number| task.send(nodes, number));
+            task.call(nodes, 9).await.map(drop)
+        });
+    });
+    let report = report::<Chatty>("clients = [{ count = 2 }]");
+    let count = |name| &report["metrics"][format!("clients.users.calls.node.{name}")];
+    assert_eq!([count("posted"), count("sent")], [6, 2]);
+}

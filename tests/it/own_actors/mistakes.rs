@@ -118,8 +118,16 @@ fn awaiting_something_outside_the_simulation_is_named() {
             tokio::time::sleep(ms(1)).await;
             Ok(())
         });
+        builder.clients("task", async |_| {
+            tokio::spawn(async {}).await.unwrap();
+            Ok(())
+        });
     });
-    for (crowd, check) in [("channel", "no-deadlock"), ("timer", "no-panic")] {
+    for (crowd, check) in [
+        ("channel", "no-deadlock"),
+        ("timer", "no-panic"),
+        ("task", "no-panic"),
+    ] {
         let report = report::<Foreign>(&format!("clients = [{{ name = '{crowd}' }}]"));
         let (_, message) = violation(&report, check);
         assert!(message.contains("outside the simulation"), "{message}");
@@ -178,8 +186,20 @@ fn a_model_that_declares_wrongly_is_refused() {
     model!(Twice, |builder| _ =
         [(); 2].map(|()| probes(builder, 1, idle, echo)));
     assert_refused::<Twice>("", &["`node`", "taken"]);
+    model!(Reserved, |builder| _ = builder.check("deterministic"));
+    assert_refused::<Reserved>("", &["`deterministic`", "taken"]);
     model!(Empty, |_| ());
     assert_refused::<Empty>("", &["groups of actors"]);
     model!(Broken, |_| panic!("oops"));
     assert_refused::<Broken>("", &["the model panicked", "oops"]);
+}
+
+#[test]
+fn a_scenario_that_runs_none_of_the_crowds_gets_a_warning() {
+    let warns = |scenario| {
+        report::<Quorum>(scenario)["warnings"]
+            .to_string()
+            .contains("no client")
+    };
+    assert!(warns("") && !warns(ONE));
 }

@@ -123,7 +123,7 @@ fn rate(system: &CallGraph, edge: &GraphEdge) -> f64 {
     let mut spans =
         (spans.iter()).map(|(it, count, rate)| report.amount(it, count) / report.amount(it, rate));
     let span = spans.find(|it| it.is_normal()).unwrap_or(report.elapsed);
-    report.amount(edge.name, "attempts") / span.max(1e-9)
+    (report.amount(edge.name, "attempts") + report.amount(edge.name, "posted")) / span.max(1e-9)
 }
 
 /// `weight` is its traffic as a share of the heaviest edge's.
@@ -133,6 +133,7 @@ fn edge(report: &Report, calls: &str, stroke: &Stroke, rate: f64, weight: f64) -
     let x = format!("{:.0}", f64::midpoint(label.left(), label.right()));
     let counts = [
         "sent",
+        "posted",
         "failed",
         "retries",
         "hedges",
