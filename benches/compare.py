@@ -22,12 +22,13 @@ def parse_arguments() -> argparse.Namespace:
     add("--seconds", type=float, default=0.5, metavar="S", help="of a timed run; default 0.5")
     add("--parlor", type=Path, metavar="PATH", help="measure this binary instead of building one")
     add("--kv", type=Path, metavar="PATH", help="the same for the kv example, in the row `store`")
+    add("--release", type=Path, metavar="PATH", help="and for the first release, in the `-runs` rows")
     args = parser.parse_args()
     if unknown := [row for row in args.rows if row not in ROWS]:
         parser.error(f"unknown row {unknown[0]}: choose from {', '.join(ROWS)}")
     if args.rounds < 1 or not 0.001 <= args.seconds <= 3600:
         parser.error("--rounds must be at least 1, and --seconds from 0.001 to 3600")
-    for flag, path in (("--parlor", args.parlor), ("--kv", args.kv)):
+    for flag, path in (("--parlor", args.parlor), ("--kv", args.kv), ("--release", args.release)):
         if path and not path.is_file():
             parser.error(f"{flag}: no file {path}")
     return args
@@ -36,7 +37,7 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> int:
     """Fails if a row could not be measured. A missed target is a result like any other."""
     args = parse_arguments()
-    bench = Bench(build(args.parlor, args.kv), args.rounds, args.seconds)
+    bench = Bench(build(args.parlor, args.kv, args.release), args.rounds, args.seconds)
     rows, results = args.rows or list(ROWS), []
     for row in rows:
         print(row, file=sys.stderr)

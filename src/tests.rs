@@ -158,8 +158,7 @@ fn it_gets_a_sweep() {
             key: "booth.forgetful".into(),
             values: vec!["false".into(), "true".into()],
         }],
-        metrics: Vec::new(),
-        keeps_reports: false,
+        ..SweepPlan::default()
     };
     let sweep = Sweep::new(
         Document::load(Program::built_in(), CRASH.as_bytes(), "", None, &[]).unwrap(),

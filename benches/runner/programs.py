@@ -17,6 +17,7 @@ from typing import Any
 BENCHES = Path(__file__).resolve().parent.parent
 PEERS = BENCHES / "peers/target/release/examples"
 CARGO = ("cargo", "build", "--release", "--locked", "--target-dir", "target")
+FIRST_RELEASE = "abe7a59"
 
 
 class Failure(Exception):
@@ -68,6 +69,20 @@ def mean(delay: str) -> str:
 class Programs:
     parlor_path: Path
     given_kv: Path | None = None
+    given_release: Path | None = None
+
+    @cached_property
+    def first_release(self) -> Path:
+        """Built from this repository's history."""
+        if self.given_release:
+            return self.given_release
+        folder = BENCHES.parent / "target" / FIRST_RELEASE
+        if not folder.exists():
+            tar = subprocess.check_output(["git", "archive", FIRST_RELEASE], cwd=BENCHES.parent)
+            folder.mkdir(parents=True)
+            subprocess.run(["tar", "-x"], input=tar, cwd=folder, check=True)
+        subprocess.run(CARGO, cwd=folder, check=True)
+        return folder / "target/release/parlor"
 
     @cached_property
     def kv(self) -> Path:
@@ -129,10 +144,10 @@ def own_peak(run: Run) -> int:
     return run.peak
 
 
-def build(parlor: Path | None, kv: Path | None = None) -> Programs:
+def build(parlor: Path | None, kv: Path | None = None, release: Path | None = None) -> Programs:
     """Builds the peers, and parlor unless it is given."""
     parlor = parlor.resolve() if parlor else build_parlor()
-    programs = Programs(parlor, kv.resolve() if kv else None)
+    programs = Programs(parlor, kv and kv.resolve(), release and release.resolve())
     for targets in (["--examples"], ["--example", "turmoil-store", "--features", "turmoil"]):
         subprocess.run([*CARGO, *targets], cwd=BENCHES / "peers", check=True)
     for folder in ("simpy", "ciw"):
@@ -146,7 +161,7 @@ def build_parlor() -> Path:
 
 def release_build(*targets: str) -> Path:
     """Returns the folder that the build goes to."""
-    subprocess.run([*CARGO, "--features", "nats", *targets], cwd=BENCHES.parent, check=True)
+    subprocess.run([*CARGO, "--all-features", *targets], cwd=BENCHES.parent, check=True)
     return BENCHES.parent / "target/release"
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from .cluster import cluster, remote_entries, sweep
 from .programs import Programs, Run, Scenario, own_peak
 from .race import Entry, Score, fastest, race
+from .searches import search, sweep_on_one_thread
 from .services import check_agreement, layered, run_services, three_tier
 from .store import check_same_work, run_store
 from .table import Figure, Result, Target
@@ -271,6 +272,26 @@ def sweeps(bench: Bench) -> Result:
     return Result("a sweep of chaos.toml", figures(best, lambda run: run.rate, "runs/s"), targets)
 
 
+def short_runs(scenario: str, seeds: int, at_least: float, bench: Bench) -> Result:
+    count = round(seeds * bench.seconds)
+    programs = {"parlor": bench.programs.parlor_path, "first release": bench.programs.first_release}
+    entries = [
+        Entry(name, "1", partial(sweep_on_one_thread, path, scenario, count))
+        for name, path in programs.items()
+    ]
+    best = race(entries, bench.rounds, rate)
+    target = Target(lead(best, rate, "first release"), "× the first release", at_least=at_least)
+    speeds = figures(best, lambda run: run.rate, "runs/s", rate)
+    return Result(f"a sweep of the released {scenario}.toml", speeds, [target])
+
+
+def capacity(bench: Bench) -> Result:
+    best = race([Entry("parlor", "2", partial(search, bench.programs))], bench.rounds, haste)
+    target = Target(best["parlor"].median(seconds), " s", at_most=5)
+    work = f"a search for a limit, in {best['parlor'].runs[0].requests} runs of a minute"
+    return Result(work, figures(best, seconds, "s"), [target])
+
+
 def remote(bench: Bench) -> Result:
     with cluster(bench.programs) as url:
         best = race(remote_entries(bench.programs, bench.seconds * 2, url), bench.rounds, rate)
@@ -293,5 +314,8 @@ ROWS: dict[str, Callable[[Bench], Result]] = {
     "logs": logs,
     "solve": solve,
     "sweep": sweeps,
+    "chaos-runs": partial(short_runs, "chaos", 1000, 2),
+    "lost-sales-runs": partial(short_runs, "lost-sales", 10_000, 3),
+    "capacity": capacity,
     "remote": remote,
 }

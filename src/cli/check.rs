@@ -7,6 +7,7 @@ use super::{Error, Exit, console};
 use crate::report::style::GOOD;
 use crate::report::text::Escaped;
 use crate::scenario::Program;
+use crate::value::VARIANT;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  parlor check scenarios/*.toml")]
@@ -33,6 +34,13 @@ fn check(program: &'static Program, file: &Path, overrides: &Overrides) -> Resul
     let source = Source::read(program, file)?;
     for warning in source.load(overrides)?.warnings() {
         console::warn(format_args!("{}: {warning}", source.name));
+    }
+    let (template, changes) = (source.template()?, overrides.pairs());
+    for variant in template.variants() {
+        let others = changes.iter().filter(|(key, _)| key != VARIANT).cloned();
+        template.fill(&Vec::from_iter(
+            others.chain([(VARIANT.to_owned(), variant.to_owned())]),
+        ))?;
     }
     let name = Escaped(source.name);
     console::print(format_args!("{GOOD}ok{GOOD:#} {name}\n"))

@@ -5,7 +5,8 @@ use std::fmt::Display;
 use std::io::Write;
 
 use super::Error;
-use super::destination::Destination;
+use super::destination::{Destination, Destinations};
+use crate::report::Outline;
 use crate::report::style::WARN;
 use crate::report::text::Escaped;
 
@@ -21,6 +22,14 @@ pub(super) fn print(text: impl Display) -> Result<(), Error> {
     let mut out = anstream::stdout().lock();
     let written = out.write_all(text.to_string().as_bytes());
     Destination::Stdout.outcome(written.and_then(|()| out.flush()))
+}
+
+/// Prints a summary, unless another output has taken its place.
+pub(super) fn summarize(outline: &Outline, destinations: &Destinations) -> Result<(), Error> {
+    match destinations.is_stdout_free() {
+        true => print(outline.for_terminal(width())),
+        false => Ok(()),
+    }
 }
 
 /// Tells of something amiss on standard error, beside the command's own output.

@@ -110,6 +110,11 @@ impl Destination {
         self.outcome(written.and_then(|()| draft.finish()))
     }
 
+    /// The same for an output that may not be wanted.
+    pub fn write_if(wanted: &Option<Self>, text: impl FnOnce() -> String) -> Result<(), Error> {
+        wanted.as_ref().map_or(Ok(()), |it| it.write(&text()))
+    }
+
     /// Begins a document that is too long to hold in memory.
     pub fn begin(&self) -> Result<AtomicFile, Error> {
         match self {
@@ -138,22 +143,24 @@ impl Destination {
 /// The destinations that one command has claimed.
 #[derive(Default)]
 pub(super) struct Destinations {
-    /// The file that the command read, if it read one.
-    input: Option<Handle>,
+    /// The files that the command read.
+    inputs: Vec<Handle>,
     claimed: Vec<(&'static str, Destination)>,
 }
 
 impl Destinations {
-    pub fn sparing(input: Option<Handle>) -> Self {
-        let claimed = Vec::new();
-        Self { input, claimed }
+    pub fn sparing(inputs: impl IntoIterator<Item = Handle>) -> Self {
+        Self {
+            inputs: inputs.into_iter().collect(),
+            claimed: Vec::new(),
+        }
     }
 
     /// Makes sure that `path`, the value of `flag`, can be written and is free.
     pub fn claim(&mut self, flag: &'static str, path: &Path) -> Result<Destination, Error> {
         let refuse = |why: &str| Err(Error::Usage(format!("{flag} {} {why}", path.display())));
-        if path.is_file() && self.input.is_some() && Handle::from_path(path).ok() == self.input {
-            return refuse("would overwrite the scenario");
+        if path.is_file() && Handle::from_path(path).is_ok_and(|it| self.inputs.contains(&it)) {
+            return refuse("would overwrite the scenario or report that is read");
         }
         let destination = Destination::resolve(path).map_err(|error| unwritable(path, error))?;
         let mut claimed = self.claimed.iter();

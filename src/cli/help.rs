@@ -5,7 +5,7 @@ use clap::{Arg, Command};
 
 use super::logging::filter_flag;
 use super::source::assignment;
-use super::sweep::variation;
+use super::variation::variation;
 use crate::scenario::Program;
 
 /// The commands that belong to a built-in model.
@@ -14,7 +14,7 @@ const OF_GAMES: [&str; 3] = ["stress", "play", "solve"];
 const EXIT_CODES: &str = "\
 Exit codes:
     0  passed
-    1  a check or threshold failed
+    1  a check, threshold or limit failed
     2  bad scenario or usage
     3  a file could not be read or written, memory ran short, or the machine failed otherwise
   130  interrupted by Ctrl-C; 143 by SIGTERM, and 129 by SIGHUP";
@@ -69,6 +69,16 @@ fn reword(command: Command, program: &Program) -> Command {
             "Examples:
   {name} sweep {first}.toml --seeds 0..10000
   {name} sweep {first}.toml --vary network.loss=0%,1%,10%"
+        ),
+        "capacity" => format!(
+            "Examples:
+  {name} capacity {first}.toml --vary clients.NAME.rate=10/s..10000/s
+  {name} capacity {first}.toml --vary network.loss=0%..50% --vary actors.NAME.replicas=3,5"
+        ),
+        "compare" => format!(
+            "Examples:
+  {name} compare {first}.toml --vary actors.NAME.replicas=3,5
+  {name} compare baseline.json {first}.toml --limit clients.NAME.visit_time.p99=+10%"
         ),
         "shrink" => format!(
             "Examples:

@@ -1,21 +1,26 @@
 //! The command line: one file for each command, and the parts they share.
 
 mod atomic_file;
+mod capacity;
 mod check;
+mod compare;
 mod completions;
 mod console;
 mod destination;
 mod error;
 mod example;
+mod explore;
 mod fit;
 mod help;
 mod live;
 mod logging;
 mod machine;
 mod nats;
+mod performer;
 mod play;
 mod present;
 mod progress;
+mod review;
 mod run;
 mod schema;
 mod shell;
@@ -23,9 +28,11 @@ mod shrink;
 mod signals;
 mod solve;
 mod source;
+mod streamed;
 mod stress;
 mod sweep;
 mod trace;
+mod variation;
 mod worker;
 
 use std::process::ExitCode;
@@ -45,6 +52,10 @@ enum Cli {
     Stress(stress::StressCommand),
     /// Run a scenario over many seeds and values
     Sweep(sweep::SweepCommand),
+    /// Find the highest rate, the fewest workers or the shortest timeout that still passes
+    Capacity(capacity::CapacityCommand),
+    /// Compare designs with each other, or with a stored baseline
+    Compare(compare::CompareCommand),
     /// Reduce a failing run to a small scenario file
     Shrink(shrink::ShrinkCommand),
     /// Find the mistakes in scenarios without running them
@@ -72,6 +83,8 @@ impl Cli {
             Self::Run(args) => run::execute(program, &args),
             Self::Stress(args) => stress::execute(&args),
             Self::Sweep(args) => sweep::execute(program, &args),
+            Self::Capacity(args) => capacity::execute(program, &args),
+            Self::Compare(args) => compare::execute(program, &args),
             Self::Shrink(args) => shrink::execute(program, &args),
             Self::Worker(args) => worker::execute(program, &args),
             Self::Check(args) => Ok(check::execute(program, &args)),

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::destination::{Destination, Destinations};
+use super::review::{Review, ReviewArgs};
 use super::{Error, Exit, console};
 use crate::explore;
 use crate::report::{Commands, Outcome, Report, RunPage, ScenarioSource, Summary};
@@ -18,6 +19,8 @@ pub(super) struct ReportArgs {
     /// Write the report as one self-contained web page, with charts
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
+    #[command(flatten)]
+    review: ReviewArgs,
 }
 
 impl ReportArgs {
@@ -26,6 +29,7 @@ impl ReportArgs {
         Ok(Presenter {
             json: destinations.claim_optional("--json", self.json.as_deref())?,
             html: destinations.claim_optional("--html", self.html.as_deref())?,
+            review: self.review.claim(destinations)?,
         })
     }
 }
@@ -34,6 +38,7 @@ impl ReportArgs {
 pub(super) struct Presenter {
     json: Option<Destination>,
     html: Option<Destination>,
+    review: Review,
 }
 
 impl Presenter {
@@ -48,7 +53,7 @@ impl Presenter {
         limits: Limits,
         prints_summary: bool,
     ) -> Result<Exit, Error> {
-        let json = (self.json.as_ref()).map(|json| json.write(&(report.to_json() + "\n")));
+        let json = Destination::write_if(&self.json, || report.to_json() + "\n");
         let layouts = &scenario.program().layouts();
         let summary = Summary {
             report,
@@ -56,8 +61,15 @@ impl Presenter {
             commands,
             width: console::width(),
         };
-        let summary = prints_summary.then(|| console::print(summary));
-        let html = self.html.as_ref().map(|html| {
+        let review = self
+            .review
+            .write(|| summary.outline(), || summary.to_junit());
+        let summary = if prints_summary {
+            console::print(summary)
+        } else {
+            Ok(())
+        };
+        let html = Destination::write_if(&self.html, || {
             let sequence = explore::retrace(scenario, report, limits);
             let page = RunPage {
                 report,
@@ -70,11 +82,9 @@ impl Presenter {
                 commands,
                 sequence: sequence.as_ref(),
             };
-            html.write(&page.to_html())
+            page.to_html()
         });
-        for written in [summary, json, html] {
-            written.transpose()?;
-        }
+        summary.and(json).and(html).and(review)?;
         Ok(match report.outcome {
             Outcome::Passed => Exit::Passed,
             Outcome::Failed => Exit::Failed,

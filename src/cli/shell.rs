@@ -35,7 +35,7 @@ impl CommandLine {
 
     /// Adds a path so that it cannot be taken for a flag.
     pub fn path(&mut self, path: &Path) -> &mut Self {
-        if path.as_os_str().as_encoded_bytes().starts_with(b"-") {
+        if path != "-" && path.as_os_str().as_encoded_bytes().starts_with(b"-") {
             return self.word(Path::new(".").join(path));
         }
         self.word(path)

@@ -11,7 +11,7 @@ use same_file::Handle;
 use super::Error;
 use super::shell::CommandLine;
 use crate::scenario::{Document, Program, Scenario};
-use crate::value::Seed;
+use crate::value::{Seed, VARIANT};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Scenario")]
@@ -22,6 +22,9 @@ pub(super) struct Overrides {
     /// Use this clock, whatever the file says
     #[arg(long, value_parser = ["virtual", "real"])]
     clock: Option<String>,
+    /// Apply the keys of [variants.NAME] in the file
+    #[arg(long, value_name = "NAME")]
+    variant: Option<String>,
     /// Change any key, as in `--set buyers.main.count=10`; may be repeated
     #[arg(long, value_name = "KEY=VALUE", value_parser = assignment)]
     set: Vec<(String, String)>,
@@ -39,17 +42,6 @@ pub(super) fn assignment(text: &str) -> Result<(String, String), &'static str> {
 }
 
 impl Overrides {
-    /// Reads a scenario with these changes. Messages call it `name`; `stem` is its default name.
-    pub fn load(
-        &self,
-        program: &'static Program,
-        bytes: &[u8],
-        name: &str,
-        stem: Option<&str>,
-    ) -> Result<Document, Error> {
-        Ok(Document::load(program, bytes, name, stem, &self.pairs())?)
-    }
-
     pub fn sets_seed(&self) -> bool {
         self.pairs().iter().any(|(key, _)| key == "seed")
     }
@@ -61,6 +53,9 @@ impl Overrides {
 
     /// Adds the flags that make the same changes, but for the seed.
     pub fn repeat_changes(&self, line: &mut CommandLine) {
+        if let Some(variant) = &self.variant {
+            line.flag("--variant", variant);
+        }
         if let Some(clock) = &self.clock {
             line.flag("--clock", clock);
         }
@@ -70,11 +65,15 @@ impl Overrides {
     }
 
     /// Keys and values in the order they apply: `--seed` and `--clock` have the last word.
-    fn pairs(&self) -> Vec<(String, String)> {
+    pub fn pairs(&self) -> Vec<(String, String)> {
         // Quoted, since TOML's integers end at 2^63.
         let seed = self.seed.map(|seed| ("seed".into(), format!("\"{seed}\"")));
         let clock = self.clock.clone().map(|clock| ("clock".into(), clock));
-        self.set.iter().cloned().chain(seed).chain(clock).collect()
+        let variant = self.variant.clone().map(|name| (VARIANT.into(), name));
+        (variant.into_iter().chain(self.set.iter().cloned()))
+            .chain(seed)
+            .chain(clock)
+            .collect()
     }
 }
 
@@ -85,13 +84,18 @@ pub(super) struct Source {
     path: Option<PathBuf>,
     /// What messages call it.
     pub name: String,
-    bytes: Vec<u8>,
+    pub bytes: Vec<u8>,
 }
 
 impl Source {
     /// Reads `path`, or standard input for `-`.
     pub fn read(program: &'static Program, path: &Path) -> Result<Self, Error> {
-        let (name, bytes) = read_bounded(path, Document::MAX_BYTES)?;
+        Self::read_up_to(program, path, Document::MAX_BYTES)
+    }
+
+    /// The same for a file that may be something larger than a scenario.
+    pub fn read_up_to(program: &'static Program, path: &Path, limit: usize) -> Result<Self, Error> {
+        let (name, bytes) = read_bounded(path, limit)?;
         let path = (path != "-").then(|| path.to_owned());
         Ok(Self {
             program,
@@ -102,18 +106,23 @@ impl Source {
     }
 
     pub fn load(&self, overrides: &Overrides) -> Result<Scenario, Error> {
-        Ok(self.template(overrides)?.fill(&[])?)
+        Ok(self.template()?.fill(&overrides.pairs())?)
     }
 
-    /// Like [`load`](Self::load), for a scenario that has more keys still to be set.
-    pub fn template(&self, overrides: &Overrides) -> Result<Document, Error> {
-        let stem = self.path.as_deref().and_then(Path::file_stem);
-        overrides.load(
+    /// The scenario as it is written, which need not be valid until more of its keys are set.
+    pub fn template(&self) -> Result<Document, Error> {
+        let stem = self
+            .path
+            .as_deref()
+            .and_then(Path::file_stem)
+            .map(OsStr::to_string_lossy);
+        Ok(Document::load(
             self.program,
             &self.bytes,
             &self.name,
-            stem.map(OsStr::to_string_lossy).as_deref(),
-        )
+            stem.as_deref(),
+            &[],
+        )?)
     }
 
     /// Identifies the file under any of its names, so that no output replaces it.
@@ -129,11 +138,12 @@ impl Source {
     /// `PROGRAM VERB FILE`, for this file.
     pub fn command(&self, verb: &str) -> CommandLine {
         let mut line = CommandLine::new(self.program, verb);
-        match &self.path {
-            Some(path) => line.path(path),
-            None => line.word("-"),
-        };
+        self.add_to(&mut line);
         line
+    }
+
+    pub fn add_to(&self, line: &mut CommandLine) {
+        line.path(self.path.as_deref().unwrap_or(Path::new("-")));
     }
 }
 

@@ -4,7 +4,7 @@ use super::destination::Destination;
 use super::run::RunArgs;
 use super::shell::CommandLine;
 use super::{Error, Exit};
-use crate::scenario::Program;
+use crate::scenario::{Document, Program};
 use crate::value::{Rate, Time};
 
 #[derive(clap::Args)]
@@ -34,11 +34,8 @@ pub(super) struct StressCommand {
 
 pub(super) fn execute(args: &StressCommand) -> Result<Exit, Error> {
     let text = args.scenario();
-    let document =
-        args.run
-            .overrides
-            .load(Program::built_in(), text.as_bytes(), "<stress>", None)?;
-    let scenario = document.fill(&[])?;
+    let document = Document::parse(Program::built_in(), &text, "<stress>")?;
+    let scenario = document.fill(&args.run.overrides.pairs())?;
     if args.print {
         Destination::Stdout.write(scenario.text())?;
         return Ok(Exit::Passed);

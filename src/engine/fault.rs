@@ -128,7 +128,7 @@ impl Fault {
     }
 
     /// Whether it hits an actor of the group with this name.
-    pub(super) fn hits(&self, group: &str) -> bool {
+    pub fn hits(&self, group: &str) -> bool {
         let rest = self.target.strip_prefix(group);
         rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
     }

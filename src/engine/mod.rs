@@ -70,8 +70,8 @@ pub(crate) use setup::{RunSetup, ThreadHandle};
 pub(crate) use snapshot::Snapshot;
 
 pub(crate) use stats::{
-    CallMeter, CallScope, Check, Ending, Histogram, History, Measurement, Presence, RequestMeter,
-    Samples, Series, Stats, Violation, WindowId, Windowed,
+    CallMeter, CallScope, Check, Ending, Histogram, History, Measurement, Mergeable, OutcomeCounts,
+    Outcomes, Presence, RequestMeter, Samples, Series, Stats, Violation, WindowId, Windowed,
 };
 pub(crate) use supervisor::{Workload, current_task, run_thread};
 pub(crate) use thread::ThreadState;

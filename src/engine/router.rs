@@ -76,6 +76,10 @@ impl<A: Actor> Router<A> {
             channel.is_some(),
             setup.series && group.index() < MAX_SERIES,
         ));
+        let is_hit = || setup.config.faults.iter().any(|it| it.hits(&meter.group));
+        if setup.outcomes && !A::IS_SERVICE && is_hit() {
+            meter.keep_outcomes();
+        }
         thread.meters.borrow_mut().push(Rc::clone(&meter));
         let port = |shard| Port {
             thread: (first + shard) % thread.handle.threads,

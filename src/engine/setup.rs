@@ -16,6 +16,10 @@ pub(crate) struct RunSetup {
     pub names: Arc<Names>,
     /// Whether to keep time series, which a sweep has no use for.
     pub series: bool,
+    /// Whether to keep what the recovery from each fault is judged by.
+    pub outcomes: bool,
+    /// Whether to give up once arrivals find [`OVERLOAD`](Self::OVERLOAD) requests waiting.
+    pub stops_at_overload: bool,
     pub observer: Option<Arc<dyn Observer>>,
     /// Whether memory may be reserved ahead of its use, which is free unless `ulimit` counts it.
     pub reserves: bool,
@@ -30,6 +34,8 @@ pub(crate) struct ScheduledFault<'a> {
 }
 
 impl RunSetup {
+    pub const OVERLOAD: u64 = 100_000;
+
     /// When the last fault ends.
     pub fn faults_end(&self) -> Nanos {
         self.scheduled_faults()
@@ -38,14 +44,20 @@ impl RunSetup {
             .unwrap_or(0)
     }
 
-    /// The faults as they fall under this seed. Removing one leaves unlike ones where they are.
     pub fn scheduled_faults(&self) -> impl Iterator<Item = ScheduledFault<'_>> {
+        Fault::schedule(&self.config.faults, self.seed)
+    }
+}
+
+impl Fault {
+    /// The faults as they fall under this seed. Removing one leaves unlike ones where they are.
+    pub fn schedule(faults: &[Self], seed: u64) -> impl Iterator<Item = ScheduledFault<'_>> {
         let mut seen = FxHashMap::default();
-        self.config.faults.iter().map(move |fault| {
+        faults.iter().map(move |fault| {
             let key = (fault.kind, &fault.target);
             let nth: &mut u64 = seen.entry(key).or_default();
             *nth += 1;
-            let mut random = stream(self.seed, ("fault", key, *nth));
+            let mut random = stream(seed, ("fault", key, *nth));
             ScheduledFault {
                 fault,
                 at: fault.at.draw(&mut random),

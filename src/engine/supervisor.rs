@@ -13,7 +13,7 @@ use tokio::task::LocalSet;
 use super::jobs::run_together;
 use super::spawner::ActorSpawner;
 use super::time::Waiter;
-use super::{Command, Ending, RunSetup, Stats, ThreadHandle, ThreadState, block_on};
+use super::{Command, Ending, Outcomes, RunSetup, Stats, ThreadHandle, ThreadState, block_on};
 use crate::value::{NEVER, Nanos};
 
 thread_local! {
@@ -93,6 +93,8 @@ pub(crate) fn run_thread<T>(
         _ => thread.last_exit.get(),
     };
     stats.lateness = thread.lateness.borrow_mut().finish();
+    let outcomes = thread.visit_outcomes.take();
+    (stats.outcomes).extend(outcomes.map(|it| (Outcomes::OF_VISITS.to_owned(), it)));
     let mut all_answered = thread.unanswered.borrow().clone();
     all_answered.judged += thread.ended.get();
     stats.check(all_answered);

@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::hash::Hash;
 use std::pin::Pin;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 use std::sync::Arc;
 
 use tokio::task::coop::unconstrained;
@@ -16,12 +16,18 @@ use super::spawner::ActorSpawner;
 use super::stats::RequestMeter;
 use super::time::Clock;
 use super::{
-    Check, Ending, Event, GroupId, Histogram, RandomStream, RunSetup, Samples, Snapshot, TaskId,
-    ThreadHandle, Violation, stream,
+    Check, Ending, Event, GroupId, Histogram, Outcomes, RandomStream, RunSetup, Samples, Snapshot,
+    TaskId, ThreadHandle, Violation, stream,
 };
 use crate::value::Nanos;
 
 pub(super) type BoxedTask = Pin<Box<dyn Future<Output = ()>>>;
+
+/// What a thread can ask of the server of any kind of actor, between two of its turns.
+pub(super) trait AnyServer {
+    /// How many requests wait for a worker, or for room in the mailbox.
+    fn waiting(&self) -> usize;
+}
 
 /// One thread of a run. No other thread sees it, so plain cells will do.
 pub(crate) struct ThreadState {
@@ -40,6 +46,9 @@ pub(crate) struct ThreadState {
     pub(super) digest: Cell<Digest>,
     /// Those of each router.
     pub(super) meters: RefCell<Vec<Rc<RequestMeter>>>,
+    pub(super) servers: RefCell<Vec<Weak<dyn AnyServer>>>,
+    /// Those of the crowds that call services, if they are kept.
+    pub(super) visit_outcomes: RefCell<Option<Outcomes>>,
     /// How long after their time scheduled events happened.
     pub(super) lateness: RefCell<Samples>,
     /// How many tasks the run still waits for.
@@ -68,6 +77,8 @@ impl ThreadState {
             spawner,
             run_queue: RefCell::new(None),
             partitions: Partitions::new(&setup),
+            visit_outcomes: RefCell::new(setup.outcomes.then(Outcomes::default)),
+            servers: RefCell::default(),
             setup,
             handle,
             ended: Cell::new(0),
@@ -171,6 +182,14 @@ impl ThreadState {
             failed: self.failed.get(),
             latency,
         }
+    }
+
+    pub(super) fn is_overloaded(&self) -> bool {
+        let servers = self.servers.borrow();
+        let waiting = servers
+            .iter()
+            .filter_map(|it| Some(it.upgrade()?.waiting()));
+        waiting.sum::<usize>() as u64 > RunSetup::OVERLOAD
     }
 
     pub(super) fn task_began(&self) {

@@ -107,7 +107,7 @@ impl Report {
 }
 
 /// A number or a truth value stays one; anything else is text, as it was typed.
-fn vary_object(vary: &[(String, String)]) -> Value {
+pub(super) fn vary_object(vary: &[(String, String)]) -> Value {
     let typed = |text: &str| match text.parse() {
         Ok(value @ (Value::Number(_) | Value::Bool(_))) => value,
         _ => text.into(),

@@ -17,7 +17,7 @@ const SHOWN_FOR_WINDOWS: &str = ".latency.p99";
 pub(crate) struct TimePercentile<'a> {
     pub name: &'a str,
     /// The kind of request, the calls, the crowd or the service.
-    subject: &'a str,
+    pub subject: &'a str,
     samples: Timed,
     /// The share of samples above it.
     tail: f64,

@@ -24,13 +24,29 @@ pub(crate) mod bars;
 #[cfg(feature = "cli")]
 mod call_graph;
 #[cfg(feature = "cli")]
+mod capacity;
+#[cfg(feature = "cli")]
+mod comparison;
+#[cfg(feature = "cli")]
 mod findings;
 #[cfg(feature = "cli")]
+mod headlines;
+#[cfg(feature = "cli")]
+mod junit;
+#[cfg(feature = "cli")]
 mod layers;
+#[cfg(feature = "cli")]
+mod markdown;
+#[cfg(feature = "cli")]
+mod outline;
 #[cfg(feature = "cli")]
 mod page;
 #[cfg(feature = "cli")]
 mod precision;
+#[cfg(feature = "cli")]
+mod run_table;
+#[cfg(feature = "cli")]
+mod stored;
 #[cfg(feature = "cli")]
 pub(crate) mod style;
 #[cfg(feature = "cli")]
@@ -41,10 +57,21 @@ mod sweep;
 pub(crate) mod table;
 #[cfg(feature = "cli")]
 mod verdict;
+#[cfg(feature = "cli")]
+mod violation;
 
 #[cfg(feature = "cli")]
 pub(crate) use {
+    capacity::{CapacityReport, CapacityRow, TriedValue},
+    comparison::{
+        ChangeLimit, ComparedMetric, ComparedSide, ComparisonReport, Difference, LimitResult,
+        MeanEstimate,
+    },
+    headlines::headline_metrics,
+    outline::Outline,
     page::{RunPage, ScenarioSource, SweepPage},
+    run_table::RunTable,
+    stored::{StoredRun, is_stored, likely_unit, stored_runs},
     summary::{Commands, Summary, SweepSummary},
-    sweep::{SweepFailure, SweepMetric, SweepReport, SweepRow},
+    sweep::{Replay, Score, SweepFailure, SweepMetric, SweepReport, SweepRow, label},
 };

@@ -47,6 +47,11 @@ pub struct Report {
     pub(crate) lateness: Option<Lateness>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) notes: Vec<crate::value::Note>,
+    /// Whether a search gave the run up. No such report is shown.
+    #[serde(skip)]
+    pub(crate) is_overloaded: bool,
+    /// A sweep's lines have none.
+    #[serde(default)]
     pub(crate) host: Host,
 }
 
@@ -163,6 +168,20 @@ pub(crate) struct FaultTime {
     pub at: f64,
     #[serde(rename = "for")]
     pub lasts: f64,
+    /// Its place in the file, which its metric goes by. It has this and the next only if its
+    /// recovery could be judged.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub index: Option<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recovery: Option<Recovery>,
+}
+
+/// Whether failures and latency came back to their level before a fault.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Recovery {
+    Recovered,
+    Never,
 }
 
 impl FaultTime {
@@ -171,6 +190,11 @@ impl FaultTime {
         let peer = self.peer.as_ref().map(|it| format!(" from {it}"));
         let way = if self.one_way { " (one way)" } else { "" };
         format!("{}{}{way}", self.target, peer.unwrap_or_default())
+    }
+
+    /// The name of its recovery time.
+    pub fn metric(&self) -> Option<String> {
+        self.index.map(crate::value::recovery_metric)
     }
 
     pub fn end(&self) -> f64 {
@@ -210,7 +234,7 @@ impl Point {
 }
 
 /// The only part of a virtual run's report that differs between runs.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Host {
     pub wall: f64,
     pub threads: usize,

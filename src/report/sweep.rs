@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::distinct::distinct;
 use super::human::Count;
 use super::{CheckResult, Example, Outcome, Status};
-use crate::value::Unit;
+use crate::value::{Unit, VARIANT};
 
 /// It holds nothing of the machine, so it is the same wherever the runs were made.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -29,6 +29,55 @@ pub(crate) struct SweepRow {
     pub passed: u64,
     pub first_failure: Option<u64>,
     pub metrics: Vec<SweepMetric>,
+    pub scores: Vec<Score>,
+}
+
+/// How often one check or threshold failed over some runs.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Score {
+    /// As [`Report::failures`](super::Report::failures) gives it.
+    pub name: String,
+    pub is_threshold: bool,
+    pub failed: u64,
+    pub first_seed: Option<u64>,
+}
+
+impl Score {
+    pub fn new(name: String, is_threshold: bool) -> Self {
+        Self {
+            name,
+            is_threshold,
+            failed: 0,
+            first_seed: None,
+        }
+    }
+
+    /// Counts the failures of one run. One that has no score yet gets that of a check.
+    pub fn record(scores: &mut Vec<Self>, seed: u64, failures: &[String]) {
+        for name in failures {
+            let index = scores
+                .iter()
+                .position(|it| it.name == *name)
+                .unwrap_or_else(|| {
+                    scores.push(Self::new(name.clone(), false));
+                    scores.len() - 1
+                });
+            scores[index].failed += 1;
+            scores[index].first_seed.get_or_insert(seed);
+        }
+    }
+}
+
+/// Gives the shell command that does a verb, such as `run`, with some varied values and a seed.
+pub(crate) type Replay<'a> = &'a dyn Fn(&str, &[(String, String)], u64) -> String;
+
+/// A combination of varied values in a few words. A variant goes by its bare name.
+pub(crate) fn label(vary: &[(String, String)]) -> String {
+    let words = vary.iter().map(|(key, value)| match key.as_str() {
+        VARIANT => value.clone(),
+        _ => format!("{key}={value}"),
+    });
+    Vec::from_iter(words).join(" ")
 }
 
 impl SweepRow {
@@ -53,7 +102,7 @@ impl SweepRow {
         format!("{}/{}", Count(seeds), Count(self.seeds))
     }
 
-    fn metric(&self, name: &str) -> Option<&SweepMetric> {
+    pub fn metric(&self, name: &str) -> Option<&SweepMetric> {
         self.metrics.iter().find(|it| it.name == name)
     }
 }
@@ -63,6 +112,8 @@ impl SweepRow {
 pub(crate) struct SweepMetric {
     pub name: String,
     pub unit: Unit,
+    /// Whether it has no threshold, and nobody asked for it.
+    pub is_headline: bool,
     pub seeds: u64,
     pub mean: Option<f64>,
     pub p50: Option<f64>,
@@ -73,6 +124,7 @@ pub(crate) struct SweepMetric {
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct SweepFailure {
     pub name: String,
+    pub is_threshold: bool,
     pub runs: u64,
     pub seed: u64,
     pub vary: Vec<(String, String)>,
@@ -117,9 +169,25 @@ impl SweepReport {
         })
     }
 
-    /// The name of every metric in any row, in order.
-    pub fn metric_names(&self) -> Vec<&str> {
-        let metrics = self.rows.iter().flat_map(|row| &row.metrics);
-        distinct(metrics.map(|it| it.name.as_str()))
+    /// Whether its rows are named variants, which are shown with a column for each metric.
+    pub(super) fn has_variants(&self) -> bool {
+        self.rows
+            .first()
+            .is_some_and(|row| row.vary.iter().any(|(key, _)| key == VARIANT))
     }
+
+    /// The name of every metric that is shown, in order.
+    pub fn metric_names(&self) -> Vec<&str> {
+        metric_names(self.rows.iter(), self.has_variants())
+    }
+}
+
+/// The metrics of any of these rows. A headline needs samples in one.
+pub(super) fn metric_names<'a>(
+    rows: impl Iterator<Item = &'a SweepRow>,
+    headlines: bool,
+) -> Vec<&'a str> {
+    let metrics = rows.flat_map(|row| &row.metrics);
+    let shown = metrics.filter(|it| !it.is_headline || headlines && it.seeds > 0);
+    distinct(shown.map(|it| it.name.as_str()))
 }

@@ -1,6 +1,7 @@
 //! Tables of styled text, and their aligned form for the terminal.
 
 use std::fmt::{self, Display};
+use std::ops::Range;
 
 use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
@@ -11,6 +12,7 @@ use super::text::Escaped;
 const WIDEST_COLUMN: usize = 48;
 
 /// Styled text. Whatever it is given stays text.
+#[derive(Clone)]
 pub(crate) struct Cell {
     pub(super) text: String,
     pub(super) style: Style,
@@ -50,6 +52,26 @@ impl Table {
             *width = cell.width().max(*width);
         }
         self.rows.push(cells);
+    }
+
+    /// The same in parts that fit `width`, if they can. Each has all the columns of words.
+    pub(super) fn split(&self, width: usize) -> Vec<Self> {
+        let taken =
+            |columns: Range<usize>| self.widths[columns].iter().map(|it| it + 2).sum::<usize>();
+        let (words, all) = (self.word_columns.min(self.widths.len()), self.widths.len());
+        let (mut parts, mut from) = (Vec::new(), words);
+        while from < all || parts.is_empty() {
+            let fits = |&to: &usize| taken(0..words) + taken(from..to) <= width + 2;
+            let to = (from + 2..=all).take_while(fits).last().unwrap_or(from + 1);
+            let mut part = Self::new(words);
+            for row in &self.rows {
+                let cells = row.iter().take(words).chain(row.iter().take(to).skip(from));
+                part.row(cells.cloned());
+            }
+            parts.push(part);
+            from = to;
+        }
+        parts
     }
 
     /// Gives the tables' first columns one width, so that they read as one page.

@@ -6,6 +6,7 @@ use anstyle::Style;
 
 use super::human::{Count, Counted};
 use super::style::{BAD, GOOD, WARN};
+use super::text::Escaped;
 use super::{Outcome, Report, Status, SweepReport};
 
 pub(super) struct Conclusion {
@@ -28,7 +29,7 @@ impl Display for Conclusion {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (word, style) = self.word();
         let gap = if self.grounds.is_empty() { "" } else { "  " };
-        write!(f, "{style}{word}{style:#}{gap}{}", self.grounds)
+        write!(f, "{style}{word}{style:#}{gap}{}", Escaped(&self.grounds))
     }
 }
 

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::setup::setup;
+use super::recovery::faults;
 use super::warnings::warnings;
 use crate::engine::{Check, DEFAULT_ACTOR, Ending, History, Series, Stats};
 use crate::report::{
-    ActorHistory, CallEnds, CheckResult, Example, FaultTime, Host, Lateness, Metrics, Outcome,
-    Point, Report, Status, ThresholdResult, WindowTime,
+    ActorHistory, CallEnds, CheckResult, Example, Host, Lateness, Metrics, Outcome, Point, Report,
+    Status, ThresholdResult, WindowTime,
 };
 use crate::scenario::{Scenario, ScenarioError};
 
@@ -19,7 +19,7 @@ use crate::value::{ClockKind, KeyPath, Problem, seconds};
 pub(crate) fn report(
     scenario: &Scenario,
     seed: u64,
-    counted: Stats,
+    mut counted: Stats,
     began: Instant,
     threads: usize,
 ) -> Result<Report, ScenarioError> {
@@ -28,9 +28,16 @@ pub(crate) fn report(
         let problem = Problem::new(KeyPath::root(), Report::TOO_LONG);
         return Err(scenario.explain(problem.help("shorten its delays, or set a `duration`")));
     }
-    let mut stats = scenario.system.blank_stats().clone();
+    let mut stats = match &scenario.selection {
+        Some(selection) => {
+            counted.restrict_to(&selection.blank);
+            selection.blank.clone()
+        }
+        None => scenario.system.blank_stats().clone(),
+    };
     stats.merge(counted);
-    let metrics = stats.metrics(&scenario.measurement);
+    let mut metrics = stats.metrics(&scenario.measurement);
+    let faults = faults(scenario, seed, &stats, &mut metrics);
     let checks = (stats.checks.iter()).map(|it| check(it, scenario.system.lacks(&it.name)));
     let checks = Vec::from_iter(checks);
     let thresholds = thresholds(scenario, &stats, &metrics);
@@ -56,25 +63,29 @@ pub(crate) fn report(
         thresholds,
         warnings: Vec::new(),
         windows: windows(scenario),
-        faults: faults(scenario, seed),
-        calls: calls(scenario),
+        faults,
+        calls: BTreeMap::new(),
         bottleneck: None,
         slowest: default_actor.slowest,
         series: Some(default_actor.series),
         actors,
         units: Arc::clone(&scenario.units),
-        histograms: stats.histograms(),
+        histograms: BTreeMap::new(),
         lateness: lateness(&stats),
         notes: std::mem::take(&mut stats.notes),
         metrics,
+        is_overloaded: stats.ending == Ending::Overloaded,
         host: Host {
             wall,
             threads,
             peak_memory: None,
         },
     };
-    report.bottleneck = report.find_bottleneck();
-    report.warnings = warnings(scenario, &stats, &report);
+    if scenario.selection.is_none() {
+        (report.calls, report.histograms) = (calls(scenario), stats.histograms());
+        report.bottleneck = report.find_bottleneck();
+        report.warnings = warnings(scenario, &stats, &report);
+    }
     Ok(report)
 }
 
@@ -144,21 +155,6 @@ fn lateness(stats: &Stats) -> Option<Lateness> {
         p99: percentile(990)?,
         max: percentile(1000)?,
     })
-}
-
-fn faults(scenario: &Scenario, seed: u64) -> Vec<FaultTime> {
-    let setup = setup(scenario, seed, false, None);
-    let faults = setup.scheduled_faults().map(|it| FaultTime {
-        kind: it.fault.kind.to_string(),
-        target: it.fault.target.clone(),
-        peer: it.fault.peer.clone(),
-        one_way: it.fault.one_way,
-        at: seconds(it.at),
-        lasts: seconds(it.lasts),
-    });
-    let mut faults = Vec::from_iter(faults);
-    faults.sort_by(|a, b| a.at.total_cmp(&b.at));
-    faults
 }
 
 fn history(history: History) -> ActorHistory {

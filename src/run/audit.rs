@@ -18,9 +18,13 @@ pub(crate) fn merge(scenario: &Scenario, threads: Vec<FinishedThread>) -> (RunSt
 
 /// Merges all threads of a run, and audits it.
 pub(super) fn conclude(scenario: &Scenario, threads: Vec<FinishedThread>) -> Stats {
+    // What one thread made, one can audit, and a sweep has a run on every other core.
+    let at_once = if threads.len() == 1 { 1 } else { usize::MAX };
     let (mut result, audits) = merge(scenario, threads);
-    let findings = audit(&audits, &result.evidence, result.stats.elapsed);
-    result.stats.merge(findings);
+    for audits in audits.chunks(at_once) {
+        let findings = audit(audits, &result.evidence, result.stats.elapsed);
+        result.stats.merge(findings);
+    }
     result.stats
 }
 

@@ -6,6 +6,7 @@ mod every;
 mod limits;
 mod memory;
 mod monitor;
+mod recovery;
 mod setup;
 mod threads;
 mod trace;

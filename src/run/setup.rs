@@ -13,12 +13,15 @@ pub(crate) fn setup(
     series: bool,
     observer: Option<&Arc<dyn Observer>>,
 ) -> Arc<RunSetup> {
+    let selection = scenario.selection.as_ref();
     Arc::new(RunSetup {
         seed,
         config: scenario.spec.run_config(),
         measurement: Arc::clone(&scenario.measurement),
         names: Arc::new(Names::new(scenario.topology().groups())),
         series,
+        outcomes: !scenario.spec.faults.is_empty() && selection.is_none_or(|it| it.has_recovery),
+        stops_at_overload: scenario.stops_at_overload,
         observer: observer.cloned(),
         reserves: !is_under_ulimit(),
     })

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use toml_edit::{DocumentMut, Item};
 
 use super::locate::{is_inside, locate};
-use super::{Program, ScenarioError, edit, encoding, nesting, syntax};
-use crate::value::{KeyPath, Problem};
+use super::{Program, ScenarioError, edit, encoding, nesting, syntax, variants};
+use crate::value::{KeyPath, Problem, VARIANT};
 
 /// A scenario as TOML, comments included.
 #[derive(Debug, Clone)]
@@ -35,6 +35,8 @@ struct Override {
     value: String,
     /// The outermost item that it replaced or created.
     changed: KeyPath,
+    /// Where it is written, if it is a variant's.
+    place: Option<KeyPath>,
 }
 
 impl Document {
@@ -109,10 +111,20 @@ impl Document {
         read(self.tree.as_item()).map_err(|problem| self.explain(problem))
     }
 
-    /// Applies the overrides in their order.
+    /// The names of its variants, in their order.
+    pub fn variants(&self) -> Vec<&str> {
+        variants::names(self.tree.as_item())
+    }
+
+    /// Applies the overrides in their order, but a variant before the keys that may overrule it.
     pub fn with(mut self, overrides: &[(String, String)]) -> Result<Self, ScenarioError> {
-        for (key, value) in overrides {
-            self.set(key, value)?;
+        let mut overrides = Vec::from_iter(overrides);
+        overrides.sort_by_key(|(key, _)| (!variants::is_about_variants(key), key == VARIANT));
+        for (key, value) in &overrides {
+            self.apply(key, value)?;
+        }
+        if !overrides.is_empty() {
+            self.text = self.tree.to_string();
         }
         Ok(self)
     }
@@ -120,30 +132,70 @@ impl Document {
     /// Applies `--set key=value`, and returns the outermost item that it replaced or created. After
     /// an error the document is unchanged.
     pub fn set(&mut self, key: &str, value: &str) -> Result<KeyPath, ScenarioError> {
-        if value.trim_start().starts_with(['[', '{']) && nesting::excess(value).is_some() {
-            return Err(nesting::error().in_override(key, value, false));
+        let mut edited = self.clone();
+        let changed = edited.apply(key, value)?;
+        edited.text = edited.tree.to_string();
+        *self = edited;
+        Ok(changed)
+    }
+
+    /// Changes only the tree, and may leave that half edited.
+    fn apply(&mut self, key: &str, value: &str) -> Result<KeyPath, ScenarioError> {
+        if key != VARIANT {
+            return self.edit(key, value, None);
         }
-        let mut tree = self.tree.clone();
-        let changed = edit::set(self.program, tree.as_item_mut(), key, value)
-            .map_err(|error| ScenarioError::from(error).in_override(key, value, true))?;
-        self.overrides.push(Override {
+        variants::check_known(self.tree.as_item(), value)
+            .map_err(|error| ScenarioError::from(error).in_file(&self.file.origin))?;
+        for it in self.read(|root| variants::keys(root, value))? {
+            self.edit(&it.key, &it.value, Some(it.place))?;
+        }
+        Ok(KeyPath::root().key(VARIANT))
+    }
+
+    fn edit(
+        &mut self,
+        key: &str,
+        value: &str,
+        place: Option<KeyPath>,
+    ) -> Result<KeyPath, ScenarioError> {
+        let mut set = Override {
             key: key.to_owned(),
             value: value.to_owned(),
-            changed: changed.clone(),
-        });
-        self.text = tree.to_string();
-        self.tree = tree;
+            changed: KeyPath::root(),
+            place,
+        };
+        if value.trim_start().starts_with(['[', '{']) && nesting::excess(value).is_some() {
+            return Err(self.blame(&set, nesting::error(), false));
+        }
+        let changed = edit::set(self.program, self.tree.as_item_mut(), key, value);
+        let changed = changed.map_err(|error| self.blame(&set, error.into(), true))?;
+        set.changed = changed.clone();
+        self.overrides.push(set);
         Ok(changed)
     }
 
     /// Shows a problem at the override or the place in the file that caused it.
     pub fn explain(&self, problem: Problem) -> ScenarioError {
         let error = ScenarioError::new(&problem.message, problem.help.as_deref());
-        let is_cause = |set: &&Override| is_inside(&problem.path, &set.changed);
-        if let Some(set) = self.overrides.iter().rfind(is_cause) {
-            return error.in_override(&set.key, &set.value, problem.at_key);
+        match self
+            .overrides
+            .iter()
+            .rfind(|set| is_inside(&problem.path, &set.changed))
+        {
+            Some(set) => self.blame(set, error, problem.at_key),
+            None => self.place(error, &problem.path, problem.at_key),
         }
-        match locate(&self.file.places, &problem.path, problem.at_key) {
+    }
+
+    fn blame(&self, set: &Override, error: ScenarioError, at_key: bool) -> ScenarioError {
+        match &set.place {
+            Some(place) => self.place(error, place, at_key),
+            None => error.in_override(&set.key, &set.value, at_key),
+        }
+    }
+
+    fn place(&self, error: ScenarioError, path: &KeyPath, at_key: bool) -> ScenarioError {
+        match locate(&self.file.places, path, at_key) {
             Some(span) => error.at(&self.file.origin, &self.file.text, span),
             None => error.in_file(&self.file.origin),
         }

@@ -13,7 +13,7 @@ use crate::engine::DEFAULT_ACTOR;
 use crate::value::decode::Words;
 
 /// Keys that do not change what happens in a virtual run, or that a draft keeps apart.
-const SET_ASIDE: [&str; 7] = [
+const SET_ASIDE: [&str; 8] = [
     "version",
     "name",
     "description",
@@ -21,6 +21,7 @@ const SET_ASIDE: [&str; 7] = [
     "clock",
     "seed",
     "thresholds",
+    "variants",
 ];
 
 /// Keys that say what their table is, and so are written before the others.

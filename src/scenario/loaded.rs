@@ -1,5 +1,6 @@
 //! A scenario that has been read and found sound.
 
+use std::collections::BTreeSet;
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -9,10 +10,10 @@ use super::metrics::Catalog;
 use super::spec::Spec;
 use super::thresholds::Threshold;
 use super::{Document, Program, ScenarioError};
-use crate::engine::{DEFAULT_ACTOR, Measurement};
+use crate::engine::{DEFAULT_ACTOR, Measurement, Stats};
 use crate::system::{System, Topology, top_keys};
 use crate::value::decode::{Words, decode};
-use crate::value::{ClockKind, KeyPath, Problem, Units};
+use crate::value::{ClockKind, KeyPath, Problem, Seed, Units};
 
 /// A valid scenario, ready to [`run`](crate::run).
 ///
@@ -34,6 +35,18 @@ pub struct Scenario {
     pub(crate) thresholds: Vec<Threshold>,
     pub(crate) measurement: Arc<Measurement>,
     pub(crate) units: Arc<Units>,
+    /// If given, a report has no other metrics, and nothing that only a person would read.
+    pub(crate) selection: Option<Arc<MetricSelection>>,
+    /// Whether a run is given up once its backlog is hopeless.
+    pub(crate) stops_at_overload: bool,
+}
+
+/// The metrics that will be read of a scenario's runs.
+#[derive(Debug)]
+pub(crate) struct MetricSelection {
+    /// Their scopes and all checks, with nothing counted.
+    pub blank: Stats,
+    pub has_recovery: bool,
 }
 
 impl Scenario {
@@ -61,7 +74,12 @@ impl Scenario {
         let program = document.program();
         let spec: Spec = document.read(|root| decode(root, file_keys(program)))?;
         let system = Arc::new(document.read(|root| read_models(program, root, &spec))?);
-        let mut catalog = Catalog::new(program, system.blank_stats(), spec.measurement());
+        let mut catalog = Catalog::new(
+            program,
+            system.blank_stats(),
+            spec.faults.len(),
+            spec.measurement(),
+        );
         let thresholds = spec.thresholds.resolve(&mut catalog);
         let thresholds = thresholds.map_err(|problem| document.explain(problem))?;
         Ok(Self {
@@ -71,6 +89,8 @@ impl Scenario {
             thresholds,
             measurement: Arc::new(catalog.measurement),
             units: Arc::new(catalog.units),
+            selection: None,
+            stops_at_overload: false,
         })
     }
 
@@ -117,16 +137,52 @@ impl Scenario {
             .chain(self.spec.window_warnings())
     }
 
-    /// Has runs report these metrics too, and refuses a name that they cannot.
-    pub(crate) fn request_metrics(&mut self, names: &[String]) -> Result<(), ScenarioError> {
+    /// The same, with this seed. Its text stays as it is.
+    pub(crate) fn with_seed(&self, seed: u64) -> Self {
+        let mut seeded = self.clone();
+        seeded.spec.seed = Some(Seed(seed));
+        seeded
+    }
+
+    /// The name of every metric that it has without being asked.
+    pub(crate) fn metric_names(&self) -> BTreeSet<String> {
+        self.catalog().metrics
+    }
+
+    /// Has runs report these metrics too. Gives an error for each name that they cannot.
+    pub(crate) fn request_metrics(&mut self, names: &[String]) -> Vec<Result<(), ScenarioError>> {
         if names.is_empty() {
-            return Ok(());
+            return Vec::new();
         }
-        let measurement = Measurement::clone(&self.measurement);
-        let mut catalog = Catalog::new(self.program(), self.system.blank_stats(), measurement);
-        names.iter().try_for_each(|name| catalog.request(name))?;
+        let mut catalog = self.catalog();
+        let outcomes = Vec::from_iter(names.iter().map(|name| Ok(catalog.request(name)?)));
         (self.measurement, self.units) = (Arc::new(catalog.measurement), Arc::new(catalog.units));
-        Ok(())
+        outcomes
+    }
+
+    /// Spares its runs the work of reporting more than these metrics, which must include those with
+    /// thresholds. A user's own are kept, since they can show that a run does not repeat.
+    pub(crate) fn select_metrics(&mut self, names: &[String]) {
+        let wanted = names.iter().map(String::as_str).chain(["model.events"]);
+        self.selection = Some(Arc::new(MetricSelection {
+            blank: self.system.blank_stats().select(&self.measurement, wanted),
+            has_recovery: names.iter().any(|it| it.starts_with("faults.")),
+        }));
+    }
+
+    /// Undoes [`select_metrics`](Self::select_metrics).
+    pub(crate) fn with_all_metrics(self) -> Self {
+        Self {
+            selection: None,
+            ..self
+        }
+    }
+
+    fn catalog(&self) -> Catalog {
+        let (blank, faults) = (self.system.blank_stats(), self.spec.faults.len());
+        let mut catalog = Catalog::new(self.program(), blank, faults, (*self.measurement).clone());
+        catalog.units = (*self.units).clone();
+        catalog
     }
 
     /// Places a problem in the file.

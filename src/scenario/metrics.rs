@@ -4,20 +4,29 @@ use std::collections::BTreeSet;
 
 use super::Program;
 use crate::engine::{Measurement, Stats};
-use crate::value::{Time, Unit, Units, ValueError, nearest, percentile_of, within_of};
+use crate::value::{
+    Time, Unit, Units, ValueError, nearest, percentile_of, recovery_metric, within_of,
+};
 
 /// The metrics of a scenario, and what must be measured for those that were asked for.
 pub(super) struct Catalog {
     program: &'static Program,
-    metrics: BTreeSet<String>,
+    pub metrics: BTreeSet<String>,
     pub measurement: Measurement,
     pub units: Units,
 }
 
 impl Catalog {
-    pub fn new(program: &'static Program, blank: &Stats, measurement: Measurement) -> Self {
+    pub fn new(
+        program: &'static Program,
+        blank: &Stats,
+        faults: usize,
+        measurement: Measurement,
+    ) -> Self {
         let (mut metrics, mut units) = (BTreeSet::new(), Units::default());
-        for (name, unit, _) in blank.read(&measurement) {
+        let counted = blank.read(&measurement).map(|(name, unit, _)| (name, unit));
+        let recoveries = (0..faults).map(|it| (recovery_metric(it), Unit::Seconds));
+        for (name, unit) in counted.chain(recoveries) {
             units.insert(name.clone(), unit);
             metrics.insert(name);
         }

@@ -18,6 +18,7 @@ mod spec;
 mod syntax;
 mod template;
 mod thresholds;
+mod variants;
 
 pub use error::ScenarioError;
 pub use loaded::Scenario;

@@ -32,6 +32,7 @@ const SCENARIOS: Scenarios = scenarios![
     "slow-dependency-cured",
     "fan-out",
     "fan-out-cured",
+    "retry-policies",
 ];
 
 /// The name and text of each scenario that is built into a program.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use super::Program;
 use super::log::log_filter;
@@ -46,6 +47,9 @@ pub(crate) struct Spec {
     /// What goes wrong with the actors, and when.
     pub faults: Vec<Fault>,
     pub thresholds: Thresholds,
+    /// Designs by name, for --variant and `compare`. Each holds keys as --set takes them.
+    #[schemars(with = "BTreeMap<String, BTreeMap<String, serde_json::Value>>")]
+    variants: BTreeMap<String, BTreeMap<String, IgnoredAny>>,
 }
 
 impl Spec {

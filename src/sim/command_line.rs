@@ -8,8 +8,8 @@ use crate::cli;
 
 /// Runs the command that the process's arguments name, with `M` as the only model.
 ///
-/// The commands are `parlor`'s, less those of its games: `run`, `sweep`, `shrink`, `check`,
-/// `example`, `fit`, `schema`, `completions` and `worker`. Help and replay lines call the program
+/// The commands are `parlor`'s, less those of its games: `run`, `sweep`, `capacity`, `compare`,
+/// `shrink`, `check`, `example`, `fit`, `schema`, `completions` and `worker`. Help and replay lines call the program
 /// [`Model::NAME`]. Return the result from your own `main`.
 ///
 /// It takes over the process's signals and its global `tracing` subscriber, so install none. Events

@@ -195,9 +195,8 @@ fn swept(settings: &str, threads: usize) -> (SweepReport, Vec<Value>) {
     let text = format!("clients = [{{}}]\nmodel = {{ {settings} }}");
     let plan = SweepPlan {
         seeds: 0..70,
-        variations: Vec::new(),
-        metrics: Vec::new(),
         keeps_reports: true,
+        ..SweepPlan::default()
     };
     let template = Document::parse(program::<Leaky>(), &text, "").unwrap();
     let sweep = explore::Sweep::new(template, plan).unwrap();
@@ -240,9 +239,10 @@ fn a_sweep_tells_the_first_event_that_differs() {
     assert_eq!(failing(&lines, "deterministic"), [0, 32, 64]);
     let summary = SweepSummary {
         report: &report,
-        command: &|verb, _| verb.to_owned(),
+        command: &|verb, _, _| verb.to_owned(),
     };
-    let summary = anstream::adapter::strip_str(&summary.to_string()).to_string();
+    let summary =
+        anstream::adapter::strip_str(&summary.outline().for_terminal(80).to_string()).to_string();
     for part in [
         "✗ deterministic failed in 3 runs, first with seed 0",
         "clients.users.0, at 1s: ",

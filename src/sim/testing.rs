@@ -79,9 +79,7 @@ fn search(
 fn first_failure(template: &Document, seeds: Range<u64>) -> Result<Option<(u64, Trial)>, RunError> {
     let plan = SweepPlan {
         seeds: seeds.clone(),
-        variations: Vec::new(),
-        metrics: Vec::new(),
-        keeps_reports: false,
+        ..SweepPlan::default()
     };
     let sweep = Sweep::new(template.clone(), plan)?;
     let (mut progress, mut seeds, mut found) = (SweepProgress::new(&sweep), seeds, None);

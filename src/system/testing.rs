@@ -45,6 +45,8 @@ pub(crate) fn run_alone<M: Model + DeserializeOwned>(
         config,
         measurement,
         names: Arc::new(Names::new(system.topology().groups())),
+        outcomes: false,
+        stops_at_overload: false,
         series: true,
         observer: None,
         reserves: true,

@@ -71,6 +71,12 @@ impl Topology {
         self.actors.iter().map(ActorSpec::group)
     }
 
+    /// The groups of the actors that are not services.
+    pub fn games(&self) -> impl Iterator<Item = &str> {
+        let games = self.actors.iter().filter(|it| !it.is_service);
+        games.map(|it| it.origin.name.as_str())
+    }
+
     /// Every group of tasks.
     pub fn groups(&self) -> impl Iterator<Item = Group> {
         self.actors()

@@ -48,6 +48,11 @@ pub(crate) fn within_of(metric: &str) -> Option<(&str, &str)> {
     parts.filter(|(_, time)| time.starts_with(|first: char| first.is_ascii_digit()))
 }
 
+/// The name of the metric of the fault with this place in the file.
+pub(crate) fn recovery_metric(fault: usize) -> String {
+    format!("faults.{fault}.recovery")
+}
+
 /// What a metric's number stands for.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -28,13 +28,13 @@ pub(crate) use clock::ClockKind;
 pub(crate) use decimal::{Count, whole_number};
 pub(crate) use delay::Delay;
 pub(crate) use metric::{
-    Bin, Metric, PERCENTILES, SlowRequest, Unit, Units, percentile_of, within_of,
+    Bin, Metric, PERCENTILES, SlowRequest, Unit, Units, percentile_of, recovery_metric, within_of,
 };
 pub(crate) use note::Note;
 pub(crate) use percentiles::Percentiles;
 #[cfg(feature = "cli")]
 pub(crate) use percentiles::Rank;
-pub(crate) use problem::{KeyPath, Problem, Segment, nearest, within};
+pub(crate) use problem::{KeyPath, Problem, Segment, VARIANT, nearest, within};
 pub(crate) use rate::Rate;
 pub(crate) use repeat::Repeat;
 pub(crate) use roll::Roll;

@@ -5,6 +5,9 @@ use std::ops::RangeInclusive;
 
 use super::{Count, ValueError};
 
+/// The key of the override that applies a named variant. No file has it.
+pub(crate) const VARIANT: &str = "variant";
+
 /// One step down from a table or a list.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Segment {

@@ -3,7 +3,9 @@
 mod support;
 
 mod bingo;
+mod capacity;
 mod cli;
+mod compare;
 mod docs;
 mod examples;
 mod faults;
@@ -30,7 +32,9 @@ mod pitfalls;
 mod play;
 mod queues;
 mod real_clock;
+mod recovery;
 mod release;
+mod review;
 mod schema;
 mod services;
 mod services_summary;
@@ -41,6 +45,7 @@ mod solve;
 mod stress;
 mod sweep;
 mod trace;
+mod variants;
 mod verdicts;
 mod windows;
 

@@ -1,36 +1,22 @@
 //! The models in `examples/`, through their own command lines.
 
-use std::process::Command;
-use std::{env, fs};
+use std::fs;
 
 use serde_json::Value;
 
 use crate::support::{Finished, example_command, finish};
 
+// For their own tests. Cargo would build either those or the programs, and not both.
+#[expect(dead_code, reason = "nothing calls its `main`")]
+#[path = "../../examples/election.rs"]
+mod election;
+#[expect(dead_code, reason = "nothing calls its `main`")]
+#[path = "../../examples/kv.rs"]
+mod kv;
+
 struct Example(&'static str);
 
 impl Example {
-    /// `cargo test` builds an example that has tests only as a test, and leaves no program.
-    fn build(name: &'static str) -> Self {
-        let mut cargo = Command::new(env!("CARGO"));
-        cargo.current_dir(env!("CARGO_MANIFEST_DIR"));
-        cargo.args(["build", "--example", name]);
-        // As the outer cargo was run, so that nothing else is built again.
-        cargo.args(cfg!(feature = "nats").then_some("--features=nats"));
-        cargo.args((!cfg!(debug_assertions)).then_some("--release"));
-        for (variable, _) in env::vars_os() {
-            let text = variable.to_string_lossy();
-            if ["CARGO_PKG_", "CARGO_MANIFEST_", "OUT_DIR"]
-                .iter()
-                .any(|it| text.starts_with(it))
-            {
-                cargo.env_remove(&variable);
-            }
-        }
-        finish(cargo, "").exits(0);
-        Self(name)
-    }
-
     fn run(&self, args: &[&str], input: &str) -> Finished {
         finish(example_command(self.0, args), input)
     }
@@ -60,7 +46,7 @@ fn failed_checks(report: &Value) -> Vec<&str> {
 
 /// The bug that turning `setting` off makes is found by `check` alone, and shrinks.
 fn assert_found_and_shrunk(example: &'static str, scenario: &str, setting: &str, check: &str) {
-    let example = Example::build(example);
+    let example = Example(example);
     let scenario = example.scenario(scenario);
     assert!(scenario.starts_with("# Meant to fail.\n"));
 
@@ -80,7 +66,7 @@ fn assert_found_and_shrunk(example: &'static str, scenario: &str, setting: &str,
 
 /// `safe` passes, and not because it is too mild to show the bug.
 fn assert_safe(example: &'static str, setting: &str, check: &str) {
-    let example = Example::build(example);
+    let example = Example(example);
     let scenario = example.scenario("safe");
     example.sweep(&scenario, &[], 0);
     let reports = example.sweep(&scenario, &["--set", &format!("{setting}=false")], 1);
@@ -119,7 +105,7 @@ fn settings_that_cannot_work_are_refused_at_their_line() {
         ("election", "election_timeout = \"0s\""),
     ] {
         let scenario = format!("duration = \"1s\"\n[model]\n{line}\n");
-        let refusal = Example::build(example).run(&["check", "-"], &scenario);
+        let refusal = Example(example).run(&["check", "-"], &scenario);
         let stderr = refusal.exits(2).stderr;
         assert!(stderr.contains(&format!("3 | {line}")), "{stderr}");
     }

@@ -14,7 +14,7 @@ const REPORTS: &str = "tests/release/0.1.0/reports";
 
 /// The digests of the built-in scenarios under seed 1. A change here means that users' seeds give
 /// other runs than before, so make one only on purpose.
-const DIGESTS: [(&str, &str); 18] = [
+const DIGESTS: [(&str, &str); 19] = [
     ("bingo", "b1b945bbfbccbb43"),
     ("chaos", "58955fd8c4986b7c"),
     ("double-sale", "d0a675b397503aa6"),
@@ -26,6 +26,7 @@ const DIGESTS: [(&str, &str); 18] = [
     ("million-buyers", "8d752f94fa3984cc"),
     ("retry-layers", "24175eb8e6c1ccf3"),
     ("retry-layers-cured", "e97532c5344c7682"),
+    ("retry-policies", "d1025a0e8dcb1466"),
     ("retry-storm", "81323a4fc3da9877"),
     ("retry-storm-cured", "c9f8c2cb16412c8b"),
     ("rush-hour", "b37d70f5f64292cc"),

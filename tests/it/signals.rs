@@ -240,3 +240,17 @@ fn an_output_that_fails_after_a_hangup_keeps_the_signals_code() {
     job.signal(SIGHUP);
     assert!(job.finish().exits(129).stderr.contains("cannot write"));
 }
+
+#[test]
+fn a_search_and_a_comparison_stop_with_what_they_have() {
+    for command in [
+        "capacity in.toml --vary firm.shards=1..4",
+        "compare in.toml --vary firm.shards=1,2",
+    ] {
+        let mut job = Job::start(ENDLESS, &format!("{command} --json report --junit cases"));
+        job.signal(SIGINT);
+        job.finish().exits(130).says(&["INTERRUPTED"]);
+        assert_eq!(job.json("report")["outcome"], "interrupted");
+        assert!(job.read("cases").contains(r#"errors="1""#));
+    }
+}

@@ -69,6 +69,16 @@ impl Finished {
         self
     }
 
+    /// Asserts that each of these is somewhere in what it printed.
+    #[track_caller]
+    pub fn says(self, parts: &[&str]) -> Self {
+        let all = format!("{}{}", self.stdout, self.stderr);
+        parts
+            .iter()
+            .for_each(|part| assert!(all.contains(part), "{part}\n{all}"));
+        self
+    }
+
     /// Standard output as JSON.
     #[track_caller]
     pub fn json(&self) -> Value {
@@ -95,6 +105,13 @@ pub fn parlor(args: &[&str]) -> Finished {
 /// Runs `parlor run - FLAGS` on the text of a scenario.
 pub fn run(scenario: &str, flags: &[&str]) -> Finished {
     finish(command(&[&["run", "-"], flags].concat()), scenario)
+}
+
+/// Runs `parlor VERB - FLAGS` on the text of a scenario. The flags are split as a shell would.
+pub fn piped(verb: &str, scenario: &str, flags: &str) -> Finished {
+    let mut command = command(&[verb, "-"]);
+    command.args(shlex::split(flags).unwrap());
+    finish(command, scenario)
 }
 
 /// The JSON report of a scenario that must pass.

@@ -42,7 +42,7 @@ pub(crate) fn on_workers(
     let mut discovery = Discovery::new(bus, program, say)?;
     discovery.wait_for(Some(1), |_| true)?;
     let job = SweepJob {
-        scenario: ScenarioText::new(sweep.name(), sweep.text()),
+        scenario: ScenarioText::new(sweep.name(), sweep.template.text()),
         plan: sweep.plan.clone(),
     };
     let mut ranges = Ranges::new(sweep.len());

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::schedule::Schedule;
 use super::visits::{VisitorCrowd, Visits};
 use crate::engine::task::step_aside;
-use crate::engine::{Task, TaskId};
+use crate::engine::{Ending, Task, TaskId};
 use crate::value::{MILLISECOND, NEVER, Nanos};
 
 /// An arrival that is released this long after it was due counts as late.
@@ -14,6 +14,9 @@ const LATE: Nanos = 10 * MILLISECOND;
 const GRACE: Nanos = 250 * MILLISECOND;
 /// The most overdue arrivals released before the other tasks get a turn.
 const BURST: u64 = 512;
+
+/// A run that stops at an overload looks for one after this many arrivals.
+const OVERLOAD_CHECK: u64 = 8192;
 
 type Spawn = Box<dyn Fn(Visits, TaskId, Option<Nanos>)>;
 
@@ -84,6 +87,9 @@ impl Generator {
             }
             burst += 1;
             self.release(member, due);
+            if member % OVERLOAD_CHECK < self.task.thread.handle.threads as u64 {
+                self.stop_if_overloaded();
+            }
         }
         // A run with a schedule lasts to its end, even if the last arrival comes early.
         self.task.sleep_until(last.min(NEVER - 1)).await;
@@ -91,6 +97,15 @@ impl Generator {
         let gap_ends = self.schedule.next_if_even();
         let gap_ends = gap_ends.map_or(last, |due| due.saturating_add(self.start));
         (self.end, self.is_done) = (gap_ends.max(last).min(self.end), true);
+    }
+
+    /// A crowd with a `max_active` of its own has said how much may pile up.
+    fn stop_if_overloaded(&self) {
+        let thread = &self.task.thread;
+        let applies = thread.setup.stops_at_overload && self.crowd.config.max_active.is_none();
+        if applies && thread.is_overloaded() {
+            thread.abort(Ending::Overloaded);
+        }
     }
 
     fn release(&self, member: u64, due: Nanos) {

@@ -91,6 +91,9 @@ impl MemberJob {
             let went_well = visit(caller).await;
             due = caller.now();
             self.visits.end(went_well, due);
+            if let Some(outcomes) = &mut *thread.visit_outcomes.borrow_mut() {
+                outcomes.record(began, due, went_well);
+            }
             thread.show(caller.identity.id, due, Event::EndsVisit { went_well });
             instant_visits = if due == began { instant_visits + 1 } else { 0 };
             // A failure that is ignored must take time too, or an endless loop would stop the clock.

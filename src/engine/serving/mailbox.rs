@@ -9,7 +9,7 @@ use crate::value::Nanos;
 /// Requests that their clients withdraw by timing out.
 #[derive(Debug)]
 pub(super) struct Overflow<R> {
-    waiting: VecDeque<Envelope<R>>,
+    pub waiting: VecDeque<Envelope<R>>,
     /// The length at which to clear out withdrawn requests, so that they cannot pile up.
     sweep_at: usize,
 }

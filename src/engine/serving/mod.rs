@@ -51,6 +51,7 @@ pub(crate) fn serve<A: Actor>(
     let task = Task::background(&router.thread, id);
     router.attach(index, &task.waiter);
     let server = Rc::new(RefCell::new(Server::new(router, &task, config, actor)));
+    (router.thread.servers.borrow_mut()).push(Rc::<RefCell<Server<A>>>::downgrade(&server));
     let (running, inboxes) = (Running(Rc::clone(&server)), Rc::clone(router));
     if A::IS_SERVICE {
         // Its inbox is emptied first, since it may send to itself.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::measure::Measure;
 use super::series::Series;
-use super::{Check, Distribution, EXAMPLES, Measurement, StatsScope, WindowId};
+use super::{Check, Distribution, EXAMPLES, Measurement, Outcomes, StatsScope, WindowId};
 
 use crate::value::{Bin, Metric, Nanos, Note, SlowRequest, Unit};
 
@@ -17,6 +17,8 @@ pub(crate) enum Ending {
     Finished,
     /// It was told to stop.
     Halted,
+    /// So many requests were waiting that it was given up. See `RunSetup::stops_at_overload`.
+    Overloaded,
     /// Clients were waiting, and nothing was left to happen.
     Stalled,
     /// A task panicked, or a model ended the run for a mistake of its own.
@@ -54,6 +56,8 @@ pub(crate) struct Stats {
     pub checks: Vec<Check>,
     /// By the name of the actor.
     pub histories: BTreeMap<String, History>,
+    /// By the name of a game's actor, or [`Outcomes::OF_VISITS`].
+    pub outcomes: BTreeMap<String, Outcomes>,
     /// How long after their time scheduled events happened, on the real clock.
     pub lateness: Distribution,
     pub notes: Vec<Note>,
@@ -85,8 +89,37 @@ impl Stats {
         for (actor, history) in other.histories {
             self.histories.entry(actor).or_default().merge(history);
         }
+        for (name, outcomes) in other.outcomes {
+            self.outcomes.entry(name).or_default().merge(outcomes);
+        }
         self.lateness.merge(other.lateness);
         self.notes.extend(other.notes);
+    }
+
+    /// The checks, and only the scopes that these metrics lie in, with those below them.
+    pub fn select<'a>(
+        &self,
+        measurement: &Measurement,
+        metrics: impl Iterator<Item = &'a str>,
+    ) -> Self {
+        let mut scopes = BTreeMap::new();
+        for (window, metric) in metrics.map(|it| measurement.split(it)) {
+            if let Some((scope, ..)) = self.scope_of(window, metric) {
+                scopes.extend(
+                    (self.subtree(window, scope)).map(|(key, it)| (key.clone(), it.clone())),
+                );
+            }
+        }
+        Self {
+            checks: self.checks.clone(),
+            scopes,
+            ..Self::default()
+        }
+    }
+
+    /// Drops the scopes that `selection` lacks.
+    pub fn restrict_to(&mut self, selection: &Self) {
+        (self.scopes).retain(|key, _| selection.scopes.contains_key(key));
     }
 
     /// Every metric of every window.
@@ -138,21 +171,38 @@ impl Stats {
         wants_zero: bool,
     ) -> Option<&'a str> {
         let (window, metric) = measurement.split(metric);
-        let (scope, found, name) = metric.rmatch_indices('.').find_map(|(dot, _)| {
-            let found = self.scopes.get(&(window, metric[..dot].to_owned()))?;
-            Some((&metric[..dot], found, &metric[dot + 1..]))
-        })?;
+        let (scope, found, name) = self.scope_of(window, metric)?;
         let is_excused = wants_zero && found.entry(name).is_some_and(|entry| entry.is_work);
         (!is_excused && self.is_idle(window, scope)).then_some(scope)
     }
 
     /// Whether neither a scope nor any below it did anything in a window.
     pub fn is_idle(&self, window: WindowId, scope: &str) -> bool {
+        !self.subtree(window, scope).any(|(_, it)| it.has_worked())
+    }
+
+    /// A metric's scope, with the parts of its name before and after that.
+    fn scope_of<'a>(
+        &self,
+        window: WindowId,
+        metric: &'a str,
+    ) -> Option<(&'a str, &StatsScope, &'a str)> {
+        metric.rmatch_indices('.').find_map(|(dot, _)| {
+            let found = self.scopes.get(&(window, metric[..dot].to_owned()))?;
+            Some((&metric[..dot], found, &metric[dot + 1..]))
+        })
+    }
+
+    /// A scope and those below it.
+    fn subtree(
+        &self,
+        window: WindowId,
+        scope: &str,
+    ) -> impl Iterator<Item = (&(WindowId, String), &StatsScope)> {
         // A slash is the character after a dot.
         let key = |end: &str| (window, [scope, end].concat());
-        let below = self.scopes.range(key(".")..key("/")).map(|(_, it)| it);
-        let mut all = self.scopes.get(&key("")).into_iter().chain(below);
-        !all.any(StatsScope::has_worked)
+        let below = self.scopes.range(key(".")..key("/"));
+        self.scopes.get_key_value(&key("")).into_iter().chain(below)
     }
 
     /// The shape of every distribution that has samples in the measured window.

@@ -5,7 +5,9 @@ use std::cmp::Reverse;
 
 use super::recorder::SeriesRecorder;
 use super::responses::ResponseMeter;
-use super::{Activity, CallMeter, CallScope, EXAMPLES, Histogram, History, Measurement, Stats};
+use super::{
+    Activity, CallMeter, CallScope, EXAMPLES, Histogram, History, Measurement, Outcomes, Stats,
+};
 use crate::engine::message::RequestId;
 use crate::engine::names::Names;
 use crate::value::{Nanos, SlowRequest, Window, seconds};
@@ -27,6 +29,8 @@ struct HistoryRecorder {
     /// Covers the whole run, so that a warm-up can be seen.
     series: SeriesRecorder,
     slowest: Slowest,
+    /// Only where a recovery from a fault is to be judged.
+    outcomes: Option<Outcomes>,
 }
 
 impl RequestMeter {
@@ -49,8 +53,13 @@ impl RequestMeter {
             history: RefCell::new(HistoryRecorder {
                 series,
                 slowest: Slowest::new(measurement.measured()),
+                outcomes: None,
             }),
         }
+    }
+
+    pub(in crate::engine) fn keep_outcomes(&self) {
+        self.history.borrow_mut().outcomes = Some(Outcomes::default());
     }
 
     /// Those of a service, unless its metrics have ended by this time.
@@ -79,12 +88,18 @@ impl RequestMeter {
             std::hint::cold_path();
             history.slowest.consider(latency, due, request());
         }
+        if let Some(outcomes) = &mut history.outcomes {
+            outcomes.record(due, now, true);
+        }
     }
 
     pub(in crate::engine) fn failed(&self, due: Nanos, now: Nanos) {
-        let series = &mut self.history.borrow_mut().series;
-        series.at(due).sent += 1;
-        series.at(now).failed += 1;
+        let history = &mut *self.history.borrow_mut();
+        history.series.at(due).sent += 1;
+        history.series.at(now).failed += 1;
+        if let Some(outcomes) = &mut history.outcomes {
+            outcomes.record(due, now, false);
+        }
     }
 
     /// Notes that a mailbox held `depth` requests from `from` to `to`.
@@ -113,6 +128,8 @@ impl RequestMeter {
             };
             stats.histories.insert(self.group.clone(), history);
         }
+        let outcomes = recorder.outcomes.take();
+        (stats.outcomes).extend(outcomes.map(|it| (self.group.clone(), it)));
         for window in measurement.windows() {
             stats.under(window, &self.group).last_until(end);
         }

@@ -8,6 +8,7 @@ mod distribution;
 mod histogram;
 mod measure;
 mod meter;
+mod outcomes;
 mod presence;
 mod recorder;
 mod responses;
@@ -24,10 +25,11 @@ pub(crate) use collection::{Ending, History, Stats};
 pub(crate) use distribution::Distribution;
 pub(crate) use histogram::Histogram;
 pub(crate) use meter::RequestMeter;
+pub(crate) use outcomes::{OutcomeCounts, Outcomes};
 pub(crate) use presence::Presence;
 pub(crate) use samples::Samples;
 pub(crate) use scope::StatsScope;
-pub(crate) use series::Series;
+pub(crate) use series::{Mergeable, Series};
 pub(crate) use windows::{Measurement, WindowId, Windowed};
 
 /// How many violations of a check, and how many slow requests, are kept.

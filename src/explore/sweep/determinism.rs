@@ -20,16 +20,16 @@ pub(super) fn is_sampled(run: u64) -> bool {
     run.is_multiple_of(SAMPLE_EVERY)
 }
 
-/// The earliest run so far with each failure, by variant and name.
+/// The earliest run so far with each failure, by combination and name.
 #[derive(Debug, Default)]
 pub(super) struct FirstFailures(Mutex<BTreeMap<(usize, String), u64>>);
 
 impl FirstFailures {
     /// Notes a run's failures, and tells whether no earlier run is known to have one of them.
-    pub fn admit(&self, variant: usize, run: u64, failures: &[String]) -> bool {
+    pub fn admit(&self, combination: usize, run: u64, failures: &[String]) -> bool {
         let (mut firsts, mut is_first) = (self.0.lock(), false);
         for name in failures {
-            let first = firsts.entry((variant, name.clone())).or_insert(run);
+            let first = firsts.entry((combination, name.clone())).or_insert(run);
             *first = run.min(*first);
             is_first |= *first == run;
         }

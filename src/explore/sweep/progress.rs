@@ -1,23 +1,22 @@
 //! Folds a sweep's trials into its report.
 
-use std::collections::BTreeMap;
-
+use super::caveats::Caveats;
 use super::determinism::{FirstFailures, is_sampled};
 use super::spread::Spread;
 use super::{Sweep, Trial};
-use crate::report::{SweepFailure, SweepMetric, SweepReport, SweepRow, TimePercentile};
+use crate::report::{Score, SweepFailure, SweepMetric, SweepReport, SweepRow};
 
 /// A sweep under way.
 #[derive(Debug)]
 pub(crate) struct SweepProgress<'a> {
     sweep: &'a Sweep,
     taken: u64,
+    failed: u64,
     report: SweepReport,
     /// Of the last row, which is still open.
     spreads: Vec<Spread>,
     first_failures: FirstFailures,
-    /// By metric: the largest share of failures that it hid in any run.
-    hidden_failures: BTreeMap<&'a str, (f64, TimePercentile<'a>)>,
+    caveats: Caveats<'a>,
 }
 
 impl<'a> SweepProgress<'a> {
@@ -25,29 +24,31 @@ impl<'a> SweepProgress<'a> {
         Self {
             sweep,
             taken: 0,
+            failed: 0,
             report: SweepReport::default(),
             spreads: Vec::new(),
             first_failures: FirstFailures::default(),
-            hidden_failures: BTreeMap::new(),
+            caveats: Caveats::default(),
         }
     }
 
     /// How many trials have been taken, and how many of those failed.
     pub fn progress(&self) -> (u64, u64) {
-        self.report.totals()
+        (self.taken, self.failed)
     }
 
     /// Takes the next run's trial, and adds to it the failure to repeat, if that counts.
     pub fn take(&mut self, trial: &mut Trial) {
         let (index, seed) = self.sweep.locate(self.taken);
         self.judge_determinism(index, trial);
-        let variant = &self.sweep.variants[index];
+        let combination = &self.sweep.combinations[index];
         self.taken += 1;
         if index == self.report.rows.len() {
             self.close_row();
-            self.spreads = vec![Spread::default(); variant.metrics.len()];
+            self.spreads = vec![Spread::default(); combination.metrics.len()];
             self.report.rows.push(SweepRow {
-                vary: variant.vary.clone(),
+                vary: combination.vary.clone(),
+                scores: combination.scores(),
                 ..SweepRow::default()
             });
         }
@@ -56,25 +57,23 @@ impl<'a> SweepProgress<'a> {
         if trial.failures.is_empty() {
             row.passed += 1;
         } else {
+            self.failed += 1;
             row.first_failure.get_or_insert(seed);
         }
+        Score::record(&mut row.scores, seed, &trial.failures);
         for (spread, value) in self.spreads.iter_mut().zip(&trial.values) {
             value.iter().for_each(|&value| spread.record(value));
         }
-        for (name, &share) in variant.metrics.iter().zip(&trial.hidden_failures) {
-            if let Some(share) = share
-                && let Some(percentile) = TimePercentile::of(name, &variant.scenario.units)
-            {
-                let hidden = self.hidden_failures.entry(name);
-                let (worst, _) = hidden.or_insert((share, percentile));
-                *worst = worst.max(share);
-            }
-        }
+        self.caveats.take(index, combination, trial);
         for name in &trial.failures {
             match self.report.failures.iter_mut().find(|it| it.name == *name) {
                 Some(failure) => failure.runs += 1,
                 None => self.report.failures.push(SweepFailure {
                     name: name.clone(),
+                    is_threshold: row
+                        .scores
+                        .iter()
+                        .any(|it| it.is_threshold && it.name == *name),
                     runs: 1,
                     seed,
                     vary: row.vary.clone(),
@@ -88,10 +87,9 @@ impl<'a> SweepProgress<'a> {
     /// The report of the trials taken so far.
     pub fn finish(mut self) -> SweepReport {
         self.close_row();
-        let warnings = (self.hidden_failures.values())
-            .map(|(share, percentile)| format!("in the worst run, {}", percentile.caveat(*share)));
+
         SweepReport {
-            warnings: warnings.collect(),
+            warnings: self.caveats.warnings(&self.sweep.combinations),
             scenario: self.sweep.name().to_owned(),
             seeds: self.sweep.plan.seeds.clone(),
             complete: self.taken == self.sweep.len(),
@@ -101,8 +99,8 @@ impl<'a> SweepProgress<'a> {
 
     /// A thread repeats each failure that may yet prove to be the first. Only those count that are,
     /// or the result would depend on the order in which runs ended.
-    fn judge_determinism(&self, variant: usize, trial: &mut Trial) {
-        let is_first = (self.first_failures).admit(variant, self.taken, &trial.failures);
+    fn judge_determinism(&self, combination: usize, trial: &mut Trial) {
+        let is_first = (self.first_failures).admit(combination, self.taken, &trial.failures);
         trial
             .divergence
             .take_if(|_| !is_first && !is_sampled(self.taken));
@@ -119,11 +117,12 @@ impl<'a> SweepProgress<'a> {
         let Some(index) = self.report.rows.len().checked_sub(1) else {
             return;
         };
-        let variant = &self.sweep.variants[index];
-        let metrics = variant.metrics.iter().zip(&self.spreads);
-        let metrics = metrics.map(|(name, spread)| SweepMetric {
+        let combination = &self.sweep.combinations[index];
+        let metrics = combination.metrics.iter().zip(&self.spreads).enumerate();
+        let metrics = metrics.map(|(place, (name, spread))| SweepMetric {
+            is_headline: place >= combination.first_headline,
             name: name.clone(),
-            unit: variant.scenario.units.of(name),
+            unit: combination.scenario.units.of(name),
             seeds: spread.count,
             mean: spread.mean(),
             p50: spread.percentile(50),

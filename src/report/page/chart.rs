@@ -5,6 +5,7 @@ use std::ops::Range;
 use maud::{Markup, Render, html};
 
 use super::axis::Axis;
+use super::parts::name;
 use crate::report::FaultTime;
 use crate::report::human::Quantity;
 use crate::value::Unit;
@@ -15,6 +16,9 @@ const NARROWEST: f64 = 0.6;
 const LABEL_ROOM: f64 = 18.0;
 /// In percent: a line spans a gap this short, or a quiet run would be all dots.
 const SHORT_GAP: f64 = 2.5;
+
+/// Values that differ by more than this factor get a logarithmic axis.
+const WIDE_RANGE: f64 = 50.0;
 
 /// The classes that tell lines apart.
 pub(super) const COLORS: [&str; 6] = ["blue", "orange", "green", "purple", "red", "gray"];
@@ -28,8 +32,26 @@ pub(super) struct Chart {
     pub legend: Vec<(String, &'static str)>,
     pub data: Vec<DataPoint>,
     pub shape: ChartStyle,
-    /// Drawn as bands behind the values, in order along the x axis.
-    pub faults: Vec<FaultTime>,
+    /// In order along the x axis.
+    pub bands: Vec<Band>,
+}
+
+/// A stretch of the x axis that is shaded behind the values.
+#[derive(Clone)]
+pub(super) struct Band {
+    pub x: Range<f64>,
+    pub label: String,
+    pub color: &'static str,
+}
+
+impl Band {
+    pub fn of(fault: &FaultTime) -> Self {
+        Self {
+            x: fault.at..fault.end(),
+            label: name(&fault.kind),
+            color: fault_color(fault),
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -67,13 +89,25 @@ pub(super) fn fault_color(fault: &FaultTime) -> &'static str {
 }
 
 /// Every value of these points.
-pub(super) fn heights(data: &[DataPoint]) -> impl Iterator<Item = f64> {
+fn heights(data: &[DataPoint]) -> impl Iterator<Item = f64> {
     let values = data.iter().flat_map(|datum| &datum.values).flatten();
     values.map(|value| value.0)
 }
 
 pub(super) fn highest(data: &[DataPoint]) -> f64 {
     heights(data).fold(0.0, f64::max)
+}
+
+/// An axis for the values of these points, and what a subtitle must then add.
+pub(super) fn fitting_axis(data: &[DataPoint], unit: Unit) -> (Axis, &'static str) {
+    let most = highest(data);
+    let least = heights(data).fold(most, f64::min);
+    if least > 0.0 && most / least > WIDE_RANGE {
+        let [low, high] = [least.log10().floor(), most.log10().ceil()].map(|it| 10_f64.powf(it));
+        (Axis::log(low, high, unit), ", on a logarithmic scale")
+    } else {
+        (Axis::up_to(most, unit), "")
+    }
 }
 
 impl Render for Chart {
@@ -122,12 +156,12 @@ impl Chart {
             Some(*y)
         };
         html! {
-            @for fault in &self.faults {
-                @let (left, width) = self.extent(&(fault.at..fault.end()));
-                g class={ "band " (fault_color(fault)) } {
+            @for band in &self.bands {
+                @let (left, width) = self.extent(&band.x);
+                g class={ "band " (band.color) } {
                     rect x=(percent(left)) width=(percent(width)) height="100%" {}
                     @if let Some(y) = place_label(left) {
-                        text x=(percent(left.min(94.0))) y=(y) { (fault.kind) }
+                        text x=(percent(left.min(94.0))) y=(y) { (band.label) }
                     }
                 }
             }

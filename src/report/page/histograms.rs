@@ -69,7 +69,7 @@ impl Plot {
             legend: vec![(self.samples.to_owned(), color)],
             data,
             shape: ChartStyle::Bars,
-            faults: Vec::new(),
+            bands: Vec::new(),
         })
     }
 }

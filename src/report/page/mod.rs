@@ -5,7 +5,9 @@
 //! under 2 MB.
 
 mod axis;
+mod capacity;
 mod chart;
+mod comparison;
 mod graph;
 mod histograms;
 mod parts;
@@ -61,12 +63,12 @@ fn document(
             }
             body {
                 header {
-                    p #verdict class=[class(style)] { b { (word) } " " (verdict.grounds) }
+                    p #verdict class=[class(style)] { b { (word) } " " (sentence(&verdict.grounds)) }
                     h1 { (name(scenario)) }
                     p .description { (sentence(source.description)) }
                     p .dim { (facts.join(" · ")) }
                 }
-                main { (sections) (scenario_section(source.text)) }
+                main { (sections) @if !source.text.is_empty() { (scenario_section(source.text)) } }
                 footer .dim { "parlor " (env!("CARGO_PKG_VERSION")) }
                 div #tip role="status" hidden {}
                 script { (PreEscaped(include_str!("page.js"))) }

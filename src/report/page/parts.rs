@@ -7,14 +7,15 @@ use maud::{Markup, html};
 
 use crate::report::Example;
 use crate::report::human::Count;
+use crate::report::outline::Block;
 use crate::report::style::{BAD, DIM, GOOD, STRONG, WARN};
-use crate::report::summary::verdicts::occasion;
 use crate::report::table::{Cell, Table};
 use crate::report::text::Escaped;
 
 /// No row is added to a table that has reached this size.
 const MOST_TABLE_BYTES: usize = 32_000;
 const MOST_WARNINGS: usize = 10;
+const MOST_BLOCKS: usize = 50;
 const MOST_COLUMNS: usize = 24;
 const MOST_COMMAND_CHARS: usize = 2000;
 const MOST_MESSAGE_BYTES: usize = 3000;
@@ -49,7 +50,7 @@ pub(super) fn lines(text: &str) -> Markup {
 
 /// A violation: whose it is, when it happened, and its message.
 pub(super) fn violation(example: &Example) -> Markup {
-    html! { p { code { (name(&example.task)) } ", " (occasion(example)) ": " (lines(&example.message)) } }
+    html! { p { code { (name(&example.task)) } ", " (example.occasion()) ": " (lines(&example.message)) } }
 }
 
 /// Says that a cap left something out, if `total` is more than `shown`.
@@ -137,5 +138,23 @@ pub(super) fn command(label: &str, line: &str) -> Markup {
             span .dim { (label) }
             code { (clipped(line, MOST_COMMAND_CHARS)) }
         }
+    }
+}
+
+/// The blocks of an outline, with a section for each heading.
+pub(super) fn blocks(all: &[Block]) -> Markup {
+    let block = |block: &Block| match block {
+        Block::Heading(_, title, remark) => {
+            html! { h2 { (name(title)) span .dim { (name(remark)) } } }
+        }
+        Block::Table(it) | Block::WideTable(it) => html! { div .card { (table(it)) } },
+        Block::List(it) => html! { div .card { (list(it)) } },
+        Block::Text(text) => html! { p { (sentence(text)) } },
+        Block::Violation(example) => violation(example),
+        Block::Command(label, line) => command(label, line),
+    };
+    let sections = all.chunk_by(|_, next| !matches!(next, Block::Heading(..)));
+    html! {
+        @for section in sections { section { @for it in section.iter().take(MOST_BLOCKS) { (block(it)) } } }
     }
 }

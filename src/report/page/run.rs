@@ -11,7 +11,7 @@ use crate::report::call_graph::CallGraph;
 use crate::report::human::{Count, Counted, Quantity, Span};
 use crate::report::layout::{Headline, Layout};
 use crate::report::style::{DIM, PLAIN};
-use crate::report::summary::{metrics, run_time, verdicts};
+use crate::report::summary::{metrics, recovery, run_time, verdicts};
 use crate::report::table::{Cell, Table};
 use crate::report::{CheckResult, Commands, Report, Sequence, Status};
 use crate::value::{ClockKind, Unit};
@@ -113,7 +113,7 @@ fn total(report: &Report, headline: &Headline) -> Option<(f64, Unit)> {
 /// Why the run failed, right under the verdict.
 fn failures(report: &Report) -> Markup {
     let missed = report.thresholds_with(Status::Failed);
-    let missed = verdicts::threshold_table(missed, &report.units);
+    let missed = verdicts::threshold_table(missed, report);
     html! {
         @for check in report.checks_with(Status::Failed) { (violations(check)) }
         @if !missed.rows.is_empty() { div .card .notice .bad { (list(&missed)) } }
@@ -133,7 +133,7 @@ fn violations(check: &CheckResult) -> Markup {
 
 fn judgments(report: &Report) -> Markup {
     let checks = verdicts::check_table(&report.checks);
-    let thresholds = verdicts::threshold_table(&report.thresholds, &report.units);
+    let thresholds = verdicts::threshold_table(&report.thresholds, report);
     html! {
         div .pairs {
             section #checks { h2 { "Checks" } div .card { (list(&checks)) } }
@@ -165,9 +165,11 @@ fn slowest(system: &CallGraph) -> Markup {
 fn faults(report: &Report) -> Markup {
     let rows = report.faults.iter().map(|it| {
         let [at, lasts] = [it.at, it.lasts].map(Span::from_seconds);
-        cells(&[&it.kind, &it.sides(), &at, &lasts])
+        let mut row = cells(&[&it.kind, &it.sides(), &at, &lasts]);
+        row.push(recovery::cell(report, it));
+        row
     });
-    let headings = ["kind", "target", "at", "for"];
+    let headings = ["kind", "target", "at", "for", "recovery"];
     listing("faults", "Faults", &headings, rows.collect())
 }
 

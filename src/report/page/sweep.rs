@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::axis::Axis;
 use super::chart::{COLORS, Chart, ChartStyle, DataPoint, Reading, highest};
-use super::parts::{clipped, command, left_out, name, table, violation, warnings};
+use super::parts::{clipped, command, left_out, name, sentence, table, violation, warnings};
 use super::{ScenarioSource, document};
 use crate::report::distinct::distinct;
 use crate::report::human::{Counted, Quantity};
@@ -31,6 +31,8 @@ impl SweepPage<'_> {
         facts.extend(grid.as_ref().map(|_| combinations.to_string()));
         let sections = html! {
             (warnings(&report.warnings))
+            @let held = report.those_that_held();
+            @if !held.is_empty() { div #held .card { @for line in &held { p { (sentence(line)) } } } }
             (self.failures())
             section #runs {
                 h2 { "Runs" }
@@ -184,7 +186,7 @@ impl<'a> Grid<'a> {
             legend: names.into_iter().zip(COLORS).collect(),
             data,
             shape: ChartStyle::DottedLines,
-            faults: Vec::new(),
+            bands: Vec::new(),
         }
     }
 }

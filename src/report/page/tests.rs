@@ -115,6 +115,7 @@ fn sweep_page(values: usize, lines: usize, metrics: usize, text_length: usize) -
     let metric = |index| SweepMetric {
         name: text(index),
         unit: crate::value::Unit::Number,
+        is_headline: false,
         seeds: 1,
         mean: Some(1e9),
         p50: Some(1e9),
@@ -131,6 +132,7 @@ fn sweep_page(values: usize, lines: usize, metrics: usize, text_length: usize) -
     };
     let failure = |index| SweepFailure {
         name: text(index),
+        is_threshold: false,
         runs: 1,
         seed: 0,
         vary: Vec::new(),
@@ -148,7 +150,7 @@ fn sweep_page(values: usize, lines: usize, metrics: usize, text_length: usize) -
     let page = SweepPage {
         summary: &SweepSummary {
             report: &report,
-            command: &|_, _| long.clone(),
+            command: &|_, _, _| long.clone(),
         },
         source: ScenarioSource {
             program: "parlor",

@@ -6,7 +6,7 @@ use std::ops::Range;
 use maud::{Markup, html};
 
 use super::axis::Axis;
-use super::chart::{Chart, ChartStyle, DataPoint, Reading, heights, highest};
+use super::chart::{Band, Chart, ChartStyle, DataPoint, Reading, fitting_axis, highest};
 use super::parts::{left_out, name};
 use crate::report::call_graph::CallGraph;
 use crate::report::human::{Counted, Span};
@@ -22,9 +22,6 @@ const MOST_SERVICE_BYTES: usize = 900_000;
 /// Intervals are joined until they hold about this many requests, since a rate of fewer is noise.
 const STEADY_COUNT: u64 = 20;
 const FEWEST_RATES: usize = 32;
-
-/// Latencies that differ by more than this factor get a logarithmic axis.
-const WIDE_RANGE: f64 = 50.0;
 
 /// Those of the actors that are not services.
 pub(super) fn sections(system: &CallGraph) -> Markup {
@@ -170,18 +167,9 @@ impl<'a> Timeline<'a> {
 
     fn latency(&self, subtitle: &str) -> Chart {
         let data = self.each_point(|point| [point.p50, point.p99], Unit::Seconds);
-        let most = highest(&data);
-        let least = heights(&data).fold(most, f64::min);
-        let (y, subtitle) = if least > 0.0 && most / least > WIDE_RANGE {
-            let [low, high] =
-                [least.log10().floor(), most.log10().ceil()].map(|it| 10_f64.powf(it));
-            let axis = Axis::log(low, high, Unit::Seconds);
-            (axis, format!("{subtitle}, on a logarithmic scale"))
-        } else {
-            (Axis::up_to(most, Unit::Seconds), subtitle.to_owned())
-        };
+        let (y, scale) = fitting_axis(&data, Unit::Seconds);
         let legend = [("p50", "blue"), ("p99", "orange")];
-        self.chart(["Latency", &subtitle], &legend, y, data)
+        self.chart(["Latency", &format!("{subtitle}{scale}")], &legend, y, data)
     }
 
     fn mailbox(&self, subtitle: &str) -> Chart {
@@ -243,7 +231,7 @@ impl<'a> Timeline<'a> {
             legend: legend.collect(),
             data,
             shape: ChartStyle::Lines,
-            faults: faults.map(|&fault| fault.clone()).collect(),
+            bands: faults.map(|&fault| Band::of(fault)).collect(),
         }
     }
 }

@@ -80,7 +80,8 @@ pub(in crate::report) fn tables(system: &CallGraph, layouts: &[&Layout]) -> Vec<
         sections.filter_map(|it| table(system.report, it.title, it.columns, &it.rows(system)));
     let tables = tables.chain(super::services::tables(system));
     let tables = tables.chain(super::own_metrics::tables(system.report));
-    let mut tables = Vec::from_iter(tables.chain(super::windows::tables(system, layouts)));
+    let tables = tables.chain(super::windows::tables(system, layouts));
+    let mut tables = Vec::from_iter(tables.chain(super::recovery::table(system.report)));
     Table::align(&mut tables);
     tables
 }

@@ -1,10 +1,13 @@
 //! The report as a person reads it in a terminal.
 
+mod capacity;
 mod cells;
+mod comparison;
 mod histograms;
 pub(super) mod metrics;
 mod notes;
 mod own_metrics;
+pub(super) mod recovery;
 mod rows;
 mod services;
 mod sweep;
@@ -18,12 +21,13 @@ mod windows;
 
 use std::fmt::{self, Display};
 
-use super::Report;
 use super::call_graph::CallGraph;
 use super::human::{Counted, Quantity, Span};
 use super::layout::Layout;
-use super::style::{DIM, STRONG, WARN};
+use super::outline::{Block, Outline, write_warnings};
+use super::style::{BAD, DIM, STRONG};
 use super::text::Escaped;
+use super::{Report, Status};
 use crate::value::{ClockKind, Unit};
 
 pub(crate) use sweep::SweepSummary;
@@ -50,7 +54,7 @@ pub(crate) struct Commands {
 
 impl Commands {
     /// Those that apply, each behind its label.
-    pub(super) fn labeled(&self, clock: ClockKind) -> impl Iterator<Item = (&str, &str)> {
+    pub(super) fn labeled(&self, clock: ClockKind) -> impl Iterator<Item = (&'static str, &str)> {
         let again = match clock {
             ClockKind::Virtual => "Replay",
             ClockKind::Real => "Run again",
@@ -62,6 +66,57 @@ impl Commands {
         ]
         .into_iter()
         .filter_map(|(label, command)| Some((label, command?)))
+    }
+}
+
+impl Summary<'_> {
+    /// All of it but its plots and notes, which need a terminal.
+    pub fn outline(&self) -> Outline {
+        let (report, system) = (self.report, &CallGraph::of(self.report));
+        let mut blocks = Vec::new();
+        for check in report.checks_with(Status::Failed) {
+            blocks.push(Block::Heading(
+                BAD,
+                format!("Violations of {}", check.name),
+                String::new(),
+            ));
+            blocks.extend(
+                verdicts::examples(check)
+                    .0
+                    .iter()
+                    .cloned()
+                    .map(Block::Violation),
+            );
+        }
+        if !report.thresholds.is_empty() {
+            let thresholds = verdicts::threshold_table(&report.thresholds, report);
+            blocks.extend([Block::heading("Thresholds"), Block::List(thresholds)]);
+        }
+        let checks = verdicts::check_table(&report.checks);
+        blocks.extend([
+            Block::heading("Checks"),
+            Block::List(checks),
+            Block::heading("Metrics"),
+        ]);
+        let findings = system.findings().into_iter();
+        blocks.extend(
+            findings.map(|it| Block::Text(format!("{}: {}", it.label, it.sentences.join(" ")))),
+        );
+        blocks.extend(
+            metrics::tables(system, self.layouts)
+                .into_iter()
+                .map(Block::Table),
+        );
+        let commands = self.commands.labeled(report.clock);
+        Outline {
+            title: report.scenario.clone(),
+            facts: vec![format!("seed {}", report.seed), run_time(report)],
+            blocks,
+            warnings: report.warnings.clone(),
+            verdict: report.verdict(),
+            closing: (commands.map(|(label, line)| Block::Command(label, line.to_owned())))
+                .collect(),
+        }
     }
 }
 
@@ -83,7 +138,7 @@ impl Display for Summary<'_> {
         verdicts::checks(f, &report.checks)?;
         verdicts::thresholds(f, report)?;
         writeln!(f)?;
-        warnings(f, &report.warnings)?;
+        write_warnings(f, &report.warnings)?;
         // The verdict comes last, where the eye lands when the output stops.
         writeln!(f, "{}", report.verdict())?;
         for (label, command) in self.commands.labeled(report.clock) {
@@ -91,10 +146,6 @@ impl Display for Summary<'_> {
         }
         Ok(())
     }
-}
-
-fn warnings(f: &mut fmt::Formatter<'_>, all: &[String]) -> fmt::Result {
-    (all.iter()).try_for_each(|warning| writeln!(f, "{WARN}warning{WARN:#}: {}", Escaped(warning)))
 }
 
 fn plots(

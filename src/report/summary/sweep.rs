@@ -1,59 +1,85 @@
 //! The summary of a sweep.
 
-use std::fmt::{self, Display};
+use std::fmt::Display;
 use std::iter::once;
 
-use super::verdicts::violation;
-use super::warnings;
-use crate::report::human::{Counted, Quantity};
+use crate::report::human::{Count, Counted, Quantity};
+use crate::report::outline::{Block, Outline};
 use crate::report::style::{BAD, DIM, GOOD, PLAIN, STRONG, WARN};
 use crate::report::table::{Cell, Table};
-use crate::report::text::Escaped;
-use crate::report::{SweepFailure, SweepReport, SweepRow};
+use crate::report::{Replay, SweepFailure, SweepReport, SweepRow, label};
 
-/// Displays a sweep's report with styles, for `anstream` to keep or strip.
+/// How many of the combinations that held are named at the end.
+const MOST_HELD: usize = 12;
+
 pub(crate) struct SweepSummary<'a> {
     pub report: &'a SweepReport,
-    /// The shell command that does `run` or `shrink` to a failure's first run.
-    pub command: &'a dyn Fn(&str, &SweepFailure) -> String,
+    pub command: Replay<'a>,
 }
 
 impl SweepSummary<'_> {
-    /// The commands that take a failure further, each behind its label.
-    pub(in crate::report) fn commands(&self, failure: &SweepFailure) -> Vec<(&str, String)> {
-        // Shrinking needs a run that fails by itself.
-        let shrink = failure.divergence.is_none().then_some(("Shrink", "shrink"));
-        let verbs = once(("Replay", "run")).chain(shrink);
-        verbs
-            .map(|(label, verb)| (label, (self.command)(verb, failure)))
-            .collect()
-    }
-}
-
-impl Display for SweepSummary<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    pub fn outline(&self) -> Outline {
         let report = self.report;
-        let scenario = Escaped(&report.scenario);
-        writeln!(f, "{STRONG}{scenario}{STRONG:#} · seeds {:?}", report.seeds)?;
-        write!(f, "\n{STRONG}Runs{STRONG:#}\n{}", report.run_table())?;
-        for name in report.metric_names() {
-            let (name, table) = (Escaped(name), report.metric_table(name));
-            write!(f, "\n{STRONG}{name}{STRONG:#} · over the seeds\n{table}")?;
+        let mut blocks = vec![Block::heading("Runs"), Block::Table(report.run_table())];
+        let metrics = report.metric_names();
+        if report.has_variants() && !metrics.is_empty() {
+            let rows = Vec::from_iter(report.rows.iter().map(|row| (&row.vary[..], row)));
+            blocks.push(Block::Heading(
+                STRONG,
+                "Means".to_owned(),
+                " · over the seeds".to_owned(),
+            ));
+            blocks.push(Block::WideTable(means(&rows, &metrics)));
+        } else {
+            for name in metrics {
+                blocks.push(Block::Heading(
+                    STRONG,
+                    name.to_owned(),
+                    " · over the seeds".to_owned(),
+                ));
+                blocks.push(Block::Table(report.metric_table(name)));
+            }
         }
         for failure in &report.failures {
-            let name = Escaped(&failure.name);
-            writeln!(f, "\n{BAD}✗ {name}{BAD:#} {}", failure.extent())?;
+            let (title, remark) = (
+                format!("✗ {}", failure.name),
+                format!(" {}", failure.extent()),
+            );
+            blocks.push(Block::Heading(BAD, title, remark));
             if let Some(divergence) = &failure.divergence {
-                violation(f, divergence)?;
-                (SweepFailure::USUAL_CAUSES.iter()).try_for_each(|line| writeln!(f, "  {line}"))?;
+                blocks.push(Block::Violation(divergence.clone()));
+                blocks.extend(SweepFailure::USUAL_CAUSES.map(|it| Block::Text(it.to_owned())));
             }
-            for (label, command) in self.commands(failure) {
-                writeln!(f, "  {DIM}{label}:{DIM:#} {}", Escaped(command))?;
-            }
+            let commands = self.commands(failure).into_iter();
+            blocks.extend(commands.map(|(label, line)| Block::Command(label, line)));
         }
-        writeln!(f)?;
-        warnings(f, &report.warnings)?;
-        writeln!(f, "{}", report.verdict())
+        Outline {
+            title: report.scenario.clone(),
+            facts: vec![format!("seeds {:?}", report.seeds)],
+            blocks,
+            warnings: report.warnings.clone(),
+            verdict: report.verdict(),
+            closing: report
+                .those_that_held()
+                .into_iter()
+                .map(Block::Text)
+                .collect(),
+        }
+    }
+
+    /// The commands that take a failure further, each behind its label.
+    pub(in crate::report) fn commands(
+        &self,
+        failure: &SweepFailure,
+    ) -> Vec<(&'static str, String)> {
+        // Among designs that are tried, one that misses a threshold is an answer, and not a bug.
+        let is_answer = failure.is_threshold && self.report.rows.len() > 1;
+        // Shrinking needs a run that fails by itself.
+        let shrink = (failure.divergence.is_none() && !is_answer).then_some(("Shrink", "shrink"));
+        let verbs = once(("Replay", "run")).chain(shrink);
+        verbs
+            .map(|(label, verb)| (label, (self.command)(verb, &failure.vary, failure.seed)))
+            .collect()
     }
 }
 
@@ -66,11 +92,36 @@ impl SweepFailure {
 }
 
 impl SweepReport {
+    /// Sentences on the combinations that passed with every seed, if several were tried and any failed.
+    pub(in crate::report) fn those_that_held(&self) -> Vec<String> {
+        if self.rows.len() < 2 || self.failures.is_empty() {
+            return Vec::new();
+        }
+        let seeds = self.seeds.end - self.seeds.start;
+        let held = Vec::from_iter(self.rows.iter().filter(|row| row.passed == seeds));
+        let mut lines = vec![match (held.len(), Count(self.rows.len() as u64)) {
+            (0, all) => format!("None of the {all} combinations held with every seed."),
+            (some, all) => format!(
+                "{} of the {all} combinations held with every seed:",
+                Count(some as u64)
+            ),
+        }];
+        lines.extend(
+            held.iter()
+                .take(MOST_HELD)
+                .map(|row| format!("  {}", label(&row.vary))),
+        );
+        let more = held.len().saturating_sub(MOST_HELD) as u64;
+        lines.extend((more > 0).then(|| format!("  and {} more", Count(more))));
+        lines
+    }
+
     pub(in crate::report) fn run_table(&self) -> Table {
         self.table(&["passed", "first failing seed"], |row| {
-            let style = if row.passed == row.seeds { GOOD } else { BAD };
-            let passed = Cell::new(row.out_of_all(row.passed), style);
-            vec![passed, or_dash(row.first_failure)]
+            vec![
+                passed(row, row.passed == row.seeds),
+                or_dash(row.first_failure),
+            ]
         })
     }
 
@@ -86,21 +137,67 @@ impl SweepReport {
         })
     }
 
-    /// A row for each combination: an indent, its values, then `cells`.
     fn table(&self, headings: &[&str], cells: impl Fn(&SweepRow) -> Vec<Cell>) -> Table {
-        let vary = self.rows.first().map_or(&[][..], |row| &row.vary);
-        let mut table = Table::new(vary.len() + 1);
-        let keys = vary.iter().map(|(key, _)| key.as_str());
-        let headings = once("").chain(keys).chain(headings.iter().copied());
-        table.row(headings.map(|heading| Cell::new(heading, DIM)));
-        for row in &self.rows {
-            let values = row.vary.iter().map(|(_, value)| Cell::new(value, PLAIN));
-            table.row(once(Cell::new("", DIM)).chain(values).chain(cells(row)));
-        }
-        table
+        by_combination(
+            headings,
+            self.rows.iter().map(|row| (&row.vary[..], cells(row))),
+        )
     }
 }
 
-fn or_dash(value: Option<impl Display>) -> Cell {
+/// A row for each combination: an indent, its values, then its cells.
+pub(super) fn by_combination<'a>(
+    headings: &[&str],
+    rows: impl Iterator<Item = (&'a [(String, String)], Vec<Cell>)>,
+) -> Table {
+    let mut rows = rows.peekable();
+    let vary = rows.peek().map_or(&[][..], |row| row.0);
+    let mut table = Table::new(vary.len() + 1);
+    let keys = vary.iter().map(|(key, _)| key.as_str());
+    let headings = once("").chain(keys).chain(headings.iter().copied());
+    table.row(headings.map(|heading| Cell::new(heading, DIM)));
+    for (vary, cells) in rows {
+        let values = vary.iter().map(|(_, value)| Cell::new(value, PLAIN));
+        table.row(once(Cell::new("", DIM)).chain(values).chain(cells));
+    }
+    table
+}
+
+/// A column for each metric.
+pub(super) fn means(rows: &[(&[(String, String)], &SweepRow)], metrics: &[&str]) -> Table {
+    let cells = |row: &SweepRow| metrics.iter().map(|name| mean(row, name)).collect();
+    by_combination(metrics, rows.iter().map(|&(vary, row)| (vary, cells(row))))
+}
+
+pub(super) fn mean(row: &SweepRow, name: &str) -> Cell {
+    match row.metric(name) {
+        Some(it) => mean_over(
+            it.mean.map(|mean| Quantity(mean, it.unit)),
+            it.seeds,
+            row.seeds,
+        ),
+        None => Cell::new("missing", WARN),
+    }
+}
+
+/// A mean, and how many of the runs it covers if that is not all of them.
+pub(super) fn mean_over(mean: Option<Quantity>, covered: u64, runs: u64) -> Cell {
+    match mean {
+        Some(mean) if covered < runs => Cell::new(
+            format_args!("{mean} in {}/{}", Count(covered), Count(runs)),
+            WARN,
+        ),
+        mean => or_dash(mean),
+    }
+}
+
+pub(super) fn passed(row: &SweepRow, is_enough: bool) -> Cell {
+    Cell::new(
+        row.out_of_all(row.passed),
+        if is_enough { GOOD } else { BAD },
+    )
+}
+
+pub(super) fn or_dash(value: Option<impl Display>) -> Cell {
     value.map_or_else(|| Cell::new("-", PLAIN), |it| Cell::new(it, PLAIN))
 }

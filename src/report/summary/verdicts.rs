@@ -1,15 +1,14 @@
 //! The summary's checks and thresholds.
 
 use std::fmt;
-use std::iter::{once, repeat};
 
-use crate::report::human::{Count, Counted, Span};
+use crate::report::human::{Count, Counted};
 use crate::report::precision::beside;
-use crate::report::style::{BAD, DIM, GOOD, NAME, PLAIN, STRONG};
+use crate::report::style::{BAD, DIM, GOOD, PLAIN, STRONG};
 use crate::report::table::{Cell, Table};
 use crate::report::text::Escaped;
-use crate::report::{CheckResult, Example, Report, Status, ThresholdResult};
-use crate::value::{Bound, Time, Unit, Units};
+use crate::report::{CheckResult, Example, FaultTime, Report, Status, ThresholdResult};
+use crate::value::Bound;
 
 /// The JSON report has more.
 const MOST_EXAMPLES: usize = 3;
@@ -43,20 +42,11 @@ pub(super) fn checks(f: &mut fmt::Formatter<'_>, checks: &[CheckResult]) -> fmt:
 fn violations(f: &mut fmt::Formatter<'_>, check: &CheckResult) -> fmt::Result {
     writeln!(f, "\n{BAD}Violations of {}{BAD:#}", Escaped(&check.name))?;
     let (shown, more) = examples(check);
-    shown.iter().try_for_each(|example| violation(f, example))?;
+    shown.iter().try_for_each(|example| example.write_to(f))?;
     if more > 0 {
         writeln!(f, "  {DIM}and {} more{DIM:#}", Count(more))?;
     }
     Ok(())
-}
-
-/// A message's further lines are indented, so that none can pass for a line of the summary.
-pub(super) fn violation(f: &mut fmt::Formatter<'_>, example: &Example) -> fmt::Result {
-    let (task, occasion) = (Escaped(&example.task), occasion(example));
-    write!(f, "  {NAME}{task}{NAME:#}, {occasion}: ")?;
-    let indents = once("").chain(repeat("      "));
-    let mut lines = indents.zip(example.message.split('\n'));
-    lines.try_for_each(|(indent, line)| writeln!(f, "{indent}{}", Escaped(line)))
 }
 
 /// The violations to show, and how many more there were.
@@ -65,44 +55,44 @@ pub(in crate::report) fn examples(check: &CheckResult) -> (&[Example], u64) {
     (shown, check.violations.saturating_sub(shown.len() as u64))
 }
 
-/// When a violation happened, as in `request 2, at 11.2s`.
-pub(in crate::report) fn occasion(example: &Example) -> String {
-    let at = Time(Span::from_seconds(example.at).0);
-    match example.request {
-        Some(request) => format!("request {request}, at {at}"),
-        None => format!("at {at}"),
-    }
-}
-
 pub(super) fn thresholds(f: &mut fmt::Formatter<'_>, report: &Report) -> fmt::Result {
     if report.thresholds.is_empty() {
         return Ok(());
     }
-    let table = threshold_table(&report.thresholds, &report.units);
+    let table = threshold_table(&report.thresholds, report);
     write!(f, "\n{STRONG}Thresholds{STRONG:#}\n{table}")
 }
 
 pub(in crate::report) fn threshold_table<'a>(
     all: impl IntoIterator<Item = &'a ThresholdResult>,
-    units: &Units,
+    report: &Report,
 ) -> Table {
     let mut table = Table::new(3);
     for threshold in all {
         table.row([
             marked(threshold.status, &threshold.metric),
             Cell::new(&threshold.bound, DIM),
-            measured(threshold, units.of(&threshold.metric)),
+            measured(threshold, report),
         ]);
     }
     table
 }
 
-fn measured(threshold: &ThresholdResult, unit: Unit) -> Cell {
+pub(in crate::report) fn measured(threshold: &ThresholdResult, report: &Report) -> Cell {
+    let unit = report.units.of(&threshold.metric);
     if let Some(subject) = &threshold.idle {
         return Cell::new(format_args!("has no samples: {subject} did nothing"), BAD);
     }
     let Some(value) = threshold.value.map(|value| value.get()) else {
-        return Cell::new("has no samples", BAD);
+        let is_its = |it: &&FaultTime| it.metric().as_ref() == Some(&threshold.metric);
+        let why = match report.faults.iter().find(is_its) {
+            Some(_) => "has no value: it never recovered",
+            None if threshold.metric.starts_with("faults.") => {
+                "has no value: too few requests came before or after"
+            }
+            None => "has no samples",
+        };
+        return Cell::new(why, BAD);
     };
     // A stored report may hold anything.
     let limit = Bound::parse(&threshold.bound, unit).map_or(value, |bound| bound.limit());

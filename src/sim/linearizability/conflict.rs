@@ -5,7 +5,8 @@
 
 use super::Specification;
 use super::budget::StepBudget;
-use super::search::{Impasse, Invocation, KeyHistory, SearchOutcome};
+use super::invocation::Invocation;
+use super::search::{Impasse, KeyHistory, SearchOutcome};
 
 /// The most calls that a conflict shows.
 const MAX_SHOWN: usize = 12;

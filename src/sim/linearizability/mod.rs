@@ -2,6 +2,7 @@
 
 mod budget;
 mod conflict;
+mod invocation;
 mod search;
 mod states;
 #[cfg(test)]
@@ -13,7 +14,8 @@ use std::fmt::Debug;
 use std::hash::Hash;
 
 use budget::StepBudget;
-use search::{Invocation, KeyHistory, SearchOutcome};
+use invocation::Invocation;
+use search::{KeyHistory, SearchOutcome};
 
 /// The steps that each search of a key may take for each of its operations.
 const STEPS_PER_OPERATION: u64 = 1000;

@@ -12,10 +12,11 @@ use std::rc::Rc;
 
 use pathfinding::directed::astar::astar;
 
+use super::Specification;
 use super::budget::{Exhausted, StepBudget};
+use super::invocation::Invocation;
 use super::states::{SpecState, StateId, States};
 use super::unknown::{Grouping, Unknowns, Used};
-use super::{Recorded, Specification};
 
 /// About what it takes to keep a node, besides its open calls.
 const NODE_BYTES: u64 = 160;
@@ -23,31 +24,6 @@ const NODE_BYTES: u64 = 160;
 const CALL_DISTANCE: u64 = 16;
 /// How many classes of unknown calls a node tries at first.
 const FIRST_BATCH: usize = 8;
-
-/// A view of a recorded call, whose outcome may be forgotten.
-pub(super) struct Invocation<'a, S: Specification> {
-    /// Its place in the whole history.
-    pub index: usize,
-    pub operation: &'a S::Operation,
-    pub invoked: u64,
-    pub returned: Option<&'a (u64, S::Outcome)>,
-}
-
-impl<'a, S: Specification> Invocation<'a, S> {
-    pub fn new(index: usize, recorded: &'a Recorded<S>) -> Self {
-        Self {
-            index,
-            operation: &recorded.operation,
-            invoked: recorded.invoked,
-            returned: recorded.returned.as_ref(),
-        }
-    }
-
-    /// The instant by which it must have taken effect.
-    pub fn deadline(&self) -> u64 {
-        self.returned.map_or(u64::MAX, |(instant, _)| *instant)
-    }
-}
 
 /// The calls of one key, in order of invocation.
 pub(super) struct KeyHistory<'a, S: Specification> {

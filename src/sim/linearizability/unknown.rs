@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::Specification;
 use super::budget::{Exhausted, StepBudget};
-use super::search::Invocation;
+use super::invocation::Invocation;
 use super::states::{SpecState, StateId, States};
 
 /// Which unknown calls are taken to be interchangeable.

@@ -158,3 +158,19 @@ fn a_sweep_of_services_gives_the_local_output() {
     assert!(output.lines().count() >= 24);
     assert_eq!(output, parlor(&args).stdout);
 }
+
+#[test]
+fn a_search_and_a_comparison_on_workers_give_the_local_output() {
+    let server = Server::start();
+    let _workers = [server.worker("a"), server.worker("b")];
+    for args in [
+        "capacity scenarios/shop.toml --set duration=1s --seeds 0..4 --vary services.db.workers=1..4",
+        "compare scenarios/retry-policies.toml --set duration=8s --set clients.web.retries=1 --seeds 0..3",
+    ] {
+        let args = Vec::from_iter(args.split(' '));
+        assert_eq!(
+            server.parlor(&args).finish().exits(0).stdout,
+            parlor(&args).stdout
+        );
+    }
+}

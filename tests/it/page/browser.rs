@@ -334,3 +334,19 @@ fn the_graph_marks_the_bottleneck_and_leads_to_each_timeline() {
         assert_eq!(nodes[name]["leadsTo"], format!("services.{name} over time"));
     }
 }
+
+#[test]
+#[ignore = "needs chromium"]
+fn the_pages_of_a_search_and_a_comparison_draw_their_charts() {
+    for (verb, flags, chart) in [
+        (
+            "capacity",
+            "--vary buyers.main.rate=1/s..5/s",
+            "Seeds that passed",
+        ),
+        ("compare", "--vary firm.shards=1,2", "Answered"),
+    ] {
+        let page = crate::support::piped(verb, TOWN, &format!("{flags} --seeds 0..3 --html -"));
+        assert!(read(&page.exits(0).stdout).to_string().contains(chart));
+    }
+}

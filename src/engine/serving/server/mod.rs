@@ -6,6 +6,7 @@ mod observe;
 mod outage;
 mod serve;
 
+use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::rc::Rc;
 
@@ -20,6 +21,7 @@ use crate::engine::jobs::Handlers;
 use crate::engine::jobs::WorkStep;
 use crate::engine::message::Envelope;
 use crate::engine::router::Inbox;
+use crate::engine::thread::AnyServer;
 use crate::engine::{
     Actor, ActorConfig, Context, Failure, FaultKind, QueueOrder, RandomStream, Responder, Router,
     Stats, Task, ThreadState, WhenFull, note,
@@ -57,6 +59,13 @@ pub(super) struct Server<A: Actor> {
     faults: Faults,
     service_times: RandomStream,
     work: WorkMeter,
+}
+
+impl<A: Actor> AnyServer for RefCell<Server<A>> {
+    fn waiting(&self) -> usize {
+        let server = self.borrow();
+        server.mailbox.depth() + server.mailbox.overflow.waiting.len() + server.steps.len()
+    }
 }
 
 impl<A: Actor> Server<A> {

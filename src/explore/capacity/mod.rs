@@ -1,0 +1,192 @@
+//! Finds the value of a key at which a scenario stops passing. Each value that is tried is a sweep.
+
+mod range;
+mod search;
+
+use self::search::LimitSearch;
+use super::sweep::{Sweep, SweepPlan, Variation};
+use crate::report::{CapacityReport, CapacityRow, SweepReport, TriedValue};
+use crate::scenario::{Document, ScenarioError};
+use crate::value::{Bound, Unit};
+
+pub(crate) use range::SearchRange;
+
+/// The searches of all rows, one after another.
+pub(crate) struct Capacity {
+    /// Of each row with both ends of the range. It is never run.
+    pub ends: Sweep,
+    range: SearchRange,
+    precision: f64,
+    /// That of the last row.
+    search: LimitSearch,
+    report: CapacityReport,
+}
+
+impl Capacity {
+    /// A value of `key` holds if the share `pass` of the seeds do. The plan's own variations give the rows.
+    pub fn new(
+        template: Document,
+        mut plan: SweepPlan,
+        (key, range): (&str, SearchRange),
+        pass: f64,
+        precision: f64,
+    ) -> Result<Self, ScenarioError> {
+        let values = [range.low, range.high].map(|it| range.text(it)).into();
+        plan.variations.push(Variation {
+            key: key.to_owned(),
+            values,
+        });
+        (
+            plan.has_headlines,
+            plan.allows_real_clock,
+            plan.stops_at_overload,
+        ) = (true, true, true);
+        let ends = Sweep::new(template, plan)?;
+        let report = CapacityReport {
+            scenario: ends.name().to_owned(),
+            key: key.to_owned(),
+            unit: range.unit,
+            seeds: ends.plan.seeds.clone(),
+            // A rounding error must not ask for one more.
+            needed: ((pass * ends.plan.seed_count() as f64 - 1e-9).ceil() as u64).max(1),
+            complete: false,
+            rows: Vec::new(),
+        };
+        let search = LimitSearch::new(range.clone(), precision, true);
+        Ok(Self {
+            ends,
+            range,
+            precision,
+            search,
+            report,
+        })
+    }
+
+    /// The next value to try, as text, with its runs. `None` once all searches are over.
+    pub fn next_sweep(&mut self) -> Result<Option<(String, Sweep)>, ScenarioError> {
+        if (self.report.rows.is_empty() || self.search.next().is_none()) && !self.begin_row() {
+            self.report.complete = true;
+            return Ok(None);
+        }
+        let (value, row) = self
+            .search
+            .next()
+            .zip(self.report.rows.last())
+            .expect("a row has a value to try");
+        let text = self.range.text(value);
+        let vary = row
+            .vary
+            .iter()
+            .cloned()
+            .chain([(self.report.key.clone(), text.clone())]);
+        let mut plan = self.ends.plan.clone();
+        plan.variations = vary
+            .map(|(key, value)| Variation {
+                key,
+                values: vec![value],
+            })
+            .collect();
+        // Some row has each of them, though this one may not.
+        plan.optional_metrics = std::mem::take(&mut plan.metrics);
+        Ok(Some((text, Sweep::new(self.ends.template.clone(), plan)?)))
+    }
+
+    /// Whether a value holds, once so many of its runs are in, and so many of those have failed.
+    pub fn verdict(&self, (runs, failed): (u64, u64)) -> Option<bool> {
+        let needed = self.report.needed;
+        (runs - failed >= needed || failed > self.ends.plan.seed_count() - needed)
+            .then_some(runs - failed >= needed)
+    }
+
+    /// Takes the runs of the last sweep, and tells whether they were enough for a verdict.
+    pub fn record(&mut self, mut sweep: SweepReport) -> bool {
+        let (verdict, value) = (self.verdict(sweep.totals()), self.search.next());
+        let (Some(holds), Some(value), Some(runs)) = (verdict, value, sweep.rows.pop()) else {
+            return false;
+        };
+        self.search.record(value, holds);
+        let index = self.report.rows.len() - 1;
+        let probes = &mut self.report.rows[index].probes;
+        let probe = TriedValue {
+            value,
+            text: self.range.text(value),
+            holds,
+            runs,
+            warnings: sweep.warnings,
+        };
+        probes.insert(probes.partition_point(|it| it.value < value), probe);
+        self.locate_limit(index);
+        true
+    }
+
+    /// The number of the row under way, from 1, and how many there are.
+    pub fn progress(&self) -> (usize, usize) {
+        (self.report.rows.len(), self.ends.combinations.len() / 2)
+    }
+
+    /// The report of the values that were decided so far.
+    pub fn finish(self) -> (CapacityReport, Sweep) {
+        (self.report, self.ends)
+    }
+
+    /// Tells whether there was another.
+    fn begin_row(&mut self) -> bool {
+        let Some(low) = self.ends.combinations.get(2 * self.report.rows.len()) else {
+            return false;
+        };
+        self.search = LimitSearch::new(self.range.clone(), self.precision, self.is_load());
+        let thresholds = low.scenario.thresholds.iter();
+        self.report.rows.push(CapacityRow {
+            vary: low.vary[..low.vary.len() - 1].to_vec(),
+            thresholds: thresholds
+                .map(|it| (it.metric.clone(), it.bound.limit()))
+                .collect(),
+            ..CapacityRow::default()
+        });
+        true
+    }
+
+    /// Whether the key looks like one that is harder to bear the higher it is.
+    fn is_load(&self) -> bool {
+        matches!(self.range.unit, Unit::PerSecond | Unit::Share)
+            || self.report.key.ends_with(".count")
+    }
+
+    fn locate_limit(&mut self, index: usize) {
+        let (thresholds, is_load) = (
+            &self.ends.combinations[2 * index].scenario.thresholds,
+            self.is_load(),
+        );
+        let row = &mut self.report.rows[index];
+        let place = |value| row.probes.iter().position(|it| it.value == value);
+        if let Some(bracket) = self.search.bracket() {
+            (row.last_holding, row.first_failing) = (place(bracket.holds), place(bracket.fails));
+            row.is_maximum = bracket.holds < bracket.fails;
+            return;
+        }
+        // The limit lies past the range, and the thresholds tell past which end.
+        let (low, high) = (&row.probes[0], &row.probes[row.probes.len() - 1]);
+        let mut leanings = thresholds
+            .iter()
+            .filter_map(|it| is_harder(&it.metric, &it.bound, [low, high]));
+        row.is_maximum = leanings.next().unwrap_or(is_load);
+        let end = if row.is_maximum == low.holds {
+            row.probes.len() - 1
+        } else {
+            0
+        };
+        (row.last_holding, row.first_failing) =
+            (low.holds.then_some(end), (!low.holds).then_some(end));
+    }
+}
+
+/// Whether the second probe's metric is further toward breaking its bound, if the two differ.
+fn is_harder(metric: &str, bound: &Bound, probes: [&TriedValue; 2]) -> Option<bool> {
+    let [one, other] = probes.map(|it| it.runs.metric(metric)?.mean);
+    let (one, other) = one.zip(other).filter(|(one, other)| one != other)?;
+    Some(match [f64::MIN, f64::MAX].map(|it| bound.holds(it)) {
+        [true, _] => other > one,
+        [_, true] => other < one,
+        _ => (other - bound.limit()).abs() > (one - bound.limit()).abs(),
+    })
+}

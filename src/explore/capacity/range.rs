@@ -1,0 +1,134 @@
+//! The values that a search may try: counts, rates, times, shares or other numbers.
+
+use std::str::FromStr;
+
+use crate::value::{Chance, Rate, SECOND, Time, Unit, ValueError, seconds, whole_number};
+
+/// Below this, whole numbers are narrowed down to neighbors, whatever the precision.
+const FEW: f64 = 1000.0;
+/// The least step of a value that is not a whole number, such as a nanosecond.
+const FINEST: f64 = 1e-9;
+const HELP: &str = "write two counts, rates, times or shares, as in `1..64`, `100/s..5000/s`, `1ms..1s` or `0%..20%`";
+
+/// Both ends are in it. Times are in seconds, and rates per second.
+#[derive(Debug, Clone)]
+pub(crate) struct SearchRange {
+    pub low: f64,
+    pub high: f64,
+    pub unit: Unit,
+    is_whole: bool,
+    /// As they were typed.
+    ends: [String; 2],
+}
+
+impl FromStr for SearchRange {
+    type Err = ValueError;
+
+    fn from_str(text: &str) -> Result<Self, ValueError> {
+        let refuse = |why| ValueError::quoting(text, why, HELP);
+        let (low, high) = text
+            .split_once("..")
+            .ok_or_else(|| refuse("is not a range"))?;
+        let ends = [low, high.strip_prefix('=').unwrap_or(high)].map(str::trim);
+        let is_number = |end: &&str| end.parse::<f64>().is_ok() || whole_number(end, "").is_ok();
+        let unit = match ends.iter().rfind(|end| !is_number(end)) {
+            None => Unit::Number,
+            Some(end) if end.ends_with('%') => Unit::Share,
+            Some(end) if end.contains('/') || end.contains(" per ") => Unit::PerSecond,
+            Some(_) => Unit::Seconds,
+        };
+        let is_whole = ends.iter().all(|end| whole_number(end, "").is_ok());
+        let read = |end: &str| match unit {
+            Unit::Number if is_whole => Ok(whole_number(end, HELP)? as f64),
+            Unit::Number => {
+                let number = end
+                    .parse()
+                    .ok()
+                    .filter(|it: &f64| it.is_finite() && *it >= 0.0);
+                number.ok_or_else(|| refuse("must have ends of zero or more"))
+            }
+            Unit::Share => Ok(end.parse::<Chance>()?.get()),
+            Unit::PerSecond => Ok(end.parse::<Rate>()?.per_second()),
+            Unit::Seconds => Ok(seconds(end.parse::<Time>()?.0)),
+        };
+        let (low, high) = (read(ends[0])?, read(ends[1])?);
+        if low >= high {
+            return Err(refuse("must go from a lower value to a higher one"));
+        }
+        Ok(Self {
+            low,
+            high,
+            unit,
+            is_whole,
+            ends: ends.map(str::to_owned),
+        })
+    }
+}
+
+impl SearchRange {
+    /// A value as a scenario would have it.
+    pub fn text(&self, value: f64) -> String {
+        match self.unit {
+            _ if value == self.low => self.ends[0].clone(),
+            _ if value == self.high => self.ends[1].clone(),
+            Unit::Number => value.to_string(),
+            Unit::Share => format!("{}%", rounded(value * 100.0, 12)),
+            Unit::PerSecond => format!("{value}/s"),
+            Unit::Seconds => Time((value * SECOND as f64).round() as u64).to_string(),
+        }
+    }
+
+    /// How far apart two values near this one must be to be worth telling apart.
+    pub fn step(&self, value: f64, precision: f64) -> f64 {
+        match self.is_whole {
+            true if value < FEW => 1.0,
+            true => (value * precision).floor().max(1.0),
+            // No share of zero is ever reached, so there the range must give the scale.
+            false if value == 0.0 => self.high * precision * precision,
+            false => (value * precision).max(FINEST),
+        }
+    }
+
+    /// The roundest value that is within `leeway` of `value`, and in the range.
+    pub fn near(&self, value: f64, leeway: f64) -> f64 {
+        let mut candidates = (1..=12).map(|digits| rounded(value, digits));
+        let value = candidates
+            .find(|it| (it - value).abs() <= leeway)
+            .unwrap_or(value);
+        let value = if self.is_whole { value.round() } else { value };
+        value.clamp(self.low, self.high)
+    }
+
+    /// A value about halfway between two, by their ratio, if there is any between them.
+    pub fn between(&self, low: f64, high: f64) -> Option<f64> {
+        let middle = if low > 0.0 {
+            (low * high).sqrt()
+        } else {
+            high / 2.0
+        };
+        let middle = self.near(middle, (middle - low) / 5.0);
+        let middle = if self.is_whole {
+            middle.max(low + 1.0)
+        } else {
+            middle
+        };
+        (low < middle && middle < high).then_some(middle)
+    }
+
+    /// About twice a value, or the end of the range.
+    pub fn beyond(&self, value: f64) -> f64 {
+        let next = if value > 0.0 {
+            value * 2.0
+        } else {
+            self.high / 64.0
+        };
+        self.near(next, next / 10.0)
+            .max(value + f64::from(self.is_whole))
+            .min(self.high)
+    }
+}
+
+/// To this many significant digits, with no stray ones when it is printed.
+fn rounded(value: f64, digits: usize) -> f64 {
+    format!("{value:.*e}", digits - 1).parse().unwrap_or(value)
+}

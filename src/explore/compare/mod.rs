@@ -1,0 +1,116 @@
+//! Holds the metrics of some sides against those of the first.
+
+mod samples;
+mod side;
+
+use std::ops::Range;
+
+use self::samples::{TwoSamples, mean};
+use crate::report::human::{Count, Counted};
+use crate::report::{
+    ChangeLimit, ComparedMetric, ComparisonReport, Difference, LimitResult, MeanEstimate,
+    likely_unit,
+};
+
+pub(crate) use side::SideRuns;
+
+/// Every one of `named` is shown, and each of `headlines` that has samples. The metric of each limit
+/// must be named.
+pub(crate) fn compare(
+    sides: Vec<SideRuns>,
+    [named, headlines]: [&[String]; 2],
+    limits: &[ChangeLimit],
+    seeds: Range<u64>,
+) -> ComparisonReport {
+    let has_samples = |name: &&String| {
+        sides
+            .iter()
+            .any(|it| it.values.get(*name).is_some_and(|it| !it.is_empty()))
+    };
+    let names = named.iter().chain(
+        headlines
+            .iter()
+            .filter(|it| !named.contains(it))
+            .filter(has_samples),
+    );
+    let metrics = Vec::from_iter(names.map(|name| {
+        let unit = sides.iter().find_map(|it| it.units.get(name).copied());
+        ComparedMetric {
+            name: name.clone(),
+            unit: unit.unwrap_or_else(|| likely_unit(name)),
+            estimates: (0..sides.len())
+                .map(|side| estimate(&sides, side, name))
+                .collect(),
+        }
+    }));
+    let mut results = Vec::new();
+    for limit in limits {
+        let metric = named
+            .iter()
+            .position(|it| *it == limit.metric)
+            .expect("a limit's metric is named");
+        results.extend((1..sides.len()).map(|side| LimitResult {
+            limit: limit.clone(),
+            metric,
+            side,
+            // What cannot be judged must not open a gate.
+            holds: samples(&sides, side, &limit.metric).is_some_and(|it| !it.is_past(limit.change))
+                && !recovers_less_often(&sides, side, &limit.metric),
+        }));
+    }
+    let failing = sides.iter().map(|it| &it.summary).flat_map(|side| {
+        let checks = side
+            .scores
+            .iter()
+            .filter(|it| it.failed > 0 && !it.is_threshold);
+        checks.map(|it| {
+            format!(
+                "{}: {} failed in {} of {}",
+                side.label,
+                it.name,
+                Count(it.failed),
+                Counted(side.runs, "run")
+            )
+        })
+    });
+    ComparisonReport {
+        seeds,
+        complete: true,
+        warnings: failing.collect(),
+        metrics,
+        limits: results,
+        sides: sides.into_iter().map(|it| it.summary).collect(),
+    }
+}
+
+/// A run that never recovers has no time, so the mean of the others would flatter its side.
+fn recovers_less_often(sides: &[SideRuns], side: usize, metric: &str) -> bool {
+    let share =
+        |it: &SideRuns| it.values.get(metric).map_or(0, Vec::len) as f64 / it.summary.runs as f64;
+    metric.starts_with("faults.") && share(&sides[side]) < share(&sides[0])
+}
+
+/// `None` unless the baseline and this side both have values.
+fn samples(sides: &[SideRuns], side: usize, metric: &str) -> Option<TwoSamples> {
+    let [baseline, side] =
+        [0, side].map(|it| sides[it].values.get(metric).filter(|it| !it.is_empty()));
+    Some(TwoSamples::new(baseline?, side?))
+}
+
+fn estimate(sides: &[SideRuns], side: usize, metric: &str) -> MeanEstimate {
+    let values = sides[side].values.get(metric);
+    let samples = samples(sides, side, metric).filter(|_| side > 0);
+    MeanEstimate {
+        mean: values.and_then(|values| mean(values.iter().map(|it| it.1))),
+        runs: values.map_or(0, |it| it.len() as u64),
+        change: samples.as_ref().and_then(TwoSamples::change),
+        interval: samples.as_ref().and_then(TwoSamples::interval),
+        difference: match (values, &samples) {
+            (None, _) => Difference::Missing,
+            (Some(values), _) if values.is_empty() => Difference::NoSamples,
+            (_, Some(samples)) => samples.difference(),
+            _ if side == 0 => Difference::Baseline,
+            _ => Difference::NoBaseline,
+        },
+    }
+}

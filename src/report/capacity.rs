@@ -1,0 +1,194 @@
+//! What a search for a limit found, as data.
+
+use std::ops::Range;
+
+use serde_json::{Value, json};
+
+use super::access::vary_object;
+use super::verdict::Conclusion;
+use super::{Outcome, Report, SweepRow, label};
+use crate::value::{Metric, Unit};
+
+/// It holds nothing of the machine, so in virtual time it is the same wherever the runs were made.
+#[derive(Debug)]
+pub(crate) struct CapacityReport {
+    pub scenario: String,
+    /// The key whose values were searched, and their unit.
+    pub key: String,
+    pub unit: Unit,
+    pub seeds: Range<u64>,
+    /// How many of the seeds must pass.
+    pub needed: u64,
+    /// Whether every search came to its end.
+    pub complete: bool,
+    pub rows: Vec<CapacityRow>,
+}
+
+/// The search under one combination of the other varied values.
+#[derive(Debug, Default)]
+pub(crate) struct CapacityRow {
+    pub vary: Vec<(String, String)>,
+    /// From the lowest value to the highest.
+    pub probes: Vec<TriedValue>,
+    /// The places among those of the last value that holds, and of the first that fails.
+    pub last_holding: Option<usize>,
+    pub first_failing: Option<usize>,
+    /// Whether higher values are the harder ones.
+    pub is_maximum: bool,
+    /// Each threshold's metric, and the limit of its bound.
+    pub thresholds: Vec<(String, f64)>,
+}
+
+/// The runs with one value, up to the one that decided it.
+#[derive(Debug)]
+pub(crate) struct TriedValue {
+    pub value: f64,
+    /// As a scenario would have it.
+    pub text: String,
+    pub holds: bool,
+    pub runs: SweepRow,
+    pub warnings: Vec<String>,
+}
+
+impl CapacityRow {
+    pub fn holds(&self) -> Option<&TriedValue> {
+        self.last_holding.map(|it| &self.probes[it])
+    }
+
+    pub fn fails(&self) -> Option<&TriedValue> {
+        self.first_failing.map(|it| &self.probes[it])
+    }
+
+    /// What failed at the first value that does, the most frequent first.
+    pub(super) fn gives_way(&self) -> Vec<&str> {
+        let mut failed = Vec::from_iter(self.fails().into_iter().flat_map(|it| &it.runs.scores));
+        failed.retain(|it| it.failed > 0);
+        failed.sort_by_key(|it| std::cmp::Reverse(it.failed));
+        failed.iter().map(|it| it.name.as_str()).collect()
+    }
+
+    /// The values that went against the limit: those that fail before it, or hold beyond it.
+    pub(super) fn exceptions(&self) -> impl Iterator<Item = &TriedValue> {
+        let should_hold = move |probe: &TriedValue, limit: &TriedValue| {
+            probe.value == limit.value || (probe.value < limit.value) == self.is_maximum
+        };
+        let is_odd = move |probe: &&TriedValue| {
+            self.holds()
+                .is_some_and(|limit| probe.holds != should_hold(probe, limit))
+        };
+        self.probes.iter().filter(is_odd)
+    }
+
+    /// What to say after the key's name.
+    pub(super) fn answer(&self) -> String {
+        let way = if self.is_maximum { "up" } else { "down" };
+        match (self.holds(), self.fails()) {
+            (Some(holds), Some(fails)) => {
+                format!("holds {way} to {}, and fails at {}", holds.text, fails.text)
+            }
+            (Some(holds), None) => format!(
+                "holds {way} to {}, and no value that was tried fails",
+                holds.text
+            ),
+            (None, _) => "holds at no value that was tried".to_owned(),
+        }
+    }
+}
+
+impl CapacityReport {
+    /// Whether some value holds, in any row.
+    pub fn has_answer(&self) -> bool {
+        self.rows.iter().any(|row| row.holds().is_some())
+    }
+
+    pub(super) fn verdict(&self) -> Conclusion {
+        let outcome = match (self.complete, self.has_answer()) {
+            (false, _) => Outcome::Interrupted,
+            (true, true) => Outcome::Passed,
+            (true, false) => Outcome::Failed,
+        };
+        let answered = self.rows.iter().filter(|row| row.holds().is_some()).count();
+        let grounds = match &self.rows[..] {
+            [row] if row.vary.is_empty() => format!("{} {}", self.key, row.answer()),
+            rows => format!(
+                "some value of {} holds in {answered} of {} rows",
+                self.key,
+                rows.len()
+            ),
+        };
+        let lead = if self.complete { "" } else { "so far, " };
+        Conclusion {
+            outcome,
+            grounds: format!("{lead}{grounds}"),
+        }
+    }
+
+    pub(super) fn warnings(&self) -> Vec<String> {
+        let mut all = Vec::new();
+        if self.rows.iter().all(|row| row.thresholds.is_empty()) {
+            all.push(
+                "the scenario has no thresholds, so only a check or an overload can fail"
+                    .to_owned(),
+            );
+        }
+        for row in &self.rows {
+            let lead = if row.vary.is_empty() {
+                String::new()
+            } else {
+                format!("{}: ", label(&row.vary))
+            };
+            let odd = row
+                .exceptions()
+                .map(|it| format!("{} {}", it.text, if it.holds { "holds" } else { "fails" }));
+            let odd = Vec::from_iter(odd).join(", ");
+            if !odd.is_empty() {
+                all.push(format!(
+                    "{lead}results are not monotonic: {odd}. Near the limit that is noise, which more \
+                     --seeds or a longer `duration` lessen"
+                ));
+            }
+            let at_limit = row.holds().into_iter().flat_map(|it| &it.warnings);
+            all.extend(at_limit.map(|warning| format!("{lead}at the limit, {warning}")));
+        }
+        all
+    }
+
+    pub fn to_json(&self) -> String {
+        let number = |probe: &TriedValue| match probe.value {
+            whole if self.unit == Unit::Number && whole.fract() == 0.0 => {
+                Metric::Count(whole as u64)
+            }
+            value => Metric::Real(value),
+        };
+        let probe = |it: &TriedValue| {
+            let means =
+                (it.runs.metrics.iter()).map(|metric| (metric.name.clone(), json!(metric.mean)));
+            json!({
+                "value": number(it),
+                "holds": it.holds,
+                "runs": it.runs.seeds,
+                "passed": it.runs.passed,
+                "metrics": Value::from_iter(means),
+            })
+        };
+        let results = self.rows.iter().map(|row| {
+            json!({
+                "vary": vary_object(&row.vary),
+                "holds": row.holds().map(number),
+                "fails": row.fails().map(number),
+                "gives_way": row.gives_way(),
+                "monotonic": row.exceptions().next().is_none(),
+                "tried": Vec::from_iter(row.probes.iter().map(probe)),
+            })
+        });
+        let report = json!({
+            "version": Report::VERSION,
+            "scenario": self.scenario,
+            "key": self.key,
+            "outcome": self.verdict().outcome,
+            "results": Vec::from_iter(results),
+            "warnings": self.warnings(),
+        });
+        format!("{report:#}\n")
+    }
+}

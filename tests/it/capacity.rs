@@ -1,0 +1,224 @@
+//! `parlor capacity`, against limits that queueing theory knows.
+
+use serde_json::{Value, json};
+
+use crate::support::{Finished, piped};
+
+/// Its mean latency is 1 / (1000 - rate) seconds.
+const MM1: &str = "duration = '40s'
+    firm = { service = 'exp(1ms)', mailbox = 100000 }
+    buyers = [{ rate = '500/s', steps = ['buy'] }]
+    thresholds.firm.buy.latency.mean = '< 4ms'";
+
+/// Nothing is drawn. A request takes 10 ms of a worker, and 450 come in a second.
+const EVEN: &str = "duration = '1s'
+    services = [{ name = 'db', workers = 5, service = '10ms' }]
+    clients = [{ rate = '450/s', arrivals = 'even', call = 'db' }]
+    thresholds.'clients.main.within.10ms' = '== 1'";
+
+fn capacity(scenario: &str, flags: &str) -> Finished {
+    piped("capacity", scenario, flags)
+}
+
+fn results(scenario: &str, flags: &str) -> Value {
+    capacity(scenario, &format!("--json - {flags}"))
+        .exits(0)
+        .json()["results"]
+        .take()
+}
+
+fn limit(scenario: &str, flags: &str) -> (f64, f64) {
+    let row = &results(scenario, flags)[0];
+    (
+        row["holds"].as_f64().unwrap(),
+        row["fails"].as_f64().unwrap(),
+    )
+}
+
+#[test]
+fn it_finds_the_highest_rate_and_the_longest_service_of_mm1() {
+    // The median seed is at the theory's limit, where a share of 95% would be below it.
+    let seeds = "--seeds 0..5 --pass 50%";
+    let (holds, fails) = limit(
+        MM1,
+        &format!("{seeds} --vary buyers.main.rate=300/s..100000/s"),
+    );
+    assert!(
+        (735.0..765.0).contains(&holds) && holds < fails && fails <= holds * 1.01,
+        "{holds} {fails}"
+    );
+    // M/D/1 at 500/s has a mean of S + 250·S² / (1 - 500·S), which is 4 ms at S = 1.528 ms.
+    let (holds, _) = limit(MM1, &format!("{seeds} --vary firm.service=1ms..5ms"));
+    assert!((1.49e-3..1.57e-3).contains(&holds), "{holds}");
+}
+
+#[test]
+fn it_finds_the_fewest_workers_and_the_shortest_timeout() {
+    assert_eq!(
+        limit(EVEN, "--seeds 0..2 --vary services.db.workers=1..64"),
+        (5.0, 4.0)
+    );
+    assert_eq!(
+        limit(EVEN, "--seeds 0..2 --vary services.db.workers=1..=64"),
+        (5.0, 4.0)
+    );
+    let (holds, fails) = limit(EVEN, "--seeds 0..2 --vary clients.main.timeout=1ms..1s");
+    assert!(
+        fails <= 0.01 && (0.01..=fails * 1.01).contains(&holds),
+        "{holds} {fails}"
+    );
+}
+
+#[test]
+fn it_finds_the_highest_share() {
+    let scenario = "services = [{ name = 'db' }]
+        clients = [{ count = 4000, call = 'db', retries = 1 }]
+        thresholds.clients.main.failed_share = '<= 9%'";
+    let (holds, _) = limit(
+        scenario,
+        "--seeds 0..3 --pass 50% --vary services.db.errors=0..90%",
+    );
+    assert!((0.28..0.32).contains(&holds), "{holds}");
+}
+
+#[test]
+fn each_further_value_and_variant_gets_a_row() {
+    let scenario =
+        format!("{EVEN}\n[variants.as-is]\n[variants.quick]\nservices.db.service = '5ms'");
+    let flags = "--seeds 0..1 --variants --vary services.db.workers=2..=3 --vary clients.main.rate=10/s..5000/s";
+    let rows = results(&scenario, flags);
+    let expected = [
+        ("as-is", 2, 200.0),
+        ("as-is", 3, 300.0),
+        ("quick", 2, 400.0),
+        ("quick", 3, 600.0),
+    ];
+    assert_eq!(rows.as_array().unwrap().len(), expected.len());
+    for (row, (variant, workers, rate)) in rows.as_array().unwrap().iter().zip(expected) {
+        assert_eq!(
+            row["vary"],
+            json!({ "variant": variant, "services.db.workers": workers })
+        );
+        assert!(
+            (rate * 0.99..rate * 1.01).contains(&row["holds"].as_f64().unwrap()),
+            "{row}"
+        );
+    }
+}
+
+#[test]
+fn past_the_range_there_is_null() {
+    for (vary, code, holds, fails) in [
+        (
+            "clients.main.rate=10/s..400/s",
+            0,
+            json!(400.0),
+            json!(null),
+        ),
+        ("services.db.workers=6..9", 0, json!(6), json!(null)),
+        (
+            "clients.main.rate=600/s..900/s",
+            1,
+            json!(null),
+            json!(600.0),
+        ),
+        ("services.db.workers=1..4", 1, json!(null), json!(4)),
+    ] {
+        let output = capacity(EVEN, &format!("--seeds 0..2 --json - --vary {vary}"))
+            .exits(code)
+            .json();
+        let row = &output["results"][0];
+        assert_eq!((&row["holds"], &row["fails"]), (&holds, &fails), "{vary}");
+    }
+}
+
+#[test]
+fn a_value_is_tried_only_until_its_verdict_is_sure() {
+    let row = &results(EVEN, "--vary services.db.workers=4..5")[0];
+    let runs = Vec::from_iter(
+        row["tried"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| &it["runs"]),
+    );
+    // Of 20 seeds, 19 must pass.
+    assert_eq!(runs, [2, 19]);
+}
+
+#[test]
+fn the_summary_and_the_page_name_the_limit_and_what_gives_way() {
+    let flags = "--seeds 0..2 --vary services.db.workers=1..8";
+    capacity(EVEN, flags).exits(0).says(&[
+        "PASSED  services.db.workers holds down to 5, and fails at 4",
+        "What gives way: clients.main.within.10ms == 1",
+        "Replay: parlor run - --seed 0 --set 'services.db.workers=4'",
+    ]);
+    capacity(EVEN, &format!("{flags} --html -")).says(&[
+        "limit 5</text>",
+        "clients.main.latency.p99",
+        "clients.main.failed_share",
+    ]);
+}
+
+#[test]
+fn it_says_when_results_are_not_monotonic() {
+    let scenario = "buyers = [{}]\nthresholds.firm.sold = ['>= 20', '<= 50']";
+    let output = capacity(scenario, "--seeds 0..1 --vary buyers.main.count=1..1000").exits(0);
+    output.says(&["holds up to 50, and fails at 51", "not monotonic: 1 fails"]);
+}
+
+#[test]
+fn a_hopeless_backlog_fails_at_once() {
+    // Run to its end, one seed would be four billion arrivals.
+    let flags = "--seeds 0..1 --vary buyers.main.rate=99999999/s..100000000/s --precision 50% --max-memory 1GB";
+    capacity(MM1, flags).exits(1).says(&[
+        "holds at no value",
+        "an overload, with over 100,000 requests waiting",
+    ]);
+}
+
+#[test]
+fn the_output_is_the_same_on_any_number_of_threads() {
+    for form in ["", "--json -", "--csv -"] {
+        let flags =
+            "--set duration=1s --seeds 0..6 --pass 80% --vary buyers.main.rate=200/s..2000/s";
+        let on = |threads| {
+            capacity(MM1, &format!("{flags} {form} --threads {threads}"))
+                .exits(0)
+                .stdout
+        };
+        assert_eq!(on(1), on(5));
+    }
+}
+
+#[test]
+fn it_runs_on_the_real_clock() {
+    let scenario = "clock = 'real'\nbuyers = [{}]\nthresholds.firm.sold = '<= 6'";
+    assert_eq!(
+        limit(scenario, "--seeds 0..1 --vary buyers.main.count=1..20"),
+        (6.0, 7.0)
+    );
+}
+
+#[test]
+fn mistakes_are_refused_before_any_run() {
+    for (flags, cause) in [
+        ("--vary firm.shards=1,2", "must be a range"),
+        (
+            "--vary firm.shards=1..4 --vary firm.service=1ms..2ms",
+            "only one",
+        ),
+        ("--vary firm.shards=4..1", "lower value to a higher"),
+        ("--vary firm.shards=0..4", "firm.shards=0"),
+        ("--vary firm.shards=1..4 --vary firm.shards=1,2", "twice"),
+        ("--vary firm.shard=1..4", "`shards`"),
+        ("--vary buyers.main.rate=100..900/s", "needs a unit"),
+        ("--vary buyers.main.rate=1ms..900/s", "not a rate"),
+        ("--vary firm.shards=1..4 --pass 0", "above 0%"),
+        ("--vary firm.shards=1..4 --seed 1", "--seeds"),
+        ("--vary firm.shards=1..4 --variants", "no variants"),
+    ] {
+        assert_eq!(capacity(MM1, flags).exits(2).says(&[cause]).stdout, "");
+    }
+}

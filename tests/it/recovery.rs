@@ -1,0 +1,103 @@
+//! `faults.N.recovery`.
+
+use serde_json::Value;
+
+use crate::support::{piped, simulate};
+
+/// The firm serves 1,000 a second, so each second of pause leaves 500 that take a second to work off.
+const EVEN: &str = "duration = '20s'
+    firm = { service = '1ms', mailbox = 100000 }
+    buyers = [{ rate = '500/s', arrivals = 'even', steps = ['buy'] }]";
+
+#[track_caller]
+fn assert_recovers(scenario: &str, faults: &str, expected: &[Option<f64>]) {
+    let report = simulate(&format!("{scenario}\nfaults = [{faults}]"));
+    for (index, expected) in expected.iter().enumerate() {
+        let found = report.metric(&format!("faults.{index}.recovery"));
+        let is_near = found
+            .zip(*expected)
+            .map_or(found == *expected, |(a, b)| (a - b).abs() < 0.03);
+        assert!(is_near, "{index}: {found:?}, not {expected:?}");
+    }
+}
+
+#[test]
+fn it_is_the_time_that_the_backlog_takes() {
+    let pause = |at, lasts| format!("{{ kind = 'pause', at = '{at}s', for = '{lasts}s' }},");
+    assert_recovers(
+        EVEN,
+        &(pause(12, 1) + &pause(3, 2)),
+        &[Some(1.0), Some(2.0)],
+    );
+    // The second comes before the first has worn off, and both end at 9 s.
+    assert_recovers(EVEN, &(pause(3, 2) + &pause(6, 1)), &[Some(4.0), Some(2.0)]);
+    // No level is known before the first, and the last comes after all requests.
+    assert_recovers(EVEN, &(pause(0, 1) + &pause(30, 1)), &[None, None]);
+}
+
+#[test]
+fn a_crash_leaves_no_backlog() {
+    assert_recovers(
+        EVEN,
+        "{ kind = 'crash', at = '5s', for = '2s' }",
+        &[Some(0.0)],
+    );
+}
+
+#[test]
+fn for_a_service_it_goes_by_the_visits_of_clients() {
+    let scenario = "duration = '20s'
+        services = [{ name = 'db', service = '1ms', mailbox = 100000 }, { name = 'spare' }]
+        clients = [{ rate = '500/s', arrivals = 'even', call = 'db' }]";
+    let pause = |target| {
+        format!("{{ kind = 'pause', target = 'services.{target}', at = '5s', for = '2s' }}")
+    };
+    assert_recovers(scenario, &pause("db"), &[Some(2.0)]);
+    assert_recovers(scenario, &pause("spare"), &[Some(0.0)]);
+}
+
+#[test]
+fn noise_does_not_pass_for_a_lasting_effect() {
+    // At 700/s, a pause of a second leaves 700, which are worked off at 300/s.
+    let scenario = "duration = '30s'
+        firm = { service = 'exp(1ms)', mailbox = 100000 }
+        buyers = [{ rate = '700/s', steps = ['buy'] }]
+        faults = [{ kind = 'pause', at = '5s', for = '1s' }]";
+    let lines = piped("sweep", scenario, "--seeds 0..20 --json -")
+        .exits(0)
+        .stdout;
+    let time = |line: &str| {
+        line.parse::<Value>().unwrap()["metrics"]["faults.0.recovery"]
+            .as_f64()
+            .unwrap()
+    };
+    let times = Vec::from_iter(lines.lines().map(time));
+    assert!(times.iter().all(|it| (1.5..3.5).contains(it)), "{times:?}");
+    assert!(
+        (times.iter().sum::<f64>() / 20.0 - 7.0 / 3.0).abs() < 0.2,
+        "{times:?}"
+    );
+}
+
+#[test]
+fn a_retry_storm_never_recovers_and_fails_a_threshold() {
+    let (storm, cure) = (
+        include_str!("../../scenarios/retry-storm.toml"),
+        include_str!("../../scenarios/retry-storm-cured.toml"),
+    );
+    let flags = "-q --set duration=25s --set 'thresholds={ faults.0.recovery = \"< 8s\" }'";
+    piped("run", storm, flags)
+        .exits(1)
+        .says(&["2s  never recovered", "has no value: it never recovered"]);
+    piped("run", cure, flags).exits(0);
+    let flags = "--seeds 0..2 --set duration=25s --vary buyers.main.retries=0,3 --limit faults.0.recovery=+900%";
+    piped("compare", storm, flags)
+        .exits(1)
+        .says(&["buyers.main.retries=3: 2 runs never recovered"]);
+    piped(
+        "sweep",
+        cure,
+        "--seeds 0..2 --set duration=25s --metric faults.0.recovery",
+    )
+    .says(&["faults.0.recovery", "2/2"]);
+}
