@@ -51,8 +51,11 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-// Some of what the layers offer is used only by the command line.
-#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+// Some of what the layers offer is used only by the command line, or by one of its features.
+#![cfg_attr(
+    not(all(feature = "watch", feature = "prometheus", feature = "otlp")),
+    allow(dead_code, unused_imports)
+)]
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]

@@ -14,6 +14,7 @@ from .searches import search, sweep_on_one_thread
 from .services import check_agreement, layered, run_services, three_tier
 from .store import check_same_work, run_store
 from .table import Figure, Result, Target
+from .watching import plain, with_dashboard, with_scrapes
 
 THREADS = (1, 2)
 FRAMEWORKS = ("actix", "ractor", "kameo", "tokio")
@@ -245,6 +246,19 @@ def logs(bench: Bench) -> Result:
     return Result("JSON logs to a file", figures(best, rate, "M lines/s", rate), [target])
 
 
+def watching(bench: Bench) -> Result:
+    # Both cores are busy, so whatever watches takes its time from the run.
+    scenario = Scenario("home", max(bench.seconds * 4, 2))
+    starts = {"parlor": plain, "with --watch": with_dashboard, "with --prometheus": with_scrapes}
+    entries = [Entry(name, "2", partial(it, bench.programs, scenario)) for name, it in starts.items()]
+    best = race(entries, bench.rounds * 3, rate)
+    targets = [
+        Target(1 / lead(best, rate, name), f"× the speed, {name}", at_least=0.95)
+        for name in list(starts)[1:]
+    ]
+    return Result("a watched stress test", figures(best, rate, "M requests/s", rate), targets)
+
+
 def solve(bench: Bench) -> Result:
     """parlor finds the opening 11234. The peer is given 11223, for a total of 183,775."""
     run = partial(bench.programs.solve, 5, 8, 183_966)
@@ -312,6 +326,7 @@ ROWS: dict[str, Callable[[Bench], Result]] = {
     "ten-million": ten_million,
     "growth": growth,
     "logs": logs,
+    "watching": watching,
     "solve": solve,
     "sweep": sweeps,
     "chaos-runs": partial(short_runs, "chaos", 1000, 2),

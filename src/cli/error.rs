@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use super::signals;
 use crate::report::{style, text::Escaped};
 use crate::run::RunError;
-use crate::scenario::ScenarioError;
+use crate::scenario::{Program, ScenarioError};
 
 /// The exit codes. Scripts rely on them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,6 +59,20 @@ impl Error {
     /// `action` completes "cannot ...", as in "write report.json".
     pub fn cannot(action: impl Display, why: impl Display) -> Self {
         Self::Machine(format!("cannot {action}: {why}"))
+    }
+
+    /// For something that this build has been made without.
+    pub fn missing_feature(program: &Program, what: &str, feature: &str) -> Self {
+        let remedy = match program.is_custom {
+            true => format!("turn on the `{feature}` feature of parlor in its Cargo.toml"),
+            false => format!(
+                "add `--features {feature}` to the `cargo install`, `cargo build` or `cargo run` that made it"
+            ),
+        };
+        Self::Usage(format!(
+            "this {} was built without {what}; {remedy}",
+            program.name
+        ))
     }
 
     /// Tells the user, and gives the code to exit with.

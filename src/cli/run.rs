@@ -2,8 +2,10 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::destination::Destinations;
+use super::live::{Live, LiveArgs};
 use super::logging::LogArgs;
 use super::machine::MachineArgs;
 use super::nats::{Cluster, NatsArgs};
@@ -11,11 +13,12 @@ use super::present::ReportArgs;
 use super::shell::CommandLine;
 use super::source::{Overrides, Source};
 use super::trace::{Trace, TraceArgs};
-use super::{Error, Exit, live};
+use super::{Error, Exit};
+use crate::engine::Observer;
 use crate::report::{Commands, Outcome, Report};
 use crate::run::{self, Options};
 use crate::scenario::{Program, Scenario};
-use crate::value::{ClockKind, Time};
+use crate::value::ClockKind;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -24,14 +27,28 @@ use crate::value::{ClockKind, Time};
 pub(super) struct RunCommand {
     /// The scenario file, or `-` for standard input
     file: PathBuf,
+    /// Pace virtual time at this many times real time. The result is the same
+    #[arg(long, value_name = "N", value_parser = speed, help_heading = "Watching", allow_negative_numbers = true)]
+    speed: Option<f64>,
     #[command(flatten)]
     run: RunArgs,
+}
+
+fn speed(text: &str) -> Result<f64, &'static str> {
+    let speed = text.trim().trim_end_matches(['x', '×']).parse().ok();
+    (speed.filter(|&it: &f64| it > 0.0 && it.is_finite()))
+        .ok_or("write a number above zero, such as 1, 0.1 or 60")
 }
 
 pub(super) fn execute(program: &'static Program, args: &RunCommand) -> Result<Exit, Error> {
     let source = Source::read(program, &args.file)?;
     let scenario = source.load(&args.run.overrides)?;
-    (args.run).perform(&scenario, Some(&source), source.command("run"))
+    if args.speed.is_some() && !scenario.is_virtual() {
+        let why =
+            "--speed paces virtual time, and this run is on the real clock; add `--clock virtual`";
+        return Err(Error::Usage(why.to_owned()));
+    }
+    (args.run).perform(&scenario, Some(&source), args.speed, source.command("run"))
 }
 
 /// The flags of every command that runs one scenario.
@@ -43,9 +60,8 @@ pub(super) struct RunArgs {
     machine: MachineArgs,
     #[command(flatten)]
     report: ReportArgs,
-    /// Print a line of progress this often, such as 1s, on a terminal or not
-    #[arg(long, value_name = "TIME", help_heading = "Report")]
-    progress: Option<Time>,
+    #[command(flatten)]
+    live: LiveArgs,
     #[command(flatten)]
     trace: TraceArgs,
     #[command(flatten)]
@@ -64,8 +80,10 @@ impl RunArgs {
         &self,
         scenario: &Scenario,
         source: Option<&Source>,
+        speed: Option<f64>,
         mut replay: CommandLine,
     ) -> Result<Exit, Error> {
+        let scenario = &scenario.with_seed(scenario.seed());
         let mut destinations = Destinations::sparing(source.and_then(Source::handle));
         let cluster = self.connect(scenario)?;
         let presenter = self.report.prepare(&mut destinations)?;
@@ -73,13 +91,14 @@ impl RunArgs {
         let trace = self.trace.begin(scenario, followed, &mut destinations)?;
         // Asked before the log claims its place, since that may be beside the summary.
         let prints_summary = destinations.is_stdout_free();
-        let observer = trace.as_ref().map(Trace::observer);
-        let mut options = self.machine.engage()?;
-        options.observer = observer.as_ref();
+        let mut live = self.live.prepare(scenario, speed)?;
+        let options = self.machine.engage()?;
         let log = self.log.start(scenario, &mut destinations)?;
 
+        self.live.show(&mut live, scenario, &log, self.log.quiet);
         let limits = options.limits;
-        let report = self.watch(scenario, options, cluster.as_ref());
+        let mut report = self.run(scenario, options, (&live, trace.as_ref()), cluster.as_ref());
+        live.finish(report.as_mut().ok(), limits);
         // A log or trace that could not be written is an error, but no reason to withhold the report.
         let logged = log.finish();
         let mut report = report?;
@@ -92,6 +111,7 @@ impl RunArgs {
         }
         let commands = self.commands(scenario, &report, replay, source);
         let exit = presenter.present(scenario, &report, &commands, limits, prints_summary)?;
+        live.linger(limits, self.log.quiet);
         logged.and(traced).map(|()| exit)
     }
 
@@ -111,7 +131,7 @@ impl RunArgs {
                 "a virtual run is one thread, and cannot be spread; use `--clock real`, or \
                  `{name} sweep --nats` for many seeds",
             ))
-        } else if self.log.asks_for_events() || self.trace.is_given() {
+        } else if self.log.asks_for_events() || self.trace.is_given() || self.live.sends_spans() {
             refuse(
                 "workers keep no logs or traces; leave out --nats, or the flags that ask for them",
             )
@@ -148,16 +168,27 @@ impl RunArgs {
         }
     }
 
-    /// Runs `scenario` and shows its progress, if that is wanted.
-    fn watch(
+    /// Runs `scenario` before all who watch it.
+    fn run(
         &self,
         scenario: &Scenario,
         options: Options,
+        (live, trace): (&Live, Option<&Trace>),
         cluster: Option<&Cluster>,
     ) -> Result<Report, Error> {
-        let live = live::start(self.progress, self.log.quiet);
+        let observers = Vec::from_iter(
+            trace
+                .map(Trace::observer)
+                .into_iter()
+                .chain(live.observers()),
+        );
+        let observer = (!observers.is_empty()).then(|| Arc::new(observers) as Arc<dyn Observer>);
+        let show = |progress| live.update(&progress);
         let options = Options {
-            progress: live.as_deref(),
+            progress: live.is_shown().then_some(&show),
+            is_watched: live.needs_stats(),
+            pace: live.pace.as_ref(),
+            observer: observer.as_ref(),
             ..options
         };
         match cluster {

@@ -12,8 +12,11 @@ use super::atomic_file;
 /// group, and systemd may follow SIGTERM with SIGHUP.
 const MOMENT: Duration = Duration::from_millis(500);
 
+const SIGINT: i32 = 2;
+
 /// The exit code for the first signal, and when it came.
 static FIRST: OnceLock<(u8, Instant)> = OnceLock::new();
+static CLEAN_UP: OnceLock<fn()> = OnceLock::new();
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 /// From now on, the first signal sets the flag, and a later one ends the process.
@@ -26,9 +29,20 @@ pub(super) fn exit_code() -> Option<u8> {
     FIRST.get().map(|&(code, _)| code)
 }
 
+/// Does what Ctrl-C would, where the terminal hands that over as a key.
+pub(super) fn interrupt() {
+    receive(SIGINT);
+}
+
+/// Has this called if a signal ends the process at once.
+pub(super) fn on_exit(clean_up: fn()) {
+    CLEAN_UP.get_or_init(|| clean_up);
+}
+
 fn receive(signal: i32) {
     let &(code, came) = FIRST.get_or_init(|| (128 + signal as u8, Instant::now()));
     if INTERRUPTED.swap(true, Ordering::SeqCst) && came.elapsed() > MOMENT {
+        CLEAN_UP.get().iter().for_each(|clean_up| clean_up());
         atomic_file::discard_all();
         process::exit(code.into());
     }
@@ -66,7 +80,7 @@ mod platform {
 mod platform {
     use std::io;
 
-    const SIGINT: i32 = 2;
+    use super::SIGINT;
 
     pub fn listen(receive: fn(i32)) -> io::Result<()> {
         ctrlc::set_handler(move || receive(SIGINT)).map_err(io::Error::other)

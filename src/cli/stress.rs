@@ -40,7 +40,7 @@ pub(super) fn execute(args: &StressCommand) -> Result<Exit, Error> {
         Destination::Stdout.write(scenario.text())?;
         return Ok(Exit::Passed);
     }
-    args.run.perform(&scenario, None, args.command())
+    args.run.perform(&scenario, None, None, args.command())
 }
 
 impl StressCommand {

@@ -1,6 +1,7 @@
 //! The hook by which something outside a run sees its messages, service and faults.
 
 use std::fmt::{self, Display};
+use std::sync::Arc;
 
 use super::message::Reply;
 use super::{Attempt, FaultKind, Names, TaskId};
@@ -19,10 +20,16 @@ pub(crate) trait Observer: Send + Sync {
     }
 }
 
+impl Observer for Vec<Arc<dyn Observer>> {
+    fn see(&self, names: &Names, task: TaskId, at: Nanos, event: Event<'_>) {
+        self.iter().for_each(|it| it.see(names, task, at, event));
+    }
+}
+
 /// What a task tells an [`Observer`]. The first six come from callers, and the rest from actors.
 #[derive(Clone, Copy)]
 pub(crate) enum Event<'a> {
-    /// A client of services begins a visit.
+    /// A member of a crowd begins a visit.
     BeginsVisit,
     EndsVisit {
         went_well: bool,

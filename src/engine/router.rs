@@ -12,7 +12,7 @@ use super::message::{Envelope, Reply, ReplyTo, SlotKey};
 use super::slot::ReplySlots;
 use super::stats::RequestMeter;
 use super::time::Waiter;
-use super::{Actor, GroupId, Responder, Stats, Task, ThreadState};
+use super::{Actor, GroupId, Responder, Task, ThreadState};
 use crate::value::{NEVER, Nanos};
 
 /// How many of a run's actors keep a time series. Each takes some 50 kB, and as much in a report.
@@ -112,12 +112,6 @@ impl<A: Actor> Router<A> {
             }));
         }
         router
-    }
-
-    /// Writes the metrics of its requests. Its actors must have been closed.
-    pub fn write_to(&self, stats: &mut Stats) {
-        let setup = &self.thread.setup;
-        (self.meter).write_to(&setup.measurement, Some(&setup.names), stats);
     }
 
     pub(super) fn shards(&self) -> u16 {

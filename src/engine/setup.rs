@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::snapshot::SnapshotSlot;
-use super::{Fault, Measurement, Names, Observer, RunConfig, Signal, Stopwatch, stream};
+use super::{Fault, Measurement, Names, Observer, Pace, RunConfig, Signal, Stopwatch, stream};
 use crate::value::Nanos;
 
 /// What every thread of a run knows before it starts.
@@ -20,6 +20,10 @@ pub(crate) struct RunSetup {
     pub outcomes: bool,
     /// Whether to give up once arrivals find [`OVERLOAD`](Self::OVERLOAD) requests waiting.
     pub stops_at_overload: bool,
+    /// Whether snapshots have every metric and check.
+    pub is_watched: bool,
+    /// Holds virtual time back.
+    pub pace: Option<Arc<Pace>>,
     pub observer: Option<Arc<dyn Observer>>,
     /// Whether memory may be reserved ahead of its use, which is free unless `ulimit` counts it.
     pub reserves: bool,

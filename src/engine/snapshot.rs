@@ -1,12 +1,17 @@
-//! How far a thread has come, for a progress display.
+//! How far a thread has come, for whoever watches the run.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::Histogram;
+use super::{Histogram, Stats};
 use crate::value::Nanos;
+
+/// After a snapshot, a thread works this many times as long as that took before it makes another.
+const REST: u32 = 50;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Snapshot {
@@ -15,8 +20,22 @@ pub(crate) struct Snapshot {
     pub requests: u64,
     /// How many of those have failed.
     pub failed: u64,
-    /// Of the metered requests that were answered since the first snapshot.
+    /// By the name of their group.
+    pub actors: BTreeMap<String, ActorSnapshot>,
+    /// Empty unless the run is watched.
+    pub stats: Stats,
+}
+
+/// The requests to a group's actors, whatever span is measured.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct ActorSnapshot {
+    pub ok: u64,
+    pub failed: u64,
+    /// Of those that were answered since the first snapshot.
     pub latency: Histogram,
+    /// This and the next are of the moment, and only of a run that is watched.
+    pub waiting: u64,
+    pub busy_workers: u64,
 }
 
 impl Snapshot {
@@ -24,8 +43,23 @@ impl Snapshot {
         self.now = self.now.max(other.now);
         self.requests += other.requests;
         self.failed += other.failed;
-        self.latency.merge(other.latency);
+        for (name, more) in other.actors {
+            let actor = self.actors.entry(name).or_default();
+            actor.ok += more.ok;
+            actor.failed += more.failed;
+            actor.latency.merge(more.latency);
+            actor.waiting += more.waiting;
+            actor.busy_workers += more.busy_workers;
+        }
+        self.stats.merge(other.stats);
         self
+    }
+
+    /// That of all actors together.
+    pub fn latency(&self) -> Histogram {
+        let mut all = Histogram::default();
+        (self.actors.values()).for_each(|actor| all.merge(actor.latency.clone()));
+        all
     }
 }
 
@@ -34,6 +68,7 @@ impl Snapshot {
 pub(crate) struct SnapshotSlot {
     wanted: AtomicBool,
     last: Mutex<Snapshot>,
+    rests_until: Mutex<Option<Instant>>,
 }
 
 impl SnapshotSlot {
@@ -49,7 +84,12 @@ impl SnapshotSlot {
 
     pub(super) fn offer(&self, snapshot: impl FnOnce() -> Snapshot) {
         if self.wanted.load(Ordering::Relaxed) && self.wanted.swap(false, Ordering::SeqCst) {
-            *self.last.lock() = snapshot();
+            let (began, rests_until) = (Instant::now(), &mut *self.rests_until.lock());
+            if Some(began) >= *rests_until {
+                let snapshot = snapshot();
+                *rests_until = Some(began + began.elapsed() * REST);
+                *self.last.lock() = snapshot;
+            }
         }
     }
 }

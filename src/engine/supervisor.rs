@@ -13,7 +13,7 @@ use tokio::task::LocalSet;
 use super::jobs::run_together;
 use super::spawner::ActorSpawner;
 use super::time::Waiter;
-use super::{Command, Ending, Outcomes, RunSetup, Stats, ThreadHandle, ThreadState, block_on};
+use super::{Command, Ending, RunSetup, Stats, ThreadHandle, ThreadState, block_on};
 use crate::value::{NEVER, Nanos};
 
 thread_local! {
@@ -92,12 +92,15 @@ pub(crate) fn run_thread<T>(
         Some(_) if thread.handle.stopwatch.is_none() => thread.now(),
         _ => thread.last_exit.get(),
     };
-    stats.lateness = thread.lateness.borrow_mut().finish();
-    let outcomes = thread.visit_outcomes.take();
-    (stats.outcomes).extend(outcomes.map(|it| (Outcomes::OF_VISITS.to_owned(), it)));
-    let mut all_answered = thread.unanswered.borrow().clone();
-    all_answered.judged += thread.ended.get();
-    stats.check(all_answered);
+    stats.lateness = thread.lateness.borrow().distribution();
+    thread.each_server(|server| server.close());
+    (thread.conclusions.take().into_iter()).for_each(|conclude| conclude(&mut stats));
+    thread.write_to(&mut stats);
+    // They hold the thread.
+    drop(thread.writers.take());
+    for meter in thread.meters.borrow().iter() {
+        (stats.histories).insert(meter.group.clone(), meter.take_history(&thread.setup.names));
+    }
     Ok((stats, opened))
 }
 
@@ -132,6 +135,7 @@ async fn until(
 ) -> Result<(), Ending> {
     let clock = &thread.clock;
     std::future::poll_fn(|context| {
+        clock.heed_pace();
         thread.handle.snapshots.offer(|| thread.snapshot());
         Poll::Ready(match thread.handle.signal.command() {
             _ if let Some(ending) = thread.aborted.get() => Err(ending),

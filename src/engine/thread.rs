@@ -16,17 +16,25 @@ use super::spawner::ActorSpawner;
 use super::stats::RequestMeter;
 use super::time::Clock;
 use super::{
-    Check, Ending, Event, GroupId, Histogram, Outcomes, RandomStream, RunSetup, Samples, Snapshot,
+    Check, Ending, Event, GroupId, Outcomes, RandomStream, RunSetup, Samples, Snapshot, Stats,
     TaskId, ThreadHandle, Violation, stream,
 };
 use crate::value::Nanos;
 
 pub(super) type BoxedTask = Pin<Box<dyn Future<Output = ()>>>;
 
+type FinalJudge = Box<dyn FnOnce(&mut Stats)>;
+type StatsWriter = Box<dyn Fn(&mut Stats)>;
+
 /// What a thread can ask of the server of any kind of actor, between two of its turns.
 pub(super) trait AnyServer {
+    fn group(&self) -> &str;
     /// How many requests wait for a worker, or for room in the mailbox.
     fn waiting(&self) -> usize;
+    fn busy_workers(&self) -> usize;
+    /// Brings its metrics to an end, once its task is gone.
+    fn close(&mut self);
+    fn write_to(&self, stats: &mut Stats);
 }
 
 /// One thread of a run. No other thread sees it, so plain cells will do.
@@ -46,7 +54,11 @@ pub(crate) struct ThreadState {
     pub(super) digest: Cell<Digest>,
     /// Those of each router.
     pub(super) meters: RefCell<Vec<Rc<RequestMeter>>>,
-    pub(super) servers: RefCell<Vec<Weak<dyn AnyServer>>>,
+    pub(super) servers: RefCell<Vec<Weak<RefCell<dyn AnyServer>>>>,
+    /// They write the metrics of crowds and models, in this order.
+    pub(super) writers: RefCell<Vec<StatsWriter>>,
+    /// They make final checks, before the writers' last turn.
+    pub conclusions: RefCell<Vec<FinalJudge>>,
     /// Those of the crowds that call services, if they are kept.
     pub(super) visit_outcomes: RefCell<Option<Outcomes>>,
     /// How long after their time scheduled events happened.
@@ -73,12 +85,18 @@ impl ThreadState {
         Self {
             observed: setup.observer.is_some() || LevelFilter::current() >= LevelFilter::DEBUG,
             closing_time: setup.config.closing_time(),
-            clock: Clock::new(handle.stopwatch.clone(), Arc::clone(&handle.signal)),
+            clock: Clock::new(
+                handle.stopwatch.clone(),
+                setup.pace.clone(),
+                Arc::clone(&handle.signal),
+            ),
             spawner,
             run_queue: RefCell::new(None),
             partitions: Partitions::new(&setup),
             visit_outcomes: RefCell::new(setup.outcomes.then(Outcomes::default)),
             servers: RefCell::default(),
+            writers: RefCell::default(),
+            conclusions: RefCell::default(),
             setup,
             handle,
             ended: Cell::new(0),
@@ -171,25 +189,59 @@ impl ThreadState {
         }
     }
 
-    pub(super) fn snapshot(&self) -> Snapshot {
-        let mut latency = Histogram::default();
+    /// Has `write` called at the end, and for each snapshot of a watched run. It must change nothing.
+    pub fn add_writer(&self, write: impl Fn(&mut Stats) + 'static) {
+        self.writers.borrow_mut().push(Box::new(write));
+    }
+
+    /// All that has been counted so far. No task may be running.
+    pub(super) fn write_to(&self, stats: &mut Stats) {
+        self.each_server(|server| server.write_to(stats));
         for meter in self.meters.borrow().iter() {
-            latency.merge(meter.latency_so_far());
+            meter.write_to(&self.setup.measurement, stats);
         }
-        Snapshot {
-            now: self.clock.now(),
+        self.writers.borrow().iter().for_each(|write| write(stats));
+        let outcomes = self.visit_outcomes.borrow().clone();
+        (stats.outcomes).extend(outcomes.map(|it| (Outcomes::OF_VISITS.to_owned(), it)));
+        let mut all_answered = self.unanswered.borrow().clone();
+        all_answered.judged += self.ended.get();
+        stats.check(all_answered);
+    }
+
+    pub(super) fn snapshot(&self) -> Snapshot {
+        let meters = self.meters.borrow();
+        let mut snapshot = Snapshot {
+            now: self.clock.shown_time(),
             requests: self.ended.get(),
             failed: self.failed.get(),
-            latency,
+            actors: meters
+                .iter()
+                .map(|it| (it.group.clone(), it.snapshot()))
+                .collect(),
+            stats: Stats::default(),
+        };
+        if self.setup.is_watched {
+            self.write_to(&mut snapshot.stats);
+            self.each_server(|server| {
+                if let Some(actor) = snapshot.actors.get_mut(server.group()) {
+                    actor.waiting += server.waiting() as u64;
+                    actor.busy_workers += server.busy_workers() as u64;
+                }
+            });
         }
+        snapshot
     }
 
     pub(super) fn is_overloaded(&self) -> bool {
+        let mut waiting = 0;
+        self.each_server(|server| waiting += server.waiting() as u64);
+        waiting > RunSetup::OVERLOAD
+    }
+
+    pub(super) fn each_server(&self, mut act: impl FnMut(&mut dyn AnyServer)) {
         let servers = self.servers.borrow();
-        let waiting = servers
-            .iter()
-            .filter_map(|it| Some(it.upgrade()?.waiting()));
-        waiting.sum::<usize>() as u64 > RunSetup::OVERLOAD
+        (servers.iter().filter_map(Weak::upgrade))
+            .for_each(|server| act(&mut *server.borrow_mut()));
     }
 
     pub(super) fn task_began(&self) {

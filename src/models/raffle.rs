@@ -150,6 +150,6 @@ impl Model for Raffle {
                 entrant(it, Rc::clone(&tickets))
             });
         }
-        booth.on_end(move |stats| stats.check(tickets.borrow().unique.clone()));
+        booth.writes(move |stats| stats.check(tickets.borrow().unique.clone()));
     }
 }

@@ -76,6 +76,27 @@ impl Display for Quantity {
     }
 }
 
+/// The same, short enough for the margin of a chart: `12.5k/s`.
+pub(crate) struct Brief(pub f64, pub Unit);
+
+impl Display for Brief {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self(value, unit) = *self;
+        let (divisor, prefix) = match value {
+            _ if unit == Unit::Seconds || value < 1e4 => return Quantity(value, unit).fmt(f),
+            ..1e6 => (1e3, "k"),
+            ..1e9 => (1e6, "M"),
+            _ => (1e9, "G"),
+        };
+        let suffix = if unit == Unit::PerSecond { "/s" } else { "" };
+        write!(
+            f,
+            "{}{prefix}{suffix}",
+            Quantity(value / divisor, Unit::Number)
+        )
+    }
+}
+
 /// Both ends with `joint` between them, or one if they read the same.
 pub(super) fn range(from: impl Display, to: impl Display, joint: &str) -> String {
     match (from.to_string(), to.to_string()) {

@@ -47,6 +47,9 @@ pub struct Report {
     pub(crate) lateness: Option<Lateness>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) notes: Vec<crate::value::Note>,
+    /// What became of the spans of `--otlp`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) spans: Option<SpanCounts>,
     /// Whether a search gave the run up. No such report is shown.
     #[serde(skip)]
     pub(crate) is_overloaded: bool,
@@ -136,6 +139,12 @@ pub(crate) enum Constraint {
     Slow,
     /// It does not: no service is short of workers.
     Busiest,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) struct SpanCounts {
+    pub exported: u64,
+    pub dropped: u64,
 }
 
 /// A span that the scenario names.

@@ -74,6 +74,7 @@ pub(crate) fn report(
         lateness: lateness(&stats),
         notes: std::mem::take(&mut stats.notes),
         metrics,
+        spans: None,
         is_overloaded: stats.ending == Ending::Overloaded,
         host: Host {
             wall,

@@ -6,16 +6,17 @@ mod every;
 mod limits;
 mod memory;
 mod monitor;
+mod options;
 mod recovery;
 mod setup;
+#[cfg(feature = "otlp")]
+mod spans;
 mod threads;
 mod trace;
 mod warnings;
 
 use std::io;
-use std::num::NonZeroUsize;
 use std::sync::Arc;
-use std::thread::available_parallelism;
 use std::time::Instant;
 
 use crate::engine::{Command, Endpoint, Observer, Stopwatch, ThreadHandle};
@@ -28,7 +29,10 @@ pub(crate) use every::Every;
 pub(crate) use limits::{LimitGuard, Limits, StopReason};
 pub(crate) use memory::default_memory_limit;
 pub(crate) use monitor::{Monitor, Progress, ROUND};
+pub(crate) use options::{MAX_THREADS, Options};
 pub(crate) use setup::setup;
+#[cfg(feature = "otlp")]
+pub(crate) use spans::{SpanBuilder, SpanEnding, SpanRecord, SpanRole};
 pub(crate) use threads::run_threads;
 pub(crate) use trace::Tracer;
 #[cfg(feature = "nats")]
@@ -36,9 +40,6 @@ pub(crate) use {
     audit::{audit, merge},
     memory::release_memory,
 };
-
-/// The most threads that a run may use.
-pub(crate) const MAX_THREADS: usize = 1024;
 
 /// Why a scenario could not be run to a report.
 #[derive(Debug, thiserror::Error)]
@@ -50,25 +51,6 @@ pub enum RunError {
     /// The machine refused something that the run needs, such as a thread.
     #[error("cannot start the run: {0}")]
     Machine(#[from] io::Error),
-}
-
-/// How to run, beyond what the scenario says.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Options<'a> {
-    /// The default is one for each core. A virtual run always has one.
-    pub threads: Option<NonZeroUsize>,
-    /// A run that reaches a limit gives a partial report, whose outcome is `interrupted`.
-    pub limits: Limits<'a>,
-    /// Called a few times a second, on the calling thread.
-    pub progress: Option<&'a dyn Fn(Progress)>,
-    pub observer: Option<&'a Arc<dyn Observer>>,
-}
-
-impl Options<'_> {
-    pub fn threads(&self) -> usize {
-        let threads = self.threads.or_else(|| available_parallelism().ok());
-        threads.map_or(1, NonZeroUsize::get).min(MAX_THREADS)
-    }
 }
 
 /// Runs a scenario to its end.
@@ -105,7 +87,7 @@ pub(crate) fn execute(scenario: &Scenario, options: &Options) -> Result<Report, 
         }
     };
     let (threads, mut guard) = (endpoints.len(), LimitGuard::new(options.limits));
-    let setup = setup(scenario, seed, true, options.observer);
+    let setup = setup(scenario, seed, true, options);
     let direct = |monitor: &mut Monitor, clients_done| {
         if clients_done {
             monitor.command(Command::Finish);
@@ -119,6 +101,7 @@ pub(crate) fn execute(scenario: &Scenario, options: &Options) -> Result<Report, 
     let finished = run_threads(scenario, &setup, endpoints, &mut guard, direct)?;
     let result = audit::conclude(scenario, finished);
 
+    options.show_end(&result);
     let mut report = report(scenario, seed, result, began, threads)?;
     // Making the report takes memory too.
     report.host.peak_memory = guard.peak_memory();
@@ -144,7 +127,15 @@ pub(crate) fn simulate_observed(
 ) -> Result<Report, RunError> {
     let began = Instant::now();
     let (endpoint, _) = Endpoint::new(handle.clone(), 0);
-    let setup = setup(scenario, seed, false, observer);
+    let setup = setup(
+        scenario,
+        seed,
+        false,
+        &Options {
+            observer,
+            ..Options::default()
+        },
+    );
     let finished = scenario.system.run_thread(setup, endpoint, || ())?;
     let result = audit::conclude(scenario, vec![finished]);
 

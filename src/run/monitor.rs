@@ -16,6 +16,8 @@ pub(crate) struct Progress {
     pub snapshot: Snapshot,
     /// From 0 to 1, if the scenario tells how much there is to do.
     pub done: Option<f64>,
+    /// Whether the run is over. Its snapshot then has only the time and the stats.
+    pub is_last: bool,
 }
 
 impl Progress {
@@ -28,7 +30,11 @@ impl Progress {
         let by_work = (topology.expected_requests()).map(|all| snapshot.requests as f64 / all);
         let done = by_time.into_iter().chain(by_work).reduce(f64::max);
         let done = done.map(|done| done.min(1.0));
-        Self { snapshot, done }
+        Self {
+            snapshot,
+            done,
+            is_last: false,
+        }
     }
 }
 

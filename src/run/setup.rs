@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use super::Options;
 use super::memory::is_under_ulimit;
-use crate::engine::{Names, Observer, RunSetup};
+use crate::engine::{Names, RunSetup};
 use crate::scenario::Scenario;
 
 /// `series` tells whether to keep time series.
@@ -11,7 +12,7 @@ pub(crate) fn setup(
     scenario: &Scenario,
     seed: u64,
     series: bool,
-    observer: Option<&Arc<dyn Observer>>,
+    options: &Options,
 ) -> Arc<RunSetup> {
     let selection = scenario.selection.as_ref();
     Arc::new(RunSetup {
@@ -22,7 +23,9 @@ pub(crate) fn setup(
         series,
         outcomes: !scenario.spec.faults.is_empty() && selection.is_none_or(|it| it.has_recovery),
         stops_at_overload: scenario.stops_at_overload,
-        observer: observer.cloned(),
+        is_watched: options.is_watched,
+        pace: options.pace.cloned(),
+        observer: options.observer.cloned(),
         reserves: !is_under_ulimit(),
     })
 }

@@ -91,12 +91,12 @@ pub(super) fn join<T>(thread: thread::ScopedJoinHandle<T>) -> T {
 mod tests {
     use super::*;
     use crate::engine::{Check, Ending, Stats, Stopwatch};
-    use crate::run::{Limits, audit, setup};
+    use crate::run::{Limits, Options, audit, setup};
 
     /// Runs six buyers to the end, and calls `each_round` on the monitor's thread.
     fn watched(endpoints: Vec<Endpoint>, mut each_round: impl FnMut()) -> Stats {
         let scenario: Scenario = "clock = 'real'\n[[buyers]]\ncount = 6".parse().unwrap();
-        let setup = setup(&scenario, 1, false, None);
+        let setup = setup(&scenario, 1, false, &Options::default());
         let mut guard = LimitGuard::new(Limits::default());
         let direct = |monitor: &mut Monitor, clients_done| {
             each_round();

@@ -120,6 +120,10 @@ impl Scenario {
         self.spec.clock
     }
 
+    pub(crate) fn is_virtual(&self) -> bool {
+        self.clock() == ClockKind::Virtual
+    }
+
     /// The file's text, with the overrides written in.
     pub(crate) fn text(&self) -> &str {
         self.document.text()

@@ -59,9 +59,9 @@ impl Judge {
 
     pub fn write_to(&self, stats: &mut Stats) {
         self.scores
-            .take()
-            .into_iter()
-            .for_each(|it| stats.check(it));
+            .borrow()
+            .iter()
+            .for_each(|it| stats.check(it.clone()));
     }
 }
 

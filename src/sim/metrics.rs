@@ -58,9 +58,11 @@ impl ModelMetrics {
         }
         for (name, windows) in &mut *self.histograms.borrow_mut() {
             for (window, samples) in windows.iter_mut() {
-                stats
-                    .under(window, SCOPE)
-                    .distribution(name, Unit::Seconds, samples.finish());
+                stats.under(window, SCOPE).distribution(
+                    name,
+                    Unit::Seconds,
+                    samples.distribution(),
+                );
             }
         }
     }

@@ -133,8 +133,8 @@ impl ModelRun {
         None
     }
 
-    /// Makes the final checks if the run has finished, and writes all checks and metrics.
-    pub fn write_to(&self, stats: &mut Stats) {
+    /// Makes the final checks if the run has finished, and judges those that every model has.
+    pub fn conclude(&self, stats: &mut Stats) {
         if let Some((thread, _)) = self.thread.get() {
             self.world.now.set(thread.now());
             if stats.ending == Ending::Finished
@@ -150,6 +150,9 @@ impl ModelRun {
             }
             self.write_own_checks(stats);
         }
+    }
+
+    pub fn write_to(&self, stats: &mut Stats) {
         self.judge.write_to(stats);
         self.metrics.write_to(stats);
     }

@@ -171,6 +171,7 @@ pub(super) fn wire(
     for (crowd, links) in crowds.into_iter().zip(of_crowds) {
         (crowd.spawn)(builder, crowd.origin, &crowd.load, links);
     }
-    let run = Rc::clone(run);
-    builder.on_end(move |stats| run.write_to(stats));
+    let (ended, run) = (Rc::clone(run), Rc::clone(run));
+    builder.on_end(move |stats| ended.conclude(stats));
+    builder.writes(move |stats| run.write_to(stats));
 }

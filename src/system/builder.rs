@@ -140,11 +140,10 @@ pub(crate) struct ActorBuilder<'b, 'a, A: Actor, const SHARDED: bool> {
 }
 
 impl<A: Actor, const SHARDED: bool> ActorBuilder<'_, '_, A, SHARDED> {
-    /// Has each thread write the model's own checks and metrics once its tasks are gone. The
-    /// actor's and its requests' are there by then.
-    pub fn on_end(&mut self, write: impl FnOnce(&mut Stats) + 'static) {
+    /// As [`Builder::writes`], on the actor's threads. Its own metrics and its requests' come first.
+    pub fn writes(&mut self, write: impl Fn(&mut Stats) + 'static) {
         if self.spawned.is_some() || !self.builder.is_run() {
-            self.builder.on_end(write);
+            self.builder.writes(write);
         }
     }
 
@@ -227,8 +226,7 @@ impl<A: Actor> ActorBuilder<'_, '_, A, true> {
             (BuildMode::Spawn(it), Some(spawned)) if !it.thread.is_halted() => {
                 let crowd = (origin.name.as_str(), load, profile);
                 let crowd = spawn_visitors(&spawned.router, crowd, it.may_divide_arrivals, visit);
-                it.finishers
-                    .push(Box::new(move |it| crowd.write_to(&mut it.result.stats)));
+                it.thread.add_writer(move |stats| crowd.write_to(stats));
             }
             (BuildMode::Spawn(_), _) => {}
         }

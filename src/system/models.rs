@@ -110,16 +110,16 @@ impl System {
             for model in &self.models {
                 model.build(&mut builder);
             }
-            (spawning.finishers, spawning.wiring)
+            let wiring = spawning.wiring;
+            thread.add_writer(move |stats| wiring.write_to(stats));
+            spawning.finishers
         };
-        let (stats, (finishers, wiring)) =
-            engine::run_thread(setup, handle, workload, spawn, done)?;
+        let (stats, finishers) = engine::run_thread(setup, handle, workload, spawn, done)?;
         let mut finished = FinishedThread::default();
         finished.result.stats = stats;
         for finish in finishers {
             finish(&mut finished);
         }
-        wiring.write_to(&mut finished.result.stats);
         Ok(finished)
     }
 

@@ -79,13 +79,20 @@ impl Builder<'_> {
         }
     }
 
-    /// Has each thread write the model's own checks and metrics once its tasks are gone.
-    pub fn on_end(&mut self, write: impl FnOnce(&mut Stats) + 'static) {
+    /// Has each thread write the model's own checks and metrics: at the end, and now and then if the
+    /// run is watched. So `write` must change nothing.
+    pub fn writes(&mut self, write: impl Fn(&mut Stats) + 'static) {
         match &mut self.mode {
             BuildMode::Describe(it) => write(&mut it.blank),
-            BuildMode::Spawn(it) => it
-                .finishers
-                .push(Box::new(|it| write(&mut it.result.stats))),
+            BuildMode::Spawn(it) => it.thread.add_writer(write),
+        }
+    }
+
+    /// Has each thread make final checks once its tasks are gone, before it [writes](Self::writes) for
+    /// the last time.
+    pub fn on_end(&mut self, conclude: impl FnOnce(&mut Stats) + 'static) {
+        if let BuildMode::Spawn(it) = &self.mode {
+            it.thread.conclusions.borrow_mut().push(Box::new(conclude));
         }
     }
 
@@ -191,7 +198,7 @@ impl Builder<'_> {
                 let (name, may_divide) = (origin.name.as_str(), it.may_divide_arrivals);
                 let presence = Presence::new(it.wiring.reached_by(name));
                 let crowd = spawn_callers(&it.thread, (name, load), presence, may_divide, visit);
-                (it.finishers).push(Box::new(move |it| crowd.write_to(&mut it.result.stats)));
+                it.thread.add_writer(move |stats| crowd.write_to(stats));
             }
             BuildMode::Spawn(_) => {}
         }

@@ -98,16 +98,17 @@ impl Spawning {
             (shard, serve(&router, shard.into(), id, config, actor))
         }));
         let spawned = SpawnedActor {
-            router: Rc::clone(&router),
+            router,
             ended: Rc::default(),
         };
         let ended = Rc::clone(&spawned.ended);
-        self.finishers.push(Box::new(move |thread| {
-            let stats = &mut thread.result.stats;
-            for (shard, close) in served {
-                ended.borrow_mut().push((shard, close(stats)));
-            }
-            router.write_to(stats);
+        self.finishers.push(Box::new(move |_| {
+            ended.replace(
+                served
+                    .into_iter()
+                    .map(|(shard, take)| (shard, take()))
+                    .collect(),
+            );
         }));
         spawned
     }

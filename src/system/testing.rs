@@ -48,6 +48,8 @@ pub(crate) fn run_alone<M: Model + DeserializeOwned>(
         outcomes: false,
         stops_at_overload: false,
         series: true,
+        is_watched: false,
+        pace: None,
         observer: None,
         reserves: true,
     });

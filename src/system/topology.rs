@@ -77,6 +77,20 @@ impl Topology {
         games.map(|it| it.origin.name.as_str())
     }
 
+    /// The crowds that visit those.
+    pub fn game_visitors(&self) -> impl Iterator<Item = &str> {
+        let crowds = self.visitors.iter().filter(|it| it.actor.is_some());
+        crowds.map(|it| it.origin.name.as_str())
+    }
+
+    /// How many workers each group's actors have together, unless those are unlimited.
+    pub fn workers(&self) -> impl Iterator<Item = (&str, Option<u64>)> {
+        let all = |it: &ActorSpec| Some(it.config.workers.limit()? * it.shards.unwrap_or(1));
+        self.actors
+            .iter()
+            .map(move |it| (it.origin.name.as_str(), all(it)))
+    }
+
     /// Every group of tasks.
     pub fn groups(&self) -> impl Iterator<Item = Group> {
         self.actors()

@@ -1,5 +1,7 @@
 //! End-to-end tests. They are modules of one binary, so that they are linked once.
 
+#[cfg(any(feature = "nats", feature = "prometheus", feature = "watch"))]
+mod process;
 mod support;
 
 mod bingo;
@@ -47,6 +49,7 @@ mod sweep;
 mod trace;
 mod variants;
 mod verdicts;
+mod watching;
 mod windows;
 
 #[cfg(feature = "nats")]

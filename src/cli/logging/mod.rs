@@ -5,6 +5,7 @@ mod follow;
 mod json;
 mod sink;
 mod sources;
+mod tail;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -26,6 +27,7 @@ use follow::Follow;
 use json::Json;
 use sink::Sink;
 use sources::Sources;
+pub(super) use tail::LogTail;
 use text::Text;
 
 #[derive(clap::Args)]
@@ -143,11 +145,17 @@ pub(super) struct Log {
 }
 
 impl Log {
+    /// From now on keeps the latest lines, and holds back those for a terminal until the end.
+    pub fn tail(&self) -> Arc<LogTail> {
+        Arc::clone(self.sink.tail.get_or_init(Arc::default))
+    }
+
     /// Writes out what is buffered, and tells whether any line was lost.
     pub fn finish(self) -> Result<(), Error> {
+        self.sink.catch_up();
         if self.sink.is_on_screen() {
             // Sets the log apart from whatever is printed next.
-            self.sink.write("\n");
+            self.sink.write_through("\n");
         }
         self.destination.outcome(self.sink.finish())
     }

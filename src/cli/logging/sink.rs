@@ -1,12 +1,14 @@
 //! Where finished lines go.
 
 use std::io::{self, BufWriter, Write};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
+use super::tail::LogTail;
 use crate::cli::progress;
+use crate::report::human::Counted;
 
 const BUFFER_BYTES: usize = 64 * 1024;
 
@@ -16,6 +18,8 @@ pub(super) struct Sink {
     /// Someone is watching, so no line waits in the buffer.
     is_terminal: bool,
     on_screen: AtomicBool,
+    /// While a dashboard is up. That has the terminal to itself.
+    pub tail: OnceLock<Arc<LogTail>>,
     /// The first of any write.
     error: OnceLock<io::Error>,
 }
@@ -27,6 +31,7 @@ impl Sink {
             writer: Mutex::new(BufWriter::with_capacity(capacity, writer)),
             is_terminal,
             on_screen: AtomicBool::new(false),
+            tail: OnceLock::new(),
             error: OnceLock::new(),
         }
     }
@@ -41,6 +46,28 @@ impl Sink {
     }
 
     pub fn write(&self, line: &str) {
+        let tail = self.tail.get().inspect(|tail| tail.push(line));
+        if tail.is_none() || !self.is_terminal {
+            self.write_through(line);
+        }
+    }
+
+    /// Shows on the terminal the last of what a dashboard kept off it.
+    pub fn catch_up(&self) {
+        if let Some(tail) = self.tail.get().filter(|_| self.is_terminal) {
+            if let count @ 1.. = tail.forgotten() {
+                let lines = Counted(count, "earlier line");
+                self.write_through(&format!(
+                    "({lines} of the log are left out; --log-file keeps all)\n"
+                ));
+            }
+            tail.last(usize::MAX)
+                .iter()
+                .for_each(|line| self.write_through(line));
+        }
+    }
+
+    pub fn write_through(&self, line: &str) {
         let mut writer = self.writer.lock();
         let written = if self.is_terminal {
             self.on_screen.store(true, Relaxed);

@@ -14,13 +14,7 @@ pub(in crate::cli) enum Cluster {}
 
 impl Cluster {
     pub(super) fn connect(program: &Program, _: &str, _: &NatsArgs) -> Result<Self, Error> {
-        let remedy = if program.is_custom {
-            "turn on the `nats` feature of parlor in its Cargo.toml"
-        } else {
-            "add `--features nats` to the `cargo install` or `cargo build` that made it"
-        };
-        let why = format!("this {} was built without NATS", program.name);
-        Err(Error::Usage(format!("{why}; {remedy}")))
+        Err(Error::missing_feature(program, "NATS", "nats"))
     }
 
     pub fn address(&self) -> &str {

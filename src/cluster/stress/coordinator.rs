@@ -43,6 +43,7 @@ pub(crate) fn coordinate(
             run: run.clone(),
             scenario: ScenarioText::new(scenario.name(), scenario.text()),
             seed,
+            is_watched: options.is_watched,
             workers: workers.len(),
             threads,
             worker: index,
@@ -63,6 +64,7 @@ pub(crate) fn coordinate(
     coordinator.gather()?;
     let mut result = coordinator.monitor(&scenario, options);
     coordinator.audit(&mut result);
+    options.show_end(&result.stats);
     let peaks = coordinator.heartbeats().filter_map(|it| it.peak_memory);
     let mut report = run::report(&scenario, seed, result.stats, began, threads)?;
     report.host.peak_memory = peaks.max();

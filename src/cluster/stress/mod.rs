@@ -29,6 +29,8 @@ pub(super) struct Assignment {
     run: String,
     scenario: ScenarioText,
     seed: u64,
+    /// Whether heartbeats are to have every metric and check.
+    is_watched: bool,
     workers: usize,
     /// Of all workers together.
     threads: usize,

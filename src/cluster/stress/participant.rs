@@ -11,7 +11,7 @@ use super::{
 use crate::cluster::bus::{Background, Subscription, send};
 use crate::cluster::{Bus, ClusterError, SILENCE, Say};
 use crate::engine::{Command, Stopwatch};
-use crate::run::{self, Every, LimitGuard, Limits, Monitor};
+use crate::run::{self, Every, LimitGuard, Limits, Monitor, Options};
 use crate::scenario::Program;
 use crate::system::EvidenceSet;
 
@@ -46,7 +46,15 @@ pub(in crate::cluster) fn participate(
     let (channels, stopwatch) = (scenario.topology().channels(), Stopwatch::start());
     let (endpoints, _bridging) = bridge::open(bus, assignment, subscriptions, channels, stopwatch);
     let (mut guard, mut denial) = (LimitGuard::new(limits), None);
-    let setup = run::setup(&scenario, assignment.seed, true, None);
+    let setup = run::setup(
+        &scenario,
+        assignment.seed,
+        true,
+        &Options {
+            is_watched: assignment.is_watched,
+            ..Options::default()
+        },
+    );
     let direct = |monitor: &mut Monitor, clients_done| {
         if let Err(error) = bus.allowed() {
             denial.get_or_insert(error.to_string());

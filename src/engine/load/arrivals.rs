@@ -46,6 +46,8 @@ impl Generator {
         let end = thread
             .closing_time
             .min(start.saturating_add(schedule.end()));
+        crowd.arrivals.set((start, end));
+        crowd.is_arriving.set(true);
         let (whole, threads) = (crowd.config.max_active(), thread.handle.threads as u64);
         let share = (whole + thread.handle.index as u64) / threads;
         let max_active = if divided { share } else { whole };
@@ -150,8 +152,8 @@ impl Drop for Generator {
             true => self.end,
             false => self.end.min(self.task.now()),
         };
-        let mut stats = self.crowd.stats.borrow_mut();
-        stats.each(|window, stats| stats.span = window.overlap(self.start, end));
+        self.crowd.arrivals.set((self.start, end));
+        self.crowd.is_arriving.set(false);
         self.crowd.presence.leave(end);
     }
 }

@@ -31,7 +31,7 @@ impl VisitStats {
 
     pub fn write_to(all: &mut Windowed<Self>, name: &str, config: &LoadConfig, stats: &mut Stats) {
         for (window, it) in all.iter_mut() {
-            let (crowd, visit_time) = (stats.under(window, name), it.visit_time.finish());
+            let (crowd, visit_time) = (stats.under(window, name), it.visit_time.distribution());
             let started = visit_time.count() + it.failed + it.cut_short;
             crowd.count("started", started);
             crowd.count("ok", visit_time.count());

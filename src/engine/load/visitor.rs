@@ -8,7 +8,7 @@ use super::config::{LoadConfig, VisitProfile};
 use super::spawn_members;
 use super::visits::{VisitorCrowd, Visits};
 use crate::engine::client::Crowd;
-use crate::engine::{Actor, Client, Router};
+use crate::engine::{Actor, Client, Event, Router};
 
 /// A visit that never waits must let other tasks have a turn, and time a chance to pass.
 #[derive(Clone, Copy, PartialEq)]
@@ -90,13 +90,23 @@ impl<A: Actor> Visitor<A> {
         }
         ready!(self.client.poll_ready(waker));
         self.visits.begin(self.client.due());
+        self.show(Event::BeginsVisit);
         Poll::Ready(true)
+    }
+
+    #[inline(always)]
+    fn show(&self, event: Event<'_>) {
+        if self.visits.crowd.thread.is_observed() {
+            std::hint::cold_path();
+            (self.visits.crowd.thread).show(self.client.id(), self.client.due(), event);
+        }
     }
 
     /// Counts the visit under way as one that went well, or as failed.
     #[inline(always)]
     pub fn end_visit(&mut self, went_well: bool) {
         self.visits.end(went_well, self.client.due());
+        self.show(Event::EndsVisit { went_well });
         if !went_well {
             self.client.rest();
         } else if self.yielding == Yielding::NotYet {

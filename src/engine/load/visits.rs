@@ -17,6 +17,9 @@ pub(crate) struct VisitorCrowd {
     pub(super) presence: Rc<Presence>,
     pub(super) active: Cell<u64>,
     pub(super) stats: RefCell<Windowed<VisitStats>>,
+    /// From when until when its members arrive, and whether they still do.
+    pub(super) arrivals: Cell<(Nanos, Nanos)>,
+    pub(super) is_arriving: Cell<bool>,
     /// How many shards its members have their homes on.
     shards: usize,
 }
@@ -35,6 +38,8 @@ impl VisitorCrowd {
             group: thread.group(name),
             presence,
             active: Cell::new(0),
+            arrivals: Cell::default(),
+            is_arriving: Cell::new(false),
             stats: RefCell::new(VisitStats::windowed(name, &thread.setup.measurement)),
             shards,
         })
@@ -42,7 +47,12 @@ impl VisitorCrowd {
 
     pub fn write_to(&self, stats: &mut Stats) {
         let name = self.thread.setup.names.group_name(self.group.host());
-        VisitStats::write_to(&mut self.stats.borrow_mut(), name, &self.config, stats);
+        let ((start, mut end), windows) = (self.arrivals.get(), &mut *self.stats.borrow_mut());
+        if self.is_arriving.get() {
+            end = end.min(self.thread.now());
+        }
+        windows.each(|window, it| it.span = window.overlap(start, end));
+        VisitStats::write_to(windows, name, &self.config, stats);
     }
 
     /// Whether a member belongs on this thread, if the crowd is divided.

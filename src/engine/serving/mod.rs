@@ -24,8 +24,8 @@ use crate::value::Workers;
 /// Writes the metrics of an actor and its requests, with no samples.
 pub(crate) fn declare_actor<A: Actor>(group: &str, measurement: &Measurement, stats: &mut Stats) {
     let meter = RequestMeter::new(group, (A::KINDS, A::IS_SERVICE), measurement, false, false);
-    meter.write_to(measurement, None, stats);
-    WorkMeter::new(measurement, &Rc::new(meter)).write_to(0, Workers::ONE, stats);
+    meter.write_to(measurement, stats);
+    WorkMeter::new(measurement, &Rc::new(meter)).write_to(0, 0, Workers::ONE, stats);
 }
 
 /// A task's hold on its server. Handlers end with it, before any metrics are written.
@@ -39,18 +39,19 @@ impl<A: Actor> Drop for Running<A> {
 
 /// Spawns the task that serves `actor`, as the `index`th actor of `router`.
 ///
-/// Returns what to call once that task is gone, however it ended. That writes the metrics which
-/// every actor has, and gives the actor back.
+/// Returns what to call once that task is gone, however it ended. That gives the actor back.
 pub(crate) fn serve<A: Actor>(
     router: &Rc<Router<A>>,
     index: usize,
     id: TaskId,
     config: &ActorConfig,
     actor: A,
-) -> impl FnOnce(&mut Stats) -> A + use<A> {
+) -> impl FnOnce() -> A + use<A> {
     let task = Task::background(&router.thread, id);
     router.attach(index, &task.waiter);
-    let server = Rc::new(RefCell::new(Server::new(router, &task, config, actor)));
+    let server = Rc::new(RefCell::new(Server::new(
+        router, index, &task, config, actor,
+    )));
     (router.thread.servers.borrow_mut()).push(Rc::<RefCell<Server<A>>>::downgrade(&server));
     let (running, inboxes) = (Running(Rc::clone(&server)), Rc::clone(router));
     if A::IS_SERVICE {
@@ -65,8 +66,8 @@ pub(crate) fn serve<A: Actor>(
         let work = move || running.0.borrow_mut().run(&mut inboxes.inbox(index));
         router.thread.spawner.spawn(task.forever(work));
     }
-    move |stats| {
+    move || {
         let server = Rc::into_inner(server).expect("the runtime has dropped its tasks");
-        server.into_inner().close(index, stats)
+        server.into_inner().into_actor()
     }
 }

@@ -4,10 +4,10 @@ use std::rc::Rc;
 
 use crate::engine::stats::RequestMeter;
 use crate::engine::{Measurement, Stats, Windowed};
-use crate::value::{Nanos, Unit, Workers};
+use crate::value::{Nanos, Unit, Window, Workers};
 
 /// An actor's work in one window.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 struct WorkStats {
     requests: u64,
     /// What to add to `requests` if services that cross the window's edges count in proportion.
@@ -22,6 +22,23 @@ struct WorkStats {
     /// Nanoseconds spent in the mailbox, summed over requests.
     waited: u128,
     deepest: usize,
+}
+
+impl WorkStats {
+    #[inline]
+    fn add_workers(&mut self, time: Nanos, busy: usize, blocked: usize) {
+        self.busy += u128::from(time) * busy as u128;
+        self.blocked += u128::from(time) * blocked as u128;
+    }
+
+    #[inline]
+    fn add_depth(&mut self, window: Window, (from, to): (Nanos, Nanos), depth: usize) {
+        let time = window.overlap(from, to);
+        self.waited += u128::from(time) * depth as u128;
+        if time > 0 || window.contains(from) {
+            self.deepest = self.deepest.max(depth);
+        }
+    }
 }
 
 /// Follows one actor's services and mailbox. All times are those at which things were due.
@@ -82,11 +99,8 @@ impl WorkMeter {
         let (busy, blocked, from) = std::mem::replace(&mut self.workers, (busy, blocked, to));
         if busy > 0 && from < to {
             let to = self.clip(to);
-            self.windows.each(|window, work| {
-                let time = u128::from(window.overlap(from, to));
-                work.busy += time * busy as u128;
-                work.blocked += time * blocked as u128;
-            });
+            self.windows
+                .each(|window, work| work.add_workers(window.overlap(from, to), busy, blocked));
         }
     }
 
@@ -116,13 +130,8 @@ impl WorkMeter {
         self.since = to;
         if held > 0 && from <= self.meter.activity.cutoff() {
             let to = self.clip(to);
-            self.windows.each(|window, work| {
-                let time = window.overlap(from, to);
-                work.waited += u128::from(time) * held as u128;
-                if time > 0 || window.contains(from) {
-                    work.deepest = work.deepest.max(held);
-                }
-            });
+            self.windows
+                .each(|window, work| work.add_depth(window, (from, to), held));
             self.meter.depth(from, to, held);
         }
     }
@@ -132,10 +141,24 @@ impl WorkMeter {
         self.meter.activity.clip(time)
     }
 
-    pub fn write_to(&mut self, actors: u64, workers: Workers, stats: &mut Stats) {
+    pub fn busy_workers(&self) -> usize {
+        self.workers.0
+    }
+
+    /// What has lasted since the last change counts up to `now`.
+    pub fn write_to(&self, now: Nanos, actors: u64, workers: Workers, stats: &mut Stats) {
+        let (mut windows, (busy, blocked, since)) = (self.windows.clone(), self.workers);
+        let mut end = self.meter.activity.end();
+        if busy + self.depth > 0 {
+            end = now.min(self.meter.activity.cutoff()).max(end);
+            windows.each(|window, work| {
+                work.add_workers(window.overlap(since.min(end), end), busy, blocked);
+                work.add_depth(window, (self.since.min(end), end), self.depth);
+            });
+        }
         // Unlimited workers have no busy share.
         let workers = actors * workers.limit().unwrap_or(0);
-        for (window, work) in self.windows.iter_mut() {
+        for (window, work) in windows.iter_mut() {
             let actor = stats.under(window, &self.meter.group);
             actor.count("requests", work.requests);
             actor.count("rejected", work.rejected);
@@ -148,7 +171,7 @@ impl WorkMeter {
             actor.time_average("mailbox.mean", Unit::Number, work.waited, actors);
             actor.peak("mailbox.max", work.deepest as u64);
             actor.mark_work(&["requests", "throughput", "utilization"]);
-            actor.last_until(self.meter.activity.end());
+            actor.last_until(end);
         }
     }
 }

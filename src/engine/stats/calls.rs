@@ -71,7 +71,7 @@ impl CallMeter {
     /// That of a crowd must come after the metrics of its visits.
     pub fn write_to(&self, stats: &mut Stats) {
         for (window, it) in self.windows.borrow_mut().iter_mut() {
-            let (calls, latency) = (stats.under(window, &self.name), it.latency.finish());
+            let (calls, latency) = (stats.under(window, &self.name), it.latency.distribution());
             let sent = latency.count() + it.failed + it.canceled + it.cut_short;
             let attempts = sent - it.unsent + it.retries + it.hedges;
             calls.count("sent", sent);

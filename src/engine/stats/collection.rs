@@ -122,6 +122,15 @@ impl Stats {
         (self.scopes).retain(|key, _| selection.scopes.contains_key(key));
     }
 
+    /// The scopes of the measured window, by name.
+    pub fn measured(&self) -> impl Iterator<Item = (&str, &StatsScope)> {
+        let scopes = self
+            .scopes
+            .iter()
+            .take_while(|it| it.0.0 == WindowId::MEASURED);
+        scopes.map(|((_, name), scope)| (name.as_str(), scope))
+    }
+
     /// Every metric of every window.
     pub fn metrics(&self, measurement: &Measurement) -> BTreeMap<String, Option<Metric>> {
         let all = self.read(measurement);
@@ -208,8 +217,7 @@ impl Stats {
     /// The shape of every distribution that has samples in the measured window.
     pub fn histograms(&self) -> BTreeMap<String, Vec<Bin>> {
         let mut all = BTreeMap::new();
-        let scopes = self.scopes.iter();
-        for ((_, name), scope) in scopes.take_while(|it| it.0.0 == WindowId::MEASURED) {
+        for (name, scope) in self.measured() {
             for entry in scope.entries.iter().filter(|it| it.measure.is_positive()) {
                 if let Measure::Distribution(samples) = &entry.measure {
                     let name = format!("{name}.{}", entry.name);

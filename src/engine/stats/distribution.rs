@@ -8,7 +8,7 @@ use super::histogram::{Histogram, float, rank, widest};
 /// within 0.1%, and on the true side of every limit that the samples were compared with.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Distribution {
-    pub(super) histogram: Histogram,
+    pub histogram: Histogram,
     pub(super) moments: Moments,
     pub(super) comparison: LimitCounts,
 }

@@ -71,6 +71,14 @@ impl Histogram {
         }
     }
 
+    /// How many samples do not exceed `limit`, by their buckets. So one that is kept exactly for now
+    /// stays on its side later.
+    pub fn count_up_to(&self, limit: u64) -> u64 {
+        let limit = FineBuckets::highest(FineBuckets::index(limit));
+        let counts = self.counts.iter().take_while(|it| it.0 <= limit);
+        counts.map(|it| it.1).sum()
+    }
+
     /// The least value that this many thousandths of the samples do not exceed.
     pub fn percentile(&self, thousandths: u64) -> Option<u64> {
         self.nth(rank(self.count(), thousandths))
@@ -189,13 +197,14 @@ impl<const BITS: u32> Buckets<BITS> {
         self.extremes = (min <= max).then_some((min, max));
     }
 
-    pub fn finish(self) -> Histogram {
+    pub fn histogram(&self) -> Histogram {
         let first = self.extremes.map_or(0, |(min, _)| Self::index(min));
         let bytes = (first..).zip(&self.bytes[first..]);
         let bytes = bytes.filter(|&(_, &byte)| byte > 0);
         let counts = bytes.map(|(bucket, &byte)| (Self::highest(bucket), byte.into()));
-        let overflows = self.overflows.into_iter();
-        let mut overflows = Vec::from_iter(overflows.map(|(it, count)| (Self::highest(it), count)));
+        let overflows = self.overflows.iter();
+        let mut overflows =
+            Vec::from_iter(overflows.map(|(&it, &count)| (Self::highest(it), count)));
         overflows.sort_unstable();
         let mut counts = add(&Vec::from_iter(counts), &overflows);
         counts.shrink_to_fit();
@@ -235,7 +244,7 @@ mod tests {
     fn bucketed(samples: &[u64]) -> Histogram {
         let mut buckets = FineBuckets::default();
         buckets.record(samples, 1);
-        buckets.finish()
+        buckets.histogram()
     }
 
     #[test]

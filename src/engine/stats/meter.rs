@@ -5,11 +5,10 @@ use std::cmp::Reverse;
 
 use super::recorder::SeriesRecorder;
 use super::responses::ResponseMeter;
-use super::{
-    Activity, CallMeter, CallScope, EXAMPLES, Histogram, History, Measurement, Outcomes, Stats,
-};
+use super::{Activity, CallMeter, CallScope, EXAMPLES, History, Measurement, Outcomes, Stats};
 use crate::engine::message::RequestId;
 use crate::engine::names::Names;
+use crate::engine::snapshot::ActorSnapshot;
 use crate::value::{Nanos, SlowRequest, Window, seconds};
 
 const CANDIDATES: usize = 8 * EXAMPLES;
@@ -108,27 +107,29 @@ impl RequestMeter {
         (self.history.borrow_mut().series).depth(from, to, depth as u64);
     }
 
-    /// The latencies of all answers since this was first called.
-    pub(in crate::engine) fn latency_so_far(&self) -> Histogram {
-        self.history.borrow_mut().series.latency_so_far()
+    /// Its requests so far. Latencies are of the answers since this was first called.
+    pub(in crate::engine) fn snapshot(&self) -> ActorSnapshot {
+        let series = &mut self.history.borrow_mut().series;
+        let (ok, failed) = series.totals();
+        ActorSnapshot {
+            ok,
+            failed,
+            latency: series.latency_so_far(),
+            ..ActorSnapshot::default()
+        }
     }
 
-    /// Without `names`, it leaves out the history.
-    pub(in crate::engine) fn write_to(
-        &self,
-        measurement: &Measurement,
-        names: Option<&Names>,
-        stats: &mut Stats,
-    ) {
-        let (recorder, end) = (&mut *self.history.borrow_mut(), self.activity.end());
-        if let Some(names) = names {
-            let history = History {
-                series: recorder.series.finish(end),
-                slowest: recorder.slowest.named(names).collect(),
-            };
-            stats.histories.insert(self.group.clone(), history);
+    /// For a run that has ended.
+    pub(in crate::engine) fn take_history(&self, names: &Names) -> History {
+        let recorder = &mut *self.history.borrow_mut();
+        History {
+            series: recorder.series.finish(self.activity.end()),
+            slowest: recorder.slowest.named(names).collect(),
         }
-        let outcomes = recorder.outcomes.take();
+    }
+
+    pub(in crate::engine) fn write_to(&self, measurement: &Measurement, stats: &mut Stats) {
+        let (outcomes, end) = (self.history.borrow().outcomes.clone(), self.activity.end());
         (stats.outcomes).extend(outcomes.map(|it| (self.group.clone(), it)));
         for window in measurement.windows() {
             stats.under(window, &self.group).last_until(end);

@@ -85,6 +85,12 @@ impl SeriesRecorder {
         self.so_far.get_or_insert_default().clone()
     }
 
+    /// How many requests have been answered, and how many have failed.
+    pub fn totals(&self) -> (u64, u64) {
+        let all = self.series.intervals().iter().chain([&self.open]);
+        all.fold((0, 0), |(ok, failed), it| (ok + it.ok, failed + it.failed))
+    }
+
     /// The series, from the start of the run to `end`.
     pub fn finish(&mut self, end: Nanos) -> Series {
         if self.is_wanted {
@@ -117,7 +123,7 @@ impl SeriesRecorder {
 
     fn close(&mut self) {
         if self.is_wanted && !self.span.is_empty() {
-            let mut latency = std::mem::take(&mut self.latency).finish();
+            let mut latency = std::mem::take(&mut self.latency).histogram();
             if self.is_compact {
                 latency.coarsen(COMPACT_BITS);
             }

@@ -39,8 +39,8 @@ impl ResponseMeter {
             let actor = stats.under(window, group);
             actor.count("errors", it.errors);
             actor.count("wasted", it.wasted);
-            actor.distribution("wait", Unit::Seconds, it.wait.finish());
-            actor.distribution("time", Unit::Seconds, it.time.finish());
+            actor.distribution("wait", Unit::Seconds, it.wait.distribution());
+            actor.distribution("time", Unit::Seconds, it.time.distribution());
         }
     }
 }

@@ -26,10 +26,7 @@ struct Summarized {
 impl Summarized {
     fn record(&mut self, samples: &[u64]) {
         self.buckets.record(samples, 1);
-        self.record_exact_figures(samples);
-    }
 
-    fn record_exact_figures(&mut self, samples: &[u64]) {
         self.moments.merge(Moments::of(samples));
         self.comparison.record(samples);
     }
@@ -64,17 +61,20 @@ impl Samples {
         }
     }
 
-    /// All that was recorded. Afterward this is empty.
-    pub fn finish(&mut self) -> Distribution {
-        let mut counted = *self.counted.take().unwrap_or_default();
-        let mut rest = std::mem::take(&mut self.buffer);
-        counted.record_exact_figures(&rest);
-        let mut histogram = Histogram::exact(&mut rest);
-        histogram.merge(counted.buckets.finish());
+    /// All that was recorded so far.
+    pub fn distribution(&self) -> Distribution {
+        let mut histogram = Histogram::exact(&mut self.buffer.clone());
+        let (mut moments, mut comparison) = <(Moments, LimitCounts)>::default();
+        if let Some(counted) = &self.counted {
+            histogram.merge(counted.buckets.histogram());
+            (moments, comparison) = (counted.moments, counted.comparison.clone());
+        }
+        moments.merge(Moments::of(&self.buffer));
+        comparison.record(&self.buffer);
         Distribution {
             histogram,
-            moments: counted.moments,
-            comparison: counted.comparison,
+            moments,
+            comparison,
         }
     }
 }
@@ -89,7 +89,7 @@ mod tests {
     fn of(limits: &[u64], samples: &[u64]) -> Distribution {
         let mut recorder = Samples::comparing(limits.to_vec());
         samples.iter().for_each(|&sample| recorder.record(sample));
-        recorder.finish()
+        recorder.distribution()
     }
 
     #[test]

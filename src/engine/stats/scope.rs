@@ -63,6 +63,26 @@ impl StatsScope {
         }
     }
 
+    /// Each count, with its name.
+    pub fn counts(&self) -> impl Iterator<Item = (&str, u64)> {
+        self.entries.iter().filter_map(|entry| match entry.measure {
+            Measure::Count(count) => Some((&*entry.name, count)),
+            _ => None,
+        })
+    }
+
+    /// Each distribution of times, with its name.
+    pub fn times(&self) -> impl Iterator<Item = (&str, &Distribution)> {
+        self.entries
+            .iter()
+            .filter_map(|entry| match &entry.measure {
+                Measure::Distribution(samples) if entry.unit == Unit::Seconds => {
+                    Some((&*entry.name, &**samples))
+                }
+                _ => None,
+            })
+    }
+
     /// A count that was written before.
     pub fn get(&self, name: &str) -> u64 {
         match self.entry(name).map(|entry| &entry.measure) {

@@ -73,6 +73,10 @@ impl<I: Mergeable, const INTERVALS: usize> Series<I, INTERVALS> {
         (starts.zip(self.intervals)).map(move |(at, it)| (at, width.min(end - at), it))
     }
 
+    pub(super) fn intervals(&self) -> &[I] {
+        &self.intervals
+    }
+
     /// The intervals that lie wholly within `span`, each with its end.
     pub fn within(&self, span: Range<Nanos>) -> impl Iterator<Item = (Nanos, &I)> + Clone {
         let width = self.width();

@@ -100,7 +100,7 @@ impl Measurement {
 }
 
 /// One `T` for each window.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Windowed<T> {
     measured: (Window, T),
     named: Box<[(Window, T)]>,

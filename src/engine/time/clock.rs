@@ -4,12 +4,13 @@
 //! and real time differ only in what happens when no task can run: one jumps, the other waits.
 
 use std::any::Any;
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::task::{Poll, Waker};
 use std::time::Duration;
 
+use super::pace::{Pace, Pacer};
 use super::signal::Signal;
 use super::stopwatch::Stopwatch;
 use super::waiters::{Waiter, Waiters};
@@ -20,6 +21,9 @@ const OVERSLEEP: Nanos = 200 * MICROSECOND;
 /// How long an idle thread spins for another's messages before it offers its core to others.
 const EAGER: Nanos = 50 * MICROSECOND;
 
+/// How long a paced clock sleeps before it looks at the time again.
+const PACE_STEP: Duration = Duration::from_millis(2);
+
 #[derive(Debug)]
 pub(crate) struct Clock {
     now: Cell<Nanos>,
@@ -28,19 +32,24 @@ pub(crate) struct Clock {
     pub(in crate::engine) waiters: Waiters,
     /// Virtual time does not pass this.
     horizon: Cell<Nanos>,
+    /// Nor this, for now. It is the horizon, unless the pacer holds the clock back.
+    limit: Cell<Nanos>,
+    pacer: RefCell<Option<Pacer>>,
     is_stuck: Cell<bool>,
     signal: Arc<Signal>,
 }
 
 impl Clock {
     /// Without a stopwatch, time is virtual.
-    pub fn new(stopwatch: Option<Stopwatch>, signal: Arc<Signal>) -> Self {
+    pub fn new(stopwatch: Option<Stopwatch>, pace: Option<Arc<Pace>>, signal: Arc<Signal>) -> Self {
         Self {
             now: Cell::new(0),
             is_virtual: Cell::new(stopwatch.is_none()),
             stopwatch,
             waiters: Waiters::default(),
             horizon: Cell::new(MAX_RUN),
+            limit: Cell::new(if pace.is_some() { 0 } else { MAX_RUN }),
+            pacer: RefCell::new(pace.map(Pacer::new)),
             is_stuck: Cell::new(false),
             signal,
         }
@@ -89,6 +98,8 @@ impl Clock {
     /// Goes on in virtual time, so that what is scheduled `until` then happens without delay.
     pub fn fast_forward(&self, until: Nanos) {
         self.horizon.set(until.min(MAX_RUN));
+        self.limit.set(self.horizon.get());
+        self.pacer.take();
         self.is_virtual.set(true);
         self.is_stuck.set(false);
     }
@@ -98,9 +109,36 @@ impl Clock {
         if !self.is_virtual.get() {
             return self.wait();
         }
-        if !self.jump() {
-            self.is_stuck.set(true);
-            self.waiters.wake_listeners();
+        while !self.jump() {
+            self.is_stuck
+                .set(self.waiters.next_timer() > self.horizon.get());
+            if self.is_stuck() || self.signal.take() {
+                return self.waiters.wake_listeners();
+            }
+            self.heed_pace();
+            if self.waiters.next_timer() > self.limit.get() {
+                self.signal.sleep(Some(PACE_STEP));
+            }
+        }
+    }
+
+    /// Lets virtual time go as far as its pace allows by now.
+    pub fn heed_pace(&self) {
+        if let Some(pacer) = &mut *self.pacer.borrow_mut() {
+            // Until the next timer, time passes though the clock does not show it.
+            pacer.forgo_arrears(self.waiters.next_timer());
+            self.limit
+                .set(pacer.allow(self.now()).min(self.horizon.get()));
+        }
+    }
+
+    /// The time for a display. A paced clock's goes on between two events.
+    pub fn shown_time(&self) -> Nanos {
+        match self.limit.get() {
+            limit if limit < self.horizon.get() && limit < self.waiters.next_timer() => {
+                limit.max(self.now())
+            }
+            _ => self.now(),
         }
     }
 
@@ -114,14 +152,14 @@ impl Clock {
     #[inline]
     fn jump(&self) -> bool {
         let next = self.waiters.next_timer();
-        if next <= self.horizon.get() {
+        if next <= self.limit.get() {
             self.now.update(|now| now.max(next));
             self.waiters.fire(self.now());
             if self.signal.take() {
                 self.waiters.wake_listeners();
             }
         }
-        next <= self.horizon.get()
+        next <= self.limit.get()
     }
 
     fn wait(&self) {
@@ -174,7 +212,7 @@ impl Clock {
         waker: &Waker,
         deadline: Nanos,
     ) -> Poll<()> {
-        if deadline < self.waiters.next_timer().min(self.horizon.get()) && !self.signal.is_set() {
+        if deadline < self.waiters.next_timer().min(self.limit.get()) && !self.signal.is_set() {
             self.now.set(deadline);
             return Poll::Ready(());
         }

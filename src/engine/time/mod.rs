@@ -1,6 +1,7 @@
 //! Time, virtual or real, and the waking of tasks.
 
 mod clock;
+mod pace;
 mod signal;
 mod stopwatch;
 mod timer_slots;
@@ -9,6 +10,7 @@ mod tournament;
 mod waiters;
 
 pub(super) use clock::Clock;
+pub(crate) use pace::Pace;
 pub(crate) use signal::{Command, Signal};
 pub(crate) use stopwatch::Stopwatch;
 pub(super) use timers::Timers;

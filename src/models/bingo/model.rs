@@ -121,7 +121,7 @@ impl BingoModel {
                 HallPlayer::new(it, &floor).play()
             });
             let hall = hall.clone();
-            caller.on_end(move |stats| {
+            caller.writes(move |stats| {
                 let Results { tally, win } = &mut *results.borrow_mut();
                 stats
                     .notes

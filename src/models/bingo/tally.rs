@@ -47,7 +47,7 @@ impl Tally {
 
     pub fn write_to(tallies: &mut Windowed<Self>, group: &str, stats: &mut Stats) {
         for (window, it) in tallies.iter_mut() {
-            let (hall, calls) = (stats.under(window, group), it.calls.finish());
+            let (hall, calls) = (stats.under(window, group), it.calls.distribution());
             hall.count("games", calls.count() + it.unwon);
             hall.count("unwon", it.unwon);
             hall.seconds("elapsed", it.elapsed);

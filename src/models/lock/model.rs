@@ -104,7 +104,7 @@ impl LockModel {
             firm.visitors(origin, &crowd.load, crowd.visit(&self.firm), owner);
         }
         let ended = Rc::clone(&market);
-        firm.on_end(move |stats| {
+        firm.writes(move |stats| {
             Recoveries::write_to(&mut ended.recoveries.borrow_mut(), stats);
             RefCell::borrow(&ended.checks).write_to(stats);
         });

@@ -59,9 +59,9 @@ impl Referee {
             .fail(player.violation("no code fits all the feedback in this game"));
     }
 
-    pub fn write_to(self, stats: &mut Stats) {
-        stats.check(self.feedback);
-        stats.check(self.count);
+    pub fn write_to(&self, stats: &mut Stats) {
+        stats.check(self.feedback.clone());
+        stats.check(self.count.clone());
     }
 }
 

@@ -104,14 +104,14 @@ impl MasterMindModel {
             };
             let mut board = builder.actor(origin, &config.actor, open);
             board.players(players, &config.crowd, |it| Seat::new(it, &party).run());
-            board.on_end(move |stats| {
+            board.writes(move |stats| {
                 Tally::write_to(
                     &mut party.tally.borrow_mut(),
                     &name,
                     party.players.names(),
                     stats,
                 );
-                party.referee.take().write_to(stats);
+                party.referee.borrow().write_to(stats);
             });
         }
     }

@@ -53,7 +53,7 @@ impl Tally {
         stats: &mut Stats,
     ) {
         for (window, it) in tallies.iter_mut() {
-            let (table, guesses) = (stats.under(window, group), it.guesses.finish());
+            let (table, guesses) = (stats.under(window, group), it.guesses.distribution());
             table.count("games", guesses.count() + it.abandoned);
             table.count("abandoned", it.abandoned);
             table.count("invalid", it.invalid);

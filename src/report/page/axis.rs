@@ -1,6 +1,6 @@
 //! Where values lie along one side of a chart, and which of them get a label.
 
-use crate::report::human::Quantity;
+use crate::report::human::Brief;
 use crate::value::Unit;
 
 /// Few enough labels for a phone's screen.
@@ -94,7 +94,9 @@ impl Axis {
         ticks: impl Iterator<Item = f64>,
         unit: Unit,
     ) -> Self {
-        let ticks = ticks.map(|value| (value, label(value, unit))).collect();
+        let ticks = ticks
+            .map(|value| (value, Brief(value, unit).to_string()))
+            .collect();
         Self {
             low,
             high,
@@ -102,19 +104,6 @@ impl Axis {
             ticks,
         }
     }
-}
-
-/// A tick's value, short enough for the margin.
-fn label(value: f64, unit: Unit) -> String {
-    let (divisor, prefix) = match value {
-        _ if unit == Unit::Seconds || value < 1e4 => return Quantity(value, unit).to_string(),
-        ..1e6 => (1e3, "k"),
-        ..1e9 => (1e6, "M"),
-        _ => (1e9, "G"),
-    };
-    let suffix = if unit == Unit::PerSecond { "/s" } else { "" };
-    let number = Quantity(value / divisor, Unit::Number);
-    format!("{number}{prefix}{suffix}")
 }
 
 /// The least round step that covers `span` in [`MOST_STEPS`].

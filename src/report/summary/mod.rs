@@ -22,7 +22,7 @@ mod windows;
 use std::fmt::{self, Display};
 
 use super::call_graph::CallGraph;
-use super::human::{Counted, Quantity, Span};
+use super::human::{Count, Counted, Quantity, Span};
 use super::layout::Layout;
 use super::outline::{Block, Outline, write_warnings};
 use super::style::{BAD, DIM, STRONG};
@@ -127,6 +127,14 @@ impl Display for Summary<'_> {
         writeln!(f, "{STRONG}{name}{STRONG:#} · seed {seed} · {time}")?;
         if report.clock == ClockKind::Real {
             headline(f, report)?;
+        }
+        if let Some(spans) = report.spans {
+            writeln!(
+                f,
+                "{} exported, {} dropped",
+                Counted(spans.exported, "span"),
+                Count(spans.dropped)
+            )?;
         }
         let system = &CallGraph::of(report);
         for table in metrics::tables(system, self.layouts) {

@@ -6,6 +6,7 @@ mod rows;
 mod tests;
 mod tree;
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -24,6 +25,8 @@ pub(crate) struct Tracer<W> {
     builder: Mutex<TraceBuilder<W>>,
     /// Lets the rest of the run pass the lock by, once the file is full or has failed.
     stopped: AtomicBool,
+    /// The crowds that visit a game. Their requests follow one another, and need no slice around them.
+    plain_crowds: BTreeSet<String>,
 }
 
 impl<W: Write> Tracer<W> {
@@ -34,6 +37,11 @@ impl<W: Write> Tracer<W> {
         Self {
             builder: Mutex::new(builder),
             stopped: AtomicBool::new(false),
+            plain_crowds: scenario
+                .topology()
+                .game_visitors()
+                .map(str::to_owned)
+                .collect(),
         }
     }
 
@@ -57,6 +65,10 @@ impl<W: Write> Tracer<W> {
 
 impl<W: Write + Send> Observer for Tracer<W> {
     fn see(&self, names: &Names, task: TaskId, at: Nanos, event: Event<'_>) {
+        let is_of_visit = matches!(event, Event::BeginsVisit | Event::EndsVisit { .. });
+        if is_of_visit && self.plain_crowds.contains(names.group_name(task)) {
+            return;
+        }
         if !self.stopped.load(Ordering::Relaxed) && !self.builder.lock().add(names, task, at, event)
         {
             self.stopped.store(true, Ordering::Relaxed);

@@ -11,16 +11,22 @@ use crate::support::{check, command, finish, parlor, run};
 
 /// A slice or a mark, with its times in nanoseconds.
 #[derive(Debug)]
-struct Slice {
-    track: String,
-    from: u64,
-    to: u64,
-    event: Value,
+pub struct Slice {
+    pub track: String,
+    pub from: u64,
+    pub to: u64,
+    pub event: Value,
+}
+
+impl Slice {
+    pub fn arg(&self, name: &str) -> &str {
+        self.event["args"][name].as_str().unwrap_or_default()
+    }
 }
 
 /// Reads a trace as a viewer does, and asserts that every slice is on a named track, that those of
 /// one track overlap only inside a visit or a handler, and that every arrow starts before it goes on.
-fn read(text: &str) -> Vec<Slice> {
+pub fn read(text: &str) -> Vec<Slice> {
     let trace: Value = serde_json::from_str(text).unwrap();
     let mut events = trace["traceEvents"].as_array().unwrap().clone();
     let nanos = |event: &Value| (event["ts"].as_f64().unwrap() * 1e3).round() as u64;

@@ -6,12 +6,6 @@ use super::{Slice, of, times, traced};
 
 const CLOCKS: [&[&str]; 2] = [&[], &["--clock", "real", "--threads", "3"]];
 
-impl Slice {
-    fn arg(&self, name: &str) -> &str {
-        self.event["args"][name].as_str().unwrap_or_default()
-    }
-}
-
 /// Rebuilds what is under `id` from the arguments alone, with times in milliseconds from `start`.
 fn outline(slices: &[Slice], id: &str, start: u64, depth: usize) -> String {
     let mut text = String::new();

@@ -6,7 +6,6 @@ mod observe;
 mod outage;
 mod serve;
 
-use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::rc::Rc;
 
@@ -30,6 +29,8 @@ use crate::value::{Delay, Nanos, Workers};
 
 pub(super) struct Server<A: Actor> {
     actor: A,
+    /// Its place at its router.
+    index: usize,
     config: ActorConfig,
     /// Whether a request that comes while all workers are busy can do nothing but join the queue.
     only_queues: bool,
@@ -61,15 +62,43 @@ pub(super) struct Server<A: Actor> {
     work: WorkMeter,
 }
 
-impl<A: Actor> AnyServer for RefCell<Server<A>> {
+impl<A: Actor> AnyServer for Server<A> {
+    fn group(&self) -> &str {
+        &self.outbox.router.meter.group
+    }
+
     fn waiting(&self) -> usize {
-        let server = self.borrow();
-        server.mailbox.depth() + server.mailbox.overflow.waiting.len() + server.steps.len()
+        self.mailbox.depth() + self.mailbox.overflow.waiting.len() + self.steps.len()
+    }
+
+    fn busy_workers(&self) -> usize {
+        self.work.busy_workers()
+    }
+
+    fn close(&mut self) {
+        let now = self.thread.clock.now();
+        self.outbox.now = now;
+        if self.only_queues_now() {
+            let unread = self.outbox.router.unread(self.index);
+            unread.iter().for_each(|envelope| self.enqueue(envelope));
+        }
+        self.work.set_workers(now, (0, 0));
+        self.work.set_depth(now, 0);
+    }
+
+    fn write_to(&self, stats: &mut Stats) {
+        (self.work).write_to(self.thread.now(), 1, self.config.workers, stats);
     }
 }
 
 impl<A: Actor> Server<A> {
-    pub fn new(router: &Rc<Router<A>>, task: &Task, config: &ActorConfig, actor: A) -> Self {
+    pub fn new(
+        router: &Rc<Router<A>>,
+        index: usize,
+        task: &Task,
+        config: &ActorConfig,
+        actor: A,
+    ) -> Self {
         let (thread, id) = (Rc::clone(&router.thread), task.id());
         let network = Some(&thread.setup.config.network).filter(|network| !network.is_perfect());
         let faults = Faults::new(&thread.setup, id);
@@ -84,6 +113,7 @@ impl<A: Actor> Server<A> {
         let pool = WorkerPool::new(config.workers);
         let mut server = Self {
             actor,
+            index,
             config: config.clone(),
             only_queues: is_simple
                 && is_direct
@@ -125,17 +155,7 @@ impl<A: Actor> Server<A> {
         server
     }
 
-    /// `index` is the actor's at its router.
-    pub fn close(mut self, index: usize, stats: &mut Stats) -> A {
-        let now = self.thread.clock.now();
-        self.outbox.now = now;
-        if self.only_queues_now() {
-            let unread = self.outbox.router.unread(index);
-            unread.iter().for_each(|envelope| self.enqueue(envelope));
-        }
-        self.work.set_workers(now, (0, 0));
-        self.work.set_depth(now, 0);
-        self.work.write_to(1, self.config.workers, stats);
+    pub fn into_actor(self) -> A {
         self.actor
     }
 

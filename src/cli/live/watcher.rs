@@ -1,0 +1,24 @@
+//! What the dashboard and the exporters have in common.
+
+use std::sync::Arc;
+
+use crate::engine::Observer;
+use crate::report::Report;
+use crate::run::{Limits, Progress};
+
+/// It follows a run by its stats, or else by its events, and changes nothing in it.
+pub(super) trait Watcher {
+    /// For one that goes by events.
+    fn observer(&self) -> Option<Arc<dyn Observer>> {
+        None
+    }
+
+    /// Called a few times a second, and once after the end.
+    fn update(&self, _progress: &Progress) {}
+
+    /// Called before the report is shown.
+    fn finish(&mut self, _report: Option<&mut Report>, _limits: Limits) {}
+
+    /// Called after the report is shown.
+    fn linger(&self, _limits: Limits, _quiet: bool) {}
+}
