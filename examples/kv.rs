@@ -18,6 +18,10 @@ use parlor::sim::{
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+// Spawned work allocates, and a run is a tenth faster with this than with the system's allocator.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const SAFE: &str = include_str!("scenarios/kv/safe.toml");
 const STALE_READS: &str = include_str!("scenarios/kv/stale-reads.toml");
 

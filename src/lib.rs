@@ -18,7 +18,7 @@
 //!
 //! [`lock::FirmHandle`], [`bingo::CallerHandle`] and [`mastermind::BoardHandle`] each spawn an actor
 //! on your tokio runtime, of either kind. Clone a handle for every task that needs it, and drop them
-//! all to stop the actor. A cancelled request is served whole or not at all, and a request to an
+//! all to stop the actor. A canceled request is served whole or not at all, and a request to an
 //! actor whose runtime has shut down gives [`Stopped`].
 //!
 //! ```

@@ -103,7 +103,7 @@ impl<A: Actor> Router<A> {
             thread.clock.waiters.listen(&task.waiter);
             let router = Rc::clone(&router);
             // It is woken behind other tasks, so their messages leave together.
-            thread.spawner.spawn(task.forever(move || {
+            thread.spawner.spawn_actor(task.forever(move || {
                 if let Some(link) = &router.link {
                     link.channel.borrow_mut().flush();
                 }

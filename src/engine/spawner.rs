@@ -1,40 +1,61 @@
-//! Lets actors overtake a long queue of clients.
-//!
-//! tokio polls tasks in the order they woke. Behind a thousand clients an actor would leave other
-//! threads waiting, and behind a million its inbox would outgrow every cache. But tokio also polls
-//! the future that it blocks on every so many tasks, so actors are put in a `LocalSet` there.
+//! Where a thread's tasks go: to its own run queue in virtual time, and otherwise to tokio.
 
 use std::rc::{Rc, Weak};
 
-use tokio::task::LocalSet;
+use tokio::task::coop::unconstrained;
+use tokio::task::{LocalSet, spawn_local};
 
+use super::jobs::RunQueue;
 use super::{RunSetup, ThreadHandle};
 
-/// Where a thread's actors are spawned.
-#[derive(Debug)]
-pub(super) struct ActorSpawner(Weak<LocalSet>);
+pub(super) enum Spawner {
+    Virtual(RunQueue),
+    /// With where actors go, if they are to overtake a long queue of clients.
+    ///
+    /// tokio polls tasks in the order they woke. Behind a thousand clients an actor would leave other
+    /// threads waiting, and behind a million its inbox would outgrow every cache. But tokio also polls
+    /// the future that it blocks on every so many tasks, so actors are put in a `LocalSet` there.
+    Real(Weak<LocalSet>),
+}
 
-impl ActorSpawner {
-    /// A poll of `priority` costs as much as a request, so it is used only where the queue can be
-    /// long, and never in virtual time, where waiting costs nothing.
+impl Spawner {
+    /// A poll of `priority` costs as much as a request, so it is used only where the queue can be long.
     pub fn new(
         priority: &Rc<LocalSet>,
         setup: &RunSetup,
         handle: &ThreadHandle,
         batch: u32,
     ) -> Self {
-        let pays = handle.stopwatch.is_some() && setup.names.members() > batch.into();
-        Self(if pays {
-            Rc::downgrade(priority)
-        } else {
-            Weak::new()
-        })
+        match handle.stopwatch {
+            None => Self::Virtual(RunQueue::default()),
+            Some(_) if setup.names.members() > batch.into() => Self::Real(Rc::downgrade(priority)),
+            Some(_) => Self::Real(Weak::new()),
+        }
     }
 
+    #[inline]
     pub fn spawn(&self, task: impl Future<Output = ()> + 'static) {
-        match self.0.upgrade() {
-            Some(priority) => priority.spawn_local(task),
-            None => tokio::task::spawn_local(task),
-        };
+        match self {
+            Self::Virtual(queue) => queue.spawn(Box::pin(task)),
+            Self::Real(_) => drop(spawn_local(task)),
+        }
+    }
+
+    /// For a task that polls jobs. tokio's budget goes by polls of the task, and no order of its jobs may
+    /// depend on those.
+    pub fn spawn_with_jobs(&self, task: impl Future<Output = ()> + 'static) {
+        match self {
+            Self::Virtual(queue) => queue.spawn(Box::pin(task)),
+            Self::Real(_) => drop(spawn_local(unconstrained(task))),
+        }
+    }
+
+    pub fn spawn_actor(&self, task: impl Future<Output = ()> + 'static) {
+        match self {
+            Self::Real(priority) if let Some(priority) = priority.upgrade() => {
+                drop(priority.spawn_local(task))
+            }
+            _ => self.spawn(task),
+        }
     }
 }

@@ -10,8 +10,7 @@ use std::task::Poll;
 use tokio::runtime::{Builder, LocalOptions};
 use tokio::task::LocalSet;
 
-use super::jobs::run_together;
-use super::spawner::ActorSpawner;
+use super::spawner::Spawner;
 use super::time::Waiter;
 use super::{Command, Ending, RunSetup, Stats, ThreadHandle, ThreadState, block_on};
 use crate::value::{NEVER, Nanos};
@@ -35,8 +34,7 @@ pub(crate) fn current_task<R>(read: impl FnOnce([&dyn Display; 2], Nanos) -> R) 
 pub(crate) struct Workload {
     /// Whether requests leave their clients' threads.
     pub crosses_threads: bool,
-    /// Whether it has nothing but services and their callers.
-    pub is_all_services: bool,
+
     /// How long actors run on after the last client and fault. If not given, until they are idle.
     pub settle: Option<Nanos>,
 }
@@ -66,15 +64,13 @@ pub(crate) fn run_thread<T>(
         })
         .build_local(LocalOptions::default())?;
     let priority = Rc::new(LocalSet::new());
-    let spawner = ActorSpawner::new(&priority, &setup, &handle, batch);
+    let spawner = Spawner::new(&priority, &setup, &handle, batch);
     let thread = Rc::new(ThreadState::new(setup, handle, spawner));
     THREAD.set(Some(Rc::clone(&thread)));
     let (opened, ending) = block_on(&runtime, async {
-        let shares_task = workload.is_all_services && thread.handle.stopwatch.is_none();
-        thread.run_queue.replace(shares_task.then(Vec::new));
         let opened = open(&thread);
-        if let Some(tasks) = thread.run_queue.take() {
-            thread.spawn(run_together(&thread, tasks));
+        if let Spawner::Virtual(queue) = &thread.spawner {
+            tokio::task::spawn_local(queue.run(&thread));
         }
         let outcome = priority
             .run_until(supervise(&thread, workload.settle, done))

@@ -11,7 +11,7 @@ use super::time::Waiter;
 use super::{RandomStream, TaskId, ThreadState, Violation};
 use crate::value::{NEVER, Nanos};
 
-/// One tokio task's hold on its thread. It must stay with that task. `M` is where others leave it mail.
+/// One task's hold on its thread. It must stay with that task. `M` is where others leave it mail.
 pub(crate) struct Task<M = ()> {
     pub random: RandomStream,
     pub(super) thread: Rc<ThreadState>,
@@ -102,7 +102,7 @@ impl<M: 'static> Task<M> {
 impl<M> Drop for Task<M> {
     fn drop(&mut self) {
         self.thread.clock.waiters.release(&self.waiter);
-        // tokio drops a panicking task's state while it unwinds, and tells nobody else.
+        // A panicking task's state is dropped while it unwinds, and nobody else is told.
         if std::thread::panicking() {
             self.thread
                 .task_panicked(self.violation(None, "the task panicked"));

@@ -2,17 +2,15 @@
 
 use std::cell::{Cell, RefCell};
 use std::hash::Hash;
-use std::pin::Pin;
 use std::rc::{Rc, Weak};
 use std::sync::Arc;
 
-use tokio::task::coop::unconstrained;
 use tracing::level_filters::LevelFilter;
 
 use super::hash::Digest;
 
 use super::partitions::Partitions;
-use super::spawner::ActorSpawner;
+use super::spawner::Spawner;
 use super::stats::RequestMeter;
 use super::time::Clock;
 use super::{
@@ -20,8 +18,6 @@ use super::{
     TaskId, ThreadHandle, Violation, stream,
 };
 use crate::value::Nanos;
-
-pub(super) type BoxedTask = Pin<Box<dyn Future<Output = ()>>>;
 
 type FinalJudge = Box<dyn FnOnce(&mut Stats)>;
 type StatsWriter = Box<dyn Fn(&mut Stats)>;
@@ -42,9 +38,8 @@ pub(crate) struct ThreadState {
     pub setup: Arc<RunSetup>,
     pub handle: ThreadHandle,
     pub(super) clock: Clock,
-    pub(super) spawner: ActorSpawner,
-    /// Takes the tasks while they are being spawned, if they are to share one.
-    pub(super) run_queue: RefCell<Option<Vec<BoxedTask>>>,
+    pub(super) spawner: Spawner,
+
     /// How many requests have ended.
     pub(super) ended: Cell<u64>,
     /// How many of those have failed.
@@ -81,7 +76,7 @@ pub(crate) struct ThreadState {
 }
 
 impl ThreadState {
-    pub(super) fn new(setup: Arc<RunSetup>, handle: ThreadHandle, spawner: ActorSpawner) -> Self {
+    pub(super) fn new(setup: Arc<RunSetup>, handle: ThreadHandle, spawner: Spawner) -> Self {
         Self {
             observed: setup.observer.is_some() || LevelFilter::current() >= LevelFilter::DEBUG,
             closing_time: setup.config.closing_time(),
@@ -91,7 +86,7 @@ impl ThreadState {
                 Arc::clone(&handle.signal),
             ),
             spawner,
-            run_queue: RefCell::new(None),
+
             partitions: Partitions::new(&setup),
             visit_outcomes: RefCell::new(setup.outcomes.then(Outcomes::default)),
             servers: RefCell::default(),
@@ -111,15 +106,6 @@ impl ThreadState {
             stalled: Cell::new(false),
             aborted: Cell::new(None),
             current: Cell::new(None),
-        }
-    }
-
-    /// Spawns a service, or a task that serves a whole crowd.
-    pub(super) fn spawn(&self, task: impl Future<Output = ()> + 'static) {
-        match &mut *self.run_queue.borrow_mut() {
-            Some(queue) => queue.push(Box::pin(task)),
-            // tokio's budget goes by polls of the task, and no order of its jobs may depend on those.
-            None => drop(tokio::task::spawn_local(unconstrained(task))),
         }
     }
 

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::fmt;
 use std::ops::Deref;
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -74,7 +74,7 @@ impl<A: Actor> Context<A> {
         let context = Self::new(&self.node, &self.links, self.job.clone());
         self.node.detached.spawn(async move {
             // Calling `work` is the model's own code too.
-            let work = async { work(&context).await };
+            let work = pin!(async { work(&context).await });
             (context.links.run).events(&context.job, false, work).await;
         });
     }

@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::future::poll_fn;
-use std::pin::pin;
+use std::pin::Pin;
 use std::rc::Rc;
 use std::task::Poll;
 
@@ -91,18 +91,16 @@ impl ModelRun {
     }
 
     /// Awaits a future of the model's, with each poll as an event.
-    pub async fn events<T>(
+    pub fn events<T>(
         &self,
         job: &JobContext,
         is_client: bool,
-        future: impl Future<Output = T>,
-    ) -> T {
-        let mut future = pin!(future);
-        poll_fn(|context| {
+        mut future: Pin<&mut impl Future<Output = T>>,
+    ) -> impl Future<Output = T> {
+        poll_fn(move |context| {
             let polled = self.event(job, is_client, || future.as_mut().poll(context));
             polled.unwrap_or(Poll::Pending)
         })
-        .await
     }
 
     #[cold]

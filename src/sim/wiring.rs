@@ -1,6 +1,7 @@
 //! Hands what a model has declared to the engine, with everyone connected to every group.
 
 use std::any::Any;
+use std::pin::pin;
 use std::rc::Rc;
 
 use super::Actor;
@@ -119,7 +120,9 @@ impl CrowdDeclaration {
                     },
                 );
                 let _listed = Listed::new(&run.waits.visits, job.clone(), job);
-                let outcome = run.events(job, true, async { visit(&task).await }).await;
+                let outcome = run
+                    .events(job, true, pin!(async { visit(&task).await }))
+                    .await;
                 run.watchdog.visit_ended(job.now());
                 outcome.is_ok()
             });

@@ -151,7 +151,6 @@ impl Topology {
         Workload {
             crosses_threads: threads > 1 && !self.visitors.iter().all(stays_home),
             settle: self.settle,
-            is_all_services: self.actors.iter().all(|it| it.is_service),
         }
     }
 

@@ -4,6 +4,8 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::rc::Rc;
 
+use futures_util::FutureExt;
+
 use super::set::Job;
 use super::{Identity, JobContext};
 use crate::engine::message::{Reply, SlotKey};
@@ -41,10 +43,8 @@ impl<T> Detached<T> {
     }
 
     pub fn spawn(&self, job: impl Future<Output = ()> + 'static) {
-        let job = Box::pin(async move {
-            job.await;
-            None
-        });
+        // An `async` block would hold the job twice.
+        let job = Box::pin(job.map(|()| None));
         (self.jobs.borrow_mut()).push_back((self.identity.scheduler.now(), job));
     }
 

@@ -14,6 +14,6 @@ pub(crate) use context::JobContext;
 pub(super) use context::{Identity, Instance, WorkStep};
 pub(crate) use detached::Detached;
 pub(super) use handlers::Handlers;
-pub(super) use run_queue::run_together;
+pub(super) use run_queue::RunQueue;
 pub(super) use scheduler::{JobTimer, Scheduler};
 pub(super) use set::JobSet;

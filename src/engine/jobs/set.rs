@@ -14,7 +14,9 @@ pub(super) type Job<T> = Pin<Box<dyn Future<Output = T>>>;
 /// Jobs that each give a `T`, and have an `L` as their label.
 pub(in crate::engine) struct JobSet<T, L> {
     pub scheduler: Rc<Scheduler>,
-    jobs: Slab<(Job<T>, L)>,
+    /// A job is out of its place while it is polled. If it panics, it is thus dropped as it unwinds, and no
+    /// other with it.
+    jobs: Slab<(Option<Job<T>>, L)>,
     /// For each place in `jobs`. They outlast their jobs, so that a new one need not make its own.
     wakers: Vec<Waker>,
 }
@@ -31,7 +33,7 @@ impl<T, L> JobSet<T, L> {
     /// Adds a job that begins at the time `due`.
     #[inline]
     pub fn spawn(&mut self, due: Nanos, label: L, job: Job<T>) {
-        let key = self.jobs.insert((job, label));
+        let key = self.jobs.insert((Some(job), label));
         if key == self.wakers.len() {
             self.wakers.push(self.scheduler.waker(key));
         }
@@ -42,13 +44,13 @@ impl<T, L> JobSet<T, L> {
     #[inline]
     pub fn poll_next(&mut self, earliest: Nanos) -> Option<Poll<(T, L)>> {
         let (key, due) = self.scheduler.next_ready()?;
-        let Some((job, _)) = self.jobs.get_mut(key) else {
+        let Some((place, _)) = self.jobs.get_mut(key) else {
             return Some(Poll::Pending);
         };
+        let mut job = place.take()?;
         self.scheduler.set_now(due.max(earliest));
-        let polled = job
-            .as_mut()
-            .poll(&mut Context::from_waker(&self.wakers[key]));
+        let polled = (job.as_mut()).poll(&mut Context::from_waker(&self.wakers[key]));
+        *place = Some(job);
         Some(polled.map(|output| (output, self.jobs.remove(key).1)))
     }
 

@@ -34,7 +34,9 @@ pub(crate) fn spawn_callers(
     let task = Task::background(thread, crowd.group.host());
     let scheduler = Scheduler::new(thread, Some(&task.waiter));
     let jobs = Rc::new(RefCell::new(JobSet::new(Rc::clone(&scheduler))));
-    thread.spawn(poll_jobs(task, Rc::clone(&jobs)));
+    thread
+        .spawner
+        .spawn_with_jobs(poll_jobs(task, Rc::clone(&jobs)));
     let visit = Rc::new(visit);
     spawn_members(&crowd, may_divide, move |visits, id, arrival| {
         let caller =

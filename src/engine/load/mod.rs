@@ -34,7 +34,10 @@ pub(crate) fn spawn_players<A: Actor, F: Future<Output = ()> + 'static>(
 ) {
     let crowd = Crowd::new(router, config, Route::Home, true);
     for member in (0..count).take_while(|_| !router.thread.is_halted()) {
-        tokio::task::spawn_local(play(Client::new(&crowd, group.member(member), None)));
+        router
+            .thread
+            .spawner
+            .spawn(play(Client::new(&crowd, group.member(member), None)));
     }
 }
 
@@ -42,7 +45,9 @@ pub(crate) fn spawn_players<A: Actor, F: Future<Output = ()> + 'static>(
 pub(crate) fn spawn_idler(thread: &Rc<ThreadState>, id: TaskId) {
     if let Some(until) = thread.setup.config.duration {
         let task: Task = Task::awaited(thread, id);
-        thread.spawn(async move { task.sleep_until(until).await });
+        thread
+            .spawner
+            .spawn(async move { task.sleep_until(until).await });
     }
 }
 
@@ -60,7 +65,7 @@ fn spawn_members(
         if divided || thread.hosts(0) {
             let task = Task::awaited(thread, crowd.group.host());
             let generator = Generator::new(task, Rc::clone(crowd), divided, Box::new(spawn));
-            thread.spawn(generator.run());
+            thread.spawner.spawn(generator.run());
         }
         return;
     }

@@ -45,9 +45,10 @@ pub(crate) fn spawn_visitors<A: Actor, F: Future<Output = ()> + 'static>(
         true => Yielding::Never,
         false => Yielding::NotYet,
     };
+    let thread = Rc::clone(&router.thread);
     spawn_members(&crowd, may_divide, move |visits, id, arrival| {
         let client = Client::new(&clients, id, arrival);
-        tokio::task::spawn_local(visit(Visitor {
+        thread.spawner.spawn(visit(Visitor {
             client,
             visits,
             yielding,

@@ -57,14 +57,14 @@ pub(crate) fn serve<A: Actor>(
     if A::IS_SERVICE {
         // Its inbox is emptied first, since it may send to itself.
         let mut taken = Inbox::default();
-        router.thread.spawn(task.forever(move || {
+        router.thread.spawner.spawn_with_jobs(task.forever(move || {
             std::mem::swap(&mut taken, &mut inboxes.inbox(index));
             let next = running.0.borrow_mut().run(&mut taken);
             if inboxes.has_mail(index) { 0 } else { next }
         }));
     } else {
         let work = move || running.0.borrow_mut().run(&mut inboxes.inbox(index));
-        router.thread.spawner.spawn(task.forever(work));
+        router.thread.spawner.spawn_actor(task.forever(work));
     }
     move || {
         let server = Rc::into_inner(server).expect("the runtime has dropped its tasks");

@@ -2,7 +2,10 @@
 //!
 //! Both directions are simulated at the actor's end, so they work alike wherever the client is.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use slab::Slab;
 
 use crate::engine::{Network, RandomStream, Transit};
 use crate::value::{NEVER, Nanos};
@@ -11,8 +14,9 @@ use crate::value::{NEVER, Nanos};
 pub(super) struct InFlight<M> {
     network: Network,
     random: RandomStream,
-    /// By landing time, then in the order sent.
-    packets: BTreeMap<(Nanos, u64), (M, Transit)>,
+    packets: Slab<(M, Transit)>,
+    /// The keys of `packets`, by landing time and then in the order sent.
+    landings: BinaryHeap<Reverse<(Nanos, u64, usize)>>,
     sent: u64,
     next: Nanos,
 }
@@ -22,7 +26,8 @@ impl<M: Clone> InFlight<M> {
         Self {
             network,
             random,
-            packets: BTreeMap::new(),
+            packets: Slab::new(),
+            landings: BinaryHeap::new(),
             sent: 0,
             next: NEVER,
         }
@@ -45,7 +50,8 @@ impl<M: Clone> InFlight<M> {
         let lands = transit.sent + self.network.delay.draw(&mut self.random);
         // On a tie the original lands first, and takes the last place in the mailbox.
         let order = self.sent * 2 + u64::from(transit.is_copy);
-        self.packets.insert((lands, order), (message, transit));
+        let key = self.packets.insert((message, transit));
+        self.landings.push(Reverse((lands, order, key)));
         self.next = self.next.min(lands);
     }
 
@@ -56,8 +62,8 @@ impl<M: Clone> InFlight<M> {
     }
 
     pub fn land(&mut self) -> Option<(M, Transit)> {
-        let (_, packet) = self.packets.pop_first()?;
-        self.next = self.packets.keys().next().map_or(NEVER, |key| key.0);
-        Some(packet)
+        let Reverse((_, _, key)) = self.landings.pop()?;
+        self.next = self.landings.peek().map_or(NEVER, |Reverse(it)| it.0);
+        Some(self.packets.remove(key))
     }
 }

@@ -45,6 +45,11 @@ impl Feedback {
         }
     }
 
+    /// Whether this is what the guess gets for that secret. Places are quick to count, and rule out most.
+    pub(crate) fn fits(self, secret: Code, guess: Code) -> bool {
+        secret.same_places(guess) == self.right_places && Self::of(secret, guess) == self
+    }
+
     /// The pegs whose color is in the secret, each color as often as the secret has it.
     /// This includes the pegs that are in the right place.
     pub fn right_colors(self) -> usize {

@@ -180,7 +180,7 @@ impl Solver {
         if let Some(known) = branches.get(&(guess, feedback)) {
             return Ok(known.clone());
         }
-        let fits = |secret| Feedback::of(secret, guess) == feedback;
+        let fits = |secret| feedback.fits(secret, guess);
         let possible = sift(Vec::new(), from.possible().iter().copied(), fits, is_halted)?;
         let next = Position::new(possible, from.0.tried | guess.colors());
         // Random games seldom meet again, so their branches would only pile up.
