@@ -67,12 +67,12 @@ pub(crate) use responder::Responder;
 pub(crate) use router::Router;
 pub(crate) use serving::{declare_actor, serve};
 pub(crate) use setup::{RunSetup, ThreadHandle};
-pub(crate) use snapshot::{ActorSnapshot, Snapshot};
+pub(crate) use snapshot::Snapshot;
 
 pub(crate) use stats::{
-    CallMeter, CallScope, Check, Distribution, Ending, Histogram, History, Measurement, Mergeable,
-    OutcomeCounts, Outcomes, Presence, RequestMeter, Samples, Series, Stats, Violation, WindowId,
-    Windowed,
+    ActorSnapshot, CallMeter, CallScope, Check, Distribution, Ending, Histogram, History,
+    Measurement, Mergeable, OutcomeCounts, Outcomes, Presence, RequestMeter, Samples, Series,
+    Stats, Violation, WindowId, Windowed,
 };
 pub(crate) use supervisor::{Workload, current_task, run_thread};
 pub(crate) use thread::ThreadState;

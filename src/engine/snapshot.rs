@@ -7,7 +7,7 @@ use std::time::Instant;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::{Histogram, Stats};
+use super::{ActorSnapshot, Histogram, Stats};
 use crate::value::Nanos;
 
 /// After a snapshot, a thread works this many times as long as that took before it makes another.
@@ -24,18 +24,6 @@ pub(crate) struct Snapshot {
     pub actors: BTreeMap<String, ActorSnapshot>,
     /// Empty unless the run is watched.
     pub stats: Stats,
-}
-
-/// The requests to a group's actors, whatever span is measured.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(crate) struct ActorSnapshot {
-    pub ok: u64,
-    pub failed: u64,
-    /// Of those that were answered since the first snapshot.
-    pub latency: Histogram,
-    /// This and the next are of the moment, and only of a run that is watched.
-    pub waiting: u64,
-    pub busy_workers: u64,
 }
 
 impl Snapshot {

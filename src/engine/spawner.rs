@@ -1,15 +1,19 @@
 //! Where a thread's tasks go: to its own run queue in virtual time, and otherwise to tokio.
 
+use std::cell::RefCell;
+use std::pin::Pin;
 use std::rc::{Rc, Weak};
 
 use tokio::task::coop::unconstrained;
 use tokio::task::{LocalSet, spawn_local};
 
-use super::jobs::RunQueue;
 use super::{RunSetup, ThreadHandle};
 
+pub(super) type NewTasks = Rc<RefCell<Vec<Pin<Box<dyn Future<Output = ()>>>>>>;
+
 pub(super) enum Spawner {
-    Virtual(RunQueue),
+    /// With the tasks that the run queue has yet to take. Only its own tasks may add to them once it runs.
+    Virtual(NewTasks),
     /// With where actors go, if they are to overtake a long queue of clients.
     ///
     /// tokio polls tasks in the order they woke. Behind a thousand clients an actor would leave other
@@ -27,7 +31,7 @@ impl Spawner {
         batch: u32,
     ) -> Self {
         match handle.stopwatch {
-            None => Self::Virtual(RunQueue::default()),
+            None => Self::Virtual(NewTasks::default()),
             Some(_) if setup.names.members() > batch.into() => Self::Real(Rc::downgrade(priority)),
             Some(_) => Self::Real(Weak::new()),
         }
@@ -36,7 +40,7 @@ impl Spawner {
     #[inline]
     pub fn spawn(&self, task: impl Future<Output = ()> + 'static) {
         match self {
-            Self::Virtual(queue) => queue.spawn(Box::pin(task)),
+            Self::Virtual(new) => new.borrow_mut().push(Box::pin(task)),
             Self::Real(_) => drop(spawn_local(task)),
         }
     }
@@ -45,7 +49,7 @@ impl Spawner {
     /// depend on those.
     pub fn spawn_with_jobs(&self, task: impl Future<Output = ()> + 'static) {
         match self {
-            Self::Virtual(queue) => queue.spawn(Box::pin(task)),
+            Self::Virtual(new) => new.borrow_mut().push(Box::pin(task)),
             Self::Real(_) => drop(spawn_local(unconstrained(task))),
         }
     }

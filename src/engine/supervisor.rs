@@ -10,6 +10,7 @@ use std::task::Poll;
 use tokio::runtime::{Builder, LocalOptions};
 use tokio::task::LocalSet;
 
+use super::jobs::RunQueue;
 use super::spawner::Spawner;
 use super::time::Waiter;
 use super::{Command, Ending, RunSetup, Stats, ThreadHandle, ThreadState, block_on};
@@ -69,8 +70,8 @@ pub(crate) fn run_thread<T>(
     THREAD.set(Some(Rc::clone(&thread)));
     let (opened, ending) = block_on(&runtime, async {
         let opened = open(&thread);
-        if let Spawner::Virtual(queue) = &thread.spawner {
-            tokio::task::spawn_local(queue.run(&thread));
+        if let Spawner::Virtual(new) = &thread.spawner {
+            tokio::task::spawn_local(RunQueue::run(&thread, new));
         }
         let outcome = priority
             .run_until(supervise(&thread, workload.settle, done))

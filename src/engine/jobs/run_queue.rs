@@ -2,7 +2,6 @@
 //!
 //! A request wakes three or four tasks, and tokio's atomic operations for that would be a fifth of its cost.
 
-use std::cell::RefCell;
 use std::future::poll_fn;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
@@ -10,52 +9,48 @@ use std::task::{Poll, Waker};
 
 use tokio::task::coop::unconstrained;
 
-use super::set::Job;
 use super::{JobSet, Scheduler};
 use crate::engine::ThreadState;
+use crate::engine::spawner::NewTasks;
 
 /// The most tasks that are polled before the supervisor gets a turn.
 const BURST: usize = 4096;
 
-/// The tasks that have been spawned since the last poll.
-#[derive(Default, Clone)]
-pub(in crate::engine) struct RunQueue(Rc<RefCell<Vec<Job<()>>>>);
+pub(in crate::engine) struct RunQueue {
+    tasks: JobSet<(), ()>,
+    new: NewTasks,
+}
 
 impl RunQueue {
-    /// Only before the run, or from one of its tasks.
-    #[inline]
-    pub fn spawn(&self, task: Job<()>) {
-        self.0.borrow_mut().push(task);
-    }
-
     /// Dropping the future drops every task.
-    pub fn run(&self, thread: &Rc<ThreadState>) -> impl Future<Output = ()> + use<> {
-        let (spawned, mut tasks) = (self.clone(), JobSet::new(Scheduler::new(thread, None)));
-        spawned.admit(&mut tasks);
+    pub fn run(thread: &Rc<ThreadState>, new: &NewTasks) -> impl Future<Output = ()> + use<> {
+        let mut queue = Self {
+            tasks: JobSet::new(Scheduler::new(thread, None)),
+            new: Rc::clone(new),
+        };
+        queue.admit();
         unconstrained(poll_fn(move |context| {
             // A task that panics has told its thread, which ends the run.
-            let _ = catch_unwind(AssertUnwindSafe(|| {
-                spawned.poll_burst(&mut tasks, context.waker())
-            }));
-            spawned.admit(&mut tasks);
+            let _ = catch_unwind(AssertUnwindSafe(|| queue.poll_burst(context.waker())));
+            queue.admit();
             Poll::Pending
         }))
     }
 
     #[inline]
-    fn admit(&self, tasks: &mut JobSet<(), ()>) {
-        let spawned = &mut *self.0.borrow_mut();
-        if !spawned.is_empty() {
-            spawned.drain(..).for_each(|task| tasks.spawn(0, (), task));
+    fn admit(&mut self) {
+        let new = &mut *self.new.borrow_mut();
+        if !new.is_empty() {
+            new.drain(..).for_each(|task| self.tasks.spawn(0, (), task));
         }
     }
 
-    fn poll_burst(&self, tasks: &mut JobSet<(), ()>, waker: &Waker) {
+    fn poll_burst(&mut self, waker: &Waker) {
         for _ in 0..BURST {
-            if tasks.poll_next(0).is_some() {
-                self.admit(tasks);
-            } else if !tasks.scheduler.thread.clock.jump_if_idle() {
-                return tasks.scheduler.wake_on_ready(waker);
+            if self.tasks.poll_next(0).is_some() {
+                self.admit();
+            } else if !self.tasks.scheduler.thread.clock.jump_if_idle() {
+                return self.tasks.scheduler.wake_on_ready(waker);
             }
         }
         waker.wake_by_ref();

@@ -3,12 +3,12 @@
 use std::cell::RefCell;
 use std::cmp::Reverse;
 
+use super::actor_snapshot::ActorSnapshot;
 use super::recorder::SeriesRecorder;
 use super::responses::ResponseMeter;
 use super::{Activity, CallMeter, CallScope, EXAMPLES, History, Measurement, Outcomes, Stats};
 use crate::engine::message::RequestId;
 use crate::engine::names::Names;
-use crate::engine::snapshot::ActorSnapshot;
 use crate::value::{Nanos, SlowRequest, Window, seconds};
 
 const CANDIDATES: usize = 8 * EXAMPLES;

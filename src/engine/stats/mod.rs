@@ -1,6 +1,7 @@
 //! Counting. Each thread counts alone, and the stats are merged at the end.
 
 mod activity;
+mod actor_snapshot;
 mod calls;
 mod check;
 mod collection;
@@ -18,6 +19,7 @@ mod series;
 mod windows;
 
 use activity::Activity;
+pub(crate) use actor_snapshot::ActorSnapshot;
 pub(super) use calls::CallStats;
 pub(crate) use calls::{CallMeter, CallScope};
 pub(crate) use check::{Check, Violation};

@@ -200,7 +200,7 @@ impl Clock {
         Poll::Pending
     }
 
-    /// A trip through tokio costs more than the rest of a virtual instant. So the last task awake
+    /// A trip through the run queue costs more than the rest of a virtual instant. So the last task awake
     /// moves time on itself, and does not even yield if its own timer is next.
     ///
     /// Which task is last depends on the signal and the log level, so it must change nothing. A task

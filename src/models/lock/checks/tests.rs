@@ -167,7 +167,8 @@ fn counts_stay_true_when_the_firm_is_broken() {
 fn a_panic_fails_the_run_with_the_actors_name() {
     let stats = run(Flaw::Panics, USUAL);
     assert_eq!(stats.failures(), [(Check::ALL_ANSWERED, 1)]);
-    assert_eq!(stats.checks[0].examples[0].task, "firm.0");
+    let mut examples = stats.checks.iter().flat_map(|it| &it.examples);
+    assert_eq!(examples.next().unwrap().task, "firm.0");
 }
 
 #[test]
