@@ -193,33 +193,8 @@ impl Clock {
         if self.now() >= deadline {
             return Poll::Ready(());
         }
-        if self.is_virtual.get() && self.waiters.awake() == 1 {
-            return self.park_last(waiter, waker, deadline);
-        }
-        self.waiters.park(waiter, waker, deadline);
-        Poll::Pending
-    }
 
-    /// A trip through the run queue costs more than the rest of a virtual instant. So the last task awake
-    /// moves time on itself, and does not even yield if its own timer is next.
-    ///
-    /// Which task is last depends on the signal and the log level, so it must change nothing. A task
-    /// that woke itself would be queued behind the others of its instant: that is left to `idle`.
-    #[inline(never)]
-    fn park_last<M: Any>(
-        &self,
-        waiter: &Rc<Waiter<M>>,
-        waker: &Waker,
-        deadline: Nanos,
-    ) -> Poll<()> {
-        if deadline < self.waiters.next_timer().min(self.limit.get()) && !self.signal.is_set() {
-            self.now.set(deadline);
-            return Poll::Ready(());
-        }
         self.waiters.park(waiter, waker, deadline);
-        if self.waiters.awake() == 0 && self.waiters.next_timer() < deadline {
-            self.jump();
-        }
         Poll::Pending
     }
 }

@@ -58,7 +58,7 @@ impl Signal {
     }
 
     #[inline]
-    pub(super) fn is_set(&self) -> bool {
+    fn is_set(&self) -> bool {
         self.notified.load(Ordering::Relaxed)
     }
 

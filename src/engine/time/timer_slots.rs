@@ -8,7 +8,7 @@ use crate::engine::hash::mix;
 use crate::value::Nanos;
 
 /// What orders a timer slot among others of the same instant. Its number must not: a task gets one at
-/// its first timer, and whether a wait needs a timer depends on the signal and the log level.
+/// its first timer, and whether a wait needs a timer depends on the shortcuts that a run takes.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct TieBreak {
     pub salt: u32,
