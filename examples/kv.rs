@@ -18,7 +18,7 @@ use parlor::sim::{
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-// Spawned work allocates, and a run is a tenth faster with this than with the system's allocator.
+// Spawned work allocates, which the system's allocator is slow at.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -191,7 +191,11 @@ fn the_tables_hold_the_figures_of_the_json() {
             assert_shows(&row[4], &slow["latency"]);
         }
     }
-    assert_eq!(rows("Faults")[1], json!(["pause", "firm", "2s", "1s"]));
+    // The firm gets more than it can serve, so it never catches up.
+    assert_eq!(
+        rows("Faults")[1],
+        json!(["pause", "firm", "2s", "1s", "never recovered"])
+    );
 }
 
 #[test]

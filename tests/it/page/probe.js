@@ -14,7 +14,7 @@ addEventListener("load", () => {
   const press = (figure) => {
     document.body.dispatchEvent(new PointerEvent("pointerover", { bubbles: true }));
     for (const key of ["ArrowRight", "ArrowRight", "ArrowRight", "ArrowLeft"]) {
-      figure.querySelector(".plot").dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
+      figure.querySelector(".plot")?.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
     }
     return texts("#tip b");
   };
