@@ -70,8 +70,8 @@ mod models;
 mod report;
 mod run;
 mod scenario;
-#[cfg(feature = "cli")]
 pub mod sim;
+mod standalone;
 mod system;
 #[cfg(all(test, feature = "cli"))]
 mod tests;

@@ -143,7 +143,7 @@ fn it_gets_a_trace() {
     execute(&scenario, &options).unwrap();
     let trace: Value = serde_json::from_slice(&tracer.finish().unwrap().0).unwrap();
     let events = trace["traceEvents"].as_array().unwrap().iter();
-    let services = events.filter(|it| it["cat"] == "service" && it["ph"] == "B");
+    let services = events.filter(|it| it["cat"] == "handler" && it["ph"] == "B");
     assert_eq!(
         Vec::from_iter(services.map(|it| &it["name"])),
         ["Count", "Enter", "Show(1)"]

@@ -100,16 +100,7 @@ The delay goes to standard output, so that a shell can pass it on:
             examples.unwrap_or_default().replace("parlor", name)
         }
     };
-    let command = command.after_help(examples).mut_args(reword_flag);
-    match command.get_name() {
-        "worker" => command.about("Take sweeps from a NATS server, until stopped"),
-        // A user's model runs on one thread, so only its sweeps go to workers.
-        "run" => command.mut_args(|flag| match flag.get_help_heading() {
-            Some("Cluster") => flag.hide(true),
-            _ => flag,
-        }),
-        _ => command,
-    }
+    command.after_help(examples).mut_args(reword_flag)
 }
 
 fn reword_flag(flag: Arg) -> Arg {

@@ -123,8 +123,8 @@ impl RunArgs {
             Ok(None)
         } else if scenario.topology().is_single_threaded {
             refuse(&format!(
-                "this model runs on one thread, and cannot be spread over workers; leave out \
-                 --nats, or use `{name} sweep --nats` for many seeds",
+                "this model keeps to one thread, since a group is not distributed or a check must see \
+                 everything; leave out --nats, or use `{name} sweep --nats` for many seeds",
             ))
         } else if scenario.clock() == ClockKind::Virtual {
             refuse(&format!(

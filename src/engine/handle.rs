@@ -6,9 +6,9 @@ use std::task::Poll;
 
 use tokio::sync::{mpsc, oneshot};
 
-use super::message::{Reply, ReplyTo};
-use super::{Actor, ActorConfig, Context, Group, Names, RequestId, Responder};
-use crate::value::NEVER;
+use super::{
+    ActorConfig, Answering, Attempt, Group, LogSource, LogStamp, Names, RequestId, TaskId,
+};
 
 /// The actor's task has ended, usually because its runtime shut down.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -16,19 +16,17 @@ use crate::value::NEVER;
 #[non_exhaustive]
 pub struct Stopped;
 
-type HandleCall<A> = (<A as Actor>::Request, oneshot::Sender<<A as Actor>::Answer>);
+/// The sending side of an actor that answers each `Q` with an `R` at once. The actor ends when the last
+/// handle is dropped.
+pub(crate) struct Handle<Q, R>(mpsc::Sender<(Q, oneshot::Sender<R>)>);
 
-/// The sending side of an actor that answers every request as it handles it. The actor ends when
-/// the last handle is dropped.
-pub(crate) struct Handle<A: Actor>(mpsc::Sender<HandleCall<A>>);
-
-impl<A: Actor> Clone for Handle<A> {
+impl<Q, R> Clone for Handle<Q, R> {
     fn clone(&self) -> Self {
         Self(self.0.clone())
     }
 }
 
-impl<A: Actor> std::fmt::Debug for Handle<A> {
+impl<Q, R> std::fmt::Debug for Handle<Q, R> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Handle")
             .field("stopped", &self.0.is_closed())
@@ -36,16 +34,26 @@ impl<A: Actor> std::fmt::Debug for Handle<A> {
     }
 }
 
-impl<A: Actor<Request: Send, Answer: Send> + Send> Handle<A> {
-    /// Spawns `actor` on the current runtime. `name` is its task's name in logs.
-    pub fn spawn(name: &'static str, actor: A) -> Self {
-        let (sender, calls) = mpsc::channel(ActorConfig::default().mailbox as usize);
-        tokio::spawn(host(name, actor, calls));
-        Self(sender)
+impl<Q: Send + 'static, R: Send + 'static> Handle<Q, R> {
+    /// Spawns a task on the current runtime that has `answer` serve one caller at a time. `name` is
+    /// its name in logs.
+    pub fn spawn(name: &str, mut answer: impl FnMut(Q, &HandleCall) -> R + Send + 'static) -> Self {
+        let (sender, mut calls) = mpsc::channel(ActorConfig::default().mailbox as usize);
+        let (handle, mut call) = (Self(sender), HandleCall::new(name));
+        tokio::spawn(async move {
+            while let Some((request, caller)) = calls.recv().await {
+                if !caller.is_closed() {
+                    call.id.number += 1;
+                    // A caller that has gone is no concern of the others.
+                    let _ = caller.send(answer(request, &call));
+                }
+            }
+        });
+        handle
     }
 
     /// If this future is dropped, the request is either handled whole or not at all.
-    pub async fn call(&self, request: A::Request) -> Result<A::Answer, Stopped> {
+    pub async fn call(&self, request: Q) -> Result<R, Stopped> {
         let (reply, mut answer) = oneshot::channel();
         self.0.send((request, reply)).await.map_err(|_| Stopped)?;
         // A request sent just as the actor stops can stay in the channel, its `reply` never dropped.
@@ -58,50 +66,45 @@ impl<A: Actor<Request: Send, Answer: Send> + Send> Handle<A> {
     }
 }
 
-/// Serves one caller at a time, with no clock.
-async fn host<A: Actor>(name: &str, mut actor: A, mut calls: mpsc::Receiver<HandleCall<A>>) {
-    let names = Names::new([name, "handle"].map(|name| Group {
-        name: name.into(),
-        members: 0,
-        hosted: true,
-    }));
-    let mut id = RequestId {
-        client: names.group("handle").host(),
-        number: 0,
-    };
-    let own = names.group(name).host();
-    while let Some((request, caller)) = calls.recv().await {
-        if caller.is_closed() {
-            continue;
+/// The request that a handle's actor is answering. There is no clock, so its time is zero.
+pub(crate) struct HandleCall {
+    pub id: RequestId,
+    actor: TaskId,
+    names: Names,
+}
+
+impl HandleCall {
+    fn new(actor: &str) -> Self {
+        let names = Names::new([actor, "handle"].map(|name| Group {
+            name: name.into(),
+            members: 0,
+            hosted: true,
+        }));
+        let client = names.group("handle").host();
+        Self {
+            id: RequestId { client, number: 0 },
+            actor: names.group(actor).host(),
+            names,
         }
-        id.number += 1;
-        let responder = Responder {
-            from: ReplyTo {
-                id,
-                origin: id.client,
-                attempt: 1,
-                ..ReplyTo::default()
-            },
-            arrived: 0,
-            began: 0,
-            service: 0,
-            handled: 0,
-            deadline: NEVER,
-        };
-        let mut caller = Some(caller);
-        let mut reply = |_, reply: Reply<A::Answer>| {
-            if let (Some(caller), Ok(answer)) = (caller.take(), reply) {
-                // A caller that has gone is no concern of the others.
-                let _ = caller.send(answer);
-            }
-        };
-        let mut context = Context {
-            id: own,
-            now: 0,
-            names: &names,
-            reply: &mut reply,
-            handlers: None,
-        };
-        actor.handle(&request, responder, &mut context);
+    }
+}
+
+impl LogSource for HandleCall {
+    fn log_stamp(&self) -> LogStamp<'_> {
+        LogStamp {
+            time: 0,
+            task: self.actor,
+            names: &self.names,
+        }
+    }
+}
+
+impl Answering for HandleCall {
+    fn attempt(&self) -> Attempt {
+        Attempt {
+            request: self.id,
+            number: 1,
+            origin: self.id.client,
+        }
     }
 }

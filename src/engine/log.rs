@@ -1,36 +1,66 @@
 //! Log events, stamped with the run's time and their task.
 
-/// Logs an event stamped with the run's time and the task: `note!(info, client, "text")`.
+use super::{Attempt, Names, TaskId};
+use crate::value::Nanos;
+
+/// Who logs an event, and when.
+pub(crate) struct LogStamp<'a> {
+    pub time: Nanos,
+    pub task: TaskId,
+    pub names: &'a Names,
+}
+
+/// What [`note`] can speak for.
+pub(crate) trait LogSource {
+    fn log_stamp(&self) -> LogStamp<'_>;
+}
+
+/// An actor with the request that it is answering.
+pub(crate) trait Answering: LogSource {
+    fn attempt(&self) -> Attempt;
+}
+
+/// Logs an event stamped with the run's time and the task: `note!(info, task, "text")`.
 ///
-/// The second argument is a client or a context. With `context => responder` the event
-/// also names the request it belongs to. Arguments must not draw randomness, since they are
-/// evaluated only when the level is on.
+/// The second argument is a [`LogSource`]. With `for request`, which is [`Answering`], or with
+/// `actor => responder`, the event also names the request. Arguments must not draw randomness, since
+/// they are evaluated only when the level is on.
 macro_rules! note {
     (@warn) => { tracing::Level::WARN };
     (@info) => { tracing::Level::INFO };
     (@debug) => { tracing::Level::DEBUG };
-    ($level:ident, $context:expr => $responder:expr, $($event:tt)+) => {
+    (@about $attempt:expr, $level:ident, $actor:expr, $($event:tt)+) => {
         $crate::engine::note!(
             $level,
-            $context,
-            client = %$context.names().name($responder.id().client),
-            origin = $context.names().origin($responder.origin(), $responder.id().client),
-            request = $responder.id().number,
-            attempt = $responder.attempt(),
+            $actor,
+            client = %$actor.log_stamp().names.name($attempt.request.client),
+            origin = $actor.log_stamp().names.origin($attempt.origin, $attempt.request.client),
+            request = $attempt.request.number,
+            attempt = $attempt.number,
             $($event)+
         )
     };
-    ($level:ident, $task:expr, $($event:tt)+) => {
+    ($level:ident, for $request:ident, $($event:tt)+) => {
+        $crate::engine::note!(@about $crate::engine::Answering::attempt($request), $level, $request, $($event)+)
+    };
+    ($level:ident, $actor:expr => $responder:expr, $($event:tt)+) => {
+        $crate::engine::note!(@about $responder.attempt(), $level, $actor, $($event)+)
+    };
+    ($level:ident, $source:expr, $($event:tt)+) => {
         if $crate::engine::note!(@$level) <= tracing::level_filters::LevelFilter::current() {
+            #[allow(unused_imports, reason = "a generic source brings it along")]
+            use $crate::engine::LogSource as _;
             std::hint::cold_path();
+            let stamp = $source.log_stamp();
             tracing::$level!(
                 // Filters name a model by its public path, which has no `models`.
                 target: const_str::replace!(module_path!(), "::models::", "::"),
-                time = $task.now(),
-                task = %$task.name(),
+                time = stamp.time,
+                task = %stamp.names.name(stamp.task),
                 $($event)+
             )
         }
     };
 }
+
 pub(crate) use note;

@@ -5,12 +5,16 @@ use serde::{Deserialize, Serialize};
 use super::TaskId;
 use crate::value::Nanos;
 
-/// Names a request however often it is sent.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct RequestId {
-    pub client: TaskId,
+/// Names a request however often it is sent, be that by retries, hedges or the network's copies.
+///
+/// Of two requests from one caller, the later is the greater.
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+pub struct RequestId {
+    pub(crate) client: TaskId,
     /// Counts the client's requests, from 1.
-    pub number: u64,
+    pub(crate) number: u64,
 }
 
 /// One sending of a request.
@@ -35,6 +39,7 @@ pub(crate) struct ReplyTo {
     pub key: SlotKey,
     /// Whether the request may come again. If not, nobody need remember its answer.
     pub repeatable: bool,
+    pub is_long_poll: bool,
 }
 
 /// All that a reply needs of a [`ReplyTo`] once it is on its client's thread.

@@ -1,11 +1,11 @@
 //! The machinery that every model runs on. It knows no model.
 //!
 //! A run is one or more threads, each with a [`ThreadState`], a current-thread tokio runtime and a
-//! clock. An [`Actor`] is served by one task, and every [`Client`] is a task that reaches it through
-//! a [`Router`]. A service and a crowd that calls services are tasks too, and poll many jobs
-//! that each have a [`JobContext`]. Threads share nothing but batches of messages.
+//! clock. Every actor is one task that serves a [`Behavior`], and is reached through a [`Router`].
+//! Its callers are jobs, which each have a [`JobContext`], or the leaner [`Client`]s. Threads share
+//! nothing but batches of messages.
 
-mod actor;
+mod behavior;
 mod blocking;
 mod call;
 mod client;
@@ -37,29 +37,30 @@ mod thread;
 mod time;
 
 pub use handle::Stopped;
+pub use message::RequestId;
 
-pub(crate) use actor::{Actor, Context};
+pub(crate) use behavior::{Behavior, Hosting};
 pub(crate) use blocking::block_on;
 pub(crate) use call::{CallConfig, CallSite, ReplicaChoice, Route, Upstreams};
-pub(crate) use client::Client;
+pub(crate) use client::{Client, REST};
 pub(crate) use config::RunConfig;
 pub(crate) use fault::{DEFAULT_ACTOR, Fault, FaultKind, Network};
 pub(crate) use handle::Handle;
 pub(crate) use hash::fold;
-pub(crate) use jobs::{Detached, JobContext};
+pub(crate) use jobs::{Effects, JobContext};
 pub(crate) use keys::{
     ActorConfig, CrowdConfig, MAX_SHARDS, MAX_TASKS, QueueOrder, ShardsConfig, WhenFull,
     check_name, check_players,
 };
-pub(crate) use link::{BatchChannel, Endpoint, Portable};
+pub(crate) use link::{BatchChannel, Endpoint};
 #[cfg(feature = "nats")]
 pub(crate) use link::{BatchSender, ErasedBatch};
 pub(crate) use load::{
     LoadConfig, VisitProfile, Visitor, declare_visits, spawn_callers, spawn_idler, spawn_players,
     spawn_visitors,
 };
-pub(crate) use log::note;
-pub(crate) use message::{Attempt, Failure, RequestId};
+pub(crate) use log::{Answering, LogSource, LogStamp, note};
+pub(crate) use message::{Attempt, Failure};
 pub(crate) use names::{Group, GroupId, Names, TaskId};
 pub(crate) use observer::{BackgroundSpan, Content, Event, Observer, ServiceSpan, Transit};
 pub(crate) use random::{RandomStream, stream};

@@ -59,7 +59,9 @@ impl GroupId {
 }
 
 /// A task's identity, the same in every thread of a run.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub(crate) struct TaskId(u64);
 
 impl TaskId {

@@ -142,7 +142,7 @@ pub(crate) struct ServiceSpan {
     pub cut: bool,
 }
 
-/// Work that an actor does beside service, until its timer is due.
+/// Work that an actor does beside service, until a timer is due.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct BackgroundSpan {
     pub name: &'static str,

@@ -1,7 +1,7 @@
 //! The duty to answer one request.
 
 use super::message::ReplyTo;
-use super::{RequestId, TaskId};
+use super::{Attempt, RequestId};
 use crate::value::Nanos;
 
 #[derive(Debug)]
@@ -17,21 +17,12 @@ pub(crate) struct Responder {
 }
 
 impl Responder {
+    #[inline]
     pub fn id(&self) -> RequestId {
         self.from.id
     }
 
-    /// The client whose visit led to the request.
-    pub fn origin(&self) -> TaskId {
-        self.from.origin
-    }
-
-    pub fn attempt(&self) -> u32 {
-        self.from.attempt
-    }
-
-    /// Whether the same client sent this one after `other`. The network may reorder them.
-    pub fn is_newer_than(&self, other: &Self) -> bool {
-        self.from.is_newer_than(&other.from)
+    pub fn attempt(&self) -> Attempt {
+        self.from.as_attempt()
     }
 }

@@ -12,7 +12,7 @@ use super::message::{Envelope, Reply, ReplyTo, SlotKey};
 use super::slot::ReplySlots;
 use super::stats::RequestMeter;
 use super::time::Waiter;
-use super::{Actor, GroupId, Responder, Task, ThreadState};
+use super::{Behavior, GroupId, Hosting, Responder, Task, ThreadState};
 use crate::value::{NEVER, Nanos};
 
 /// How many of a run's actors keep a time series. Each takes some 50 kB, and as much in a report.
@@ -42,42 +42,43 @@ struct Port<R> {
 }
 
 /// The way to other threads, and the task that carries messages there.
-struct Link<A: Actor> {
+struct Link<A: Behavior> {
     channel: RefCell<BatchChannel<A::Request, A::Answer>>,
     task: Rc<Waiter>,
 }
 
-pub(crate) struct Router<A: Actor> {
+pub(crate) struct Router<A: Behavior> {
     pub(super) thread: Rc<ThreadState>,
     pub(super) group: GroupId,
+    pub(super) hosting: Hosting,
     pub meter: Rc<RequestMeter>,
     pub(super) slots: ReplySlots<A::Answer>,
     /// One for each shard.
     ports: Box<[Port<A::Request>]>,
     link: Option<Link<A>>,
-    /// Whether all its crowds are plain. Every thread builds every crowd that may ask it.
+    /// Whether all its callers are plain clients. Every thread builds every crowd that may ask it.
     pub(super) is_plain: Cell<bool>,
 }
 
-impl<A: Actor> Router<A> {
+impl<A: Behavior> Router<A> {
     /// With a `channel`, the shards are dealt out among the threads, beginning with the `first`; see
     /// [`ThreadState::hosts`]. Those of this thread must then be served.
     pub fn new(
         thread: &Rc<ThreadState>,
-        group: GroupId,
+        (group, hosting): (GroupId, Hosting),
         (first, shards): (usize, usize),
         channel: Option<BatchChannel<A::Request, A::Answer>>,
     ) -> Rc<Self> {
         let setup = &thread.setup;
         let meter = Rc::new(RequestMeter::new(
             setup.names.group_name(group.host()),
-            (A::KINDS, A::IS_SERVICE),
+            (A::KINDS, hosting),
             &setup.measurement,
             channel.is_some(),
             setup.series && group.index() < MAX_SERIES,
         ));
         let is_hit = || setup.config.faults.iter().any(|it| it.hits(&meter.group));
-        if setup.outcomes && !A::IS_SERVICE && is_hit() {
+        if setup.outcomes && !hosting.is_service() && is_hit() {
             meter.keep_outcomes();
         }
         thread.meters.borrow_mut().push(Rc::clone(&meter));
@@ -90,9 +91,10 @@ impl<A: Actor> Router<A> {
         let router = Rc::new(Self {
             thread: Rc::clone(thread),
             group,
+            hosting,
             meter,
             slots: ReplySlots::new(),
-            is_plain: Cell::new(true),
+            is_plain: Cell::new(hosting.has_shards()),
             ports: (0..shards).map(port).collect(),
             link: channel.zip(task.as_ref()).map(|(channel, task)| Link {
                 channel: RefCell::new(channel),

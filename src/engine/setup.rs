@@ -5,7 +5,10 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::snapshot::SnapshotSlot;
-use super::{Fault, Measurement, Names, Observer, Pace, RunConfig, Signal, Stopwatch, stream};
+use super::{
+    Fault, Measurement, Names, Observer, Pace, RandomStream, RunConfig, Signal, Stopwatch, TaskId,
+    stream,
+};
 use crate::value::Nanos;
 
 /// What every thread of a run knows before it starts.
@@ -38,6 +41,11 @@ pub(crate) struct ScheduledFault<'a> {
 }
 
 impl RunSetup {
+    /// A random stream that depends only on the seed, the task's name and `purpose`.
+    pub fn stream(&self, task: TaskId, purpose: &str) -> RandomStream {
+        stream(self.seed, (self.names.key(task), purpose))
+    }
+
     pub const OVERLOAD: u64 = 100_000;
 
     /// When the last fault ends.

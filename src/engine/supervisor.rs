@@ -41,7 +41,7 @@ pub(crate) struct Workload {
 }
 
 /// Runs the tasks that `open` spawns until the awaited ones end, then lets the actors settle. When it
-/// returns, with what `open` did, every task is gone, so actors can be taken back.
+/// returns, with what `open` did, every task is gone.
 ///
 /// One thread of several calls `done` when its own clients have ended, and serves the others' until
 /// it is told to finish.
@@ -94,7 +94,7 @@ pub(crate) fn run_thread<T>(
     (thread.conclusions.take().into_iter()).for_each(|conclude| conclude(&mut stats));
     thread.write_to(&mut stats);
     // They hold the thread.
-    drop(thread.writers.take());
+    drop((thread.writers.take(), thread.servers.take()));
     for meter in thread.meters.borrow().iter() {
         (stats.histories).insert(meter.group.clone(), meter.take_history(&thread.setup.names));
     }
@@ -119,7 +119,11 @@ async fn supervise(
     (thread.meters.borrow().iter()).for_each(|meter| meter.activity.run_ended(end));
     outcome?;
     // The audit must see every fault and sync, but nobody need wait for them.
-    let horizon = settle.map(|settle| end.max(thread.setup.faults_end()).saturating_add(settle));
+    let horizon = settle.map(|settle| match thread.handle.threads {
+        1 => end.max(thread.setup.faults_end()).saturating_add(settle),
+        // Each would run ahead by itself, and no check could see them all.
+        _ => end,
+    });
     thread.clock.fast_forward(horizon.unwrap_or(NEVER));
     until(thread, &waiter, || thread.clock.is_stuck()).await
 }

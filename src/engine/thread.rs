@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::hash::Hash;
-use std::rc::{Rc, Weak};
+use std::rc::Rc;
 use std::sync::Arc;
 
 use tracing::level_filters::LevelFilter;
@@ -14,8 +14,8 @@ use super::spawner::Spawner;
 use super::stats::RequestMeter;
 use super::time::Clock;
 use super::{
-    Check, Ending, Event, GroupId, Outcomes, RandomStream, RunSetup, Samples, Snapshot, Stats,
-    TaskId, ThreadHandle, Violation, stream,
+    Check, Ending, Event, GroupId, LogStamp, Outcomes, RandomStream, RunSetup, Samples, Snapshot,
+    Stats, TaskId, ThreadHandle, Violation,
 };
 use crate::value::Nanos;
 
@@ -49,7 +49,7 @@ pub(crate) struct ThreadState {
     pub(super) digest: Cell<Digest>,
     /// Those of each router.
     pub(super) meters: RefCell<Vec<Rc<RequestMeter>>>,
-    pub(super) servers: RefCell<Vec<Weak<RefCell<dyn AnyServer>>>>,
+    pub(super) servers: RefCell<Vec<Rc<RefCell<dyn AnyServer>>>>,
     /// They write the metrics of crowds and models, in this order.
     pub(super) writers: RefCell<Vec<StatsWriter>>,
     /// They make final checks, before the writers' last turn.
@@ -113,13 +113,21 @@ impl ThreadState {
         self.clock.now()
     }
 
+    /// For an event that this task logs now.
+    pub(super) fn log_stamp(&self, task: TaskId) -> LogStamp<'_> {
+        LogStamp {
+            time: self.now(),
+            task,
+            names: &self.setup.names,
+        }
+    }
+
     pub fn group(&self, name: &str) -> GroupId {
         self.setup.names.group(name)
     }
 
-    /// A random stream that depends only on the seed, the task's name and `purpose`.
     pub fn stream(&self, task: TaskId, purpose: &str) -> RandomStream {
-        stream(self.setup.seed, (self.setup.names.key(task), purpose))
+        self.setup.stream(task, purpose)
     }
 
     /// Whether the `index`th of several things that are dealt out among the threads is here.
@@ -164,7 +172,7 @@ impl ThreadState {
 
     /// Whether to log messages at `debug`, and to [`show`](Self::show) them.
     #[inline]
-    pub(super) fn is_observed(&self) -> bool {
+    pub fn is_observed(&self) -> bool {
         self.observed
     }
 
@@ -226,7 +234,8 @@ impl ThreadState {
 
     pub(super) fn each_server(&self, mut act: impl FnMut(&mut dyn AnyServer)) {
         let servers = self.servers.borrow();
-        (servers.iter().filter_map(Weak::upgrade))
+        servers
+            .iter()
             .for_each(|server| act(&mut *server.borrow_mut()));
     }
 

@@ -7,22 +7,22 @@ pub mod mastermind;
 mod raffle;
 mod services;
 
-use crate::system::ModelType;
+use crate::sim::builtin::{ModelType, model_type};
 
 /// The one list of them.
 pub(crate) fn all() -> Vec<ModelType> {
     vec![
-        ModelType::of::<lock::LockModel>(),
-        ModelType::of::<bingo::BingoModel>(),
-        ModelType::of::<mastermind::MasterMindModel>(),
-        ModelType::of::<services::ServicesModel>(),
+        model_type::<lock::LockModel>(),
+        model_type::<bingo::BingoModel>(),
+        model_type::<mastermind::MasterMindModel>(),
+        model_type::<services::ServicesModel>(),
         #[cfg(test)]
-        ModelType::of::<raffle::Raffle>(),
+        model_type::<raffle::Raffle>(),
     ]
 }
 
 /// How the metrics of each are shown.
 #[cfg(all(test, feature = "cli"))]
-pub(crate) fn layouts() -> Vec<&'static crate::system::Layout> {
+pub(crate) fn layouts() -> Vec<&'static crate::sim::builtin::Layout> {
     all().iter().map(|model| &model.info.layout).collect()
 }

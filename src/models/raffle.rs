@@ -13,19 +13,17 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
-use std::fmt;
 use std::rc::Rc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::system::{
-    Actor, Builder, Check, Context, Failure, LoadConfig, Model, ModelInfo, Origin, Responder,
-    ShardsConfig, VisitProfile, Visitor,
+use crate::sim::builtin::{
+    BuiltIn, Calling, LoadConfig, ModelInfo, Origin, ShardsConfig, Tables, VisitProfile,
 };
+use crate::sim::{Actor, Builder, Context, Model, Responder, Task};
 
 const UNIQUE_TICKETS: &str = "unique-tickets";
-const INFO: ModelInfo = ModelInfo::new("raffle", &[UNIQUE_TICKETS]);
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -50,12 +48,6 @@ enum Request {
     Show(u64),
 }
 
-impl fmt::Display for Request {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{self:?}")
-    }
-}
-
 struct Booth {
     sold: u64,
     forgetful: bool,
@@ -63,7 +55,8 @@ struct Booth {
 
 impl Actor for Booth {
     type Request = Request;
-    type Answer = u64;
+    type Reply = u64;
+    type Durable = ();
 
     const KINDS: &[&str] = &["count", "enter", "show"];
 
@@ -75,53 +68,28 @@ impl Actor for Booth {
         }
     }
 
-    fn handle(&mut self, request: &Request, responder: Responder, context: &mut Context<u64>) {
-        let answer = match *request {
+    fn handle(&mut self, request: Request, responder: Responder<u64>, _: &Context<Self>) {
+        responder.reply(match request {
             Request::Count => self.sold,
             Request::Enter => {
                 self.sold += 1;
                 self.sold
             }
             Request::Show(ticket) => ticket,
-        };
-        context.answer(responder, answer);
+        });
     }
 
-    fn crash(&mut self, _: &mut Context<u64>) {
-        if self.forgetful {
-            self.sold = 0;
-        }
+    fn survive_crash(self, _: &Context<Self>) -> Option<Self> {
+        (!self.forgetful).then_some(self)
     }
 }
 
-/// The tickets that one thread's entrants hold, each with its shard.
-struct Tickets {
-    held: BTreeSet<(u16, u64)>,
-    unique: Check,
-}
-
-async fn visit(visitor: &mut Visitor<Booth>, tickets: &RefCell<Tickets>) -> Result<u64, Failure> {
-    let client = &mut visitor.client;
-    client.request(None, Request::Count).await?;
-    let shard = Some(client.shard());
-    let ticket = client.request(shard, Request::Enter).await?;
-    let is_new = tickets.borrow_mut().held.insert((client.shard(), ticket));
-    let violation = || client.violation(format!("ticket {ticket} was sold before"));
-    tickets.borrow_mut().unique.judge(is_new, violation);
-    client.request(shard, Request::Show(ticket)).await
-}
-
-async fn entrant(mut visitor: Visitor<Booth>, tickets: Rc<RefCell<Tickets>>) {
-    while visitor.begin_visit().await {
-        let outcome = visit(&mut visitor, &tickets).await;
-        visitor.end_visit(outcome.is_ok());
-    }
+impl BuiltIn for Raffle {
+    const INFO: &ModelInfo = &ModelInfo::new(Self::NAME, &[UNIQUE_TICKETS]);
 }
 
 impl Model for Raffle {
-    fn info(&self) -> &'static ModelInfo {
-        &INFO
-    }
+    const NAME: &str = "raffle";
 
     fn build(&self, builder: &mut Builder) {
         // Every model is built for every scenario.
@@ -129,27 +97,36 @@ impl Model for Raffle {
             return;
         }
         let (forgetful, shards) = (self.booth.forgetful, &self.booth.shards);
-        let mut booth = builder.shards(Origin::table("booth"), shards, |_| Booth {
-            sold: 0,
-            forgetful,
-        });
-        let tickets = Rc::new(RefCell::new(Tickets {
-            held: BTreeSet::new(),
-            unique: Check::new(UNIQUE_TICKETS),
-        }));
-        let profile = VisitProfile {
-            requests: 3,
-            waits: false,
-        };
+        let booth = builder.service(Origin::table("booth"), &shards.actor, shards.count);
+        builder.actors(booth, move |_, _| Booth { sold: 0, forgetful });
+        builder.distribute(booth);
+
+        let (unique, held) = (
+            builder.check(UNIQUE_TICKETS),
+            Rc::new(RefCell::new(BTreeSet::new())),
+        );
         for (index, load) in self.entrants.iter().enumerate() {
-            let (origin, tickets) = (
+            let (origin, held) = (
                 Origin::entry("entrants", index, &load.crowd),
-                Rc::clone(&tickets),
+                Rc::clone(&held),
             );
-            booth.visitors(origin, load, profile, move |it| {
-                entrant(it, Rc::clone(&tickets))
+            let caller = Calling::Crowd(origin.name.clone());
+            let booth = builder.connect(caller, (booth, None), (load.route, &load.crowd.calls));
+            let profile = VisitProfile {
+                requests: 3,
+                waits: false,
+            };
+            builder.crowd(origin, (load, profile), async move |task: &Task| {
+                let number = task.random(0..booth.replicas() as u64) as usize;
+                let shard = booth.replica(number);
+                task.call(shard, Request::Count).await?;
+                let ticket = task.call(shard, Request::Enter).await?;
+                let is_new = held.borrow_mut().insert((number, ticket));
+                task.check(unique, is_new, || {
+                    format!("ticket {ticket} was sold before")
+                });
+                task.call(shard, Request::Show(ticket)).await.map(drop)
             });
         }
-        booth.writes(move |stats| stats.check(tickets.borrow().unique.clone()));
     }
 }

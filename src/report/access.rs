@@ -8,6 +8,11 @@ use super::own_metrics::is_own;
 use super::{CheckResult, Outcome, Report, Status, ThresholdResult};
 use crate::value::Metric;
 
+impl CheckResult {
+    /// The name of a sweep's failure that two runs of one seed differ.
+    pub(crate) const DETERMINISTIC: &str = "deterministic";
+}
+
 impl Report {
     /// The version of the JSON report.
     pub(crate) const VERSION: u32 = 1;

@@ -96,9 +96,17 @@ impl<'a> CallGraph<'a> {
         (beginnings.chain([name])).any(|it| self.places.contains_key(it))
     }
 
+    /// Whether this is one kind of a service's requests.
+    pub fn is_kind(&self, scope: &str) -> bool {
+        let owner = scope
+            .rsplit_once('.')
+            .and_then(|(owner, _)| self.node(owner));
+        owner.is_some_and(|it| !it.is_crowd) && self.report.figure(scope, "sent").is_some()
+    }
+
     /// Whether its latencies are also those of an edge, as a crowd's and an endpoint's are.
     pub fn repeats_latency(&self, scope: &str) -> bool {
-        self.holds(scope) && !self.report.calls.contains_key(scope)
+        self.holds(scope) && !self.is_kind(scope) && !self.report.calls.contains_key(scope)
     }
 
     /// Where a node stands among the nodes, or an edge among the edges. Other names come first.

@@ -14,7 +14,7 @@ impl super::Report {
     }
 
     /// What the names of each distribution's metrics begin with.
-    pub(super) fn own_times(&self) -> impl Iterator<Item = &str> {
+    pub(super) fn own_distributions(&self) -> impl Iterator<Item = &str> {
         (self.own_metrics()).filter_map(|name| name.strip_suffix(".p50"))
     }
 

@@ -133,8 +133,6 @@ pub(crate) struct SweepFailure {
 }
 
 impl SweepFailure {
-    /// The name of the failure that two runs of one seed differ.
-    pub const DETERMINISTIC: &str = "deterministic";
     /// Why they may, in lines for a terminal.
     pub const USUAL_CAUSES: [&str; 2] = [
         "The usual causes are iterating a `HashMap` or `HashSet`, reading the real time,",
@@ -144,7 +142,7 @@ impl SweepFailure {
     /// Makes a run's line of JSON say that it failed so, as if that were one of its checks.
     pub fn add_divergence(line: &mut String, divergence: &Example) {
         let check = CheckResult {
-            name: Self::DETERMINISTIC.to_owned(),
+            name: CheckResult::DETERMINISTIC.to_owned(),
             status: Status::Failed,
             judged: 1,
             violations: 1,

@@ -212,7 +212,7 @@ fn read_models(program: &'static Program, root: &Item, spec: &Spec) -> Result<Sy
     let models = models.collect::<Result<_, _>>()?;
     spec.check(program)?;
     let run = spec.run_config();
-    let system = System::new(models, &run, &spec.measurement())?;
+    let system = System::new(models, &run, &Arc::new(spec.measurement()))?;
     if system.topology().crowds().next().is_none() && system.topology().settle.is_none() {
         // The last of a model's lists has its crowds.
         let lists = program

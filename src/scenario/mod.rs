@@ -2,6 +2,7 @@
 //!
 //! Models name a mistake by its key path; this module turns that into a place in the file.
 
+mod delay;
 mod document;
 mod draft;
 mod edit;

@@ -4,7 +4,8 @@ use std::fmt;
 use std::sync::{LazyLock, OnceLock};
 
 use crate::models;
-use crate::system::{Layout, ModelType, ShrinkHints};
+use crate::report::layout::Layout;
+use crate::system::{ModelType, ShrinkHints};
 
 macro_rules! scenarios {
     ($($name:literal),* $(,)?) => {

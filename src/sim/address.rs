@@ -4,10 +4,14 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 
+use crate::engine::ReplicaChoice;
+
 /// The replicas of one kind of actor. A call to a group goes where the caller's `route` sends it.
 pub struct Group<A> {
     /// Its place among the model's groups.
     pub(super) index: usize,
+    /// The place of the way to it among a caller's connections.
+    pub(super) connection: usize,
     replicas: u16,
     actor: PhantomData<fn() -> A>,
 }
@@ -16,6 +20,7 @@ impl<A> Group<A> {
     pub(super) fn new(index: usize, replicas: u16) -> Self {
         Self {
             index,
+            connection: index,
             replicas,
             actor: PhantomData,
         }
@@ -40,7 +45,7 @@ impl<A> Group<A> {
         );
         Address {
             group: self,
-            replica: Some(number as u16),
+            replica: ReplicaChoice::Only(number as u16),
         }
     }
 
@@ -53,14 +58,14 @@ impl<A> Group<A> {
 /// Where a message goes: to one [replica](Group::replica), or to any of a [`Group`].
 pub struct Address<A> {
     pub(super) group: Group<A>,
-    pub(super) replica: Option<u16>,
+    pub(super) replica: ReplicaChoice,
 }
 
 impl<A> From<Group<A>> for Address<A> {
     fn from(group: Group<A>) -> Self {
         Self {
             group,
-            replica: None,
+            replica: ReplicaChoice::Routed,
         }
     }
 }
@@ -92,8 +97,9 @@ impl<A> Clone for Address<A> {
 impl<A> fmt::Debug for Address<A> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.replica {
-            Some(number) => write!(f, "replica {number}"),
-            None => f.write_str("any replica"),
+            ReplicaChoice::Only(number) => write!(f, "replica {number}"),
+            ReplicaChoice::First(number) => write!(f, "replica {number} first"),
+            ReplicaChoice::Routed => f.write_str("any replica"),
         }
     }
 }

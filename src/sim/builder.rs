@@ -1,46 +1,46 @@
 //! Takes a model's declarations.
 
-use std::any::Any;
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::fmt::{self, Display};
 use std::marker::PhantomData;
 use std::rc::Rc;
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
 use super::Actor;
 use super::address::Group;
-use super::handles::{Check, Counter, Histogram, History};
+use super::handles::{Check, Counter, Distribution, Histogram, History};
 use super::history::Recorder;
 use super::judge::Judge;
-use super::keys::{ActorsEntry, ClientsEntry, check_picks, find};
+use super::keys::{UserTables, find};
 use super::linearizability::Specification;
-use super::metrics::{EVENTS, ModelMetrics};
-use super::model_run::{CHECKS, ModelRun};
+use super::metrics::ModelMetrics;
+use super::model_run::ModelRun;
 use super::task::Task;
 use super::values::Failure;
-use super::wiring::{AnyGroup, CrowdDeclaration, GroupDeclaration, wire};
+use super::wiring::Declarations;
 use super::world::World;
-use crate::report::SweepFailure;
-use crate::system::{self, MAX_SHARDS, Origin};
-use crate::value::{KeyPath, Nanos, Problem, within};
-
-/// Everyone is connected to every group, so their cost grows with their square.
-const MAX_GROUPS: usize = 64;
+use crate::engine::{self, CallConfig, Endpoint, Hosting, MAX_SHARDS, Route, VisitProfile};
+use crate::system::{ActorSpec, BuildSetup, Calling, Deployer, Origin};
+use crate::value::{Delay, KeyPath, MILLISECOND, Problem, Unit, within};
 
 /// What a [`Model`](super::Model) declares its parts to.
 ///
 /// Each part has a name without a dot, which no other part of its kind has.
 pub struct Builder {
-    actors: Vec<ActorsEntry>,
-    clients: Vec<ClientsEntry>,
-    groups: Vec<Box<dyn AnyGroup>>,
-    crowds: Vec<CrowdDeclaration>,
-    judge: Judge,
+    pub(super) setup: BuildSetup,
+    entries: UserTables,
+    pub(super) parts: Declarations,
+    /// The groups and crowds of `entries`, with the policies of their calls.
+    pub(super) callers: Vec<(Calling, Route, CallConfig)>,
+    pub(super) judge: Judge,
     counters: Vec<&'static str>,
-    histograms: Vec<&'static str>,
+    histograms: Vec<(&'static str, Unit)>,
     /// Each with its kind.
-    names: Vec<(&'static str, &'static str)>,
+    pub(super) names: Vec<(&'static str, &'static str)>,
     /// The first thing that is wrong.
-    problem: Option<Problem>,
+    pub(super) problem: Option<Problem>,
 }
 
 impl Builder {
@@ -48,22 +48,27 @@ impl Builder {
     /// unless the scenario says otherwise. [`actors`](Self::actors) must then say how each is made.
     pub fn group<A: Actor>(&mut self, name: &'static str, replicas: usize) -> Group<A> {
         self.claim("actors", name);
-        let entry = find(self.actors.iter().map(|it| it.name.as_deref()), name);
-        let keys = entry.map(|it| self.actors[it].clone()).unwrap_or_default();
-        let origin = Origin::named("actors", entry.unwrap_or(self.actors.len()), Some(name));
+        let entries = &self.entries.actors;
+        let entry = find(entries.iter().map(|it| it.name.as_deref()), name);
+        let keys = entry.map(|it| entries[it].clone()).unwrap_or_default();
+        let origin = Origin::named("actors", entry.unwrap_or(entries.len()), Some(name));
         let replicas = keys.replicas.unwrap_or(replicas as u64);
         let checked = within(origin.path().key("replicas"), replicas, 1..=MAX_SHARDS);
         self.note(checked.and_then(|()| keys.calls.check(&origin.path())));
-        let group = Group::new(self.groups.len(), replicas.clamp(1, MAX_SHARDS) as u16);
-        self.groups.push(Box::new(GroupDeclaration {
-            group,
-            origin,
-            keys,
-            states: Rc::new(group.iter().map(|_| RefCell::new(None)).collect()),
-            make: None,
-            replicas: None,
-        }));
-        group
+        let mut kinds = Vec::new();
+        for kind in A::KINDS {
+            self.note(check_name("requests", kind, kinds.contains(kind)));
+            kinds.push(kind);
+        }
+        self.callers.push((
+            Calling::Service(origin.name.clone()),
+            keys.route,
+            keys.calls,
+        ));
+        let hosting = Hosting::Service { takes_posts: true };
+        let spec = ActorSpec::new(origin, &keys.actor, hosting, replicas.clamp(1, MAX_SHARDS));
+        self.parts
+            .add_group(spec, keys.sync.unwrap_or(Delay::Fixed(MILLISECOND)))
     }
 
     /// Says how each actor of a group is made, when the run begins and after each crash: from its
@@ -73,11 +78,21 @@ impl Builder {
         group: Group<A>,
         make: impl Fn(usize, Option<A::Durable>) -> A + 'static,
     ) {
-        let declared: &mut dyn Any = &mut *self.groups[group.index];
-        let declared: &mut GroupDeclaration<A> = declared
-            .downcast_mut()
-            .expect("a group belongs to its own run");
-        declared.make = Some(Box::new(make));
+        self.parts.groups.get_mut(group).make = Some(Rc::new(make));
+    }
+
+    /// Lets a group's replicas be dealt out among the threads of a run on the real clock, and among
+    /// workers.
+    ///
+    /// A run keeps to one thread unless every group is distributed, and the model has no invariant,
+    /// final check or history, which must see everything. Each thread builds the model for itself, so
+    /// what `build` creates is then shared only by the tasks of that thread.
+    pub fn distribute<A: Actor>(&mut self, group: Group<A>)
+    where
+        A::Request: Serialize + DeserializeOwned + Send,
+        A::Reply: Serialize + DeserializeOwned + Send,
+    {
+        self.parts.groups.get_mut(group).open = Some(Endpoint::open);
     }
 
     /// Declares a crowd, which scenarios know as `clients.NAME`. It runs only if the scenario has a
@@ -90,16 +105,22 @@ impl Builder {
         visit: impl AsyncFn(&Task) -> Result<(), Failure> + 'static,
     ) {
         self.claim("clients", name);
-        if let Some(entry) = find(
-            self.clients.iter().map(|it| it.load.crowd.name.as_deref()),
-            name,
-        ) {
+        let entries = &self.entries.clients;
+        if let Some(entry) = find(entries.iter().map(|it| it.load.crowd.name.as_deref()), name) {
             let (origin, load) = (
                 Origin::named("clients", entry, Some(name)),
-                self.clients[entry].load.clone(),
+                entries[entry].load.clone(),
             );
-            self.note(load.crowd.calls.check(&origin.path()));
-            self.crowds.push(CrowdDeclaration::new(origin, load, visit));
+            let (calls, think) = (load.crowd.calls.clone(), load.crowd.think.clone());
+            self.note(calls.check(&origin.path()));
+            self.callers
+                .push((Calling::Crowd(origin.name.clone()), load.route, calls));
+            // What a visit does is not known beforehand.
+            let profile = VisitProfile {
+                requests: 0,
+                waits: true,
+            };
+            self.parts.add_crowd(origin, (load, profile), think, visit);
         }
     }
 
@@ -107,7 +128,7 @@ impl Builder {
     pub fn check(&mut self, name: &'static str) -> Check {
         self.claim("checks", name);
         let scores = self.judge.scores.get_mut();
-        scores.push(system::Check::new(name));
+        scores.push(engine::Check::new(name));
         Check(scores.len() - 1)
     }
 
@@ -155,11 +176,14 @@ impl Builder {
         Counter(self.counters.len() - 1)
     }
 
-    /// Declares the metrics `model.NAME.mean`, `model.NAME.p99` and so on.
+    /// Declares the metrics `model.NAME.mean`, `model.NAME.p99` and so on, of times.
     pub fn histogram(&mut self, name: &'static str) -> Histogram {
-        self.claim("metrics", name);
-        self.histograms.push(name);
-        Histogram(self.histograms.len() - 1)
+        Histogram(self.add_histogram(name, Unit::Seconds))
+    }
+
+    /// Declares the same metrics for whole numbers, such as the sizes of batches.
+    pub fn distribution(&mut self, name: &'static str) -> Distribution {
+        Distribution(self.add_histogram(name, Unit::Number))
     }
 
     /// Refuses the scenario, with an error at the line of this key of `[model]`.
@@ -170,84 +194,70 @@ impl Builder {
         self.note(Err(Problem::new(at, why.to_string())));
     }
 
-    pub(super) fn new(actors: &[ActorsEntry], clients: &[ClientsEntry]) -> Self {
-        let others = [system::Check::ALL_ANSWERED, SweepFailure::DETERMINISTIC];
-        let checks = CHECKS.iter().chain(&others);
+    pub(super) fn new(setup: BuildSetup, entries: UserTables) -> Self {
         Self {
-            actors: actors.to_vec(),
-            clients: clients.to_vec(),
-            groups: Vec::new(),
-            crowds: Vec::new(),
+            setup,
+            entries,
+            parts: Declarations::default(),
+            callers: Vec::new(),
             judge: Judge::default(),
-            counters: vec![EVENTS],
+            counters: Vec::new(),
             histograms: Vec::new(),
-            names: checks
-                .map(|&name| ("checks", name))
-                .chain([("metrics", EVENTS)])
-                .collect(),
+            names: Vec::new(),
             problem: None,
         }
     }
 
-    /// Refuses what the model and the scenario do not agree on.
-    pub(super) fn verify(self) -> Result<(), Problem> {
-        let names =
-            |kind| Vec::from_iter(self.names.iter().filter(|it| it.0 == kind).map(|it| it.1));
-        check_picks(
-            "actors",
-            self.actors.iter().map(|it| it.name.as_deref()),
-            &names("actors"),
-        )?;
-        let crowds = self.clients.iter().map(|it| it.load.crowd.name.as_deref());
-        check_picks("clients", crowds, &names("clients"))?;
-        if let Some(problem) = self.problem {
-            return Err(problem);
+    /// `is_guarded` is as [`ModelRun`] has it.
+    pub(super) fn deploy(self, deployer: &mut Deployer, is_guarded: bool) {
+        if self.judge.sees_everything() {
+            assert!(is_guarded, "only a guarded run can judge the whole world");
+            deployer.keep_to_one_thread();
         }
-        match self.groups.iter().find(|group| !group.is_made()) {
-            Some(group) => {
-                let name = group.keys().0.short_name();
-                Err(
-                    mistake(format!("does not say how the actors `{name}` are made"))
-                        .help("call `Builder::actors` for each group"),
-                )
-            }
-            None if (1..=MAX_GROUPS).contains(&self.groups.len()) => Ok(()),
-            None => Err(mistake(format!(
-                "must have from 1 to {MAX_GROUPS} groups of actors"
-            ))),
-        }
-    }
-
-    /// Whether the model has any, be they run or not.
-    pub(super) fn has_crowds(&self) -> bool {
-        self.names.iter().any(|it| it.0 == "clients")
-    }
-
-    pub(super) fn hand_over(self, builder: &mut system::Builder, settle: Nanos) {
         let world = World {
-            groups: self.groups.iter().map(|group| group.states()).collect(),
+            groups: self
+                .parts
+                .groups
+                .iter()
+                .map(|group| group.states())
+                .collect(),
             now: Cell::new(0),
         };
-        let metrics = ModelMetrics::new(&self.counters, &self.histograms, builder.measurement);
-        let run = ModelRun::new(world, self.judge, metrics);
-        wire(builder, &run, (self.groups, self.crowds), settle);
+        let metrics = ModelMetrics::new(&self.counters, &self.histograms, &self.setup.measurement);
+        let run = ModelRun::new(world, self.judge, metrics, is_guarded);
+        self.parts.deploy(deployer, &run);
+        let ended = Rc::clone(&run);
+        deployer.on_end(move |stats| ended.conclude(stats));
+        deployer.writes(move |stats| run.write_to(stats));
     }
 
-    fn claim(&mut self, kind: &'static str, name: &'static str) {
-        if name.is_empty() || name.contains('.') {
-            self.note(Err(mistake(format!(
-                "names {kind} {name:?}, but a name must be text without a dot"
-            ))));
-        } else if self.names.contains(&(kind, name)) {
-            self.note(Err(mistake(format!(
-                "cannot name {kind} `{name}`, which is taken"
-            ))));
-        }
+    fn add_histogram(&mut self, name: &'static str, unit: Unit) -> usize {
+        self.claim("metrics", name);
+        self.histograms.push((name, unit));
+        self.histograms.len() - 1
+    }
+
+    pub(super) fn claim(&mut self, kind: &'static str, name: &'static str) {
+        self.note(check_name(kind, name, self.names.contains(&(kind, name))));
         self.names.push((kind, name));
     }
 
     fn note(&mut self, checked: Result<(), Problem>) {
         self.problem = self.problem.take().or(checked.err());
+    }
+}
+
+fn check_name(kind: &str, name: &str, is_taken: bool) -> Result<(), Problem> {
+    if name.is_empty() || name.contains('.') {
+        Err(mistake(format!(
+            "names {kind} {name:?}, but a name must be text without a dot"
+        )))
+    } else if is_taken {
+        Err(mistake(format!(
+            "cannot name {kind} `{name}`, which is taken"
+        )))
+    } else {
+        Ok(())
     }
 }
 

@@ -1,12 +1,13 @@
 //! A task's calls and messages to actors.
 
 use super::Actor;
-use super::address::Address;
+use super::address::{Address, Group};
 use super::host::Hosted;
 use super::task::Task;
 use super::values::{Failure, Message};
 use super::waits::{Listed, PendingWait};
-use crate::system::{Connection, ReplicaChoice};
+use crate::engine::ReplicaChoice;
+use crate::system::Connection;
 
 impl Task {
     /// Sends a request, and waits for the reply.
@@ -22,14 +23,20 @@ impl Task {
         to: impl Into<Address<A>>,
         request: A::Request,
     ) -> Result<A::Reply, Failure> {
-        let (connection, choice) = self.way_to(to.into());
+        let Address {
+            group,
+            replica: choice,
+        } = to.into();
+        let connection = self.connection(group);
         let first = connection.first_replica(&self.job, choice);
-        let wait = PendingWait {
-            from: self.job.id(),
-            origin: self.job.origin_id(),
-            to: connection.task_of(first),
-        };
-        let _listed = Listed::new(&self.links.run.waits.calls, wait, &self.job);
+        let _listed = self.links.run.is_guarded.then(|| {
+            let wait = PendingWait {
+                from: self.job.id(),
+                origin: self.job.origin_id(),
+                to: connection.task_of(first),
+            };
+            Listed::new(&self.links.run.waits.calls, wait, &self.job)
+        });
         let choice = match choice {
             ReplicaChoice::Routed => ReplicaChoice::First(first),
             pinned => pinned,
@@ -40,15 +47,30 @@ impl Task {
 
     /// Sends a message once, at once, and waits for nothing. It may be lost.
     pub fn send<A: Actor>(&self, to: impl Into<Address<A>>, request: A::Request) {
-        let (connection, choice) = self.way_to(to.into());
-        connection.post(&self.job, choice, Message(request));
+        let Address { group, replica } = to.into();
+        self.connection(group)
+            .post(&self.job, replica, Message(request));
     }
 
-    fn way_to<A: Actor>(&self, to: Address<A>) -> (&Connection<Hosted<A>>, ReplicaChoice) {
-        let connection = self.links.connections[to.group.index].downcast_ref();
-        let choice = to
-            .replica
-            .map_or(ReplicaChoice::Routed, ReplicaChoice::Only);
-        (connection.expect("a group belongs to its own run"), choice)
+    /// Chooses `count` replicas for a fan-out by the caller's `route`: different ones, as far as the
+    /// group has them. A retry of a call to one is routed again.
+    pub fn choose<A: Actor>(
+        &self,
+        group: Group<A>,
+        count: usize,
+    ) -> impl ExactSizeIterator<Item = Address<A>> + use<A> {
+        let chosen = self.connection(group).choose_many(&self.job, count);
+        chosen.into_iter().map(move |first| Address {
+            group,
+            replica: ReplicaChoice::First(first),
+        })
+    }
+
+    #[inline]
+    fn connection<A: Actor>(&self, to: Group<A>) -> &Connection<Hosted<A>> {
+        let connection = &self.links.connections[self.links.first + to.connection];
+        connection
+            .downcast_ref()
+            .expect("a group belongs to its own run")
     }
 }

@@ -1,35 +1,48 @@
 //! What only an actor can do: timers, spawned work and durable state.
 
-use std::cell::RefCell;
+use std::cell::{Cell, Ref, RefCell};
 use std::fmt;
 use std::ops::Deref;
 use std::pin::{Pin, pin};
 use std::rc::Rc;
 use std::time::Duration;
 
-use futures_util::future::{AbortHandle, abortable};
-
 use super::Actor;
 use super::address::{Address, Group};
 use super::storage::Storage;
 use super::task::{Links, Task};
+use super::timers::{Scheduled, Timer, TimerQueue};
 use super::values::{Message, nanos};
-use super::world::States;
-use crate::system::{Detached, JobContext, note};
+use super::world::ActorState;
+use crate::engine::{BackgroundSpan, Effects, JobContext, note};
 use crate::value::{Nanos, Time};
+
+pub(super) type TimerAction<A> = Box<dyn FnOnce(&mut A, &Context<A>)>;
 
 /// What lasts of one replica through its crashes.
 pub(super) struct ReplicaState<A: Actor> {
     pub group: Group<A>,
     pub number: usize,
-    pub states: Rc<States<A>>,
+    /// `None` before it starts, and in a crash that it does not survive.
+    pub actor: RefCell<Option<A>>,
+    pub is_up: Cell<bool>,
     pub storage: RefCell<Storage<A::Durable>>,
-    pub detached: Rc<Detached<Message<A::Reply>>>,
+    pub timers: RefCell<TimerQueue<TimerAction<A>>>,
+    /// Those that wait until it is idle.
+    pub idle_timers: RefCell<TimerQueue<TimerAction<A>>>,
+    /// Whether there may be any of either.
+    pub has_timers: Cell<bool>,
+    pub effects: Rc<Effects<Message<A::Reply>>>,
 }
 
-impl<A: Actor> ReplicaState<A> {
-    pub fn state(&self) -> &RefCell<Option<A>> {
-        &self.states[self.number]
+impl<A: Actor> ActorState<A> for ReplicaState<A> {
+    fn running(&self) -> Option<Ref<'_, A>> {
+        let actor = Ref::filter_map(self.actor.borrow(), Option::as_ref);
+        actor.ok().filter(|_| self.is_up.get())
+    }
+
+    fn take(&self) -> Option<A> {
+        self.actor.take()
     }
 }
 
@@ -40,12 +53,10 @@ pub struct Context<A: Actor> {
 }
 
 impl<A: Actor> Context<A> {
+    #[inline]
     pub(super) fn new(node: &Rc<ReplicaState<A>>, links: &Rc<Links>, job: JobContext) -> Self {
         Self {
-            task: Task {
-                job,
-                links: Rc::clone(links),
-            },
+            task: Task::new(job, links),
             node: Rc::clone(node),
         }
     }
@@ -71,11 +82,25 @@ impl<A: Actor> Context<A> {
     /// The actor handles other messages while the work waits. Within a handler, the work inherits the
     /// request's deadline. A crash drops it.
     pub fn spawn(&self, work: impl AsyncFnOnce(&Self) + 'static) {
-        let context = Self::new(&self.node, &self.links, self.job.clone());
-        self.node.detached.spawn(async move {
-            // Calling `work` is the model's own code too.
-            let work = pin!(async { work(&context).await });
-            (context.links.run).events(&context.job, false, work).await;
+        self.start_job(false, work);
+    }
+
+    /// The same, but the work keeps the worker of the request that is being handled until it ends, as in
+    /// a pool of threads. Where there is none, as in a timer or for a second time, it is
+    /// [`spawn`](Self::spawn).
+    pub fn spawn_blocking(&self, work: impl AsyncFnOnce(&Self) + 'static) {
+        self.start_job(true, work);
+    }
+
+    #[inline]
+    fn start_job(&self, blocks: bool, work: impl AsyncFnOnce(&Self) + 'static) {
+        self.node.effects.spawn(&self.job, blocks, |job| {
+            let context = Self::new(&self.node, &self.links, job);
+            async move {
+                // Calling `work` is the model's own code too.
+                let work = pin!(async { work(&context).await });
+                (context.links.run).events(&context.job, false, work).await;
+            }
         });
     }
 
@@ -86,7 +111,7 @@ impl<A: Actor> Context<A> {
     /// Where the state is at hand already: in `handle`, `start`, a timer, or another `with`.
     #[track_caller]
     pub fn with<T>(&self, act: impl FnOnce(&mut A) -> T) -> T {
-        let Ok(mut state) = self.node.state().try_borrow_mut() else {
+        let Ok(mut state) = self.node.actor.try_borrow_mut() else {
             panic!(
                 "`with` is for spawned work, and cannot be nested; use the `self` that is at hand"
             );
@@ -99,16 +124,43 @@ impl<A: Actor> Context<A> {
 
     /// Sets a timer, of which an actor may have any number. A crash cancels them all.
     pub fn after(&self, time: Duration, act: impl FnOnce(&mut A, &Self) + 'static) -> Timer {
-        // A timer outlives the request at which it was set, and so its deadline.
-        let context = Self::new(&self.node, &self.links, self.node.detached.context(None));
+        self.set_timer(&self.node.timers, time, None, Box::new(act))
+    }
+
+    /// The same, but the timer then waits until no request is in the mailbox or has a worker.
+    pub fn when_idle(&self, time: Duration, act: impl FnOnce(&mut A, &Self) + 'static) -> Timer {
+        self.set_timer(&self.node.idle_timers, time, None, Box::new(act))
+    }
+
+    /// Sets a timer for the end of work that needs no worker, such as a write to disk. Traces show
+    /// the time until then under this `name`.
+    pub fn in_background(
+        &self,
+        name: &'static str,
+        time: Duration,
+        act: impl FnOnce(&mut A, &Self) + 'static,
+    ) -> Timer {
+        let began = self.job.now();
+        self.set_timer(
+            &self.node.timers,
+            time,
+            Some(BackgroundSpan { name, began }),
+            Box::new(act),
+        )
+    }
+
+    fn set_timer(
+        &self,
+        queue: &RefCell<TimerQueue<TimerAction<A>>>,
+        time: Duration,
+        background: Option<BackgroundSpan>,
+        action: TimerAction<A>,
+    ) -> Timer {
         let due = self.job.now().saturating_add(nanos(time));
-        let (timer, handle) = abortable(async move {
-            context.job.sleep_until(due).await;
-            let act = || context.with(|actor| act(actor, &context));
-            context.links.run.event(&context.job, false, act);
-        });
-        self.node.detached.spawn(async move { _ = timer.await });
-        Timer(handle)
+        self.node.has_timers.set(true);
+        queue
+            .borrow_mut()
+            .set(due, Scheduled { action, background })
     }
 
     /// Writes the state that the actor will be made from after a crash.
@@ -141,17 +193,6 @@ impl<A: Actor> Deref for Context<A> {
 impl<A: Actor> fmt::Debug for Context<A> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.task.fmt(f)
-    }
-}
-
-/// A timer that [`Context::after`] has set. Dropping this leaves it set.
-#[derive(Debug)]
-pub struct Timer(AbortHandle);
-
-impl Timer {
-    /// Keeps it from going off, unless it has.
-    pub fn cancel(&self) {
-        self.0.abort();
     }
 }
 

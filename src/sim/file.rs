@@ -1,4 +1,4 @@
-//! A user's model as the rest of parlor sees it: some keys of a scenario file.
+//! A user's model in a scenario file: `[model]`, `[[actors]]` and `[[clients]]`.
 
 use std::fmt;
 
@@ -7,21 +7,28 @@ use serde::Deserialize;
 
 use super::Model;
 use super::builder::{Builder, mistake};
-use super::keys::{ActorsEntry, ClientsEntry};
+use super::keys::{ActorsEntry, ClientsEntry, UserTables, check_picks};
+use super::metrics::EVENTS;
 use super::model_run::CHECKS;
 use super::panics;
-use crate::system::{self, ModelInfo, ModelType, RunConfig, ShrinkHints};
+use super::wiring::ConnectionDeclaration;
+use crate::engine::{Check, RunConfig};
+use crate::report::CheckResult;
+use crate::system::{BuildSetup, Calling, Deployer, ModelInfo, ModelKeys, ModelType, ShrinkHints};
 use crate::value::{Problem, SECOND, Time};
 
-pub(super) fn model_type<M: Model>() -> ModelType {
+/// Everyone is connected to every group, so their cost grows with their square.
+const MAX_GROUPS: usize = 64;
+
+pub(crate) fn model_type<M: Model>() -> ModelType {
     panics::install_hook();
-    ModelType::of::<ModelKeys<M>>()
+    ModelType::of::<UserKeys<M>>()
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, bound = "M: Model")]
 #[schemars(bound = "M: Model")]
-struct ModelKeys<M> {
+struct UserKeys<M> {
     /// The model's own settings.
     model: M,
     /// How long actors run on after the last client and fault, before the final checks; "1s" by default.
@@ -32,15 +39,75 @@ struct ModelKeys<M> {
     clients: Vec<ClientsEntry>,
 }
 
-impl<M: Model> ModelKeys<M> {
-    fn declare(&self) -> Builder {
-        let mut builder = Builder::new(&self.actors, &self.clients);
+impl<M: Model> UserKeys<M> {
+    fn declare(&self, setup: BuildSetup) -> Builder {
+        let (actors, clients) = (self.actors.clone(), self.clients.clone());
+        let mut builder = Builder::new(setup, UserTables { actors, clients });
+        for name in CHECKS
+            .iter()
+            .chain(&[Check::ALL_ANSWERED, CheckResult::DETERMINISTIC])
+        {
+            builder.claim("checks", name);
+        }
+        builder.counter(EVENTS);
         self.model.build(&mut builder);
         builder
     }
+
+    /// Refuses what the model and the scenario do not agree on.
+    fn verify(&self, builder: Builder) -> Result<(), Problem> {
+        let names = |kind| {
+            Vec::from_iter(
+                builder
+                    .names
+                    .iter()
+                    .filter(|it| it.0 == kind)
+                    .map(|it| it.1),
+            )
+        };
+        let groups = self.actors.iter().map(|it| it.name.as_deref());
+        check_picks("actors", groups, &names("actors"))?;
+        let crowds = self.clients.iter().map(|it| it.load.crowd.name.as_deref());
+        check_picks("clients", crowds, &names("clients"))?;
+        builder.problem.map_or(Ok(()), Err)?;
+        let groups = &builder.parts.groups;
+        match groups.iter().find(|group| !group.is_made()) {
+            Some(group) => {
+                let name = group.origin().short_name();
+                Err(
+                    mistake(format!("does not say how the actors `{name}` are made"))
+                        .help("call `Builder::actors` for each group"),
+                )
+            }
+            None if (1..=MAX_GROUPS).contains(&groups.iter().len()) => Ok(()),
+            None => Err(mistake(format!(
+                "must have from 1 to {MAX_GROUPS} groups of actors"
+            ))),
+        }
+    }
 }
 
-impl<M: Model> system::Model for ModelKeys<M> {
+/// Gives each group and crowd a way to every group, by the policy of its own table.
+fn connect_all(Builder { parts, callers, .. }: &mut Builder) {
+    let count = parts.groups.iter().len();
+    callers.sort_by_key(|(caller, ..)| matches!(caller, Calling::Crowd(_)));
+    let of_groups = parts.groups.0.iter_mut().map(|(_, first)| first);
+    let firsts = of_groups.chain(parts.others.iter_mut().map(|(_, first)| first));
+    for ((caller, route, calls), first) in callers.iter().zip(firsts) {
+        *first = parts.connections.len();
+        parts
+            .connections
+            .extend((0..count).map(|group| ConnectionDeclaration {
+                caller: caller.clone(),
+                group,
+                endpoint: None,
+                route: *route,
+                calls: calls.clone(),
+            }));
+    }
+}
+
+impl<M: Model> ModelKeys for UserKeys<M> {
     fn info(&self) -> &'static ModelInfo {
         &const {
             ModelInfo {
@@ -57,22 +124,30 @@ impl<M: Model> system::Model for ModelKeys<M> {
     }
 
     fn check(&self, _: &RunConfig) -> Result<(), Problem> {
-        panics::catch(|| self.declare()).map_err(mistake)?.verify()
+        self.verify(panics::catch(|| self.declare(BuildSetup::default())).map_err(mistake)?)
     }
 
     fn warnings(&self) -> Vec<String> {
         let warning = "no client runs, since the scenario has no `[[clients]]`";
-        let is_idle = self.clients.is_empty() && self.declare().has_crowds();
+        let has_crowds = || {
+            self.declare(BuildSetup::default())
+                .names
+                .iter()
+                .any(|it| it.0 == "clients")
+        };
+        let is_idle = self.clients.is_empty() && has_crowds();
         Vec::from_iter(is_idle.then(|| warning.to_owned()))
     }
 
-    fn build(&self, builder: &mut system::Builder) {
-        let settle = self.settle.map_or(SECOND, |time| time.0);
-        self.declare().hand_over(builder, settle);
+    fn deploy(&self, deployer: &mut Deployer) {
+        let mut builder = self.declare(deployer.setup.clone());
+        connect_all(&mut builder);
+        deployer.settle_for(self.settle.map_or(SECOND, |time| time.0));
+        builder.deploy(deployer, true);
     }
 }
 
-impl<M: Model> fmt::Debug for ModelKeys<M> {
+impl<M: Model> fmt::Debug for UserKeys<M> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(M::NAME)
     }

@@ -15,6 +15,10 @@ pub struct Counter(pub(super) usize);
 #[derive(Debug, Clone, Copy)]
 pub struct Histogram(pub(super) usize);
 
+/// The same for the whole numbers that [`Task::sample`](super::Task::sample) records.
+#[derive(Debug, Clone, Copy)]
+pub struct Distribution(pub(super) usize);
+
 /// Operations that must be linearizable, as [`Task::record`](super::Task::record) records them.
 pub struct History<S>(pub(super) usize, pub(super) PhantomData<fn() -> S>);
 

@@ -5,7 +5,7 @@ use std::cell::{Cell, RefCell};
 use std::fmt::Write;
 
 use super::linearizability::{Linearizability, Recorded, Specification, check};
-use crate::system::{JobContext, Names, TaskId, Violation};
+use crate::engine::{JobContext, Names, TaskId, Violation};
 use crate::value::{Nanos, Time};
 
 /// Who made an operation, and when.

@@ -1,6 +1,6 @@
-//! A user's actor as the engine serves it: made, started, crashed and made again.
+//! A model's actor as the engine serves it: made, started, crashed and made again.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use super::Actor;
@@ -9,112 +9,189 @@ use super::context::{Context, ReplicaState};
 use super::responder::Responder;
 use super::storage::Storage;
 use super::task::Links;
+use super::timers::{Scheduled, TimerQueue};
 use super::values::Message;
-use super::world::States;
-use crate::system::{self, note};
-use crate::value::Delay;
+use crate::engine::{self, Behavior, Effects, RandomStream, RequestId, note};
+use crate::value::{Delay, NEVER, Nanos};
 
 /// Makes an actor from its replica's number and what it had persisted.
-pub(super) type Make<A> = Box<dyn Fn(usize, Option<<A as Actor>::Durable>) -> A>;
+pub(super) type Make<A> = Rc<dyn Fn(usize, Option<<A as Actor>::Durable>) -> A>;
 
-/// What the replicas of one group share.
+/// What the replicas of one group are made from.
 pub(super) struct Template<A: Actor> {
     pub group: Group<A>,
-    pub states: Rc<States<A>>,
     pub make: Make<A>,
     pub links: Rc<Links>,
     pub sync: Delay,
+    /// Whether they may make calls and spawn work.
+    pub is_service: bool,
 }
 
-pub(super) struct Hosted<A: Actor> {
-    template: Rc<Template<A>>,
-    number: usize,
-    /// Once the engine has started it.
-    node: OnceCell<Rc<ReplicaState<A>>>,
+pub(crate) struct Hosted<A: Actor> {
+    /// For all that it does apart from a service's requests.
+    pub(super) context: Context<A>,
+    make: Make<A>,
+    is_service: bool,
 }
 
 impl<A: Actor> Hosted<A> {
-    pub fn new(template: &Rc<Template<A>>, number: usize) -> Self {
-        Self {
-            template: Rc::clone(template),
-            number,
-            node: OnceCell::new(),
-        }
-    }
-
-    fn context(&self, request: Option<&system::Responder>) -> Context<A> {
-        let node = self.node.get().expect("the engine starts an actor first");
-        Context::new(node, &self.template.links, node.detached.context(request))
-    }
-
-    /// Has the actor made as soon as the replica runs.
-    fn boot_soon(&self) {
-        let (template, context) = (Rc::clone(&self.template), self.context(None));
-        Rc::clone(&context.node)
-            .detached
-            .spawn(async move { template.boot(&context) });
-    }
-}
-
-impl<A: Actor> Template<A> {
-    /// Makes and starts an actor, unless it is up.
-    fn boot(&self, context: &Context<A>) {
-        let node = &context.node;
-        if node.state().borrow().is_some() {
-            return;
-        }
-        self.links.run.event(&context.job, false, || {
-            let durable = node.storage.borrow().recovered().cloned();
-            node.state()
-                .replace(Some((self.make)(node.number, durable)));
-            context.with(|actor| actor.start(context));
+    pub(super) fn new(
+        template: &Template<A>,
+        number: u16,
+        effects: Rc<Effects<Message<A::Reply>>>,
+    ) -> Self {
+        let job = effects.context(None);
+        let node = Rc::new(ReplicaState {
+            group: template.group,
+            number: number.into(),
+            actor: RefCell::new(None),
+            is_up: Cell::new(false),
+            storage: RefCell::new(Storage::new(template.sync.clone())),
+            timers: RefCell::new(TimerQueue::new()),
+            idle_timers: RefCell::new(TimerQueue::new()),
+            has_timers: Cell::new(false),
+            effects,
         });
+        Self {
+            context: Context::new(&node, &template.links, job),
+            make: Rc::clone(&template.make),
+            is_service: template.is_service,
+        }
+    }
+
+    /// A service's calls and work go on with the request's deadline and origin.
+    #[inline(never)]
+    fn handle_as_service(&self, request: &A::Request, responder: engine::Responder) {
+        let (node, links) = (&self.context.node, &self.context.links);
+        let context = Context::new(node, links, node.effects.context(Some(&responder)));
+        let responder = Responder::new(responder, &node.effects);
+        let handle = || context.with(|actor| actor.handle(request.clone(), responder, &context));
+        links.run.event(&context.job, false, handle);
+    }
+
+    /// Runs some of the model's code that belongs to no request.
+    fn event<T>(&self, code: impl FnOnce() -> T) -> Option<T> {
+        self.context.links.run.event(&self.context.job, false, code)
+    }
+
+    /// Asks the actor something that changes nothing.
+    #[inline(always)]
+    fn ask<T>(&self, question: impl FnOnce(&A) -> T) -> Option<T> {
+        let (actor, job) = (self.context.node.actor.borrow(), &self.context.job);
+        let actor = actor.as_ref()?;
+        self.context.links.run.catch(job, || question(actor))
+    }
+
+    #[inline(never)]
+    fn next_timer(&self, is_busy: bool) -> Nanos {
+        let node = &self.context.node;
+        let [next, when_idle] = [&node.timers, &node.idle_timers].map(|it| it.borrow_mut().next());
+        node.has_timers.set(next.min(when_idle) != NEVER);
+        if is_busy { next } else { next.min(when_idle) }
     }
 }
 
-impl<A: Actor> system::Actor for Hosted<A> {
+impl<A: Actor> Behavior for Hosted<A> {
     type Request = Message<A::Request>;
     type Answer = Message<A::Reply>;
 
-    const IS_SERVICE: bool = true;
-    const TAKES_POSTS: bool = true;
+    const KINDS: &[&str] = A::KINDS;
 
-    fn start(&mut self, context: &mut system::Context<Self::Answer>) {
-        self.node.get_or_init(|| {
-            Rc::new(ReplicaState {
-                group: self.template.group,
-                number: self.number,
-                states: Rc::clone(&self.template.states),
-                storage: RefCell::new(Storage::new(self.template.sync.clone())),
-                detached: context.detached(),
-            })
+    #[inline(always)]
+    fn kind(Message(request): &Self::Request) -> usize {
+        A::kind(request)
+    }
+
+    #[inline(always)]
+    fn is_long_poll(Message(request): &Self::Request) -> bool {
+        A::is_long_poll(request)
+    }
+
+    #[inline(always)]
+    fn service_time(
+        &self,
+        Message(request): &Self::Request,
+        random: &mut RandomStream,
+    ) -> Option<Nanos> {
+        self.ask(|actor| Some(actor.service_time(request)?.0.draw(random)))?
+    }
+
+    fn start(&mut self) {
+        let (context, node) = (&self.context, &self.context.node);
+        self.event(|| {
+            let recovered = || node.storage.borrow().recovered().cloned();
+            let actor = node
+                .actor
+                .take()
+                .unwrap_or_else(|| (self.make)(node.number, recovered()));
+            node.actor.replace(Some(actor));
+            node.is_up.set(true);
+            context.with(|actor| actor.start(context));
         });
-        self.boot_soon();
     }
 
-    fn handle(
-        &mut self,
-        request: &Self::Request,
-        responder: system::Responder,
-        _: &mut system::Context<Self::Answer>,
-    ) {
-        let context = self.context(Some(&responder));
-        // A request can come at the very instant at which the replica is back.
-        if context.node.state().borrow().is_none() {
-            self.template.boot(&self.context(None));
+    #[inline(always)]
+    fn handle(&mut self, Message(request): &Self::Request, responder: engine::Responder) {
+        if self.is_service {
+            return self.handle_as_service(request, responder);
         }
-        let responder = Responder::new(responder, &context.node.detached);
-        let handle = || context.with(|actor| actor.handle(request.0.clone(), responder, &context));
-        self.template.links.run.event(&context.job, false, handle);
+        let (context, node) = (&self.context, &*self.context.node);
+        if let Some(actor) = &mut *node.actor.borrow_mut() {
+            actor.handle(
+                request.clone(),
+                Responder::new(responder, &node.effects),
+                context,
+            );
+        }
     }
 
-    fn crash(&mut self, context: &mut system::Context<Self::Answer>) {
-        let node = self.context(None).node;
-        let lost = node.storage.borrow_mut().crash(context.now());
+    #[inline(always)]
+    fn timer(&self, is_busy: bool) -> Nanos {
+        match self.context.node.has_timers.get() {
+            true => self.next_timer(is_busy),
+            false => NEVER,
+        }
+    }
+
+    fn on_timer(&mut self, due: Nanos, is_busy: bool) {
+        let (context, node) = (&self.context, &self.context.node);
+        let when_idle = || node.idle_timers.borrow_mut().pop(due);
+        let first = node.timers.borrow_mut().pop(due);
+        let first = first.or_else(|| (!is_busy).then(when_idle)?);
+        if let Some(Scheduled { action, background }) = first {
+            background.inspect(|&it| context.job.show_background(it, due, false));
+            self.event(|| context.with(|actor| action(actor, context)));
+        }
+    }
+
+    fn crash(&mut self, at: Nanos) {
+        let (context, node) = (&self.context, &self.context.node);
+        let lost = node.storage.borrow_mut().crash(at);
         if lost > 0 {
-            note!(info, context, writes = lost, "loses what it was persisting");
+            note!(
+                info,
+                context.job,
+                writes = lost,
+                "loses what it was persisting"
+            );
         }
-        drop(node.state().take());
-        self.boot_soon();
+        for queue in [&node.timers, &node.idle_timers] {
+            let mut queue = queue.replace(TimerQueue::new());
+            let cut = std::iter::from_fn(|| queue.pop(NEVER)).filter_map(|it| it.background);
+            cut.for_each(|it| context.job.show_background(it, at, true));
+        }
+        // One that has not been started since its last crash has nothing more to lose.
+        if node.is_up.replace(false) {
+            let actor = node.actor.take();
+            let survivor = context
+                .links
+                .run
+                .catch(&context.job, || actor?.survive_crash(context));
+            node.actor.replace(survivor.flatten());
+        }
+    }
+
+    fn remembers(&self, request: RequestId, Message(reply): &Self::Answer) -> bool {
+        self.ask(|actor| actor.remembers(request, reply)) == Some(true)
     }
 }

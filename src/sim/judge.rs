@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use super::history::{AnyRecorder, Judgment};
 use super::world::World;
-use crate::system::{self, Stats, ThreadState, Violation};
+use crate::engine::{self, Stats, ThreadState, Violation};
 
 /// The task that is blamed for what a final check finds.
 const WHOLE_MODEL: &str = "model";
@@ -17,7 +17,7 @@ pub(super) type Rule = Box<dyn FnMut(&World) -> Result<(), String>>;
 /// Each rule and history has the place of its check among `scores`.
 #[derive(Default)]
 pub(super) struct Judge {
-    pub scores: RefCell<Vec<system::Check>>,
+    pub scores: RefCell<Vec<engine::Check>>,
     /// Each with whether it held after the last event.
     pub invariants: RefCell<Vec<(usize, Rule, bool)>>,
     pub final_checks: RefCell<Vec<(usize, Rule)>>,
@@ -25,6 +25,13 @@ pub(super) struct Judge {
 }
 
 impl Judge {
+    /// Whether any check looks at all actors, or at the operations of all clients.
+    pub fn sees_everything(&self) -> bool {
+        !(self.invariants.borrow().is_empty()
+            && self.final_checks.borrow().is_empty()
+            && self.histories.is_empty())
+    }
+
     /// An invariant that stays broken counts once.
     #[inline]
     pub fn check_invariants(&self, world: &World, blame: impl Fn(String) -> Violation) {

@@ -3,9 +3,16 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::system::{ActorConfig, CallConfig, LoadConfig, MAX_SHARDS, Route};
+use crate::engine::{ActorConfig, CallConfig, LoadConfig, MAX_SHARDS, Route};
 use crate::value::decode::choices;
 use crate::value::{Delay, KeyPath, Problem};
+
+/// The two lists.
+#[derive(Default)]
+pub(super) struct UserTables {
+    pub actors: Vec<ActorsEntry>,
+    pub clients: Vec<ClientsEntry>,
+}
 
 /// A group of actors. Its keys of callers are for the calls that it makes.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]

@@ -2,28 +2,29 @@
 
 use std::cell::RefCell;
 
-use crate::system::{Measurement, Samples, Stats, Windowed};
+use crate::engine::{Measurement, Samples, Stats, Windowed};
 use crate::value::{Nanos, Unit};
 
 const SCOPE: &str = "model";
-/// The counter that every model has, and that comes first: how often its code ran.
+/// The counter that a user's model has, and that comes first: how often its code ran.
 pub(super) const EVENTS: &str = "events";
 
 pub(super) struct ModelMetrics {
     counters: RefCell<Vec<(&'static str, Windowed<u64>)>>,
-    histograms: RefCell<Vec<(&'static str, Windowed<Samples>)>>,
+    histograms: RefCell<Vec<(&'static str, Unit, Windowed<Samples>)>>,
 }
 
 impl ModelMetrics {
     pub fn new(
         counters: &[&'static str],
-        histograms: &[&'static str],
+        histograms: &[(&'static str, Unit)],
         measurement: &Measurement,
     ) -> Self {
         let counter = |&name| (name, Windowed::new(measurement, |_| 0));
-        let histogram = |&name| {
+        let histogram = |&(name, unit)| {
             (
                 name,
+                unit,
                 Windowed::new(measurement, |window| {
                     measurement.samples(window, SCOPE, name)
                 }),
@@ -42,10 +43,10 @@ impl ModelMetrics {
             .count(now, |count| *count = count.saturating_add(amount));
     }
 
-    pub fn record(&self, histogram: usize, time: Nanos, now: Nanos) {
+    pub fn record(&self, histogram: usize, value: u64, now: Nanos) {
         self.histograms.borrow_mut()[histogram]
-            .1
-            .count(now, |samples| samples.record(time));
+            .2
+            .count(now, |samples| samples.record(value));
     }
 
     pub fn write_to(&self, stats: &mut Stats) {
@@ -56,13 +57,11 @@ impl ModelMetrics {
                 model.mark_work(&[EVENTS]);
             }
         }
-        for (name, windows) in &mut *self.histograms.borrow_mut() {
+        for (name, unit, windows) in &mut *self.histograms.borrow_mut() {
             for (window, samples) in windows.iter_mut() {
-                stats.under(window, SCOPE).distribution(
-                    name,
-                    Unit::Seconds,
-                    samples.distribution(),
-                );
+                stats
+                    .under(window, SCOPE)
+                    .distribution(name, *unit, samples.distribution());
             }
         }
     }

@@ -1,18 +1,17 @@
 //! Runs your own actors under parlor: scenario files, both clocks, faults, sweeps and shrinking.
 //!
 //! A [`Model`] tells a [`Builder`] of its [`Actor`]s, clients and checks. [`main`] makes a command
-//! line of it, and [`sweep`] a test.
+//! line of it, and [`sweep`] a test; those two need the `cli` feature. The three games and the services
+//! of a scenario file are models of this kind too.
 //!
 //! The manual's page `docs/models.md` is a tutorial and a reference, and `examples/counter.rs` a whole
 //! model.
 
 mod address;
 mod builder;
+pub(crate) mod builtin;
 mod calls;
-mod command_line;
 mod context;
-#[cfg(test)]
-mod exploration_tests;
 mod file;
 mod handles;
 mod history;
@@ -23,11 +22,10 @@ mod linearizability;
 mod metrics;
 mod model_run;
 mod panics;
-mod program;
 mod responder;
 mod storage;
 mod task;
-mod testing;
+mod timers;
 mod values;
 mod waits;
 mod watchdog;
@@ -42,17 +40,19 @@ use serde::de::DeserializeOwned;
 
 pub use self::address::{Address, Group};
 pub use self::builder::Builder;
-pub use self::command_line::main;
-pub use self::context::{Context, Persist, Timer};
-pub use self::handles::{Check, Counter, Histogram, History};
+pub use self::context::{Context, Persist};
+pub(crate) use self::file::model_type;
+pub use self::handles::{Check, Counter, Distribution, Histogram, History};
 pub use self::linearizability::Specification;
-#[cfg(test)]
-pub(crate) use self::program::program;
 pub use self::responder::Responder;
 pub use self::task::Task;
-pub use self::testing::{run, sweep};
+pub use self::timers::Timer;
 pub use self::values::{Delay, Failure};
 pub use self::world::World;
+pub use crate::engine::RequestId;
+pub use crate::standalone::run;
+#[cfg(feature = "cli")]
+pub use crate::standalone::{main, sweep};
 
 /// A system to simulate. Its fields are the keys of a scenario's `[model]` table.
 ///
@@ -86,6 +86,10 @@ pub trait Actor: Sized + 'static {
     /// What survives a crash; `()` if nothing does.
     type Durable: Clone + 'static;
 
+    /// The names of its kinds of request, if each is to have metrics of its own: for `"get"`,
+    /// `actors.NAME.get.latency.p99` and so on. [`kind`](Self::kind) tells them apart.
+    const KINDS: &[&str] = &[];
+
     /// Called when the run begins, and again after each crash.
     fn start(&mut self, _context: &Context<Self>) {}
 
@@ -97,4 +101,37 @@ pub trait Actor: Sized + 'static {
         responder: Responder<Self::Reply>,
         context: &Context<Self>,
     );
+
+    /// The place of this request's kind among [`KINDS`](Self::KINDS).
+    fn kind(_request: &Self::Request) -> usize {
+        0
+    }
+
+    /// How long this request occupies a worker before it is handled, if not as the scenario's
+    /// `service` says.
+    fn service_time(&self, _request: &Self::Request) -> Option<&Delay> {
+        None
+    }
+
+    /// Whether this request only waits for news. A long poll skips the mailbox and the metrics, and
+    /// costs no service. It is sent again after each failure or timeout, so it must be harmless to
+    /// repeat.
+    fn is_long_poll(_request: &Self::Request) -> bool {
+        false
+    }
+
+    /// Called at a crash, once its timers and work are gone. By default it is dropped.
+    ///
+    /// An actor that models its own disk, as a log too long to [persist](Context::persist) whole, gives
+    /// itself back instead, less what the crash destroys. That one is then started when the crash ends.
+    /// Each responder that is dropped here tells its caller of the crash.
+    fn survive_crash(self, _context: &Context<Self>) -> Option<Self> {
+        None
+    }
+
+    /// With `dedupe`, after a crash: whether the effect behind this earlier reply has survived, so that
+    /// a repeat of its request must get the same reply rather than be handled again.
+    fn remembers(&self, _request: RequestId, _reply: &Self::Reply) -> bool {
+        false
+    }
 }

@@ -1,4 +1,4 @@
-//! One run of a user's model. All its code runs through here, so that its mistakes become findings.
+//! One thread's run of a model. All a user's code runs through here, so that its mistakes become findings.
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::future::poll_fn;
@@ -14,7 +14,7 @@ use super::panics;
 use super::waits::Waits;
 use super::watchdog::{Alarm, Watchdog};
 use super::world::World;
-use crate::system::{self, Ending, JobContext, Stats, ThreadState, Violation};
+use crate::engine::{self, Ending, JobContext, Stats, ThreadState, Violation};
 
 const NO_PANIC: &str = "no-panic";
 const NO_DEADLOCK: &str = "no-deadlock";
@@ -26,6 +26,9 @@ const SPAWNED: &str = "spawned a task of tokio's, which is outside the simulatio
 pub(super) const CHECKS: &[&str] = &[NO_PANIC, NO_DEADLOCK, TIME_ADVANCES];
 
 pub(super) struct ModelRun {
+    /// Whether mistakes in its code are looked for, and invariants checked. That costs each event
+    /// a little, so the built-in models go without.
+    pub is_guarded: bool,
     pub world: World,
     pub judge: Judge,
     pub metrics: ModelMetrics,
@@ -40,8 +43,9 @@ pub(super) struct ModelRun {
 }
 
 impl ModelRun {
-    pub fn new(world: World, judge: Judge, metrics: ModelMetrics) -> Rc<Self> {
+    pub fn new(world: World, judge: Judge, metrics: ModelMetrics, is_guarded: bool) -> Rc<Self> {
         Rc::new(Self {
+            is_guarded,
             world,
             judge,
             metrics,
@@ -61,11 +65,40 @@ impl ModelRun {
         is_client: bool,
         code: impl FnOnce() -> T,
     ) -> Option<T> {
+        match self.is_guarded {
+            true => self.guarded_event(job, is_client, code),
+            false => Some(code()),
+        }
+    }
+
+    /// Runs a piece of the model's code that is no event. Gives `None` if it panics.
+    #[inline(always)]
+    pub fn catch<T>(&self, job: &JobContext, code: impl FnOnce() -> T) -> Option<T> {
+        if !self.is_guarded {
+            return Some(code());
+        }
+        let tasks = [job.id(), job.origin_id()];
+        match job
+            .thread()
+            .as_task(tasks, job.now(), || panics::catch(code))
+        {
+            Ok(output) => Some(output),
+            Err(message) => self.abort(job, Ending::Panicked, NO_PANIC, Some(message)),
+        }
+    }
+
+    #[inline]
+    fn guarded_event<T>(
+        &self,
+        job: &JobContext,
+        is_client: bool,
+        code: impl FnOnce() -> T,
+    ) -> Option<T> {
         if self.mistake.borrow().is_some() {
             return None;
         }
         let find = || (Rc::clone(job.thread()), Handle::current().metrics());
-        let (thread, runtime) = self.thread.get_or_init(find);
+        let (_, runtime) = self.thread.get_or_init(find);
         self.world.now.set(job.now());
         self.metrics.count(0, 1, job.now());
         if let Err(alarm) = self.watchdog.count(job, is_client, &self.waits) {
@@ -80,13 +113,10 @@ impl ModelRun {
             output
         };
         let tokio_tasks = runtime.num_alive_tasks();
-        let tasks = [job.id(), job.origin_id()];
-        match thread.as_task(tasks, job.now(), || panics::catch(checked)) {
-            Ok(_) if runtime.num_alive_tasks() > tokio_tasks => {
-                self.abort(job, Ending::Panicked, NO_PANIC, Some(SPAWNED.to_owned()))
-            }
-            Ok(output) => Some(output),
-            Err(message) => self.abort(job, Ending::Panicked, NO_PANIC, Some(message)),
+        let output = self.catch(job, checked)?;
+        match runtime.num_alive_tasks() > tokio_tasks {
+            true => self.abort(job, Ending::Panicked, NO_PANIC, Some(SPAWNED.to_owned())),
+            false => Some(output),
         }
     }
 
@@ -125,8 +155,8 @@ impl ModelRun {
         check: &'static str,
         message: Option<String>,
     ) -> Option<T> {
-        self.mistake
-            .replace(Some((check, message.map(|it| violation(job, it)))));
+        let mistake = || (check, message.map(|it| violation(job, it)));
+        self.mistake.borrow_mut().get_or_insert_with(mistake);
         job.thread().abort(ending);
         None
     }
@@ -163,7 +193,7 @@ impl ModelRun {
                 Some((_, violation)) => Vec::from_iter(violation),
                 None => Vec::new(),
             };
-            let mut check = system::Check::new(name);
+            let mut check = engine::Check::new(name);
             if violations.is_empty() {
                 check.pass();
             }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::rc::Rc;
 
 use super::values::Message;
-use crate::system::{self, Detached};
+use crate::engine::{self, Answering, Attempt, Effects, LogSource, LogStamp, RequestId};
 
 /// Answers one request with a `T`.
 ///
@@ -12,12 +12,13 @@ use crate::system::{self, Detached};
 /// that was only [sent](super::Task::send) goes nowhere.
 pub struct Responder<T> {
     /// `None` once it has replied.
-    request: Option<system::Responder>,
-    actor: Rc<Detached<Message<T>>>,
+    request: Option<engine::Responder>,
+    actor: Rc<Effects<Message<T>>>,
 }
 
 impl<T> Responder<T> {
-    pub(super) fn new(request: system::Responder, actor: &Rc<Detached<Message<T>>>) -> Self {
+    #[inline(always)]
+    pub(super) fn new(request: engine::Responder, actor: &Rc<Effects<Message<T>>>) -> Self {
         Self {
             request: Some(request),
             actor: Rc::clone(actor),
@@ -25,18 +26,65 @@ impl<T> Responder<T> {
     }
 
     /// Sends the reply on its way. It never waits.
-    pub fn reply(mut self, reply: T) {
+    #[inline(always)]
+    pub fn reply(self, reply: T) {
+        self.end(Ok(Message(reply)));
+    }
+
+    /// Answers with an error. The caller retries it as it would a timeout, and its last one is
+    /// [`Failure::Errored`](super::Failure::Errored).
+    pub fn fail(self) {
+        self.end(Err(engine::Failure::Errored));
+    }
+
+    /// Names the request. Its retries and copies have the same id.
+    #[inline]
+    pub fn id(&self) -> RequestId {
+        self.request().id()
+    }
+
+    /// Which attempt at the request this is, from 1.
+    pub fn attempt(&self) -> u32 {
+        self.request().attempt().number
+    }
+
+    /// The caller's number in its group or crowd.
+    pub fn caller(&self) -> usize {
+        self.id().client.index() as usize
+    }
+
+    #[inline(always)]
+    fn end(mut self, reply: Result<Message<T>, engine::Failure>) {
         if let Some(request) = self.request.take() {
-            self.actor.answer(request, Message(reply));
+            self.actor.reply(request, reply);
         }
+    }
+
+    #[inline(always)]
+    fn request(&self) -> &engine::Responder {
+        self.request.as_ref().expect("replying uses a responder up")
     }
 }
 
 impl<T> Drop for Responder<T> {
+    #[inline(always)]
     fn drop(&mut self) {
         if let Some(request) = self.request.take() {
             self.actor.abandon(request);
         }
+    }
+}
+
+impl<T> LogSource for Responder<T> {
+    fn log_stamp(&self) -> LogStamp<'_> {
+        self.actor.log_stamp()
+    }
+}
+
+impl<T> Answering for Responder<T> {
+    #[inline(always)]
+    fn attempt(&self) -> Attempt {
+        self.request().attempt()
     }
 }
 

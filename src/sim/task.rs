@@ -10,19 +10,23 @@ use std::time::Duration;
 use futures_util::future::{Either, select};
 use rand::RngExt;
 
-use super::handles::{Check, Counter, Histogram, History};
+use super::handles::{Check, Counter, Distribution, Histogram, History};
 use super::history::Recorder;
 use super::linearizability::Specification;
 use super::model_run::{ModelRun, violation};
 use super::values::{Delay, Failure, nanos};
 
-use crate::system::JobContext;
+use crate::engine::{JobContext, Violation};
 
 /// What the tasks of one group or crowd share.
+#[derive(Clone)]
 pub(super) struct Links {
     pub run: Rc<ModelRun>,
-    /// The way to each group.
-    pub connections: Vec<Box<dyn Any>>,
+    /// Those of the whole model, and where the ones of these tasks begin.
+    pub connections: Rc<[Box<dyn Any>]>,
+    pub first: usize,
+    /// Whether they make one call at a time, so that a violation is about the last.
+    pub blames_last_call: bool,
 }
 
 /// A client's or an actor's way to the simulation: calls, time, chance, checks and metrics.
@@ -35,12 +39,21 @@ pub struct Task {
 }
 
 impl Task {
+    #[inline]
+    pub(super) fn new(job: JobContext, links: &Rc<Links>) -> Self {
+        Self {
+            job,
+            links: Rc::clone(links),
+        }
+    }
+
     /// Its number in its group or crowd, from 0.
     pub fn number(&self) -> usize {
         self.job.id().index() as usize
     }
 
     /// The time since the run began.
+    #[inline]
     pub fn now(&self) -> Duration {
         Duration::from_nanos(self.job.now())
     }
@@ -48,6 +61,12 @@ impl Task {
     /// Waits for this long.
     pub async fn sleep(&self, time: Duration) {
         self.job.sleep(nanos(time)).await;
+    }
+
+    /// Takes this much more service time on one of the actor's workers, once one is free. Work that
+    /// belongs to no request, as a client's or a timer's, only waits.
+    pub async fn work(&self, time: Duration) {
+        self.job.work(nanos(time)).await;
     }
 
     /// Waits for `future`, but no longer than `limit`.
@@ -78,18 +97,24 @@ impl Task {
     }
 
     /// True with this probability, from 0 to 1.
+    #[inline]
     pub fn chance(&self, probability: f64) -> bool {
-        self.job.random().random::<f64>() < probability
+        // What is certain draws nothing, and so leaves the other draws as they are.
+        probability >= 1.0 || probability > 0.0 && self.job.random().random::<f64>() < probability
     }
 
     /// A time from this distribution.
+    #[inline]
     pub fn draw(&self, delay: &Delay) -> Duration {
         Duration::from_nanos(self.job.draw(&delay.0))
     }
 
     /// Judges a check. Unless it `holds`, the run fails with the `message`, and goes on.
     pub fn check(&self, check: Check, holds: bool, message: impl FnOnce() -> String) {
-        let broken = (!holds).then(|| violation(&self.job, message()));
+        let broken = (!holds).then(|| Violation {
+            request: self.job.last_call().filter(|_| self.links.blames_last_call),
+            ..violation(&self.job, message())
+        });
         let score = &mut self.links.run.judge.scores.borrow_mut()[check.0];
         match broken {
             None => score.pass(),
@@ -105,6 +130,11 @@ impl Task {
     /// Adds a time to a histogram.
     pub fn time(&self, histogram: Histogram, time: Duration) {
         (self.links.run.metrics).record(histogram.0, nanos(time), self.job.now());
+    }
+
+    /// Adds a number to a distribution.
+    pub fn sample(&self, distribution: Distribution, number: u64) {
+        (self.links.run.metrics).record(distribution.0, number, self.job.now());
     }
 
     /// Awaits `work`, and records it in a history as this operation.

@@ -1,14 +1,12 @@
 //! The plain values of the public side.
 
 use std::fmt;
-use std::str::FromStr;
 use std::time::Duration;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use crate::scenario::ScenarioError;
-use crate::system;
+use crate::engine;
 use crate::value::{self, Nanos, YEAR};
 
 /// Why a call or a visit did not succeed.
@@ -28,15 +26,19 @@ pub enum Failure {
     /// For your own code to return, as when a quorum is out of reach. No call fails with it.
     #[error("gave up")]
     GaveUp,
+    /// The actor [answered with an error](super::Responder::fail).
+    #[error("answered with an error")]
+    Errored,
 }
 
 impl Failure {
-    pub(super) fn of(failure: system::Failure) -> Self {
-        use system::Failure::*;
+    pub(super) fn of(failure: engine::Failure) -> Self {
+        use engine::Failure::*;
         match failure {
             TimedOut | Expired => Self::TimedOut,
             Crashed => Self::Crashed,
-            Rejected | WaitedTooLong | ShortCircuited | Errored => Self::Rejected,
+            Rejected | WaitedTooLong | ShortCircuited => Self::Rejected,
+            Errored => Self::Errored,
         }
     }
 }
@@ -47,20 +49,12 @@ impl Failure {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(transparent)]
 #[schemars(inline)]
-pub struct Delay(pub(super) value::Delay);
+pub struct Delay(pub(crate) value::Delay);
 
 /// A fixed time, of at most a year.
 impl From<Duration> for Delay {
     fn from(time: Duration) -> Self {
         Self(value::Delay::Fixed(nanos(time).min(YEAR)))
-    }
-}
-
-impl FromStr for Delay {
-    type Err = ScenarioError;
-
-    fn from_str(text: &str) -> Result<Self, ScenarioError> {
-        Ok(Self(text.parse()?))
     }
 }
 
@@ -70,13 +64,14 @@ impl fmt::Display for Delay {
     }
 }
 
-pub(super) fn nanos(time: Duration) -> Nanos {
+#[inline]
+pub(crate) fn nanos(time: Duration) -> Nanos {
     time.as_nanos().try_into().unwrap_or(Nanos::MAX)
 }
 
 /// A model's message, which the engine displays by its `Debug`.
-#[derive(Clone, Hash)]
-pub(super) struct Message<T>(pub T);
+#[derive(Clone, Hash, Serialize, Deserialize)]
+pub(crate) struct Message<T>(pub T);
 
 impl<T: fmt::Debug> fmt::Display for Message<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use slab::Slab;
 
-use crate::system::{JobContext, TaskId, Violation};
+use crate::engine::{JobContext, TaskId, Violation};
 
 /// How many stalled clients are explained.
 const MOST_CLIENTS: usize = 10;

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use super::waits::Waits;
-use crate::system::JobContext;
+use crate::engine::JobContext;
 use crate::value::{Nanos, SECOND};
 
 /// The most events at one instant, or while no client moves.

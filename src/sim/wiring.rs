@@ -1,54 +1,69 @@
-//! Hands what a model has declared to the engine, with everyone connected to every group.
+//! Hands what a model has declared to a deployer: its groups, the ways between them, and its crowds.
 
 use std::any::Any;
+use std::cell::OnceCell;
 use std::pin::pin;
 use std::rc::Rc;
 
 use super::Actor;
 use super::address::Group;
 use super::host::{Hosted, Make, Template};
-use super::keys::ActorsEntry;
 use super::model_run::ModelRun;
 use super::task::{Links, Task};
 use super::values::Failure;
 use super::waits::Listed;
 use super::world::States;
-use crate::system::{
-    self, CallConfig, Calling, JobContext, LoadConfig, Origin, Replicas, Route, VisitProfile,
-};
-use crate::value::{Delay, MILLISECOND, Nanos};
+use crate::engine::{CallConfig, JobContext, LoadConfig, Route, VisitProfile};
+use crate::system::{ActorSpec, Calling, Deployer, OpenChannel, Origin, Replicas};
+use crate::value::Delay;
 
 /// A group as the model and the scenario have it between them.
 pub(super) struct GroupDeclaration<A: Actor> {
     pub group: Group<A>,
-    pub origin: Origin,
-    pub keys: ActorsEntry,
+    pub spec: ActorSpec,
+    /// How long it takes to persist.
+    pub sync: Delay,
     pub states: Rc<States<A>>,
     /// `None` until the model has said how.
     pub make: Option<Make<A>>,
-    /// Once the engine knows it.
-    pub replicas: Option<Replicas<Hosted<A>>>,
+    /// If its messages can cross threads.
+    pub open: Option<OpenChannel<Hosted<A>>>,
+    /// Once the deployer knows it.
+    replicas: Option<Replicas<Hosted<A>>>,
 }
 
-/// The same for any kind of actor. Its methods are called in their order.
+impl<A: Actor> GroupDeclaration<A> {
+    pub fn new(group: Group<A>, spec: ActorSpec, sync: Delay) -> Self {
+        let states = Rc::new(group.iter().map(|_| OnceCell::new()).collect());
+        Self {
+            group,
+            spec,
+            sync,
+            states,
+            make: None,
+            open: None,
+            replicas: None,
+        }
+    }
+
+    pub fn replicas(&self) -> &Replicas<Hosted<A>> {
+        self.replicas.as_ref().expect("a group is declared first")
+    }
+}
+
+/// The same for any kind of actor. Its last three methods are called in their order.
 pub(super) trait AnyGroup: Any {
-    fn keys(&self) -> (&Origin, &ActorsEntry);
+    fn origin(&self) -> &Origin;
     fn is_made(&self) -> bool;
     fn states(&self) -> Rc<dyn Any>;
-    fn declare(&mut self, builder: &mut system::Builder, settle: Nanos);
-    fn connect(
-        &self,
-        builder: &mut system::Builder,
-        caller: Calling,
-        route: Route,
-        calls: &CallConfig,
-    ) -> Box<dyn Any>;
-    fn serve(self: Box<Self>, builder: &mut system::Builder, links: Rc<Links>);
+    fn declare(&mut self, deployer: &mut Deployer);
+    fn connect(&self, deployer: &mut Deployer, way: &ConnectionDeclaration) -> Box<dyn Any>;
+    fn serve(&self, deployer: &mut Deployer, links: Rc<Links>);
 }
 
 impl<A: Actor> AnyGroup for GroupDeclaration<A> {
-    fn keys(&self) -> (&Origin, &ActorsEntry) {
-        (&self.origin, &self.keys)
+    fn origin(&self) -> &Origin {
+        &self.spec.origin
     }
 
     fn is_made(&self) -> bool {
@@ -59,67 +74,102 @@ impl<A: Actor> AnyGroup for GroupDeclaration<A> {
         self.states.clone()
     }
 
-    fn declare(&mut self, builder: &mut system::Builder, settle: Nanos) {
-        let (origin, count) = (self.origin.clone(), self.group.replicas() as u64);
-        self.replicas = Some(builder.local_service(origin, &self.keys.actor, count, settle));
+    fn declare(&mut self, deployer: &mut Deployer) {
+        self.replicas = Some(deployer.declare(self.spec.clone(), self.open));
     }
 
-    fn connect(
-        &self,
-        builder: &mut system::Builder,
-        caller: Calling,
-        route: Route,
-        calls: &CallConfig,
-    ) -> Box<dyn Any> {
-        let target = self.replicas.as_ref().expect("a group is declared first");
-        Box::new(builder.connect(caller, (target, None), route, calls))
+    fn connect(&self, deployer: &mut Deployer, way: &ConnectionDeclaration) -> Box<dyn Any> {
+        let target = (self.replicas(), way.endpoint.as_deref());
+        Box::new(deployer.connect(&way.caller, target, way.route, &way.calls))
     }
 
-    fn serve(self: Box<Self>, builder: &mut system::Builder, links: Rc<Links>) {
-        let (make, replicas) = self.make.zip(self.replicas).expect("the model was checked");
-        let template = Rc::new(Template {
+    fn serve(&self, deployer: &mut Deployer, links: Rc<Links>) {
+        let template = Template {
             group: self.group,
-            states: self.states,
-            make,
+            make: self.make.clone().expect("the model was checked"),
             links,
-            sync: self.keys.sync.unwrap_or(Delay::Fixed(MILLISECOND)),
+            sync: self.sync.clone(),
+            is_service: self.spec.hosting.is_service(),
+        };
+        deployer.serve(self.replicas(), |number, effects| {
+            let hosted = Hosted::new(&template, number, effects);
+            self.states[usize::from(number)].get_or_init(|| hosted.context.node.clone());
+            hosted
         });
-        builder.serve(replicas, |setup| Hosted::new(&template, setup.shard.into()));
     }
 }
 
-type SpawnCrowd = Box<dyn FnOnce(&mut system::Builder, Origin, &LoadConfig, Rc<Links>)>;
-
-/// A crowd that the model declares, and the scenario asks for.
-pub(super) struct CrowdDeclaration {
-    pub origin: Origin,
-    load: LoadConfig,
-    spawn: SpawnCrowd,
+/// One caller's way to one group, and the policy of its calls.
+pub(super) struct ConnectionDeclaration {
+    pub caller: Calling,
+    pub group: usize,
+    pub endpoint: Option<String>,
+    pub route: Route,
+    pub calls: CallConfig,
 }
 
-impl CrowdDeclaration {
-    pub fn new(
+/// Deploys a crowd, or else a part of the model that needs its groups to be served.
+pub(super) type Deploy = Box<dyn FnOnce(&mut Deployer, &Groups, Rc<Links>)>;
+
+/// Each with where its own connections begin.
+#[derive(Default)]
+pub(super) struct Groups(pub Vec<(Box<dyn AnyGroup>, usize)>);
+
+impl Groups {
+    pub fn get<A: Actor>(&self, group: Group<A>) -> &GroupDeclaration<A> {
+        let declared: &dyn Any = &*self.0[group.index].0;
+        declared
+            .downcast_ref()
+            .expect("a group belongs to its own run")
+    }
+
+    pub fn get_mut<A: Actor>(&mut self, group: Group<A>) -> &mut GroupDeclaration<A> {
+        let declared: &mut dyn Any = &mut *self.0[group.index].0;
+        declared
+            .downcast_mut()
+            .expect("a group belongs to its own run")
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &dyn AnyGroup> {
+        self.0.iter().map(|(group, _)| &**group)
+    }
+}
+
+/// The tasks of a model, and the ways between them.
+#[derive(Default)]
+pub(super) struct Declarations {
+    pub groups: Groups,
+    pub connections: Vec<ConnectionDeclaration>,
+    /// Each with where its own connections begin.
+    pub others: Vec<(Deploy, usize)>,
+}
+
+impl Declarations {
+    pub fn add_group<A: Actor>(&mut self, spec: ActorSpec, sync: Delay) -> Group<A> {
+        let group = Group::new(self.groups.0.len(), spec.replicas as u16);
+        self.groups
+            .0
+            .push((Box::new(GroupDeclaration::new(group, spec, sync)), 0));
+        group
+    }
+
+    /// A crowd whose members `think` before each visit.
+    pub fn add_crowd(
+        &mut self,
         origin: Origin,
-        load: LoadConfig,
+        (load, profile): (LoadConfig, VisitProfile),
+        think: Delay,
         visit: impl AsyncFn(&Task) -> Result<(), Failure> + 'static,
-    ) -> Self {
-        let spawn = |builder: &mut system::Builder, origin, load: &LoadConfig, links: Rc<Links>| {
-            let think = load.crowd.think.clone();
-            // What a visit does is not known beforehand.
-            let profile = VisitProfile {
-                requests: 0,
-                waits: true,
-            };
-            builder.callers(origin, load, profile, async move |job: &JobContext| {
-                job.sleep(job.draw(&think)).await;
-                let (run, task) = (
-                    &links.run,
-                    Task {
-                        job: job.clone(),
-                        links: Rc::clone(&links),
-                    },
-                );
-                let _listed = Listed::new(&run.waits.visits, job.clone(), job);
+    ) {
+        let deploy = move |deployer: &mut Deployer, _: &Groups, links: Rc<Links>| {
+            deployer.callers(origin, (&load, profile), async move |job: &JobContext| {
+                if !think.is_zero() {
+                    job.sleep(job.draw(&think)).await;
+                }
+                let (run, task) = (&links.run, Task::new(job.clone(), &links));
+                let _listed = run
+                    .is_guarded
+                    .then(|| Listed::new(&run.waits.visits, job.clone(), job));
                 let outcome = run
                     .events(job, true, pin!(async { visit(&task).await }))
                     .await;
@@ -127,54 +177,33 @@ impl CrowdDeclaration {
                 outcome.is_ok()
             });
         };
-        Self {
-            origin,
-            load,
-            spawn: Box::new(spawn),
+        self.others.push((Box::new(deploy), 0));
+    }
+
+    pub fn deploy(mut self, deployer: &mut Deployer, run: &Rc<ModelRun>) {
+        let groups = &mut self.groups;
+        groups
+            .0
+            .iter_mut()
+            .for_each(|(group, _)| group.declare(deployer));
+        let connect = |way: &ConnectionDeclaration| groups.0[way.group].0.connect(deployer, way);
+        let connections = Rc::from_iter(self.connections.iter().map(connect));
+        let links = |first| {
+            Rc::new(Links {
+                run: Rc::clone(run),
+                connections: Rc::clone(&connections),
+                first,
+                blames_last_call: false,
+            })
+        };
+        if let (Some(first), []) = (groups.iter().next(), &*self.others) {
+            deployer.run_without_crowds(first.origin());
+        }
+        for (group, first) in &groups.0 {
+            group.serve(deployer, links(*first));
+        }
+        for (deploy, first) in self.others {
+            deploy(deployer, groups, links(first));
         }
     }
-}
-
-pub(super) fn wire(
-    builder: &mut system::Builder,
-    run: &Rc<ModelRun>,
-    (mut groups, crowds): (Vec<Box<dyn AnyGroup>>, Vec<CrowdDeclaration>),
-    settle: Nanos,
-) {
-    groups
-        .iter_mut()
-        .for_each(|group| group.declare(builder, settle));
-    let mut links = |caller, route, calls| {
-        let connections = groups
-            .iter()
-            .map(|to| to.connect(builder, caller, route, calls));
-        Rc::new(Links {
-            connections: connections.collect(),
-            run: Rc::clone(run),
-        })
-    };
-    let keys = groups.iter().map(|group| group.keys());
-    let of_groups = Vec::from_iter(
-        keys.map(|(origin, it)| links(Calling::Service(origin), it.route, &it.calls)),
-    );
-    let of_crowds = crowds.iter().map(|it| {
-        links(
-            Calling::Crowd(&it.origin),
-            it.load.route,
-            &it.load.crowd.calls,
-        )
-    });
-    let of_crowds = Vec::from_iter(of_crowds);
-    if let (Some(first), []) = (groups.first(), &*crowds) {
-        builder.run_without_crowds(first.keys().0);
-    }
-    for (group, links) in groups.into_iter().zip(of_groups) {
-        group.serve(builder, links);
-    }
-    for (crowd, links) in crowds.into_iter().zip(of_crowds) {
-        (crowd.spawn)(builder, crowd.origin, &crowd.load, links);
-    }
-    let (ended, run) = (Rc::clone(run), Rc::clone(run));
-    builder.on_end(move |stats| ended.conclude(stats));
-    builder.writes(move |stats| run.write_to(stats));
 }

@@ -1,7 +1,7 @@
 //! The state of all actors, as checks see it.
 
 use std::any::Any;
-use std::cell::{Cell, Ref, RefCell};
+use std::cell::{Cell, OnceCell, Ref};
 use std::fmt;
 use std::rc::Rc;
 use std::time::Duration;
@@ -9,8 +9,17 @@ use std::time::Duration;
 use super::address::Group;
 use crate::value::Nanos;
 
-/// For each replica of a group: its actor, unless that is down.
-pub(super) type States<A> = Vec<RefCell<Option<A>>>;
+/// For each replica of a group: its state, if it is on this thread.
+pub(super) type States<A> = Vec<OnceCell<Rc<dyn ActorState<A>>>>;
+
+/// A replica as checks and audits see it.
+pub(super) trait ActorState<A> {
+    /// Its actor, unless that is down.
+    fn running(&self) -> Option<Ref<'_, A>>;
+
+    /// Takes its actor, once the run is over.
+    fn take(&self) -> Option<A>;
+}
 
 /// Every actor at one moment.
 pub struct World {
@@ -30,9 +39,7 @@ impl World {
         let states: &States<A> = self.groups[group.index]
             .downcast_ref()
             .expect("a group belongs to its own run");
-        let actors = states
-            .iter()
-            .map(|state| Ref::filter_map(state.borrow(), Option::as_ref).ok());
+        let actors = states.iter().map(|state| state.get()?.running());
         actors
             .enumerate()
             .filter_map(|(number, actor)| Some((number, actor?)))

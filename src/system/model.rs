@@ -1,4 +1,4 @@
-//! The one interface between a model and the rest of the program.
+//! A model as the rest of the program sees it: some keys of a scenario file.
 
 use std::fmt::Debug;
 use std::sync::Arc;
@@ -7,14 +7,14 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, schema_for};
 use serde::de::DeserializeOwned;
 use toml_edit::Item;
 
-use super::builder::Builder;
+use super::deployer::Deployer;
 use crate::engine::RunConfig;
 use crate::report::layout::Layout;
 use crate::value::Problem;
 use crate::value::decode::{Words, decode};
 
-/// Some actors and their clients. The struct's fields are its top-level keys in a scenario file.
-pub(crate) trait Model: Debug + Send + Sync + 'static {
+/// The top-level keys that one model has in a scenario file.
+pub(crate) trait ModelKeys: Debug + Send + Sync + 'static {
     fn info(&self) -> &'static ModelInfo;
 
     /// Refuses values of its own keys that cannot work. The engine checks the shared keys.
@@ -29,13 +29,13 @@ pub(crate) trait Model: Debug + Send + Sync + 'static {
 
     /// Declares what the file asks for, which may be nothing. It is called once when the file is
     /// read, and again on each thread of each run, and must declare the same every time.
-    fn build(&self, builder: &mut Builder);
+    fn deploy(&self, deployer: &mut Deployer);
 }
 
 /// What is true of a model in any scenario.
 #[derive(Debug)]
 pub(crate) struct ModelInfo {
-    /// That of its module, which log filters go by.
+    /// For a built-in model that of its module, which log filters go by.
     pub name: &'static str,
     pub checks: Words,
     pub layout: Layout,
@@ -102,7 +102,7 @@ impl ShrinkHints {
     };
 }
 
-type Decode = fn(&Item, Words) -> Result<Arc<dyn Model>, Problem>;
+type Decode = fn(&Item, Words) -> Result<Arc<dyn ModelKeys>, Problem>;
 
 /// A model before any file is read.
 pub(crate) struct ModelType {
@@ -115,7 +115,7 @@ pub(crate) struct ModelType {
 }
 
 impl ModelType {
-    pub fn of<M: Model + Default + DeserializeOwned + JsonSchema>() -> Self {
+    pub fn of<M: ModelKeys + Default + DeserializeOwned + JsonSchema>() -> Self {
         Self {
             info: M::default().info(),
             keys: top_keys::<M>(),

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use tracing::{Dispatch, dispatcher};
 
-use super::builder::{BuildMode, Builder, Description};
-use super::model::Model;
+use super::deployer::{BuildSetup, DeployMode, Deployer, Description};
+use super::model::ModelKeys;
 use super::results::{FinishedThread, RunStats};
 use super::spawning::Spawning;
 use super::topology::Topology;
@@ -20,7 +20,7 @@ use crate::value::Problem;
 #[derive(Debug)]
 pub(crate) struct System {
     /// Those that have something in this scenario.
-    models: Vec<Arc<dyn Model>>,
+    models: Vec<Arc<dyn ModelKeys>>,
     description: Description,
     /// The checks of the other models.
     absent_checks: Vec<&'static str>,
@@ -29,9 +29,9 @@ pub(crate) struct System {
 impl System {
     /// Has each model check its own keys and declare its parts.
     pub fn new(
-        all: Vec<Arc<dyn Model>>,
+        all: Vec<Arc<dyn ModelKeys>>,
         run: &RunConfig,
-        measurement: &Measurement,
+        measurement: &Arc<Measurement>,
     ) -> Result<Self, Problem> {
         let mut description = Description::default();
         let checks = all.iter().flat_map(|model| model.info().checks);
@@ -39,16 +39,16 @@ impl System {
             description.blank.check(Check::new(name));
         }
         let (mut models, mut absent_checks) = (Vec::new(), Vec::new());
+        let setup = &BuildSetup {
+            closing_time: run.closing_time(),
+            measurement: Arc::clone(measurement),
+            ..BuildSetup::default()
+        };
         for model in all {
             model.check(run)?;
             let before = description.topology.groups_count();
-            model.build(&mut Builder {
-                seed: 0,
-                run,
-                measurement,
-                signal: Arc::default(),
-                mode: BuildMode::Describe(&mut description),
-            });
+            let mode = DeployMode::Describe(&mut description);
+            model.deploy(&mut Deployer { setup, mode });
             match description.topology.groups_count() > before {
                 true => models.push(model),
                 false => absent_checks.extend(model.info().checks),
@@ -100,15 +100,17 @@ impl System {
                 finishers: Vec::new(),
                 wiring: Wiring::default(),
             };
-            let mut builder = Builder {
+            let setup = &BuildSetup {
                 seed: thread.setup.seed,
-                run: &thread.setup.config,
-                measurement: &thread.setup.measurement,
+                closing_time: thread.setup.config.closing_time(),
+                measurement: Arc::clone(&thread.setup.measurement),
                 signal: Arc::clone(&thread.handle.signal),
-                mode: BuildMode::Spawn(&mut spawning),
+                is_observed: thread.is_observed(),
+                run: Some(Arc::clone(&thread.setup)),
             };
             for model in &self.models {
-                model.build(&mut builder);
+                let mode = DeployMode::Spawn(&mut spawning);
+                model.deploy(&mut Deployer { setup, mode });
             }
             let wiring = spawning.wiring;
             thread.add_writer(move |stats| wiring.write_to(stats));

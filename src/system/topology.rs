@@ -4,31 +4,52 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::origin::Origin;
 use crate::engine::{
-    ActorConfig, CrowdConfig, Group, LoadConfig, MAX_TASKS, Route, RunConfig, ShardsConfig,
-    VisitProfile, Workload, check_name,
+    ActorConfig, CrowdConfig, Group, GroupId, Hosting, LoadConfig, MAX_TASKS, Route, RunConfig,
+    ShardsConfig, TaskId, VisitProfile, Workload, check_name,
 };
 use crate::value::{KeyPath, Nanos, Problem, Time};
 
 /// The requests a second that one thread makes with ease.
 const LIGHT_LOAD: f64 = 100_000.0;
 
-#[derive(Debug)]
-pub(super) struct ActorSpec {
+/// A group of actors.
+#[derive(Debug, Clone)]
+pub(crate) struct ActorSpec {
     pub origin: Origin,
     pub config: ActorConfig,
-    /// `None` for one task, which has its players on its own thread.
-    pub shards: Option<u64>,
-    pub players: Option<(u64, CrowdConfig)>,
-    pub is_service: bool,
+    pub hosting: Hosting,
+    pub replicas: u64,
+    pub(super) players: Option<(u64, CrowdConfig)>,
 }
 
 impl ActorSpec {
+    pub fn new(origin: Origin, config: &ActorConfig, hosting: Hosting, replicas: u64) -> Self {
+        Self {
+            origin,
+            config: config.clone(),
+            hosting,
+            replicas,
+            players: None,
+        }
+    }
+
+    /// `None` for a single actor.
+    pub(super) fn shards(&self) -> Option<u64> {
+        (self.hosting != Hosting::Single).then_some(self.replicas)
+    }
+
+    /// The task of one of its replicas. A single actor bears its group's bare name.
+    pub fn task(&self, group: GroupId, replica: u16) -> TaskId {
+        self.shards()
+            .map_or(group.host(), |_| group.member(replica.into()))
+    }
+
     fn group(&self) -> Group {
         let players = self.players.as_ref().map_or(0, |(count, _)| *count);
         Group {
             name: self.origin.name.clone(),
-            members: self.shards.unwrap_or(players),
-            hosted: self.shards.is_none(),
+            members: self.shards().unwrap_or(players),
+            hosted: self.shards().is_none(),
         }
     }
 }
@@ -73,7 +94,7 @@ impl Topology {
 
     /// The groups of the actors that are not services.
     pub fn games(&self) -> impl Iterator<Item = &str> {
-        let games = self.actors.iter().filter(|it| !it.is_service);
+        let games = self.actors.iter().filter(|it| !it.hosting.is_service());
         games.map(|it| it.origin.name.as_str())
     }
 
@@ -85,7 +106,7 @@ impl Topology {
 
     /// How many workers each group's actors have together, unless those are unlimited.
     pub fn workers(&self) -> impl Iterator<Item = (&str, Option<u64>)> {
-        let all = |it: &ActorSpec| Some(it.config.workers.limit()? * it.shards.unwrap_or(1));
+        let all = |it: &ActorSpec| Some(it.config.workers.limit()? * it.replicas);
         self.actors
             .iter()
             .map(move |it| (it.origin.name.as_str(), all(it)))
@@ -111,7 +132,10 @@ impl Topology {
 
     /// How many channels between threads a run needs.
     pub fn channels(&self) -> usize {
-        self.actors.iter().filter(|it| it.shards.is_some()).count()
+        self.actors
+            .iter()
+            .filter(|it| it.shards().is_some())
+            .count()
     }
 
     /// How long the longest stages last, if there are any.
@@ -144,7 +168,7 @@ impl Topology {
     pub(super) fn workload(&self, threads: usize) -> Workload {
         // Arrivals may all be on one thread, whatever their shard.
         let stays_home = |crowd: &VisitorsSpec| {
-            let shards = crowd.actor.and_then(|actor| self.actors[actor].shards);
+            let shards = crowd.actor.map(|actor| self.actors[actor].replicas);
             let has_shard_on_each = shards >= Some(threads as u64);
             crowd.load.route == Route::Home && !crowd.load.arrives() && has_shard_on_each
         };
@@ -166,7 +190,7 @@ impl Topology {
         self.check_names()?;
         for actor in &self.actors {
             let config = ShardsConfig {
-                count: actor.shards.unwrap_or(1),
+                count: actor.replicas,
                 actor: actor.config.clone(),
             };
             config.check(&actor.origin.path())?;
@@ -175,7 +199,7 @@ impl Topology {
         let services = self
             .actors
             .iter()
-            .filter(|it| it.is_service)
+            .filter(|it| it.hosting.is_service())
             .map(ActorSpec::group);
         let crowds = self
             .visitors

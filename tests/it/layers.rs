@@ -8,8 +8,18 @@ use syn::visit::{self, Visit};
 use syn::{Attribute, Item, UseTree};
 
 /// Each imports only those after it.
-const LAYERS: [&str; 11] = [
-    "sim", "cli", "cluster", "explore", "run", "scenario", "models", "system", "engine", "report",
+const LAYERS: [&str; 12] = [
+    "standalone",
+    "cli",
+    "cluster",
+    "explore",
+    "run",
+    "scenario",
+    "models",
+    "sim",
+    "system",
+    "engine",
+    "report",
     "value",
 ];
 
@@ -138,7 +148,10 @@ fn modules() -> BTreeMap<ItemPath, Module> {
 fn imports() -> BTreeMap<ItemPath, BTreeSet<ItemPath>> {
     let (all, mut imports) = (modules(), BTreeMap::<_, BTreeSet<_>>::new());
     for module in all.values() {
-        for mention in &module.mentions {
+        // Users find `main`, `run` and `sweep` in `sim`, which only passes them on.
+        let is_passed_on =
+            |it: &&ItemPath| module.path == ["sim"] && it.iter().take(1).eq(["standalone"]);
+        for mention in module.mentions.iter().filter(|it| !is_passed_on(it)) {
             let shared = module
                 .path
                 .iter()
@@ -178,7 +191,7 @@ fn layers_import_only_downward() {
     assert_eq!(BTreeSet::from_iter(top), BTreeSet::from(LAYERS));
     for (index, layer) in LAYERS.into_iter().enumerate() {
         let allowed = match layer {
-            "models" => &["system", "value"],
+            "models" => &["sim", "value"],
             "engine" => &["value"][..],
             _ => &LAYERS[index + 1..],
         };
@@ -186,7 +199,7 @@ fn layers_import_only_downward() {
         let wrong = Vec::from_iter(imported.filter(|to| !allowed.contains(&to[0].as_str())));
         assert!(wrong.is_empty(), "{layer} imports {wrong:?}");
     }
-    assert!(imports[&vec!["models".to_owned()]].contains(&vec!["system".to_owned()]));
+    assert!(imports[&vec!["models".to_owned()]].contains(&vec!["sim".to_owned()]));
 }
 
 #[test]
@@ -218,9 +231,43 @@ fn no_model_imports_another() {
     }
 }
 
+/// So the built-in models show that the public items are enough.
+#[test]
+fn built_in_actors_and_clients_have_only_the_public_methods() {
+    let all = modules();
+    for module in all
+        .values()
+        .filter(|it| it.path.first().is_some_and(|it| it == "sim"))
+    {
+        let hides_methods =
+            module.code.contains("    pub(crate) fn") || module.code.contains("doc(hidden)");
+        assert!(!hides_methods, "{:?}", module.path);
+    }
+    let users_of = |name: &str| {
+        let models = all
+            .values()
+            .filter(|it| it.path.first().is_some_and(|it| it == "models"));
+        let users =
+            models.filter(|it| it.mentions.iter().any(|it| *it == ["sim", "builtin", name]));
+        Vec::from_iter(users.map(|it| it.path[1..].join("/")))
+    };
+    assert_eq!(
+        users_of("Tables"),
+        [
+            "bingo/model",
+            "lock/model",
+            "mastermind/model",
+            "services/model"
+        ]
+    );
+    assert_eq!(users_of("Visitor"), ["lock/owner"]);
+}
+
 #[test]
 fn the_engine_and_what_is_built_on_it_name_no_game() {
-    const GENERAL: [&str; 6] = ["engine", "system", "run", "explore", "report", "cluster"];
+    const GENERAL: [&str; 7] = [
+        "engine", "system", "sim", "run", "explore", "report", "cluster",
+    ];
     const WORDS: [&str; 8] = [
         "firm",
         "buyer",

@@ -16,7 +16,7 @@ const REPORTS: &str = "tests/release/0.1.0/reports";
 /// other runs than before, so make one only on purpose.
 const DIGESTS: [(&str, &str); 19] = [
     ("bingo", "b1b945bbfbccbb43"),
-    ("chaos", "58955fd8c4986b7c"),
+    ("chaos", "cb99100a1824096f"),
     ("double-sale", "d0a675b397503aa6"),
     ("fan-out", "d7dc90fe080a4017"),
     ("fan-out-cured", "4fefc3680e235ebb"),

@@ -118,7 +118,7 @@ impl sim::Model for Chatty {
 
 #[test]
 fn a_users_events_are_stamped_filtered_and_followed() {
-    let program = sim::program::<Chatty>();
+    let program = crate::standalone::program::<Chatty>();
     let scenario = Scenario::parse(program, "[[clients]]\nname = 'users'\nstart = '5ms'").unwrap();
     let logged = |variable: &str, followed: Option<&str>| {
         let text = shared_filter(variable, program, |mistake| panic!("{mistake}")).unwrap();

@@ -4,15 +4,16 @@ use std::future::poll_fn;
 use std::rc::Rc;
 use std::task::{Poll, Waker, ready};
 
+use super::state::kind_of;
 use super::{CallSite, CallState, CallStatus, Sender};
 use crate::engine::jobs::JobTimer;
 use crate::engine::message::{Envelope, Reply, ReplyTo, SlotKey};
 use crate::engine::slot::JobSlot;
-use crate::engine::{Actor, Event, JobContext, RequestId, note};
+use crate::engine::{Behavior, Event, JobContext, RequestId, note};
 use crate::value::NEVER;
 
 /// Which replica gets a call.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum ReplicaChoice {
     /// The route chooses one for each attempt.
     Routed,
@@ -21,7 +22,7 @@ pub(crate) enum ReplicaChoice {
     Only(u16),
 }
 
-impl<A: Actor> CallSite<A> {
+impl<A: Behavior> CallSite<A> {
     /// The replica for the first attempt of a job's call.
     #[inline]
     pub fn first_replica(&self, caller: &JobContext, choice: ReplicaChoice) -> u16 {
@@ -49,10 +50,11 @@ impl<A: Actor> CallSite<A> {
             thread: thread.handle.index as u16,
             key: SlotKey::NONE,
             repeatable: false,
+            is_long_poll: A::is_long_poll(&request),
         };
         thread.digest((replica, from.id, &request));
-        if self.is_measuring(caller.now()) {
-            self.count(0, caller.now(), |it| it.posted += 1);
+        if let Some(kind) = kind_of::<A>(&request).filter(|_| self.is_measuring(caller.now())) {
+            self.count(kind, caller.now(), |it| it.posted += 1);
         }
         if thread.is_observed() {
             note!(
@@ -97,7 +99,7 @@ impl<A: Actor> CallSite<A> {
     }
 }
 
-struct PendingCall<'a, A: Actor> {
+struct PendingCall<'a, A: Behavior> {
     caller: &'a JobContext,
     site: &'a CallSite<A>,
     /// Counts the caller's calls.
@@ -108,7 +110,7 @@ struct PendingCall<'a, A: Actor> {
     timer: JobTimer<'a>,
 }
 
-impl<A: Actor> PendingCall<'_, A> {
+impl<A: Behavior> PendingCall<'_, A> {
     /// `status` is that of a call that has just started.
     #[inline(always)]
     fn poll(
@@ -130,6 +132,7 @@ impl<A: Actor> PendingCall<'_, A> {
                 CallStatus::Waits(until) => ready!(self.timer.poll_until(waker, until)),
                 CallStatus::Failed(failure) => {
                     (self.caller.identity.scheduler).set_now(self.site.thread().now());
+                    self.caller.identity.last_failure.set(Some(failure));
                     return Poll::Ready(Err(failure));
                 }
             }
@@ -183,7 +186,7 @@ impl<A: Actor> PendingCall<'_, A> {
     }
 }
 
-impl<A: Actor> Drop for PendingCall<'_, A> {
+impl<A: Behavior> Drop for PendingCall<'_, A> {
     #[inline]
     fn drop(&mut self) {
         if self.call.is_under_way() {

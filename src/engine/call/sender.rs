@@ -7,10 +7,12 @@ use crate::engine::jobs::Instance;
 use crate::engine::message::{Envelope, Reply, ReplyTo, SlotKey};
 use crate::engine::observer::shown;
 use crate::engine::slot::{ReplySlot, Role};
-use crate::engine::{Actor, Attempt, Event, RandomStream, RequestId, TaskId, note};
+use crate::engine::{
+    Attempt, Behavior, Event, LogSource, LogStamp, RandomStream, RequestId, TaskId, note,
+};
 use crate::value::Nanos;
 
-pub(in crate::engine) struct Sender<'a, A: Actor> {
+pub(in crate::engine) struct Sender<'a, A: Behavior> {
     pub site: &'a CallSite<A>,
     pub instance: Instance,
     pub id: RequestId,
@@ -40,13 +42,15 @@ pub(in crate::engine) struct Departure {
     pub repeatable: bool,
 }
 
-impl<A: Actor> Sender<'_, A> {
+impl<A: Behavior> LogSource for Sender<'_, A> {
+    fn log_stamp(&self) -> LogStamp<'_> {
+        self.site.thread().log_stamp(self.id.client)
+    }
+}
+
+impl<A: Behavior> Sender<'_, A> {
     pub(super) fn now(&self) -> Nanos {
         self.site.thread().now()
-    }
-
-    fn name(&self) -> impl Display {
-        self.site.thread().setup.names.name(self.id.client)
     }
 
     /// The replica for a retry or a hedge.
@@ -87,6 +91,7 @@ impl<A: Actor> Sender<'_, A> {
                     stamp,
                 },
                 repeatable: departure.repeatable,
+                is_long_poll: A::is_long_poll(&request),
             },
             request,
             // On the real clock, a batch of overdue requests thus keeps its spacing.
@@ -106,7 +111,7 @@ impl<A: Actor> Sender<'_, A> {
             origin = names.origin(self.origin, self.id.client),
             request = self.id.number,
             attempt,
-            to = A::IS_SERVICE.then(to),
+            to = self.site.router.hosting.is_service().then(to),
             "sends: {request}"
         );
         let event = Event::Sends(self.attempt(attempt), request, self.cause);

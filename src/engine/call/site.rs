@@ -10,10 +10,10 @@ use super::upstream::{Upstream, Upstreams};
 use super::{CallConfig, Route};
 use crate::engine::jobs::Instance;
 use crate::engine::stats::{CallMeter, CallStats};
-use crate::engine::{Actor, JobContext, RandomStream, Router, TaskId, ThreadState};
+use crate::engine::{Behavior, JobContext, RandomStream, Router, TaskId, ThreadState};
 use crate::value::Nanos;
 
-pub(crate) struct CallSite<A: Actor> {
+pub(crate) struct CallSite<A: Behavior> {
     pub(in crate::engine) router: Rc<Router<A>>,
     pub(in crate::engine) config: CallConfig,
     route: Route,
@@ -24,7 +24,7 @@ pub(crate) struct CallSite<A: Actor> {
     pub(in crate::engine) repeatable: bool,
 }
 
-impl<A: Actor> CallSite<A> {
+impl<A: Behavior> CallSite<A> {
     pub fn new(
         router: &Rc<Router<A>>,
         route: Route,
@@ -119,16 +119,15 @@ impl<A: Actor> CallSite<A> {
     /// Counts something about a call that began at this time.
     #[inline(always)]
     pub(super) fn count(&self, kind: u16, began: Nanos, count: impl Fn(&mut CallStats) + Copy) {
-        if A::IS_SERVICE {
-            self.meters.iter().for_each(|it| it.count(began, count));
-        } else {
+        if !A::KINDS.is_empty() {
             self.router.meter.kinds[usize::from(kind)].count(began, count);
         }
+        self.meters.iter().for_each(|it| it.count(began, count));
     }
 
     /// Whether what happens at this time still counts. An actor's calls may outlast the run.
     #[inline(always)]
     pub(super) fn is_measuring(&self, now: Nanos) -> bool {
-        !A::IS_SERVICE || self.router.meter.activity.clip(now) == now
+        !self.router.hosting.is_service() || self.router.meter.activity.clip(now) == now
     }
 }

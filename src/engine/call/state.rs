@@ -6,7 +6,7 @@ use super::{CallConfig, CallSite};
 use crate::engine::message::Reply;
 use crate::engine::slot::Role::{self, Hedge, Primary};
 use crate::engine::stats::CallStats;
-use crate::engine::{Actor, Failure, RequestId};
+use crate::engine::{Behavior, Failure, RequestId};
 use crate::value::{HOUR, MILLISECOND, NEVER, Nanos};
 
 pub(in crate::engine) enum CallStatus {
@@ -59,9 +59,9 @@ pub(in crate::engine) struct CallState {
     pub began: Nanos,
     /// By role.
     attempts: [AttemptState; 2],
-    /// Which metrics count it. A question has none, and no policy but its timeout.
+    /// Which metrics count it. A long poll has none, and no policy but its timeout.
     kind: Option<u16>,
-    /// How often a question has failed at once.
+    /// How often a long poll has failed at once.
     refusals: u8,
     is_under_way: bool,
 }
@@ -77,7 +77,7 @@ impl CallState {
 
     /// One whose first attempt is due at `replica`.
     #[inline(always)]
-    pub fn new<A: Actor>(request: &A::Request, replica: u16, due: Nanos) -> Self {
+    pub fn new<A: Behavior>(request: &A::Request, replica: u16, due: Nanos) -> Self {
         let first = AttemptState {
             phase: AttemptPhase::Scheduled,
             due,
@@ -87,7 +87,7 @@ impl CallState {
         Self {
             began: due,
             attempts: [first, AttemptState::NONE],
-            kind: kind::<A>(request),
+            kind: kind_of::<A>(request),
             refusals: 0,
             is_under_way: true,
         }
@@ -106,7 +106,7 @@ impl CallState {
 
     /// Sends the first attempt of a call that has no policy, and that nobody records.
     #[inline(always)]
-    pub fn send_plainly<A: Actor>(&mut self, sender: &Sender<A>, request: A::Request) {
+    pub fn send_plainly<A: Behavior>(&mut self, sender: &Sender<A>, request: A::Request) {
         let first = &mut self.attempts[Primary as usize];
         (first.phase, first.due, first.number) = (AttemptPhase::Sent(Permit::Ordinary), NEVER, 1);
         let departure = Departure {
@@ -123,14 +123,18 @@ impl CallState {
 
     /// Sends the first attempt.
     #[inline(always)]
-    pub fn start<A: Actor>(&mut self, sender: &mut Sender<A>, request: &A::Request) -> CallStatus {
+    pub fn start<A: Behavior>(
+        &mut self,
+        sender: &mut Sender<A>,
+        request: &A::Request,
+    ) -> CallStatus {
         let sent = self.send_primary(sender, request);
         self.status(sender.site, sent)
     }
 
     /// Takes in a `refusal` from the slot, if there is one, and does all that is due.
     #[inline(never)]
-    pub fn advance<A: Actor>(
+    pub fn advance<A: Behavior>(
         &mut self,
         sender: &mut Sender<A>,
         request: &A::Request,
@@ -141,7 +145,11 @@ impl CallState {
     }
 
     #[inline(always)]
-    fn status<A: Actor>(&mut self, site: &CallSite<A>, so_far: Result<(), Failure>) -> CallStatus {
+    fn status<A: Behavior>(
+        &mut self,
+        site: &CallSite<A>,
+        so_far: Result<(), Failure>,
+    ) -> CallStatus {
         let [primary, hedge] = &self.attempts;
         match so_far {
             Ok(()) => CallStatus::Waits(primary.due.min(hedge.due)),
@@ -153,7 +161,7 @@ impl CallState {
     }
 
     #[inline(always)]
-    fn keep_trying<A: Actor>(
+    fn keep_trying<A: Behavior>(
         &mut self,
         sender: &mut Sender<A>,
         request: &A::Request,
@@ -187,7 +195,7 @@ impl CallState {
     }
 
     #[inline(always)]
-    fn send_primary<A: Actor>(
+    fn send_primary<A: Behavior>(
         &mut self,
         sender: &mut Sender<A>,
         request: &A::Request,
@@ -215,7 +223,7 @@ impl CallState {
     }
 
     #[cold]
-    fn send_hedge<A: Actor>(&mut self, sender: &mut Sender<A>, request: &A::Request) {
+    fn send_hedge<A: Behavior>(&mut self, sender: &mut Sender<A>, request: &A::Request) {
         let is_in_time = self.due(sender, Hedge) < self.deadline(sender);
         let Some(Ok(permit)) = is_in_time.then(|| self.admit(sender, Hedge)) else {
             return self.attempts[Hedge as usize].clear();
@@ -227,7 +235,7 @@ impl CallState {
 
     /// Asks the breaker, and settles with the budget. A retry has paid before its backoff.
     #[inline(never)]
-    fn admit<A: Actor>(&self, sender: &Sender<A>, role: Role) -> Result<Permit, Failure> {
+    fn admit<A: Behavior>(&self, sender: &Sender<A>, role: Role) -> Result<Permit, Failure> {
         let config = &sender.site.config;
         let mut upstream = sender.site.upstream(sender.instance);
         let permit = match config.breaker.filter(|_| self.kind.is_some()) {
@@ -248,13 +256,13 @@ impl CallState {
 
     /// Logs why the next attempt is not sent.
     #[cold]
-    fn hold_back<A: Actor>(&self, sender: &Sender<A>, why: Failure) -> Failure {
+    fn hold_back<A: Behavior>(&self, sender: &Sender<A>, why: Failure) -> Failure {
         sender.tell(self.sent() + 1, why);
         why
     }
 
     #[inline(always)]
-    fn send<A: Actor>(
+    fn send<A: Behavior>(
         &mut self,
         sender: &Sender<A>,
         request: &A::Request,
@@ -265,7 +273,7 @@ impl CallState {
         let (due, deadline) = (self.due(sender, role), self.deadline(sender));
         let timeout = match self.kind {
             Some(_) => site.config.timeout.map(|timeout| timeout.0),
-            None => question_timeout(site, number),
+            None => long_poll_timeout(site, number),
         };
         let times_out = timeout.map_or(NEVER, |it| site.thread().clock.tick().saturating_add(it));
         let attempt = &mut self.attempts[role as usize];
@@ -288,7 +296,7 @@ impl CallState {
 
     /// Schedules a retry if one is left, unless the other attempt may still succeed.
     #[cold]
-    fn attempt_failed<A: Actor>(
+    fn attempt_failed<A: Behavior>(
         &mut self,
         sender: &mut Sender<A>,
         role: Role,
@@ -317,7 +325,7 @@ impl CallState {
     }
 
     /// How long to wait before a retry, if there is to be one.
-    fn retry_delay<A: Actor>(&self, sender: &mut Sender<A>) -> Option<Nanos> {
+    fn retry_delay<A: Behavior>(&self, sender: &mut Sender<A>) -> Option<Nanos> {
         let (site, retry) = (sender.site, self.sent() - u32::from(self.is_hedged()));
         if u64::from(retry) > site.config.retries? {
             return None;
@@ -336,7 +344,7 @@ impl CallState {
     }
 
     /// Without a reply, the attempt is canceled.
-    fn end_attempt<A: Actor>(
+    fn end_attempt<A: Behavior>(
         &mut self,
         sender: &Sender<A>,
         role: Role,
@@ -371,12 +379,12 @@ impl CallState {
     /// Ends the attempts of a call that has its answer. It is needed only where the site
     /// [follows attempts](CallSite::follows_attempts).
     #[inline(never)]
-    pub fn end_attempts<A: Actor>(&mut self, sender: &Sender<A>, answer: A::Answer) {
+    pub fn end_attempts<A: Behavior>(&mut self, sender: &Sender<A>, answer: A::Answer) {
         self.end_attempt(sender, sender.slot.answered_by(), Some(&Ok(answer)));
         self.cancel_attempts(sender);
     }
 
-    fn cancel_attempts<A: Actor>(&mut self, sender: &Sender<A>) {
+    fn cancel_attempts<A: Behavior>(&mut self, sender: &Sender<A>) {
         for role in [Primary, Hedge] {
             self.end_attempt(sender, role, None);
         }
@@ -384,7 +392,7 @@ impl CallState {
 
     /// Counts the call as answered just now.
     #[inline(always)]
-    pub fn succeed<A: Actor>(
+    pub fn succeed<A: Behavior>(
         &mut self,
         site: &CallSite<A>,
         id: impl FnOnce() -> RequestId,
@@ -403,7 +411,7 @@ impl CallState {
     }
 
     #[cold]
-    fn fail<A: Actor>(&mut self, site: &CallSite<A>, failure: Failure) {
+    fn fail<A: Behavior>(&mut self, site: &CallSite<A>, failure: Failure) {
         let (thread, is_unsent) = (site.thread(), self.sent() == 0);
         self.end(site);
         thread.failed.update(|failed| failed + 1);
@@ -420,7 +428,7 @@ impl CallState {
 
     /// Ends a call that is under way, since its caller or the run has no more use for it.
     #[cold]
-    pub fn abandon<A: Actor>(&mut self, sender: &Sender<A>) {
+    pub fn abandon<A: Behavior>(&mut self, sender: &Sender<A>) {
         let is_canceled = !sender.site.thread().is_over.get();
         if is_canceled {
             self.cancel_attempts(sender);
@@ -429,7 +437,7 @@ impl CallState {
     }
 
     #[cold]
-    fn count_unfinished<A: Actor>(&self, site: &CallSite<A>, is_canceled: bool) {
+    fn count_unfinished<A: Behavior>(&self, site: &CallSite<A>, is_canceled: bool) {
         if let Some(kind) = self.kind.filter(|_| site.is_measuring(self.began)) {
             site.router.meter.unfinished(self.began);
             site.count(kind, self.began, |it| match is_canceled {
@@ -440,12 +448,12 @@ impl CallState {
     }
 
     #[inline(always)]
-    fn end<A: Actor>(&mut self, site: &CallSite<A>) {
+    fn end<A: Behavior>(&mut self, site: &CallSite<A>) {
         self.is_under_way = false;
         site.thread().ended.update(|ended| ended + 1);
     }
 
-    fn count<A: Actor>(&self, site: &CallSite<A>, count: impl Fn(&mut CallStats) + Copy) {
+    fn count<A: Behavior>(&self, site: &CallSite<A>, count: impl Fn(&mut CallStats) + Copy) {
         if let Some(kind) = self.kind.filter(|_| site.is_measuring(site.thread().now())) {
             site.count(kind, self.began, count);
         }
@@ -460,7 +468,7 @@ impl CallState {
 
     /// When a scheduled attempt leaves.
     #[inline]
-    fn due<A: Actor>(&self, sender: &Sender<A>, role: Role) -> Nanos {
+    fn due<A: Behavior>(&self, sender: &Sender<A>, role: Role) -> Nanos {
         self.attempts[role as usize].due.max(sender.earliest)
     }
 
@@ -469,7 +477,7 @@ impl CallState {
     }
 
     #[inline]
-    fn deadline<A: Actor>(&self, sender: &Sender<A>) -> Nanos {
+    fn deadline<A: Behavior>(&self, sender: &Sender<A>) -> Nanos {
         let own = sender.site.config.deadline.filter(|_| self.kind.is_some());
         own.map_or(NEVER, |it| self.began.saturating_add(it.0))
             .min(sender.deadline)
@@ -478,18 +486,18 @@ impl CallState {
 
 /// Which metrics count a request, if any do.
 #[inline]
-fn kind<A: Actor>(request: &A::Request) -> Option<u16> {
-    let kind = (!A::is_question(request)).then(|| A::kind(request))?;
+pub(super) fn kind_of<A: Behavior>(request: &A::Request) -> Option<u16> {
+    let kind = (!A::is_long_poll(request)).then(|| A::kind(request))?;
     assert!(
-        A::IS_SERVICE || kind < A::KINDS.len(),
+        kind < A::KINDS.len().max(1),
         "`Actor::kind` is past the end of `KINDS`"
     );
     Some(kind as u16)
 }
 
-/// A question is asked until it is answered, so its timeout doubles with each attempt: one below the
+/// A long poll is sent until it is answered, so its timeout doubles with each attempt: one below the
 /// round trip would never hear an answer.
-fn question_timeout<A: Actor>(site: &CallSite<A>, attempt: u32) -> Option<Nanos> {
+fn long_poll_timeout<A: Behavior>(site: &CallSite<A>, attempt: u32) -> Option<Nanos> {
     let first = site.config.timeout.or(site.config.deadline)?.0;
     // At least half of all round trips take less than twice their mean.
     let one_way = site.thread().setup.config.network.delay.mean();

@@ -3,10 +3,10 @@
 use std::rc::Rc;
 
 use crate::engine::stats::Presence;
-use crate::engine::{Actor, CallSite, CrowdConfig, Route, Router};
+use crate::engine::{Behavior, CallSite, CrowdConfig, Route, Router};
 use crate::value::Delay;
 
-pub(in crate::engine) struct Crowd<A: Actor> {
+pub(in crate::engine) struct Crowd<A: Behavior> {
     pub(super) site: CallSite<A>,
     pub(super) start: Delay,
     pub(super) think: Delay,
@@ -16,7 +16,7 @@ pub(in crate::engine) struct Crowd<A: Actor> {
     pub(super) is_plain: bool,
 }
 
-impl<A: Actor> Crowd<A> {
+impl<A: Behavior> Crowd<A> {
     /// Unless it `asks`, it has no say in how long its actor's metrics last.
     pub fn new(router: &Rc<Router<A>>, config: &CrowdConfig, route: Route, asks: bool) -> Rc<Self> {
         let site = CallSite::new(router, route, &config.calls, Rc::default(), Vec::new());

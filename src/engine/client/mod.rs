@@ -1,26 +1,28 @@
 //! A task that asks one actor, one request at a time, and keeps a schedule.
+//!
+//! It is a shortcut for the largest crowds. It makes the same calls as a job, in a fraction of the
+//! memory, but must be polled by hand.
 
 mod crowd;
 mod request;
 
-use std::fmt::Display;
 use std::rc::Rc;
 use std::task::{Poll, Waker};
 
 pub(super) use self::crowd::Crowd;
 use super::call::CallState;
 use super::slot::ReplySlot;
-use super::{Actor, RandomStream, RequestId, Task, TaskId, Violation};
+use super::{Behavior, LogSource, LogStamp, RandomStream, RequestId, Task, TaskId, Violation};
 use crate::value::{MILLISECOND, NEVER, Nanos};
 
 /// How long a client rests after a failed visit or game, so that failing takes time.
-pub(super) const REST: Nanos = MILLISECOND;
+pub(crate) const REST: Nanos = MILLISECOND;
 
 /// One member of a crowd. The run ends when the last one is dropped.
 ///
 /// A client keeps its own schedule: [`due`](Self::due) is when its next action should happen. On
 /// the real clock it may be running later than that, and the difference counts as latency.
-pub(crate) struct Client<A: Actor> {
+pub(crate) struct Client<A: Behavior> {
     task: Task<ReplySlot<A::Answer>>,
     crowd: Rc<Crowd<A>>,
     due: Nanos,
@@ -34,7 +36,7 @@ pub(crate) struct Client<A: Actor> {
     home: u16,
 }
 
-impl<A: Actor> Client<A> {
+impl<A: Behavior> Client<A> {
     /// A member that begins at its `arrival`, or else after the crowd's `start` delay.
     pub(super) fn new(crowd: &Rc<Crowd<A>>, id: TaskId, arrival: Option<Nanos>) -> Self {
         let mut task = Task::awaited(&crowd.site.router.thread, id);
@@ -55,10 +57,6 @@ impl<A: Actor> Client<A> {
 
     pub fn id(&self) -> TaskId {
         self.task.id()
-    }
-
-    pub fn name(&self) -> impl Display + '_ {
-        self.task.name()
     }
 
     pub fn now(&self) -> Nanos {
@@ -86,11 +84,6 @@ impl<A: Actor> Client<A> {
         self.call.began
     }
 
-    /// Whether it is too late to start a visit or a game.
-    pub fn is_closing_time(&self) -> bool {
-        self.due >= self.task.thread.closing_time
-    }
-
     /// A violation that this client saw just now, at its last request.
     pub fn violation(&self, message: impl Into<String>) -> Violation {
         let request = Some(self.request).filter(|&number| number > 0);
@@ -102,14 +95,9 @@ impl<A: Actor> Client<A> {
         self.due = self.due.saturating_add(delay).min(NEVER - 1);
     }
 
-    /// Puts the next action off after a failed visit or game.
-    pub fn rest(&mut self) {
+    /// Puts the next action off after a failed visit.
+    pub(super) fn rest(&mut self) {
         self.postpone(REST);
-    }
-
-    /// Waits until the next action is due.
-    pub fn ready(&self) -> impl Future<Output = ()> {
-        self.task.sleep_until(self.due)
     }
 
     /// Ready when the next action is due.
@@ -124,7 +112,13 @@ impl<A: Actor> Client<A> {
     }
 }
 
-impl<A: Actor> Drop for Client<A> {
+impl<A: Behavior> LogSource for Client<A> {
+    fn log_stamp(&self) -> LogStamp<'_> {
+        self.task.thread.log_stamp(self.id())
+    }
+}
+
+impl<A: Behavior> Drop for Client<A> {
     fn drop(&mut self) {
         self.crowd.site.router.slots.disconnect(self.slot);
         if self.call.is_under_way() {

@@ -1,35 +1,23 @@
 //! A client's request from start to end: it thinks, then waits for its call.
 
 use std::borrow::Borrow;
-use std::future::poll_fn;
 use std::task::{Poll, Waker, ready};
 
 use super::Client;
 use crate::engine::call::{CallState, CallStatus, Sender};
 use crate::engine::jobs::Instance;
 use crate::engine::message::Reply;
-use crate::engine::{Actor, Failure, RequestId};
+use crate::engine::{Behavior, Failure, RequestId};
 use crate::value::NEVER;
 
-impl<A: Actor> Client<A> {
-    /// Thinks, then sends a request until it is answered or out of retries. Without a `shard`, the
-    /// crowd's `route` chooses one.
-    pub fn request(
-        &mut self,
-        shard: Option<u16>,
-        request: A::Request,
-    ) -> impl Future<Output = Reply<A::Answer>> {
-        self.postpone(self.thought);
-        poll_fn(move |context| self.poll_request(context.waker(), shard, || &request))
-    }
-
+impl<A: Behavior> Client<A> {
     /// The shard that the current or last request went to.
     pub fn shard(&self) -> u16 {
         self.call.replica()
     }
 
-    /// Begins what [`request`](Self::request) does, for a ready client that is polled by hand. When
-    /// this is ready, or else when the task is woken, [`poll_request`](Self::poll_request) goes on.
+    /// Has a ready client think, and then send a request. Without a `shard`, the crowd's `route` chooses
+    /// one. When this is ready, or else when the task is woken, [`poll_request`](Self::poll_request) goes on.
     #[inline(always)]
     pub fn start_request(
         &mut self,

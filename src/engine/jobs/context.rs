@@ -12,8 +12,11 @@ use super::Scheduler;
 
 use super::scheduler::JobTimer;
 
-use crate::engine::{Attempt, RandomStream, Responder, TaskId, ThreadState};
-use crate::value::{Chance, Delay, NEVER, Nanos};
+use crate::engine::{
+    Attempt, BackgroundSpan, Event, Failure, LogSource, LogStamp, RandomStream, Responder, TaskId,
+    ThreadState,
+};
+use crate::value::{Delay, NEVER, Nanos};
 
 /// Service time that a handler asks its server for.
 #[derive(Debug)]
@@ -41,6 +44,8 @@ pub(in crate::engine) struct Identity {
     pub random: RefCell<RandomStream>,
     /// How many calls it has made.
     pub calls: Cell<u64>,
+    /// Why the last one that failed did.
+    pub last_failure: Cell<Option<Failure>>,
     pub work: RefCell<VecDeque<WorkStep>>,
 }
 
@@ -52,6 +57,7 @@ impl Identity {
             instance: Cell::new(instance),
             random: RefCell::new(scheduler.thread.stream(id, "jobs")),
             calls: Cell::new(0),
+            last_failure: Cell::new(None),
 
             work: RefCell::default(),
         })
@@ -62,6 +68,16 @@ impl Identity {
     pub fn next_call(&self) -> u64 {
         self.calls.update(|calls| calls + 1);
         self.calls.get()
+    }
+}
+
+impl LogSource for Identity {
+    fn log_stamp(&self) -> LogStamp<'_> {
+        LogStamp {
+            time: self.scheduler.now(),
+            task: self.id,
+            names: &self.scheduler.thread.setup.names,
+        }
     }
 }
 
@@ -87,19 +103,25 @@ impl JobContext {
     }
 
     #[inline]
-    pub(in crate::engine) fn handling(
-        identity: &Rc<Identity>,
-        request: &Responder,
-        has_worker: bool,
-    ) -> Self {
+    pub(super) fn handling(identity: Rc<Identity>, request: &Responder) -> Self {
         Self {
-            identity: Rc::clone(identity),
-            cause: Some(request.from.as_attempt()),
+            identity,
+            cause: Some(request.attempt()),
             deadline: request.deadline,
-            has_worker,
+            has_worker: false,
         }
     }
 
+    /// That of another job for the same request.
+    #[inline]
+    pub(super) fn child(&self, has_worker: bool) -> Self {
+        Self {
+            has_worker,
+            ..self.clone()
+        }
+    }
+
+    #[inline]
     pub fn now(&self) -> Nanos {
         self.identity.scheduler.now()
     }
@@ -136,19 +158,24 @@ impl JobContext {
         (self.identity.scheduler.thread.setup.names).origin(self.cause?.origin, self.identity.id)
     }
 
-    /// Whether messages are displayed anywhere.
-    pub fn is_observed(&self) -> bool {
-        self.identity.scheduler.thread.is_observed()
+    /// The number of its task's last call, if that has made any.
+    pub fn last_call(&self) -> Option<u64> {
+        Some(self.identity.calls.get()).filter(|&number| number > 0)
+    }
+
+    /// Why a call of its task last failed.
+    pub fn last_failure(&self) -> Option<Failure> {
+        self.identity.last_failure.get()
+    }
+
+    /// Tells the observer of work that has ended at this time, or was `cut` by a crash.
+    pub fn show_background(&self, background: BackgroundSpan, at: Nanos, cut: bool) {
+        (self.thread()).show(self.id(), at, Event::BackgroundSpan { background, cut });
     }
 
     #[inline]
     pub fn draw(&self, delay: &Delay) -> Nanos {
         delay.draw(&mut *self.identity.random.borrow_mut())
-    }
-
-    #[inline]
-    pub fn happens(&self, chance: Chance) -> bool {
-        chance.is_certain() || chance.happens(&mut *self.identity.random.borrow_mut())
     }
 
     pub fn sleep(&self, time: Nanos) -> impl Future<Output = ()> {
@@ -175,5 +202,11 @@ impl JobContext {
         });
         // Only a crash drops the step, and then this job with it.
         let _ = end.await;
+    }
+}
+
+impl LogSource for JobContext {
+    fn log_stamp(&self) -> LogStamp<'_> {
+        self.identity.log_stamp()
     }
 }

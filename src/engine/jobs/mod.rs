@@ -4,7 +4,7 @@
 //! actor's jobs with it, and a job costs a fraction of a tokio task.
 
 mod context;
-mod detached;
+mod effects;
 mod handlers;
 mod run_queue;
 mod scheduler;
@@ -12,7 +12,7 @@ mod set;
 
 pub(crate) use context::JobContext;
 pub(super) use context::{Identity, Instance, WorkStep};
-pub(crate) use detached::Detached;
+pub(crate) use effects::Effects;
 pub(super) use handlers::Handlers;
 pub(super) use run_queue::RunQueue;
 pub(super) use scheduler::{JobTimer, Scheduler};

@@ -105,6 +105,16 @@ impl Scheduler {
         }
     }
 
+    /// Wakes the jobs whose timers are the first, if the clock has reached those.
+    #[inline]
+    pub fn fire_due(&self) {
+        let due = self.next_timer();
+        if due <= self.thread.now() {
+            self.thread.timer_fired(due);
+            self.fire(due);
+        }
+    }
+
     /// Has the jobs that `wake` wakes go on from the time `due`.
     #[inline]
     pub fn wake_at(&self, due: Nanos, wake: impl FnOnce()) {

@@ -54,8 +54,8 @@ impl<T, L> JobSet<T, L> {
         Some(polled.map(|output| (output, self.jobs.remove(key).1)))
     }
 
-    /// Drops every job, and gives their labels.
-    pub fn abort(&mut self) -> Vec<L> {
-        self.jobs.drain().map(|(_, label)| label).collect()
+    /// Drops every job.
+    pub fn abort(&mut self) {
+        self.jobs.clear();
     }
 }

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use std::task::{Poll, ready};
 
 use super::config::LoadConfig;
+use super::member::MemberJob;
 use super::spawn_members;
 use super::visits::{VisitorCrowd, Visits};
 
@@ -13,7 +14,7 @@ use crate::engine::client::REST;
 use crate::engine::jobs::{Identity, Instance, JobSet, Scheduler};
 use crate::engine::stats::Presence;
 use crate::engine::task::step_aside;
-use crate::engine::{Event, JobContext, Task, ThreadState, Violation};
+use crate::engine::{Event, JobContext, Task, ThreadState};
 use crate::value::{Nanos, Repeat};
 
 /// The most jobs that are polled before the other tasks get a turn.
@@ -42,7 +43,8 @@ pub(crate) fn spawn_callers(
         let caller =
             JobContext::without_request(Identity::new(&scheduler, id, Instance::default()));
         let due = arrival.unwrap_or_else(|| caller.draw(&visits.crowd.config.crowd.start));
-        let member = MemberJob::new(caller, visits).run(due, Rc::clone(&visit));
+        let member = MemberJob::new(caller, &visits.crowd.presence);
+        let member = make_visits(member, visits, due, Rc::clone(&visit));
         jobs.borrow_mut()
             .spawn(arrival.unwrap_or(0), (), Box::pin(member));
     });
@@ -53,11 +55,7 @@ fn poll_jobs(task: Task, jobs: Rc<RefCell<JobSet<(), ()>>>) -> impl Future<Outpu
     poll_fn(move |context| {
         let jobs = &mut *jobs.borrow_mut();
         loop {
-            let due = jobs.scheduler.next_timer();
-            if due <= task.now() {
-                task.thread.timer_fired(due);
-                jobs.scheduler.fire(due);
-            }
+            jobs.scheduler.fire_due();
             if (0..BURST).all(|_| jobs.poll_next(0).is_some()) {
                 context.waker().wake_by_ref();
                 return Poll::Pending;
@@ -67,60 +65,38 @@ fn poll_jobs(task: Task, jobs: Rc<RefCell<JobSet<(), ()>>>) -> impl Future<Outpu
     })
 }
 
-/// One member. The run ends when the last one is dropped.
-struct MemberJob {
-    caller: JobContext,
-    visits: Visits,
-}
-
-impl MemberJob {
-    fn new(caller: JobContext, visits: Visits) -> Self {
-        visits.crowd.thread.task_began();
-        visits.crowd.presence.join();
-        Self { caller, visits }
-    }
-
-    async fn run(mut self, mut due: Nanos, visit: Rc<impl AsyncFn(&JobContext) -> bool>) {
-        let (caller, thread) = (&self.caller, &*self.caller.identity.scheduler.thread);
-        let is_endless = self.visits.crowd.config.repeat == Repeat::Forever;
-        let mut instant_visits = 0;
-        while self.visits.go_on(due) {
-            caller.sleep_until(due).await;
-            caller.identity.scheduler.set_now(due);
-            let (began, failed_calls) = (due, thread.failed.get());
-            self.visits.begin(began);
-            thread.show(caller.identity.id, began, Event::BeginsVisit);
-            let went_well = visit(caller).await;
-            due = caller.now();
-            self.visits.end(went_well, due);
-            if let Some(outcomes) = &mut *thread.visit_outcomes.borrow_mut() {
-                outcomes.record(began, due, went_well);
-            }
-            thread.show(caller.identity.id, due, Event::EndsVisit { went_well });
-            instant_visits = if due == began { instant_visits + 1 } else { 0 };
-            // A failure that is ignored must take time too, or an endless loop would stop the clock.
-            let is_stuck = instant_visits > 0 && thread.failed.get() > failed_calls
-                || instant_visits >= MOST_INSTANT_VISITS;
-            if !went_well || is_endless && is_stuck {
-                (due, instant_visits) = (due.saturating_add(REST), 0);
-            } else if instant_visits > 0 && self.visits.go_on(due) {
-                step_aside().await;
-                due = thread.clock.tick();
-            }
+/// The life of one member, whose first visit is `due`.
+async fn make_visits(
+    member: MemberJob,
+    mut visits: Visits,
+    mut due: Nanos,
+    visit: Rc<impl AsyncFn(&JobContext) -> bool>,
+) {
+    let (caller, thread) = (&member.job, member.job.thread());
+    let is_endless = visits.crowd.config.repeat == Repeat::Forever;
+    let mut instant_visits = 0;
+    while visits.go_on(due) {
+        caller.sleep_until(due).await;
+        caller.identity.scheduler.set_now(due);
+        let (began, failed_calls) = (due, thread.failed.get());
+        visits.begin(began);
+        thread.show(caller.identity.id, began, Event::BeginsVisit);
+        let went_well = visit(caller).await;
+        due = caller.now();
+        visits.end(went_well, due);
+        if let Some(outcomes) = &mut *thread.visit_outcomes.borrow_mut() {
+            outcomes.record(began, due, went_well);
         }
-    }
-}
-
-impl Drop for MemberJob {
-    fn drop(&mut self) {
-        let (crowd, caller) = (&self.visits.crowd, &self.caller);
-        crowd.presence.leave(crowd.thread.now());
-        crowd.thread.blame_stall(|message| Violation {
-            task: caller.name().to_string(),
-            request: Some(caller.identity.calls.get()),
-            at: crowd.thread.now(),
-            message: message.to_owned(),
-        });
-        crowd.thread.task_ended();
+        thread.show(caller.identity.id, due, Event::EndsVisit { went_well });
+        instant_visits = if due == began { instant_visits + 1 } else { 0 };
+        // A failure that is ignored must take time too, or an endless loop would stop the clock.
+        let is_stuck = instant_visits > 0 && thread.failed.get() > failed_calls
+            || instant_visits >= MOST_INSTANT_VISITS;
+        if !went_well || is_endless && is_stuck {
+            (due, instant_visits) = (due.saturating_add(REST), 0);
+        } else if instant_visits > 0 && visits.go_on(due) {
+            step_aside().await;
+            due = thread.clock.tick();
+        }
     }
 }

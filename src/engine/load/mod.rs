@@ -3,6 +3,8 @@
 mod arrivals;
 mod callers;
 mod config;
+mod member;
+mod players;
 mod schedule;
 mod stats;
 mod visitor;
@@ -13,33 +15,16 @@ use std::rc::Rc;
 use self::arrivals::Generator;
 pub(crate) use self::callers::spawn_callers;
 pub(crate) use self::config::{LoadConfig, VisitProfile};
+pub(crate) use self::players::spawn_players;
 pub(crate) use self::stats::declare_visits;
 pub(crate) use self::visitor::{Visitor, spawn_visitors};
 use self::visits::{VisitorCrowd, Visits};
-use super::client::Crowd;
-use super::{Actor, Client, CrowdConfig, GroupId, Route, Router, Task, TaskId, ThreadState};
+use super::{Task, TaskId, ThreadState};
 use crate::value::Nanos;
 
 /// A `max_active` is divided among the threads only if each gets this much. A smaller one would not
 /// hold exactly, so its crowd stays on one thread.
 const LEAST_SHARE: u64 = 1024;
-
-/// Spawns `count` members of `group` on this thread, each as the task that `play` gives.
-pub(crate) fn spawn_players<A: Actor, F: Future<Output = ()> + 'static>(
-    router: &Rc<Router<A>>,
-    group: GroupId,
-    count: u64,
-    config: &CrowdConfig,
-    play: impl Fn(Client<A>) -> F,
-) {
-    let crowd = Crowd::new(router, config, Route::Home, true);
-    for member in (0..count).take_while(|_| !router.thread.is_halted()) {
-        router
-            .thread
-            .spawner
-            .spawn(play(Client::new(&crowd, group.member(member), None)));
-    }
-}
 
 /// Keeps a run without crowds going until its closing time, if it has one.
 pub(crate) fn spawn_idler(thread: &Rc<ThreadState>, id: TaskId) {

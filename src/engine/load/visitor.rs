@@ -1,6 +1,5 @@
 //! A member of a crowd that is a task of its own, and visits one actor.
 
-use std::future::poll_fn;
 use std::rc::Rc;
 use std::task::{Poll, Waker, ready};
 
@@ -8,7 +7,7 @@ use super::config::{LoadConfig, VisitProfile};
 use super::spawn_members;
 use super::visits::{VisitorCrowd, Visits};
 use crate::engine::client::Crowd;
-use crate::engine::{Actor, Client, Event, Router};
+use crate::engine::{Behavior, Client, Event, Router};
 
 /// A visit that never waits must let other tasks have a turn, and time a chance to pass.
 #[derive(Clone, Copy, PartialEq)]
@@ -21,7 +20,7 @@ enum Yielding {
 }
 
 /// A client with the duty to begin and end each of its visits.
-pub(crate) struct Visitor<A: Actor> {
+pub(crate) struct Visitor<A: Behavior> {
     pub client: Client<A>,
     visits: Visits,
     yielding: Yielding,
@@ -29,7 +28,7 @@ pub(crate) struct Visitor<A: Actor> {
 
 /// Spawns this thread's share of a crowd, each member as the task that `visit` gives. Unless
 /// `may_divide`, all its arrivals come from the first thread.
-pub(crate) fn spawn_visitors<A: Actor, F: Future<Output = ()> + 'static>(
+pub(crate) fn spawn_visitors<A: Behavior, F: Future<Output = ()> + 'static>(
     router: &Rc<Router<A>>,
     (name, config, profile): (&str, &LoadConfig, VisitProfile),
     may_divide: bool,
@@ -57,17 +56,8 @@ pub(crate) fn spawn_visitors<A: Actor, F: Future<Output = ()> + 'static>(
     crowd
 }
 
-impl<A: Actor> Visitor<A> {
-    /// Waits until the next visit is due, and begins it. Gives `false` if there is no other.
-    #[allow(
-        dead_code,
-        reason = "the one built-in model with visitors polls by hand"
-    )]
-    pub fn begin_visit(&mut self) -> impl Future<Output = bool> {
-        poll_fn(move |context| self.poll_begin(context.waker()))
-    }
-
-    /// The same for a task that is polled by hand.
+impl<A: Behavior> Visitor<A> {
+    /// Begins the next visit once that is due. Gives `false` if there is no other.
     #[inline(always)]
     pub fn poll_begin(&mut self, waker: &Waker) -> Poll<bool> {
         assert!(

@@ -1,69 +1,45 @@
 //! An actor's way out: replies pass dedupe, the digest, the log and the network here.
 
-use std::fmt::Display;
 use std::rc::Rc;
 
 use super::dedupe::Dedupe;
 use super::network::InFlight;
-use crate::engine::jobs::Handlers;
 use crate::engine::message::{Reply, ReplyTo, SlotKey};
 use crate::engine::observer::shown;
 use crate::engine::{
-    Actor, Content, Context, Event, Failure, Names, Responder, Router, TaskId, Transit, note,
+    Behavior, Content, Event, Failure, Hosting, LogSource, LogStamp, Responder, Router, TaskId,
+    Transit, note,
 };
 use crate::value::Nanos;
 
-pub(super) struct Outbox<A: Actor> {
+pub(super) struct Outbox<A: Behavior> {
     pub id: TaskId,
     pub now: Nanos,
     pub router: Rc<Router<A>>,
     pub dedupe: Option<Dedupe<A::Answer>>,
     /// `None` on a perfect network.
     pub in_flight: Option<InFlight<(ReplyTo, Reply<A::Answer>)>>,
+    /// Whether a service is served, as its router tells too.
+    pub is_service: bool,
     pub partitioned: bool,
     /// Whether no network, partition or observer lies between the actor and its clients.
     pub is_direct: bool,
 }
 
-impl<A: Actor> Outbox<A> {
-    /// Lets the actor do something, and sends its replies.
-    #[inline(always)]
-    pub fn with_context<const PLAIN: bool>(
-        &mut self,
-        names: &Names,
-        handlers: Option<&mut Handlers<A::Answer>>,
-        act: impl FnOnce(&mut Context<A::Answer>),
-    ) {
-        let (id, now) = (self.id, self.now);
-        let mut reply = std::convert::identity(
-            #[inline(always)]
-            |responder, reply| self.reply::<PLAIN>(responder, reply),
-        );
-        act(&mut Context {
-            id,
-            now,
-            names,
-            reply: &mut reply,
-            handlers,
-        });
+impl<A: Behavior> LogSource for Outbox<A> {
+    fn log_stamp(&self) -> LogStamp<'_> {
+        LogStamp {
+            time: self.now,
+            ..self.router.thread.log_stamp(self.id)
+        }
     }
+}
 
-    pub fn now(&self) -> Nanos {
-        self.now
-    }
-
-    pub fn names(&self) -> &Names {
-        &self.router.thread.setup.names
-    }
-
-    pub fn name(&self) -> impl Display {
-        self.names().name(self.id)
-    }
-
+impl<A: Behavior> Outbox<A> {
     /// Whether a partition loses a message between the actor and a caller.
     #[inline]
     pub fn is_cut(&self, from: TaskId, to: TaskId) -> bool {
-        match A::IS_SERVICE {
+        match self.is_service {
             true => !self.is_direct && self.router.thread.partitions.cut(from, to, self.now),
             false => self.partitioned,
         }
@@ -72,14 +48,16 @@ impl<A: Actor> Outbox<A> {
     /// Whether messages to and from this caller need no network, since it is the actor itself.
     #[inline]
     pub fn is_own(&self, caller: TaskId) -> bool {
-        A::IS_SERVICE && caller == self.id
+        self.is_service && caller == self.id
     }
 
     /// Remembers a reply if its request may come again, and sends it to every copy so far.
     #[inline(always)]
     pub fn reply<const PLAIN: bool>(&mut self, responder: Responder, reply: Reply<A::Answer>) {
-        if A::IS_SERVICE
+        if !PLAIN
+            && self.is_service
             && responder.from.key != SlotKey::NONE
+            && !responder.from.is_long_poll
             && let Ok(_) | Err(Failure::Errored) = reply
         {
             self.router
@@ -102,11 +80,11 @@ impl<A: Actor> Outbox<A> {
 
     #[inline(always)]
     pub fn send<const PLAIN: bool>(&mut self, responder: Responder, reply: Reply<A::Answer>) {
-        if A::IS_SERVICE && responder.from.key == SlotKey::NONE {
+        if !PLAIN && responder.from.key == SlotKey::NONE {
             return;
         }
         if !PLAIN {
-            (self.router.thread).digest((responder.id(), responder.attempt(), &reply));
+            (self.router.thread).digest((responder.id(), responder.from.attempt, &reply));
         }
         if PLAIN || self.is_direct {
             self.router.reply(responder.from, reply);
@@ -147,14 +125,15 @@ impl<A: Actor> Outbox<A> {
     #[cold]
     fn tell_sent(&self, responder: &Responder, reply: &Reply<A::Answer>, is_lost: bool) {
         let kept = self.now - responder.handled;
+        let syncs = self.router.hosting == Hosting::Shards { syncs: true };
         match reply {
             Ok(answer) => note!(
                 debug,
                 self => responder,
                 queued = responder.handled.saturating_sub(responder.arrived + responder.service),
                 served = responder.service,
-                synced = A::SYNCS.then_some(kept),
-                waited = (!A::SYNCS && kept > 0).then_some(kept),
+                synced = syncs.then_some(kept),
+                waited = (!syncs && kept > 0).then_some(kept),
                 "answers: {answer}"
             ),
             Err(failure) => note!(debug, self => responder, "{failure}"),

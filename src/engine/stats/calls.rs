@@ -84,7 +84,7 @@ impl CallMeter {
                 calls.ratio("failed_share", Unit::Share, it.failed, sent);
                 calls.ratio("attempts_per_request", Unit::Number, attempts, sent);
             }
-            if self.scope != CallScope::Kind {
+            if self.scope != CallScope::Kind || self.has_posts {
                 calls.count("canceled", it.canceled);
             }
             if self.has_posts {

@@ -7,6 +7,7 @@ use super::actor_snapshot::ActorSnapshot;
 use super::recorder::SeriesRecorder;
 use super::responses::ResponseMeter;
 use super::{Activity, CallMeter, CallScope, EXAMPLES, History, Measurement, Outcomes, Stats};
+use crate::engine::behavior::Hosting;
 use crate::engine::message::RequestId;
 use crate::engine::names::Names;
 use crate::value::{Nanos, SlowRequest, Window, seconds};
@@ -33,21 +34,24 @@ struct HistoryRecorder {
 }
 
 impl RequestMeter {
-    /// A service has its requests counted by caller, and not by kind.
     pub(in crate::engine) fn new(
         group: &str,
-        (kinds, is_service): (&[&str], bool),
+        (kinds, hosting): (&[&str], Hosting),
         measurement: &Measurement,
         is_shared: bool,
         keeps_series: bool,
     ) -> Self {
-        let kind = |name| CallMeter::new(format!("{group}.{name}"), CallScope::Kind, measurement);
+        let kind = |name| {
+            CallMeter::new(format!("{group}.{name}"), CallScope::Kind, measurement)
+                .with_posts(hosting.takes_posts())
+        };
+        let is_service = hosting.is_service();
         let mut series = SeriesRecorder::new(keeps_series);
         series.is_compact = is_service;
         Self {
             activity: Activity::new(is_shared, is_service),
             group: group.to_owned(),
-            kinds: kinds.iter().filter(|_| !is_service).map(kind).collect(),
+            kinds: kinds.iter().map(kind).collect(),
             responses: is_service.then(|| ResponseMeter::new(group, measurement)),
             history: RefCell::new(HistoryRecorder {
                 series,

@@ -29,7 +29,7 @@ pub(crate) fn retrace(scenario: &Scenario, report: &Report, limits: Limits) -> O
     let violation = report.first_violation()?.clone();
     let seed = ("seed".to_owned(), format!("\"{}\"", report.seed));
     let scenario = scenario.with(&[seed]).ok()?;
-    let recorder: Box<dyn SequenceRecorder> = match scenario.topology().is_single_threaded {
+    let recorder: Box<dyn SequenceRecorder> = match scenario.program().is_custom {
         true => Box::new(CauseRecorder::new(violation)),
         false => Box::new(TaskRecorder::new(violation)),
     };

@@ -108,7 +108,7 @@ impl Sweep {
             report => report?,
         };
         let mut trial = combination.trial(&report);
-        if scenario.topology().is_single_threaded
+        if scenario.program().is_custom
             && (self.first_failures.admit(index, run, &trial.failures)
                 || determinism::is_sampled(run))
         {

@@ -4,7 +4,7 @@ use super::caveats::Caveats;
 use super::determinism::{FirstFailures, is_sampled};
 use super::spread::Spread;
 use super::{Sweep, Trial};
-use crate::report::{Score, SweepFailure, SweepMetric, SweepReport, SweepRow};
+use crate::report::{CheckResult, Score, SweepFailure, SweepMetric, SweepReport, SweepRow};
 
 /// A sweep under way.
 #[derive(Debug)]
@@ -78,7 +78,7 @@ impl<'a> SweepProgress<'a> {
                     seed,
                     vary: row.vary.clone(),
                     divergence: (trial.divergence.clone())
-                        .filter(|_| name == SweepFailure::DETERMINISTIC),
+                        .filter(|_| name == CheckResult::DETERMINISTIC),
                 }),
             }
         }
@@ -106,7 +106,7 @@ impl<'a> SweepProgress<'a> {
             .take_if(|_| !is_first && !is_sampled(self.taken));
         if let Some(divergence) = &trial.divergence {
             // It comes first, since no other failure can be replayed until it is mended.
-            (trial.failures).insert(0, SweepFailure::DETERMINISTIC.to_owned());
+            (trial.failures).insert(0, CheckResult::DETERMINISTIC.to_owned());
             if let Some(line) = &mut trial.line {
                 SweepFailure::add_divergence(line, divergence);
             }

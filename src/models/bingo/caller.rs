@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::claim::{Claim, Verdict};
 use super::config::HallConfig;
@@ -11,7 +12,8 @@ use super::pattern::Pattern;
 use super::round::{Draw, Round};
 use super::tally::Tally;
 use super::win::Win;
-use crate::system::{Actor, Context, RandomStream, Responder, Signal, Windowed, note};
+use crate::sim::builtin::{RandomStream, Signal, Windowed, nanos, note};
+use crate::sim::{Actor, Context, Responder, Timer};
 use crate::value::{NEVER, Nanos, Repeat};
 
 #[derive(Debug)]
@@ -29,7 +31,7 @@ enum Phase {
 /// A question that waits for news.
 #[derive(Debug)]
 struct Question {
-    responder: Responder,
+    responder: Responder<Answer>,
     heard: Moment,
 }
 
@@ -54,6 +56,7 @@ pub(super) struct Caller {
     games: u64,
     /// When to open a game, call a ball or end the game.
     due: Nanos,
+    timer: Option<Timer>,
     /// At most one for each seat. It grows as players come.
     questions: Vec<Option<Question>>,
     /// How many seats have a question.
@@ -78,6 +81,7 @@ impl Caller {
             phase: Phase::Seating,
             games: 0,
             due: NEVER,
+            timer: None,
             questions: Vec::with_capacity(config.players.count() as usize),
             waiting: 0,
         }
@@ -96,29 +100,27 @@ impl Caller {
     }
 
     /// Answers a question at once if there is news, and otherwise keeps it.
-    fn hear(&mut self, question: Question, context: &mut Context<Answer>) {
-        let seat = seat_of(&question.responder);
+    fn hear(&mut self, question: Question, context: &Context<Self>) {
+        let seat = question.responder.caller();
         if let Some(news) = self.news(seat, question.heard) {
-            return context.answer(question.responder, news);
+            return question.responder.reply(news);
         }
         if self.questions.len() <= seat {
             self.questions.resize_with(seat + 1, || None);
         }
         // A player listens only for the answer to its newest attempt.
+        let age = |it: &Question| (it.responder.id(), it.responder.attempt());
         let kept = &mut self.questions[seat];
-        if kept
-            .as_ref()
-            .is_none_or(|kept| question.responder.is_newer_than(&kept.responder))
-        {
+        if kept.as_ref().is_none_or(|kept| age(&question) > age(kept)) {
             self.waiting += usize::from(kept.replace(question).is_none());
         }
         if self.waiting as u64 == self.config.players.count() && self.due == NEVER {
-            self.due = context.now();
+            self.schedule(now(context), context);
         }
     }
 
     /// Takes up every kept question again, now that something has happened.
-    fn announce(&mut self, context: &mut Context<Answer>) {
+    fn announce(&mut self, context: &Context<Self>) {
         self.waiting = 0;
         let signal = Arc::clone(&self.signal);
         for seat in signal.until_halted(0..self.questions.len()) {
@@ -128,27 +130,44 @@ impl Caller {
         }
     }
 
+    /// Calling stops while claims are verified, so what is `due` waits for those.
+    fn schedule(&mut self, due: Nanos, context: &Context<Self>) {
+        let time = Duration::from_nanos(due.saturating_sub(now(context)));
+        let timer = (due != NEVER).then(|| context.when_idle(time, Self::go_on));
+        if let Some(earlier) = std::mem::replace(&mut self.timer, timer) {
+            earlier.cancel();
+        }
+        self.due = due;
+    }
+
+    fn go_on(&mut self, context: &Context<Self>) {
+        match self.phase {
+            Phase::Seating | Phase::Break => self.open_game(context),
+            Phase::Playing { .. } => self.call(context),
+            Phase::Closed => {}
+        }
+    }
+
     /// Without `call_every`, the next call is not due until every player has asked for it.
-    fn schedule_call(&mut self, now: Nanos) {
+    fn schedule_call(&mut self, context: &Context<Self>) {
         // At least a nanosecond, or players would get no turn between two calls.
         let gap = self
             .config
             .call_every
             .as_ref()
             .map(|every| every.draw(&mut self.random).max(1));
-        self.due = gap.map_or(NEVER, |gap| now + gap);
+        self.schedule(gap.map_or(NEVER, |gap| now(context) + gap), context);
     }
 
-    fn open_game(&mut self, context: &mut Context<Answer>) {
-        if context.now() >= self.closing_time {
+    fn open_game(&mut self, context: &Context<Self>) {
+        if now(context) >= self.closing_time {
             return self.close_hall(context);
         }
         self.games += 1;
         let (players, cards) = (self.config.players.count(), self.config.cards);
         let dealt = Round::deal(self.games, players, cards, &mut self.random, &self.signal);
         let Some(round) = dealt else {
-            self.due = NEVER;
-            return;
+            return self.schedule(NEVER, context);
         };
         note!(
             info,
@@ -161,14 +180,14 @@ impl Caller {
         );
         self.phase = Phase::Playing {
             round,
-            opened: context.now(),
+            opened: now(context),
         };
-        self.schedule_call(context.now());
+        self.schedule_call(context);
         self.announce(context);
     }
 
     /// Calls a ball, or ends a game that is won or has none left.
-    fn call(&mut self, context: &mut Context<Answer>) {
+    fn call(&mut self, context: &Context<Self>) {
         let Phase::Playing { round, .. } = &mut self.phase else {
             return;
         };
@@ -178,7 +197,7 @@ impl Caller {
         };
         let Moment { game, calls } = call.moment;
         if let Some(ball) = miscalled {
-            self.count(context.now(), |tally| tally.miscalls += 1);
+            self.count(now(context), |tally| tally.miscalls += 1);
             note!(
                 info,
                 context,
@@ -187,11 +206,11 @@ impl Caller {
             );
         }
         note!(info, context, game, call = calls, "calls {}", call.newest);
-        self.schedule_call(context.now());
+        self.schedule_call(context);
         self.announce(context);
     }
 
-    fn end_game(&mut self, context: &mut Context<Answer>) {
+    fn end_game(&mut self, context: &Context<Self>) {
         let Phase::Playing { round, opened } = &self.phase else {
             return;
         };
@@ -208,33 +227,28 @@ impl Caller {
             "ends game {game}, {outcome} at call {}: {calls}",
             calls.len()
         );
-        self.count(*opened, |it| it.game(calls.len(), winners, context.now()));
+        self.count(*opened, |it| it.game(calls.len(), winners, now(context)));
         self.phase = Phase::Break;
-        self.due = context.now() + self.config.between_games.draw(&mut self.random);
+        let due = now(context) + self.config.between_games.draw(&mut self.random);
+        self.schedule(due, context);
         if self.config.games == Repeat::Times(game) || self.due >= self.closing_time {
             self.close_hall(context);
         }
     }
 
-    fn close_hall(&mut self, context: &mut Context<Answer>) {
+    fn close_hall(&mut self, context: &Context<Self>) {
         note!(info, context, games = self.games, "closes the hall");
         self.phase = Phase::Closed;
-        self.due = NEVER;
+        self.schedule(NEVER, context);
         self.announce(context);
     }
 
-    fn verify(
-        &mut self,
-        game: u64,
-        claim: &Claim,
-        responder: &Responder,
-        context: &Context<Answer>,
-    ) -> Verdict {
-        let seat = seat_of(responder);
+    fn verify(&mut self, game: u64, claim: &Claim, responder: &Responder<Answer>) -> Verdict {
+        let seat = responder.caller();
         let round = match &mut self.phase {
             Phase::Playing { round, .. } if round.game == game => round,
             _ => {
-                note!(info, context => responder, game, "refuses a late claim: the game is over");
+                note!(info, for responder, game, "refuses a late claim: the game is over");
                 return Verdict::Late;
             }
         };
@@ -249,7 +263,7 @@ impl Caller {
                 };
                 note!(
                     info,
-                    context => responder,
+                    for responder,
                     game,
                     "confirms a winning card, whose rows are {}",
                     win.card.show(claim.numbers, self.config.free_center)
@@ -259,64 +273,56 @@ impl Caller {
                 }
             }
             Verdict::Late => {
-                note!(info, context => responder, game, "refuses a late claim: another ball was called");
+                note!(info, for responder, game, "refuses a late claim: another ball was called");
             }
             Verdict::False(flaw) => {
-                note!(info, context => responder, game, "refuses a false claim: {flaw}")
+                note!(info, for responder, game, "refuses a false claim: {flaw}")
             }
         }
         verdict
     }
 }
 
-fn seat_of(responder: &Responder) -> usize {
-    responder.id().client.index() as usize
-}
-
 impl Actor for Caller {
     type Request = Request;
-    type Answer = Answer;
+    type Reply = Answer;
+    type Durable = ();
 
     const KINDS: &[&str] = &["claim"];
-    const TAKES_QUESTIONS: bool = true;
 
-    fn is_question(request: &Request) -> bool {
+    fn is_long_poll(request: &Request) -> bool {
         matches!(request, Request::After(_))
     }
 
-    fn handle(&mut self, request: &Request, responder: Responder, context: &mut Context<Answer>) {
-        match *request {
+    /// A crash cancels the timer, but not what it was for.
+    fn start(&mut self, context: &Context<Self>) {
+        self.schedule(self.due, context);
+    }
+
+    fn handle(&mut self, request: Request, responder: Responder<Answer>, context: &Context<Self>) {
+        match request {
             Request::After(heard) => self.hear(Question { responder, heard }, context),
-            Request::Bingo { game, ref claims } => {
+            Request::Bingo { game, claims } => {
                 let signal = Arc::clone(&self.signal);
-                let verify = |claim| self.verify(game, claim, &responder, context);
-                let verdicts: Vec<_> = signal.until_halted(claims).map(verify).collect();
-                self.count(context.now(), |tally| {
+                let verify = |claim| self.verify(game, claim, &responder);
+                let verdicts: Vec<_> = signal.until_halted(&claims).map(verify).collect();
+                self.count(now(context), |tally| {
                     verdicts.iter().for_each(|&verdict| tally.claim(verdict));
                 });
-                context.answer(responder, Answer::Verdicts(verdicts));
+                responder.reply(Answer::Verdicts(verdicts));
             }
         }
     }
 
-    /// Calling stops while claims are verified.
-    fn timer(&self, busy: bool) -> Nanos {
-        if busy { NEVER } else { self.due }
-    }
-
-    fn on_timer(&mut self, context: &mut Context<Answer>) {
-        match self.phase {
-            Phase::Seating | Phase::Break => self.open_game(context),
-            Phase::Playing { .. } => self.call(context),
-            Phase::Closed => {}
-        }
-    }
-
     /// The game under way ends as it stands: a win that was confirmed is not taken back.
-    fn crash(&mut self, context: &mut Context<Answer>) {
-        let questions = self.questions.iter_mut().filter_map(Option::take);
-        questions.for_each(|question| context.fail(question.responder));
+    fn survive_crash(mut self, context: &Context<Self>) -> Option<Self> {
+        self.questions.clear();
         self.waiting = 0;
         self.end_game(context);
+        Some(self)
     }
+}
+
+fn now(context: &Context<Caller>) -> Nanos {
+    nanos(context.now())
 }

@@ -7,18 +7,33 @@ use super::ball_set::BallSet;
 use super::card::Card;
 use super::message::{Call, Moment};
 use super::pattern::PatternShape;
-use crate::system::{Actor, Check, Client, Stats};
+use crate::sim::{Builder, Check, Task};
 
 const NO_REPEAT_BALL: &str = "no-repeat-ball";
 const TRUE_WINNER: &str = "true-winner";
 pub(super) const CHECKS: &[&str] = &[NO_REPEAT_BALL, TRUE_WINNER];
 
+/// The two, which all halls share.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Checks {
+    no_repeat_ball: Check,
+    true_winner: Check,
+}
+
+impl Checks {
+    pub fn new(builder: &mut Builder) -> Self {
+        Self {
+            no_repeat_ball: builder.check(NO_REPEAT_BALL),
+            true_winner: builder.check(TRUE_WINNER),
+        }
+    }
+}
+
 #[derive(Debug)]
 pub(super) struct Referee {
     shape: PatternShape,
     free_center: bool,
-    no_repeat_ball: Check,
-    true_winner: Check,
+    checks: Checks,
     /// The newest call that any player has heard.
     newest: Moment,
     /// The newest call on which any player has won.
@@ -26,19 +41,18 @@ pub(super) struct Referee {
 }
 
 impl Referee {
-    pub fn new(shape: PatternShape, free_center: bool) -> Self {
+    pub fn new(shape: PatternShape, free_center: bool, checks: Checks) -> Self {
         Self {
             shape,
             free_center,
-            no_repeat_ball: Check::new(NO_REPEAT_BALL),
-            true_winner: Check::new(TRUE_WINNER),
+            checks,
             newest: Moment::default(),
             won: Moment::default(),
         }
     }
 
     /// A player heard `call`. The last it had heard in that game was `before`.
-    pub fn hear<A: Actor>(&mut self, player: &Client<A>, before: Option<Call>, call: Call) {
+    pub fn hear(&mut self, player: &Task, before: Option<Call>, call: Call) {
         let Call {
             moment,
             newest,
@@ -47,22 +61,20 @@ impl Referee {
         let earlier = before.map_or(BallSet::default(), |it| it.called);
         let is_new = called.contains(newest) && !earlier.contains(newest);
         let adds_up = called.includes(earlier) && called.len() == usize::from(moment.calls);
-        self.no_repeat_ball.judge(is_new && adds_up, || {
-            player.violation(format!(
-                "{moment} is {newest}, making {called} out of {earlier}"
-            ))
+        player.check(self.checks.no_repeat_ball, is_new && adds_up, || {
+            format!("{moment} is {newest}, making {called} out of {earlier}")
         });
         if moment > self.newest {
             self.newest = moment;
             if is_later_in_game(moment, self.won) {
                 let message = format!("{moment} followed a win on {}", self.won);
-                self.true_winner.fail(player.violation(message));
+                player.check(self.checks.true_winner, false, || message);
             }
         }
     }
 
     /// A player was told that the claim it made for `card` on hearing `call` has won.
-    pub fn win<A: Actor>(&mut self, player: &Client<A>, card: &Card, call: Call) {
+    pub fn win(&mut self, player: &Task, card: &Card, call: Call) {
         let Call {
             moment,
             newest,
@@ -71,14 +83,12 @@ impl Referee {
         self.won = self.won.max(moment);
         if is_later_in_game(self.newest, moment) {
             let message = format!("won on {moment}, though {} was made", self.newest);
-            return self.true_winner.fail(player.violation(message));
+            return player.check(self.checks.true_winner, false, || message);
         }
         let (is_real, free_center) = (self.is_bingo(card, call), self.free_center);
-        self.true_winner.judge(is_real, || {
+        player.check(self.checks.true_winner, is_real, || {
             let card = card.show(called, free_center);
-            player.violation(format!(
-                "won on {moment}, but {newest} completes nothing on {card}"
-            ))
+            format!("won on {moment}, but {newest} completes nothing on {card}")
         });
     }
 
@@ -103,11 +113,6 @@ impl Referee {
             PatternShape::Drawn(cells) => shows(&|r, c| cells.has(r, c)),
         }
     }
-
-    pub fn write_to(&self, stats: &mut Stats) {
-        stats.check(self.no_repeat_ball.clone());
-        stats.check(self.true_winner.clone());
-    }
 }
 
 fn is_later_in_game(moment: Moment, than: Moment) -> bool {
@@ -122,22 +127,19 @@ mod tests {
     use crate::models::bingo::claim::Verdict;
     use crate::models::bingo::hand::Hand;
     use crate::models::bingo::message::{Answer, Request};
-    use crate::system::{Builder, Context, Responder, run_alone};
+    use crate::sim::builtin::{Score, run_alone};
+    use crate::sim::{Actor, Context, Responder};
 
     /// A caller that calls these balls whatever happens, and lets every claim win.
     struct Careless(Vec<BingoBall>);
 
     impl Actor for Careless {
         type Request = Request;
-        type Answer = Answer;
+        type Reply = Answer;
+        type Durable = ();
 
-        fn handle(
-            &mut self,
-            request: &Request,
-            responder: Responder,
-            context: &mut Context<Answer>,
-        ) {
-            let answer = match *request {
+        fn handle(&mut self, request: Request, responder: Responder<Answer>, _: &Context<Self>) {
+            let answer = match request {
                 Request::Bingo { ref claims, .. } => {
                     Answer::Verdicts(vec![Verdict::Won; claims.len()])
                 }
@@ -157,20 +159,19 @@ mod tests {
                     _ => Answer::Closed,
                 },
             };
-            context.answer(responder, answer);
+            responder.reply(answer);
         }
-
-        fn crash(&mut self, _: &mut Context<Answer>) {}
     }
 
     /// Each violation, as its check and message.
     fn violations(config: &str, calls: &str) -> Vec<String> {
         let calls = Vec::from_iter(balls(calls));
         let build = move |model: &BingoModel, builder: &mut Builder| {
-            model.build_with(builder, |_| Careless(calls.clone()));
+            let calls = calls.clone();
+            model.build_with(builder, move |_| Careless(calls.clone()));
         };
         let stats = run_alone(&format!("[bingo]\n{config}"), build);
-        let describe = |check: Check| {
+        let describe = |check: Score| {
             let examples = check.examples.into_iter();
             examples.map(move |it| format!("{}: {}", check.name, it.message))
         };

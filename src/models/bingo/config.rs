@@ -8,7 +8,9 @@ use serde::Deserialize;
 use serde::de::{self, Deserializer, SeqAccess, Visitor};
 
 use super::pattern::{Pattern, PatternShape};
-use crate::system::{ActorConfig, CrowdConfig, MAX_TASKS, QueueOrder, RunConfig, check_players};
+use crate::sim::builtin::{
+    ActorConfig, CrowdConfig, MAX_TASKS, QueueOrder, RunConfig, check_players,
+};
 use crate::value::{Chance, Delay, KeyPath, Problem, Repeat, Roll, Workers, schema, within};
 
 const MAX_CARDS: u64 = 20_000_000;

@@ -5,7 +5,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use super::card::Card;
-use crate::system::Signal;
+use crate::sim::builtin::Signal;
 
 /// There may be millions of cards, so every pass over them ends early when the run is halted.
 #[derive(Debug)]

@@ -5,7 +5,7 @@ use super::calls::BingoCalls;
 use super::claim::{Flaw, Verdict};
 use super::dealt::{BingoCard, BingoPattern, Dealer};
 use super::manual_caller::{ManualAnswer, ManualCaller, ManualRequest};
-use crate::system::{Handle, Stopped};
+use crate::sim::builtin::{Handle, Stopped};
 
 /// A caller that runs as a tokio task and keeps one game at a time. Clones reach the same caller,
 /// which stops when the last of them is dropped.
@@ -32,7 +32,7 @@ use crate::system::{Handle, Stopped};
 /// ```
 #[derive(Debug, Clone)]
 pub struct CallerHandle {
-    manual_caller: Handle<ManualCaller>,
+    manual_caller: Handle<ManualRequest, ManualAnswer>,
     dealer: Dealer,
 }
 
@@ -44,8 +44,11 @@ impl CallerHandle {
     ///
     /// Outside a tokio runtime.
     pub fn spawn(seed: u64) -> Self {
+        let mut caller = ManualCaller::new(seed);
         Self {
-            manual_caller: Handle::spawn("bingo", ManualCaller::new(seed)),
+            manual_caller: Handle::spawn("bingo", move |request, call| {
+                caller.handle(request, call)
+            }),
             dealer: Dealer::default(),
         }
     }

@@ -11,9 +11,9 @@ use super::claim::{Claim, Verdict};
 use super::dealt::{BingoPattern, CardId};
 use super::hand::Hand;
 use super::round::Round;
-use crate::system::{Actor, Context, RandomStream, Responder, Signal, note, stream};
+use crate::sim::builtin::{Answering, RandomStream, Signal, note, stream};
 
-#[derive(Debug, Clone, Copy, Hash)]
+#[derive(Debug, Clone, Copy)]
 pub(super) enum ManualRequest {
     NewGame(BingoPattern),
     Deal,
@@ -22,25 +22,13 @@ pub(super) enum ManualRequest {
     Claim(CardId, BallSet),
 }
 
-#[derive(Debug, Clone, Hash)]
+#[derive(Debug, Clone)]
 pub(super) enum ManualAnswer {
     Opened,
     Dealt(CardId, Card, BingoPattern),
     Called(Option<BingoBall>),
     Calls(BingoCalls),
     Judged(Verdict),
-}
-
-impl fmt::Display for ManualRequest {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::NewGame(_) => "a new game",
-            Self::Deal => "a card",
-            Self::Call => "the next ball",
-            Self::Calls => "the calls so far",
-            Self::Claim(..) => "Bingo",
-        })
-    }
 }
 
 impl fmt::Display for ManualAnswer {
@@ -77,6 +65,12 @@ impl ManualCaller {
         }
     }
 
+    pub fn handle(&mut self, request: ManualRequest, call: &impl Answering) -> ManualAnswer {
+        let answer = self.answer(request);
+        note!(info, for call, game = self.round.game, "{answer}");
+        answer
+    }
+
     fn answer(&mut self, request: ManualRequest) -> ManualAnswer {
         let game = self.round.game;
         match request {
@@ -107,23 +101,4 @@ impl ManualCaller {
             }
         }
     }
-}
-
-impl Actor for ManualCaller {
-    type Request = ManualRequest;
-    type Answer = ManualAnswer;
-
-    fn handle(
-        &mut self,
-        request: &ManualRequest,
-        responder: Responder,
-        context: &mut Context<ManualAnswer>,
-    ) {
-        let answer = self.answer(*request);
-        note!(info, context => responder, game = self.round.game, "{answer}");
-        context.answer(responder, answer);
-    }
-
-    /// Faults happen only in scenarios, and a manual caller is in none.
-    fn crash(&mut self, _: &mut Context<ManualAnswer>) {}
 }

@@ -31,7 +31,7 @@ pub(crate) struct Call {
     pub called: BallSet,
 }
 
-#[derive(Debug, Clone, Hash, Serialize, Deserialize)]
+#[derive(Clone, Hash, Serialize, Deserialize)]
 pub(crate) enum Request {
     /// What comes after this? The caller keeps the question until it has news.
     After(Moment),
@@ -39,7 +39,7 @@ pub(crate) enum Request {
     Bingo { game: u64, claims: Vec<Claim> },
 }
 
-#[derive(Debug, Clone, Hash)]
+#[derive(Clone, Hash)]
 pub(crate) enum Answer {
     Deal {
         game: u64,
@@ -61,7 +61,8 @@ impl fmt::Display for Moment {
     }
 }
 
-impl fmt::Display for Request {
+/// As logs and traces show them.
+impl fmt::Debug for Request {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::After(moment) => write!(f, "what comes after {moment}?"),
@@ -70,7 +71,7 @@ impl fmt::Display for Request {
     }
 }
 
-impl fmt::Display for Answer {
+impl fmt::Debug for Answer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Deal { game, .. } => write!(f, "cards for game {game}"),

@@ -13,6 +13,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+#[cfg(test)]
+mod as_users_model;
 mod ball;
 mod ball_set;
 mod cage;

@@ -2,22 +2,23 @@
 
 use std::cell::RefCell;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::caller::{Caller, Results};
-use super::checks::CHECKS;
+use super::checks::{CHECKS, Checks};
 use super::config::HallConfig;
 use super::message::{Answer, Request};
 use super::player::{Floor, HallPlayer};
 use super::tally::Tally;
-use crate::system::Shown::{Always, IfAny, Trouble};
-use crate::system::{
-    Actor, ActorSetup, Builder, CrowdConfig, Headline, Layout, Model, ModelInfo, Origin, Plot,
-    RunConfig, Section, ShrinkHints,
+use crate::sim::builtin::Shown::{Always, IfAny, Trouble};
+use crate::sim::builtin::{
+    BuiltIn, Headline, Layout, ModelInfo, Origin, Plot, RunConfig, Section, ShrinkHints, Tables,
 };
-use crate::value::{Delay, KeyPath, Problem};
+use crate::sim::{Actor, Builder, Group, Model, Task};
+use crate::value::{KeyPath, Problem};
 
 const KEY: &str = "bingo";
 
@@ -69,10 +70,8 @@ pub(crate) struct BingoModel {
     bingo: Vec<HallConfig>,
 }
 
-impl Model for BingoModel {
-    fn info(&self) -> &'static ModelInfo {
-        &INFO
-    }
+impl BuiltIn for BingoModel {
+    const INFO: &ModelInfo = &INFO;
 
     fn check(&self, run: &RunConfig) -> Result<(), Problem> {
         let at = KeyPath::root().key(KEY);
@@ -82,6 +81,10 @@ impl Model for BingoModel {
         }
         HallConfig::check_cards(&self.bingo, &at)
     }
+}
+
+impl Model for BingoModel {
+    const NAME: &str = KEY;
 
     fn build(&self, builder: &mut Builder) {
         self.build_with(builder, |caller| caller);
@@ -90,44 +93,51 @@ impl Model for BingoModel {
 
 impl BingoModel {
     /// `wrap` turns each caller into the actor that is served, so that tests can break it.
-    pub(super) fn build_with<A>(&self, builder: &mut Builder, wrap: impl Fn(Caller) -> A)
-    where
-        A: Actor<Request = Request, Answer = Answer>,
+    pub(super) fn build_with<A>(
+        &self,
+        builder: &mut Builder,
+        wrap: impl Fn(Caller) -> A + Clone + 'static,
+    ) where
+        A: Actor<Request = Request, Reply = Answer>,
     {
+        let (checks, setup) = (Checks::new(builder), builder.setup().clone());
         for (index, hall) in self.bingo.iter().enumerate() {
             let origin = Origin::entry(KEY, index, &hall.crowd);
-            let (name, closing_time) = (origin.name.clone(), builder.run.closing_time());
-            let floor = Floor::new(hall, &builder.signal);
+            let (name, hall) = (origin.name.clone(), Rc::new(hall.clone()));
             let results = Rc::new(RefCell::new(Results {
-                tally: Tally::windowed(&name, builder.measurement),
+                tally: Tally::windowed(&name, &setup.measurement),
                 win: None,
             }));
-            let open = |it: ActorSetup| {
+
+            let caller = builder.single(origin, &hall.actor);
+            let (stream, wrap, signal) = (
+                builder.streams(caller),
+                wrap.clone(),
+                Arc::clone(&setup.signal),
+            );
+            let (config, written) = (Rc::clone(&hall), Rc::clone(&results));
+            builder.actors(caller, move |number, _| {
                 wrap(Caller::new(
-                    hall,
-                    &results,
-                    &floor.signal,
-                    closing_time,
-                    it.stream(KEY),
+                    &config,
+                    &written,
+                    &signal,
+                    setup.closing_time,
+                    stream(number, KEY),
                 ))
-            };
-            let mut caller = builder.actor(origin, &hall.actor, open);
-            // A player does its own thinking, so that the log has each claim at the time it is made.
-            let crowd = CrowdConfig {
-                think: Delay::default(),
-                ..hall.crowd.clone()
-            };
-            caller.players(hall.players.count(), &crowd, |it| {
-                HallPlayer::new(it, &floor).play()
             });
-            let hall = hall.clone();
-            caller.writes(move |stats| {
+            let floor = Floor::new(&hall, checks, &setup.signal);
+            let play = async move |task: &Task, caller: Group<A>| {
+                HallPlayer::new(task, caller.replica(0), &floor)
+                    .play()
+                    .await;
+            };
+            builder.players(caller, (hall.players.count(), &hall.crowd), play);
+            builder.writes(move |stats| {
                 let Results { tally, win } = &mut *results.borrow_mut();
                 stats
                     .notes
                     .extend(win.as_ref().and_then(|win| win.note(&name, &hall)));
                 Tally::write_to(tally, &name, stats);
-                floor.referee.borrow().write_to(stats);
             });
         }
     }

@@ -1,46 +1,47 @@
 //! The task that listens to the calls, watches its cards and claims.
 
 use std::cell::RefCell;
-use std::rc::Rc;
 use std::sync::Arc;
 
-use rand::RngExt;
-
-use super::checks::Referee;
+use super::checks::{Checks, Referee};
 use super::claim::{Claim, Verdict};
 use super::config::HallConfig;
 use super::hand::Hand;
 use super::message::{Answer, Call, Moment, Request};
 use super::pattern::Pattern;
-use crate::system::{Actor, Client, Signal, note};
-use crate::value::{Chance, Delay, Roll};
+use crate::sim::builtin::{Signal, cause, note};
+use crate::sim::{Actor, Address, Delay, Task};
+use crate::value::{Chance, Roll};
 
 /// What the players of one hall share.
 pub(super) struct Floor {
-    pub referee: RefCell<Referee>,
-    pub signal: Arc<Signal>,
+    referee: RefCell<Referee>,
+    signal: Arc<Signal>,
     players: Roll,
     pattern: Pattern,
     false_claims: Chance,
+    start: Delay,
     think: Delay,
 }
 
 impl Floor {
-    pub fn new(config: &HallConfig, signal: &Arc<Signal>) -> Rc<Self> {
-        Rc::new(Self {
-            referee: RefCell::new(Referee::new(config.pattern, config.free_center)),
+    pub fn new(config: &HallConfig, checks: Checks, signal: &Arc<Signal>) -> Self {
+        Self {
+            referee: RefCell::new(Referee::new(config.pattern, config.free_center, checks)),
             signal: Arc::clone(signal),
             players: config.players.clone(),
             pattern: config.winning_pattern(),
             false_claims: config.false_claims,
-            think: config.crowd.think.clone(),
-        })
+            start: Delay(config.crowd.start.clone()),
+            think: Delay(config.crowd.think.clone()),
+        }
     }
 }
 
-pub(super) struct HallPlayer<A: Actor> {
-    client: Client<A>,
-    floor: Rc<Floor>,
+pub(super) struct HallPlayer<'a, A> {
+    task: &'a Task,
+    caller: Address<A>,
+    floor: &'a Floor,
     game: u64,
     /// `None` before the first game.
     hand: Option<Arc<Hand>>,
@@ -50,11 +51,11 @@ pub(super) struct HallPlayer<A: Actor> {
     hasty_at: Option<u8>,
 }
 
-impl<A: Actor<Request = Request, Answer = Answer>> HallPlayer<A> {
-    pub fn new(client: Client<A>, floor: &Rc<Floor>) -> Self {
-        let floor = Rc::clone(floor);
+impl<'a, A: Actor<Request = Request, Reply = Answer>> HallPlayer<'a, A> {
+    pub fn new(task: &'a Task, caller: Address<A>, floor: &'a Floor) -> Self {
         Self {
-            client,
+            task,
+            caller,
             floor,
             game: 0,
             hand: None,
@@ -64,25 +65,27 @@ impl<A: Actor<Request = Request, Answer = Answer>> HallPlayer<A> {
     }
 
     /// Plays until the hall closes.
-    pub async fn play(mut self) {
+    pub async fn play(&mut self) {
+        self.task.sleep(self.task.draw(&self.floor.start)).await;
         loop {
             let calls = self.heard.map_or(0, |call| call.moment.calls);
             let question = Request::After(Moment {
                 game: self.game,
                 calls,
             });
-            let news = self.client.request(None, question).await;
-            match news.expect("a question is asked until it is answered") {
+            let news = self.task.call(self.caller, question).await;
+            match news.expect("a long poll is sent until it is answered") {
                 Answer::Deal { game, hand } => self.take_cards(game, hand),
                 Answer::Call(call) => {
                     self.floor
                         .referee
                         .borrow_mut()
-                        .hear(&self.client, self.heard, call);
+                        .hear(self.task, self.heard, call);
                     self.heard = Some(call);
                     let claims = self.claims(call);
                     if !claims.is_empty() {
-                        self.shout(call, claims).await;
+                        // Boxed, or every player would carry the room for it.
+                        Box::pin(self.shout(call, claims)).await;
                     }
                 }
                 Answer::Closed => return,
@@ -92,7 +95,7 @@ impl<A: Actor<Request = Request, Answer = Answer>> HallPlayer<A> {
     }
 
     fn name(&self) -> Option<&str> {
-        self.floor.players.name(self.client.id().index())
+        self.floor.players.name(self.task.number() as u64)
     }
 
     fn hand(&self) -> &Hand {
@@ -102,10 +105,9 @@ impl<A: Actor<Request = Request, Answer = Answer>> HallPlayer<A> {
     fn take_cards(&mut self, game: u64, hand: Arc<Hand>) {
         (self.game, self.hand, self.heard) = (game, Some(hand), None);
         // No later than the earliest possible win, so that the game cannot end first.
-        let latest = self.floor.pattern.fewest_balls() as u8;
-        let random = self.client.random();
-        let hasty = self.floor.false_claims.happens(random);
-        self.hasty_at = hasty.then(|| random.random_range(1..=latest));
+        let latest = self.floor.pattern.fewest_balls() as u64;
+        let hasty = self.task.chance(self.floor.false_claims.get());
+        self.hasty_at = hasty.then(|| self.task.random(1..latest + 1) as u8);
     }
 
     /// The cards on which this call completes the pattern, and a mistaken one if it is time.
@@ -128,14 +130,12 @@ impl<A: Actor<Request = Request, Answer = Answer>> HallPlayer<A> {
     }
 
     async fn shout(&mut self, call: Call, claims: Vec<Claim>) {
-        let think = self.floor.think.draw(self.client.random());
-        self.client.postpone(think);
-        self.client.ready().await;
+        self.task.sleep(self.task.draw(&self.floor.think)).await;
         let (game, newest) = (self.game, call.newest);
         for Claim { card, numbers, .. } in self.floor.signal.until_halted(&claims) {
             note!(
                 info,
-                self.client,
+                self.task,
                 player = self.name(),
                 game,
                 card,
@@ -146,14 +146,14 @@ impl<A: Actor<Request = Request, Answer = Answer>> HallPlayer<A> {
             game,
             claims: claims.clone(),
         };
-        let verdicts = match self.client.request(None, request).await {
+        let verdicts = match self.task.call(self.caller, request).await {
             Ok(Answer::Verdicts(verdicts)) => verdicts,
             Ok(_) => unreachable!("a claim is always judged"),
-            Err(failure) => {
-                let player = self.name();
+            Err(_) => {
+                let (player, failure) = (self.name(), cause(self.task));
                 return note!(
                     info,
-                    self.client,
+                    self.task,
                     player,
                     game,
                     "gives up its claim: {failure}"
@@ -164,14 +164,14 @@ impl<A: Actor<Request = Request, Answer = Answer>> HallPlayer<A> {
             if verdict == Verdict::Won {
                 note!(
                     info,
-                    self.client,
+                    self.task,
                     player = self.name(),
                     card,
                     "wins game {game} at call {}",
                     call.moment.calls
                 );
                 let mut referee = self.floor.referee.borrow_mut();
-                referee.win(&self.client, &self.hand()[card as usize], call);
+                referee.win(self.task, &self.hand()[card as usize], call);
             }
         }
     }

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::fmt;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -9,23 +10,25 @@ use super::Serial;
 use super::config::{FirmConfig, ReplyTime};
 use super::ledger::{Entry, Ledger, Memo, PackedCombination, Parcel};
 use super::padlock::Token;
-use crate::system::{Actor, BackgroundSpan, Context, RandomStream, RequestId, Responder, note};
-use crate::value::{Delay, NEVER, Nanos};
+use crate::sim::builtin::{Answering, RandomStream, nanos, note};
+use crate::sim::{Actor, Context, RequestId, Responder};
+use crate::value::{Delay, Nanos};
 
-#[derive(Debug, Clone, Copy, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Hash, Serialize, Deserialize)]
 pub(crate) enum Request {
     Buy,
     Recover { lock: Token, serial: u64 },
 }
 
-#[derive(Debug, Clone, Copy, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Hash, Serialize, Deserialize)]
 pub(crate) enum Answer {
     Sold(Parcel),
     Told(PackedCombination),
     Denied,
 }
 
-impl fmt::Display for Request {
+/// Logs and traces show these, so they give no secret away.
+impl fmt::Debug for Request {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::Buy => f.write_str("buy"),
@@ -34,7 +37,7 @@ impl fmt::Display for Request {
     }
 }
 
-impl fmt::Display for Answer {
+impl fmt::Debug for Answer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Sold(parcel) => write!(f, "sold {}", Serial::from(parcel.serial)),
@@ -51,78 +54,102 @@ pub(super) struct Casualty {
     pub crash: Nanos,
 }
 
-/// A sync under way. Sales made after it began wait for the next.
-#[derive(Debug, Clone, Copy)]
-struct Sync {
-    began: Nanos,
-    ends: Nanos,
-    covers: usize,
+/// What a shard has on record, for the audit.
+pub(super) struct Books {
+    pub ledger: Ledger,
+    pub casualties: Vec<Casualty>,
 }
 
 pub(crate) struct Firm {
-    pub(super) ledger: Ledger,
-    pub(super) casualties: Vec<Casualty>,
+    pub(super) books: Books,
     /// `None` if a sale is safe at once.
     sync_time: Option<Delay>,
     reply: ReplyTime,
     random: RandomStream,
     /// How many sales the syncs so far have made safe from a crash.
     synced: usize,
-    sync: Option<Sync>,
+    /// Sales made while a sync is under way wait for the next.
+    is_syncing: bool,
     /// The buyers of the unsafe sales, oldest first, if they are to wait.
-    waiting: VecDeque<(Responder, Parcel)>,
+    waiting: VecDeque<(Responder<Answer>, Parcel)>,
+}
+
+/// Makes a sale, or looks one up.
+#[inline(always)]
+pub(super) fn serve(
+    ledger: &mut Ledger,
+    request: Request,
+    call: &impl Answering,
+    at: Nanos,
+) -> Answer {
+    let Request::Recover { lock, serial } = request else {
+        let request = call.attempt().request;
+        let parcel = ledger.sell(Memo { request, at });
+        note!(info, for call, "sells lock {}", Serial::from(parcel.serial));
+        return Answer::Sold(parcel);
+    };
+    let setting = ledger.recover(lock, serial);
+    let verb = || if setting.is_some() { "tells" } else { "denies" };
+    note!(info, for call, "{} the combination for {}", verb(), Serial::from(serial));
+    setting.map_or(Answer::Denied, Answer::Told)
 }
 
 impl Firm {
     pub(super) fn new(ledger: Ledger, config: &FirmConfig, random: RandomStream) -> Self {
         Self {
-            ledger,
-            casualties: Vec::new(),
+            books: Books {
+                ledger,
+                casualties: Vec::new(),
+            },
             sync_time: Some(config.sync.clone()).filter(|time| !time.is_zero()),
             reply: config.reply,
             random,
             synced: 0,
-            sync: None,
+            is_syncing: false,
             waiting: VecDeque::new(),
         }
     }
 
-    #[inline(always)]
-    fn sell(&mut self, responder: Responder, context: &mut Context<Answer>) {
-        let (request, at) = (responder.id(), context.now());
-        let parcel = self.ledger.sell(Memo { request, at });
-        note!(info, context => responder, "sells lock {}", Serial::from(parcel.serial));
-        if self.sync_time.is_none() {
-            return context.answer(responder, Answer::Sold(parcel));
-        }
-        std::hint::cold_path();
+    #[cold]
+    fn sync_sale(&mut self, parcel: Parcel, responder: Responder<Answer>, context: &Context<Self>) {
         match self.reply {
             ReplyTime::AfterSync => self.waiting.push_back((responder, parcel)),
-            ReplyTime::BeforeSync => context.answer(responder, Answer::Sold(parcel)),
+            ReplyTime::BeforeSync => responder.reply(Answer::Sold(parcel)),
         }
-        self.begin_sync(context.now());
+        self.begin_sync(context);
     }
 
-    fn begin_sync(&mut self, now: Nanos) {
-        if let (None, Some(time)) = (self.sync, &self.sync_time)
-            && self.synced < self.ledger.len()
+    fn begin_sync(&mut self, context: &Context<Self>) {
+        let covers = self.books.ledger.len();
+        if let Some(time) = &self.sync_time
+            && !self.is_syncing
+            && self.synced < covers
         {
-            let ends = now + time.draw(&mut self.random);
-            self.sync = Some(Sync {
-                began: now,
-                ends,
-                covers: self.ledger.len(),
+            self.is_syncing = true;
+            let time = Duration::from_nanos(time.draw(&mut self.random));
+            context.in_background("sync", time, move |firm, context| {
+                firm.end_sync(covers, context)
             });
         }
+    }
+
+    fn end_sync(&mut self, covers: usize, context: &Context<Self>) {
+        let synced = covers - std::mem::replace(&mut self.synced, covers);
+        note!(debug, context, sales = synced, "has synced its ledger");
+        for (responder, parcel) in self.waiting.drain(..synced.min(self.waiting.len())) {
+            responder.reply(Answer::Sold(parcel));
+        }
+        self.is_syncing = false;
+        self.begin_sync(context);
     }
 }
 
 impl Actor for Firm {
     type Request = Request;
-    type Answer = Answer;
+    type Reply = Answer;
+    type Durable = ();
 
     const KINDS: &[&str] = &["buy", "recover"];
-    const SYNCS: bool = true;
 
     #[inline]
     fn kind(request: &Request) -> usize {
@@ -133,67 +160,50 @@ impl Actor for Firm {
     }
 
     #[inline(always)]
-    fn handle(&mut self, request: &Request, responder: Responder, context: &mut Context<Answer>) {
-        let Request::Recover { lock, serial } = *request else {
-            return self.sell(responder, context);
-        };
-        let setting = self.ledger.recover(lock, serial);
-        let verb = || if setting.is_some() { "tells" } else { "denies" };
-        note!(info, context => responder, "{} the combination for {}", verb(), Serial::from(serial));
-        context.answer(responder, setting.map_or(Answer::Denied, Answer::Told));
-    }
-
-    #[inline]
-    fn timer(&self, _busy: bool) -> Nanos {
-        self.sync.map_or(NEVER, |sync| sync.ends)
-    }
-
-    fn on_timer(&mut self, context: &mut Context<Answer>) {
-        let Some(Sync { covers, .. }) = self.sync.take() else {
-            return;
-        };
-        let synced = covers - std::mem::replace(&mut self.synced, covers);
-        note!(debug, context, sales = synced, "has synced its ledger");
-        for (responder, parcel) in self.waiting.drain(..synced.min(self.waiting.len())) {
-            context.answer(responder, Answer::Sold(parcel));
+    fn handle(&mut self, request: Request, responder: Responder<Answer>, context: &Context<Self>) {
+        match serve(
+            &mut self.books.ledger,
+            request,
+            &responder,
+            nanos(context.now()),
+        ) {
+            Answer::Sold(parcel) if self.sync_time.is_some() => {
+                self.sync_sale(parcel, responder, context)
+            }
+            answer => responder.reply(answer),
         }
-        self.begin_sync(context.now());
     }
 
-    fn background(&self) -> Option<BackgroundSpan> {
-        let began = self.sync?.began;
-        Some(BackgroundSpan {
-            name: "sync",
-            began,
-        })
-    }
-
-    fn crash(&mut self, context: &mut Context<Answer>) {
-        let crash = context.now();
+    /// The ledger is its disk, and loses what no sync has covered.
+    fn survive_crash(mut self, context: &Context<Self>) -> Option<Self> {
+        let (Books { ledger, casualties }, crash) = (&mut self.books, nanos(context.now()));
         let safe = self
             .sync_time
             .as_ref()
-            .map_or(self.ledger.len(), |_| self.synced);
-        let lose = |entry| self.casualties.push(Casualty { entry, crash });
-        self.ledger.scan(safe, lose);
-        self.ledger.restart(safe);
-        self.sync = None;
-        self.waiting
-            .drain(..)
-            .for_each(|(responder, _)| context.fail(responder));
+            .map_or(ledger.len(), |_| self.synced);
+        ledger.scan(safe, |entry| casualties.push(Casualty { entry, crash }));
+        ledger.restart(safe);
+        self.is_syncing = false;
+        self.waiting.clear();
+        Some(self)
     }
 
     fn remembers(&self, request: RequestId, answer: &Answer) -> bool {
         let Answer::Sold(parcel) = answer else {
             return false;
         };
-        self.ledger
-            .find(parcel.serial)
-            .is_some_and(|entry| entry.memo.request == request)
+        let entry = self.books.ledger.find(parcel.serial);
+        entry.is_some_and(|entry| entry.memo.request == request)
+    }
+}
+
+impl From<Firm> for Books {
+    fn from(firm: Firm) -> Self {
+        firm.books
     }
 }
 
 /// An actor that speaks for the firm: the firm itself, or in tests a broken one.
-pub(crate) trait Seller: Actor<Request = Request, Answer = Answer> {}
+pub(crate) trait Seller: Actor<Request = Request, Reply = Answer> {}
 
-impl<A: Actor<Request = Request, Answer = Answer>> Seller for A {}
+impl<A: Actor<Request = Request, Reply = Answer>> Seller for A {}

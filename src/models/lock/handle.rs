@@ -1,10 +1,9 @@
 //! The firm's actor, for use in any tokio program.
 
-use super::config::FirmConfig;
-use super::firm::{Answer, Firm, Request};
+use super::firm::{Answer, Request, serve};
 use super::sales::standalone_ledger;
 use super::{Combination, Denied, Lock, Sale, Serial};
-use crate::system::{Handle, Stopped, stream};
+use crate::sim::builtin::{Handle, Stopped};
 
 /// Why [`FirmHandle::recover`] gave no combination.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -36,7 +35,7 @@ pub enum FirmError {
 /// # }
 /// ```
 #[derive(Debug, Clone)]
-pub struct FirmHandle(Handle<Firm>);
+pub struct FirmHandle(Handle<Request, Answer>);
 
 impl FirmHandle {
     /// Spawns a firm that has sold nothing. It gives the same combinations and serial numbers, in
@@ -46,9 +45,10 @@ impl FirmHandle {
     ///
     /// Outside a tokio runtime.
     pub fn spawn(seed: u64) -> Self {
-        let ledger = standalone_ledger(seed);
-        let firm = Firm::new(ledger, &FirmConfig::default(), stream(seed, "sync"));
-        Self(Handle::spawn("firm", firm))
+        let mut ledger = standalone_ledger(seed);
+        Self(Handle::spawn("firm", move |request, call| {
+            serve(&mut ledger, request, call, 0)
+        }))
     }
 
     /// Buys a new lock.

@@ -9,7 +9,8 @@ use super::Combination;
 use super::padlock::Token;
 use super::rows::{Row, Rows};
 use super::serial::{Numbering, Spot};
-use crate::system::{RandomStream, RequestId, TaskId, fold};
+use crate::sim::RequestId;
+use crate::sim::builtin::{RandomStream, TaskId, fold};
 use crate::value::Nanos;
 
 /// How many numbers a dial has unless a scenario says otherwise.
@@ -223,7 +224,7 @@ mod tests {
     use std::collections::BTreeSet;
 
     use super::*;
-    use crate::system::stream;
+    use crate::sim::builtin::stream;
 
     fn ledger(dial_size: u32) -> Ledger {
         Ledger::new(5, dial_size, Numbering::new(1), 2, stream(3, ()))

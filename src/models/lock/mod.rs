@@ -17,6 +17,8 @@
 //! # Ok::<(), parlor::lock::Denied>(())
 //! ```
 
+#[cfg(test)]
+mod as_users_model;
 mod checks;
 mod combination;
 mod config;

@@ -1,6 +1,5 @@
 //! The firm and its buyers, as a scenario has them.
 
-use std::borrow::Borrow;
 use std::cell::RefCell;
 use std::rc::Rc;
 
@@ -10,15 +9,16 @@ use serde::Deserialize;
 
 use super::checks::{BuyerChecks, CHECKS, audit};
 use super::config::{BuyersConfig, FirmConfig};
-use super::firm::{Firm, Seller};
+use super::firm::{Books, Firm, Seller};
 use super::ledger::Ledger;
 use super::owner::{Market, Owner};
 use super::serial::Numbering;
 use super::step;
 use super::tally::Recoveries;
-use crate::system::{
-    ActorSetup, Builder, Headline, Layout, Model, ModelInfo, Origin, RunConfig, ShrinkHints,
+use crate::sim::builtin::{
+    BuiltIn, Headline, Layout, ModelInfo, Origin, RunConfig, ShrinkHints, Tables,
 };
+use crate::sim::{Builder, Model};
 use crate::value::Problem;
 
 const INFO: ModelInfo = ModelInfo {
@@ -39,7 +39,7 @@ const INFO: ModelInfo = ModelInfo {
         is_random: false,
         ..ShrinkHints::NONE
     },
-    ..ModelInfo::new("lock", CHECKS)
+    ..ModelInfo::new(LockModel::NAME, CHECKS)
 };
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -50,16 +50,18 @@ pub(crate) struct LockModel {
     buyers: Vec<BuyersConfig>,
 }
 
-impl Model for LockModel {
-    fn info(&self) -> &'static ModelInfo {
-        &INFO
-    }
+impl BuiltIn for LockModel {
+    const INFO: &ModelInfo = &INFO;
 
     fn check(&self, _: &RunConfig) -> Result<(), Problem> {
         self.firm.check(&Origin::table(FirmConfig::NAME).path())?;
         let mut crowds = self.crowds();
         crowds.try_for_each(|(origin, it)| step::check(&origin.path().key("steps"), it.steps()))
     }
+}
+
+impl Model for LockModel {
+    const NAME: &str = "lock";
 
     fn build(&self, builder: &mut Builder) {
         self.build_with(builder, |firm| firm);
@@ -73,41 +75,50 @@ impl LockModel {
     }
 
     /// `wrap` turns each shard into the actor that is served, so that tests can break it.
-    pub(super) fn build_with<A>(&self, builder: &mut Builder, wrap: impl Fn(Firm) -> A)
+    pub(super) fn build_with<A>(&self, builder: &mut Builder, wrap: impl Fn(Firm) -> A + 'static)
     where
-        A: Seller + Borrow<Firm> + Send + Sync,
+        A: Seller + Into<Books>,
     {
         if self.buyers.is_empty() {
             return;
         }
         let (shards, dial_size) = (self.firm.shards.count as u16, self.firm.dial_size as u32);
-        let numbering = Numbering::new(builder.seed);
+        let numbering = Numbering::new(builder.setup().seed);
         let market = Rc::new(Market {
             shards,
             dial_size,
             numbering,
             checks: RefCell::new(BuyerChecks::new(numbering, shards)),
-            recoveries: RefCell::new(Recoveries::windowed(builder.measurement)),
+            recoveries: RefCell::new(Recoveries::windowed(&builder.setup().measurement)),
         });
-        let open_shard = |it: ActorSetup| {
-            let (token_key, random) = (it.stream("tokens").next_u64(), it.stream("combinations"));
-            let ledger = Ledger::new(it.shard, dial_size, numbering, token_key, random);
-            wrap(Firm::new(ledger, &self.firm, it.stream("sync")))
-        };
-        let mut firm = builder.shards(
-            Origin::table(FirmConfig::NAME),
-            &self.firm.shards,
-            open_shard,
-        );
+        let firm = builder.shards(Origin::table(FirmConfig::NAME), &self.firm.shards, true);
+        let (stream, config) = (builder.streams(firm), self.firm.clone());
+        builder.actors(firm, move |shard, _| {
+            let (token_key, random) = (
+                stream(shard, "tokens").next_u64(),
+                stream(shard, "combinations"),
+            );
+            let ledger = Ledger::new(shard as u16, dial_size, numbering, token_key, random);
+            wrap(Firm::new(ledger, &config, stream(shard, "sync")))
+        });
+        builder.distribute(firm);
         for (origin, crowd) in self.crowds() {
             let owner = Owner::factory(&market, crowd.steps());
-            firm.visitors(origin, &crowd.load, crowd.visit(&self.firm), owner);
+            builder.visitors(
+                (origin, firm),
+                (&crowd.load, crowd.visit(&self.firm)),
+                owner,
+            );
         }
         let ended = Rc::clone(&market);
-        firm.writes(move |stats| {
+        builder.writes(move |stats| {
             Recoveries::write_to(&mut ended.recoveries.borrow_mut(), stats);
-            RefCell::borrow(&ended.checks).write_to(stats);
+            ended.checks.borrow().write_to(stats);
         });
-        firm.audit(move || market.checks.borrow_mut().take_receipts(), audit);
+        builder.audit(
+            firm,
+            move || market.checks.borrow_mut().take_receipts(),
+            audit,
+        );
     }
 }

@@ -1,7 +1,7 @@
 //! The firm's own metrics.
 
 use super::config::FirmConfig;
-use crate::system::{Measurement, Stats, Windowed};
+use crate::sim::builtin::{Measurement, Stats, Windowed};
 
 /// The recoveries that were answered, but gave no owner its combination.
 #[derive(Debug, Default)]

@@ -3,65 +3,55 @@
 use super::code::Code;
 use super::feedback::Feedback;
 use super::palette::Palette;
-use crate::system::{Actor, Check, Client, Stats};
+use crate::sim::{Builder, Check, Task};
 
 const TRUE_FEEDBACK: &str = "true-feedback";
 const TRUE_GUESS_COUNT: &str = "true-guess-count";
 
 pub(super) const CHECKS: &[&str] = &[TRUE_FEEDBACK, TRUE_GUESS_COUNT];
 
+#[derive(Clone, Copy)]
 pub(super) struct Referee {
     feedback: Check,
     count: Check,
 }
 
-impl Default for Referee {
-    fn default() -> Self {
+impl Referee {
+    pub fn new(builder: &mut Builder) -> Self {
         Self {
-            feedback: Check::new(TRUE_FEEDBACK),
-            count: Check::new(TRUE_GUESS_COUNT),
+            feedback: builder.check(TRUE_FEEDBACK),
+            count: builder.check(TRUE_GUESS_COUNT),
         }
     }
-}
 
-impl Referee {
     /// The board's count, `told`, must be the player's own.
-    pub fn counted(&mut self, player: &Client<impl Actor>, own: u64, told: u64) {
-        self.count.judge(own == told, || {
-            player.violation(format!("the board counted guess {own} as guess {told}"))
+    pub fn counted(self, player: &Task, own: u64, told: u64) {
+        player.check(self.count, own == told, || {
+            format!("the board counted guess {own} as guess {told}")
         });
     }
 
     /// The board must score exactly those guesses that are valid.
-    pub fn misjudged(&mut self, player: &Client<impl Actor>, what: &str) {
-        self.count.fail(player.violation(what));
+    pub fn misjudged(self, player: &Task, what: &str) {
+        player.check(self.count, false, || what.to_owned());
     }
 
     /// The winning guess reveals the secret, which all feedback must fit.
-    pub fn won(
-        &mut self,
-        player: &Client<impl Actor>,
-        secret: Code,
-        history: &[(Code, Feedback)],
-        palette: &Palette,
-    ) {
+    pub fn won(self, player: &Task, secret: Code, history: &[(Code, Feedback)], palette: &Palette) {
         for &(guess, told) in history {
             let (colors, places) = score(secret, guess);
-            self.feedback.judge((colors, places) == (told.right_colors(), told.right_places()), || {
+            let holds = (colors, places) == (told.right_colors(), told.right_places());
+            player.check(self.feedback, holds, || {
                 let [secret, guess] = [secret, guess].map(|code| palette.spell(code));
-                player.violation(format!("{guess} was told \"{told}\", but against {secret} it earns {colors} and {places}"))
+                format!("{guess} was told \"{told}\", but against {secret} it earns {colors} and {places}")
             });
         }
     }
 
-    pub fn contradicted(&mut self, player: &Client<impl Actor>) {
-        self.feedback
-            .fail(player.violation("no code fits all the feedback in this game"));
-    }
-
-    pub fn write_to(&self, stats: &mut Stats) {
-        stats.check(self.feedback.clone());
-        stats.check(self.count.clone());
+    pub fn contradicted(self, player: &Task) {
+        player.check(self.feedback, false, || {
+            "no code fits all the feedback in this game".to_owned()
+        });
     }
 }
 
@@ -87,30 +77,24 @@ mod tests {
     use super::super::message::{Answer, Guess, Request};
     use super::super::table::GameTable;
     use super::*;
-    use crate::system::{Context, Responder, run_alone};
+    use crate::sim::builtin::run_alone;
+    use crate::sim::{Actor, Context, Responder};
 
     /// A board that hears every guess through a function.
     struct Broken(GameTable, fn(&mut GameTable, &Request) -> Option<Guess>);
 
     impl Actor for Broken {
         type Request = Request;
-        type Answer = Answer;
+        type Reply = Answer;
+        type Durable = ();
 
-        fn handle(
-            &mut self,
-            request: &Request,
-            responder: Responder,
-            context: &mut Context<Answer>,
-        ) {
-            let request = match (self.1(&mut self.0, request), request.clone()) {
+        fn handle(&mut self, request: Request, responder: Responder<Answer>, _: &Context<Self>) {
+            let request = match (self.1(&mut self.0, &request), request) {
                 (Some(heard), Request::Guess(game, _)) => Request::Guess(game, heard),
                 (_, request) => request,
             };
-            self.0.handle(&request, responder, context);
-        }
-
-        fn crash(&mut self, context: &mut Context<Answer>) {
-            self.0.crash(context);
+            let answer = self.0.answer(request, &responder);
+            responder.reply(answer);
         }
     }
 
@@ -118,7 +102,7 @@ mod tests {
     fn violations(keys: &str, flaw: fn(&mut GameTable, &Request) -> Option<Guess>) -> [u64; 2] {
         let text = format!("[mastermind]\nplayers = 1\ncolors = 4\nsecret = [1, 2, 3, 4]\n{keys}");
         let stats = run_alone(&text, move |model: &MasterMindModel, builder| {
-            model.build_with(builder, |table| Broken(table, flaw));
+            model.build_with(builder, move |table| Broken(table, flaw));
         });
         [TRUE_FEEDBACK, TRUE_GUESS_COUNT].map(|check| stats.violations(check))
     }

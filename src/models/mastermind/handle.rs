@@ -7,7 +7,7 @@ use super::feedback::Feedback;
 use super::message::{Answer, GameId, Guess, Request};
 use super::palette::{GuessError, Palette};
 use super::table::{GameTable, Secrets};
-use crate::system::{Handle, Stopped, stream};
+use crate::sim::builtin::{Handle, Stopped, stream};
 
 /// Why a [`BoardHandle`] could not do what was asked.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -46,7 +46,7 @@ pub enum BoardError {
 /// ```
 #[derive(Debug, Clone)]
 pub struct BoardHandle {
-    table: Handle<GameTable>,
+    table: Handle<Request, Answer>,
     palette: Arc<Palette>,
     seats: Arc<Seats>,
 }
@@ -104,12 +104,14 @@ impl BoardHandle {
     /// Outside a tokio runtime.
     pub fn spawn(seed: u64) -> Self {
         let palette = Arc::default();
-        let table = GameTable::new(
+        let mut table = GameTable::new(
             Arc::clone(&palette),
             Secrets::Drawn(stream(seed, "secrets")),
         );
         Self {
-            table: Handle::spawn("mastermind", table),
+            table: Handle::spawn("mastermind", move |request, call| {
+                table.answer(request, call)
+            }),
             palette,
             seats: Arc::default(),
         }

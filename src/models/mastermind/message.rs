@@ -25,7 +25,7 @@ pub(super) enum Guess {
     Words(Vec<String>),
 }
 
-#[derive(Debug, Clone, Hash, Serialize, Deserialize)]
+#[derive(Clone, Hash, Serialize, Deserialize)]
 pub(super) enum Request {
     NewGame {
         player: u64,
@@ -37,7 +37,7 @@ pub(super) enum Request {
     GiveUp(GameId),
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) enum Answer {
     Dealt(GameId),
     BadSize(SizeError),
@@ -51,7 +51,8 @@ pub(super) enum Answer {
     Revealed(Code),
 }
 
-impl fmt::Display for Request {
+/// As logs and traces show them.
+impl fmt::Debug for Request {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NewGame { pegs, .. } => write!(f, "new game of {pegs} pegs"),
@@ -65,12 +66,12 @@ impl fmt::Display for Request {
     }
 }
 
-impl fmt::Display for Answer {
+impl fmt::Debug for Answer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Dealt(game) => write!(f, "game {} is ready", game.number + 1),
             Self::BadSize(error) => write!(f, "refused: {error}"),
-            Self::Scored { feedback, .. } => feedback.fmt(f),
+            Self::Scored { feedback, .. } => write!(f, "{feedback}"),
             Self::Refused(error) => write!(f, "refused: {error}"),
             Self::Revealed(_) => f.write_str("the secret is shown"),
             Self::UnknownGame => f.write_str("the board knows no such game"),

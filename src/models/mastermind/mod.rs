@@ -1,6 +1,8 @@
 //! MasterMind: a [`Board`] keeps a secret row of colored pegs, and a [`Player`] finds it from the
 //! [`Feedback`] to each guess.
 
+#[cfg(test)]
+mod as_users_model;
 mod board;
 mod checks;
 mod code;

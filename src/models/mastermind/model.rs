@@ -3,11 +3,12 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::checks::CHECKS;
+use super::checks::{CHECKS, Referee};
 use super::code::Shape;
 use super::config::{Rules, TableConfig};
 use super::keys::{Games, Peg};
@@ -17,11 +18,12 @@ use super::seat::{Party, Seat};
 use super::solver::Solver;
 use super::table::{GameTable, Secrets};
 use super::tally::Tally;
-use crate::system::Shown::{Always, IfAny, Trouble};
-use crate::system::{
-    Actor, ActorSetup, Builder, Headline, Layout, Model, ModelInfo, Origin, Plot, RunConfig,
-    Section, ShrinkHints,
+use crate::sim::builtin::Shown::{Always, IfAny, Trouble};
+use crate::sim::builtin::{
+    BuildSetup, BuiltIn, Headline, Layout, ModelInfo, Origin, Plot, RunConfig, Section,
+    ShrinkHints, Tables,
 };
+use crate::sim::{Actor, Builder, Delay, Model, Task};
 use crate::value::{KeyPath, Problem};
 
 const KEY: &str = "mastermind";
@@ -58,10 +60,8 @@ pub(crate) struct MasterMindModel {
     mastermind: Vec<TableConfig>,
 }
 
-impl Model for MasterMindModel {
-    fn info(&self) -> &'static ModelInfo {
-        &INFO
-    }
+impl BuiltIn for MasterMindModel {
+    const INFO: &ModelInfo = &INFO;
 
     fn check(&self, run: &RunConfig) -> Result<(), Problem> {
         for (index, table) in self.mastermind.iter().enumerate() {
@@ -72,6 +72,10 @@ impl Model for MasterMindModel {
         }
         Ok(())
     }
+}
+
+impl Model for MasterMindModel {
+    const NAME: &str = KEY;
 
     fn build(&self, builder: &mut Builder) {
         self.build_with(builder, |table| table);
@@ -80,10 +84,14 @@ impl Model for MasterMindModel {
 
 impl MasterMindModel {
     /// `wrap` turns each table into the actor that is served, so that tests can break it.
-    pub(super) fn build_with<A>(&self, builder: &mut Builder, wrap: impl Fn(GameTable) -> A)
-    where
-        A: Actor<Request = Request, Answer = Answer>,
+    pub(super) fn build_with<A>(
+        &self,
+        builder: &mut Builder,
+        wrap: impl Fn(GameTable) -> A + Clone + 'static,
+    ) where
+        A: Actor<Request = Request, Reply = Answer>,
     {
+        let referee = Referee::new(builder);
         for (index, config) in self.mastermind.iter().enumerate() {
             let origin = Origin::entry(KEY, index, &config.crowd);
             let (name, players) = (origin.name.clone(), config.players.count());
@@ -93,55 +101,77 @@ impl MasterMindModel {
                 shape,
                 secret,
             } = rules.expect("a model is checked before it is built");
-            let party = Rc::new(party(config, &name, palette, shape, builder));
-            let open = |it: ActorSetup| {
-                let secrets = match (secret, config.games) {
+            let party = Rc::new(party(
+                config,
+                &name,
+                (palette, shape),
+                referee,
+                builder.setup(),
+            ));
+
+            let board = builder.single(origin, &config.actor);
+            let (stream, palette, games, wrap) = (
+                builder.streams(board),
+                Arc::clone(&party.palette),
+                config.games,
+                wrap.clone(),
+            );
+            builder.actors(board, move |number, _| {
+                let secrets = match (secret, games) {
                     (Some(secret), _) => Secrets::Fixed(secret),
                     (None, Games::All) => Secrets::All { players },
-                    (None, _) => Secrets::Drawn(it.stream("secrets")),
+                    (None, _) => Secrets::Drawn(stream(number, "secrets")),
                 };
-                wrap(GameTable::new(Arc::clone(&party.palette), secrets))
-            };
-            let mut board = builder.actor(origin, &config.actor, open);
-            board.players(players, &config.crowd, |it| Seat::new(it, &party).run());
-            board.writes(move |stats| {
+                wrap(GameTable::new(Arc::clone(&palette), secrets))
+            });
+            let seated = Rc::clone(&party);
+            builder.players(
+                board,
+                (players, &config.crowd),
+                async move |task: &Task, board| {
+                    Seat::new(task, board, &seated).run().await;
+                },
+            );
+            builder.writes(move |stats| {
                 Tally::write_to(
                     &mut party.tally.borrow_mut(),
                     &name,
                     party.players.names(),
                     stats,
                 );
-                party.referee.borrow().write_to(stats);
             });
         }
     }
 }
 
-fn party(
+pub(super) fn party(
     config: &TableConfig,
     name: &str,
-    palette: Palette,
-    shape: Shape,
-    builder: &Builder,
+    (palette, shape): (Palette, Shape),
+    referee: Referee,
+    setup: &BuildSetup,
 ) -> Party {
     let scripted = |pegs: &Vec<Peg>| match palette.read(pegs, shape.pegs()) {
         Ok(code) => Guess::Code(code),
         Err(_) => Guess::Words(pegs.iter().map(|peg| peg.0.clone()).collect()),
     };
     Party {
-        signal: Arc::clone(&builder.signal),
+        signal: Arc::clone(&setup.signal),
         script: config.guesses.iter().map(scripted).collect(),
         palette: Arc::new(palette),
         shape,
         players: config.players.clone(),
         games: config.games,
+        start: Delay(config.crowd.start.clone()),
+        think: Delay(config.crowd.think.clone()),
+        closing_time: Duration::from_nanos(setup.closing_time),
         typos: config.typos,
         solver: Solver::new(shape, config.strategy),
         tally: RefCell::new(Tally::windowed(
             name,
             config.players.names(),
-            builder.measurement,
+            &setup.measurement,
         )),
-        referee: RefCell::default(),
+        referee,
     }
 }

@@ -1,10 +1,8 @@
 //! A player's task. It knows only the feedback it was given.
 
 use std::cell::RefCell;
-use std::rc::Rc;
 use std::sync::Arc;
-
-use rand::RngExt;
+use std::time::Duration;
 
 use super::checks::Referee;
 use super::code::{Code, Shape};
@@ -15,8 +13,9 @@ use super::palette::{GuessError, Palette};
 use super::search::Halted;
 use super::solver::Solver;
 use super::tally::Tally;
-use crate::system::{Actor, Client, Failure, Signal, Windowed, note};
-use crate::value::{Chance, Nanos, Roll};
+use crate::sim::builtin::{Cause, REST, Signal, Windowed, cause, nanos, note};
+use crate::sim::{Actor, Delay, Group, Task};
+use crate::value::{Chance, Roll};
 
 /// What the players of one table have in common.
 pub(super) struct Party {
@@ -25,46 +24,56 @@ pub(super) struct Party {
     pub shape: Shape,
     pub players: Roll,
     pub games: Games,
+    pub start: Delay,
+    pub think: Delay,
+    /// No game begins from this time on.
+    pub closing_time: Duration,
     pub typos: Chance,
     /// The opening guesses. Those that are not valid stay words.
     pub script: Vec<Guess>,
     pub solver: Solver,
     pub tally: RefCell<Windowed<Tally>>,
-    pub referee: RefCell<Referee>,
+    pub referee: Referee,
 }
 
 /// Why a game ended without a win.
 #[derive(Debug, thiserror::Error)]
 enum Abandoned {
     #[error("a request {0}")]
-    Failed(Failure),
-    #[error("{0}")]
+    Failed(Cause),
+    #[error("{0:?}")]
     Told(Answer),
     #[error("no code fits the feedback")]
     Contradiction,
 }
 
-pub(super) struct Seat<A: Actor> {
-    client: Client<A>,
-    party: Rc<Party>,
+pub(super) struct Seat<'a, A> {
+    task: &'a Task,
+    board: Group<A>,
+    party: &'a Party,
+    /// When its next request would be due if it did not think.
+    due: Duration,
     /// When the game under way was due.
-    began: Nanos,
+    began: Duration,
     /// The board's last count of that game's guesses.
     counted: u64,
 }
 
-impl<A: Actor<Request = Request, Answer = Answer>> Seat<A> {
-    pub fn new(client: Client<A>, party: &Rc<Party>) -> Self {
+impl<'a, A: Actor<Request = Request, Reply = Answer>> Seat<'a, A> {
+    pub fn new(task: &'a Task, board: Group<A>, party: &'a Party) -> Self {
+        let due = task.draw(&party.start);
         Self {
-            client,
-            party: Rc::clone(party),
-            began: 0,
+            task,
+            board,
+            party,
+            due,
+            began: due,
             counted: 0,
         }
     }
 
-    pub async fn run(mut self) {
-        let player = self.client.id().index();
+    pub async fn run(&mut self) {
+        let player = self.task.number() as u64;
         let games = match self.party.games {
             Games::Each(games) => games,
             Games::Forever => u64::MAX,
@@ -76,23 +85,23 @@ impl<A: Actor<Request = Request, Answer = Answer>> Seat<A> {
                 .div_ceil(self.party.players.count()),
         };
         for number in 0..games {
-            if self.client.is_closing_time() {
+            if self.due >= self.party.closing_time {
                 break;
             }
-            self.began = self.client.due();
+            self.began = self.due;
             self.counted = 0;
             match self.play(player, number).await {
                 Ok(guesses) => self.tally(|tally| tally.won(player, guesses)),
                 Err(reason) => {
                     note!(
                         info,
-                        self.client,
+                        self.task,
                         player = self.name(),
                         "abandons game {}: {reason}",
                         number + 1
                     );
                     self.tally(|tally| tally.abandoned(player));
-                    self.client.rest();
+                    self.due += Duration::from_nanos(REST);
                 }
             }
         }
@@ -100,7 +109,7 @@ impl<A: Actor<Request = Request, Answer = Answer>> Seat<A> {
 
     /// Plays one game, and returns how many guesses it took.
     async fn play(&mut self, player: u64, number: u64) -> Result<u64, Abandoned> {
-        let party = Rc::clone(&self.party);
+        let party = self.party;
         let pegs = party.shape.pegs();
         let game = match self
             .request(Request::NewGame {
@@ -125,11 +134,11 @@ impl<A: Actor<Request = Request, Answer = Answer>> Seat<A> {
                     continue;
                 }
                 None => {
-                    let draw = |count| self.client.random().random_range(0..count as u64) as usize;
+                    let draw = |count| self.task.random(0..count as u64) as usize;
                     let guess =
                         unless_halted(party.solver.guess(&position, draw, &is_halted)).await;
                     guess.ok_or_else(|| {
-                        party.referee.borrow_mut().contradicted(&self.client);
+                        party.referee.contradicted(self.task);
                         Abandoned::Contradiction
                     })?
                 }
@@ -139,12 +148,11 @@ impl<A: Actor<Request = Request, Answer = Answer>> Seat<A> {
             if feedback.is_win() {
                 party
                     .referee
-                    .borrow_mut()
-                    .won(&self.client, guess, &history, &party.palette);
+                    .won(self.task, guess, &history, &party.palette);
                 let guesses = history.len() as u64;
                 note!(
                     info,
-                    self.client,
+                    self.task,
                     player = self.name(),
                     "wins game {} with guess {guesses}",
                     number + 1
@@ -158,22 +166,22 @@ impl<A: Actor<Request = Request, Answer = Answer>> Seat<A> {
 
     /// Makes a valid guess, after any typos.
     async fn guess(&mut self, game: GameId, guess: Code) -> Result<Feedback, Abandoned> {
-        while self.party.typos.happens(self.client.random()) {
+        while self.task.chance(self.party.typos.get()) {
             let short = Code::new(guess.pegs().skip(1));
             self.blunder(game, Guess::Code(short)).await?;
         }
         let answer = self
             .request(Request::Guess(game, Guess::Code(guess)))
             .await?;
-        let mut referee = self.party.referee.borrow_mut();
+        let referee = self.party.referee;
         match answer {
             Answer::Scored { feedback, guesses } => {
-                referee.counted(&self.client, self.counted + 1, guesses);
+                referee.counted(self.task, self.counted + 1, guesses);
                 // Going on from the board's count makes one miscount one violation.
                 self.counted = guesses;
                 note!(
                     info,
-                    self.client,
+                    self.task,
                     player = self.name(),
                     "guesses {}: {feedback}",
                     self.party.palette.spell(guess)
@@ -181,7 +189,7 @@ impl<A: Actor<Request = Request, Answer = Answer>> Seat<A> {
                 Ok(feedback)
             }
             Answer::Refused(ref error) if *error != GuessError::GameOver => {
-                referee.misjudged(&self.client, "the board refused a valid guess");
+                referee.misjudged(self.task, "the board refused a valid guess");
                 Err(Abandoned::Told(answer))
             }
             other => Err(Abandoned::Told(other)),
@@ -194,7 +202,7 @@ impl<A: Actor<Request = Request, Answer = Answer>> Seat<A> {
             Answer::Refused(error) => {
                 note!(
                     info,
-                    self.client,
+                    self.task,
                     player = self.name(),
                     "has a guess refused: {error}"
                 );
@@ -202,8 +210,8 @@ impl<A: Actor<Request = Request, Answer = Answer>> Seat<A> {
                 Ok(())
             }
             answer @ Answer::Scored { .. } => {
-                let mut referee = self.party.referee.borrow_mut();
-                referee.misjudged(&self.client, "the board counted an invalid guess");
+                let referee = self.party.referee;
+                referee.misjudged(self.task, "the board counted an invalid guess");
                 Err(Abandoned::Told(answer))
             }
             other => Err(Abandoned::Told(other)),
@@ -211,18 +219,23 @@ impl<A: Actor<Request = Request, Answer = Answer>> Seat<A> {
     }
 
     async fn request(&mut self, request: Request) -> Result<Answer, Abandoned> {
-        self.client
-            .request(None, request)
-            .await
-            .map_err(Abandoned::Failed)
+        let (task, board) = (self.task, self.board.replica(0));
+        let sends = self.due + task.draw(&self.party.think);
+        task.sleep(sends.saturating_sub(task.now())).await;
+        let reply = task.call(board, request).await;
+        self.due = task.now();
+        reply.map_err(|_| Abandoned::Failed(cause(task)))
     }
 
     fn name(&self) -> Option<&str> {
-        self.party.players.name(self.client.id().index())
+        self.party.players.name(self.task.number() as u64)
     }
 
     fn tally(&self, count: impl Fn(&mut Tally)) {
-        self.party.tally.borrow_mut().count(self.began, count);
+        self.party
+            .tally
+            .borrow_mut()
+            .count(nanos(self.began), count);
     }
 }
 

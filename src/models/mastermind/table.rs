@@ -9,7 +9,8 @@ use super::board::Board;
 use super::code::{Code, Shape};
 use super::message::{Answer, GameId, Guess, Request};
 use super::palette::Palette;
-use crate::system::{Actor, Context, RandomStream, Responder, note};
+use crate::sim::builtin::{Answering, RandomStream, note};
+use crate::sim::{Actor, Context, Responder};
 
 /// Where secrets come from.
 pub(super) enum Secrets {
@@ -82,21 +83,9 @@ impl GameTable {
             Err(error) => Answer::Refused(error),
         }
     }
-}
 
-impl Actor for GameTable {
-    type Request = Request;
-    type Answer = Answer;
-
-    const KINDS: &[&str] = &["new_game", "guess"];
-
-    /// No player of a scenario gives up.
-    fn kind(request: &Request) -> usize {
-        usize::from(!matches!(request, Request::NewGame { .. }))
-    }
-
-    fn handle(&mut self, request: &Request, responder: Responder, context: &mut Context<Answer>) {
-        let answer = match *request {
+    pub fn answer(&mut self, request: Request, call: &impl Answering) -> Answer {
+        match request {
             Request::NewGame {
                 player,
                 number,
@@ -109,7 +98,7 @@ impl Actor for GameTable {
                         crashes: self.crashes,
                     };
                     if self.deal(game, shape) {
-                        note!(info, context => responder, game = number + 1, pegs, "hides a secret");
+                        note!(info, for call, game = number + 1, pegs, "hides a secret");
                     }
                     Answer::Dealt(game)
                 }
@@ -120,16 +109,34 @@ impl Actor for GameTable {
                 Some(board) => Answer::Revealed(board.give_up()),
                 None => Answer::UnknownGame,
             },
-        };
-        context.answer(responder, answer);
-    }
-
-    fn crash(&mut self, _context: &mut Context<Answer>) {
-        self.games.clear();
-        self.crashes += 1;
+        }
     }
 }
 
+impl Actor for GameTable {
+    type Request = Request;
+    type Reply = Answer;
+    type Durable = ();
+
+    const KINDS: &[&str] = &["new_game", "guess"];
+
+    /// No player of a scenario gives up.
+    fn kind(request: &Request) -> usize {
+        usize::from(!matches!(request, Request::NewGame { .. }))
+    }
+
+    fn handle(&mut self, request: Request, responder: Responder<Answer>, _: &Context<Self>) {
+        let answer = self.answer(request, &responder);
+        responder.reply(answer);
+    }
+
+    /// It loses its games, but does not draw their secrets again.
+    fn survive_crash(mut self, _: &Context<Self>) -> Option<Self> {
+        self.games.clear();
+        self.crashes += 1;
+        Some(self)
+    }
+}
 #[cfg(test)]
 mod tests {
     use super::*;

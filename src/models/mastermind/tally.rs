@@ -1,6 +1,6 @@
 //! The metrics of a table.
 
-use crate::system::{Measurement, Samples, Stats, Windowed};
+use crate::sim::builtin::{Measurement, Samples, Stats, Windowed};
 use crate::value::Unit;
 
 #[derive(Debug, Default)]

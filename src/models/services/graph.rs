@@ -1,7 +1,7 @@
 //! The rules that span services: no cycle, a bound on a visit's calls, and no endless wait.
 
 use super::plan::{Action, CallPlan, Plan, Script, Step};
-use crate::system::RunConfig;
+use crate::sim::builtin::RunConfig;
 use crate::value::{KeyPath, Problem};
 
 /// The longest chain of calls.
@@ -124,7 +124,7 @@ impl Estimator<'_> {
             let steps = (endpoint.steps.as_ref()).map_or(Ok(own), |it| self.sequence(it, &at))?;
             Ok(Estimate {
                 fails: steps.fails + (1.0 - steps.fails) * endpoint.errors.get(),
-                may_take_time: steps.may_take_time || !endpoint.service.is_zero(),
+                may_take_time: steps.may_take_time || !endpoint.service.0.is_zero(),
                 ..steps
             })
         });
@@ -150,7 +150,7 @@ impl Estimator<'_> {
             Action::FanOut { call, count, need } => self.call(call, count, need)?,
             Action::All { ref steps, need } => self.all(steps, need, at)?,
             Action::Work(ref time) | Action::Wait(ref time) => Estimate {
-                may_take_time: !time.is_zero(),
+                may_take_time: !time.0.is_zero(),
                 ..Estimate::default()
             },
         };

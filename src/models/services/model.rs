@@ -13,10 +13,11 @@ use super::plan::{Plan, Step};
 use super::resolve::resolve;
 use super::service::Replica;
 use super::steps::Interpreter;
-use crate::system::{
-    Builder, Calling, Headline, JobContext, Layout, Model, ModelInfo, Replicas, RunConfig,
-    ShrinkHints, VisitProfile, note,
+use crate::sim::builtin::{
+    BuiltIn, Calling, Headline, Layout, ModelInfo, RunConfig, ShrinkHints, Tables, VisitProfile,
+    nanos, note,
 };
+use crate::sim::{Builder, Delay, Group, Model, Task};
 use crate::value::Problem;
 
 const MOST_WARNINGS: usize = 3;
@@ -40,7 +41,7 @@ const INFO: ModelInfo = ModelInfo {
         delays: &["work"],
         ..ShrinkHints::NONE
     },
-    ..ModelInfo::new("services", &[])
+    ..ModelInfo::new(ServicesModel::NAME, &[])
 };
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -55,10 +56,8 @@ pub(crate) struct ServicesModel {
     plan: OnceLock<(Arc<Plan>, Vec<Estimate>)>,
 }
 
-impl Model for ServicesModel {
-    fn info(&self) -> &'static ModelInfo {
-        &INFO
-    }
+impl BuiltIn for ServicesModel {
+    const INFO: &ModelInfo = &INFO;
 
     fn check(&self, run: &RunConfig) -> Result<(), Problem> {
         let plan = resolve(&self.services, &self.clients)?;
@@ -80,6 +79,10 @@ impl Model for ServicesModel {
         });
         warnings.take(MOST_WARNINGS).collect()
     }
+}
+
+impl Model for ServicesModel {
+    const NAME: &str = "services";
 
     fn build(&self, builder: &mut Builder) {
         let (plan, visits) = self
@@ -94,40 +97,38 @@ impl Model for ServicesModel {
             )
         }));
         let interpreter = Rc::new(connect(builder, plan, &services));
-        for (service, replicas) in services.into_iter().enumerate() {
-            builder.serve(replicas, |setup| Replica {
+        for (service, &group) in services.iter().enumerate() {
+            let (stream, interpreter) = (builder.streams(group), Rc::clone(&interpreter));
+            builder.actors(group, move |number, _| Replica {
                 interpreter: Rc::clone(&interpreter),
                 service,
-                errors: setup.stream("errors"),
+                errors: stream(number, "errors"),
             });
+            builder.distribute(group);
         }
         for (crowd, (config, visit)) in zip(&self.clients, visits).enumerate() {
             let (script, it) = (&plan.crowds[crowd], Rc::clone(&interpreter));
-            let think = Some(config.load.crowd.think.clone()).filter(|think| !think.is_zero());
+            let think = Some(config.load.crowd.think.clone())
+                .filter(|think| !think.is_zero())
+                .map(Delay);
             let thinks = think.is_some() && script.steps.iter().any(Step::makes_calls);
             let profile = VisitProfile {
                 requests: visit.calls.round() as u64,
                 waits: visit.may_take_time || thinks,
             };
-            builder.callers(
-                script.origin.clone(),
-                &config.load,
-                profile,
-                async move |caller: &JobContext| {
-                    let began = caller.now();
-                    let went_well = it
-                        .take_all(caller, &it.plan.crowds[crowd].steps, think.as_ref())
-                        .await;
-                    let outcome = if went_well { "ends" } else { "fails" };
-                    note!(
-                        info,
-                        caller,
-                        took = caller.now() - began,
-                        "{outcome} its visit"
-                    );
-                    went_well
-                },
-            );
+            let visit = async move |caller: &Task| {
+                let (began, steps) = (caller.now(), &it.plan.crowds[crowd].steps);
+                let outcome = it.take_all(caller, steps, think.as_ref()).await;
+                let verb = if outcome.is_ok() { "ends" } else { "fails" };
+                note!(
+                    info,
+                    caller,
+                    took = nanos(caller.now() - began),
+                    "{verb} its visit"
+                );
+                outcome
+            };
+            builder.crowd(script.origin.clone(), (&config.load, profile), visit);
         }
     }
 }
@@ -136,28 +137,28 @@ impl Model for ServicesModel {
 fn connect(
     builder: &mut Builder,
     plan: &Arc<Plan>,
-    services: &[Replicas<Replica>],
+    services: &[Group<Replica>],
 ) -> Interpreter<Replica> {
-    let of_services =
-        (plan.services.iter()).map(|it| (Calling::Service(&it.script.origin), &it.script));
+    let of_services = (plan.services.iter())
+        .map(|it| (Calling::Service(it.script.origin.name.clone()), &it.script));
     let of_crowds = plan
         .crowds
         .iter()
-        .map(|it| (Calling::Crowd(&it.origin), it));
-    let mut connections = Vec::new();
+        .map(|it| (Calling::Crowd(it.origin.name.clone()), it));
+    let mut targets = Vec::new();
     for (caller, script) in of_services.chain(of_crowds) {
-        connections.extend(plan.calls[script.calls.clone()].iter().map(|call| {
+        targets.extend(plan.calls[script.calls.clone()].iter().map(|call| {
             let endpoint = call.label.split_once('.').map(|(_, endpoint)| endpoint);
             builder.connect(
-                caller,
-                (&services[call.service], endpoint),
-                call.route,
-                &call.config,
+                caller.clone(),
+                (services[call.service], endpoint),
+                (call.route, &call.config),
             )
         }));
     }
     Interpreter {
         plan: Arc::clone(plan),
-        connections,
+        targets,
+        is_observed: builder.setup().is_observed,
     }
 }

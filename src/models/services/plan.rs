@@ -3,8 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::system::{CallConfig, Origin, Route};
-use crate::value::{Chance, Delay, KeyPath};
+use crate::sim::Delay;
+use crate::sim::builtin::{CallConfig, Origin, Route};
+use crate::value::{Chance, KeyPath};
 
 #[derive(Debug, Default)]
 pub(super) struct Plan {

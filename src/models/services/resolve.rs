@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::config::{ClientsConfig, MAX_FANOUT, ServiceConfig, StepConfig};
 use super::plan::{Action, CallPlan, EndpointPlan, Plan, Script, ServicePlan, Step};
-use crate::system::{CallConfig, MAX_SHARDS, Origin, Route, check_name};
+use crate::sim::Delay;
+use crate::sim::builtin::{CallConfig, MAX_SHARDS, Origin, Route, check_name};
 use crate::value::decode::choices;
 use crate::value::{Chance, KeyPath, Problem, within};
 
@@ -96,7 +97,7 @@ impl Resolver {
         service.calls.check(&at)?;
         let steps = self.steps(&service.steps, &at.key("steps"), defaults)?;
         let mut endpoints = vec![EndpointPlan {
-            service: service.actor.service.clone(),
+            service: Delay(service.actor.service.clone()),
             steps: None,
             errors: service.errors,
         }];
@@ -107,11 +108,12 @@ impl Resolver {
                 .as_ref()
                 .map(|steps| self.steps(steps, &at, defaults));
             endpoints.push(EndpointPlan {
-                service: it
-                    .service
-                    .as_ref()
-                    .unwrap_or(&service.actor.service)
-                    .clone(),
+                service: Delay(
+                    it.service
+                        .as_ref()
+                        .unwrap_or(&service.actor.service)
+                        .clone(),
+                ),
                 steps: steps.transpose()?,
                 errors: it.errors.unwrap_or(service.errors),
             });
@@ -192,8 +194,8 @@ impl Resolver {
                 need: need(step, at, steps.len() as u64, "the number of steps in `all`")?,
                 steps: self.steps(steps, &at.key("all"), defaults)?,
             },
-            (None, None, Some(time), None) => Action::Work(time.clone()),
-            (None, None, None, Some(time)) => Action::Wait(time.clone()),
+            (None, None, Some(time), None) => Action::Work(Delay(time.clone())),
+            (None, None, None, Some(time)) => Action::Wait(Delay(time.clone())),
             _ => {
                 let why = "a step has exactly one of `call`, `all`, `work` and `wait`";
                 return Err(Problem::new(at.clone(), why)

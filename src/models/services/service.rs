@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use super::message::{Done, Request};
 use super::steps::Interpreter;
-use crate::system::{Actor, Context, RandomStream, Responder};
-use crate::value::Delay;
+use crate::sim::builtin::RandomStream;
+use crate::sim::{Actor, Context, Delay, Responder};
 
 pub(super) struct Replica {
     pub interpreter: Rc<Interpreter<Self>>,
@@ -16,9 +16,8 @@ pub(super) struct Replica {
 
 impl Actor for Replica {
     type Request = Request;
-    type Answer = Done;
-
-    const IS_SERVICE: bool = true;
+    type Reply = Done;
+    type Durable = ();
 
     #[inline]
     fn service_time(&self, request: &Request) -> Option<&Delay> {
@@ -26,22 +25,35 @@ impl Actor for Replica {
     }
 
     #[inline]
-    fn handle(&mut self, request: &Request, responder: Responder, context: &mut Context<Done>) {
+    fn handle(&mut self, request: Request, responder: Responder<Done>, context: &Context<Self>) {
         let (service, endpoint) = (self.service, request.endpoint);
         let plan = &self.interpreter.plan.services[service];
         let errs = plan.endpoints[endpoint].errors.happens(&mut self.errors);
-        match (plan.steps(endpoint), errs) {
-            ([], false) => context.answer(responder, Done),
-            ([], true) => context.error(responder),
-            _ => {
-                let it = Rc::clone(&self.interpreter);
-                context.spawn(responder, plan.blocking, |caller| async move {
-                    let steps = it.plan.services[service].steps(endpoint);
-                    (it.take_all(&caller, steps, None).await && !errs).then_some(Done)
-                });
-            }
+        if plan.steps(endpoint).is_empty() {
+            return answer(responder, !errs);
+        }
+        let it = Rc::clone(&self.interpreter);
+        let work = async move |context: &Context<Self>| {
+            let steps = it.plan.services[service].steps(endpoint);
+            let went_well = it.take_all(context, steps, None).await.is_ok();
+            answer(responder, went_well && !errs);
+        };
+        match plan.blocking {
+            true => context.spawn_blocking(work),
+            false => context.spawn(work),
         }
     }
 
-    fn crash(&mut self, _: &mut Context<Done>) {}
+    /// It has nothing to lose, and must not draw the same errors again.
+    fn survive_crash(self, _: &Context<Self>) -> Option<Self> {
+        Some(self)
+    }
+}
+
+#[inline]
+fn answer(responder: Responder<Done>, went_well: bool) {
+    match went_well {
+        true => responder.reply(Done),
+        false => responder.fail(),
+    }
 }

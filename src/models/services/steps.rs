@@ -1,4 +1,4 @@
-//! Takes the steps of a request or a visit. Each method tells whether it went well.
+//! Takes the steps of a request or a visit.
 
 use std::sync::Arc;
 
@@ -7,53 +7,55 @@ use futures_util::stream::FuturesUnordered;
 
 use super::message::Request;
 use super::plan::{Action, Plan, Step};
-use crate::system::ReplicaChoice::{self, First, Routed};
-use crate::system::{Actor, Connection, JobContext, note};
-use crate::value::Delay;
+use crate::sim::builtin::{cause, note, origin};
+use crate::sim::{Actor, Address, Delay, Failure, Group, Task};
 
 /// The plan as one thread has it.
-pub(super) struct Interpreter<A: Actor> {
+pub(super) struct Interpreter<A> {
     pub plan: Arc<Plan>,
-    /// One for each of the plan's calls.
-    pub connections: Vec<Connection<A>>,
+    /// The target of each of the plan's calls, as that reaches it.
+    pub targets: Vec<Group<A>>,
+    /// Whether messages are displayed anywhere.
+    pub is_observed: bool,
 }
 
 impl<A: Actor<Request = Request>> Interpreter<A> {
     /// Takes steps in turn, up to the first that fails. A client may `think` before each that calls.
     pub async fn take_all(
         &self,
-        caller: &JobContext,
+        caller: &Task,
         steps: &[Step],
         think: Option<&Delay>,
-    ) -> bool {
-        for step in steps.iter().filter(|step| caller.happens(step.chance)) {
+    ) -> Result<(), Failure> {
+        for step in steps.iter().filter(|step| caller.chance(step.chance.get())) {
             if let Some(think) = think.filter(|_| step.makes_calls()) {
                 caller.sleep(caller.draw(think)).await;
             }
             let went_well = match step.action {
-                Action::Call(call) => self.call(caller, call, Routed).await || step.is_optional,
+                Action::Call(call) => {
+                    self.call(caller, call, self.targets[call].into()).await || step.is_optional
+                }
                 // Boxed, since the rarer steps would double the size of every visit and handler.
                 _ => Box::pin(self.take(caller, step)).await,
             };
             if !went_well {
-                return false;
+                return Err(Failure::GaveUp);
             }
         }
-        true
+        Ok(())
     }
 
-    async fn take(&self, caller: &JobContext, step: &Step) -> bool {
+    /// Tells whether it went well, as do the functions below.
+    async fn take(&self, caller: &Task, step: &Step) -> bool {
         let went_well = match step.action {
-            Action::Call(call) => self.call(caller, call, Routed).await,
+            Action::Call(call) => self.call(caller, call, self.targets[call].into()).await,
             Action::FanOut { call, count, need } => {
-                let replicas = self.connections[call].choose_many(caller, count);
-                let calls = replicas
-                    .into_iter()
-                    .map(|it| self.call(caller, call, First(it)));
+                let replicas = caller.choose(self.targets[call], count);
+                let calls = replicas.map(|to| self.call(caller, call, to));
                 quorum(calls.collect(), need).await
             }
             Action::All { ref steps, need } => {
-                let taken = steps.iter().filter(|step| caller.happens(step.chance));
+                let taken = steps.iter().filter(|step| caller.chance(step.chance.get()));
                 quorum(taken.map(|step| self.take(caller, step)).collect(), need).await
             }
             Action::Work(ref time) => {
@@ -68,20 +70,21 @@ impl<A: Actor<Request = Request>> Interpreter<A> {
         went_well || step.is_optional
     }
 
-    async fn call(&self, caller: &JobContext, call: usize, replica: ReplicaChoice) -> bool {
+    async fn call(&self, caller: &Task, call: usize, to: Address<A>) -> bool {
         let plan = &self.plan.calls[call];
         let request = Request {
             endpoint: plan.endpoint,
-            label: caller.is_observed().then(|| Arc::clone(&plan.label)),
+            label: self.is_observed.then(|| Arc::clone(&plan.label)),
         };
-        let reply = self.connections[call].call(caller, replica, request).await;
-        if let Err(failure) = &reply {
+        let reply = caller.call(to, request).await;
+        if reply.is_err() {
             note!(
                 info,
                 caller,
-                origin = caller.origin(),
-                "gives up on {}: {failure}",
-                plan.label
+                origin = origin(caller),
+                "gives up on {}: {}",
+                plan.label,
+                cause(caller)
             );
         }
         reply.is_ok()

@@ -61,8 +61,13 @@ impl Plot {
         let (x, margin) = axis(bins, unit)?;
         let total: u64 = bins.iter().map(|bin| bin.count).sum();
         let data = Vec::from_iter(bins.iter().map(|bin| datum(bin, margin, total, unit)));
+        let title = if self.ending.is_empty() && unit == Unit::Number {
+            "Number"
+        } else {
+            self.title
+        };
         Some(Chart {
-            title: format!("{} · {}", self.title, name(owner)),
+            title: format!("{title} · {}", name(owner)),
             subtitle: Vec::from_iter(figures).join(" · "),
             x,
             y: Axis::counting_to(highest(&data)),

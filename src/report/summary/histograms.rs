@@ -65,10 +65,10 @@ fn plot(title: &str, kind: &Plot, unit: Unit, bins: &[Bin], width: usize) -> Opt
     if bins.len() < 2 || bins.iter().map(|bin| bin.count).sum::<u64>() < FEWEST_SAMPLES {
         return None;
     }
-    let measure = if kind.ending.is_empty() {
-        "time"
-    } else {
-        kind.ending
+    let measure = match (kind.ending, unit) {
+        ("", Unit::Seconds) => "time",
+        ("", _) => "number",
+        (ending, _) => ending,
     };
     let heads = [measure, kind.samples];
     let rows = match unit {
@@ -84,9 +84,9 @@ fn plot(title: &str, kind: &Plot, unit: Unit, bins: &[Bin], width: usize) -> Opt
 /// Rows for whole numbers, each with equally many of them.
 fn by_step(bins: &[Bin]) -> Vec<(String, u64)> {
     let (least, most) = (bins[0].from as usize, bins[bins.len() - 1].to as usize);
-    let step = (most - least + 1).div_ceil(MOST_ROWS);
-    let row = |from| {
-        let to = from + step - 1;
+    let step = (most - least) / MOST_ROWS + 1;
+    let row = |from: usize| {
+        let to = from.saturating_add(step - 1);
         let is_within = |bin: &&Bin| (from..=to).contains(&(bin.from as usize));
         let within = bins.iter().filter(is_within);
         (range(from, to, "-"), within.map(|bin| bin.count).sum())

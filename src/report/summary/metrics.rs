@@ -90,7 +90,7 @@ impl Section {
     fn rows(&self, system: &CallGraph) -> Vec<MetricRow> {
         let (report, (_, ending, _)) = (system.report, self.columns[0]);
         let is_ours = |row: &&str| match self.prefix {
-            "" => OF_VISITS.contains(&ending) || !system.holds(row),
+            "" => OF_VISITS.contains(&ending) || !system.holds(row) || system.is_kind(row),
             prefix => row.split('.').next() == Some(prefix),
         };
         let valued = (report.measured_metrics())

@@ -1,4 +1,4 @@
-//! The summary's tables of what a user's model counts and times.
+//! The summary's tables of what a user's model counts, times and samples.
 
 use super::cells::{MOST_ROWS, note_left_out, value};
 use super::rows::{MetricRow, table};
@@ -7,8 +7,9 @@ use crate::report::layout::MetricColumn;
 use crate::report::layout::Shown::Always;
 use crate::report::style::{DIM, NAME, STRONG};
 use crate::report::table::{Cell, Table};
+use crate::value::Unit;
 
-const TIMES: &[MetricColumn] = &[
+const FIGURES: &[MetricColumn] = &[
     ("mean", "mean", Always),
     ("p50", "p50", Always),
     ("p90", "p90", Always),
@@ -18,9 +19,20 @@ const TIMES: &[MetricColumn] = &[
 ];
 
 pub(super) fn tables(report: &Report) -> impl Iterator<Item = Table> {
-    let times = Vec::from_iter(report.own_times().map(MetricRow::named));
-    let times = table(report, "Times", TIMES, &times);
-    counts(report).into_iter().chain(times)
+    let distributions =
+        [("Times", Unit::Seconds), ("Numbers", Unit::Number)].map(|(title, unit)| {
+            let has_unit = |name: &&str| report.units.of(&format!("{name}.p50")) == unit;
+            let names = report.own_distributions().filter(has_unit);
+            table(
+                report,
+                title,
+                FIGURES,
+                &Vec::from_iter(names.map(MetricRow::named)),
+            )
+        });
+    counts(report)
+        .into_iter()
+        .chain(distributions.into_iter().flatten())
 }
 
 fn counts(report: &Report) -> Option<Table> {

@@ -32,7 +32,7 @@ pub(crate) struct Tracer<W> {
 impl<W: Write> Tracer<W> {
     /// Begins a trace of at most `limit` bytes, of all tasks or the `followed` one.
     pub fn begin(writer: W, limit: u64, scenario: &Scenario, followed: Option<&str>) -> Self {
-        let nests_calls = !scenario.topology().is_single_threaded;
+        let nests_calls = !scenario.program().is_custom;
         let builder = TraceBuilder::new(TraceFile::new(writer, limit), followed, nests_calls);
         Self {
             builder: Mutex::new(builder),

@@ -3,6 +3,9 @@
 mod behavior;
 mod mistakes;
 mod outside;
+mod serving;
+mod survival;
+mod threads;
 
 use std::cell::RefCell;
 use std::rc::Rc;

@@ -4,10 +4,10 @@
 //! then catches up in order, so that short services do not stretch to the timer's precision.
 
 use super::Server;
-use crate::engine::Actor;
+use crate::engine::Behavior;
 use crate::value::{NEVER, Nanos};
 
-impl<A: Actor> Server<A> {
+impl<A: Behavior> Server<A> {
     /// Handles every event up to `until`.
     #[inline(always)]
     pub(super) fn catch_up(&mut self, until: Nanos) {
@@ -26,10 +26,16 @@ impl<A: Actor> Server<A> {
         }
         if self.faults.is_running() {
             let service = self.pool.next_end().min(self.next_beginning());
-            let timer = self.actor.timer(service != NEVER);
+            let timer = self.actor.timer(self.is_busy());
             next = next.min(service).min(timer).min(self.next_rejection());
         }
         next
+    }
+
+    /// Whether any request waits, or has a worker.
+    #[inline(always)]
+    fn is_busy(&self) -> bool {
+        self.free_workers < self.pool.size || self.next_beginning() != NEVER
     }
 
     /// When a free worker takes up what waits for one.
@@ -38,7 +44,7 @@ impl<A: Actor> Server<A> {
         if self.free_workers == 0 {
             return NEVER;
         }
-        let step = self.steps.front().filter(|_| A::IS_SERVICE);
+        let step = self.steps.front();
         let waiting = step
             .map(|step| step.asked)
             .or_else(|| self.mailbox.oldest());
@@ -55,8 +61,8 @@ impl<A: Actor> Server<A> {
     #[inline(always)]
     pub(super) fn next_handler_event(&self) -> Nanos {
         match &self.handlers {
-            Some(handlers) if A::IS_SERVICE && self.faults.is_running() => {
-                match handlers.has_ready() {
+            Some(handlers) if self.faults.is_running() => {
+                match handlers.scheduler().has_ready() || self.effects.has_new_jobs() {
                     true => self.outbox.now,
                     false => handlers.scheduler().next_timer().max(self.switched),
                 }
@@ -93,10 +99,10 @@ impl<A: Actor> Server<A> {
         } else if (self.outbox.in_flight.as_ref()).is_some_and(|it| it.next() == at) {
             self.outbox.land();
         } else {
-            if self.thread.is_observed() {
-                self.show_background(at, false);
-            }
-            self.act(A::on_timer);
+            // A timer may have waited for the end of a pause, or for the actor to be idle.
+            self.act_as_of(at.max(self.freed));
+            self.actor.on_timer(at, self.is_busy());
+            self.send_replies::<false>();
         }
     }
 }

@@ -3,10 +3,10 @@
 use super::Server;
 use crate::engine::message::Envelope;
 use crate::engine::serving::network::InFlight;
-use crate::engine::{Actor, Failure, FaultKind, Transit, WhenFull};
+use crate::engine::{Behavior, Failure, FaultKind, Transit, WhenFull};
 use crate::value::Nanos;
 
-impl<A: Actor> Server<A> {
+impl<A: Behavior> Server<A> {
     /// Takes in each request as of when it was due. On the real clock a late task finds many at
     /// once, which must not queue or be rejected merely for that.
     #[inline(always)]
@@ -94,7 +94,7 @@ impl<A: Actor> Server<A> {
         }
     }
 
-    /// Returns how many were served, questions aside. Those beyond `room` may have been withdrawn.
+    /// Returns how many were served, long polls aside. Those beyond `room` may have been withdrawn.
     #[inline(never)]
     fn serve_each<const PLAIN: bool>(
         &mut self,
@@ -103,9 +103,11 @@ impl<A: Actor> Server<A> {
     ) -> usize {
         let mut requests = 0;
         for envelope in batch {
-            let is_question = A::is_question(&envelope.request);
-            let is_withdrawn =
-                !PLAIN && requests >= room && !is_question && envelope.times_out <= self.outbox.now;
+            let is_long_poll = A::is_long_poll(&envelope.request);
+            let is_withdrawn = !PLAIN
+                && requests >= room
+                && !is_long_poll
+                && envelope.times_out <= self.outbox.now;
             let is_expired = !PLAIN && envelope.deadline <= self.outbox.now;
             if !PLAIN && self.thread.is_observed() {
                 self.tell_at_once(envelope, !is_withdrawn && !is_expired);
@@ -113,7 +115,7 @@ impl<A: Actor> Server<A> {
             if is_expired && !is_withdrawn {
                 self.skip_expired(envelope, self.outbox.now);
             } else if !is_withdrawn {
-                requests += usize::from(!is_question);
+                requests += usize::from(!is_long_poll);
                 self.handle::<PLAIN>(envelope, self.outbox.now, 0);
             }
         }
@@ -155,10 +157,10 @@ impl<A: Actor> Server<A> {
         }
         if self.faults.has(FaultKind::Crash) {
             self.refuse(envelope, Failure::Crashed);
-        } else if A::is_question(&envelope.request) {
-            debug_assert!(A::TAKES_QUESTIONS);
-            self.questions.push(envelope.clone(), now);
-            self.answer_questions();
+        } else if A::is_long_poll(&envelope.request) {
+            debug_assert!(!self.outbox.router.hosting.has_shards());
+            self.long_polls.push(envelope.clone(), now);
+            self.answer_long_polls();
         } else if self.mailbox.has_room() {
             self.mailbox.push(envelope.clone());
         } else if transit.is_copy {
@@ -171,14 +173,16 @@ impl<A: Actor> Server<A> {
         }
     }
 
-    pub(super) fn answer_questions(&mut self) {
-        while self.faults.is_running()
-            && let Some(envelope) = self.questions.pop(self.outbox.now)
+    pub(super) fn answer_long_polls(&mut self) {
+        while self.is_started
+            && self.faults.is_running()
+            && let Some(envelope) = self.long_polls.pop(self.outbox.now)
         {
             let now = self.outbox.now;
             if self.thread.is_observed() {
                 self.show_service(&envelope, now, now);
             }
+            self.act_as_of(now);
             self.handle::<false>(&envelope, now, 0);
         }
     }

@@ -22,13 +22,16 @@ use crate::engine::message::Envelope;
 use crate::engine::router::Inbox;
 use crate::engine::thread::AnyServer;
 use crate::engine::{
-    Actor, ActorConfig, Context, Failure, FaultKind, QueueOrder, RandomStream, Responder, Router,
-    Stats, Task, ThreadState, WhenFull, note,
+    ActorConfig, Behavior, Effects, Failure, FaultKind, QueueOrder, RandomStream, Responder,
+    Router, Stats, ThreadState, WhenFull, note,
 };
 use crate::value::{Delay, Nanos, Workers};
 
-pub(super) struct Server<A: Actor> {
+pub(super) struct Server<A: Behavior> {
     actor: A,
+    effects: Rc<Effects<A::Answer>>,
+    /// Whether it has been started since the run began, or it last crashed.
+    is_started: bool,
     /// Its place at its router.
     index: usize,
     config: ActorConfig,
@@ -44,11 +47,11 @@ pub(super) struct Server<A: Actor> {
     in_flight: Option<InFlight<Envelope<A::Request>>>,
 
     mailbox: Mailbox<A::Request>,
-    /// Questions that wait for a pause to end.
-    questions: Overflow<A::Request>,
+    /// Long polls that wait for a pause to end.
+    long_polls: Overflow<A::Request>,
     pool: WorkerPool<A::Request>,
     /// Only a service has any.
-    handlers: Option<Handlers<A::Answer>>,
+    handlers: Option<Handlers>,
     /// The work of handlers that wait for a worker. It goes ahead of the mailbox.
     steps: VecDeque<WorkStep>,
     /// None are while the actor is stopped.
@@ -62,7 +65,7 @@ pub(super) struct Server<A: Actor> {
     work: WorkMeter,
 }
 
-impl<A: Actor> AnyServer for Server<A> {
+impl<A: Behavior> AnyServer for Server<A> {
     fn group(&self) -> &str {
         &self.outbox.router.meter.group
     }
@@ -91,33 +94,35 @@ impl<A: Actor> AnyServer for Server<A> {
     }
 }
 
-impl<A: Actor> Server<A> {
+impl<A: Behavior> Server<A> {
     pub fn new(
         router: &Rc<Router<A>>,
         index: usize,
-        task: &Task,
         config: &ActorConfig,
         actor: A,
+        effects: Rc<Effects<A::Answer>>,
     ) -> Self {
-        let (thread, id) = (Rc::clone(&router.thread), task.id());
+        let (thread, id) = (Rc::clone(&router.thread), effects.identity.id);
+        let is_service = router.hosting.is_service();
         let network = Some(&thread.setup.config.network).filter(|network| !network.is_perfect());
         let faults = Faults::new(&thread.setup, id);
-        let is_partitioned = match A::IS_SERVICE {
+        let is_partitioned = match is_service {
             true => !thread.partitions.is_empty(),
             false => faults.include(FaultKind::Partition),
         };
         let is_direct = network.is_none() && !is_partitioned && !thread.is_observed();
         // A service is woken by replies too, so its place among the tasks of an instant would
         // depend on the shortcuts.
-        let is_simple = !A::IS_SERVICE && config.max_wait.is_none();
+        let is_simple = !is_service && config.max_wait.is_none();
         let pool = WorkerPool::new(config.workers);
-        let mut server = Self {
+        Self {
             actor,
+            is_started: false,
             index,
             config: config.clone(),
             only_queues: is_simple
                 && is_direct
-                && !A::TAKES_QUESTIONS
+                && router.hosting.has_shards()
                 && config.when_full == WhenFull::Wait,
             is_instant: is_simple
                 && network.is_none()
@@ -128,9 +133,10 @@ impl<A: Actor> Server<A> {
                 id,
                 now: 0,
                 router: Rc::clone(router),
-                dedupe: config.dedupe.unwrap_or(!A::IS_SERVICE).then(Dedupe::new),
+                dedupe: config.dedupe.unwrap_or(!is_service).then(Dedupe::new),
                 in_flight: network
                     .map(|network| InFlight::new(network.clone(), thread.stream(id, "replies"))),
+                is_service,
                 partitioned: false,
                 is_direct,
             },
@@ -138,10 +144,11 @@ impl<A: Actor> Server<A> {
                 .map(|network| InFlight::new(network.clone(), thread.stream(id, "requests"))),
 
             mailbox: Mailbox::new(config.mailbox as usize, config.queue, pool.size),
-            questions: Overflow::new(),
+            long_polls: Overflow::new(),
             free_workers: pool.size,
             pool,
-            handlers: A::IS_SERVICE.then(|| Handlers::new(task)),
+            handlers: is_service.then(|| Handlers::new(&effects.identity)),
+            effects,
             steps: VecDeque::new(),
             freed: 0,
             switched: 0,
@@ -149,17 +156,11 @@ impl<A: Actor> Server<A> {
             service_times: thread.stream(id, "service"),
             work: WorkMeter::new(&thread.setup.measurement, &router.meter),
             thread,
-        };
-        server.act(A::start);
-        server.next = server.next_event();
-        server
+        }
     }
 
-    pub fn into_actor(self) -> A {
-        self.actor
-    }
-
-    pub fn drop_handlers(&mut self) {
+    pub fn drop_jobs(&mut self) {
+        self.effects.drop_new_jobs();
         self.handlers = None;
     }
 
@@ -168,11 +169,15 @@ impl<A: Actor> Server<A> {
         // Whatever woke this task has just read the clock.
         let now = self.thread.clock.now();
         self.outbox.now = now;
+        self.effects.identity.scheduler.set_now(now);
+        if !self.is_started {
+            self.start(0);
+        }
         if !inbox.envelopes.is_empty() {
             self.take_in(&mut inbox.envelopes);
             inbox.envelopes.clear();
         }
-        if A::IS_SERVICE {
+        if self.outbox.is_service {
             // A reply may have woken a handler.
             self.next = self.next.min(self.next_handler_event());
         }
@@ -201,23 +206,28 @@ impl<A: Actor> Server<A> {
             ..it.responder(envelope)
         };
         if PLAIN || !envelope.from.repeatable || self.is_fresh(envelope, responder(self)) {
-            let (responder, names) = (responder(self), &self.thread.setup.names);
-            let handlers = if A::IS_SERVICE {
-                self.handlers.as_mut()
-            } else {
-                None
-            };
-            self.outbox
-                .with_context::<PLAIN>(names, handlers, |context| {
-                    self.actor.handle(&envelope.request, responder, context);
-                });
+            let responder = responder(self);
+            self.actor.handle(&envelope.request, responder);
+            self.send_replies::<PLAIN>();
         }
     }
 
-    /// Lets the actor do something besides handling a request.
-    fn act(&mut self, act: impl FnOnce(&mut A, &mut Context<A::Answer>)) {
-        let (names, handlers) = (&self.thread.setup.names, self.handlers.as_mut());
-        (self.outbox).with_context::<false>(names, handlers, |it| act(&mut self.actor, it));
+    /// Sends what the actor and its jobs have answered.
+    #[inline(always)]
+    fn send_replies<const PLAIN: bool>(&mut self) {
+        while let Some((responder, reply)) = self.effects.next_reply() {
+            self.outbox.reply::<PLAIN>(responder, reply);
+        }
+    }
+
+    /// Has a service's own time be that at which its next deed was due. See [`Scheduler`].
+    ///
+    /// [`Scheduler`]: crate::engine::jobs::Scheduler
+    #[inline]
+    fn act_as_of(&self, due: Nanos) {
+        if let Some(handlers) = &self.handlers {
+            handlers.scheduler().set_now(due);
+        }
     }
 
     /// Whether the actor is to see a request that may be a repeat. If not, this deals with it.

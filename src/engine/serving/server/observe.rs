@@ -2,10 +2,10 @@
 
 use super::Server;
 use crate::engine::message::Envelope;
-use crate::engine::{Actor, Content, Event, ServiceSpan, Transit, note};
+use crate::engine::{Behavior, Content, Event, ServiceSpan, Transit, note};
 use crate::value::Nanos;
 
-impl<A: Actor> Server<A> {
+impl<A: Behavior> Server<A> {
     #[cold]
     pub(super) fn tell_arrival(&self, envelope: &Envelope<A::Request>, transit: Transit) {
         let what = if transit.is_copy {
@@ -49,12 +49,6 @@ impl<A: Actor> Server<A> {
         self.show_span(envelope, Some(began), ended, false);
     }
 
-    pub(super) fn show_background(&self, at: Nanos, cut: bool) {
-        if let Some(background) = self.actor.background() {
-            self.show(at, Event::BackgroundSpan { background, cut });
-        }
-    }
-
     pub(super) fn show(&self, at: Nanos, event: Event<'_>) {
         self.thread.show(self.outbox.id, at, event);
     }
@@ -76,7 +70,7 @@ impl<A: Actor> Server<A> {
         let span = ServiceSpan {
             arrived: envelope.arrived,
             began,
-            handled: A::IS_SERVICE.then_some(self.outbox.now),
+            handled: self.outbox.is_service.then_some(self.outbox.now),
             cut,
         };
         let event = Event::Served(envelope.from.as_attempt(), span, &envelope.request);

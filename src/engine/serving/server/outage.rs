@@ -1,12 +1,11 @@
 //! What a fault does to a server when it begins or ends.
 
 use super::Server;
-use crate::engine::jobs::Handlers;
 use crate::engine::serving::pool::{Service, Work};
-use crate::engine::{Actor, Event, Failure, FaultKind, note};
+use crate::engine::{Behavior, Event, Failure, FaultKind, note};
 use crate::value::Nanos;
 
-impl<A: Actor> Server<A> {
+impl<A: Behavior> Server<A> {
     #[cold]
     pub(super) fn apply_fault(&mut self) {
         let (was_running, was_down) = (self.faults.is_running(), self.faults.has(FaultKind::Crash));
@@ -37,8 +36,26 @@ impl<A: Actor> Server<A> {
                 self.pool.postpone(edge.at.saturating_sub(self.switched));
             }
             (self.switched, self.freed) = (edge.at, self.freed.max(edge.at));
-            self.answer_questions();
         }
+        if !self.is_started {
+            self.start(edge.at);
+        }
+        self.answer_long_polls();
+    }
+
+    /// Starts the actor, unless it is stopped or another fault is due at the same time.
+    #[cold]
+    pub(super) fn start(&mut self, at: Nanos) {
+        if self.faults.is_running() && self.faults.next() > at {
+            self.is_started = true;
+            self.act_as_of(at);
+            self.actor.start();
+            if let Some(dedupe) = &mut self.outbox.dedupe {
+                dedupe.crash(|request, answer| self.actor.remembers(request, answer));
+            }
+            self.send_replies::<false>();
+        }
+        self.next = self.next_event();
     }
 
     fn crash(&mut self, at: Nanos) {
@@ -49,33 +66,21 @@ impl<A: Actor> Server<A> {
                 self.refuse(&envelope, Failure::Crashed);
             }
         }
-        while let Some(envelope) = self.mailbox.evict(now).or_else(|| self.questions.pop(now)) {
+        while let Some(envelope) = self.mailbox.evict(now).or_else(|| self.long_polls.pop(now)) {
             self.show_span(&envelope, None, at, true);
             self.refuse(&envelope, Failure::Crashed);
         }
-        for responder in self
-            .handlers
-            .as_mut()
-            .map(Handlers::crash)
-            .into_iter()
-            .flatten()
-        {
-            self.outbox.reply::<false>(responder, Err(Failure::Crashed));
+        // What holds a responder fails its request as it is dropped.
+        self.effects.is_crashing.set(true);
+        if let Some(handlers) = &mut self.handlers {
+            handlers.crash();
         }
+        self.effects.drop_new_jobs();
         self.steps.clear();
-        self.show_background(at, true);
-        self.act(A::crash);
-        for (responder, reply) in self
-            .handlers
-            .as_mut()
-            .map(Handlers::crashed)
-            .into_iter()
-            .flatten()
-        {
-            self.outbox.reply::<false>(responder, reply);
-        }
-        if let Some(dedupe) = &mut self.outbox.dedupe {
-            dedupe.crash(|request, answer| self.actor.remembers(request, answer));
-        }
+        self.act_as_of(at);
+        self.actor.crash(at);
+        self.effects.is_crashing.set(false);
+        self.is_started = false;
+        self.send_replies::<false>();
     }
 }

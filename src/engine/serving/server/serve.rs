@@ -4,15 +4,13 @@ use super::Server;
 use crate::engine::jobs::Handlers;
 use crate::engine::message::Envelope;
 use crate::engine::serving::pool::{Service, Work};
-use crate::engine::{Actor, Event, Failure};
+use crate::engine::{Behavior, Event, Failure};
 use crate::value::Nanos;
 
-impl<A: Actor> Server<A> {
+impl<A: Behavior> Server<A> {
     #[inline(always)]
     fn begin_service(&mut self, at: Nanos) {
-        if A::IS_SERVICE
-            && let Some(step) = self.steps.pop_front()
-        {
+        if let Some(step) = self.steps.pop_front() {
             if !step.done.is_closed() {
                 let takes = self.faults.stretch(step.takes);
                 self.pool.begin(Work::Step(step), at, takes);
@@ -22,10 +20,9 @@ impl<A: Actor> Server<A> {
             if envelope.deadline <= began {
                 self.skip_expired(&envelope, began);
             } else {
-                let time = self.actor.service_time(&envelope.request);
-                let drawn = time
-                    .unwrap_or(&self.config.service)
-                    .draw(&mut self.service_times);
+                let random = &mut self.service_times;
+                let own = self.actor.service_time(&envelope.request, random);
+                let drawn = own.unwrap_or_else(|| self.config.service.draw(random));
                 (self.pool).begin(Work::Request(envelope), began, self.faults.stretch(drawn));
             }
         }
@@ -65,10 +62,9 @@ impl<A: Actor> Server<A> {
                     self.show_service(&envelope, began, at);
                 }
                 self.work.served(began, at, 1);
-                if A::IS_SERVICE
-                    && let Some(handlers) = handlers
-                {
+                if let Some(handlers) = handlers {
                     handlers.scheduler().set_now(at);
+                    self.effects.offers_worker.set(true);
                     self.outbox.router.count_wait(envelope.arrived, began, at);
                 }
                 self.handle::<false>(&envelope, began, takes);
@@ -80,9 +76,9 @@ impl<A: Actor> Server<A> {
             }
             (Work::Step(_), None) => {}
         }
-        match &self.handlers {
-            Some(handlers) if A::IS_SERVICE && handlers.has_ready() => self.poll_handlers(at),
-            _ => self.employ_workers(at),
+        match self.handlers {
+            Some(_) => self.poll_handlers(at),
+            None => self.employ_workers(at),
         }
     }
 
@@ -98,14 +94,21 @@ impl<A: Actor> Server<A> {
         self.poll_handlers(at);
     }
 
-    #[inline]
+    #[inline(never)]
     fn poll_handlers(&mut self, at: Nanos) {
+        self.effects.offers_worker.set(false);
         let Some(handlers) = &mut self.handlers else {
             return;
         };
-        while let Some((responder, reply)) = handlers.next_reply(self.switched) {
-            self.freed = self.freed.max(at);
-            self.outbox.reply::<false>(responder, reply);
+        handlers.admit(&self.effects);
+        while let Some(frees_worker) = handlers.poll_next(self.switched) {
+            if frees_worker {
+                self.freed = self.freed.max(at);
+            }
+            while let Some((responder, reply)) = self.effects.next_reply() {
+                self.outbox.reply::<false>(responder, reply);
+            }
+            handlers.admit(&self.effects);
         }
         while let Some(step) = handlers.next_work() {
             if step.has_worker {
@@ -136,16 +139,16 @@ impl<A: Actor> Server<A> {
     /// Tells the mailbox how many workers are free. Gives how many are busy, and how many blocked.
     #[inline(always)]
     pub(super) fn count_workers(&mut self) -> (usize, usize) {
-        let handlers = self.handlers.as_ref().filter(|_| A::IS_SERVICE);
-        let taken = self.pool.busy_and_blocked(handlers.map_or(0, |it| it.held));
+        let held = self.handlers.as_ref().map_or(0, |it| it.held);
+        let taken = self.pool.busy_and_blocked(held);
         let (free, taken) = match self.faults.is_running() {
             true => (self.pool.size - taken.0, taken),
             false => (0, (0, 0)),
         };
         self.free_workers = free;
-        let steps = if A::IS_SERVICE { self.steps.len() } else { 0 };
+
         self.mailbox
-            .set_free_workers(free.saturating_sub(steps), self.outbox.now);
+            .set_free_workers(free.saturating_sub(self.steps.len()), self.outbox.now);
         taken
     }
 }

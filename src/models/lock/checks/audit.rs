@@ -1,29 +1,23 @@
 //! Holds one shard's ledger against the receipts.
 
-use std::borrow::Borrow;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::receipts::{Confirmed, Receipts, fingerprint, of_shard, request_hash};
 use super::{NO_DOUBLE_SALE, NO_LOST_SALE};
-use crate::models::lock::firm::{Casualty, Firm};
+use crate::models::lock::firm::{Books, Casualty};
 use crate::models::lock::ledger::{Entry, Ledger, Memo};
-use crate::system::{Audited, Check, Names, Stats, Violation};
+use crate::sim::builtin::{Audited, Names, Score, Stats, Violation};
 use crate::value::{Nanos, Time};
 
-pub(in crate::models::lock) fn audit<A: Borrow<Firm>>(
-    it: Audited<A>,
-    receipts: &Receipts,
-    stats: &mut Stats,
-) {
-    let (firm, shard, names, now) = (it.actor.borrow(), it.shard, it.names, it.closed);
+pub(in crate::models::lock) fn audit(it: Audited<Books>, receipts: &Receipts, stats: &mut Stats) {
+    let (books, shard, names, now) = (it.actor, it.shard, it.names, it.closed);
     if let Some(confirmed) = receipts.0.get(usize::from(shard)) {
-        let check = no_lost_sale(firm, confirmed, names, now, |message| {
+        let check = no_lost_sale(books, confirmed, names, now, |message| {
             of_shard(shard, stats, message)
         });
         stats.check(check);
     }
-    stats.check(no_double_sale(&firm.ledger, names, now));
+    stats.check(no_double_sale(&books.ledger, names, now));
 }
 
 fn blame(Memo { request, .. }: Memo, at: Nanos, names: &Names, message: String) -> Violation {
@@ -36,13 +30,13 @@ fn blame(Memo { request, .. }: Memo, at: Nanos, names: &Names, message: String) 
 }
 
 fn no_lost_sale(
-    firm: &Firm,
+    books: &Books,
     confirmed: &Confirmed,
     names: &Names,
     now: Nanos,
     of_shard: impl Fn(String) -> Violation,
-) -> Check {
-    let mut check = Check::new(NO_LOST_SALE);
+) -> Score {
+    let mut check = Score::new(NO_LOST_SALE);
     let (mut missing, mut sum) = (confirmed.spots.len(), 0_u64);
     let (mut is_confirmed, mut is_disowned) =
         (confirmed.spots.reader(), confirmed.disowned.reader());
@@ -55,9 +49,10 @@ fn no_lost_sale(
         sum = sum.wrapping_add(fingerprint(entry.spot, entry.setting, entry.memo.request));
         !is_disowned(entry.spot)
     };
-    firm.ledger
+    books
+        .ledger
         .scan(0, |entry| check.judged += u64::from(account_for(entry)));
-    for &Casualty { entry, crash } in &firm.casualties {
+    for &Casualty { entry, crash } in &books.casualties {
         if account_for(entry) {
             let made = Time(entry.memo.at);
             let message = format!("a crash lost the sale made at {made}, which was confirmed");
@@ -80,8 +75,8 @@ fn no_lost_sale(
     check
 }
 
-fn no_double_sale(ledger: &Ledger, names: &Names, now: Nanos) -> Check {
-    let mut check = Check::new(NO_DOUBLE_SALE);
+fn no_double_sale(ledger: &Ledger, names: &Names, now: Nanos) -> Score {
+    let mut check = Score::new(NO_DOUBLE_SALE);
     let suspects = suspects(ledger);
     let mut first_sales = FxHashMap::default();
     let mut try_suspect = |memo: Memo| {

@@ -5,16 +5,17 @@ use super::{EXPECTATIONS, NO_LEAK, NO_LOST_SALE, RIGHT_COMBINATION, UNIQUE_SERIA
 use crate::models::lock::ledger::Parcel;
 use crate::models::lock::serial::Numbering;
 use crate::models::lock::{Lock, Serial};
-use crate::system::{Actor, Check, Client, Stats};
+use crate::sim::Actor;
+use crate::sim::builtin::{Client, Score, Stats};
 
 pub(in crate::models::lock) struct BuyerChecks {
     numbering: Numbering,
     receipts: Receipts,
-    unique_serials: Check,
-    no_lost_sale: Check,
-    right_combination: Check,
-    no_leak: Check,
-    expectations: Check,
+    unique_serials: Score,
+    no_lost_sale: Score,
+    right_combination: Score,
+    no_leak: Score,
+    expectations: Score,
 }
 
 impl BuyerChecks {
@@ -22,11 +23,11 @@ impl BuyerChecks {
         Self {
             numbering,
             receipts: Receipts(vec![Confirmed::default(); shards.into()]),
-            unique_serials: Check::new(UNIQUE_SERIALS),
-            no_lost_sale: Check::new(NO_LOST_SALE),
-            right_combination: Check::new(RIGHT_COMBINATION),
-            no_leak: Check::new(NO_LEAK),
-            expectations: Check::new(EXPECTATIONS),
+            unique_serials: Score::new(UNIQUE_SERIALS),
+            no_lost_sale: Score::new(NO_LOST_SALE),
+            right_combination: Score::new(RIGHT_COMBINATION),
+            no_leak: Score::new(NO_LEAK),
+            expectations: Score::new(EXPECTATIONS),
         }
     }
 

@@ -7,7 +7,8 @@ use super::spots::Spots;
 use crate::models::lock::config::FirmConfig;
 use crate::models::lock::ledger::PackedCombination;
 use crate::models::lock::serial::Spot;
-use crate::system::{Check, Evidence, RequestId, Stats, Violation, fold};
+use crate::sim::RequestId;
+use crate::sim::builtin::{Evidence, Score, Stats, Violation, fold};
 
 /// The confirmed sales of one shard.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -49,11 +50,11 @@ impl Evidence for Receipts {
             ours.sum = ours.sum.wrapping_add(theirs.sum);
             ours.repeats |= theirs.repeats || shared > 0;
             if shared > 0 {
-                let mut check = Check::new(UNIQUE_SERIALS);
+                let mut check = Score::new(UNIQUE_SERIALS);
                 let message = format!("{shared} serial numbers went to buyers on two threads");
                 check.fail(of_shard(shard as u16, stats, message));
                 // Each sale was judged when it was confirmed.
-                stats.check(Check {
+                stats.check(Score {
                     judged: 0,
                     violations: shared,
                     ..check

@@ -1,13 +1,12 @@
 //! Each check must catch a firm that is broken in its way.
 
-use std::borrow::Borrow;
-
 use super::receipts::{Confirmed, Receipts};
 use crate::models::lock::LockModel;
-use crate::models::lock::firm::{Answer, Firm, Request};
+use crate::models::lock::firm::{Answer, Books, Firm, Request, serve};
 use crate::models::lock::ledger::{Memo, PackedCombination, Parcel};
 use crate::models::lock::serial::Spot;
-use crate::system::{Actor, Builder, Check, Context, Evidence, Responder, Stats, run_alone};
+use crate::sim::builtin::{Evidence, Score, Stats, nanos, run_alone};
+use crate::sim::{Actor, Builder, Context, Responder};
 use crate::value::Metric;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -30,15 +29,16 @@ struct Broken {
     first: Option<Parcel>,
 }
 
-impl Borrow<Firm> for Broken {
-    fn borrow(&self) -> &Firm {
-        &self.firm
+impl From<Broken> for Books {
+    fn from(broken: Broken) -> Self {
+        broken.firm.books
     }
 }
 
 impl Actor for Broken {
     type Request = Request;
-    type Answer = Answer;
+    type Reply = Answer;
+    type Durable = ();
 
     const KINDS: &[&str] = Firm::KINDS;
 
@@ -46,14 +46,14 @@ impl Actor for Broken {
         Firm::kind(request)
     }
 
-    fn handle(&mut self, request: &Request, responder: Responder, context: &mut Context<Answer>) {
-        let ledger = &mut self.firm.ledger;
+    fn handle(&mut self, request: Request, responder: Responder<Answer>, context: &Context<Self>) {
+        let ledger = &mut self.firm.books.ledger;
         let memo = Memo {
             request: responder.id(),
-            at: context.now(),
+            at: nanos(context.now()),
         };
         let impossible = PackedCombination::new([41; 3]);
-        let answer = match (self.flaw, *request) {
+        let answer = match (self.flaw, request) {
             (Flaw::NeverAnswers, _) => return,
             (Flaw::Panics, _) => panic!("a deliberate flaw"),
             (Flaw::RepeatsASerial, Request::Buy) => {
@@ -77,13 +77,9 @@ impl Actor for Broken {
             (Flaw::IgnoresTheLock, Request::Recover { serial, .. }) => ledger
                 .find(serial)
                 .map_or(Answer::Denied, |entry| Answer::Told(entry.setting)),
-            _ => return self.firm.handle(request, responder, context),
+            _ => serve(ledger, request, &responder, memo.at),
         };
-        context.answer(responder, answer);
-    }
-
-    fn crash(&mut self, context: &mut Context<Answer>) {
-        self.firm.crash(context);
+        responder.reply(answer);
     }
 }
 
@@ -91,7 +87,7 @@ impl Actor for Broken {
 fn run(flaw: Flaw, steps: &str) -> Stats {
     let build = move |model: &LockModel, builder: &mut Builder| {
         let first = None;
-        model.build_with(builder, |firm| Broken { firm, flaw, first });
+        model.build_with(builder, move |firm| Broken { firm, flaw, first });
     };
     run_alone(
         &format!("buyers = {{ count = 5, steps = [{steps}] }}"),
@@ -126,7 +122,7 @@ fn each_flaw_fails_its_check_and_no_other() {
             &[("right-combination", 5), ("expectations", 5)],
         ),
         (Flaw::IgnoresTheLock, WRONG_LOCK, &[("no-leak", 5)]),
-        (Flaw::NeverAnswers, USUAL, &[(Check::ALL_ANSWERED, 5)]),
+        (Flaw::NeverAnswers, USUAL, &[(Score::ALL_ANSWERED, 5)]),
     ] {
         assert_eq!(run(flaw, steps).failures(), expected, "{flaw:?}");
     }
@@ -166,7 +162,7 @@ fn counts_stay_true_when_the_firm_is_broken() {
 #[test]
 fn a_panic_fails_the_run_with_the_actors_name() {
     let stats = run(Flaw::Panics, USUAL);
-    assert_eq!(stats.failures(), [(Check::ALL_ANSWERED, 1)]);
+    assert_eq!(stats.failures(), [(Score::ALL_ANSWERED, 1)]);
     let mut examples = stats.checks.iter().flat_map(|it| &it.examples);
     assert_eq!(examples.next().unwrap().task, "firm.0");
 }

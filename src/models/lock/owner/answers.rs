@@ -7,12 +7,15 @@ use crate::models::lock::Serial;
 use crate::models::lock::checks::BuyerChecks;
 use crate::models::lock::firm::{Answer, Seller};
 use crate::models::lock::tally::Recoveries;
-use crate::system::{Failure, note};
+use crate::sim::builtin::{Cause, Message, note};
 
 impl<A: Seller> Owner<A> {
     #[inline(always)]
-    pub(super) fn hear_sale(&mut self, reply: Result<Answer, Failure>) -> Result<(), GaveUp> {
-        let Answer::Sold(parcel) = reply.map_err(|failure| self.give_up(failure))? else {
+    pub(super) fn hear_sale(
+        &mut self,
+        reply: Result<Message<Answer>, Cause>,
+    ) -> Result<(), GaveUp> {
+        let Answer::Sold(parcel) = reply.map_err(|failure| self.give_up(failure))?.0 else {
             std::hint::cold_path();
             return Err(GaveUp);
         };
@@ -32,9 +35,9 @@ impl<A: Seller> Owner<A> {
     #[inline(always)]
     pub(super) fn hear_combination(
         &mut self,
-        reply: Result<Answer, Failure>,
+        reply: Result<Message<Answer>, Cause>,
     ) -> Result<(), GaveUp> {
-        let Answer::Told(setting) = reply.map_err(|failure| self.give_up(failure))? else {
+        let Answer::Told(setting) = reply.map_err(|failure| self.give_up(failure))?.0 else {
             std::hint::cold_path();
             let serial = Serial::from(self.holding.serial());
             self.checks().disowned(&self.visitor.client, serial);
@@ -53,15 +56,15 @@ impl<A: Seller> Owner<A> {
     }
 
     #[cold]
-    pub(super) fn hear_denial(&self, reply: Result<Answer, Failure>) -> Result<(), GaveUp> {
-        let answer = reply.map_err(|failure| self.give_up(failure))?;
+    pub(super) fn hear_denial(&self, reply: Result<Message<Answer>, Cause>) -> Result<(), GaveUp> {
+        let answer = reply.map_err(|failure| self.give_up(failure))?.0;
         let (request, denied) = (self.request(), matches!(answer, Answer::Denied));
         self.checks().tried_wrongly(&self.visitor.client, denied);
         note!(
             info,
             self.visitor.client,
             request,
-            "asks with a wrong lock or serial number: {answer}"
+            "asks with a wrong lock or serial number: {answer:?}"
         );
         self.count(|tally| {
             tally.denied += u64::from(denied);
@@ -71,7 +74,7 @@ impl<A: Seller> Owner<A> {
     }
 
     #[cold]
-    fn give_up(&self, failure: Failure) -> GaveUp {
+    fn give_up(&self, failure: Cause) -> GaveUp {
         let request = self.request();
         note!(
             info,

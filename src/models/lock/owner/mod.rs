@@ -1,7 +1,8 @@
 //! An owner: a task that walks through its crowd's steps, visit after visit.
 //!
-//! It is a state machine written out by hand. As an `async fn` it would take a fifth more memory,
-//! and reach its own fields through pointers that the compiler must read again after every write.
+//! It is a state machine written out by hand, and the one client that is not `async` code on a `Task`:
+//! there are millions of owners, and their speed is that of a stress test. `docs/performance.md` has
+//! what that gains.
 
 mod answers;
 mod holding;
@@ -19,7 +20,7 @@ use super::padlock::Token;
 use super::serial::Numbering;
 use super::step::Step;
 use super::tally::Recoveries;
-use crate::system::{Visitor, Windowed};
+use crate::sim::builtin::{Message, Visitor, Windowed};
 
 /// What all owners on one thread share.
 pub(super) struct Market {
@@ -100,15 +101,14 @@ impl<A: Seller> Owner<A> {
         let client = &mut self.visitor.client;
         Poll::Ready(match self.awaited {
             Awaited::Sale => {
-                let reply = ready!(client.poll_request(waker, None, || Request::Buy));
+                let reply = ready!(client.poll_request(waker, None, || Message(Request::Buy)));
                 self.seller = client.shard();
                 self.hear_sale(reply)
             }
             Awaited::Combination => {
                 let (lock, serial) = (self.holding.token(), self.holding.serial());
-                let reply = client.poll_request(waker, Some(self.seller), || Request::Recover {
-                    lock,
-                    serial,
+                let reply = client.poll_request(waker, Some(self.seller), || {
+                    Message(Request::Recover { lock, serial })
                 });
                 self.hear_combination(ready!(reply))
             }
@@ -124,7 +124,8 @@ impl<A: Seller> Owner<A> {
             Awaited::Denial => {
                 let (lock, serial) = self.forgery;
                 let shard = Some(self.routine.market.shard_of(serial));
-                let reply = client.poll_request(waker, shard, || Request::Recover { lock, serial });
+                let reply = client
+                    .poll_request(waker, shard, || Message(Request::Recover { lock, serial }));
                 Poll::Ready(self.hear_denial(ready!(reply)))
             }
             _ => client.poll_ready(waker).map(Ok),

@@ -11,7 +11,7 @@ use crate::models::lock::padlock::Token;
 use crate::models::lock::serial::Spot;
 use crate::models::lock::step::{State, Step};
 use crate::models::lock::{Combination, Lock};
-use crate::system::note;
+use crate::sim::builtin::{Message, note};
 
 impl<A: Seller> Owner<A> {
     /// Takes the next step, up to what it must wait for. Ready if that may be here already.
@@ -21,7 +21,9 @@ impl<A: Seller> Owner<A> {
         match self.routine.steps[self.next_step as usize - 1] {
             Step::Buy => {
                 self.awaited = Awaited::Sale;
-                self.visitor.client.start_request(waker, None, Request::Buy)
+                self.visitor
+                    .client
+                    .start_request(waker, None, Message(Request::Buy))
             }
             Step::Recover => {
                 self.awaited = Awaited::Combination;
@@ -29,7 +31,7 @@ impl<A: Seller> Owner<A> {
                 self.visitor.client.start_request(
                     waker,
                     Some(self.seller),
-                    Request::Recover { lock, serial },
+                    Message(Request::Recover { lock, serial }),
                 )
             }
             _ => self.take_other_step(waker),
@@ -39,9 +41,11 @@ impl<A: Seller> Owner<A> {
     fn cheat(&mut self, waker: &Waker, lock: Token, serial: u64) -> Poll<()> {
         (self.awaited, self.forgery) = (Awaited::Denial, (lock, serial));
         let shard = self.market().shard_of(serial);
-        self.visitor
-            .client
-            .start_request(waker, Some(shard), Request::Recover { lock, serial })
+        self.visitor.client.start_request(
+            waker,
+            Some(shard),
+            Message(Request::Recover { lock, serial }),
+        )
     }
 
     #[cold]

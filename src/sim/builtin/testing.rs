@@ -3,14 +3,12 @@
 use std::fmt;
 use std::sync::Arc;
 
-use serde::de::DeserializeOwned;
 use toml_edit::DocumentMut;
 
-use super::builder::Builder;
-use super::model::{Model, ModelInfo};
-use super::models::System;
-use super::results::FinishedThread;
+use super::file::{BuiltIn, deploy};
 use crate::engine::{Endpoint, Measurement, Names, RunConfig, RunSetup, Stats, ThreadHandle};
+use crate::sim::Builder;
+use crate::system::{Deployer, FinishedThread, ModelInfo, ModelKeys, System};
 use crate::value::decode::decode;
 
 /// A model that is built by another function than its own.
@@ -22,18 +20,18 @@ impl<M: fmt::Debug, B> fmt::Debug for Rebuilt<M, B> {
     }
 }
 
-impl<M: Model, B: Fn(&M, &mut Builder) + Send + Sync + 'static> Model for Rebuilt<M, B> {
+impl<M: BuiltIn, B: Fn(&M, &mut Builder) + Send + Sync + 'static> ModelKeys for Rebuilt<M, B> {
     fn info(&self) -> &'static ModelInfo {
-        self.0.info()
+        M::INFO
     }
 
-    fn build(&self, builder: &mut Builder) {
-        self.1(&self.0, builder);
+    fn deploy(&self, deployer: &mut Deployer) {
+        deploy(deployer, |builder| self.1(&self.0, builder));
     }
 }
 
 /// Reads a model's keys from `text`, runs what `build` makes of them with seed 1, and audits it.
-pub(crate) fn run_alone<M: Model + DeserializeOwned>(
+pub(crate) fn run_alone<M: BuiltIn>(
     text: &str,
     build: impl Fn(&M, &mut Builder) + Send + Sync + 'static,
 ) -> Stats {

@@ -1,29 +1,19 @@
-//! Runs and sweeps of a user's model, from a `#[test]`.
+//! Sweeps of a user's model, from a `#[test]`.
 
 use std::fmt::Write;
 use std::ops::{ControlFlow, Range};
 use std::time::Duration;
 
-use super::Model;
 use super::program::program;
 use crate::explore::{self, Goal, Run, Runner, Shrinker, Sweep, SweepPlan, SweepProgress, Trial};
 use crate::report::text::Escaped;
 use crate::report::{Report, SweepFailure};
 use crate::run::{Options, RunError};
 use crate::scenario::{Document, Program, Scenario};
+use crate::sim::Model;
 
 /// After this long, shrinking settles for the best so far.
 const SHRINK_TIME: Duration = Duration::from_secs(60);
-
-/// Runs the text of a scenario once, with its own seed or else a drawn one.
-///
-/// # Errors
-///
-/// If the scenario is not valid for `M`, or cannot be run. A failed check or threshold is no error:
-/// see [`Report::passed`].
-pub fn run<M: Model>(scenario: &str) -> Result<Report, RunError> {
-    crate::run::run(&Scenario::parse(program::<M>(), scenario)?)
-}
 
 /// Runs the text of a scenario with each of `seeds`, on all cores, and asserts that every run passes.
 ///

@@ -6,16 +6,17 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::program::program;
-use super::*;
 use crate::engine::Observer;
 use crate::explore::{self, SweepPlan, SweepProgress, Trial};
 use crate::report::{Commands, RunPage, ScenarioSource, SweepReport, SweepSummary};
 use crate::run::{Options, Tracer, execute};
 use crate::scenario::{Document, Scenario};
+use crate::sim::*;
 
 /// Node 0 stands for election at once, and node 2 after a minute. Node 1 forgets its vote in a crash.
 #[derive(Default, Deserialize, JsonSchema)]

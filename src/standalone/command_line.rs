@@ -2,9 +2,9 @@
 
 use std::process::ExitCode;
 
-use super::Model;
 use super::program::program;
 use crate::cli;
+use crate::sim::Model;
 
 /// Runs the command that the process's arguments name, with `M` as the only model.
 ///

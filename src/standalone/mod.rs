@@ -1,0 +1,17 @@
+//! A user's model as a program of its own: on the command line, or in a test.
+
+#[cfg(feature = "cli")]
+mod command_line;
+#[cfg(all(test, feature = "cli"))]
+mod exploration_tests;
+mod program;
+#[cfg(feature = "cli")]
+mod testing;
+
+#[cfg(feature = "cli")]
+pub use self::command_line::main;
+#[cfg(test)]
+pub(crate) use self::program::program;
+pub use self::program::run;
+#[cfg(feature = "cli")]
+pub use self::testing::sweep;
