@@ -55,8 +55,10 @@ pub(crate) fn work(
     ));
     bus.flush();
     say(&format!(
-        "worker {name} is ready at {}, with {} threads",
-        bus.address, me.threads
+        "worker {name} is ready at {}, with {} thread{}",
+        bus.address,
+        me.threads,
+        if me.threads == 1 { "" } else { "s" }
     ));
 
     let mut worker = Worker {

@@ -37,8 +37,8 @@ pub(crate) trait Behavior: 'static {
     /// worker.
     fn timer(&self, is_busy: bool) -> Nanos;
 
-    /// Sets off the timer that was due at this time.
-    fn on_timer(&mut self, due: Nanos, is_busy: bool);
+    /// Sets off the first timer that is due by this time.
+    fn on_timer(&mut self, at: Nanos, is_busy: bool);
 
     /// Forgets what a crash at this time destroys, with every responder that it has kept.
     fn crash(&mut self, at: Nanos);

@@ -76,16 +76,19 @@ impl<Q, R> Batch<Q, R> {
 
 /// A batch of any model's messages.
 pub(crate) trait AnyBatch: Any + Send {
-    /// Its bytes, in pieces of at most `most` where single messages allow that.
+    /// Its bytes, in pieces of at most `most`. A piece that cannot be written in that room is empty, so
+    /// that its receiver fails the run.
     #[cfg_attr(not(feature = "nats"), allow(dead_code))]
     fn encode(self: Box<Self>, most: usize) -> Vec<Vec<u8>>;
 }
 
 impl<Q: Portable, R: Portable> AnyBatch for Batch<Q, R> {
     fn encode(mut self: Box<Self>, most: usize) -> Vec<Vec<u8>> {
-        let bytes = postcard::to_stdvec(&self).expect("messages are plain data");
-        if bytes.len() <= most || self.len() == 1 {
+        let bytes = postcard::to_stdvec(&self).unwrap_or_default();
+        if bytes.len() <= most {
             return vec![bytes];
+        } else if self.len() == 1 {
+            return vec![Vec::new()];
         }
         // These go first, since each must be judged before its reply ends the wait.
         if self.served.len() < self.len() && !self.served.is_empty() {
@@ -120,7 +123,7 @@ impl ErasedBatch {
         }
     }
 
-    /// A batch that cannot be read is lost, like one that the network drops.
+    /// `None` if it cannot be read.
     fn open<Q: Portable, R: Portable>(self) -> Option<Batch<Q, R>> {
         match self {
             Self::Local(batch) => (batch as Box<dyn Any>).downcast().ok().map(|batch| *batch),
@@ -203,7 +206,7 @@ pub(crate) struct BatchChannel<Q, R> {
 
 impl<Q, R> BatchChannel<Q, R> {
     /// Adds to the batch for `thread`. Returns whether a [`flush`](Self::flush) must now be arranged.
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, thread: usize, add: impl FnOnce(&mut Batch<Q, R>)) -> bool {
         add(&mut self.outboxes[thread]);
         if self.outboxes[thread].len() >= FULL {
@@ -218,8 +221,9 @@ impl<Q, R> BatchChannel<Q, R> {
         }
     }
 
-    pub(super) fn receive(&self) -> Option<Batch<Q, R>> {
-        self.inbox.try_iter().find_map(self.open)
+    /// The next batch that has come, which is `None` if it cannot be read.
+    pub(super) fn receive(&self) -> Option<Option<Batch<Q, R>>> {
+        self.inbox.try_recv().ok().map(self.open)
     }
 
     #[inline(never)]
@@ -248,5 +252,23 @@ mod tests {
             .map(|it| ErasedBatch::Encoded(it, 0).open::<(), String>());
         let replies = opened.flat_map(|batch| batch.unwrap().replies);
         assert_eq!(Vec::from_iter(replies.map(|(_, it)| it.unwrap())), texts);
+    }
+
+    #[test]
+    fn what_cannot_cross_is_known_to_be_unreadable() {
+        #[derive(Serialize, Deserialize)]
+        #[serde(untagged)]
+        enum Untagged {
+            Text(String),
+        }
+        fn crosses<R: Portable>(reply: R) -> bool {
+            let mut batch = Batch::<(), R>::new();
+            batch.replies.push((SlotKey::NONE, Ok(reply)));
+            let piece = Box::new(batch).encode(100).remove(0);
+            ErasedBatch::Encoded(piece, 0).open::<(), R>().is_some()
+        }
+        assert!(crosses("short".to_owned()));
+        assert!(!crosses("long".repeat(30)));
+        assert!(!crosses(Untagged::Text("short".to_owned())));
     }
 }

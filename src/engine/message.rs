@@ -1,5 +1,7 @@
 //! Requests and replies as they travel: plain data that can be copied or sent to another process.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 use super::TaskId;
@@ -8,13 +10,22 @@ use crate::value::Nanos;
 /// Names a request however often it is sent, be that by retries, hedges or the network's copies.
 ///
 /// Of two requests from one caller, the later is the greater.
-#[derive(
-    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
-)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct RequestId {
     pub(crate) client: TaskId,
     /// Counts the client's requests, from 1.
     pub(crate) number: u64,
+}
+
+impl fmt::Debug for RequestId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "request {} of caller {}",
+            self.number,
+            self.client.index()
+        )
+    }
 }
 
 /// One sending of a request.

@@ -12,11 +12,14 @@ use super::message::{Envelope, Reply, ReplyTo, SlotKey};
 use super::slot::ReplySlots;
 use super::stats::RequestMeter;
 use super::time::Waiter;
-use super::{Behavior, GroupId, Hosting, Responder, Task, ThreadState};
+use super::{Behavior, GroupId, Hosting, Responder, Task, ThreadState, Violation};
 use crate::value::{NEVER, Nanos};
 
 /// How many of a run's actors keep a time series. Each takes some 50 kB, and as much in a report.
 const MAX_SERIES: usize = 100;
+
+const UNREADABLE: &str = "a message cannot pass between workers: it is larger than the server's `max_payload`, \
+    or uses serde's `flatten`, `untagged`, `tag` or `skip_serializing_if`";
 
 /// The requests that an actor has yet to look at.
 pub(super) struct Inbox<R> {
@@ -234,6 +237,14 @@ impl<A: Behavior> Router<A> {
     #[inline(never)]
     fn receive_from(&self, link: &Link<A>) {
         for batch in std::iter::from_fn(|| link.channel.borrow().receive()) {
+            let Some(batch) = batch else {
+                return self.thread.task_panicked(Violation {
+                    task: self.meter.group.clone(),
+                    request: None,
+                    at: self.thread.now(),
+                    message: UNREADABLE.to_owned(),
+                });
+            };
             // These were sent later than this thread last read its clock.
             self.thread.clock.tick();
             for (shard, envelope) in batch.requests {

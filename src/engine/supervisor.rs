@@ -94,7 +94,11 @@ pub(crate) fn run_thread<T>(
     (thread.conclusions.take().into_iter()).for_each(|conclude| conclude(&mut stats));
     thread.write_to(&mut stats);
     // They hold the thread.
-    drop((thread.writers.take(), thread.servers.take()));
+    drop((
+        thread.writers.take(),
+        thread.servers.take(),
+        thread.on_signal.take(),
+    ));
     for meter in thread.meters.borrow().iter() {
         (stats.histories).insert(meter.group.clone(), meter.take_history(&thread.setup.names));
     }
@@ -137,6 +141,7 @@ async fn until(
     let clock = &thread.clock;
     std::future::poll_fn(|context| {
         clock.heed_pace();
+        thread.on_signal.borrow().iter().for_each(|act| act());
         thread.handle.snapshots.offer(|| thread.snapshot());
         Poll::Ready(match thread.handle.signal.command() {
             _ if let Some(ending) = thread.aborted.get() => Err(ending),

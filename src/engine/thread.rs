@@ -54,6 +54,7 @@ pub(crate) struct ThreadState {
     pub(super) writers: RefCell<Vec<StatsWriter>>,
     /// They make final checks, before the writers' last turn.
     pub conclusions: RefCell<Vec<FinalJudge>>,
+    pub on_signal: RefCell<Vec<Box<dyn Fn()>>>,
     /// Those of the crowds that call services, if they are kept.
     pub(super) visit_outcomes: RefCell<Option<Outcomes>>,
     /// How long after their time scheduled events happened.
@@ -92,6 +93,7 @@ impl ThreadState {
             servers: RefCell::default(),
             writers: RefCell::default(),
             conclusions: RefCell::default(),
+            on_signal: RefCell::default(),
             setup,
             handle,
             ended: Cell::new(0),

@@ -44,6 +44,7 @@ pub(crate) struct Monitor<'a> {
     /// Which sleep each thread was in last round, if all were asleep with nothing to wait for.
     sleeps: Option<Vec<u64>>,
     reports: Every,
+    nudges: Every,
     /// Whether the threads were asked for their snapshot last round.
     has_asked: bool,
 }
@@ -54,6 +55,7 @@ impl<'a> Monitor<'a> {
             handles,
             sleeps: None,
             reports: Every::new(PROGRESS_EVERY),
+            nudges: Every::after(Duration::from_secs(1)),
             has_asked: false,
         }
     }
@@ -64,6 +66,13 @@ impl<'a> Monitor<'a> {
 
     pub fn command(&self, command: Command) {
         self.signals().for_each(|signal| signal.send(command));
+    }
+
+    /// Wakes each of several threads now and then. One may wait in vain while the others keep busy.
+    pub(super) fn nudge(&mut self) {
+        if self.handles.len() > 1 && self.nudges.is_due() {
+            self.signals().for_each(Signal::notify);
+        }
     }
 
     /// Whether the threads have been told to end.

@@ -76,6 +76,7 @@ pub(crate) fn run_threads(
             if !clients_done && monitor.is_stalled() {
                 monitor.command(Command::Stall);
             }
+            monitor.nudge();
             direct(&mut monitor, clients_done);
         }
         threads.into_iter().map(join).collect()

@@ -61,6 +61,26 @@ pub struct Address<A> {
     pub(super) replica: ReplicaChoice,
 }
 
+impl<A> Address<A> {
+    /// The number of its replica, unless it is a whole group's.
+    pub fn number(self) -> Option<usize> {
+        match self.replica {
+            ReplicaChoice::Only(number) | ReplicaChoice::First(number) => Some(number.into()),
+            ReplicaChoice::Routed => None,
+        }
+    }
+
+    /// The same for a call's first attempt, but its retries and hedges are routed as to the whole group.
+    /// That suits replicas without state, and not a quorum.
+    #[must_use]
+    pub fn or_any(mut self) -> Self {
+        if let ReplicaChoice::Only(number) = self.replica {
+            self.replica = ReplicaChoice::First(number);
+        }
+        self
+    }
+}
+
 impl<A> From<Group<A>> for Address<A> {
     fn from(group: Group<A>) -> Self {
         Self {
@@ -96,10 +116,9 @@ impl<A> Clone for Address<A> {
 
 impl<A> fmt::Debug for Address<A> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.replica {
-            ReplicaChoice::Only(number) => write!(f, "replica {number}"),
-            ReplicaChoice::First(number) => write!(f, "replica {number} first"),
-            ReplicaChoice::Routed => f.write_str("any replica"),
+        match self.number() {
+            Some(number) => write!(f, "replica {number}"),
+            None => f.write_str("any replica"),
         }
     }
 }
@@ -108,12 +127,12 @@ impl<A> Eq for Address<A> {}
 
 impl<A> PartialEq for Address<A> {
     fn eq(&self, other: &Self) -> bool {
-        (self.group.index, self.replica) == (other.group.index, other.replica)
+        (self.group.index, self.number()) == (other.group.index, other.number())
     }
 }
 
 impl<A> Hash for Address<A> {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
-        (self.group.index, self.replica).hash(hasher);
+        (self.group.index, self.number()).hash(hasher);
     }
 }

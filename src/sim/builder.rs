@@ -55,9 +55,10 @@ impl Builder {
         let replicas = keys.replicas.unwrap_or(replicas as u64);
         let checked = within(origin.path().key("replicas"), replicas, 1..=MAX_SHARDS);
         self.note(checked.and_then(|()| keys.calls.check(&origin.path())));
-        let mut kinds = Vec::new();
-        for kind in A::KINDS {
-            self.note(check_name("requests", kind, kinds.contains(kind)));
+        // These stand for the group's other metrics.
+        let mut kinds = vec!["calls", "mailbox", "time", "wait"];
+        for &kind in A::KINDS {
+            self.note(check_name("requests", kind, kinds.contains(&kind)));
             kinds.push(kind);
         }
         self.callers.push((
@@ -107,10 +108,8 @@ impl Builder {
         self.claim("clients", name);
         let entries = &self.entries.clients;
         if let Some(entry) = find(entries.iter().map(|it| it.load.crowd.name.as_deref()), name) {
-            let (origin, load) = (
-                Origin::named("clients", entry, Some(name)),
-                entries[entry].load.clone(),
-            );
+            let load = entries[entry].load.clone();
+            let origin = Origin::picking("clients", (entry, load.crowd.name.as_deref()), name);
             let (calls, think) = (load.crowd.calls.clone(), load.crowd.think.clone());
             self.note(calls.check(&origin.path()));
             self.callers
@@ -226,6 +225,10 @@ impl Builder {
         let metrics = ModelMetrics::new(&self.counters, &self.histograms, &self.setup.measurement);
         let run = ModelRun::new(world, self.judge, metrics, is_guarded);
         self.parts.deploy(deployer, &run);
+        if is_guarded {
+            let watched = Rc::clone(&run);
+            deployer.on_signal(move || watched.look_in());
+        }
         let ended = Rc::clone(&run);
         deployer.on_end(move |stats| ended.conclude(stats));
         deployer.writes(move |stats| run.write_to(stats));

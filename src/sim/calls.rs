@@ -52,18 +52,17 @@ impl Task {
             .post(&self.job, replica, Message(request));
     }
 
-    /// Chooses `count` replicas for a fan-out by the caller's `route`: different ones, as far as the
-    /// group has them. A retry of a call to one is routed again.
+    /// Chooses `count` replicas for a fan-out by the caller's `route`: different ones, and repeats only
+    /// if the group has too few.
     pub fn choose<A: Actor>(
         &self,
         group: Group<A>,
         count: usize,
     ) -> impl ExactSizeIterator<Item = Address<A>> + use<A> {
         let chosen = self.connection(group).choose_many(&self.job, count);
-        chosen.into_iter().map(move |first| Address {
-            group,
-            replica: ReplicaChoice::First(first),
-        })
+        chosen
+            .into_iter()
+            .map(move |number| group.replica(number.into()))
     }
 
     #[inline]

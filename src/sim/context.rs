@@ -28,10 +28,7 @@ pub(super) struct ReplicaState<A: Actor> {
     pub is_up: Cell<bool>,
     pub storage: RefCell<Storage<A::Durable>>,
     pub timers: RefCell<TimerQueue<TimerAction<A>>>,
-    /// Those that wait until it is idle.
-    pub idle_timers: RefCell<TimerQueue<TimerAction<A>>>,
-    /// Whether there may be any of either.
-    pub has_timers: Cell<bool>,
+
     pub effects: Rc<Effects<Message<A::Reply>>>,
 }
 
@@ -111,25 +108,24 @@ impl<A: Actor> Context<A> {
     /// Where the state is at hand already: in `handle`, `start`, a timer, or another `with`.
     #[track_caller]
     pub fn with<T>(&self, act: impl FnOnce(&mut A) -> T) -> T {
-        let Ok(mut state) = self.node.actor.try_borrow_mut() else {
+        let mut state = self.node.actor.try_borrow_mut();
+        let Ok(Some(actor)) = state.as_deref_mut() else {
             panic!(
                 "`with` is for spawned work, and cannot be nested; use the `self` that is at hand"
             );
         };
         self.links.run.has_changed.set(true);
-        act(state
-            .as_mut()
-            .expect("a crash drops an actor's work with it"))
+        act(actor)
     }
 
     /// Sets a timer, of which an actor may have any number. A crash cancels them all.
     pub fn after(&self, time: Duration, act: impl FnOnce(&mut A, &Self) + 'static) -> Timer {
-        self.set_timer(&self.node.timers, time, None, Box::new(act))
+        self.set_timer(time, false, None, Box::new(act))
     }
 
     /// The same, but the timer then waits until no request is in the mailbox or has a worker.
     pub fn when_idle(&self, time: Duration, act: impl FnOnce(&mut A, &Self) + 'static) -> Timer {
-        self.set_timer(&self.node.idle_timers, time, None, Box::new(act))
+        self.set_timer(time, true, None, Box::new(act))
     }
 
     /// Sets a timer for the end of work that needs no worker, such as a write to disk. Traces show
@@ -142,8 +138,8 @@ impl<A: Actor> Context<A> {
     ) -> Timer {
         let began = self.job.now();
         self.set_timer(
-            &self.node.timers,
             time,
+            false,
             Some(BackgroundSpan { name, began }),
             Box::new(act),
         )
@@ -151,16 +147,16 @@ impl<A: Actor> Context<A> {
 
     fn set_timer(
         &self,
-        queue: &RefCell<TimerQueue<TimerAction<A>>>,
         time: Duration,
+        waits_for_idle: bool,
         background: Option<BackgroundSpan>,
         action: TimerAction<A>,
     ) -> Timer {
         let due = self.job.now().saturating_add(nanos(time));
-        self.node.has_timers.set(true);
-        queue
+        self.node
+            .timers
             .borrow_mut()
-            .set(due, Scheduled { action, background })
+            .set(due, waits_for_idle, Scheduled { action, background })
     }
 
     /// Writes the state that the actor will be made from after a crash.

@@ -48,8 +48,7 @@ impl<A: Actor> Hosted<A> {
             is_up: Cell::new(false),
             storage: RefCell::new(Storage::new(template.sync.clone())),
             timers: RefCell::new(TimerQueue::new()),
-            idle_timers: RefCell::new(TimerQueue::new()),
-            has_timers: Cell::new(false),
+
             effects,
         });
         Self {
@@ -84,10 +83,13 @@ impl<A: Actor> Hosted<A> {
 
     #[inline(never)]
     fn next_timer(&self, is_busy: bool) -> Nanos {
-        let node = &self.context.node;
-        let [next, when_idle] = [&node.timers, &node.idle_timers].map(|it| it.borrow_mut().next());
-        node.has_timers.set(next.min(when_idle) != NEVER);
-        if is_busy { next } else { next.min(when_idle) }
+        let timers = self.context.node.timers.borrow();
+        // What a canceled timer holds is dropped at once.
+        if timers.has_canceled() {
+            self.context.job.now()
+        } else {
+            timers.next(is_busy)
+        }
     }
 }
 
@@ -147,18 +149,21 @@ impl<A: Actor> Behavior for Hosted<A> {
 
     #[inline(always)]
     fn timer(&self, is_busy: bool) -> Nanos {
-        match self.context.node.has_timers.get() {
-            true => self.next_timer(is_busy),
-            false => NEVER,
+        match self.context.node.timers.borrow().is_empty() {
+            true => NEVER,
+            false => self.next_timer(is_busy),
         }
     }
 
-    fn on_timer(&mut self, due: Nanos, is_busy: bool) {
-        let (context, node) = (&self.context, &self.context.node);
-        let when_idle = || node.idle_timers.borrow_mut().pop(due);
-        let first = node.timers.borrow_mut().pop(due);
-        let first = first.or_else(|| (!is_busy).then(when_idle)?);
-        if let Some(Scheduled { action, background }) = first {
+    fn on_timer(&mut self, at: Nanos, is_busy: bool) {
+        let (context, timers) = (&self.context, &self.context.node.timers);
+        if timers.borrow().has_canceled() {
+            let canceled = timers.borrow_mut().take_canceled();
+            context.links.run.catch(&context.job, || drop(canceled));
+            return;
+        }
+        let first = timers.borrow_mut().pop(at, is_busy);
+        if let Some((due, Scheduled { action, background })) = first {
             background.inspect(|&it| context.job.show_background(it, due, false));
             self.event(|| context.with(|actor| action(actor, context)));
         }
@@ -166,6 +171,18 @@ impl<A: Actor> Behavior for Hosted<A> {
 
     fn crash(&mut self, at: Nanos) {
         let (context, node) = (&self.context, &self.context.node);
+        context.links.run.catch(&context.job, || {
+            // One that has not been started since its last crash has nothing more to lose.
+            if node.is_up.replace(false) {
+                node.actor
+                    .replace(node.actor.take().and_then(|it| it.survive_crash(context)));
+            }
+            let mut timers = node.timers.replace(TimerQueue::new());
+            drop(timers.take_canceled());
+            let cut =
+                std::iter::from_fn(|| timers.pop(NEVER, false)).filter_map(|(_, it)| it.background);
+            cut.for_each(|it| context.job.show_background(it, at, true));
+        });
         let lost = node.storage.borrow_mut().crash(at);
         if lost > 0 {
             note!(
@@ -174,20 +191,6 @@ impl<A: Actor> Behavior for Hosted<A> {
                 writes = lost,
                 "loses what it was persisting"
             );
-        }
-        for queue in [&node.timers, &node.idle_timers] {
-            let mut queue = queue.replace(TimerQueue::new());
-            let cut = std::iter::from_fn(|| queue.pop(NEVER)).filter_map(|it| it.background);
-            cut.for_each(|it| context.job.show_background(it, at, true));
-        }
-        // One that has not been started since its last crash has nothing more to lose.
-        if node.is_up.replace(false) {
-            let actor = node.actor.take();
-            let survivor = context
-                .links
-                .run
-                .catch(&context.job, || actor?.survive_crash(context));
-            node.actor.replace(survivor.flatten());
         }
     }
 

@@ -75,7 +75,7 @@ pub trait Model: Default + DeserializeOwned + JsonSchema + Send + Sync + 'static
 /// A server with private state, which handles one message at a time.
 ///
 /// A crash drops it with its timers and spawned work. It is then made again from what it had
-/// [persisted](Context::persist).
+/// [persisted](Context::persist), unless it [survives](Self::survive_crash).
 pub trait Actor: Sized + 'static {
     /// What it is sent. Logs and traces show messages by `Debug`, and a run's digest hashes them.
     type Request: Clone + Debug + Hash + 'static;
@@ -114,17 +114,18 @@ pub trait Actor: Sized + 'static {
     }
 
     /// Whether this request only waits for news. A long poll skips the mailbox and the metrics, and
-    /// costs no service. It is sent again after each failure or timeout, so it must be harmless to
-    /// repeat.
+    /// costs no service. It is sent again after each timeout or crash, for about an hour, so it must be
+    /// harmless to repeat.
     fn is_long_poll(_request: &Self::Request) -> bool {
         false
     }
 
-    /// Called at a crash, once its timers and work are gone. By default it is dropped.
+    /// Called at a crash. By default it is dropped.
     ///
     /// An actor that models its own disk, as a log too long to [persist](Context::persist) whole, gives
     /// itself back instead, less what the crash destroys. That one is then started when the crash ends.
-    /// Each responder that is dropped here tells its caller of the crash.
+    /// Whatever it sends, sets or spawns here is lost, and each responder that it drops or uses tells its
+    /// caller of the crash.
     fn survive_crash(self, _context: &Context<Self>) -> Option<Self> {
         None
     }

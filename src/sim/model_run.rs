@@ -36,7 +36,7 @@ pub(super) struct ModelRun {
     pub watchdog: Watchdog,
     /// Whether an actor may have changed since the invariants were checked.
     pub has_changed: Cell<bool>,
-    /// The check that has ended the run, if one has. No code of the model's runs after that.
+    /// The check that has ended the run, if one has. No event runs after that.
     mistake: RefCell<Option<(&'static str, Option<Violation>)>>,
     /// Once any of its code has run.
     thread: OnceCell<(Rc<ThreadState>, RuntimeMetrics)>,
@@ -159,6 +159,15 @@ impl ModelRun {
         self.mistake.borrow_mut().get_or_insert_with(mistake);
         job.thread().abort(ending);
         None
+    }
+
+    /// Ends a run on several threads if this one's clients wait in vain.
+    pub fn look_in(&self) {
+        if let Some((thread, _)) = self.thread.get().filter(|it| it.0.handle.threads > 1)
+            && self.watchdog.look_in(thread, &self.waits).is_err()
+        {
+            thread.abort(Ending::Stalled);
+        }
     }
 
     /// Makes the final checks if the run has finished, and judges those that every model has.

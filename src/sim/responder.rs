@@ -31,8 +31,8 @@ impl<T> Responder<T> {
         self.end(Ok(Message(reply)));
     }
 
-    /// Answers with an error. The caller retries it as it would a timeout, and its last one is
-    /// [`Failure::Errored`](super::Failure::Errored).
+    /// Answers with an error. Unless the caller has `retries` left, its call fails with
+    /// [`Failure::Errored`](super::Failure::Errored). A long poll does at once.
     pub fn fail(self) {
         self.end(Err(engine::Failure::Errored));
     }
@@ -76,6 +76,7 @@ impl<T> Drop for Responder<T> {
 }
 
 impl<T> LogSource for Responder<T> {
+    #[inline(always)]
     fn log_stamp(&self) -> LogStamp<'_> {
         self.actor.log_stamp()
     }

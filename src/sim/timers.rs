@@ -4,23 +4,38 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use parking_lot::Mutex;
+
 use crate::engine::BackgroundSpan;
 use crate::value::{NEVER, Nanos};
+
+/// When a timer is due, and how many were set before it.
+type TimerKey = (Nanos, u64);
 
 /// A timer that [`Context::after`](super::Context::after) or its like has set. Dropping this leaves it
 /// set.
 #[derive(Debug)]
-pub struct Timer(Arc<AtomicBool>);
+pub struct Timer {
+    key: TimerKey,
+    is_canceled: AtomicBool,
+    cancellations: Arc<Cancellations>,
+}
 
 impl Timer {
     /// Keeps it from going off, unless it has.
     pub fn cancel(&self) {
-        self.0.store(true, Ordering::Relaxed);
+        if !self.is_canceled.swap(true, Ordering::Relaxed) {
+            self.cancellations.keys.lock().push(self.key);
+            self.cancellations.has_any.store(true, Ordering::Relaxed);
+        }
     }
+}
 
-    fn is_canceled(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
-    }
+/// A `Timer` is `Send`, so it cannot reach its queue, and leaves word here.
+#[derive(Debug, Default)]
+struct Cancellations {
+    has_any: AtomicBool,
+    keys: Mutex<Vec<TimerKey>>,
 }
 
 /// What a timer sets off, and the work that ends with it, if a trace is to show any.
@@ -31,48 +46,76 @@ pub(super) struct Scheduled<T> {
 
 /// Those of one instant go off in the order in which they were set.
 pub(super) struct TimerQueue<T> {
-    timers: BTreeMap<(Nanos, u64), (Timer, Scheduled<T>)>,
+    plain: BTreeMap<TimerKey, Scheduled<T>>,
+    /// Those that wait until the actor is idle.
+    idle: BTreeMap<TimerKey, Scheduled<T>>,
     set: u64,
-    /// At this length, canceled timers are cleared out.
-    clears_at: usize,
+    cancellations: Arc<Cancellations>,
 }
 
 impl<T> TimerQueue<T> {
     pub fn new() -> Self {
         Self {
-            timers: BTreeMap::new(),
+            plain: BTreeMap::new(),
+            idle: BTreeMap::new(),
             set: 0,
-            clears_at: 0,
+            cancellations: Arc::default(),
         }
     }
 
-    pub fn set(&mut self, due: Nanos, timed: Scheduled<T>) -> Timer {
-        if self.timers.len() > self.clears_at {
-            self.timers.retain(|_, (timer, _)| !timer.is_canceled());
-            self.clears_at = 2 * self.timers.len() + 8;
-        }
+    pub fn set(&mut self, due: Nanos, waits_for_idle: bool, scheduled: Scheduled<T>) -> Timer {
+        let key = (due, self.set);
         self.set += 1;
-        let is_canceled = Arc::default();
-        self.timers
-            .insert((due, self.set), (Timer(Arc::clone(&is_canceled)), timed));
-        Timer(is_canceled)
+        let timers = if waits_for_idle {
+            &mut self.idle
+        } else {
+            &mut self.plain
+        };
+        timers.insert(key, scheduled);
+        Timer {
+            key,
+            is_canceled: AtomicBool::new(false),
+            cancellations: Arc::clone(&self.cancellations),
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.plain.is_empty() && self.idle.is_empty()
+    }
+
+    pub fn has_canceled(&self) -> bool {
+        self.cancellations.has_any.load(Ordering::Relaxed)
+    }
+
+    /// Removes those that were canceled.
+    pub fn take_canceled(&mut self) -> Vec<Scheduled<T>> {
+        self.cancellations.has_any.store(false, Ordering::Relaxed);
+        let keys = std::mem::take(&mut *self.cancellations.keys.lock());
+        keys.into_iter()
+            .filter_map(|key| self.remove(key))
+            .collect()
     }
 
     /// When the first is due.
-    pub fn next(&mut self) -> Nanos {
-        while let Some(first) = self.timers.first_entry() {
-            match first.get().0.is_canceled() {
-                true => drop(first.remove()),
-                false => return first.key().0,
-            }
-        }
-        NEVER
+    pub fn next(&self, is_busy: bool) -> Nanos {
+        self.first(is_busy).map_or(NEVER, |(due, _)| due)
     }
 
-    /// Removes the first if it is due by this time.
-    pub fn pop(&mut self, until: Nanos) -> Option<Scheduled<T>> {
-        let first = (self.next() <= until).then(|| self.timers.pop_first())?;
-        first.map(|(_, (_, timed))| timed)
+    /// Removes the first if it is due by this time, and tells when it was.
+    pub fn pop(&mut self, until: Nanos, is_busy: bool) -> Option<(Nanos, Scheduled<T>)> {
+        let key = self.first(is_busy).filter(|&(due, _)| due <= until)?;
+        Some((key.0, self.remove(key)?))
+    }
+
+    fn first(&self, is_busy: bool) -> Option<TimerKey> {
+        let idle = self.idle.first_key_value().filter(|_| !is_busy);
+        let firsts = self.plain.first_key_value().into_iter().chain(idle);
+        firsts.map(|(&key, _)| key).min()
+    }
+
+    fn remove(&mut self, key: TimerKey) -> Option<Scheduled<T>> {
+        self.plain.remove(&key).or_else(|| self.idle.remove(&key))
     }
 }
 
@@ -80,31 +123,31 @@ impl<T> TimerQueue<T> {
 mod tests {
     use super::*;
 
-    fn timed(action: u64) -> Scheduled<u64> {
-        Scheduled {
-            action,
-            background: None,
-        }
-    }
-
     #[test]
-    fn timers_go_off_by_time_and_then_in_order_but_for_the_canceled() {
+    fn timers_go_off_by_time_and_then_in_order_but_for_the_canceled_and_those_that_wait() {
         let mut queue = TimerQueue::new();
         let timers =
-            [(9, 0), (5, 1), (5, 2), (1, 3), (5, 4)].map(|(due, it)| queue.set(due, timed(it)));
-        timers[2].cancel();
-        timers[3].cancel();
-        assert_eq!(queue.next(), 5);
-        let due = std::iter::from_fn(|| queue.pop(8)).map(|it| it.action);
-        assert_eq!(Vec::from_iter(due), [1, 4]);
-        assert_eq!(queue.next(), 9);
-    }
-
-    #[test]
-    fn canceled_timers_do_not_pile_up_behind_one_that_is_set() {
-        let mut queue = TimerQueue::new();
-        queue.set(1, timed(0));
-        (2..10_000).for_each(|due| queue.set(due, timed(0)).cancel());
-        assert!(queue.timers.len() < 20, "{}", queue.timers.len());
+            [(9, 'a'), (5, 'b'), (5, 'c'), (1, 'd'), (5, 'e'), (2, 'F')].map(|(due, action)| {
+                queue.set(
+                    due,
+                    action.is_uppercase(),
+                    Scheduled {
+                        action,
+                        background: None,
+                    },
+                )
+            });
+        [2, 3, 3].into_iter().for_each(|it| timers[it].cancel());
+        assert_eq!(
+            String::from_iter(queue.take_canceled().iter().map(|it| it.action)),
+            "cd"
+        );
+        assert_eq!([true, false].map(|is_busy| queue.next(is_busy)), [5, 2]);
+        let mut due = |until, is_busy| {
+            String::from_iter(
+                std::iter::from_fn(|| queue.pop(until, is_busy)).map(|it| it.1.action),
+            )
+        };
+        assert_eq!([due(8, true), due(9, false)], ["be", "Fa"]);
     }
 }

@@ -86,6 +86,10 @@ impl Waits {
         );
         let ending = match others.contains(last) {
             true => ": a deadlock",
+            // The calls on other threads are not known here.
+            false if client.thread().handle.threads > 1 => {
+                ", which never replies; a run in virtual time can tell why"
+            }
             false => {
                 ", which never replies: it dropped or kept the request, or waits for something outside \
                  the simulation, or a message was lost and the call has no timeout"

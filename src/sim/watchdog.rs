@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use super::waits::Waits;
-use crate::engine::JobContext;
+use crate::engine::{JobContext, ThreadState};
 use crate::value::{Nanos, SECOND};
 
 /// The most events at one instant, or while no client moves.
@@ -60,21 +60,33 @@ impl Watchdog {
 
     #[cold]
     fn examine(&self, job: &JobContext, is_long: bool, waits: &Waits) -> Result<(), Alarm> {
-        let (visits, now) = (waits.visits.borrow(), job.now());
+        let visits = waits.visits.borrow().len();
         let at_this_instant = self.events.get() - self.moved.get().0;
-        if at_this_instant > MOST_EVENTS + EVENTS_OF_A_VISIT * visits.len() as u64 {
+        if at_this_instant > MOST_EVENTS + EVENTS_OF_A_VISIT * visits as u64 {
             return Err(Alarm::Livelock(at_this_instant));
         }
         // Within one long instant, the rule above decides.
-        if is_long && at_this_instant < MOST_EVENTS / 2 {
-            let has_hope = visits.is_empty()
-                || self.client_ran.get().1 < job.thread().setup.faults_end()
-                || visits.iter().any(|(_, client)| client.has_timers());
-            if !has_hope {
-                return Err(Alarm::Stall);
-            }
-            self.client_ran.set((self.events.get(), now));
+        match is_long && at_this_instant < MOST_EVENTS / 2 {
+            true => self.look_for_hope(job.thread(), waits),
+            false => Ok(()),
         }
-        Ok(())
+    }
+
+    /// For a thread that may have no events, while actors on others keep busy.
+    pub fn look_in(&self, thread: &ThreadState, waits: &Waits) -> Result<(), Alarm> {
+        match thread.now().saturating_sub(self.client_ran.get().1) > LONGEST_REAL_WAIT {
+            true => self.look_for_hope(thread, waits),
+            false => Ok(()),
+        }
+    }
+
+    /// No client has run for long.
+    fn look_for_hope(&self, thread: &ThreadState, waits: &Waits) -> Result<(), Alarm> {
+        let visits = waits.visits.borrow();
+        let has_hope = visits.is_empty()
+            || self.client_ran.get().1 < thread.setup.faults_end()
+            || visits.iter().any(|(_, client)| client.has_timers());
+        self.client_ran.set((self.events.get(), thread.now()));
+        if has_hope { Ok(()) } else { Err(Alarm::Stall) }
     }
 }

@@ -128,6 +128,13 @@ impl Deployer<'_> {
         }
     }
 
+    /// Has each thread do this whenever it is signaled. On several threads, that is every second at least.
+    pub fn on_signal(&mut self, act: impl Fn() + 'static) {
+        if let DeployMode::Spawn(it) = &self.mode {
+            it.thread.on_signal.borrow_mut().push(Box::new(act));
+        }
+    }
+
     /// Has each thread make final checks once its tasks are gone, before it [writes](Self::writes) for
     /// the last time.
     pub fn on_end(&mut self, conclude: impl FnOnce(&mut Stats) + 'static) {

@@ -37,6 +37,14 @@ impl Origin {
         }
     }
 
+    /// An entry that picks what a model has named, with a `name` key or without one.
+    pub fn picking(key: &'static str, (index, given): (usize, Option<&str>), name: &str) -> Self {
+        Self {
+            name: format!("{key}.{name}"),
+            ..Self::named(key, index, given)
+        }
+    }
+
     /// Its name without the key of its list.
     pub fn short_name(&self) -> &str {
         self.name.split_once('.').map_or(&self.name, |(_, own)| own)

@@ -13,7 +13,7 @@ use crate::engine::{Behavior, Event, JobContext, RequestId, note};
 use crate::value::NEVER;
 
 /// Which replica gets a call.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum ReplicaChoice {
     /// The route chooses one for each attempt.
     Routed,
@@ -38,6 +38,9 @@ impl<A: Behavior> CallSite<A> {
 
     /// Sends a message once, and waits for nothing.
     pub fn post(&self, caller: &JobContext, choice: ReplicaChoice, request: A::Request) {
+        if caller.identity.is_crashing.get() {
+            return;
+        }
         let (thread, replica) = (self.thread(), self.first_replica(caller, choice));
         let client = caller.identity.id;
         let from = ReplyTo {

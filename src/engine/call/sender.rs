@@ -80,19 +80,20 @@ impl<A: Behavior> Sender<'_, A> {
     #[inline(always)]
     pub(super) fn post(&self, departure: Departure, request: A::Request) {
         let stamp = self.slot.open(departure.role);
-        self.site.router.send(departure.replica, || Envelope {
-            from: ReplyTo {
-                id: self.id,
-                origin: self.origin,
-                attempt: departure.number,
-                thread: self.site.thread().handle.index as u16,
-                key: SlotKey {
-                    slot: self.slot_number,
-                    stamp,
-                },
-                repeatable: departure.repeatable,
-                is_long_poll: A::is_long_poll(&request),
+        let from = ReplyTo {
+            id: self.id,
+            origin: self.origin,
+            attempt: departure.number,
+            thread: self.site.thread().handle.index as u16,
+            key: SlotKey {
+                slot: self.slot_number,
+                stamp,
             },
+            repeatable: departure.repeatable,
+            is_long_poll: A::is_long_poll(&request),
+        };
+        self.site.router.send(departure.replica, move || Envelope {
+            from,
             request,
             // On the real clock, a batch of overdue requests thus keeps its spacing.
             arrived: departure.due,

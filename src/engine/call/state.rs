@@ -313,6 +313,11 @@ impl CallState {
         self.attempts[Hedge as usize].clear();
         let delay = match (self.kind, failure) {
             (Some(_), _) => self.retry_delay(sender).ok_or(failure)?,
+            (None, Failure::Errored) => return Err(failure),
+            // A game always has news in the end, but a user's actor may not.
+            (None, _) if sender.site.router.hosting.is_service() && now - self.began >= HOUR => {
+                return Err(failure);
+            }
             (None, Failure::TimedOut) => 0,
             // The others fail at once, so asking again must take time.
             (None, _) => {
@@ -418,7 +423,9 @@ impl CallState {
         if !site.is_measuring(thread.now()) {
             return self.count_unfinished(site, false);
         }
-        site.router.meter.failed(self.began, thread.now());
+        if self.kind.is_some() {
+            site.router.meter.failed(self.began, thread.now());
+        }
         self.count(site, |it| {
             it.failed += 1;
             it.unsent += u64::from(is_unsent);

@@ -46,6 +46,8 @@ pub(in crate::engine) struct Identity {
     pub calls: Cell<u64>,
     /// Why the last one that failed did.
     pub last_failure: Cell<Option<Failure>>,
+    /// Whether a crash is dropping its jobs and state.
+    pub is_crashing: Cell<bool>,
     pub work: RefCell<VecDeque<WorkStep>>,
 }
 
@@ -59,6 +61,7 @@ impl Identity {
             calls: Cell::new(0),
             last_failure: Cell::new(None),
 
+            is_crashing: Cell::new(false),
             work: RefCell::default(),
         })
     }

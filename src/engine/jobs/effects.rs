@@ -22,11 +22,9 @@ pub(super) struct NewJob {
 pub(crate) struct Effects<T> {
     pub(in crate::engine) identity: Rc<Identity>,
     pub(super) jobs: RefCell<VecDeque<NewJob>>,
-    replies: RefCell<VecDeque<(Responder, Reply<T>)>>,
+    replies: RefCell<Vec<(Responder, Reply<T>)>>,
     /// Whether the request that is being handled has a worker that a job may keep.
     pub(in crate::engine) offers_worker: Cell<bool>,
-    /// Whether a crash is dropping the actor's jobs and state.
-    pub(in crate::engine) is_crashing: Cell<bool>,
 }
 
 impl<T> Effects<T> {
@@ -41,7 +39,6 @@ impl<T> Effects<T> {
             jobs: RefCell::default(),
             replies: RefCell::default(),
             offers_worker: Cell::new(false),
-            is_crashing: Cell::new(false),
         })
     }
 
@@ -75,14 +72,16 @@ impl<T> Effects<T> {
 
     #[inline(always)]
     pub fn reply(&self, responder: Responder, reply: Reply<T>) {
-        self.replies.borrow_mut().push_back((responder, reply));
+        self.replies
+            .borrow_mut()
+            .extend(std::iter::once_with(|| (responder, reply)));
     }
 
     /// Leaves a request without an answer. Its caller learns of that only if a crash is the cause.
     #[cold]
     pub fn abandon(&self, responder: Responder) {
         let (from, thread) = (responder.from, &self.identity.scheduler.thread);
-        if self.is_crashing.get() {
+        if self.identity.is_crashing.get() {
             self.reply(responder, Err(Failure::Crashed));
         } else if from.key != SlotKey::NONE && !from.is_long_poll && !thread.is_over() {
             note!(info, self => responder, "drops a request without a reply");
@@ -90,13 +89,19 @@ impl<T> Effects<T> {
     }
 
     #[inline(always)]
-    pub(in crate::engine) fn next_reply(&self) -> Option<(Responder, Reply<T>)> {
-        self.replies.borrow_mut().pop_front()
+    pub(in crate::engine) fn take_replies(&self, mut send: impl FnMut(Responder, Reply<T>)) {
+        let mut replies = self.replies.borrow_mut();
+        // Nearly always there is just one, and it need not pay for a `Drain`.
+        match replies.len() {
+            0 => {}
+            1 if let Some((responder, reply)) = replies.pop() => send(responder, reply),
+            _ => send_all(&mut replies, &mut send),
+        }
     }
 
     #[inline]
-    pub(in crate::engine) fn has_new_jobs(&self) -> bool {
-        !self.jobs.borrow().is_empty()
+    pub(in crate::engine) fn is_empty(&self) -> bool {
+        self.jobs.borrow().is_empty() && self.replies.borrow().is_empty()
     }
 
     /// A job that has not begun may hold the queue that it is in.
@@ -106,7 +111,15 @@ impl<T> Effects<T> {
 }
 
 impl<T> LogSource for Effects<T> {
+    #[inline]
     fn log_stamp(&self) -> LogStamp<'_> {
         self.identity.log_stamp()
     }
+}
+
+#[cold]
+fn send_all<T>(replies: &mut Vec<(Responder, T)>, send: &mut dyn FnMut(Responder, T)) {
+    replies
+        .drain(..)
+        .for_each(|(responder, reply)| send(responder, reply));
 }

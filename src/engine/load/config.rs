@@ -88,7 +88,9 @@ impl LoadConfig {
     pub fn peak_request_rate(&self, visit: VisitProfile) -> Option<f64> {
         let stages = self.stages.iter().flatten();
         let rates = stages.filter_map(|it| it.rate.or(it.ramp_to));
-        Some(rates.chain(self.rate).max()?.per_second() * self.requests_each(visit))
+        // What a user's visits do is not known.
+        let requests = self.requests_each(visit).max(1.0);
+        Some(rates.chain(self.rate).max()?.per_second() * requests)
     }
 
     /// How many requests a member makes if none fails.

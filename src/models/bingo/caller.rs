@@ -141,6 +141,7 @@ impl Caller {
     }
 
     fn go_on(&mut self, context: &Context<Self>) {
+        self.timer = None;
         match self.phase {
             Phase::Seating | Phase::Break => self.open_game(context),
             Phase::Playing { .. } => self.call(context),

@@ -110,15 +110,7 @@ impl Firm {
         }
     }
 
-    #[cold]
-    fn sync_sale(&mut self, parcel: Parcel, responder: Responder<Answer>, context: &Context<Self>) {
-        match self.reply {
-            ReplyTime::AfterSync => self.waiting.push_back((responder, parcel)),
-            ReplyTime::BeforeSync => responder.reply(Answer::Sold(parcel)),
-        }
-        self.begin_sync(context);
-    }
-
+    #[inline(never)]
     fn begin_sync(&mut self, context: &Context<Self>) {
         let covers = self.books.ledger.len();
         if let Some(time) = &self.sync_time
@@ -161,16 +153,21 @@ impl Actor for Firm {
 
     #[inline(always)]
     fn handle(&mut self, request: Request, responder: Responder<Answer>, context: &Context<Self>) {
-        match serve(
+        let answer = serve(
             &mut self.books.ledger,
             request,
             &responder,
             nanos(context.now()),
-        ) {
-            Answer::Sold(parcel) if self.sync_time.is_some() => {
-                self.sync_sale(parcel, responder, context)
+        );
+        match (answer, self.reply) {
+            (Answer::Sold(parcel), ReplyTime::AfterSync) if self.sync_time.is_some() => {
+                std::hint::cold_path();
+                self.waiting.push_back((responder, parcel));
             }
-            answer => responder.reply(answer),
+            _ => responder.reply(answer),
+        }
+        if self.sync_time.is_some() {
+            self.begin_sync(context);
         }
     }
 

@@ -51,7 +51,7 @@ impl<A: Actor<Request = Request>> Interpreter<A> {
             Action::Call(call) => self.call(caller, call, self.targets[call].into()).await,
             Action::FanOut { call, count, need } => {
                 let replicas = caller.choose(self.targets[call], count);
-                let calls = replicas.map(|to| self.call(caller, call, to));
+                let calls = replicas.map(|to| self.call(caller, call, to.or_any()));
                 quorum(calls.collect(), need).await
             }
             Action::All { ref steps, need } => {

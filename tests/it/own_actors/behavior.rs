@@ -36,6 +36,45 @@ fn an_actor_keeps_several_timers_and_can_cancel_one() {
 }
 
 #[test]
+fn a_canceled_timer_lets_go_at_once_of_what_it_holds() {
+    model!(Held, |builder| {
+        let start = |context: &super::Context<super::Probe>| {
+            let (sender, receiver) = tokio::sync::oneshot::channel::<()>();
+            let doomed = context.after(ms(900), move |_, _| drop(sender));
+            context.after(ms(500), |_, _| ());
+            context.after(ms(10), move |_, _| doomed.cancel());
+            context.spawn(async move |context| {
+                let _ = receiver.await;
+                context.with(|it| it.note(1, context));
+            });
+        };
+        let nodes = probes(builder, 1, start, echo);
+        tell_notes(builder, nodes);
+    });
+    assert_eq!(end::<Held>(""), "[[(1, 10)]]");
+}
+
+#[test]
+fn an_overdue_timer_waits_for_the_next_pause_and_for_the_requests_that_came_meanwhile() {
+    model!(Late, |builder| {
+        let start = |context: &super::Context<super::Probe>| {
+            _ = context.after(ms(20), |it, context| it.note(1, context))
+        };
+        let nodes = probes(builder, 1, start, echo);
+        builder.clients("users", async move |task| {
+            task.call(nodes, 7).await.map(drop)
+        });
+        tell_notes(builder, nodes);
+    });
+    let scenario = "clients = [{ start = '15ms' }]
+        faults = [
+            { kind = 'pause', target = 'actors.node', at = '10ms', for = '40ms' },
+            { kind = 'pause', target = 'actors.node', at = '50ms', for = '50ms' },
+        ]";
+    assert_eq!(end::<Late>(scenario), "[[(7, 100), (1, 100)]]");
+}
+
+#[test]
 fn a_crash_loses_a_write_that_has_not_ended_and_tells_the_caller() {
     model!(Disk, |builder| {
         let nodes = probes(builder, 1, idle, |request, responder, context| {

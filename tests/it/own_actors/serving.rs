@@ -128,17 +128,17 @@ fn mistakes_about_kinds_and_service_times_are_findings() {
         assert!(found.0 == task && found.1.contains(words), "{found:?}");
     }
 
-    struct Twice;
-    impl Actor for Twice {
+    struct Waiter;
+    impl Actor for Waiter {
         type Request = ();
         type Reply = ();
         type Durable = ();
-        const KINDS: &[&str] = &["get", "get"];
+        const KINDS: &[&str] = &["get", "wait"];
         fn handle(&mut self, (): (), _: Responder<()>, _: &Context<Self>) {}
     }
-    model!(Named, |builder| _ = builder.group::<Twice>("twice", 1));
+    model!(Named, |builder| _ = builder.group::<Waiter>("waiter", 1));
     let error = sim::run::<Named>("").unwrap_err().to_string();
-    assert!(error.contains("cannot name requests `get`"), "{error}");
+    assert!(error.contains("cannot name requests `wait`"), "{error}");
 }
 
 #[test]
@@ -168,6 +168,23 @@ fn a_long_poll_outlasts_timeouts_and_a_crash_and_counts_for_nothing() {
     ] {
         assert_eq!(metrics[metric], value, "{metric}");
     }
+}
+
+#[test]
+fn a_long_poll_that_has_no_news_gives_up() {
+    model!(Quiet, |builder| {
+        let (cell, lines) = (cell(builder), told(builder));
+        builder.clients("users", async move |task| {
+            let replies = all(task, cell, vec![Request::Watch]).await;
+            lines.borrow_mut().extend(replies);
+            Ok(())
+        });
+    });
+    // Twelve timeouts that double from a second are the first to fill an hour.
+    assert_eq!(
+        end::<Quiet>("clients = [{ timeout = '1s' }]"),
+        "Err(TimedOut) at 4095s"
+    );
 }
 
 #[test]
@@ -259,6 +276,30 @@ fn an_error_is_retried_and_then_told() {
 }
 
 #[test]
+fn a_retry_stays_with_a_chosen_replica_unless_any_will_do() {
+    model!(Pinned, |builder| {
+        let nodes = probes(builder, 2, idle, |_, responder, context| {
+            match responder.attempt() {
+                1 => responder.fail(),
+                _ => responder.reply(context.number() as u64),
+            }
+        });
+        let lines = told(builder);
+        builder.clients("users", async move |task| {
+            for to in task.choose(nodes, 2).filter(|it| it.number() == Some(1)) {
+                let replies = [task.call(to, 0).await?, task.call(to.or_any(), 0).await?];
+                lines.borrow_mut().push(format!("{replies:?}"));
+            }
+            Ok(())
+        });
+    });
+    assert_eq!(
+        end::<Pinned>("clients = [{ route = 'home', retries = 1 }]"),
+        "[1, 0]"
+    );
+}
+
+#[test]
 fn a_fan_out_goes_to_different_replicas_as_far_as_there_are() {
     model!(Fan, |builder| {
         let nodes = probes(builder, 5, idle, |_, responder, context| {
@@ -266,6 +307,7 @@ fn a_fan_out_goes_to_different_replicas_as_far_as_there_are() {
         });
         let (reached, lines) = (builder.distribution("reached"), told(builder));
         builder.clients("users", async move |task| {
+            assert!(task.choose(nodes, 5).any(|it| it == nodes.replica(2)));
             for count in [0, 3, 5, 8] {
                 let replies = join_all(task.choose(nodes, count).map(|to| task.call(to, 0))).await;
                 let different = BTreeSet::from_iter(replies.iter().flatten()).len();

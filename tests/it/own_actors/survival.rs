@@ -40,7 +40,11 @@ impl Actor for Log {
         });
     }
 
-    fn survive_crash(mut self, _: &Context<Self>) -> Option<Self> {
+    fn survive_crash(mut self, context: &Context<Self>) -> Option<Self> {
+        // None of these may come to anything.
+        context.send(context.address(), ());
+        context.after(ms(0), |_, _| panic!("a timer outlived the crash"));
+        context.spawn(async |_| panic!("work outlived the crash"));
         self.entries.truncate(self.safe);
         Some(self)
     }

@@ -26,7 +26,8 @@ impl<A: Behavior> Server<A> {
         }
         if self.faults.is_running() {
             let service = self.pool.next_end().min(self.next_beginning());
-            let timer = self.actor.timer(self.is_busy());
+            // It may have waited for the end of a pause, or for the actor to be idle.
+            let timer = self.actor.timer(self.is_busy()).max(self.freed);
             next = next.min(service).min(timer).min(self.next_rejection());
         }
         next
@@ -62,7 +63,7 @@ impl<A: Behavior> Server<A> {
     pub(super) fn next_handler_event(&self) -> Nanos {
         match &self.handlers {
             Some(handlers) if self.faults.is_running() => {
-                match handlers.scheduler().has_ready() || self.effects.has_new_jobs() {
+                match handlers.scheduler().has_ready() || !self.effects.is_empty() {
                     true => self.outbox.now,
                     false => handlers.scheduler().next_timer().max(self.switched),
                 }
@@ -99,8 +100,7 @@ impl<A: Behavior> Server<A> {
         } else if (self.outbox.in_flight.as_ref()).is_some_and(|it| it.next() == at) {
             self.outbox.land();
         } else {
-            // A timer may have waited for the end of a pause, or for the actor to be idle.
-            self.act_as_of(at.max(self.freed));
+            self.act_as_of(at);
             self.actor.on_timer(at, self.is_busy());
             self.send_replies::<false>();
         }

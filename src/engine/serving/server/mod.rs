@@ -215,9 +215,10 @@ impl<A: Behavior> Server<A> {
     /// Sends what the actor and its jobs have answered.
     #[inline(always)]
     fn send_replies<const PLAIN: bool>(&mut self) {
-        while let Some((responder, reply)) = self.effects.next_reply() {
-            self.outbox.reply::<PLAIN>(responder, reply);
-        }
+        self.effects.take_replies(
+            #[inline(always)]
+            |responder, reply| self.outbox.reply::<PLAIN>(responder, reply),
+        );
     }
 
     /// Has a service's own time be that at which its next deed was due. See [`Scheduler`].

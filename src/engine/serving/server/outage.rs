@@ -70,17 +70,19 @@ impl<A: Behavior> Server<A> {
             self.show_span(&envelope, None, at, true);
             self.refuse(&envelope, Failure::Crashed);
         }
-        // What holds a responder fails its request as it is dropped.
-        self.effects.is_crashing.set(true);
+        // Every request that the actor holds fails, as its responder is dropped or used.
+        self.effects.identity.is_crashing.set(true);
         if let Some(handlers) = &mut self.handlers {
             handlers.crash();
         }
-        self.effects.drop_new_jobs();
         self.steps.clear();
         self.act_as_of(at);
         self.actor.crash(at);
-        self.effects.is_crashing.set(false);
+        self.effects.drop_new_jobs();
+        self.effects.identity.is_crashing.set(false);
         self.is_started = false;
-        self.send_replies::<false>();
+        (self.effects).take_replies(|responder, _| {
+            self.outbox.reply::<false>(responder, Err(Failure::Crashed))
+        });
     }
 }

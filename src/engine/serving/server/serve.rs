@@ -100,15 +100,15 @@ impl<A: Behavior> Server<A> {
         let Some(handlers) = &mut self.handlers else {
             return;
         };
-        handlers.admit(&self.effects);
-        while let Some(frees_worker) = handlers.poll_next(self.switched) {
-            if frees_worker {
-                self.freed = self.freed.max(at);
-            }
-            while let Some((responder, reply)) = self.effects.next_reply() {
-                self.outbox.reply::<false>(responder, reply);
-            }
+        loop {
+            (self.effects)
+                .take_replies(|responder, reply| self.outbox.reply::<false>(responder, reply));
             handlers.admit(&self.effects);
+            match handlers.poll_next(self.switched) {
+                Some(true) => self.freed = self.freed.max(at),
+                Some(false) => {}
+                None => break,
+            }
         }
         while let Some(step) = handlers.next_work() {
             if step.has_worker {
