@@ -35,7 +35,7 @@ pub(crate) trait Behavior: 'static {
 
     /// When [`on_timer`](Self::on_timer) is due. `is_busy` tells whether any request waits or has a
     /// worker.
-    fn timer(&self, is_busy: bool) -> Nanos;
+    fn timer(&self, is_busy: impl FnOnce() -> bool) -> Nanos;
 
     /// Sets off the first timer that is due by this time.
     fn on_timer(&mut self, at: Nanos, is_busy: bool);

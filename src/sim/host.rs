@@ -148,10 +148,10 @@ impl<A: Actor> Behavior for Hosted<A> {
     }
 
     #[inline(always)]
-    fn timer(&self, is_busy: bool) -> Nanos {
+    fn timer(&self, is_busy: impl FnOnce() -> bool) -> Nanos {
         match self.context.node.timers.borrow().is_empty() {
             true => NEVER,
-            false => self.next_timer(is_busy),
+            false => self.next_timer(is_busy()),
         }
     }
 

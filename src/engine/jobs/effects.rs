@@ -99,11 +99,6 @@ impl<T> Effects<T> {
         }
     }
 
-    #[inline]
-    pub(in crate::engine) fn is_empty(&self) -> bool {
-        self.jobs.borrow().is_empty() && self.replies.borrow().is_empty()
-    }
-
     /// A job that has not begun may hold the queue that it is in.
     pub(in crate::engine) fn drop_new_jobs(&self) {
         drop(self.jobs.take());

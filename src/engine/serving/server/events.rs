@@ -27,7 +27,7 @@ impl<A: Behavior> Server<A> {
         if self.faults.is_running() {
             let service = self.pool.next_end().min(self.next_beginning());
             // It may have waited for the end of a pause, or for the actor to be idle.
-            let timer = self.actor.timer(self.is_busy()).max(self.freed);
+            let timer = self.actor.timer(|| self.is_busy()).max(self.freed);
             next = next.min(service).min(timer).min(self.next_rejection());
         }
         next
@@ -62,12 +62,10 @@ impl<A: Behavior> Server<A> {
     #[inline(always)]
     pub(super) fn next_handler_event(&self) -> Nanos {
         match &self.handlers {
-            Some(handlers) if self.faults.is_running() => {
-                match handlers.scheduler().has_ready() || !self.effects.is_empty() {
-                    true => self.outbox.now,
-                    false => handlers.scheduler().next_timer().max(self.switched),
-                }
-            }
+            Some(handlers) if self.faults.is_running() => match handlers.scheduler().has_ready() {
+                true => self.outbox.now,
+                false => handlers.scheduler().next_timer().max(self.switched),
+            },
             _ => NEVER,
         }
     }
@@ -102,7 +100,7 @@ impl<A: Behavior> Server<A> {
         } else {
             self.act_as_of(at);
             self.actor.on_timer(at, self.is_busy());
-            self.send_replies::<false>();
+            self.take_effects::<false>();
         }
     }
 }

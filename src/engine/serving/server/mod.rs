@@ -208,17 +208,20 @@ impl<A: Behavior> Server<A> {
         if PLAIN || !envelope.from.repeatable || self.is_fresh(envelope, responder(self)) {
             let responder = responder(self);
             self.actor.handle(&envelope.request, responder);
-            self.send_replies::<PLAIN>();
+            self.take_effects::<PLAIN>();
         }
     }
 
-    /// Sends what the actor and its jobs have answered.
+    /// Sends what the actor and its jobs have answered, and takes over the jobs that they have started.
     #[inline(always)]
-    fn send_replies<const PLAIN: bool>(&mut self) {
+    fn take_effects<const PLAIN: bool>(&mut self) {
         self.effects.take_replies(
             #[inline(always)]
             |responder, reply| self.outbox.reply::<PLAIN>(responder, reply),
         );
+        if !PLAIN && let Some(handlers) = &mut self.handlers {
+            handlers.admit(&self.effects);
+        }
     }
 
     /// Has a service's own time be that at which its next deed was due. See [`Scheduler`].

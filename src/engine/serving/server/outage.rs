@@ -53,7 +53,7 @@ impl<A: Behavior> Server<A> {
             if let Some(dedupe) = &mut self.outbox.dedupe {
                 dedupe.crash(|request, answer| self.actor.remembers(request, answer));
             }
-            self.send_replies::<false>();
+            self.take_effects::<false>();
         }
         self.next = self.next_event();
     }

@@ -68,6 +68,7 @@ impl<A: Behavior> Server<A> {
                     self.outbox.router.count_wait(envelope.arrived, began, at);
                 }
                 self.handle::<false>(&envelope, began, takes);
+                self.effects.offers_worker.set(false);
             }
             (Work::Step(step), Some(handlers)) => {
                 self.show(at, Event::Worked(step.request, began));
@@ -76,9 +77,9 @@ impl<A: Behavior> Server<A> {
             }
             (Work::Step(_), None) => {}
         }
-        match self.handlers {
-            Some(_) => self.poll_handlers(at),
-            None => self.employ_workers(at),
+        match &self.handlers {
+            Some(handlers) if handlers.scheduler().has_ready() => self.poll_handlers(at),
+            _ => self.employ_workers(at),
         }
     }
 
@@ -96,21 +97,17 @@ impl<A: Behavior> Server<A> {
 
     #[inline(never)]
     fn poll_handlers(&mut self, at: Nanos) {
-        self.effects.offers_worker.set(false);
-        let Some(handlers) = &mut self.handlers else {
-            return;
-        };
-        loop {
-            (self.effects)
-                .take_replies(|responder, reply| self.outbox.reply::<false>(responder, reply));
-            handlers.admit(&self.effects);
-            match handlers.poll_next(self.switched) {
-                Some(true) => self.freed = self.freed.max(at),
-                Some(false) => {}
-                None => break,
+        while let Some(frees_worker) = self
+            .handlers
+            .as_mut()
+            .and_then(|it| it.poll_next(self.switched))
+        {
+            if frees_worker {
+                self.freed = self.freed.max(at);
             }
+            self.take_effects::<false>();
         }
-        while let Some(step) = handlers.next_work() {
+        while let Some(step) = self.handlers.as_ref().and_then(Handlers::next_work) {
             if step.has_worker {
                 let (began, takes) = (step.asked, self.faults.stretch(step.takes));
                 self.pool.begin(Work::Step(step), began, takes);
