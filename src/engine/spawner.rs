@@ -49,8 +49,9 @@ impl Spawner {
     /// depend on those.
     pub fn spawn_with_jobs(&self, task: impl Future<Output = ()> + 'static) {
         match self {
-            Self::Virtual(new) => new.borrow_mut().push(Box::pin(task)),
-            Self::Real(_) => drop(spawn_local(unconstrained(task))),
+            // The run queue is unconstrained as a whole.
+            Self::Virtual(_) => self.spawn(task),
+            Self::Real(_) => self.spawn(unconstrained(task)),
         }
     }
 

@@ -19,7 +19,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::sim::builtin::{
-    BuiltIn, Calling, LoadConfig, ModelInfo, Origin, ShardsConfig, Tables, VisitProfile,
+    BuiltIn, CallPolicy, Calling, LoadConfig, ModelInfo, Origin, ShardsConfig, Tables, VisitProfile,
 };
 use crate::sim::{Actor, Builder, Context, Model, Responder, Task};
 
@@ -111,7 +111,8 @@ impl Model for Raffle {
                 Rc::clone(&held),
             );
             let caller = Calling::Crowd(origin.name.clone());
-            let booth = builder.connect(caller, (booth, None), (load.route, &load.crowd.calls));
+            let policy = CallPolicy::new(caller, load.route, &load.crowd.calls);
+            let booth = builder.connect(policy, booth, None);
             let profile = VisitProfile {
                 requests: 3,
                 waits: false,

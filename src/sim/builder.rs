@@ -21,8 +21,8 @@ use super::task::Task;
 use super::values::Failure;
 use super::wiring::Declarations;
 use super::world::World;
-use crate::engine::{self, CallConfig, Endpoint, Hosting, MAX_SHARDS, Route, VisitProfile};
-use crate::system::{ActorSpec, BuildSetup, Calling, Deployer, Origin};
+use crate::engine::{self, Endpoint, Hosting, MAX_SHARDS, VisitProfile};
+use crate::system::{ActorSpec, BuildSetup, CallPolicy, Calling, Deployer, Origin};
 use crate::value::{Delay, KeyPath, MILLISECOND, Problem, Unit, within};
 
 /// What a [`Model`](super::Model) declares its parts to.
@@ -31,9 +31,8 @@ use crate::value::{Delay, KeyPath, MILLISECOND, Problem, Unit, within};
 pub struct Builder {
     pub(super) setup: BuildSetup,
     entries: UserTables,
-    pub(super) parts: Declarations,
-    /// The groups and crowds of `entries`, with the policies of their calls.
-    pub(super) callers: Vec<(Calling, Route, CallConfig)>,
+    pub(super) declared: Declarations,
+
     pub(super) judge: Judge,
     counters: Vec<&'static str>,
     histograms: Vec<(&'static str, Unit)>,
@@ -61,15 +60,15 @@ impl Builder {
             self.note(check_name("requests", kind, kinds.contains(&kind)));
             kinds.push(kind);
         }
-        self.callers.push((
+        let policy = CallPolicy::new(
             Calling::Service(origin.name.clone()),
             keys.route,
-            keys.calls,
-        ));
+            &keys.calls,
+        );
         let hosting = Hosting::Service { takes_posts: true };
         let spec = ActorSpec::new(origin, &keys.actor, hosting, replicas.clamp(1, MAX_SHARDS));
-        self.parts
-            .add_group(spec, keys.sync.unwrap_or(Delay::Fixed(MILLISECOND)))
+        let sync = keys.sync.unwrap_or(Delay::Fixed(MILLISECOND));
+        self.declared.groups.add(spec, sync, Some(policy))
     }
 
     /// Says how each actor of a group is made, when the run begins and after each crash: from its
@@ -79,7 +78,7 @@ impl Builder {
         group: Group<A>,
         make: impl Fn(usize, Option<A::Durable>) -> A + 'static,
     ) {
-        self.parts.groups.get_mut(group).make = Some(Rc::new(make));
+        self.declared.groups.get_mut(group).make = Some(Rc::new(make));
     }
 
     /// Lets a group's replicas be dealt out among the threads of a run on the real clock, and among
@@ -93,7 +92,7 @@ impl Builder {
         A::Request: Serialize + DeserializeOwned + Send,
         A::Reply: Serialize + DeserializeOwned + Send,
     {
-        self.parts.groups.get_mut(group).open = Some(Endpoint::open);
+        self.declared.groups.get_mut(group).open = Some(Endpoint::open);
     }
 
     /// Declares a crowd, which scenarios know as `clients.NAME`. It runs only if the scenario has a
@@ -110,16 +109,16 @@ impl Builder {
         if let Some(entry) = find(entries.iter().map(|it| it.load.crowd.name.as_deref()), name) {
             let load = entries[entry].load.clone();
             let origin = Origin::picking("clients", (entry, load.crowd.name.as_deref()), name);
-            let (calls, think) = (load.crowd.calls.clone(), load.crowd.think.clone());
+            let (calls, think) = (&load.crowd.calls, load.crowd.think.clone());
             self.note(calls.check(&origin.path()));
-            self.callers
-                .push((Calling::Crowd(origin.name.clone()), load.route, calls));
+            let policy = CallPolicy::new(Calling::Crowd(origin.name.clone()), load.route, calls);
             // What a visit does is not known beforehand.
             let profile = VisitProfile {
                 requests: 0,
                 waits: true,
             };
-            self.parts.add_crowd(origin, (load, profile), think, visit);
+            self.declared
+                .add_crowd((origin, Some(policy)), (load, profile), think, visit);
         }
     }
 
@@ -197,8 +196,8 @@ impl Builder {
         Self {
             setup,
             entries,
-            parts: Declarations::default(),
-            callers: Vec::new(),
+            declared: Declarations::default(),
+
             judge: Judge::default(),
             counters: Vec::new(),
             histograms: Vec::new(),
@@ -215,8 +214,9 @@ impl Builder {
         }
         let world = World {
             groups: self
-                .parts
+                .declared
                 .groups
+                .all()
                 .iter()
                 .map(|group| group.states())
                 .collect(),
@@ -224,7 +224,7 @@ impl Builder {
         };
         let metrics = ModelMetrics::new(&self.counters, &self.histograms, &self.setup.measurement);
         let run = ModelRun::new(world, self.judge, metrics, is_guarded);
-        self.parts.deploy(deployer, &run);
+        self.declared.deploy(deployer, &run);
         if is_guarded {
             let watched = Rc::clone(&run);
             deployer.on_signal(move || watched.look_in());

@@ -67,7 +67,7 @@ impl Task {
 
     #[inline]
     fn connection<A: Actor>(&self, to: Group<A>) -> &Connection<Hosted<A>> {
-        let connection = &self.links.connections[self.links.first + to.connection];
+        let connection = &self.links.connections[to.connection];
         connection
             .downcast_ref()
             .expect("a group belongs to its own run")

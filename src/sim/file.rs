@@ -11,10 +11,9 @@ use super::keys::{ActorsEntry, ClientsEntry, UserTables, check_picks};
 use super::metrics::EVENTS;
 use super::model_run::CHECKS;
 use super::panics;
-use super::wiring::ConnectionDeclaration;
 use crate::engine::{Check, RunConfig};
 use crate::report::CheckResult;
-use crate::system::{BuildSetup, Calling, Deployer, ModelInfo, ModelKeys, ModelType, ShrinkHints};
+use crate::system::{BuildSetup, Deployer, ModelInfo, ModelKeys, ModelType, ShrinkHints};
 use crate::value::{Problem, SECOND, Time};
 
 /// Everyone is connected to every group, so their cost grows with their square.
@@ -70,7 +69,7 @@ impl<M: Model> UserKeys<M> {
         let crowds = self.clients.iter().map(|it| it.load.crowd.name.as_deref());
         check_picks("clients", crowds, &names("clients"))?;
         builder.problem.map_or(Ok(()), Err)?;
-        let groups = &builder.parts.groups;
+        let groups = builder.declared.groups.all();
         match groups.iter().find(|group| !group.is_made()) {
             Some(group) => {
                 let name = group.origin().short_name();
@@ -79,31 +78,11 @@ impl<M: Model> UserKeys<M> {
                         .help("call `Builder::actors` for each group"),
                 )
             }
-            None if (1..=MAX_GROUPS).contains(&groups.iter().len()) => Ok(()),
+            None if (1..=MAX_GROUPS).contains(&groups.len()) => Ok(()),
             None => Err(mistake(format!(
                 "must have from 1 to {MAX_GROUPS} groups of actors"
             ))),
         }
-    }
-}
-
-/// Gives each group and crowd a way to every group, by the policy of its own table.
-fn connect_all(Builder { parts, callers, .. }: &mut Builder) {
-    let count = parts.groups.iter().len();
-    callers.sort_by_key(|(caller, ..)| matches!(caller, Calling::Crowd(_)));
-    let of_groups = parts.groups.0.iter_mut().map(|(_, first)| first);
-    let firsts = of_groups.chain(parts.others.iter_mut().map(|(_, first)| first));
-    for ((caller, route, calls), first) in callers.iter().zip(firsts) {
-        *first = parts.connections.len();
-        parts
-            .connections
-            .extend((0..count).map(|group| ConnectionDeclaration {
-                caller: caller.clone(),
-                group,
-                endpoint: None,
-                route: *route,
-                calls: calls.clone(),
-            }));
     }
 }
 
@@ -140,10 +119,8 @@ impl<M: Model> ModelKeys for UserKeys<M> {
     }
 
     fn deploy(&self, deployer: &mut Deployer) {
-        let mut builder = self.declare(deployer.setup.clone());
-        connect_all(&mut builder);
         deployer.settle_for(self.settle.map_or(SECOND, |time| time.0));
-        builder.deploy(deployer, true);
+        self.declare(deployer.setup.clone()).deploy(deployer, true);
     }
 }
 

@@ -13,6 +13,7 @@ pub(crate) mod builtin;
 mod calls;
 mod context;
 mod file;
+mod groups;
 mod handles;
 mod history;
 mod host;

@@ -22,9 +22,8 @@ use crate::engine::{JobContext, Violation};
 #[derive(Clone)]
 pub(super) struct Links {
     pub run: Rc<ModelRun>,
-    /// Those of the whole model, and where the ones of these tasks begin.
+    /// The ways to groups, by [`Group::connection`](super::Group).
     pub connections: Rc<[Box<dyn Any>]>,
-    pub first: usize,
     /// Whether they make one call at a time, so that a violation is about the last.
     pub blames_last_call: bool,
 }

@@ -22,6 +22,24 @@ pub(crate) enum Calling {
     Players,
 }
 
+/// Who calls, and how.
+#[derive(Clone)]
+pub(crate) struct CallPolicy {
+    caller: Calling,
+    route: Route,
+    config: CallConfig,
+}
+
+impl CallPolicy {
+    pub fn new(caller: Calling, route: Route, config: &CallConfig) -> Self {
+        Self {
+            caller,
+            route,
+            config: config.clone(),
+        }
+    }
+}
+
 /// What a [`JobContext`] makes calls through.
 pub(crate) struct Connection<A: Behavior>(Option<CallSite<A>>);
 
@@ -36,18 +54,23 @@ impl<A: Behavior> Deref for Connection<A> {
 }
 
 impl Deployer<'_> {
-    /// Lets `caller` call a group by this policy. Those calls count under `CALLER.calls.GROUP`, and
+    /// Lets a caller call a group by its policy. Those calls count under `CALLER.calls.GROUP`, and
     /// again under the name of their `endpoint`, if they have one.
     pub fn connect<A: Behavior>(
         &mut self,
-        caller: &Calling,
-        (target, endpoint): (&Replicas<A>, Option<&str>),
-        route: Route,
-        config: &CallConfig,
+        CallPolicy {
+            caller,
+            route,
+            config,
+        }: &CallPolicy,
+        target: &Replicas<A>,
+        endpoint: Option<&str>,
     ) -> Connection<A> {
         let connect = |upstreams, meters| {
             let placed = target.placed.as_ref();
-            Connection(placed.map(|it| CallSite::new(&it.router, route, config, upstreams, meters)))
+            Connection(
+                placed.map(|it| CallSite::new(&it.router, *route, config, upstreams, meters)),
+            )
         };
         let (Calling::Service(from) | Calling::Crowd(from)) = caller else {
             return connect(Rc::default(), Vec::new());

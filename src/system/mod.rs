@@ -12,7 +12,7 @@ mod topology;
 mod wiring;
 
 pub(crate) use self::audit::{Audited, Evidence, EvidenceSet};
-pub(crate) use self::crowds::{Calling, Connection};
+pub(crate) use self::crowds::{CallPolicy, Calling, Connection};
 pub(crate) use self::deployer::{BuildSetup, Deployer, OpenChannel, Replicas};
 pub(crate) use self::model::{ModelInfo, ModelKeys, ModelType, ShrinkHints, top_keys};
 pub(crate) use self::models::System;

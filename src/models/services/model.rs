@@ -14,8 +14,8 @@ use super::resolve::resolve;
 use super::service::Replica;
 use super::steps::Interpreter;
 use crate::sim::builtin::{
-    BuiltIn, Calling, Headline, Layout, ModelInfo, RunConfig, ShrinkHints, Tables, VisitProfile,
-    nanos, note,
+    BuiltIn, CallPolicy, Calling, Headline, Layout, ModelInfo, RunConfig, ShrinkHints, Tables,
+    VisitProfile, nanos, note,
 };
 use crate::sim::{Builder, Delay, Group, Model, Task};
 use crate::value::Problem;
@@ -149,11 +149,8 @@ fn connect(
     for (caller, script) in of_services.chain(of_crowds) {
         targets.extend(plan.calls[script.calls.clone()].iter().map(|call| {
             let endpoint = call.label.split_once('.').map(|(_, endpoint)| endpoint);
-            builder.connect(
-                caller.clone(),
-                (services[call.service], endpoint),
-                (call.route, &call.config),
-            )
+            let policy = CallPolicy::new(caller.clone(), call.route, &call.config);
+            builder.connect(policy, services[call.service], endpoint)
         }));
     }
     Interpreter {

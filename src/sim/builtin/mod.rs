@@ -28,7 +28,7 @@ pub(crate) use crate::engine::{
 };
 pub(crate) use crate::report::layout::{Headline, Layout, Plot, Section, Shown};
 pub(crate) use crate::system::{
-    Audited, BuildSetup, Calling, Evidence, ModelInfo, ModelType, Origin, ShrinkHints,
+    Audited, BuildSetup, CallPolicy, Calling, Evidence, ModelInfo, ModelType, Origin, ShrinkHints,
 };
 
 pub(crate) type Client<A> = engine::Client<Hosted<A>>;

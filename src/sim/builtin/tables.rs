@@ -4,13 +4,12 @@ use std::rc::Rc;
 
 use super::Visitor;
 use crate::engine::{
-    ActorConfig, CallConfig, CrowdConfig, Hosting, JobContext, LoadConfig, RandomStream, Route,
-    ShardsConfig, Stats, VisitProfile,
+    ActorConfig, CrowdConfig, Hosting, JobContext, LoadConfig, RandomStream, Route, ShardsConfig,
+    Stats, VisitProfile,
 };
-use crate::sim::task::Links;
-use crate::sim::wiring::{ConnectionDeclaration, Groups};
+use crate::sim::wiring::ConnectionDeclaration;
 use crate::sim::{Actor, Builder, Failure, Group, Task};
-use crate::system::{ActorSpec, Audited, BuildSetup, Calling, Deployer, Evidence, Origin};
+use crate::system::{ActorSpec, Audited, BuildSetup, CallPolicy, Calling, Evidence, Origin};
 use crate::value::Delay;
 
 /// The [`Origin`] of a group or a crowd names it in faults, logs and metrics. A group can be called
@@ -40,12 +39,12 @@ pub(crate) trait Tables {
         group: Group<A>,
     ) -> impl Fn(usize, &str) -> RandomStream + use<A, Self>;
 
-    /// The group as `caller` reaches it by this policy, with those calls counted for an `endpoint` too.
+    /// The group as it is reached by this policy. Those calls count for an `endpoint` too.
     fn connect<A: Actor>(
         &mut self,
-        caller: Calling,
-        target: (Group<A>, Option<&str>),
-        policy: (Route, &CallConfig),
+        policy: CallPolicy,
+        group: Group<A>,
+        endpoint: Option<&str>,
     ) -> Group<A>;
 
     /// As [`Builder::clients`], but thinking is left to the visit.
@@ -73,7 +72,7 @@ pub(crate) trait Tables {
         visit: impl Fn(Visitor<A>) -> F + 'static,
     );
 
-    /// As [`Deployer::writes`]. The metrics of the groups and crowds so far come first.
+    /// As [`Deployer::writes`](crate::system::Deployer::writes). The metrics of the groups and crowds so far come first.
     fn writes(&mut self, write: impl Fn(&mut Stats) + 'static);
 
     /// After the run, has `audit` judge what is left of each shard against the `evidence` of all threads.
@@ -83,16 +82,6 @@ pub(crate) trait Tables {
         evidence: impl FnOnce() -> E + 'static,
         audit: fn(Audited<S>, &E, &mut Stats),
     );
-}
-
-impl Builder {
-    fn add_group<A: Actor>(&mut self, spec: ActorSpec) -> Group<A> {
-        self.parts.add_group(spec, Delay::default())
-    }
-
-    fn once_served(&mut self, deploy: impl FnOnce(&mut Deployer, &Groups, Rc<Links>) + 'static) {
-        self.parts.others.push((Box::new(deploy), 0));
-    }
 }
 
 impl Tables for Builder {
@@ -107,26 +96,29 @@ impl Tables for Builder {
         replicas: u64,
     ) -> Group<A> {
         let hosting = Hosting::Service { takes_posts: false };
-        self.add_group(ActorSpec::new(origin, config, hosting, replicas))
+        add_group(self, ActorSpec::new(origin, config, hosting, replicas))
     }
 
     fn single<A: Actor>(&mut self, origin: Origin, config: &ActorConfig) -> Group<A> {
-        self.add_group(ActorSpec::new(origin, config, Hosting::Single, 1))
+        add_group(self, ActorSpec::new(origin, config, Hosting::Single, 1))
     }
 
     fn shards<A: Actor>(&mut self, origin: Origin, config: &ShardsConfig, syncs: bool) -> Group<A> {
-        self.add_group(ActorSpec::new(
-            origin,
-            &config.actor,
-            Hosting::Shards { syncs },
-            config.count,
-        ))
+        add_group(
+            self,
+            ActorSpec::new(
+                origin,
+                &config.actor,
+                Hosting::Shards { syncs },
+                config.count,
+            ),
+        )
     }
 
     fn streams<A: Actor>(&self, group: Group<A>) -> impl Fn(usize, &str) -> RandomStream + use<A> {
         let (run, spec) = (
             self.setup.run.clone(),
-            self.parts.groups.get(group).spec.clone(),
+            self.declared.groups.get(group).spec.clone(),
         );
         move |number, purpose| {
             let run = run.as_ref().expect("no actor is made while a file is read");
@@ -139,17 +131,15 @@ impl Tables for Builder {
 
     fn connect<A: Actor>(
         &mut self,
-        caller: Calling,
-        (mut group, endpoint): (Group<A>, Option<&str>),
-        (route, calls): (Route, &CallConfig),
+        policy: CallPolicy,
+        mut group: Group<A>,
+        endpoint: Option<&str>,
     ) -> Group<A> {
-        group.connection = self.parts.connections.len();
-        self.parts.connections.push(ConnectionDeclaration {
-            caller,
+        group.connection = self.declared.connections.len();
+        self.declared.connections.push(ConnectionDeclaration {
+            policy,
             group: group.index,
             endpoint: endpoint.map(str::to_owned),
-            route,
-            calls: calls.clone(),
         });
         group
     }
@@ -160,8 +150,12 @@ impl Tables for Builder {
         (load, profile): (&LoadConfig, VisitProfile),
         visit: impl AsyncFn(&Task) -> Result<(), Failure> + 'static,
     ) {
-        self.parts
-            .add_crowd(origin, (load.clone(), profile), Delay::default(), visit);
+        self.declared.add_crowd(
+            (origin, None),
+            (load.clone(), profile),
+            Delay::default(),
+            visit,
+        );
     }
 
     fn players<A: Actor>(
@@ -170,18 +164,17 @@ impl Tables for Builder {
         (count, config): (u64, &CrowdConfig),
         play: impl AsyncFn(&Task, Group<A>) + 'static,
     ) {
-        let actor = self.connect(
-            Calling::Players,
-            (actor, None),
-            (Route::Home, &config.calls),
-        );
+        let policy = CallPolicy::new(Calling::Players, Route::Home, &config.calls);
+        let actor = self.connect(policy, actor, None);
         let crowd = (count, config.clone());
-        self.once_served(move |deployer, groups, mut links| {
-            Rc::make_mut(&mut links).blames_last_call = true;
-            let play =
-                async move |job: &JobContext| play(&Task::new(job.clone(), &links), actor).await;
-            deployer.players(groups.get(actor).replicas(), crowd, play);
-        });
+        self.declared
+            .once_served(None, move |deployer, groups, mut links| {
+                Rc::make_mut(&mut links).blames_last_call = true;
+                let play = async move |job: &JobContext| {
+                    play(&Task::new(job.clone(), &links), actor).await
+                };
+                deployer.players(groups.get(actor).replicas(), crowd, play);
+            });
     }
 
     fn visitors<A: Actor, F: Future<Output = ()> + 'static>(
@@ -191,7 +184,7 @@ impl Tables for Builder {
         visit: impl Fn(Visitor<A>) -> F + 'static,
     ) {
         let load = load.clone();
-        self.once_served(move |deployer, groups, _| {
+        self.declared.once_served(None, move |deployer, groups, _| {
             deployer.visitors(
                 (origin, groups.get(shards).replicas()),
                 (&load, profile),
@@ -201,7 +194,8 @@ impl Tables for Builder {
     }
 
     fn writes(&mut self, write: impl Fn(&mut Stats) + 'static) {
-        self.once_served(|deployer, _, _| deployer.writes(write));
+        self.declared
+            .once_served(None, |deployer, _, _| deployer.writes(write));
     }
 
     fn audit<A: Actor + Into<S>, S: Send + Sync + 'static, E: Evidence>(
@@ -210,7 +204,7 @@ impl Tables for Builder {
         evidence: impl FnOnce() -> E + 'static,
         audit: fn(Audited<S>, &E, &mut Stats),
     ) {
-        self.once_served(move |deployer, groups, _| {
+        self.declared.once_served(None, move |deployer, groups, _| {
             let declared = groups.get(shards);
             let states = Rc::clone(&declared.states);
             let shards = move || {
@@ -222,4 +216,9 @@ impl Tables for Builder {
             deployer.audit(declared.spec.origin.name.clone(), shards, evidence, audit);
         });
     }
+}
+
+/// Its actors persist nothing, and call only by what `connect` gives.
+fn add_group<A: Actor>(builder: &mut Builder, spec: ActorSpec) -> Group<A> {
+    builder.declared.groups.add(spec, Delay::default(), None)
 }
