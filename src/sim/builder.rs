@@ -212,14 +212,9 @@ impl Builder {
             assert!(is_guarded, "only a guarded run can judge the whole world");
             deployer.keep_to_one_thread();
         }
+        let groups = self.declared.groups.all();
         let world = World {
-            groups: self
-                .declared
-                .groups
-                .all()
-                .iter()
-                .map(|group| group.states())
-                .collect(),
+            groups: groups.iter().map(|group| group.states()).collect(),
             now: Cell::new(0),
         };
         let metrics = ModelMetrics::new(&self.counters, &self.histograms, &self.setup.measurement);

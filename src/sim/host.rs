@@ -84,11 +84,12 @@ impl<A: Actor> Hosted<A> {
     #[inline(never)]
     fn next_timer(&self, is_busy: bool) -> Nanos {
         let timers = self.context.node.timers.borrow();
+        let next = timers.next(is_busy);
         // What a canceled timer holds is dropped at once.
         if timers.has_canceled() {
-            self.context.job.now()
+            next.min(self.context.job.now())
         } else {
-            timers.next(is_busy)
+            next
         }
     }
 }
@@ -145,6 +146,10 @@ impl<A: Actor> Behavior for Hosted<A> {
                 context,
             );
         }
+        debug_assert!(
+            !node.effects.has_new_jobs(),
+            "only a service can spawn work"
+        );
     }
 
     #[inline(always)]

@@ -99,6 +99,10 @@ impl<T> Effects<T> {
         }
     }
 
+    pub fn has_new_jobs(&self) -> bool {
+        !self.jobs.borrow().is_empty()
+    }
+
     /// A job that has not begun may hold the queue that it is in.
     pub(in crate::engine) fn drop_new_jobs(&self) {
         drop(self.jobs.take());

@@ -224,9 +224,7 @@ impl<A: Behavior> Server<A> {
         }
     }
 
-    /// Has a service's own time be that at which its next deed was due. See [`Scheduler`].
-    ///
-    /// [`Scheduler`]: crate::engine::jobs::Scheduler
+    /// Has a service act as of when that was due, so that lateness on the real clock does not add up.
     #[inline]
     fn act_as_of(&self, due: Nanos) {
         if let Some(handlers) = &self.handlers {
