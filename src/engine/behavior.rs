@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::hash::Hash;
 
-use super::{RandomStream, RequestId, Responder};
+use super::{RandomStream, RequestId, ResponderKey};
 use crate::value::Nanos;
 
 /// What an actor does. The engine owns its mailbox, service time, faults, dedupe and metrics.
@@ -31,7 +31,7 @@ pub(crate) trait Behavior: 'static {
     fn start(&mut self);
 
     /// Handles a request. Its responder may be answered now or kept for later.
-    fn handle(&mut self, request: &Self::Request, responder: Responder);
+    fn handle(&mut self, request: &Self::Request, responder: ResponderKey);
 
     /// When [`on_timer`](Self::on_timer) is due. `is_busy` tells whether any request waits or has a
     /// worker.
@@ -46,36 +46,4 @@ pub(crate) trait Behavior: 'static {
     /// Whether the effect behind this answer survived the crash, so that a repeat of its request
     /// must get the same answer again.
     fn remembers(&self, request: RequestId, answer: &Self::Answer) -> bool;
-}
-
-/// How a group of actors stands to its callers.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Hosting {
-    /// Replicas that run jobs, and so may call others. Their requests are counted by caller too.
-    Service {
-        /// Whether they may be sent messages that get no reply.
-        takes_posts: bool,
-    },
-    /// Shards that only [`Client`](super::Client)s ask, and never with a long poll.
-    Shards {
-        /// Whether an answer that is kept waits for a sync. The log names the wait after it.
-        syncs: bool,
-    },
-    /// One task, which has its players on its own thread.
-    Single,
-}
-
-impl Hosting {
-    #[inline]
-    pub fn is_service(self) -> bool {
-        matches!(self, Self::Service { .. })
-    }
-
-    pub fn has_shards(self) -> bool {
-        matches!(self, Self::Shards { .. })
-    }
-
-    pub fn takes_posts(self) -> bool {
-        self == Self::Service { takes_posts: true }
-    }
 }

@@ -48,9 +48,36 @@ pub(crate) struct ReplyTo {
     pub attempt: u32,
     pub thread: u16,
     pub key: SlotKey,
+    pub flags: RequestFlags,
+}
+
+/// Bits rather than `bool`s. An enum around a message would keep its tag in one of those, and the message
+/// would then be moved in pieces at odd offsets, which stalls the processor.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub(crate) struct RequestFlags(u16);
+
+impl RequestFlags {
+    const REPEATABLE: u16 = 1;
+    const LONG_POLL: u16 = 2;
+
+    #[inline]
+    pub fn new(is_repeatable: bool, is_long_poll: bool) -> Self {
+        Self(
+            (u16::from(is_repeatable) * Self::REPEATABLE)
+                | (u16::from(is_long_poll) * Self::LONG_POLL),
+        )
+    }
+
     /// Whether the request may come again. If not, nobody need remember its answer.
-    pub repeatable: bool,
-    pub is_long_poll: bool,
+    #[inline]
+    pub fn is_repeatable(self) -> bool {
+        self.0 & Self::REPEATABLE != 0
+    }
+
+    #[inline]
+    pub fn is_long_poll(self) -> bool {
+        self.0 & Self::LONG_POLL != 0
+    }
 }
 
 /// All that a reply needs of a [`ReplyTo`] once it is on its client's thread.

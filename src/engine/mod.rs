@@ -13,6 +13,7 @@ mod config;
 mod fault;
 mod handle;
 mod hash;
+mod hosting;
 mod jobs;
 mod keys;
 mod link;
@@ -25,6 +26,7 @@ mod partitions;
 mod random;
 mod responder;
 mod router;
+mod run_queue;
 mod serving;
 mod setup;
 mod slot;
@@ -39,7 +41,7 @@ mod time;
 pub use handle::Stopped;
 pub use message::RequestId;
 
-pub(crate) use behavior::{Behavior, Hosting};
+pub(crate) use behavior::Behavior;
 pub(crate) use blocking::block_on;
 pub(crate) use call::{CallConfig, CallSite, ReplicaChoice, Route, Upstreams};
 pub(crate) use client::{Client, REST};
@@ -47,7 +49,8 @@ pub(crate) use config::RunConfig;
 pub(crate) use fault::{DEFAULT_ACTOR, Fault, FaultKind, Network};
 pub(crate) use handle::Handle;
 pub(crate) use hash::fold;
-pub(crate) use jobs::{Effects, JobContext};
+pub(crate) use hosting::Hosting;
+pub(crate) use jobs::{Effects, JobContext, ResponderKey};
 pub(crate) use keys::{
     ActorConfig, CrowdConfig, MAX_SHARDS, MAX_TASKS, QueueOrder, ShardsConfig, WhenFull,
     check_name, check_players,
@@ -64,7 +67,6 @@ pub(crate) use message::{Attempt, Failure};
 pub(crate) use names::{Group, GroupId, Names, TaskId};
 pub(crate) use observer::{BackgroundSpan, Content, Event, Observer, ServiceSpan, Transit};
 pub(crate) use random::{RandomStream, stream};
-pub(crate) use responder::Responder;
 pub(crate) use router::Router;
 pub(crate) use serving::{declare_actor, serve};
 pub(crate) use setup::{RunSetup, ThreadHandle};
@@ -79,4 +81,5 @@ pub(crate) use supervisor::{Workload, current_task, run_thread};
 pub(crate) use thread::ThreadState;
 pub(crate) use time::{Command, Pace, Signal, Stopwatch};
 
+use responder::Responder;
 use task::Task;

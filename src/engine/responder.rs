@@ -1,11 +1,10 @@
-//! The duty to answer one request.
+//! What it takes to answer one request.
 
 use super::message::ReplyTo;
 use super::{Attempt, RequestId};
 use crate::value::Nanos;
 
-#[derive(Debug)]
-#[must_use = "a client waits for this answer"]
+#[derive(Debug, Clone, Copy)]
 pub(crate) struct Responder {
     pub(super) from: ReplyTo,
     pub(super) arrived: Nanos,

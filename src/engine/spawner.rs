@@ -9,7 +9,8 @@ use tokio::task::{LocalSet, spawn_local};
 
 use super::{RunSetup, ThreadHandle};
 
-pub(super) type NewTasks = Rc<RefCell<Vec<Pin<Box<dyn Future<Output = ()>>>>>>;
+pub(super) type BoxedTask = Pin<Box<dyn Future<Output = ()>>>;
+pub(super) type NewTasks = Rc<RefCell<Vec<BoxedTask>>>;
 
 pub(super) enum Spawner {
     /// With the tasks that the run queue has yet to take. Only its own tasks may add to them once it runs.

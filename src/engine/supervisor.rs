@@ -10,7 +10,7 @@ use std::task::Poll;
 use tokio::runtime::{Builder, LocalOptions};
 use tokio::task::LocalSet;
 
-use super::jobs::RunQueue;
+use super::run_queue::RunQueue;
 use super::spawner::Spawner;
 use super::time::Waiter;
 use super::{Command, Ending, RunSetup, Stats, ThreadHandle, ThreadState, block_on};

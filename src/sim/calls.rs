@@ -1,5 +1,7 @@
 //! A task's calls and messages to actors.
 
+use std::future::poll_fn;
+
 use super::Actor;
 use super::address::{Address, Group};
 use super::host::Hosted;
@@ -41,7 +43,9 @@ impl Task {
             ReplicaChoice::Routed => ReplicaChoice::First(first),
             pinned => pinned,
         };
-        let reply = connection.call(&self.job, choice, Message(request)).await;
+        let request = Message(request);
+        let mut call = connection.call(&self.job, choice, &request);
+        let reply = poll_fn(|context| call.poll(context.waker())).await;
         reply.map(|Message(reply)| reply).map_err(Failure::of)
     }
 

@@ -11,7 +11,7 @@ use super::storage::Storage;
 use super::task::Links;
 use super::timers::{Scheduled, TimerQueue};
 use super::values::Message;
-use crate::engine::{self, Behavior, Effects, RandomStream, RequestId, note};
+use crate::engine::{Behavior, Effects, RandomStream, RequestId, ResponderKey, note};
 use crate::value::{Delay, NEVER, Nanos};
 
 /// Makes an actor from its replica's number and what it had persisted.
@@ -60,9 +60,9 @@ impl<A: Actor> Hosted<A> {
 
     /// A service's calls and work go on with the request's deadline and origin.
     #[inline(never)]
-    fn handle_as_service(&self, request: &A::Request, responder: engine::Responder) {
+    fn handle_as_service(&self, request: &A::Request, responder: ResponderKey) {
         let (node, links) = (&self.context.node, &self.context.links);
-        let context = Context::new(node, links, node.effects.context(Some(&responder)));
+        let context = Context::new(node, links, node.effects.context(Some(responder)));
         let responder = Responder::new(responder, &node.effects);
         let handle = || context.with(|actor| actor.handle(request.clone(), responder, &context));
         links.run.event(&context.job, false, handle);
@@ -134,7 +134,7 @@ impl<A: Actor> Behavior for Hosted<A> {
     }
 
     #[inline(always)]
-    fn handle(&mut self, Message(request): &Self::Request, responder: engine::Responder) {
+    fn handle(&mut self, Message(request): &Self::Request, responder: ResponderKey) {
         if self.is_service {
             return self.handle_as_service(request, responder);
         }

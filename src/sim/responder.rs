@@ -4,24 +4,26 @@ use std::fmt;
 use std::rc::Rc;
 
 use super::values::Message;
-use crate::engine::{self, Answering, Attempt, Effects, LogSource, LogStamp, RequestId};
+use crate::engine::{
+    self, Answering, Attempt, Effects, LogSource, LogStamp, RequestId, ResponderKey,
+};
 
 /// Answers one request with a `T`.
 ///
 /// If it is dropped instead, the caller hears nothing, unless a crash dropped it. A reply to a message
 /// that was only [sent](super::Task::send) goes nowhere.
 pub struct Responder<T> {
+    request: ResponderKey,
     /// `None` once it has replied.
-    request: Option<engine::Responder>,
-    actor: Rc<Effects<Message<T>>>,
+    actor: Option<Rc<Effects<Message<T>>>>,
 }
 
 impl<T> Responder<T> {
     #[inline(always)]
-    pub(super) fn new(request: engine::Responder, actor: &Rc<Effects<Message<T>>>) -> Self {
+    pub(super) fn new(request: ResponderKey, actor: &Rc<Effects<Message<T>>>) -> Self {
         Self {
-            request: Some(request),
-            actor: Rc::clone(actor),
+            request,
+            actor: Some(Rc::clone(actor)),
         }
     }
 
@@ -40,12 +42,12 @@ impl<T> Responder<T> {
     /// Names the request. Its retries and copies have the same id.
     #[inline]
     pub fn id(&self) -> RequestId {
-        self.request().id()
+        Answering::attempt(self).request
     }
 
     /// Which attempt at the request this is, from 1.
     pub fn attempt(&self) -> u32 {
-        self.request().attempt().number
+        Answering::attempt(self).number
     }
 
     /// The caller's number in its group or crowd.
@@ -54,23 +56,23 @@ impl<T> Responder<T> {
     }
 
     #[inline(always)]
-    fn end(mut self, reply: Result<Message<T>, engine::Failure>) {
-        if let Some(request) = self.request.take() {
-            self.actor.reply(request, reply);
-        }
+    fn actor(&self) -> &Effects<Message<T>> {
+        self.actor.as_ref().expect("replying uses a responder up")
     }
 
     #[inline(always)]
-    fn request(&self) -> &engine::Responder {
-        self.request.as_ref().expect("replying uses a responder up")
+    fn end(mut self, reply: Result<Message<T>, engine::Failure>) {
+        if let Some(actor) = self.actor.take() {
+            actor.reply(self.request, reply);
+        }
     }
 }
 
 impl<T> Drop for Responder<T> {
     #[inline(always)]
     fn drop(&mut self) {
-        if let Some(request) = self.request.take() {
-            self.actor.abandon(request);
+        if let Some(actor) = self.actor.take() {
+            actor.abandon(self.request);
         }
     }
 }
@@ -78,14 +80,14 @@ impl<T> Drop for Responder<T> {
 impl<T> LogSource for Responder<T> {
     #[inline(always)]
     fn log_stamp(&self) -> LogStamp<'_> {
-        self.actor.log_stamp()
+        self.actor().log_stamp()
     }
 }
 
 impl<T> Answering for Responder<T> {
     #[inline(always)]
     fn attempt(&self) -> Attempt {
-        self.request().attempt()
+        self.actor().responder(self.request).attempt()
     }
 }
 

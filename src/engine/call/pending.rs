@@ -1,13 +1,12 @@
 //! The calls and messages of a job.
 
-use std::future::poll_fn;
 use std::rc::Rc;
 use std::task::{Poll, Waker, ready};
 
 use super::state::kind_of;
 use super::{CallSite, CallState, CallStatus, Sender};
 use crate::engine::jobs::JobTimer;
-use crate::engine::message::{Envelope, Reply, ReplyTo, SlotKey};
+use crate::engine::message::{Envelope, Reply, ReplyTo, RequestFlags, SlotKey};
 use crate::engine::slot::JobSlot;
 use crate::engine::{Behavior, Event, JobContext, RequestId, note};
 use crate::value::NEVER;
@@ -52,8 +51,7 @@ impl<A: Behavior> CallSite<A> {
             attempt: 1,
             thread: thread.handle.index as u16,
             key: SlotKey::NONE,
-            repeatable: false,
-            is_long_poll: A::is_long_poll(&request),
+            flags: RequestFlags::new(false, A::is_long_poll(&request)),
         };
         thread.digest((replica, from.id, &request));
         if let Some(kind) = kind_of::<A>(&request).filter(|_| self.is_measuring(caller.now())) {
@@ -80,48 +78,47 @@ impl<A: Behavior> CallSite<A> {
         });
     }
 
-    /// Makes a call by its policy.
-    pub async fn call(
-        &self,
-        caller: &JobContext,
+    /// Begins a call by its policy. It must then be [polled](PendingCall::poll), and dropping it cancels it.
+    #[inline(always)]
+    pub fn call<'a>(
+        &'a self,
+        caller: &'a JobContext,
         choice: ReplicaChoice,
-        request: A::Request,
-    ) -> Reply<A::Answer> {
-        let (it, site, replica) = (&*caller.identity, self, self.first_replica(caller, choice));
-        let mut pending = PendingCall {
+        request: &'a A::Request,
+    ) -> PendingCall<'a, A> {
+        let (it, replica) = (&*caller.identity, self.first_replica(caller, choice));
+        PendingCall {
             caller,
-            site,
+            site: self,
+            request,
             number: it.next_call(),
             is_pinned: matches!(choice, ReplicaChoice::Only(_)),
-            call: CallState::new::<A>(&request, replica, caller.now()),
-            slot: site.router.slots.acquire(),
+            is_new: true,
+            call: CallState::new::<A>(request, replica, caller.now()),
+            slot: self.router.slots.acquire(),
             timer: JobTimer::new(&it.scheduler),
-        };
-        let mut status = Some(pending.with_sender(|call, sender| call.start(sender, &request)));
-        poll_fn(|context| pending.poll(context.waker(), &request, status.take())).await
+        }
     }
 }
 
-struct PendingCall<'a, A: Behavior> {
+pub(crate) struct PendingCall<'a, A: Behavior> {
     caller: &'a JobContext,
     site: &'a CallSite<A>,
+    request: &'a A::Request,
     /// Counts the caller's calls.
     number: u64,
     is_pinned: bool,
+    /// Whether it has yet to be sent.
+    is_new: bool,
     call: CallState,
     slot: Rc<JobSlot<A::Answer>>,
     timer: JobTimer<'a>,
 }
 
 impl<A: Behavior> PendingCall<'_, A> {
-    /// `status` is that of a call that has just started.
     #[inline(always)]
-    fn poll(
-        &mut self,
-        waker: &Waker,
-        request: &A::Request,
-        mut status: Option<CallStatus>,
-    ) -> Poll<Reply<A::Answer>> {
+    pub fn poll(&mut self, waker: &Waker) -> Poll<Reply<A::Answer>> {
+        let request = self.request;
         let mut refusal = match self.slot.replies.take() {
             Some(Ok(answer)) => return Poll::Ready(Ok(self.succeed(answer))),
             Some(Err(failure)) => Some(failure),
@@ -129,9 +126,13 @@ impl<A: Behavior> PendingCall<'_, A> {
         };
         self.slot.waker.borrow_mut().clone_from(waker);
         loop {
-            let advance =
-                || self.with_sender(|call, sender| call.advance(sender, request, refusal.take()));
-            match status.take().unwrap_or_else(advance) {
+            let status = match std::mem::take(&mut self.is_new) {
+                true => self.with_sender(|call, sender| call.start(sender, request)),
+                false => {
+                    self.with_sender(|call, sender| call.advance(sender, request, refusal.take()))
+                }
+            };
+            match status {
                 CallStatus::Waits(until) => ready!(self.timer.poll_until(waker, until)),
                 CallStatus::Failed(failure) => {
                     (self.caller.identity.scheduler).set_now(self.site.thread().now());

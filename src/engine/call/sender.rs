@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use super::CallSite;
 use crate::engine::jobs::Instance;
-use crate::engine::message::{Envelope, Reply, ReplyTo, SlotKey};
+use crate::engine::message::{Envelope, Reply, ReplyTo, RequestFlags, SlotKey};
 use crate::engine::observer::shown;
 use crate::engine::slot::{ReplySlot, Role};
 use crate::engine::{
@@ -89,8 +89,7 @@ impl<A: Behavior> Sender<'_, A> {
                 slot: self.slot_number,
                 stamp,
             },
-            repeatable: departure.repeatable,
-            is_long_poll: A::is_long_poll(&request),
+            flags: RequestFlags::new(departure.repeatable, A::is_long_poll(&request)),
         };
         self.site.router.send(departure.replica, move || Envelope {
             from,

@@ -1,7 +1,8 @@
 //! What an actor asks of its server: replies to send, and jobs to start.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, Ref, RefCell};
 use std::collections::VecDeque;
+use std::iter::once_with;
 use std::rc::Rc;
 
 use super::set::Job;
@@ -14,7 +15,20 @@ pub(super) struct NewJob {
     pub begins: Nanos,
     /// Whether it keeps the worker of the request that it was started for.
     pub has_worker: bool,
-    pub job: Job<()>,
+    pub job: Job,
+}
+
+/// Stands for a [`Responder`], which is too large to be moved about on every request's way. It must be
+/// [answered](Effects::reply) or [abandoned](Effects::abandon), once.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct ResponderKey(usize);
+
+/// The requests that an actor has been handed, and whose answers have not been sent.
+struct OpenRequests<T> {
+    /// By key. Not a `Slab`, whose insertion is a call that copies.
+    responders: Vec<Responder>,
+    vacant: Vec<ResponderKey>,
+    replies: Vec<(ResponderKey, Reply<T>)>,
 }
 
 /// Queues that an actor and its jobs fill, and that its server empties before it waits again. `T` is
@@ -22,7 +36,7 @@ pub(super) struct NewJob {
 pub(crate) struct Effects<T> {
     pub(in crate::engine) identity: Rc<Identity>,
     pub(super) jobs: RefCell<VecDeque<NewJob>>,
-    replies: RefCell<Vec<(Responder, Reply<T>)>>,
+    open: RefCell<OpenRequests<T>>,
     /// Whether the request that is being handled has a worker that a job may keep.
     pub(in crate::engine) offers_worker: Cell<bool>,
 }
@@ -37,17 +51,21 @@ impl<T> Effects<T> {
         Rc::new(Self {
             identity: Identity::new(&scheduler, task.id(), instance),
             jobs: RefCell::default(),
-            replies: RefCell::default(),
+            open: RefCell::new(OpenRequests {
+                responders: Vec::new(),
+                vacant: Vec::new(),
+                replies: Vec::new(),
+            }),
             offers_worker: Cell::new(false),
         })
     }
 
     /// For a job that works for this request, or for none.
     #[inline]
-    pub fn context(&self, request: Option<&Responder>) -> JobContext {
+    pub fn context(&self, request: Option<ResponderKey>) -> JobContext {
         let identity = Rc::clone(&self.identity);
         match request {
-            Some(request) => JobContext::handling(identity, request),
+            Some(key) => JobContext::handling(identity, &self.responder(key)),
             None => JobContext::without_request(identity),
         }
     }
@@ -71,31 +89,52 @@ impl<T> Effects<T> {
     }
 
     #[inline(always)]
-    pub fn reply(&self, responder: Responder, reply: Reply<T>) {
-        self.replies
-            .borrow_mut()
-            .extend(std::iter::once_with(|| (responder, reply)));
+    pub(in crate::engine) fn open(&self, responder: Responder) -> ResponderKey {
+        let open = &mut *self.open.borrow_mut();
+        let key = open
+            .vacant
+            .pop()
+            .unwrap_or(ResponderKey(open.responders.len()));
+        match open.responders.get_mut(key.0) {
+            Some(vacant) => *vacant = responder,
+            None => open.responders.push(responder),
+        }
+        key
+    }
+
+    #[inline(always)]
+    pub fn responder(&self, key: ResponderKey) -> Ref<'_, Responder> {
+        Ref::map(self.open.borrow(), |open| &open.responders[key.0])
+    }
+
+    #[inline(always)]
+    pub fn reply(&self, key: ResponderKey, reply: Reply<T>) {
+        (self.open.borrow_mut().replies).extend(once_with(|| (key, reply)));
     }
 
     /// Leaves a request without an answer. Its caller learns of that only if a crash is the cause.
     #[cold]
-    pub fn abandon(&self, responder: Responder) {
-        let (from, thread) = (responder.from, &self.identity.scheduler.thread);
+    pub fn abandon(&self, key: ResponderKey) {
         if self.identity.is_crashing.get() {
-            self.reply(responder, Err(Failure::Crashed));
-        } else if from.key != SlotKey::NONE && !from.is_long_poll && !thread.is_over() {
+            return self.reply(key, Err(Failure::Crashed));
+        }
+        let responder = *self.responder(key);
+        self.open.borrow_mut().vacant.push(key);
+        let is_awaited =
+            responder.from.key != SlotKey::NONE && !responder.from.flags.is_long_poll();
+        if is_awaited && !self.identity.scheduler.thread.is_over() {
             note!(info, self => responder, "drops a request without a reply");
         }
     }
 
     #[inline(always)]
-    pub(in crate::engine) fn take_replies(&self, mut send: impl FnMut(Responder, Reply<T>)) {
-        let mut replies = self.replies.borrow_mut();
-        // Nearly always there is just one, and it need not pay for a `Drain`.
-        match replies.len() {
-            0 => {}
-            1 if let Some((responder, reply)) = replies.pop() => send(responder, reply),
-            _ => send_all(&mut replies, &mut send),
+    pub(in crate::engine) fn take_replies(&self, mut send: impl FnMut(&Responder, Reply<T>)) {
+        let open = &mut *self.open.borrow_mut();
+        if !open.replies.is_empty() {
+            for (key, reply) in open.replies.drain(..) {
+                send(&open.responders[key.0], reply);
+                open.vacant.push(key);
+            }
         }
     }
 
@@ -114,11 +153,4 @@ impl<T> LogSource for Effects<T> {
     fn log_stamp(&self) -> LogStamp<'_> {
         self.identity.log_stamp()
     }
-}
-
-#[cold]
-fn send_all<T>(replies: &mut Vec<(Responder, T)>, send: &mut dyn FnMut(Responder, T)) {
-    replies
-        .drain(..)
-        .for_each(|(responder, reply)| send(responder, reply));
 }

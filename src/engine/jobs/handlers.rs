@@ -9,7 +9,7 @@ use crate::value::Nanos;
 
 pub(in crate::engine) struct Handlers {
     /// Each with whether it holds a worker.
-    jobs: JobSet<(), bool>,
+    jobs: JobSet<bool>,
     identity: Rc<Identity>,
     /// How many workers they hold.
     pub held: usize,
@@ -47,7 +47,7 @@ impl Handlers {
     /// has freed a worker.
     #[inline]
     pub fn poll_next(&mut self, earliest: Nanos) -> Option<bool> {
-        let frees_worker = self.jobs.poll_next(earliest)? == Poll::Ready(((), true));
+        let frees_worker = self.jobs.poll_next(earliest)? == Poll::Ready(true);
         self.held -= usize::from(frees_worker);
         Some(frees_worker)
     }

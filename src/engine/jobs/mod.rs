@@ -6,14 +6,12 @@
 mod context;
 mod effects;
 mod handlers;
-mod run_queue;
 mod scheduler;
 mod set;
 
 pub(crate) use context::JobContext;
 pub(super) use context::{Identity, Instance, WorkStep};
-pub(crate) use effects::Effects;
+pub(crate) use effects::{Effects, ResponderKey};
 pub(super) use handlers::Handlers;
-pub(super) use run_queue::RunQueue;
 pub(super) use scheduler::{JobTimer, Scheduler};
 pub(super) use set::JobSet;

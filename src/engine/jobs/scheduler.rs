@@ -46,10 +46,8 @@ struct JobTimers {
 /// when it was due, so that lateness does not add up.
 pub(in crate::engine) struct Scheduler {
     pub thread: Rc<ThreadState>,
-    /// That of the task that polls the jobs, if the clock knows that task.
+    /// That of the task that polls the jobs. A task with only one job lends that its own waker instead.
     waiter: Option<Rc<Waiter>>,
-    /// If not, its waker while it waits.
-    waker: Cell<Option<Waker>>,
     key: usize,
     /// Jobs to poll, each with when it was due.
     ready: RefCell<VecDeque<(usize, Nanos)>>,
@@ -65,7 +63,7 @@ impl Scheduler {
         Rc::new_cyclic(|this| Self {
             thread: Rc::clone(thread),
             waiter: waiter.cloned(),
-            waker: Cell::new(None),
+
             key: SCHEDULERS.with_borrow_mut(|all| all.insert(Weak::clone(this))),
             ready: RefCell::default(),
             timers: RefCell::default(),
@@ -131,14 +129,9 @@ impl Scheduler {
     #[inline]
     pub(super) fn schedule(&self, job: usize, due: Nanos) {
         self.ready.borrow_mut().push_back((job, due));
-        match &self.waiter {
-            Some(waiter) => self.thread.clock.waiters.wake(waiter),
-            None => self.waker.take().into_iter().for_each(Waker::wake),
+        if let Some(waiter) = &self.waiter {
+            self.thread.clock.waiters.wake(waiter);
         }
-    }
-
-    pub(super) fn wake_on_ready(&self, waker: &Waker) {
-        self.waker.set(Some(waker.clone()));
     }
 
     #[inline]

@@ -9,19 +9,19 @@ use slab::Slab;
 use super::Scheduler;
 use crate::value::Nanos;
 
-pub(super) type Job<T> = Pin<Box<dyn Future<Output = T>>>;
+pub(super) type Job = Pin<Box<dyn Future<Output = ()>>>;
 
-/// Jobs that each give a `T`, and have an `L` as their label.
-pub(in crate::engine) struct JobSet<T, L> {
+/// Each job has an `L` as its label.
+pub(in crate::engine) struct JobSet<L> {
     pub scheduler: Rc<Scheduler>,
     /// A job is out of its place while it is polled. If it panics, it is thus dropped as it unwinds, and no
     /// other with it.
-    jobs: Slab<(Option<Job<T>>, L)>,
+    jobs: Slab<(Option<Job>, L)>,
     /// For each place in `jobs`. They outlast their jobs, so that a new one need not make its own.
     wakers: Vec<Waker>,
 }
 
-impl<T, L> JobSet<T, L> {
+impl<L> JobSet<L> {
     pub fn new(scheduler: Rc<Scheduler>) -> Self {
         Self {
             scheduler,
@@ -32,7 +32,7 @@ impl<T, L> JobSet<T, L> {
 
     /// Adds a job that begins at the time `due`.
     #[inline]
-    pub fn spawn(&mut self, due: Nanos, label: L, job: Job<T>) {
+    pub fn spawn(&mut self, due: Nanos, label: L, job: Job) {
         let key = self.jobs.insert((Some(job), label));
         if key == self.wakers.len() {
             self.wakers.push(self.scheduler.waker(key));
@@ -42,7 +42,7 @@ impl<T, L> JobSet<T, L> {
 
     /// Polls the next job that is ready, if any is, as of no earlier than `earliest`.
     #[inline]
-    pub fn poll_next(&mut self, earliest: Nanos) -> Option<Poll<(T, L)>> {
+    pub fn poll_next(&mut self, earliest: Nanos) -> Option<Poll<L>> {
         let (key, due) = self.scheduler.next_ready()?;
         let Some((place, _)) = self.jobs.get_mut(key) else {
             return Some(Poll::Pending);
@@ -51,7 +51,7 @@ impl<T, L> JobSet<T, L> {
         self.scheduler.set_now(due.max(earliest));
         let polled = (job.as_mut()).poll(&mut Context::from_waker(&self.wakers[key]));
         *place = Some(job);
-        Some(polled.map(|output| (output, self.jobs.remove(key).1)))
+        Some(polled.map(|()| self.jobs.remove(key).1))
     }
 
     /// Drops every job.

@@ -51,7 +51,7 @@ pub(crate) fn spawn_callers(
     crowd
 }
 
-fn poll_jobs(task: Task, jobs: Rc<RefCell<JobSet<(), ()>>>) -> impl Future<Output = ()> {
+fn poll_jobs(task: Task, jobs: Rc<RefCell<JobSet<()>>>) -> impl Future<Output = ()> {
     poll_fn(move |context| {
         let jobs = &mut *jobs.borrow_mut();
         loop {

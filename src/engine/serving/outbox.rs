@@ -53,33 +53,33 @@ impl<A: Behavior> Outbox<A> {
 
     /// Remembers a reply if its request may come again, and sends it to every copy so far.
     #[inline(always)]
-    pub fn reply<const PLAIN: bool>(&mut self, responder: Responder, reply: Reply<A::Answer>) {
+    pub fn reply<const PLAIN: bool>(&mut self, responder: &Responder, reply: Reply<A::Answer>) {
         if !PLAIN
             && self.is_service
             && responder.from.key != SlotKey::NONE
-            && !responder.from.is_long_poll
+            && !responder.from.flags.is_long_poll()
             && let Ok(_) | Err(Failure::Errored) = reply
         {
             self.router
-                .count_response(&responder, reply.is_err(), self.now);
+                .count_response(responder, reply.is_err(), self.now);
         }
-        if !PLAIN && responder.from.repeatable {
+        if !PLAIN && responder.from.flags.is_repeatable() {
             return self.reply_to_all_copies(responder, reply);
         }
         self.send::<PLAIN>(responder, reply);
     }
 
     #[cold]
-    fn reply_to_all_copies(&mut self, responder: Responder, reply: Reply<A::Answer>) {
+    fn reply_to_all_copies(&mut self, responder: &Responder, reply: Reply<A::Answer>) {
         let copies = (self.dedupe.as_mut()).map(|dedupe| dedupe.record(&responder.from, &reply));
         for copy in copies.into_iter().flatten() {
-            self.send::<false>(copy, reply.clone());
+            self.send::<false>(&copy, reply.clone());
         }
         self.send::<false>(responder, reply);
     }
 
     #[inline(always)]
-    pub fn send<const PLAIN: bool>(&mut self, responder: Responder, reply: Reply<A::Answer>) {
+    pub fn send<const PLAIN: bool>(&mut self, responder: &Responder, reply: Reply<A::Answer>) {
         if !PLAIN && responder.from.key == SlotKey::NONE {
             return;
         }
@@ -95,14 +95,14 @@ impl<A: Behavior> Outbox<A> {
 
     /// Puts a reply on the network.
     #[cold]
-    fn transmit(&mut self, responder: Responder, reply: Reply<A::Answer>) {
+    fn transmit(&mut self, responder: &Responder, reply: Reply<A::Answer>) {
         let caller = responder.id().client;
         let is_remote = !self.is_own(caller);
         let is_lost = is_remote
             && (self.is_cut(self.id, caller)
                 || self.in_flight.as_mut().is_some_and(InFlight::loses));
         if self.router.thread.is_observed() {
-            self.tell_sent(&responder, &reply, is_lost);
+            self.tell_sent(responder, &reply, is_lost);
         }
         match &mut self.in_flight {
             _ if is_lost => {}

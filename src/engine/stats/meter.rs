@@ -7,7 +7,7 @@ use super::actor_snapshot::ActorSnapshot;
 use super::recorder::SeriesRecorder;
 use super::responses::ResponseMeter;
 use super::{Activity, CallMeter, CallScope, EXAMPLES, History, Measurement, Outcomes, Stats};
-use crate::engine::behavior::Hosting;
+use crate::engine::hosting::Hosting;
 use crate::engine::message::RequestId;
 use crate::engine::names::Names;
 use crate::value::{Nanos, SlowRequest, Window, seconds};

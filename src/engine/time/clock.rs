@@ -24,7 +24,6 @@ const EAGER: Nanos = 50 * MICROSECOND;
 /// How long a paced clock sleeps before it looks at the time again.
 const PACE_STEP: Duration = Duration::from_millis(2);
 
-#[derive(Debug)]
 pub(crate) struct Clock {
     now: Cell<Nanos>,
     stopwatch: Option<Stopwatch>,

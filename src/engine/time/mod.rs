@@ -2,6 +2,7 @@
 
 mod clock;
 mod pace;
+mod ready;
 mod signal;
 mod stopwatch;
 mod timer_slots;
@@ -11,6 +12,7 @@ mod waiters;
 
 pub(super) use clock::Clock;
 pub(crate) use pace::Pace;
+pub(super) use ready::TaskKey;
 pub(crate) use signal::{Command, Signal};
 pub(crate) use stopwatch::Stopwatch;
 pub(super) use timers::Timers;

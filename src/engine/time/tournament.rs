@@ -29,11 +29,13 @@ pub(super) struct TournamentTree {
 
 impl Default for TournamentTree {
     fn default() -> Self {
-        let (due, owner) = (NEVER, 0);
         Self {
-            dues: vec![due],
-            winners: vec![owner; 2],
-            first: Timer { due, owner },
+            dues: Vec::new(),
+            winners: Vec::new(),
+            first: Timer {
+                due: NEVER,
+                owner: 0,
+            },
         }
     }
 }

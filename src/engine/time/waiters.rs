@@ -5,6 +5,7 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 use std::task::Waker;
 
+use super::ready::{ReadyTasks, TaskKey};
 use super::timer_slots::{TieBreak, TimerSlots};
 use crate::value::{NEVER, Nanos};
 
@@ -29,6 +30,8 @@ enum WaitState {
 pub(crate) struct Waiter<M: ?Sized = ()> {
     /// Kept for the task's whole life, since cloning a waker costs two atomic operations.
     waker: OnceCell<Waker>,
+    /// In place of that, for a task of the run queue.
+    key: Cell<TaskKey>,
     state: Cell<WaitState>,
     /// Its number among the timer slots; [`NO_TIMER`] until its first timer.
     timer_slot: Cell<u32>,
@@ -40,8 +43,8 @@ pub(crate) struct Waiter<M: ?Sized = ()> {
 /// A waiter with any kind of mail.
 type AnyWaiter = Waiter<dyn Any>;
 
-#[derive(Debug)]
 pub(in crate::engine) struct Waiters {
+    pub ready: ReadyTasks,
     registered: Cell<u32>,
     /// How many tasks are running or about to.
     awake: Cell<usize>,
@@ -55,6 +58,7 @@ pub(in crate::engine) struct Waiters {
 impl Default for Waiters {
     fn default() -> Self {
         Self {
+            ready: ReadyTasks::default(),
             registered: Cell::new(0),
             awake: Cell::new(0),
             next_timer: Cell::new(NEVER),
@@ -82,6 +86,7 @@ impl Waiters {
         self.registered.set(serial.wrapping_add(1));
         Rc::new(Waiter {
             waker: OnceCell::new(),
+            key: Cell::new(TaskKey::NONE),
             state: Cell::new(WaitState::New),
             timer_slot: Cell::new(NO_TIMER),
             rank: TieBreak { salt, serial },
@@ -128,7 +133,10 @@ impl Waiters {
             waiter.state.set(WaitState::WaitingWithTimer);
             self.awake.update(|awake| awake - 1);
         } else {
-            waiter.waker.get_or_init(|| waker.clone());
+            match self.ready.current.get() {
+                TaskKey::NONE => _ = waiter.waker.get_or_init(|| waker.clone()),
+                key => waiter.key.set(key),
+            }
             self.end_wait(waiter);
         }
         resumes
@@ -173,8 +181,9 @@ impl Waiters {
     fn schedule<M: ?Sized>(&self, waiter: &Waiter<M>, state: WaitState) {
         waiter.state.set(state);
         self.awake.update(|awake| awake + 1);
-        if let Some(waker) = waiter.waker.get() {
-            waker.wake_by_ref();
+        match waiter.waker.get() {
+            Some(waker) => waker.wake_by_ref(),
+            None => self.ready.push(waiter.key.get()),
         }
     }
 

@@ -117,8 +117,13 @@ impl<A: Behavior> Server<A> {
             } else if !is_withdrawn {
                 requests += usize::from(!is_long_poll);
                 self.handle::<PLAIN>(envelope, self.outbox.now, 0);
+                // A reply that is read just after it was written stalls the processor.
+                if !PLAIN || requests % 16 == 0 {
+                    self.take_effects::<PLAIN>();
+                }
             }
         }
+        self.take_effects::<PLAIN>();
         requests
     }
 
@@ -184,6 +189,7 @@ impl<A: Behavior> Server<A> {
             }
             self.act_as_of(now);
             self.handle::<false>(&envelope, now, 0);
+            self.take_effects::<false>();
         }
     }
 }

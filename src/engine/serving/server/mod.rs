@@ -192,7 +192,7 @@ impl<A: Behavior> Server<A> {
         self.work.set_depth(at, self.mailbox.depth());
     }
 
-    /// The one way by which a request reaches the actor.
+    /// The one way by which a request reaches the actor. [`take_effects`](Self::take_effects) must follow.
     #[inline(always)]
     fn handle<const PLAIN: bool>(
         &mut self,
@@ -205,10 +205,10 @@ impl<A: Behavior> Server<A> {
             service: took,
             ..it.responder(envelope)
         };
-        if PLAIN || !envelope.from.repeatable || self.is_fresh(envelope, responder(self)) {
-            let responder = responder(self);
+        if PLAIN || !envelope.from.flags.is_repeatable() || self.is_fresh(envelope, responder(self))
+        {
+            let responder = self.effects.open(responder(self));
             self.actor.handle(&envelope.request, responder);
-            self.take_effects::<PLAIN>();
         }
     }
 
@@ -240,7 +240,7 @@ impl<A: Behavior> Server<A> {
             None | Some(Lookup::Fresh) => return true,
             Some(Lookup::Repeat(responder, answer)) => {
                 note!(debug, self.outbox => responder, "has seen this request, and repeats its answer");
-                self.outbox.send::<false>(responder, Ok(answer));
+                self.outbox.send::<false>(&responder, Ok(answer));
             }
             Some(Lookup::Held) => {}
             Some(Lookup::Outdated) => self.ignore_outdated(envelope),
@@ -264,6 +264,6 @@ impl<A: Behavior> Server<A> {
     #[cold]
     fn refuse(&mut self, envelope: &Envelope<A::Request>, failure: Failure) {
         self.outbox
-            .send::<false>(self.responder(envelope), Err(failure));
+            .send::<false>(&self.responder(envelope), Err(failure));
     }
 }

@@ -69,6 +69,7 @@ impl<A: Behavior> Server<A> {
                 }
                 self.handle::<false>(&envelope, began, takes);
                 self.effects.offers_worker.set(false);
+                self.take_effects::<false>();
             }
             (Work::Step(step), Some(handlers)) => {
                 self.show(at, Event::Worked(step.request, began));
