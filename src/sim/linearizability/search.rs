@@ -6,7 +6,7 @@
 //! If there is a linearization, there is one with the fewest unknown calls, each as late as it can
 //! be. So the graph has no edge for an unknown call that changes nothing, that the next call
 //! overwrites, or that could as well follow the next known call. The crates that are made for this
-//! job try every subset of the unknown calls, of which a run with faults has hundreds.
+//! job prune no such calls, and cannot count their steps, so their verdicts would depend on the machine.
 
 use std::hash::{Hash, Hasher};
 use std::rc::Rc;
