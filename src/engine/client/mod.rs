@@ -1,7 +1,7 @@
 //! A task that asks one actor, one request at a time, and keeps a schedule.
 //!
-//! It is a shortcut for the largest crowds. It makes the same calls as a job, in a fraction of the
-//! memory, but must be polled by hand.
+//! It is a shortcut for the largest crowds. It makes the same calls as a job, in half the memory, but
+//! must be polled by hand.
 
 mod crowd;
 mod request;

@@ -72,7 +72,8 @@ pub(crate) trait Tables {
         visit: impl Fn(Visitor<A>) -> F + 'static,
     );
 
-    /// As [`Deployer::writes`](crate::system::Deployer::writes). The metrics of the groups and crowds so far come first.
+    /// As [`Deployer::writes`](crate::system::Deployer::writes). The metrics of the groups and crowds so
+    /// far come first.
     fn writes(&mut self, write: impl Fn(&mut Stats) + 'static);
 
     /// After the run, has `audit` judge what is left of each shard against the `evidence` of all threads.
