@@ -2,15 +2,11 @@
 
 use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
-use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::Value;
-
-use crate::engine::Observer;
 use crate::explore::{self, Goal, Runner, Shrinker, Sweep, SweepPlan, SweepProgress, Variation};
 use crate::report::{Commands, RunPage, ScenarioSource, Summary};
-use crate::run::{Options, Tracer, execute};
+use crate::run::{Options, execute, traced_events};
 use crate::scenario::{Document, Program, schema};
 use crate::{Report, Scenario, models};
 
@@ -134,16 +130,10 @@ fn it_gets_a_timeline_in_every_form_of_report() {
 #[test]
 fn it_gets_a_trace() {
     let scenario = "entrants = [{}]".parse().unwrap();
-    let tracer = Arc::new(Tracer::begin(Vec::new(), 1 << 20, &scenario, None));
-    let observer: Arc<dyn Observer> = tracer.clone();
-    let options = Options {
-        observer: Some(&observer),
-        ..Options::default()
-    };
-    execute(&scenario, &options).unwrap();
-    let trace: Value = serde_json::from_slice(&tracer.finish().unwrap().0).unwrap();
-    let events = trace["traceEvents"].as_array().unwrap().iter();
-    let services = events.filter(|it| it["cat"] == "handler" && it["ph"] == "B");
+    let events = traced_events(&scenario, 1 << 20);
+    let services = events
+        .iter()
+        .filter(|it| it["cat"] == "handler" && it["ph"] == "B");
     assert_eq!(
         Vec::from_iter(services.map(|it| &it["name"])),
         ["Count", "Enter", "Show(1)"]

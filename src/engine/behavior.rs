@@ -21,7 +21,7 @@ pub(crate) trait Behavior: 'static {
     fn kind(request: &Self::Request) -> usize;
 
     /// Whether this only waits for news. It then skips the mailbox and the metrics, costs no service,
-    /// and is sent until it is answered.
+    /// and is sent again until it is answered: to a service, for about an hour.
     fn is_long_poll(request: &Self::Request) -> bool;
 
     /// How long this request occupies a worker, if not as the `service` key says.

@@ -68,7 +68,7 @@ impl<Q: Send + 'static, R: Send + 'static> Handle<Q, R> {
 
 /// The request that a handle's actor is answering. There is no clock, so its time is zero.
 pub(crate) struct HandleCall {
-    pub id: RequestId,
+    id: RequestId,
     actor: TaskId,
     names: Names,
 }

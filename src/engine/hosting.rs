@@ -8,11 +8,9 @@ pub(crate) enum Hosting {
         /// Whether they may be sent messages that get no reply.
         takes_posts: bool,
     },
-    /// Shards that only [`Client`](super::Client)s ask, and never with a long poll.
-    Shards {
-        /// Whether an answer that is kept waits for a sync. The log names the wait after it.
-        syncs: bool,
-    },
+    /// Shards that only [`Client`](super::Client)s ask, and never with a long poll. An answer that they
+    /// keep waits for a sync, and the log says so.
+    Shards,
     /// One task, which has its players on its own thread.
     Single,
 }
@@ -24,7 +22,7 @@ impl Hosting {
     }
 
     pub fn has_shards(self) -> bool {
-        matches!(self, Self::Shards { .. })
+        self == Self::Shards
     }
 
     pub fn takes_posts(self) -> bool {

@@ -35,6 +35,8 @@ pub(crate) use setup::setup;
 pub(crate) use spans::{SpanBuilder, SpanEnding, SpanRecord, SpanRole};
 pub(crate) use threads::run_threads;
 pub(crate) use trace::Tracer;
+#[cfg(all(test, feature = "cli"))]
+pub(crate) use trace::traced_events;
 #[cfg(feature = "nats")]
 pub(crate) use {
     audit::{audit, merge},

@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 use std::ops::ControlFlow;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
@@ -11,10 +10,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::program::program;
-use crate::engine::Observer;
 use crate::explore::{self, SweepPlan, SweepProgress, Trial};
 use crate::report::{Commands, RunPage, ScenarioSource, SweepReport, SweepSummary};
-use crate::run::{Options, Tracer, execute};
+use crate::run::traced_events;
 use crate::scenario::{Document, Scenario};
 use crate::sim::*;
 
@@ -135,15 +133,7 @@ fn a_split_brain_shows_both_votes_and_the_crash_between() {
 #[test]
 fn every_slice_of_a_trace_ends() {
     let scenario = Scenario::parse(program::<Election>(), SPLIT_BRAIN).unwrap();
-    let tracer = Arc::new(Tracer::begin(Vec::new(), u64::MAX, &scenario, None));
-    let observer: Arc<dyn Observer> = tracer.clone();
-    let options = Options {
-        observer: Some(&observer),
-        ..Options::default()
-    };
-    execute(&scenario, &options).unwrap();
-    let trace: Value = serde_json::from_slice(&tracer.finish().unwrap().0).unwrap();
-    let events = trace["traceEvents"].as_array().unwrap();
+    let events = traced_events(&scenario, u64::MAX);
     let count = |key: &str, value: &str| events.iter().filter(|it| it[key] == value).count();
     assert_eq!(count("ph", "B"), count("ph", "E"));
     assert!(count("cat", "send") >= 600);

@@ -502,7 +502,7 @@ pub(super) fn kind_of<A: Behavior>(request: &A::Request) -> Option<u16> {
     Some(kind as u16)
 }
 
-/// A long poll is sent until it is answered, so its timeout doubles with each attempt: one below the
+/// A long poll is sent again and again, so its timeout doubles with each attempt: one below the
 /// round trip would never hear an answer.
 fn long_poll_timeout<A: Behavior>(site: &CallSite<A>, attempt: u32) -> Option<Nanos> {
     let first = site.config.timeout.or(site.config.deadline)?.0;

@@ -1,6 +1,5 @@
 //! A client's request from start to end: it thinks, then waits for its call.
 
-use std::borrow::Borrow;
 use std::task::{Poll, Waker, ready};
 
 use super::Client;
@@ -39,11 +38,11 @@ impl<A: Behavior> Client<A> {
 
     /// Goes on with a request until it ends.
     #[inline(always)]
-    pub fn poll_request<R: Borrow<A::Request>>(
+    pub fn poll_request(
         &mut self,
         waker: &Waker,
         shard: Option<u16>,
-        request: impl Fn() -> R,
+        request: impl Fn() -> A::Request,
     ) -> Poll<Reply<A::Answer>> {
         let refusal = match self.task.waiter.mail.take() {
             Some(Ok(answer)) => {
@@ -61,7 +60,7 @@ impl<A: Behavior> Client<A> {
             None => None,
         };
         std::hint::cold_path();
-        self.poll_failure(waker, shard, request().borrow(), refusal)
+        self.poll_failure(waker, shard, &request(), refusal)
             .map(Err)
     }
 

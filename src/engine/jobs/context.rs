@@ -9,9 +9,7 @@ use std::rc::Rc;
 use tokio::sync::oneshot;
 
 use super::Scheduler;
-
 use super::scheduler::JobTimer;
-
 use crate::engine::{
     Attempt, BackgroundSpan, Event, Failure, LogSource, LogStamp, RandomStream, Responder, TaskId,
     ThreadState,
@@ -53,14 +51,22 @@ pub(in crate::engine) struct Identity {
 
 impl Identity {
     pub fn new(scheduler: &Rc<Scheduler>, id: TaskId, instance: Instance) -> Rc<Self> {
+        Self::with_random(scheduler, id, instance, scheduler.thread.stream(id, "jobs"))
+    }
+
+    pub fn with_random(
+        scheduler: &Rc<Scheduler>,
+        id: TaskId,
+        instance: Instance,
+        random: RandomStream,
+    ) -> Rc<Self> {
         Rc::new(Self {
             scheduler: Rc::clone(scheduler),
             id,
             instance: Cell::new(instance),
-            random: RefCell::new(scheduler.thread.stream(id, "jobs")),
+            random: RefCell::new(random),
             calls: Cell::new(0),
             last_failure: Cell::new(None),
-
             is_crashing: Cell::new(false),
             work: RefCell::default(),
         })

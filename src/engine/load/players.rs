@@ -20,12 +20,12 @@ pub(crate) fn spawn_players<A: Behavior>(
     let presence = Presence::new([Rc::clone(&router.meter)]);
     for number in (0..count).take_while(|_| !thread.is_halted()) {
         let task: Task = Task::background(thread, router.group.member(number));
-        let identity = Identity::new(
+        let identity = Identity::with_random(
             &Scheduler::new(thread, None),
             task.id(),
             Instance::default(),
+            task.random.clone(),
         );
-        identity.random.replace(task.random.clone());
         let member = MemberJob::new(JobContext::without_request(identity), &presence);
         let play = Rc::clone(&play);
         thread.spawner.spawn(async move {

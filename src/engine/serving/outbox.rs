@@ -7,8 +7,8 @@ use super::network::InFlight;
 use crate::engine::message::{Reply, ReplyTo, SlotKey};
 use crate::engine::observer::shown;
 use crate::engine::{
-    Behavior, Content, Event, Failure, Hosting, LogSource, LogStamp, Responder, Router, TaskId,
-    Transit, note,
+    Behavior, Content, Event, Failure, LogSource, LogStamp, Responder, Router, TaskId, Transit,
+    note,
 };
 use crate::value::Nanos;
 
@@ -125,7 +125,7 @@ impl<A: Behavior> Outbox<A> {
     #[cold]
     fn tell_sent(&self, responder: &Responder, reply: &Reply<A::Answer>, is_lost: bool) {
         let kept = self.now - responder.handled;
-        let syncs = self.router.hosting == Hosting::Shards { syncs: true };
+        let syncs = self.router.hosting.has_shards();
         match reply {
             Ok(answer) => note!(
                 debug,

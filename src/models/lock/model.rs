@@ -91,7 +91,7 @@ impl LockModel {
             checks: RefCell::new(BuyerChecks::new(numbering, shards)),
             recoveries: RefCell::new(Recoveries::windowed(&builder.setup().measurement)),
         });
-        let firm = builder.shards(Origin::table(FirmConfig::NAME), &self.firm.shards, true);
+        let firm = builder.shards(Origin::table(FirmConfig::NAME), &self.firm.shards);
         let (stream, config) = (builder.streams(firm), self.firm.clone());
         builder.actors(firm, move |shard, _| {
             let (token_key, random) = (

@@ -75,3 +75,17 @@ impl<W: Write + Send> Observer for Tracer<W> {
         }
     }
 }
+
+/// The events in the trace of a run, with `limit` as for [`Tracer::begin`].
+#[cfg(all(test, feature = "cli"))]
+pub(crate) fn traced_events(scenario: &Scenario, limit: u64) -> Vec<serde_json::Value> {
+    let tracer = std::sync::Arc::new(Tracer::begin(Vec::new(), limit, scenario, None));
+    let observer: std::sync::Arc<dyn Observer> = tracer.clone();
+    let options = super::Options {
+        observer: Some(&observer),
+        ..super::Options::default()
+    };
+    super::execute(scenario, &options).unwrap();
+    let trace: serde_json::Value = serde_json::from_slice(&tracer.finish().unwrap().0).unwrap();
+    trace["traceEvents"].as_array().unwrap().clone()
+}

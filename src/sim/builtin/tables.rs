@@ -29,9 +29,8 @@ pub(crate) trait Tables {
     /// no work.
     fn single<A: Actor>(&mut self, origin: Origin, config: &ActorConfig) -> Group<A>;
 
-    /// The same for shards, which have [`visitors`](Self::visitors). If they `sync`, the log says so of
-    /// each answer that was kept.
-    fn shards<A: Actor>(&mut self, origin: Origin, config: &ShardsConfig, syncs: bool) -> Group<A>;
+    /// The same for shards, which have [`visitors`](Self::visitors).
+    fn shards<A: Actor>(&mut self, origin: Origin, config: &ShardsConfig) -> Group<A>;
 
     /// Gives random streams for a replica's number and a purpose, so that no purpose disturbs another.
     fn streams<A: Actor>(
@@ -104,15 +103,10 @@ impl Tables for Builder {
         add_group(self, ActorSpec::new(origin, config, Hosting::Single, 1))
     }
 
-    fn shards<A: Actor>(&mut self, origin: Origin, config: &ShardsConfig, syncs: bool) -> Group<A> {
+    fn shards<A: Actor>(&mut self, origin: Origin, config: &ShardsConfig) -> Group<A> {
         add_group(
             self,
-            ActorSpec::new(
-                origin,
-                &config.actor,
-                Hosting::Shards { syncs },
-                config.count,
-            ),
+            ActorSpec::new(origin, &config.actor, Hosting::Shards, config.count),
         )
     }
 

@@ -62,8 +62,8 @@ impl<A: Behavior> Server<A> {
                     self.show_service(&envelope, began, at);
                 }
                 self.work.served(began, at, 1);
-                if let Some(handlers) = handlers {
-                    handlers.scheduler().set_now(at);
+                if handlers.is_some() {
+                    self.act_as_of(at);
                     self.effects.offers_worker.set(true);
                     self.outbox.router.count_wait(envelope.arrived, began, at);
                 }
