@@ -7,9 +7,9 @@ use super::Error;
 use super::atomic_file::AtomicFile;
 use super::destination::{Destination, Destinations};
 use crate::engine::Observer;
-use crate::report::Report;
 use crate::report::human::Span;
 use crate::report::trace::SMALLEST_LIMIT;
+use crate::report::{Report, Warning, WarningKind};
 use crate::run::Tracer;
 use crate::scenario::Scenario;
 use crate::value::Size;
@@ -76,9 +76,10 @@ impl Trace {
         let written = self.tracer.finish().and_then(|(draft, stopped)| {
             report.warnings.extend(stopped.map(|at| {
                 let (limit, at) = (self.limit, Span(at));
-                format!(
+                let message = format!(
                     "the trace stops {at} into the run, at its limit of {limit}; see --trace-limit"
-                )
+                );
+                Warning::new(WarningKind::TraceCut, message)
             }));
             draft.finish()
         });

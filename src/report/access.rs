@@ -5,7 +5,7 @@ use std::fmt::Display;
 use serde_json::{Value, json};
 
 use super::own_metrics::is_own;
-use super::{CheckResult, Outcome, Report, Status, ThresholdResult};
+use super::{CheckResult, Outcome, Report, Status, ThresholdResult, Warning, WarningKind};
 use crate::value::Metric;
 
 impl CheckResult {
@@ -15,7 +15,7 @@ impl CheckResult {
 
 impl Report {
     /// The version of the JSON report.
-    pub(crate) const VERSION: u32 = 1;
+    pub(crate) const VERSION: u32 = 2;
     /// Why a run that reaches the limit of a run's length has no report.
     pub(crate) const TOO_LONG: &str = "the run would last more than 500 years, the limit";
 
@@ -61,8 +61,9 @@ impl Report {
     pub(crate) fn cut_short(mut self, reasons: impl IntoIterator<Item: Display>) -> Self {
         for reason in reasons {
             self.outcome = Outcome::Interrupted;
+            let message = format!("{reason}: this report is partial");
             self.warnings
-                .push(format!("{reason}: this report is partial"));
+                .push(Warning::new(WarningKind::Partial, message));
         }
         self
     }
@@ -88,7 +89,7 @@ impl Report {
         let Ok(Value::Object(mut fields)) = serde_json::to_value(self) else {
             unreachable!("a report is an object with text keys");
         };
-        fields.retain(|key, _| !matches!(&**key, "host" | "series" | "actors" | "units" | "calls"));
+        fields.retain(|key, _| !matches!(&**key, "host" | "actors" | "calls"));
         fields.insert("vary".to_owned(), vary_object(vary));
         Value::Object(fields).to_string()
     }
@@ -104,7 +105,7 @@ impl Report {
             "scenario": scenario,
             "seed": seed.to_string(),
             "outcome": Outcome::Failed,
-            "warnings": [Self::TOO_LONG],
+            "warnings": [Warning::new(WarningKind::TooLong, Self::TOO_LONG)],
             "vary": vary_object(vary),
         });
         line.to_string()

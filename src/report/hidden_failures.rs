@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::Report;
 use super::human::Quantity;
 use super::layout::stem;
+use super::{Report, Warning, WarningKind};
 use crate::value::{Unit, Units, percentile_of};
 
 /// The percentiles with the thinnest tails that the summary shows, of the measured span and of a
@@ -61,9 +61,9 @@ impl<'a> TimePercentile<'a> {
     }
 
     /// What to make of it when this share has failed.
-    pub fn caveat(&self, share: f64) -> String {
+    pub fn warning(&self, share: f64) -> Warning {
         let (Self { name, subject, .. }, share) = (self, Quantity(share, Unit::Share));
-        match self.samples {
+        let message = match self.samples {
             Timed::Requests => format!(
                 "{share} of requests failed, and {name} covers only the rest. A metric such as \
                  `{subject}.within.100ms` counts them all"
@@ -76,6 +76,11 @@ impl<'a> TimePercentile<'a> {
                 "{share} of visits failed, and {name} covers only the rest. \
                  `{subject}.failed_share` and a request's `within` count them all"
             ),
+        };
+        Warning {
+            kind: WarningKind::HiddenFailures,
+            subject: Some((*subject).to_owned()),
+            message,
         }
     }
 }
@@ -83,7 +88,7 @@ impl<'a> TimePercentile<'a> {
 impl Report {
     /// A warning for each distribution whose percentiles, as shown or judged, hide failures. A
     /// failure spreads through the calls between services, so those that are only shown share one.
-    pub(crate) fn hidden_failures(&self) -> impl Iterator<Item = String> {
+    pub(crate) fn hidden_failures(&self) -> impl Iterator<Item = Warning> {
         let hiding = |name| {
             let percentile = TimePercentile::of(name, &self.units)?;
             Some((percentile, percentile.hidden_share(self)?))
@@ -110,7 +115,7 @@ impl Report {
         }
         let mut warnings = BTreeMap::new();
         for (percentile, share) in hidden {
-            (warnings.entry(percentile.subject)).or_insert_with(|| percentile.caveat(share));
+            (warnings.entry(percentile.subject)).or_insert_with(|| percentile.warning(share));
         }
         warnings.into_values()
     }

@@ -3,20 +3,24 @@
 mod access;
 mod bottleneck;
 mod calls;
+mod decode;
 pub(crate) mod distinct;
 mod hidden_failures;
 pub(crate) mod human;
 pub(crate) mod layout;
+mod migration;
 mod model;
 mod own_metrics;
 mod sequence;
 pub(crate) mod text;
 pub(crate) mod trace;
+mod warning;
 
 pub(crate) use hidden_failures::TimePercentile;
 pub use model::Report;
 pub(crate) use model::*;
 pub(crate) use sequence::{Repeats, Sequence, SequenceMessage};
+pub(crate) use warning::{Warning, WarningKind};
 
 #[cfg(feature = "cli")]
 pub(crate) mod bars;
@@ -71,7 +75,7 @@ pub(crate) use {
     outline::Outline,
     page::{RunPage, ScenarioSource, SweepPage},
     run_table::RunTable,
-    stored::{StoredRun, is_stored, likely_unit, stored_runs},
+    stored::{StoredRun, is_stored, stored_runs},
     summary::{Commands, Summary, SweepSummary},
     sweep::{Replay, Score, SweepFailure, SweepMetric, SweepReport, SweepRow, label},
 };

@@ -1,4 +1,4 @@
-//! The report as data. Its serialized form is the JSON report, version 1.
+//! The report as data. Its serialized form is the JSON report, version 2.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -9,7 +9,9 @@ use serde::{Deserialize, Serialize};
 pub(crate) type Metrics = BTreeMap<String, Option<crate::value::Metric>>;
 
 /// What a run found: its metrics, checks and thresholds.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+///
+/// It serializes as the JSON report, and deserializes from that of this release or an earlier one.
+#[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Report {
     pub(crate) version: u32,
     pub(crate) scenario: String,
@@ -20,41 +22,31 @@ pub struct Report {
     pub(crate) digest: Option<String>,
     pub(crate) elapsed: f64,
     pub(crate) metrics: Metrics,
-    /// A stored report may have none.
-    #[serde(default)]
     pub(crate) units: Arc<crate::value::Units>,
     pub(crate) checks: Vec<CheckResult>,
     pub(crate) thresholds: Vec<ThresholdResult>,
-    pub(crate) warnings: Vec<String>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) warnings: Vec<super::Warning>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) windows: Vec<WindowTime>,
-    #[serde(default)]
     pub(crate) faults: Vec<FaultTime>,
     /// Who calls which service, by what the names of those calls' metrics begin with.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) calls: BTreeMap<String, CallEnds>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) bottleneck: Option<Bottleneck>,
-    /// This and `series` repeat those of the default actor.
-    pub(crate) slowest: Vec<crate::value::SlowRequest>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) series: Option<Vec<Point>>,
-    #[serde(default)]
     pub(crate) actors: BTreeMap<String, ActorHistory>,
     /// The shape of each distribution, by what its metrics' names begin with.
     pub(crate) histograms: BTreeMap<String, Vec<crate::value::Bin>>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) lateness: Option<Lateness>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) notes: Vec<crate::value::Note>,
     /// What became of the spans of `--otlp`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) spans: Option<SpanCounts>,
     /// Whether a search gave the run up. No such report is shown.
     #[serde(skip)]
     pub(crate) is_overloaded: bool,
-    /// A sweep's lines have none.
-    #[serde(default)]
     pub(crate) host: Host,
 }
 
@@ -222,9 +214,9 @@ pub(crate) struct ActorHistory {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Point {
     pub at: f64,
-    /// Only the last can be shorter than the others. A stored report may not tell.
-    #[serde(rename = "for", default, skip_serializing_if = "Option::is_none")]
-    pub lasts: Option<f64>,
+    /// Only the last can be shorter than the others.
+    #[serde(rename = "for")]
+    pub lasts: f64,
     pub sent: u64,
     pub ok: u64,
     pub failed: u64,
@@ -237,8 +229,7 @@ pub(crate) struct Point {
 impl Point {
     /// When the last of these ends.
     pub fn end(series: &[Self]) -> f64 {
-        let usual = series.get(1).map_or(0.0, |second| second.at);
-        (series.last()).map_or(0.0, |last| last.at + last.lasts.unwrap_or(usual))
+        series.last().map_or(0.0, |last| last.at + last.lasts)
     }
 }
 

@@ -82,6 +82,6 @@ fn write_block(
     }
 }
 
-pub(super) fn write_warnings(f: &mut fmt::Formatter<'_>, all: &[String]) -> fmt::Result {
+pub(super) fn write_warnings(f: &mut fmt::Formatter<'_>, all: &[impl Display]) -> fmt::Result {
     (all.iter()).try_for_each(|warning| writeln!(f, "{WARN}warning{WARN:#}: {}", Escaped(warning)))
 }

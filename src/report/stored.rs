@@ -1,10 +1,10 @@
 //! Reads the JSON that a run or a sweep wrote, in this release or an earlier one.
 
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
-use super::{Outcome, Report};
-use crate::value::{Unit, percentile_of, within_of};
+use super::migration::migrate;
+use super::{Outcome, Report, WarningKind};
 
 /// One report of a file, which may hold many.
 pub(crate) struct StoredRun {
@@ -34,12 +34,7 @@ pub(crate) fn stored_runs(text: &str) -> impl Iterator<Item = Result<StoredRun, 
 }
 
 fn read(mut fields: Map<String, Value>) -> Result<StoredRun, String> {
-    let version = fields.get("version").and_then(Value::as_u64);
-    if let Some(version) = version.filter(|&it| it != u64::from(Report::VERSION)) {
-        return Err(format!(
-            "is a report of version {version}, which needs a newer parlor"
-        ));
-    }
+    migrate(&mut fields).map_err(|newer| format!("is {newer}"))?;
     let vary = fields.remove("vary").and_then(|it| it.as_object().cloned());
     let vary = vary.into_iter().flatten().map(|(key, value)| match value {
         Value::String(text) => (key, text),
@@ -47,12 +42,11 @@ fn read(mut fields: Map<String, Value>) -> Result<StoredRun, String> {
     });
     let is_endless = fields
         .get("warnings")
-        .is_some_and(|it| it[0] == Report::TOO_LONG);
+        .is_some_and(|warnings| warnings[0]["kind"] == json!(WarningKind::TooLong));
     let report = (!is_endless).then(|| Report::deserialize(Value::Object(fields)));
     let report = report
         .transpose()
         .map_err(|it| format!("is no report of `run` or `sweep`: {it}"))?;
-    let report = report.map(with_lengths);
     match report {
         Some(Report {
             outcome: Outcome::Interrupted,
@@ -62,35 +56,5 @@ fn read(mut fields: Map<String, Value>) -> Result<StoredRun, String> {
             vary: vary.collect(),
             report,
         }),
-    }
-}
-
-/// An older report does not tell how long each point of its series lasts.
-fn with_lengths(mut report: Report) -> Report {
-    if let Some(series) = &mut report.series {
-        let usual = series.get(1).map(|second| second.at);
-        series
-            .iter_mut()
-            .for_each(|it| it.lasts = it.lasts.or(usual));
-    }
-    report
-}
-
-/// The unit that a metric's name suggests. A sweep's lines, and older reports, do not tell it.
-pub(crate) fn likely_unit(metric: &str) -> Unit {
-    let moment = || metric.strip_suffix(".mean").or(metric.strip_suffix(".sd"));
-    let distribution = percentile_of(metric).map(|it| it.0).or_else(moment);
-    match distribution
-        .unwrap_or(metric)
-        .rsplit('.')
-        .next()
-        .unwrap_or_default()
-    {
-        _ if within_of(metric).is_some() => Unit::Share,
-        "latency" | "visit_time" | "wait" | "time" | "elapsed" | "recovery" => Unit::Seconds,
-        _ if distribution.is_some_and(super::own_metrics::is_own) => Unit::Seconds,
-        "failed_share" | "utilization" | "blocked" => Unit::Share,
-        "throughput" | "offered_rate" | "achieved_rate" | "dropped_rate" => Unit::PerSecond,
-        _ => Unit::Number,
     }
 }

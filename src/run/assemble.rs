@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use super::recovery::faults;
 use super::warnings::warnings;
-use crate::engine::{Check, DEFAULT_ACTOR, Ending, History, Series, Stats};
+use crate::engine::{Check, Ending, History, Series, Stats};
 use crate::report::{
     ActorHistory, CallEnds, CheckResult, Example, Host, Lateness, Metrics, Outcome, Point, Report,
     Status, ThresholdResult, WindowTime,
@@ -28,12 +28,12 @@ pub(crate) fn report(
         let problem = Problem::new(KeyPath::root(), Report::TOO_LONG);
         return Err(scenario.explain(problem.help("shorten its delays, or set a `duration`")));
     }
-    let mut stats = match &scenario.selection {
-        Some(selection) => {
-            counted.restrict_to(&selection.blank);
-            selection.blank.clone()
-        }
-        None => scenario.system.blank_stats().clone(),
+    let (mut stats, unselected) = match &scenario.selection {
+        Some(selection) => (
+            selection.blank.clone(),
+            counted.split_off_unselected(&selection.blank),
+        ),
+        None => (scenario.system.blank_stats().clone(), Stats::default()),
     };
     stats.merge(counted);
     let mut metrics = stats.metrics(&scenario.measurement);
@@ -50,7 +50,6 @@ pub(crate) fn report(
     };
     let histories = std::mem::take(&mut stats.histories).into_iter();
     let actors = BTreeMap::from_iter(histories.map(|(actor, it)| (actor, history(it))));
-    let default_actor = actors.get(DEFAULT_ACTOR).cloned().unwrap_or_default();
     let mut report = Report {
         version: Report::VERSION,
         scenario: scenario.name().to_owned(),
@@ -66,8 +65,6 @@ pub(crate) fn report(
         faults,
         calls: BTreeMap::new(),
         bottleneck: None,
-        slowest: default_actor.slowest,
-        series: Some(default_actor.series),
         actors,
         units: Arc::clone(&scenario.units),
         histograms: BTreeMap::new(),
@@ -85,8 +82,10 @@ pub(crate) fn report(
     if scenario.selection.is_none() {
         (report.calls, report.histograms) = (calls(scenario), stats.histograms());
         report.bottleneck = report.find_bottleneck();
-        report.warnings = warnings(scenario, &stats, &report);
     }
+    // Warnings are about the whole run, whichever metrics will be read.
+    stats.rejoin(unselected);
+    report.warnings = warnings(scenario, &stats, &report);
     Ok(report)
 }
 
@@ -170,7 +169,7 @@ fn series(series: Series) -> Vec<Point> {
         let percentile = |thousandths| interval.latency.percentile(thousandths).map(seconds);
         Point {
             at: seconds(at),
-            lasts: Some(seconds(lasts)),
+            lasts: seconds(lasts),
             sent: interval.sent,
             ok: interval.ok,
             failed: interval.failed,

@@ -11,6 +11,7 @@ use super::spec::Spec;
 use super::thresholds::Threshold;
 use super::{Document, Program, ScenarioError};
 use crate::engine::{DEFAULT_ACTOR, Measurement, Stats};
+use crate::report::{Warning, WarningKind};
 use crate::system::{System, Topology, top_keys};
 use crate::value::decode::{Words, decode};
 use crate::value::{ClockKind, KeyPath, Problem, Seed, Units};
@@ -134,11 +135,12 @@ impl Scenario {
     }
 
     /// What is valid, but not likely to be meant.
-    pub(crate) fn warnings(&self) -> impl Iterator<Item = String> {
+    pub(crate) fn warnings(&self) -> impl Iterator<Item = Warning> {
         let of_crowds = self.topology().warnings(self.spec.duration);
         of_crowds
             .chain(self.system.warnings())
             .chain(self.spec.window_warnings())
+            .map(|message| Warning::from_message(WarningKind::NoEffect, &message))
     }
 
     /// The same, with this seed. Its text stays as it is.

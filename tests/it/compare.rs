@@ -264,7 +264,7 @@ fn mistakes_name_their_cause() {
     let folder = Folder::with(&[
         ("a", FIXED),
         ("other", "{ \"results\": [] }"),
-        ("newer", "{\"version\": 2}"),
+        ("newer", "{\"version\": 3}"),
     ]);
     let report = folder.parlor("run a --json -").stdout;
     folder.write("base", &report);
@@ -280,7 +280,7 @@ fn mistakes_name_their_cause() {
         ("a a --limit firm.sold=10%", "METRIC=+10%"),
         ("cut a", "not whole JSON"),
         ("other a", "line 1 is no report"),
-        ("newer a", "version 2"),
+        ("newer a", "version 3"),
         ("partial a", "cut short"),
         ("base a --json base", "would overwrite"),
         ("- -", "standard input"),

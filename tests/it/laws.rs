@@ -93,11 +93,14 @@ fn figures_agree_with_each_other_in_every_window() {
                 law("windows add up", name, pieces.iter().sum::<f64>() == value);
             }
         }
-        let series = report["series"].as_array().unwrap();
+        let series = report["actors"]["firm"]["series"].as_array();
         for count in ["sent", "ok", "failed"] {
             let of = |kind| metrics.get(&*format!("windows.all.firm.{kind}.{count}"));
             let total: f64 = ["buy", "recover"].into_iter().filter_map(of).sum();
-            let points = series.iter().map(|point| point[count].as_f64().unwrap());
+            let points = series
+                .into_iter()
+                .flatten()
+                .map(|point| point[count].as_f64().unwrap());
             law("series add up", count, points.sum::<f64>() == total);
         }
     }
@@ -124,7 +127,10 @@ fn an_unrelated_crowd_changes_no_other_figure() {
             .iter()
             .find(|&(name, value)| others.get(name) != Some(value));
         assert!(own == others, "{changed:?}\n\n{text}");
-        assert_eq!(alone["series"], beside["series"], "{text}");
+        assert_eq!(
+            alone["actors"]["firm"]["series"], beside["actors"]["firm"]["series"],
+            "{text}"
+        );
     }
 }
 

@@ -298,7 +298,14 @@ fn the_engine_and_what_is_built_on_it_name_no_game() {
             );
         }
     }
-    assert_eq!(found, [r#"pub(crate) const DEFAULT_ACTOR: &str = "firm";"#]);
+    // The default target of a fault, and the actor that was at the top of a report of version 1.
+    assert_eq!(
+        found,
+        [
+            r#"pub(crate) const DEFAULT_ACTOR: &str = "firm";"#,
+            r#"const TOP_ACTOR: &str = "firm";"#
+        ]
+    );
 }
 
 #[test]

@@ -73,7 +73,7 @@ fn a_run_ten_times_as_long_needs_no_more_memory() {
         ))
     });
     assert_eq!(long["metrics"]["firm.requests"], 2_000_000);
-    assert!(long["series"].as_array().unwrap().len() <= 1000);
+    assert!(long["actors"]["firm"]["series"].as_array().unwrap().len() <= 1000);
     let [short, long] = [short, long].map(|it| it["host"]["peak_memory"].as_u64().unwrap());
     // One number kept for each further request would take 14.4 MB.
     assert!(long < short + 10_000_000, "{short} bytes, then {long}");

@@ -237,7 +237,7 @@ fn the_series_is_short_and_adds_up_to_the_counts() {
         )
     };
     for report in [report(&scenario("0s..1h")), real(&scenario("1ms"), 2)] {
-        let series = list(&report, "series");
+        let series = list(&report["actors"]["firm"], "series");
         assert!((2..=1000).contains(&series.len()), "{}", series.len());
         assert_eq!(metric(&report, "firm.buy.sent"), 3000.0);
         for key in ["sent", "ok", "failed"] {
@@ -252,7 +252,7 @@ fn the_ten_slowest_requests_are_listed_worst_first() {
     // All ask at once, so the last of the 30 waits for 30 services.
     let scenario = "firm.service = '1ms'\n[[buyers]]\ncount = 30\nsteps = ['buy']";
     let latencies = |report: &Value| -> Vec<f64> {
-        let slowest = list(report, "slowest").iter();
+        let slowest = list(&report["actors"]["firm"], "slowest").iter();
         slowest.map(|it| it["latency"].as_f64().unwrap()).collect()
     };
     let expected = (21..=30).rev().map(|millis| f64::from(millis) / 1000.0);

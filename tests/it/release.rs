@@ -4,7 +4,7 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::{Finished, files, parlor, run};
 
@@ -62,6 +62,22 @@ fn leaves<'a>(value: &'a Value, at: &str) -> Vec<(String, &'a Value)> {
     }
 }
 
+/// A report of version 1, with each value at the place where version 2 has it.
+fn moved(mut report: Value) -> Value {
+    let fields = report.as_object_mut().unwrap();
+    fields.remove("version");
+    let history = ["series", "slowest"].map(|key| (key, fields.remove(key)));
+    for (key, list) in history {
+        if let Some(list) = list.filter(|list| list != &json!([])) {
+            report["actors"]["firm"][key] = list;
+        }
+    }
+    for warning in report["warnings"].as_array_mut().unwrap() {
+        *warning = json!({ "message": warning });
+    }
+    report
+}
+
 /// Every field and metric of a report, as in `checks/examples/task`, and the names of its checks.
 fn names(report: &Value) -> BTreeSet<String> {
     let mut names = BTreeSet::new();
@@ -97,7 +113,8 @@ fn its_reports_open_whole() {
     for (name, text) in files(REPORTS, "json") {
         let report: parlor::Report = serde_json::from_str(&text).unwrap();
         let [stored, opened]: [Value; 2] = [text, report.to_json()].map(|it| it.parse().unwrap());
-        for (pointer, value) in leaves(&stored, "") {
+        assert_eq!(opened["version"], 2);
+        for (pointer, value) in leaves(&moved(stored), "") {
             assert_eq!(opened.pointer(&pointer), Some(value), "{name}: {pointer}");
         }
         assert_eq!(report.passed(), name != "failed");
@@ -108,7 +125,7 @@ fn its_reports_open_whole() {
 #[test]
 fn every_field_and_metric_of_its_reports_is_still_written() {
     for (name, text) in files(REPORTS, "json") {
-        let stored: Value = text.parse().unwrap();
+        let stored = moved(text.parse().unwrap());
         let today = parlor(&[
             "run",
             &format!("{REPORTS}/{name}.toml"),
@@ -120,7 +137,7 @@ fn every_field_and_metric_of_its_reports_is_still_written() {
         let (before, now) = (names(&stored), names(&today));
         let lost = Vec::from_iter(before.difference(&now));
         assert!(lost.is_empty(), "{name}: {lost:?}");
-        for key in ["version", "outcome", "digest"] {
+        for key in ["outcome", "digest"] {
             assert_eq!(today[key], stored[key], "{name}: {key}");
         }
     }

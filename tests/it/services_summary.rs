@@ -155,7 +155,10 @@ fn a_crowds_latency_hides_failed_calls_though_no_visit_fails() {
         panic!("{}", report["warnings"]);
     };
     let start = "50% of requests failed, and clients.web.latency.p99";
-    assert!(warning.as_str().unwrap().starts_with(start), "{warning}");
+    assert!(
+        warning["message"].as_str().unwrap().starts_with(start),
+        "{warning}"
+    );
 }
 
 #[test]

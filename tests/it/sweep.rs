@@ -76,7 +76,7 @@ fn reports_come_in_order_and_match_runs_alone() {
         order.collect::<Vec<_>>(),
         ["1 7", "1 8", "1 9", "3 7", "3 8", "3 9"]
     );
-    assert!(reports.iter().all(|report| report.get("series").is_none()));
+    assert!(reports.iter().all(|report| report.get("actors").is_none()));
 
     let flags = [
         "--seed",

@@ -6,7 +6,9 @@ use crate::support::{assert_metrics, check, command, finish, parlor, report, run
 
 fn warnings(report: &Value) -> Vec<&str> {
     let warnings = report["warnings"].as_array().unwrap().iter();
-    warnings.map(|it| it.as_str().unwrap()).collect()
+    warnings
+        .map(|warning| warning["message"].as_str().unwrap())
+        .collect()
 }
 
 #[track_caller]
@@ -171,7 +173,10 @@ fn even_arrivals_are_offered_at_their_rate() {
 fn a_flat_load_is_charted_flat_to_its_end() {
     let scenario = "duration = '10s'
         buyers = [{ rate = '1000/s', arrivals = 'even', steps = ['buy'] }]";
-    for point in report(scenario)["series"].as_array().unwrap() {
+    for point in report(scenario)["actors"]["firm"]["series"]
+        .as_array()
+        .unwrap()
+    {
         let rate = point["sent"].as_f64().unwrap() / point["for"].as_f64().unwrap();
         assert!((rate - 1000.0).abs() < 1e-6, "{point}");
     }
@@ -189,7 +194,7 @@ fn a_flat_load_is_charted_flat_to_its_end() {
 #[test]
 fn a_series_spans_the_time_that_the_run_took() {
     let report = report("duration = '1h'\nbuyers = [{ count = 10000, rate = '1000/s' }]");
-    let series = report["series"].as_array().unwrap();
+    let series = report["actors"]["firm"]["series"].as_array().unwrap();
     assert!(series.len() > 100);
     assert!((9.0..11.0).contains(&series[series.len() - 1]["at"].as_f64().unwrap()));
 }

@@ -117,9 +117,23 @@ impl Stats {
         }
     }
 
-    /// Drops the scopes that `selection` lacks.
-    pub fn restrict_to(&mut self, selection: &Self) {
-        (self.scopes).retain(|key, _| selection.scopes.contains_key(key));
+    /// Takes out the scopes that `selection` lacks.
+    pub fn split_off_unselected(&mut self, selection: &Self) -> Self {
+        let unselected = (self.scopes).extract_if(.., |key, _| !selection.scopes.contains_key(key));
+        Self {
+            scopes: unselected.collect(),
+            ..Self::default()
+        }
+    }
+
+    /// Puts back the scopes that were [split off](Self::split_off_unselected).
+    pub fn rejoin(&mut self, mut unselected: Self) {
+        self.scopes.append(&mut unselected.scopes);
+    }
+
+    /// The scope of this name in the measured window.
+    pub fn measured_scope(&self, name: &str) -> Option<&StatsScope> {
+        self.scopes.get(&(WindowId::MEASURED, name.to_owned()))
     }
 
     /// The scopes of the measured window, by name.

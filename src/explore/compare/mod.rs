@@ -9,7 +9,6 @@ use self::samples::{TwoSamples, mean};
 use crate::report::human::{Count, Counted};
 use crate::report::{
     ChangeLimit, ComparedMetric, ComparisonReport, Difference, LimitResult, MeanEstimate,
-    likely_unit,
 };
 
 pub(crate) use side::SideRuns;
@@ -37,7 +36,7 @@ pub(crate) fn compare(
         let unit = sides.iter().find_map(|it| it.units.get(name).copied());
         ComparedMetric {
             name: name.clone(),
-            unit: unit.unwrap_or_else(|| likely_unit(name)),
+            unit: unit.unwrap_or_default(),
             estimates: (0..sides.len())
                 .map(|side| estimate(&sides, side, name))
                 .collect(),

@@ -66,7 +66,7 @@ impl SideRuns {
                 .metrics
                 .keys()
                 .map(|name| (name.clone(), report.units.of(name)));
-            self.units = units.filter(|it| it.1 != Unit::Number).collect();
+            self.units = units.collect();
             self.first = Some(report);
         }
     }

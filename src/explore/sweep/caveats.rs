@@ -56,7 +56,7 @@ impl<'a> Caveats<'a> {
             format!(
                 "{}in the worst run, {}",
                 lead(index),
-                percentile.caveat(share)
+                percentile.warning(share)
             )
         });
         unrecovered.chain(hidden).collect()

@@ -146,10 +146,7 @@ fn front_series(report: &Report) -> Option<&[Point]> {
         callers.peek().is_none() || callers.any(|it| report.is_calling_crowd(&it.from))
     };
     let actors = report.actors.iter().filter(|(name, _)| is_asked(name));
-    let all = actors
-        .map(|(_, it)| &it.series)
-        .chain(&report.series)
-        .filter(|it| it.len() > 1);
+    let all = actors.map(|(_, it)| &it.series).filter(|it| it.len() > 1);
     all.max_by_key(|it| it.iter().map(|point| point.sent as f64).sum::<f64>() as u64)
         .map(Vec::as_slice)
 }
@@ -166,6 +163,6 @@ fn during(series: &[Point], from: f64, to: f64) -> Option<&[Point]> {
 }
 
 fn rate(points: &[Point], count: fn(&Point) -> u64) -> Option<f64> {
-    let lasts: f64 = points.iter().map(|it| it.lasts).sum::<Option<f64>>()?;
+    let lasts: f64 = points.iter().map(|it| it.lasts).sum();
     (lasts > 0.0).then(|| points.iter().map(|it| count(it) as f64).sum::<f64>() / lasts)
 }

@@ -65,7 +65,7 @@ pub(super) fn left_out(shown: usize, total: usize, things: &str) -> Markup {
     }
 }
 
-pub(super) fn warnings(all: &[String]) -> Markup {
+pub(super) fn warnings(all: &[impl Display]) -> Markup {
     html! {
         @for warning in all.iter().take(MOST_WARNINGS) { p .card .notice .warn { (sentence(warning)) } }
         (left_out(MOST_WARNINGS, all.len(), "warnings"))

@@ -40,7 +40,7 @@ fn crowded_report() -> Report {
         10,
         |it| json!({ "task": it, "request": 1, "at": 9, "message": it }),
     );
-    let point = |at| json!({ "at": at, "sent": 999, "ok": 999, "failed": 999, "mailbox": 9, "p50": 1, "p99": 2 });
+    let point = |at| json!({ "at": at, "for": 1, "sent": 999, "ok": 999, "failed": 999, "mailbox": 9, "p50": 1, "p99": 2 });
     let history = json!({
         "series": Value::from_iter((0..256).map(point)),
         "slowest": many(10, |it| json!({ "task": it, "request": 1, "at": 1, "latency": 1 })),

@@ -112,7 +112,7 @@ impl Summary<'_> {
             title: report.scenario.clone(),
             facts: vec![format!("seed {}", report.seed), run_time(report)],
             blocks,
-            warnings: report.warnings.clone(),
+            warnings: report.warnings.iter().map(ToString::to_string).collect(),
             verdict: report.verdict(),
             closing: (commands.map(|(label, line)| Block::Command(label, line.to_owned())))
                 .collect(),

@@ -110,7 +110,7 @@ fn plotted(samples: u64, width: usize) -> String {
     let point = |at: u32| {
         let p99 = (!(10..15).contains(&at)).then_some(f64::from(at + 1) / 1e3);
         let failed = u8::from(p99.is_none());
-        json!({ "at": at, "sent": 0, "ok": samples, "failed": failed, "mailbox": 0, "p99": p99 })
+        json!({ "at": at, "for": 1, "sent": 0, "ok": samples, "failed": failed, "mailbox": 0, "p99": p99 })
     };
     let series = serde_json::Value::from_iter((0..32).map(point));
     let actors = json!({ "firm": { "series": series, "slowest": [] } });

@@ -204,7 +204,7 @@ fn hovering_shows_the_figures_of_the_json() {
     let report = run(TOWN, &["-q", "--json", "-"]).exits(0).json();
     let seen = read(&page("run", TOWN, &[], 0));
     let (series, charts) = (
-        &report["series"],
+        &report["actors"]["firm"]["series"],
         &seen["sections"]["firm over time"]["charts"],
     );
     let seconds = |point: &Value, key| point[key].as_f64().unwrap();

@@ -193,7 +193,7 @@ fn a_trace_stops_at_its_limit_and_changes_nothing_else() {
         (&cut["digest"], &cut["metrics"])
     );
     assert!(
-        cut["warnings"][0]
+        cut["warnings"][0]["message"]
             .as_str()
             .unwrap()
             .contains("its limit of 20kB")

@@ -17,7 +17,7 @@ use super::watcher::Watcher;
 use crate::cli::Error;
 use crate::engine::{Event, Names, Observer, TaskId};
 use crate::report::human::Count;
-use crate::report::{Report, SpanCounts};
+use crate::report::{Report, SpanCounts, Warning, WarningKind};
 use crate::run::{Limits, ROUND, SpanBuilder, SpanRecord};
 use crate::scenario::Scenario;
 use crate::value::{Chance, Nanos};
@@ -126,11 +126,14 @@ impl Watcher for SpanSender {
         if exported < all {
             let slow = || "the collector did not keep up; see --otlp-sample".to_owned();
             let why = self.tally.last_error.lock().clone().unwrap_or_else(slow);
-            report.warnings.push(format!(
+            let message = format!(
                 "{} of {} spans were dropped: {why}",
                 Count(all - exported),
                 Count(all)
-            ));
+            );
+            report
+                .warnings
+                .push(Warning::new(WarningKind::DroppedSpans, message));
         }
     }
 }
