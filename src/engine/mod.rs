@@ -31,6 +31,7 @@ mod serving;
 mod setup;
 mod slot;
 mod snapshot;
+mod spans;
 mod spawner;
 mod stats;
 mod supervisor;
@@ -43,7 +44,9 @@ pub use message::RequestId;
 
 pub(crate) use behavior::Behavior;
 pub(crate) use blocking::block_on;
-pub(crate) use call::{CallConfig, CallSite, ReplicaChoice, Route, Upstreams};
+pub(crate) use call::{
+    CallConfig, CallSite, Health, HealthCheck, HealthCheckKey, ReplicaChoice, Route, Upstreams,
+};
 pub(crate) use client::{Client, REST};
 pub(crate) use config::RunConfig;
 pub(crate) use fault::{DEFAULT_ACTOR, Fault, FaultKind, Network};

@@ -1,31 +1,11 @@
 //! Which messages between services and their callers are lost to partitions. The network is simulated
 //! at the end that serves, which may be on another thread, so this goes by the schedule of faults.
 
-use std::ops::Range;
-
 use rustc_hash::FxHashMap;
 
+use super::spans::Spans;
 use super::{FaultKind, RunSetup, TaskId};
 use crate::value::Nanos;
-
-/// Spans of time, in order and apart from each other.
-#[derive(Debug, Default)]
-struct Spans(Vec<Range<Nanos>>);
-
-impl Spans {
-    /// It must begin no earlier than those before.
-    fn add(&mut self, span: Range<Nanos>) {
-        match self.0.last_mut() {
-            Some(last) if span.start <= last.end => last.end = last.end.max(span.end),
-            _ => self.0.push(span),
-        }
-    }
-
-    fn contain(&self, time: Nanos) -> bool {
-        let next = self.0.partition_point(|span| span.end <= time);
-        self.0.get(next).is_some_and(|span| span.contains(&time))
-    }
-}
 
 /// A task, a whole group by its host, or else anyone.
 type Side = Option<TaskId>;

@@ -97,7 +97,7 @@ impl Model for Raffle {
             return;
         }
         let (forgetful, shards) = (self.booth.forgetful, &self.booth.shards);
-        let booth = builder.service(Origin::table("booth"), &shards.actor, shards.count);
+        let booth = builder.service(Origin::table("booth"), &shards.actor, shards.count, None);
         builder.actors(booth, move |_, _| Booth { sold: 0, forgetful });
         builder.distribute(booth);
 

@@ -66,7 +66,8 @@ impl Builder {
             &keys.calls,
         );
         let hosting = Hosting::Service { takes_posts: true };
-        let spec = ActorSpec::new(origin, &keys.actor, hosting, replicas.clamp(1, MAX_SHARDS));
+        let spec = ActorSpec::new(origin, &keys.actor, hosting, replicas.clamp(1, MAX_SHARDS))
+            .with_health_check(keys.health_check.and_then(|key| key.0));
         let sync = keys.sync.unwrap_or(Delay::Fixed(MILLISECOND));
         self.declared.groups.add(spec, sync, Some(policy))
     }

@@ -15,7 +15,7 @@ impl Task {
     /// Sends a request, and waits for the reply.
     ///
     /// Timeouts, retries and the other keys of callers come from the scenario. Retries to one replica
-    /// stay with it; those to a group are routed again.
+    /// stay with it; those to a group go to a replica that the call has not tried.
     ///
     /// # Errors
     ///

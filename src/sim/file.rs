@@ -91,7 +91,14 @@ impl<M: Model> ModelKeys for UserKeys<M> {
         &const {
             ModelInfo {
                 shrink: ShrinkHints {
-                    safeguards: &["replicas", "settle"],
+                    safeguards: &[
+                        "replicas",
+                        "settle",
+                        "health_check",
+                        "every",
+                        "failures",
+                        "successes",
+                    ],
                     delays: &["sync"],
                     settings: &["model"],
                     groups: &["actors"],

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::engine::{ActorConfig, CallConfig, LoadConfig, MAX_SHARDS, Route};
+use crate::engine::{ActorConfig, CallConfig, HealthCheckKey, LoadConfig, MAX_SHARDS, Route};
 use crate::value::decode::choices;
 use crate::value::{Delay, KeyPath, Problem};
 
@@ -25,6 +25,8 @@ pub(super) struct ActorsEntry {
     pub replicas: Option<u64>,
     /// How long it takes to persist state; "1ms" by default.
     pub sync: Option<Delay>,
+    /// Checks that keep callers of the group from an actor that is down; none by default.
+    pub health_check: Option<HealthCheckKey>,
     pub route: Route,
     #[serde(rename = "..actor")]
     #[schemars(flatten)]

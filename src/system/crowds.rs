@@ -68,9 +68,10 @@ impl Deployer<'_> {
     ) -> Connection<A> {
         let connect = |upstreams, meters| {
             let placed = target.placed.as_ref();
-            Connection(
-                placed.map(|it| CallSite::new(&it.router, *route, config, upstreams, meters)),
-            )
+            Connection(placed.map(|placed| {
+                CallSite::new(&placed.router, *route, config, upstreams, meters)
+                    .with_health(placed.health.clone())
+            }))
         };
         let (Calling::Service(from) | Calling::Crowd(from)) = caller else {
             return connect(Rc::default(), Vec::new());

@@ -1,12 +1,13 @@
 //! Spawns one thread's share of the actors.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use super::results::FinishedThread;
 use super::topology::ActorSpec;
 use super::wiring::Wiring;
 use crate::engine::{
-    BatchChannel, Behavior, Effects, Endpoint, GroupId, Router, ThreadState, serve,
+    BatchChannel, Behavior, Effects, Endpoint, GroupId, Health, Router, ThreadState, serve,
 };
 
 /// Runs once a thread's tasks are gone.
@@ -26,6 +27,8 @@ pub(super) struct Spawning {
 /// An actor that this thread has a part in, with the way to it.
 pub(super) struct PlacedActor<A: Behavior> {
     pub router: Rc<Router<A>>,
+    /// What its health checks find, which all its callers on this thread share.
+    pub health: Option<Rc<RefCell<Health>>>,
     group: GroupId,
     /// Its shards are dealt out among the threads from this one on.
     first: usize,
@@ -58,8 +61,12 @@ impl Spawning {
                 .services
                 .insert(name.clone(), Rc::clone(&router.meter));
         }
+        let health = spec
+            .health_check
+            .and_then(|config| Health::new(config, group, count as u16, &thread.setup));
         Some(PlacedActor {
             router,
+            health: health.map(|health| Rc::new(RefCell::new(health))),
             group,
             first,
         })
@@ -72,6 +79,7 @@ impl Spawning {
             router,
             group,
             first,
+            ..
         }: &PlacedActor<A>,
         spec: &ActorSpec,
         make: impl Fn(u16, Rc<Effects<A::Answer>>) -> A,

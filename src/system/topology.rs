@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::origin::Origin;
 use crate::engine::{
-    ActorConfig, CrowdConfig, Group, GroupId, Hosting, LoadConfig, MAX_TASKS, Route, RunConfig,
-    ShardsConfig, TaskId, VisitProfile, Workload, check_name,
+    ActorConfig, CrowdConfig, Group, GroupId, HealthCheck, Hosting, LoadConfig, MAX_TASKS, Route,
+    RunConfig, ShardsConfig, TaskId, VisitProfile, Workload, check_name,
 };
 use crate::value::{KeyPath, Nanos, Problem, Time};
 
@@ -19,6 +19,7 @@ pub(crate) struct ActorSpec {
     pub config: ActorConfig,
     pub hosting: Hosting,
     pub replicas: u64,
+    pub health_check: Option<HealthCheck>,
     pub(super) players: Option<(u64, CrowdConfig)>,
 }
 
@@ -29,7 +30,15 @@ impl ActorSpec {
             config: config.clone(),
             hosting,
             replicas,
+            health_check: None,
             players: None,
+        }
+    }
+
+    pub fn with_health_check(self, health_check: Option<HealthCheck>) -> Self {
+        Self {
+            health_check,
+            ..self
         }
     }
 
@@ -194,6 +203,9 @@ impl Topology {
                 actor: actor.config.clone(),
             };
             config.check(&actor.origin.path())?;
+            if let Some(health_check) = &actor.health_check {
+                health_check.check(&actor.origin.path().key("health_check"))?;
+            }
         }
         run.check(&Vec::from_iter(self.actors()))?;
         let services = self

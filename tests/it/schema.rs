@@ -126,6 +126,22 @@ fn it_has_the_bounds_that_the_reader_puts_on_a_single_key() {
         (&[breaker], "open_for", "0", &["5"]),
         (&[named, endpoint], "name", "'a b'", &["''", "'a.b'"]),
         (&[service], "replicas", "4096", &["0", "4097"]),
+        (
+            &[service],
+            "health_check",
+            "false",
+            &["0", "'off'", "{ evrey = '1s' }"],
+        ),
+        (
+            &[service],
+            "health_check",
+            "{ every = '1ns', failures = 1, successes = 1_000_000 }",
+            &[
+                "{ every = 0 }",
+                "{ failures = 0 }",
+                "{ successes = 1_000_001 }",
+            ],
+        ),
         (&[service], "errors", "'100%'", &["2", "'101%'"]),
         (&[service], "steps", "[]", &["[{ all = [] }]"]),
         (&[visit], "steps", "[{ all = [{ wait = 0 }] }]", &["[]"]),

@@ -3,25 +3,58 @@
 use rand::RngExt;
 
 use super::Route;
+use super::candidates::Candidates;
 use crate::engine::RandomStream;
 
 /// What a choice depends on, besides what the balancer remembers.
 pub(super) struct Routing<'a> {
     pub route: Route,
-    pub replicas: u16,
+    pub candidates: Candidates<'a>,
+    /// The caller's number in its crowd or group.
+    pub caller: u64,
     /// The caller's own replica.
     pub home: u16,
     pub random: &'a mut RandomStream,
+}
+
+impl Routing<'_> {
+    /// The place of the caller's home among the candidates, or else of the one that stands in for it.
+    fn home_place(&self) -> u16 {
+        let place = self.candidates.place_from(self.home);
+        if self.candidates.contain(self.home) {
+            return place;
+        }
+        // The callers that share a home spread out, or the next replica would get twice its load.
+        let nth_at_home = self.caller / u64::from(self.candidates.replicas);
+        ((u64::from(place) + nth_at_home) % u64::from(self.candidates.count())) as u16
+    }
+
+    /// Gives the candidate whose `turn` it is, and moves that on.
+    fn take_turn(&mut self, turn: &mut Option<u16>) -> u16 {
+        let place = match *turn {
+            Some(replica) => self.candidates.place_from(replica),
+            // Callers begin at different replicas, or they would move in step.
+            None => self.random.random_range(0..self.candidates.count()),
+        };
+        let replica = self.candidates.at(place);
+        *turn = Some(replica + 1);
+        replica
+    }
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Balancer {
     /// The attempts under way at each replica. Empty unless a route goes by them.
     loads: Vec<u32>,
-    /// Whose turn it is, once a round has begun.
+    /// Where round robin goes on with first attempts, once it has begun.
     turn: Option<u16>,
-    /// All replicas in some order, once there has been a fan-out.
+    /// The same for retries and hedges. If those took the turns of first attempts, a replica that fails
+    /// would get more than its share of them.
+    retry_turn: Option<u16>,
+    /// The candidates of the last fan-out, in some order.
     order: Vec<u16>,
+    /// The replicas that `order` leaves out.
+    not_in_order: Vec<u16>,
 }
 
 impl Balancer {
@@ -44,48 +77,60 @@ impl Balancer {
         }
     }
 
+    /// The replica for a call's first attempt.
     pub fn choose(&mut self, routing: &mut Routing) -> u16 {
+        let candidates = routing.candidates;
         match routing.route {
-            Route::Home => routing.home,
-            Route::RoundRobin => {
-                // Callers begin at different places, or they would move in step.
-                let turn = self.turn.unwrap_or(routing.home);
-                self.turn = Some((turn + 1) % routing.replicas);
-                turn
-            }
-            _ => self.draw(routing, routing.replicas, |nth| nth),
-        }
-    }
-
-    /// Another replica than `other`, if there is one.
-    pub fn choose_besides(&mut self, routing: &mut Routing, other: u16) -> u16 {
-        match routing.route {
-            _ if routing.replicas == 1 => other,
-            Route::Home | Route::RoundRobin => match self.choose(routing) {
-                same if same == other => (other + 1) % routing.replicas,
-                choice => choice,
-            },
+            Route::Home => candidates.at(routing.home_place()),
+            Route::RoundRobin => routing.take_turn(&mut self.turn),
             _ => {
-                let skipping = |nth| nth + u16::from(nth >= other);
-                skipping(self.draw(routing, routing.replicas - 1, skipping))
+                let replica = |place| candidates.at(place);
+                replica(self.draw(routing, candidates.count(), replica))
             }
         }
     }
 
-    /// This many replicas, different ones as far as there are.
+    /// The replica for a retry or a hedge.
+    pub fn choose_again(&mut self, routing: &mut Routing) -> u16 {
+        match routing.route {
+            Route::RoundRobin => routing.take_turn(&mut self.retry_turn),
+            _ => self.choose(routing),
+        }
+    }
+
+    /// The replicas for a fan-out of `count` calls.
+    ///
+    /// They all differ if the target has that many, even if it then takes some that are no candidates:
+    /// one replica must not answer twice for a quorum. A larger fan-out spreads over the candidates.
     pub fn choose_many(&mut self, routing: &mut Routing, count: usize) -> Vec<u16> {
-        let replicas = usize::from(routing.replicas);
-        if self.order.is_empty() {
-            self.order.extend(0..routing.replicas);
+        let candidates = routing.candidates;
+        if count > usize::from(candidates.replicas) {
+            return self.spread(routing, count);
         }
+        let mut chosen = self.spread(routing, count.min(candidates.count().into()));
+        chosen.extend(&candidates.excluded[..count - chosen.len()]);
+        chosen
+    }
+
+    /// This many candidates, different ones as far as there are.
+    fn spread(&mut self, routing: &mut Routing, count: usize) -> Vec<u16> {
+        let candidates = routing.candidates;
+        if self.order.is_empty() || self.not_in_order != candidates.excluded {
+            self.order = Vec::from_iter((0..candidates.count()).map(|place| candidates.at(place)));
+            self.not_in_order = candidates.excluded.to_vec();
+        }
+        let round = self.order.len();
         let choose = |nth: usize| match routing.route {
-            Route::Home => ((usize::from(routing.home) + nth) % replicas) as u16,
+            Route::Home => {
+                candidates.at(((usize::from(routing.home_place()) + nth) % round) as u16)
+            }
             Route::RoundRobin => self.choose(routing),
-            // Every replica gets one of this round, so there is nothing to choose.
-            _ if nth < count - count % replicas => (nth % replicas) as u16,
+            // Every candidate gets one of this round, so there is nothing to choose.
+            _ if nth < count - count % round => candidates.at((nth % round) as u16),
             _ => {
-                let (taken, rest) = (nth % replicas, &self.order[nth % replicas..]);
-                let place = self.draw(routing, rest.len() as u16, |it| rest[usize::from(it)]);
+                let taken = nth % round;
+                let rest = &self.order[taken..];
+                let place = self.draw(routing, rest.len() as u16, |place| rest[usize::from(place)]);
                 self.order.swap(taken, taken + usize::from(place));
                 self.order[taken]
             }
@@ -130,12 +175,20 @@ mod tests {
     ];
 
     /// What `choose` gives in many tries, among five replicas with the loads 2, 0, 1, 0 and 3.
-    fn outcomes<T: Ord>(route: Route, choose: impl Fn(&mut Balancer, &mut Routing) -> T) -> Vec<T> {
+    fn outcomes<T: Ord>(
+        route: Route,
+        excluded: &[u16],
+        choose: impl Fn(&mut Balancer, &mut Routing) -> T,
+    ) -> Vec<T> {
         let mut balancer = Balancer::counting_loads(5);
         balancer.loads = vec![2, 0, 1, 0, 3];
         let mut routing = Routing {
             route,
-            replicas: 5,
+            candidates: Candidates {
+                replicas: 5,
+                excluded,
+            },
+            caller: 2,
             home: 2,
             random: &mut stream(1, "routes"),
         };
@@ -145,34 +198,55 @@ mod tests {
 
     #[test]
     fn each_route_reaches_the_replicas_that_its_rule_allows() {
-        let reached = ROUTES.map(|route| outcomes(route, Balancer::choose));
+        let reached = ROUTES.map(|route| outcomes(route, &[], Balancer::choose));
         let all = &[0, 1, 2, 3, 4][..];
         assert_eq!(reached, [all, &[2], all, &[1, 3], &[0, 1, 2, 3]]);
     }
 
     #[test]
-    fn a_hedge_goes_elsewhere() {
-        let besides =
-            |route, other| outcomes(route, |it, routing| it.choose_besides(routing, other));
-        let others = &[0, 1, 3, 4][..];
-        let reached = ROUTES.map(|route| besides(route, 2));
-        assert_eq!(reached, [others, &[3], others, &[1, 3], &[0, 1, 3]]);
-        assert_eq!(besides(Route::LeastLoaded, 1), [3]);
+    fn each_route_keeps_to_the_candidates() {
+        for choose in [Balancer::choose, Balancer::choose_again] {
+            let reached = ROUTES.map(|route| outcomes(route, &[1, 2], choose));
+            let others = &[0, 3, 4][..];
+            assert_eq!(reached, [others, &[3], others, &[3], &[0, 3]]);
+        }
+    }
+
+    /// How many of a fan-out's calls each replica gets.
+    fn shares(balancer: &mut Balancer, routing: &mut Routing, count: usize) -> [u8; 5] {
+        let mut shares = [0; 5];
+        for replica in balancer.choose_many(routing, count) {
+            shares[usize::from(replica)] += 1;
+        }
+        shares
     }
 
     #[test]
     fn a_fan_out_spreads_as_evenly_as_it_can() {
         for route in ROUTES {
-            for (count, shares) in [(3, [0, 0, 1, 1, 1]), (5, [1; 5]), (12, [2, 2, 2, 3, 3])] {
-                let seen = outcomes(route, |balancer, routing| {
-                    let mut shares = [0; 5];
-                    for replica in balancer.choose_many(routing, count) {
-                        shares[usize::from(replica)] += 1;
-                    }
+            for (count, even) in [(3, [0, 0, 1, 1, 1]), (5, [1; 5]), (12, [2, 2, 2, 3, 3])] {
+                let seen = outcomes(route, &[], |balancer, routing| {
+                    let mut shares = shares(balancer, routing, count);
                     shares.sort_unstable();
                     shares
                 });
-                assert_eq!(seen, [shares], "{route:?}");
+                assert_eq!(seen, [even], "{route:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_fan_out_leaves_the_candidates_only_to_keep_its_replicas_different() {
+        for route in ROUTES {
+            for (count, right) in [
+                (3, [1, 0, 0, 1, 1]),
+                (4, [1, 1, 0, 1, 1]),
+                (6, [2, 0, 0, 2, 2]),
+            ] {
+                let seen = outcomes(route, &[1, 2], |balancer, routing| {
+                    shares(balancer, routing, count)
+                });
+                assert_eq!(seen, [right], "{route:?}");
             }
         }
     }

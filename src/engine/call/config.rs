@@ -32,7 +32,7 @@ impl Route {
 }
 
 /// A circuit breaker: while too many attempts fail, calls fail at once.
-#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub(crate) struct BreakerConfig {
     /// The share of failed attempts at which it opens.
@@ -82,7 +82,7 @@ pub(crate) struct CallConfig {
     pub retries: Option<u64>,
     /// The delay before the first retry. It doubles with each further one.
     pub backoff: Option<Delay>,
-    /// The cap on that doubling; an hour by default.
+    /// The longest wait, at which the range of `backoff` stops doubling; an hour by default.
     pub max_backoff: Option<Time>,
     /// How long the whole call may take, retries included. It travels with the request.
     #[schemars(transform = schema::not_zero)]

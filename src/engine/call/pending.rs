@@ -3,6 +3,7 @@
 use std::rc::Rc;
 use std::task::{Poll, Waker, ready};
 
+use super::candidates::Tried;
 use super::state::kind_of;
 use super::{CallSite, CallState, CallStatus, Sender};
 use crate::engine::jobs::JobTimer;
@@ -25,11 +26,11 @@ impl<A: Behavior> CallSite<A> {
     /// The replica for the first attempt of a job's call.
     #[inline]
     pub fn first_replica(&self, caller: &JobContext, choice: ReplicaChoice) -> u16 {
-        let it = &*caller.identity;
-        let home = || self.home_of(it.id.index());
+        let identity = &*caller.identity;
         match choice {
             ReplicaChoice::Routed => {
-                self.choose(it.instance.get(), home, &mut it.random.borrow_mut())
+                let random = &mut identity.random.borrow_mut();
+                self.choose_healthy(identity.id, identity.instance.get(), random)
             }
             ReplicaChoice::First(replica) | ReplicaChoice::Only(replica) => replica,
         }
@@ -92,7 +93,7 @@ impl<A: Behavior> CallSite<A> {
             site: self,
             request,
             number: it.next_call(),
-            is_pinned: matches!(choice, ReplicaChoice::Only(_)),
+            tried: (!matches!(choice, ReplicaChoice::Only(_))).then(Tried::default),
             is_new: true,
             call: CallState::new::<A>(request, replica, caller.now()),
             slot: self.router.slots.acquire(),
@@ -107,7 +108,8 @@ pub(crate) struct PendingCall<'a, A: Behavior> {
     request: &'a A::Request,
     /// Counts the caller's calls.
     number: u64,
-    is_pinned: bool,
+    /// `None` if all attempts go to one replica.
+    tried: Option<Tried>,
     /// Whether it has yet to be sent.
     is_new: bool,
     call: CallState,
@@ -178,7 +180,7 @@ impl<A: Behavior> PendingCall<'_, A> {
             instance: it.instance.get(),
             id: self.id(),
             origin: self.caller.origin_id(),
-            is_pinned: self.is_pinned,
+            tried: self.tried.as_mut(),
             cause,
             deadline: self.caller.deadline,
             earliest: it.scheduler.now(),

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use super::CallSite;
+use super::candidates::Tried;
 use crate::engine::jobs::Instance;
 use crate::engine::message::{Envelope, Reply, ReplyTo, RequestFlags, SlotKey};
 use crate::engine::observer::shown;
@@ -23,8 +24,8 @@ pub(in crate::engine) struct Sender<'a, A: Behavior> {
     pub deadline: Nanos,
     /// An attempt that was due before this time, as in a pause, leaves only then.
     pub earliest: Nanos,
-    /// Whether all attempts go to one replica, as they must if that has state.
-    pub is_pinned: bool,
+    /// `None` if all attempts go to one replica, as they must if that has state.
+    pub tried: Option<&'a mut Tried>,
     pub slot: &'a ReplySlot<A::Answer>,
     pub slot_number: u32,
     pub random: &'a mut RandomStream,
@@ -53,16 +54,16 @@ impl<A: Behavior> Sender<'_, A> {
         self.site.thread().now()
     }
 
-    /// The replica for a retry or a hedge.
-    pub(super) fn reroute(&mut self, role: Role, primary: u16) -> u16 {
-        if self.is_pinned {
-            return primary;
-        }
-        let (site, home) = (self.site, self.site.home_of(self.id.client.index()));
-        match role {
-            Role::Primary => site.choose(self.instance, || home, self.random),
-            Role::Hedge => (site.upstream(self.instance).balancer)
-                .choose_besides(&mut site.routing(home, self.random), primary),
+    /// The replica for a retry or a hedge, after a primary attempt that went to `last`.
+    pub(super) fn reroute(&mut self, last: u16, request: &A::Request) -> u16 {
+        let (site, caller) = (self.site, self.id.client);
+        match &mut self.tried {
+            None => last,
+            // A long poll that has no news yet says nothing against its replica.
+            Some(_) if A::is_long_poll(request) => {
+                site.choose_healthy(caller, self.instance, self.random)
+            }
+            Some(tried) => site.choose_untried(caller, self.instance, (tried, last), self.random),
         }
     }
 

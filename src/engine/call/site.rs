@@ -1,13 +1,14 @@
 //! A place from which calls are made: their target, their policy, and where they are counted.
 
-use std::cell::RefMut;
+use std::cell::{RefCell, RefMut};
 use std::rc::Rc;
 
 use rand::RngExt;
 
 use super::balancer::Routing;
+use super::candidates::{Candidates, Tried};
 use super::upstream::{Upstream, Upstreams};
-use super::{CallConfig, Route};
+use super::{CallConfig, Health, Route};
 use crate::engine::jobs::Instance;
 use crate::engine::stats::{CallMeter, CallStats};
 use crate::engine::{Behavior, JobContext, RandomStream, Router, TaskId, ThreadState};
@@ -18,6 +19,8 @@ pub(crate) struct CallSite<A: Behavior> {
     pub(in crate::engine) config: CallConfig,
     route: Route,
     upstreams: Rc<Upstreams>,
+    /// `None` unless health checks may take one of the target's replicas out in this run.
+    health: Option<Rc<RefCell<Health>>>,
     /// Where its calls count, besides in their actor's own metrics.
     meters: Box<[Rc<CallMeter>]>,
     /// Whether a request may reach its actor more than once.
@@ -39,9 +42,15 @@ impl<A: Behavior> CallSite<A> {
             config: config.clone(),
             route,
             upstreams,
+            health: None,
             meters: meters.into(),
             repeatable: is_copied || config.retries > Some(0) || config.hedge.is_some(),
         }
+    }
+
+    /// Has its calls go by the target's health checks.
+    pub fn with_health(self, health: Option<Rc<RefCell<Health>>>) -> Self {
+        Self { health, ..self }
     }
 
     #[inline]
@@ -78,7 +87,7 @@ impl<A: Behavior> CallSite<A> {
         (self.thread().partition(number, shards) % shards) as u16
     }
 
-    /// The replica for an attempt that any of them could take.
+    /// The replica for a first attempt, at a target without health checks.
     #[inline(always)]
     pub(in crate::engine) fn choose(
         &self,
@@ -90,29 +99,96 @@ impl<A: Behavior> CallSite<A> {
             (_, 1) => 0,
             (Route::Home, _) => home(),
             (Route::Random, replicas) => random.random_range(0..replicas),
-            _ => self.balance(instance, home(), random),
+            _ => self.balance(instance, random),
         }
     }
 
+    /// For the routes that go by turns or by loads, and so need not know the caller.
     #[inline(never)]
-    fn balance(&self, instance: Instance, home: u16, random: &mut RandomStream) -> u16 {
-        (self.upstream(instance).balancer).choose(&mut self.routing(home, random))
+    fn balance(&self, instance: Instance, random: &mut RandomStream) -> u16 {
+        self.upstream(instance).balancer.choose(&mut Routing {
+            route: self.route,
+            candidates: self.candidates(&[]),
+            caller: 0,
+            home: 0,
+            random,
+        })
+    }
+
+    /// The replica for a first attempt, at any target.
+    #[inline(always)]
+    pub(super) fn choose_healthy(
+        &self,
+        caller: TaskId,
+        instance: Instance,
+        random: &mut RandomStream,
+    ) -> u16 {
+        match self.unhealthy(caller) {
+            None => self.choose(instance, || self.home_of(caller.index()), random),
+            Some(unhealthy) => {
+                let mut routing = self.routing(caller, &unhealthy, random);
+                self.upstream(instance).balancer.choose(&mut routing)
+            }
+        }
+    }
+
+    /// The replica for a retry or a hedge of a call whose `last` primary attempt went there.
+    pub(super) fn choose_untried(
+        &self,
+        caller: TaskId,
+        instance: Instance,
+        (tried, last): (&mut Tried, u16),
+        random: &mut RandomStream,
+    ) -> u16 {
+        let replicas = self.router.shards();
+        if replicas == 1 {
+            return last;
+        }
+        let unhealthy = self.unhealthy(caller);
+        let excluded = tried.excluded(last, unhealthy.as_deref().unwrap_or_default(), replicas);
+        let mut routing = self.routing(caller, &excluded, random);
+        let replica = self.upstream(instance).balancer.choose_again(&mut routing);
+        tried.add(replica);
+        replica
     }
 
     /// The replicas for a job's fan-out: different ones, as far as there are.
     pub fn choose_many(&self, caller: &JobContext, count: usize) -> Vec<u16> {
-        let it = &*caller.identity;
-        let random = &mut it.random.borrow_mut();
-        let mut routing = self.routing(self.home_of(it.id.index()), random);
-        (self.upstream(it.instance.get()).balancer).choose_many(&mut routing, count)
+        let identity = &*caller.identity;
+        let unhealthy = self.unhealthy(identity.id);
+        let excluded = unhealthy.as_deref().unwrap_or_default();
+        let random = &mut identity.random.borrow_mut();
+        let mut routing = self.routing(identity.id, excluded, random);
+        let mut upstream = self.upstream(identity.instance.get());
+        upstream.balancer.choose_many(&mut routing, count)
     }
 
-    pub(super) fn routing<'a>(&self, home: u16, random: &'a mut RandomStream) -> Routing<'a> {
+    /// The replicas that health checks keep this caller from now, if there are any.
+    #[inline]
+    fn unhealthy(&self, caller: TaskId) -> Option<Rc<[u16]>> {
+        let mut health = self.health.as_ref()?.borrow_mut();
+        health.unhealthy(caller, self.thread().now())
+    }
+
+    fn routing<'a>(
+        &self,
+        caller: TaskId,
+        excluded: &'a [u16],
+        random: &'a mut RandomStream,
+    ) -> Routing<'a> {
         Routing {
             route: self.route,
-            replicas: self.router.shards(),
-            home,
+            candidates: self.candidates(excluded),
+            caller: caller.index(),
+            home: self.home_of(caller.index()),
             random,
+        }
+    }
+
+    fn candidates<'a>(&self, excluded: &'a [u16]) -> Candidates<'a> {
+        Candidates {
+            replicas: self.router.shards(),
+            excluded,
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::breaker::Permit;
 use super::sender::{Departure, Sender};
-use super::{CallConfig, CallSite};
+use super::{CallSite, backoff};
 use crate::engine::message::Reply;
 use crate::engine::slot::Role::{self, Hedge, Primary};
 use crate::engine::stats::CallStats;
@@ -210,7 +210,7 @@ impl CallState {
         };
         if self.sent() > 0 {
             self.count(sender.site, |it| it.retries += 1);
-            self.attempts[Primary as usize].replica = sender.reroute(Primary, self.replica());
+            self.attempts[Primary as usize].replica = sender.reroute(self.replica(), request);
         }
         self.send(sender, request, Primary, permit);
         if let Some(delay) = &sender.site.config.hedge
@@ -229,7 +229,7 @@ impl CallState {
             return self.attempts[Hedge as usize].clear();
         };
         self.count(sender.site, |it| it.hedges += 1);
-        self.attempts[Hedge as usize].replica = sender.reroute(Hedge, self.replica());
+        self.attempts[Hedge as usize].replica = sender.reroute(self.replica(), request);
         self.send(sender, request, Hedge, permit);
     }
 
@@ -238,15 +238,18 @@ impl CallState {
     fn admit<A: Behavior>(&self, sender: &Sender<A>, role: Role) -> Result<Permit, Failure> {
         let config = &sender.site.config;
         let mut upstream = sender.site.upstream(sender.instance);
-        let permit = match config.breaker.filter(|_| self.kind.is_some()) {
-            Some(breaker) => upstream.breaker.admit(&breaker, sender.now()),
+        let breaker = config.breaker.filter(|_| self.kind.is_some());
+        let permit = match breaker {
+            Some(breaker) => upstream.breaker(breaker).admit(&breaker, sender.now()),
             None => Some(Permit::Ordinary),
         };
         let permit = permit.ok_or_else(|| self.hold_back(sender, Failure::ShortCircuited))?;
         match config.retry_budget.filter(|_| self.kind.is_some()) {
-            Some(share) if self.sent() == 0 => upstream.budget.deposit(share),
-            Some(_) if role == Hedge && !upstream.budget.withdraw() => {
-                upstream.breaker.cancel(permit);
+            Some(share) if self.sent() == 0 => upstream.budget(share).deposit(share),
+            Some(share) if role == Hedge && !upstream.budget(share).withdraw() => {
+                if let Some(breaker) = breaker {
+                    upstream.breaker(breaker).cancel(permit);
+                }
                 return Err(Failure::Rejected);
             }
             _ => {}
@@ -335,15 +338,13 @@ impl CallState {
         if u64::from(retry) > site.config.retries? {
             return None;
         }
-        let first = site
-            .config
-            .backoff
-            .as_ref()
-            .map_or(0, |it| it.draw(sender.random));
-        let delay = backoff(first, retry, &site.config);
+        let delay = site.config.backoff.as_ref().map_or(0, |first| {
+            backoff::draw(first, site.config.max_backoff, retry, sender.random)
+        });
         let is_in_time = sender.now().saturating_add(delay) < self.deadline(sender);
         let can_pay = || {
-            site.config.retry_budget.is_none() || site.upstream(sender.instance).budget.withdraw()
+            let budget = site.config.retry_budget;
+            budget.is_none_or(|share| site.upstream(sender.instance).budget(share).withdraw())
         };
         (is_in_time && can_pay()).then_some(delay)
     }
@@ -364,16 +365,12 @@ impl CallState {
         if site.has_upstream() {
             let upstream = &mut *site.upstream(sender.instance);
             upstream.balancer.attempt_ended(attempt.replica);
-            match site
-                .config
-                .breaker
-                .filter(|_| self.kind.is_some())
-                .zip(reply)
-            {
-                Some((config, reply)) => {
-                    (upstream.breaker).record(&config, permit, reply.is_err(), sender.now());
+            if let Some(config) = site.config.breaker.filter(|_| self.kind.is_some()) {
+                let breaker = upstream.breaker(config);
+                match reply {
+                    Some(reply) => breaker.record(&config, permit, reply.is_err(), sender.now()),
+                    None => breaker.cancel(permit),
                 }
-                None => upstream.breaker.cancel(permit),
             }
         }
         if site.thread().is_observed() {
@@ -511,33 +508,8 @@ fn long_poll_timeout<A: Behavior>(site: &CallSite<A>, attempt: u32) -> Option<Na
     Some(doubled(first, attempt, HOUR.max(one_way.saturating_mul(4))))
 }
 
-/// The wait before the `retry`th retry.
-fn backoff(first: Nanos, retry: u32, config: &CallConfig) -> Nanos {
-    match config.max_backoff {
-        Some(most) => doubled(first, retry, most.0).min(most.0),
-        None => doubled(first, retry, HOUR),
-    }
-}
-
 /// The `nth` of a series that starts at `first`, and doubles until it reaches `most`.
 fn doubled(first: Nanos, nth: u32, most: Nanos) -> Nanos {
     let factor = 2_u64.saturating_pow(nth - 1);
     first.saturating_mul(factor).min(most.max(first))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::value::{SECOND, Time};
-
-    #[test]
-    fn backoff_doubles_up_to_its_cap() {
-        let mut config = CallConfig::default();
-        let waits = [1, 2, 3, 13, 1000].map(|retry| backoff(SECOND, retry, &config));
-        assert_eq!(waits, [SECOND, 2 * SECOND, 4 * SECOND, HOUR, HOUR]);
-        assert_eq!(backoff(0, 1000, &config), 0);
-        config.max_backoff = Some(Time(3));
-        assert_eq!([1, 2, 3].map(|retry| backoff(1, retry, &config)), [1, 2, 3]);
-        assert_eq!(backoff(5, 1, &config), 3);
-    }
 }

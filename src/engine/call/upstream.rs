@@ -5,13 +5,37 @@ use std::cell::{Cell, RefCell, RefMut};
 use super::balancer::Balancer;
 use super::breaker::Breaker;
 use super::budget::Budget;
+use super::config::BreakerConfig;
 use crate::engine::jobs::Instance;
+use crate::value::Chance;
 
 #[derive(Debug, Default)]
 pub(super) struct Upstream {
     pub balancer: Balancer,
-    pub budget: Budget,
-    pub breaker: Breaker,
+    budgets: Vec<(Chance, Budget)>,
+    breakers: Vec<(BreakerConfig, Breaker)>,
+}
+
+impl Upstream {
+    /// The budget of the calls that have this `retry_budget`.
+    pub fn budget(&mut self, share: Chance) -> &mut Budget {
+        state_for(&mut self.budgets, share)
+    }
+
+    /// The breaker of the calls that have these settings.
+    pub fn breaker(&mut self, config: BreakerConfig) -> &mut Breaker {
+        state_for(&mut self.breakers, config)
+    }
+}
+
+/// Finds the state that goes with these settings, or adds a fresh one. There is seldom more than one.
+fn state_for<S: PartialEq, T: Default>(states: &mut Vec<(S, T)>, settings: S) -> &mut T {
+    let known = states.iter().position(|(other, _)| *other == settings);
+    let index = known.unwrap_or_else(|| {
+        states.push((settings, T::default()));
+        states.len() - 1
+    });
+    &mut states[index].1
 }
 
 /// What each instance of one caller remembers of one target, on one thread. All its calls to that

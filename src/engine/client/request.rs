@@ -124,7 +124,7 @@ impl<A: Behavior> Client<A> {
             cause: None,
             deadline: NEVER,
             earliest: 0,
-            is_pinned: true,
+            tried: None,
             slot: &self.task.waiter.mail,
             slot_number: self.slot,
             random: &mut self.task.random,

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::sim::builtin::{ActorConfig, CallConfig, LoadConfig, MAX_SHARDS, Route};
+use crate::sim::builtin::{ActorConfig, CallConfig, HealthCheckKey, LoadConfig, MAX_SHARDS, Route};
 use crate::value::{Chance, Delay, schema};
 
 pub(super) const MAX_FANOUT: u64 = 100_000;
@@ -18,6 +18,8 @@ pub(super) struct ServiceConfig {
     /// How many there are of it, each with its own mailbox and workers; 1 by default.
     #[schemars(range(min = 1, max = MAX_SHARDS))]
     pub replicas: Option<u64>,
+    /// Checks that keep callers from a replica that is down; on by default, or `false` for none.
+    pub health_check: Option<HealthCheckKey>,
     /// What a request does after its `service` time.
     #[serde(default)]
     pub steps: Vec<StepConfig>,

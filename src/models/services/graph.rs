@@ -1,8 +1,8 @@
 //! The rules that span services: no cycle, a bound on a visit's calls, and no endless wait.
 
 use super::plan::{Action, CallPlan, Plan, Script, Step};
-use crate::sim::builtin::RunConfig;
-use crate::value::{KeyPath, Problem};
+use crate::sim::builtin::{CallConfig, RunConfig};
+use crate::value::{HOUR, KeyPath, NEVER, Nanos, Problem};
 
 /// The longest chain of calls.
 const MAX_DEPTH: u32 = 2_000;
@@ -17,6 +17,8 @@ pub(super) struct Estimate {
     pub calls: f64,
     /// The chance of failing, or less.
     fails: f64,
+    /// The nanoseconds that they take if no queue holds them up, or more.
+    time: f64,
     depth: u32,
     pub may_take_time: bool,
 }
@@ -24,10 +26,12 @@ pub(super) struct Estimate {
 /// Checks the plan as a whole, and gives an estimate of each crowd's visit.
 pub(super) fn check(plan: &Plan, run: &RunConfig) -> Result<Vec<Estimate>, Problem> {
     let order = callees_first(plan)?;
-    check_every_call_ends(plan, &order, run)?;
+    let deadlines = longest_deadlines(plan, &order);
+    check_every_call_ends(plan, &deadlines, run)?;
     let mut estimator = Estimator {
         plan,
         run,
+        deadlines,
         endpoints: vec![Vec::new(); plan.services.len()],
     };
     for index in order {
@@ -81,25 +85,34 @@ fn cycle(plan: &Plan, path: &[usize], call: &CallPlan) -> Problem {
     )
 }
 
-/// A call that may lose a message needs a timeout, unless a deadline always comes down to it.
-fn check_every_call_ends(
-    plan: &Plan,
-    callees_first: &[usize],
-    run: &RunConfig,
-) -> Result<(), Problem> {
-    let mut may_lack_deadline = vec![false; plan.services.len()];
+/// For each call, the longest that it may take under its own deadline and those that come down to it.
+/// That is `NEVER` if some visit reaches it without any, and zero if no visit reaches it.
+fn longest_deadlines(plan: &Plan, callees_first: &[usize]) -> Vec<Nanos> {
+    let mut of_calls = vec![0; plan.calls.len()];
+    let mut of_services = vec![0; plan.services.len()];
     let crowds = plan.crowds.iter().map(|crowd| (crowd, None));
     let services = callees_first
         .iter()
         .rev()
-        .map(|&it| (&plan.services[it].script, Some(it)));
+        .map(|&service| (&plan.services[service].script, Some(service)));
     for (caller, service) in crowds.chain(services) {
-        if service.is_some_and(|service| !may_lack_deadline[service]) {
-            continue;
+        let inherited = service.map_or(NEVER, |service| of_services[service]);
+        for index in caller.calls.clone() {
+            let call = &plan.calls[index];
+            of_calls[index] = inherited.min(call.config.deadline.map_or(NEVER, |own| own.0));
+            of_services[call.service] = of_services[call.service].max(of_calls[index]);
         }
-        for call in &plan.calls[caller.calls.clone()] {
-            may_lack_deadline[call.service] |= call.config.deadline.is_none();
-            if !call.config.gives_up() {
+    }
+    of_calls
+}
+
+/// A call that may lose a message needs a timeout, unless a deadline always comes down to it.
+fn check_every_call_ends(plan: &Plan, deadlines: &[Nanos], run: &RunConfig) -> Result<(), Problem> {
+    let services = plan.services.iter().map(|service| &service.script);
+    for caller in plan.crowds.iter().chain(services) {
+        for index in caller.calls.clone() {
+            let call = &plan.calls[index];
+            if deadlines[index] == NEVER && !call.config.gives_up() {
                 let target = &plan.services[call.service].script.origin;
                 run.check_nothing_is_lost(&call.at, "call", &[&caller.origin.name, &target.name])?;
             }
@@ -111,6 +124,8 @@ fn check_every_call_ends(
 struct Estimator<'a> {
     plan: &'a Plan,
     run: &'a RunConfig,
+    /// For each call, the longest that it may take.
+    deadlines: Vec<Nanos>,
     /// For each service so far, those of its endpoints.
     endpoints: Vec<Vec<Estimate>>,
 }
@@ -124,6 +139,7 @@ impl Estimator<'_> {
             let steps = (endpoint.steps.as_ref()).map_or(Ok(own), |it| self.sequence(it, &at))?;
             Ok(Estimate {
                 fails: steps.fails + (1.0 - steps.fails) * endpoint.errors.get(),
+                time: steps.time + endpoint.service.0.mean() as f64,
                 may_take_time: steps.may_take_time || !endpoint.service.0.is_zero(),
                 ..steps
             })
@@ -138,6 +154,7 @@ impl Estimator<'_> {
             let (next, is_reached) = (self.step(step, at)?, 1.0 - all.fails);
             all.calls += is_reached * next.calls;
             all.fails += is_reached * next.fails;
+            all.time += is_reached * next.time;
             all.depth = all.depth.max(next.depth);
             all.may_take_time |= next.may_take_time;
         }
@@ -150,6 +167,7 @@ impl Estimator<'_> {
             Action::FanOut { call, count, need } => self.call(call, count, need)?,
             Action::All { ref steps, need } => self.all(steps, need, at)?,
             Action::Work(ref time) | Action::Wait(ref time) => Estimate {
+                time: time.0.mean() as f64,
                 may_take_time: !time.0.is_zero(),
                 ..Estimate::default()
             },
@@ -162,6 +180,7 @@ impl Estimator<'_> {
             } else {
                 chance * taken.fails
             },
+            time: chance * taken.time,
             depth: taken.depth,
             may_take_time: taken.may_take_time && chance > 0.0,
         })
@@ -176,21 +195,16 @@ impl Estimator<'_> {
             ..
         } = &self.plan.calls[call];
         let target = self.endpoints[*service][*endpoint];
-        let is_curbed =
-            config.retry_budget.is_some() || config.breaker.is_some() || config.deadline.is_some();
-        let retries = config.retries.unwrap_or(0);
-        let (mut attempts, mut fails) = (1.0, target.fails);
-        for _ in 0..retries {
-            attempts += if is_curbed { 0.0 } else { fails };
-            fails *= target.fails;
-        }
+        let round_trip = target.time + 2.0 * self.run.network.delay.mean() as f64;
+        let attempts = Attempts::of(config, self.deadlines[call], target.fails, round_trip);
         let copies = match self.plan.services[*service].dedupe {
             true => 1.0,
             false => 1.0 + self.run.network.duplicate.get(),
         };
         let estimate = Estimate {
-            calls: count as f64 * attempts * (1.0 + copies * target.calls),
-            fails: libm::pow(fails, (count - need + 1) as f64),
+            calls: count as f64 * attempts.count * (1.0 + copies * target.calls),
+            fails: libm::pow(attempts.fail, (count - need + 1) as f64),
+            time: count as f64 * attempts.time,
             depth: target.depth + 1,
             may_take_time: target.may_take_time || !self.run.network.delay.is_zero(),
         };
@@ -202,6 +216,8 @@ impl Estimator<'_> {
         for step in steps {
             let one = self.step(step, at)?;
             all.calls += one.calls;
+            // Steps that are taken at once may still wait for the same worker.
+            all.time += one.time;
             all.fails = all
                 .fails
                 .max(if need == steps.len() { one.fails } else { 0.0 });
@@ -214,6 +230,54 @@ impl Estimator<'_> {
     }
 }
 
+/// What the attempts of one call come to on average.
+struct Attempts {
+    count: f64,
+    /// The chance that they all fail, or less.
+    fail: f64,
+    /// In nanoseconds, with the waits between them.
+    time: f64,
+}
+
+impl Attempts {
+    /// Each attempt `fails` with this chance, and `takes` this many nanoseconds. Where a policy leaves
+    /// doubt, this counts too few attempts, so that no sound scenario is refused.
+    fn of(config: &CallConfig, deadline: Nanos, fails: f64, takes: f64) -> Self {
+        let deadline = if deadline == NEVER {
+            f64::INFINITY
+        } else {
+            deadline as f64
+        };
+        let mut backoff = config.backoff.as_ref().map_or(0, |delay| delay.mean()) as f64;
+        let max_backoff = (config.max_backoff).map_or(backoff.max(HOUR as f64), |cap| cap.0 as f64);
+        let mut all = Self {
+            count: 1.0,
+            fail: fails,
+            time: takes,
+        };
+        let mut elapsed = takes;
+        for _ in 0..config.retries.unwrap_or(0) {
+            backoff = backoff.min(max_backoff);
+            elapsed += backoff + takes;
+            if elapsed <= deadline {
+                all.count += all.fail;
+            }
+            all.time += all.fail * (backoff + takes);
+            all.fail *= fails;
+            backoff *= 2.0;
+        }
+        // The bound keeps the time of a long chain finite.
+        all.time = all.time.min(deadline).min(NEVER as f64);
+        if let Some(share) = config.retry_budget {
+            all.count = all.count.min(1.0 + share.get());
+        }
+        if config.breaker.is_some_and(|breaker| breaker.open_for.0 > 0) {
+            all.count = 1.0;
+        }
+        all
+    }
+}
+
 fn bounded(estimate: Estimate, at: &KeyPath) -> Result<Estimate, Problem> {
     if estimate.depth > MAX_DEPTH {
         let why = "from here, a chain of calls would be more than 2,000 deep, the limit";
@@ -221,8 +285,10 @@ fn bounded(estimate: Estimate, at: &KeyPath) -> Result<Estimate, Problem> {
     }
     if estimate.calls > MAX_CALLS {
         let why = "from here, one visit would lead to more than a million calls, the limit";
-        return Err(Problem::new(at.clone(), why)
-            .help("fan-outs, retries of errors and duplicates multiply from layer to layer"));
+        return Err(Problem::new(at.clone(), why).help(
+            "fan-outs, retries of errors and duplicates multiply from layer to layer, \
+                 and a deadline stops only retries that take time",
+        ));
     }
     Ok(estimate)
 }

@@ -14,8 +14,8 @@ use super::resolve::resolve;
 use super::service::Replica;
 use super::steps::Interpreter;
 use crate::sim::builtin::{
-    BuiltIn, CallPolicy, Calling, Headline, Layout, ModelInfo, RunConfig, ShrinkHints, Tables,
-    VisitProfile, nanos, note,
+    BuiltIn, CallPolicy, Calling, Headline, HealthCheck, Layout, ModelInfo, RunConfig, ShrinkHints,
+    Tables, VisitProfile, nanos, note,
 };
 use crate::sim::{Builder, Delay, Group, Model, Task};
 use crate::value::Problem;
@@ -33,7 +33,16 @@ const INFO: ModelInfo = ModelInfo {
     },
     shrink: ShrinkHints {
         counts: &["fanout"],
-        safeguards: &["replicas", "blocking", "optional", "chance"],
+        safeguards: &[
+            "replicas",
+            "blocking",
+            "optional",
+            "chance",
+            "health_check",
+            "every",
+            "failures",
+            "successes",
+        ],
         quorums: &["need"],
         references: &[("call", "services")],
         lists: &["steps", "all", "endpoints"],
@@ -89,11 +98,13 @@ impl Model for ServicesModel {
             .plan
             .get()
             .expect("a model is checked before it is built");
-        let services = Vec::from_iter(zip(&self.services, &plan.services).map(|(it, plan)| {
+        let services = Vec::from_iter(zip(&self.services, &plan.services).map(|(config, plan)| {
+            let health_check = config.health_check;
             builder.service(
                 plan.script.origin.clone(),
-                &it.actor,
-                it.replicas.unwrap_or(1),
+                &config.actor,
+                config.replicas.unwrap_or(1),
+                health_check.map_or(Some(HealthCheck::default()), |key| key.0),
             )
         }));
         let interpreter = Rc::new(connect(builder, plan, &services));

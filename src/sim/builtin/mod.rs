@@ -22,9 +22,9 @@ pub(crate) use super::values::{Message, nanos};
 pub use crate::engine::Stopped;
 pub(crate) use crate::engine::{
     ActorConfig, Answering, CallConfig, Check as Score, CrowdConfig, Failure as Cause, Handle,
-    LoadConfig, LogSource, MAX_SHARDS, MAX_TASKS, Measurement, Names, QueueOrder, REST,
-    RandomStream, Route, RunConfig, Samples, ShardsConfig, Signal, Stats, TaskId, Violation,
-    VisitProfile, Windowed, check_name, check_players, fold, note, stream,
+    HealthCheck, HealthCheckKey, LoadConfig, LogSource, MAX_SHARDS, MAX_TASKS, Measurement, Names,
+    QueueOrder, REST, RandomStream, Route, RunConfig, Samples, ShardsConfig, Signal, Stats, TaskId,
+    Violation, VisitProfile, Windowed, check_name, check_players, fold, note, stream,
 };
 pub(crate) use crate::report::layout::{Headline, Layout, Plot, Section, Shown};
 pub(crate) use crate::system::{

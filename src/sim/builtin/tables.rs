@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use super::Visitor;
 use crate::engine::{
-    ActorConfig, CrowdConfig, Hosting, JobContext, LoadConfig, RandomStream, Route, ShardsConfig,
-    Stats, VisitProfile,
+    ActorConfig, CrowdConfig, HealthCheck, Hosting, JobContext, LoadConfig, RandomStream, Route,
+    ShardsConfig, Stats, VisitProfile,
 };
 use crate::sim::wiring::ConnectionDeclaration;
 use crate::sim::{Actor, Builder, Failure, Group, Task};
@@ -23,6 +23,7 @@ pub(crate) trait Tables {
         origin: Origin,
         config: &ActorConfig,
         replicas: u64,
+        health_check: Option<HealthCheck>,
     ) -> Group<A>;
 
     /// One actor that has [`players`](Self::players), on the same thread. It makes no calls and spawns
@@ -94,9 +95,11 @@ impl Tables for Builder {
         origin: Origin,
         config: &ActorConfig,
         replicas: u64,
+        health_check: Option<HealthCheck>,
     ) -> Group<A> {
         let hosting = Hosting::Service { takes_posts: false };
-        add_group(self, ActorSpec::new(origin, config, hosting, replicas))
+        let spec = ActorSpec::new(origin, config, hosting, replicas);
+        add_group(self, spec.with_health_check(health_check))
     }
 
     fn single<A: Actor>(&mut self, origin: Origin, config: &ActorConfig) -> Group<A> {

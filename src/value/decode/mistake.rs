@@ -20,6 +20,8 @@ pub(super) enum Mistake {
     Expected(String),
     #[error("unknown word `{0}`")]
     UnknownWord(String, Words),
+    #[error("unknown key `{0}`")]
+    UnknownKey(String, Words),
     #[error("this takes no value")]
     NeedlessValue,
 }
@@ -45,6 +47,9 @@ impl Mistake {
                 let message = format!("{} cannot be `{word}`", subject(path));
                 problem(&message).help(choices(&word, known, "choices"))
             }
+            Self::UnknownKey(ref key, known) => problem(&self.to_string())
+                .help(choices(key, known, "keys here"))
+                .at_key(),
             Self::NeedlessValue => problem(&self.to_string()),
         }
     }
@@ -69,6 +74,10 @@ impl de::Error for Mistake {
 
     fn unknown_variant(word: &str, known: Words) -> Self {
         Self::UnknownWord(word.to_owned(), known)
+    }
+
+    fn unknown_field(key: &str, known: Words) -> Self {
+        Self::UnknownKey(key.to_owned(), known)
     }
 
     fn missing_field(key: &'static str) -> Self {

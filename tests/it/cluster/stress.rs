@@ -80,6 +80,18 @@ fn the_audit_finds_a_sale_that_another_worker_lost() {
 }
 
 #[test]
+fn every_worker_knows_which_replica_fails_its_health_checks() {
+    let server = Server::with("");
+    let _workers = [server.worker("a"), server.worker("b")];
+    let scenario = "clock = 'real'
+        services = [{ name = 'api', replicas = 3, health_check = { every = '1ms' } }]
+        clients = [{ call = 'api', start = '20ms', count = 12, repeat = 10 }]
+        faults = [{ kind = 'crash', target = 'services.api.1', at = 0, for = '1h' }]";
+    let report = on_two_workers(&server, scenario).exits(0).json();
+    assert_eq!(report["metrics"]["clients.main.ok"], 120);
+}
+
+#[test]
 fn a_lost_worker_ends_the_run_with_a_partial_report() {
     let server = Server::with("");
     let (_steady, mut doomed) = (server.worker("steady"), server.worker("doomed"));

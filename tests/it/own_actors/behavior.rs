@@ -200,6 +200,26 @@ fn retries_to_a_replica_stay_with_it_and_those_to_a_group_do_not() {
     assert_eq!(end::<Retried>(scenario), "[Err(Crashed), Ok(2)]");
 }
 
+#[test]
+fn a_group_has_health_checks_only_if_asked_and_an_address_ignores_them() {
+    model!(Checked, |builder| {
+        let (nodes, lines) = (probes(builder, 2, idle, echo), told(builder));
+        builder.clients("users", async move |task| {
+            let replies = [
+                task.call(nodes, 1).await,
+                task.call(nodes.replica(0), 2).await,
+            ];
+            lines.borrow_mut().push(format!("{replies:?}"));
+            Ok(())
+        });
+    });
+    let scenario = "clients = [{ route = 'home', start = '7s' }]
+        faults = [{ kind = 'crash', target = 'actors.node.0', at = 0, for = '9s' }]";
+    assert_eq!(end::<Checked>(scenario), "[Err(Crashed), Err(Crashed)]");
+    let checked = format!("{scenario}\nactors = [{{ health_check = true }}]");
+    assert_eq!(end::<Checked>(&checked), "[Ok(1), Err(Crashed)]");
+}
+
 model!(Judged, |builder| {
     let nodes = probes(builder, 1, idle, echo);
     builder.invariant("few", move |world| {

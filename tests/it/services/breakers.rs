@@ -104,6 +104,24 @@ fn endpoints_share_a_breaker_and_other_services_have_their_own() {
     );
 }
 
+/// The second opens after 20 calls, and lets 10 probes through 5, 10 and 15 s later.
+#[test]
+fn calls_with_different_settings_have_different_breakers() {
+    let db = (
+        "db",
+        "endpoints = [{ name = 'read' }, { name = 'write', errors = 1 }]",
+    );
+    let steps = "{ call = 'db.read', breaker = { window = 10, failures = '100%' } }, \
+                 { call = 'db.write', breaker = { window = 20, failures = '20%' } }";
+    expect(
+        &scenario(&[db], &format!("{}, steps = [{steps}]", spaced(2000, 10))),
+        &[
+            ("clients.main.calls.db.read.ok", 2000.0),
+            ("clients.main.calls.db.write.short_circuited", 1950.0),
+        ],
+    );
+}
+
 #[test]
 fn each_replica_has_its_own_breaker_and_a_crash_closes_it() {
     let api = "replicas = 2, breaker = { window = 4, open_for = '1h' }, steps = [{ call = 'db' }]";

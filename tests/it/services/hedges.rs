@@ -93,7 +93,7 @@ fn a_call_is_hedged_once_and_keeps_its_retries() {
 #[test]
 fn the_delay_counts_from_the_attempt_before() {
     // The first attempt fails at once. The retry leaves at 20 ms, and the hedge at 23.
-    let faults = fault("crash", "db.0", 0, 15) + &fault("pause", "db.0", 16, 99);
+    let faults = fault("crash", "db.0", 0, 15) + &fault("pause", "db.1", 0, 99);
     expect(
         &(pair("hedge = '3ms', retries = 1, backoff = '20ms'") + &faults),
         &[(LATENCY, 33.0 * MS), (HEDGES, 1.0)],

@@ -2,7 +2,7 @@
 
 use super::fault;
 use super::size::{chain, numbered};
-use crate::support::run;
+use crate::support::{run, simulate};
 
 const FILE: &str = "\
 [[services]]
@@ -156,6 +156,16 @@ fn a_services_keys_are_checked() {
         ("queue = 'stack'", "`lifo`"),
         ("max_wait = '1ms..2ms'", "one fixed time"),
         ("errors = 2", "\"2%\""),
+        ("health_check = '2s'", "true, false or a table"),
+        ("health_check = 3", "true, false or a table"),
+        ("health_check = { every = 0 }", "cannot be zero"),
+        ("health_check = { every = '1s..2s' }", "one fixed time"),
+        ("health_check = { failures = 0 }", "at least 1"),
+        (
+            "health_check = { successes = 1000001 }",
+            "at most 1,000,000",
+        ),
+        ("health_check = { evrey = '1s' }", "did you mean `every`?"),
         ("shards = 2", "`replicas`"),
         ("steps = ['store']", "must be a table"),
         (
@@ -257,4 +267,51 @@ fn a_graph_has_limits() {
     assert_refused(&chain(4, "fanout = 101"), &["a million calls"]);
     let erring = chain(15, "retries = 2").replace("'s14'\n", "'s14'\nerrors = 1\n");
     assert_refused(&erring, &["a million calls", "retries"]);
+}
+
+/// Layers that each call the next with these keys, over a service that always errs.
+fn erring_layers(layers: usize, call: &str, bottom: &str, crowd: &str) -> String {
+    let keys = |nth: usize| {
+        if nth < layers {
+            format!("steps = [{{ call = 's{}', {call} }}]", nth + 1)
+        } else {
+            format!("errors = 1\n{bottom}")
+        }
+    };
+    numbered(layers + 1, keys, &format!("call = 's0'\n{crowd}\n"))
+}
+
+#[test]
+fn retries_that_their_policy_does_not_stop_in_time_are_refused() {
+    let timed = "retries = 1000, deadline = '1s'";
+    for (layers, call, bottom) in [
+        (4, timed, ""),
+        (4, timed, "service = '1ns'"),
+        (4, timed, "steps = [{ wait = '1ms', chance = 0.000001 }]"),
+        (4, &format!("{timed}, backoff = '1s', max_backoff = 0"), ""),
+        (4, "retries = 1000, breaker = { open_for = 0 }", ""),
+        (40, "retries = 1000, retry_budget = '100%'", ""),
+    ] {
+        let text = erring_layers(layers, call, bottom, "");
+        assert_refused(&text, &["a million calls", "only retries that take time"]);
+    }
+}
+
+#[test]
+fn retries_that_their_policy_stops_in_time_are_run() {
+    let timed = "retries = 1000, deadline = '1s'";
+    for (call, bottom, crowd) in [
+        (timed, "service = '1ms'", ""),
+        (timed, "", "[network]\ndelay = '1ms'"),
+        (&format!("{timed}, backoff = '1ms'"), "", ""),
+        // The deadline that comes down is the one that counts.
+        (timed, "service = '1ns'", "deadline = '1us'"),
+        ("retries = 1000", "service = '1ms'", "deadline = '1s'"),
+        ("retries = 1000, breaker = { window = 5 }", "", ""),
+        ("retries = 1000, retry_budget = '10%'", "", ""),
+    ] {
+        let report = simulate(&erring_layers(4, call, bottom, crowd));
+        let requests = report.metric("services.s4.requests").unwrap();
+        assert!((1.0..=1000.0).contains(&requests), "{call}: {requests}");
+    }
 }

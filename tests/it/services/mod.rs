@@ -7,6 +7,7 @@ mod deadlines;
 mod faults;
 mod games;
 mod generated;
+mod health;
 mod hedges;
 mod loops;
 mod mistakes;

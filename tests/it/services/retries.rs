@@ -25,6 +25,43 @@ fn backoff_doubles_up_to_max_backoff() {
     }
 }
 
+/// Seven waits are drawn from zero up to 1, 2, 4, 8, 16, 20 and 20 s, and the eighth up to 20 s.
+#[test]
+fn max_backoff_limits_the_range_that_a_wait_is_drawn_from() {
+    let text = scenario(
+        &[("db", "errors = 1")],
+        "count = 1000, retries = 8, backoff = '0s..1s', max_backoff = '20s', \
+         steps = [{ call = 'db', optional = true }]",
+    );
+    let report = expect(&text, &[]);
+    let visit = |figure| {
+        report
+            .metric(&format!("clients.main.visit_time.{figure}"))
+            .unwrap()
+    };
+    let deviation = ((1.0 + 4.0 + 16.0 + 64.0 + 256.0 + 3.0 * 400.0) / 12.0_f64).sqrt();
+    assert!((visit("mean") - 45.5).abs() < 4.0 * deviation / 1000.0_f64.sqrt());
+    assert!((visit("sd") / deviation - 1.0).abs() < 0.1);
+}
+
+#[test]
+fn calls_with_different_shares_have_different_budgets() {
+    let db = (
+        "db",
+        "errors = 1, endpoints = [{ name = 'read' }, { name = 'write' }]",
+    );
+    let crowd = "repeat = 101, retries = 99, steps = [\
+        { call = 'db.read', retry_budget = '0%', optional = true }, \
+        { call = 'db.write', retry_budget = '50%', optional = true }]";
+    expect(
+        &scenario(&[db], crowd),
+        &[
+            ("clients.main.calls.db.read.retries", 10.0),
+            ("clients.main.calls.db.write.retries", 60.0),
+        ],
+    );
+}
+
 #[test]
 fn a_late_answer_is_wasted_and_does_not_pass_for_that_of_a_retry() {
     expect(
