@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Set parlor's predictions beside those of Ciw and beside a real system, and print Markdown.
 
-Needs Python 3.11, and for the real system haproxy and an otherwise idle Linux or macOS machine.
+Needs Python 3.11, and for the real system haproxy and an otherwise idle Linux machine.
 """
 
 import argparse
@@ -12,17 +12,17 @@ from pathlib import Path
 
 from runner.programs import Failure, build_parlor
 from runner.table import hardware
-from validation import against_ciw, against_haproxy
+from validation import against_ciw, against_haproxy, crash
 
-PARTS = ("ciw", "haproxy")
+PARTS = ("ciw", "haproxy", "crash")
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)} (default: both)")
+    add("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)} (default: all)")
     add("--seeds", type=int, default=10, metavar="N", help="of Ciw for each network; default 10")
-    add("--seconds", type=float, default=50, metavar="S", help="of each of 4 real runs; default 50")
+    add("--seconds", type=float, default=50, metavar="S", help="of each real run; default 50")
     add("--parlor", type=Path, metavar="PATH", help="use this binary instead of building one")
     args = parser.parse_args()
     if unknown := [part for part in args.parts if part not in PARTS]:
@@ -45,7 +45,8 @@ def main() -> int:
             if part == "ciw":
                 print(against_ciw.compare(parlor, args.seeds), end="\n\n", flush=True)
             else:
-                print(against_haproxy.compare(parlor, args.seconds))
+                compare = crash.compare if part == "crash" else against_haproxy.compare
+                print(compare(parlor, args.seconds))
                 print(f"\n{hardware()}.\n", flush=True)
         except Failure as failure:
             print(f"error: {part}: {failure}", file=sys.stderr)

@@ -17,15 +17,21 @@ from loop import run
 PATIENCE = aiohttp.ClientTimeout(total=30)
 
 
-async def generate(url: str, rate: float, seconds: float) -> list[dict[str, float]]:
+async def generate(url: str, rate: float, start: float, seconds: float) -> list[dict[str, float]]:
+    """`start` is a time of the monotonic clock, which all processes share."""
     records: list[dict[str, float]] = []
 
     async def request(due: float) -> None:
         late = time.monotonic() - start - due
-        async with session.get(url) as response:
-            await response.read()
+        try:
+            async with session.get(url) as response:
+                await response.read()
+            status = response.status
+        except (aiohttp.ServerDisconnectedError, aiohttp.ClientPayloadError):
+            # HAProxy may hang up when a server dies in the middle of a request.
+            status = 0
         latency = time.monotonic() - start - due
-        records.append({"due": due, "late": late, "latency": latency, "status": response.status})
+        records.append({"due": due, "late": late, "latency": latency, "status": status})
 
     # A limit on connections would make a request wait for an earlier one.
     connector = aiohttp.TCPConnector(limit=0)
@@ -33,7 +39,7 @@ async def generate(url: str, rate: float, seconds: float) -> list[dict[str, floa
         aiohttp.ClientSession(connector=connector, timeout=PATIENCE) as session,
         asyncio.TaskGroup() as requests,
     ):
-        start, due = time.monotonic(), 0.0
+        due = 0.0
         while (due := due + random.expovariate(rate)) < seconds:
             await asyncio.sleep(start + due - time.monotonic())
             requests.create_task(request(due))
@@ -43,13 +49,14 @@ async def generate(url: str, rate: float, seconds: float) -> list[dict[str, floa
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--port", type=int, required=True)
-    for flag in ("--rate", "--seconds"):
+    for flag in ("--rate", "--start", "--seconds"):
         parser.add_argument(flag, type=float, required=True)
     args = parser.parse_args()
 
     # A full collection would stall the requests under way. This leaves it little to look at.
     gc.freeze()
-    print(json.dumps(run(generate(f"http://127.0.0.1:{args.port}/", args.rate, args.seconds))))
+    url = f"http://127.0.0.1:{args.port}/"
+    print(json.dumps(run(generate(url, args.rate, args.start, args.seconds))))
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from runner.table import table
 
 from .cells import amount, error
 from .predict import SEEDS, Figures, predict
-from .rig import SCENARIO, SERVERS, WARM_UP, Case, Request, find_haproxy, measure
+from .rig import SCENARIO, SERVERS, WARM_UP, Case, Request, haproxy_version, measure
 
 # HAProxy's balancing rules, and parlor's names for them.
 ROUTES = {"roundrobin": "round-robin", "leastconn": "least-loaded"}
@@ -43,7 +43,7 @@ LEVELS = (
 
 
 def compare(parlor: Path, seconds: float) -> str:
-    version = subprocess.check_output([find_haproxy(), "-v"], text=True).split()[2]
+    version = haproxy_version()
     duration = WARM_UP + seconds
     light_requests = light_run(duration)
     light = [request.latency for request in light_requests]
@@ -98,6 +98,8 @@ def settings(case: Case, service: str, duration: float) -> dict[str, str]:
     return {
         "duration": f"{round(duration * 1000)}ms",
         "services.0.service": service,
+        "services.0.health_check": str(case.checks).lower(),
+        "clients.0.retries": str(case.retries),
         "clients.0.rate": f"{case.rate}/s",
         "clients.0.route": ROUTES[case.balance],
         "clients.0.timeout": case.timeout,

@@ -22,5 +22,5 @@ def predict(parlor: Path, scenario: Path, settings: dict[str, str] | None = None
             "failed": metrics["clients.web.failed_share"],
             "timed out": metrics["clients.web.timeouts"] / metrics["clients.web.sent"],
         }
-        runs.append(times | shares)
+        runs.append(times | shares | {"failures": metrics["clients.web.failed"]})
     return runs

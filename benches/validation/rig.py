@@ -5,8 +5,9 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import time
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,13 +20,17 @@ SCENARIO = Scenario("haproxy").path
 DOCUMENT = tomllib.loads(SCENARIO.read_text())
 [SERVERS] = DOCUMENT["services"]
 WARM_UP = seconds(DOCUMENT["measure_from"])
+# How long the processes get to start, in seconds, before the first request can be due.
+START_UP = 3
 CONFIGURATION = """\
 global
     nbthread 1
     maxconn 400
 defaults
     mode http
-    retries 0
+    retries {retries}
+    retry-on conn-failure empty-response
+    option redispatch 1
     timeout connect 5s
     timeout client 60s
     timeout server {timeout}
@@ -41,6 +46,8 @@ class Case:
     balance: str
     rate: float
     timeout: str
+    checks: bool = False
+    retries: int = 0
 
 
 @dataclass(frozen=True)
@@ -48,7 +55,13 @@ class Request:
     due: float
     late: float  # how long after that it was sent
     latency: float
-    status: int
+    status: int  # 0 if the connection broke
+
+
+@dataclass(frozen=True)
+class System:
+    port: int  # HAProxy's
+    crash: Callable[[], None]  # kills the first server
 
 
 def find_haproxy() -> str:
@@ -60,15 +73,30 @@ def find_haproxy() -> str:
     )
 
 
-def measure(cases: list[Case], duration: float) -> list[list[Request]]:
-    """Runs the cases side by side, each on a system of its own. Leaves out the warm-up."""
+def haproxy_version() -> str:
+    return subprocess.check_output([find_haproxy(), "-v"], text=True).split()[2]
+
+
+def measure(
+    cases: list[Case], duration: float, crash_at: float | None = None
+) -> list[list[Request]]:
+    """Runs the cases side by side, each on a system of its own. Leaves out the warm-up.
+
+    With `crash_at`, one server of each system is killed that many seconds into the load.
+    """
     with ExitStack() as stack:
+        systems = [stack.enter_context(system(case)) for case in cases]
+        start = time.monotonic() + START_UP
         generators = []
-        for case in cases:
-            port = stack.enter_context(system(case))
-            flags = ("--port", port, "--rate", case.rate, "--seconds", duration)
-            load = process(*script("load.py"), *flags, stdout=subprocess.PIPE)
+        for case, running in zip(cases, systems, strict=True):
+            flags = ("--port", running.port, "--rate", case.rate)
+            span = ("--start", start, "--seconds", duration)
+            load = process(*script("load.py"), *flags, *span, stdout=subprocess.PIPE)
             generators.append(stack.enter_context(load))
+        if crash_at is not None:
+            time.sleep(max(0, start + crash_at - time.monotonic()))
+            for running in systems:
+                running.crash()
         return [collect(generator) for generator in generators]
 
 
@@ -80,8 +108,8 @@ def collect(generator: subprocess.Popen[bytes]) -> list[Request]:
 
 
 @contextmanager
-def system(case: Case) -> Iterator[int]:
-    """HAProxy and its servers, until the block ends. Gives HAProxy's port.
+def system(case: Case) -> Iterator[System]:
+    """HAProxy and its servers, until the block ends.
 
     Each inherits a socket that already listens, so that nobody can take its port, and early
     requests wait for it to start.
@@ -93,26 +121,39 @@ def system(case: Case) -> Iterator[int]:
             children.append(stack.enter_context(process(*command, pass_fds=[listener.fileno()])))
             return int(listener.getsockname()[1])
 
+        def crash() -> None:
+            children.pop(0).kill()
+
+        check = " check" if case.checks else ""
         for index in range(SERVERS["replicas"]):
-            with listen() as listener:
+            with listen(stack.enter_context(reserved_port())) as listener:
                 pool = ("--workers", SERVERS["workers"], "--queue", SERVERS["mailbox"])
                 port = start(listener, *script("server.py"), "--socket", listener.fileno(), *pool)
-            servers.append(f"    server app{index} 127.0.0.1:{port}\n")
+            servers.append(f"    server app{index} 127.0.0.1:{port}{check}\n")
 
         path = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "haproxy.cfg"
-        with listen() as listener:
-            settings = {"balance": case.balance, "timeout": case.timeout}
+        with listen(stack.enter_context(reserved_port())) as listener:
+            settings = {"balance": case.balance, "timeout": case.timeout, "retries": case.retries}
             head = CONFIGURATION.format(listener=listener.fileno(), **settings)
             path.write_text(head + "".join(servers))
             port = start(listener, find_haproxy(), "-db", "-f", path)
-        yield port
+        yield System(port, crash)
         # HAProxy answers for a dead server with 503, which would pass for a full queue.
         if any(child.poll() is not None for child in children):
             raise Failure("HAProxy or a server ended during the run")
 
 
-def listen() -> socket.socket:
-    return socket.create_server(("127.0.0.1", 0), backlog=1024)
+@contextmanager
+def reserved_port() -> Iterator[int]:
+    """Keeps a port from other programs, even once its server is dead and HAProxy still calls it."""
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
+
+
+def listen(port: int) -> socket.socket:
+    return socket.create_server(("127.0.0.1", port), backlog=1024, reuse_port=True)
 
 
 def script(name: str) -> list[Path]:
