@@ -1,22 +1,11 @@
 //! Which column holds the latencies.
 
-use super::number::is_numeric;
+use super::heading::{is_count, is_outcome, is_rank, simplified};
 use super::sheet::Sheet;
-use crate::scenario::ScenarioError;
 use crate::value::{ValueError, nearest};
 
-/// The index of the column that `--column` names, or else of the only one with numbers.
-pub(super) fn choose(sheet: &Sheet, name: Option<&str>) -> Result<usize, ScenarioError> {
-    let column = match name {
-        // Reading the rows will tell what is wrong with them.
-        _ if sheet.preview.is_empty() => Ok(0),
-        Some(name) => named(sheet, name.trim()),
-        None => only_numeric(sheet),
-    };
-    column.map_err(|error| sheet.error(error))
-}
-
-fn named(sheet: &Sheet, name: &str) -> Result<usize, ValueError> {
+/// The column with this heading, or else with this number from 1.
+pub(super) fn named(sheet: &Sheet, name: &str) -> Result<usize, ValueError> {
     let headed = |is_match: &dyn Fn(&str) -> bool| {
         Vec::from_iter((0..sheet.width).filter(|&it| sheet.heading(it).is_some_and(is_match)))
     };
@@ -41,23 +30,22 @@ fn named(sheet: &Sheet, name: &str) -> Result<usize, ValueError> {
         }
         (&[first, ..], _) => Err(ValueError::new(
             format!("several columns are named `{name}`"),
-            format!("choose one by its number, as in `--column {}`", first + 1),
+            format!("choose one by its number, such as {}", first + 1),
         )),
     }
 }
 
-/// A heading without its case, spaces and punctuation.
-fn simplified(heading: &str) -> String {
-    let letters = heading.chars().filter(|c| c.is_alphanumeric());
-    letters.flat_map(char::to_lowercase).collect()
-}
-
-fn only_numeric(sheet: &Sheet) -> Result<usize, ValueError> {
-    let has_numbers = |&column: &usize| {
-        let mut cells = sheet.preview.iter().filter_map(|row| row.cell(column));
-        cells.any(is_numeric)
-    };
-    let mut numeric = (0..sheet.width).filter(has_numbers);
+/// The only column of numbers, besides those that describe the latencies or choose their rows.
+pub(super) fn only_numeric(
+    sheet: &Sheet,
+    chooses_rows: impl Fn(usize) -> bool,
+) -> Result<usize, ValueError> {
+    let describes = |heading: &str| is_count(heading) || is_rank(heading) || is_outcome(heading);
+    let mut numeric = sheet.columns().filter(|&column| {
+        sheet.has_numbers(column)
+            && !sheet.heading(column).is_some_and(describes)
+            && !chooses_rows(column)
+    });
     match (numeric.next(), numeric.next()) {
         _ if sheet.width == 1 => Ok(0),
         (Some(column), None) => Ok(column),

@@ -1,8 +1,12 @@
-//! One measured time, as a program or a spreadsheet of any country writes it.
+//! One measured time or count, as a program or a spreadsheet of any country writes it.
 
+use super::row::SheetRow;
 use crate::value::{Nanos, SECOND, ValueError, YEAR, parse_seconds};
 
 const HELP: &str = "write each latency like `12.5` or `12.5ms`, and remove the rows that have none";
+
+/// No file counts more requests in one row. Whole numbers up to this are exact as floats.
+const MAX_COUNT: f64 = 1e15;
 
 /// What may stand between thousands, besides a point or a comma.
 const SPACERS: [char; 7] = [' ', '\u{a0}', '\u{2009}', '\u{202f}', '\'', '’', '_'];
@@ -25,14 +29,14 @@ pub(super) fn is_numeric(cell: &str) -> bool {
 
 /// What stands between a number's whole part and its fraction.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum DecimalMark {
+enum DecimalMark {
     Point,
     Comma,
 }
 
 impl DecimalMark {
     /// The only mark with which a cell can be read: `1,5` shows one, but `1,500` and `15` do not.
-    pub fn shown_by(cell: &str) -> Option<Self> {
+    fn shown_by(cell: &str) -> Option<Self> {
         let (digits, _) = split(cell);
         match [Self::Point, Self::Comma].map(|mark| mark.plain(digits).is_some()) {
             [true, false] => Some(Self::Point),
@@ -66,17 +70,64 @@ impl DecimalMark {
 /// How the cells of one column are written.
 pub(super) struct Notation {
     /// `None` if the column leaves it open.
-    pub mark: Option<DecimalMark>,
+    mark: Option<DecimalMark>,
     /// That of bare numbers.
     pub unit: Option<Nanos>,
 }
 
 impl Notation {
-    /// Reads a cell, to the nearest nanosecond.
-    pub fn time(&self, cell: &str) -> Result<Nanos, ValueError> {
+    /// Takes the mark that the first telling cell in these columns shows. Without one, `1.234` has
+    /// decimals, unless it stands among whole numbers such as `987`, as it would if the point set
+    /// off thousands.
+    pub fn of(
+        rows: impl Iterator<Item = SheetRow>,
+        columns: &[usize],
+        unit: Option<Nanos>,
+    ) -> Self {
+        let mut is_open = false;
+        for row in rows {
+            for cell in columns.iter().map(|&column| row.text(column)) {
+                if let mark @ Some(_) = DecimalMark::shown_by(cell) {
+                    return Self { mark, unit };
+                }
+                is_open |= cell.contains(',') || cell.parse::<u64>().is_ok_and(|whole| whole > 0);
+            }
+        }
+        let mark = (!is_open).then_some(DecimalMark::Point);
+        Self { mark, unit }
+    }
+
+    /// Reads a number of requests, or a rate of them.
+    pub fn count(&self, cell: &str) -> Result<f64, ValueError> {
+        let help = "write each count like `1200`";
+        let count = self.plain(cell, "is not a count", help)?.parse();
+        match count {
+            Ok(count @ 0.0..=MAX_COUNT) => Ok(count),
+            _ => Err(ValueError::quoting(cell, "is not a count", help)),
+        }
+    }
+
+    pub fn whole_count(&self, cell: &str) -> Result<u64, ValueError> {
+        // `9,000` and `9.000` are nine thousand or nine, and nobody counts to three decimals.
+        let is_grouped = cell.contains(['.', ',']) && DecimalMark::shown_by(cell).is_none();
+        let count = if is_grouped && is_numeric(cell) {
+            self.count(&cell.replace(['.', ','], ""))?
+        } else {
+            self.count(cell)?
+        };
+        if count.fract() != 0.0 {
+            let help = "give the number of requests that had each latency";
+            return Err(ValueError::quoting(cell, "is not a whole count", help));
+        }
+        Ok(count as u64)
+    }
+
+    /// A cell with a point for its decimal mark, and without separators. One that starts with no
+    /// number is refused with `why`.
+    fn plain(&self, cell: &str, why: &str, help: &str) -> Result<String, ValueError> {
         let refuse = |why, help: &str| ValueError::quoting(cell, why, help);
         if cell.starts_with(['-', '−']) && is_numeric(cell) {
-            return Err(refuse("is negative", HELP));
+            return Err(refuse("is negative", help));
         }
         let (digits, rest) = split(cell);
         if self.mark.is_none() && digits.contains(['.', ',']) && is_numeric(cell) {
@@ -87,13 +138,19 @@ impl Notation {
                 help,
             ));
         }
-        let Some(number) = self.mark.unwrap_or(DecimalMark::Point).plain(digits) else {
-            return Err(match DecimalMark::shown_by(cell) {
-                Some(_) => refuse("has another decimal mark than the rows above", HELP),
-                None => refuse("is not a latency", HELP),
-            });
-        };
-        let text = number + rest;
+        match self.mark.unwrap_or(DecimalMark::Point).plain(digits) {
+            Some(number) => Ok(number + rest),
+            None if DecimalMark::shown_by(cell).is_some() => {
+                Err(refuse("has another decimal mark than the rows above", help))
+            }
+            None => Err(refuse(why, help)),
+        }
+    }
+
+    /// Reads a cell, to the nearest nanosecond.
+    pub fn time(&self, cell: &str) -> Result<Nanos, ValueError> {
+        let refuse = |why, help: &str| ValueError::quoting(cell, why, help);
+        let text = self.plain(cell, "is not a latency", HELP)?;
         let nanos = match (text.parse::<f64>(), self.unit) {
             (Ok(0.0), _) => 0.0,
             (Ok(bare), Some(unit)) => bare * unit as f64,

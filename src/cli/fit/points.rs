@@ -114,7 +114,7 @@ fn most_wrong<'a>(
 /// Every rank whose share beyond has three digits, to past the slowest sample. That is fine enough
 /// to place any jump in the data with an error of half a percent of the mean.
 fn candidates(data: &Latencies) -> Vec<Candidate> {
-    let one_sample = Rank::MAX.0 / data.count() as u64;
+    let one_sample = (Rank::MAX.0 / data.count()).max(1);
     let steps = successors(Some(Rank::MAX.0 / 1000), |step| Some(step / 10));
     let steps = steps.take_while(|step| step * 10_000 >= one_sample);
     let resolution = data.resolution() as f64;
@@ -158,7 +158,7 @@ impl Candidate {
 }
 
 /// Rounds to three significant digits, which is off by half a percent at most.
-fn three_digits(time: Nanos) -> Nanos {
+pub(super) fn three_digits(time: Nanos) -> Nanos {
     let step = 10_u64.pow(time.max(100).ilog10() - 2);
     ((time + step / 2) / step * step).min(YEAR)
 }

@@ -1,13 +1,18 @@
 //! A file as rows of cells: which delimiter it has, and where its heading and its data are.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
-use csv::{ReaderBuilder, StringRecord};
+use csv::ReaderBuilder;
 
+use super::heading::simplified;
 use super::number::is_numeric;
+use super::row::SheetRow;
 use super::unit;
 use crate::scenario::ScenarioError;
 use crate::value::ValueError;
+
+pub(super) const HELP: &str = "give one latency to a line, or a column of them in a CSV file";
 
 /// Likelier ones come first, since a comma may also be part of a number.
 const DELIMITERS: [u8; 5] = [b'\t', b';', b'|', b',', NO_DELIMITER];
@@ -16,32 +21,7 @@ const NO_DELIMITER: u8 = 0;
 /// How many rows are looked at to tell the layout.
 const PREVIEW_ROWS: usize = 200;
 
-/// A row that is not blank.
-#[derive(Clone)]
-pub(super) struct SheetRow(StringRecord);
-
 impl SheetRow {
-    pub fn cell(&self, column: usize) -> Option<&str> {
-        self.0.get(column).map(unpadded)
-    }
-
-    pub fn cells(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(unpadded)
-    }
-
-    pub fn filled(&self) -> impl Iterator<Item = &str> {
-        self.cells().filter(|cell| !cell.is_empty())
-    }
-
-    fn width(&self) -> usize {
-        self.0.len()
-    }
-
-    /// Where it starts in the text, or the blank lines before it do.
-    fn start(&self) -> usize {
-        self.0.position().map_or(0, |it| it.byte() as usize)
-    }
-
     /// Whether it holds a measurement, or tells that one is missing. No heading does either.
     fn is_data(&self) -> bool {
         let is_missing = |cell: &str| {
@@ -54,13 +34,6 @@ impl SheetRow {
     }
 }
 
-/// The `csv` crate leaves the quotes on a cell if a space comes before them.
-fn unpadded(cell: &str) -> &str {
-    let cell = cell.trim();
-    let quoted = cell.strip_prefix('"').and_then(|it| it.strip_suffix('"'));
-    quoted.map_or(cell, str::trim)
-}
-
 pub(super) struct Sheet<'a> {
     name: &'a str,
     text: &'a str,
@@ -69,7 +42,7 @@ pub(super) struct Sheet<'a> {
     /// How many rows come before the data: titles, and the headings.
     skipped: usize,
     /// The first rows that hold numbers.
-    pub preview: Vec<SheetRow>,
+    preview: Vec<SheetRow>,
     pub width: usize,
 }
 
@@ -121,6 +94,86 @@ impl<'a> Sheet<'a> {
             .filter(|it| !it.is_empty())
     }
 
+    pub fn columns(&self) -> Range<usize> {
+        0..self.width
+    }
+
+    /// What a flag would call a column: its heading, or else its number.
+    pub fn column_name(&self, column: usize) -> String {
+        let heading = self.heading(column);
+        heading.map_or_else(|| (column + 1).to_string(), str::to_owned)
+    }
+
+    /// The first column with this heading, whatever its case, spaces and punctuation.
+    pub fn column_named(&self, name: &str) -> Option<usize> {
+        let name = simplified(name);
+        (self.columns())
+            .find(|&column| self.heading(column).map(simplified).as_ref() == Some(&name))
+    }
+
+    pub fn has_numbers(&self, column: usize) -> bool {
+        self.preview.iter().any(|row| is_numeric(row.text(column)))
+    }
+
+    /// Refuses a sheet without numbers, and rows whose cells a stray delimiter or quote has shifted.
+    pub fn check(&self) -> Result<(), ScenarioError> {
+        let Some(mut last) = self.rows().next() else {
+            return Err(self.error(ValueError::new("there are no latencies", HELP)));
+        };
+        if self.preview.is_empty() {
+            let first = last.filled().next().unwrap_or_default();
+            let why = "is not a latency, and no numbers follow it";
+            return Err(self.error_at(&last, first, ValueError::quoting(first, why, HELP)));
+        }
+        let width = self.headings.as_ref().map_or(self.width, SheetRow::width);
+        for row in self.rows() {
+            if row.cells().skip(width).any(|cell| !cell.is_empty()) {
+                let cause = "this row has more cells than there are columns";
+                let help = "put quotes around a cell that holds the delimiter";
+                return Err(self.error_at(&row, "", ValueError::new(cause, help)));
+            }
+            last = row;
+        }
+        // An open quote swallows all the rows after it, so its row is the last.
+        let spans_lines = last.cells().any(|cell| cell.contains(['\r', '\n']));
+        if spans_lines && self.text_from(&last).matches('"').count() % 2 == 1 {
+            let error =
+                ValueError::new("a quote in this row is never closed", "close or remove it");
+            return Err(self.error_at(&last, "\"", error));
+        }
+        Ok(())
+    }
+
+    /// A row's cell, unless the row ends before it.
+    pub fn required_cell<'r>(
+        &self,
+        row: &'r SheetRow,
+        column: usize,
+    ) -> Result<&'r str, ScenarioError> {
+        row.cell(column).ok_or_else(|| {
+            let cause = format!(
+                "this row ends before the column `{}`",
+                self.column_name(column)
+            );
+            self.error_at(
+                row,
+                "",
+                ValueError::new(cause, "complete the row, or remove it"),
+            )
+        })
+    }
+
+    /// Reads a row's cell with `parse`, and points at the cell if that fails.
+    pub fn parse<T>(
+        &self,
+        row: &SheetRow,
+        column: usize,
+        parse: impl FnOnce(&str) -> Result<T, ValueError>,
+    ) -> Result<T, ScenarioError> {
+        let cell = self.required_cell(row, column)?;
+        parse(cell).map_err(|error| self.error_at(row, cell, error))
+    }
+
     /// The rows below the headings, less comments, and the headings that joined files repeat.
     pub fn rows(&self) -> impl Iterator<Item = SheetRow> {
         let is_comment = |row: &SheetRow| row.0[0].starts_with("# ");
@@ -130,7 +183,7 @@ impl<'a> Sheet<'a> {
     }
 
     /// The text from the start of `row` to the end of the file.
-    pub fn text_from(&self, row: &SheetRow) -> &str {
+    fn text_from(&self, row: &SheetRow) -> &str {
         self.text[row.start()..].trim_start_matches(['\r', '\n'])
     }
 

@@ -1,5 +1,7 @@
 //! `parlor fit`, and the delays that it prints.
 
+mod tables;
+
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
@@ -225,7 +227,6 @@ fn bad_input_is_refused_with_its_cause_and_line() {
         ("id,wait\n1,2\n", &["--column", "wiat"], "`wait`?", None),
         ("ms,ms\n1,2\n", &["--column", "ms"], "by its number", None),
         ("op,ms\na,1\nb,1,5\nc,2\n", &[], "more cells", Some(3)),
-        ("op,ms\na,1\nb,2\nTotal,3\n", &[], "`Total` seems", Some(4)),
         ("ms,op\n1,\"a\n2,b\n", &[], "never closed", Some(2)),
         ("1\n\0", MS, "not UTF-8", Some(2)),
     ] {

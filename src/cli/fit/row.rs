@@ -1,0 +1,42 @@
+//! One row of a file, as cells.
+
+use csv::StringRecord;
+
+/// A row that is not blank.
+#[derive(Clone)]
+pub(super) struct SheetRow(pub StringRecord);
+
+impl SheetRow {
+    pub fn cell(&self, column: usize) -> Option<&str> {
+        self.0.get(column).map(unpadded)
+    }
+
+    /// The same, but empty where the row has ended.
+    pub fn text(&self, column: usize) -> &str {
+        self.cell(column).unwrap_or_default()
+    }
+
+    pub fn cells(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(unpadded)
+    }
+
+    pub fn filled(&self) -> impl Iterator<Item = &str> {
+        self.cells().filter(|cell| !cell.is_empty())
+    }
+
+    pub fn width(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Where it starts in the text, or the blank lines before it do.
+    pub fn start(&self) -> usize {
+        self.0.position().map_or(0, |it| it.byte() as usize)
+    }
+}
+
+/// The `csv` crate leaves the quotes on a cell if a space comes before them.
+fn unpadded(cell: &str) -> &str {
+    let cell = cell.trim();
+    let quoted = cell.strip_prefix('"').and_then(|it| it.strip_suffix('"'));
+    quoted.map_or(cell, str::trim)
+}
