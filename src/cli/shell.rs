@@ -18,19 +18,26 @@ impl CommandLine {
     }
 
     pub fn word(&mut self, word: impl AsRef<OsStr>) -> &mut Self {
-        let word = word.as_ref();
-        let printable = word.to_str().filter(|text| !text.contains(is_control));
         self.0.push(' ');
+        self.push_quoted(word.as_ref())
+    }
+
+    /// Joins a value that begins with a dash to its flag, or it would be taken for another flag.
+    pub fn flag(&mut self, name: &str, value: impl Display) -> &mut Self {
+        let value = value.to_string();
+        let separator = if value.starts_with('-') { '=' } else { ' ' };
+        self.word(name).0.push(separator);
+        self.push_quoted(value.as_ref())
+    }
+
+    fn push_quoted(&mut self, word: &OsStr) -> &mut Self {
+        let printable = word.to_str().filter(|text| !text.contains(is_control));
         match printable.map(shlex::try_quote) {
             Some(Ok(quoted)) => self.0 += &quoted,
             // Only `$'...'` can spell such bytes without printing them.
             _ => self.0 += &format!("$'{}'", word.as_encoded_bytes().escape_ascii()),
         }
         self
-    }
-
-    pub fn flag(&mut self, name: &str, value: impl Display) -> &mut Self {
-        self.word(name).word(value.to_string())
     }
 
     /// Adds a path so that it cannot be taken for a flag.

@@ -31,8 +31,10 @@ fn block(block: &Block) -> String {
         }
         Block::Table(it) | Block::WideTable(it) => table(it),
         Block::List(it) => {
-            let item =
-                |row: &Vec<Cell>| format!("- {}", Vec::from_iter(row.iter().map(cell)).join(" "));
+            let item = |row: &Vec<Cell>| {
+                let cells = Vec::from_iter(row.iter().map(cell)).join(" ");
+                format!("- {}", at_line_start(&cells))
+            };
             Vec::from_iter(it.rows.iter().map(item)).join("\n")
         }
         Block::Text(it) => paragraph(it),
@@ -76,17 +78,31 @@ fn cell(cell: &Cell) -> String {
     }
 }
 
-/// A fence must be longer than any that its lines could hold.
+/// A run of backticks that is longer than any in `code`, and at least `shortest`.
+fn fence(code: &str, shortest: usize) -> String {
+    let longest = code.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    String::from_iter(repeat_n('`', shortest.max(longest + 1)))
+}
+
 fn code(language: &str, lines: &str) -> String {
-    let longest = lines.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = String::from_iter(repeat_n('`', longest.max(2) + 1));
+    let fence = fence(lines, 3);
     format!("{fence}{language}\n{lines}\n{fence}")
 }
 
-/// Text that begins a line, where more characters have a meaning.
+fn code_span(word: &str) -> String {
+    let fence = fence(word, 1);
+    // Readers drop one space at each end, which keeps the word's own backticks off the fence.
+    let padding = if word.contains('`') { " " } else { "" };
+    format!("{fence}{padding}{word}{padding}{fence}")
+}
+
 fn paragraph(plain: impl Display) -> String {
-    let text = text(plain);
-    let text = text.trim_start();
+    at_line_start(&text(plain))
+}
+
+/// Escapes the characters that have a meaning only where they begin a line or an item of a list.
+fn at_line_start(markdown: &str) -> String {
+    let text = markdown.trim_start();
     let (number, rest) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(0));
     let marks: &[char] = if number.is_empty() {
         &['-', '+', '=', '>']
@@ -99,9 +115,42 @@ fn paragraph(plain: impl Display) -> String {
     )
 }
 
-/// Escapes what could begin markup, a link or a mention. Names and bounds stay easy to read.
+/// Text that makes no markup, link or mention. Names and bounds stay easy to read.
 fn text(plain: impl Display) -> String {
     let (plain, mut out) = (Escaped(plain).to_string(), String::new());
+    // A bar stays outside of code spans, where it would need an escape in a table and nowhere else.
+    for piece in plain.split_inclusive([' ', '|']) {
+        let word = piece.trim_end_matches([' ', '|', ',', '.', ';']);
+        // One colon at the end belongs to the sentence, but two make an emoji.
+        let word = (word.strip_suffix(':').filter(|rest| !rest.contains(':'))).unwrap_or(word);
+        if is_linked_by_github(word) {
+            out += &code_span(word);
+            out += &escaped(&piece[word.len()..]);
+        } else {
+            out += &escaped(piece);
+        }
+    }
+    out
+}
+
+/// GitHub looks for mentions, issues, commits, addresses, emoji and formulas after it has read the
+/// Markdown. So a backslash does not stop it, and only a code span does.
+fn is_linked_by_github(word: &str) -> bool {
+    let word = word.to_ascii_lowercase();
+    let is_commit = |part: &str| {
+        (7..=40).contains(&part.len())
+            && part.chars().all(|c| c.is_ascii_hexdigit())
+            && part.contains(char::is_alphabetic)
+    };
+    word.contains(['@', '#', ':', '$'])
+        || word.contains("www.")
+        || (word.split("gh-").skip(1)).any(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+        || word.split(|c: char| !c.is_alphanumeric()).any(is_commit)
+}
+
+/// Escapes what could begin markup.
+fn escaped(plain: &str) -> String {
+    let mut out = String::new();
     for (at, c) in plain.char_indices() {
         let (before, after) = (&plain[..at], &plain[at + c.len_utf8()..]);
         let is_in_word =
@@ -110,11 +159,7 @@ fn text(plain: impl Display) -> String {
             '<' if !after.starts_with([' ', '=']) => out.push_str("&lt;"),
             '&' => out.push_str("&amp;"),
             '_' if is_in_word => out.push(c),
-            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '#' | '$' | '@' => {
-                out.extend(['\\', c])
-            }
-            ':' if after.starts_with(|next: char| !next.is_whitespace()) => out.extend(['\\', c]),
-            '.' if before.ends_with("www") => out.extend(['\\', c]),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' => out.extend(['\\', c]),
             _ => out.push(c),
         }
     }

@@ -1,5 +1,7 @@
 //! A CSV file with a row for each run.
 
+use std::collections::BTreeSet;
+
 use super::text::Escaped;
 
 /// The columns: the varied keys, the seed, how the run went, and metrics.
@@ -9,13 +11,23 @@ pub(crate) struct RunTable {
 }
 
 impl RunTable {
+    /// A metric may have the name of a varied key, as `clients.main.retries` does. Readers go by
+    /// headings, so it is then set apart.
     pub fn headings(&self) -> Vec<u8> {
         let keys = self.keys.iter().map(String::as_str);
         let names = keys.chain(["seed", "outcome", "failures"]);
+        let mut taken = BTreeSet::new();
+        let distinct_heading = |name: &str| {
+            let mut heading = text(name);
+            while !taken.insert(heading.clone()) {
+                heading += " (measured)";
+            }
+            heading
+        };
         record(
             names
                 .chain(self.metrics.iter().map(String::as_str))
-                .map(text),
+                .map(distinct_heading),
         )
     }
 

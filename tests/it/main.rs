@@ -25,6 +25,7 @@ mod mastermind;
 #[cfg(target_os = "linux")]
 mod memory;
 mod model_examples;
+mod names_in_reports;
 mod own_actors;
 mod own_command_line;
 mod own_sweeps;

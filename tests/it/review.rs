@@ -159,7 +159,7 @@ fn names_stay_text_in_markdown() {
             Options::all() - Options::ENABLE_SMART_PUNCTUATION,
         ) {
             match event {
-                Event::Text(piece) => text += &piece,
+                Event::Text(piece) | Event::Code(piece) => text += &piece,
                 Event::Start(Tag::TableCell) => text.clear(),
                 Event::End(end) if end == Tag::TableCell.to_end() => {
                     in_cells += usize::from(text.contains(HOSTILE))
