@@ -6,7 +6,7 @@ use super::source::{Overrides, Source};
 use super::{Error, Exit, console};
 use crate::report::style::GOOD;
 use crate::report::text::Escaped;
-use crate::scenario::Program;
+use crate::scenario::{Program, ScenarioTemplate};
 use crate::value::VARIANT;
 
 #[derive(clap::Args)]
@@ -35,12 +35,12 @@ fn check(program: &'static Program, file: &Path, overrides: &Overrides) -> Resul
     for warning in source.load(overrides)?.warnings() {
         console::warn(format_args!("{}: {warning}", source.name));
     }
-    let (template, changes) = (source.template()?, overrides.pairs());
-    for variant in template.variants() {
-        let others = changes.iter().filter(|(key, _)| key != VARIANT).cloned();
-        template.fill(&Vec::from_iter(
-            others.chain([(VARIANT.to_owned(), variant.to_owned())]),
-        ))?;
+    let document = source.template()?;
+    let mut changes = overrides.pairs();
+    changes.retain(|(key, _)| key != VARIANT);
+    let template = ScenarioTemplate::new(&document, &changes)?;
+    for variant in document.variants() {
+        template.fill(&[(VARIANT.to_owned(), variant.to_owned())])?;
     }
     let name = Escaped(source.name);
     console::print(format_args!("{GOOD}ok{GOOD:#} {name}\n"))

@@ -1,14 +1,18 @@
 //! A scenario's text with its overrides, which remembers where each value came from.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use toml_edit::{DocumentMut, Item};
 
 use super::locate::{is_inside, locate};
-use super::{Program, ScenarioError, edit, encoding, nesting, syntax, variants};
+use super::variants::{self, Variants};
+use super::{Program, ScenarioError, edit, encoding, nesting, syntax};
 use crate::value::{KeyPath, Problem, VARIANT};
 
 /// A scenario as TOML, comments included.
+///
+/// A sweep makes a copy for each variant, so copies share all that they have not edited. Applying
+/// one variant then takes no time or memory for the others.
 #[derive(Debug, Clone)]
 pub(crate) struct Document {
     program: &'static Program,
@@ -16,9 +20,11 @@ pub(crate) struct Document {
     /// The name of the scenario, unless it gives one.
     stem: Option<String>,
     overrides: Vec<Override>,
-    /// The file with the overrides applied, as a tree and as text.
-    tree: DocumentMut,
-    text: String,
+    /// The file with the overrides applied, less its variants.
+    tree: Arc<Item>,
+    variants: Arc<Variants>,
+    /// The whole file with the overrides applied. It is written when it is first asked for.
+    edited_text: OnceLock<Arc<str>>,
 }
 
 /// The file as it was read. Edits move lines, so mistakes are looked up here.
@@ -27,6 +33,7 @@ struct File {
     origin: String,
     text: String,
     places: Item,
+    tree: DocumentMut,
 }
 
 #[derive(Debug, Clone)]
@@ -75,18 +82,22 @@ impl Document {
         check_size(text.len(), origin)?;
         let text = text.trim_start_matches('\u{feff}').to_owned();
         let (places, tree) = syntax::parse(&text, origin, &program.wording)?;
+        let mut root = tree.as_item().clone();
+        let variants = Variants::take_from(&mut root);
         let file = Arc::new(File {
             origin: origin.to_owned(),
-            text: text.clone(),
+            text,
             places,
+            tree,
         });
         Ok(Self {
             program,
             file,
             stem: None,
             overrides: Vec::new(),
-            tree,
-            text,
+            tree: Arc::new(root),
+            variants: Arc::new(variants),
+            edited_text: OnceLock::new(),
         })
     }
 
@@ -100,20 +111,38 @@ impl Document {
 
     /// The scenario as it now stands, overrides included.
     pub fn text(&self) -> &str {
-        &self.text
+        if self.overrides.is_empty() {
+            return &self.file.text;
+        }
+        self.edited_text.get_or_init(|| {
+            let mut whole = self.file.tree.clone();
+            for Override { key, value, .. } in &self.overrides {
+                edit::set(self.program, whole.as_item_mut(), key, value)
+                    .expect("the same edit of the same keys has succeeded");
+            }
+            whole.to_string().into()
+        })
     }
 
-    /// Has `read` make something of the tree, and places its mistake.
+    /// Has `read` make something of the tree without its variants, and places its mistake.
     pub fn read<T>(
         &self,
         read: impl FnOnce(&Item) -> Result<T, Problem>,
     ) -> Result<T, ScenarioError> {
-        read(self.tree.as_item()).map_err(|problem| self.explain(problem))
+        read(&self.tree).map_err(|problem| self.explain(problem))
+    }
+
+    /// Has `check` judge a tree that has only the variants, once for all copies of this document.
+    pub(super) fn check_variants(
+        &self,
+        check: impl FnOnce(&Item) -> Result<(), Problem>,
+    ) -> Result<(), ScenarioError> {
+        (self.variants.check_once(check)).map_err(|problem| self.explain(problem))
     }
 
     /// The names of its variants, in their order.
     pub fn variants(&self) -> Vec<&str> {
-        variants::names(self.tree.as_item())
+        self.variants.names()
     }
 
     /// Applies the overrides in their order, but a variant before the keys that may overrule it.
@@ -123,9 +152,6 @@ impl Document {
         for (key, value) in &overrides {
             self.apply(key, value)?;
         }
-        if !overrides.is_empty() {
-            self.text = self.tree.to_string();
-        }
         Ok(self)
     }
 
@@ -134,20 +160,20 @@ impl Document {
     pub fn set(&mut self, key: &str, value: &str) -> Result<KeyPath, ScenarioError> {
         let mut edited = self.clone();
         let changed = edited.apply(key, value)?;
-        edited.text = edited.tree.to_string();
         *self = edited;
         Ok(changed)
     }
 
-    /// Changes only the tree, and may leave that half edited.
+    /// After an error the document may be half edited.
     fn apply(&mut self, key: &str, value: &str) -> Result<KeyPath, ScenarioError> {
         if key != VARIANT {
             return self.edit(key, value, None);
         }
-        variants::check_known(self.tree.as_item(), value)
+        (self.variants.check_known(value))
             .map_err(|error| ScenarioError::from(error).in_file(&self.file.origin))?;
-        for it in self.read(|root| variants::keys(root, value))? {
-            self.edit(&it.key, &it.value, Some(it.place))?;
+        let keys = self.variants.keys(value);
+        for set in keys.map_err(|problem| self.explain(problem))? {
+            self.edit(&set.key, &set.value, Some(set.place))?;
         }
         Ok(KeyPath::root().key(VARIANT))
     }
@@ -167,10 +193,16 @@ impl Document {
         if value.trim_start().starts_with(['[', '{']) && nesting::excess(value).is_some() {
             return Err(self.blame(&set, nesting::error(), false));
         }
-        let changed = edit::set(self.program, self.tree.as_item_mut(), key, value);
+        let root = if variants::is_about_variants(key) {
+            Arc::make_mut(&mut self.variants).root_mut()
+        } else {
+            Arc::make_mut(&mut self.tree)
+        };
+        let changed = edit::set(self.program, root, key, value);
         let changed = changed.map_err(|error| self.blame(&set, error.into(), true))?;
         set.changed = changed.clone();
         self.overrides.push(set);
+        self.edited_text.take();
         Ok(changed)
     }
 

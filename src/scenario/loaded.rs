@@ -74,6 +74,7 @@ impl Scenario {
     pub(super) fn build(document: Document) -> Result<Self, ScenarioError> {
         let program = document.program();
         let spec: Spec = document.read(|root| decode(root, file_keys(program)))?;
+        document.check_variants(|root| decode::<Spec>(root, file_keys(program)).map(drop))?;
         let system = Arc::new(document.read(|root| read_models(program, root, &spec))?);
         let mut catalog = Catalog::new(
             program,

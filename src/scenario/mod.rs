@@ -31,3 +31,5 @@ pub(crate) use encoding::to_text;
 pub(crate) use log::{is_parlors, log_filter, log_hints, shared_filter};
 pub(crate) use program::Program;
 pub(crate) use schema::schema;
+pub(crate) use template::ScenarioTemplate;
+pub(crate) use thresholds::Threshold;

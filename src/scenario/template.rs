@@ -1,7 +1,34 @@
 //! A scenario that need not be valid until more of its keys are set.
 
 use super::locate::is_inside;
+use super::variants::is_about_variants;
 use super::{Document, Scenario, ScenarioError};
+use crate::value::VARIANT;
+
+/// A document and the changes that many scenarios have in common.
+#[derive(Debug, Clone)]
+pub(crate) struct ScenarioTemplate {
+    document: Document,
+    /// These wait for each scenario's own values, since they overrule a variant among those.
+    changes: Vec<(String, String)>,
+}
+
+impl ScenarioTemplate {
+    /// Changes to the variants themselves are made here, so that they are copied only once.
+    pub fn new(document: &Document, changes: &[(String, String)]) -> Result<Self, ScenarioError> {
+        let edits_variants = |(key, _): &(String, String)| key != VARIANT && is_about_variants(key);
+        let (edits, changes): (Vec<_>, _) = changes.iter().cloned().partition(edits_variants);
+        Ok(Self {
+            document: document.clone().with(&edits)?,
+            changes,
+        })
+    }
+
+    /// The scenario that has the changes, and then these values.
+    pub fn fill(&self, values: &[(String, String)]) -> Result<Scenario, ScenarioError> {
+        self.document.fill(&[&self.changes[..], values].concat())
+    }
+}
 
 impl Document {
     /// The scenario that has these values too.

@@ -1,6 +1,8 @@
 //! `[variants.NAME]`: keys that are set together, under a name.
 
-use toml_edit::{Item, TableLike};
+use std::sync::OnceLock;
+
+use toml_edit::{Item, Table, TableLike};
 
 use crate::value::decode::choices;
 use crate::value::{KeyPath, Problem, VARIANT, ValueError};
@@ -14,39 +16,77 @@ pub(super) struct VariantKey {
     pub place: KeyPath,
 }
 
-/// In the order of the file.
-pub(super) fn names(root: &Item) -> Vec<&str> {
-    let variants = root.get(TABLE).and_then(Item::as_table_like);
-    (variants.into_iter().flat_map(TableLike::iter))
-        .map(|(name, _)| name)
-        .collect()
+/// A file's variants, apart from its other keys.
+#[derive(Debug, Clone)]
+pub(super) struct Variants {
+    /// A tree whose only key is `variants`, so that paths in it are those of the file.
+    root: Item,
+    checked: OnceLock<Result<(), Problem>>,
 }
 
-/// Refuses a name that no variant has.
-pub(super) fn check_known(root: &Item, name: &str) -> Result<(), ValueError> {
-    let help = match &names(root)[..] {
-        names if names.contains(&name) => return Ok(()),
-        [] => format!("add a table such as [{TABLE}.{name}], with keys as --set takes them"),
-        names => choices(name, names, "variants"),
-    };
-    Err(ValueError::new(
-        format!("this scenario has no variant `{name}`"),
-        help,
-    ))
-}
+impl Variants {
+    /// Takes them out of a file's tree.
+    pub fn take_from(file: &mut Item) -> Self {
+        let entry = file.as_table_mut().and_then(|top| top.remove_entry(TABLE));
+        Self {
+            root: Item::Table(Table::from_iter(entry)),
+            checked: OnceLock::new(),
+        }
+    }
 
-/// Those of a variant that is known.
-pub(super) fn keys(root: &Item, name: &str) -> Result<Vec<VariantKey>, Problem> {
-    let at = KeyPath::root().key(TABLE).key(name);
-    let Some(table) = root[TABLE][name].as_table_like() else {
-        return Err(Problem::new(at, "a variant is a table of keys"));
-    };
-    let mut keys = Vec::new();
-    collect(table, "", &at, &mut keys);
-    let is_nested = |it: &&VariantKey| is_about_variants(&it.key);
-    match keys.iter().find(is_nested) {
-        Some(it) => Err(Problem::new(it.place.clone(), "a variant cannot name another").at_key()),
-        None => Ok(keys),
+    pub fn root_mut(&mut self) -> &mut Item {
+        self.checked.take();
+        &mut self.root
+    }
+
+    /// What `check` says of the tree. It is called only once, unless the tree is edited.
+    pub fn check_once(
+        &self,
+        check: impl FnOnce(&Item) -> Result<(), Problem>,
+    ) -> Result<(), Problem> {
+        self.checked.get_or_init(|| check(&self.root)).clone()
+    }
+
+    fn table(&self) -> Option<&dyn TableLike> {
+        self.root.get(TABLE).and_then(Item::as_table_like)
+    }
+
+    /// In the order of the file.
+    pub fn names(&self) -> Vec<&str> {
+        (self.table().into_iter().flat_map(TableLike::iter))
+            .map(|(name, _)| name)
+            .collect()
+    }
+
+    /// Refuses a name that no variant has.
+    pub fn check_known(&self, name: &str) -> Result<(), ValueError> {
+        if self.table().is_some_and(|table| table.contains_key(name)) {
+            return Ok(());
+        }
+        let help = match &self.names()[..] {
+            [] => format!("add a table such as [{TABLE}.{name}], with keys as --set takes them"),
+            names => choices(name, names, "variants"),
+        };
+        Err(ValueError::new(
+            format!("this scenario has no variant `{name}`"),
+            help,
+        ))
+    }
+
+    /// Those of a variant that is known.
+    pub fn keys(&self, name: &str) -> Result<Vec<VariantKey>, Problem> {
+        let at = KeyPath::root().key(TABLE).key(name);
+        let Some(table) = self.root[TABLE][name].as_table_like() else {
+            return Err(Problem::new(at, "a variant is a table of keys"));
+        };
+        let mut keys = Vec::new();
+        collect(table, "", &at, &mut keys);
+        match keys.iter().find(|set| is_about_variants(&set.key)) {
+            Some(set) => {
+                Err(Problem::new(set.place.clone(), "a variant cannot name another").at_key())
+            }
+            None => Ok(keys),
+        }
     }
 }
 

@@ -1,5 +1,7 @@
 //! `[variants.NAME]`, and sweeps that explore.
 
+use std::collections::BTreeMap;
+
 use crate::support::piped;
 
 const DESIGNS: &str = r#"
@@ -139,4 +141,38 @@ fn a_mistake_in_a_variant_is_shown_at_its_line() {
     piped("run", "variants.a = 1\n[[buyers]]", "")
         .exits(2)
         .says(&["<stdin>:1:", "a table"]);
+}
+
+/// A copy of all the variants for each of them would take several times the limit.
+#[test]
+fn many_variants_fit_in_little_memory() {
+    let variant = |nth| format!("[variants.v{nth}]\nbuyers.main.think = '{nth}ms'\n");
+    let scenario = format!("[[buyers]]\n{}", String::from_iter((0..300).map(variant)));
+    for (verb, flags) in [
+        ("compare", ""),
+        ("sweep", "--variants --set variants.v0.firm.shards=2"),
+    ] {
+        let flags = format!("{flags} --seeds 0..2 --threads 2 --max-memory 150MB");
+        piped(verb, &scenario, &flags).exits(0).says(&["v299"]);
+    }
+}
+
+/// All these scenarios do not fit at once, so the early ones are built again when their runs come.
+#[test]
+fn many_values_for_a_large_scenario_fit_in_little_memory() {
+    let service = |nth| format!("[[services]]\nname = 's{nth}'\n");
+    let services = String::from_iter((0..300).map(service));
+    let scenario = format!("clients = [{{ call = 's0' }}]\n{services}");
+    let values = Vec::from_iter((1..=100).map(|millis| format!("{millis}ms"))).join(",");
+    let flags = format!(
+        "--vary services.s0.service={values} --metric clients.main.within.50ms \
+         --seeds 0..1 --threads 2 --max-memory 150MB --csv -"
+    );
+    let csv = piped("sweep", &scenario, &flags).exits(0).stdout;
+    let mut reader = csv::Reader::from_reader(csv.as_bytes());
+    let shares = reader.deserialize().map(|row| {
+        let row: BTreeMap<String, String> = row.unwrap();
+        row["clients.main.within.50ms"].clone()
+    });
+    assert_eq!(Vec::from_iter(shares), [["1"; 50], ["0"; 50]].concat());
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
 use super::command::CompareCommand;
 use super::stored;
@@ -97,9 +98,7 @@ impl Sides {
             return Ok(());
         }
         if let Some((_, sweep)) = self.sweeps.first() {
-            let lookups = sweep.combinations[0]
-                .scenario
-                .clone()
+            let lookups = Arc::unwrap_or_clone(sweep.combinations[0].scenario.load())
                 .request_metrics(&[metric.to_owned()]);
             lookups.into_iter().collect::<Result<(), _>>()?;
         }
@@ -176,6 +175,7 @@ impl Sides {
             for (place, it) in (*first..most).zip(&sweep.combinations) {
                 runs[place] = run::execute(
                     &it.scenario
+                        .load()
                         .with_seed(sweep.plan.seeds.start)
                         .with_all_metrics(),
                     options,

@@ -1,13 +1,16 @@
 //! One combination of varied values, and what is kept of each of its runs.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::SweepPlan;
+use super::swept_scenario::{Recipe, ScenarioStore, SweptScenario};
 use crate::engine::RunSetup;
 use crate::report::distinct::distinct;
 use crate::report::human::Count;
 use crate::report::{Example, Recovery, Report, Score, TimePercentile, headline_metrics};
-use crate::scenario::{Document, Scenario, ScenarioError};
+use crate::scenario::{Scenario, ScenarioError};
 use crate::value::ClockKind;
 
 /// What is kept of one run.
@@ -30,22 +33,23 @@ pub(crate) struct Trial {
 #[derive(Debug)]
 pub(crate) struct VariedScenario {
     pub vary: Vec<(String, String)>,
-    pub scenario: Scenario,
+    pub scenario: SweptScenario,
     /// Those with thresholds, those that were asked for, and from `first_headline` on the others.
     pub metrics: Vec<String>,
     pub first_headline: usize,
     /// For each of the plan's required metrics: whether the scenario has it.
     pub(super) lookups: Vec<Result<(), ScenarioError>>,
     keeps_reports: bool,
+    blank_scores: Vec<Score>,
 }
 
 impl VariedScenario {
     pub(super) fn new(
-        template: &Document,
+        store: &Arc<ScenarioStore>,
         vary: Vec<(String, String)>,
         plan: &SweepPlan,
     ) -> Result<Self, ScenarioError> {
-        let mut scenario = template.fill(&[&plan.changes[..], &vary].concat())?;
+        let mut scenario = store.template.fill(&vary)?;
         if scenario.clock() == ClockKind::Real && !plan.allows_real_clock {
             let help =
                 "a real run does not repeat, so its seed finds nothing; add `--clock virtual`";
@@ -61,8 +65,9 @@ impl VariedScenario {
             .zip(&lookups)
             .filter(|it| it.1.is_ok())
             .map(|it| it.0);
+        let requested = Vec::from_iter(found.cloned());
         let thresholded = scenario.thresholds.iter().map(|it| &it.metric);
-        let mut metrics = distinct(thresholded.chain(found).cloned());
+        let mut metrics = distinct(thresholded.chain(&requested).cloned());
         lookups.truncate(plan.metrics.len());
 
         let first_headline = metrics.len();
@@ -73,13 +78,16 @@ impl VariedScenario {
                     .chain(headline_metrics(&scenario.metric_names())),
             );
         }
-        if !plan.keeps_reports {
-            scenario.select_metrics(&metrics);
-        }
-        scenario.stops_at_overload = plan.stops_at_overload;
+        let recipe = Recipe {
+            vary: vary.clone(),
+            requested,
+            selected: (!plan.keeps_reports).then(|| metrics.clone()),
+            stops_at_overload: plan.stops_at_overload,
+        };
         Ok(Self {
             vary,
-            scenario,
+            blank_scores: Self::blank_scores(&scenario),
+            scenario: SweptScenario::new(scenario, &metrics, recipe, store),
             metrics,
             first_headline,
             lookups,
@@ -89,13 +97,17 @@ impl VariedScenario {
 
     /// Those of its checks and thresholds, before any run.
     pub fn scores(&self) -> Vec<Score> {
-        let system = &self.scenario.system;
+        self.blank_scores.clone()
+    }
+
+    fn blank_scores(scenario: &Scenario) -> Vec<Score> {
+        let system = &scenario.system;
         let checks = system
             .blank_stats()
             .checks
             .iter()
             .filter(|it| !system.lacks(&it.name));
-        let thresholds = self.scenario.thresholds.iter();
+        let thresholds = scenario.thresholds.iter();
         let thresholds =
             thresholds.map(|it| Score::new(format!("{} {}", it.metric, it.bound), true));
         checks

@@ -10,14 +10,16 @@ mod lockstep;
 mod plan;
 mod progress;
 mod spread;
+mod swept_scenario;
 mod threads;
 
 use self::determinism::FirstFailures;
+use self::swept_scenario::ScenarioStore;
 use crate::engine::ThreadHandle;
 use crate::report::Outcome;
 use crate::report::distinct::distinct;
 use crate::run::{self, Options, RunError};
-use crate::scenario::{Document, ScenarioError};
+use crate::scenario::{Document, ScenarioError, ScenarioTemplate};
 use crate::value::ClockKind;
 
 pub(crate) use combination::{Trial, VariedScenario};
@@ -52,9 +54,10 @@ impl Sweep {
                 Some("list all its values in one --vary"),
             ));
         }
+        let store = ScenarioStore::new(ScenarioTemplate::new(&template, &plan.changes)?);
         let combinations = combinations
             .into_iter()
-            .map(|vary| VariedScenario::new(&template, vary, &plan));
+            .map(|vary| VariedScenario::new(&store, vary, &plan));
         let combinations: Vec<_> = combinations.collect::<Result<_, _>>()?;
         for metric in 0..plan.metrics.len() {
             if combinations.iter().all(|it| it.lookups[metric].is_err()) {
@@ -101,7 +104,8 @@ impl Sweep {
     /// Performs the run with this number in virtual time, on this thread. Gives `None` if it was halted.
     pub fn trial(&self, run: u64, handle: &ThreadHandle) -> Result<Option<Trial>, RunError> {
         let (index, seed) = self.locate(run);
-        let combination @ VariedScenario { scenario, .. } = &self.combinations[index];
+        let combination = &self.combinations[index];
+        let scenario = &*combination.scenario.load();
         let report = match run::simulate(scenario, seed, handle) {
             // One seed's endless run is a finding, and no reason to stop the search.
             Err(RunError::Scenario(_)) => return Ok(Some(combination.endless_trial(seed))),
@@ -124,7 +128,7 @@ impl Sweep {
     pub fn trial_alone(&self, run: u64, options: &Options) -> Result<Option<Trial>, RunError> {
         let (index, seed) = self.locate(run);
         let combination = &self.combinations[index];
-        let report = run::execute(&combination.scenario.with_seed(seed), options)?;
+        let report = run::execute(&combination.scenario.load().with_seed(seed), options)?;
         Ok((report.outcome != Outcome::Interrupted).then(|| combination.trial(&report)))
     }
 

@@ -370,6 +370,33 @@ fn problems_keep_their_place_in_the_file_after_overrides() {
     assert_eq!(place(at(root.key("firm"))), None);
 }
 
+/// The size of what a document does not share, once one of its `count` variants is applied.
+fn unshared_size(count: usize) -> usize {
+    let variant = |nth| format!("[variants.v{nth}]\nfirm.shards = 2\n");
+    let text = format!("{TOWN}{}", String::from_iter((0..count).map(variant)));
+    let whole = edited(&text, &[]).unwrap();
+    let choice = [(VARIANT.to_owned(), "v0".to_owned())];
+    let chosen = whole.clone().with(&choice).unwrap();
+    assert_eq!(sample(&chosen).unwrap().firm.shards, 2);
+    assert!(Arc::ptr_eq(&whole.variants, &chosen.variants));
+    whole.check_variants(|_| Ok(())).unwrap();
+    (chosen.check_variants(|_| panic!("they were checked before"))).unwrap();
+    format!("{:?}{:?}", chosen.tree, chosen.edited_text).len()
+}
+
+#[test]
+fn applying_a_variant_does_no_work_for_the_others() {
+    assert_eq!(unshared_size(1000), unshared_size(1));
+}
+
+#[test]
+fn the_text_keeps_its_variants_and_has_every_override() {
+    let text = "seed = 1\n[variants.a]\nseed = 2 # Two.\n[firm]\nshards = 1\n";
+    let document = edited(text, &["variants.a.seed=3", "firm.shards=4"]).unwrap();
+    let expected = "seed = 1\n[variants.a]\nseed = 3 # Two.\n[firm]\nshards = 4\n";
+    assert_eq!(document.text(), expected);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 2000,
