@@ -116,5 +116,6 @@ pub(crate) fn main_of(program: &'static Program) -> ExitCode {
         // Help or the version. clap would overlook a failure to write them.
         Err(text) => console::print(text.render().ansi()).map(|()| Exit::Passed),
     };
+    crate::run::abandoned_runs().iter().for_each(console::warn);
     outcome.unwrap_or_else(|error| error.report()).into()
 }

@@ -76,11 +76,12 @@ pub(crate) use setup::{RunSetup, ThreadHandle};
 pub(crate) use snapshot::Snapshot;
 
 pub(crate) use stats::{
-    ActorSnapshot, CallMeter, CallScope, Check, Distribution, Ending, Histogram, History,
+    ActorSnapshot, Backlog, CallMeter, CallScope, Check, Distribution, Ending, Histogram, History,
     Measurement, Mergeable, OutcomeCounts, Outcomes, Presence, RequestMeter, Samples, Series,
     Stats, Violation, WindowId, Windowed,
 };
 pub(crate) use supervisor::{Workload, current_task, run_thread};
+pub(crate) use task::step_aside;
 pub(crate) use thread::ThreadState;
 pub(crate) use time::{Command, Pace, Signal, Stopwatch};
 

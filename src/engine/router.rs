@@ -80,6 +80,7 @@ impl<A: Behavior> Router<A> {
             channel.is_some(),
             setup.series && group.index() < MAX_SERIES,
         ));
+        meter.activity.end_load_by(thread.closing_time);
         let is_hit = || setup.config.faults.iter().any(|it| it.hits(&meter.group));
         if setup.outcomes && !hosting.is_service() && is_hit() {
             meter.keep_outcomes();
@@ -188,6 +189,13 @@ impl<A: Behavior> Router<A> {
         match usize::from(to.thread) {
             here if here == self.thread.handle.index => self.count_if_wasted(to.key, began),
             there => self.forward(there, |batch| batch.served.push((to.key, began))),
+        }
+    }
+
+    /// Counts a request that a service had taken up, and that its crash cut short, as an error.
+    pub(super) fn count_cut_short(&self, responder: &Responder, now: Nanos) {
+        if let Some(responses) = self.meter.responses_at(now) {
+            responses.count(responder.began, |stats| stats.errors += 1);
         }
     }
 

@@ -81,6 +81,9 @@ impl RunQueue {
         let thread = Rc::clone(&self.thread);
         let ready = &thread.clock.waiters.ready;
         for _ in 0..BURST {
+            if thread.is_halted() {
+                break;
+            }
             if let Some(key) = ready.pop() {
                 ready.current.set(key);
                 self.poll(key.0 as usize);
@@ -88,6 +91,8 @@ impl RunQueue {
                 return ready.wake_on_push(waker);
             }
         }
+        // Time may never move, so the supervisor must hear of the signal here too.
+        thread.clock.tick();
         waker.wake_by_ref();
     }
 

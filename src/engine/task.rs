@@ -115,7 +115,7 @@ impl<M> Drop for Task<M> {
 
 /// Goes to the back of the queue. tokio's `yield_now` waits for a count of polls instead, and
 /// that count depends on the signal.
-pub(super) fn step_aside() -> impl Future<Output = ()> {
+pub(crate) fn step_aside() -> impl Future<Output = ()> {
     let mut has_yielded = false;
     poll_fn(move |context| {
         if std::mem::replace(&mut has_yielded, true) {

@@ -285,7 +285,9 @@ impl ThreadState {
         run: impl FnOnce() -> T,
     ) -> T {
         self.current.set(Some((task_and_origin, now)));
+        self.handle.signal.in_model.enter(task_and_origin[0], now);
         let output = run();
+        self.handle.signal.in_model.leave();
         self.current.set(None);
         output
     }

@@ -1,7 +1,8 @@
 //! Finds the service that limits a system.
 //!
 //! A full pool is a cause only if its workers work. If they mostly wait for calls, the search goes
-//! on to the service that they wait for longest.
+//! on to the service that they wait for longest. A service that was out of reach comes before all
+//! that, since the load of the others says little about a system that could not do its work.
 
 use std::collections::BTreeMap;
 
@@ -16,8 +17,72 @@ const UNSERVED: f64 = 0.01;
 const OVERLAP: f64 = 1.1;
 
 impl Report {
-    /// `None` unless a service with a limit on its workers had work.
+    /// `None` unless a service was out of reach, or one with a limit on its workers had work.
     pub(crate) fn find_bottleneck(&self) -> Option<Bottleneck> {
+        let shortage = self.find_shortage();
+        let Some((service, state, lost)) = self.worst_outage() else {
+            return shortage;
+        };
+        let shortage = shortage.filter(|found| found.state != Constraint::Busiest);
+        let mut outage = Bottleneck {
+            service: service.to_owned(),
+            state,
+            utilization: self.figure(service, "utilization"),
+            exhausts: Vec::new(),
+            others: Vec::new(),
+        };
+        let Some(mut shortage) = shortage else {
+            return Some(outage);
+        };
+        shortage.others.retain(|other| other != service);
+        // A short outage may set off an overload that costs far more, as in a retry storm.
+        let lost_to_shortage =
+            ["rejected", "expired", "wasted"].map(|name| self.amount(&shortage.service, name));
+        if lost_to_shortage.iter().sum::<f64>() > lost {
+            if shortage.service != service {
+                shortage.others.insert(0, outage.service);
+            }
+            return Some(shortage);
+        }
+        if shortage.service == service {
+            outage.exhausts = shortage.exhausts;
+        } else {
+            outage.others.push(shortage.service);
+        }
+        outage.others.extend(shortage.others);
+        Some(outage)
+    }
+
+    /// The service that lost the most requests by being down or cut off, with how many it lost.
+    fn worst_outage(&self) -> Option<(&str, Constraint, f64)> {
+        let crashed = self.services().filter_map(|service| {
+            let is_notable = self.share_of_arrivals(service, &["refused"]) >= UNSERVED;
+            is_notable.then(|| (service, Constraint::Down, self.amount(service, "refused")))
+        });
+        let cut_off = self.services().filter_map(|service| {
+            let mut partitions = self.faults.iter().filter(|fault| fault.kind == "partition");
+            partitions.find(|fault| is_or_is_within(&fault.target, service))?;
+            let (timeouts, attempts) = self.timeouts_and_attempts(service);
+            let is_notable = timeouts / attempts.max(1.0) >= UNSERVED;
+            is_notable.then_some((service, Constraint::Unreachable, timeouts))
+        });
+        crashed.chain(cut_off).max_by(|a, b| a.2.total_cmp(&b.2))
+    }
+
+    /// Counts the attempts of all of a service's callers.
+    pub(super) fn timeouts_and_attempts(&self, service: &str) -> (f64, f64) {
+        let calls = self.calls.iter().filter(|(_, ends)| ends.to == service);
+        let sum = |count| {
+            calls
+                .clone()
+                .map(|(name, _)| self.amount(name, count))
+                .sum()
+        };
+        (sum("timeouts"), sum("attempts"))
+    }
+
+    /// The service that is short of workers, or else the busiest.
+    fn find_shortage(&self) -> Option<Bottleneck> {
         let utilization = |service: &str| self.amount(service, "utilization");
         let mut pools = Vec::from_iter(self.services().filter(|it| utilization(it) > 0.0));
         pools.sort_by(|a, b| utilization(b).total_cmp(&utilization(a)));
@@ -61,6 +126,12 @@ impl Report {
         let is_backlogged = wait > time * SATURATED || self.unserved_share(service) >= UNSERVED;
         is_backlogged.then_some(Constraint::Backlogged)
     }
+}
+
+/// Whether a fault's target is this service, or one of its replicas.
+fn is_or_is_within(target: &str, service: &str) -> bool {
+    let rest = target.strip_prefix(service);
+    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }
 
 struct CauseSearch<'a> {

@@ -130,7 +130,7 @@ impl<'a> CallGraph<'a> {
 fn nodes(report: &Report) -> Vec<GraphNode<'_>> {
     let crowds = (report.measured_metrics()).filter_map(|it| stem(it, "attempts_per_visit"));
     let crowds = crowds.map(|name| (name, true, report.amount(name, "failed_share")));
-    let failures = ["errors", "rejected", "expired"];
+    let failures = ["errors", "rejected", "expired", "refused"];
     let services =
         (report.services()).map(|name| (name, false, report.share_of_arrivals(name, &failures)));
     let mut blame = BTreeMap::new();

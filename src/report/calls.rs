@@ -33,10 +33,10 @@ impl Report {
     /// What these counts add up to, as a share of the requests that reached a service.
     pub(super) fn share_of_arrivals(&self, service: &str, counts: &[&str]) -> f64 {
         let sum = |names: &[&str]| names.iter().map(|it| self.amount(service, it)).sum::<f64>();
-        sum(counts) / sum(&["requests", "rejected", "expired"]).max(1.0)
+        sum(counts) / sum(&["requests", "rejected", "expired", "refused"]).max(1.0)
     }
 
-    /// The share of the requests that reached a service which it never began.
+    /// The share of the requests that reached a service which it had no room or time for.
     pub(super) fn unserved_share(&self, service: &str) -> f64 {
         self.share_of_arrivals(service, &["rejected", "expired"])
     }

@@ -37,9 +37,13 @@ impl CallGraph<'_> {
         }
         let mut findings = vec![self.bottleneck(), self.attempts(), self.waste()];
         // A protocol repeats itself and ignores answers by design, as a quorum does the slowest.
-        // That is worth a word only where workers are short.
+        // So does it outlive crashes. That is worth a word only where workers are short.
         if self.report.is_of_users_model() {
-            let is_short = findings[0].style == WARN;
+            let is_out = |found: &Bottleneck| {
+                matches!(found.state, Constraint::Down | Constraint::Unreachable)
+            };
+            let is_short =
+                findings[0].style == WARN && !self.report.bottleneck.as_ref().is_some_and(is_out);
             findings.retain(|it| is_short && it.style == WARN);
         }
         findings
@@ -70,6 +74,19 @@ impl CallGraph<'_> {
                     format!("Its workers would be full at about {room} times this load."),
                 ]
             }
+            Constraint::Down => {
+                let refused = share(report.share_of_arrivals(name, &["refused"]));
+                vec![format!(
+                    "{name} crashed, and refused {refused} of its requests."
+                )]
+            }
+            Constraint::Unreachable => {
+                let (timeouts, attempts) = report.timeouts_and_attempts(name);
+                let timed_out = share(timeouts / attempts);
+                vec![format!(
+                    "{name} was cut off, and {timed_out} of the attempts to reach it timed out."
+                )]
+            }
             Constraint::Saturated => vec![format!("{name} is saturated: {load}.")],
             Constraint::Backlogged => {
                 vec![format!(
@@ -81,7 +98,7 @@ impl CallGraph<'_> {
             )],
         };
         sentences.extend(match it.state {
-            Constraint::Busiest => None,
+            Constraint::Busiest | Constraint::Down | Constraint::Unreachable => None,
             Constraint::Slow => Some(self.slowness(name)),
             Constraint::Saturated | Constraint::Backlogged => queue(report, name),
         });
@@ -93,10 +110,7 @@ impl CallGraph<'_> {
     }
 
     fn slowness(&self, service: &str) -> String {
-        let calls = (self.edges.iter()).filter(|it| self.nodes[it.to].name == service);
-        let timeouts: f64 = calls
-            .map(|it| self.report.amount(it.name, "timeouts"))
-            .sum();
+        let (timeouts, _) = self.report.timeouts_and_attempts(service);
         let answers = match self.report.figure(service, "time.mean") {
             Some(time) => format!("It answers in {} on average", Span::from_seconds(time)),
             None => "It answered nothing".to_owned(),

@@ -51,7 +51,9 @@ impl<'a> TimePercentile<'a> {
     /// The share that failed, if that is more than the tail.
     pub fn hidden_share(&self, report: &Report) -> Option<f64> {
         let share = match self.samples {
-            Timed::Served => Some(report.unserved_share(self.subject)),
+            Timed::Served => {
+                Some(report.share_of_arrivals(self.subject, &["rejected", "expired", "refused"]))
+            }
             Timed::Requests if report.is_calling_crowd(self.subject) => {
                 Some(report.failed_share_of_calls(self.subject))
             }
@@ -69,7 +71,7 @@ impl<'a> TimePercentile<'a> {
                  `{subject}.within.100ms` counts them all"
             ),
             Timed::Served => format!(
-                "{share} of requests were rejected or expired, and {name} covers only the rest. \
+                "{share} of requests were rejected, expired or refused, and {name} covers only the rest. \
                  Its callers' `within` counts them all"
             ),
             Timed::Visits => format!(

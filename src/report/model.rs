@@ -123,6 +123,10 @@ pub(crate) struct Bottleneck {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Constraint {
+    /// It crashed, and refused requests while it was down.
+    Down,
+    /// A partition cut it off, and its callers timed out.
+    Unreachable,
     /// Its workers are nearly always busy.
     Saturated,
     /// They are not, yet its requests mostly wait, or go unserved.

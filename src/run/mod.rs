@@ -8,6 +8,7 @@ mod memory;
 mod monitor;
 mod options;
 mod recovery;
+mod run_thread;
 mod setup;
 #[cfg(feature = "otlp")]
 mod spans;
@@ -30,6 +31,7 @@ pub(crate) use limits::{LimitGuard, Limits, StopReason};
 pub(crate) use memory::default_memory_limit;
 pub(crate) use monitor::{Monitor, Progress, ROUND};
 pub(crate) use options::{MAX_THREADS, Options};
+pub(crate) use run_thread::abandoned_runs;
 pub(crate) use setup::setup;
 #[cfg(feature = "otlp")]
 pub(crate) use spans::{SpanBuilder, SpanEnding, SpanRecord, SpanRole};
@@ -110,7 +112,7 @@ pub(crate) fn execute(scenario: &Scenario, options: &Options) -> Result<Report, 
     Ok(report.cut_short(guard.cut()))
 }
 
-/// Runs in virtual time on this thread, with no monitor and no time series. It ends early, as
+/// Runs in virtual time, with no monitor and no time series. It ends early, as
 /// `interrupted`, once the handle's signal says to halt.
 pub(crate) fn simulate(
     scenario: &Scenario,
@@ -138,7 +140,12 @@ pub(crate) fn simulate_observed(
             ..Options::default()
         },
     );
-    let finished = scenario.system.run_thread(setup, endpoint, || ())?;
+    // Only a user's code can loop without ever looking at the signal.
+    let finished = if scenario.program().is_custom {
+        run_thread::run_apart(scenario, &setup, endpoint)?
+    } else {
+        scenario.system.run_thread(setup, endpoint, || ())?
+    };
     let result = audit::conclude(scenario, vec![finished]);
 
     Ok(report(scenario, seed, result, began, 1)?)

@@ -3,29 +3,15 @@
 use std::io;
 use std::panic::resume_unwind;
 use std::sync::Arc;
-use std::sync::mpsc::{self, Sender};
+use std::sync::mpsc;
 use std::thread;
 
 use super::limits::LimitGuard;
 use super::monitor::{Monitor, ROUND};
+use super::run_thread::{RunThread, ThreadMessage};
 use crate::engine::{Command, Endpoint, RunSetup};
 use crate::scenario::Scenario;
 use crate::system::FinishedThread;
-
-/// What a thread tells its monitor.
-enum ThreadMessage {
-    ClientsDone,
-    Ended,
-}
-
-/// Tells that a thread has ended, however it did.
-struct NotifyOnDrop(Sender<ThreadMessage>);
-
-impl Drop for NotifyOnDrop {
-    fn drop(&mut self) {
-        let _ = self.0.send(ThreadMessage::Ended);
-    }
-}
 
 /// Starts a thread for each endpoint, and monitors them from this one.
 ///
@@ -42,45 +28,36 @@ pub(crate) fn run_threads(
     let handles: Vec<_> = endpoints.iter().map(|it| it.handle.clone()).collect();
     let mut monitor = Monitor::new(&handles);
     let (news, inbox) = mpsc::channel();
-    thread::scope(|scope| {
-        let spawn = |endpoint: Endpoint| {
-            let (setup, notifier) = (Arc::clone(setup), NotifyOnDrop(news.clone()));
-            thread::Builder::new()
-                .name(format!("parlor-{}", endpoint.handle.index))
-                .spawn_scoped(scope, move || {
-                    let done = || drop(notifier.0.send(ThreadMessage::ClientsDone));
-                    scenario.system.run_thread(setup, endpoint, done)
-                })
-        };
-        let threads: io::Result<Vec<_>> = endpoints.into_iter().map(spawn).collect();
-        let threads = threads.inspect_err(|_| monitor.command(Command::Halt))?;
-        let (mut done, mut ended) = (0, 0);
-        loop {
-            // A thread that is done sleeps like one that has stalled. Only its news tells them apart,
-            // so all of that must be in before their sleep is judged.
-            let first = inbox.recv_timeout(ROUND);
-            for news in first.into_iter().chain(inbox.try_iter()) {
-                match news {
-                    ThreadMessage::ClientsDone => done += 1,
-                    ThreadMessage::Ended => ended += 1,
-                }
+    let start = |endpoint| RunThread::start(scenario, setup, endpoint, news.clone());
+    let threads: io::Result<Vec<_>> = endpoints.into_iter().map(start).collect();
+    let mut threads = threads.inspect_err(|_| monitor.command(Command::Halt))?;
+    let (mut done, mut ended) = (0, 0);
+    loop {
+        // A thread that is done sleeps like one that has stalled. Only its news tells them apart,
+        // so all of that must be in before their sleep is judged.
+        let first = inbox.recv_timeout(ROUND);
+        for news in first.into_iter().chain(inbox.try_iter()) {
+            match news {
+                ThreadMessage::ClientsDone => done += 1,
+                ThreadMessage::Ended => ended += 1,
             }
-            if ended == handles.len() {
-                break;
-            }
-            // A thread that ends before its time has failed, and others may be waiting for it.
-            if guard.check().is_some() || (ended > 0 && !monitor.is_finishing()) {
-                monitor.command(Command::Halt);
-            }
-            let clients_done = done == handles.len();
-            if !clients_done && monitor.is_stalled() {
-                monitor.command(Command::Stall);
-            }
-            monitor.nudge();
-            direct(&mut monitor, clients_done);
         }
-        threads.into_iter().map(join).collect()
-    })
+        let stuck = threads.iter_mut().map(RunThread::is_stuck);
+        if ended + stuck.filter(|&is_stuck| is_stuck).count() >= handles.len() {
+            break;
+        }
+        // A thread that ends before its time has failed, and others may be waiting for it.
+        if guard.check().is_some() || (ended > 0 && !monitor.is_finishing()) {
+            monitor.command(Command::Halt);
+        }
+        let clients_done = done == handles.len();
+        if !clients_done && monitor.is_stalled() {
+            monitor.command(Command::Stall);
+        }
+        monitor.nudge();
+        direct(&mut monitor, clients_done);
+    }
+    threads.into_iter().map(RunThread::finish).collect()
 }
 
 /// Waits for a thread, and passes its panic on.

@@ -76,12 +76,7 @@ impl Scenario {
         let spec: Spec = document.read(|root| decode(root, file_keys(program)))?;
         document.check_variants(|root| decode::<Spec>(root, file_keys(program)).map(drop))?;
         let system = Arc::new(document.read(|root| read_models(program, root, &spec))?);
-        let mut catalog = Catalog::new(
-            program,
-            system.blank_stats(),
-            spec.faults.len(),
-            spec.measurement(),
-        );
+        let mut catalog = Catalog::new(program, &system, spec.faults.len(), spec.measurement());
         let thresholds = spec.thresholds.resolve(&mut catalog);
         let thresholds = thresholds.map_err(|problem| document.explain(problem))?;
         Ok(Self {
@@ -186,8 +181,13 @@ impl Scenario {
     }
 
     fn catalog(&self) -> Catalog {
-        let (blank, faults) = (self.system.blank_stats(), self.spec.faults.len());
-        let mut catalog = Catalog::new(self.program(), blank, faults, (*self.measurement).clone());
+        let faults = self.spec.faults.len();
+        let mut catalog = Catalog::new(
+            self.program(),
+            &self.system,
+            faults,
+            (*self.measurement).clone(),
+        );
         catalog.units = (*self.units).clone();
         catalog
     }

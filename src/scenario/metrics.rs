@@ -1,9 +1,11 @@
 //! The names of metrics, as thresholds and flags give them.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::Program;
-use crate::engine::{Measurement, Stats};
+use crate::engine::Measurement;
+use crate::system::System;
 use crate::value::{
     Time, Unit, Units, ValueError, nearest, percentile_of, recovery_metric, within_of,
 };
@@ -11,6 +13,7 @@ use crate::value::{
 /// The metrics of a scenario, and what must be measured for those that were asked for.
 pub(super) struct Catalog {
     program: &'static Program,
+    system: Arc<System>,
     pub metrics: BTreeSet<String>,
     pub measurement: Measurement,
     pub units: Units,
@@ -19,12 +22,12 @@ pub(super) struct Catalog {
 impl Catalog {
     pub fn new(
         program: &'static Program,
-        blank: &Stats,
+        system: &Arc<System>,
         faults: usize,
         measurement: Measurement,
     ) -> Self {
         let (mut metrics, mut units) = (BTreeSet::new(), Units::default());
-        let counted = blank.read(&measurement).map(|(name, unit, _)| (name, unit));
+        let counted = (system.blank_stats().read(&measurement)).map(|(name, unit, _)| (name, unit));
         let recoveries = (0..faults).map(|it| (recovery_metric(it), Unit::Seconds));
         for (name, unit) in counted.chain(recoveries) {
             units.insert(name.clone(), unit);
@@ -32,6 +35,7 @@ impl Catalog {
         }
         Self {
             program,
+            system: Arc::clone(system),
             metrics,
             measurement,
             units,
@@ -50,7 +54,9 @@ impl Catalog {
             Some((prefix, _)) if has_latency(prefix) => match within_of(name) {
                 Some((prefix, time)) => {
                     let Time(time) = time.parse()?;
-                    self.measurement.add_within(name, prefix, time);
+                    let (_, requests) = self.measurement.split(prefix);
+                    let crowds = self.system.topology().crowds_behind(requests);
+                    self.measurement.add_within(name, prefix, time, crowds);
                     self.units.insert(name.to_owned(), Unit::Share);
                     Ok(())
                 }

@@ -45,7 +45,16 @@ impl Task {
         };
         let request = Message(request);
         let mut call = connection.call(&self.job, choice, &request);
-        let reply = poll_fn(|context| call.poll(context.waker())).await;
+        let mut has_waited = false;
+        let reply = poll_fn(|context| {
+            let polled = call.poll(context.waker());
+            has_waited |= polled.is_pending();
+            polled
+        })
+        .await;
+        if !has_waited {
+            self.links.run.waited_for_nothing().await;
+        }
         reply.map(|Message(reply)| reply).map_err(Failure::of)
     }
 

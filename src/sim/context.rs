@@ -203,7 +203,13 @@ impl IntoFuture for Persist {
     type IntoFuture = Pin<Box<dyn Future<Output = ()>>>;
 
     fn into_future(self) -> Self::IntoFuture {
-        Box::pin(async move { self.job.sleep_until(self.ends).await })
+        Box::pin(async move {
+            // A loop of writes that take no time must yield, or the watchdog would never see it.
+            if self.ends <= self.job.now() {
+                crate::engine::step_aside().await;
+            }
+            self.job.sleep_until(self.ends).await;
+        })
     }
 }
 

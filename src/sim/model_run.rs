@@ -18,7 +18,7 @@ use crate::engine::{self, Ending, JobContext, Stats, ThreadState, Violation};
 
 const NO_PANIC: &str = "no-panic";
 const NO_DEADLOCK: &str = "no-deadlock";
-const TIME_ADVANCES: &str = "time-advances";
+const TIME_ADVANCES: &str = engine::Check::TIME_ADVANCES;
 const SPAWNED: &str = "spawned a task of tokio's, which is outside the simulation; use an actor's \
     `context.spawn`, or join futures";
 
@@ -133,14 +133,22 @@ impl ModelRun {
         })
     }
 
+    /// Follows a wait of the model's that was over at once. A loop of such waits would never leave its
+    /// event, where neither the watchdog nor other tasks could reach it, so the task yields.
+    pub async fn waited_for_nothing(&self) {
+        if self.is_guarded {
+            engine::step_aside().await;
+        }
+    }
+
     #[cold]
     fn raise<T>(&self, job: &JobContext, alarm: Alarm) -> Option<T> {
         match alarm {
             Alarm::Stall => self.abort(job, Ending::Stalled, NO_DEADLOCK, None),
             Alarm::Livelock(events) => {
                 let message = format!(
-                    "time stands still after {events} events at this instant: messages or work go \
-                     round with no delay between them"
+                    "time stands still after {events} events at this instant: messages, work or waits \
+                     go round with no delay between them"
                 );
                 self.abort(job, Ending::Panicked, TIME_ADVANCES, Some(message))
             }

@@ -59,6 +59,9 @@ impl Task {
 
     /// Waits for this long.
     pub async fn sleep(&self, time: Duration) {
+        if time.is_zero() {
+            return self.links.run.waited_for_nothing().await;
+        }
         self.job.sleep(nanos(time)).await;
     }
 
@@ -66,6 +69,9 @@ impl Task {
     /// belongs to no request, as a client's or a timer's, only waits.
     pub async fn work(&self, time: Duration) {
         self.job.work(nanos(time)).await;
+        if time.is_zero() {
+            self.links.run.waited_for_nothing().await;
+        }
     }
 
     /// Waits for `future`, but no longer than `limit`.

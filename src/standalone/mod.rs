@@ -5,6 +5,8 @@ mod command_line;
 #[cfg(all(test, feature = "cli"))]
 mod exploration_tests;
 mod program;
+#[cfg(test)]
+mod stuck_tests;
 #[cfg(feature = "cli")]
 mod testing;
 

@@ -139,6 +139,38 @@ impl Topology {
         origins.map(|origin| origin.name.as_str())
     }
 
+    /// The crowds whose visits can lead to the requests whose metrics begin with `requests`.
+    pub fn crowds_behind(&self, requests: &str) -> Vec<String> {
+        let mut callers = BTreeMap::<&str, Vec<&str>>::new();
+        for (from, to) in self.calls.values() {
+            callers.entry(to).or_default().push(from);
+        }
+        for crowd in self
+            .visitors
+            .iter()
+            .filter(|crowd| crowd.visit.requests > 0)
+        {
+            if let Some(actor) = crowd.actor {
+                let actor = &self.actors[actor].origin.name;
+                callers.entry(actor).or_default().push(&crowd.origin.name);
+            }
+        }
+        // The crowd or the actor that the metrics belong to is one of the name's beginnings.
+        let beginnings = requests.match_indices('.').map(|(dot, _)| &requests[..dot]);
+        let mut unvisited = Vec::from_iter(beginnings.chain([requests]));
+        let mut behind = BTreeSet::new();
+        while let Some(name) = unvisited.pop() {
+            if behind.insert(name) {
+                unvisited.extend(callers.get(name).into_iter().flatten());
+            }
+        }
+        let crowds = self.visitors.iter().map(|crowd| &crowd.origin.name);
+        crowds
+            .filter(|name| behind.contains(name.as_str()))
+            .cloned()
+            .collect()
+    }
+
     /// How many channels between threads a run needs.
     pub fn channels(&self) -> usize {
         self.actors

@@ -26,3 +26,19 @@ fn set_up_and_play_stop_near_the_memory_limit() {
         }
     }
 }
+
+/// Three million calls are made before time moves at all, and would take about 2 GB.
+#[test]
+fn one_instant_stops_near_the_memory_limit() {
+    let scenario = "clients = [{ count = 3000, call = 'root' }]
+        services = [
+            { name = 'root', workers = 'unlimited', steps = [{ call = 'leaf', fanout = 1000 }] },
+            { name = 'leaf', service = '1ms' },
+        ]";
+    for clock in ["virtual", "real"] {
+        let flags = ["--clock", clock, "--max-memory", "100MB", "--json", "-"];
+        let report = run(scenario, &flags).exits(3).json();
+        let peak = report["host"]["peak_memory"].as_u64().unwrap();
+        assert!(peak < 150_000_000, "{peak} on the {clock} clock");
+    }
+}

@@ -20,6 +20,7 @@ mod handles;
 mod inputs;
 mod laws;
 mod layers;
+mod load_end;
 mod logs;
 mod mastermind;
 #[cfg(target_os = "linux")]

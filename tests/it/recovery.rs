@@ -101,3 +101,41 @@ fn a_retry_storm_never_recovers_and_fails_a_threshold() {
     )
     .says(&["faults.0.recovery", "2/2"]);
 }
+
+/// The recovery times of a fault from 5 s to 6 s, on four workers that take 10 ms. A run that never
+/// recovers has an endless one.
+fn recovery_times(service: &str, rate: u32, fault: &str, seeds: u32) -> Vec<f64> {
+    let scenario = format!(
+        "duration = '20s'
+        services = [{{ name = 'db', workers = 4, service = '{service}', errors = '1%' }}]
+        clients = [{{ rate = '{rate}/s', call = 'db' }}]
+        faults = [{{ {fault}, target = 'services.db', at = '5s', for = '1s' }}]"
+    );
+    let lines = piped("sweep", &scenario, &format!("--seeds 0..{seeds} --json -")).stdout;
+    let time = |line: &str| line.parse::<Value>().unwrap()["metrics"]["faults.0.recovery"].as_f64();
+    let times = Vec::from_iter(
+        lines
+            .lines()
+            .map(|line| time(line).unwrap_or(f64::INFINITY)),
+    );
+    assert_eq!(times.len(), seeds as usize);
+    times
+}
+
+#[test]
+fn a_fault_that_does_nothing_needs_no_recovery() {
+    let long_tail = "percentiles(p50 = 4ms, p99 = 100ms)";
+    for (service, rate) in [("exp(10ms)", 200), (long_tail, 200), ("exp(10ms)", 360)] {
+        let times = recovery_times(service, rate, "kind = 'slow', factor = 1", 60);
+        let slow = times.iter().filter(|&&time| time > 1.0).count();
+        assert!(slow <= 3, "{slow} of 60 with {service} at {rate}/s");
+    }
+}
+
+#[test]
+fn a_real_backlog_is_found_among_the_same_noise() {
+    // The pause leaves 300 requests, which are worked off at 100 a second.
+    let times = recovery_times("exp(10ms)", 300, "kind = 'pause'", 20);
+    let mean = times.iter().sum::<f64>() / 20.0;
+    assert!((2.6..3.4).contains(&mean), "{times:?}");
+}

@@ -44,7 +44,9 @@ impl<L> JobSet<L> {
     #[inline]
     pub fn poll_next(&mut self, earliest: Nanos) -> Option<Poll<L>> {
         let (key, due) = self.scheduler.next_ready()?;
-        let Some((place, _)) = self.jobs.get_mut(key) else {
+        // The jobs of a single instant can take all memory, so a halt must not wait for them.
+        let is_halted = self.scheduler.thread.is_halted();
+        let Some((place, _)) = self.jobs.get_mut(key).filter(|_| !is_halted) else {
             return Some(Poll::Pending);
         };
         let mut job = place.take()?;

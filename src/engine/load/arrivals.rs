@@ -6,7 +6,7 @@ use super::schedule::Schedule;
 use super::visits::{VisitorCrowd, Visits};
 use crate::engine::task::step_aside;
 use crate::engine::{Ending, Task, TaskId};
-use crate::value::{MILLISECOND, NEVER, Nanos};
+use crate::value::{MILLISECOND, NEVER, Nanos, Repeat};
 
 /// An arrival that is released this long after it was due counts as late.
 const LATE: Nanos = 10 * MILLISECOND;
@@ -40,6 +40,9 @@ pub(super) struct Generator {
 impl Generator {
     pub fn new(mut task: Task, crowd: Rc<VisitorCrowd>, divided: bool, spawn: Spawn) -> Self {
         crowd.presence.join();
+        if crowd.config.is_open() {
+            crowd.presence.open_load();
+        }
         let start = crowd.config.crowd.start.draw(&mut task.random);
         let thread = &task.thread;
         let schedule = Schedule::new(&crowd.config, thread.stream(task.id(), "arrivals"));
@@ -93,6 +96,29 @@ impl Generator {
                 self.stop_if_overloaded();
             }
         }
+        self.finish(last).await;
+    }
+
+    /// For a thread that releases none of the arrivals. Its actors must still know when those end.
+    pub async fn wait_for_the_end(mut self) {
+        let mut last = self.end;
+        for member in 0..self.crowd.config.count.unwrap_or(0) {
+            let due = self.schedule.next().unwrap_or(NEVER);
+            last = due.saturating_add(self.start).min(self.end);
+            if member % BURST == 0 {
+                self.task.sleep_until(last.min(NEVER - 1)).await;
+                step_aside().await;
+            }
+            if last == self.end || self.task.tick() >= self.end {
+                last = self.end;
+                break;
+            }
+        }
+        self.finish(last).await;
+    }
+
+    /// Ends a schedule whose `last` arrival is due then, or that has no more before then.
+    async fn finish(&mut self, last: Nanos) {
         // A run with a schedule lasts to its end, even if the last arrival comes early.
         self.task.sleep_until(last.min(NEVER - 1)).await;
         // Of evenly spaced arrivals, the last has its gap like the others.
@@ -154,6 +180,11 @@ impl Drop for Generator {
         };
         self.crowd.arrivals.set((self.start, end));
         self.crowd.is_arriving.set(false);
+        // Members that come back for more visits keep the load going.
+        if self.crowd.config.repeat == Repeat::Times(1) {
+            // On the real clock, a generator that is behind has made the load last until now.
+            self.crowd.presence.end_load(end.max(self.task.now()));
+        }
         self.crowd.presence.leave(end);
     }
 }

@@ -170,6 +170,11 @@ impl LoadConfig {
         self.rate.is_some() || self.stages.is_some()
     }
 
+    /// Whether there is no bound on the requests that the crowd has under way.
+    pub(super) fn is_open(&self) -> bool {
+        self.arrives() && (self.repeat != Repeat::Forever || self.count.is_none())
+    }
+
     pub fn members(&self) -> u64 {
         self.count
             .unwrap_or(if self.arrives() { u64::MAX } else { 1 })

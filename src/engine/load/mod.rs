@@ -47,10 +47,12 @@ fn spawn_members(
     if config.arrives() {
         let divided =
             may_divide && config.max_active() >= LEAST_SHARE * thread.handle.threads as u64;
+        let task = Task::awaited(thread, crowd.group.host());
+        let generator = Generator::new(task, Rc::clone(crowd), divided, Box::new(spawn));
         if divided || thread.hosts(0) {
-            let task = Task::awaited(thread, crowd.group.host());
-            let generator = Generator::new(task, Rc::clone(crowd), divided, Box::new(spawn));
             thread.spawner.spawn(generator.run());
+        } else {
+            thread.spawner.spawn(generator.wait_for_the_end());
         }
         return;
     }

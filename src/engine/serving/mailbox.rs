@@ -1,10 +1,10 @@
 //! The requests that wait for an actor, and those that wait for room among them.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use crate::engine::QueueOrder;
 use crate::engine::message::Envelope;
-use crate::value::Nanos;
+use crate::value::{NEVER, Nanos};
 
 /// Requests that their clients withdraw by timing out.
 #[derive(Debug)]
@@ -38,12 +38,40 @@ impl<R> Overflow<R> {
     }
 }
 
+/// Counts the requests in an [`Overflow`] whose clients still wait. The others leave it only lazily.
+#[derive(Debug, Default)]
+struct Headcount {
+    count: usize,
+    /// How many of them are withdrawn at each time.
+    withdrawals: BTreeMap<Nanos, usize>,
+}
+
+impl Headcount {
+    fn add(&mut self, times_out: Nanos) {
+        self.count += 1;
+        if times_out != NEVER {
+            *self.withdrawals.entry(times_out).or_default() += 1;
+        }
+    }
+
+    fn remove(&mut self, times_out: Nanos) {
+        self.count -= 1;
+        if let Some(count) = self.withdrawals.get_mut(&times_out) {
+            *count -= 1;
+            if *count == 0 {
+                self.withdrawals.remove(&times_out);
+            }
+        }
+    }
+}
+
 #[derive(Debug)]
 pub(super) struct Mailbox<R> {
     /// Oldest first.
     queue: VecDeque<Envelope<R>>,
     /// Requests that wait for room. There are some only while the queue is full.
-    pub overflow: Overflow<R>,
+    overflow: Overflow<R>,
+    waiting_for_room: Headcount,
     capacity: usize,
     order: QueueOrder,
     /// This many requests in the queue can be served now. They take up no room, so it does not matter
@@ -56,16 +84,41 @@ impl<R> Mailbox<R> {
         Self {
             queue: VecDeque::new(),
             overflow: Overflow::new(),
+            waiting_for_room: Headcount::default(),
             capacity,
             order,
             free_workers,
         }
     }
 
-    /// How many requests wait for a worker.
+    /// How many requests wait for a worker, or for room.
     #[inline]
     pub fn depth(&self) -> usize {
-        self.queue.len().saturating_sub(self.free_workers)
+        self.queue.len().saturating_sub(self.free_workers) + self.waiting_for_room.count
+    }
+
+    pub fn wait_for_room(&mut self, envelope: Envelope<R>, now: Nanos) {
+        if envelope.times_out > now {
+            self.waiting_for_room.add(envelope.times_out);
+            self.overflow.push(envelope, now);
+        }
+    }
+
+    /// Stops counting one request whose client has given up by `now`, and tells when that was.
+    #[inline]
+    pub fn next_withdrawal(&mut self, now: Nanos) -> Option<Nanos> {
+        let (&at, _) = self.waiting_for_room.withdrawals.first_key_value()?;
+        (at <= now).then(|| {
+            self.waiting_for_room.remove(at);
+            at
+        })
+    }
+
+    /// The request that has waited longest for room, of those whose clients still wait.
+    fn take_from_overflow(&mut self, now: Nanos) -> Option<Envelope<R>> {
+        let envelope = self.overflow.pop(now)?;
+        self.waiting_for_room.remove(envelope.times_out);
+        Some(envelope)
     }
 
     #[inline]
@@ -87,8 +140,14 @@ impl<R> Mailbox<R> {
 
     /// Removes that request, and gives it unless its client has withdrawn it.
     pub fn take_oldest(&mut self, now: Nanos) -> Option<Envelope<R>> {
-        let of_overflow = || (self.overflow.waiting.pop_front()).filter(|it| it.times_out > now);
-        self.queue.pop_front().or_else(of_overflow)
+        if let Some(envelope) = self.queue.pop_front() {
+            return Some(envelope);
+        }
+        let is_withdrawn = |envelope: &mut Envelope<R>| envelope.times_out <= now;
+        match self.overflow.waiting.pop_front_if(is_withdrawn) {
+            Some(_) => None,
+            None => self.take_from_overflow(now),
+        }
     }
 
     /// Removes the request whose turn it is.
@@ -112,7 +171,7 @@ impl<R> Mailbox<R> {
     #[inline(never)]
     fn refill(&mut self, now: Nanos) {
         while self.has_room()
-            && let Some(envelope) = self.overflow.pop(now)
+            && let Some(envelope) = self.take_from_overflow(now)
         {
             self.queue.push_back(envelope);
         }
@@ -120,6 +179,8 @@ impl<R> Mailbox<R> {
 
     /// Removes the first request of all that wait here.
     pub fn evict(&mut self, now: Nanos) -> Option<Envelope<R>> {
-        self.queue.pop_front().or_else(|| self.overflow.pop(now))
+        self.queue
+            .pop_front()
+            .or_else(|| self.take_from_overflow(now))
     }
 }

@@ -58,10 +58,11 @@ impl<A: Behavior> Outbox<A> {
             && self.is_service
             && responder.from.key != SlotKey::NONE
             && !responder.from.flags.is_long_poll()
-            && let Ok(_) | Err(Failure::Errored) = reply
         {
-            self.router
-                .count_response(responder, reply.is_err(), self.now);
+            match reply {
+                Err(Failure::Crashed) => self.router.count_cut_short(responder, self.now),
+                _ => (self.router).count_response(responder, reply.is_err(), self.now),
+            }
         }
         if !PLAIN && responder.from.flags.is_repeatable() {
             return self.reply_to_all_copies(responder, reply);

@@ -2,19 +2,20 @@
 
 use std::rc::Rc;
 
-use crate::engine::stats::RequestMeter;
-use crate::engine::{Measurement, Stats, Windowed};
+use crate::engine::stats::{QueueTrend, RequestMeter};
+use crate::engine::{Backlog, Measurement, Stats, Windowed};
 use crate::value::{Nanos, Unit, Window, Workers};
 
 /// An actor's work in one window.
 #[derive(Debug, Clone, Default)]
 struct WorkStats {
     requests: u64,
-    /// What to add to `requests` if services that cross the window's edges count in proportion.
-    /// With whole services, throughput could exceed capacity.
+    /// What to add to `requests` if services that cross the window's edges, or the load's end, count
+    /// in proportion. With whole services, throughput could exceed capacity.
     edges: f64,
     rejected: u64,
     expired: u64,
+    refused: u64,
     /// Nanoseconds for which workers were taken.
     busy: u128,
     /// The part of those in which they only waited.
@@ -32,10 +33,9 @@ impl WorkStats {
     }
 
     #[inline]
-    fn add_depth(&mut self, window: Window, (from, to): (Nanos, Nanos), depth: usize) {
-        let time = window.overlap(from, to);
-        self.waited += u128::from(time) * depth as u128;
-        if time > 0 || window.contains(from) {
+    fn add_depth(&mut self, window: Window, from: Nanos, to: Nanos, depth: usize, load_end: Nanos) {
+        self.waited += u128::from(window.overlap(from, to.min(load_end))) * depth as u128;
+        if window.overlap(from, to) > 0 || window.contains(from) {
             self.deepest = self.deepest.max(depth);
         }
     }
@@ -51,6 +51,11 @@ pub(super) struct WorkMeter {
     since: Nanos,
     /// How many workers are busy, how many of them are blocked, and since when.
     workers: (usize, usize, Nanos),
+    trend: QueueTrend,
+    measure_until: Nanos,
+    /// The served requests that arrived after the load's end, and all served requests.
+    arrived_later: u64,
+    served: u64,
 }
 
 impl WorkMeter {
@@ -61,27 +66,34 @@ impl WorkMeter {
             depth: 0,
             since: 0,
             workers: (0, 0, 0),
+            trend: QueueTrend::default(),
+            measure_until: measurement.measured().until,
+            arrived_later: 0,
+            served: 0,
         }
     }
 
-    /// Counts services that were completed.
+    /// Counts services that were completed, of requests that had `arrived` then.
     #[inline]
-    pub fn served(&mut self, began: Nanos, ended: Nanos, count: u64) {
+    pub fn served(&mut self, arrived: Nanos, began: Nanos, ended: Nanos, count: u64) {
         if self.clip(ended) < ended {
             return;
         }
+        let load_end = self.load_end();
+        self.served += count;
+        if arrived > load_end {
+            self.arrived_later += count;
+        }
         self.windows.each(|window, work| {
             // Nearly every service lies wholly inside.
-            if window.from <= began && ended < window.until {
+            if window.from <= began && ended < window.until && ended <= load_end {
                 return work.requests += count;
             }
             std::hint::cold_path();
-            let is_counted = window.contains(began);
-            work.requests += if is_counted { count } else { 0 };
-            let inside = window.overlap(began, ended);
-            if 0 < inside && inside < ended - began {
-                work.edges += inside as f64 / (ended - began) as f64 - f64::from(is_counted);
-            }
+            let counted = if window.contains(began) { count } else { 0 };
+            let inside = window.overlap(began, ended.min(load_end));
+            work.requests += counted;
+            work.edges += inside as f64 / (ended - began).max(1) as f64 - counted as f64;
         });
     }
 
@@ -98,7 +110,7 @@ impl WorkMeter {
         let to = at.max(self.workers.2);
         let (busy, blocked, from) = std::mem::replace(&mut self.workers, (busy, blocked, to));
         if busy > 0 && from < to {
-            let to = self.clip(to);
+            let to = self.clip(to).min(self.load_end());
             self.windows
                 .each(|window, work| work.add_workers(window.overlap(from, to), busy, blocked));
         }
@@ -116,7 +128,19 @@ impl WorkMeter {
         }
     }
 
-    /// Notes that the mailbox holds `depth` requests from now on.
+    /// Counts a request that a crash kept from being served.
+    pub fn refused(&mut self, at: Nanos) {
+        if self.clip(at) == at {
+            self.windows.count(at, |work| work.refused += 1);
+        }
+    }
+
+    /// Notes that one request stopped waiting at this time, since its caller gave up.
+    pub fn withdrawn(&mut self, at: Nanos) {
+        self.set_depth(at, self.depth.saturating_sub(1));
+    }
+
+    /// Notes that `depth` requests wait from now on, for a worker or for room in the mailbox.
     #[inline(always)]
     pub fn set_depth(&mut self, at: Nanos, depth: usize) {
         if depth != self.depth {
@@ -128,10 +152,12 @@ impl WorkMeter {
         let (from, to) = (self.since, at.max(self.since));
         let held = std::mem::replace(&mut self.depth, depth);
         self.since = to;
+        let load_end = self.load_end();
+        (self.trend).hold(held, to.min(load_end).min(self.measure_until));
         if held > 0 && from <= self.meter.activity.cutoff() {
             let to = self.clip(to);
             self.windows
-                .each(|window, work| work.add_depth(window, (from, to), held));
+                .each(|window, work| work.add_depth(window, from, to, held, load_end));
             self.meter.depth(from, to, held);
         }
     }
@@ -141,6 +167,24 @@ impl WorkMeter {
         self.meter.activity.clip(time)
     }
 
+    #[inline]
+    fn load_end(&self) -> Nanos {
+        self.meter.activity.load_end()
+    }
+
+    /// What was left to do at the load's `end`.
+    fn backlog(&self, end: Nanos) -> Backlog {
+        let mut trend = self.trend;
+        trend.hold(self.depth, end.min(self.measure_until));
+        let waiting = trend.length() as u64;
+        Backlog {
+            waiting,
+            growing: if trend.is_growing() { waiting } else { 0 },
+            arrived_in_time: self.served - self.arrived_later,
+            arrived_later: self.arrived_later,
+        }
+    }
+
     pub fn busy_workers(&self) -> usize {
         self.workers.0
     }
@@ -148,13 +192,18 @@ impl WorkMeter {
     /// What has lasted since the last change counts up to `now`.
     pub fn write_to(&self, now: Nanos, actors: u64, workers: Workers, stats: &mut Stats) {
         let (mut windows, (busy, blocked, since)) = (self.windows.clone(), self.workers);
-        let mut end = self.meter.activity.end();
+        let (mut end, load_end) = (self.meter.activity.end(), self.load_end());
         if busy + self.depth > 0 {
             end = now.min(self.meter.activity.cutoff()).max(end);
             windows.each(|window, work| {
-                work.add_workers(window.overlap(since.min(end), end), busy, blocked);
-                work.add_depth(window, (self.since.min(end), end), self.depth);
+                work.add_workers(window.overlap(since, end.min(load_end)), busy, blocked);
+                work.add_depth(window, self.since.min(end), end, self.depth, load_end);
             });
+        }
+        let end = end.min(load_end);
+        if self.meter.activity.has_open_load() {
+            let group = stats.backlogs.entry(self.meter.group.clone()).or_default();
+            group.merge(self.backlog(end));
         }
         // Unlimited workers have no busy share.
         let workers = actors * workers.limit().unwrap_or(0);
@@ -163,7 +212,12 @@ impl WorkMeter {
             actor.count("requests", work.requests);
             actor.count("rejected", work.rejected);
             actor.count("expired", work.expired);
-            actor.per_second("throughput", work.requests as f64 + work.edges, None);
+            actor.count("refused", work.refused);
+            actor.per_second(
+                "throughput",
+                (work.requests as f64 + work.edges).max(0.0),
+                None,
+            );
             actor.time_average("utilization", Unit::Share, work.busy, workers);
             if self.meter.responses.is_some() {
                 actor.time_average("blocked", Unit::Share, work.blocked, workers);

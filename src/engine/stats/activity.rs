@@ -1,12 +1,14 @@
-//! How long an actor's metrics last.
+//! How long an actor is under load, and how long its requests are counted.
 
 use std::cell::Cell;
 
 use crate::value::{NEVER, Nanos};
 
-/// How long an actor has clients. Its metrics end when the last of them does.
+/// An actor's two ends. Its rates and means over time stop with its [load](Self::load_end). Its
+/// counts, latencies and timeline go on to the [end](Self::end) of the requests still under way.
 #[derive(Debug)]
 pub(in crate::engine) struct Activity {
+    /// The crowds that still have members.
     crowds: Cell<u64>,
     end: Cell<Nanos>,
     /// Nothing that the actor does after this time counts.
@@ -15,6 +17,11 @@ pub(in crate::engine) struct Activity {
     is_shared: bool,
     /// Whether its metrics last through the work that those clients left behind.
     drains: bool,
+    /// The crowds that may still begin a visit, and when the last of the others stopped.
+    loading_crowds: Cell<u64>,
+    last_load: Cell<Nanos>,
+    load_end: Cell<Nanos>,
+    has_open_load: Cell<bool>,
 }
 
 impl Activity {
@@ -25,6 +32,10 @@ impl Activity {
             cutoff: Cell::new(NEVER),
             is_shared,
             drains,
+            loading_crowds: Cell::new(0),
+            last_load: Cell::new(0),
+            load_end: Cell::new(NEVER),
+            has_open_load: Cell::new(false),
         }
     }
 
@@ -38,6 +49,43 @@ impl Activity {
         if self.crowds.get() == 0 && !self.is_shared && !self.drains {
             self.cutoff.set(self.end.get());
         }
+    }
+
+    pub(super) fn is_shared(&self) -> bool {
+        self.is_shared
+    }
+
+    pub(super) fn load_began(&self) {
+        self.loading_crowds.update(|count| count + 1);
+    }
+
+    pub(super) fn open_load_began(&self) {
+        self.has_open_load.set(true);
+    }
+
+    /// One crowd will begin no more visits. A fixed crowd may hand over all its work in one instant,
+    /// as messages that need no reply, so without arrivals the load lasts as long as that work.
+    pub(super) fn load_ended(&self, at: Nanos) {
+        self.loading_crowds.update(|count| count - 1);
+        self.last_load.update(|last| last.max(at));
+        if self.loading_crowds.get() == 0 && self.has_open_load() {
+            self.end_load_by(self.last_load.get());
+        }
+    }
+
+    pub fn end_load_by(&self, latest: Nanos) {
+        self.load_end.update(|end| end.min(latest));
+    }
+
+    /// When the load ends: at `duration`, or with the arrivals. It is `NEVER` until that is known.
+    #[inline]
+    pub fn load_end(&self) -> Nanos {
+        self.load_end.get()
+    }
+
+    /// Whether requests keep coming however slow the actor is, so that its queue has no bound.
+    pub fn has_open_load(&self) -> bool {
+        self.has_open_load.get()
     }
 
     /// The clients of all threads have ended.
@@ -65,6 +113,7 @@ impl Activity {
         self.end.update(|end| end.max(time));
     }
 
+    /// The time of the last thing that was counted.
     pub fn end(&self) -> Nanos {
         self.end.get()
     }

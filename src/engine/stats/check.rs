@@ -26,6 +26,8 @@ pub(crate) struct Check {
 }
 
 impl Check {
+    /// The check of a user's model that its tasks let time pass.
+    pub const TIME_ADVANCES: &str = "time-advances";
     /// The engine's own check: every request ends, and the run never stalls.
     pub const ALL_ANSWERED: &str = "all-answered";
 

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::measure::Measure;
 use super::series::Series;
-use super::{Check, Distribution, EXAMPLES, Measurement, Outcomes, StatsScope, WindowId};
+use super::windows::Within;
+use super::{Backlog, Check, Distribution, EXAMPLES, Measurement, Outcomes, StatsScope, WindowId};
 
 use crate::value::{Bin, Metric, Nanos, Note, SlowRequest, Unit};
 
@@ -58,6 +59,8 @@ pub(crate) struct Stats {
     pub histories: BTreeMap<String, History>,
     /// By the name of a game's actor, or [`Outcomes::OF_VISITS`].
     pub outcomes: BTreeMap<String, Outcomes>,
+    /// By the name of each actor that arrivals reach.
+    pub backlogs: BTreeMap<String, Backlog>,
     /// How long after their time scheduled events happened, on the real clock.
     pub lateness: Distribution,
     pub notes: Vec<Note>,
@@ -92,6 +95,9 @@ impl Stats {
         for (name, outcomes) in other.outcomes {
             self.outcomes.entry(name).or_default().merge(outcomes);
         }
+        for (actor, backlog) in other.backlogs {
+            self.backlogs.entry(actor).or_default().merge(backlog);
+        }
         self.lateness.merge(other.lateness);
         self.notes.extend(other.notes);
     }
@@ -109,6 +115,13 @@ impl Stats {
                     (self.subtree(window, scope)).map(|(key, it)| (key.clone(), it.clone())),
                 );
             }
+        }
+        for within in measurement.within.values() {
+            let (window, _) = measurement.split(&within.requests);
+            let crowds = within.crowds.iter().map(|crowd| (window, crowd.clone()));
+            scopes.extend(
+                crowds.filter_map(|key| Some((key.clone(), self.scopes.get(&key)?.clone()))),
+            );
         }
         Self {
             checks: self.checks.clone(),
@@ -165,15 +178,15 @@ impl Stats {
                 metrics.map(|(name, value)| (name, entry.unit, value))
             })
         });
-        let within = measurement.within.iter().map(|(name, (prefix, time))| {
-            let share = self.within(measurement, prefix, *time);
+        let within = measurement.within.iter().map(|(name, within)| {
+            let share = self.within(measurement, within);
             (name.clone(), Unit::Share, share)
         });
         written.chain(within)
     }
 
-    fn within(&self, measurement: &Measurement, prefix: &str, time: Nanos) -> Option<Metric> {
-        let (window, scope) = measurement.split(prefix);
+    fn within(&self, measurement: &Measurement, within: &Within) -> Option<Metric> {
+        let (window, scope) = measurement.split(&within.requests);
         let scope = self.scopes.get(&(window, scope.to_owned()))?;
         // Nobody wanted an answer to a call that was canceled.
         let wanted = scope.get("sent") - scope.get("canceled");
@@ -182,7 +195,26 @@ impl Stats {
         else {
             return None;
         };
-        Some(Metric::Real(latency.up_to(time) as f64 / sent as f64))
+        let in_time = latency.up_to(within.time) as f64 / sent as f64;
+        Some(Metric::Real(
+            in_time * self.admitted_share(window, &within.crowds),
+        ))
+    }
+
+    /// The share of these crowds' visits that were not dropped. A dropped visit would have made as
+    /// many requests as the others, and none of those was answered.
+    fn admitted_share(&self, window: WindowId, crowds: &[String]) -> f64 {
+        let (mut started, mut dropped) = (0, 0);
+        for crowd in crowds {
+            if let Some(visits) = self.scopes.get(&(window, crowd.clone())) {
+                started += visits.get("started");
+                dropped += visits.get("dropped");
+            }
+        }
+        if dropped == 0 {
+            return 1.0;
+        }
+        started as f64 / (started + dropped) as f64
     }
 
     /// The scope of a metric, if it did nothing in that metric's window. A metric that tells how much

@@ -133,7 +133,8 @@ impl RequestMeter {
     }
 
     pub(in crate::engine) fn write_to(&self, measurement: &Measurement, stats: &mut Stats) {
-        let (outcomes, end) = (self.history.borrow().outcomes.clone(), self.activity.end());
+        let outcomes = self.history.borrow().outcomes.clone();
+        let end = self.activity.end().min(self.activity.load_end());
         (stats.outcomes).extend(outcomes.map(|it| (self.group.clone(), it)));
         for window in measurement.windows() {
             stats.under(window, &self.group).last_until(end);

@@ -2,6 +2,7 @@
 
 mod activity;
 mod actor_snapshot;
+mod backlog;
 mod calls;
 mod check;
 mod collection;
@@ -20,6 +21,8 @@ mod windows;
 
 use activity::Activity;
 pub(crate) use actor_snapshot::ActorSnapshot;
+pub(crate) use backlog::Backlog;
+pub(super) use backlog::QueueTrend;
 pub(super) use calls::CallStats;
 pub(crate) use calls::{CallMeter, CallScope};
 pub(crate) use check::{Check, Violation};

@@ -11,7 +11,7 @@ use crate::value::{Nanos, Unit};
 /// The metrics of one actor, crowd or kind of request, in one window.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct StatsScope {
-    /// When an actor's activity ended.
+    /// When an actor's load ended.
     pub(super) end: Nanos,
     pub(super) entries: Vec<NamedMeasure>,
 }

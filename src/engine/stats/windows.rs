@@ -4,9 +4,9 @@
 //!
 //! - A thing that is counted belongs to the windows in which it began: a request, a visit or an
 //!   arrival when it was due, a service or a game when it started. So does its outcome.
-//! - A thing that lasts, such as being busy, counts for as long as it lies within the window.
-//! - A rate or a mean over time is divided by the window's length, up to the end of its actor's
-//!   [`Activity`](super::Activity). Other actors and their crowds have no say in that.
+//! - A rate or a mean over time covers the window up to the end of its actor's load: `duration`, or
+//!   the end of the arrivals that reach it. See [`Activity`](super::Activity). So a request that is
+//!   still under way then keeps its latency and its outcome, but stretches nobody's span.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::iter::once;
@@ -31,8 +31,18 @@ pub(crate) struct Measurement {
     windows: Vec<(String, Window)>,
     /// By the full name of a distribution: the values that its samples are compared with exactly.
     limits: BTreeMap<String, BTreeSet<u64>>,
-    /// By the name of each `within` metric: the prefix of its requests, and its time.
-    pub(super) within: BTreeMap<String, (String, Nanos)>,
+    /// By the name of the metric.
+    pub(super) within: BTreeMap<String, Within>,
+}
+
+/// A metric for the share of some requests that were answered within a time.
+#[derive(Debug, Clone)]
+pub(super) struct Within {
+    /// What the names of those requests' metrics begin with.
+    pub requests: String,
+    pub time: Nanos,
+    /// The crowds whose visits lead to the requests. Their dropped arrivals count as unanswered.
+    pub crowds: Vec<String>,
 }
 
 impl Default for Measurement {
@@ -59,9 +69,15 @@ impl Measurement {
     }
 
     /// Adds a metric: the share of the requests under `prefix` that were answered within `time`.
-    pub fn add_within(&mut self, metric: &str, prefix: &str, time: Nanos) {
+    /// They come from the visits of these `crowds`.
+    pub fn add_within(&mut self, metric: &str, prefix: &str, time: Nanos, crowds: Vec<String>) {
         self.compare(&format!("{prefix}.latency"), time);
-        (self.within).insert(metric.to_owned(), (prefix.to_owned(), time));
+        let within = Within {
+            requests: prefix.to_owned(),
+            time,
+            crowds,
+        };
+        self.within.insert(metric.to_owned(), within);
     }
 
     /// From `measure_from` to `measure_until`.
@@ -83,7 +99,7 @@ impl Measurement {
     }
 
     /// A metric's window, and its name within that.
-    pub(super) fn split<'a>(&self, metric: &'a str) -> (WindowId, &'a str) {
+    pub fn split<'a>(&self, metric: &'a str) -> (WindowId, &'a str) {
         let mut named = self.windows().skip(1);
         let found = named.find_map(|id| Some((id, metric.strip_prefix(self.prefix(id))?)));
         found.unwrap_or((WindowId::MEASURED, metric))

@@ -5,6 +5,9 @@ use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
+use crate::engine::TaskId;
+use crate::value::Nanos;
+
 /// What a thread is to do. A later command overrides an earlier one, never the reverse.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Command {
@@ -26,6 +29,37 @@ pub(crate) struct Signal {
     thread: OnceLock<Thread>,
     /// Counts the beginnings and ends of sleeps without a timer, so it is odd during one.
     sleeps: AtomicU64,
+    pub in_model: InModel,
+}
+
+/// Tells other threads whose code of a user's model is running, in case that code never returns.
+#[derive(Debug, Default)]
+pub(crate) struct InModel {
+    is_running: AtomicBool,
+    task: AtomicU64,
+    time: AtomicU64,
+}
+
+impl InModel {
+    #[inline]
+    pub(in crate::engine) fn enter(&self, task: TaskId, now: Nanos) {
+        self.task.store(task.bits(), Ordering::Relaxed);
+        self.time.store(now, Ordering::Relaxed);
+        self.is_running.store(true, Ordering::Release);
+    }
+
+    #[inline]
+    pub(in crate::engine) fn leave(&self) {
+        self.is_running.store(false, Ordering::Relaxed);
+    }
+
+    /// The task that is running, and the simulated time.
+    pub fn task(&self) -> Option<(TaskId, Nanos)> {
+        self.is_running.load(Ordering::Acquire).then(|| {
+            let task = TaskId::from_bits(self.task.load(Ordering::Relaxed));
+            (task, self.time.load(Ordering::Relaxed))
+        })
+    }
 }
 
 impl Signal {

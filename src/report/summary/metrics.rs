@@ -16,6 +16,7 @@ const SECTIONS: &[Section] = &[
             ("served", "requests", Always),
             ("rejected", "rejected", Trouble),
             ("expired", "expired", Trouble),
+            ("refused", "refused", Trouble),
             ("rate", "throughput", Always),
             ("busy", "utilization", IfAny),
             ("mean queue", "mailbox.mean", Always),

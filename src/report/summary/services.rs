@@ -19,6 +19,7 @@ const LOAD: &[MetricColumn] = &[
     ("blocked", "blocked", IfAny),
     ("rejected", "rejected", Trouble),
     ("expired", "expired", Trouble),
+    ("refused", "refused", Trouble),
     ("errors", "errors", Trouble),
     ("wasted", "wasted", Trouble),
 ];

@@ -203,3 +203,30 @@ fn a_scenario_that_runs_none_of_the_crowds_gets_a_warning() {
     };
     assert!(warns("") && !warns(ONE));
 }
+
+#[test]
+fn a_loop_of_waits_that_take_no_time_is_a_finding() {
+    model!(Sleeps, |builder| {
+        builder.clients("users", async |task| {
+            while task.now() <= ms(5) {
+                task.sleep(ms(5).saturating_sub(task.now())).await;
+            }
+            Ok(())
+        });
+    });
+    assert_eq!(
+        violation(&report::<Sleeps>(ONE), "time-advances").0,
+        "clients.main.0"
+    );
+
+    // Once the breaker is open, a call fails without leaving its caller.
+    model!(Insists, |builder| {
+        let nodes = probes(builder, 1, idle, |_, responder, _| responder.fail());
+        builder.clients("users", async move |task| {
+            while task.call(nodes, 0).await.is_err() {}
+            Ok(())
+        });
+    });
+    let report = report::<Insists>("clients = [{ breaker = { window = 2 } }]");
+    assert_eq!(violation(&report, "time-advances").0, "clients.main.0");
+}

@@ -83,13 +83,12 @@ impl<A: Behavior> Server<A> {
             false => self.serve_each::<false>(batch, room),
         };
         self.freed = now;
-        self.work.served(now, now, requests as u64);
+        self.work.served(now, now, now, requests as u64);
         // Only requests that were due together wait for each other, and for no time.
         if let [first, .., last] = batch
             && first.arrived == last.arrived
         {
-            self.work
-                .set_depth(now, requests.min(room).saturating_sub(1));
+            self.work.set_depth(now, requests.saturating_sub(1));
             self.work.set_depth(now, 0);
         }
     }
@@ -171,7 +170,7 @@ impl<A: Behavior> Server<A> {
         } else if transit.is_copy {
             self.discard(envelope, "is a copy, and finds no room");
         } else if self.config.when_full == WhenFull::Wait {
-            self.mailbox.overflow.push(envelope.clone(), now);
+            self.mailbox.wait_for_room(envelope.clone(), now);
         } else {
             self.work.rejected(envelope.arrived);
             self.refuse(envelope, Failure::Rejected);

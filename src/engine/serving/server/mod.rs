@@ -25,7 +25,7 @@ use crate::engine::{
     ActorConfig, Behavior, Effects, Failure, FaultKind, QueueOrder, RandomStream, Responder,
     Router, Stats, ThreadState, WhenFull, note,
 };
-use crate::value::{Delay, Nanos, Workers};
+use crate::value::{Delay, NEVER, Nanos, Workers};
 
 pub(super) struct Server<A: Behavior> {
     actor: A,
@@ -71,7 +71,7 @@ impl<A: Behavior> AnyServer for Server<A> {
     }
 
     fn waiting(&self) -> usize {
-        self.mailbox.depth() + self.mailbox.overflow.waiting.len() + self.steps.len()
+        self.mailbox.depth() + self.steps.len()
     }
 
     fn busy_workers(&self) -> usize {
@@ -86,6 +86,7 @@ impl<A: Behavior> AnyServer for Server<A> {
             unread.iter().for_each(|envelope| self.enqueue(envelope));
         }
         self.work.set_workers(now, (0, 0));
+        self.meter_mailbox(now);
         self.work.set_depth(now, 0);
     }
 
@@ -166,6 +167,10 @@ impl<A: Behavior> Server<A> {
 
     /// Takes in new requests and does all that is due. Returns when the next thing is.
     pub fn run(&mut self, inbox: &mut Inbox<A::Request>) -> Nanos {
+        if self.thread.is_halted() {
+            inbox.envelopes.clear();
+            return NEVER;
+        }
         // Whatever woke this task has just read the clock.
         let now = self.thread.clock.now();
         self.outbox.now = now;
@@ -189,7 +194,10 @@ impl<A: Behavior> Server<A> {
     /// Notes the mailbox's depth after a change that was due at `at`.
     #[inline]
     fn meter_mailbox(&mut self, at: Nanos) {
-        self.work.set_depth(at, self.mailbox.depth());
+        while let Some(withdrawn) = self.mailbox.next_withdrawal(at) {
+            self.work.withdrawn(withdrawn);
+        }
+        self.work.set_depth(at, self.waiting());
     }
 
     /// The one way by which a request reaches the actor. [`take_effects`](Self::take_effects) must follow.
@@ -263,6 +271,9 @@ impl<A: Behavior> Server<A> {
 
     #[cold]
     fn refuse(&mut self, envelope: &Envelope<A::Request>, failure: Failure) {
+        if failure == Failure::Crashed && !A::is_long_poll(&envelope.request) {
+            self.work.refused(self.outbox.now);
+        }
         self.outbox
             .send::<false>(&self.responder(envelope), Err(failure));
     }

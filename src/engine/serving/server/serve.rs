@@ -61,7 +61,7 @@ impl<A: Behavior> Server<A> {
                 if self.thread.is_observed() {
                     self.show_service(&envelope, began, at);
                 }
-                self.work.served(began, at, 1);
+                self.work.served(envelope.arrived, began, at, 1);
                 if handlers.is_some() {
                     self.act_as_of(at);
                     self.effects.offers_worker.set(true);

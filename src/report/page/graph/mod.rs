@@ -157,7 +157,11 @@ fn edge(report: &Report, calls: &str, stroke: &Stroke, rate: f64, weight: f64) -
 fn node(report: &Report, node: &GraphNode, slot: &Slot) -> Markup {
     let bottleneck = (report.bottleneck.as_ref()).filter(|it| it.state != Constraint::Busiest);
     let tag = bottleneck.and_then(|it| match node.name {
-        name if it.service == name => Some(("bottleneck", "red")),
+        name if it.service == name => Some(match it.state {
+            Constraint::Down => ("crashed", "red"),
+            Constraint::Unreachable => ("cut off", "red"),
+            _ => ("bottleneck", "red"),
+        }),
         name if it.exhausts.iter().any(|it| it == name) => Some(("pool exhausted", "orange")),
         _ => None,
     });
@@ -174,6 +178,7 @@ fn node(report: &Report, node: &GraphNode, slot: &Slot) -> Markup {
                 "blocked",
                 "rejected",
                 "expired",
+                "refused",
                 "errors",
                 "wasted",
                 "time.p99",
