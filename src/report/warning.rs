@@ -24,6 +24,10 @@ pub(crate) enum WarningKind {
     IdleCrowd,
     /// An actor got more than it could serve, and its queue still grew when the load ended.
     QueueGrowing,
+    /// An actor got more work than its workers can do, and the rest was turned away.
+    Overloaded,
+    /// Most of an actor's requests came after the load had ended, so its rates leave them out.
+    AfterLoad,
     /// Arrivals never began, so the load was less than the scenario asked for.
     DroppedArrivals,
     /// Arrivals began late, on the real clock.

@@ -7,6 +7,7 @@ mod limits;
 mod memory;
 mod monitor;
 mod options;
+mod overloads;
 mod recovery;
 mod run_thread;
 mod setup;

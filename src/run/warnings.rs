@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::overloads::overloads;
 use crate::engine::{Stats, WindowId};
 use crate::report::human::{Count, Span};
 use crate::report::{Report, Warning, WarningKind};
@@ -21,6 +22,7 @@ pub(super) fn warnings(scenario: &Scenario, stats: &Stats, report: &Report) -> V
     // A sweep shows other percentiles than a run does, and warns of those itself.
     let hidden_failures = (scenario.selection.is_none()).then(|| report.hidden_failures());
     (scenario.warnings())
+        .chain(overloads(scenario, stats))
         .chain(idle_crowds(scenario, stats, report))
         .chain(crowds.flat_map(|crowd| missed_arrivals(crowd, stats)))
         .chain(late_timers(report))

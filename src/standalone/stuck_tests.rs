@@ -12,7 +12,7 @@ use crate::engine::{Command, ThreadHandle};
 use crate::report::{Outcome, Report, Status};
 use crate::run::{Limits, Options, abandoned_runs, execute, simulate};
 use crate::scenario::Scenario;
-use crate::sim::{Builder, Model};
+use crate::sim::{Actor, Builder, Context, Model, Responder};
 
 /// Stands in for Ctrl-C, which the model presses itself once it is stuck.
 static IS_STUCK: [AtomicBool; 2] = [const { AtomicBool::new(false) }; 2];
@@ -22,10 +22,22 @@ struct NeverAwaits {
     flag: usize,
 }
 
+struct Idle;
+
+impl Actor for Idle {
+    type Request = ();
+    type Reply = ();
+    type Durable = ();
+
+    fn handle(&mut self, (): (), _: Responder<()>, _: &Context<Self>) {}
+}
+
 impl Model for NeverAwaits {
     const NAME: &str = "never-awaits";
 
     fn build(&self, builder: &mut Builder) {
+        let group = builder.group("idle", 1);
+        builder.actors(group, |_, _| Idle);
         let flag = &IS_STUCK[self.flag];
         builder.clients("users", async move |task| {
             task.sleep(Duration::from_secs(2)).await;

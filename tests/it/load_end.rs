@@ -220,7 +220,7 @@ fn a_request_stops_waiting_for_room_when_its_caller_gives_up() {
         duration = '2s'
         clients = [
             { name = 'first', call = 'api' },
-            { rate = '10/s', arrivals = 'even', start = '100ms', count = 9, call = 'api', timeout = '250ms' },
+            { name = 'others', rate = '10/s', arrivals = 'even', start = '100ms', count = 9, call = 'api', timeout = '250ms' },
         ]",
     );
     assert_metrics(
@@ -323,6 +323,6 @@ fn a_service_that_was_out_of_reach_is_named_as_the_cause() {
     assert_eq!(crashed["metrics"]["services.db.refused"], 100);
     assert_eq!(crashed["bottleneck"]["state"], "down");
     run(&scenario("crash"), &[]).says(&["services.db crashed, and refused 33.3% of its requests."]);
-    run(&scenario("crash"), &["--html", "-"]).says(&["33.3% failed", ">crashed<"]);
+    run(&scenario("crash"), &["--html", "-"]).says(&["33% failed", ">crashed<"]);
     run(&scenario("partition"), &[]).says(&["services.db was cut off, and 33.3% of the attempts"]);
 }

@@ -16,6 +16,7 @@ struct WorkStats {
     rejected: u64,
     expired: u64,
     refused: u64,
+    withdrawn: u64,
     /// Nanoseconds for which workers were taken.
     busy: u128,
     /// The part of those in which they only waited.
@@ -137,6 +138,7 @@ impl WorkMeter {
 
     /// Notes that one request stopped waiting at this time, since its caller gave up.
     pub fn withdrawn(&mut self, at: Nanos) {
+        self.windows.count(at, |work| work.withdrawn += 1);
         self.set_depth(at, self.depth.saturating_sub(1));
     }
 
@@ -172,8 +174,8 @@ impl WorkMeter {
         self.meter.activity.load_end()
     }
 
-    /// What was left to do at the load's `end`.
-    fn backlog(&self, end: Nanos) -> Backlog {
+    /// What was left to do at the load's `end`, after this `work` in the measured span.
+    fn backlog(&self, end: Nanos, (span, work): &(Window, WorkStats), workers: u64) -> Backlog {
         let mut trend = self.trend;
         trend.hold(self.depth, end.min(self.measure_until));
         let waiting = trend.length() as u64;
@@ -182,6 +184,10 @@ impl WorkMeter {
             growing: if trend.is_growing() { waiting } else { 0 },
             arrived_in_time: self.served - self.arrived_later,
             arrived_later: self.arrived_later,
+            served: work.requests,
+            shed: work.rejected + work.expired + work.withdrawn,
+            busy: work.busy,
+            available: u128::from(span.overlap(0, end)) * u128::from(workers),
         }
     }
 
@@ -201,12 +207,12 @@ impl WorkMeter {
             });
         }
         let end = end.min(load_end);
-        if self.meter.activity.has_open_load() {
-            let group = stats.backlogs.entry(self.meter.group.clone()).or_default();
-            group.merge(self.backlog(end));
-        }
         // Unlimited workers have no busy share.
         let workers = actors * workers.limit().unwrap_or(0);
+        if self.meter.activity.has_open_load() {
+            let group = stats.backlogs.entry(self.meter.group.clone()).or_default();
+            group.merge(self.backlog(end, windows.measured(), workers));
+        }
         for (window, work) in windows.iter_mut() {
             let actor = stats.under(window, &self.meter.group);
             actor.count("requests", work.requests);

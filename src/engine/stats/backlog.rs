@@ -23,6 +23,13 @@ pub(crate) struct Backlog {
     pub arrived_in_time: u64,
     /// The served requests that arrived afterward, and so are in no rate.
     pub arrived_later: u64,
+    /// The requests of the measured span that were served, and those that were rejected, expired or
+    /// withdrawn instead.
+    pub served: u64,
+    pub shed: u64,
+    /// The time for which workers were busy in the measured span, and the time that they had.
+    pub busy: u128,
+    pub available: u128,
 }
 
 impl Backlog {
@@ -31,6 +38,20 @@ impl Backlog {
         self.growing += other.growing;
         self.arrived_in_time += other.arrived_in_time;
         self.arrived_later += other.arrived_later;
+        self.served += other.served;
+        self.shed += other.shed;
+        self.busy += other.busy;
+        self.available += other.available;
+    }
+
+    /// How busy the workers would have had to be to serve every request that came. It is zero for
+    /// unlimited workers.
+    pub fn demand(&self) -> f64 {
+        if self.available == 0 || self.served == 0 {
+            return 0.0;
+        }
+        let utilization = self.busy as f64 / self.available as f64;
+        utilization * (self.served + self.shed) as f64 / self.served as f64
     }
 
     /// Among many busy replicas, chance always has a few on the rise. So growing queues must hold

@@ -203,7 +203,7 @@ impl Stats {
 
     /// The share of these crowds' visits that were not dropped. A dropped visit would have made as
     /// many requests as the others, and none of those was answered.
-    fn admitted_share(&self, window: WindowId, crowds: &[String]) -> f64 {
+    pub fn admitted_share(&self, window: WindowId, crowds: &[String]) -> f64 {
         let (mut started, mut dropped) = (0, 0);
         for crowd in crowds {
             if let Some(visits) = self.scopes.get(&(window, crowd.clone())) {

@@ -154,6 +154,10 @@ impl<T> Windowed<T> {
         (self.named.iter_mut()).for_each(|(window, it)| update(*window, it));
     }
 
+    pub fn measured(&self) -> &(Window, T) {
+        &self.measured
+    }
+
     pub fn iter_mut(&mut self) -> impl Iterator<Item = (WindowId, &mut T)> {
         let all = once(&mut self.measured).chain(&mut self.named);
         all.enumerate().map(|(id, (_, it))| (WindowId(id), it))

@@ -207,6 +207,7 @@ fn a_scenario_that_runs_none_of_the_crowds_gets_a_warning() {
 #[test]
 fn a_loop_of_waits_that_take_no_time_is_a_finding() {
     model!(Sleeps, |builder| {
+        probes(builder, 1, idle, echo);
         builder.clients("users", async |task| {
             while task.now() <= ms(5) {
                 task.sleep(ms(5).saturating_sub(task.now())).await;

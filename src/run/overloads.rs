@@ -1,0 +1,72 @@
+//! Tells of the actors whose figures describe no load that they could bear for long.
+
+use std::cmp::Reverse;
+
+use crate::engine::{Backlog, Stats, WindowId};
+use crate::report::human::{Count, Quantity};
+use crate::report::{Warning, WarningKind};
+use crate::scenario::Scenario;
+use crate::value::Unit;
+
+/// An overload spreads to the callers that wait for it, so only the worst few actors are named.
+const MOST_ACTORS: usize = 3;
+/// Fewer requests after the load's end than this are stragglers.
+const FEWEST_LATE: u64 = 10;
+
+/// Warnings of the first kind that applies to any actor. The later kinds would only be its effects.
+pub(super) fn overloads(scenario: &Scenario, stats: &Stats) -> Vec<Warning> {
+    let mut actors = Vec::from_iter(&stats.backlogs);
+    actors.sort_by_key(|(_, backlog)| Reverse(backlog.waiting + backlog.shed));
+    let has_drops = (stats.measured()).any(|(_, scope)| scope.get("dropped") > 0);
+    let admitted_share = |actor: &str| {
+        let crowds = has_drops.then(|| scenario.topology().crowds_behind(actor));
+        stats.admitted_share(WindowId::MEASURED, &crowds.unwrap_or_default())
+    };
+    let find = |judge: &dyn Fn(&str, &Backlog) -> Option<Warning>| {
+        let warnings = actors
+            .iter()
+            .filter_map(|(actor, backlog)| judge(actor, backlog));
+        let warnings = Vec::from_iter(warnings.take(MOST_ACTORS));
+        (!warnings.is_empty()).then_some(warnings)
+    };
+    find(&growing_queue)
+        .or_else(|| find(&|actor, backlog| shed_load(actor, backlog, admitted_share(actor))))
+        .or_else(|| find(&late_work))
+        .unwrap_or_default()
+}
+
+fn growing_queue(actor: &str, backlog: &Backlog) -> Option<Warning> {
+    backlog.is_growing().then(|| {
+        let problem = format!(
+            "its queue was still growing when the load ended, with {} requests waiting. It gets more \
+             than it can serve, so its latency depends on how long the run is",
+            Count(backlog.waiting)
+        );
+        Warning::about(WarningKind::QueueGrowing, actor, problem)
+    })
+}
+
+/// `admitted` is the share of the arrivals behind the actor's requests that were not dropped.
+fn shed_load(actor: &str, backlog: &Backlog, admitted: f64) -> Option<Warning> {
+    let demand = backlog.demand() / admitted;
+    (demand > 1.0 && demand.is_finite()).then(|| {
+        let problem = format!(
+            "it was offered {} of the work that its workers can do, and the rest was turned away",
+            Quantity(demand, Unit::Share)
+        );
+        Warning::about(WarningKind::Overloaded, actor, problem)
+    })
+}
+
+fn late_work(actor: &str, backlog: &Backlog) -> Option<Warning> {
+    let (late, in_time) = (backlog.arrived_later, backlog.arrived_in_time);
+    (late > in_time && late >= FEWEST_LATE).then(|| {
+        let problem = format!(
+            "{} of its {} requests came after the load had ended, and its rates leave those out. \
+             Make the load last longer than a visit, and set `measure_from`",
+            Count(late),
+            Count(late + in_time)
+        );
+        Warning::about(WarningKind::AfterLoad, actor, problem)
+    })
+}
