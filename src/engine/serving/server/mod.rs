@@ -197,7 +197,7 @@ impl<A: Behavior> Server<A> {
         while let Some(withdrawn) = self.mailbox.next_withdrawal(at) {
             self.work.withdrawn(withdrawn);
         }
-        self.work.set_depth(at, self.waiting());
+        self.work.set_depth(at, self.mailbox.depth());
     }
 
     /// The one way by which a request reaches the actor. [`take_effects`](Self::take_effects) must follow.
