@@ -61,7 +61,7 @@ fn assert_names_the_task(report: &Report) {
     let failed = report.checks_with(Status::Failed).next().unwrap();
     let example = &failed.examples[0];
     assert_eq!(failed.name, "time-advances");
-    assert_eq!((&*example.task, example.at), ("clients.main.0", 2.0));
+    assert_eq!((&*example.task, example.at), ("clients.users.0", 2.0));
 }
 
 #[test]
@@ -89,5 +89,5 @@ fn a_halted_run_of_a_sweep_is_remembered_with_its_seed() {
         run.join().unwrap().unwrap()
     });
     assert_names_the_task(&report);
-    assert!(abandoned_runs()[0].starts_with("seed 7: clients.main.0 at 2s did not stop"));
+    assert!(abandoned_runs()[0].starts_with("seed 7: clients.users.0 at 2s did not stop"));
 }

@@ -26,7 +26,7 @@ fn buyers_wait_their_turn_whether_in_the_mailbox_or_for_room() {
             ("firm.buy.latency.mean", 275e-6),
             ("firm.buy.latency.max", 500e-6),
             ("firm.utilization", 1.0),
-            ("firm.mailbox.max", f64::from(mailbox.min(9))),
+            ("firm.mailbox.max", 9.0),
         ];
         assert_metrics(&report, &expected);
     }

@@ -155,7 +155,11 @@ fn queue(random: &mut Xoshiro256PlusPlus, crowd_keys: &str) -> String {
 fn littles_law_holds() {
     let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
     for _ in 0..100 {
-        let text = queue(&mut random, "");
+        // The law is exact only if the span holds all the work, so the load lasts to its last visit.
+        let text = queue(&mut random, "")
+            .replace("duration = '300ms'", "")
+            .replace("'forever'", "30")
+            .replace("name = 'many'", "name = 'many'\ncount = 100\nrepeat = 2");
         let report = simulate(&text);
         let metric = |name| report.metric(name).unwrap();
         let shards = toml(&text)["firm"]["shards"].as_f64().unwrap();

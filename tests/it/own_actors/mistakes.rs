@@ -217,7 +217,7 @@ fn a_loop_of_waits_that_take_no_time_is_a_finding() {
     });
     assert_eq!(
         violation(&report::<Sleeps>(ONE), "time-advances").0,
-        "clients.main.0"
+        "clients.users.0"
     );
 
     // Once the breaker is open, a call fails without leaving its caller.
@@ -229,5 +229,5 @@ fn a_loop_of_waits_that_take_no_time_is_a_finding() {
         });
     });
     let report = report::<Insists>("clients = [{ breaker = { window = 2 } }]");
-    assert_eq!(violation(&report, "time-advances").0, "clients.main.0");
+    assert_eq!(violation(&report, "time-advances").0, "clients.users.0");
 }

@@ -72,7 +72,8 @@ fn a_crash_fails_every_request_at_once_and_cancels_the_calls() {
         &[
             ("clients.main.visit_time.max", 5.0 * MS),
             ("clients.main.calls.api.failed", 3.0),
-            ("services.api.errors", 0.0),
+            ("services.api.errors", 2.0),
+            ("services.api.refused", 1.0),
             ("services.api.calls.db.canceled", 2.0),
             ("services.db.requests", 2.0),
             ("services.db.wasted", 2.0),

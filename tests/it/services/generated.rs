@@ -121,6 +121,13 @@ fn callers_and_services_count_the_same_attempts() {
 fn littles_law_holds_for_mailboxes_and_workers() {
     let mut tried = 0;
     for text in lossless() {
+        // The law is exact only if the span holds all the work, so an empty stage keeps the load open.
+        let calls = (0..services(&text).len()).map(|nth| format!("{{ call = 's{nth}' }},"));
+        let text = format!(
+            "{}\n[[clients]]\nname = 'none'\nstages = [{{ for = '1d', rate = '0/s' }}]\nsteps = [{}]",
+            without(&text, &["duration"]).replace("\"forever\"", "2"),
+            String::from_iter(calls)
+        );
         let report = report(&text).unwrap();
         let metrics = metrics(&report);
         for (nth, service) in services(&text).iter().enumerate() {

@@ -132,10 +132,14 @@ fn a_crash_fails_the_requests_under_way() {
             "api",
             "replicas = 3, workers = 2, steps = [{ wait = '1h' }]",
         )],
-        "count = 12, call = 'api'",
+        "count = 12, call = 'api', route = 'home'",
     );
     expect_counts(
         &(text + &fault("crash", "api", 50, 3_600_000)),
-        &[("clients.main.failed", 12), ("services.api.errors", 0)],
+        &[
+            ("clients.main.failed", 12),
+            ("services.api.errors", 6),
+            ("services.api.refused", 6),
+        ],
     );
 }

@@ -155,10 +155,14 @@ fn work_queues_for_a_worker_again_ahead_of_the_mailbox() {
 
 #[test]
 fn work_that_queues_for_a_worker_makes_no_room_in_the_mailbox() {
-    let api = "blocking = false, mailbox = 1, service = '1ms', steps = [{ work = '1ms' }]";
+    // The first is in its further work when the third comes, and the second has the only place.
+    let api = "blocking = false, mailbox = 1, when_full = 'reject', service = '3ms', steps = [{ work = '3ms' }]";
     expect(
-        &scenario(&[("api", api)], "count = 5, call = 'api'"),
-        &[("services.api.mailbox.max", 1.0)],
+        &scenario(&[("api", api)], &format!("{}, call = 'api'", spaced(3, 2))),
+        &[
+            ("services.api.mailbox.max", 1.0),
+            ("services.api.rejected", 1.0),
+        ],
     );
 }
 
