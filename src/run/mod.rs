@@ -2,6 +2,8 @@
 
 mod assemble;
 mod audit;
+#[cfg(test)]
+mod deadlock_tests;
 mod every;
 mod limits;
 mod memory;

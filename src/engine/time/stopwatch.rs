@@ -22,6 +22,13 @@ impl Stopwatch {
         }
     }
 
+    /// Runs this many times as fast as real time, so that a test need not wait.
+    #[cfg(test)]
+    pub fn sped_up(mut self, times: u64) -> Self {
+        self.scale *= times;
+        self
+    }
+
     #[inline]
     pub fn elapsed(&self) -> Nanos {
         let counts = self.source.raw().saturating_sub(self.started);

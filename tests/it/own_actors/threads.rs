@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{model, ms, probes, report, violation};
+use super::{ms, report, violation};
 use crate::support::check;
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -125,29 +125,6 @@ fn a_panic_on_one_thread_fails_the_run() {
     let (task, message) = violation(&report, "no-panic");
     assert!(
         task == "actors.node.1" && message.contains("a deliberate flaw"),
-        "{task}: {message}"
-    );
-}
-
-#[test]
-#[ignore = "waits for a minute"]
-fn a_client_that_waits_in_vain_is_found_while_another_thread_keeps_busy() {
-    fn beat(context: &Context<super::Probe>) {
-        context.after(ms(50), |_, context| beat(context));
-    }
-    model!(Deaf, |builder| {
-        let nodes = probes(builder, 1, beat, |_, _, _| ());
-        builder.distribute(nodes);
-        builder.clients("users", async move |task| match task.number() {
-            0 => Ok(()),
-            _ => task.call(nodes, 0).await.map(drop),
-        });
-    });
-    let report = report::<Deaf>("clock = 'real'\nclients = [{ count = 2 }]");
-    assert_eq!(report["outcome"], "failed");
-    let (task, message) = violation(&report, "no-deadlock");
-    assert!(
-        task == "clients.users.1" && message.starts_with("waits for actors.node.0"),
         "{task}: {message}"
     );
 }
