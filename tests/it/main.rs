@@ -1,6 +1,11 @@
 //! End-to-end tests. They are modules of one binary, so that they are linked once.
 
-#[cfg(any(feature = "nats", feature = "prometheus", feature = "watch"))]
+#[cfg(any(
+    feature = "nats",
+    feature = "otlp",
+    feature = "prometheus",
+    feature = "watch"
+))]
 mod process;
 mod support;
 

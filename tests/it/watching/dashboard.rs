@@ -1,13 +1,15 @@
 //! `--watch` in a pseudo-terminal, read through a terminal emulator.
 
 use std::fs::{self, File};
-use std::io::{Read, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::num::NonZeroU16;
 use std::os::fd::OwnedFd;
-use std::process::{Child, Command};
+use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
+use nix::fcntl::OFlag;
+use nix::pty::{grantpt, posix_openpt, ptsname_r, unlockpt};
 use nix::sys::termios::{Termios, tcgetattr};
 use tempfile::{TempDir, tempdir};
 
@@ -264,6 +266,61 @@ fn a_users_model_has_it_too() {
     session.shows(&["> actors."]);
     session.press("q");
     session.ends(130, "INTERRUPTED");
+}
+
+#[test]
+fn keys_work_with_the_scenario_on_a_pipe() {
+    let mut shell = Command::new("sh");
+    shell.args(["-c", r#"cat in.toml | "$0" run - --watch --speed 4"#]);
+    shell.arg(command(&[]).get_program());
+    let mut session = Session::spawn(ENDLESS, &shell);
+    session.shows(&["> services.api"]);
+    session.press(DOWN);
+    session.shows(&["> services.db"]);
+    session.press("q");
+    session.ends(130, "INTERRUPTED");
+}
+
+#[test]
+fn a_dashboard_that_ends_early_says_why_and_the_run_goes_on() {
+    // No child may inherit the screen's terminal, or closing it here would not hang it up.
+    let mut screen = posix_openpt(OFlag::O_RDWR | OFlag::O_NOCTTY | OFlag::O_CLOEXEC).unwrap();
+    grantpt(&screen).and_then(|()| unlockpt(&screen)).unwrap();
+    let device = File::options()
+        .write(true)
+        .open(ptsname_r(&screen).unwrap());
+    let device = OwnedFd::from(device.unwrap());
+    set_size(&device, 24, 80);
+    let keyboard = nix::pty::openpty(None, None).unwrap();
+    let folder = tempdir().unwrap();
+    fs::write(folder.path().join("in.toml"), ENDLESS).unwrap();
+    // In a session of its own, it cannot reach the terminal that the tests run in.
+    let mut child = Command::new("setsid")
+        .arg(command(&[]).get_program())
+        .args("run in.toml --watch --speed 1 -q --json report".split(' '))
+        .env("TERM", "xterm")
+        .current_dir(&folder)
+        .stdin(keyboard.slave)
+        .stdout(device)
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut drawn = Vec::new();
+    while !String::from_utf8_lossy(&drawn).contains("outage") {
+        let mut bytes = [0; 4096];
+        let count = screen.read(&mut bytes).unwrap();
+        drawn.extend(&bytes[..count]);
+    }
+    drop(screen);
+
+    let mut stderr = BufReader::new(child.stderr.take().unwrap());
+    let mut warning = String::new();
+    stderr.read_line(&mut warning).unwrap();
+    send_signal("TERM", child.id());
+    assert_eq!(child.wait().unwrap().code(), Some(143));
+    let expected = "the dashboard has ended, and the run goes on without it: Input/output error";
+    assert!(warning.contains(expected), "{warning}");
+    assert!(folder.path().join("report").exists());
 }
 
 #[test]

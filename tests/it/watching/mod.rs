@@ -1,11 +1,17 @@
 //! Watching a run: `--speed`, `--watch`, `--prometheus` and `--otlp`.
 
+#[cfg(feature = "otlp")]
+mod collector;
 #[cfg(all(feature = "watch", target_os = "linux"))]
 mod dashboard;
 #[cfg(feature = "otlp")]
 mod otlp;
+#[cfg(feature = "otlp")]
+mod otlp_delivery;
+#[cfg(feature = "otlp")]
+mod otlp_settings;
 #[cfg(feature = "prometheus")]
-mod prometheus;
+pub mod prometheus;
 
 use serde_json::Value;
 

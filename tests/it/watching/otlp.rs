@@ -1,110 +1,22 @@
-//! `--otlp`, as a collector on loopback sees it through the official protobuf types.
+//! The traces that `--otlp` gives a collector.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::net::TcpListener;
-use std::process::Command;
-use std::sync::{Arc, Mutex};
+use std::fs;
 use std::time::SystemTime;
-use std::{fs, thread};
 
-use opentelemetry_proto::tonic::collector::trace::v1::ExportTraceServiceRequest;
-use opentelemetry_proto::tonic::common::v1::{KeyValue, any_value};
 use opentelemetry_proto::tonic::trace::v1::Span;
 use opentelemetry_proto::tonic::trace::v1::span::SpanKind;
 use opentelemetry_proto::tonic::trace::v1::status::StatusCode;
-use prost::Message;
 use serde_json::Value;
-use tiny_http::{Response, Server};
 
+use super::collector::{Collector, run_with, text};
 use super::{ROUGH, assert_undisturbed};
-use crate::support::{Finished, command, example_command, finish};
-
-#[derive(Default)]
-struct Received {
-    /// Each with the name of its service.
-    spans: Vec<(String, Span)>,
-    /// The paths and the headers of all requests.
-    heads: BTreeSet<String>,
-}
-
-/// It lasts as long as the tests.
-struct Collector {
-    url: String,
-    received: Arc<Mutex<Received>>,
-}
-
-impl Collector {
-    fn start() -> Self {
-        let server = Server::http("127.0.0.1:0").unwrap();
-        let (url, received) = (
-            format!("http://{}", server.server_addr()),
-            Arc::<Mutex<Received>>::default(),
-        );
-        let shared = Arc::clone(&received);
-        thread::spawn(move || {
-            for mut request in server.incoming_requests() {
-                let (mut body, mut received) = (Vec::new(), shared.lock().unwrap());
-                request.as_reader().read_to_end(&mut body).unwrap();
-                received.heads.insert(request.url().to_owned());
-                received
-                    .heads
-                    .extend(request.headers().iter().map(ToString::to_string));
-                for group in ExportTraceServiceRequest::decode(&*body)
-                    .unwrap()
-                    .resource_spans
-                {
-                    let service = text(&group.resource.unwrap().attributes, "service.name");
-                    let spans = group.scope_spans.into_iter().flat_map(|it| it.spans);
-                    received.spans.extend(spans.map(|it| (service.clone(), it)));
-                }
-                request.respond(Response::empty(200)).unwrap();
-            }
-        });
-        Self { url, received }
-    }
-
-    fn take(&self) -> Received {
-        std::mem::take(&mut self.received.lock().unwrap())
-    }
-}
-
-fn text(attributes: &[KeyValue], key: &str) -> String {
-    let value = attributes
-        .iter()
-        .find(|it| it.key == key)
-        .and_then(|it| it.value.clone()?.value);
-    match value {
-        Some(any_value::Value::StringValue(text)) => text,
-        _ => String::new(),
-    }
-}
+use crate::support::{command, example_command};
 
 fn is_error(span: &Span) -> bool {
     span.status
         .as_ref()
         .is_some_and(|it| it.code() == StatusCode::Error)
-}
-
-/// Runs with these settings of OpenTelemetry, and no others.
-fn run_with(
-    mut program: Command,
-    scenario: &str,
-    flags: &str,
-    settings: &[(&str, &str)],
-) -> Finished {
-    for (name, _) in std::env::vars().filter(|it| it.0.starts_with("OTEL_")) {
-        program.env_remove(name);
-    }
-    program
-        .args(["run", "-", "-q", "--json", "-"])
-        .args(flags.split_whitespace())
-        .env("NO_PROXY", "*");
-    program.envs(
-        settings
-            .iter()
-            .map(|(name, value)| (format!("OTEL_EXPORTER_OTLP_{name}"), value)),
-    );
-    finish(program, scenario)
 }
 
 /// The report and the spans of a run, none of which may be dropped.
@@ -322,72 +234,41 @@ fn threads_games_and_a_users_model_give_whole_trees() {
 }
 
 #[test]
-fn the_standard_settings_count_once_the_flag_is_given() {
-    let collector = Collector::start();
-    let endpoint = format!("{}/base", collector.url);
-    let settings = [("ENDPOINT", &*endpoint), ("HEADERS", "team=locks")];
-    let report = run_with(command(&[]), "[[buyers]]", "", &settings)
-        .exits(0)
-        .json();
-    assert!(collector.take().heads.is_empty() && report.get("spans").is_none());
-    for (flags, path) in [
-        ("--otlp".to_owned(), "/base/v1/traces"),
-        (format!("--otlp {}/", collector.url), "/v1/traces"),
-    ] {
-        run_with(command(&[]), "[[buyers]]", &flags, &settings).exits(0);
-        let heads = collector.take().heads;
-        assert!(
-            heads.contains(path) && heads.contains("team: locks"),
-            "{heads:?}"
+fn a_span_has_the_whole_name_of_its_operation_and_none_of_its_data() {
+    let names = |scenario: &str, kind: SpanKind| {
+        let spans = exported(scenario, "").1.into_iter().map(|(_, span)| span);
+        let names = BTreeSet::from_iter(
+            spans
+                .filter(|span| span.kind() == kind)
+                .map(|span| span.name),
         );
-    }
-    run_with(command(&[]), "[[buyers]]", "--otlp localhost:4318", &[])
-        .exits(2)
-        .says(&["base URL"]);
-}
-
-#[test]
-fn a_silent_or_absent_collector_changes_no_result_and_the_report_counts_the_loss() {
-    let all = exported(ROUGH, "").1.len();
-    let listen = || TcpListener::bind("127.0.0.1:0").unwrap();
-    let silent = listen();
-    for address in [silent.local_addr().unwrap(), listen().local_addr().unwrap()] {
-        let report = run_with(
-            command(&[]),
-            ROUGH,
-            &format!("--otlp http://{address}"),
-            &[("TIMEOUT", "200")],
-        )
-        .exits(0)
-        .json();
-        assert_eq!(
-            report["spans"],
-            serde_json::json!({ "exported": 0, "dropped": all })
-        );
-        assert!(
-            report["warnings"]
-                .to_string()
-                .contains("spans were dropped")
-        );
-        assert_undisturbed(report);
-    }
-}
-
-#[test]
-fn memory_does_not_grow_behind_a_silent_collector() {
-    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
-    let flags = format!("--otlp http://{}", silent.local_addr().unwrap());
-    let peak = |repeat: u32| {
-        let scenario = format!(
-            "services = [{{ name = 'db' }}]\nclients = [{{ call = 'db', repeat = {repeat} }}]"
-        );
-        let report = run_with(command(&[]), &scenario, &flags, &[("TIMEOUT", "1000")])
-            .exits(0)
-            .json();
-        assert_eq!(report["spans"]["dropped"], 3 * repeat);
-        report["host"]["peak_memory"].as_f64().unwrap()
+        Vec::from_iter(names)
     };
-    // A queue without a bound would take 250 MB more.
-    let (short, long) = (peak(450_000), peak(900_000));
-    assert!(long < short + 80e6, "{short} and {long}");
+    let services = "clients = [{ steps = [{ call = 'api.GET /cart' }, { call = 'api.GET /users/{id}' }] }]
+        [[services]]
+        name = 'api'
+        endpoints = [{ name = 'GET /cart', steps = [{ call = '3rd party' }] }, { name = 'GET /users/{id}' }]
+        [[services]]
+        name = '3rd party'";
+    for kind in [SpanKind::Client, SpanKind::Server] {
+        assert_eq!(
+            names(services, kind),
+            ["3rd party", "api.GET /cart", "api.GET /users/{id}"]
+        );
+    }
+    let games = "seed = 1
+        buyers = [{ steps = ['buy', 'forget', 'recover'] }]
+        bingo = [{ players = 1 }]
+        mastermind = [{ players = 1 }]";
+    assert_eq!(
+        names(games, SpanKind::Client),
+        [
+            "Bingo",
+            "buy",
+            "guess",
+            "new game",
+            "recover",
+            "what comes after"
+        ]
+    );
 }

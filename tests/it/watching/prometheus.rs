@@ -4,6 +4,8 @@ use std::fs;
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::process::Command;
+use std::thread;
+use std::time::Duration;
 
 use serde_json::Value;
 use tempfile::{TempDir, tempdir};
@@ -39,13 +41,7 @@ impl Served {
     }
 
     fn scrape(&self) -> String {
-        let (mut connection, mut answer) =
-            (TcpStream::connect(&self.address).unwrap(), String::new());
-        connection
-            .write_all(b"GET /metrics HTTP/1.0\r\n\r\n")
-            .unwrap();
-        connection.read_to_string(&mut answer).unwrap();
-        answer.split_once("\r\n\r\n").unwrap().1.to_owned()
+        request("GET", &self.address)
     }
 
     /// Waits for the last scrape, which `promtool` must find clean.
@@ -64,8 +60,18 @@ impl Served {
     }
 }
 
+/// Asks for `/metrics`, and gives the body of the answer.
+pub fn request(method: &str, address: &str) -> String {
+    let mut connection = TcpStream::connect(address).unwrap();
+    let request = format!("{method} /metrics HTTP/1.0\r\n\r\n");
+    connection.write_all(request.as_bytes()).unwrap();
+    let mut answer = String::new();
+    connection.read_to_string(&mut answer).unwrap();
+    answer.split_once("\r\n\r\n").unwrap().1.to_owned()
+}
+
 #[track_caller]
-fn value(scrape: &str, series: &str) -> f64 {
+pub fn value(scrape: &str, series: &str) -> f64 {
     let value = scrape
         .lines()
         .find_map(|line| line.strip_prefix(series)?.strip_prefix(' '));
@@ -96,6 +102,8 @@ impl Prometheus {
         server.current_dir(&folder).args([
             "--config.file=config",
             "--storage.tsdb.path=data",
+            // By default it finds its target only after 5 s.
+            "--scrape.discovery-reload-interval=100ms",
             "--web.listen-address=127.0.0.1:0",
         ]);
         let mut process = Process::start(server);
@@ -120,7 +128,7 @@ impl Prometheus {
 
 #[test]
 fn prometheus_scrapes_a_run_and_finds_the_reports_counts() {
-    let served = Served::start(ROUGH, command(&["run", "in.toml", "--speed", "0.4"]));
+    let served = Served::start(ROUGH, command(&["run", "in.toml", "--speed", "1"]));
     let prometheus = Prometheus::start(&served.address);
     let report = served.report();
     let queried =
@@ -268,6 +276,17 @@ fn every_game_and_a_users_model_have_clean_metrics() {
             count
         );
     }
+}
+
+#[test]
+fn a_head_request_is_not_the_last_scrape() {
+    let mut served = Served::start("[[buyers]]", command(&["run", "in.toml"]));
+    served.process.says("for one more scrape");
+    assert_eq!(request("HEAD", &served.address), "");
+    // The program leaves 2 s after its last scrape.
+    thread::sleep(Duration::from_secs(3));
+    assert_eq!(value(&served.scrape(), "parlor_run_finished"), 1.0);
+    served.report();
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod screen;
 mod state;
 mod view;
 
+use std::convert::Infallible;
 use std::io;
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
@@ -18,7 +19,7 @@ use self::screen::Screen;
 use self::state::{DashboardState, WatchedActor};
 use super::watcher::Watcher;
 use crate::cli::logging::{Log, LogTail};
-use crate::cli::signals;
+use crate::cli::{console, signals};
 use crate::engine::Pace;
 use crate::report::Report;
 use crate::report::text::Escaped;
@@ -62,8 +63,15 @@ pub(super) fn open(
     thread::Builder::new()
         .name("dashboard".to_owned())
         .spawn(move || {
-            let _ = attend(&mut screen, &state, &tail);
+            let Err(error) = attend(&mut screen, &state, &tail);
+            // If the run's end has given the terminal back, that is what ended the dashboard.
+            let has_ended_early = screen::is_taken();
             screen::restore();
+            if has_ended_early {
+                console::warn(format_args!(
+                    "the dashboard has ended, and the run goes on without it: {error}"
+                ));
+            }
             // With no keys left, a pause would never end.
             let state = &mut *state.lock();
             if state.resumes_at.is_some() {
@@ -74,7 +82,11 @@ pub(super) fn open(
 }
 
 /// Draws and reads keys until the terminal is given back, or fails.
-fn attend(screen: &mut Screen, state: &Mutex<DashboardState>, log: &LogTail) -> io::Result<()> {
+fn attend(
+    screen: &mut Screen,
+    state: &Mutex<DashboardState>,
+    log: &LogTail,
+) -> io::Result<Infallible> {
     loop {
         screen.draw(|frame| view::draw(frame, &state.lock(), log))?;
         if event::poll(FRAME)?

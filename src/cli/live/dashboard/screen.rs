@@ -41,11 +41,15 @@ impl Screen {
     /// Draws a frame at the terminal's present size. It fails once the terminal is given back.
     pub fn draw(&mut self, draw: impl FnOnce(&mut Frame)) -> io::Result<()> {
         let is_taken = IS_TAKEN.lock();
-        match is_taken.get() {
-            true => self.0.draw(draw).map(drop),
-            false => Err(io::ErrorKind::NotConnected.into()),
+        if !is_taken.get() {
+            return Err(io::ErrorKind::NotConnected.into());
         }
+        self.0.draw(draw).map(drop)
     }
+}
+
+pub(super) fn is_taken() -> bool {
+    IS_TAKEN.lock().get()
 }
 
 pub(super) fn restore() {

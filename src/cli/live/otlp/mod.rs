@@ -1,20 +1,29 @@
-//! `--otlp`: sends visits as OpenTelemetry traces. The run never waits for the collector.
+//! `--otlp`: sends visits as OpenTelemetry traces.
+//!
+//! The run's threads put spans in a queue, and the exporter's thread posts them in batches. When the
+//! queue is full, a virtual run waits, since its clock stands still meanwhile. A real one drops the span.
 
+mod client;
 mod convert;
 mod export;
+mod response;
+mod secrets;
+mod settings;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::mpsc::{self, SyncSender};
+use std::sync::mpsc::{self, SyncSender, TrySendError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
+use self::client::CollectorClient;
 use self::convert::Converter;
-use self::export::{ExportTally, export, exporter};
+use self::export::{BATCH, ExportStatus, Exporter};
+use self::settings::{ExportSettings, resource_attributes};
 use super::watcher::Watcher;
-use crate::cli::Error;
+use crate::cli::{Error, console, signals};
 use crate::engine::{Event, Names, Observer, TaskId};
 use crate::report::human::Count;
 use crate::report::{Report, SpanCounts, Warning, WarningKind};
@@ -22,10 +31,13 @@ use crate::run::{Limits, ROUND, SpanBuilder, SpanRecord};
 use crate::scenario::Scenario;
 use crate::value::{Chance, Nanos};
 
-/// How many spans may wait for the collector. They take some 50 MB.
-const MOST_QUEUED: usize = 250_000;
-/// How long those may take to leave once the run is over, and once it is interrupted.
-const LAST_WAIT: Duration = Duration::from_secs(10);
+/// How many spans may wait for the collector on the real clock. They take some 50 MB.
+const REAL_QUEUE: usize = 250_000;
+/// A virtual run can wait, so its queue need only keep the exporter busy.
+const VIRTUAL_QUEUE: usize = 2 * BATCH;
+/// How often a run that waits looks for room in the queue.
+const ROOM_POLL: Duration = Duration::from_millis(1);
+/// How long the last spans may take to leave after an interrupt.
 const HURRIED_WAIT: Duration = Duration::from_secs(1);
 
 /// All threads share it, so causes stay ahead of their effects.
@@ -33,16 +45,41 @@ struct SpanQueue {
     builder: SpanBuilder,
     /// `None` once the run is over.
     sender: Option<SyncSender<SpanRecord>>,
+    status: Arc<ExportStatus>,
+    /// Whether to wait when the queue is full.
+    may_wait: bool,
     made: u64,
+    /// Whether a span was dropped for want of room, though the collector was up.
+    has_overflowed: bool,
 }
 
 impl SpanQueue {
-    fn push(&mut self, span: SpanRecord) {
+    fn push(&mut self, mut span: SpanRecord) {
         self.made += 1;
-        // One that finds no room is dropped.
-        if let Some(sender) = &self.sender {
-            let _ = sender.try_send(span);
+        let Some(sender) = &self.sender else { return };
+        while let Err(TrySendError::Full(unsent)) = sender.try_send(span) {
+            let is_interrupted = signals::exit_code().is_some();
+            if is_interrupted || self.status.is_collector_down.load(SeqCst) {
+                return;
+            }
+            if !self.may_wait {
+                self.has_overflowed = true;
+                return;
+            }
+            thread::sleep(ROOM_POLL);
+            span = unsent;
         }
+    }
+
+    /// Adds the spans that are still open, and tells the exporter that no more will come.
+    fn close(&mut self) {
+        // No latency is measured any more, so a real run can wait too.
+        self.may_wait = true;
+        for span in Vec::from_iter(self.builder.unfinished()) {
+            self.push(span);
+        }
+        self.sender = None;
+        self.status.is_run_over.store(true, SeqCst);
     }
 }
 
@@ -56,9 +93,10 @@ impl Observer for Mutex<SpanQueue> {
 }
 
 struct SpanSender {
+    /// The collector's address, without secrets.
+    address: String,
     queue: Arc<Mutex<SpanQueue>>,
-    tally: Arc<ExportTally>,
-    thread: JoinHandle<()>,
+    exporter: JoinHandle<()>,
 }
 
 pub(super) fn start(
@@ -66,25 +104,41 @@ pub(super) fn start(
     share: Chance,
     scenario: &Scenario,
 ) -> Result<Box<dyn Watcher>, Error> {
-    let (exporter, converter) = (exporter(url)?, Converter::new(scenario));
-    let ((sender, spans), tally) = (
-        mpsc::sync_channel(MOST_QUEUED),
-        Arc::<ExportTally>::default(),
-    );
-    let counted = Arc::clone(&tally);
-    let thread = thread::Builder::new()
+    let client = CollectorClient::new(&ExportSettings::read(url)?)?;
+    let address = client.address.clone();
+    let converter = Converter::new(scenario, resource_attributes());
+    let status = Arc::<ExportStatus>::default();
+    let exporter = Exporter::new(client, converter, Arc::clone(&status));
+
+    let may_wait = scenario.is_virtual();
+    let (sender, spans) = mpsc::sync_channel(if may_wait { VIRTUAL_QUEUE } else { REAL_QUEUE });
+    let exporter = thread::Builder::new()
         .name("otlp".to_owned())
-        .spawn(move || export(exporter, &converter, &spans, &counted));
+        .spawn(move || exporter.run(&spans))
+        .map_err(|error| Error::cannot("send spans", error))?;
     let queue = SpanQueue {
         builder: SpanBuilder::new(scenario.seed(), share),
         sender: Some(sender),
+        status,
+        may_wait,
         made: 0,
+        has_overflowed: false,
     };
     Ok(Box::new(SpanSender {
+        address,
         queue: Arc::new(Mutex::new(queue)),
-        tally,
-        thread: thread.map_err(|error| Error::cannot("send spans", error))?,
+        exporter,
     }))
+}
+
+impl SpanSender {
+    fn wait_for_exporter(&self, limits: Limits) {
+        let began = Instant::now();
+        let must_leave = || limits.is_interrupted() && began.elapsed() > HURRIED_WAIT;
+        while !self.exporter.is_finished() && !must_leave() {
+            thread::sleep(ROUND);
+        }
+    }
 }
 
 impl Watcher for SpanSender {
@@ -94,46 +148,39 @@ impl Watcher for SpanSender {
 
     fn finish(&mut self, report: Option<&mut Report>, limits: Limits) {
         let queue = &mut *self.queue.lock();
-        Vec::from_iter(queue.builder.unfinished())
-            .into_iter()
-            .for_each(|span| queue.push(span));
-        queue.sender = None;
-
-        // A collector that fails once more is not waited for.
-        let (began, failures) = (Instant::now(), self.tally.failures.load(SeqCst));
-        let patience = || {
-            if limits.is_interrupted() {
-                HURRIED_WAIT
-            } else {
-                LAST_WAIT
-            }
-        };
-        while !self.thread.is_finished()
-            && self.tally.failures.load(SeqCst) == failures
-            && began.elapsed() < patience()
-        {
-            thread::sleep(ROUND);
-        }
-        let (all, exported) = (
-            queue.made + queue.builder.dropped,
-            self.tally.exported.load(SeqCst),
-        );
+        queue.close();
+        self.wait_for_exporter(limits);
         let Some(report) = report else { return };
-        report.spans = Some(SpanCounts {
-            exported,
-            dropped: all - exported,
-        });
-        if exported < all {
-            let slow = || "the collector did not keep up; see --otlp-sample".to_owned();
-            let why = self.tally.last_error.lock().clone().unwrap_or_else(slow);
-            let message = format!(
-                "{} of {} spans were dropped: {why}",
-                Count(all - exported),
-                Count(all)
-            );
-            report
-                .warnings
-                .push(Warning::new(WarningKind::DroppedSpans, message));
+
+        let all = queue.made + queue.builder.dropped;
+        let exported = queue.status.exported.load(SeqCst);
+        let dropped = all - exported;
+        report.spans = Some(SpanCounts { exported, dropped });
+
+        let mut causes = Vec::new();
+        for message in queue.status.messages.lock().iter() {
+            causes.push(format!("the collector at {} {message}", self.address));
         }
+        if dropped == 0 {
+            causes.into_iter().for_each(console::warn);
+            return;
+        }
+        if queue.has_overflowed {
+            causes.push("the collector did not keep up; see --otlp-sample".to_owned());
+        }
+        if queue.builder.dropped > 0 {
+            causes.push("too many requests were open at once; see --otlp-sample".to_owned());
+        }
+        if limits.is_interrupted() {
+            causes.push("parlor was interrupted".to_owned());
+        }
+        let message = format!(
+            "{} of {} spans were dropped: {}",
+            Count(dropped),
+            Count(all),
+            causes.join("; ")
+        );
+        let warning = Warning::new(WarningKind::DroppedSpans, message);
+        report.warnings.push(warning);
     }
 }

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use axum::Router;
+use axum::http::Method;
 use axum::http::header::CONTENT_TYPE;
 use axum::routing::get;
 use parking_lot::Mutex;
@@ -72,8 +73,11 @@ impl MetricsServer {
             Arc::clone(&self.collector),
             Arc::clone(&self.scrapes),
         );
-        let scrape = move || {
-            scrapes.lock().note(collector.latest.lock().1);
+        let scrape = move |method: Method| {
+            // axum sends `HEAD` here too, which fetches no values.
+            if method == Method::GET {
+                scrapes.lock().note(collector.latest.lock().1);
+            }
             let mut text = String::new();
             prometheus_text::encode(&mut text, &registry).expect("writing to memory cannot fail");
             std::future::ready(([(CONTENT_TYPE, prometheus_text::CONTENT_TYPE)], text))
