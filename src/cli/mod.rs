@@ -28,6 +28,7 @@ mod shrink;
 mod signals;
 mod solve;
 mod source;
+mod stray_url;
 mod streamed;
 mod stress;
 mod sweep;
@@ -109,6 +110,9 @@ fn command(program: &'static Program) -> clap::Command {
 }
 
 pub(crate) fn main_of(program: &'static Program) -> ExitCode {
+    if let Err(error) = stray_url::refuse() {
+        return error.report().into();
+    }
     let matches = command(program).try_get_matches();
     let outcome = match matches.and_then(|it| Cli::from_arg_matches(&it)) {
         Ok(cli) => cli.execute(program),

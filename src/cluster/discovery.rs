@@ -1,7 +1,7 @@
 //! Discovery, by which coordinators find workers and workers hear of sweeps.
 //!
-//! Its two messages are JSON and only ever gain fields, so that any two releases can tell each
-//! other what they are. All other messages pass only within one release.
+//! Its two messages are JSON, so that two different builds can name each other to the user. All
+//! other messages pass only within one build.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
@@ -30,7 +30,6 @@ pub(super) struct Probe {
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
 pub(super) struct WorkerInfo {
     pub release: String,
     pub id: String,

@@ -31,6 +31,16 @@ pub(crate) use worker::work;
 /// How long a worker or a coordinator may be silent before it counts as gone.
 const SILENCE: Duration = Duration::from_secs(5);
 
+/// One of the waits of many seconds. A debug build cuts them to a fifth for a test that sets
+/// `PARLOR_TEST_SHORT_WAITS`.
+fn long_wait(wait: Duration) -> Duration {
+    if cfg!(debug_assertions) && std::env::var_os("PARLOR_TEST_SHORT_WAITS").is_some() {
+        wait / 5
+    } else {
+        wait
+    }
+}
+
 /// Tells the user something while work goes on.
 pub(crate) type Say<'a> = &'a dyn Fn(&str);
 

@@ -42,7 +42,7 @@ fn hash_executable() -> io::Result<u64> {
 /// The version, a fingerprint of the source, and the digest of a run.
 ///
 /// The digest stands for what the source does not fix: the platform, and the libraries of a build
-/// without `--locked`. All three share the one field that every earlier version compares.
+/// without `--locked`.
 fn of_source() -> String {
     let scenario = SAMPLE.parse().expect("the probe is a valid scenario");
     let probe = || run::simulate(&scenario, 1, &ThreadHandle::alone());

@@ -12,7 +12,7 @@ use tokio::sync::watch;
 use super::discovery::{self, Probe, WorkerInfo};
 use super::release::release;
 use super::sweep::{RangeTaken, SweepWorker, remove_expired};
-use super::{Bus, ClusterError, SILENCE, Say, stress, unique_id};
+use super::{Bus, ClusterError, SILENCE, Say, long_wait, stress, unique_id};
 use crate::run::{Every, Options, release_memory};
 use crate::scenario::Program;
 
@@ -71,7 +71,7 @@ pub(crate) fn work(
         busy: &busy,
         sweeps: BTreeMap::new(),
         troubles,
-        cleanup: Some(Every::new(CLEANUP_EVERY)),
+        cleanup: Some(Every::new(long_wait(CLEANUP_EVERY))),
         refused: BTreeSet::new(),
     };
     while !options.limits.is_interrupted() {

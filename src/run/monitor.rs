@@ -81,7 +81,7 @@ impl<'a> Monitor<'a> {
     }
 
     /// Whether every thread has slept since the last call, with no timer and no message to wake it.
-    pub(super) fn is_stalled(&mut self) -> bool {
+    pub fn is_stalled(&mut self) -> bool {
         let sleeps = self.signals().map(Signal::endless_sleep).collect();
         let before = std::mem::replace(&mut self.sleeps, sleeps);
         before.is_some() && before == self.sleeps

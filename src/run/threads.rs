@@ -16,8 +16,8 @@ use crate::system::FinishedThread;
 /// Starts a thread for each endpoint, and monitors them from this one.
 ///
 /// `direct` is called every round, with whether all their clients are done. The threads of a run
-/// that has several go on until it tells them to finish, or until they stall. A client that waits
-/// for another process must have a timeout, or its wait counts as a stall.
+/// that has several go on until it tells them to finish, or until they stall. If some of the run's
+/// threads are in other processes, a message may yet come from those, so `direct` must find a stall.
 pub(crate) fn run_threads(
     scenario: &Scenario,
     setup: &Arc<RunSetup>,
@@ -51,7 +51,8 @@ pub(crate) fn run_threads(
             monitor.command(Command::Halt);
         }
         let clients_done = done == handles.len();
-        if !clients_done && monitor.is_stalled() {
+        let has_all_threads = handles.iter().all(|handle| handle.threads == handles.len());
+        if has_all_threads && !clients_done && monitor.is_stalled() {
             monitor.command(Command::Stall);
         }
         monitor.nudge();

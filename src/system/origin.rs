@@ -57,15 +57,4 @@ impl Origin {
             None => table,
         }
     }
-
-    /// How `--set` names one of its keys.
-    #[cfg(feature = "nats")]
-    pub fn setting(&self, key: &str) -> String {
-        match &self.entry {
-            // A name goes before an index, and a crowd may be named like another's index.
-            Some((_, Some(name))) => format!("{}.{}.{key}", self.key, toml_edit::Key::new(name)),
-            Some((index, None)) => format!("{}.{index}.{key}", self.key),
-            None => format!("{}.{key}", self.key),
-        }
-    }
 }

@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use super::traffic::has_stalled;
 use super::{
     Assignment, CoordinatorMessage, HEARTBEAT, Heartbeat, RESEND, RunPhase, WorkerMessage,
     assignments, to_coordinator, to_workers,
@@ -12,11 +13,9 @@ use crate::cluster::{Bus, ClusterError, SILENCE, Say, ScenarioText, unique_id};
 use crate::engine::{Ending, Snapshot, Stats};
 use crate::report::Report;
 use crate::run::{self, Every, LimitGuard, Options, Progress};
-use crate::scenario::{Scenario, ScenarioError};
+use crate::scenario::Scenario;
 use crate::system::RunStats;
 
-/// The timeout of visitors that have none of their own.
-const TIMEOUT: &str = "5s";
 /// Messages name a thread in 16 bits.
 const MAX_THREADS: usize = 1 << 16;
 
@@ -29,13 +28,14 @@ pub(crate) fn coordinate(
     say: Say,
 ) -> Result<Report, ClusterError> {
     let began = Instant::now();
-    let (scenario, seed) = (with_timeouts(scenario)?, scenario.seed());
+    let seed = scenario.seed();
     let workers =
         Discovery::new(bus, scenario.program(), say)?.wait_for(workers, |worker| !worker.busy)?;
     let offered = workers.iter().map(|worker| worker.threads);
     let bounds = offered.chain(options.threads.map(usize::from));
     let threads_each = bounds.fold(MAX_THREADS / workers.len(), usize::min).max(1);
     let threads = workers.len() * threads_each;
+    let names = Vec::from_iter(workers.iter().map(|worker| worker.name.clone()));
     let run = unique_id();
     let inbox = bus.subscribe(&to_coordinator(&run))?;
     for (index, worker) in workers.iter().enumerate() {
@@ -44,7 +44,7 @@ pub(crate) fn coordinate(
             scenario: ScenarioText::new(scenario.name(), scenario.text()),
             seed,
             is_watched: options.is_watched,
-            workers: workers.len(),
+            workers: names.clone(),
             threads,
             worker: index,
         };
@@ -62,22 +62,23 @@ pub(crate) fn coordinate(
     };
 
     coordinator.gather()?;
-    let mut result = coordinator.monitor(&scenario, options);
+    coordinator.monitor(scenario, options);
+    let mut shown = coordinator.last_stats_of_lost_workers();
+    let results = coordinator
+        .members
+        .iter_mut()
+        .filter_map(|member| member.result.take());
+    let mut result = scenario.system.merge(results);
     coordinator.audit(&mut result);
-    options.show_end(&result.stats);
+    if options.is_watched {
+        // What a lost worker had counted has been shown already, and a counter must never fall.
+        shown.merge(result.stats.clone());
+        options.show_end(&shown);
+    }
     let peaks = coordinator.heartbeats().filter_map(|it| it.peak_memory);
-    let mut report = run::report(&scenario, seed, result.stats, began, threads)?;
+    let mut report = run::report(scenario, seed, result.stats, began, threads)?;
     report.host.peak_memory = peaks.max();
     Ok(report.cut_short(&coordinator.troubles))
-}
-
-/// The scenario with a timeout for every crowd that may ask another worker, since core NATS may
-/// drop a message.
-fn with_timeouts(scenario: &Scenario) -> Result<Scenario, ScenarioError> {
-    let crowds = scenario.topology().visitors.iter();
-    let patient = crowds.filter(|crowd| crowd.load.crowd.calls.timeout.is_none());
-    let timeouts = patient.map(|crowd| (crowd.origin.setting("timeout"), TIMEOUT.to_owned()));
-    scenario.with(&Vec::from_iter(timeouts))
 }
 
 /// What is known of one worker.
@@ -134,16 +135,21 @@ impl Coordinator<'_> {
         Ok(())
     }
 
-    /// Follows the run until every worker that is left has sent its result, and merges those.
-    fn monitor(&mut self, scenario: &Scenario, options: &Options) -> RunStats {
+    /// Follows the run until every worker that is left has sent its result.
+    fn monitor(&mut self, scenario: &Scenario, options: &Options) {
         let (mut guard, mut shown) = (LimitGuard::new(options.limits), Every::new(2 * HEARTBEAT));
         while !self.all(|member| member.result.is_some()) {
             self.round();
             let mut results = self.members.iter().filter_map(|it| it.result.as_ref());
-            if results.any(|result| result.stats.ending != Ending::Finished) {
+            // After a stall, halting would keep the other workers from naming their waiting clients.
+            if self.phase != RunPhase::Stalled
+                && results.any(|result| result.stats.ending != Ending::Finished)
+            {
                 self.enter(RunPhase::Halting);
             } else if self.all(|member| member.heartbeat.iter().any(|it| it.clients_done)) {
                 self.enter(RunPhase::Finishing);
+            } else if self.has_stalled() {
+                self.enter(RunPhase::Stalled);
             }
             if shown.is_due() {
                 if let Some(cut) = guard.check() {
@@ -156,8 +162,26 @@ impl Coordinator<'_> {
                 }
             }
         }
-        let results = self.members.iter_mut().filter_map(|it| it.result.take());
-        scenario.system.merge(results)
+    }
+
+    fn has_stalled(&self) -> bool {
+        let members = self.members.iter();
+        let idle: Option<Vec<_>> = members
+            .map(|member| member.heartbeat.as_ref()?.idle.as_ref())
+            .collect();
+        idle.is_some_and(|idle| has_stalled(&idle))
+    }
+
+    /// What the workers that sent no result had counted by their last heartbeats.
+    fn last_stats_of_lost_workers(&self) -> Stats {
+        let mut stats = Stats::default();
+        for member in self.members.iter().filter(|member| member.result.is_none()) {
+            if let Some(heartbeat) = &member.heartbeat {
+                stats.merge(heartbeat.snapshot.stats.clone());
+                stats.elapsed = stats.elapsed.max(heartbeat.snapshot.now);
+            }
+        }
+        stats
     }
 
     fn audit(&mut self, result: &mut RunStats) {

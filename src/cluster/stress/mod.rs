@@ -1,16 +1,21 @@
 //! A real-clock run on workers, over core NATS.
 //!
-//! Core NATS may drop any message. So each side repeats its state until the other has moved on,
-//! and visitors always have a timeout. Only the assignment is sent once: without it, no run begins.
+//! Core NATS may drop any message. So the coordinator and the workers repeat their state until the
+//! other side has moved on. Only the assignment is sent once: without it, no run begins. Batches of
+//! requests and replies are numbered, and the loss of one ends the run, since it would change the result.
 
 mod bridge;
 mod coordinator;
 mod participant;
+#[cfg(test)]
+mod tests;
+mod traffic;
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use self::traffic::BatchCounts;
 use super::ScenarioText;
 use crate::engine::{Snapshot, Stats};
 use crate::system::{EvidenceSet, RunStats};
@@ -23,7 +28,7 @@ const HEARTBEAT: Duration = Duration::from_millis(100);
 /// How often a large message is sent again while it has had no effect.
 const RESEND: Duration = Duration::from_secs(2);
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Assignment {
     /// The run's id, which names its subjects.
     run: String,
@@ -31,7 +36,8 @@ pub(super) struct Assignment {
     seed: u64,
     /// Whether heartbeats are to have every metric and check.
     is_watched: bool,
-    workers: usize,
+    /// The names of the run's workers.
+    workers: Vec<String>,
     /// Of all workers together.
     threads: usize,
     /// Which of the run's workers the receiver is.
@@ -41,8 +47,8 @@ pub(super) struct Assignment {
 impl Assignment {
     /// Thread `t` is on worker `t % workers`, so that shards, which are dealt out in turn, spread
     /// over workers before they spread over threads.
-    fn has(&self, thread: usize) -> bool {
-        thread % self.workers == self.worker
+    fn worker_of(&self, thread: usize) -> usize {
+        thread % self.workers.len()
     }
 }
 
@@ -59,6 +65,8 @@ enum RunPhase {
     Gathering,
     Running,
     Finishing,
+    /// Clients wait, and nothing is left to happen on any worker.
+    Stalled,
     Halting,
     Over,
 }
@@ -75,6 +83,8 @@ enum WorkerMessage {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 struct Heartbeat {
     clients_done: bool,
+    /// The worker's counts when its threads last had nothing to do and no timer.
+    idle: Option<BatchCounts>,
     snapshot: Snapshot,
     peak_memory: Option<u64>,
     /// Why the worker stopped on its own, if it did.
@@ -89,9 +99,9 @@ fn to_coordinator(run: &str) -> String {
     format!("parlor.run.{run}.coordinator")
 }
 
-/// Requests and replies for one thread. It has one subscriber: a queue group would split them.
-fn to_thread(run: &str, thread: usize) -> String {
-    format!("parlor.run.{run}.thread.{thread}")
+/// Requests and replies for one worker's threads. On one subject, they keep their order.
+fn to_bridge(run: &str, worker: usize) -> String {
+    format!("parlor.run.{run}.batches.{worker}")
 }
 
 /// Where a worker is assigned to runs.

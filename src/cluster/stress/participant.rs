@@ -4,8 +4,9 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
 
+use super::bridge::{self, Bridge};
 use super::{
-    Assignment, CoordinatorMessage, HEARTBEAT, Heartbeat, RESEND, RunPhase, WorkerMessage, bridge,
+    Assignment, CoordinatorMessage, HEARTBEAT, Heartbeat, RESEND, RunPhase, WorkerMessage,
     to_coordinator, to_workers,
 };
 use crate::cluster::bus::{Background, Subscription, send};
@@ -30,7 +31,7 @@ pub(in crate::cluster) fn participate(
         evidence: None,
         heard: Instant::now(),
     };
-    let subscriptions = bridge::subscribe(bus, assignment)?;
+    let subscription = bridge::subscribe(bus, assignment)?;
     // The first stopwatch of a process calibrates, which must not delay this worker's start.
     Stopwatch::start();
     let (heartbeat, _beating) = heartbeat(bus, assignment);
@@ -44,8 +45,9 @@ pub(in crate::cluster) fn participate(
     }
 
     let (channels, stopwatch) = (scenario.topology().channels(), Stopwatch::start());
-    let (endpoints, _bridging) = bridge::open(bus, assignment, subscriptions, channels, stopwatch);
-    let (mut guard, mut denial) = (LimitGuard::new(limits), None);
+    let (bridge, endpoints) = Bridge::open(bus, assignment, subscription, channels, stopwatch);
+    let mut guard = LimitGuard::new(limits);
+    let mut trouble = None;
     let setup = run::setup(
         &scenario,
         assignment.seed,
@@ -56,17 +58,25 @@ pub(in crate::cluster) fn participate(
         },
     );
     let direct = |monitor: &mut Monitor, clients_done| {
-        if let Err(error) = bus.allowed() {
-            denial.get_or_insert(error.to_string());
+        let denial = bus.allowed().err().map(|error| error.to_string());
+        if let Some(cause) = denial.or_else(|| bridge.traffic.lock().trouble()) {
+            trouble.get_or_insert(cause);
             monitor.command(Command::Halt);
         }
         match coordinator.update(Duration::ZERO) {
             Ok(RunPhase::Gathering | RunPhase::Running) => {}
             Ok(RunPhase::Finishing) => monitor.command(Command::Finish),
+            Ok(RunPhase::Stalled) => monitor.command(Command::Stall),
             Ok(RunPhase::Halting | RunPhase::Over) | Err(_) => monitor.command(Command::Halt),
         }
         heartbeat.send_modify(|heartbeat| {
             heartbeat.clients_done = clients_done;
+            // The only worker of a run finds a stall by itself, as a local run does.
+            if assignment.workers.len() > 1
+                && let Some(counts) = bridge.traffic.lock().counts_if(|| monitor.is_stalled())
+            {
+                heartbeat.idle = Some(counts);
+            }
             if let Some(snapshot) = monitor.snapshot() {
                 heartbeat.snapshot = snapshot;
             }
@@ -78,7 +88,7 @@ pub(in crate::cluster) fn participate(
         heartbeat.peak_memory = guard.peak_memory();
         let failure = finished.as_ref().err().map(ToString::to_string);
         let cut = guard.cut().map(|cut| cut.to_string());
-        heartbeat.trouble = failure.or(denial).or(cut);
+        heartbeat.trouble = failure.or(trouble).or(cut);
     });
     let (result, audits) = run::merge(&scenario, finished.unwrap_or_default());
     let elapsed = result.stats.elapsed;

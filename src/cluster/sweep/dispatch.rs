@@ -14,7 +14,7 @@ use crate::cluster::discovery::Discovery;
 use crate::cluster::pieces::Joiner;
 use crate::cluster::queue::{Queue, QueueState};
 use crate::cluster::stream::{ACK_WAIT, QueueStream, require_jetstream};
-use crate::cluster::{Bus, ClusterError, Say, ScenarioText, unique_id};
+use crate::cluster::{Bus, ClusterError, Say, ScenarioText, long_wait, unique_id};
 use crate::explore::{Sweep, Trial};
 use crate::scenario::Program;
 
@@ -104,7 +104,13 @@ impl<'a> Dispatch<'a> {
     ) -> Result<Self, ClusterError> {
         // The small one is made first, since the other may take all the room that is left.
         let work = QueueStream::create(bus, work_queue(id), WORK_BYTES, None, say)?;
-        let results = QueueStream::create(bus, result_queue(id), RESULT_BYTES, Some(LEASE), say)?;
+        let results = QueueStream::create(
+            bus,
+            result_queue(id),
+            RESULT_BYTES,
+            Some(long_wait(LEASE)),
+            say,
+        )?;
         Ok(Self {
             _streams: [work, results],
             work: Queue::open(bus, work_queue(id))?,
@@ -177,7 +183,7 @@ impl<'a> Dispatch<'a> {
         let finding = match states {
             Ok((QueueState::Gone, _) | (_, QueueState::Gone)) => {
                 self.missed = true;
-                self.expired = self.renewed.elapsed() > LEASE - ACK_WAIT;
+                self.expired = self.renewed.elapsed() > long_wait(LEASE) - ACK_WAIT;
                 if missed_before && !self.expired {
                     let why = "the server has lost this sweep's streams; to survive a restart, it must keep its JetStream store";
                     return Err(ClusterError::Failed(why.to_owned()));

@@ -12,7 +12,7 @@ use futures_util::TryStreamExt;
 use super::{result_queue, work_queue};
 use crate::cluster::queue::QueueState;
 use crate::cluster::stream::CONSUMER;
-use crate::cluster::{Bus, ClusterError};
+use crate::cluster::{Bus, ClusterError, long_wait};
 
 /// How long a sweep's streams outlast their coordinator.
 pub(super) const LEASE: Duration = Duration::from_secs(30);
@@ -46,7 +46,7 @@ async fn has_expired(context: &Context, stream: &str) -> Option<bool> {
     let results = result_queue(sweep_of(stream)?);
     let created = context.get_stream(stream).await.ok()?.cached_info().created;
     // A new stream has no lease yet.
-    if SystemTime::from(created).elapsed().ok()? < LEASE {
+    if SystemTime::from(created).elapsed().ok()? < long_wait(LEASE) {
         return Some(false);
     }
     let results = context.get_stream_no_info(results).await.ok()?;

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::cluster::{ClusterError, Say};
+use crate::cluster::{ClusterError, Say, long_wait};
 
 pub(super) struct WaitLimit<'a> {
     patience: Duration,
@@ -13,7 +13,7 @@ pub(super) struct WaitLimit<'a> {
 impl<'a> WaitLimit<'a> {
     pub fn new(patience: Duration, say: Say<'a>) -> Self {
         Self {
-            patience,
+            patience: long_wait(patience),
             since: None,
             say,
         }

@@ -94,6 +94,32 @@ fn a_token_works_as_a_flag_and_in_the_url() {
     assert!(!split.exits(2).stderr.contains("s3cr"));
 }
 
+#[test]
+fn a_url_that_no_flag_takes_is_refused_without_its_secret() {
+    let server = Server::with("");
+    let url = format!("nats://ada:s3cret@127.0.0.1:{}", server.port);
+    let bare = url.trim_start_matches("nats://");
+    let joined = format!("--nats={url}");
+    for args in [
+        &["worker", "--nats", &url, &url][..],
+        &["worker", "--nats", bare, bare],
+        &["worker", &joined, bare],
+        &["worker", &url],
+        // Here it stands where the file would.
+        &["run", "--nats", &url, &url],
+    ] {
+        let stderr = parlor(args).exits(2).stderr;
+        assert!(
+            stderr.contains("commas") && !stderr.contains("s3cr"),
+            "{stderr}"
+        );
+    }
+    let file = server.file("ada@home.toml", "[[buyers]]");
+    parlor(&["run", "--nats", &server.url(), &file])
+        .exits(2)
+        .says(&["a virtual run"]);
+}
+
 /// A server that asks for a client's certificate, and a worker's flags for it.
 fn with_tls(settings: &str) -> (Server, [String; 3]) {
     let folder = TempDir::new().unwrap();

@@ -39,7 +39,8 @@ fn another_build_of_this_version_is_refused_from_both_sides() {
     let mut other_worker = server.raw_client("SUB parlor.roll-call 1\r\n");
     let sweep = server.parlor(SWEEP);
     let call = receive(&mut other_worker, "MSG parlor.roll-call");
-    let presence = json!({ "release": VERSION, "id": "1", "name": "other" });
+    let presence =
+        json!({ "release": VERSION, "id": "1", "name": "other", "threads": 1, "busy": false });
     let answer = publish(call.split(' ').nth(3).unwrap(), &presence.to_string());
     other_worker.get_mut().write_all(answer.as_bytes()).unwrap();
     let source = build::fingerprint(Path::new(env!("CARGO_MANIFEST_DIR"))).unwrap();

@@ -39,7 +39,7 @@ fn a_sweep_outlives_one_of_three_servers() {
 
 #[test]
 fn the_streams_of_a_killed_or_frozen_coordinator_expire() {
-    let server = Server::start();
+    let server = Server::start().with_short_waits();
     let stranger = publish(
         "$JS.API.STREAM.CREATE.parlor-archive-results reply",
         r#"{"name":"parlor-archive-results"}"#,

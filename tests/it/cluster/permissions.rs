@@ -80,7 +80,7 @@ fn a_command_that_is_denied_a_subject_fails_with_the_servers_words() {
 
 #[test]
 fn a_worker_without_jetstream_is_named_and_a_sweep_needs_another() {
-    let server = server("permissions { publish { deny: \"$JS.API.>\" } }");
+    let server = server("permissions { publish { deny: \"$JS.API.>\" } }").with_short_waits();
     let _worker = server.worker_with(&limited(&["--name", "barred"]));
     let stderr = server.parlor(SWEEP).finish().exits(3).stderr;
     let error = stderr.lines().last().unwrap();

@@ -1,7 +1,7 @@
 //! Servers and workers that end with their test.
 
 use std::fs;
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::process::Command;
 use std::thread;
@@ -28,6 +28,29 @@ fn relay(mut from: TcpStream, mut to: TcpStream, rate: u32) {
     let _ = to.shutdown(Shutdown::Both);
 }
 
+/// Passes on what a client sends, but for the first batch of requests or replies.
+fn lose_first_batch(from: TcpStream, mut to: TcpStream) -> io::Result<()> {
+    // A keepalive is a header alone, which takes three bytes while its numbers are small.
+    const KEEPALIVE_BYTES: usize = 3;
+    let mut from = BufReader::new(from);
+    loop {
+        let mut line = String::new();
+        if from.read_line(&mut line)? == 0 {
+            return Ok(());
+        }
+        let mut payload = Vec::new();
+        if line.starts_with("PUB ") {
+            let length: usize = line.split_whitespace().last().unwrap().parse().unwrap();
+            payload.resize(length + "\r\n".len(), 0);
+            from.read_exact(&mut payload)?;
+            if line.contains(".batches.") && length > KEEPALIVE_BYTES {
+                return io::copy(&mut from, &mut to).map(drop);
+            }
+        }
+        to.write_all(&[line.as_bytes(), &payload].concat())?;
+    }
+}
+
 /// The command by which a [raw client](Server::raw_client) sends a message.
 pub fn publish(subject: &str, payload: &str) -> String {
     format!("PUB {subject} {}\r\n{payload}\r\n", payload.len())
@@ -44,6 +67,7 @@ pub struct Server {
     process: Option<Process>,
     pub folder: TempDir,
     pub port: u16,
+    has_short_waits: bool,
 }
 
 impl Server {
@@ -87,9 +111,16 @@ impl Server {
             process: None,
             folder,
             port: 0,
+            has_short_waits: false,
         };
         server.restart();
         server
+    }
+
+    /// Has the programs that it starts cut their long waits to a fifth.
+    pub fn with_short_waits(mut self) -> Self {
+        self.has_short_waits = true;
+        self
     }
 
     /// Kills the server if it runs, and starts it on the same port and store.
@@ -125,15 +156,28 @@ impl Server {
 
     /// The URL of a relay to this server, which carries so many bytes a second each way.
     pub fn slow_url(&self, rate: u32) -> String {
+        self.relay_url(rate, move |from, to| relay(from, to, rate))
+    }
+
+    /// The URL of a relay to this server, which loses each client's first batch.
+    pub fn lossy_url(&self) -> String {
+        self.relay_url(u32::MAX, |from, to| _ = lose_first_batch(from, to))
+    }
+
+    /// `forward` carries a client's bytes to the server. The server's come back at `rate`.
+    fn relay_url(
+        &self,
+        rate: u32,
+        forward: impl Fn(TcpStream, TcpStream) + Copy + Send + 'static,
+    ) -> String {
         let (listener, port) = (listen(), self.port);
         let url = format!("nats://{}", listener.local_addr().unwrap());
         thread::spawn(move || {
             for client in listener.incoming().map(Result::unwrap) {
                 let server = TcpStream::connect(("127.0.0.1", port)).unwrap();
-                let back = (server.try_clone().unwrap(), client.try_clone().unwrap());
-                for (from, to) in [(client, server), back] {
-                    thread::spawn(move || relay(from, to, rate));
-                }
+                let (from, to) = (server.try_clone().unwrap(), client.try_clone().unwrap());
+                thread::spawn(move || relay(from, to, rate));
+                thread::spawn(move || forward(client, server));
             }
         });
         url
@@ -148,7 +192,11 @@ impl Server {
 
     /// Starts `parlor ARGS --nats URL`.
     pub fn parlor(&self, args: &[&str]) -> Process {
-        Process::start(command(&[args, &["--nats", &self.url()]].concat()))
+        let mut program = command(&[args, &["--nats", &self.url()]].concat());
+        if self.has_short_waits {
+            program.env("PARLOR_TEST_SHORT_WAITS", "1");
+        }
+        Process::start(program)
     }
 
     /// Starts a worker with one thread, and waits until it is ready.

@@ -36,7 +36,7 @@ fn a_store_that_is_too_small_is_named() {
 
 #[test]
 fn a_store_that_another_stream_has_filled_is_named() {
-    let server = server("max_file: 1MB");
+    let server = server("max_file: 1MB").with_short_waits();
     let create = publish("$JS.API.STREAM.CREATE.other reply", r#"{"name":"other"}"#);
     let mut client = server.raw_client(&format!("SUB reply 1\r\n{create}"));
     receive(&mut client, "stream_create_response");

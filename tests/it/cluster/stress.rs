@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::rig::Server;
-use crate::support::Finished;
+use super::rig::{Process, Server};
+use crate::support::{Finished, command};
 
 const TOWN: &str = r#"
 clock = "real"
@@ -14,7 +14,6 @@ shards = 3
 [[buyers]]
 count = 300
 repeat = 5
-timeout = "1m"
 steps = ["buy", "forget", "recover-wrong-lock", "recover", "dial", { expect = "unlocked" }]
 
 [[bingo]]
@@ -119,6 +118,74 @@ fn a_lost_worker_ends_the_run_with_a_partial_report() {
         "{report}"
     );
     assert!(report["metrics"]["firm.sold"].as_u64() > Some(0));
+}
+
+/// With one thread on each of two workers, one client is beside the service and the other is not.
+fn two_calls(service: &str) -> String {
+    format!(
+        "clock = 'real'
+        services = [{{ name = 'api', workers = 2, service = '{service}' }}]
+        clients = [{{ count = 2, call = 'api' }}]"
+    )
+}
+
+#[test]
+fn a_slow_service_is_waited_for_as_in_a_local_run() {
+    let server = Server::with("");
+    let _workers = [server.worker("a"), server.worker("b")];
+    let report = on_two_workers(&server, &two_calls("6s")).exits(0).json();
+    let metrics = &report["metrics"];
+    assert_eq!(metrics["clients.main.ok"], 2);
+    assert_eq!(metrics["clients.main.calls.api.attempts"], 2);
+    assert!(metrics["clients.main.latency.min"].as_f64() > Some(5.9));
+}
+
+#[test]
+fn a_lost_message_ends_the_run_with_a_partial_report() {
+    let server = Server::with("");
+    let url = server.lossy_url();
+    let _workers = [(); 2].map(|()| {
+        let mut worker = Process::start(command(&["worker", "--threads", "1", "--nats", &url]));
+        worker.says("is ready");
+        worker
+    });
+    let report = on_two_workers(&server, &two_calls("1ms")).exits(3).json();
+    assert_eq!(report["outcome"], "interrupted");
+    let warnings = report["warnings"].to_string();
+    assert!(
+        warnings.contains("NATS lost a message from worker"),
+        "{warnings}"
+    );
+}
+
+#[test]
+#[cfg(feature = "prometheus")]
+fn no_counter_falls_when_a_worker_is_lost() {
+    use super::rig::wait_until;
+    use crate::watching::prometheus::{request, value};
+
+    let server = Server::with("");
+    let worker = server.worker("doomed");
+    let flags = "stress --duration 1h --buyers 4 --set firm.service=1ms --prometheus 0";
+    let mut stress = server.parlor(&Vec::from_iter(flags.split(' ')));
+    let address = stress
+        .says("Serving metrics at http://")
+        .replace("/metrics", "");
+    let mut before = String::new();
+    wait_until(|| {
+        before = request("GET", &address);
+        value(&before, "parlor_served_requests_total{actor=\"firm\"}") > 0.0
+    });
+    drop(worker);
+    stress.says("for one more scrape");
+    let after = request("GET", &address);
+    assert_eq!(value(&after, "parlor_run_finished"), 1.0);
+    let gauges = ["#", "parlor_waiting_requests", "parlor_busy_workers"];
+    let is_counter = |line: &&str| !gauges.iter().any(|start| line.starts_with(start));
+    for line in before.lines().filter(is_counter) {
+        let (series, _) = line.rsplit_once(' ').unwrap();
+        assert!(value(&after, series) >= value(&before, series), "{series}");
+    }
 }
 
 #[test]
