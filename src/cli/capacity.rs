@@ -117,7 +117,7 @@ pub(super) fn execute(program: &'static Program, args: &CapacityCommand) -> Resu
     ];
     console::summarize(&outline, &destinations)?;
     written.into_iter().collect::<Result<(), _>>()?;
-    performed.exit(report.complete, report.has_answer())
+    performed.exit(report.verdict().kind)
 }
 
 /// Which `--vary` is the range. A span such as `1..=8` is one only if no other is.
@@ -156,8 +156,8 @@ struct UntilDecided<'a> {
 }
 
 impl Tracker for UntilDecided<'_> {
-    fn take(&mut self, _: u64, _: &Trial, totals: (u64, u64)) -> ControlFlow<()> {
-        match self.capacity.verdict(totals) {
+    fn take(&mut self, _: u64, trial: &Trial, totals: (u64, u64)) -> ControlFlow<()> {
+        match self.capacity.verdict(totals, trial.has_growing_queue()) {
             Some(_) => ControlFlow::Break(()),
             None => ControlFlow::Continue(()),
         }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use super::signals;
-use crate::report::{style, text::Escaped};
+use crate::report::{VerdictKind, style, text::Escaped};
 use crate::run::RunError;
 use crate::scenario::{Program, ScenarioError};
 
@@ -21,6 +21,16 @@ pub(super) enum Exit {
     Aborted = 3,
     /// A signal stopped the work. The code is 128 plus its number: this one for Ctrl-C.
     Interrupted = 130,
+}
+
+impl From<VerdictKind> for Exit {
+    fn from(verdict: VerdictKind) -> Self {
+        match verdict {
+            VerdictKind::Passed | VerdictKind::Compared => Self::Passed,
+            VerdictKind::Failed => Self::Failed,
+            VerdictKind::Interrupted => Self::Aborted,
+        }
+    }
 }
 
 impl From<Exit> for ExitCode {

@@ -10,7 +10,7 @@ use super::progress::Bar;
 use super::streamed::Streamed;
 use super::{Error, Exit, console};
 use crate::explore::{self, Sweep, SweepProgress, Trial};
-use crate::report::{RunTable, SweepReport};
+use crate::report::{RunTable, SweepReport, VerdictKind};
 use crate::run::{LimitGuard, Options, StopReason};
 use crate::scenario::Program;
 
@@ -172,15 +172,11 @@ pub(super) struct Performed {
 
 impl Performed {
     /// The command's exit code, once its other outputs are written.
-    pub fn exit(self, is_complete: bool, has_passed: bool) -> Result<Exit, Error> {
+    pub fn exit(self, verdict: VerdictKind) -> Result<Exit, Error> {
         self.written?;
-        Ok(match (is_complete, has_passed) {
-            (true, true) => Exit::Passed,
-            (true, false) => Exit::Failed,
-            (false, _) => {
-                self.cut.into_iter().for_each(console::warn);
-                Exit::Aborted
-            }
-        })
+        if verdict == VerdictKind::Interrupted {
+            self.cut.into_iter().for_each(console::warn);
+        }
+        Ok(verdict.into())
     }
 }

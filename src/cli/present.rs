@@ -6,7 +6,7 @@ use super::destination::{Destination, Destinations};
 use super::review::{Review, ReviewArgs};
 use super::{Error, Exit, console};
 use crate::explore;
-use crate::report::{Commands, Outcome, Report, RunPage, ScenarioSource, Summary};
+use crate::report::{Commands, Report, RunPage, ScenarioSource, Summary};
 use crate::run::Limits;
 use crate::scenario::Scenario;
 
@@ -85,10 +85,6 @@ impl Presenter {
             page.to_html()
         });
         summary.and(json).and(html).and(review)?;
-        Ok(match report.outcome {
-            Outcome::Passed => Exit::Passed,
-            Outcome::Failed => Exit::Failed,
-            Outcome::Interrupted => Exit::Aborted,
-        })
+        Ok(report.verdict().kind.into())
     }
 }

@@ -67,6 +67,7 @@ pub(super) fn execute(program: &'static Program, args: &SweepCommand) -> Result<
     };
     let mut again = source.command("sweep");
     explore.repeat(&mut again, &args.seeds, &args.vary);
+    let again = again.to_string();
     let changed = sweep.template.clone().with(&sweep.plan.changes)?;
     let page = SweepPage {
         summary: &summary,
@@ -75,13 +76,13 @@ pub(super) fn execute(program: &'static Program, args: &SweepCommand) -> Result<
             description: sweep.combinations[0].scenario.description(),
             text: changed.text(),
         },
-        command: &again.to_string(),
+        command: &again,
     };
     let paged = Destination::write_if(&html, || page.to_html());
-    let reviewed = review.write(|| summary.outline(), || summary.to_junit());
+    let reviewed = review.write(|| summary.outline(), || summary.to_junit(&again));
     console::summarize(&summary.outline(), &destinations)?;
     paged.and(reviewed)?;
-    performed.exit(report.complete, report.failures.is_empty())
+    performed.exit(report.verdict().kind)
 }
 
 /// Tracks a sweep of this many runs.

@@ -13,6 +13,13 @@ impl CheckResult {
     pub(crate) const DETERMINISTIC: &str = "deterministic";
 }
 
+impl ThresholdResult {
+    /// Its metric with its bound.
+    pub(crate) fn name(&self) -> String {
+        format!("{} {}", self.metric, self.bound)
+    }
+}
+
 impl Report {
     /// The version of the JSON report.
     pub(crate) const VERSION: u32 = 2;
@@ -72,7 +79,7 @@ impl Report {
     pub(crate) fn failures(&self) -> impl Iterator<Item = String> {
         let checks = self.checks_with(Status::Failed).map(|it| it.name.clone());
         let thresholds = self.thresholds_with(Status::Failed);
-        checks.chain(thresholds.map(|it| format!("{} {}", it.metric, it.bound)))
+        checks.chain(thresholds.map(ThresholdResult::name))
     }
 
     pub(crate) fn checks_with(&self, status: Status) -> impl Iterator<Item = &CheckResult> {

@@ -5,8 +5,8 @@ use std::ops::Range;
 use serde_json::{Value, json};
 
 use super::access::vary_object;
-use super::verdict::Conclusion;
-use super::{Outcome, Report, SweepRow, label};
+use super::verdict::{Conclusion, VerdictKind};
+use super::{QuotedGroup, Report, SummaryWarning, SweepRow, Warning, WarningKind, label};
 use crate::value::{Metric, Unit};
 
 /// It holds nothing of the machine, so in virtual time it is the same wherever the runs were made.
@@ -47,7 +47,6 @@ pub(crate) struct TriedValue {
     pub text: String,
     pub holds: bool,
     pub runs: SweepRow,
-    pub warnings: Vec<String>,
 }
 
 impl CapacityRow {
@@ -79,6 +78,18 @@ impl CapacityRow {
         self.probes.iter().filter(is_odd)
     }
 
+    /// The values that were tried, by their distance from the limit.
+    fn nearest_first(&self) -> Vec<&TriedValue> {
+        let limit = self
+            .holds()
+            .or(self.fails())
+            .map_or(0.0, |tried| tried.value);
+        let distance = |tried: &TriedValue| (tried.value - limit).abs();
+        let mut tried = Vec::from_iter(&self.probes);
+        tried.sort_by(|one, other| distance(one).total_cmp(&distance(other)));
+        tried
+    }
+
     /// What to say after the key's name.
     pub(super) fn answer(&self) -> String {
         let way = if self.is_maximum { "up" } else { "down" };
@@ -97,15 +108,15 @@ impl CapacityRow {
 
 impl CapacityReport {
     /// Whether some value holds, in any row.
-    pub fn has_answer(&self) -> bool {
+    fn has_answer(&self) -> bool {
         self.rows.iter().any(|row| row.holds().is_some())
     }
 
-    pub(super) fn verdict(&self) -> Conclusion {
-        let outcome = match (self.complete, self.has_answer()) {
-            (false, _) => Outcome::Interrupted,
-            (true, true) => Outcome::Passed,
-            (true, false) => Outcome::Failed,
+    pub fn verdict(&self) -> Conclusion {
+        let kind = match (self.complete, self.has_answer()) {
+            (false, _) => VerdictKind::Interrupted,
+            (true, true) => VerdictKind::Passed,
+            (true, false) => VerdictKind::Failed,
         };
         let answered = self.rows.iter().filter(|row| row.holds().is_some()).count();
         let grounds = match &self.rows[..] {
@@ -118,39 +129,57 @@ impl CapacityReport {
         };
         let lead = if self.complete { "" } else { "so far, " };
         Conclusion {
-            outcome,
+            kind,
             grounds: format!("{lead}{grounds}"),
         }
     }
 
-    pub(super) fn warnings(&self) -> Vec<String> {
-        let mut all = Vec::new();
-        if self.rows.iter().all(|row| row.thresholds.is_empty()) {
-            all.push(
-                "the scenario has no thresholds, so only a check or an overload can fail"
-                    .to_owned(),
-            );
-        }
+    pub(super) fn warnings(&self) -> Vec<SummaryWarning> {
+        // A warning quotes the value nearest to the limit, since far past it anything goes wrong.
+        let tried = self.rows.iter().flat_map(CapacityRow::nearest_first);
+        let tallies = tried.map(|tried| (label(&tried.runs.vary), &tried.runs.warnings));
+        let of_runs = SummaryWarning::gather(tallies, QuotedGroup::First);
+        let of_search = self
+            .lack_of_thresholds()
+            .into_iter()
+            .chain(self.lack_of_monotony());
+        of_search.chain(of_runs).collect()
+    }
+
+    fn lack_of_thresholds(&self) -> Option<SummaryWarning> {
+        let message = "the scenario has no thresholds, so only a check or a growing queue can fail";
+        let tried = self.rows.iter().flat_map(|row| &row.probes);
+        let has_none = self.rows.iter().all(|row| row.thresholds.is_empty());
+        has_none.then(|| SummaryWarning {
+            warning: Warning::new(WarningKind::NoThresholds, message),
+            runs: tried.map(|tried| tried.runs.seeds).sum(),
+            labels: Vec::new(),
+        })
+    }
+
+    fn lack_of_monotony(&self) -> Option<SummaryWarning> {
+        let (mut findings, mut labels, mut runs) = (Vec::new(), Vec::new(), 0);
         for row in &self.rows {
-            let lead = if row.vary.is_empty() {
-                String::new()
-            } else {
-                format!("{}: ", label(&row.vary))
-            };
-            let odd = row
-                .exceptions()
-                .map(|it| format!("{} {}", it.text, if it.holds { "holds" } else { "fails" }));
-            let odd = Vec::from_iter(odd).join(", ");
-            if !odd.is_empty() {
-                all.push(format!(
-                    "{lead}results are not monotonic: {odd}. Near the limit that is noise, which more \
-                     --seeds or a longer `duration` lessen"
-                ));
+            for tried in row.exceptions() {
+                let verb = if tried.holds { "holds" } else { "fails" };
+                findings.push(match &row.vary[..] {
+                    [] => format!("{} {verb}", tried.text),
+                    vary => format!("{} {verb} with {}", tried.text, label(vary)),
+                });
+                labels.push(label(&tried.runs.vary));
+                runs += tried.runs.seeds;
             }
-            let at_limit = row.holds().into_iter().flat_map(|it| &it.warnings);
-            all.extend(at_limit.map(|warning| format!("{lead}at the limit, {warning}")));
         }
-        all
+        let message = format!(
+            "results are not monotonic: {}. Near the limit that is noise, which more --seeds or a \
+             longer `duration` lessen",
+            findings.join(", ")
+        );
+        (runs > 0).then(|| SummaryWarning {
+            warning: Warning::new(WarningKind::NotMonotonic, message),
+            runs,
+            labels,
+        })
     }
 
     pub fn to_json(&self) -> String {
@@ -185,7 +214,7 @@ impl CapacityReport {
             "version": Report::VERSION,
             "scenario": self.scenario,
             "key": self.key,
-            "outcome": self.verdict().outcome,
+            "outcome": self.verdict().kind,
             "results": Vec::from_iter(results),
             "warnings": self.warnings(),
         });

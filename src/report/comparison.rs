@@ -2,13 +2,12 @@
 
 use std::fmt;
 use std::ops::Range;
-use std::str::FromStr;
 
 use serde_json::{Value, json};
 
-use super::human::{Counted, Quantity};
-use super::verdict::Conclusion;
-use super::{Outcome, Report, Score};
+use super::human::{Count, Counted, Quantity, listed};
+use super::verdict::{Conclusion, VerdictKind};
+use super::{ChangeLimit, QuotedGroup, Report, Score, SummaryWarning, WarningTally};
 use crate::value::Unit;
 
 #[derive(Debug)]
@@ -21,7 +20,6 @@ pub(crate) struct ComparisonReport {
     pub sides: Vec<ComparedSide>,
     pub metrics: Vec<ComparedMetric>,
     pub limits: Vec<LimitResult>,
-    pub warnings: Vec<String>,
 }
 
 #[derive(Debug, Default)]
@@ -32,6 +30,30 @@ pub(crate) struct ComparedSide {
     pub scores: Vec<Score>,
     /// The shell command that runs it, less a seed. A stored report has none.
     pub replay: Option<String>,
+    pub warnings: WarningTally,
+    /// These are looked for only if there is a limit.
+    pub regressions: Vec<Regression>,
+}
+
+/// Something that a side fails more of than the baseline does, beyond noise.
+#[derive(Debug, serde::Serialize)]
+pub(crate) struct Regression {
+    /// What failed, as in `visits of clients.web`.
+    pub name: String,
+    /// The mean share that failed on each of the two.
+    pub baseline: f64,
+    pub side: f64,
+}
+
+impl fmt::Display for Regression {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [baseline, side] = [self.baseline, self.side].map(|share| Quantity(share, Unit::Share));
+        write!(
+            f,
+            "fails {side} of the {}; the baseline fails {baseline}",
+            self.name
+        )
+    }
 }
 
 #[derive(Debug)]
@@ -91,46 +113,6 @@ impl fmt::Display for Difference {
     }
 }
 
-/// The most that a metric may rise or fall: `METRIC=+10%`.
-#[derive(Debug, Clone)]
-pub(crate) struct ChangeLimit {
-    pub metric: String,
-    /// As a share of the baseline. Its sign tells the direction, even at zero.
-    pub change: f64,
-    text: String,
-}
-
-impl FromStr for ChangeLimit {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, &'static str> {
-        let read = || {
-            let (metric, change) = text.rsplit_once('=')?;
-            let number = change
-                .trim()
-                .strip_suffix('%')?
-                .trim_end()
-                .replace('−', "-");
-            let percent: f64 = number
-                .parse()
-                .ok()
-                .filter(|_| number.starts_with(['+', '-']))?;
-            (percent.is_finite() && percent > -100.0).then(|| Self {
-                metric: metric.trim().to_owned(),
-                change: percent / 100.0,
-                text: text.to_owned(),
-            })
-        };
-        read().ok_or("write METRIC=+10% for the most that it may rise, or METRIC=-10% for a fall of under 100%")
-    }
-}
-
-impl fmt::Display for ChangeLimit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.text)
-    }
-}
-
 /// One limit, held against one side.
 #[derive(Debug)]
 pub(crate) struct LimitResult {
@@ -138,7 +120,21 @@ pub(crate) struct LimitResult {
     /// Places in the report's lists.
     pub metric: usize,
     pub side: usize,
-    pub holds: bool,
+    pub status: LimitStatus,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(tag = "status", rename_all = "lowercase")]
+pub(crate) enum LimitStatus {
+    /// The whole interval is within the limit.
+    Held,
+    /// The whole interval is past the limit, or there is nothing to judge.
+    Broken,
+    /// The interval has the limit in it.
+    Undecided {
+        /// About how many seeds would settle it. `None` if no practical number would.
+        seeds_needed: Option<u64>,
+    },
 }
 
 impl MeanEstimate {
@@ -172,8 +168,12 @@ pub(super) fn signed(share: f64) -> String {
 }
 
 impl ComparisonReport {
-    pub fn is_within_limits(&self) -> bool {
-        self.limits.iter().all(|it| it.holds)
+    pub(super) fn warnings(&self) -> Vec<SummaryWarning> {
+        let sides = self
+            .sides
+            .iter()
+            .map(|side| (side.label.clone(), &side.warnings));
+        SummaryWarning::gather(sides, QuotedGroup::Worst)
     }
 
     /// What a limit was judged by.
@@ -185,38 +185,83 @@ impl ComparisonReport {
             (Some(change), None) => format!("changed by {change}, with no interval"),
             (None, _) => format!("has no change to judge: {}", estimate.difference),
         };
-        match self.sides[limit.side].runs {
-            all if (1..all).contains(&estimate.runs) => format!(
-                "{change}; only {} of {all} runs have a value",
-                estimate.runs
-            ),
-            _ => change,
+        let mut grounds = change;
+        let all = self.sides[limit.side].runs;
+        if (1..all).contains(&estimate.runs) {
+            grounds += &format!("; only {} of {all} runs have a value", estimate.runs);
+        }
+        if let LimitStatus::Undecided { seeds_needed } = limit.status {
+            let remedy = match seeds_needed {
+                Some(seeds) => format!("about {} seeds on each side would settle it", Count(seeds)),
+                None => "it is too near the limit for more seeds to settle".to_owned(),
+            };
+            grounds = format!("undecided: {grounds}; {remedy}");
+        }
+        grounds
+    }
+
+    pub fn verdict(&self) -> Conclusion {
+        let faults = self.faults();
+        let (kind, grounds) = if !self.complete {
+            (
+                VerdictKind::Interrupted,
+                "these figures are partial".to_owned(),
+            )
+        } else if self.limits.is_empty() {
+            (VerdictKind::Compared, self.overview())
+        } else if faults.is_empty() {
+            let limits = Counted(self.limits.len() as u64, "limit");
+            (VerdictKind::Passed, format!("{limits} held"))
+        } else {
+            (VerdictKind::Failed, faults.join("; "))
+        };
+        Conclusion { kind, grounds }
+    }
+
+    /// Each reason why the sides do not pass their limits.
+    fn faults(&self) -> Vec<String> {
+        let (mut broken, mut undecided) = (0, 0);
+        for limit in &self.limits {
+            match limit.status {
+                LimitStatus::Held => {}
+                LimitStatus::Broken => broken += 1,
+                LimitStatus::Undecided { .. } => undecided += 1,
+            }
+        }
+        let mut faults = Vec::new();
+        if broken > 0 {
+            faults.push(format!("{} did not hold", Counted(broken, "limit")));
+        }
+        if undecided > 0 {
+            faults.push(format!("{} stayed undecided", Counted(undecided, "limit")));
+        }
+        let worse = self.sides_that(|side| !side.regressions.is_empty());
+        faults.extend(worse.map(|sides| format!("{sides} failed more than the baseline")));
+        faults
+    }
+
+    /// What a comparison without a limit found.
+    fn overview(&self) -> String {
+        let estimates = (self.metrics.iter()).flat_map(|metric| &metric.estimates[1..]);
+        let is_clear = |estimate: &&MeanEstimate| {
+            matches!(estimate.difference, Difference::Higher | Difference::Lower)
+        };
+        let (clear, all) = (
+            estimates.clone().filter(is_clear).count(),
+            estimates.count(),
+        );
+        let changes = format!("{clear} of {all} changes are more than noise");
+        match self.sides_that(|side| side.passed < side.runs) {
+            Some(sides) => format!("{changes}; {sides} failed a check or threshold"),
+            None => changes,
         }
     }
 
-    pub(super) fn verdict(&self) -> Conclusion {
-        let broken = self.limits.iter().filter(|it| !it.holds).count() as u64;
-        let estimates = self.metrics.iter().flat_map(|it| &it.estimates[1..]);
-        let clear = (estimates.clone())
-            .filter(|it| matches!(it.difference, Difference::Higher | Difference::Lower));
-        let (outcome, grounds) = match (broken, self.limits.len() as u64) {
-            _ if !self.complete => (Outcome::Interrupted, "these figures are partial".to_owned()),
-            (0, 0) => {
-                let (clear, all) = (clear.count(), estimates.count());
-                (
-                    Outcome::Passed,
-                    format!(
-                        "with no --limit to hold; {clear} of {all} changes are shown to be more than noise"
-                    ),
-                )
-            }
-            (0, all) => (Outcome::Passed, format!("{} held", Counted(all, "limit"))),
-            _ => (
-                Outcome::Failed,
-                format!("{} did not hold", Counted(broken, "limit")),
-            ),
-        };
-        Conclusion { outcome, grounds }
+    /// Names them in a sentence, if there are any.
+    fn sides_that(&self, is_meant: impl Fn(&ComparedSide) -> bool) -> Option<String> {
+        let sides = self.sides.iter().filter(|&side| is_meant(side));
+        let labels = Vec::from_iter(sides.map(|side| &side.label));
+        (!labels.is_empty()).then(|| listed(&labels))
     }
 
     pub fn to_json(&self) -> String {
@@ -234,19 +279,29 @@ impl ComparisonReport {
             });
             (metric.name.clone(), Value::from_iter(sides))
         });
-        let sides = (self.sides.iter())
-            .map(|it| json!({ "label": it.label, "runs": it.runs, "passed": it.passed }));
-        let limits = self.limits.iter().map(|it| {
-            let (metric, label) = (&it.limit.metric, &self.sides[it.side].label);
-            json!({ "metric": metric, "limit": it.limit.change, "label": label, "holds": it.holds })
+        let sides = self.sides.iter().map(|side| {
+            json!({
+                "label": side.label,
+                "runs": side.runs,
+                "passed": side.passed,
+                "regressions": side.regressions,
+            })
+        });
+        let limits = self.limits.iter().map(|result| {
+            let mut fields = json!(result.status);
+            fields["metric"] = json!(result.limit.metric);
+            fields["limit"] = json!(result.limit.change);
+            fields["label"] = json!(self.sides[result.side].label);
+            fields["holds"] = json!(result.status == LimitStatus::Held);
+            fields
         });
         let report = json!({
             "version": Report::VERSION,
-            "outcome": self.verdict().outcome,
+            "outcome": self.verdict().kind,
             "sides": Value::from_iter(sides),
             "metrics": Value::from_iter(metrics),
             "limits": Value::from_iter(limits),
-            "warnings": self.warnings,
+            "warnings": self.warnings(),
         });
         format!("{report:#}\n")
     }

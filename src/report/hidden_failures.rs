@@ -20,7 +20,7 @@ pub(crate) struct TimePercentile<'a> {
     pub subject: &'a str,
     samples: Timed,
     /// The share of samples above it.
-    tail: f64,
+    pub tail: f64,
 }
 
 /// What a distribution has a time for.
@@ -130,10 +130,15 @@ impl Report {
 
     /// A crowd's own `failed_share` is of visits, which an optional call or a quorum may save.
     fn failed_share_of_calls(&self, crowd: &str) -> f64 {
+        self.failed_calls(crowd) / self.amount(crowd, "sent").max(1.0)
+    }
+
+    /// How many of a crowd's calls failed, to any target.
+    pub(super) fn failed_calls(&self, crowd: &str) -> f64 {
         let calls = format!("{crowd}.calls");
         let targets = self.names_under(&calls).filter_map(|it| stem(it, "failed"));
         let targets = targets.filter(|it| !it.contains('.'));
         let failed = targets.map(|it| self.amount(&format!("{calls}.{it}"), "failed"));
-        failed.sum::<f64>() / self.amount(crowd, "sent").max(1.0)
+        failed.fold(0.0, |sum, count| sum + count)
     }
 }

@@ -55,6 +55,20 @@ impl Display for Counted {
     }
 }
 
+/// A few names in a sentence: `a and b`, or `a, b and 7 more`.
+#[cfg(feature = "cli")]
+pub(super) fn listed(names: &[impl Display]) -> String {
+    match names {
+        [] => String::new(),
+        [only] => only.to_string(),
+        [first, second] => format!("{first} and {second}"),
+        [first, second, third] => format!("{first}, {second} and {third}"),
+        [first, second, rest @ ..] => {
+            format!("{first}, {second} and {} more", Count(rest.len() as u64))
+        }
+    }
+}
+
 /// A metric's value in its unit, rounded to about three digits.
 pub(crate) struct Quantity(pub f64, pub Unit);
 

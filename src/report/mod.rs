@@ -30,7 +30,11 @@ mod call_graph;
 #[cfg(feature = "cli")]
 mod capacity;
 #[cfg(feature = "cli")]
+mod change_limit;
+#[cfg(feature = "cli")]
 mod comparison;
+#[cfg(feature = "cli")]
+mod failure_counts;
 #[cfg(feature = "cli")]
 mod findings;
 #[cfg(feature = "cli")]
@@ -63,14 +67,18 @@ pub(crate) mod table;
 mod verdict;
 #[cfg(feature = "cli")]
 mod violation;
+#[cfg(feature = "cli")]
+mod warning_tally;
 
 #[cfg(feature = "cli")]
 pub(crate) use {
     capacity::{CapacityReport, CapacityRow, TriedValue},
+    change_limit::ChangeLimit,
     comparison::{
-        ChangeLimit, ComparedMetric, ComparedSide, ComparisonReport, Difference, LimitResult,
-        MeanEstimate,
+        ComparedMetric, ComparedSide, ComparisonReport, Difference, LimitResult, LimitStatus,
+        MeanEstimate, Regression,
     },
+    failure_counts::{FailureCount, failure_scopes},
     headlines::headline_metrics,
     outline::Outline,
     page::{RunPage, ScenarioSource, SweepPage},
@@ -78,4 +86,6 @@ pub(crate) use {
     stored::{StoredRun, is_stored, stored_runs},
     summary::{Commands, Summary, SweepSummary},
     sweep::{Replay, Score, SweepFailure, SweepMetric, SweepReport, SweepRow, label},
+    verdict::VerdictKind,
+    warning_tally::{QuotedGroup, RunWarning, SummaryWarning, WarningTally},
 };

@@ -9,6 +9,7 @@ use super::{Outcome, Report, WarningKind};
 /// One report of a file, which may hold many.
 pub(crate) struct StoredRun {
     pub vary: Vec<(String, String)>,
+    pub seed: Option<u64>,
     /// `None` for a run that reached the limit of a run's length.
     pub report: Option<Report>,
 }
@@ -40,6 +41,9 @@ fn read(mut fields: Map<String, Value>) -> Result<StoredRun, String> {
         Value::String(text) => (key, text),
         other => (key, other.to_string()),
     });
+    let seed = fields
+        .get("seed")
+        .and_then(|seed| seed.as_str()?.parse().ok());
     let is_endless = fields
         .get("warnings")
         .is_some_and(|warnings| warnings[0]["kind"] == json!(WarningKind::TooLong));
@@ -54,6 +58,7 @@ fn read(mut fields: Map<String, Value>) -> Result<StoredRun, String> {
         }) => Err("is the report of a run that was cut short".to_owned()),
         _ => Ok(StoredRun {
             vary: vary.collect(),
+            seed,
             report,
         }),
     }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::distinct::distinct;
 use super::human::Count;
-use super::{CheckResult, Example, Outcome, Status};
+use super::{CheckResult, Example, Outcome, QuotedGroup, Status, SummaryWarning, WarningTally};
 use crate::value::{Unit, VARIANT};
 
 /// It holds nothing of the machine, so it is the same wherever the runs were made.
@@ -18,7 +18,6 @@ pub(crate) struct SweepReport {
     pub complete: bool,
     pub rows: Vec<SweepRow>,
     pub failures: Vec<SweepFailure>,
-    pub warnings: Vec<String>,
 }
 
 /// One combination of varied values.
@@ -30,6 +29,7 @@ pub(crate) struct SweepRow {
     pub first_failure: Option<u64>,
     pub metrics: Vec<SweepMetric>,
     pub scores: Vec<Score>,
+    pub warnings: WarningTally,
 }
 
 /// How often one check or threshold failed over some runs.
@@ -39,6 +39,8 @@ pub(crate) struct Score {
     pub name: String,
     pub is_threshold: bool,
     pub failed: u64,
+    /// The runs in which it had nothing to judge.
+    pub idle: u64,
     pub first_seed: Option<u64>,
 }
 
@@ -48,22 +50,8 @@ impl Score {
             name,
             is_threshold,
             failed: 0,
+            idle: 0,
             first_seed: None,
-        }
-    }
-
-    /// Counts the failures of one run. One that has no score yet gets that of a check.
-    pub fn record(scores: &mut Vec<Self>, seed: u64, failures: &[String]) {
-        for name in failures {
-            let index = scores
-                .iter()
-                .position(|it| it.name == *name)
-                .unwrap_or_else(|| {
-                    scores.push(Self::new(name.clone(), false));
-                    scores.len() - 1
-                });
-            scores[index].failed += 1;
-            scores[index].first_seed.get_or_insert(seed);
         }
     }
 }
@@ -165,6 +153,14 @@ impl SweepReport {
         self.rows.iter().fold((0, 0), |(runs, failed), row| {
             (runs + row.seeds, failed + row.seeds - row.passed)
         })
+    }
+
+    pub fn warnings(&self) -> Vec<SummaryWarning> {
+        let rows = self
+            .rows
+            .iter()
+            .map(|row| (label(&row.vary), &row.warnings));
+        SummaryWarning::gather(rows, QuotedGroup::Worst)
     }
 
     /// Whether its rows are named variants, which are shown with a column for each metric.

@@ -1,26 +1,37 @@
-//! The outcome of a run or a sweep, in one line.
+//! How a command ended. Its banner, its exit code and its JUnit file all follow from this one verdict.
 
 use std::fmt::{self, Display};
 
 use anstyle::Style;
 
 use super::human::{Count, Counted};
-use super::style::{BAD, GOOD, WARN};
+use super::style::{BAD, GOOD, STRONG, WARN};
 use super::text::Escaped;
 use super::{Outcome, Report, Status, SweepReport};
 
-pub(super) struct Conclusion {
-    pub outcome: Outcome,
-    /// What the outcome rests on, as in `6 checks held`. It may be empty.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum VerdictKind {
+    Passed,
+    Failed,
+    /// Sides were compared, with no limit to pass or fail.
+    Compared,
+    Interrupted,
+}
+
+pub(crate) struct Conclusion {
+    pub kind: VerdictKind,
+    /// What the verdict rests on, as in `6 checks held`. It may be empty.
     pub grounds: String,
 }
 
 impl Conclusion {
     pub fn word(&self) -> (&'static str, Style) {
-        match self.outcome {
-            Outcome::Passed => ("PASSED", GOOD),
-            Outcome::Failed => ("FAILED", BAD),
-            Outcome::Interrupted => ("INTERRUPTED", WARN),
+        match self.kind {
+            VerdictKind::Passed => ("PASSED", GOOD),
+            VerdictKind::Failed => ("FAILED", BAD),
+            VerdictKind::Compared => ("COMPARED", STRONG),
+            VerdictKind::Interrupted => ("INTERRUPTED", WARN),
         }
     }
 }
@@ -34,14 +45,19 @@ impl Display for Conclusion {
 }
 
 impl Report {
-    pub(super) fn verdict(&self) -> Conclusion {
-        let outcome = self.outcome;
-        let grounds = match outcome {
-            Outcome::Passed => self.those_with(Status::Passed, "held"),
-            Outcome::Failed => self.those_with(Status::Failed, "did not hold"),
-            Outcome::Interrupted => "these figures are partial".to_owned(),
+    pub(crate) fn verdict(&self) -> Conclusion {
+        let (kind, grounds) = match self.outcome {
+            Outcome::Passed => (VerdictKind::Passed, self.those_with(Status::Passed, "held")),
+            Outcome::Failed => (
+                VerdictKind::Failed,
+                self.those_with(Status::Failed, "did not hold"),
+            ),
+            Outcome::Interrupted => (
+                VerdictKind::Interrupted,
+                "these figures are partial".to_owned(),
+            ),
         };
-        Conclusion { outcome, grounds }
+        Conclusion { kind, grounds }
     }
 
     fn those_with(&self, status: Status, verb: &str) -> String {
@@ -57,17 +73,17 @@ impl Report {
 }
 
 impl SweepReport {
-    pub(super) fn verdict(&self) -> Conclusion {
+    pub(crate) fn verdict(&self) -> Conclusion {
         let (runs, failed) = self.totals();
         let (runs, failures) = (Counted(runs, "run"), Count(failed));
-        let (outcome, grounds) = match (self.complete, failed) {
+        let (kind, grounds) = match (self.complete, failed) {
             (false, _) => (
-                Outcome::Interrupted,
+                VerdictKind::Interrupted,
                 format!("after {runs}, of which {failures} failed"),
             ),
-            (true, 0) => (Outcome::Passed, runs.to_string()),
-            (true, _) => (Outcome::Failed, format!("{failures} of {runs}")),
+            (true, 0) => (VerdictKind::Passed, runs.to_string()),
+            (true, _) => (VerdictKind::Failed, format!("{failures} of {runs}")),
         };
-        Conclusion { outcome, grounds }
+        Conclusion { kind, grounds }
     }
 }

@@ -44,6 +44,14 @@ pub(crate) enum WarningKind {
     TraceCut,
     /// The collector did not get every span.
     DroppedSpans,
+    /// A mean of recovery times leaves out runs that never recovered.
+    NeverRecovered,
+    /// A check failed on a side of a comparison.
+    FailedCheck,
+    /// A search has no threshold to go by.
+    NoThresholds,
+    /// Some values of a search went against its limit.
+    NotMonotonic,
 }
 
 impl Warning {

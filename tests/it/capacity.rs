@@ -74,11 +74,12 @@ fn it_finds_the_highest_share() {
     let scenario = "services = [{ name = 'db' }]
         clients = [{ count = 4000, call = 'db', retries = 1 }]
         thresholds.clients.main.failed_share = '<= 9%'";
-    let (holds, _) = limit(
-        scenario,
-        "--seeds 0..3 --pass 50% --vary services.db.errors=0..90%",
-    );
-    assert!((0.28..0.32).contains(&holds), "{holds}");
+    // Ends that are whole numbers do not make the key a count.
+    for range in ["0..90%", "0..1"] {
+        let flags = format!("--seeds 0..3 --pass 50% --vary services.db.errors={range}");
+        let (holds, fails) = limit(scenario, &flags);
+        assert!(0.28 < holds && fails < 0.32, "{holds} {fails}");
+    }
 }
 
 #[test]

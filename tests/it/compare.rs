@@ -118,22 +118,31 @@ fn a_scenario_differs_from_itself_on_other_seeds_in_1_of_20_trials() {
 }
 
 #[test]
-fn a_limit_fails_only_if_the_whole_interval_is_past_it() {
+fn a_limit_holds_only_if_the_whole_interval_is_within_it() {
     let slower = NOISY.replace("exp(10ms)", "4ms..20ms");
     let folder = Folder::with(&[("a", NOISY), ("b", &slower)]);
     let side = &folder.compare("a b")[1];
     let [low, high] = ["low", "high"].map(|it| side[it].as_f64().unwrap() * 100.0);
     assert!(0.0 < low && low < 20.0 && 20.0 < high);
-    for (files, limit, code) in [
-        ("a b", low - 0.1, 1),
-        ("a b", low + 0.1, 0),
-        ("a b", -1.0, 0),
-        ("b a", -1.0, 1),
-        ("b a", 0.0, 0),
+    for (files, limits, status) in [
+        ("a b", &[low - 0.1][..], "broken"),
+        ("a b", &[low + 0.1], "undecided"),
+        ("a b", &[high - 0.1], "undecided"),
+        ("a b", &[high + 0.1], "held"),
+        ("a b", &[-1.0, 99.0], "held"),
+        ("b a", &[-1.0, 99.0], "broken"),
+        ("b a", &[0.0], "held"),
     ] {
-        folder
-            .parlor(&format!("compare {files} --limit {MEAN}={limit:+}%"))
-            .exits(code);
+        let flags = limits
+            .iter()
+            .map(|limit| format!(" --limit {MEAN}={limit:+}%"));
+        let output = folder
+            .parlor(&format!(
+                "compare {files} --json -{}",
+                String::from_iter(flags)
+            ))
+            .exits(i32::from(status != "held"));
+        assert_eq!(output.json()["limits"][0]["status"], status);
     }
 }
 

@@ -19,6 +19,7 @@ mod faults;
 mod firm;
 mod fit;
 mod follow;
+mod gates;
 mod generated;
 mod halting;
 mod handles;
@@ -27,6 +28,7 @@ mod laws;
 mod layers;
 mod load_end;
 mod logs;
+mod many_warnings;
 mod mastermind;
 #[cfg(target_os = "linux")]
 mod memory;
@@ -51,6 +53,7 @@ mod shrink;
 #[cfg(target_os = "linux")]
 mod signals;
 mod solve;
+mod stored_reports;
 mod stress;
 mod sweep;
 mod trace;

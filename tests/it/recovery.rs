@@ -91,9 +91,10 @@ fn a_retry_storm_never_recovers_and_fails_a_threshold() {
         .says(&["2s  never recovered", "has no value: it never recovered"]);
     piped("run", cure, flags).exits(0);
     let flags = "--seeds 0..2 --set duration=25s --vary buyers.main.retries=0,3 --limit faults.0.recovery=+900%";
-    piped("compare", storm, flags)
-        .exits(1)
-        .says(&["buyers.main.retries=3: 2 runs never recovered"]);
+    piped("compare", storm, flags).exits(1).says(&[
+        "in 2 of 2 runs of buyers.main.retries=3",
+        "it never recovered",
+    ]);
     piped(
         "sweep",
         cure,

@@ -254,3 +254,25 @@ fn a_search_and_a_comparison_stop_with_what_they_have() {
         assert!(job.read("cases").contains(r#"errors="1""#));
     }
 }
+
+#[test]
+fn a_comparison_that_is_stopped_has_runs_of_every_side() {
+    for sides in ["in.toml --vary firm.shards=1,2", "in.toml in.toml"] {
+        let args = format!("compare {sides} --seeds 0..1000000000 --json report --junit junit");
+        let mut job = Job::start("buyers = [{}]", &args);
+        job.wait_until(|job| {
+            // The 14th field is the processor time in hundredths of a second.
+            let stat = fs::read_to_string(format!("/proc/{}/stat", job.child.id())).unwrap();
+            stat.split(' ').nth(13).unwrap().parse::<u64>().unwrap() >= 50
+        });
+        job.signal(SIGINT);
+        job.finish().exits(130).says(&["INTERRUPTED"]);
+        let sides = &job.json("report")["sides"];
+        assert!(sides[1]["runs"].as_u64() > Some(0), "{sides}");
+        let junit = job.read("junit");
+        assert!(
+            junit.contains("<error") && !junit.contains("<failure"),
+            "{junit}"
+        );
+    }
+}

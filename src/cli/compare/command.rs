@@ -28,7 +28,8 @@ pub(in crate::cli) struct CompareCommand {
     /// The seeds to run each scenario with, without the last one
     #[arg(long, value_name = "FROM..TO", default_value = "0..30", value_parser = seeds)]
     pub(super) seeds: Range<u64>,
-    /// Fail if a metric has surely risen by more than this, or with -10% fallen; may be repeated
+    /// Pass only if a metric has surely risen by at most this, or with -10% fallen, and no more fails
+    /// than in the baseline; may be repeated
     #[arg(long, value_name = "METRIC=+10%")]
     pub(super) limit: Vec<ChangeLimit>,
     /// Write each mean, change and interval; `-` prints them instead of the summary

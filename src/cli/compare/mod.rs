@@ -21,6 +21,9 @@ pub(super) fn execute(program: &'static Program, args: &CompareCommand) -> Resul
             "only one side can come from standard input".to_owned(),
         ));
     }
+    for limit in &args.limit {
+        limit.check_direction(&args.limit).map_err(Error::Usage)?;
+    }
     let sources = args
         .files
         .iter()
@@ -34,19 +37,18 @@ pub(super) fn execute(program: &'static Program, args: &CompareCommand) -> Resul
     let review = args.explore.review.claim(&mut destinations)?;
 
     let mut performer = Performer::start(program, &args.explore, sides.is_real())?;
-    let (warnings, is_complete) = sides.run(&mut performer)?;
+    let is_complete = sides.run(&mut performer)?;
     let charted = if html.is_some() && is_complete {
         ComparisonReport::MOST_TIMELINES
     } else {
         0
     };
-    let timelines = sides.timelines(&performer.options, charted);
+    let timelines = sides.timelines(args.seeds.start, &performer.options, charted);
     let performed = performer.finish();
 
-    let metrics = [&sides.named[..], &sides.headlines];
+    let metrics = [&sides.measured.named[..], &sides.measured.headlines];
     let mut report = explore::compare(sides.all, metrics, &args.limit, args.seeds.clone());
     report.complete = is_complete;
-    report.warnings.extend(warnings);
 
     let (outline, again) = (report.outline(), args.again(program, &sources));
     // A page has room for one scenario, and so shows it only if there is no other.
@@ -68,5 +70,5 @@ pub(super) fn execute(program: &'static Program, args: &CompareCommand) -> Resul
     ];
     console::summarize(&outline, &destinations)?;
     written.into_iter().collect::<Result<(), _>>()?;
-    performed.exit(report.complete, report.is_within_limits())
+    performed.exit(report.verdict().kind)
 }

@@ -1,21 +1,21 @@
 //! The sides of a comparison: which there are, what is measured of them, and making their runs.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use super::command::CompareCommand;
-use super::stored;
+use super::stored::StoredFile;
 use crate::cli::Error;
 use crate::cli::performer::{Performer, Tracker};
 use crate::cli::source::Source;
 use crate::explore::{SideRuns, Sweep, SweepPlan, Trial};
 use crate::report::distinct::distinct;
 use crate::report::human::Count;
-use crate::report::{Report, headline_metrics, is_stored, label};
+use crate::report::{Report, failure_scopes, headline_metrics, label};
 use crate::run::{self, Options};
-use crate::scenario::{ScenarioError, to_text};
+use crate::scenario::ScenarioError;
 use crate::value::nearest;
 
 pub(super) struct Sides {
@@ -23,36 +23,49 @@ pub(super) struct Sides {
     pub all: Vec<SideRuns>,
     /// Those of each scenario, with the place of its first side.
     pub sweeps: Vec<(usize, Sweep)>,
+    /// For each side, its first stored report if it has one.
+    stored: Vec<Option<Report>>,
+    pub measured: MeasuredOfSides,
+}
+
+/// Every side measures what any of them has, as far as it can.
+#[derive(Default)]
+pub(super) struct MeasuredOfSides {
     /// The metrics that have thresholds or were asked for.
     pub named: Vec<String>,
     pub headlines: Vec<String>,
+    failure_scopes: Vec<String>,
 }
 
 /// What one file holds.
-enum ComparedFile {
-    Stored(Vec<SideRuns>),
+enum ComparedFile<'a> {
+    Stored(StoredFile<'a>),
     Scenario(Box<Sweep>),
 }
 
 impl Sides {
-    /// Every side is to measure the metrics of all the others too, as far as it has them.
     pub fn new(args: &CompareCommand, sources: &[Source]) -> Result<Self, Error> {
-        let inputs = read(args, sources)?;
-        let limited = args.limit.iter().map(|it| it.metric.clone());
-        let asked = Vec::from_iter(args.explore.metric.iter().cloned().chain(limited));
-        let (mut named, mut headlines) = (Vec::new(), Vec::new());
-        inputs
-            .iter()
-            .for_each(|it| it.list_metrics(&mut named, &mut headlines));
+        let files = (sources.iter()).map(|source| read(args, source, sources.len() == 1));
+        let files = files.collect::<Result<Vec<_>, _>>()?;
+        let limited = Vec::from_iter(args.limit.iter().map(|limit| limit.metric.clone()));
+        let asked = [&args.explore.metric[..], &limited].concat();
         let mut sides = Self {
             all: Vec::new(),
             sweeps: Vec::new(),
-            named: distinct(named.into_iter().chain(asked.iter().cloned())),
-            headlines: distinct(headlines.into_iter()),
+            stored: Vec::new(),
+            measured: MeasuredOfSides::new(&files, &asked, &limited),
         };
-        for (input, source) in inputs.into_iter().zip(sources) {
-            match input {
-                ComparedFile::Stored(stored) => sides.all.extend(stored),
+        let has_scenario = (files.iter()).any(|file| matches!(file, ComparedFile::Scenario(_)));
+        for (file, source) in files.into_iter().zip(sources) {
+            match file {
+                ComparedFile::Stored(file) => {
+                    sides.all.extend(file.read_runs(
+                        &sides.measured.metrics(),
+                        &sides.measured.failure_scopes,
+                        has_scenario.then_some(&args.seeds),
+                    )?);
+                    (sides.stored).extend(file.sides.into_iter().map(|side| side.first));
+                }
                 ComparedFile::Scenario(sweep) => {
                     sides.add(*sweep, args, source, sources.len() > 1)?
                 }
@@ -73,20 +86,25 @@ impl Sides {
         source: &Source,
         has_other_files: bool,
     ) -> Result<(), Error> {
-        let optional_metrics = [&self.named[..], &self.headlines].concat();
-        let sweep = Sweep::new(
-            sweep.template,
-            SweepPlan {
-                optional_metrics,
-                ..sweep.plan
-            },
-        )?;
+        // The scenarios are loaded anew, and two sets of them would take twice the memory.
+        drop(sweep.combinations);
+        let plan = SweepPlan {
+            optional_metrics: self.measured.metrics(),
+            failure_scopes: self.measured.failure_scopes.clone(),
+            takes_turns: true,
+            ..sweep.plan
+        };
+        let sweep = Sweep::new(sweep.template, plan)?;
         let first = self.all.len();
-        for it in &sweep.combinations {
+        for combination in &sweep.combinations {
             let file = if has_other_files { &source.name } else { "" };
-            let label = format!("{file} {}", label(&it.vary)).trim().to_owned();
-            let replay = args.explore.command(source, "run", &it.vary, None);
-            self.all.push(SideRuns::of(it, label, replay));
+            let label = format!("{file} {}", label(&combination.vary))
+                .trim()
+                .to_owned();
+            let replay = args.explore.command(source, "run", &combination.vary, None);
+            self.all
+                .push(SideRuns::of_scenario(combination, label, replay));
+            self.stored.push(None);
         }
         self.sweeps.push((first, sweep));
         Ok(())
@@ -102,7 +120,9 @@ impl Sides {
                 .request_metrics(&[metric.to_owned()]);
             lookups.into_iter().collect::<Result<(), _>>()?;
         }
-        let help = nearest(metric, self.all[0].metrics()).map(|it| format!("did you mean `{it}`?"));
+        let stored = self.stored.iter().flatten().take(1);
+        let names = stored.flat_map(|report| report.metrics.keys().map(String::as_str));
+        let help = nearest(metric, names).map(|name| format!("did you mean `{name}`?"));
         Err(ScenarioError::new(&format!("no side has a metric `{metric}`"), help.as_deref()).into())
     }
 
@@ -110,124 +130,128 @@ impl Sides {
         self.sweeps.iter().any(|(_, sweep)| sweep.is_real())
     }
 
-    /// Makes all runs. Gives their warnings, and whether none is missing.
-    pub fn run(&mut self, performer: &mut Performer) -> Result<(Vec<String>, bool), Error> {
-        let (all, mut done, mut warnings) = (
-            self.sweeps.iter().map(|it| it.1.len()).sum(),
-            0,
-            BTreeMap::new(),
-        );
-        let (is_real, sides) = (self.is_real(), &mut self.all);
-        let mut perform = |first: usize, sweep: &Sweep| {
-            let mut collector = Collector {
-                sweep,
-                sides: &mut sides[first..],
-                done: &mut done,
-                all,
-            };
-            let report = performer.perform(sweep, &mut collector)?;
-            if !report.warnings.is_empty() {
-                // A sweep names its combinations only if it has several.
-                let lead = if report.rows.len() == 1 {
-                    format!("{}: ", sides[first].summary.label)
-                } else {
-                    String::new()
-                };
-                warnings.insert(
-                    first,
-                    Vec::from_iter(report.warnings.iter().map(|it| format!("{lead}{it}"))),
-                );
-            }
-            Ok::<_, Error>(report.complete)
+    /// Makes all runs, and tells whether none is missing.
+    ///
+    /// The sides take turns, so that all have runs if the work is cut short, and a change in the
+    /// machine hits all alike. Within a file they do so at each seed, and files do in rounds.
+    pub fn run(&mut self, performer: &mut Performer) -> Result<bool, Error> {
+        let Some((_, sweep)) = self.sweeps.first() else {
+            return Ok(true);
         };
-        let mut perform_all = || {
-            // On the real clock the sides take turns, so that a change in the machine hits all alike.
-            let seeds = self
-                .sweeps
-                .first()
-                .map_or(0..0, |(_, it)| it.plan.seeds.clone());
-            let stride = if is_real {
+        let seeds = sweep.plan.seeds.clone();
+        let all = self.sweeps.iter().map(|(_, sweep)| sweep.len()).sum();
+        let is_real = self.is_real();
+        let (mut from, mut done) = (seeds.start, 0);
+        while from < seeds.end {
+            let round = if self.sweeps.len() == 1 {
+                u64::MAX
+            } else if is_real {
                 1
             } else {
-                (seeds.end - seeds.start).max(1)
+                // Rounds double in length, since short ones leave cores idle.
+                (from - seeds.start).saturating_add(2)
             };
-            for from in seeds.step_by(stride as usize) {
-                for (first, sweep) in &self.sweeps {
-                    let plan = SweepPlan {
-                        seeds: from..from + stride,
-                        ..sweep.plan.clone()
-                    };
-                    if !perform(*first, &Sweep::new(sweep.template.clone(), plan)?)? {
-                        return Ok(false);
-                    }
+            let until = from.saturating_add(round).min(seeds.end);
+            for (first, sweep) in &mut self.sweeps {
+                sweep.set_seeds(from..until);
+                let mut collector = Collector {
+                    sweep,
+                    sides: &mut self.all[*first..],
+                    done: &mut done,
+                    all,
+                };
+                if !performer.perform(sweep, &mut collector)?.complete {
+                    return Ok(false);
                 }
             }
-            Ok::<_, Error>(true)
-        };
-        let is_complete = perform_all()?;
-        Ok((warnings.into_values().flatten().collect(), is_complete))
+            from = until;
+        }
+        Ok(true)
     }
 
     /// One run of each side with its timeline, as far as a page has room for them.
-    pub fn timelines(&mut self, options: &Options, most: usize) -> Vec<Option<Report>> {
-        let mut runs = Vec::from_iter(self.all.iter_mut().map(|side| side.first.take()));
+    pub fn timelines(&mut self, seed: u64, options: &Options, most: usize) -> Vec<Option<Report>> {
+        let mut runs = std::mem::take(&mut self.stored);
         for (first, sweep) in &self.sweeps {
-            for (place, it) in (*first..most).zip(&sweep.combinations) {
-                runs[place] = run::execute(
-                    &it.scenario
-                        .load()
-                        .with_seed(sweep.plan.seeds.start)
-                        .with_all_metrics(),
-                    options,
-                )
-                .ok();
+            for (place, combination) in (*first..most).zip(&sweep.combinations) {
+                let scenario = combination
+                    .scenario
+                    .load()
+                    .with_seed(seed)
+                    .with_all_metrics();
+                runs[place] = run::execute(&scenario, options).ok();
             }
         }
         runs
     }
 }
 
-fn read(args: &CompareCommand, sources: &[Source]) -> Result<Vec<ComparedFile>, Error> {
-    let is_scenario = |it: &Source| to_text(&it.bytes, "").is_ok_and(|text| !is_stored(&text));
-    let paired = sources.iter().any(is_scenario).then_some(&args.seeds);
-    let read = |source: &Source| {
-        if let Some(sides) = stored::sides(source, paired)? {
-            return Ok(ComparedFile::Stored(sides));
-        }
-        let (template, explore) = (source.template()?, &args.explore);
-        let is_alone =
-            sources.len() == 1 && args.vary.is_empty() && !template.variants().is_empty();
-        let mut plan = explore.plan(
-            &template,
-            &args.seeds,
-            &args.vary,
-            explore.variants || is_alone,
-        )?;
-        (plan.metrics, plan.has_headlines, plan.allows_real_clock) = (Vec::new(), true, true);
-        Ok(ComparedFile::Scenario(Box::new(Sweep::new(
-            template, plan,
-        )?)))
+fn read<'a>(
+    args: &CompareCommand,
+    source: &'a Source,
+    is_only_file: bool,
+) -> Result<ComparedFile<'a>, Error> {
+    if let Some(file) = StoredFile::open(source)? {
+        return Ok(ComparedFile::Stored(file));
+    }
+    let (template, explore) = (source.template()?, &args.explore);
+    let is_alone = is_only_file && args.vary.is_empty() && !template.variants().is_empty();
+    let by_variant = explore.variants || is_alone;
+    let plan = SweepPlan {
+        metrics: Vec::new(),
+        has_headlines: true,
+        allows_real_clock: true,
+        ..explore.plan(&template, &args.seeds, &args.vary, by_variant)?
     };
-    sources.iter().map(read).collect()
+    Ok(ComparedFile::Scenario(Box::new(Sweep::new(
+        template, plan,
+    )?)))
 }
 
-impl ComparedFile {
-    /// Adds the metrics that have thresholds, and the headline ones.
-    fn list_metrics(&self, thresholded: &mut Vec<String>, headlines: &mut Vec<String>) {
-        match self {
-            Self::Stored(sides) => {
-                for report in sides.iter().flat_map(|it| &it.first) {
-                    thresholded.extend(report.thresholds.iter().map(|it| it.metric.clone()));
-                    headlines.extend(headline_metrics(&report.metrics.keys().cloned().collect()));
+impl MeasuredOfSides {
+    /// Failures are counted only if some metrics are `limited`.
+    fn new(files: &[ComparedFile], asked: &[String], limited: &[String]) -> Self {
+        let mut all = Self::default();
+        for file in files {
+            match file {
+                ComparedFile::Stored(file) => {
+                    for report in file.sides.iter().flat_map(|side| &side.first) {
+                        let names = BTreeSet::from_iter(report.metrics.keys().cloned());
+                        let thresholds = report.thresholds.iter();
+                        (all.named).extend(thresholds.map(|result| result.metric.clone()));
+                        all.headlines.extend(headline_metrics(&names));
+                        if !limited.is_empty() {
+                            all.failure_scopes.extend(failure_scopes(&names, limited));
+                        }
+                    }
                 }
-            }
-            Self::Scenario(sweep) => {
-                for it in &sweep.combinations {
-                    thresholded.extend_from_slice(&it.metrics[..it.first_headline]);
-                    headlines.extend_from_slice(&it.metrics[it.first_headline..]);
+                ComparedFile::Scenario(sweep) => {
+                    for combination in &sweep.combinations {
+                        let (named, headlines) =
+                            combination.metrics.split_at(combination.first_headline);
+                        all.named.extend_from_slice(named);
+                        all.headlines.extend_from_slice(headlines);
+                        if !limited.is_empty() {
+                            let names = combination.scenario.load().metric_names();
+                            all.failure_scopes.extend(failure_scopes(&names, limited));
+                        }
+                    }
                 }
             }
         }
+        Self {
+            named: distinct(all.named.into_iter().chain(asked.iter().cloned())),
+            headlines: distinct(all.headlines.into_iter()),
+            failure_scopes: distinct(all.failure_scopes.into_iter()),
+        }
+    }
+
+    /// A run reports only the scopes of these, so there is one for each scope whose failures count.
+    /// The scope of a limit has that limit's metric.
+    fn metrics(&self) -> Vec<String> {
+        let of_failures = (self.failure_scopes.iter()).map(|scope| format!("{scope}.failed"));
+        let shown = self.named.iter().chain(&self.headlines).cloned();
+        distinct(shown.chain(of_failures))
     }
 }
 
@@ -243,7 +267,7 @@ struct Collector<'a> {
 impl Tracker for Collector<'_> {
     fn take(&mut self, run: u64, trial: &Trial, _: (u64, u64)) -> ControlFlow<()> {
         let (index, seed) = self.sweep.locate(run);
-        self.sides[index].take(&self.sweep.combinations[index], seed, trial);
+        self.sides[index].take(Some(seed), trial);
         *self.done += 1;
         ControlFlow::Continue(())
     }

@@ -1,54 +1,109 @@
 //! The sides that a file of stored reports holds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use crate::cli::Error;
 use crate::cli::source::Source;
-use crate::explore::SideRuns;
-use crate::report::{is_stored, label, stored_runs};
+use crate::explore::{SideRuns, Trial};
+use crate::report::{Report, StoredRun, is_stored, label, stored_runs};
 use crate::scenario::to_text;
 use crate::value::Size;
 
 pub(super) const MAX_BYTES: usize = 256_000_000;
 
-/// One for each combination of a sweep. `None` if the file is a scenario.
-///
-/// Where a side has all of `paired`, only those seeds are taken, so that every run has a partner.
-pub(super) fn sides(
-    source: &Source,
-    paired: Option<&Range<u64>>,
-) -> Result<Option<Vec<SideRuns>>, Error> {
-    if source.bytes.len() > MAX_BYTES {
-        let (name, limit) = (&source.name, Size(MAX_BYTES as u64));
-        return Err(Error::Usage(format!(
-            "{name} is too large: stored reports may take {limit}, and a scenario 1 MiB"
-        )));
+/// It is read twice: for the sides and metrics that it has, and then for its runs.
+pub(super) struct StoredFile<'a> {
+    source: &'a Source,
+    /// One for each combination of a sweep.
+    pub sides: Vec<StoredSide>,
+    /// The place of each side, by its varied values.
+    places: BTreeMap<Vec<(String, String)>, usize>,
+}
+
+pub(super) struct StoredSide {
+    label: String,
+    /// `None` if every run reached the limit of a run's length.
+    pub first: Option<Report>,
+    seeds: BTreeSet<u64>,
+}
+
+impl<'a> StoredFile<'a> {
+    /// `None` if the file is a scenario.
+    pub fn open(source: &'a Source) -> Result<Option<Self>, Error> {
+        if source.bytes.len() > MAX_BYTES {
+            let (name, limit) = (&source.name, Size(MAX_BYTES as u64));
+            return Err(Error::Usage(format!(
+                "{name} is too large: stored reports may take {limit}, and a scenario 1 MiB"
+            )));
+        }
+        if !is_stored(&to_text(&source.bytes, &source.name)?) {
+            return Ok(None);
+        }
+        let (mut sides, mut places) = (Vec::new(), BTreeMap::new());
+        for_each_run(source, |run| {
+            let place = *places.entry(run.vary).or_insert_with_key(|vary| {
+                sides.push(StoredSide {
+                    label: format!("{} {}", source.name, label(vary))
+                        .trim_end()
+                        .to_owned(),
+                    first: None,
+                    seeds: BTreeSet::new(),
+                });
+                sides.len() - 1
+            });
+            let side = &mut sides[place];
+            side.seeds.extend(run.seed);
+            side.first = side.first.take().or(run.report);
+        })?;
+        Ok(Some(Self {
+            source,
+            sides,
+            places,
+        }))
     }
-    let text = to_text(&source.bytes, &source.name)?;
-    if !is_stored(&text) {
-        return Ok(None);
-    }
-    let all = read(&text, &source.name, None)?;
-    match paired.filter(|seeds| all.iter().all(|side| side.covers(seeds))) {
-        Some(seeds) => read(&text, &source.name, Some(seeds)).map(Some),
-        None => Ok(Some(all)),
+
+    /// Measures each side as a sweep would. If every side has all the seeds of `paired`, only those
+    /// are taken, so that every run has a partner.
+    pub fn read_runs(
+        &self,
+        metrics: &[String],
+        failure_scopes: &[String],
+        paired: Option<&Range<u64>>,
+    ) -> Result<Vec<SideRuns>, Error> {
+        let paired = paired.filter(|&seeds| {
+            let count = |side: &StoredSide| side.seeds.range(seeds.clone()).count() as u64;
+            (self.sides.iter()).all(|side| count(side) == seeds.end - seeds.start)
+        });
+        let begin = |side: &StoredSide| {
+            SideRuns::of_stored(side.first.as_ref(), side.label.clone(), metrics)
+        };
+        let mut sides = Vec::from_iter(self.sides.iter().map(begin));
+        let mut seen = BTreeSet::new();
+        for_each_run(self.source, |StoredRun { vary, seed, report }| {
+            let place = self.places[&vary];
+            let is_wanted =
+                paired.is_none_or(|seeds| seed.is_some_and(|seed| seeds.contains(&seed)));
+            // The same run twice would make the noise seem smaller.
+            let digest = report.as_ref().and_then(|report| report.digest.clone());
+            let is_new = digest.is_none_or(|digest| seen.insert((place, seed, digest)));
+            if is_wanted && is_new {
+                let side = &mut sides[place];
+                let trial = match &report {
+                    Some(report) => Trial::of(report, &side.metrics, failure_scopes),
+                    None => Trial::endless(&side.metrics),
+                };
+                side.take(seed, &trial);
+            }
+        })?;
+        Ok(sides)
     }
 }
 
-fn read(text: &str, name: &str, seeds: Option<&Range<u64>>) -> Result<Vec<SideRuns>, Error> {
-    let (mut sides, mut places) = (Vec::<SideRuns>::new(), BTreeMap::new());
-    for run in stored_runs(text) {
-        let run = run.map_err(|why| Error::Usage(format!("cannot compare with {name}: {why}")))?;
-        let place = *places.entry(run.vary.clone()).or_insert_with(|| {
-            sides.push(SideRuns::default());
-            sides.len() - 1
-        });
-        sides[place].summary.label = format!("{name} {}", label(&run.vary)).trim_end().to_owned();
-        let seed = run.report.as_ref().and_then(|it| it.seed.parse().ok());
-        if seeds.is_none_or(|seeds| seed.is_some_and(|seed| seeds.contains(&seed))) {
-            sides[place].take_stored(run);
-        }
+fn for_each_run(source: &Source, mut take: impl FnMut(StoredRun)) -> Result<(), Error> {
+    let name = &source.name;
+    for run in stored_runs(&to_text(&source.bytes, name)?) {
+        take(run.map_err(|why| Error::Usage(format!("cannot compare with {name}: {why}")))?);
     }
-    Ok(sides)
+    Ok(())
 }

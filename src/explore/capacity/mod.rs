@@ -5,7 +5,7 @@ mod search;
 
 use self::search::LimitSearch;
 use super::sweep::{Sweep, SweepPlan, Variation};
-use crate::report::{CapacityReport, CapacityRow, SweepReport, TriedValue};
+use crate::report::{CapacityReport, CapacityRow, SweepReport, TriedValue, WarningKind};
 use crate::scenario::{Document, ScenarioError};
 use crate::value::{Bound, Unit};
 
@@ -27,7 +27,7 @@ impl Capacity {
     pub fn new(
         template: Document,
         mut plan: SweepPlan,
-        (key, range): (&str, SearchRange),
+        (key, mut range): (&str, SearchRange),
         pass: f64,
         precision: f64,
     ) -> Result<Self, ScenarioError> {
@@ -42,6 +42,13 @@ impl Capacity {
             plan.stops_at_overload,
         ) = (true, true, true);
         let ends = Sweep::new(template, plan)?;
+        // The ends `0..1` do not tell a count from a chance. Only the key knows what it takes.
+        if let Some(fraction) = range.fraction_within() {
+            let mut values = [&ends.plan.changes[..], &ends.combinations[0].vary].concat();
+            values.pop();
+            values.push((key.to_owned(), range.text(fraction)));
+            range.is_whole = ends.template.fill(&values).is_err();
+        }
         let report = CapacityReport {
             scenario: ends.name().to_owned(),
             key: key.to_owned(),
@@ -92,7 +99,12 @@ impl Capacity {
     }
 
     /// Whether a value holds, once so many of its runs are in, and so many of those have failed.
-    pub fn verdict(&self, (runs, failed): (u64, u64)) -> Option<bool> {
+    ///
+    /// One run with a growing queue is enough to fail it, as the load is then more than can be served.
+    pub fn verdict(&self, (runs, failed): (u64, u64), has_growing_queue: bool) -> Option<bool> {
+        if has_growing_queue {
+            return Some(false);
+        }
         let needed = self.report.needed;
         (runs - failed >= needed || failed > self.ends.plan.seed_count() - needed)
             .then_some(runs - failed >= needed)
@@ -100,7 +112,10 @@ impl Capacity {
 
     /// Takes the runs of the last sweep, and tells whether they were enough for a verdict.
     pub fn record(&mut self, mut sweep: SweepReport) -> bool {
-        let (verdict, value) = (self.verdict(sweep.totals()), self.search.next());
+        let has_growing_queue =
+            (sweep.rows.iter()).any(|row| row.warnings.has(WarningKind::QueueGrowing));
+        let verdict = self.verdict(sweep.totals(), has_growing_queue);
+        let value = self.search.next();
         let (Some(holds), Some(value), Some(runs)) = (verdict, value, sweep.rows.pop()) else {
             return false;
         };
@@ -112,7 +127,6 @@ impl Capacity {
             text: self.range.text(value),
             holds,
             runs,
-            warnings: sweep.warnings,
         };
         probes.insert(probes.partition_point(|it| it.value < value), probe);
         self.locate_limit(index);

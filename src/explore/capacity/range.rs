@@ -16,7 +16,8 @@ pub(crate) struct SearchRange {
     pub low: f64,
     pub high: f64,
     pub unit: Unit,
-    is_whole: bool,
+    /// Whether only whole numbers may be tried.
+    pub(super) is_whole: bool,
     /// As they were typed.
     ends: [String; 2],
 }
@@ -66,6 +67,14 @@ impl FromStr for SearchRange {
 }
 
 impl SearchRange {
+    /// A value between two whole numbers that is not whole itself. Other ranges give `None`.
+    pub(super) fn fraction_within(&self) -> Option<f64> {
+        let has_whole_ends = self.low.fract() == 0.0 && self.high.fract() == 0.0;
+        let fraction = self.low + 0.5;
+        // From 2^52 on, there are no fractions.
+        (self.unit == Unit::Number && has_whole_ends && fraction.fract() > 0.0).then_some(fraction)
+    }
+
     /// A value as a scenario would have it.
     pub fn text(&self, value: f64) -> String {
         match self.unit {

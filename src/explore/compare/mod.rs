@@ -1,14 +1,16 @@
 //! Holds the metrics of some sides against those of the first.
 
+mod regressions;
 mod samples;
 mod side;
 
 use std::ops::Range;
 
+use self::regressions::regressions;
 use self::samples::{TwoSamples, mean};
-use crate::report::human::{Count, Counted};
 use crate::report::{
-    ChangeLimit, ComparedMetric, ComparisonReport, Difference, LimitResult, MeanEstimate,
+    ChangeLimit, ComparedMetric, ComparisonReport, Difference, LimitResult, LimitStatus,
+    MeanEstimate,
 };
 
 pub(crate) use side::SideRuns;
@@ -16,7 +18,7 @@ pub(crate) use side::SideRuns;
 /// Every one of `named` is shown, and each of `headlines` that has samples. The metric of each limit
 /// must be named.
 pub(crate) fn compare(
-    sides: Vec<SideRuns>,
+    mut sides: Vec<SideRuns>,
     [named, headlines]: [&[String]; 2],
     limits: &[ChangeLimit],
     seeds: Range<u64>,
@@ -52,33 +54,30 @@ pub(crate) fn compare(
             limit: limit.clone(),
             metric,
             side,
-            // What cannot be judged must not open a gate.
-            holds: samples(&sides, side, &limit.metric).is_some_and(|it| !it.is_past(limit.change))
-                && !recovers_less_often(&sides, side, &limit.metric),
+            status: judge(&sides, side, limit),
         }));
     }
-    let failing = sides.iter().map(|it| &it.summary).flat_map(|side| {
-        let checks = side
-            .scores
-            .iter()
-            .filter(|it| it.failed > 0 && !it.is_threshold);
-        checks.map(|it| {
-            format!(
-                "{}: {} failed in {} of {}",
-                side.label,
-                it.name,
-                Count(it.failed),
-                Counted(side.runs, "run")
-            )
-        })
-    });
+    if !limits.is_empty() {
+        for side in 1..sides.len() {
+            sides[side].summary.regressions = regressions(&sides[0], &sides[side]);
+        }
+    }
     ComparisonReport {
         seeds,
         complete: true,
-        warnings: failing.collect(),
         metrics,
         limits: results,
         sides: sides.into_iter().map(|it| it.summary).collect(),
+    }
+}
+
+fn judge(sides: &[SideRuns], side: usize, limit: &ChangeLimit) -> LimitStatus {
+    match samples(sides, side, &limit.metric) {
+        Some(samples) if !recovers_less_often(sides, side, &limit.metric) => {
+            samples.judge(limit.change)
+        }
+        // What cannot be judged must not open a gate.
+        _ => LimitStatus::Broken,
     }
 }
 

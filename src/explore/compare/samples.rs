@@ -9,11 +9,16 @@ use std::collections::BTreeMap;
 use statrs::distribution::{ContinuousCDF, StudentsT};
 use statrs::statistics::Statistics;
 
-use crate::report::Difference;
+use crate::report::{Difference, LimitStatus};
 
 const CONFIDENCE: f64 = 0.95;
 /// Means that differ by a smaller share than this differ only in how their sums were rounded.
 const ROUNDING: f64 = 1e-12;
+/// A change must be this many standard errors from a limit for four in five sets of runs to show on
+/// which side it is: 1.96 for the interval, and 0.84 for the luck of the draw.
+const DECISIVE_ERRORS: f64 = 2.8;
+/// No larger number of seeds is worth suggesting.
+const MOST_SEEDS: f64 = 1e6;
 
 /// One run's value, with its seed unless an earlier run had that too.
 pub(super) type Observation = (Option<u64>, f64);
@@ -27,6 +32,11 @@ pub(super) struct TwoSamples {
 
 pub(super) fn mean(values: impl ExactSizeIterator<Item = f64>) -> Option<f64> {
     (values.len() > 0).then(|| values.mean())
+}
+
+/// How far a side's value is past a limit on its change from the baseline's. It is negative within.
+fn excess((baseline, side): (f64, f64), limit: f64) -> f64 {
+    (side - (limit + 1.0) * baseline) * limit.signum() - baseline * ROUNDING
 }
 
 impl TwoSamples {
@@ -94,22 +104,66 @@ impl TwoSamples {
         }
     }
 
-    /// Whether the whole interval is past a rise, or if `limit` is negative a fall. Where a single run
-    /// leaves no interval, it goes by the change itself.
-    pub fn is_past(&self, limit: f64) -> bool {
-        let ((baseline, side), sign) = (self.means(), limit.signum());
+    /// Holds the change against a limit on its rise, or if `limit` is negative on its fall.
+    pub fn judge(&self, limit: f64) -> LimitStatus {
+        if self.is_past(limit) {
+            LimitStatus::Broken
+        } else if self.is_within(limit) {
+            LimitStatus::Held
+        } else {
+            LimitStatus::Undecided {
+                seeds_needed: self.seeds_needed(limit),
+            }
+        }
+    }
+
+    /// Whether the whole interval is within a limit. Where a single run leaves no interval, it goes by
+    /// the change itself.
+    fn is_within(&self, limit: f64) -> bool {
         if let Some((low, high)) = self.interval() {
             return [low, high]
                 .iter()
-                .all(|end| (end - limit) * sign > ROUNDING);
+                .all(|end| (end - limit) * limit.signum() <= ROUNDING);
         }
-        let margin = self
-            .quantile(limit + 1.0)
-            .map_or(0.0, |t| t * self.variance(limit + 1.0).0.sqrt());
-        (side - (limit + 1.0) * baseline) * sign > margin + baseline * ROUNDING
+        // A baseline that is zero in most runs leaves no interval either. A side that is nowhere past
+        // the limit must still pass, or not even the baseline's own design would.
+        let is_paired = self.pairs.len() == self.side.len();
+        let is_never_past = is_paired && self.pairs.iter().all(|&pair| excess(pair, limit) <= 0.0);
+        let is_zero = limit.is_sign_positive() && self.side.iter().all(|&value| value == 0.0);
+        is_never_past || is_zero || excess(self.means(), limit) + self.margin(limit) <= 0.0
     }
 
-    fn means(&self) -> (f64, f64) {
+    /// How many runs on each side would most likely decide a limit, if the change is as it seems.
+    fn seeds_needed(&self, limit: f64) -> Option<u64> {
+        let runs = self.baseline.len().min(self.side.len()) as f64;
+        let (variance, _) = self.variance(limit + 1.0);
+        let distance = excess(self.means(), limit);
+        let needed = runs * variance * (DECISIVE_ERRORS / distance).powi(2);
+        // An estimate of the spread from a few runs is itself unsure, which takes a few more.
+        let needed = needed.max(runs) + 3.0;
+        let second_digit = 10_f64.powi(needed.log10() as i32 - 1).max(1.0);
+        (needed <= MOST_SEEDS).then(|| ((needed / second_digit).ceil() * second_digit) as u64)
+    }
+
+    /// How far the 95% interval of the [`excess`] of the means reaches. A single run gives zero.
+    fn margin(&self, limit: f64) -> f64 {
+        let (variance, _) = self.variance(limit + 1.0);
+        self.quantile(limit + 1.0)
+            .map_or(0.0, |errors| errors * variance.sqrt())
+    }
+
+    /// Whether the whole interval is past a rise, or if `limit` is negative a fall. Where a single run
+    /// leaves no interval, it goes by the change itself.
+    fn is_past(&self, limit: f64) -> bool {
+        if let Some((low, high)) = self.interval() {
+            return [low, high]
+                .iter()
+                .all(|end| (end - limit) * limit.signum() > ROUNDING);
+        }
+        excess(self.means(), limit) > self.margin(limit)
+    }
+
+    pub fn means(&self) -> (f64, f64) {
         ((&self.baseline).mean(), (&self.side).mean())
     }
 

@@ -1,73 +1,113 @@
 //! The runs of one side of a comparison, made now or read from a file.
 
-use std::collections::BTreeMap;
-use std::ops::Range;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::samples::Observation;
 use crate::explore::sweep::{Trial, VariedScenario};
-use crate::report::{ComparedSide, Report, Score, StoredRun};
-use crate::value::Unit;
+use crate::report::{ComparedSide, Report, RunWarning, Score, Warning, WarningKind};
+use crate::value::{Unit, Units};
 
 #[derive(Debug, Default)]
 pub(crate) struct SideRuns {
     pub summary: ComparedSide,
-    /// By the name of each metric that it has.
+    /// The metrics that its trials have values for, in their order.
+    pub metrics: Vec<String>,
+    /// By the name of each of those.
     pub(super) values: BTreeMap<String, Vec<Observation>>,
     pub(super) units: BTreeMap<String, Unit>,
-    /// Of each seed so far.
-    digests: BTreeMap<u64, Option<String>>,
-    /// Its first stored run.
-    pub first: Option<Report>,
+    /// How much failed in each run, by the name of what was counted.
+    pub(super) failure_counts: BTreeMap<String, Vec<RunFailures>>,
+    /// For each run: the seed that pairs it, and the checks and thresholds that it failed.
+    runs: Vec<(Option<u64>, Vec<String>)>,
+    seeds: BTreeSet<u64>,
+}
+
+/// How many of some requests or visits failed in one run.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct RunFailures {
+    pub seed: Option<u64>,
+    pub failed: f64,
+    pub total: f64,
 }
 
 impl SideRuns {
     /// One that is yet to be run.
-    pub fn of(combination: &VariedScenario, label: String, replay: String) -> Self {
-        let (names, units) = (
-            combination.metrics.iter().cloned(),
+    pub fn of_scenario(combination: &VariedScenario, label: String, replay: String) -> Self {
+        let summary = ComparedSide {
+            label,
+            scores: combination.scores(),
+            replay: Some(replay),
+            ..ComparedSide::default()
+        };
+        Self::new(
+            summary,
+            combination.metrics.clone(),
             &combination.scenario.units,
-        );
+        )
+    }
+
+    /// One whose runs are yet to be read. It measures those of `wanted` that its `first` report has.
+    pub fn of_stored(first: Option<&Report>, label: String, wanted: &[String]) -> Self {
+        let mut summary = ComparedSide {
+            label,
+            ..ComparedSide::default()
+        };
+        let Some(report) = first else {
+            return Self::new(summary, Vec::new(), &Units::default());
+        };
+        let checks = report.checks.iter().filter(|check| !check.is_absent);
+        let checks = checks.map(|check| Score::new(check.name.clone(), false));
+        let thresholds = (report.thresholds.iter()).map(|result| Score::new(result.name(), true));
+        summary.scores = checks.chain(thresholds).collect();
+        let metrics = wanted
+            .iter()
+            .filter(|&name| report.metrics.contains_key(name));
+        Self::new(summary, metrics.cloned().collect(), &report.units)
+    }
+
+    fn new(summary: ComparedSide, metrics: Vec<String>, units: &Units) -> Self {
         Self {
-            summary: ComparedSide {
-                label,
-                scores: combination.scores(),
-                replay: Some(replay),
-                ..ComparedSide::default()
-            },
-            values: names.clone().map(|name| (name, Vec::new())).collect(),
-            units: names.map(|name| (name.clone(), units.of(&name))).collect(),
+            summary,
+            values: (metrics.iter())
+                .map(|name| (name.clone(), Vec::new()))
+                .collect(),
+            units: (metrics.iter())
+                .map(|name| (name.clone(), units.of(name)))
+                .collect(),
+            metrics,
             ..Self::default()
         }
     }
 
-    pub fn take(&mut self, combination: &VariedScenario, seed: u64, trial: &Trial) {
-        Score::record(&mut self.summary.scores, seed, &trial.failures);
-        let values = combination.metrics.iter().zip(trial.values.iter().copied());
-        self.record(Some(seed), trial.failures.is_empty(), values);
-    }
+    /// A stored run may not tell its seed.
+    pub fn take(&mut self, seed: Option<u64>, trial: &Trial) {
+        let summary = &mut self.summary;
+        summary.runs += 1;
+        summary.passed += u64::from(trial.failures.is_empty());
+        trial.add_to(&mut summary.scores, seed);
+        // A comparison's tables show the metrics of thresholds, but nothing of checks.
+        let failed_checks = (summary.scores.iter())
+            .filter(|score| !score.is_threshold && trial.failures.contains(&score.name))
+            .map(|score| Warning::about(WarningKind::FailedCheck, &score.name, "the check failed"));
+        let warnings = trial.warnings.iter().cloned();
+        let warnings = Vec::from_iter(warnings.chain(failed_checks.map(RunWarning::from)));
+        summary.warnings.record(seed, &warnings);
 
-    pub fn take_stored(&mut self, StoredRun { report, .. }: StoredRun) {
-        let Some(report) = report else {
-            return self.record(None, false, [].into_iter());
-        };
-        let seed = report.seed.parse().ok();
-        let earlier = seed.and_then(|seed| self.digests.insert(seed, report.digest.clone()));
-        // The same run twice would make the noise seem smaller.
-        if report.digest.is_some() && earlier.as_ref() == Some(&report.digest) {
-            return;
+        // Only the first run of a seed has a partner on another side.
+        let seed = seed.filter(|&seed| self.seeds.insert(seed));
+        self.runs.push((seed, trial.failures.clone()));
+        for (name, value) in self.metrics.iter().zip(&trial.values) {
+            if let (Some(values), Some(value)) = (self.values.get_mut(name), value) {
+                values.push((seed, *value));
+            }
         }
-        let values = report
-            .metrics
-            .keys()
-            .map(|name| (name, report.metric(name)));
-        self.record(seed.filter(|_| earlier.is_none()), report.passed(), values);
-        if self.first.is_none() {
-            let units = report
-                .metrics
-                .keys()
-                .map(|name| (name.clone(), report.units.of(name)));
-            self.units = units.collect();
-            self.first = Some(report);
+        for count in &trial.failure_counts {
+            let counts = self.failure_counts.entry(count.name.clone()).or_default();
+            counts.push(RunFailures {
+                seed,
+                failed: count.failed,
+                total: count.total,
+            });
         }
     }
 
@@ -75,29 +115,13 @@ impl SideRuns {
         self.values.contains_key(metric)
     }
 
-    /// The names of all its metrics.
-    pub fn metrics(&self) -> impl Iterator<Item = &str> {
-        self.values.keys().map(String::as_str)
-    }
-
-    /// Whether it has stored runs of each of these seeds.
-    pub fn covers(&self, seeds: &Range<u64>) -> bool {
-        self.digests.range(seeds.clone()).count() as u64 == seeds.end - seeds.start
-    }
-
-    fn record<'a>(
-        &mut self,
-        seed: Option<u64>,
-        passed: bool,
-        values: impl Iterator<Item = (&'a String, Option<f64>)>,
-    ) {
-        self.summary.runs += 1;
-        self.summary.passed += u64::from(passed);
-        for (name, value) in values {
-            self.values
-                .entry(name.clone())
-                .or_default()
-                .extend(value.map(|it| (seed, it)));
-        }
+    /// For each run, whether it failed the check or threshold with this name, as one out of one.
+    pub(super) fn failures_of(&self, name: &String) -> Vec<RunFailures> {
+        let runs = self.runs.iter().map(|(seed, failures)| RunFailures {
+            seed: *seed,
+            failed: f64::from(failures.contains(name)),
+            total: 1.0,
+        });
+        runs.collect()
     }
 }

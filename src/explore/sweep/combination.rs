@@ -1,34 +1,13 @@
-//! One combination of varied values, and what is kept of each of its runs.
+//! One combination of varied values.
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
-use super::SweepPlan;
 use super::swept_scenario::{Recipe, ScenarioStore, SweptScenario};
-use crate::engine::RunSetup;
+use super::{SweepPlan, Trial};
 use crate::report::distinct::distinct;
-use crate::report::human::Count;
-use crate::report::{Example, Recovery, Report, Score, TimePercentile, headline_metrics};
+use crate::report::{Score, headline_metrics};
 use crate::scenario::{Scenario, ScenarioError};
 use crate::value::ClockKind;
-
-/// What is kept of one run.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Trial {
-    /// The checks and thresholds that failed.
-    pub failures: Vec<String>,
-    /// One for each of its combination's metrics.
-    pub values: Vec<Option<f64>>,
-    /// For each of those: the share that failed, if it is a percentile that hides as many.
-    pub hidden_failures: Vec<Option<f64>>,
-    /// The places of those that are the recovery times of faults which never wore off.
-    pub unrecovered: Vec<usize>,
-    /// Its report as a line of JSON, if the sweep keeps those.
-    pub line: Option<String>,
-    /// How a second run of its seed differed, if one was made.
-    pub divergence: Option<Example>,
-}
 
 #[derive(Debug)]
 pub(crate) struct VariedScenario {
@@ -39,7 +18,6 @@ pub(crate) struct VariedScenario {
     pub first_headline: usize,
     /// For each of the plan's required metrics: whether the scenario has it.
     pub(super) lookups: Vec<Result<(), ScenarioError>>,
-    keeps_reports: bool,
     blank_scores: Vec<Score>,
 }
 
@@ -91,7 +69,6 @@ impl VariedScenario {
             metrics,
             first_headline,
             lookups,
-            keeps_reports: plan.keeps_reports,
         })
     }
 
@@ -123,52 +100,5 @@ impl VariedScenario {
 
     fn place(&self, metric: &str) -> Option<usize> {
         self.metrics.iter().position(|it| it == metric)
-    }
-
-    pub(super) fn trial(&self, report: &Report) -> Trial {
-        if report.is_overloaded {
-            let waiting = Count(RunSetup::OVERLOAD);
-            return self.unfinished_trial(
-                format!("an overload, with over {waiting} requests waiting"),
-                None,
-            );
-        }
-        let never = report
-            .faults
-            .iter()
-            .filter(|it| it.recovery == Some(Recovery::Never));
-        let hidden = |name: &String| TimePercentile::of(name, &report.units)?.hidden_share(report);
-        Trial {
-            failures: report.failures().collect(),
-            values: self
-                .metrics
-                .iter()
-                .map(|name| report.metric(name))
-                .collect(),
-            hidden_failures: self.metrics.iter().map(hidden).collect(),
-            unrecovered: never.filter_map(|it| self.place(&it.metric()?)).collect(),
-            line: self.keeps_reports.then(|| report.to_sweep_line(&self.vary)),
-            divergence: None,
-        }
-    }
-
-    /// That of a run which reached the limit of a run's length.
-    pub(super) fn endless_trial(&self, seed: u64) -> Trial {
-        let line = || Report::endless_sweep_line(self.scenario.name(), seed, &self.vary);
-        self.unfinished_trial(
-            "the limit of 500 years".to_owned(),
-            self.keeps_reports.then(line),
-        )
-    }
-
-    fn unfinished_trial(&self, failure: String, line: Option<String>) -> Trial {
-        Trial {
-            failures: vec![failure],
-            values: vec![None; self.metrics.len()],
-            hidden_failures: Vec::new(),
-            unrecovered: Vec::new(),
-            line,
-            divergence: None,
-        }
     }
 }

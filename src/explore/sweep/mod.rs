@@ -3,7 +3,6 @@
 //! Its runs are numbered, and their trials are always taken in that order. So the result does not
 //! depend on where or when each one ran.
 
-mod caveats;
 mod combination;
 mod determinism;
 mod lockstep;
@@ -12,20 +11,24 @@ mod progress;
 mod spread;
 mod swept_scenario;
 mod threads;
+mod trial;
+
+use std::ops::Range;
 
 use self::determinism::FirstFailures;
 use self::swept_scenario::ScenarioStore;
 use crate::engine::ThreadHandle;
-use crate::report::Outcome;
 use crate::report::distinct::distinct;
+use crate::report::{Outcome, Report};
 use crate::run::{self, Options, RunError};
 use crate::scenario::{Document, ScenarioError, ScenarioTemplate};
 use crate::value::ClockKind;
 
-pub(crate) use combination::{Trial, VariedScenario};
+pub(crate) use combination::VariedScenario;
 pub(crate) use plan::{MAX_COMBINATIONS, SweepPlan, Variation};
 pub(crate) use progress::SweepProgress;
 pub(crate) use threads::on_threads;
+pub(crate) use trial::Trial;
 
 #[derive(Debug)]
 pub(crate) struct Sweep {
@@ -88,12 +91,21 @@ impl Sweep {
 
     /// Names some runs by their seeds.
     #[cfg(feature = "nats")]
-    pub fn describe(&self, runs: &std::ops::Range<u64>) -> String {
+    pub fn describe(&self, runs: &Range<u64>) -> String {
         let (combination, seed) = self.locate(runs.start);
+        let count = runs.end - runs.start;
+        if self.plan.takes_turns {
+            return format!("the range of {count} from seed {seed}");
+        }
         let vary = self.combinations[combination].vary.iter();
         let vary = String::from_iter(vary.map(|(key, value)| format!(" with {key}={value}")));
-        let count = runs.end - runs.start;
         format!("the range of {count} from seed {seed}{vary}")
+    }
+
+    /// Makes it a sweep of other seeds, without loading its scenarios again.
+    pub fn set_seeds(&mut self, seeds: Range<u64>) {
+        self.plan.seeds = seeds;
+        self.first_failures = FirstFailures::default();
     }
 
     /// How many runs there are.
@@ -108,10 +120,16 @@ impl Sweep {
         let scenario = &*combination.scenario.load();
         let report = match run::simulate(scenario, seed, handle) {
             // One seed's endless run is a finding, and no reason to stop the search.
-            Err(RunError::Scenario(_)) => return Ok(Some(combination.endless_trial(seed))),
+            Err(RunError::Scenario(_)) => {
+                let line = || Report::endless_sweep_line(scenario.name(), seed, &combination.vary);
+                return Ok(Some(Trial {
+                    line: self.plan.keeps_reports.then(line),
+                    ..Trial::endless(&combination.metrics)
+                }));
+            }
             report => report?,
         };
-        let mut trial = combination.trial(&report);
+        let mut trial = self.trial_of(combination, &report);
         if scenario.program().is_custom
             && (self.first_failures.admit(index, run, &trial.failures)
                 || determinism::is_sampled(run))
@@ -129,12 +147,26 @@ impl Sweep {
         let (index, seed) = self.locate(run);
         let combination = &self.combinations[index];
         let report = run::execute(&combination.scenario.load().with_seed(seed), options)?;
-        Ok((report.outcome != Outcome::Interrupted).then(|| combination.trial(&report)))
+        Ok((report.outcome != Outcome::Interrupted).then(|| self.trial_of(combination, &report)))
+    }
+
+    fn trial_of(&self, combination: &VariedScenario, report: &Report) -> Trial {
+        let mut trial = Trial::of(report, &combination.metrics, &self.plan.failure_scopes);
+        if self.plan.stops_at_overload && !report.is_overloaded {
+            trial.fail_growing_queues();
+        }
+        trial.line = (self.plan.keeps_reports).then(|| report.to_sweep_line(&combination.vary));
+        trial
     }
 
     /// A run's combination and seed.
     pub fn locate(&self, run: u64) -> (usize, u64) {
-        let seeds = self.plan.seed_count();
-        ((run / seeds) as usize, self.plan.seeds.start + run % seeds)
+        let (combinations, seeds) = (self.combinations.len() as u64, self.plan.seed_count());
+        let (combination, nth_seed) = if self.plan.takes_turns {
+            (run % combinations, run / combinations)
+        } else {
+            (run / seeds, run % seeds)
+        };
+        (combination as usize, self.plan.seeds.start + nth_seed)
     }
 }

@@ -26,11 +26,15 @@ pub(crate) struct SweepPlan {
     pub metrics: Vec<String>,
     /// Measured wherever they exist.
     pub optional_metrics: Vec<String>,
+    /// The scopes in which each run counts what failed.
+    pub failure_scopes: Vec<String>,
     pub has_headlines: bool,
     pub keeps_reports: bool,
     pub allows_real_clock: bool,
-    /// Whether a run with a hopeless backlog fails at once, rather than at its end.
+    /// Whether a run fails if a queue keeps growing, and at once if its backlog is hopeless.
     pub stops_at_overload: bool,
+    /// Whether every combination runs with one seed before any goes on to the next.
+    pub takes_turns: bool,
 }
 
 impl SweepPlan {

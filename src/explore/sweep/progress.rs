@@ -1,10 +1,11 @@
 //! Folds a sweep's trials into its report.
 
-use super::caveats::Caveats;
+use std::collections::BTreeMap;
+
 use super::determinism::{FirstFailures, is_sampled};
 use super::spread::Spread;
 use super::{Sweep, Trial};
-use crate::report::{CheckResult, Score, SweepFailure, SweepMetric, SweepReport, SweepRow};
+use crate::report::{CheckResult, SweepFailure, SweepMetric, SweepReport, SweepRow};
 
 /// A sweep under way.
 #[derive(Debug)]
@@ -13,10 +14,9 @@ pub(crate) struct SweepProgress<'a> {
     taken: u64,
     failed: u64,
     report: SweepReport,
-    /// Of the last row, which is still open.
-    spreads: Vec<Spread>,
+    /// For each row that still lacks some runs, the spread of each of its metrics.
+    open_rows: BTreeMap<usize, Vec<Spread>>,
     first_failures: FirstFailures,
-    caveats: Caveats<'a>,
 }
 
 impl<'a> SweepProgress<'a> {
@@ -26,9 +26,8 @@ impl<'a> SweepProgress<'a> {
             taken: 0,
             failed: 0,
             report: SweepReport::default(),
-            spreads: Vec::new(),
+            open_rows: BTreeMap::new(),
             first_failures: FirstFailures::default(),
-            caveats: Caveats::default(),
         }
     }
 
@@ -44,8 +43,6 @@ impl<'a> SweepProgress<'a> {
         let combination = &self.sweep.combinations[index];
         self.taken += 1;
         if index == self.report.rows.len() {
-            self.close_row();
-            self.spreads = vec![Spread::default(); combination.metrics.len()];
             self.report.rows.push(SweepRow {
                 vary: combination.vary.clone(),
                 scores: combination.scores(),
@@ -60,11 +57,13 @@ impl<'a> SweepProgress<'a> {
             self.failed += 1;
             row.first_failure.get_or_insert(seed);
         }
-        Score::record(&mut row.scores, seed, &trial.failures);
-        for (spread, value) in self.spreads.iter_mut().zip(&trial.values) {
+        trial.add_to(&mut row.scores, Some(seed));
+        row.warnings.record(Some(seed), &trial.warnings);
+        let spreads = (self.open_rows.entry(index))
+            .or_insert_with(|| vec![Spread::default(); combination.metrics.len()]);
+        for (spread, value) in spreads.iter_mut().zip(&trial.values) {
             value.iter().for_each(|&value| spread.record(value));
         }
-        self.caveats.take(index, combination, trial);
         for name in &trial.failures {
             match self.report.failures.iter_mut().find(|it| it.name == *name) {
                 Some(failure) => failure.runs += 1,
@@ -82,14 +81,17 @@ impl<'a> SweepProgress<'a> {
                 }),
             }
         }
+        if row.seeds == self.sweep.plan.seed_count() {
+            self.close_row(index);
+        }
     }
 
     /// The report of the trials taken so far.
     pub fn finish(mut self) -> SweepReport {
-        self.close_row();
-
+        while let Some(&index) = self.open_rows.keys().next() {
+            self.close_row(index);
+        }
         SweepReport {
-            warnings: self.caveats.warnings(&self.sweep.combinations),
             scenario: self.sweep.name().to_owned(),
             seeds: self.sweep.plan.seeds.clone(),
             complete: self.taken == self.sweep.len(),
@@ -113,12 +115,10 @@ impl<'a> SweepProgress<'a> {
         }
     }
 
-    fn close_row(&mut self) {
-        let Some(index) = self.report.rows.len().checked_sub(1) else {
-            return;
-        };
+    fn close_row(&mut self, index: usize) {
+        let spreads = self.open_rows.remove(&index).unwrap_or_default();
         let combination = &self.sweep.combinations[index];
-        let metrics = combination.metrics.iter().zip(&self.spreads).enumerate();
+        let metrics = combination.metrics.iter().zip(&spreads).enumerate();
         let metrics = metrics.map(|(place, (name, spread))| SweepMetric {
             is_headline: place >= combination.first_headline,
             name: name.clone(),

@@ -15,6 +15,7 @@ use crate::report::text::Escaped;
 /// No row is added to a table that has reached this size.
 const MOST_TABLE_BYTES: usize = 32_000;
 const MOST_WARNINGS: usize = 10;
+const MOST_WARNING_CHARS: usize = 600;
 const MOST_BLOCKS: usize = 50;
 const MOST_COLUMNS: usize = 24;
 const MOST_COMMAND_CHARS: usize = 2000;
@@ -67,7 +68,7 @@ pub(super) fn left_out(shown: usize, total: usize, things: &str) -> Markup {
 
 pub(super) fn warnings(all: &[impl Display]) -> Markup {
     html! {
-        @for warning in all.iter().take(MOST_WARNINGS) { p .card .notice .warn { (sentence(warning)) } }
+        @for warning in all.iter().take(MOST_WARNINGS) { p .card .notice .warn { (clipped(warning, MOST_WARNING_CHARS)) } }
         (left_out(MOST_WARNINGS, all.len(), "warnings"))
     }
 }

@@ -30,7 +30,7 @@ impl SweepPage<'_> {
         let mut facts = vec![format!("seeds {:?}", report.seeds)];
         facts.extend(grid.as_ref().map(|_| combinations.to_string()));
         let sections = html! {
-            (warnings(&report.warnings))
+            (warnings(&report.warnings()))
             @let held = report.those_that_held();
             @if !held.is_empty() { div #held .card { @for line in &held { p { (sentence(line)) } } } }
             (self.failures())

@@ -139,7 +139,6 @@ fn sweep_page(values: usize, lines: usize, metrics: usize, text_length: usize) -
         divergence: None,
     };
     let report = SweepReport {
-        warnings: Vec::new(),
         scenario: text(0),
         seeds: 0..1,
         complete: true,

@@ -26,7 +26,7 @@ impl CapacityReport {
                 ),
             ],
             blocks,
-            warnings: self.warnings(),
+            warnings: self.warnings().iter().map(ToString::to_string).collect(),
             verdict: self.verdict(),
             closing,
         }

@@ -5,7 +5,7 @@ use crate::report::human::{Count, Quantity};
 use crate::report::outline::{Block, Outline};
 use crate::report::style::{BAD, DIM, GOOD, NAME, PLAIN, STRONG, WARN};
 use crate::report::table::{Cell, Table};
-use crate::report::{ComparisonReport, Difference};
+use crate::report::{ComparisonReport, Difference, LimitStatus};
 
 impl ComparisonReport {
     pub fn outline(&self) -> Outline {
@@ -27,7 +27,7 @@ impl ComparisonReport {
             title: "compare".to_owned(),
             facts,
             blocks,
-            warnings: self.warnings.clone(),
+            warnings: self.warnings().iter().map(ToString::to_string).collect(),
             verdict: self.verdict(),
             closing: Vec::new(),
         }
@@ -101,17 +101,26 @@ impl ComparisonReport {
 
     fn limit_table(&self) -> Table {
         let mut table = Table::new(3);
-        for it in &self.limits {
-            let (mark, style) = if it.holds {
-                ('✓', PLAIN)
-            } else {
-                ('✗', BAD)
+        for result in &self.limits {
+            let (mark, style) = match result.status {
+                LimitStatus::Held => ('✓', PLAIN),
+                LimitStatus::Broken => ('✗', BAD),
+                LimitStatus::Undecided { .. } => ('?', WARN),
             };
             table.row([
-                Cell::new(format_args!("  {mark} {}", it.limit), style),
-                Cell::new(&self.sides[it.side].label, NAME),
-                Cell::new(self.grounds(it), style),
+                Cell::new(format_args!("  {mark} {}", result.limit), style),
+                Cell::new(&self.sides[result.side].label, NAME),
+                Cell::new(self.grounds(result), style),
             ]);
+        }
+        for side in &self.sides {
+            for regression in &side.regressions {
+                table.row([
+                    Cell::new("  ✗ no more failures", BAD),
+                    Cell::new(&side.label, NAME),
+                    Cell::new(regression, BAD),
+                ]);
+            }
         }
         table
     }

@@ -57,7 +57,7 @@ impl SweepSummary<'_> {
             title: report.scenario.clone(),
             facts: vec![format!("seeds {:?}", report.seeds)],
             blocks,
-            warnings: report.warnings.clone(),
+            warnings: report.warnings().iter().map(ToString::to_string).collect(),
             verdict: report.verdict(),
             closing: report
                 .those_that_held()

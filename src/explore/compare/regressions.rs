@@ -1,0 +1,56 @@
+//! Finds where a side fails more than the baseline does. A limit on a time cannot see that, since
+//! requests that fail have no time, and their absence often speeds up the rest.
+
+use super::samples::{Observation, TwoSamples};
+use super::side::{RunFailures, SideRuns};
+use crate::report::{Difference, Regression};
+
+/// How many standard errors a 95% interval reaches, given many samples.
+const STANDARD_ERRORS: f64 = 1.96;
+
+/// The visits, requests, checks and thresholds that `side` fails more of, beyond noise.
+pub(super) fn regressions(baseline: &SideRuns, side: &SideRuns) -> Vec<Regression> {
+    let of_work = side.failure_counts.iter().filter_map(|(name, counts)| {
+        regression(name.clone(), baseline.failure_counts.get(name)?, counts)
+    });
+    let failed = side.summary.scores.iter().filter(|score| score.failed > 0);
+    let of_runs = failed.filter_map(|score| {
+        let [before, after] = [baseline, side].map(|runs| runs.failures_of(&score.name));
+        regression(format!("runs, on {}", score.name), &before, &after)
+    });
+    of_work.chain(of_runs).collect()
+}
+
+fn regression(name: String, baseline: &[RunFailures], side: &[RunFailures]) -> Option<Regression> {
+    if baseline.is_empty() {
+        return None;
+    }
+    let samples = TwoSamples::new(&shares(baseline), &shares(side));
+    let is_worse = samples.difference() == Difference::Higher || is_always_worse(baseline, side);
+    let (baseline, side) = samples.means();
+    is_worse.then_some(Regression {
+        name,
+        baseline,
+        side,
+    })
+}
+
+fn shares(runs: &[RunFailures]) -> Vec<Observation> {
+    (runs.iter())
+        .map(|run| (run.seed, run.failed / run.total))
+        .collect()
+}
+
+/// A t test of a few runs shows little, and one of a single run nothing. So a side is worse too if
+/// each of its runs is worse than all of the baseline's, by more than the counts' binomial noise.
+fn is_always_worse(baseline: &[RunFailures], side: &[RunFailures]) -> bool {
+    let share = |run: &RunFailures| run.failed / run.total;
+    let worst_before = baseline.iter().map(share).fold(0.0, f64::max);
+    let [(before, before_variance), (after, after_variance)] = [baseline, side].map(|runs| {
+        let total: f64 = runs.iter().map(|run| run.total).sum();
+        let share = (runs.iter().map(|run| run.failed).sum::<f64>() / total).min(1.0);
+        (share, share * (1.0 - share) / total)
+    });
+    side.iter().all(|run| share(run) > worst_before)
+        && after - before > STANDARD_ERRORS * (before_variance + after_variance).sqrt()
+}
