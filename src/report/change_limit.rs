@@ -9,7 +9,7 @@ use crate::value::{percentile_of, within_of};
 /// How the names of metrics end that are better the higher they are.
 const HIGHER_IS_BETTER: [&str; 3] = ["ok", "throughput", "achieved_rate"];
 /// The same for lower. A distribution goes by its own name, such as `latency`.
-const LOWER_IS_BETTER: [&str; 16] = [
+const LOWER_IS_BETTER: [&str; 17] = [
     "latency",
     "visit_time",
     "wait",
@@ -22,6 +22,7 @@ const LOWER_IS_BETTER: [&str; 16] = [
     "timeouts",
     "rejected",
     "expired",
+    "refused",
     "dropped",
     "dropped_rate",
     "short_circuited",

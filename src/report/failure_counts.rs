@@ -66,11 +66,11 @@ impl Report {
         } else if has("sent") {
             count("requests of", sum(&["failed"]), sum(&["sent"]));
         } else {
-            let failed = sum(&["errors", "rejected", "expired"]);
+            let failed = sum(&["errors", "rejected", "expired", "refused"]);
             count(
                 "requests to",
                 failed,
-                sum(&["requests", "rejected", "expired"]),
+                sum(&["requests", "rejected", "expired", "refused"]),
             );
         }
         counts

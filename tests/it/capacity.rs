@@ -170,6 +170,32 @@ fn it_says_when_results_are_not_monotonic() {
 }
 
 #[test]
+fn a_value_whose_queue_keeps_growing_never_holds() {
+    // It can serve 1,000 a second, and no queue of these runs gets long enough to miss the threshold.
+    let scenario = "duration = '4s'
+        services = [{ name = 'api', service = '1ms' }]
+        clients = [{ rate = '500/s', arrivals = 'even', call = 'api' }]
+        thresholds.clients.main.latency.max = '< 1m'";
+    let flags = "--seeds 0..2 --pass 50% --precision 5% --vary clients.main.rate=600/s..3000/s";
+    let row = &results(scenario, flags)[0];
+    let holds = row["holds"].as_f64().unwrap();
+    assert!((940.0..=1030.0).contains(&holds), "{row}");
+    assert_eq!(
+        row["gives_way"],
+        json!(["a queue that keeps growing at services.api"])
+    );
+    capacity(
+        scenario,
+        "--seeds 0..2 --vary clients.main.rate=1500/s..1501/s",
+    )
+    .exits(1)
+    .says(&[
+        "What gives way: a queue that keeps growing",
+        "was still growing",
+    ]);
+}
+
+#[test]
 fn a_hopeless_backlog_fails_at_once() {
     // Run to its end, one seed would be four billion arrivals.
     let flags = "--seeds 0..1 --vary buyers.main.rate=99999999/s..100000000/s --precision 50% --max-memory 1GB";
