@@ -135,16 +135,23 @@ fn past_the_range_there_is_null() {
 
 #[test]
 fn a_value_is_tried_only_until_its_verdict_is_sure() {
-    let row = &results(EVEN, "--vary services.db.workers=4..5")[0];
-    let runs = Vec::from_iter(
-        row["tried"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|it| &it["runs"]),
-    );
+    let runs = |flags| {
+        let tried = results(EVEN, flags)[0]["tried"].take();
+        Vec::from_iter(
+            tried
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|value| value["runs"].clone()),
+        )
+    };
     // Of 20 seeds, 19 must pass.
-    assert_eq!(runs, [2, 19]);
+    assert_eq!(
+        runs("--vary services.db.service=10ms..11ms --precision 50%"),
+        [19, 2]
+    );
+    // One run with a growing queue is enough.
+    assert_eq!(runs("--vary services.db.workers=4..5"), [1, 19]);
 }
 
 #[test]
