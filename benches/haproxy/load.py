@@ -1,5 +1,6 @@
-"""Open-loop Poisson load on a loopback port. Prints a record of every request, as JSON.
+"""Open-loop Poisson load on a loopback port.
 
+Prints the monotonic time at which it begins, and in the end a record of every request, as JSON.
 Latency runs from when a request was due, so a generator that falls behind hides nothing.
 """
 
@@ -17,8 +18,7 @@ from loop import run
 PATIENCE = aiohttp.ClientTimeout(total=30)
 
 
-async def generate(url: str, rate: float, start: float, seconds: float) -> list[dict[str, float]]:
-    """`start` is a time of the monotonic clock, which all processes share."""
+async def generate(url: str, rate: float, seconds: float) -> list[dict[str, float]]:
     records: list[dict[str, float]] = []
 
     async def request(due: float) -> None:
@@ -39,7 +39,8 @@ async def generate(url: str, rate: float, start: float, seconds: float) -> list[
         aiohttp.ClientSession(connector=connector, timeout=PATIENCE) as session,
         asyncio.TaskGroup() as requests,
     ):
-        due = 0.0
+        start, due = time.monotonic(), 0.0
+        print(start, flush=True)
         while (due := due + random.expovariate(rate)) < seconds:
             await asyncio.sleep(start + due - time.monotonic())
             requests.create_task(request(due))
@@ -49,14 +50,14 @@ async def generate(url: str, rate: float, start: float, seconds: float) -> list[
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--port", type=int, required=True)
-    for flag in ("--rate", "--start", "--seconds"):
+    for flag in ("--rate", "--seconds"):
         parser.add_argument(flag, type=float, required=True)
     args = parser.parse_args()
 
     # A full collection would stall the requests under way. This leaves it little to look at.
     gc.freeze()
     url = f"http://127.0.0.1:{args.port}/"
-    print(json.dumps(run(generate(url, args.rate, args.start, args.seconds))))
+    print(json.dumps(run(generate(url, args.rate, args.seconds))))
 
 
 if __name__ == "__main__":

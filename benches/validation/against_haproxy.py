@@ -98,6 +98,7 @@ def settings(case: Case, service: str, duration: float) -> dict[str, str]:
     return {
         "duration": f"{round(duration * 1000)}ms",
         "services.0.service": service,
+        "services.0.mailbox": str(case.mailbox),
         "services.0.health_check": str(case.checks).lower(),
         "clients.0.retries": str(case.retries),
         "clients.0.rate": f"{case.rate}/s",

@@ -7,12 +7,15 @@ from statistics import median, quantiles
 
 from runner.table import table
 
-from .against_haproxy import PATIENT, ROUTES, fit, light_run, settings
+from .against_haproxy import PATIENT, ROUTES, fit, how_late, light_run, settings
+from .cells import amount
 from .predict import SEEDS, predict
 from .rig import SCENARIO, WARM_UP, Case, haproxy_version, measure
 
 # Two servers bear this with ease, so only the crash makes requests fail.
 RATE = 40
+# A machine that stalls sends its overdue requests in a burst, which would overflow a short queue.
+MAILBOX = 1000
 # Each is HAProxy with or without its default checks, and with this many retries.
 POLICIES = {
     "no checks, no retries": (False, 0),
@@ -28,10 +31,10 @@ def compare(parlor: Path, seconds: float) -> str:
     """The server stays down for `seconds`, to the end of the run."""
     duration = CRASH_AT + seconds
     service = fit(parlor, [request.latency for request in light_run(WARM_UP + seconds)])
-    groups = []
+    groups, lateness = [], []
     for policy, (checks, retries) in POLICIES.items():
         print(f"  {policy}", file=sys.stderr)
-        cases = [Case(balance, RATE, PATIENT, checks, retries) for balance in ROUTES]
+        cases = [Case(balance, RATE, PATIENT, checks, retries, MAILBOX) for balance in ROUTES]
         rows = []
         for case, requests in zip(cases, measure(cases, duration, CRASH_AT), strict=True):
             runs = predict(parlor, SCENARIO, settings(case, service, duration) | crash(seconds))
@@ -40,6 +43,7 @@ def compare(parlor: Path, seconds: float) -> str:
             measured = sum(request.status != HTTPStatus.OK for request in requests)
             spread = f"{low:,.0f} to {high:,.0f}"
             rows.append([f"`{case.balance}`", f"{median(predicted):,.0f}", spread, f"{measured:,}"])
+            lateness.append(how_late(requests))
         groups.append((policy, rows))
 
     header = ["policy", "balance", "parlor", "95% of seeds", "measured"]
@@ -47,7 +51,8 @@ def compare(parlor: Path, seconds: float) -> str:
         f"{table(header, groups)}\n\n"
         f"Failed requests behind HAProxy {haproxy_version()}, at {RATE}/s, while one server is "
         f"down for {seconds:g} s. Parlor's figure is the median of {SEEDS} seeds, with the service "
-        f"time `{service}`."
+        f"time `{service}`. In every run, 99% of requests were sent within "
+        f"{amount('late', max(lateness))} of when they were due."
     )
 
 

@@ -8,8 +8,9 @@ import tempfile
 import time
 import tomllib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +21,6 @@ SCENARIO = Scenario("haproxy").path
 DOCUMENT = tomllib.loads(SCENARIO.read_text())
 [SERVERS] = DOCUMENT["services"]
 WARM_UP = seconds(DOCUMENT["measure_from"])
-# How long the processes get to start, in seconds, before the first request can be due.
-START_UP = 3
 CONFIGURATION = """\
 global
     nbthread 1
@@ -48,6 +47,7 @@ class Case:
     timeout: str
     checks: bool = False
     retries: int = 0
+    mailbox: int = SERVERS["mailbox"]
 
 
 @dataclass(frozen=True)
@@ -86,23 +86,31 @@ def measure(
     """
     with ExitStack() as stack:
         systems = [stack.enter_context(system(case)) for case in cases]
-        start = time.monotonic() + START_UP
         generators = []
         for case, running in zip(cases, systems, strict=True):
-            flags = ("--port", running.port, "--rate", case.rate)
-            span = ("--start", start, "--seconds", duration)
-            load = process(*script("load.py"), *flags, *span, stdout=subprocess.PIPE)
+            flags = ("--port", running.port, "--rate", case.rate, "--seconds", duration)
+            load = process(*script("load.py"), *flags, stdout=subprocess.PIPE)
             generators.append(stack.enter_context(load))
+        starts = [start_of(generator) for generator in generators]
         if crash_at is not None:
-            time.sleep(max(0, start + crash_at - time.monotonic()))
-            for running in systems:
+            for start, running in sorted(zip(starts, systems), key=lambda pair: pair[0]):
+                time.sleep(max(0, start + crash_at - time.monotonic()))
                 running.crash()
         return [collect(generator) for generator in generators]
 
 
+def start_of(generator: subprocess.Popen[bytes]) -> float:
+    """When its load began, on the monotonic clock that all processes share."""
+    assert generator.stdout
+    if line := generator.stdout.readline():
+        return float(line)
+    raise Failure("the load generator did not start")
+
+
 def collect(generator: subprocess.Popen[bytes]) -> list[Request]:
-    output, _ = generator.communicate()
-    if generator.returncode:
+    assert generator.stdout
+    output = generator.stdout.read()
+    if generator.wait():
         raise Failure(f"exit status {generator.returncode} from the load generator")
     return [Request(**record) for record in json.loads(output) if record["due"] >= WARM_UP]
 
@@ -115,11 +123,12 @@ def system(case: Case) -> Iterator[System]:
     requests wait for it to start.
     """
     with ExitStack() as stack:
-        children, servers = [], []
+        children, servers, ports = [], [], []
 
         def start(listener: socket.socket, *command: object) -> int:
             children.append(stack.enter_context(process(*command, pass_fds=[listener.fileno()])))
-            return int(listener.getsockname()[1])
+            ports.append(int(listener.getsockname()[1]))
+            return ports[-1]
 
         def crash() -> None:
             children.pop(0).kill()
@@ -127,7 +136,7 @@ def system(case: Case) -> Iterator[System]:
         check = " check" if case.checks else ""
         for index in range(SERVERS["replicas"]):
             with listen(stack.enter_context(reserved_port())) as listener:
-                pool = ("--workers", SERVERS["workers"], "--queue", SERVERS["mailbox"])
+                pool = ("--workers", SERVERS["workers"], "--queue", case.mailbox)
                 port = start(listener, *script("server.py"), "--socket", listener.fileno(), *pool)
             servers.append(f"    server app{index} 127.0.0.1:{port}{check}\n")
 
@@ -137,10 +146,19 @@ def system(case: Case) -> Iterator[System]:
             head = CONFIGURATION.format(listener=listener.fileno(), **settings)
             path.write_text(head + "".join(servers))
             port = start(listener, find_haproxy(), "-db", "-f", path)
+        for started in ports:
+            wait_for_answer(started)
         yield System(port, crash)
         # HAProxy answers for a dead server with 503, which would pass for a full queue.
         if any(child.poll() is not None for child in children):
             raise Failure("HAProxy or a server ended during the run")
+
+
+def wait_for_answer(port: int) -> None:
+    """On a busy machine a server takes seconds to start, and the load would pile up meanwhile."""
+    with closing(HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
+        connection.request("GET", "/")
+        connection.getresponse().read()
 
 
 @contextmanager
