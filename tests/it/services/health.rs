@@ -265,19 +265,16 @@ fn overrides_and_variants_reach_the_checks() {
     piped("sweep", &text, &vary("3,9")).exits(1);
 }
 
-/// With the default checks this scenario fails too, but for another reason: they are too slow.
+/// Requests are rejected only once the checks have sent the load of two replicas to one.
 #[test]
-fn shrinking_does_not_trade_fast_checks_for_another_failure() {
-    let text = format!(
-        "seed = 1\n{}{}[thresholds]\nclients.main.failed = '== 0'",
-        three(
-            "health_check = { every = '1ms' }, errors = '2%'",
-            2,
-            "call = 'api', start = '1s'"
-        ),
-        fault("crash", "api.0", 0, 3000),
-    );
-    let shrunk = piped("shrink", &text, "-o -").exits(0).stdout;
-    assert!(shrunk.contains("errors"), "{shrunk}");
-    assert!(!shrunk.contains("crash"), "{shrunk}");
+fn shrinking_keeps_the_checks_only_if_the_failure_needs_them() {
+    let text = "seed = 1
+        services = [{ name = 'api', replicas = 2, service = '10ms', mailbox = 70, when_full = 'reject', health_check = { every = '1ms' } }]
+        clients = [{ call = 'api', count = 100, start = '1s' }]
+        faults = [{ kind = 'crash', target = 'services.api.0', at = 0, for = '3s' }]";
+    for (threshold, needs_checks) in [("rejected = '== 0'", true), ("requests = '== 0'", false)] {
+        let text = format!("{text}\nthresholds.services.api.{threshold}");
+        let shrunk = piped("shrink", &text, "-o -").exits(0).stdout;
+        assert_eq!(shrunk.contains("health_check"), needs_checks, "{shrunk}");
+    }
 }
