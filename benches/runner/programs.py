@@ -161,8 +161,9 @@ def build_parlor() -> Path:
 
 def release_build(*targets: str) -> Path:
     """Returns the folder that the build goes to."""
-    subprocess.run([*CARGO, "--all-features", *targets], cwd=BENCHES.parent, check=True)
-    return BENCHES.parent / "target/release"
+    build = ["cargo", "build", "--profile", "benchmark", "--locked", "--target-dir", "target"]
+    subprocess.run([*build, "--all-features", *targets], cwd=BENCHES.parent, check=True)
+    return BENCHES.parent / "target/benchmark"
 
 
 @cache

@@ -157,7 +157,7 @@ struct UntilDecided<'a> {
 
 impl Tracker for UntilDecided<'_> {
     fn take(&mut self, _: u64, trial: &Trial, totals: (u64, u64)) -> ControlFlow<()> {
-        match self.capacity.verdict(totals, trial.has_growing_queue()) {
+        match self.capacity.verdict(totals, trial.has_unbearable_load()) {
             Some(_) => ControlFlow::Break(()),
             None => ControlFlow::Continue(()),
         }

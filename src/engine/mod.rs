@@ -73,7 +73,7 @@ pub(crate) use random::{RandomStream, stream};
 pub(crate) use router::Router;
 pub(crate) use serving::{declare_actor, serve};
 pub(crate) use setup::{RunSetup, ThreadHandle};
-pub(crate) use snapshot::Snapshot;
+pub(crate) use snapshot::{Snapshot, SnapshotSlot};
 
 pub(crate) use stats::{
     ActorSnapshot, Backlog, CallMeter, CallScope, Check, Distribution, Ending, Histogram, History,

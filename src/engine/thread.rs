@@ -19,6 +19,11 @@ use super::{
 };
 use crate::value::Nanos;
 
+/// The most attempts that may fail at one instant, for each client. A visit may make no more calls.
+const MOST_INSTANT_FAILURES: u64 = 1_000_000;
+const ENDLESS_RETRIES: &str = "time stands still: over a million attempts for each client have failed at this \
+    instant, as layers of retries multiply. Give the calls a `backoff`, or fewer `retries`";
+
 type FinalJudge = Box<dyn FnOnce(&mut Stats)>;
 type StatsWriter = Box<dyn Fn(&mut Stats)>;
 
@@ -44,6 +49,8 @@ pub(crate) struct ThreadState {
     pub(super) ended: Cell<u64>,
     /// How many of those have failed.
     pub(super) failed: Cell<u64>,
+    /// An instant, and how many attempts have failed at it.
+    instant_failures: Cell<(Nanos, u64)>,
     /// Those that never will end.
     pub(super) unanswered: RefCell<Check>,
     pub(super) digest: Cell<Digest>,
@@ -98,6 +105,7 @@ impl ThreadState {
             handle,
             ended: Cell::new(0),
             failed: Cell::new(0),
+            instant_failures: Cell::new((0, 0)),
             lateness: RefCell::default(),
             unanswered: RefCell::new(Check::new(Check::ALL_ANSWERED)),
             digest: Cell::default(),
@@ -258,6 +266,21 @@ impl ThreadState {
         if self.stalled.get() {
             let violation = violation("the run stalled while this request awaited its answer");
             self.unanswered.borrow_mut().fail(violation);
+        }
+    }
+
+    /// Counts a failed attempt of `caller`, and ends a run in which retries keep time from moving.
+    pub(super) fn attempt_failed(&self, caller: TaskId) {
+        let (instant, count) = self.instant_failures.get();
+        let count = if instant == self.now() { count + 1 } else { 1 };
+        self.instant_failures.set((self.now(), count));
+        if count == MOST_INSTANT_FAILURES * self.awaited.get().max(1) {
+            self.task_panicked(Violation {
+                task: self.setup.names.name(caller).to_string(),
+                request: None,
+                at: self.now(),
+                message: ENDLESS_RETRIES.to_owned(),
+            });
         }
     }
 

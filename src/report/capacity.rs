@@ -147,7 +147,7 @@ impl CapacityReport {
     }
 
     fn lack_of_thresholds(&self) -> Option<SummaryWarning> {
-        let message = "the scenario has no thresholds, so only a check or a growing queue can fail";
+        let message = "the scenario has no thresholds, so only a check or an overload can fail";
         let tried = self.rows.iter().flat_map(|row| &row.probes);
         let has_none = self.rows.iter().all(|row| row.thresholds.is_empty());
         has_none.then(|| SummaryWarning {

@@ -54,6 +54,16 @@ pub(crate) enum WarningKind {
     NotMonotonic,
 }
 
+impl WarningKind {
+    /// Whether it shows that the run's load is not known to be one that the system can bear for long.
+    pub fn rules_out_load(self) -> bool {
+        matches!(
+            self,
+            Self::QueueGrowing | Self::Overloaded | Self::AfterLoad
+        )
+    }
+}
+
 impl Warning {
     /// A warning about the run as a whole.
     pub fn new(kind: WarningKind, message: impl Into<String>) -> Self {

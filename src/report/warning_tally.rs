@@ -67,8 +67,8 @@ impl WarningTally {
         }
     }
 
-    pub fn has(&self, kind: WarningKind) -> bool {
-        self.warnings.keys().any(|key| key.0 == kind)
+    pub fn has(&self, is_wanted: impl Fn(WarningKind) -> bool) -> bool {
+        self.warnings.keys().any(|key| is_wanted(key.0))
     }
 }
 

@@ -9,9 +9,10 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use tracing::{Dispatch, dispatcher};
 
 use super::monitor::ROUND;
-use crate::engine::{Check, Ending, Endpoint, RunSetup, Signal, Violation};
+use crate::engine::{Check, Ending, Endpoint, RunSetup, Signal, SnapshotSlot, Violation};
 use crate::scenario::Scenario;
 use crate::system::FinishedThread;
 use crate::value::Time;
@@ -49,6 +50,7 @@ pub(super) struct RunThread {
     thread: JoinHandle<io::Result<FinishedThread>>,
     setup: Arc<RunSetup>,
     signal: Arc<Signal>,
+    snapshots: Arc<SnapshotSlot>,
     /// Since when it has been in the model's code, though it was told to halt.
     deaf_since: Option<Instant>,
     /// The task that it is stuck in, once it has been given up.
@@ -63,10 +65,14 @@ impl RunThread {
         news: Sender<ThreadMessage>,
     ) -> io::Result<Self> {
         let signal = Arc::clone(&endpoint.handle.signal);
+        let snapshots = Arc::clone(&endpoint.handle.snapshots);
         let builder = thread::Builder::new().name(format!("parlor-{}", endpoint.handle.index));
         let (system, own_setup) = (Arc::clone(&scenario.system), Arc::clone(setup));
         let notifier = NotifyOnDrop(news);
+        // The caller may have a subscriber of its own for this thread, or have silenced it.
+        let subscriber = dispatcher::get_default(Dispatch::clone);
         let thread = builder.spawn(move || {
+            let _subscriber = dispatcher::set_default(&subscriber);
             let done = || drop(notifier.0.send(ThreadMessage::ClientsDone));
             system.run_thread(own_setup, endpoint, done)
         })?;
@@ -74,6 +80,7 @@ impl RunThread {
             thread,
             setup: Arc::clone(setup),
             signal,
+            snapshots,
             deaf_since: None,
             stuck: None,
         })
@@ -98,13 +105,15 @@ impl RunThread {
         self.stuck.is_some()
     }
 
-    /// Waits for the thread, and passes its panic on. Of a stuck one, only its task is known.
+    /// Waits for the thread, and passes its panic on. Of a stuck one, only its task and its last
+    /// snapshot are known.
     pub fn finish(self) -> io::Result<FinishedThread> {
         let Some(violation) = self.stuck else {
             return (self.thread.join()).unwrap_or_else(|panic| resume_unwind(panic));
         };
         let mut finished = FinishedThread::default();
         let stats = &mut finished.result.stats;
+        *stats = self.snapshots.read().stats;
         stats.ending = Ending::Halted;
         stats.elapsed = violation.at;
         let mut check = Check::new(Check::TIME_ADVANCES);

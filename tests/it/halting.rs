@@ -42,3 +42,18 @@ fn one_instant_stops_near_the_memory_limit() {
         assert!(peak < 150_000_000, "{peak} on the {clock} clock");
     }
 }
+
+/// Only the crash makes the bottom fail, so reading the file cannot tell that there will be 10^9 calls.
+#[test]
+fn layers_of_instant_retries_over_a_crash_are_stopped_with_the_cause() {
+    let scenario = "services = [
+            { name = 'a', retries = 1000, steps = [{ call = 'b' }] },
+            { name = 'b', retries = 1000, steps = [{ call = 'c' }] },
+            { name = 'c' },
+        ]
+        clients = [{ call = 'a', retries = 1000, deadline = '1s' }]
+        faults = [{ kind = 'crash', target = 'services.c', at = '0s', for = '1s' }]";
+    run(scenario, &["-q"])
+        .exits(1)
+        .says(&["time stands still", "`backoff`"]);
+}

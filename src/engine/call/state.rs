@@ -307,6 +307,7 @@ impl CallState {
     ) -> Result<(), Failure> {
         let now = sender.site.thread().clock.tick();
         self.end_attempt(sender, role, Some(&Err(failure)));
+        sender.site.thread().attempt_failed(sender.id.client);
         if failure == Failure::TimedOut {
             self.count(sender.site, |it| it.timeouts += 1);
         }

@@ -100,9 +100,9 @@ impl Capacity {
 
     /// Whether a value holds, once so many of its runs are in, and so many of those have failed.
     ///
-    /// One run with a growing queue is enough to fail it, as the load is then more than can be served.
-    pub fn verdict(&self, (runs, failed): (u64, u64), has_growing_queue: bool) -> Option<bool> {
-        if has_growing_queue {
+    /// One run that is overloaded, as with a growing queue, is enough to fail it, as the load is then more than can be served.
+    pub fn verdict(&self, (runs, failed): (u64, u64), is_unbearable: bool) -> Option<bool> {
+        if is_unbearable {
             return Some(false);
         }
         let needed = self.report.needed;
@@ -112,9 +112,9 @@ impl Capacity {
 
     /// Takes the runs of the last sweep, and tells whether they were enough for a verdict.
     pub fn record(&mut self, mut sweep: SweepReport) -> bool {
-        let has_growing_queue =
-            (sweep.rows.iter()).any(|row| row.warnings.has(WarningKind::QueueGrowing));
-        let verdict = self.verdict(sweep.totals(), has_growing_queue);
+        let is_unbearable =
+            (sweep.rows.iter()).any(|row| row.warnings.has(WarningKind::rules_out_load));
+        let verdict = self.verdict(sweep.totals(), is_unbearable);
         let value = self.search.next();
         let (Some(holds), Some(value), Some(runs)) = (verdict, value, sweep.rows.pop()) else {
             return false;

@@ -153,7 +153,7 @@ impl Sweep {
     fn trial_of(&self, combination: &VariedScenario, report: &Report) -> Trial {
         let mut trial = Trial::of(report, &combination.metrics, &self.plan.failure_scopes);
         if self.plan.stops_at_overload && !report.is_overloaded {
-            trial.fail_growing_queues();
+            trial.fail_unbearable_load();
         }
         trial.line = (self.plan.keeps_reports).then(|| report.to_sweep_line(&combination.vary));
         trial

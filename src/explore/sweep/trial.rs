@@ -64,19 +64,24 @@ impl Trial {
         }
     }
 
-    /// Fails the run for each queue that was still growing when its load ended.
-    pub(super) fn fail_growing_queues(&mut self) {
-        let growing = (self.warnings.iter())
-            .filter(|found| found.warning.kind == WarningKind::QueueGrowing)
-            .map(|found| match &found.warning.subject {
-                Some(actor) => format!("a queue that keeps growing at {actor}"),
-                None => "a queue that keeps growing".to_owned(),
+    /// Fails the run for each warning that [rules its load out](WarningKind::rules_out_load).
+    pub(super) fn fail_unbearable_load(&mut self) {
+        for Warning { kind, subject, .. } in self.warnings.iter().map(|found| &found.warning) {
+            let trouble = match kind {
+                WarningKind::QueueGrowing => "a queue that keeps growing",
+                WarningKind::Overloaded => "more work than can be served",
+                WarningKind::AfterLoad => "work that comes only after the load",
+                _ => continue,
+            };
+            self.failures.push(match subject {
+                Some(actor) => format!("{trouble} at {actor}"),
+                None => trouble.to_owned(),
             });
-        self.failures.extend(growing);
+        }
     }
 
-    pub fn has_growing_queue(&self) -> bool {
-        (self.warnings.iter()).any(|found| found.warning.kind == WarningKind::QueueGrowing)
+    pub fn has_unbearable_load(&self) -> bool {
+        (self.warnings.iter()).any(|found| found.warning.kind.rules_out_load())
     }
 
     /// Counts this run in the scores of its checks and thresholds. A failure that has no score yet
