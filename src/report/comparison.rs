@@ -35,7 +35,7 @@ pub(crate) struct ComparedSide {
     pub regressions: Vec<Regression>,
 }
 
-/// Something that a side fails more of than the baseline does, beyond noise.
+/// Something that a side fails more of than the baseline does, or may fail far more of.
 #[derive(Debug, serde::Serialize)]
 pub(crate) struct Regression {
     /// What failed, as in `visits of clients.web`.
@@ -43,16 +43,19 @@ pub(crate) struct Regression {
     /// The mean share that failed on each of the two.
     pub baseline: f64,
     pub side: f64,
+    /// Broken if the rise is beyond noise, and otherwise undecided.
+    #[serde(flatten)]
+    pub status: LimitStatus,
 }
 
 impl fmt::Display for Regression {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [baseline, side] = [self.baseline, self.side].map(|share| Quantity(share, Unit::Share));
-        write!(
-            f,
+        let finding = format!(
             "fails {side} of the {}; the baseline fails {baseline}",
             self.name
-        )
+        );
+        f.write_str(&self.status.explain(finding))
     }
 }
 
@@ -137,6 +140,20 @@ pub(crate) enum LimitStatus {
     },
 }
 
+impl LimitStatus {
+    /// The grounds, and if they leave it undecided, what would settle it.
+    fn explain(self, grounds: String) -> String {
+        let Self::Undecided { seeds_needed } = self else {
+            return grounds;
+        };
+        let remedy = match seeds_needed {
+            Some(seeds) => format!("about {} seeds on each side would settle it", Count(seeds)),
+            None => "it is too near the limit for more seeds to settle".to_owned(),
+        };
+        format!("undecided: {grounds}; {remedy}")
+    }
+}
+
 impl MeanEstimate {
     pub(super) fn change_text(&self) -> Option<String> {
         let from_zero = self.mean > Some(0.0)
@@ -190,14 +207,7 @@ impl ComparisonReport {
         if (1..all).contains(&estimate.runs) {
             grounds += &format!("; only {} of {all} runs have a value", estimate.runs);
         }
-        if let LimitStatus::Undecided { seeds_needed } = limit.status {
-            let remedy = match seeds_needed {
-                Some(seeds) => format!("about {} seeds on each side would settle it", Count(seeds)),
-                None => "it is too near the limit for more seeds to settle".to_owned(),
-            };
-            grounds = format!("undecided: {grounds}; {remedy}");
-        }
-        grounds
+        limit.status.explain(grounds)
     }
 
     pub fn verdict(&self) -> Conclusion {
@@ -235,8 +245,13 @@ impl ComparisonReport {
         if undecided > 0 {
             faults.push(format!("{} stayed undecided", Counted(undecided, "limit")));
         }
-        let worse = self.sides_that(|side| !side.regressions.is_empty());
+        let is_worse = |side: &ComparedSide| {
+            (side.regressions.iter()).any(|regression| regression.status == LimitStatus::Broken)
+        };
+        let worse = self.sides_that(is_worse);
         faults.extend(worse.map(|sides| format!("{sides} failed more than the baseline")));
+        let doubtful = self.sides_that(|side| !side.regressions.is_empty() && !is_worse(side));
+        faults.extend(doubtful.map(|sides| format!("{sides} may fail more than the baseline")));
         faults
     }
 

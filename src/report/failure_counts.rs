@@ -19,7 +19,7 @@ pub(crate) struct FailureCount {
 }
 
 /// The scopes whose failures count in a comparison, out of those with `metrics`: all that clients
-/// see, and the scope of each of the `limited` metrics.
+/// see, each service that makes calls, and the scope of each of the `limited` metrics.
 pub(crate) fn failure_scopes<'a>(
     metrics: &'a BTreeSet<String>,
     limited: &'a [String],
@@ -27,6 +27,9 @@ pub(crate) fn failure_scopes<'a>(
     let of_clients = (metrics.iter())
         .filter(|name| !name.starts_with("windows.") && !is_own(name) && !name.contains(".calls."))
         .filter_map(|name| stem(name, "failed_share"));
+    let of_callers = (metrics.iter())
+        .filter(|name| !name.starts_with("windows.") && !is_own(name))
+        .filter_map(|name| Some(stem(name, "failed_share")?.split_once(".calls.")?.0));
     let can_fail = |scope: &&str| {
         let has = |name| metrics.contains(&format!("{scope}.{name}"));
         has("failed_share") || has("rejected")
@@ -35,7 +38,10 @@ pub(crate) fn failure_scopes<'a>(
         let mut scopes = metric.rmatch_indices('.').map(|(dot, _)| &metric[..dot]);
         scopes.find(can_fail)
     });
-    of_clients.chain(of_limits).map(str::to_owned)
+    of_clients
+        .chain(of_callers)
+        .chain(of_limits)
+        .map(str::to_owned)
 }
 
 impl Report {
@@ -61,8 +67,6 @@ impl Report {
         if has("started") {
             let failed = sum(&["failed", "dropped"]);
             count("visits of", failed, sum(&["started", "dropped"]));
-            // A visit may outlive a call that fails, yet the crowd's latency leaves that call out.
-            count("calls of", self.failed_calls(scope), sum(&["sent"]));
         } else if has("sent") {
             count("requests of", sum(&["failed"]), sum(&["sent"]));
         } else {
@@ -73,6 +77,9 @@ impl Report {
                 sum(&["requests", "rejected", "expired", "refused"]),
             );
         }
+        // A visit or a request may outlive a call that fails, and be the quicker for it.
+        let [failed, sent] = ["failed", "sent"].map(|name| self.sum_over_calls(scope, name));
+        count("calls of", failed, sent);
         counts
     }
 }

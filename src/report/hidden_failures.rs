@@ -130,15 +130,17 @@ impl Report {
 
     /// A crowd's own `failed_share` is of visits, which an optional call or a quorum may save.
     fn failed_share_of_calls(&self, crowd: &str) -> f64 {
-        self.failed_calls(crowd) / self.amount(crowd, "sent").max(1.0)
+        self.sum_over_calls(crowd, "failed") / self.amount(crowd, "sent").max(1.0)
     }
 
-    /// How many of a crowd's calls failed, to any target.
-    pub(super) fn failed_calls(&self, crowd: &str) -> f64 {
-        let calls = format!("{crowd}.calls");
-        let targets = self.names_under(&calls).filter_map(|it| stem(it, "failed"));
-        let targets = targets.filter(|it| !it.contains('.'));
-        let failed = targets.map(|it| self.amount(&format!("{calls}.{it}"), "failed"));
-        failed.fold(0.0, |sum, count| sum + count)
+    /// A count such as `failed`, over the calls of a crowd or a service to any target.
+    pub(super) fn sum_over_calls(&self, caller: &str, count: &str) -> f64 {
+        let calls = format!("{caller}.calls");
+        let targets = self
+            .names_under(&calls)
+            .filter_map(|name| stem(name, count));
+        let targets = targets.filter(|target| !target.contains('.'));
+        let counts = targets.map(|target| self.amount(&format!("{calls}.{target}"), count));
+        counts.fold(0.0, |sum, count| sum + count)
     }
 }

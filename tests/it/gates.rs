@@ -97,6 +97,52 @@ fn a_side_that_fails_more_fails_a_limit_that_it_is_within() {
 }
 
 #[test]
+fn a_side_whose_service_fails_more_of_its_optional_calls_fails() {
+    let scenario = "duration = '1s'
+        services = [
+          { name = 'api', workers = 'unlimited', steps = [{ call = 'db', optional = true }] },
+          { name = 'db', workers = 'unlimited', service = 'exp(10ms)' },
+        ]
+        clients = [{ rate = '100/s', call = 'api' }]
+        [variants.patient]
+        [variants.hasty]
+        services.api.steps = [{ call = 'db', optional = true, timeout = '1ms' }]";
+    let [patient, hasty] = ["patient", "hasty"]
+        .map(|name| stored_sweep(scenario, &format!("--seeds 0..3 --variant {name}")));
+    let files = [("both", scenario), ("a", &patient), ("b", &hasty)];
+    for sides in ["both --seeds 0..3", "a b"] {
+        verdicts(&files, &format!("compare {sides} {P99}"))
+            .agree("PASSED")
+            .exits(1)
+            .says(&["of the calls of services.api; the baseline fails 0%"]);
+    }
+}
+
+#[test]
+fn a_side_that_collapses_in_a_few_runs_is_undecided() {
+    // The crash lasts for half of the run, and comes within it in about one seed of ten.
+    let scenario = format!(
+        "faults = [{{ kind = 'crash', target = 'services.db', at = '0s..10s', for = '0s' }}]\n{CALM}"
+    );
+    let flags = format!("--vary faults.0.for=0s,500ms {P99}");
+    let few = format!("{flags} --seeds 0..20");
+    verdicts(&[("a", &scenario)], &format!("compare a {few}"))
+        .agree("PASSED")
+        .exits(1)
+        .says(&["? no more failures", "may fail more than the baseline"]);
+    let output = gate(&scenario, &few);
+    assert_eq!(output["limits"][0]["status"], "held");
+    let regression = &output["sides"][1]["regressions"][0];
+    assert_eq!(regression["status"], "undecided");
+    assert!(
+        regression["seeds_needed"].as_u64() > Some(20),
+        "{regression}"
+    );
+    let output = gate(&scenario, &format!("{flags} --seeds 0..200"));
+    assert_eq!(output["sides"][1]["regressions"][0]["status"], "broken");
+}
+
+#[test]
 fn a_side_that_fails_a_check_or_threshold_more_often_fails() {
     let judged = format!("thresholds.services.db.requests = '< 500'\n{CALM}");
     let lossy = "firm = { service = '1ms', sync = '10ms' }

@@ -247,9 +247,10 @@ impl MeasuredOfSides {
     }
 
     /// A run reports only the scopes of these, so there is one for each scope whose failures count.
-    /// The scope of a limit has that limit's metric.
+    /// A crowd has `failed`, and an actor `rejected`.
     fn metrics(&self) -> Vec<String> {
-        let of_failures = (self.failure_scopes.iter()).map(|scope| format!("{scope}.failed"));
+        let of_failures = (self.failure_scopes.iter())
+            .flat_map(|scope| ["failed", "rejected"].map(|count| format!("{scope}.{count}")));
         let shown = self.named.iter().chain(&self.headlines).cloned();
         distinct(shown.chain(of_failures))
     }

@@ -3,12 +3,17 @@
 
 use super::samples::{Observation, TwoSamples};
 use super::side::{RunFailures, SideRuns};
-use crate::report::{Difference, Regression};
+use crate::report::{Difference, LimitStatus, Regression};
 
 /// How many standard errors a 95% interval reaches, given many samples.
 const STANDARD_ERRORS: f64 = 1.96;
+/// No number of runs shows that two shares are the same. So it must be sure only that a side fails
+/// at most this much more than the baseline, as a share of what the baseline fails,
+const TOLERATED_RISE: f64 = 0.5;
+/// and this share of all the work besides.
+const TOLERATED_SHARE: f64 = 0.001;
 
-/// The visits, requests, checks and thresholds that `side` fails more of, beyond noise.
+/// The visits, requests, checks and thresholds that `side` fails more of, or may fail far more of.
 pub(super) fn regressions(baseline: &SideRuns, side: &SideRuns) -> Vec<Regression> {
     let of_work = side.failure_counts.iter().filter_map(|(name, counts)| {
         regression(name.clone(), baseline.failure_counts.get(name)?, counts)
@@ -26,13 +31,49 @@ fn regression(name: String, baseline: &[RunFailures], side: &[RunFailures]) -> O
         return None;
     }
     let samples = TwoSamples::new(&shares(baseline), &shares(side));
-    let is_worse = samples.difference() == Difference::Higher || is_always_worse(baseline, side);
+    let status = if samples.difference() == Difference::Higher || is_always_worse(baseline, side) {
+        LimitStatus::Broken
+    } else {
+        judge_unclear_rise(&samples, baseline, side)
+    };
     let (baseline, side) = samples.means();
-    is_worse.then_some(Regression {
+    (status != LimitStatus::Held).then_some(Regression {
         name,
         baseline,
         side,
+        status,
     })
+}
+
+/// A few runs that collapse widen the interval until it holds zero, which must not pass for no change.
+fn judge_unclear_rise(
+    samples: &TwoSamples,
+    baseline: &[RunFailures],
+    side: &[RunFailures],
+) -> LimitStatus {
+    let (before, after) = samples.means();
+    if after <= before {
+        return LimitStatus::Held;
+    }
+    // With this added to both sides, one limit on their ratio allows for both tolerances.
+    let offset = TOLERATED_SHARE / TOLERATED_RISE;
+    let [baseline, side] = [baseline, side].map(|runs| {
+        Vec::from_iter(
+            shares(runs)
+                .into_iter()
+                .map(|(seed, share)| (seed, share + offset)),
+        )
+    });
+    match TwoSamples::new(&baseline, &side).judge(TOLERATED_RISE) {
+        LimitStatus::Undecided { seeds_needed } => LimitStatus::Undecided {
+            // It is also settled once the rise is beyond noise.
+            seeds_needed: seeds_needed
+                .into_iter()
+                .chain(samples.seeds_needed(0.0))
+                .min(),
+        },
+        decided => decided,
+    }
 }
 
 fn shares(runs: &[RunFailures]) -> Vec<Observation> {

@@ -134,7 +134,7 @@ impl TwoSamples {
     }
 
     /// How many runs on each side would most likely decide a limit, if the change is as it seems.
-    fn seeds_needed(&self, limit: f64) -> Option<u64> {
+    pub fn seeds_needed(&self, limit: f64) -> Option<u64> {
         let runs = self.baseline.len().min(self.side.len()) as f64;
         let (variance, _) = self.variance(limit + 1.0);
         let distance = excess(self.means(), limit);

@@ -1,5 +1,7 @@
 //! The summary of a comparison.
 
+use anstyle::Style;
+
 use super::sweep::{mean_over, or_dash};
 use crate::report::human::{Count, Quantity};
 use crate::report::outline::{Block, Outline};
@@ -102,11 +104,7 @@ impl ComparisonReport {
     fn limit_table(&self) -> Table {
         let mut table = Table::new(3);
         for result in &self.limits {
-            let (mark, style) = match result.status {
-                LimitStatus::Held => ('✓', PLAIN),
-                LimitStatus::Broken => ('✗', BAD),
-                LimitStatus::Undecided { .. } => ('?', WARN),
-            };
+            let (mark, style) = mark_of(result.status);
             table.row([
                 Cell::new(format_args!("  {mark} {}", result.limit), style),
                 Cell::new(&self.sides[result.side].label, NAME),
@@ -115,13 +113,22 @@ impl ComparisonReport {
         }
         for side in &self.sides {
             for regression in &side.regressions {
+                let (mark, style) = mark_of(regression.status);
                 table.row([
-                    Cell::new("  ✗ no more failures", BAD),
+                    Cell::new(format_args!("  {mark} no more failures"), style),
                     Cell::new(&side.label, NAME),
-                    Cell::new(regression, BAD),
+                    Cell::new(regression, style),
                 ]);
             }
         }
         table
+    }
+}
+
+fn mark_of(status: LimitStatus) -> (char, Style) {
+    match status {
+        LimitStatus::Held => ('✓', PLAIN),
+        LimitStatus::Broken => ('✗', BAD),
+        LimitStatus::Undecided { .. } => ('?', WARN),
     }
 }
