@@ -1,30 +1,29 @@
 //! Judges how long after each fault's end things were as before. `docs/faults.md` has the rule.
 //!
-//! A queue's latency wanders too much for single intervals to be judged. So what exceeds the usual
-//! level is summed, as in a CUSUM chart. The sum peaks where the trouble ends. Chance makes peaks too,
-//! so one counts only if it dwarfs those of the calm time before the fault.
+//! Failures and latency have bad spells by chance too. So a spell counts only if it goes on from a
+//! fault that plainly did something, or dwarfs those of the calm time before the fault.
+
+mod impact;
+mod symptom;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use crate::engine::{Fault, Mergeable, OutcomeCounts, Outcomes, Stats};
+use self::symptom::{Symptom, total};
+use crate::engine::{Fault, OutcomeCounts, Outcomes, Stats};
 use crate::report::{FaultTime, Metrics, Recovery};
 use crate::scenario::Scenario;
 use crate::value::{Metric, NEVER, Nanos, recovery_metric, seconds};
 
 /// The fewest outcomes that show a level.
 const FEWEST: u64 = 10;
-/// How many times its usual level still counts as that level.
-const TOLERANCE: f64 = 1.5;
-/// What is allowed besides, for the error in a level that few outcomes show.
-const DOUBT: f64 = 3.0;
-/// How many times the noise the excess must reach, in trouble that goes on from the fault.
-const LASTING_TROUBLE: f64 = 10.0;
-/// The same for trouble that begins after things had calmed down. There are many more times at
-/// which chance could start that.
-const NEW_TROUBLE: f64 = 100.0;
-/// Trouble is over once the sum has fallen from its peak by this share of the noise.
-const RELIEF: f64 = 0.2;
+
+/// When a fault lasted.
+struct FaultSpan {
+    span: Range<Nanos>,
+    /// How much working time it can have taken from its target, in nanoseconds.
+    lost: f64,
+}
 
 /// Why a fault has no recovery time.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -47,7 +46,12 @@ pub(super) fn faults(
     for (index, it) in &scheduled {
         let game = scenario.topology().games().find(|game| it.fault.hits(game));
         let faults = by_subject.entry(game.unwrap_or(Outcomes::OF_VISITS));
-        faults.or_default().push((*index, it.at..it.at + it.lasts));
+        let speed = it.fault.factor.map_or(0.0, f64::recip);
+        let span = FaultSpan {
+            span: it.at..it.at + it.lasts,
+            lost: it.lasts as f64 * (1.0 - speed),
+        };
+        faults.or_default().push((*index, span));
     }
     let mut recoveries = vec![None; scheduled.len()];
     for (subject, faults) in by_subject {
@@ -83,25 +87,25 @@ pub(super) fn faults(
 }
 
 /// The recovery time of each of `faults`, which are in order of their starts, or why it has none.
-fn judge(outcomes: &Outcomes, faults: &[Range<Nanos>]) -> Vec<Result<Nanos, NoRecovery>> {
+fn judge(outcomes: &Outcomes, faults: &[FaultSpan]) -> Vec<Result<Nanos, NoRecovery>> {
     // What was due in a span, unless it lasted into the fault that ends that span.
     let undisturbed = |span: Range<Nanos>| {
         (outcomes.within(span.clone())).filter(move |(_, it)| it.last_end <= span.end)
     };
     let (mut usual, mut calm_since) = (Vec::new(), Some(0));
     let (mut times, mut end) = (Vec::new(), 0);
-    for (index, fault) in faults.iter().enumerate() {
+    for (index, FaultSpan { span: fault, .. }) in faults.iter().enumerate() {
         if let Some(since) = calm_since.take() {
             usual.extend(undisturbed(since..fault.start).map(|(_, &counts)| counts));
         }
         end = fault.end.max(end);
-        let next = faults.get(index + 1).map_or(NEVER, |it| it.start);
+        let next = faults.get(index + 1).map_or(NEVER, |next| next.span.start);
         if next < end {
             continue;
         }
-        let first_start = faults[times.len()].start;
-        let during = outcomes.within(first_start..end).map(|(_, counts)| counts);
-        let back = back_at(&usual, during, end, undisturbed(end..next));
+        let open = &faults[times.len()..=index];
+        let after = Vec::from_iter(undisturbed(end..next).map(|(until, &counts)| (until, counts)));
+        let back = back_at(outcomes, &usual, open, end, &after);
         // Trouble that lasts into the next fault ends with that one's.
         let carried = outcomes
             .within(end..next)
@@ -110,110 +114,49 @@ fn judge(outcomes: &Outcomes, faults: &[Range<Nanos>]) -> Vec<Result<Nanos, NoRe
         if next != NEVER && back.is_err_and(|why| why == NoRecovery::Never || has_backlog) {
             continue;
         }
-        let open = &faults[times.len()..=index];
-        times.extend(open.iter().map(|fault| back.map(|at| at - fault.end)));
+        times.extend(open.iter().map(|fault| back.map(|at| at - fault.span.end)));
         calm_since = back.ok();
     }
     times
 }
 
-/// The time from which the intervals `after` a fault's `end` are like the `calm` ones.
-fn back_at<'a>(
+/// The time from which the intervals `after` the `end` of some faults are like the `calm` ones.
+fn back_at(
+    outcomes: &Outcomes,
     calm: &[OutcomeCounts],
-    during: impl Iterator<Item = &'a OutcomeCounts> + Clone,
+    faults: &[FaultSpan],
     end: Nanos,
-    after: impl Iterator<Item = (Nanos, &'a OutcomeCounts)> + Clone,
+    after: &[(Nanos, OutcomeCounts)],
 ) -> Result<Nanos, NoRecovery> {
-    let mut usual = OutcomeCounts::default();
-    calm.iter().for_each(|&counts| usual.merge(counts));
-    if usual.ok < FEWEST {
+    if total(calm).ok < FEWEST {
         return Err(NoRecovery::TooFew);
     }
-    let symptoms = [Symptom::failures(&usual), Symptom::latency(&usual)];
-    let ends =
-        (symptoms.iter()).filter_map(|symptom| symptom.end(calm, during.clone(), after.clone()));
-    let back = ends.max().unwrap_or(end);
-    let since = after.clone().filter(|&(until, _)| until > back);
+    let start = faults[0].span.start;
+    let during = Vec::from_iter(outcomes.within(start..end).map(|(_, &counts)| counts));
+    let (failures, latency) = (Symptom::failures(calm), Symptom::latency(calm));
+    // A fault that takes less time away than a request needs leaves no backlog to speak of.
+    let is_large = faults.iter().map(|fault| fault.lost).sum::<f64>() > latency.usual;
+    let has_failed = is_large && impact::has_failed(&failures, &during);
+    let has_stalled = || (faults.iter()).any(|fault| impact::has_stalled(outcomes, &fault.span));
+    let has_delayed =
+        has_failed || (is_large && (impact::has_slowed(calm, &during) || has_stalled()));
+
+    let mut spells = failures.spells(calm, &during, after, has_failed);
+    spells.extend(latency.spells(calm, &during, after, has_delayed));
+    spells.sort_by_key(|spell| spell.start);
+    // The requests that met the fault may still be retried, and bring the trouble back.
+    let last_retry = total(&during).last_end;
+    let mut back = end;
+    for spell in spells {
+        // What comes after a calm as long as the trouble was has another cause.
+        if spell.start <= back.max(last_retry).saturating_add(back - start) {
+            back = back.max(spell.end);
+        }
+    }
+    let since = after.iter().filter(|&&(until, _)| until > back);
     match since.map(|(_, counts)| counts.count()).sum() {
         FEWEST.. => Ok(back),
         _ if back > end => Err(NoRecovery::Never),
         _ => Err(NoRecovery::TooFew),
-    }
-}
-
-/// Something that trouble raises, as an amount for each request: failures, or latency.
-struct Symptom {
-    /// An interval's amount, and the number of requests that make it up.
-    read: fn(&OutcomeCounts) -> (f64, f64),
-    usual: f64,
-    /// The most that still counts as usual.
-    limit: f64,
-    /// What a single request can add, so that a calm without any noise does not make it all trouble.
-    least_noise: f64,
-}
-
-impl Symptom {
-    fn failures(usual: &OutcomeCounts) -> Self {
-        let (failed, all) = (usual.failed as f64, usual.count() as f64);
-        Self {
-            read: |counts| (counts.failed as f64, counts.count() as f64),
-            usual: failed / all,
-            limit: (TOLERANCE * failed + DOUBT) / all,
-            least_noise: 1.0,
-        }
-    }
-
-    fn latency(usual: &OutcomeCounts) -> Self {
-        let answers = usual.ok as f64;
-        let mean = usual.latency as f64 / answers;
-        Self {
-            read: |counts| (counts.latency as f64, counts.ok as f64),
-            usual: mean,
-            limit: mean * (TOLERANCE + DOUBT / answers.sqrt()),
-            least_noise: mean,
-        }
-    }
-
-    fn excess(&self, counts: &OutcomeCounts, level: f64) -> f64 {
-        let (amount, requests) = (self.read)(counts);
-        amount - level * requests
-    }
-
-    /// The most by which any stretch of the calm time exceeded the usual level.
-    fn noise(&self, calm: &[OutcomeCounts]) -> f64 {
-        let (mut sum, mut highest) = (0.0_f64, self.least_noise);
-        for counts in calm {
-            sum = (sum + self.excess(counts, self.usual)).max(0.0);
-            highest = highest.max(sum);
-        }
-        highest
-    }
-
-    /// When the last trouble ended that chance does not explain, if any came after the fault.
-    fn end<'a>(
-        &self,
-        calm: &[OutcomeCounts],
-        during: impl Iterator<Item = &'a OutcomeCounts>,
-        after: impl Iterator<Item = (Nanos, &'a OutcomeCounts)>,
-    ) -> Option<Nanos> {
-        let noise = self.noise(calm);
-        let add = |sum: f64, counts| sum + self.excess(counts, self.limit);
-        let mut sum = during.fold(0.0, |sum, counts| add(sum, counts).max(0.0));
-        let (mut peak, mut needed, mut end) = (sum, LASTING_TROUBLE * noise, None);
-        for (until, counts) in after {
-            sum = add(sum, counts);
-            if sum > peak {
-                peak = sum;
-                if peak > needed {
-                    end = Some(until);
-                }
-            }
-            if sum < peak - RELIEF * noise {
-                sum = 0.0;
-                peak = 0.0;
-                needed = NEW_TROUBLE * noise;
-            }
-        }
-        end
     }
 }

@@ -112,7 +112,11 @@ fn recovery_times(service: &str, rate: u32, fault: &str, seeds: u32) -> Vec<f64>
         clients = [{{ rate = '{rate}/s', call = 'db' }}]
         faults = [{{ {fault}, target = 'services.db', at = '5s', for = '1s' }}]"
     );
-    let lines = piped("sweep", &scenario, &format!("--seeds 0..{seeds} --json -")).stdout;
+    sweep_times(&scenario, seeds)
+}
+
+fn sweep_times(scenario: &str, seeds: u32) -> Vec<f64> {
+    let lines = piped("sweep", scenario, &format!("--seeds 0..{seeds} --json -")).stdout;
     let time = |line: &str| line.parse::<Value>().unwrap()["metrics"]["faults.0.recovery"].as_f64();
     let times = Vec::from_iter(
         lines
@@ -139,4 +143,46 @@ fn a_real_backlog_is_found_among_the_same_noise() {
     let times = recovery_times("exp(10ms)", 300, "kind = 'pause'", 20);
     let mean = times.iter().sum::<f64>() / 20.0;
     assert!((2.6..3.4).contains(&mean), "{times:?}");
+}
+
+/// The recovery times of 40 seeds, shortest first, for a pause of a second at `at` seconds. One
+/// worker serves `db`, and nothing calls `spare`.
+fn after_a_pause(target: &str, at: u32, service: &str, rate: u32, timeout: &str) -> Vec<f64> {
+    let scenario = format!(
+        "duration = '32s'
+        services = [{{ name = 'db', service = '{service}' }}, {{ name = 'spare' }}]
+        clients = [{{ rate = '{rate}/s', call = 'db', timeout = '{timeout}' }}]
+        faults = [{{ kind = 'pause', target = 'services.{target}', at = '{at}s', for = '1s' }}]"
+    );
+    let mut times = sweep_times(&scenario, 40);
+    times.sort_by(f64::total_cmp);
+    times
+}
+
+#[test]
+fn a_backlog_is_found_however_noisy_or_short_the_calm_was() {
+    // The pause leaves 80 requests, which are worked off at 20 a second. That takes 4 s, with a
+    // standard deviation of 1.3 s.
+    for (at, timeout) in [(10, "1m"), (1, "1m"), (10, "200ms")] {
+        let times = after_a_pause("db", at, "exp(10ms)", 80, timeout);
+        assert!(times[0] > 1.0 && times[39] < 12.0, "{at}: {times:?}");
+        assert!((3.3..4.7).contains(&times[20]), "{at}: {times:?}");
+    }
+}
+
+#[test]
+fn a_backlog_is_found_under_a_long_tail() {
+    // The 50 requests of the pause mostly take under 0.5 s, as do those that come in each second
+    // after it. In a few runs one of them takes many seconds.
+    let times = after_a_pause("db", 10, "lognormal(2ms, 200ms)", 50, "10m");
+    assert!(times[2] > 0.0 && times[31] < 6.0, "{times:?}");
+    assert!((1.0..2.5).contains(&times[20]), "{times:?}");
+}
+
+#[test]
+fn a_pause_that_no_request_meets_needs_no_recovery() {
+    for (at, service, rate) in [(10, "exp(10ms)", 90), (1, "exp(10ms)", 80)] {
+        let times = after_a_pause("spare", at, service, rate, "10m");
+        assert!(times[37] <= 1.0, "{at} {service}: {times:?}");
+    }
 }
