@@ -1,6 +1,6 @@
 //! What a column's heading, or a row's label, says about the numbers that go with it.
 
-use super::unit;
+use super::{ranks, unit};
 use crate::value::{Rank, time_unit};
 
 /// Words that do not tell one set of latencies from another.
@@ -69,6 +69,28 @@ impl Statistic {
         words.drain(start..start + length);
         words.retain(|word| !FILLER.contains(&word.as_str()));
         Some((statistic, words.join(" ")))
+    }
+
+    /// The same, but a usual percentile may be marked in any way, as in `TP99`, `q0.99` or
+    /// `upper_90`. That suits headings. Among labels, `host99` is more likely a name.
+    pub fn suggested_by(name: &str) -> Option<(Self, String)> {
+        Self::named_by(name).or_else(|| {
+            let mut words = words(name);
+            let (place, statistic) = words.iter().enumerate().find_map(|(place, word)| {
+                let rank = match word.parse() {
+                    Ok(quantile @ ..1.0) => ranks::rank(quantile, 1.0),
+                    _ => format!("p{word}").parse().ok(),
+                };
+                let statistic = Self::Percentile(rank?);
+                statistic
+                    .is_usual_percentile()
+                    .then_some((place, statistic))
+            })?;
+            words.remove(place);
+            // The mark is a letter or two, such as `tp`, and names no series.
+            words.retain(|word| word.len() > 2 && !FILLER.contains(&word.as_str()));
+            Some((statistic, words.join(" ")))
+        })
     }
 
     /// The statistic that some words begin with, and how many of them name it.
@@ -141,26 +163,31 @@ pub(super) fn is_count(heading: &str) -> bool {
     matches!(&words[..], [word] if names.contains(&word.as_str()))
 }
 
-/// How a column tells a request's outcome. Where a file has several, the first kind here decides:
-/// a load tester may expect a 404, or fail a 200 for what it holds.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+/// How a column tells a request's outcome.
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum OutcomeKind {
     /// True or false.
     Success,
     /// An HTTP status, or a word.
     Status,
+    /// Numbers that look like HTTP statuses, but may be sizes or counts.
+    PerhapsStatus,
     /// Empty or false, unless the request failed.
     Error,
 }
 
 impl OutcomeKind {
     pub fn of(heading: &str) -> Option<Self> {
-        match simplified(heading).as_str() {
-            "success" | "ok" | "expectedresponse" => Some(Self::Success),
+        let mut words = words(heading);
+        words.retain(|word| !["is", "has", "was", "message", "msg"].contains(&word.as_str()));
+        match words.concat().as_str() {
+            "success" | "successful" | "succeeded" | "passed" | "ok" | "expectedresponse" => {
+                Some(Self::Success)
+            }
             "status" | "statuscode" | "responsecode" | "httpstatus" | "httpcode" => {
                 Some(Self::Status)
             }
-            "error" | "failed" => Some(Self::Error),
+            "error" | "err" | "failed" | "failure" | "exception" => Some(Self::Error),
             _ => None,
         }
     }

@@ -8,14 +8,17 @@ mod latencies;
 mod number;
 mod outcome;
 mod points;
+mod ranks;
 mod row;
 mod samples;
 mod selection;
 mod sheet;
 mod summary;
+mod sums;
 mod tool;
 mod totals;
 mod unit;
+mod weights;
 
 use std::iter::chain;
 use std::path::PathBuf;
@@ -33,6 +36,7 @@ use points::KEY_RANKS;
 use selection::{Condition, RowSelection};
 use sheet::Sheet;
 use summary::PercentileTable;
+use weights::Weights;
 
 /// How far a delay's mean may be from the one that a summary states, without a warning.
 const MEAN_TOLERANCE: f64 = 0.1;
@@ -54,6 +58,9 @@ pub(super) struct FitCommand {
     /// The column to read: its heading, or its number from 1
     #[arg(long, value_name = "NAME")]
     column: Option<String>,
+    /// The column that says how many requests had each latency, or `none` if each row is one request
+    #[arg(long, value_name = "NAME")]
+    count: Option<String>,
     /// The unit of bare numbers, such as `us`, `ms` or `s`, unless the heading states it
     #[arg(long, value_parser = time_unit)]
     unit: Option<Nanos>,
@@ -125,6 +132,8 @@ fn read(sheet: &Sheet, args: &FitCommand) -> Result<(Data, usize), ScenarioError
     let selection = RowSelection::new(sheet, &args.conditions)?;
     let named = (args.column.as_deref()).map(|name| column::named(sheet, name.trim()));
     let named = named.transpose().map_err(|error| sheet.error(error))?;
+    let weights = Weights::named(sheet, args.count.as_deref());
+    let weights = weights.map_err(|error| sheet.error(error))?;
     let mut units = UnitSources {
         given: args.unit,
         of_tool: None,
@@ -133,7 +142,11 @@ fn read(sheet: &Sheet, args: &FitCommand) -> Result<(Data, usize), ScenarioError
     let is_bound = |&column: &usize| sheet.heading(column).is_some_and(heading::is_upper_bound);
     if let Some(bounds) = sheet.columns().find(is_bound) {
         units.warn_if_overridden(sheet, bounds);
-        let latencies = buckets::read(&selection, bounds, named, units)?;
+        let counts = match weights {
+            Weights::Column(column) => Some(column),
+            Weights::Unstated | Weights::Equal => named,
+        };
+        let latencies = buckets::read(&selection, bounds, counts, units)?;
         return Ok((Data::Buckets(latencies), bounds));
     }
 
@@ -142,8 +155,10 @@ fn read(sheet: &Sheet, args: &FitCommand) -> Result<(Data, usize), ScenarioError
         .or_else(|| summary::first_percentile_column(sheet));
     let column = match known {
         Some(column) => column,
-        None => column::only_numeric(sheet, |column| selection.is_chosen_by(column))
-            .map_err(|error| sheet.error(error))?,
+        None => column::only_numeric(sheet, |column| {
+            selection.is_chosen_by(column) || weights == Weights::Column(column)
+        })
+        .map_err(|error| sheet.error(error))?,
     };
     // A tool's other columns may hold bytes or counts, so its unit is not theirs.
     let is_statistic = sheet
@@ -153,12 +168,14 @@ fn read(sheet: &Sheet, args: &FitCommand) -> Result<(Data, usize), ScenarioError
     units.of_tool = tool.and_then(|(own, unit)| (column == own || is_statistic).then_some(unit));
     units.warn_if_overridden(sheet, column);
 
-    let data = if let Some(summary) = summary::read_columns(&selection, column, units)? {
+    let data = if weights != Weights::Unstated {
+        Data::Samples(samples::read(selection, column, weights, units)?)
+    } else if let Some(summary) = summary::read_columns(&selection, column, units)? {
         Data::Summary(summary)
     } else if let Some(labels) = summary::label_column(&selection, column) {
         Data::Summary(summary::read_rows(&selection, labels, column, units)?)
     } else {
-        Data::Samples(samples::read(selection, column, units)?)
+        Data::Samples(samples::read(selection, column, weights, units)?)
     };
     Ok((data, column))
 }

@@ -5,10 +5,10 @@ use std::ops::Range;
 
 use csv::ReaderBuilder;
 
-use super::heading::simplified;
+use super::heading::{Statistic, simplified};
 use super::number::is_numeric;
 use super::row::SheetRow;
-use super::unit;
+use super::{ranks, unit};
 use crate::scenario::ScenarioError;
 use crate::value::ValueError;
 
@@ -19,7 +19,7 @@ const DELIMITERS: [u8; 5] = [b'\t', b';', b'|', b',', NO_DELIMITER];
 /// Text has no NUL, so this leaves each line whole.
 const NO_DELIMITER: u8 = 0;
 /// How many rows are looked at to tell the layout.
-const PREVIEW_ROWS: usize = 200;
+pub(super) const PREVIEW_ROWS: usize = 200;
 
 impl SheetRow {
     /// Whether it holds a measurement, or tells that one is missing. No heading does either.
@@ -59,7 +59,11 @@ impl<'a> Sheet<'a> {
 
     fn split_by(delimiter: u8, name: &'a str, text: &'a str) -> Self {
         let mut preview = Vec::from_iter(rows(text, delimiter).take(PREVIEW_ROWS));
-        let heading = find_headings(&preview);
+        let heading = if begins_with_ranks(&preview) {
+            Some(0)
+        } else {
+            find_headings(&preview)
+        };
         let headings = heading.map(|index| preview[index].clone());
         let skipped = heading.map_or(0, |index| index + 1);
         preview.drain(..skipped);
@@ -210,6 +214,24 @@ fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = SheetRow> {
     let records = reader.into_records();
     let rows = records.map(|it| SheetRow(it.expect("rows of any width can be read from text")));
     rows.filter(|row| row.filled().next().is_some())
+}
+
+/// Whether the first row heads its columns with bare percentiles, as `time,0.5,0.99` does.
+fn begins_with_ranks(rows: &[SheetRow]) -> bool {
+    let [first, second, ..] = rows else {
+        return false;
+    };
+    let Some(ranks) = ranks::in_order(first.cells()) else {
+        return false;
+    };
+    let is_usual = |&rank| Statistic::Percentile(rank).is_usual_percentile();
+    let has_word_above_number = (first.cells().zip(second.cells())).any(|(above, below)| {
+        above.starts_with(char::is_alphabetic) && below.starts_with(char::is_numeric)
+    });
+    let is_plain = ranks.len() > 1 && ranks.iter().all(is_usual);
+    is_plain
+        || ranks::are_of_summary(&ranks)
+        || (has_word_above_number && ranks.iter().any(is_usual))
 }
 
 /// The fullest row of words that has no data as full above it. Of equally full ones it is the

@@ -25,12 +25,16 @@ fn may_be_summary(label: &str) -> bool {
         return false;
     }
     let words = words(label);
-    let spreads = ["sum", "count", "sd", "std", "stdev", "stddev", "variance"];
+    let summaries = [
+        "all", "overall", "sum", "count", "sd", "std", "stdev", "stddev", "variance",
+    ];
     match Statistic::named_by(label) {
         Some((statistic, series)) if series.is_empty() => {
             statistic.is_usual_percentile() || !label.contains(|c: char| c.is_ascii_digit())
         }
-        _ => words.iter().any(|word| is_total(word)) || spreads.contains(&words.concat().as_str()),
+        _ => {
+            words.iter().any(|word| is_total(word)) || summaries.contains(&words.concat().as_str())
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! `parlor fit`, and the delays that it prints.
 
+mod shapes;
 mod tables;
 
 use rand::{RngExt, SeedableRng};

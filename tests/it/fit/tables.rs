@@ -46,18 +46,18 @@ http_req_duration,1700000001,300.000000,,,,true,,POST,pay,HTTP/1.1,default,,201,
 iteration_duration,1700000001,1400.000000,,,,,,,,,default,,,,,,,
 ";
 
-fn fit(text: &str, flags: &str) -> Finished {
+pub(super) fn fit(text: &str, flags: &str) -> Finished {
     piped("fit", text, flags)
 }
 
 #[track_caller]
-fn delay(text: &str, flags: &str) -> String {
+pub(super) fn delay(text: &str, flags: &str) -> String {
     fit(text, flags).exits(0).stdout.trim_end().to_owned()
 }
 
 /// Asserts that a file gives the same delay as a plain list of these milliseconds.
 #[track_caller]
-fn assert_reads(text: &str, flags: &str, millis: &[f64]) {
+pub(super) fn assert_reads(text: &str, flags: &str, millis: &[f64]) {
     assert_eq!(delay(text, flags), super::fitted(millis), "{flags}\n{text}");
 }
 
@@ -284,12 +284,17 @@ fn what_has_no_true_delay_is_refused_with_the_way_out() {
             "may or may not",
             "`le`",
         ),
-        ("id,ms,count\n1,5,20", "--column ms", "may or may", "rename"),
+        (
+            "id,ms,count\n1,5,20",
+            "--column ms",
+            "may or may",
+            "--count none",
+        ),
         (
             "count,ms\n1,9\n2,7\n3,8\n4,9\n5,7",
             "",
             "may or may not",
-            "rename",
+            "--count none",
         ),
         (
             "metric,value\nwait,1\nbytes,900",

@@ -7,6 +7,7 @@ use crate::cli::console;
 use crate::cli::fit::bare_unit::UnitSources;
 use crate::cli::fit::heading::{Statistic, is_count};
 use crate::cli::fit::number::Notation;
+use crate::cli::fit::ranks;
 use crate::cli::fit::row::SheetRow;
 use crate::cli::fit::selection::RowSelection;
 use crate::cli::fit::sheet::Sheet;
@@ -19,7 +20,15 @@ const MOST_FAILED: f64 = 0.01;
 
 /// The statistic that a column holds, and its series.
 fn statistic(sheet: &Sheet, column: usize) -> Option<(Statistic, String)> {
-    Statistic::named_by(sheet.heading(column)?)
+    let heading = sheet.heading(column)?;
+    let Some(number) = ranks::number(heading) else {
+        return Statistic::suggested_by(heading);
+    };
+    let whole = ranks::whole(sheet.headings.as_ref()?.cells().filter_map(ranks::number));
+    Some((
+        Statistic::Percentile(ranks::rank(number, whole)?),
+        String::new(),
+    ))
 }
 
 /// A column of the sheet's percentiles, if it has several and all are of one series.
@@ -50,7 +59,8 @@ pub(in crate::cli::fit) fn read_columns(
             Statistic::Percentile(rank) => Some(rank),
             Statistic::Mean => None,
         });
-    check_ranks(sheet, ranks)?;
+    let subject = format!("the figures under `{}`", sheet.column_name(chosen));
+    check_ranks(sheet, &subject, ranks)?;
     let indices = Vec::from_iter(columns.iter().map(|&(column, _)| column));
     let row = choose_row(selection, &indices)?;
     check_failures(selection, &row)?;

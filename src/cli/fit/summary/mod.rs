@@ -38,7 +38,7 @@ impl PercentileTable {
             }
         }
         ranked.sort_by_key(|&(rank, _)| rank);
-        check_ranks(sheet, ranked.iter().map(|&(rank, _)| rank))?;
+        check_ranks(sheet, "these figures", ranked.iter().map(|&(rank, _)| rank))?;
         for &[(low_rank, low), (high_rank, high)] in ranked.array_windows() {
             if high.time < low.time {
                 let (low_time, high_time) = (Time(low.time), Time(high.time));
@@ -76,6 +76,7 @@ impl PercentileTable {
 /// Refuses a summary that leaves the typical latency or the tail to be made up.
 fn check_ranks(
     sheet: &Sheet,
+    subject: &str,
     mut ranks: impl Iterator<Item = Rank> + Clone,
 ) -> Result<(), ScenarioError> {
     let median = Rank::percent(50);
@@ -83,7 +84,9 @@ fn check_ranks(
     if has_body && ranks.any(|rank| rank > median) {
         return Ok(());
     }
-    let cause = "these figures sum up many requests, and too few are percentiles to make a delay";
-    let help = "give p50 and at least one higher percentile, or the latency of each request";
+    let cause =
+        format!("{subject} sum up many requests, and too few are percentiles to make a delay");
+    let help = "give p50 and at least one higher percentile, or the latency of each request; \
+                if each row is one request already, add `--count none`";
     Err(sheet.error(ValueError::new(cause, help)))
 }

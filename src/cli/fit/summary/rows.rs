@@ -4,16 +4,14 @@ use std::collections::BTreeMap;
 
 use super::{Figure, PercentileTable};
 use crate::cli::fit::bare_unit::UnitSources;
-use crate::cli::fit::heading::{Statistic, is_rank};
+use crate::cli::fit::heading::{Statistic, is_count, is_rank};
 use crate::cli::fit::number::{Notation, is_numeric};
 use crate::cli::fit::row::SheetRow;
 use crate::cli::fit::selection::RowSelection;
-use crate::cli::fit::unit;
+use crate::cli::fit::sheet::PREVIEW_ROWS;
+use crate::cli::fit::{ranks, unit};
 use crate::scenario::ScenarioError;
-use crate::value::{Rank, ValueError};
-
-/// How many rows are looked at to tell whether their labels are percentiles.
-const PREVIEW_ROWS: usize = 200;
+use crate::value::ValueError;
 
 /// The column that says which percentile each row is, if there is one.
 pub(in crate::cli::fit) fn label_column(
@@ -38,8 +36,25 @@ pub(in crate::cli::fit) fn label_column(
         labels.len() * 2 >= preview.len()
             && (labels.iter().any(is_named) || (labels.iter().any(is_usual) && is_rising))
     };
+    // Whatever their heading and however they are marked, a summary's ranks are a telling series.
+    let has_series = |column: usize| {
+        let cells = || preview.iter().map(|row| row.text(column));
+        let marked = cells().filter(|cell| !is_numeric(cell)).filter_map(|cell| {
+            match Statistic::suggested_by(cell)?.0 {
+                Statistic::Percentile(rank) => Some(rank),
+                Statistic::Mean => None,
+            }
+        });
+        let marked = Some(Vec::from_iter(marked)).filter(|ranks| ranks.is_sorted_by(|a, b| a < b));
+        let mut series = marked.into_iter().chain(ranks::in_order(cells()));
+        let is_time_or_count = |heading| unit::stated_in(heading).is_some() || is_count(heading);
+        !sheet.heading(column).is_some_and(is_time_or_count)
+            && series.any(|ranks| ranks.len() * 2 >= preview.len() && ranks::are_of_summary(&ranks))
+    };
     let mut others = sheet.columns().filter(|&column| column != time_column);
-    others.find(|&column| sheet.heading(column).is_some_and(is_rank) || has_percentiles(column))
+    others.find(|&column| {
+        sheet.heading(column).is_some_and(is_rank) || has_percentiles(column) || has_series(column)
+    })
 }
 
 /// Rows with other labels, such as `count` or `stddev`, are passed over.
@@ -91,34 +106,27 @@ struct RankLabels {
 
 impl RankLabels {
     fn new(selection: &RowSelection, column: usize) -> Self {
-        let mut numbers = selection.rows().filter_map(|row| number(row.text(column)));
-        let has_percents = numbers.any(|number| number > 1.0);
+        let numbers = selection
+            .rows()
+            .filter_map(|row| ranks::number(row.text(column)));
         Self {
             column,
-            whole: if has_percents { 100.0 } else { 1.0 },
+            whole: ranks::whole(numbers),
         }
     }
 
     fn statistic(&self, row: &SheetRow) -> Result<Option<Statistic>, ValueError> {
         let label = row.text(self.column);
         if !is_numeric(label) {
-            return Ok(Statistic::named_by(label).map(|(statistic, _)| statistic));
+            return Ok(Statistic::suggested_by(label).map(|(statistic, _)| statistic));
         }
-        match number(label).map(|number| number / self.whole) {
-            Some(share @ 0.0..=1.0) => {
-                let rank = Rank((share * Rank::MAX.0 as f64).round() as u64);
-                Ok(Some(Statistic::Percentile(rank)))
-            }
-            _ => Err(ValueError::quoting(
+        match ranks::number(label).and_then(|number| ranks::rank(number, self.whole)) {
+            Some(rank) => Ok(Some(Statistic::Percentile(rank))),
+            None => Err(ValueError::quoting(
                 label,
                 "is not a percentile",
                 "write one like `p99.9`, `99.9` or `0.999`",
             )),
         }
     }
-}
-
-/// No percentile has thousands, so a comma can only set off decimals.
-fn number(label: &str) -> Option<f64> {
-    label.replace(',', ".").parse().ok()
 }
