@@ -162,11 +162,11 @@ fn after_a_pause(target: &str, at: u32, service: &str, rate: u32, timeout: &str)
 #[test]
 fn a_backlog_is_found_however_noisy_or_short_the_calm_was() {
     // The pause leaves 80 requests, which are worked off at 20 a second. That takes 4 s, with a
-    // standard deviation of 1.3 s.
+    // standard deviation of 1.3 s. The median is a little less, with a standard error of 0.3 s.
     for (at, timeout) in [(10, "1m"), (1, "1m"), (10, "200ms")] {
         let times = after_a_pause("db", at, "exp(10ms)", 80, timeout);
         assert!(times[0] > 1.0 && times[39] < 12.0, "{at}: {times:?}");
-        assert!((3.3..4.7).contains(&times[20]), "{at}: {times:?}");
+        assert!((3.0..4.8).contains(&times[20]), "{at}: {times:?}");
     }
 }
 
