@@ -55,18 +55,18 @@ impl Report {
 
     /// The service that lost the most requests by being down or cut off, with how many it lost.
     fn worst_outage(&self) -> Option<(&str, Constraint, f64)> {
-        let crashed = self.services().filter_map(|service| {
-            let is_notable = self.share_of_arrivals(service, &["refused"]) >= UNSERVED;
-            is_notable.then(|| (service, Constraint::Down, self.amount(service, "refused")))
-        });
-        let cut_off = self.services().filter_map(|service| {
+        let is_cut_off = |service: &&str| {
             let mut partitions = self.faults.iter().filter(|fault| fault.kind == "partition");
-            partitions.find(|fault| is_or_is_within(&fault.target, service))?;
-            let (timeouts, attempts) = self.timeouts_and_attempts(service);
-            let is_notable = timeouts / attempts.max(1.0) >= UNSERVED;
-            is_notable.then_some((service, Constraint::Unreachable, timeouts))
+            partitions.any(|fault| is_or_is_within(&fault.target, service))
+        };
+        let crashed = self.services().map(|service| (service, Constraint::Down));
+        let cut_off = self.services().filter(is_cut_off);
+        let cut_off = cut_off.map(|service| (service, Constraint::Unreachable));
+        let notable = crashed.chain(cut_off).filter_map(|(service, state)| {
+            let outage = self.outage(service, state);
+            (outage.share() >= UNSERVED).then_some((service, state, outage.lost()))
         });
-        crashed.chain(cut_off).max_by(|a, b| a.2.total_cmp(&b.2))
+        notable.max_by(|a, b| a.2.total_cmp(&b.2))
     }
 
     /// Counts the attempts of all of a service's callers.

@@ -32,8 +32,16 @@ impl Report {
 
     /// What these counts add up to, as a share of the requests that reached a service.
     pub(super) fn share_of_arrivals(&self, service: &str, counts: &[&str]) -> f64 {
-        let sum = |names: &[&str]| names.iter().map(|it| self.amount(service, it)).sum::<f64>();
-        sum(counts) / sum(&["requests", "rejected", "expired", "refused"]).max(1.0)
+        self.total(service, counts) / self.arrivals(service).max(1.0)
+    }
+
+    /// How many requests reached a service.
+    pub(super) fn arrivals(&self, service: &str) -> f64 {
+        self.total(service, &["requests", "rejected", "expired", "refused"])
+    }
+
+    fn total(&self, scope: &str, counts: &[&str]) -> f64 {
+        counts.iter().map(|name| self.amount(scope, name)).sum()
     }
 
     /// The share of the requests that reached a service which it had no room or time for.

@@ -74,19 +74,7 @@ impl CallGraph<'_> {
                     format!("Its workers would be full at about {room} times this load."),
                 ]
             }
-            Constraint::Down => {
-                let refused = share(report.share_of_arrivals(name, &["refused"]));
-                vec![format!(
-                    "{name} crashed, and refused {refused} of its requests."
-                )]
-            }
-            Constraint::Unreachable => {
-                let (timeouts, attempts) = report.timeouts_and_attempts(name);
-                let timed_out = share(timeouts / attempts);
-                vec![format!(
-                    "{name} was cut off, and {timed_out} of the attempts to reach it timed out."
-                )]
-            }
+            Constraint::Down | Constraint::Unreachable => vec![outage(report, it)],
             Constraint::Saturated => vec![format!("{name} is saturated: {load}.")],
             Constraint::Backlogged => {
                 vec![format!(
@@ -166,6 +154,28 @@ impl CallGraph<'_> {
             format!("{extent} at {worst}: {} of what it served.", share(part)),
         ];
         Finding::new("Wasted work", part >= NOTABLE, sentences)
+    }
+}
+
+/// What it cost that a service was down or cut off.
+fn outage(report: &Report, Bottleneck { service, state, .. }: &Bottleneck) -> String {
+    let outage = report.outage(service, *state);
+    let lost = share(outage.share());
+    let breakers = if outage.stopped > 0.0 {
+        " or were stopped by a breaker"
+    } else {
+        ""
+    };
+    match state {
+        Constraint::Down if breakers.is_empty() => {
+            format!("{service} crashed, and refused {lost} of its requests.")
+        }
+        Constraint::Down => {
+            format!("{service} crashed, and {lost} of its requests were refused{breakers}.")
+        }
+        _ => format!(
+            "{service} was cut off, and {lost} of the attempts to reach it timed out{breakers}."
+        ),
     }
 }
 

@@ -46,6 +46,7 @@ mod layers;
 #[cfg(feature = "cli")]
 mod markdown;
 #[cfg(feature = "cli")]
+mod outage;
 mod outline;
 #[cfg(feature = "cli")]
 mod page;

@@ -24,7 +24,7 @@ pub(crate) enum WarningKind {
     IdleCrowd,
     /// An actor got more than it could serve, and its queue still grew when the load ended.
     QueueGrowing,
-    /// An actor got more work than its workers can do, and the rest was turned away.
+    /// An actor got more work than its workers can do while the load lasts.
     Overloaded,
     /// Most of an actor's requests came after the load had ended, so its rates leave them out.
     AfterLoad,

@@ -4,6 +4,7 @@ mod assemble;
 mod audit;
 #[cfg(test)]
 mod deadlock_tests;
+mod demand;
 mod every;
 mod limits;
 mod memory;

@@ -2,7 +2,8 @@
 
 use std::cmp::Reverse;
 
-use crate::engine::{Backlog, Stats, WindowId};
+use super::demand::Demand;
+use crate::engine::{Backlog, Stats};
 use crate::report::human::{Count, Quantity};
 use crate::report::{Warning, WarningKind};
 use crate::scenario::Scenario;
@@ -17,11 +18,7 @@ const FEWEST_LATE: u64 = 10;
 pub(super) fn overloads(scenario: &Scenario, stats: &Stats) -> Vec<Warning> {
     let mut actors = Vec::from_iter(&stats.backlogs);
     actors.sort_by_key(|(_, backlog)| Reverse(backlog.waiting + backlog.shed));
-    let has_drops = (stats.measured()).any(|(_, scope)| scope.get("dropped") > 0);
-    let admitted_share = |actor: &str| {
-        let crowds = has_drops.then(|| scenario.topology().crowds_behind(actor));
-        stats.admitted_share(WindowId::MEASURED, &crowds.unwrap_or_default())
-    };
+    let demand = Demand::new(scenario, stats);
     let find = |judge: &dyn Fn(&str, &Backlog) -> Option<Warning>| {
         let warnings = actors
             .iter()
@@ -30,7 +27,7 @@ pub(super) fn overloads(scenario: &Scenario, stats: &Stats) -> Vec<Warning> {
         (!warnings.is_empty()).then_some(warnings)
     };
     find(&growing_queue)
-        .or_else(|| find(&|actor, backlog| shed_load(actor, backlog, admitted_share(actor))))
+        .or_else(|| find(&|actor, backlog| excess_work(actor, backlog, &demand)))
         .or_else(|| find(&late_work))
         .unwrap_or_default()
 }
@@ -46,16 +43,13 @@ fn growing_queue(actor: &str, backlog: &Backlog) -> Option<Warning> {
     })
 }
 
-/// `admitted` is the share of the arrivals behind the actor's requests that were not dropped.
-fn shed_load(actor: &str, backlog: &Backlog, admitted: f64) -> Option<Warning> {
-    let demand = backlog.demand() / admitted;
-    (demand > 1.0 && demand.is_finite()).then(|| {
-        let problem = format!(
-            "it was offered {} of the work that its workers can do, and the rest was turned away",
-            Quantity(demand, Unit::Share)
-        );
-        Warning::about(WarningKind::Overloaded, actor, problem)
-    })
+fn excess_work(actor: &str, backlog: &Backlog, demand: &Demand) -> Option<Warning> {
+    let problem = format!(
+        "it was offered {} of the work that its workers can do while the load lasts. The rest was \
+         turned away, or left for afterward",
+        Quantity(demand.excessive(actor, backlog)?, Unit::Share)
+    );
+    Some(Warning::about(WarningKind::Overloaded, actor, problem))
 }
 
 fn late_work(actor: &str, backlog: &Backlog) -> Option<Warning> {

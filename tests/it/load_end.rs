@@ -14,7 +14,7 @@ const RARELY_SLOW: &str = "
     ]";
 
 #[track_caller]
-fn assert_near(value: Option<f64>, expected: f64, tolerance: f64) {
+pub fn assert_near(value: Option<f64>, expected: f64, tolerance: f64) {
     let value = value.unwrap();
     assert!(
         (value / expected - 1.0).abs() <= tolerance,
@@ -22,7 +22,7 @@ fn assert_near(value: Option<f64>, expected: f64, tolerance: f64) {
     );
 }
 
-fn warnings_of_kind(report: &Value, kind: &str) -> Vec<Value> {
+pub fn warnings_of_kind(report: &Value, kind: &str) -> Vec<Value> {
     let warnings = report["warnings"].as_array().unwrap().iter();
     warnings
         .filter(|warning| warning["kind"] == kind)
@@ -31,7 +31,7 @@ fn warnings_of_kind(report: &Value, kind: &str) -> Vec<Value> {
 }
 
 /// The highest value that `capacity` finds to hold, if any does.
-fn capacity(scenario: &str, flags: &str) -> Option<f64> {
+pub fn capacity(scenario: &str, flags: &str) -> Option<f64> {
     let found = piped("capacity", scenario, &format!("{flags} --json -"));
     found.json()["results"][0]["holds"].as_f64()
 }
@@ -51,6 +51,23 @@ fn a_slow_request_keeps_its_latency_and_stretches_no_rate() {
             report.metric("clients.main.ok"),
             report.metric("clients.main.offered")
         );
+    }
+}
+
+#[test]
+fn the_stragglers_of_a_fixed_crowd_stretch_no_rate() {
+    for (chance, load) in [
+        ("0.1%", "count = 9000, start = '0s..10s'"),
+        ("5%", "count = 9000, start = '0s..10s'"),
+        ("0.1%", "count = 3000, start = '0s..10s', repeat = 3"),
+    ] {
+        let services = RARELY_SLOW.replace("0.1%", chance);
+        let report = simulate(&format!(
+            "seed = 1\n{services}\nclients = [{{ {load}, call = 'api' }}]"
+        ));
+        assert_near(report.metric("services.api.utilization"), 0.9, 0.03);
+        assert_near(report.metric("services.api.throughput"), 900.0, 0.03);
+        assert_near(report.metric("clients.main.visit_time.max"), 30.0, 0.01);
     }
 }
 
@@ -325,4 +342,25 @@ fn a_service_that_was_out_of_reach_is_named_as_the_cause() {
     run(&scenario("crash"), &[]).says(&["services.db crashed, and refused 33.3% of its requests."]);
     run(&scenario("crash"), &["--html", "-"]).says(&["33% failed", ">crashed<"]);
     run(&scenario("partition"), &[]).says(&["services.db was cut off, and 33.3% of the attempts"]);
+}
+
+#[test]
+fn a_breaker_hides_no_outage() {
+    let breaker = "breaker = { window = 10, open_for = '10s' }";
+    for (of_api, of_clients) in [(breaker, ""), ("", breaker)] {
+        let scenario = |kind: &str| {
+            format!(
+                "duration = '30s'
+                services = [{{ name = 'api', workers = 99, steps = [{{ call = 'db', timeout = '20ms', {of_api} }}] }}, {{ name = 'db', service = '1ms' }}]
+                clients = [{{ rate = '100/s', arrivals = 'even', start = '5ms', call = 'api', {of_clients} }}]
+                faults = [{{ kind = '{kind}', target = 'services.db', at = '10s', for = '10s' }}]"
+            )
+        };
+        // Five failures open the breaker, and it stays open for a third of the run.
+        run(&scenario("crash"), &[]).says(&[
+            "services.db crashed, and 33.",
+            "were refused or were stopped by a breaker.",
+        ]);
+        run(&scenario("partition"), &[]).says(&["services.db was cut off, and 33."]);
+    }
 }

@@ -13,6 +13,7 @@ mod bingo;
 mod capacity;
 mod cli;
 mod compare;
+mod demand;
 mod docs;
 mod examples;
 mod faults;

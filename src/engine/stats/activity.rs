@@ -20,6 +20,9 @@ pub(in crate::engine) struct Activity {
     /// The crowds that may still begin a visit, and when the last of the others stopped.
     loading_crowds: Cell<u64>,
     last_load: Cell<Nanos>,
+    /// The crowds that are down to their stragglers. Their load ends before those do.
+    fading_crowds: Cell<u64>,
+    latest_load_end: Cell<Nanos>,
     load_end: Cell<Nanos>,
     has_open_load: Cell<bool>,
 }
@@ -34,6 +37,8 @@ impl Activity {
             drains,
             loading_crowds: Cell::new(0),
             last_load: Cell::new(0),
+            fading_crowds: Cell::new(0),
+            latest_load_end: Cell::new(NEVER),
             load_end: Cell::new(NEVER),
             has_open_load: Cell::new(false),
         }
@@ -67,13 +72,35 @@ impl Activity {
     /// as messages that need no reply, so without arrivals the load lasts as long as that work.
     pub(super) fn load_ended(&self, at: Nanos) {
         self.loading_crowds.update(|count| count - 1);
+        self.load_lasts_until(at);
+    }
+
+    /// One crowd is down to its last members. Its load ends `at` this time, unless that is put off.
+    pub(super) fn load_fades(&self, at: Nanos) {
+        self.fading_crowds.update(|count| count + 1);
+        self.load_ended(at);
+    }
+
+    /// A fading crowd's last member has left in time, so it had no stragglers after all.
+    pub(super) fn load_faded(&self, at: Nanos) {
+        self.fading_crowds.update(|count| count - 1);
+        self.load_lasts_until(at);
+    }
+
+    pub(super) fn load_lasts_until(&self, at: Nanos) {
         self.last_load.update(|last| last.max(at));
-        if self.loading_crowds.get() == 0 && self.has_open_load() {
-            self.end_load_by(self.last_load.get());
-        }
+        let is_bounded = self.has_open_load() || self.fading_crowds.get() > 0;
+        let has_ended = self.loading_crowds.get() == 0 && is_bounded;
+        let end = if has_ended {
+            self.last_load.get()
+        } else {
+            NEVER
+        };
+        self.load_end.set(end.min(self.latest_load_end.get()));
     }
 
     pub fn end_load_by(&self, latest: Nanos) {
+        self.latest_load_end.update(|end| end.min(latest));
         self.load_end.update(|end| end.min(latest));
     }
 
