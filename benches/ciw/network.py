@@ -13,6 +13,7 @@ import ciw
 
 Table = dict[str, Any]
 DELAYS = {
+    "exponential": ciw.dists.Exponential,
     "fixed": ciw.dists.Deterministic,
     "uniform": ciw.dists.Uniform,
     "lognormal": ciw.dists.Lognormal,

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 
-from .programs import BENCHES, PEERS, Failure, Programs, Run, Scenario, execute
+from .programs import BENCHES, Failure, Programs, Run, Scenario, execute, rust_peer
 from .race import Entry
 
 CHAOS = BENCHES.parent / "scenarios/chaos.toml"
@@ -62,7 +62,7 @@ def remote_entries(programs: Programs, seconds: float, url: str) -> list[Entry]:
 
     def plain(threads: int) -> Run:
         flags = ("--nats", url, "--buyers", 1000, "--seconds", seconds, "--threads", threads)
-        result, wall, peak = execute(PEERS / "nats", *flags)
+        result, wall, peak = execute(rust_peer("nats"), *flags)
         return Run(result["requests"], result["wall"], wall, peak)
 
     peers = [Entry("async-nats", str(count), partial(plain, count)) for count in (1, 2)]

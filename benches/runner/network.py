@@ -24,7 +24,8 @@ class Call:
 @dataclass(frozen=True)
 class Delay:
     kind: str
-    parameters: list[float]  # in seconds; for a lognormal, the mean and deviation of their logs
+    # Times in seconds. An exponential has its rate, and a lognormal the mean and deviation of logs.
+    parameters: list[float]
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,8 @@ def call(step: Table) -> Call:
 
 
 def delay(text: str) -> Delay:
+    if match := re.fullmatch(r"exp\((.+)\)", text):
+        return Delay("exponential", [1 / seconds(match[1])])
     if match := re.fullmatch(r"lognormal\((.+), (.+)\)", text):
         median, p99 = map(seconds, match.groups())
         sigma = math.log(p99 / median) / NormalDist().inv_cdf(0.99)

@@ -15,7 +15,6 @@ from pathlib import Path
 from typing import Any
 
 BENCHES = Path(__file__).resolve().parent.parent
-PEERS = BENCHES / "peers/target/release/examples"
 CARGO = ("cargo", "build", "--release", "--locked", "--target-dir", "target")
 FIRST_RELEASE = "abe7a59"
 
@@ -108,11 +107,13 @@ class Programs:
         return Run(total, seconds, seconds, peak)
 
     def peer(self, name: str, scenario: Scenario, *flags: object) -> Run:
-        own_programs: dict[str, list[object]] = {
-            "madsim": [PEERS / "madsim"],
-            "SimPy": [python("simpy"), BENCHES / "simpy/firm.py"],
-        }
-        command = own_programs.get(name, [PEERS / "peers", name])
+        command: list[object]
+        if name == "SimPy":
+            command = [python("simpy"), BENCHES / "simpy/firm.py"]
+        elif name == "madsim":
+            command = [rust_peer("madsim")]
+        else:
+            command = [rust_peer("peers"), name]
         result, seconds, peak = execute(*command, *scenario.peer_arguments(), *flags)
         return Run(result["requests"], result["wall"], seconds, peak)
 
@@ -145,14 +146,9 @@ def own_peak(run: Run) -> int:
 
 
 def build(parlor: Path | None, kv: Path | None = None, release: Path | None = None) -> Programs:
-    """Builds the peers, and parlor unless it is given."""
+    """Builds parlor unless it is given. Each peer is built when a row first needs it."""
     parlor = parlor.resolve() if parlor else build_parlor()
-    programs = Programs(parlor, kv and kv.resolve(), release and release.resolve())
-    for targets in (["--examples"], ["--example", "turmoil-store", "--features", "turmoil"]):
-        subprocess.run([*CARGO, *targets], cwd=BENCHES / "peers", check=True)
-    for folder in ("simpy", "ciw"):
-        python(folder)
-    return programs
+    return Programs(parlor, kv and kv.resolve(), release and release.resolve())
 
 
 def build_parlor() -> Path:
@@ -164,6 +160,14 @@ def release_build(*targets: str) -> Path:
     build = ["cargo", "build", "--profile", "benchmark", "--locked", "--target-dir", "target"]
     subprocess.run([*build, "--all-features", *targets], cwd=BENCHES.parent, check=True)
     return BENCHES.parent / "target/benchmark"
+
+
+@cache
+def rust_peer(name: str) -> Path:
+    """Builds one of the programs in peers/examples."""
+    features = ["--features", "turmoil"] if name.startswith("turmoil") else []
+    subprocess.run([*CARGO, "--example", name, *features], cwd=BENCHES / "peers", check=True)
+    return BENCHES / "peers/target/release/examples" / name
 
 
 @cache

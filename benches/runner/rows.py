@@ -11,7 +11,7 @@ from .cluster import cluster, remote_entries, sweep
 from .programs import Programs, Run, Scenario, own_peak
 from .race import Entry, Score, fastest, race
 from .searches import search, sweep_on_one_thread
-from .services import check_agreement, layered, run_services, three_tier
+from .services import check_agreement, check_mm1_theory, layered, mm1, run_services, three_tier
 from .store import check_same_work, run_store
 from .table import Figure, Result, Target
 from .watching import plain, with_dashboard, with_scrapes
@@ -22,7 +22,21 @@ CAN_STEAL = ("ractor", "kameo", "tokio")
 # Virtual seconds for each of --seconds, at ten requests each, so that a run lasts about that long.
 VIRTUAL_SECONDS = {"parlor": 200_000, "madsim": 200_000, "SimPy": 20_000}
 # The same for three-tier.toml, at 23 requests each. Ciw runs longer, for a mean worth checking.
-TIER_SECONDS = {"parlor": 200_000, "madsim": 100_000, "SimPy": 8000, "Ciw": 4000}
+TIER_SECONDS = {
+    "parlor": 200_000,
+    "simcore": 200_000,
+    "madsim": 100_000,
+    "SimPy": 8000,
+    "Ciw": 4000,
+}
+# The same for mm1.toml, at 0.9 requests each. By default, those in Rust serve five million.
+MM1_SECONDS = {
+    "parlor": 11_111_112,
+    "simcore": 11_111_112,
+    "madsim": 11_111_112,
+    "SimPy": 600_000,
+    "Ciw": 200_000,
+}
 # The same for a hundred layered services, at 10,000 requests each.
 LAYERED_SECONDS = 200
 # The same for store.toml, at 900 operations each.
@@ -124,6 +138,17 @@ def services(bench: Bench) -> Result:
     reach = {"madsim": 4, "SimPy": 50, "Ciw": 100}
     targets = [Target(lead(best, rate, name), f"× {name}", at_least=reach[name]) for name in reach]
     return Result("three tiers of services", figures(best, rate, "M requests/s", rate), targets)
+
+
+def single_queue(bench: Bench) -> Result:
+    # In a shorter run, the mean would be too noisy to check against theory.
+    spans = {name: max(bench.seconds * each, 100_000) for name, each in MM1_SECONDS.items()}
+    entries = [
+        Entry(name, "1", partial(mm1, bench.programs, name, span)) for name, span in spans.items()
+    ]
+    best = race(entries, bench.rounds, rate)
+    check_mm1_theory({name: entry.runs[0] for name, entry in best.items()}, spans)
+    return Result("M/M/1 at 90%, as a service", figures(best, rate, "M requests/s", rate), [])
 
 
 def services_growth(bench: Bench) -> Result:
@@ -320,6 +345,7 @@ ROWS: dict[str, Callable[[Bench], Result]] = {
     "random": partial(throughput, "random", "1,000 buyers, two shards, random", 1),
     "virtual": virtual,
     "services": services,
+    "mm1": single_queue,
     "services-growth": services_growth,
     "store": store,
     "million": million,

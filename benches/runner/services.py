@@ -1,15 +1,17 @@
-"""The rows of services: three tiers in four simulators, and layered graphs of any size."""
+"""The rows of services: three tiers and an M/M/1 queue in five simulators, and layered graphs."""
 
 import math
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from .network import Network
-from .programs import BENCHES, PEERS, Failure, Programs, Run, Scenario, execute, python
+from .programs import BENCHES, Failure, Programs, Run, Scenario, execute, python, rust_peer
 
 THREE_TIER = Scenario("three-tier").path
+MM1 = Scenario("mm1").path
 # Between seeds of three-tier.toml, a figure's standard deviation is about this share of it,
 # divided by the root of the simulated seconds.
 VISIT_TIME_NOISE, REQUESTS_NOISE = 0.55, 0.33
@@ -38,18 +40,38 @@ def run_ciw(network: Network, seed: int = 1) -> tuple[Any, float, int]:
 
 
 def three_tier(programs: Programs, name: str, duration: float) -> Run:
-    network = replace(Network.read(THREE_TIER), duration=duration)
     if name == "parlor":
         return run_services(programs, THREE_TIER, duration)
+    network = replace(Network.read(THREE_TIER), duration=duration)
+    return run_peer(name, network, "tiers", "three_tier.py", tier_arguments(network))
+
+
+def mm1(programs: Programs, name: str, duration: float) -> Run:
+    if name == "parlor":
+        return run_services(programs, MM1, duration)
+    network = replace(Network.read(MM1), duration=duration)
+    arguments = ["--seconds", duration, "--rate", network.rate]
+    arguments += ["--service-rate", service_rate(network)]
+    return run_peer(name, network, "mm1", "mm1.py", arguments)
+
+
+def run_peer(
+    name: str, network: Network, model: str, script: str, arguments: Sequence[object]
+) -> Run:
+    """`model` ends the names of the Rust peers' programs, and `script` is SimPy's."""
     if name == "Ciw":
         result, seconds, peak = run_ciw(network)
+    elif name == "SimPy":
+        result, seconds, peak = execute(python("simpy"), BENCHES / "simpy" / script, *arguments)
     else:
-        commands = {
-            "madsim": [PEERS / "madsim-tiers"],
-            "SimPy": [python("simpy"), BENCHES / "simpy/three_tier.py"],
-        }
-        result, seconds, peak = execute(*commands[name], *tier_arguments(network))
+        result, seconds, peak = execute(rust_peer(f"{name}-{model}"), *arguments)
     return Run(result["requests"], result["wall"], seconds, peak, visit_time=result["mean_latency"])
+
+
+def service_rate(network: Network) -> float:
+    """How many requests a second the server of the M/M/1 queue answers while it is busy."""
+    [rate] = network.services["server"].delay.parameters
+    return rate
 
 
 def tier_arguments(network: Network) -> list[str]:
@@ -84,6 +106,29 @@ def check_agreement(runs: dict[str, Run], spans: dict[str, float]) -> None:
             allowed = DEVIATIONS * noise * math.sqrt(1 / spans[name] + 1 / spans["parlor"])
             if not math.isclose(value, values["parlor"], rel_tol=allowed):
                 raise Failure(f"{name} and parlor differ by over {allowed:.1%} in {what}")
+
+
+def check_mm1_theory(runs: dict[str, Run], spans: dict[str, float]) -> None:
+    """Holds every simulator to the M/M/1 formulas. `spans` are the simulated seconds."""
+    network = Network.read(MM1)
+    load = network.rate / service_rate(network)
+    visit_time = 1 / (service_rate(network) - network.rate)
+    # Successive visits wait in the same queue, so their mean settles slowly. Its standard deviation
+    # is about this share of it, divided by the root of their number: 19 at a load of 90%.
+    noise = (1 + load) / (1 - load)
+    listed = ", ".join(f"{name} {run.visit_time:.4g}" for name, run in runs.items())
+    print(f"  mean visit time: theory {visit_time:.4g}, {listed}", file=sys.stderr)
+    for name, run in runs.items():
+        requests = network.rate * spans[name]
+        for what, value, expected, deviation in (
+            ("number of requests", run.requests, requests, 1),
+            ("mean visit time", run.visit_time, visit_time, noise),
+        ):
+            allowed = DEVIATIONS * deviation / math.sqrt(requests)
+            if abs(value / expected - 1) > allowed:
+                raise Failure(
+                    f"{name}'s {what} is {value:.6g}, over {allowed:.1%} from {expected:.6g}"
+                )
 
 
 def layered(count: int) -> str:

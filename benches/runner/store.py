@@ -4,7 +4,7 @@ import math
 import sys
 import tomllib
 
-from .programs import PEERS, Failure, Programs, Run, Scenario, execute
+from .programs import Failure, Programs, Run, Scenario, execute, rust_peer
 
 STORE = Scenario("store").path
 # Delays are fixed, so runs differ only in how they begin and end, and in rounding.
@@ -20,7 +20,8 @@ def run_store(programs: Programs, name: str, duration: int) -> Run:
         operations, latency = metrics["clients.users.ok"], metrics["clients.users.visit_time.mean"]
         # The whole process, so that the search for a linearization is paid for.
         return Run(operations, seconds, seconds, peak, visit_time=latency)
-    result, seconds, peak = execute(PEERS / f"{name}-store", "--seconds", duration, *arguments())
+    program = rust_peer(f"{name}-store")
+    result, seconds, peak = execute(program, "--seconds", duration, *arguments())
     return Run(result["requests"], result["wall"], seconds, peak, visit_time=result["mean_latency"])
 
 

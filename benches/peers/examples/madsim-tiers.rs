@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use hdrhistogram::Histogram;
 use madsim::time::{Instant, sleep, sleep_until};
-use peers::{Fallible, tally};
+use peers::{Fallible, delays, tally};
 use rand::distr::{Bernoulli, Distribution, Uniform};
 use rand::{RngExt, SeedableRng};
 use rand_distr::{Exp, LogNormal};
@@ -25,12 +25,9 @@ struct Tier {
 }
 
 impl Tier {
-    /// Reads `MEDIAN,SIGMA`.
     fn parse(text: &str) -> Fallible<Self> {
-        let (median, sigma) = text.split_once(',').ok_or("expected MEDIAN,SIGMA")?;
-        let service = LogNormal::new(median.parse::<f64>()?.ln(), sigma.parse()?);
         Ok(Self {
-            service: service.map_err(|error| error.to_string())?,
+            service: delays::lognormal(text)?,
             latencies: RefCell::new(tally::histogram()),
         })
     }
@@ -117,7 +114,7 @@ fn main() -> Fallible {
         db: args.value_from_fn("--db", Tier::parse)?,
         random: RefCell::new(Xoshiro256PlusPlus::seed_from_u64(1)),
     });
-    let gaps = Exp::new(args.value_from_str("--rate")?).map_err(|error| error.to_string())?;
+    let gaps = args.value_from_fn("--rate", delays::exponential)?;
     let duration = Duration::try_from_secs_f64(args.value_from_str("--seconds")?)?;
     peers::refuse_rest(args)?;
 

@@ -1,5 +1,6 @@
 //! What all peers share, so that they differ only in how a request reaches the ledger.
 
+pub mod delays;
 pub mod ledger;
 pub mod store;
 pub mod tally;
