@@ -72,7 +72,6 @@ mod run;
 mod scenario;
 pub mod sim;
 mod standalone;
-mod system;
 #[cfg(all(test, feature = "cli"))]
 mod tests;
 mod value;

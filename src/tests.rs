@@ -133,7 +133,7 @@ fn it_gets_a_trace() {
     let events = traced_events(&scenario, 1 << 20);
     let services = events
         .iter()
-        .filter(|it| it["cat"] == "handler" && it["ph"] == "B");
+        .filter(|it| it["cat"] == "service" && it["ph"] != "E");
     assert_eq!(
         Vec::from_iter(services.map(|it| &it["name"])),
         ["Count", "Enter", "Show(1)"]

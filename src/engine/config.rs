@@ -1,7 +1,10 @@
 //! The settings of a whole run.
 
 use super::{Fault, FaultKind, Group, Network};
-use crate::value::{ClockKind, KeyPath, NEVER, Nanos, Problem, Repeat, within};
+use crate::value::{ClockKind, KeyPath, MILLISECOND, NEVER, Nanos, Problem, Repeat, within};
+
+/// How long a client rests after a failed visit or game, so that failing takes time.
+pub(crate) const REST: Nanos = MILLISECOND;
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct RunConfig {
@@ -39,7 +42,7 @@ impl RunConfig {
         let mut partitions = self
             .faults
             .iter()
-            .filter(|it| it.kind == FaultKind::Partition);
+            .filter(|fault| fault.kind == FaultKind::Partition);
         let loser = if !self.network.loss.is_zero() {
             "the network's `loss`"
         } else if partitions.any(|fault| groups.iter().any(|group| fault.hits(group))) {

@@ -40,6 +40,12 @@ impl Digest {
         Self(fold(hash, 0))
     }
 
+    /// A hash of one message by itself.
+    #[inline]
+    pub fn of<T: Hash>(message: &T) -> u64 {
+        Self::default().with(message).0
+    }
+
     pub fn finish(self) -> u64 {
         mix(self.0)
     }

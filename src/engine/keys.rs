@@ -136,10 +136,10 @@ impl CrowdConfig {
     /// `actor` is the group that the crowd talks to.
     pub fn check(&self, at: &KeyPath, actor: &str, run: &RunConfig) -> Result<(), Problem> {
         self.calls.check(at)?;
-        match self.calls.gives_up() {
-            true => Ok(()),
-            false => run.check_nothing_is_lost(at, "crowd", &[actor]),
+        if self.calls.gives_up() {
+            return Ok(());
         }
+        run.check_nothing_is_lost(at, "crowd", &[actor])
     }
 }
 

@@ -43,7 +43,7 @@ impl Group {
 pub(crate) struct GroupId(u16);
 
 impl GroupId {
-    pub(super) fn index(self) -> usize {
+    pub fn index(self) -> usize {
         self.0.into()
     }
 

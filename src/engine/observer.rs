@@ -12,7 +12,7 @@ use crate::value::Nanos;
 /// A cause is always seen before its effect.
 pub(crate) trait Observer: Send + Sync {
     /// `task` saw this at the time `at`.
-    fn see(&self, names: &Names, task: TaskId, at: Nanos, event: Event<'_>);
+    fn see(&self, names: &Names, task: TaskId, at: Nanos, event: Observation<'_>);
 
     /// Whether the run has been logged already, so that its threads must log nothing.
     fn is_replay(&self) -> bool {
@@ -21,14 +21,15 @@ pub(crate) trait Observer: Send + Sync {
 }
 
 impl Observer for Vec<Arc<dyn Observer>> {
-    fn see(&self, names: &Names, task: TaskId, at: Nanos, event: Event<'_>) {
-        self.iter().for_each(|it| it.see(names, task, at, event));
+    fn see(&self, names: &Names, task: TaskId, at: Nanos, event: Observation<'_>) {
+        self.iter()
+            .for_each(|observer| observer.see(names, task, at, event));
     }
 }
 
 /// What a task tells an [`Observer`]. The first six come from callers, and the rest from actors.
 #[derive(Clone, Copy)]
-pub(crate) enum Event<'a> {
+pub(crate) enum Observation<'a> {
     /// A member of a crowd begins a visit.
     BeginsVisit,
     EndsVisit {
@@ -50,7 +51,7 @@ pub(crate) enum Event<'a> {
     Worked(Attempt, Nanos),
     /// The actor replies to a request that it handled at this time.
     Replies(Attempt, Nanos, Reply<&'a dyn Display>),
-    /// The actor will not reply to the request that it has just served, which is outdated.
+    /// The actor will not reply to the request that it has just served, which repeats one that it dropped.
     Ignores(Attempt),
     /// Work beside service has ended, or a crash has cut it.
     BackgroundSpan {
@@ -64,7 +65,7 @@ pub(crate) enum Event<'a> {
     },
 }
 
-impl Event<'_> {
+impl Observation<'_> {
     /// The attempt that it is about, if any.
     pub fn attempt(self) -> Option<Attempt> {
         match self {
@@ -118,16 +119,6 @@ impl Transit {
             is_lost: false,
         }
     }
-
-    pub(super) fn copied(mut self) -> Self {
-        self.is_copy = true;
-        self
-    }
-
-    pub(super) fn lost(mut self) -> Self {
-        self.is_lost = true;
-        self
-    }
 }
 
 /// A request's way through a mailbox.
@@ -136,7 +127,7 @@ pub(crate) struct ServiceSpan {
     pub arrived: Nanos,
     /// When its service began, if it did.
     pub began: Option<Nanos>,
-    /// Only a service tells this: the time by which its [reply](Event::Replies) will name it.
+    /// Only a service tells this: the time by which its [reply](Observation::Replies) will name it.
     pub handled: Option<Nanos>,
     /// Whether a crash dropped it.
     pub cut: bool,
@@ -147,12 +138,4 @@ pub(crate) struct ServiceSpan {
 pub(crate) struct BackgroundSpan {
     pub name: &'static str,
     pub began: Nanos,
-}
-
-/// A reply of any model, as an observer sees it.
-pub(super) fn shown<T: Display>(reply: &Reply<T>) -> Reply<&dyn Display> {
-    match reply {
-        Ok(answer) => Ok(answer),
-        Err(failure) => Err(*failure),
-    }
 }

@@ -21,12 +21,16 @@ pub(super) struct Partitions {
 impl Partitions {
     pub fn new(setup: &RunSetup) -> Self {
         let faults = setup.scheduled_faults();
-        let mut faults = Vec::from_iter(faults.filter(|it| it.fault.kind == FaultKind::Partition));
-        faults.sort_by_key(|it| it.at);
+        let mut faults =
+            Vec::from_iter(faults.filter(|planned| planned.fault.kind == FaultKind::Partition));
+        faults.sort_by_key(|planned| planned.at);
         let mut all = Self::default();
-        for it in faults {
-            let (span, target) = (it.at..it.at + it.lasts, setup.names.find(&it.fault.target));
-            let peer = it
+        for planned in faults {
+            let (span, target) = (
+                planned.at..planned.at + planned.lasts,
+                setup.names.find(&planned.fault.target),
+            );
+            let peer = planned
                 .fault
                 .peer
                 .as_ref()
@@ -35,7 +39,7 @@ impl Partitions {
                 .entry((target, peer))
                 .or_default()
                 .add(span.clone());
-            if !it.fault.one_way {
+            if !planned.fault.one_way {
                 all.links
                     .entry((peer, target))
                     .or_default()
@@ -55,7 +59,7 @@ impl Partitions {
         let is_cut = |link| {
             self.links
                 .get(&link)
-                .is_some_and(|it: &Spans| it.contain(now))
+                .is_some_and(|spans: &Spans| spans.contain(now))
         };
         from != to
             && self.any.contain(now)

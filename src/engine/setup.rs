@@ -5,6 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::snapshot::SnapshotSlot;
+use super::topology::Topology;
 use super::{
     Fault, Measurement, Names, Observer, Pace, RandomStream, RunConfig, Signal, Stopwatch, TaskId,
     stream,
@@ -17,6 +18,7 @@ pub(crate) struct RunSetup {
     pub config: RunConfig,
     pub measurement: Arc<Measurement>,
     pub names: Arc<Names>,
+    pub topology: Arc<Topology>,
     /// Whether to keep time series, which a sweep has no use for.
     pub series: bool,
     /// Whether to keep what the recovery from each fault is judged by.
@@ -51,7 +53,7 @@ impl RunSetup {
     /// When the last fault ends.
     pub fn faults_end(&self) -> Nanos {
         self.scheduled_faults()
-            .map(|it| it.at + it.lasts)
+            .map(|fault| fault.at + fault.lasts)
             .max()
             .unwrap_or(0)
     }

@@ -1,305 +1,345 @@
-//! What the tasks of one thread share.
+//! One thread of a run: its core, and the models' code beside that.
 
-use std::cell::{Cell, RefCell};
-use std::hash::Hash;
+use std::any::Any;
+use std::cell::{Cell, RefCell, RefMut};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use tracing::level_filters::LevelFilter;
-
-use super::hash::Digest;
-
-use super::partitions::Partitions;
-use super::spawner::Spawner;
-use super::stats::RequestMeter;
-use super::time::Clock;
-use super::{
-    Check, Ending, Event, GroupId, LogStamp, Outcomes, RandomStream, RunSetup, Samples, Snapshot,
-    Stats, TaskId, ThreadHandle, Violation,
+use super::core::{
+    Actors, CallKey, Core, LifecycleChange, Messages, ProcessKey, ReplicaKey, RequestKey, TaskKey,
+    Turn, Wakeup,
 };
+use super::link::{BatchSender, ErasedBatch, UnreadBatches};
+use super::{Command, Ending, RunSetup, Stats, TaskId, ThreadHandle};
 use crate::value::Nanos;
 
-/// The most attempts that may fail at one instant, for each client. A visit may make no more calls.
-const MOST_INSTANT_FAILURES: u64 = 1_000_000;
-const ENDLESS_RETRIES: &str = "time stands still: over a million attempts for each client have failed at this \
-    instant, as layers of retries multiply. Give the calls a `backoff`, or fewer `retries`";
+/// Code of a model that waits for the core and goes on: futures, or a state machine. It names each of
+/// the things that it has under way by a token.
+pub(crate) trait Process {
+    /// Goes on with what has this token, if that still belongs to `task` and its wait is over.
+    fn resume(&self, task: TaskKey, token: u32);
 
-type FinalJudge = Box<dyn FnOnce(&mut Stats)>;
-type StatsWriter = Box<dyn Fn(&mut Stats)>;
-
-/// What a thread can ask of the server of any kind of actor, between two of its turns.
-pub(super) trait AnyServer {
-    fn group(&self) -> &str;
-    /// How many requests wait for a worker, or for room in the mailbox.
-    fn waiting(&self) -> usize;
-    fn busy_workers(&self) -> usize;
-    /// Brings its metrics to an end, once its task is gone.
-    fn close(&mut self);
-    fn write_to(&self, stats: &mut Stats);
+    /// Drops a replica's job, since a crash has come.
+    fn abort(&self, _token: u32) {}
 }
 
-/// One thread of a run. No other thread sees it, so plain cells will do.
-pub(crate) struct ThreadState {
+/// What makes the visits of one crowd's members.
+pub(crate) struct Members {
+    /// Makes the state of a new member, and tells how to resume that.
+    pub join: Box<dyn Fn(TaskKey) -> Wakeup>,
+    /// Whether each member has that one wakeup only, and so can be a tokio task on the real clock.
+    pub are_tasks: bool,
+}
+
+/// The way between threads for one type of message.
+pub(super) trait Channel: Any {
+    fn flush(&self);
+
+    /// Tells whether the batch could be read.
+    fn receive(&self, core: &mut Core, batch: ErasedBatch) -> bool;
+}
+
+type StatsWriter = Box<dyn Fn(&mut Stats)>;
+type FinalJudge = Box<dyn FnOnce(&mut Stats)>;
+
+/// All that the models have installed. It refers to the engine, so it is dropped by hand at the end.
+#[derive(Default)]
+struct Installed {
+    /// By group.
+    actors: Vec<Rc<dyn Actors>>,
+    processes: Vec<Rc<dyn Process>>,
+    /// By the group that a crowd's members are named after.
+    crowds: Vec<Option<Members>>,
+    channels: Vec<Rc<dyn Channel>>,
+    writers: Vec<StatsWriter>,
+    conclusions: Vec<FinalJudge>,
+    on_signal: Vec<Box<dyn Fn()>>,
+    on_close: Vec<Box<dyn FnOnce()>>,
+}
+
+/// Gives the core's [`Turn`]s to the models. No other thread sees it, so plain cells will do.
+///
+/// The core is borrowed only for a moment at a time, and never while a model's code runs.
+pub(crate) struct Engine {
     pub setup: Arc<RunSetup>,
     pub handle: ThreadHandle,
-    pub(super) clock: Clock,
-    pub(super) spawner: Spawner,
-
-    /// How many requests have ended.
-    pub(super) ended: Cell<u64>,
-    /// How many of those have failed.
-    pub(super) failed: Cell<u64>,
-    /// An instant, and how many attempts have failed at it.
-    instant_failures: Cell<(Nanos, u64)>,
-    /// Those that never will end.
-    pub(super) unanswered: RefCell<Check>,
-    pub(super) digest: Cell<Digest>,
-    /// Those of each router.
-    pub(super) meters: RefCell<Vec<Rc<RequestMeter>>>,
-    pub(super) servers: RefCell<Vec<Rc<RefCell<dyn AnyServer>>>>,
-    /// They write the metrics of crowds and models, in this order.
-    pub(super) writers: RefCell<Vec<StatsWriter>>,
-    /// They make final checks, before the writers' last turn.
-    pub conclusions: RefCell<Vec<FinalJudge>>,
-    pub on_signal: RefCell<Vec<Box<dyn Fn()>>>,
-    /// Those of the crowds that call services, if they are kept.
-    pub(super) visit_outcomes: RefCell<Option<Outcomes>>,
-    /// How long after their time scheduled events happened.
-    pub(super) lateness: RefCell<Samples>,
-    /// How many tasks the run still waits for.
-    pub(super) awaited: Cell<u64>,
-    /// When the last of them ended.
-    pub(super) last_exit: Cell<Nanos>,
-    pub(super) closing_time: Nanos,
-    /// Whether an observer or the log wants to know of every message.
-    observed: bool,
-    pub(super) partitions: Partitions,
-    /// Whether its tasks are being dropped.
-    pub(super) is_over: Cell<bool>,
-    pub(super) stalled: Cell<bool>,
-    /// How it must end at once, if it must.
-    pub(super) aborted: Cell<Option<Ending>>,
+    /// One for each thread of the run.
+    pub(super) senders: Arc<[BatchSender]>,
+    unread: UnreadBatches,
+    core: RefCell<Core>,
+    installed: RefCell<Installed>,
+    /// The task that had the last turn, which a panic is blamed on.
+    last_turn: Cell<TaskKey>,
+    /// How the run must end at once, if it must.
+    aborted: Cell<Option<Ending>>,
     /// The task whose model's own code is running, the client that it works for, and its time.
     pub(super) current: Cell<Option<([TaskId; 2], Nanos)>>,
 }
 
-impl ThreadState {
-    pub(super) fn new(setup: Arc<RunSetup>, handle: ThreadHandle, spawner: Spawner) -> Self {
-        Self {
-            observed: setup.observer.is_some() || LevelFilter::current() >= LevelFilter::DEBUG,
-            closing_time: setup.config.closing_time(),
-            clock: Clock::new(
-                handle.stopwatch.clone(),
-                setup.pace.clone(),
-                Arc::clone(&handle.signal),
-            ),
-            spawner,
-
-            partitions: Partitions::new(&setup),
-            visit_outcomes: RefCell::new(setup.outcomes.then(Outcomes::default)),
-            servers: RefCell::default(),
-            writers: RefCell::default(),
-            conclusions: RefCell::default(),
-            on_signal: RefCell::default(),
+impl Engine {
+    pub(super) fn new(
+        setup: Arc<RunSetup>,
+        handle: ThreadHandle,
+        senders: Arc<[BatchSender]>,
+        unread: UnreadBatches,
+    ) -> Rc<Self> {
+        Rc::new(Self {
+            core: RefCell::new(Core::new(&setup, &handle)),
             setup,
             handle,
-            ended: Cell::new(0),
-            failed: Cell::new(0),
-            instant_failures: Cell::new((0, 0)),
-            lateness: RefCell::default(),
-            unanswered: RefCell::new(Check::new(Check::ALL_ANSWERED)),
-            digest: Cell::default(),
-            meters: RefCell::default(),
-            awaited: Cell::new(0),
-            last_exit: Cell::new(0),
-            is_over: Cell::new(false),
-            stalled: Cell::new(false),
+            senders,
+            unread,
+            installed: RefCell::default(),
+            last_turn: Cell::new(TaskKey::new(0)),
             aborted: Cell::new(None),
             current: Cell::new(None),
-        }
+        })
     }
 
-    pub fn now(&self) -> Nanos {
-        self.clock.now()
-    }
-
-    /// For an event that this task logs now.
-    pub(super) fn log_stamp(&self, task: TaskId) -> LogStamp<'_> {
-        LogStamp {
-            time: self.now(),
-            task,
-            names: &self.setup.names,
-        }
-    }
-
-    pub fn group(&self, name: &str) -> GroupId {
-        self.setup.names.group(name)
-    }
-
-    pub fn stream(&self, task: TaskId, purpose: &str) -> RandomStream {
-        self.setup.stream(task, purpose)
-    }
-
-    /// Whether the `index`th of several things that are dealt out among the threads is here.
-    pub fn hosts(&self, index: usize) -> bool {
-        index % self.handle.threads == self.handle.index
-    }
-
-    /// Members of a crowd are dealt out to partitions. A partition has a thread, and one of `shards`
-    /// as its home.
-    pub(super) fn partition(&self, member: u64, shards: usize) -> usize {
-        (member % self.handle.threads.max(shards) as u64) as usize
-    }
-
-    pub fn is_halted(&self) -> bool {
-        self.handle.signal.is_halted()
-    }
-
-    /// Notes that what was scheduled for `due` happens only now. Virtual time is never late.
     #[inline]
-    pub fn timer_fired(&self, due: Nanos) {
-        if self.handle.stopwatch.is_some() {
-            self.record_lateness(due);
-        }
+    pub fn core(&self) -> RefMut<'_, Core> {
+        self.core.borrow_mut()
     }
 
-    #[inline(never)]
-    fn record_lateness(&self, due: Nanos) {
-        if self.setup.measurement.measured().contains(due) {
-            let lateness = self.clock.now().saturating_sub(due);
-            self.lateness.borrow_mut().record(lateness);
-        }
+    /// How many groups have been given their actors so far.
+    pub fn groups(&self) -> usize {
+        self.installed.borrow().actors.len()
     }
 
-    /// Adds a message to the digest. A real run does not repeat, so it has none.
-    #[inline]
-    pub(super) fn digest(&self, message: impl Hash) {
-        if self.handle.stopwatch.is_none() {
-            self.digest
-                .set(self.digest.get().with((self.clock.now(), message)));
-        }
+    /// Gives the next group of the topology its actors.
+    pub fn add_actors(&self, actors: Rc<dyn Actors>, messages: Rc<dyn Messages>) {
+        self.installed.borrow_mut().actors.push(Rc::clone(&actors));
+        self.core().add_actors(actors, messages);
     }
 
-    /// Whether to log messages at `debug`, and to [`show`](Self::show) them.
-    #[inline]
-    pub fn is_observed(&self) -> bool {
-        self.observed
+    /// Adds what `make` gives for its key.
+    pub fn add_process<P: Process + 'static>(&self, make: impl FnOnce(ProcessKey) -> P) -> Rc<P> {
+        let key = ProcessKey::new(self.installed.borrow().processes.len());
+        let process = Rc::new(make(key));
+        self.installed.borrow_mut().processes.push(process.clone());
+        process
     }
 
-    /// Tells the observer, if there is one, what `task` saw at the time `at`.
-    pub(super) fn show(&self, task: TaskId, at: Nanos, event: Event<'_>) {
-        if let Some(observer) = &self.setup.observer {
-            observer.see(&self.setup.names, task, at, event);
-        }
+    /// Gives the crowd with this name, or the players of the game with it, their code.
+    pub fn add_members(&self, name: &str, members: Members) {
+        let (group, crowds) = (
+            self.setup.names.group(name).index(),
+            &mut self.installed.borrow_mut().crowds,
+        );
+        crowds.resize_with(crowds.len().max(group + 1), || None);
+        crowds[group] = Some(members);
+    }
+
+    /// The channel of this type, which `make` makes for its number if there is none yet. All threads
+    /// ask in the same order, so they agree on the numbers.
+    pub(super) fn channel<C: Channel>(&self, make: impl FnOnce(usize) -> C) -> Rc<C> {
+        let channels = &mut self.installed.borrow_mut().channels;
+        let known = (channels.iter())
+            .find_map(|channel| (Rc::clone(channel) as Rc<dyn Any>).downcast().ok());
+        known.unwrap_or_else(|| {
+            let channel = Rc::new(make(channels.len()));
+            channels.push(channel.clone());
+            channel
+        })
+    }
+
+    /// The same for a channel that is a process too. `make` gets its number and its key.
+    pub(super) fn channel_process<C: Channel + Process>(
+        &self,
+        make: impl FnOnce(usize, ProcessKey) -> C,
+    ) -> Rc<C> {
+        let key = ProcessKey::new(self.installed.borrow().processes.len());
+        let channel = self.channel(|number| make(number, key));
+        self.installed.borrow_mut().processes.push(channel.clone());
+        channel
     }
 
     /// Has `write` called at the end, and for each snapshot of a watched run. It must change nothing.
     pub fn add_writer(&self, write: impl Fn(&mut Stats) + 'static) {
-        self.writers.borrow_mut().push(Box::new(write));
+        self.installed.borrow_mut().writers.push(Box::new(write));
     }
 
-    /// All that has been counted so far. No task may be running.
-    pub(super) fn write_to(&self, stats: &mut Stats) {
-        self.each_server(|server| server.write_to(stats));
-        for meter in self.meters.borrow().iter() {
-            meter.write_to(&self.setup.measurement, stats);
-        }
-        self.writers.borrow().iter().for_each(|write| write(stats));
-        let outcomes = self.visit_outcomes.borrow().clone();
-        (stats.outcomes).extend(outcomes.map(|it| (Outcomes::OF_VISITS.to_owned(), it)));
-        let mut all_answered = self.unanswered.borrow().clone();
-        all_answered.judged += self.ended.get();
-        stats.check(all_answered);
+    /// Has this done whenever the thread is signaled. On several threads, that is every second at least.
+    pub fn on_signal(&self, act: impl Fn() + 'static) {
+        self.installed.borrow_mut().on_signal.push(Box::new(act));
     }
 
-    pub(super) fn snapshot(&self) -> Snapshot {
-        let meters = self.meters.borrow();
-        let mut snapshot = Snapshot {
-            now: self.clock.shown_time(),
-            requests: self.ended.get(),
-            failed: self.failed.get(),
-            actors: meters
-                .iter()
-                .map(|it| (it.group.clone(), it.snapshot()))
-                .collect(),
-            stats: Stats::default(),
-        };
-        if self.setup.is_watched {
-            self.write_to(&mut snapshot.stats);
-            self.each_server(|server| {
-                if let Some(actor) = snapshot.actors.get_mut(server.group()) {
-                    actor.waiting += server.waiting() as u64;
-                    actor.busy_workers += server.busy_workers() as u64;
+    /// Has this done as soon as the run has ended, to drop what is still under way.
+    pub(super) fn on_close(&self, act: impl FnOnce() + 'static) {
+        self.installed.borrow_mut().on_close.push(Box::new(act));
+    }
+
+    /// Has final checks made after that, before the writers' last turn.
+    pub fn on_end(&self, conclude: impl FnOnce(&mut Stats) + 'static) {
+        self.installed
+            .borrow_mut()
+            .conclusions
+            .push(Box::new(conclude));
+    }
+
+    /// Runs the code that the core has asked for. A new member is resumed at once, unless `spawn` takes
+    /// it, as the real clock's driver does.
+    #[inline(always)]
+    pub(super) fn take_turn(&self, turn: Turn, spawn: impl FnOnce(TaskKey) -> bool) {
+        let installed = self.installed.borrow();
+        match turn {
+            Turn::Resume(task, wakeup) => self.resume(&installed, task, wakeup),
+            Turn::Handle(handling) => {
+                self.last_turn.set(handling.replica.task());
+                installed.actors[handling.group].handle(handling);
+                if handling.has_worker {
+                    self.core().employ_workers(handling.replica);
                 }
-            });
+            }
+            Turn::Join(task) => {
+                let (wakeup, is_task) = self.join(&installed, task);
+                if !(is_task && spawn(task)) {
+                    self.resume(&installed, task, wakeup);
+                }
+            }
+            Turn::Lifecycle(replica) => self.change_lifecycle(&installed, replica),
+            Turn::Discard(call) => self.discard(call),
+            Turn::Abort(ending) => self.abort(ending),
         }
-        snapshot
     }
 
-    pub(super) fn is_overloaded(&self) -> bool {
-        let mut waiting = 0;
-        self.each_server(|server| waiting += server.waiting() as u64);
-        waiting > RunSetup::OVERLOAD
+    #[inline]
+    fn resume(&self, installed: &Installed, task: TaskKey, wakeup: Wakeup) {
+        self.last_turn.set(task);
+        installed.processes[wakeup.process].resume(task, wakeup.token);
     }
 
-    pub(super) fn each_server(&self, mut act: impl FnMut(&mut dyn AnyServer)) {
-        let servers = self.servers.borrow();
-        servers
+    /// Gives a new member its code. Tells how to resume it, and whether it can be a task of its own.
+    #[inline]
+    fn join(&self, installed: &Installed, task: TaskKey) -> (Wakeup, bool) {
+        let crowd = self.core().task_id(task).group().index();
+        let members = installed.crowds[crowd]
+            .as_ref()
+            .expect("a model gives each of its crowds its code");
+        let wakeup = (members.join)(task);
+        self.core().admit(task, wakeup);
+        (wakeup, members.are_tasks)
+    }
+
+    fn discard(&self, call: CallKey) {
+        let (messages, newest) = self.core().messages_of(call);
+        let older = |&request: &RequestKey| self.core().older_request(request);
+        messages.discard(call, &mut std::iter::successors(newest, older));
+        self.core().remove_call(call);
+    }
+
+    fn change_lifecycle(&self, installed: &Installed, replica: ReplicaKey) {
+        self.last_turn.set(replica.task());
+        let actors = &installed.actors[self.core().group_of(replica)];
+        loop {
+            let change = self.core().next_change(replica);
+            match change {
+                Some(LifecycleChange::Start) => actors.start(replica),
+                Some(LifecycleChange::Crash(jobs)) => {
+                    for job in jobs {
+                        installed.processes[job.process].abort(job.token);
+                    }
+                    actors.crash(replica);
+                    self.core().end_crash(replica);
+                }
+                None => return,
+            }
+        }
+    }
+
+    /// Starts the crowds' schedules, and adds the members that are there from the start. `spawn` is as
+    /// for [`take_turn`](Self::take_turn).
+    pub(super) fn populate(&self, spawn: impl Fn(TaskKey) -> bool) {
+        let (installed, crowds) = (self.installed.borrow(), self.core().crowds());
+        for crowd in crowds {
+            let numbers = self.core().open_crowd(crowd);
+            for number in self.handle.signal.until_halted(numbers) {
+                let Some(task) = self.core().add_fixed_member(crowd, number) else {
+                    continue;
+                };
+                let (_, is_task) = self.join(&installed, task);
+                if !(is_task && spawn(task)) {
+                    self.core().await_first_visit(task);
+                }
+            }
+        }
+        self.core().keep_open_without_crowds();
+    }
+
+    /// Does what other threads have asked for by the signal. `shown_time` is for a snapshot.
+    pub(super) fn answer_signal(&self, shown_time: Nanos) {
+        self.installed
+            .borrow()
+            .on_signal
             .iter()
-            .for_each(|server| act(&mut *server.borrow_mut()));
+            .for_each(|act| act());
+        self.handle.snapshots.offer(|| {
+            let mut snapshot = self.core().snapshot();
+            snapshot.now = shown_time;
+            if self.setup.is_watched {
+                self.write_to(&mut snapshot.stats);
+            }
+            snapshot
+        });
     }
 
-    pub(super) fn task_began(&self) {
-        self.awaited.update(|count| count + 1);
+    /// How the run must end now, if it must.
+    pub(super) fn forced_ending(&self) -> Option<Ending> {
+        self.aborted.get().or(match self.handle.signal.command() {
+            Command::Halt => Some(Ending::Halted),
+            Command::Stall => Some(Ending::Stalled),
+            Command::Run | Command::Finish => None,
+        })
     }
 
-    pub(super) fn task_ended(&self) {
-        self.awaited.update(|count| count - 1);
-        if self.awaited.get() == 0 {
-            self.last_exit.set(self.clock.now());
-            self.clock.waiters.wake_listeners();
-        }
+    pub(super) fn flush_channels(&self) {
+        self.installed
+            .borrow()
+            .channels
+            .iter()
+            .for_each(|channel| channel.flush());
     }
 
-    /// For a client that is dropped: if the run has stalled, it was waiting in vain.
-    pub(super) fn blame_stall(&self, violation: impl FnOnce(&str) -> Violation) {
-        if self.stalled.get() {
-            let violation = violation("the run stalled while this request awaited its answer");
-            self.unanswered.borrow_mut().fail(violation);
-        }
+    /// Sends a batch to another thread.
+    pub(super) fn send(&self, thread: usize, channel: usize, batch: ErasedBatch) {
+        self.unread.add(thread, self.setup.names.members());
+        self.senders[thread](channel, batch);
     }
 
-    /// Counts a failed attempt of `caller`, and ends a run in which retries keep time from moving.
-    pub(super) fn attempt_failed(&self, caller: TaskId) {
-        let (instant, count) = self.instant_failures.get();
-        let count = if instant == self.now() { count + 1 } else { 1 };
-        self.instant_failures.set((self.now(), count));
-        if count == MOST_INSTANT_FAILURES * self.awaited.get().max(1) {
-            self.task_panicked(Violation {
-                task: self.setup.names.name(caller).to_string(),
-                request: None,
-                at: self.now(),
-                message: ENDLESS_RETRIES.to_owned(),
-            });
-        }
+    /// Hands a batch from another thread to the core. Tells whether it could be read.
+    pub(super) fn receive(&self, channel: usize, batch: ErasedBatch) -> bool {
+        self.unread.remove(self.handle.index);
+        let installed = self.installed.borrow();
+        (installed.channels.get(channel))
+            .is_some_and(|channel| channel.receive(&mut self.core(), batch))
     }
 
-    pub(super) fn task_panicked(&self, violation: Violation) {
-        self.unanswered.borrow_mut().fail(violation);
+    /// Ends the run as soon as the code that is running waits.
+    pub fn abort(&self, ending: Ending) {
+        self.aborted.update(|so_far| so_far.or(Some(ending)));
+        self.handle.signal.notify();
+    }
+
+    /// Ends the run after a panic in code that does not catch its own.
+    pub(super) fn blame_panic(&self) {
+        let task = self.core().name_of(self.last_turn.get());
+        self.core().blame(task, None, "the task panicked");
         self.abort(Ending::Panicked);
     }
 
-    /// Ends the run as soon as the task that is running waits.
-    pub fn abort(&self, ending: Ending) {
-        self.aborted.update(|so_far| so_far.or(Some(ending)));
-        self.clock.waiters.wake_listeners();
+    #[inline]
+    pub fn is_halted(&self) -> bool {
+        self.handle.signal.is_halted()
     }
 
-    pub fn is_over(&self) -> bool {
-        self.is_over.get()
+    /// Whether the run is on the real clock.
+    #[inline]
+    pub fn is_real(&self) -> bool {
+        self.handle.stopwatch.is_some()
     }
 
-    /// Runs code whose log events do not name their task and time themselves.
+    /// Runs code of a user's, whose log events do not name their task and time themselves.
     #[inline]
     pub fn as_task<T>(
         &self,
@@ -313,5 +353,39 @@ impl ThreadState {
         self.handle.signal.in_model.leave();
         self.current.set(None);
         output
+    }
+
+    fn write_to(&self, stats: &mut Stats) {
+        self.core().write_to(stats);
+        self.installed
+            .borrow()
+            .writers
+            .iter()
+            .for_each(|write| write(stats));
+    }
+
+    /// Ends the run, drops all that is under way, and gives what was counted.
+    pub(super) fn close(&self, ending: Ending) -> Stats {
+        let mut stats = self.core().close(ending);
+        if self.setup.topology.settle.is_some() && !self.is_real() {
+            stats.elapsed = self.core().clock();
+        }
+        let on_close = std::mem::take(&mut self.installed.borrow_mut().on_close);
+        on_close.into_iter().for_each(|act| self.clean_up(act));
+        let conclusions = std::mem::take(&mut self.installed.borrow_mut().conclusions);
+        conclusions
+            .into_iter()
+            .for_each(|conclude| conclude(&mut stats));
+        self.write_to(&mut stats);
+        self.core().take_histories(&mut stats);
+        let actors = self.core().remove_actors();
+        self.clean_up(|| drop((actors, self.installed.take())));
+        stats
+    }
+
+    /// Drops some of what a model has left. That is no part of the run any more, so a panic in it
+    /// must not cost the report. Its message goes to standard error.
+    fn clean_up(&self, drop_things: impl FnOnce()) {
+        let _ = catch_unwind(AssertUnwindSafe(drop_things));
     }
 }

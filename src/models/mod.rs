@@ -15,7 +15,7 @@ pub(crate) fn all() -> Vec<ModelType> {
         model_type::<lock::LockModel>(),
         model_type::<bingo::BingoModel>(),
         model_type::<mastermind::MasterMindModel>(),
-        model_type::<services::ServicesModel>(),
+        ModelType::of::<services::ServicesModel>(),
         #[cfg(test)]
         model_type::<raffle::Raffle>(),
     ]

@@ -18,10 +18,9 @@ use std::rc::Rc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::sim::builtin::{
-    BuiltIn, CallPolicy, Calling, LoadConfig, ModelInfo, Origin, ShardsConfig, Tables, VisitProfile,
-};
-use crate::sim::{Actor, Builder, Context, Model, Responder, Task};
+use crate::engine::{LoadConfig, Origin, ShardsConfig, VisitProfile};
+use crate::sim::builtin::{BuiltIn, ModelInfo, Tables};
+use crate::sim::{Actor, Builder, Context, Model, Responder};
 
 const UNIQUE_TICKETS: &str = "unique-tickets";
 
@@ -97,7 +96,7 @@ impl Model for Raffle {
             return;
         }
         let (forgetful, shards) = (self.booth.forgetful, &self.booth.shards);
-        let booth = builder.service(Origin::table("booth"), &shards.actor, shards.count, None);
+        let booth = builder.shards(Origin::table("booth"), shards);
         builder.actors(booth, move |_, _| Booth { sold: 0, forgetful });
         builder.distribute(booth);
 
@@ -110,24 +109,25 @@ impl Model for Raffle {
                 Origin::entry("entrants", index, &load.crowd),
                 Rc::clone(&held),
             );
-            let caller = Calling::Crowd(origin.name.clone());
-            let policy = CallPolicy::new(caller, load.route, &load.crowd.calls);
-            let booth = builder.connect(policy, booth, None);
             let profile = VisitProfile {
                 requests: 3,
                 waits: false,
             };
-            builder.crowd(origin, (load, profile), async move |task: &Task| {
-                let number = task.random(0..booth.replicas() as u64) as usize;
-                let shard = booth.replica(number);
-                task.call(shard, Request::Count).await?;
-                let ticket = task.call(shard, Request::Enter).await?;
-                let is_new = held.borrow_mut().insert((number, ticket));
-                task.check(unique, is_new, || {
-                    format!("ticket {ticket} was sold before")
-                });
-                task.call(shard, Request::Show(ticket)).await.map(drop)
-            });
+            builder.async_visitors(
+                (origin, booth),
+                (load, profile),
+                async move |task, booth| {
+                    let number = task.random(0..booth.replicas() as u64) as usize;
+                    let shard = booth.replica(number);
+                    task.call(shard, Request::Count).await?;
+                    let ticket = task.call(shard, Request::Enter).await?;
+                    let is_new = held.borrow_mut().insert((number, ticket));
+                    task.check(unique, is_new, || {
+                        format!("ticket {ticket} was sold before")
+                    });
+                    task.call(shard, Request::Show(ticket)).await.map(drop)
+                },
+            );
         }
     }
 }

@@ -3,9 +3,8 @@
 use std::thread;
 
 use super::threads::join;
-use crate::engine::Stats;
+use crate::engine::{Audit, EvidenceSet, FinishedThread, RunStats, Stats};
 use crate::scenario::Scenario;
-use crate::system::{Audit, EvidenceSet, FinishedThread, RunStats};
 use crate::value::Nanos;
 
 /// The audits need the evidence of all threads, so on a worker they must wait for the others'.

@@ -50,7 +50,7 @@ fn a_client_that_waits_in_vain_is_found_while_another_thread_keeps_busy() {
     let document = Document::parse(program::<Deaf>(), text, "deaf").unwrap();
     let scenario = document.fill(&[]).unwrap();
     let stopwatch = Stopwatch::start().sped_up(30);
-    let endpoints = Endpoint::mesh(2, scenario.topology().channels(), Some(&stopwatch));
+    let endpoints = Endpoint::mesh(2, Some(&stopwatch));
     let setup = setup(&scenario, 1, false, &Options::default());
     let mut guard = LimitGuard::new(Limits::default());
     let direct = |_: &mut Monitor, _| ();

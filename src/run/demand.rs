@@ -177,7 +177,7 @@ fn without_breakers<'a>(scenario: &'a Scenario, stats: &'a Stats) -> BTreeMap<&'
     let links = Vec::from_iter(stats.measured().filter_map(|(name, scope)| {
         let (caller, target) = match topology.calls.get(name) {
             Some((from, to)) => (Some(from.as_str()), to.as_str()),
-            // The calls to a game are counted by their kind, as in `firm.buy`.
+            // The calls to a game are counted by their kind, as in `GAME.KIND`.
             None => {
                 let (owner, _) = name.rsplit_once('.')?;
                 (None, topology.games().find(|&game| game == owner)?)

@@ -11,6 +11,9 @@ mod memory;
 mod monitor;
 mod options;
 mod overloads;
+// Only OpenTelemetry samples trees and reads all that a span holds.
+#[cfg_attr(not(feature = "otlp"), allow(dead_code))]
+mod recorder;
 mod recovery;
 mod run_thread;
 mod setup;
@@ -35,10 +38,9 @@ pub(crate) use limits::{LimitGuard, Limits, StopReason};
 pub(crate) use memory::default_memory_limit;
 pub(crate) use monitor::{Monitor, Progress, ROUND};
 pub(crate) use options::{MAX_THREADS, Options};
+pub(crate) use recorder::{RecorderLimits, SpanKey, SpanRecorder};
 pub(crate) use run_thread::abandoned_runs;
 pub(crate) use setup::setup;
-#[cfg(feature = "otlp")]
-pub(crate) use spans::{SpanBuilder, SpanEnding, SpanRecord, SpanRole};
 pub(crate) use threads::run_threads;
 pub(crate) use trace::Tracer;
 #[cfg(all(test, feature = "cli"))]
@@ -47,6 +49,11 @@ pub(crate) use trace::traced_events;
 pub(crate) use {
     audit::{audit, merge},
     memory::release_memory,
+};
+#[cfg(feature = "otlp")]
+pub(crate) use {
+    recorder::SpanEnding,
+    spans::{SpanBuilder, SpanRecord, SpanRole},
 };
 
 /// Why a scenario could not be run to a report.
@@ -82,16 +89,15 @@ pub fn run(scenario: &Scenario) -> Result<Report, RunError> {
 
 pub(crate) fn execute(scenario: &Scenario, options: &Options) -> Result<Report, RunError> {
     let (began, seed) = (Instant::now(), scenario.seed());
-    let channels = scenario.topology().channels();
     let endpoints = match scenario.clock() {
-        ClockKind::Virtual => Endpoint::mesh(1, channels, None),
+        ClockKind::Virtual => Endpoint::mesh(1, None),
         ClockKind::Real => {
             let threads = if scenario.topology().is_single_threaded {
                 1
             } else {
                 options.threads()
             };
-            Endpoint::mesh(threads, channels, Some(&Stopwatch::start()))
+            Endpoint::mesh(threads, Some(&Stopwatch::start()))
         }
     };
     let (threads, mut guard) = (endpoints.len(), LimitGuard::new(options.limits));
@@ -134,7 +140,7 @@ pub(crate) fn simulate_observed(
     observer: Option<&Arc<dyn Observer>>,
 ) -> Result<Report, RunError> {
     let began = Instant::now();
-    let (endpoint, _) = Endpoint::new(handle.clone(), 0);
+    let (endpoint, _) = Endpoint::new(handle.clone());
     let setup = setup(
         scenario,
         seed,

@@ -12,9 +12,10 @@ use parking_lot::Mutex;
 use tracing::{Dispatch, dispatcher};
 
 use super::monitor::ROUND;
-use crate::engine::{Check, Ending, Endpoint, RunSetup, Signal, SnapshotSlot, Violation};
+use crate::engine::{
+    Check, Ending, Endpoint, FinishedThread, RunSetup, Signal, SnapshotSlot, Violation,
+};
 use crate::scenario::Scenario;
-use crate::system::FinishedThread;
 use crate::value::Time;
 
 /// How long a task of a user's model may go on after the order to halt.

@@ -20,6 +20,7 @@ pub(crate) fn setup(
         config: scenario.spec.run_config(),
         measurement: Arc::clone(&scenario.measurement),
         names: Arc::new(Names::new(scenario.topology().groups())),
+        topology: Arc::clone(scenario.system.topology()),
         series,
         outcomes: !scenario.spec.faults.is_empty() && selection.is_none_or(|it| it.has_recovery),
         stops_at_overload: scenario.stops_at_overload,

@@ -9,9 +9,8 @@ use std::thread;
 use super::limits::LimitGuard;
 use super::monitor::{Monitor, ROUND};
 use super::run_thread::{RunThread, ThreadMessage};
-use crate::engine::{Command, Endpoint, RunSetup};
+use crate::engine::{Command, Endpoint, FinishedThread, RunSetup};
 use crate::scenario::Scenario;
-use crate::system::FinishedThread;
 
 /// Starts a thread for each endpoint, and monitors them from this one.
 ///
@@ -91,7 +90,7 @@ mod tests {
 
     #[test]
     fn threads_that_finish_while_the_monitor_is_away_have_not_stalled() {
-        let endpoints = Endpoint::mesh(6, 1, Some(&Stopwatch::start()));
+        let endpoints = Endpoint::mesh(6, Some(&Stopwatch::start()));
         let handles: Vec<_> = endpoints.iter().map(|it| it.handle.clone()).collect();
         let mut onlooker = Some(Monitor::new(&handles));
         let result = watched(endpoints, || {
@@ -108,9 +107,9 @@ mod tests {
     #[test]
     fn requests_that_reach_no_thread_stall_the_run() {
         let stopwatch = Stopwatch::start();
-        let mut endpoints = Endpoint::mesh(2, 1, Some(&stopwatch));
+        let mut endpoints = Endpoint::mesh(2, Some(&stopwatch));
         // The shard is on the first thread. The second has three buyers, and a link to another run.
-        endpoints[1] = Endpoint::mesh(2, 1, Some(&stopwatch)).remove(1);
+        endpoints[1] = Endpoint::mesh(2, Some(&stopwatch)).remove(1);
         let stats = watched(endpoints, || ());
         assert_eq!(stats.ending, Ending::Stalled);
         assert_eq!(stats.failures(), [(Check::ALL_ANSWERED, 3)]);

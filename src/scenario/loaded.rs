@@ -10,9 +10,9 @@ use super::metrics::Catalog;
 use super::spec::Spec;
 use super::thresholds::Threshold;
 use super::{Document, Program, ScenarioError};
-use crate::engine::{DEFAULT_ACTOR, Measurement, Stats};
+use crate::engine::{DEFAULT_ACTOR, Measurement, Stats, Topology};
 use crate::report::{Warning, WarningKind};
-use crate::system::{System, Topology, top_keys};
+use crate::sim::{System, top_keys};
 use crate::value::decode::{Words, decode};
 use crate::value::{ClockKind, KeyPath, Problem, Seed, Units};
 

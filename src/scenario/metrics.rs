@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Program;
 use crate::engine::Measurement;
-use crate::system::System;
+use crate::sim::System;
 use crate::value::{
     Time, Unit, Units, ValueError, nearest, percentile_of, recovery_metric, within_of,
 };

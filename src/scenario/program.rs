@@ -5,7 +5,7 @@ use std::sync::{LazyLock, OnceLock};
 
 use crate::models;
 use crate::report::layout::Layout;
-use crate::system::{ModelType, ShrinkHints};
+use crate::sim::{ModelType, ShrinkHints};
 
 macro_rules! scenarios {
     ($($name:literal),* $(,)?) => {

@@ -6,12 +6,53 @@ use std::marker::PhantomData;
 
 use crate::engine::ReplicaChoice;
 
-/// The replicas of one kind of actor. A call to a group goes where the caller's `route` sends it.
+/// The replicas of one kind of actor, as [`Builder::group`](super::Builder::group) declares them.
+///
+/// A call to a group goes to one replica, chosen by the `route` that the scenario gives the caller. To
+/// choose the replica yourself, call its [`Address`].
+///
+/// ```
+/// # use parlor::sim::{self, *};
+/// /// Replies with its own number.
+/// struct Node;
+///
+/// impl Actor for Node {
+///     type Request = ();
+///     type Reply = usize;
+///     type Durable = ();
+///
+///     fn handle(&mut self, _: (), responder: Responder<usize>, context: &Context<Self>) {
+///         responder.reply(context.number());
+///     }
+/// }
+///
+/// # #[derive(Default, serde::Deserialize, schemars::JsonSchema)]
+/// # struct Example {}
+/// # impl Model for Example {
+/// # const NAME: &str = "example";
+/// # fn build(&self, builder: &mut Builder) {
+/// // In `Model::build`:
+/// let nodes = builder.group("nodes", 3);
+/// builder.actors(nodes, |_, _| Node);
+/// builder.clients("users", async move |task| {
+///     assert!(matches!(task.call(nodes, ()).await, Ok(0..3)));
+///     assert_eq!(task.call(nodes.replica(2), ()).await, Ok(2));
+///
+///     // Call every replica at once.
+///     let calls = nodes.iter().map(|node| task.call(node, ()));
+///     let replies = futures_util::future::join_all(calls).await;
+///     assert_eq!(replies, [Ok(0), Ok(1), Ok(2)]);
+///     Ok(())
+/// });
+/// # }}
+/// # assert!(sim::run::<Example>("clients = [{}]")?.passed());
+/// # Ok::<(), parlor::RunError>(())
+/// ```
 pub struct Group<A> {
     /// Its place among the model's groups.
     pub(super) index: usize,
-    /// The place of the way to it among a caller's connections.
-    pub(super) connection: usize,
+    /// The place of the call site that leads to it, among those of a caller.
+    pub(super) site: usize,
     replicas: u16,
     actor: PhantomData<fn() -> A>,
 }
@@ -20,13 +61,13 @@ impl<A> Group<A> {
     pub(super) fn new(index: usize, replicas: u16) -> Self {
         Self {
             index,
-            connection: index,
+            site: index,
             replicas,
             actor: PhantomData,
         }
     }
 
-    /// How many replicas the scenario gives it; one at least.
+    /// How many replicas the group has in this scenario. There is always at least one.
     pub fn replicas(self) -> usize {
         self.replicas.into()
     }
@@ -55,14 +96,39 @@ impl<A> Group<A> {
     }
 }
 
-/// Where a message goes: to one [replica](Group::replica), or to any of a [`Group`].
+/// Where a message goes: to one [replica](Group::replica), or to any replica of a [`Group`].
+///
+/// ```
+/// # use parlor::sim::{self, *};
+/// # struct Echo;
+/// # impl Actor for Echo {
+/// #     type Request = u64;
+/// #     type Reply = u64;
+/// #     type Durable = ();
+/// #     fn handle(&mut self, number: u64, responder: Responder<u64>, _: &Context<Self>) {
+/// #         responder.reply(number);
+/// #     }
+/// # }
+/// # #[derive(Default, serde::Deserialize, schemars::JsonSchema)]
+/// # struct Example {}
+/// # impl Model for Example {
+/// # const NAME: &str = "example";
+/// # fn build(&self, builder: &mut Builder) {
+/// let nodes = builder.group("nodes", 3);
+/// # builder.actors(nodes, |_, _| Echo);
+/// assert_eq!(nodes.replica(1).number(), Some(1));
+/// assert_eq!(Address::from(nodes).number(), None);
+/// # }}
+/// # assert!(sim::run::<Example>("duration = '1s'")?.passed());
+/// # Ok::<(), parlor::RunError>(())
+/// ```
 pub struct Address<A> {
     pub(super) group: Group<A>,
     pub(super) replica: ReplicaChoice,
 }
 
 impl<A> Address<A> {
-    /// The number of its replica, unless it is a whole group's.
+    /// The replica's number, or `None` for the address of a whole group.
     pub fn number(self) -> Option<usize> {
         match self.replica {
             ReplicaChoice::Only(number) | ReplicaChoice::First(number) => Some(number.into()),
@@ -70,8 +136,10 @@ impl<A> Address<A> {
         }
     }
 
-    /// The same for a call's first attempt, but its retries and hedges are routed as to the whole group.
-    /// That suits replicas without state, and not a quorum.
+    /// Returns an address that sends a call's first attempt to this replica, but lets its retries and
+    /// hedges go to any replica of the group.
+    ///
+    /// Use it for replicas without state. In a quorum, it could count one replica's answer twice.
     #[must_use]
     pub fn or_any(mut self) -> Self {
         if let ReplicaChoice::Only(number) = self.replica {

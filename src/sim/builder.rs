@@ -10,24 +10,71 @@ use serde::de::DeserializeOwned;
 
 use super::Actor;
 use super::address::Group;
+use super::declarations::{CrowdDeclaration, CrowdSpec, Declarations, clients};
 use super::handles::{Check, Counter, Distribution, Histogram, History};
 use super::history::Recorder;
 use super::judge::Judge;
 use super::keys::{UserTables, find};
 use super::linearizability::Specification;
 use super::metrics::ModelMetrics;
+use super::model_keys::{BuildSetup, Description, Installation};
 use super::model_run::ModelRun;
 use super::task::Task;
-use super::values::Failure;
-use super::wiring::Declarations;
+use super::values::{Failure, MailOf};
 use super::world::World;
-use crate::engine::{self, Endpoint, Hosting, MAX_SHARDS, VisitProfile};
-use crate::system::{ActorSpec, BuildSetup, CallPolicy, Calling, Deployer, Origin};
+use crate::engine::{
+    self, ActorSpec, CallPolicy, Calling, GroupKind, MAX_SHARDS, Origin, VisitProfile, VisitorsSpec,
+};
 use crate::value::{Delay, KeyPath, MILLISECOND, Problem, Unit, within};
 
-/// What a [`Model`](super::Model) declares its parts to.
+/// Collects a model's actors, clients, checks and metrics in [`Model::build`](super::Model::build).
 ///
-/// Each part has a name without a dot, which no other part of its kind has.
+/// Each part has a name, by which scenarios and reports refer to it. A name must not contain a dot, and
+/// must be unique among the parts of its kind. Most methods return a small `Copy` handle, to move into
+/// the closures that use the part.
+///
+/// ```
+/// # use parlor::sim::{self, *};
+/// # struct Echo;
+/// # impl Actor for Echo {
+/// #     type Request = u64;
+/// #     type Reply = u64;
+/// #     type Durable = ();
+/// #     fn handle(&mut self, number: u64, responder: Responder<u64>, _: &Context<Self>) {
+/// #         responder.reply(number);
+/// #     }
+/// # }
+/// # #[derive(Default, serde::Deserialize, schemars::JsonSchema)]
+/// # struct Example {}
+/// # impl Model for Example {
+/// # const NAME: &str = "example";
+/// # fn build(&self, builder: &mut Builder) {
+/// // In `Model::build`, where `Echo` is an actor that replies with its request:
+/// let echo = builder.group("echo", 1);
+/// builder.actors(echo, |_replica, _saved| Echo);
+///
+/// let unchanged = builder.check("unchanged");
+/// let round_trip = builder.histogram("round_trip");
+/// builder.clients("users", async move |task| {
+///     let began = task.now();
+///     let reply = task.call(echo, 7).await?;
+///     task.time(round_trip, task.now() - began);
+///     task.check(unchanged, reply == 7, || format!("7 came back as {reply}"));
+///     Ok(())
+/// });
+/// # }}
+///
+/// // The scenario picks the parts by their names.
+/// let report = sim::run::<Example>(
+///     r#"
+///     actors = [{ name = "echo", service = "5ms" }]
+///     clients = [{ name = "users", repeat = 10 }]
+///     "#,
+/// )?;
+/// assert!(report.passed());
+/// assert_eq!(report.metric("model.round_trip.mean"), Some(0.005));
+/// # Ok::<(), parlor::RunError>(())
+/// ```
 pub struct Builder {
     pub(super) setup: BuildSetup,
     entries: UserTables,
@@ -48,8 +95,10 @@ impl Builder {
     pub fn group<A: Actor>(&mut self, name: &'static str, replicas: usize) -> Group<A> {
         self.claim("actors", name);
         let entries = &self.entries.actors;
-        let entry = find(entries.iter().map(|it| it.name.as_deref()), name);
-        let keys = entry.map(|it| entries[it].clone()).unwrap_or_default();
+        let entry = find(entries.iter().map(|entry| entry.name.as_deref()), name);
+        let keys = entry
+            .map(|index| entries[index].clone())
+            .unwrap_or_default();
         let origin = Origin::named("actors", entry.unwrap_or(entries.len()), Some(name));
         let replicas = keys.replicas.unwrap_or(replicas as u64);
         let checked = within(origin.path().key("replicas"), replicas, 1..=MAX_SHARDS);
@@ -65,15 +114,21 @@ impl Builder {
             keys.route,
             &keys.calls,
         );
-        let hosting = Hosting::Service { takes_posts: true };
-        let spec = ActorSpec::new(origin, &keys.actor, hosting, replicas.clamp(1, MAX_SHARDS))
-            .with_health_check(keys.health_check.and_then(|key| key.0));
+        let spec = ActorSpec::new(
+            origin,
+            &keys.actor,
+            GroupKind::Actors,
+            replicas.clamp(1, MAX_SHARDS),
+        )
+        .with_health_check(keys.health_check.and_then(|key| key.0));
         let sync = keys.sync.unwrap_or(Delay::Fixed(MILLISECOND));
         self.declared.groups.add(spec, sync, Some(policy))
     }
 
-    /// Says how each actor of a group is made, when the run begins and after each crash: from its
-    /// replica's number, and what it has last [persisted](super::Context::persist), if anything.
+    /// Says how to make each actor of a group, when the run begins and again after each crash.
+    ///
+    /// `make` gets the replica's number, and the state that the replica last
+    /// [persisted](super::Context::persist), if there is any.
     pub fn actors<A: Actor>(
         &mut self,
         group: Group<A>,
@@ -82,8 +137,8 @@ impl Builder {
         self.declared.groups.get_mut(group).make = Some(Rc::new(make));
     }
 
-    /// Lets a group's replicas be dealt out among the threads of a run on the real clock, and among
-    /// workers.
+    /// Allows a group's replicas to be spread over several threads, or several worker processes, in a
+    /// run on the real clock.
     ///
     /// A run keeps to one thread unless every group is distributed, and the model has no invariant,
     /// final check or history, which must see everything. Each thread builds the model for itself, so
@@ -93,11 +148,11 @@ impl Builder {
         A::Request: Serialize + DeserializeOwned + Send,
         A::Reply: Serialize + DeserializeOwned + Send,
     {
-        self.declared.groups.get_mut(group).open = Some(Endpoint::open);
+        self.declared.groups.get_mut(group).distribute = Some(MailOf::<A>::distribute);
     }
 
-    /// Declares a crowd, which scenarios know as `clients.NAME`. It runs only if the scenario has a
-    /// `[[clients]]` table for it, which says how many visits are made and when.
+    /// Declares a crowd: clients that all run `visit`. Scenarios know it as `clients.NAME`. It runs only
+    /// if the scenario has a `[[clients]]` table for it, which says how many visits are made and when.
     ///
     /// Write `visit` as `async move |task| { … }`. A visit that returns an error counts as failed.
     pub fn clients(
@@ -107,7 +162,10 @@ impl Builder {
     ) {
         self.claim("clients", name);
         let entries = &self.entries.clients;
-        if let Some(entry) = find(entries.iter().map(|it| it.load.crowd.name.as_deref()), name) {
+        if let Some(entry) = find(
+            entries.iter().map(|entry| entry.load.crowd.name.as_deref()),
+            name,
+        ) {
             let load = entries[entry].load.clone();
             let origin = Origin::picking("clients", (entry, load.crowd.name.as_deref()), name);
             let (calls, think) = (&load.crowd.calls, load.crowd.think.clone());
@@ -118,12 +176,20 @@ impl Builder {
                 requests: 0,
                 waits: true,
             };
-            self.declared
-                .add_crowd((origin, Some(policy)), (load, profile), think, visit);
+            self.declared.crowds.push(CrowdDeclaration {
+                spec: CrowdSpec::Visitors(VisitorsSpec {
+                    origin,
+                    load,
+                    visit: profile,
+                    actor: None,
+                }),
+                policy: Some(policy),
+                members: clients(think, visit),
+            });
         }
     }
 
-    /// Declares a check that actors and clients judge themselves.
+    /// Declares a check that actors and clients evaluate in their own code, with [`Task::check`].
     pub fn check(&mut self, name: &'static str) -> Check {
         self.claim("checks", name);
         let scores = self.judge.scores.get_mut();
@@ -131,8 +197,9 @@ impl Builder {
         Check(scores.len() - 1)
     }
 
-    /// Declares a check that is judged after every event that may have changed an actor. `rule` gives
-    /// an error that says what is wrong, and may remember what it has seen.
+    /// Declares a check that is evaluated after every event that may have changed an actor. `rule`
+    /// returns an error that says what is wrong, and may keep state between calls. [`World`] has an
+    /// example.
     pub fn invariant(
         &mut self,
         name: &'static str,
@@ -145,7 +212,8 @@ impl Builder {
             .push((check, Box::new(rule), true));
     }
 
-    /// Declares a check that is judged once, when the run has settled.
+    /// Declares a check that is evaluated once, at the end of the run. By then the last client and
+    /// fault have ended, and the actors have run on for the scenario's `settle` time.
     pub fn final_check(
         &mut self,
         name: &'static str,
@@ -158,8 +226,58 @@ impl Builder {
             .push((check, Box::new(rule)));
     }
 
-    /// Declares a check that the recorded operations are linearizable: that some order of them, in
-    /// which each happens between its call and its return, gives their outcomes from `initial` on.
+    /// Declares a check that the operations recorded with [`Task::record`] are linearizable.
+    ///
+    /// They are if one copy of `initial` could have given the same outcomes, by applying each
+    /// operation at some instant between its call and its return.
+    ///
+    /// ```
+    /// # use parlor::sim::{self, *};
+    /// /// Hands out the numbers 1, 2, 3 and so on. It is both the specification and the actor.
+    /// #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+    /// struct Tickets(u64);
+    ///
+    /// impl Specification for Tickets {
+    ///     type Operation = ();
+    ///     type Outcome = u64;
+    ///
+    ///     fn apply(&mut self, _: &()) -> u64 {
+    ///         self.0 += 1;
+    ///         self.0
+    ///     }
+    /// }
+    ///
+    /// # impl Actor for Tickets {
+    /// #     type Request = ();
+    /// #     type Reply = u64;
+    /// #     type Durable = ();
+    /// #     fn handle(&mut self, _: (), responder: Responder<u64>, _: &Context<Self>) {
+    /// #         responder.reply(self.apply(&()));
+    /// #     }
+    /// # }
+    /// # #[derive(Default, serde::Deserialize, schemars::JsonSchema)]
+    /// # struct Example {}
+    /// # impl Model for Example {
+    /// # const NAME: &str = "example";
+    /// # fn build(&self, builder: &mut Builder) {
+    /// // In `Model::build`:
+    /// let tickets = builder.group("tickets", 1);
+    /// builder.actors(tickets, |_, _| Tickets(0));
+    /// let history = builder.history("linearizable", Tickets(0));
+    /// builder.clients("users", async move |task| {
+    ///     task.record(history, (), task.call(tickets, ())).await?;
+    ///     Ok(())
+    /// });
+    /// # }}
+    ///
+    /// let clients = "clients = [{ count = 3 }]";
+    /// assert!(sim::run::<Example>(clients)?.passed());
+    ///
+    /// // Two replicas that count apart hand out the same number twice.
+    /// let replicated = format!("{clients}\nactors = [{{ replicas = 2 }}]");
+    /// assert!(!sim::run::<Example>(&replicated)?.passed());
+    /// # Ok::<(), parlor::RunError>(())
+    /// ```
     pub fn history<S: Specification>(&mut self, name: &'static str, initial: S) -> History<S> {
         let Check(check) = self.check(name);
         self.judge
@@ -168,24 +286,26 @@ impl Builder {
         History(self.judge.histories.len() - 1, PhantomData)
     }
 
-    /// Declares the metric `model.NAME`.
+    /// Declares the metric `model.NAME`, which [`Task::count`] adds to.
     pub fn counter(&mut self, name: &'static str) -> Counter {
         self.claim("metrics", name);
         self.counters.push(name);
         Counter(self.counters.len() - 1)
     }
 
-    /// Declares the metrics `model.NAME.mean`, `model.NAME.p99` and so on, of times.
+    /// Declares the metrics `model.NAME.mean`, `model.NAME.p99` and so on, for the durations that
+    /// [`Task::time`] records.
     pub fn histogram(&mut self, name: &'static str) -> Histogram {
         Histogram(self.add_histogram(name, Unit::Seconds))
     }
 
-    /// Declares the same metrics for whole numbers, such as the sizes of batches.
+    /// Declares the metrics `model.NAME.mean`, `model.NAME.p99` and so on, for the whole numbers that
+    /// [`Task::sample`] records, such as the sizes of batches.
     pub fn distribution(&mut self, name: &'static str) -> Distribution {
         Distribution(self.add_histogram(name, Unit::Number))
     }
 
-    /// Refuses the scenario, with an error at the line of this key of `[model]`.
+    /// Rejects the scenario as invalid. The error says `why`, and points at `key` in its `[model]` table.
     pub fn refuse(&mut self, key: &str, why: impl Display) {
         let at = key
             .split('.')
@@ -207,27 +327,42 @@ impl Builder {
         }
     }
 
-    /// `is_guarded` is as [`ModelRun`] has it.
-    pub(super) fn deploy(self, deployer: &mut Deployer, is_guarded: bool) {
-        if self.judge.sees_everything() {
-            assert!(is_guarded, "only a guarded run can judge the whole world");
-            deployer.keep_to_one_thread();
-        }
-        let groups = self.declared.groups.all();
+    /// Adds what has been declared to a file's description.
+    pub(super) fn describe(self, description: &mut Description) {
+        // A check of the whole world must see every actor at once.
+        description.topology.is_single_threaded |= self.judge.sees_everything();
+        self.declared.describe(description);
+        self.judge.write_to(&mut description.blank);
+        let metrics = ModelMetrics::new(&self.counters, &self.histograms, &self.setup.measurement);
+        metrics.write_to(&mut description.blank);
+    }
+
+    /// Gives its code to a thread's engine. `is_guarded` is as [`ModelRun`] has it.
+    pub(super) fn install(self, installation: &mut Installation, is_guarded: bool) {
+        assert!(
+            is_guarded || !self.judge.sees_everything(),
+            "only a guarded run can judge the whole world"
+        );
         let world = World {
-            groups: groups.iter().map(|group| group.states()).collect(),
+            groups: self
+                .declared
+                .groups
+                .all()
+                .iter()
+                .map(|group| group.states())
+                .collect(),
             now: Cell::new(0),
         };
         let metrics = ModelMetrics::new(&self.counters, &self.histograms, &self.setup.measurement);
-        let run = ModelRun::new(world, self.judge, metrics, is_guarded);
-        self.declared.deploy(deployer, &run);
+        let engine = Rc::clone(&installation.engine);
+        let run = ModelRun::new(&engine, world, self.judge, metrics, is_guarded);
+        self.declared.install(installation, &run);
         if is_guarded {
-            let watched = Rc::clone(&run);
-            deployer.on_signal(move || watched.look_in());
+            let (watched, ended) = (Rc::clone(&run), Rc::clone(&run));
+            engine.on_signal(move || watched.check_for_stall());
+            engine.on_end(move |stats| ended.conclude(stats));
         }
-        let ended = Rc::clone(&run);
-        deployer.on_end(move |stats| ended.conclude(stats));
-        deployer.writes(move |stats| run.write_to(stats));
+        engine.add_writer(move |stats| run.write_to(stats));
     }
 
     fn add_histogram(&mut self, name: &'static str, unit: Unit) -> usize {

@@ -9,11 +9,13 @@ use super::Model;
 use super::builder::{Builder, mistake};
 use super::keys::{ActorsEntry, ClientsEntry, UserTables, check_picks};
 use super::metrics::EVENTS;
+use super::model_keys::{
+    BuildSetup, Description, Installation, ModelInfo, ModelKeys, ModelType, ShrinkHints,
+};
 use super::model_run::CHECKS;
 use super::panics;
 use crate::engine::{Check, RunConfig};
 use crate::report::CheckResult;
-use crate::system::{BuildSetup, Deployer, ModelInfo, ModelKeys, ModelType, ShrinkHints};
 use crate::value::{Problem, SECOND, Time};
 
 /// Everyone is connected to every group, so their cost grows with their square.
@@ -60,19 +62,22 @@ impl<M: Model> UserKeys<M> {
                 builder
                     .names
                     .iter()
-                    .filter(|it| it.0 == kind)
-                    .map(|it| it.1),
+                    .filter(|declared| declared.0 == kind)
+                    .map(|declared| declared.1),
             )
         };
-        let groups = self.actors.iter().map(|it| it.name.as_deref());
+        let groups = self.actors.iter().map(|group| group.name.as_deref());
         check_picks("actors", groups, &names("actors"))?;
-        let crowds = self.clients.iter().map(|it| it.load.crowd.name.as_deref());
+        let crowds = self
+            .clients
+            .iter()
+            .map(|crowd| crowd.load.crowd.name.as_deref());
         check_picks("clients", crowds, &names("clients"))?;
         builder.problem.map_or(Ok(()), Err)?;
         let groups = builder.declared.groups.all();
         match groups.iter().find(|group| !group.is_made()) {
             Some(group) => {
-                let name = group.origin().short_name();
+                let name = group.spec().origin.short_name();
                 Err(
                     mistake(format!("does not say how the actors `{name}` are made"))
                         .help("call `Builder::actors` for each group"),
@@ -119,15 +124,21 @@ impl<M: Model> ModelKeys for UserKeys<M> {
             self.declare(BuildSetup::default())
                 .names
                 .iter()
-                .any(|it| it.0 == "clients")
+                .any(|declared| declared.0 == "clients")
         };
         let is_idle = self.clients.is_empty() && has_crowds();
         Vec::from_iter(is_idle.then(|| warning.to_owned()))
     }
 
-    fn deploy(&self, deployer: &mut Deployer) {
-        deployer.settle_for(self.settle.map_or(SECOND, |time| time.0));
-        self.declare(deployer.setup.clone()).deploy(deployer, true);
+    fn describe(&self, description: &mut Description) {
+        description.topology.settle = Some(self.settle.map_or(SECOND, |time| time.0));
+        self.declare(description.setup.clone())
+            .describe(description);
+    }
+
+    fn install(&self, installation: &mut Installation) {
+        self.declare(installation.setup.clone())
+            .install(installation, true);
     }
 }
 

@@ -6,10 +6,12 @@ use std::rc::Rc;
 
 use super::Actor;
 use super::address::Group;
-use super::host::{Hosted, Make, Template};
+use super::host::{ActorHost, Make};
+use super::model_keys::Installation;
 use super::task::Links;
+use super::values::MailOf;
 use super::world::States;
-use crate::system::{ActorSpec, CallPolicy, Deployer, OpenChannel, Origin, Replicas};
+use crate::engine::{ActorSpec, CallPolicy, Engine};
 use crate::value::Delay;
 
 /// A group as the model and the scenario have it between them.
@@ -18,42 +20,31 @@ pub(super) struct GroupDeclaration<A: Actor> {
     pub spec: ActorSpec,
     /// How long it takes to persist.
     sync: Delay,
-    /// That by which it calls every group, if it does.
+    /// The policy by which it calls every group, if it does.
     policy: Option<CallPolicy>,
     pub states: Rc<States<A>>,
-    /// `None` until the model has said how.
+    /// `None` until the model has said how its actors are made.
     pub make: Option<Make<A>>,
-    /// If its messages can cross threads.
-    pub open: Option<OpenChannel<Hosted<A>>>,
-    /// Once the deployer knows it.
-    replicas: Option<Replicas<Hosted<A>>>,
+    /// Lets its messages cross threads, if the model has asked for that.
+    pub distribute: Option<fn(&MailOf<A>)>,
 }
 
-impl<A: Actor> GroupDeclaration<A> {
-    pub fn replicas(&self) -> &Replicas<Hosted<A>> {
-        self.replicas.as_ref().expect("a group is declared first")
-    }
-}
-
-/// The same for any kind of actor. Its last three methods are called in their order.
+/// A [`GroupDeclaration`] for any type of actor.
 pub(super) trait AnyGroup: Any {
-    fn origin(&self) -> &Origin;
+    fn spec(&self) -> &ActorSpec;
     fn policy(&self) -> Option<&CallPolicy>;
     fn is_made(&self) -> bool;
+    fn is_distributed(&self) -> bool;
     fn states(&self) -> Rc<dyn Any>;
-    fn declare(&mut self, deployer: &mut Deployer);
-    fn connect(
-        &self,
-        deployer: &mut Deployer,
-        policy: &CallPolicy,
-        endpoint: Option<&str>,
-    ) -> Box<dyn Any>;
-    fn serve(&self, deployer: &mut Deployer, links: Rc<Links>);
+    /// Its [`MailOf`] on this thread.
+    fn mail(&self, engine: &Rc<Engine>) -> Rc<dyn Any>;
+    /// Gives the engine's next group these actors.
+    fn install(&self, installation: &Installation, links: Rc<Links>);
 }
 
 impl<A: Actor> AnyGroup for GroupDeclaration<A> {
-    fn origin(&self) -> &Origin {
-        &self.spec.origin
+    fn spec(&self) -> &ActorSpec {
+        &self.spec
     }
 
     fn policy(&self) -> Option<&CallPolicy> {
@@ -64,36 +55,32 @@ impl<A: Actor> AnyGroup for GroupDeclaration<A> {
         self.make.is_some()
     }
 
+    fn is_distributed(&self) -> bool {
+        self.distribute.is_some()
+    }
+
     fn states(&self) -> Rc<dyn Any> {
         self.states.clone()
     }
 
-    fn declare(&mut self, deployer: &mut Deployer) {
-        self.replicas = Some(deployer.declare(self.spec.clone(), self.open));
+    fn mail(&self, engine: &Rc<Engine>) -> Rc<dyn Any> {
+        MailOf::<A>::of(engine)
     }
 
-    fn connect(
-        &self,
-        deployer: &mut Deployer,
-        policy: &CallPolicy,
-        endpoint: Option<&str>,
-    ) -> Box<dyn Any> {
-        Box::new(deployer.connect(policy, self.replicas(), endpoint))
-    }
-
-    fn serve(&self, deployer: &mut Deployer, links: Rc<Links>) {
-        let template = Template {
-            group: self.group,
-            make: self.make.clone().expect("the model was checked"),
-            links,
-            sync: self.sync.clone(),
-            is_service: self.spec.hosting.is_service(),
-        };
-        deployer.serve(self.replicas(), |number, effects| {
-            let hosted = Hosted::new(&template, number, effects);
-            self.states[usize::from(number)].get_or_init(|| hosted.context.node.clone());
-            hosted
-        });
+    fn install(&self, installation: &Installation, links: Rc<Links>) {
+        let (engine, make) = (
+            &installation.engine,
+            self.make.clone().expect("the model was checked"),
+        );
+        let host = ActorHost::new(self.group, make, &self.sync, &installation.jobs, &links);
+        for (state, node) in self.states.iter().zip(host.nodes()) {
+            state.get_or_init(|| node.clone());
+        }
+        let mail = MailOf::<A>::of(engine);
+        if let Some(distribute) = self.distribute {
+            distribute(&mail);
+        }
+        engine.add_actors(Rc::new(host), mail);
     }
 }
 
@@ -103,11 +90,12 @@ pub(super) struct Groups(Vec<Box<dyn AnyGroup>>);
 impl Groups {
     pub fn add<A: Actor>(
         &mut self,
-        spec: ActorSpec,
+        mut spec: ActorSpec,
         sync: Delay,
         policy: Option<CallPolicy>,
     ) -> Group<A> {
         let group = Group::new(self.0.len(), spec.replicas as u16);
+        spec.request_kinds = A::KINDS;
         self.0.push(Box::new(GroupDeclaration {
             group,
             spec,
@@ -115,8 +103,7 @@ impl Groups {
             policy,
             states: Rc::new(group.iter().map(|_| OnceCell::new()).collect()),
             make: None,
-            open: None,
-            replicas: None,
+            distribute: None,
         }));
         group
     }
@@ -137,9 +124,5 @@ impl Groups {
 
     pub fn all(&self) -> &[Box<dyn AnyGroup>] {
         &self.0
-    }
-
-    pub fn declare(&mut self, deployer: &mut Deployer) {
-        self.0.iter_mut().for_each(|group| group.declare(deployer));
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-/// A rule that actors and clients judge themselves, with [`Task::check`](super::Task::check).
+/// A check that actors and clients evaluate in their own code, with [`Task::check`](super::Task::check).
 #[derive(Debug, Clone, Copy)]
 pub struct Check(pub(super) usize);
 
@@ -15,7 +15,8 @@ pub struct Counter(pub(super) usize);
 #[derive(Debug, Clone, Copy)]
 pub struct Histogram(pub(super) usize);
 
-/// The same for the whole numbers that [`Task::sample`](super::Task::sample) records.
+/// The metrics `model.NAME.p99` and so on, of the whole numbers that
+/// [`Task::sample`](super::Task::sample) records.
 #[derive(Debug, Clone, Copy)]
 pub struct Distribution(pub(super) usize);
 

@@ -62,9 +62,10 @@ impl<S: Specification> Recorder<S> {
         let (operations, occasions) = (self.operations.borrow(), self.occasions.borrow());
         let mut message = "no order of these operations explains their outcomes:".to_owned();
         for &number in numbers {
-            let (it, Occasion { task, began, ended }) = (&operations[number], &occasions[number]);
-            let (task, operation, began) = (names.name(*task), &it.operation, Time(*began));
-            let _ = match it.returned.as_ref().zip(*ended) {
+            let (recorded, Occasion { task, began, ended }) =
+                (&operations[number], &occasions[number]);
+            let (task, operation, began) = (names.name(*task), &recorded.operation, Time(*began));
+            let _ = match recorded.returned.as_ref().zip(*ended) {
                 Some(((_, outcome), ended)) => {
                     write!(
                         message,
@@ -80,14 +81,14 @@ impl<S: Specification> Recorder<S> {
         }
         let last = numbers
             .iter()
-            .map(|&it| &occasions[it])
-            .max_by_key(|it| it.ended);
+            .map(|&index| &occasions[index])
+            .max_by_key(|occasion| occasion.ended);
         Violation {
             task: last
-                .map(|it| names.name(it.task).to_string())
+                .map(|occasion| names.name(occasion.task).to_string())
                 .unwrap_or_default(),
             request: None,
-            at: last.and_then(|it| it.ended).unwrap_or_default(),
+            at: last.and_then(|occasion| occasion.ended).unwrap_or_default(),
             message,
         }
     }

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use super::history::{AnyRecorder, Judgment};
 use super::world::World;
-use crate::engine::{self, Stats, ThreadState, Violation};
+use crate::engine::{self, Engine, Stats, Violation};
 
 /// The task that is blamed for what a final check finds.
 const WHOLE_MODEL: &str = "model";
@@ -45,7 +45,7 @@ impl Judge {
     }
 
     /// For a run that has finished.
-    pub fn check_the_end(&self, world: &World, thread: &ThreadState) {
+    pub fn check_the_end(&self, world: &World, engine: &Engine) {
         let (now, scores) = (world.now.get(), &mut *self.scores.borrow_mut());
         for (check, rule) in &mut *self.final_checks.borrow_mut() {
             match rule(world) {
@@ -54,7 +54,7 @@ impl Judge {
             }
         }
         for (check, history) in &self.histories {
-            match history.judge(&thread.setup.names, &|| thread.is_halted()) {
+            match history.judge(&engine.setup.names, &|| engine.is_halted()) {
                 Judgment::Holds(operations) => scores[*check].judged += operations,
                 Judgment::Conflict(violation) => scores[*check].fail_late(now, violation),
                 Judgment::Undecided => {
@@ -68,7 +68,7 @@ impl Judge {
         self.scores
             .borrow()
             .iter()
-            .for_each(|it| stats.check(it.clone()));
+            .for_each(|check| stats.check(check.clone()));
     }
 }
 

@@ -50,7 +50,7 @@ pub(super) fn find<'a>(
     mut entries: impl Iterator<Item = Option<&'a str>>,
     name: &str,
 ) -> Option<usize> {
-    entries.position(|entry| entry.is_none_or(|it| it == name))
+    entries.position(|entry| entry.is_none_or(|given| given == name))
 }
 
 /// Refuses an entry of the list `key` that does not pick one of the `declared` names by itself.

@@ -1,12 +1,12 @@
 //! One thread's run of a model. All a user's code runs through here, so that its mistakes become findings.
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{Cell, RefCell};
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::rc::Rc;
 use std::task::Poll;
 
-use tokio::runtime::{Handle, RuntimeMetrics};
+use tokio::runtime::Handle;
 
 use super::judge::{Judge, of_whole_model};
 use super::metrics::ModelMetrics;
@@ -14,7 +14,8 @@ use super::panics;
 use super::waits::Waits;
 use super::watchdog::{Alarm, Watchdog};
 use super::world::World;
-use crate::engine::{self, Ending, JobContext, Stats, ThreadState, Violation};
+use crate::engine::{self, Ending, Engine, JobContext, Stats, Violation};
+use crate::value::Nanos;
 
 const NO_PANIC: &str = "no-panic";
 const NO_DEADLOCK: &str = "no-deadlock";
@@ -38,12 +39,17 @@ pub(super) struct ModelRun {
     pub has_changed: Cell<bool>,
     /// The check that has ended the run, if one has. No event runs after that.
     mistake: RefCell<Option<(&'static str, Option<Violation>)>>,
-    /// Once any of its code has run.
-    thread: OnceCell<(Rc<ThreadState>, RuntimeMetrics)>,
+    engine: Rc<Engine>,
 }
 
 impl ModelRun {
-    pub fn new(world: World, judge: Judge, metrics: ModelMetrics, is_guarded: bool) -> Rc<Self> {
+    pub fn new(
+        engine: &Rc<Engine>,
+        world: World,
+        judge: Judge,
+        metrics: ModelMetrics,
+        is_guarded: bool,
+    ) -> Rc<Self> {
         Rc::new(Self {
             is_guarded,
             world,
@@ -53,7 +59,7 @@ impl ModelRun {
             watchdog: Watchdog::default(),
             has_changed: Cell::new(false),
             mistake: RefCell::new(None),
-            thread: OnceCell::new(),
+            engine: Rc::clone(engine),
         })
     }
 
@@ -65,25 +71,27 @@ impl ModelRun {
         is_client: bool,
         code: impl FnOnce() -> T,
     ) -> Option<T> {
-        match self.is_guarded {
-            true => self.guarded_event(job, is_client, code),
-            false => Some(code()),
+        if self.is_guarded {
+            self.guarded_event(job, is_client, code)
+        } else {
+            Some(code())
         }
     }
 
     /// Runs a piece of the model's code that is no event. Gives `None` if it panics.
-    #[inline(always)]
-    pub fn catch<T>(&self, job: &JobContext, code: impl FnOnce() -> T) -> Option<T> {
+    #[inline]
+    pub fn catch<T>(&self, job: &JobContext, now: Nanos, code: impl FnOnce() -> T) -> Option<T> {
         if !self.is_guarded {
             return Some(code());
         }
         let tasks = [job.id(), job.origin_id()];
-        match job
-            .thread()
-            .as_task(tasks, job.now(), || panics::catch(code))
-        {
+        match self.engine.as_task(tasks, now, || panics::catch(code)) {
             Ok(output) => Some(output),
-            Err(message) => self.abort(job, Ending::Panicked, NO_PANIC, Some(message)),
+            Err(message) => self.abort(
+                Ending::Panicked,
+                NO_PANIC,
+                Some(violation(job, now, message)),
+            ),
         }
     }
 
@@ -97,27 +105,40 @@ impl ModelRun {
         if self.mistake.borrow().is_some() {
             return None;
         }
-        let find = || (Rc::clone(job.thread()), Handle::current().metrics());
-        let (_, runtime) = self.thread.get_or_init(find);
-        self.world.now.set(job.now());
-        self.metrics.count(0, 1, job.now());
-        if let Err(alarm) = self.watchdog.count(job, is_client, &self.waits) {
+        let now = job.now();
+        self.world.now.set(now);
+        self.metrics.count(0, 1, now);
+        if let Err(alarm) = self
+            .watchdog
+            .count(&self.engine, now, is_client, &self.waits)
+        {
             return self.raise(job, alarm);
         }
         let checked = || {
             let output = code();
             if self.has_changed.take() {
                 self.judge
-                    .check_invariants(&self.world, |message| violation(job, message));
+                    .check_invariants(&self.world, |message| violation(job, now, message));
             }
             output
         };
-        let tokio_tasks = runtime.num_alive_tasks();
-        let output = self.catch(job, checked)?;
-        match runtime.num_alive_tasks() > tokio_tasks {
-            true => self.abort(job, Ending::Panicked, NO_PANIC, Some(SPAWNED.to_owned())),
-            false => Some(output),
+        let tokio_tasks = self.tokio_tasks();
+        let output = self.catch(job, now, checked)?;
+        if self.tokio_tasks() > tokio_tasks {
+            return self.abort(
+                Ending::Panicked,
+                NO_PANIC,
+                Some(violation(job, now, SPAWNED.to_owned())),
+            );
         }
+        Some(output)
+    }
+
+    /// How many tasks tokio has. Virtual time has no runtime, so that spawning one there panics.
+    #[inline]
+    fn tokio_tasks(&self) -> Option<usize> {
+        let runtime = self.engine.is_real().then(Handle::try_current)?;
+        Some(runtime.ok()?.metrics().num_alive_tasks())
     }
 
     /// Awaits a future of the model's, with each poll as an event.
@@ -137,64 +158,68 @@ impl ModelRun {
     /// event, where neither the watchdog nor other tasks could reach it, so the task yields.
     pub async fn waited_for_nothing(&self) {
         if self.is_guarded {
-            engine::step_aside().await;
+            engine::yield_now().await;
         }
     }
 
     #[cold]
     fn raise<T>(&self, job: &JobContext, alarm: Alarm) -> Option<T> {
         match alarm {
-            Alarm::Stall => self.abort(job, Ending::Stalled, NO_DEADLOCK, None),
+            Alarm::Stall => self.abort(Ending::Stalled, NO_DEADLOCK, None),
             Alarm::Livelock(events) => {
                 let message = format!(
                     "time stands still after {events} events at this instant: messages, work or waits \
                      go round with no delay between them"
                 );
-                self.abort(job, Ending::Panicked, TIME_ADVANCES, Some(message))
+                self.abort(
+                    Ending::Panicked,
+                    TIME_ADVANCES,
+                    Some(violation(job, job.now(), message)),
+                )
             }
         }
     }
 
+    /// Ends the run for a mistake that this `check` is about.
     #[cold]
     fn abort<T>(
         &self,
-        job: &JobContext,
         ending: Ending,
         check: &'static str,
-        message: Option<String>,
+        violation: Option<Violation>,
     ) -> Option<T> {
-        let mistake = || (check, message.map(|it| violation(job, it)));
-        self.mistake.borrow_mut().get_or_insert_with(mistake);
-        job.thread().abort(ending);
+        self.mistake.borrow_mut().get_or_insert((check, violation));
+        self.engine.abort(ending);
         None
     }
 
     /// Ends a run on several threads if this one's clients wait in vain.
-    pub fn look_in(&self) {
-        if let Some((thread, _)) = self.thread.get().filter(|it| it.0.handle.threads > 1)
-            && self.watchdog.look_in(thread, &self.waits).is_err()
+    pub fn check_for_stall(&self) {
+        if self.engine.handle.threads > 1
+            && self
+                .watchdog
+                .check_quiet_thread(&self.engine, &self.waits)
+                .is_err()
         {
-            thread.abort(Ending::Stalled);
+            self.engine.abort(Ending::Stalled);
         }
     }
 
     /// Makes the final checks if the run has finished, and judges those that every model has.
     pub fn conclude(&self, stats: &mut Stats) {
-        if let Some((thread, _)) = self.thread.get() {
-            self.world.now.set(thread.now());
-            if stats.ending == Ending::Finished
-                && let Err(message) =
-                    panics::catch(|| self.judge.check_the_end(&self.world, thread))
-            {
-                self.mistake
-                    .replace(Some((NO_PANIC, Some(of_whole_model(&self.world, message)))));
-            }
-            // A search that was told to stop has found nothing.
-            if thread.is_halted() {
-                stats.ending = stats.ending.max(Ending::Halted);
-            }
-            self.write_own_checks(stats);
+        self.world.now.set(self.engine.core().clock());
+        if stats.ending == Ending::Finished
+            && let Err(message) =
+                panics::catch(|| self.judge.check_the_end(&self.world, &self.engine))
+        {
+            self.mistake
+                .replace(Some((NO_PANIC, Some(of_whole_model(&self.world, message)))));
         }
+        // A search that was told to stop has found nothing.
+        if self.engine.is_halted() {
+            stats.ending = stats.ending.max(Ending::Halted);
+        }
+        self.write_own_checks(stats);
     }
 
     pub fn write_to(&self, stats: &mut Stats) {
@@ -206,7 +231,9 @@ impl ModelRun {
         let (mut mistake, now) = (self.mistake.take(), self.world.now.get());
         for &name in CHECKS {
             let violations = match mistake.take_if(|(check, _)| *check == name) {
-                _ if name == NO_DEADLOCK && stats.ending == Ending::Stalled => self.waits.explain(),
+                _ if name == NO_DEADLOCK && stats.ending == Ending::Stalled => {
+                    self.waits.explain(&self.engine)
+                }
                 Some((_, violation)) => Vec::from_iter(violation),
                 None => Vec::new(),
             };
@@ -216,17 +243,17 @@ impl ModelRun {
             }
             violations
                 .into_iter()
-                .for_each(|it| check.fail_late(now, it));
+                .for_each(|failure| check.fail_late(now, failure));
             stats.check(check);
         }
     }
 }
 
-pub(super) fn violation(job: &JobContext, message: String) -> Violation {
+pub(super) fn violation(job: &JobContext, at: Nanos, message: String) -> Violation {
     Violation {
         task: job.name().to_string(),
         request: None,
-        at: job.now(),
+        at,
         message,
     }
 }

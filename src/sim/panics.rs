@@ -46,11 +46,12 @@ fn describe(payload: &(dyn std::any::Any + Send)) -> String {
         .map(|place| format!(" at {place}"))
         .unwrap_or_default();
     // tokio's own advice, to enable its timers or I/O, cannot be followed here.
-    match text.contains("Tokio 1.x context") {
-        true => format!(
-            "awaited a timer or I/O of tokio's{place}, which is outside the simulation; use the \
-             task's own `sleep`, `timeout` and `call`"
-        ),
-        false => format!("panicked{place}: {text}"),
+    if text.contains("Tokio 1.x") {
+        format!(
+            "used a task, a timer or I/O of tokio's{place}, which is outside the simulation; use an \
+             actor's `context.spawn`, and the task's own `sleep`, `timeout` and `call`"
+        )
+    } else {
+        format!("panicked{place}: {text}")
     }
 }

@@ -5,41 +5,88 @@ use std::rc::Rc;
 
 use super::values::Message;
 use crate::engine::{
-    self, Answering, Attempt, Effects, LogSource, LogStamp, RequestId, ResponderKey,
+    self, Answering, Attempt, Engine, LogSource, LogStamp, Replies, RequestId, RequestKey,
 };
 
 /// Answers one request with a `T`.
 ///
-/// If it is dropped instead, the caller hears nothing, unless a crash dropped it. A reply to a message
-/// that was only [sent](super::Task::send) goes nowhere.
+/// An actor may reply at once, keep the responder for later, or move it into a timer or spawned work.
+/// If the responder is dropped without a reply, the caller hears nothing, and waits until its timeout.
+/// If a crash drops it, the call fails with [`Failure::Crashed`](super::Failure::Crashed). A reply to a
+/// message from [`Task::send`](super::Task::send) is discarded.
+///
+/// ```
+/// # use std::time::Duration;
+/// # use parlor::sim::{self, *};
+/// /// Holds its callers until three are waiting.
+/// #[derive(Default)]
+/// struct Barrier {
+///     waiting: Vec<Responder<()>>,
+/// }
+///
+/// impl Actor for Barrier {
+///     type Request = ();
+///     type Reply = ();
+///     type Durable = ();
+///
+///     fn handle(&mut self, _: (), responder: Responder<()>, _: &Context<Self>) {
+///         self.waiting.push(responder);
+///         if self.waiting.len() == 3 {
+///             for responder in self.waiting.drain(..) {
+///                 responder.reply(());
+///             }
+///         }
+///     }
+/// }
+///
+/// # #[derive(Default, serde::Deserialize, schemars::JsonSchema)]
+/// # struct Example {}
+/// # impl Model for Example {
+/// # const NAME: &str = "example";
+/// # fn build(&self, builder: &mut Builder) {
+/// // In `Model::build`:
+/// let barrier = builder.group("barrier", 1);
+/// builder.actors(barrier, |_, _| Barrier::default());
+/// builder.clients("users", async move |task| {
+///     // The clients call at 0, 1 and 2 seconds, and all get their replies at 2.
+///     task.sleep(Duration::from_secs(task.number() as u64)).await;
+///     assert_eq!(task.call(barrier, ()).await, Ok(()));
+///     assert_eq!(task.now(), Duration::from_secs(2));
+///     Ok(())
+/// });
+/// # }}
+///
+/// assert!(sim::run::<Example>("clients = [{ count = 3 }]")?.passed());
+/// # Ok::<(), parlor::RunError>(())
+/// ```
 pub struct Responder<T> {
-    request: ResponderKey,
+    request: RequestKey,
     /// `None` once it has replied.
-    actor: Option<Rc<Effects<Message<T>>>>,
+    replies: Option<Rc<Replies<Message<T>>>>,
 }
 
 impl<T> Responder<T> {
-    #[inline(always)]
-    pub(super) fn new(request: ResponderKey, actor: &Rc<Effects<Message<T>>>) -> Self {
+    #[inline]
+    pub(super) fn new(request: RequestKey, replies: &Rc<Replies<Message<T>>>) -> Self {
         Self {
             request,
-            actor: Some(Rc::clone(actor)),
+            replies: Some(Rc::clone(replies)),
         }
     }
 
-    /// Sends the reply on its way. It never waits.
-    #[inline(always)]
+    /// Sends the reply to the caller. This never waits, and works from any actor that holds the responder.
+    #[inline]
     pub fn reply(self, reply: T) {
         self.end(Ok(Message(reply)));
     }
 
     /// Answers with an error. Unless the caller has `retries` left, its call fails with
-    /// [`Failure::Errored`](super::Failure::Errored). A long poll does at once.
+    /// [`Failure::Errored`](super::Failure::Errored). A long poll fails at once, without a retry.
     pub fn fail(self) {
         self.end(Err(engine::Failure::Errored));
     }
 
-    /// Names the request. Its retries and copies have the same id.
+    /// The request's id. Retries, hedges and the network's duplicates of a request all have the same id.
     #[inline]
     pub fn id(&self) -> RequestId {
         Answering::attempt(self).request
@@ -55,39 +102,48 @@ impl<T> Responder<T> {
         self.id().client.index() as usize
     }
 
-    #[inline(always)]
-    fn actor(&self) -> &Effects<Message<T>> {
-        self.actor.as_ref().expect("replying uses a responder up")
+    #[inline]
+    fn engine(&self) -> &Engine {
+        &self
+            .replies
+            .as_ref()
+            .expect("replying uses a responder up")
+            .engine
     }
 
-    #[inline(always)]
+    #[inline]
     fn end(mut self, reply: Result<Message<T>, engine::Failure>) {
-        if let Some(actor) = self.actor.take() {
-            actor.reply(self.request, reply);
+        if let Some(replies) = self.replies.take() {
+            replies.send(self.request, reply);
         }
     }
 }
 
 impl<T> Drop for Responder<T> {
-    #[inline(always)]
+    #[inline]
     fn drop(&mut self) {
-        if let Some(actor) = self.actor.take() {
-            actor.abandon(self.request);
+        if let Some(replies) = self.replies.take() {
+            replies.engine.core().abandon(self.request);
         }
     }
 }
 
 impl<T> LogSource for Responder<T> {
-    #[inline(always)]
+    #[inline]
     fn log_stamp(&self) -> LogStamp<'_> {
-        self.actor().log_stamp()
+        let (engine, core) = (self.engine(), self.engine().core());
+        LogStamp {
+            time: core.now(),
+            task: core.replica_id(self.request),
+            names: &engine.setup.names,
+        }
     }
 }
 
 impl<T> Answering for Responder<T> {
-    #[inline(always)]
+    #[inline]
     fn attempt(&self) -> Attempt {
-        self.actor().responder(self.request).attempt()
+        self.engine().core().attempt_of(self.request)
     }
 }
 

@@ -32,7 +32,10 @@ impl<T> Storage<T> {
 
     /// Tells how many writes are lost.
     pub fn crash(&mut self, now: Nanos) -> usize {
-        self.end_writes(now);
+        // By the tie rule, the crash comes before a write that would end at the same instant.
+        if let Some(just_before) = now.checked_sub(1) {
+            self.end_writes(just_before);
+        }
         self.writes.drain(..).count()
     }
 
@@ -55,15 +58,15 @@ mod tests {
     #[test]
     fn a_crash_keeps_the_last_write_that_had_ended() {
         for (crash, kept) in [
-            (9, None),
-            (10, Some(&'b')),
-            (24, Some(&'b')),
-            (25, Some(&'c')),
+            (10, None),
+            (11, Some(&'b')),
+            (25, Some(&'b')),
+            (26, Some(&'c')),
         ] {
             let mut storage = Storage::new(Delay::default());
             let writes = [('a', 0, 10), ('b', 1, 2), ('c', 5, 20)];
             assert_eq!(
-                writes.map(|(it, now, takes)| storage.write(it, now, takes)),
+                writes.map(|(value, now, takes)| storage.write(value, now, takes)),
                 [10, 10, 25]
             );
             storage.crash(crash);

@@ -16,22 +16,66 @@ use super::linearizability::Specification;
 use super::model_run::{ModelRun, violation};
 use super::values::{Delay, Failure, nanos};
 
-use crate::engine::{JobContext, Violation};
+use crate::engine::{JobContext, TiePhase, Violation};
 
 /// What the tasks of one group or crowd share.
 #[derive(Clone)]
 pub(super) struct Links {
     pub run: Rc<ModelRun>,
-    /// The ways to groups, by [`Group::connection`](super::Group).
-    pub connections: Rc<[Box<dyn Any>]>,
+    /// The place of their first call site in the topology.
+    pub first_site: usize,
+    /// Where the messages of each group are kept.
+    pub mails: Rc<[Rc<dyn Any>]>,
     /// Whether they make one call at a time, so that a violation is about the last.
     pub blames_last_call: bool,
 }
 
-/// A client's or an actor's way to the simulation: calls, time, chance, checks and metrics.
+/// Lets a client or an actor call actors, wait, draw random numbers, and record checks and metrics.
+///
+/// Each visit of a client is given a task. An actor's [`Context`](super::Context) dereferences to one,
+/// so a function that takes `&Task` serves both.
 ///
 /// Its futures do nothing until they are awaited, and dropping one cancels it. They may be joined and
 /// selected over.
+///
+/// ```
+/// # use std::time::Duration;
+/// # use parlor::sim::{self, *};
+/// # struct Echo;
+/// # impl Actor for Echo {
+/// #     type Request = u64;
+/// #     type Reply = u64;
+/// #     type Durable = ();
+/// #     fn handle(&mut self, number: u64, responder: Responder<u64>, _: &Context<Self>) {
+/// #         responder.reply(number);
+/// #     }
+/// # }
+/// # #[derive(Default, serde::Deserialize, schemars::JsonSchema)]
+/// # struct Example {}
+/// # impl Model for Example {
+/// # const NAME: &str = "example";
+/// # fn build(&self, builder: &mut Builder) {
+/// # let echo = builder.group("echo", 1);
+/// # builder.actors(echo, |_, _| Echo);
+/// builder.clients("users", async move |task| {
+///     // In virtual time, an hour passes at once.
+///     task.sleep(Duration::from_secs(3600)).await;
+///     assert_eq!(task.now(), Duration::from_secs(3600));
+///
+///     // The run's seed decides the roll. `echo` is a group that replies with its request.
+///     let roll = task.random(1..7);
+///     assert_eq!(task.call(echo, roll).await, Ok(roll));
+///
+///     let slow = task.sleep(Duration::from_secs(5));
+///     let outcome = task.timeout(Duration::from_secs(1), slow).await;
+///     assert_eq!(outcome, Err(Failure::TimedOut));
+///     assert_eq!(task.now(), Duration::from_secs(3601));
+///     Ok(())
+/// });
+/// # }}
+/// # assert!(sim::run::<Example>("clients = [{}]")?.passed());
+/// # Ok::<(), parlor::RunError>(())
+/// ```
 pub struct Task {
     pub(super) job: JobContext,
     pub(super) links: Rc<Links>,
@@ -46,7 +90,7 @@ impl Task {
         }
     }
 
-    /// Its number in its group or crowd, from 0.
+    /// The number of this actor in its group, or of this client in its crowd, from 0.
     pub fn number(&self) -> usize {
         self.job.id().index() as usize
     }
@@ -65,8 +109,10 @@ impl Task {
         self.job.sleep(nanos(time)).await;
     }
 
-    /// Takes this much more service time on one of the actor's workers, once one is free. Work that
-    /// belongs to no request, as a client's or a timer's, only waits.
+    /// Occupies one of the actor's workers for `time`, as more service time for the current request.
+    /// It first waits for a worker to be free.
+    ///
+    /// Outside a request, as in a client or a timer, this only waits for `time`.
     pub async fn work(&self, time: Duration) {
         self.job.work(nanos(time)).await;
         if time.is_zero() {
@@ -78,19 +124,24 @@ impl Task {
     ///
     /// # Errors
     ///
-    /// [`Failure::TimedOut`], and then the future is dropped.
+    /// [`Failure::TimedOut`] if the limit passes first. The future is then dropped.
     pub async fn timeout<T>(
         &self,
         limit: Duration,
         future: impl Future<Output = T>,
     ) -> Result<T, Failure> {
-        match select(pin!(future), pin!(self.sleep(limit))).await {
+        let timeout = self.job.timer(
+            self.job.now().saturating_add(nanos(limit)),
+            TiePhase::Timeouts,
+        );
+        match select(pin!(future), pin!(timeout)).await {
             Either::Left((output, _)) => Ok(output),
             Either::Right(_) => Err(Failure::TimedOut),
         }
     }
 
-    /// A number in this range, from the task's own seeded stream.
+    /// Draws a number uniformly from `range`. Each task has its own random stream, derived from the
+    /// run's seed.
     ///
     /// # Panics
     ///
@@ -108,23 +159,29 @@ impl Task {
         probability >= 1.0 || probability > 0.0 && self.job.random().random::<f64>() < probability
     }
 
-    /// A time from this distribution.
+    /// Draws a duration from `delay`.
     #[inline]
     pub fn draw(&self, delay: &Delay) -> Duration {
         Duration::from_nanos(self.job.draw(&delay.0))
     }
 
-    /// Judges a check. Unless it `holds`, the run fails with the `message`, and goes on.
+    /// Records whether a check `holds` here. If it does not, the run continues, but its report fails
+    /// and shows `message`.
     pub fn check(&self, check: Check, holds: bool, message: impl FnOnce() -> String) {
         let broken = (!holds).then(|| Violation {
-            request: self.job.last_call().filter(|_| self.links.blames_last_call),
-            ..violation(&self.job, message())
+            request: self.last_call().filter(|_| self.links.blames_last_call),
+            ..violation(&self.job, self.job.now(), message())
         });
         let score = &mut self.links.run.judge.scores.borrow_mut()[check.0];
         match broken {
             None => score.pass(),
             Some(violation) => score.fail(violation),
         }
+    }
+
+    /// The number of its last call, if it has made any.
+    fn last_call(&self) -> Option<u64> {
+        Some(self.job.engine().core().last_call(self.job.task)?.number)
     }
 
     /// Adds to a counter.
@@ -142,11 +199,13 @@ impl Task {
         (self.links.run.metrics).record(distribution.0, number, self.job.now());
     }
 
-    /// Awaits `work`, and records it in a history as this operation.
+    /// Awaits `work`, and records `operation` in a history with its start, its end and its outcome.
+    /// [`Builder::history`](super::Builder::history) has an example.
     ///
     /// # Errors
     ///
-    /// That of `work`. The operation's outcome is then unknown, as it is if this future is dropped.
+    /// The error of `work`, if it fails. The history then treats the operation's outcome as unknown, as
+    /// it does if this future is dropped.
     pub async fn record<S: Specification, E>(
         &self,
         history: History<S>,

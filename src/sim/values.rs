@@ -46,6 +46,43 @@ impl Failure {
 /// A time, or a distribution of times, as scenarios write it: `"5ms"`, `"150ms..300ms"`, `"exp(5ms)"`.
 ///
 /// Use it for a model's settings, and [draw](super::Task::draw) from it.
+///
+/// ```
+/// # use parlor::sim::{self, *};
+/// # struct Echo;
+/// # impl Actor for Echo {
+/// #     type Request = u64;
+/// #     type Reply = u64;
+/// #     type Durable = ();
+/// #     fn handle(&mut self, number: u64, responder: Responder<u64>, _: &Context<Self>) {
+/// #         responder.reply(number);
+/// #     }
+/// # }
+/// #[derive(Default, serde::Deserialize, schemars::JsonSchema)]
+/// #[serde(default)]
+/// struct Readers {
+///     pause: Delay,
+/// }
+///
+/// impl Model for Readers {
+///     const NAME: &str = "readers";
+///
+///     fn build(&self, builder: &mut Builder) {
+/// # let echo = builder.group("echo", 1);
+/// # builder.actors(echo, |_, _| Echo);
+///         let pause = self.pause.clone();
+///         builder.clients("users", async move |task| {
+///             task.sleep(task.draw(&pause)).await;
+///             Ok(())
+///         });
+///     }
+/// }
+///
+/// let report = sim::run::<Readers>("model.pause = '1s..3s'\n[[clients]]")?;
+/// let seconds = report.metric("clients.users.visit_time.mean").unwrap();
+/// assert!((1.0..=3.0).contains(&seconds));
+/// # Ok::<(), parlor::RunError>(())
+/// ```
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(transparent)]
 #[schemars(inline)]
@@ -78,3 +115,7 @@ impl<T: fmt::Debug> fmt::Display for Message<T> {
         self.0.fmt(f)
     }
 }
+
+/// Where the requests to an actor of the type `A`, and its answers, are kept.
+pub(crate) type MailOf<A> =
+    engine::Mail<Message<<A as super::Actor>::Request>, Message<<A as super::Actor>::Reply>>;

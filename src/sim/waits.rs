@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use slab::Slab;
 
-use crate::engine::{JobContext, TaskId, Violation};
+use crate::engine::{Engine, JobContext, TaskId, Violation};
 
 /// How many stalled clients are explained.
 const MOST_CLIENTS: usize = 10;
@@ -18,7 +18,7 @@ pub(super) struct PendingWait {
 
 #[derive(Default)]
 pub(super) struct Waits {
-    pub visits: RefCell<Slab<JobContext>>,
+    pub visits: RefCell<Slab<TaskId>>,
     pub calls: RefCell<Slab<PendingWait>>,
 }
 
@@ -40,7 +40,7 @@ impl<'a, T> Listed<'a, T> {
 impl<T> Drop for Listed<'_, T> {
     #[inline]
     fn drop(&mut self) {
-        if !self.job.thread().is_over() {
+        if !self.job.engine().core().is_over() {
             self.list.borrow_mut().remove(self.key);
         }
     }
@@ -48,29 +48,29 @@ impl<T> Drop for Listed<'_, T> {
 
 impl Waits {
     /// For each of the first clients that are in a visit: what it waits for, and why in vain.
-    pub fn explain(&self) -> Vec<Violation> {
+    pub fn explain(&self, engine: &Engine) -> Vec<Violation> {
         let visits = self.visits.borrow();
         let violations = visits
             .iter()
             .take(MOST_CLIENTS)
-            .map(|(_, client)| Violation {
-                task: client.name().to_string(),
+            .map(|(_, &client)| Violation {
+                task: engine.setup.names.name(client).to_string(),
                 request: None,
-                at: client.thread().now(),
-                message: self.chain(client),
+                at: engine.core().clock(),
+                message: self.chain(client, engine),
             });
         violations.collect()
     }
 
-    fn chain(&self, client: &JobContext) -> String {
+    fn chain(&self, client: TaskId, engine: &Engine) -> String {
         // Of an actor's calls, one that serves this client is the likeliest to hold it up.
         let mut targets = BTreeMap::new();
         for (_, call) in self.calls.borrow().iter() {
-            if call.origin == client.id() || !targets.contains_key(&call.from.bits()) {
+            if call.origin == client || !targets.contains_key(&call.from.bits()) {
                 targets.insert(call.from.bits(), call.to);
             }
         }
-        let (mut chain, mut waiting) = (Vec::new(), client.id());
+        let (mut chain, mut waiting) = (Vec::new(), client);
         while let Some(next) = targets.remove(&waiting.bits()) {
             chain.push(next);
             waiting = next;
@@ -78,22 +78,20 @@ impl Waits {
         let Some((last, others)) = chain.split_last() else {
             return "waits for something outside the simulation, or that nobody will do".to_owned();
         };
-        let names = &client.thread().setup.names;
+        let names = &engine.setup.names;
         let links = Vec::from_iter(
             chain
                 .iter()
-                .map(|&it| format!("waits for {}", names.name(it))),
+                .map(|&task| format!("waits for {}", names.name(task))),
         );
-        let ending = match others.contains(last) {
-            true => ": a deadlock",
+        let ending = if others.contains(last) {
+            ": a deadlock"
+        } else if engine.handle.threads > 1 {
             // The calls on other threads are not known here.
-            false if client.thread().handle.threads > 1 => {
-                ", which never replies; a run in virtual time can tell why"
-            }
-            false => {
-                ", which never replies: it dropped or kept the request, or waits for something outside \
-                 the simulation, or a message was lost and the call has no timeout"
-            }
+            ", which never replies; a run in virtual time can tell why"
+        } else {
+            ", which never replies: it dropped or kept the request, or waits for something outside \
+             the simulation, or a message was lost and the call has no timeout"
         };
         links.join(", which ") + ending
     }

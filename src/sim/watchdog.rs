@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use super::waits::Waits;
-use crate::engine::{JobContext, ThreadState};
+use crate::engine::Engine;
 use crate::value::{Nanos, SECOND};
 
 /// The most events at one instant, or while no client moves.
@@ -37,10 +37,16 @@ impl Watchdog {
         self.moved.set((self.events.get(), now));
     }
 
-    /// Counts an event of this job.
+    /// Counts an event.
     #[inline]
-    pub fn count(&self, job: &JobContext, is_client: bool, waits: &Waits) -> Result<(), Alarm> {
-        let (events, now) = (self.events.get() + 1, job.now());
+    pub fn count(
+        &self,
+        engine: &Engine,
+        now: Nanos,
+        is_client: bool,
+        waits: &Waits,
+    ) -> Result<(), Alarm> {
+        let events = self.events.get() + 1;
         self.events.set(events);
         if now > self.moved.get().1 {
             self.moved.set((events, now));
@@ -49,44 +55,47 @@ impl Watchdog {
             self.client_ran.set((events, now));
         }
         let (before, since) = self.client_ran.get();
-        let is_real = job.thread().handle.stopwatch.is_some();
         let is_long = events - before > MOST_EVENTS
-            || is_real && now.saturating_sub(since) > LONGEST_REAL_WAIT;
+            || engine.is_real() && now.saturating_sub(since) > LONGEST_REAL_WAIT;
         if is_long || events - self.moved.get().0 > MOST_EVENTS {
-            return self.examine(job, is_long, waits);
+            return self.examine(engine, is_long, waits);
         }
         Ok(())
     }
 
     #[cold]
-    fn examine(&self, job: &JobContext, is_long: bool, waits: &Waits) -> Result<(), Alarm> {
+    fn examine(&self, engine: &Engine, is_long: bool, waits: &Waits) -> Result<(), Alarm> {
         let visits = waits.visits.borrow().len();
         let at_this_instant = self.events.get() - self.moved.get().0;
         if at_this_instant > MOST_EVENTS + EVENTS_OF_A_VISIT * visits as u64 {
             return Err(Alarm::Livelock(at_this_instant));
         }
         // Within one long instant, the rule above decides.
-        match is_long && at_this_instant < MOST_EVENTS / 2 {
-            true => self.look_for_hope(job.thread(), waits),
-            false => Ok(()),
+        if is_long && at_this_instant < MOST_EVENTS / 2 {
+            return self.check_clients_can_go_on(engine, waits);
         }
+        Ok(())
     }
 
     /// For a thread that may have no events, while actors on others keep busy.
-    pub fn look_in(&self, thread: &ThreadState, waits: &Waits) -> Result<(), Alarm> {
-        match thread.now().saturating_sub(self.client_ran.get().1) > LONGEST_REAL_WAIT {
-            true => self.look_for_hope(thread, waits),
-            false => Ok(()),
+    pub fn check_quiet_thread(&self, engine: &Engine, waits: &Waits) -> Result<(), Alarm> {
+        let quiet = engine
+            .core()
+            .clock()
+            .saturating_sub(self.client_ran.get().1);
+        if quiet > LONGEST_REAL_WAIT {
+            return self.check_clients_can_go_on(engine, waits);
         }
+        Ok(())
     }
 
-    /// No client has run for long.
-    fn look_for_hope(&self, thread: &ThreadState, waits: &Waits) -> Result<(), Alarm> {
-        let visits = waits.visits.borrow();
-        let has_hope = visits.is_empty()
-            || self.client_ran.get().1 < thread.setup.faults_end()
-            || visits.iter().any(|(_, client)| client.has_timers());
-        self.client_ran.set((self.events.get(), thread.now()));
-        if has_hope { Ok(()) } else { Err(Alarm::Stall) }
+    /// No client has run for long. That is a stall, unless a timer or the end of a fault may yet free one.
+    fn check_clients_can_go_on(&self, engine: &Engine, waits: &Waits) -> Result<(), Alarm> {
+        let core = engine.core();
+        let can_go_on = waits.visits.borrow().is_empty()
+            || self.client_ran.get().1 < engine.setup.faults_end()
+            || core.do_visits_have_timers();
+        self.client_ran.set((self.events.get(), core.clock()));
+        if can_go_on { Ok(()) } else { Err(Alarm::Stall) }
     }
 }

@@ -19,7 +19,45 @@ pub(crate) fn program<M: Model>() -> &'static Program {
     })
 }
 
-/// Runs the text of a scenario once, with its own seed or else a drawn one.
+/// Runs the model `M` once, under a scenario given as TOML text, and returns the report.
+///
+/// The run uses the scenario's `seed`, or a random one if the scenario has none.
+///
+/// ```
+/// # use parlor::sim::{self, *};
+/// # struct Echo;
+/// # impl Actor for Echo {
+/// #     type Request = u64;
+/// #     type Reply = u64;
+/// #     type Durable = ();
+/// #     fn handle(&mut self, number: u64, responder: Responder<u64>, _: &Context<Self>) {
+/// #         responder.reply(number);
+/// #     }
+/// # }
+/// # #[derive(Default, serde::Deserialize, schemars::JsonSchema)]
+/// # struct Ping {}
+/// # impl Model for Ping {
+/// # const NAME: &str = "example";
+/// # fn build(&self, builder: &mut Builder) {
+/// # let echo = builder.group("echo", 1);
+/// # builder.actors(echo, |_, _| Echo);
+/// # builder.clients("users", async move |task| task.call(echo, 7).await.map(drop));
+/// # }}
+/// // `Ping` is a model whose clients make one call in each visit.
+/// let scenario = r#"
+///     seed = 7
+///     actors = [{ service = "exp(5ms)" }]
+///     clients = [{ rate = "100/s", count = 50 }]
+/// "#;
+/// let report = sim::run::<Ping>(scenario)?;
+/// assert!(report.passed());
+///
+/// // The same seed gives the same run.
+/// let mean = "clients.users.visit_time.mean";
+/// assert!(report.metric(mean) > Some(0.0));
+/// assert_eq!(sim::run::<Ping>(scenario)?.metric(mean), report.metric(mean));
+/// # Ok::<(), parlor::RunError>(())
+/// ```
 ///
 /// # Errors
 ///

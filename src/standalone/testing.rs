@@ -15,7 +15,39 @@ use crate::sim::Model;
 /// After this long, shrinking settles for the best so far.
 const SHRINK_TIME: Duration = Duration::from_secs(60);
 
-/// Runs the text of a scenario with each of `seeds`, on all cores, and asserts that every run passes.
+/// Runs the model `M` under a scenario with each of `seeds`, on all cores, and asserts that every run
+/// passes. Call it from a `#[test]`.
+///
+/// ```
+/// # use parlor::sim::{self, *};
+/// # struct Echo;
+/// # impl Actor for Echo {
+/// #     type Request = u64;
+/// #     type Reply = u64;
+/// #     type Durable = ();
+/// #     fn handle(&mut self, number: u64, responder: Responder<u64>, _: &Context<Self>) {
+/// #         responder.reply(number);
+/// #     }
+/// # }
+/// # #[derive(Default, serde::Deserialize, schemars::JsonSchema)]
+/// # struct Ping {}
+/// # impl Model for Ping {
+/// # const NAME: &str = "example";
+/// # fn build(&self, builder: &mut Builder) {
+/// # let echo = builder.group("echo", 1);
+/// # builder.actors(echo, |_, _| Echo);
+/// # builder.clients("users", async move |task| task.call(echo, 7).await.map(drop));
+/// # }}
+/// // `Ping` is a model whose clients make one call in each visit.
+/// // Wherever the crash falls, their retries must outlast it.
+/// let scenario = r#"
+///     duration = "1s"
+///     clients = [{ rate = "20/s", timeout = "50ms", retries = 10, backoff = "50ms" }]
+///     faults = [{ kind = "crash", target = "actors.echo", at = "0s..800ms", for = "100ms" }]
+///     thresholds = { clients.users.failed = "== 0" }
+/// "#;
+/// sim::sweep::<Ping>(scenario, 0..20);
+/// ```
 ///
 /// # Panics
 ///

@@ -29,10 +29,10 @@ impl Chance {
     pub const HALF: Self = Self(0.5);
     pub const CERTAIN: Self = Self(1.0);
 
-    /// Decides one case. A chance of zero leaves `rng` untouched.
+    /// Decides one case. A chance of 0% or 100% leaves `rng` untouched.
     #[inline]
     pub fn happens(&self, rng: &mut impl Rng) -> bool {
-        !self.is_zero() && fraction(rng) < self.0
+        self.is_certain() || (!self.is_zero() && fraction(rng) < self.0)
     }
 
     pub fn is_zero(&self) -> bool {

@@ -8,7 +8,7 @@ use syn::visit::{self, Visit};
 use syn::{Attribute, Item, UseTree};
 
 /// Each imports only those after it.
-const LAYERS: [&str; 12] = [
+const LAYERS: [&str; 11] = [
     "standalone",
     "cli",
     "cluster",
@@ -17,7 +17,6 @@ const LAYERS: [&str; 12] = [
     "scenario",
     "models",
     "sim",
-    "system",
     "engine",
     "report",
     "value",
@@ -191,8 +190,8 @@ fn layers_import_only_downward() {
     assert_eq!(BTreeSet::from_iter(top), BTreeSet::from(LAYERS));
     for (index, layer) in LAYERS.into_iter().enumerate() {
         let allowed = match layer {
-            "models" => &["sim", "value"],
-            "engine" => &["value"][..],
+            "models" => &["sim", "engine", "value"][..],
+            "engine" => &["value"],
             _ => &LAYERS[index + 1..],
         };
         let imported = imports.get(&vec![layer.to_owned()]).into_iter().flatten();
@@ -253,21 +252,13 @@ fn built_in_actors_and_clients_have_only_the_public_methods() {
     };
     assert_eq!(
         users_of("Tables"),
-        [
-            "bingo/model",
-            "lock/model",
-            "mastermind/model",
-            "services/model"
-        ]
+        ["bingo/model", "lock/model", "mastermind/model"]
     );
-    assert_eq!(users_of("Visitor"), ["lock/owner"]);
 }
 
 #[test]
 fn the_engine_and_what_is_built_on_it_name_no_game() {
-    const GENERAL: [&str; 7] = [
-        "engine", "system", "sim", "run", "explore", "report", "cluster",
-    ];
+    const GENERAL: [&str; 6] = ["engine", "sim", "run", "explore", "report", "cluster"];
     const WORDS: [&str; 8] = [
         "firm",
         "buyer",

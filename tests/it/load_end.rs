@@ -55,11 +55,15 @@ fn a_slow_request_keeps_its_latency_and_stretches_no_rate() {
 }
 
 #[test]
-fn the_stragglers_of_a_fixed_crowd_stretch_no_rate() {
+fn the_stragglers_of_a_crowd_stretch_no_rate() {
     for (chance, load) in [
         ("0.1%", "count = 9000, start = '0s..10s'"),
         ("5%", "count = 9000, start = '0s..10s'"),
         ("0.1%", "count = 3000, start = '0s..10s', repeat = 3"),
+        (
+            "0.1%",
+            "count = 4500, rate = '450/s', arrivals = 'even', repeat = 2",
+        ),
     ] {
         let services = RARELY_SLOW.replace("0.1%", chance);
         let report = simulate(&format!(

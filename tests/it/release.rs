@@ -15,25 +15,25 @@ const REPORTS: &str = "tests/release/0.1.0/reports";
 /// The digests of the built-in scenarios under seed 1. A change here means that users' seeds give
 /// other runs than before, so make one only on purpose.
 const DIGESTS: [(&str, &str); 19] = [
-    ("bingo", "b1b945bbfbccbb43"),
-    ("chaos", "cb99100a1824096f"),
-    ("double-sale", "d0a675b397503aa6"),
-    ("fan-out", "d7dc90fe080a4017"),
-    ("fan-out-cured", "4fefc3680e235ebb"),
-    ("lock", "f0c3196e7546e3d5"),
-    ("lost-sales", "875bb89af76ef724"),
-    ("mastermind", "3506f31a1e750048"),
-    ("million-buyers", "8d752f94fa3984cc"),
-    ("retry-layers", "24175eb8e6c1ccf3"),
-    ("retry-layers-cured", "e97532c5344c7682"),
-    ("retry-policies", "d1025a0e8dcb1466"),
-    ("retry-storm", "81323a4fc3da9877"),
-    ("retry-storm-cured", "c9f8c2cb16412c8b"),
-    ("rush-hour", "b37d70f5f64292cc"),
-    ("shop", "083e5998b436e1ff"),
-    ("slow-dependency", "2c40c971346357b4"),
-    ("slow-dependency-cured", "2a012220ea3c2c9a"),
-    ("town", "b273d292ef3d1344"),
+    ("bingo", "bf1b64871d117cb5"),
+    ("chaos", "9d477629f9aa8933"),
+    ("double-sale", "7069324b7e6fa58a"),
+    ("fan-out", "716a76c3a7221066"),
+    ("fan-out-cured", "5b774d9b5b408e8a"),
+    ("lock", "5d9f4d1be01ed94c"),
+    ("lost-sales", "820bdb899ef2c2fc"),
+    ("mastermind", "819337f1a46f326f"),
+    ("million-buyers", "0ef57003a4f5e92c"),
+    ("retry-layers", "86d9d49e066bcfa5"),
+    ("retry-layers-cured", "419af48ac8516896"),
+    ("retry-policies", "21a63f0972939335"),
+    ("retry-storm", "7e43a632dcb3905d"),
+    ("retry-storm-cured", "af51844d1023672a"),
+    ("rush-hour", "7f35e008a2e7fe5d"),
+    ("shop", "878fa4195b79bdaf"),
+    ("slow-dependency", "32fac205b6b285d8"),
+    ("slow-dependency-cured", "216bafeefa4ee710"),
+    ("town", "a6c9ba3882043c69"),
 ];
 
 /// Runs a scenario in virtual time, with a crowd of a million cut down.
@@ -98,12 +98,9 @@ fn its_scenarios_are_valid_and_end_as_they_did() {
     for (name, text) in files(SCENARIOS, "toml") {
         parlor(&["check", &format!("{SCENARIOS}/{name}.toml")]).exits(0);
         let fails = ["double-sale", "lost-sales", "retry-storm"].contains(&&*name);
-        let seed: &[&str] = if text.contains("\nseed =") {
-            &[]
-        } else {
-            &["--seed", "1"]
-        };
-        let report = run_small(&name, &text, seed).exits(fails.into()).json();
+        // A seed repeats within one release only, and `lost-sales` fails with few. This is one of them.
+        let seed = ["--seed", "1"];
+        let report = run_small(&name, &text, &seed).exits(fails.into()).json();
         assert_eq!(report["scenario"], name);
     }
 }

@@ -77,10 +77,10 @@ fn a_percentile_that_leaves_out_many_failures_gets_a_warning() {
         assert!(words.iter().all(|word| shown.contains(word)), "{shown}");
     }
 
-    // The 83.1% that fail make four attempts, and the others one.
+    // The five in six that fail make four attempts, and the others one.
     let summary = parlor(&storm).exits(1).stdout;
     assert!(
-        summary.contains("attempts each") && summary.contains(" 3.49 "),
+        summary.contains("attempts each") && summary.contains(" 3.5 "),
         "{summary}"
     );
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::Puzzle;
 use crate::cli::console;
-use crate::models::mastermind::{Code, Strategy, Survey, Turn};
+use crate::models::mastermind::{Code, Move, Strategy, Survey};
 use crate::report::bars::Bars;
 use crate::report::human::{Count, Counted};
 use crate::report::style::{DIM, NAME, PLAIN, STRONG};
@@ -16,7 +16,7 @@ use crate::report::table::{Cell, Table};
 pub(super) enum SolveResult {
     Survey(Survey),
     /// A secret, and the guesses that found it.
-    Game(Code, Vec<Turn>),
+    Game(Code, Vec<Move>),
 }
 
 /// How one strategy did.
@@ -28,7 +28,7 @@ pub(super) struct Findings<'a> {
 
 impl Findings<'_> {
     pub fn json(&self) -> Value {
-        let turn = |turn: &Turn| {
+        let turn = |turn: &Move| {
             json!({
                 "guess": self.numbers(turn.guess),
                 "right_colors": turn.feedback.right_colors(),
@@ -88,7 +88,7 @@ impl Findings<'_> {
         table
     }
 
-    fn game(&self, turns: &[Turn]) -> Table {
+    fn game(&self, turns: &[Move]) -> Table {
         let mut table = Table::new(2);
         let titles = [
             "",

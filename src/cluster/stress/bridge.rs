@@ -60,7 +60,6 @@ impl Bridge {
         bus: &Bus,
         assignment: &Assignment,
         subscription: Subscription,
-        channels: usize,
         stopwatch: Stopwatch,
     ) -> (Self, Vec<Endpoint>) {
         let traffic = Arc::new(Mutex::new(Traffic::new(assignment)));
@@ -73,7 +72,7 @@ impl Bridge {
                 return remote_sender(worker, thread, room, outbox.clone(), Arc::clone(&traffic));
             }
             let handle = ThreadHandle::new(thread, assignment.threads, Some(stopwatch.clone()));
-            let (endpoint, sender) = Endpoint::new(handle, channels);
+            let (endpoint, sender) = Endpoint::new(handle);
             endpoints.push(endpoint);
             sender
         };

@@ -10,11 +10,10 @@ use super::{
 use crate::cluster::bus::Subscription;
 use crate::cluster::discovery::{Discovery, WorkerInfo};
 use crate::cluster::{Bus, ClusterError, SILENCE, Say, ScenarioText, unique_id};
-use crate::engine::{Ending, Snapshot, Stats};
+use crate::engine::{Ending, RunStats, Snapshot, Stats};
 use crate::report::Report;
 use crate::run::{self, Every, LimitGuard, Options, Progress};
 use crate::scenario::Scenario;
-use crate::system::RunStats;
 
 /// Messages name a thread in 16 bits.
 const MAX_THREADS: usize = 1 << 16;

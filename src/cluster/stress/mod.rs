@@ -17,8 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use self::traffic::BatchCounts;
 use super::ScenarioText;
-use crate::engine::{Snapshot, Stats};
-use crate::system::{EvidenceSet, RunStats};
+use crate::engine::{EvidenceSet, RunStats, Snapshot, Stats};
 
 pub(crate) use coordinator::coordinate;
 pub(super) use participant::participate;

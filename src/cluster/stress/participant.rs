@@ -11,10 +11,9 @@ use super::{
 };
 use crate::cluster::bus::{Background, Subscription, send};
 use crate::cluster::{Bus, ClusterError, SILENCE, Say};
-use crate::engine::{Command, Stopwatch};
+use crate::engine::{Command, EvidenceSet, Stopwatch};
 use crate::run::{self, Every, LimitGuard, Limits, Monitor, Options};
 use crate::scenario::Program;
-use crate::system::EvidenceSet;
 
 /// Runs this worker's threads of a run, and audits its shards.
 pub(in crate::cluster) fn participate(
@@ -44,8 +43,8 @@ pub(in crate::cluster) fn participate(
         return Ok(());
     }
 
-    let (channels, stopwatch) = (scenario.topology().channels(), Stopwatch::start());
-    let (bridge, endpoints) = Bridge::open(bus, assignment, subscription, channels, stopwatch);
+    let stopwatch = Stopwatch::start();
+    let (bridge, endpoints) = Bridge::open(bus, assignment, subscription, stopwatch);
     let mut guard = LimitGuard::new(limits);
     let mut trouble = None;
     let setup = run::setup(

@@ -1,17 +1,12 @@
-//! Lets one task do many things at once: an actor's handlers, or a crowd's visits.
+//! Runs a model's `async` code. A job is one future: a member's visits, or an actor's spawned work or timer.
 //!
-//! Each is a job, a plain future that the task polls itself. A crash or a pause thus takes all of an
-//! actor's jobs with it, and a job costs a fraction of a tokio task.
+//! Jobs sit in one slab, and the core resumes each directly when its wait is over. A combinator such as
+//! `FuturesUnordered` gives its children wakers of its own, and those work too.
 
 mod context;
-mod effects;
-mod handlers;
-mod scheduler;
 mod set;
+mod waits;
 
-pub(crate) use context::JobContext;
-pub(super) use context::{Identity, Instance, WorkStep};
-pub(crate) use effects::{Effects, ResponderKey};
-pub(super) use handlers::Handlers;
-pub(super) use scheduler::{JobTimer, Scheduler};
-pub(super) use set::JobSet;
+pub(crate) use self::context::JobContext;
+pub(crate) use self::set::{JobHandle, Jobs};
+pub(crate) use self::waits::yield_now;

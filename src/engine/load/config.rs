@@ -87,7 +87,7 @@ impl LoadConfig {
     /// The requests a second that its arrivals bring at the most, if it has any.
     pub fn peak_request_rate(&self, visit: VisitProfile) -> Option<f64> {
         let stages = self.stages.iter().flatten();
-        let rates = stages.filter_map(|it| it.rate.or(it.ramp_to));
+        let rates = stages.filter_map(|stage| stage.rate.or(stage.ramp_to));
         // What a user's visits do is not known.
         let requests = self.requests_each(visit).max(1.0);
         Some(rates.chain(self.rate).max()?.per_second() * requests)
@@ -171,7 +171,7 @@ impl LoadConfig {
     }
 
     /// Whether there is no bound on the requests that the crowd has under way.
-    pub(super) fn is_open(&self) -> bool {
+    pub fn is_open(&self) -> bool {
         self.arrives() && (self.repeat != Repeat::Forever || self.count.is_none())
     }
 
@@ -180,7 +180,7 @@ impl LoadConfig {
             .unwrap_or(if self.arrives() { u64::MAX } else { 1 })
     }
 
-    pub(super) fn max_active(&self) -> u64 {
+    pub fn max_active(&self) -> u64 {
         self.max_active.unwrap_or(MAX_ACTIVE)
     }
 }

@@ -46,7 +46,7 @@ impl Ramp {
 
 /// The due times of arrivals, in order, from the schedule's own start.
 #[derive(Debug)]
-pub(super) struct Schedule {
+pub(crate) struct Schedule {
     ramps: Vec<Ramp>,
     current: usize,
     /// Set for even arrivals at a steady rate, which are exact in integers.

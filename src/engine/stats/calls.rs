@@ -1,13 +1,14 @@
-//! Calls as their callers saw them: those of one kind, or from one caller to one target.
-
-use std::cell::RefCell;
+//! Calls as their callers saw them.
+//!
+//! A call counts under several names: its caller and target, its endpoint, its crowd and its kind. It is
+//! recorded only once, at its call site, and the sites are added up when the metrics are written.
 
 use super::{Measurement, Samples, Stats, Windowed};
 use crate::value::{Nanos, Unit};
 
 /// The calls of one window. A call is counted only when it ends, so that its start costs nothing.
 #[derive(Debug, Default)]
-pub(in crate::engine) struct CallStats {
+pub(crate) struct CallStats {
     /// Of those that were answered.
     pub latency: Samples,
     pub failed: u64,
@@ -25,78 +26,84 @@ pub(in crate::engine) struct CallStats {
     pub posted: u64,
 }
 
-/// Which calls a meter counts.
+/// One of the names that a call counts under.
+#[derive(Debug, Clone)]
+pub(crate) struct CallScope {
+    /// What the names of its metrics begin with.
+    pub name: String,
+    pub covers: Coverage,
+    /// Whether its target takes messages that get no reply.
+    pub has_posts: bool,
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum CallScope {
-    /// The requests of one kind to an actor.
+pub(crate) enum Coverage {
+    /// The requests of one kind to a group.
     Kind,
-    /// Those of one caller to one target.
+    /// The calls of one caller to one target.
     Target,
-    /// All those of a crowd. Their names stand beside those of its visits.
+    /// All the calls of a crowd. Their names stand beside those of its visits.
     Crowd,
 }
 
+/// The calls of one kind from one call site.
 #[derive(Debug)]
-pub(crate) struct CallMeter {
-    name: String,
-    scope: CallScope,
-    /// Whether its target takes messages that get no reply.
-    has_posts: bool,
-    windows: RefCell<Windowed<CallStats>>,
-}
+pub(crate) struct CallMeter(Windowed<CallStats>);
 
 impl CallMeter {
-    pub fn new(name: String, scope: CallScope, measurement: &Measurement) -> Self {
-        let windows = Windowed::new(measurement, |window| CallStats {
-            latency: measurement.samples(window, &name, "latency"),
-            ..CallStats::default()
-        });
-        Self {
-            name,
-            scope,
-            has_posts: false,
-            windows: RefCell::new(windows),
-        }
+    pub fn new(scopes: &[CallScope], measurement: &Measurement) -> Self {
+        Self(Windowed::new(measurement, |window| {
+            let limits = scopes
+                .iter()
+                .flat_map(|scope| measurement.limits(window, &scope.name, "latency"));
+            CallStats {
+                latency: Samples::comparing(limits),
+                ..CallStats::default()
+            }
+        }))
     }
 
-    pub fn with_posts(self, has_posts: bool) -> Self {
-        Self { has_posts, ..self }
+    #[inline]
+    pub fn count(&mut self, began: Nanos, count: impl Fn(&mut CallStats)) {
+        self.0.count(began, count);
     }
 
-    #[inline(always)]
-    pub(in crate::engine) fn count(&self, began: Nanos, count: impl Fn(&mut CallStats)) {
-        self.windows.borrow_mut().count(began, count);
-    }
-
-    /// That of a crowd must come after the metrics of its visits.
-    pub fn write_to(&self, stats: &mut Stats) {
-        for (window, it) in self.windows.borrow_mut().iter_mut() {
-            let (calls, latency) = (stats.under(window, &self.name), it.latency.distribution());
-            let sent = latency.count() + it.failed + it.canceled + it.cut_short;
-            let attempts = sent - it.unsent + it.retries + it.hedges;
-            calls.count("sent", sent);
-            if self.scope == CallScope::Crowd {
-                let visits = calls.get("started");
-                calls.ratio("attempts_per_visit", Unit::Number, attempts, visits);
-            } else {
-                calls.count("ok", latency.count());
-                calls.count("failed", it.failed);
-                calls.ratio("failed_share", Unit::Share, it.failed, sent);
-                calls.ratio("attempts_per_request", Unit::Number, attempts, sent);
+    pub fn write_to(&mut self, scopes: &[CallScope], measurement: &Measurement, stats: &mut Stats) {
+        for (window, counted) in self.0.iter_mut() {
+            let latency = counted.latency.distribution();
+            let answered = latency.count();
+            let sent = answered + counted.failed + counted.canceled + counted.cut_short;
+            let attempts = sent - counted.unsent + counted.retries + counted.hedges;
+            for (scope, mut latency) in scopes
+                .iter()
+                .zip(std::iter::repeat_n(latency, scopes.len()))
+            {
+                let calls = stats.under(window, &scope.name);
+                calls.count("sent", sent);
+                if scope.covers == Coverage::Crowd {
+                    // The crowd's visits give the other half of this.
+                    calls.ratio("attempts_per_visit", Unit::Number, attempts, 0);
+                } else {
+                    calls.count("ok", answered);
+                    calls.count("failed", counted.failed);
+                    calls.ratio("failed_share", Unit::Share, counted.failed, sent);
+                    calls.ratio("attempts_per_request", Unit::Number, attempts, sent);
+                }
+                if scope.covers != Coverage::Kind || scope.has_posts {
+                    calls.count("canceled", counted.canceled);
+                }
+                if scope.has_posts {
+                    calls.count("posted", counted.posted);
+                }
+                calls.count("attempts", attempts);
+                calls.count("retries", counted.retries);
+                calls.count("timeouts", counted.timeouts);
+                calls.count("hedges", counted.hedges);
+                calls.count("short_circuited", counted.short_circuited);
+                latency.keep_limits(measurement.limits(window, &scope.name, "latency"));
+                calls.distribution("latency", Unit::Seconds, latency);
+                calls.mark_work(&["sent", "ok", "attempts", "posted"]);
             }
-            if self.scope != CallScope::Kind || self.has_posts {
-                calls.count("canceled", it.canceled);
-            }
-            if self.has_posts {
-                calls.count("posted", it.posted);
-            }
-            calls.count("attempts", attempts);
-            calls.count("retries", it.retries);
-            calls.count("timeouts", it.timeouts);
-            calls.count("hedges", it.hedges);
-            calls.count("short_circuited", it.short_circuited);
-            calls.distribution("latency", Unit::Seconds, latency);
-            calls.mark_work(&["sent", "ok", "attempts", "posted"]);
         }
     }
 }

@@ -75,8 +75,12 @@ impl Stats {
     }
 
     pub fn check(&mut self, check: Check) {
-        match self.checks.iter_mut().find(|it| it.name == check.name) {
-            Some(it) => it.merge(check),
+        match self
+            .checks
+            .iter_mut()
+            .find(|known| known.name == check.name)
+        {
+            Some(known) => known.merge(check),
             None => self.checks.push(check),
         }
     }
@@ -109,10 +113,10 @@ impl Stats {
         metrics: impl Iterator<Item = &'a str>,
     ) -> Self {
         let mut scopes = BTreeMap::new();
-        for (window, metric) in metrics.map(|it| measurement.split(it)) {
+        for (window, metric) in metrics.map(|metric| measurement.split(metric)) {
             if let Some((scope, ..)) = self.scope_of(window, metric) {
                 scopes.extend(
-                    (self.subtree(window, scope)).map(|(key, it)| (key.clone(), it.clone())),
+                    (self.subtree(window, scope)).map(|(key, scope)| (key.clone(), scope.clone())),
                 );
             }
         }
@@ -154,7 +158,7 @@ impl Stats {
         let scopes = self
             .scopes
             .iter()
-            .take_while(|it| it.0.0 == WindowId::MEASURED);
+            .take_while(|entry| entry.0.0 == WindowId::MEASURED);
         scopes.map(|((_, name), scope)| (name.as_str(), scope))
     }
 
@@ -233,7 +237,9 @@ impl Stats {
 
     /// Whether neither a scope nor any below it did anything in a window.
     pub fn is_idle(&self, window: WindowId, scope: &str) -> bool {
-        !self.subtree(window, scope).any(|(_, it)| it.has_worked())
+        !self
+            .subtree(window, scope)
+            .any(|(_, scope)| scope.has_worked())
     }
 
     /// A metric's scope, with the parts of its name before and after that.
@@ -264,7 +270,11 @@ impl Stats {
     pub fn histograms(&self) -> BTreeMap<String, Vec<Bin>> {
         let mut all = BTreeMap::new();
         for (name, scope) in self.measured() {
-            for entry in scope.entries.iter().filter(|it| it.measure.is_positive()) {
+            for entry in scope
+                .entries
+                .iter()
+                .filter(|entry| entry.measure.is_positive())
+            {
                 if let Measure::Distribution(samples) = &entry.measure {
                     let name = format!("{name}.{}", entry.name);
                     let bins = samples.histogram.bins(entry.unit.scale());
@@ -280,7 +290,7 @@ impl Stats {
     pub fn violations(&self, check: &str) -> u64 {
         self.checks
             .iter()
-            .find(|it| it.name == check)
+            .find(|known| known.name == check)
             .expect("a known check")
             .violations
     }
@@ -288,7 +298,9 @@ impl Stats {
     /// The checks that failed, and how often.
     #[cfg(test)]
     pub fn failures(&self) -> Vec<(&str, u64)> {
-        let failed = self.checks.iter().filter(|it| it.violations > 0);
-        failed.map(|it| (&*it.name, it.violations)).collect()
+        let failed = self.checks.iter().filter(|check| check.violations > 0);
+        failed
+            .map(|check| (&*check.name, check.violations))
+            .collect()
     }
 }

@@ -51,11 +51,24 @@ impl Distribution {
         }
     }
 
+    /// Forgets how its samples compare with all limits but these, which are in order. It can then be merged
+    /// with others that know only of those.
+    pub(super) fn keep_limits(&mut self, limits: impl Iterator<Item = u64>) {
+        let mut kept = LimitCounts::new(limits.collect());
+        for &group in &self.comparison.groups {
+            // No limit divides a group, so any of its samples tells where it belongs.
+            if let Some((least, _)) = group.extremes.filter(|_| !kept.limits.is_empty()) {
+                kept.add(least, group);
+            }
+        }
+        self.comparison = kept;
+    }
+
     /// How many samples do not exceed one of the limits that they were compared with.
     pub(super) fn up_to(&self, limit: u64) -> u64 {
         let groups = self.comparison.groups.iter();
-        let groups = groups.filter(|it| it.extremes.is_some_and(|(_, max)| max <= limit));
-        groups.map(|it| it.count).sum()
+        let groups = groups.filter(|group| group.extremes.is_some_and(|(_, max)| max <= limit));
+        groups.map(|group| group.count).sum()
     }
 }
 
@@ -137,15 +150,21 @@ impl LimitCounts {
             return;
         }
         for &sample in samples {
-            let group = match self.limits.binary_search(&sample) {
-                Ok(limit) => 2 * limit + 1,
-                Err(next) => 2 * next,
-            };
-            self.groups[group].merge(LimitGroup {
+            let alone = LimitGroup {
                 count: 1,
                 extremes: Some((sample, sample)),
-            });
+            };
+            self.add(sample, alone);
         }
+    }
+
+    /// Adds samples that all compare with the limits as this `sample` does.
+    fn add(&mut self, sample: u64, samples: LimitGroup) {
+        let group = match self.limits.binary_search(&sample) {
+            Ok(limit) => 2 * limit + 1,
+            Err(next) => 2 * next,
+        };
+        self.groups[group].merge(samples);
     }
 
     fn merge(&mut self, other: &Self) {

@@ -1,5 +1,7 @@
 //! How many samples had each value, in memory that grows only with the values that occur.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +14,8 @@ const BARS: u64 = 80;
 pub(super) type FineBuckets = Buckets<10>;
 /// A bucket is at most a 128th as wide as its values.
 pub(super) type CoarseBuckets = Buckets<7>;
+/// A bucket is at most a 32nd as wide as its values.
+pub(super) type CompactBuckets = Buckets<5>;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Histogram {
@@ -46,22 +50,10 @@ impl Histogram {
         self.counts.shrink_to_fit();
     }
 
-    /// Joins values into buckets, `2^bits` of them for each doubling.
-    pub(super) fn coarsen(&mut self, bits: u32) {
-        for (value, _) in &mut self.counts {
-            *value |= (1 << value.checked_ilog2().unwrap_or(0).saturating_sub(bits)) - 1;
-        }
-        self.counts.dedup_by(|next, kept| {
-            let is_same = next.0 == kept.0;
-            kept.1 += if is_same { next.1 } else { 0 };
-            is_same
-        });
-    }
-
     /// The samples that this has gained since it was `earlier`.
     pub fn since(&self, earlier: &Self) -> Self {
         let gained = self.counts.iter().filter_map(|&(value, count)| {
-            let before = earlier.counts.binary_search_by_key(&value, |it| it.0);
+            let before = earlier.counts.binary_search_by_key(&value, |entry| entry.0);
             let gain = count.saturating_sub(before.map_or(0, |at| earlier.counts[at].1));
             (gain > 0).then_some((value, gain))
         });
@@ -75,8 +67,8 @@ impl Histogram {
     /// stays on its side later.
     pub fn count_up_to(&self, limit: u64) -> u64 {
         let limit = FineBuckets::highest(FineBuckets::index(limit));
-        let counts = self.counts.iter().take_while(|it| it.0 <= limit);
-        counts.map(|it| it.1).sum()
+        let counts = self.counts.iter().take_while(|entry| entry.0 <= limit);
+        counts.map(|entry| entry.1).sum()
     }
 
     /// The least value that this many thousandths of the samples do not exceed.
@@ -107,7 +99,8 @@ impl Histogram {
         let ratio = libm::log(max as f64 / low).max(f64::MIN_POSITIVE);
         let bounds = |value| {
             let bucket = FineBuckets::index(value);
-            [FineBuckets::lowest(bucket), FineBuckets::highest(bucket)].map(|it| it.clamp(min, max))
+            [FineBuckets::lowest(bucket), FineBuckets::highest(bucket)]
+                .map(|bound| bound.clamp(min, max))
         };
         let bar = |value| match bounds(value) {
             _ if max < BARS => value,
@@ -117,11 +110,15 @@ impl Histogram {
                 1 + (share * (BARS / 2) as f64 * 0.999_999) as u64
             }
         };
-        let bars = Vec::from_iter(self.counts.iter().map(|&(it, count)| (bar(it), it, count)));
+        let bars = Vec::from_iter(
+            self.counts
+                .iter()
+                .map(|&(value, count)| (bar(value), value, count)),
+        );
         let bin = |run: &[(u64, u64, u64)]| Bin {
             from: bounds(run[0].1)[0] as f64 / unit,
             to: bounds(run[run.len() - 1].1)[1] as f64 / unit,
-            count: run.iter().map(|it| it.2).sum(),
+            count: run.iter().map(|bar| bar.2).sum(),
         };
         bars.chunk_by(|a, b| a.0 == b.0).map(bin).collect()
     }
@@ -184,7 +181,8 @@ impl<const BITS: u32> Buckets<BITS> {
             if sample < min || sample >= max {
                 std::hint::cold_path();
                 (min, max) = (min.min(sample), max.max(sample));
-                self.bytes.resize(Self::index(max) + 1, 0);
+                let length = self.bytes.len().max(Self::index(max) + 1);
+                self.bytes.resize(length, 0);
             }
             let bucket = Self::index(sample);
             let overflowed;
@@ -197,16 +195,32 @@ impl<const BITS: u32> Buckets<BITS> {
         self.extremes = (min <= max).then_some((min, max));
     }
 
+    /// The buckets from the least sample's to the greatest's.
+    fn used(&self) -> Range<usize> {
+        (self.extremes).map_or(0..0, |(min, max)| Self::index(min)..Self::index(max) + 1)
+    }
+
+    /// Gives the histogram, and starts anew in the same memory.
+    pub fn take_histogram(&mut self) -> Histogram {
+        let (histogram, used) = (self.histogram(), self.used());
+        self.bytes[used].fill(0);
+        self.overflows.clear();
+        self.extremes = None;
+        histogram
+    }
+
     pub fn histogram(&self) -> Histogram {
-        let first = self.extremes.map_or(0, |(min, _)| Self::index(min));
-        let bytes = (first..).zip(&self.bytes[first..]);
+        let bytes = self.used().zip(&self.bytes[self.used()]);
         let bytes = bytes.filter(|&(_, &byte)| byte > 0);
         let counts = bytes.map(|(bucket, &byte)| (Self::highest(bucket), byte.into()));
         let overflows = self.overflows.iter();
         let mut overflows =
-            Vec::from_iter(overflows.map(|(&it, &count)| (Self::highest(it), count)));
+            Vec::from_iter(overflows.map(|(&bucket, &count)| (Self::highest(bucket), count)));
         overflows.sort_unstable();
-        let mut counts = add(&Vec::from_iter(counts), &overflows);
+        let mut counts = Vec::from_iter(counts);
+        if !overflows.is_empty() {
+            counts = add(&counts, &overflows);
+        }
         counts.shrink_to_fit();
         Histogram {
             counts,
@@ -268,15 +282,18 @@ mod tests {
     fn merged_percentiles_are_those_of_all_samples() {
         let mut all = bucketed(&Vec::from_iter(1..=90));
         all.merge(Histogram::exact(&mut Vec::from_iter(91..=100)));
-        let percentiles = [0, 500, 990, 1000].map(|it| all.percentile(it));
+        let percentiles = [0, 500, 990, 1000].map(|thousandths| all.percentile(thousandths));
         assert_eq!(percentiles, [1, 50, 99, 100].map(Some));
         assert_eq!(Histogram::default().percentile(500), None);
     }
 
     #[test]
     fn coarse_buckets_keep_every_sample_within_their_width() {
-        let mut all = Histogram::exact(&mut Vec::from_iter(1024..2048));
-        all.coarsen(4);
+        let mut buckets = Buckets::<4>::default();
+        buckets.record(&[7, 1500, 90_000], 1);
+        assert_eq!(buckets.take_histogram().count(), 3);
+        buckets.record(&Vec::from_iter(1024..2048), 1);
+        let all = buckets.histogram();
         assert_eq!((all.counts.len(), all.count()), (16, 1024));
         assert_eq!(
             [1, 64, 65, 1024].map(|rank| all.nth(rank)),

@@ -1,31 +1,34 @@
-//! The requests to one group's actors: their metrics, their course over time, and the slowest.
+//! The requests to one group of actors: its answers, their course over time, and the slowest.
 
-use std::cell::RefCell;
 use std::cmp::Reverse;
 
+use super::activity::Activity;
 use super::actor_snapshot::ActorSnapshot;
 use super::recorder::SeriesRecorder;
-use super::responses::ResponseMeter;
-use super::{Activity, CallMeter, CallScope, EXAMPLES, History, Measurement, Outcomes, Stats};
-use crate::engine::hosting::Hosting;
+use super::{EXAMPLES, History, Measurement, Outcomes, Samples, Stats, Windowed};
 use crate::engine::message::RequestId;
 use crate::engine::names::Names;
-use crate::value::{Nanos, SlowRequest, Window, seconds};
+use crate::value::{Nanos, SlowRequest, Unit, Window, seconds};
 
 const CANDIDATES: usize = 8 * EXAMPLES;
 
-#[derive(Debug)]
-pub(crate) struct RequestMeter {
-    pub(in crate::engine) activity: Activity,
-    pub(in crate::engine) group: String,
-    pub(in crate::engine) kinds: Box<[CallMeter]>,
-    /// Only a service has these.
-    pub(in crate::engine) responses: Option<ResponseMeter>,
-    history: RefCell<HistoryRecorder>,
+/// Requests as a service saw them, from their arrival to its answer. Each counts when its service began.
+#[derive(Debug, Default)]
+pub(crate) struct ResponseStats {
+    wait: Samples,
+    pub time: Samples,
+    pub errors: u64,
+    /// Answers for a caller that had given up.
+    pub wasted: u64,
 }
 
+/// One for all of a group's replicas on a thread.
 #[derive(Debug)]
-struct HistoryRecorder {
+pub(crate) struct GroupMeter {
+    pub activity: Activity,
+    pub name: String,
+    /// Only a service has these.
+    responses: Option<Windowed<ResponseStats>>,
     /// Covers the whole run, so that a warm-up can be seen.
     series: SeriesRecorder,
     slowest: Slowest,
@@ -33,115 +36,131 @@ struct HistoryRecorder {
     outcomes: Option<Outcomes>,
 }
 
-impl RequestMeter {
-    pub(in crate::engine) fn new(
-        group: &str,
-        (kinds, hosting): (&[&str], Hosting),
+impl GroupMeter {
+    pub fn new(
+        name: &str,
+        is_service: bool,
         measurement: &Measurement,
         is_shared: bool,
         keeps_series: bool,
     ) -> Self {
-        let kind = |name| {
-            CallMeter::new(format!("{group}.{name}"), CallScope::Kind, measurement)
-                .with_posts(hosting.takes_posts())
+        let responses = |window| ResponseStats {
+            wait: measurement.samples(window, name, "wait"),
+            time: measurement.samples(window, name, "time"),
+            ..ResponseStats::default()
         };
-        let is_service = hosting.is_service();
         let mut series = SeriesRecorder::new(keeps_series);
         series.is_compact = is_service;
         Self {
             activity: Activity::new(is_shared, is_service),
-            group: group.to_owned(),
-            kinds: kinds.iter().map(kind).collect(),
-            responses: is_service.then(|| ResponseMeter::new(group, measurement)),
-            history: RefCell::new(HistoryRecorder {
-                series,
-                slowest: Slowest::new(measurement.measured()),
-                outcomes: None,
-            }),
+            name: name.to_owned(),
+            responses: is_service.then(|| Windowed::new(measurement, responses)),
+            series,
+            slowest: Slowest::new(measurement.measured()),
+            outcomes: None,
         }
     }
 
-    pub(in crate::engine) fn keep_outcomes(&self) {
-        self.history.borrow_mut().outcomes = Some(Outcomes::default());
+    pub fn keep_outcomes(&mut self) {
+        self.outcomes = Some(Outcomes::default());
     }
 
-    /// Those of a service, unless its metrics have ended by this time.
     #[inline]
-    pub(in crate::engine) fn responses_at(&self, now: Nanos) -> Option<&ResponseMeter> {
+    pub fn is_service(&self) -> bool {
+        self.responses.is_some()
+    }
+
+    /// Whether a call that ends at this time still counts. An actor's calls may outlast the run.
+    #[inline]
+    pub fn is_measuring(&mut self, now: Nanos) -> bool {
+        !self.is_service() || self.activity.covers(now)
+    }
+
+    /// A service's counts of its answers, unless its metrics have ended by this time.
+    #[inline]
+    pub fn responses_at(&mut self, now: Nanos) -> Option<&mut Windowed<ResponseStats>> {
         self.responses
-            .as_ref()
-            .filter(|_| self.activity.clip(now) == now)
+            .as_mut()
+            .filter(|_| self.activity.covers(now))
     }
 
-    /// A request was canceled, or the run ended while it was under way.
-    pub(in crate::engine) fn unfinished(&self, due: Nanos) {
-        self.history.borrow_mut().series.at(due).sent += 1;
-    }
-
-    #[inline(always)]
-    pub(in crate::engine) fn answered(
-        &self,
-        request: impl FnOnce() -> RequestId,
-        due: Nanos,
-        now: Nanos,
-    ) {
-        let (history, latency) = (&mut *self.history.borrow_mut(), now - due);
-        history.series.answered(due, now);
-        if latency >= history.slowest.least {
-            std::hint::cold_path();
-            history.slowest.consider(latency, due, request());
+    /// Counts the wait of a request whose service ends `now`.
+    #[inline]
+    pub fn count_wait(&mut self, arrived: Nanos, began: Nanos, now: Nanos) {
+        if let Some(responses) = self.responses_at(now) {
+            responses.count(began, |stats| stats.wait.record(began - arrived));
         }
-        if let Some(outcomes) = &mut history.outcomes {
+    }
+
+    pub fn count_wasted(&mut self, began: Nanos) {
+        if let Some(responses) = &mut self.responses {
+            responses.count(began, |stats| stats.wasted += 1);
+        }
+    }
+
+    /// A call was canceled, or the run ended while it was under way.
+    pub fn unfinished(&mut self, due: Nanos) {
+        self.series.at(due).sent += 1;
+    }
+
+    #[inline]
+    pub fn answered(&mut self, request: RequestId, due: Nanos, now: Nanos) {
+        self.series.answered(due, now);
+        if now - due >= self.slowest.least {
+            self.slowest.consider(now - due, due, request);
+        }
+        if let Some(outcomes) = &mut self.outcomes {
             outcomes.record(due, now, true);
         }
     }
 
-    pub(in crate::engine) fn failed(&self, due: Nanos, now: Nanos) {
-        let history = &mut *self.history.borrow_mut();
-        history.series.at(due).sent += 1;
-        history.series.at(now).failed += 1;
-        if let Some(outcomes) = &mut history.outcomes {
+    pub fn failed(&mut self, due: Nanos, now: Nanos) {
+        self.series.at(due).sent += 1;
+        self.series.at(now).failed += 1;
+        if let Some(outcomes) = &mut self.outcomes {
             outcomes.record(due, now, false);
         }
     }
 
-    /// Notes that a mailbox held `depth` requests from `from` to `to`.
+    /// Notes that `depth` requests waited for one replica from `from` to `to`.
     #[inline]
-    pub(in crate::engine) fn depth(&self, from: Nanos, to: Nanos, depth: usize) {
-        (self.history.borrow_mut().series).depth(from, to, depth as u64);
+    pub fn depth(&mut self, from: Nanos, to: Nanos, depth: usize) {
+        self.series.depth(from, to, depth as u64);
     }
 
     /// Its requests so far. Latencies are of the answers since this was first called.
-    pub(in crate::engine) fn snapshot(&self) -> ActorSnapshot {
-        let series = &mut self.history.borrow_mut().series;
-        let (ok, failed) = series.totals();
+    pub fn snapshot(&mut self) -> ActorSnapshot {
+        let (ok, failed) = self.series.totals();
         ActorSnapshot {
             ok,
             failed,
-            latency: series.latency_so_far(),
+            latency: self.series.latency_so_far(),
             ..ActorSnapshot::default()
         }
     }
 
     /// For a run that has ended.
-    pub(in crate::engine) fn take_history(&self, names: &Names) -> History {
-        let recorder = &mut *self.history.borrow_mut();
+    pub fn take_history(&mut self, names: &Names) -> History {
         History {
-            series: recorder.series.finish(self.activity.end()),
-            slowest: recorder.slowest.named(names).collect(),
+            series: self.series.finish(self.activity.end()),
+            slowest: self.slowest.named(names).collect(),
         }
     }
 
-    pub(in crate::engine) fn write_to(&self, measurement: &Measurement, stats: &mut Stats) {
-        let outcomes = self.history.borrow().outcomes.clone();
-        let end = self.activity.end().min(self.activity.load_end());
-        (stats.outcomes).extend(outcomes.map(|it| (self.group.clone(), it)));
-        for window in measurement.windows() {
-            stats.under(window, &self.group).last_until(end);
+    pub fn write_to(&mut self, measurement: &Measurement, stats: &mut Stats) {
+        if let Some(outcomes) = &self.outcomes {
+            stats.outcomes.insert(self.name.clone(), outcomes.clone());
         }
-        self.kinds.iter().for_each(|kind| kind.write_to(stats));
-        if let Some(responses) = &self.responses {
-            responses.write_to(&self.group, stats);
+        let end = self.activity.end().min(self.activity.load_end());
+        for window in measurement.windows() {
+            stats.under(window, &self.name).last_until(end);
+        }
+        for (window, responses) in self.responses.iter_mut().flat_map(Windowed::iter_mut) {
+            let service = stats.under(window, &self.name);
+            service.count("errors", responses.errors);
+            service.count("wasted", responses.wasted);
+            service.distribution("wait", Unit::Seconds, responses.wait.distribution());
+            service.distribution("time", Unit::Seconds, responses.time.distribution());
         }
     }
 }

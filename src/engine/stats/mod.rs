@@ -11,31 +11,30 @@ mod histogram;
 mod measure;
 mod meter;
 mod outcomes;
-mod presence;
 mod recorder;
-mod responses;
 mod samples;
 mod scope;
 mod series;
+mod visits;
 mod windows;
+mod work;
 
-use activity::Activity;
+pub(super) use activity::Activity;
 pub(crate) use actor_snapshot::ActorSnapshot;
 pub(crate) use backlog::Backlog;
-pub(super) use backlog::QueueTrend;
-pub(super) use calls::CallStats;
-pub(crate) use calls::{CallMeter, CallScope};
+pub(super) use calls::{CallMeter, CallScope, CallStats, Coverage};
 pub(crate) use check::{Check, Violation};
 pub(crate) use collection::{Ending, History, Stats};
 pub(crate) use distribution::Distribution;
 pub(crate) use histogram::Histogram;
-pub(crate) use meter::RequestMeter;
+pub(super) use meter::GroupMeter;
 pub(crate) use outcomes::{OutcomeCounts, Outcomes};
-pub(crate) use presence::Presence;
 pub(crate) use samples::Samples;
 pub(crate) use scope::StatsScope;
 pub(crate) use series::{Mergeable, Series};
+pub(super) use visits::VisitStats;
 pub(crate) use windows::{Measurement, WindowId, Windowed};
+pub(super) use work::{Occupancy, WorkMeter};
 
 /// How many violations of a check, and how many slow requests, are kept.
 const EXAMPLES: usize = 10;

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::histogram::{CoarseBuckets, Histogram};
+use super::histogram::{CoarseBuckets, CompactBuckets, Histogram};
 use super::series::{Interval, Series};
 use crate::value::{NEVER, Nanos};
 
@@ -11,8 +11,6 @@ use crate::value::{NEVER, Nanos};
 /// are then estimates; those of the whole run always count every request.
 const EXACT: u64 = 2048;
 const STRIDE: u8 = 16;
-/// Of a compact series: a bucket is at most a 32nd as wide as its values.
-const COMPACT_BITS: u32 = 5;
 
 #[derive(Debug)]
 pub(super) struct SeriesRecorder {
@@ -24,8 +22,9 @@ pub(super) struct SeriesRecorder {
     open: Interval,
     /// The times of the open interval; empty if there is none.
     span: Range<Nanos>,
-    /// Of the answers in the open interval.
+    /// Of the answers in the open interval. Only one of the two is used.
     latency: CoarseBuckets,
+    compact_latency: CompactBuckets,
     /// Those of all closed intervals, once someone has asked for them.
     so_far: Option<Histogram>,
 }
@@ -39,6 +38,7 @@ impl SeriesRecorder {
             open: Interval::default(),
             span: 0..if is_wanted { 0 } else { NEVER },
             latency: CoarseBuckets::default(),
+            compact_latency: CompactBuckets::default(),
             so_far: None,
         }
     }
@@ -88,7 +88,9 @@ impl SeriesRecorder {
     /// How many requests have been answered, and how many have failed.
     pub fn totals(&self) -> (u64, u64) {
         let all = self.series.intervals().iter().chain([&self.open]);
-        all.fold((0, 0), |(ok, failed), it| (ok + it.ok, failed + it.failed))
+        all.fold((0, 0), |(ok, failed), interval| {
+            (ok + interval.ok, failed + interval.failed)
+        })
     }
 
     /// The series, from the start of the run to `end`.
@@ -117,16 +119,21 @@ impl SeriesRecorder {
     fn sample(&mut self, latency: Nanos) {
         if self.is_wanted {
             let weight = if self.open.ok <= EXACT { 1 } else { STRIDE };
-            self.latency.record(&[latency], weight);
+            if self.is_compact {
+                self.compact_latency.record(&[latency], weight);
+            } else {
+                self.latency.record(&[latency], weight);
+            }
         }
     }
 
     fn close(&mut self) {
         if self.is_wanted && !self.span.is_empty() {
-            let mut latency = std::mem::take(&mut self.latency).histogram();
-            if self.is_compact {
-                latency.coarsen(COMPACT_BITS);
-            }
+            let latency = if self.is_compact {
+                self.compact_latency.take_histogram()
+            } else {
+                self.latency.take_histogram()
+            };
             if let Some(so_far) = &mut self.so_far {
                 so_far.merge(latency.clone());
             }
@@ -145,7 +152,8 @@ mod tests {
     /// Sent, answered and the weight of the latencies, for each interval that has any.
     fn counts(mut recorder: SeriesRecorder) -> Vec<(u64, u64, u64)> {
         let intervals = recorder.finish(10 * SECOND).into_intervals();
-        let counts = intervals.map(|(.., it)| (it.sent, it.ok, it.latency.count()));
+        let counts =
+            intervals.map(|(.., interval)| (interval.sent, interval.ok, interval.latency.count()));
         counts.filter(|&counts| counts != (0, 0, 0)).collect()
     }
 

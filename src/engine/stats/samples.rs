@@ -33,8 +33,11 @@ impl Summarized {
 }
 
 impl Samples {
-    /// One that tells exactly how its samples compare with these limits, which are in order.
-    pub(super) fn comparing(limits: Vec<u64>) -> Self {
+    /// One that tells exactly how its samples compare with these limits.
+    pub(super) fn comparing(limits: impl IntoIterator<Item = u64>) -> Self {
+        let mut limits = Vec::from_iter(limits);
+        limits.sort_unstable();
+        limits.dedup();
         let counted = (!limits.is_empty()).then(|| Summarized {
             comparison: LimitCounts::new(limits),
             ..Summarized::default()
@@ -94,8 +97,15 @@ mod tests {
 
     #[test]
     fn no_samples_give_no_figures() {
-        let it = of(&[], &[]);
-        assert_eq!((it.mean(), it.sd(), it.percentile(500)), (None, None, None));
+        let distribution = of(&[], &[]);
+        assert_eq!(
+            (
+                distribution.mean(),
+                distribution.sd(),
+                distribution.percentile(500)
+            ),
+            (None, None, None)
+        );
     }
 
     #[test]
@@ -112,11 +122,11 @@ mod tests {
     #[test]
     fn a_narrow_spread_far_from_zero_has_its_exact_figures() {
         let far = 10_u64.pow(15);
-        let mut it = of(&[], &Vec::from_iter(far + 1..=far + 600));
-        it.merge(of(&[], &Vec::from_iter(far + 601..=far + 1001)));
-        assert_eq!(it.mean(), Some((far + 501) as f64));
-        assert!((it.sd().unwrap() - 83_500_f64.sqrt()).abs() < 1e-9);
-        let extremes = [0, 1000].map(|thousandths| it.percentile(thousandths));
+        let mut distribution = of(&[], &Vec::from_iter(far + 1..=far + 600));
+        distribution.merge(of(&[], &Vec::from_iter(far + 601..=far + 1001)));
+        assert_eq!(distribution.mean(), Some((far + 501) as f64));
+        assert!((distribution.sd().unwrap() - 83_500_f64.sqrt()).abs() < 1e-9);
+        let extremes = [0, 1000].map(|thousandths| distribution.percentile(thousandths));
         assert_eq!(extremes, [Some(far + 1), Some(far + 1001)]);
     }
 
@@ -131,14 +141,14 @@ mod tests {
             let (mut limits, mut samples) = (draw(4), draw(900));
             limits.sort_unstable();
             limits.dedup();
-            let mut it = of(&limits, &samples[..600]);
-            it.merge(of(&limits, &samples[600..]));
+            let mut distribution = of(&limits, &samples[..600]);
+            distribution.merge(of(&limits, &samples[600..]));
             samples.sort_unstable();
             for limit in limits {
                 let within = samples.iter().filter(|&&sample| sample <= limit);
-                assert_eq!(it.up_to(limit), within.count() as u64);
+                assert_eq!(distribution.up_to(limit), within.count() as u64);
                 for (thousandths, index) in [(0, 0), (500, 449), (900, 809), (990, 890)] {
-                    let percentile = it.percentile(thousandths).unwrap();
+                    let percentile = distribution.percentile(thousandths).unwrap();
                     assert_eq!(percentile.cmp(&limit), samples[index].cmp(&limit));
                 }
             }

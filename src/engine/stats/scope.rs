@@ -129,7 +129,11 @@ impl StatsScope {
     }
 
     fn merge_entry(&mut self, entry: NamedMeasure) {
-        match self.entries.iter_mut().find(|it| it.name == entry.name) {
+        match self
+            .entries
+            .iter_mut()
+            .find(|known| known.name == entry.name)
+        {
             Some(known) => {
                 known.measure.merge(entry.measure);
                 known.is_work |= entry.is_work;

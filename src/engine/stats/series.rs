@@ -70,7 +70,7 @@ impl<I: Mergeable, const INTERVALS: usize> Series<I, INTERVALS> {
             self.intervals.pop();
         }
         let starts = (0..).map(move |index| index * width);
-        (starts.zip(self.intervals)).map(move |(at, it)| (at, width.min(end - at), it))
+        (starts.zip(self.intervals)).map(move |(at, interval)| (at, width.min(end - at), interval))
     }
 
     pub(super) fn intervals(&self) -> &[I] {
@@ -110,7 +110,7 @@ impl<I: Mergeable, const INTERVALS: usize> Series<I, INTERVALS> {
             other.widen();
         }
         self.grow(other.intervals.len());
-        zip(&mut self.intervals, other.intervals).for_each(|(it, more)| it.merge(more));
+        zip(&mut self.intervals, other.intervals).for_each(|(interval, more)| interval.merge(more));
     }
 
     pub(super) fn width(&self) -> Nanos {
@@ -151,8 +151,8 @@ mod tests {
         short.merge(long);
         let all = Vec::from_iter(short.into_intervals());
         assert!((256 / 2..=256).contains(&all.len()));
-        assert_eq!(all.iter().map(|it| it.1).sum::<u64>(), 100_000 * SECOND);
-        assert_eq!(all.iter().map(|it| it.2.sent).sum::<u64>(), 100_007);
+        assert_eq!(all.iter().map(|row| row.1).sum::<u64>(), 100_000 * SECOND);
+        assert_eq!(all.iter().map(|row| row.2.sent).sum::<u64>(), 100_007);
     }
 
     #[test]
@@ -162,7 +162,7 @@ mod tests {
         series.end_at(2 * NARROWEST);
         let all = series
             .into_intervals()
-            .map(|(at, lasts, it)| (at, lasts, it.ok));
+            .map(|(at, lasts, interval)| (at, lasts, interval.ok));
         assert_eq!(
             Vec::from_iter(all),
             [(0, NARROWEST, 0), (NARROWEST, NARROWEST, 1)]

@@ -5,7 +5,7 @@
 //! - A thing that is counted belongs to the windows in which it began: a request, a visit or an
 //!   arrival when it was due, a service or a game when it started. So does its outcome.
 //! - A rate or a mean over time covers the window up to the end of its actor's load: `duration`, or
-//!   the end of the arrivals that reach it. See [`Activity`](super::Activity). So a request that is
+//!   the end of the arrivals that reach it. See `Activity`. So a request that is
 //!   still under way then keeps its latency and its outcome, but stretches nobody's span.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -105,13 +105,22 @@ impl Measurement {
         found.unwrap_or((WindowId::MEASURED, metric))
     }
 
-    /// A recorder for the distribution `SUBJECT.NAME` in one window.
+    /// The values that the distribution `SCOPE.NAME` of one window is compared with, in order.
+    pub fn limits(
+        &self,
+        id: WindowId,
+        scope: &str,
+        name: &str,
+    ) -> impl Iterator<Item = u64> + use<'_> {
+        let full_name =
+            (!self.limits.is_empty()).then(|| format!("{}{scope}.{name}", self.prefix(id)));
+        let limits = full_name.and_then(|name| self.limits.get(&name));
+        limits.into_iter().flatten().copied()
+    }
+
+    /// A recorder for that distribution.
     pub fn samples(&self, id: WindowId, scope: &str, name: &str) -> Samples {
-        if self.limits.is_empty() {
-            return Samples::default();
-        }
-        let limits = (self.limits).get(&format!("{}{scope}.{name}", self.prefix(id)));
-        Samples::comparing(limits.into_iter().flatten().copied().collect())
+        Samples::comparing(self.limits(id, scope, name))
     }
 }
 
@@ -134,9 +143,9 @@ impl<T> Windowed<T> {
     /// Counts something in the windows in which it began.
     #[inline(always)]
     pub fn count(&mut self, began: Nanos, count: impl Fn(&mut T)) {
-        self.each(|window, it| {
+        self.each(|window, stats| {
             if window.contains(began) {
-                count(it);
+                count(stats);
             }
         });
     }
@@ -144,14 +153,9 @@ impl<T> Windowed<T> {
     #[inline(always)]
     pub fn each(&mut self, update: impl Fn(Window, &mut T)) {
         update(self.measured.0, &mut self.measured.1);
-        if !self.named.is_empty() {
-            self.each_named(update);
+        for (window, stats) in &mut self.named {
+            update(*window, stats);
         }
-    }
-
-    #[cold]
-    fn each_named(&mut self, update: impl Fn(Window, &mut T)) {
-        (self.named.iter_mut()).for_each(|(window, it)| update(*window, it));
     }
 
     pub fn measured(&self) -> &(Window, T) {
@@ -160,6 +164,7 @@ impl<T> Windowed<T> {
 
     pub fn iter_mut(&mut self) -> impl Iterator<Item = (WindowId, &mut T)> {
         let all = once(&mut self.measured).chain(&mut self.named);
-        all.enumerate().map(|(id, (_, it))| (WindowId(id), it))
+        all.enumerate()
+            .map(|(id, (_, stats))| (WindowId(id), stats))
     }
 }

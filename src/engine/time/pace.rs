@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use crate::value::{NEVER, Nanos};
 
 /// The most real time that is made up for after a delay. A run that cannot keep up does not rush later.
-const MOST_ARREARS: Duration = Duration::from_millis(250);
+const MOST_CATCH_UP: Duration = Duration::from_millis(250);
 
 /// The speed that is wanted, which any thread may change. Zero is a pause, and infinity no limit.
 #[derive(Debug)]
@@ -29,7 +29,7 @@ impl Pace {
 
 /// How far a clock may go by now.
 #[derive(Debug)]
-pub(super) struct Pacer {
+pub(crate) struct Pacer {
     pace: Arc<Pace>,
     speed: f64,
     /// With its fraction, or a low speed would never add up.
@@ -50,7 +50,7 @@ impl Pacer {
     /// Adds the real time since the last call, for a clock that stands at `now`.
     pub fn allow(&mut self, now: Nanos) -> Nanos {
         let (speed, looked) = (self.pace.speed(), Instant::now());
-        let passed = (looked - std::mem::replace(&mut self.looked, looked)).min(MOST_ARREARS);
+        let passed = (looked - std::mem::replace(&mut self.looked, looked)).min(MOST_CATCH_UP);
         if std::mem::replace(&mut self.speed, speed) == f64::INFINITY {
             self.allowed = now as f64;
         }
@@ -62,10 +62,10 @@ impl Pacer {
     }
 
     /// Takes back most of what lies past the clock's `next` event, and in a pause all of it.
-    pub fn forgo_arrears(&mut self, next: Nanos) {
+    pub fn cap_lead(&mut self, next: Nanos) {
         let next = next.saturating_sub(1);
         self.allowed = self
             .allowed
-            .min(next as f64 + MOST_ARREARS.as_nanos() as f64 * self.pace.speed());
+            .min(next as f64 + MOST_CATCH_UP.as_nanos() as f64 * self.pace.speed());
     }
 }

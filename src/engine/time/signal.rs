@@ -82,8 +82,9 @@ impl Signal {
     }
 
     /// Whether the run is being cut short. A long loop that never waits must ask.
+    #[inline]
     pub fn is_halted(&self) -> bool {
-        self.command() == Command::Halt
+        self.command.load(Ordering::Relaxed) == Command::Halt as u8
     }
 
     /// The items, until the thread is told to halt. For a long loop that never waits.
@@ -92,13 +93,13 @@ impl Signal {
     }
 
     #[inline]
-    fn is_set(&self) -> bool {
+    pub fn is_set(&self) -> bool {
         self.notified.load(Ordering::Relaxed)
     }
 
     /// Whether the signal was set since the last call.
     #[inline]
-    pub(super) fn take(&self) -> bool {
+    pub fn take(&self) -> bool {
         if !self.is_set() {
             return false;
         }
@@ -113,7 +114,7 @@ impl Signal {
     }
 
     /// Sleeps until the signal notifies, and for `longest` at most. It may return early.
-    pub(super) fn sleep(&self, longest: Option<Duration>) {
+    pub fn sleep(&self, longest: Option<Duration>) {
         self.thread.get_or_init(thread::current);
         match longest {
             _ if self.notified.fetch_or(false, Ordering::SeqCst) => {}

@@ -47,15 +47,6 @@ impl Timers {
         }
     }
 
-    /// When the timer of an owner that has one is due.
-    #[inline]
-    pub fn due(&self, owner: u32) -> Nanos {
-        match self.front.owner == owner {
-            true => self.front.due,
-            false => self.tournament.due(owner),
-        }
-    }
-
     /// Removes the timer of an owner that has one.
     #[inline]
     pub fn cancel(&mut self, owner: u32) {
@@ -101,7 +92,9 @@ mod tests {
                 1 => {
                     let first = model.values().copied().min().filter(|&due| due <= time);
                     assert_eq!(
-                        timers.pop(time).and_then(|it| model.remove(&it.owner)),
+                        timers
+                            .pop(time)
+                            .and_then(|timer| model.remove(&timer.owner)),
                         first
                     );
                 }

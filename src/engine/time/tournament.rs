@@ -1,7 +1,7 @@
 //! A knockout tournament among timers, from which any can withdraw.
 //!
 //! Almost every timeout is canceled. The standard heap cannot remove an entry, so it would grow
-//! with the run. Here each task has a fixed place, and a change replays only the matches that it
+//! with the run. Here each timer has a fixed place, and a change replays only the matches that it
 //! affects. Their places are known beforehand, so the processor fetches them all at once.
 
 use std::hint::select_unpredictable;
@@ -45,11 +45,6 @@ impl TournamentTree {
     #[inline]
     pub fn first(&self) -> Timer {
         self.first
-    }
-
-    #[inline]
-    pub fn due(&self, owner: u32) -> Nanos {
-        self.dues[owner as usize]
     }
 
     /// Adds the timer of an owner that has none.
@@ -100,7 +95,8 @@ impl TournamentTree {
         self.winners.extend(0..owners as u32);
         for at in (FINAL..owners).rev() {
             let (left, right) = (self.winners[2 * at], self.winners[2 * at + 1]);
-            self.winners[at] = std::cmp::min_by_key(left, right, |&it| self.dues[it as usize]);
+            self.winners[at] =
+                std::cmp::min_by_key(left, right, |&owner| self.dues[owner as usize]);
         }
         self.first.owner = self.winners[FINAL];
     }

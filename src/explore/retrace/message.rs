@@ -1,9 +1,8 @@
 //! Picks the messages out of a run's events.
 
-use rustc_hash::FxHashSet;
-
-use crate::engine::{Attempt, Content, Event, Failure, Names, TaskId, Transit};
+use crate::engine::{Attempt, Content, Failure, Names, Observation, TaskId, Transit};
 use crate::report::SequenceMessage;
+use crate::run::{RecorderLimits, SpanKey, SpanRecorder};
 use crate::value::{Nanos, seconds};
 
 /// A request or a reply that has arrived or is lost. A timeout is a reply from the caller itself.
@@ -19,31 +18,34 @@ pub(super) struct ObservedMessage<'a> {
     pub is_awaited: bool,
 }
 
-#[derive(Default)]
 pub(super) struct Wiretap {
-    awaited: FxHashSet<Attempt>,
+    spans: SpanRecorder,
 }
 
 impl Wiretap {
+    pub fn new() -> Self {
+        // A diagram asks only which attempts are open, so the recorder need keep nothing else.
+        let limits = RecorderLimits {
+            links: 0,
+            open_services: 0,
+        };
+        Self {
+            spans: SpanRecorder::new(limits),
+        }
+    }
+
     /// The message that an event of `task` tells of, if any.
     pub fn message<'a>(
         &mut self,
         task: TaskId,
         at: Nanos,
-        event: Event<'a>,
+        event: Observation<'a>,
     ) -> Option<ObservedMessage<'a>> {
+        let span = self.spans.record(task, at, event);
         let (attempt, transit, content) = match event {
-            Event::Message(attempt, transit, content) => (attempt, transit, content),
-            Event::Hears(attempt, reply @ Err(Failure::TimedOut)) => {
+            Observation::Message(attempt, transit, content) => (attempt, transit, content),
+            Observation::Hears(attempt, reply @ Err(Failure::TimedOut)) => {
                 (attempt, Transit::since(at), Content::Reply(reply))
-            }
-            Event::Sends(attempt, ..) => {
-                self.awaited.insert(attempt);
-                return None;
-            }
-            Event::Hears(attempt, _) | Event::Cancels(attempt) => {
-                self.awaited.remove(&attempt);
-                return None;
             }
             _ => return None,
         };
@@ -51,10 +53,9 @@ impl Wiretap {
             Content::Request(_) => (attempt.request.client, task),
             Content::Reply(_) => (task, attempt.request.client),
         };
-        let is_awaited = match event {
-            Event::Hears(..) => self.awaited.remove(&attempt),
-            _ => self.awaited.contains(&attempt),
-        };
+        // A timeout ends the attempt's span, so the caller waited until this very message.
+        let is_awaited =
+            span.is_some() || !self.spans.open_spans(SpanKey::Attempt(attempt)).is_empty();
         Some(ObservedMessage {
             attempt,
             from,
@@ -98,9 +99,10 @@ impl ObservedMessage<'_> {
             (false, false) => "",
         };
         let is_timeout = matches!(self.content, Content::Reply(Err(Failure::TimedOut)));
-        let way = match self.from == self.to && !is_timeout {
-            true => Self::TO_ITSELF,
-            false => "",
+        let way = if self.from == self.to && !is_timeout {
+            Self::TO_ITSELF
+        } else {
+            ""
         };
         format!("{way}{}{remark}", self.content)
     }

@@ -13,7 +13,7 @@ use tracing::Dispatch;
 use self::causes::CauseRecorder;
 use self::message::{ObservedMessage, Wiretap};
 use self::task::TaskRecorder;
-use crate::engine::{Event, Names, Observer, TaskId};
+use crate::engine::{Names, Observation, Observer, TaskId};
 use crate::report::{Outcome, Report, Sequence};
 use crate::run::{self, Limits, Options};
 use crate::scenario::Scenario;
@@ -29,11 +29,12 @@ pub(crate) fn retrace(scenario: &Scenario, report: &Report, limits: Limits) -> O
     let violation = report.first_violation()?.clone();
     let seed = ("seed".to_owned(), format!("\"{}\"", report.seed));
     let scenario = scenario.with(&[seed]).ok()?;
-    let recorder: Box<dyn SequenceRecorder> = match scenario.program().is_custom {
-        true => Box::new(CauseRecorder::new(violation)),
-        false => Box::new(TaskRecorder::new(violation)),
+    let recorder: Box<dyn SequenceRecorder> = if scenario.program().is_custom {
+        Box::new(CauseRecorder::new(violation))
+    } else {
+        Box::new(TaskRecorder::new(violation))
     };
-    let replay = Arc::new(Replay(Mutex::new((Wiretap::default(), recorder))));
+    let replay = Arc::new(Replay(Mutex::new((Wiretap::new(), recorder))));
     let observer: Arc<dyn Observer> = replay.clone();
     let options = Options {
         limits,
@@ -59,7 +60,7 @@ trait SequenceRecorder: Send {
 struct Replay(Mutex<(Wiretap, Box<dyn SequenceRecorder>)>);
 
 impl Observer for Replay {
-    fn see(&self, names: &Names, task: TaskId, at: Nanos, event: Event<'_>) {
+    fn see(&self, names: &Names, task: TaskId, at: Nanos, event: Observation<'_>) {
         let (wiretap, recorder) = &mut *self.0.lock();
         if let Some(message) = wiretap.message(task, at, event) {
             recorder.record(names, message);

@@ -47,7 +47,7 @@ impl LoggedMessage {
     /// The groups of its ends and its first word, which for an enum is the variant.
     fn kind(&self) -> [&str; 3] {
         let SequenceMessage { from, to, text, .. } = &self.shown;
-        let [from, to] = [from, to].map(|it| group(it));
+        let [from, to] = [from, to].map(|task| group(task));
         let text = text.trim_start_matches(ObservedMessage::TO_ITSELF);
         let word = text.split(|c: char| !c.is_alphabetic()).next();
         [from, to, word.unwrap_or_default()]
@@ -65,17 +65,17 @@ fn group(task: &str) -> &str {
 
 /// Leaves out all clients but those that `violation` names, and the latest few others.
 pub(super) fn with_few_clients(log: &[LoggedMessage], violation: &Example) -> Vec<LoggedMessage> {
-    let requests = log.iter().filter(|it| it.is_request);
-    let actors = FxHashSet::from_iter(requests.map(|it| group(&it.shown.to)));
+    let requests = log.iter().filter(|entry| entry.is_request);
+    let actors = FxHashSet::from_iter(requests.map(|request| group(&request.shown.to)));
     let words = violation.message.split_whitespace();
-    let words = words.map(|it| it.trim_matches(|c: char| !c.is_alphanumeric()));
+    let words = words.map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
     let named = FxHashSet::from_iter(words.chain([&*violation.task]));
     let mut others = Vec::new();
-    let kept = log.iter().rev().filter(|it| {
-        let caller = if it.is_request {
-            &it.shown.from
+    let kept = log.iter().rev().filter(|entry| {
+        let caller = if entry.is_request {
+            &entry.shown.from
         } else {
-            &it.shown.to
+            &entry.shown.to
         };
         if actors.contains(group(caller)) || named.contains(&**caller) || others.contains(&caller) {
             return true;
@@ -102,7 +102,7 @@ pub(super) fn most_relevant(log: Vec<LoggedMessage>, mut room: usize) -> Vec<Log
         Some(exchange)
     });
     let mut chosen = Vec::from_iter(chosen.flatten());
-    chosen.sort_by_key(|it| it.number);
+    chosen.sort_by_key(|entry| entry.number);
     chosen
 }
 
@@ -132,13 +132,15 @@ fn folded(exchanges: Vec<Exchange>) -> Vec<Exchange> {
                 let earlier = earlier.shown;
                 entry.shown.repeats = Some(Repeats {
                     times: earlier.times() + entry.shown.times(),
-                    since: earlier.repeats.map_or(earlier.sent, |it| it.since),
+                    since: earlier
+                        .repeats
+                        .map_or(earlier.sent, |repeats| repeats.since),
                 });
             }
         }
         kept.push(exchange);
     }
-    kept.retain(|it| !it.is_empty());
+    kept.retain(|exchange| !exchange.is_empty());
     kept
 }
 

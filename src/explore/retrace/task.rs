@@ -42,8 +42,8 @@ impl TaskRecorder {
         self.messages.insert((sent, self.seen), message);
         self.seen += 1;
         if self.messages.len() > MOST_MESSAGES {
-            let is_blamed = |it: &SequenceMessage| Some(it.request) == self.violation.request;
-            let others = self.messages.extract_if(.., |_, it| !is_blamed(it));
+            let is_blamed = |kept: &SequenceMessage| Some(kept.request) == self.violation.request;
+            let others = self.messages.extract_if(.., |_, kept| !is_blamed(kept));
             if others.take(1).count() == 0 {
                 self.messages.pop_first();
             }
@@ -62,7 +62,10 @@ impl SequenceRecorder for TaskRecorder {
     }
 
     fn sequence(&self) -> Sequence {
-        let ends = self.messages.values().flat_map(|it| [&it.from, &it.to]);
+        let ends = self
+            .messages
+            .values()
+            .flat_map(|message| [&message.from, &message.to]);
         Sequence {
             tasks: distinct(once(&self.violation.task).chain(ends).cloned()),
             violation: self.violation.clone(),
@@ -88,9 +91,17 @@ mod tests {
     /// Each message with its times in milliseconds.
     fn lines(sequence: &Sequence) -> Vec<String> {
         let ms = |time: f64| format!("{:.0}", time * 1e3);
-        let line = |it: &SequenceMessage| {
-            let (sent, arrived) = (ms(it.sent), it.arrived.map_or("lost".to_owned(), ms));
-            let (from, to, attempt, text) = (&it.from[..1], &it.to[..1], it.attempt, &it.text);
+        let line = |message: &SequenceMessage| {
+            let (sent, arrived) = (
+                ms(message.sent),
+                message.arrived.map_or("lost".to_owned(), ms),
+            );
+            let (from, to, attempt, text) = (
+                &message.from[..1],
+                &message.to[..1],
+                message.attempt,
+                &message.text,
+            );
             let words = text.split(' ').filter(|word| !word.contains('-'));
             let text = Vec::from_iter(words).join(" ");
             format!("{sent}-{arrived} {from}>{to} #{attempt} {text}")
@@ -124,7 +135,7 @@ mod tests {
             "25-26 f>b #3 sold",
         ];
         let mut lines = lines(&sequence.unwrap());
-        lines.sort_by_key(|line| expected.iter().position(|it| it == line));
+        lines.sort_by_key(|line| expected.iter().position(|wanted| wanted == line));
         assert_eq!(lines, expected);
     }
 
@@ -142,7 +153,7 @@ mod tests {
             "0-1 b>f #1 buy (copy)",
             "1-2 f>b #1 failed: the actor crashed",
         ] {
-            assert!(lines.iter().any(|it| it == line), "{lines:#?}");
+            assert!(lines.iter().any(|shown| shown == line), "{lines:#?}");
         }
     }
 
@@ -152,17 +163,23 @@ mod tests {
         let steps = format!("[{buys}{{ expect = 'unlocked' }}, 'buy']");
         let sequence = sequence(&format!("[[buyers]]\ncount = 3\nsteps = {steps}")).unwrap();
         assert_eq!((sequence.omitted, sequence.messages.len()), (20, 40));
-        let requests = sequence.messages.iter().map(|it| it.request);
+        let requests = sequence.messages.iter().map(|message| message.request);
         assert!(requests.eq((11..=30).flat_map(|request| [request; 2])));
         let task = &sequence.violation.task;
-        assert!((sequence.messages.iter()).all(|it| it.from == *task || it.to == *task));
+        assert!(
+            (sequence.messages.iter()).all(|message| message.from == *task || message.to == *task)
+        );
     }
 
     #[test]
     fn an_actor_has_the_messages_of_all_its_clients() {
         let scenario: Scenario = format!("[[buyers]]\ncount = 3\n{WRONG}").parse().unwrap();
         let mut report = run::run(&scenario).unwrap();
-        for example in report.checks.iter_mut().flat_map(|it| &mut it.examples) {
+        for example in report
+            .checks
+            .iter_mut()
+            .flat_map(|check| &mut check.examples)
+        {
             (example.task, example.request) = ("firm.0".to_owned(), None);
         }
         let mut lines = lines(&retrace(&scenario, &report, Limits::default()).unwrap());

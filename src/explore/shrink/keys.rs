@@ -3,7 +3,7 @@
 use std::iter::once;
 
 use crate::scenario::{Draft, Field};
-use crate::system::ShrinkHints;
+use crate::sim::ShrinkHints;
 use crate::value::decode::Words;
 
 /// Keys that say when things begin and end.

@@ -7,7 +7,7 @@ use std::{io, thread};
 
 use tracing::Dispatch;
 
-use crate::engine::{Command, Content, Event, Names, Observer, TaskId, ThreadHandle};
+use crate::engine::{Command, Content, Names, Observation, Observer, TaskId, ThreadHandle};
 use crate::report::Example;
 use crate::report::human::Span;
 use crate::report::text::Escaped;
@@ -95,7 +95,7 @@ struct NarratedEvent {
 struct Narrator(SyncSender<NarratedEvent>);
 
 impl Observer for Narrator {
-    fn see(&self, names: &Names, task: TaskId, at: Nanos, event: Event<'_>) {
+    fn see(&self, names: &Names, task: TaskId, at: Nanos, event: Observation<'_>) {
         let (task, what) = (names.name(task).to_string(), narrate(names, event));
         // Nobody listens once a difference is found.
         _ = self.0.send(NarratedEvent { at, task, what });
@@ -106,29 +106,31 @@ impl Observer for Narrator {
     }
 }
 
-fn narrate(names: &Names, event: Event<'_>) -> String {
+fn narrate(names: &Names, event: Observation<'_>) -> String {
     let id = event.attempt().map(|it| it.request);
     let request = id.map(|it| format!("request {} of {}", it.number, names.name(it.client)));
     let request = request.unwrap_or_default();
     match event {
-        Event::BeginsVisit => "begins a visit".to_owned(),
-        Event::EndsVisit { went_well: true } => "ends a visit".to_owned(),
-        Event::EndsVisit { went_well: false } => "fails a visit".to_owned(),
-        Event::Sends(_, text, _) => format!("calls with {text}"),
-        Event::Posts(_, text, _) => format!("sends {text}"),
-        Event::Hears(_, reply) => format!("hears {} for {request}", Content::Reply(reply)),
-        Event::Cancels(_) => format!("cancels {request}"),
-        Event::Message(_, transit, content) => match (content, transit.is_lost) {
+        Observation::BeginsVisit => "begins a visit".to_owned(),
+        Observation::EndsVisit { went_well: true } => "ends a visit".to_owned(),
+        Observation::EndsVisit { went_well: false } => "fails a visit".to_owned(),
+        Observation::Sends(_, text, _) => format!("calls with {text}"),
+        Observation::Posts(_, text, _) => format!("sends {text}"),
+        Observation::Hears(_, reply) => format!("hears {} for {request}", Content::Reply(reply)),
+        Observation::Cancels(_) => format!("cancels {request}"),
+        Observation::Message(_, transit, content) => match (content, transit.is_lost) {
             (Content::Request(_), false) => format!("receives {content}, {request}"),
             (Content::Request(_), true) => format!("misses {content}, {request}"),
             (Content::Reply(_), false) => format!("has {content} delivered for {request}"),
             (Content::Reply(_), true) => format!("has {content} lost for {request}"),
         },
-        Event::Served(_, _, text) => format!("serves {text}, {request}"),
-        Event::Worked(..) => format!("works on {request}"),
-        Event::Replies(_, _, reply) => format!("replies {} to {request}", Content::Reply(reply)),
-        Event::Ignores(_) => format!("ignores {request}"),
-        Event::BackgroundSpan { background, .. } => format!("ends a {}", background.name),
-        Event::Fault { kind, lasts } => format!("has a {kind} for {}", Span(lasts)),
+        Observation::Served(_, _, text) => format!("serves {text}, {request}"),
+        Observation::Worked(..) => format!("works on {request}"),
+        Observation::Replies(_, _, reply) => {
+            format!("replies {} to {request}", Content::Reply(reply))
+        }
+        Observation::Ignores(_) => format!("ignores {request}"),
+        Observation::BackgroundSpan { background, .. } => format!("ends a {}", background.name),
+        Observation::Fault { kind, lasts } => format!("has a {kind} for {}", Span(lasts)),
     }
 }

@@ -12,7 +12,7 @@ use super::checks::Checks;
 use super::config::HallConfig;
 use super::player::{Floor, HallPlayer};
 use super::tally::Tally;
-use crate::sim::builtin::{Measurement, stream};
+use crate::engine::{Measurement, stream};
 use crate::sim::{self, Builder, Model};
 use crate::value::NEVER;
 

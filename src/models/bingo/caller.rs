@@ -12,7 +12,8 @@ use super::pattern::Pattern;
 use super::round::{Draw, Round};
 use super::tally::Tally;
 use super::win::Win;
-use crate::sim::builtin::{RandomStream, Signal, Windowed, nanos, note};
+use crate::engine::{RandomStream, Signal, Windowed, note};
+use crate::sim::builtin::nanos;
 use crate::sim::{Actor, Context, Responder, Timer};
 use crate::value::{NEVER, Nanos, Repeat};
 

@@ -122,12 +122,13 @@ fn is_later_in_game(moment: Moment, than: Moment) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::engine::Check as Score;
     use crate::models::bingo::BingoModel;
     use crate::models::bingo::ball::{BingoBall, balls};
     use crate::models::bingo::claim::Verdict;
     use crate::models::bingo::hand::Hand;
     use crate::models::bingo::message::{Answer, Request};
-    use crate::sim::builtin::{Score, run_alone};
+    use crate::sim::builtin::run_alone;
     use crate::sim::{Actor, Context, Responder};
 
     /// A caller that calls these balls whatever happens, and lets every claim win.

@@ -8,9 +8,7 @@ use serde::Deserialize;
 use serde::de::{self, Deserializer, SeqAccess, Visitor};
 
 use super::pattern::{Pattern, PatternShape};
-use crate::sim::builtin::{
-    ActorConfig, CrowdConfig, MAX_TASKS, QueueOrder, RunConfig, check_players,
-};
+use crate::engine::{ActorConfig, CrowdConfig, MAX_TASKS, QueueOrder, RunConfig, check_players};
 use crate::value::{Chance, Delay, KeyPath, Problem, Repeat, Roll, Workers, schema, within};
 
 const MAX_CARDS: u64 = 20_000_000;

@@ -5,7 +5,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use super::card::Card;
-use crate::sim::builtin::Signal;
+use crate::engine::Signal;
 
 /// There may be millions of cards, so every pass over them ends early when the run is halted.
 #[derive(Debug)]

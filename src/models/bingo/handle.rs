@@ -5,7 +5,7 @@ use super::calls::BingoCalls;
 use super::claim::{Flaw, Verdict};
 use super::dealt::{BingoCard, BingoPattern, Dealer};
 use super::manual_caller::{ManualAnswer, ManualCaller, ManualRequest};
-use crate::sim::builtin::{Handle, Stopped};
+use crate::engine::{Handle, Stopped};
 
 /// A caller that runs as a tokio task and keeps one game at a time. Clones reach the same caller,
 /// which stops when the last of them is dropped.

@@ -11,7 +11,7 @@ use super::claim::{Claim, Verdict};
 use super::dealt::{BingoPattern, CardId};
 use super::hand::Hand;
 use super::round::Round;
-use crate::sim::builtin::{Answering, RandomStream, Signal, note, stream};
+use crate::engine::{Answering, RandomStream, Signal, note, stream};
 
 #[derive(Debug, Clone, Copy)]
 pub(super) enum ManualRequest {

@@ -13,9 +13,10 @@ use super::config::HallConfig;
 use super::message::{Answer, Request};
 use super::player::{Floor, HallPlayer};
 use super::tally::Tally;
+use crate::engine::{Origin, RunConfig};
 use crate::sim::builtin::Shown::{Always, IfAny, Trouble};
 use crate::sim::builtin::{
-    BuiltIn, Headline, Layout, ModelInfo, Origin, Plot, RunConfig, Section, ShrinkHints, Tables,
+    BuiltIn, Headline, Layout, ModelInfo, Plot, Section, ShrinkHints, Tables,
 };
 use crate::sim::{Actor, Builder, Group, Model, Task};
 use crate::value::{KeyPath, Problem};

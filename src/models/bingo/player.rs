@@ -9,7 +9,8 @@ use super::config::HallConfig;
 use super::hand::Hand;
 use super::message::{Answer, Call, Moment, Request};
 use super::pattern::Pattern;
-use crate::sim::builtin::{Signal, cause, note};
+use crate::engine::{Signal, note};
+use crate::sim::builtin::cause;
 use crate::sim::{Actor, Address, Delay, Task};
 use crate::value::{Chance, Roll};
 

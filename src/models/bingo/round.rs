@@ -13,7 +13,7 @@ use super::claim::{Claim, Verdict};
 use super::hand::Hand;
 use super::message::{Answer, Call, Moment};
 use super::pattern::Pattern;
-use crate::sim::builtin::Signal;
+use crate::engine::Signal;
 
 #[derive(Debug)]
 pub(super) struct Round {
@@ -133,7 +133,7 @@ impl Round {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::sim::builtin::stream;
+    use crate::engine::stream;
 
     #[test]
     fn a_miscalled_ball_leaves_no_trace_and_is_drawn_later() {

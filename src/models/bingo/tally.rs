@@ -1,7 +1,7 @@
 //! A hall's metrics.
 
 use super::claim::Verdict;
-use crate::sim::builtin::{Measurement, Samples, Stats, Windowed};
+use crate::engine::{Measurement, Samples, Stats, Windowed};
 use crate::value::{Nanos, Unit};
 
 #[derive(Debug, Default)]

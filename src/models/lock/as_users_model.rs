@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::config::FirmConfig;
 use super::firm::{Answer, Firm, Request};
 use super::sales::standalone_ledger;
-use crate::sim::builtin::stream;
+use crate::engine::stream;
 use crate::sim::{self, Builder, Failure, Model};
 use crate::value::{Delay, MILLISECOND};
 

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::ledger::DIAL_SIZE;
 use super::step::Step;
-use crate::sim::builtin::{LoadConfig, ShardsConfig, VisitProfile};
+use crate::engine::{LoadConfig, ShardsConfig, VisitProfile};
 use crate::value::{Delay, KeyPath, Problem, within};
 
 const MAX_DIAL_SIZE: u64 = 65_536;

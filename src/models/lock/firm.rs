@@ -10,7 +10,8 @@ use super::Serial;
 use super::config::{FirmConfig, ReplyTime};
 use super::ledger::{Entry, Ledger, Memo, PackedCombination, Parcel};
 use super::padlock::Token;
-use crate::sim::builtin::{Answering, RandomStream, nanos, note};
+use crate::engine::{Answering, RandomStream, note};
+use crate::sim::builtin::nanos;
 use crate::sim::{Actor, Context, RequestId, Responder};
 use crate::value::{Delay, Nanos};
 
@@ -151,7 +152,7 @@ impl Actor for Firm {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn handle(&mut self, request: Request, responder: Responder<Answer>, context: &Context<Self>) {
         let answer = serve(
             &mut self.books.ledger,
@@ -201,6 +202,11 @@ impl From<Firm> for Books {
 }
 
 /// An actor that speaks for the firm: the firm itself, or in tests a broken one.
-pub(crate) trait Seller: Actor<Request = Request, Reply = Answer> {}
+pub(crate) trait Seller: Actor<Request = Request, Reply = Answer> {
+    /// The ledger, for requests that need nothing else of it. A broken one must see them all.
+    const LEDGER: Option<fn(&mut Self) -> &mut Ledger> = None;
+}
 
-impl<A: Actor<Request = Request, Reply = Answer>> Seller for A {}
+impl Seller for Firm {
+    const LEDGER: Option<fn(&mut Self) -> &mut Ledger> = Some(|firm| &mut firm.books.ledger);
+}

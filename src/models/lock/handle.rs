@@ -3,7 +3,7 @@
 use super::firm::{Answer, Request, serve};
 use super::sales::standalone_ledger;
 use super::{Combination, Denied, Lock, Sale, Serial};
-use crate::sim::builtin::{Handle, Stopped};
+use crate::engine::{Handle, Stopped};
 
 /// Why [`FirmHandle::recover`] gave no combination.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

@@ -9,8 +9,8 @@ use super::Combination;
 use super::padlock::Token;
 use super::rows::{Row, Rows};
 use super::serial::{Numbering, Spot};
+use crate::engine::{RandomStream, TaskId, fold};
 use crate::sim::RequestId;
-use crate::sim::builtin::{RandomStream, TaskId, fold};
 use crate::value::Nanos;
 
 /// How many numbers a dial has unless a scenario says otherwise.
@@ -224,7 +224,7 @@ mod tests {
     use std::collections::BTreeSet;
 
     use super::*;
-    use crate::sim::builtin::stream;
+    use crate::engine::stream;
 
     fn ledger(dial_size: u32) -> Ledger {
         Ledger::new(5, dial_size, Numbering::new(1), 2, stream(3, ()))

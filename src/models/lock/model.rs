@@ -9,15 +9,14 @@ use serde::Deserialize;
 
 use super::checks::{BuyerChecks, CHECKS, audit};
 use super::config::{BuyersConfig, FirmConfig};
-use super::firm::{Books, Firm, Seller};
+use super::firm::{Books, Firm, Seller, serve};
 use super::ledger::Ledger;
-use super::owner::{Market, Owner};
+use super::owner::{Market, Routine};
 use super::serial::Numbering;
 use super::step;
 use super::tally::Recoveries;
-use crate::sim::builtin::{
-    BuiltIn, Headline, Layout, ModelInfo, Origin, RunConfig, ShrinkHints, Tables,
-};
+use crate::engine::{LogSource, Origin, RunConfig};
+use crate::sim::builtin::{BuiltIn, Headline, Layout, ModelInfo, ShrinkHints, Tables};
 use crate::sim::{Builder, Model};
 use crate::value::Problem;
 
@@ -103,11 +102,22 @@ impl LockModel {
         });
         builder.distribute(firm);
         for (origin, crowd) in self.crowds() {
-            let owner = Owner::factory(&market, crowd.steps());
+            let routine = Routine {
+                market: Rc::clone(&market),
+                steps: crowd.steps().into(),
+                think: crowd.load.crowd.think.clone(),
+            };
+            let express = A::LEDGER
+                .filter(|_| self.firm.sync.is_zero())
+                .map(|ledger| {
+                    builder.express(firm, move |firm, request, call| {
+                        serve(ledger(firm), request, call, call.log_stamp().time)
+                    })
+                });
             builder.visitors(
                 (origin, firm),
                 (&crowd.load, crowd.visit(&self.firm)),
-                owner,
+                |engine, site| routine.members(engine, site, express),
             );
         }
         let ended = Rc::clone(&market);

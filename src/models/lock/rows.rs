@@ -142,7 +142,7 @@ mod tests {
     use rand::{Rng, RngExt};
 
     use super::*;
-    use crate::sim::builtin::stream;
+    use crate::engine::stream;
 
     #[test]
     fn agrees_with_a_vector_of_rows() {

@@ -5,7 +5,7 @@ use std::fmt;
 use super::ledger::{DIAL_SIZE, Ledger, Memo, Parcel};
 use super::serial::Numbering;
 use super::{Combination, Lock, Serial};
-use crate::sim::builtin::stream;
+use crate::engine::stream;
 
 /// What a buyer gets.
 #[derive(Debug)]

@@ -6,7 +6,7 @@ use std::fmt;
 
 use rand::Rng;
 
-use crate::sim::builtin::stream;
+use crate::engine::stream;
 
 /// A lock's serial number. It prints as `9F2C-41D0-7BE3-A658`.
 ///

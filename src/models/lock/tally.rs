@@ -1,7 +1,7 @@
 //! The firm's own metrics.
 
 use super::config::FirmConfig;
-use crate::sim::builtin::{Measurement, Stats, Windowed};
+use crate::engine::{Measurement, Stats, Windowed};
 
 /// The recoveries that were answered, but gave no owner its combination.
 #[derive(Debug, Default)]

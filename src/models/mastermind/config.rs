@@ -7,7 +7,7 @@ use super::code::{Code, MAX_COLORS, MAX_PEGS, Shape};
 use super::keys::{Games, Peg};
 use super::palette::Palette;
 use super::strategy::{MAX_SEARCHED_CODES, Strategy};
-use crate::sim::builtin::{ActorConfig, CrowdConfig, MAX_TASKS, RunConfig, check_players};
+use crate::engine::{ActorConfig, CrowdConfig, MAX_TASKS, RunConfig, check_players};
 use crate::value::{Chance, KeyPath, Problem, Repeat, Roll, schema, within};
 
 /// A MasterMind table: one board, which keeps every player's secret, and its players.

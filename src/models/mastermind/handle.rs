@@ -7,7 +7,7 @@ use super::feedback::Feedback;
 use super::message::{Answer, GameId, Guess, Request};
 use super::palette::{GuessError, Palette};
 use super::table::{GameTable, Secrets};
-use crate::sim::builtin::{Handle, Stopped, stream};
+use crate::engine::{Handle, Stopped, stream};
 
 /// Why a [`BoardHandle`] could not do what was asked.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

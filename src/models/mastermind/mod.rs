@@ -34,7 +34,7 @@ pub(crate) use code::{Code, Shape};
 pub(crate) use model::MasterMindModel;
 pub(crate) use palette::Palette;
 pub(crate) use search::Halted;
-pub(crate) use solver::{Position, Solver, Turn};
+pub(crate) use solver::{Move, Position, Solver};
 pub(crate) use strategy::{MAX_SEARCHED_CODES, Strategy};
 #[cfg(feature = "cli")]
 pub(crate) use survey::{Survey, Watched};

@@ -18,10 +18,10 @@ use super::seat::{Party, Seat};
 use super::solver::Solver;
 use super::table::{GameTable, Secrets};
 use super::tally::Tally;
+use crate::engine::{Origin, RunConfig};
 use crate::sim::builtin::Shown::{Always, IfAny, Trouble};
 use crate::sim::builtin::{
-    BuildSetup, BuiltIn, Headline, Layout, ModelInfo, Origin, Plot, RunConfig, Section,
-    ShrinkHints, Tables,
+    BuildSetup, BuiltIn, Headline, Layout, ModelInfo, Plot, Section, ShrinkHints, Tables,
 };
 use crate::sim::{Actor, Builder, Delay, Model, Task};
 use crate::value::{KeyPath, Problem};

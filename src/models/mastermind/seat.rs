@@ -13,7 +13,8 @@ use super::palette::{GuessError, Palette};
 use super::search::Halted;
 use super::solver::Solver;
 use super::tally::Tally;
-use crate::sim::builtin::{Cause, REST, Signal, Windowed, cause, nanos, note};
+use crate::engine::{Failure as Cause, REST, Signal, Windowed, note};
+use crate::sim::builtin::{cause, nanos};
 use crate::sim::{Actor, Delay, Group, Task};
 use crate::value::{Chance, Roll};
 

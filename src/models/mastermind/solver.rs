@@ -54,7 +54,7 @@ pub(crate) struct Solver {
 
 /// One guess of a game.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Turn {
+pub(crate) struct Move {
     pub guess: Code,
     pub feedback: Feedback,
     /// How many codes are still possible after it.
@@ -63,9 +63,9 @@ pub(crate) struct Turn {
 
 /// What a player knows at some point in a game.
 #[derive(Clone)]
-pub(crate) struct Position(Rc<Node>);
+pub(crate) struct Position(Rc<PositionNode>);
 
-struct Node {
+struct PositionNode {
     /// The codes that fit all feedback so far, in order.
     possible: Vec<Code>,
     /// The colors of the guesses so far.
@@ -76,7 +76,7 @@ struct Node {
 
 impl Position {
     fn new(possible: Vec<Code>, tried: ColorSet) -> Self {
-        Self(Rc::new(Node {
+        Self(Rc::new(PositionNode {
             possible,
             tried,
             guess: Cell::new(None),
@@ -126,7 +126,7 @@ impl Solver {
         draw: impl FnOnce(usize) -> usize,
         is_halted: IsHalted,
     ) -> Result<Option<Code>, Halted> {
-        let Node {
+        let PositionNode {
             possible,
             tried,
             guess,
@@ -146,13 +146,13 @@ impl Solver {
         secret: Code,
         mut draw: impl FnMut(usize) -> usize,
         is_halted: IsHalted,
-    ) -> Result<Vec<Turn>, Halted> {
+    ) -> Result<Vec<Move>, Halted> {
         let (mut at, mut turns) = (self.start(is_halted)?, Vec::new());
         while let Some(guess) = self.guess(&at, &mut draw, is_halted)? {
             let feedback = Feedback::of(secret, guess);
             at = self.advance(&at, guess, feedback, is_halted)?;
             let possible = at.possible().len() as u64;
-            turns.push(Turn {
+            turns.push(Move {
                 guess,
                 feedback,
                 possible,

@@ -12,7 +12,7 @@ use super::feedback::Feedback;
 use super::search::Halted;
 use super::solver::Chooser;
 use super::strategy::Strategy;
-use crate::sim::builtin::stream;
+use crate::engine::stream;
 
 /// How a strategy does over every secret.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -9,7 +9,7 @@ use super::board::Board;
 use super::code::{Code, Shape};
 use super::message::{Answer, GameId, Guess, Request};
 use super::palette::Palette;
-use crate::sim::builtin::{Answering, RandomStream, note};
+use crate::engine::{Answering, RandomStream, note};
 use crate::sim::{Actor, Context, Responder};
 
 /// Where secrets come from.

@@ -1,6 +1,6 @@
 //! The metrics of a table.
 
-use crate::sim::builtin::{Measurement, Samples, Stats, Windowed};
+use crate::engine::{Measurement, Samples, Stats, Windowed};
 use crate::value::Unit;
 
 #[derive(Debug, Default)]

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::sim::builtin::{ActorConfig, CallConfig, HealthCheckKey, LoadConfig, MAX_SHARDS, Route};
+use crate::engine::{ActorConfig, CallConfig, HealthCheckKey, LoadConfig, MAX_SHARDS, Route};
 use crate::value::{Chance, Delay, schema};
 
 pub(super) const MAX_FANOUT: u64 = 100_000;

@@ -1,7 +1,7 @@
 //! The rules that span services: no cycle, a bound on a visit's calls, and no endless wait.
 
 use super::plan::{Action, CallPlan, Plan, Script, Step};
-use crate::sim::builtin::{CallConfig, RunConfig};
+use crate::engine::{CallConfig, RunConfig};
 use crate::value::{HOUR, KeyPath, NEVER, Nanos, Problem};
 
 /// The longest chain of calls.
@@ -73,9 +73,10 @@ fn callees_first(plan: &Plan) -> Result<Vec<usize>, Problem> {
 fn cycle(plan: &Plan, path: &[usize], call: &CallPlan) -> Problem {
     let members = path
         .iter()
-        .skip_while(|&&it| it != call.service)
+        .skip_while(|&&service| service != call.service)
         .chain([&call.service]);
-    let mut names = Vec::from_iter(members.map(|&it| plan.services[it].script.origin.short_name()));
+    let mut names =
+        Vec::from_iter(members.map(|&service| plan.services[service].script.origin.short_name()));
     if names.len() > 2 * SHOWN + 1 {
         names.splice(SHOWN..names.len() - SHOWN, ["…"]);
     }
@@ -136,7 +137,8 @@ impl Estimator<'_> {
         let at = service.script.origin.path();
         let own = self.sequence(&service.script.steps, &at)?;
         let endpoints = service.endpoints.iter().map(|endpoint| {
-            let steps = (endpoint.steps.as_ref()).map_or(Ok(own), |it| self.sequence(it, &at))?;
+            let steps =
+                (endpoint.steps.as_ref()).map_or(Ok(own), |steps| self.sequence(steps, &at))?;
             Ok(Estimate {
                 fails: steps.fails + (1.0 - steps.fails) * endpoint.errors.get(),
                 time: steps.time + endpoint.service.0.mean() as f64,
@@ -197,9 +199,10 @@ impl Estimator<'_> {
         let target = self.endpoints[*service][*endpoint];
         let round_trip = target.time + 2.0 * self.run.network.delay.mean() as f64;
         let attempts = Attempts::of(config, self.deadlines[call], target.fails, round_trip);
-        let copies = match self.plan.services[*service].dedupe {
-            true => 1.0,
-            false => 1.0 + self.run.network.duplicate.get(),
+        let copies = if self.plan.services[*service].dedupe {
+            1.0
+        } else {
+            1.0 + self.run.network.duplicate.get()
         };
         let estimate = Estimate {
             calls: count as f64 * attempts.count * (1.0 + copies * target.calls),

@@ -3,13 +3,15 @@
 //! The file's keys (`config`) are resolved once into a `plan`, which `graph` checks as a whole. On
 //! each thread of a run, replicas (`service`) and clients take its `steps`.
 
+mod code;
 mod config;
+mod frame;
 mod graph;
-mod message;
+mod interpreter;
+mod labels;
 mod model;
 mod plan;
 mod resolve;
-mod service;
-mod steps;
+mod runtime;
 
 pub(super) use model::ServicesModel;

@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::engine::{CallConfig, Origin, Route};
 use crate::sim::Delay;
-use crate::sim::builtin::{CallConfig, Origin, Route};
 use crate::value::{Chance, KeyPath};
 
 #[derive(Debug, Default)]
@@ -24,12 +24,6 @@ pub(super) struct ServicePlan {
     pub dedupe: bool,
     /// The first stands for the service itself.
     pub endpoints: Vec<EndpointPlan>,
-}
-
-impl ServicePlan {
-    pub fn steps(&self, endpoint: usize) -> &[Step] {
-        (self.endpoints[endpoint].steps.as_ref()).unwrap_or(&self.script.steps)
-    }
 }
 
 /// A service's or a crowd's steps.

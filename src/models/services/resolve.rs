@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::config::{ClientsConfig, MAX_FANOUT, ServiceConfig, StepConfig};
 use super::plan::{Action, CallPlan, EndpointPlan, Plan, Script, ServicePlan, Step};
+use crate::engine::{CallConfig, MAX_SHARDS, Origin, Route, check_name};
 use crate::sim::Delay;
-use crate::sim::builtin::{CallConfig, MAX_SHARDS, Origin, Route, check_name};
 use crate::value::decode::choices;
 use crate::value::{Chance, KeyPath, Problem, within};
 
@@ -20,8 +20,9 @@ pub(super) fn resolve(
     services: &[ServiceConfig],
     crowds: &[ClientsConfig],
 ) -> Result<Plan, Problem> {
-    let origin =
-        |(index, it): (usize, &ServiceConfig)| Origin::named("services", index, Some(&it.name));
+    let origin = |(index, service): (usize, &ServiceConfig)| {
+        Origin::named("services", index, Some(&service.name))
+    };
     let origins = Vec::from_iter(services.iter().enumerate().map(origin));
     let mut resolver = Resolver {
         targets: targets(services, &origins)?,
@@ -101,21 +102,22 @@ impl Resolver {
             steps: None,
             errors: service.errors,
         }];
-        for (index, it) in service.endpoints.iter().enumerate() {
+        for (index, endpoint) in service.endpoints.iter().enumerate() {
             let at = at.key("endpoints").index(index).key("steps");
-            let steps = it
+            let steps = endpoint
                 .steps
                 .as_ref()
                 .map(|steps| self.steps(steps, &at, defaults));
             endpoints.push(EndpointPlan {
                 service: Delay(
-                    it.service
+                    endpoint
+                        .service
                         .as_ref()
                         .unwrap_or(&service.actor.service)
                         .clone(),
                 ),
                 steps: steps.transpose()?,
-                errors: it.errors.unwrap_or(service.errors),
+                errors: endpoint.errors.unwrap_or(service.errors),
             });
         }
         let calls = first..self.calls.len();
@@ -235,14 +237,14 @@ impl Resolver {
         let names = Vec::from_iter(self.targets.keys().map(String::as_str));
         let bare = target
             .strip_prefix("services.")
-            .filter(|it| names.contains(it));
+            .filter(|name| names.contains(name));
         let help = match (bare, target.split_once('.')) {
             _ if names.is_empty() => "add it as a `[[services]]` table with that `name`".to_owned(),
             (Some(bare), _) => format!("did you mean `{bare}`?"),
             (_, Some((service, endpoint))) if names.contains(&service) => {
                 let own = names
                     .iter()
-                    .filter(|it| it.split('.').next() == Some(service));
+                    .filter(|name| name.split('.').next() == Some(service));
                 let help = choices(target, &Vec::from_iter(own.copied()), "ways to call it");
                 let why = format!("the service `{service}` has no endpoint `{endpoint}`");
                 return Problem::new(at, why).help(help);

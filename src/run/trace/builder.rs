@@ -1,4 +1,4 @@
-//! Turns what tasks see into a trace's slices and arrows.
+//! Draws the recorder's spans, and what else tasks see, as a trace's slices and arrows.
 //!
 //! Attempts, services, visits and handlers are slices, since arrows join only those. Waits,
 //! background work and faults are spans, which viewers lay out beside the task's rows.
@@ -12,12 +12,14 @@ use std::io::Write;
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
+use super::arguments::SliceArguments;
 use super::rows::{RowKind, RowPool, TakenRow};
-use super::tree::{Parent, Scope, Tree};
-use crate::engine::{Attempt, Content, Event, Failure, Names, ServiceSpan, TaskId};
+use super::scopes::OpenScopes;
+use crate::engine::{Attempt, Content, Failure, Names, Observation, ServiceSpan, TaskId};
 use crate::report::Example;
 use crate::report::human::Span;
 use crate::report::trace::{Flow, Label, TraceFile, Track};
+use crate::run::recorder::{RecordedSpan, RecorderLimits, SpanId, SpanKey, SpanRecorder};
 use crate::value::Nanos;
 
 pub(super) struct TraceBuilder<W> {
@@ -26,30 +28,23 @@ pub(super) struct TraceBuilder<W> {
     followed: Option<String>,
     /// Whether handlers are slices, with their calls inside.
     nests_calls: bool,
+    recorder: SpanRecorder,
+    arguments: SliceArguments,
     rows: RowPool,
-    tree: Tree,
-    open: FxHashMap<Attempt, OpenAttempt>,
-    /// The arrows of attempts without a reply. One that was given up may be served all the same.
-    arrows: FxHashMap<Attempt, Arrow>,
-    attempts: u64,
+    scopes: OpenScopes,
+    attempts: FxHashMap<SpanId, AttemptSlice>,
+    /// The id of each arrow that has not ended. An attempt that was given up may be served all the same.
+    arrows: FxHashMap<Attempt, u64>,
+    last_arrow: u64,
     /// The time of the latest event.
     reached: Nanos,
 }
 
 /// The slice of an attempt that its caller waits for.
-struct OpenAttempt {
+struct AttemptSlice {
     track: Track,
-    from: Nanos,
-    parent: Option<Parent>,
     /// `None` if it is inside its parent's slice.
     row: Option<TakenRow>,
-}
-
-struct Arrow {
-    id: u64,
-    is_served: bool,
-    /// Whether it ends at its service, since no reply follows.
-    is_one_way: bool,
 }
 
 /// Who saw something, and when.
@@ -64,23 +59,33 @@ struct EventSite<'a> {
 
 impl<W: Write> TraceBuilder<W> {
     pub fn new(file: TraceFile<W>, followed: Option<&str>, nests_calls: bool) -> Self {
+        // The file's limit bounds the recorder too, since recording stops when the file is full.
+        let limits = RecorderLimits {
+            links: usize::MAX,
+            // Only the slice of a handler lasts until the reply.
+            open_services: if nests_calls { usize::MAX } else { 0 },
+        };
         Self {
             file,
             followed: followed.map(str::to_owned),
             nests_calls,
+            recorder: SpanRecorder::new(limits),
+            arguments: SliceArguments::default(),
             rows: RowPool::default(),
-            tree: Tree::default(),
-            open: FxHashMap::default(),
+            scopes: OpenScopes::default(),
+            attempts: FxHashMap::default(),
             arrows: FxHashMap::default(),
-            attempts: 0,
+            last_arrow: 0,
             reached: 0,
         }
     }
 
     /// Writes an event, unless another task is followed. Returns false once the file refuses one.
-    pub fn add(&mut self, names: &Names, task: TaskId, at: Nanos, event: Event<'_>) -> bool {
+    pub fn add(&mut self, names: &Names, task: TaskId, at: Nanos, event: Observation<'_>) -> bool {
         self.reached = self.reached.max(at);
-        if (self.followed.as_ref()).is_some_and(|it| !concerns(names.find(it), task, event)) {
+        if let Some(followed) = &self.followed
+            && !concerns(names.find(followed), task, event)
+        {
             return true;
         }
         let track = self.rows.first(&mut self.file, names, task);
@@ -90,49 +95,59 @@ impl<W: Write> TraceBuilder<W> {
             track,
             at,
         };
-        match event {
-            Event::BeginsVisit => self.begin_visit(site),
-            Event::EndsVisit { went_well } => {
+        match (event, self.recorder.record(task, at, event)) {
+            (Observation::BeginsVisit, Some(visit)) => self.begin_visit(site, &visit),
+            (Observation::EndsVisit { went_well }, Some(visit)) => {
                 let outcome = if went_well { "ok" } else { "failed" };
-                self.end_scope(Parent::Visit(task), None, at, &outcome);
+                self.end_scope(&visit, &outcome);
             }
-            Event::Sends(attempt, request, cause) => self.send(site, attempt, request, cause),
-            Event::Posts(attempt, message, cause) => self.post(site, attempt, message, cause),
-            Event::Hears(attempt, reply) => {
+            (Observation::Sends(attempt, request, _), Some(span)) => {
+                self.send(site, &span, attempt, request)
+            }
+            (Observation::Posts(attempt, message, _), Some(span)) => {
+                self.post(site, &span, attempt, message)
+            }
+            (Observation::Hears(attempt, reply), Some(span)) => {
                 let is_reply = !matches!(reply, Err(Failure::TimedOut));
                 let arrow = is_reply.then(|| self.arrows.remove(&attempt)).flatten();
-                self.end_attempt(attempt, at, &Content::Reply(reply), arrow);
+                self.end_attempt(&span, &Content::Reply(reply), arrow);
             }
-            Event::Cancels(attempt) => self.end_attempt(attempt, at, &"canceled", None),
-            Event::Message(attempt, transit, content) if transit.is_lost || transit.is_copy => {
+            (Observation::Cancels(_), Some(span)) => self.end_attempt(&span, &"canceled", None),
+            (Observation::Message(attempt, transit, content), _)
+                if transit.is_lost || transit.is_copy =>
+            {
                 let what = if transit.is_lost { "lost" } else { "copy" };
                 let (name, details) = (format!("{what}: {content}"), self.details(site, attempt));
                 let label = Label::new("network", &name, &details);
                 self.file.instant(track, at, label);
             }
-            Event::Message(..) => {}
-            Event::Served(attempt, service, request) => self.serve(site, attempt, service, request),
-            Event::Worked(attempt, began) => self.work(site, attempt, began),
-            Event::Replies(attempt, handled, reply) => {
-                let (handler, outcome) = (Parent::Handler(attempt), Content::Reply(reply));
-                if !self.end_scope(handler, Some(handled), at, &outcome) && handled < at {
+            (Observation::Served(attempt, service, request), span) => {
+                self.serve(site, span, attempt, service, request)
+            }
+            (Observation::Worked(attempt, began), _) => self.work(site, attempt, began),
+            (Observation::Replies(attempt, handled, reply), span) => {
+                let outcome = Content::Reply(reply);
+                let ends_handler = span.is_some_and(|span| self.end_scope(&span, &outcome));
+                if !ends_handler && handled < at {
                     self.span(site, "held", handled, &self.details(site, attempt));
                     self.mark_late_reply(site, attempt, &outcome);
                 }
             }
-            Event::Ignores(attempt) => {
-                self.end_scope(Parent::Handler(attempt), Some(at), at, &"outdated");
+            (Observation::Ignores(_), Some(span)) => {
+                self.end_scope(&span, &"outdated");
             }
-            Event::BackgroundSpan { background, cut } => {
+            (Observation::BackgroundSpan { background, cut }, _) => {
                 let details = json!({ "crashed": cut });
                 self.span(site, background.name, background.began, &details);
             }
-            Event::Fault { kind, lasts } => {
+            (Observation::Fault { kind, lasts }, _) => {
                 let name = format!("{} {kind}", names.name(task));
                 let fault = Label::new("fault", &name, &Value::Null);
                 self.file.instant(track, at, fault);
                 self.file.span(track, at, at.saturating_add(lasts), fault);
             }
+            // The arrow shows a message that arrives, and a span that never began has no slice to end.
+            (Observation::Message(..), _) | (_, None) => {}
         }
         self.file.commit(at)
     }
@@ -140,7 +155,11 @@ impl<W: Write> TraceBuilder<W> {
     /// Marks a violation of `check` on the track of the task that it names, unless another is followed.
     pub fn violation(&mut self, check: &str, example: &Example) {
         let (task, Span(at)) = (&example.task, Span::from_seconds(example.at));
-        if self.followed.as_ref().is_some_and(|it| it != task) {
+        if self
+            .followed
+            .as_ref()
+            .is_some_and(|followed| followed != task)
+        {
             return;
         }
         let group = task.rsplit_once('.').map_or(&**task, |(group, _)| group);
@@ -154,9 +173,8 @@ impl<W: Write> TraceBuilder<W> {
 
     /// Ends the slices that the end of the run has left open.
     pub fn end_unfinished(&mut self) {
-        let attempts = self.open.drain().map(|(_, it)| it.track);
-        let mut tracks =
-            Vec::from_iter(attempts.chain(self.tree.close_all().map(|it| it.row.track)));
+        let attempts = self.attempts.drain().map(|(_, slice)| slice.track);
+        let mut tracks = Vec::from_iter(attempts.chain(self.scopes.close_all()));
         tracks.sort_unstable();
         for track in tracks {
             self.file.end(track, self.reached, Some(&"unfinished"));
@@ -164,31 +182,21 @@ impl<W: Write> TraceBuilder<W> {
         }
     }
 
-    fn begin_visit(&mut self, site: EventSite<'_>) {
+    fn begin_visit(&mut self, site: EventSite<'_>, visit: &RecordedSpan) {
         let row = self.take_row(site, RowKind::Own, site.at);
-        let details = self.tree.add_visit(site.names, site.task);
+        let details = self.arguments.add_visit(site.names, visit);
         let label = Label::new("visit", &"visit", &details);
         self.file.begin(row.track, site.at, label, None);
-        let scope = Scope {
-            row,
-            handled: None,
-            free_from: Some(site.at),
-        };
-        self.tree.open(Parent::Visit(site.task), scope);
+        self.scopes.open(visit.id, row, site.at);
     }
 
     /// Ends the slice of a visit or a handler, and tells whether there was one.
-    fn end_scope(
-        &mut self,
-        parent: Parent,
-        handled: Option<Nanos>,
-        at: Nanos,
-        outcome: &dyn Display,
-    ) -> bool {
-        let Some((row, free_from)) = self.tree.close(parent, handled) else {
+    fn end_scope(&mut self, span: &RecordedSpan, outcome: &dyn Display) -> bool {
+        let copies = self.recorder.open_spans(span.key);
+        let Some((row, free_from)) = self.scopes.close(span, copies) else {
             return false;
         };
-        let at = at.max(free_from);
+        let at = span.to.max(free_from);
         self.file.end(row.track, at, Some(outcome));
         self.rows.release(row, at);
         true
@@ -197,24 +205,25 @@ impl<W: Write> TraceBuilder<W> {
     fn send(
         &mut self,
         site: EventSite<'_>,
+        span: &RecordedSpan,
         attempt: Attempt,
         request: &dyn Display,
-        cause: Option<&Attempt>,
     ) {
-        let (parent, details) = self.add_sent(site, attempt, cause);
-        let (id, from) = (self.add_arrow(attempt, false), site.at);
+        let details = self.sent_details(site, span, attempt);
+        let (id, from) = (self.add_arrow(attempt), span.from);
         let mut flow = Flow::Starts(id);
-        let (track, row) = if let Some(scope) = parent.and_then(|it| self.tree.room(it, from)) {
+        let parents = self.recorder.open_parents(span);
+        let (track, row) = if let Some(scope) = self.scopes.with_room(parents, from) {
             scope.free_from = None;
             (scope.row.track, None)
         } else {
             // What is not inside its parent gets an arrow from there.
-            if let Some(track) = self.track_of(site, parent) {
+            if let Some(track) = self.parent_track(site, span) {
                 let label = Label::new("call", request, &Value::Null);
                 self.file.point(track, from, label, Some(flow));
                 flow = Flow::Passes(id);
             }
-            let is_own = parent.is_none() && self.nests_calls;
+            let is_own = span.parent.is_none() && self.nests_calls;
             let row = self.take_row(
                 site,
                 if is_own { RowKind::Own } else { RowKind::Calls },
@@ -224,98 +233,96 @@ impl<W: Write> TraceBuilder<W> {
         };
         let label = Label::new("request", request, &details);
         self.file.begin(track, from, label, Some(flow));
-        let open = OpenAttempt {
-            track,
-            from,
-            parent,
-            row,
-        };
-        self.open.insert(attempt, open);
+        self.attempts.insert(span.id, AttemptSlice { track, row });
     }
 
     fn post(
         &mut self,
         site: EventSite<'_>,
+        span: &RecordedSpan,
         attempt: Attempt,
         message: &dyn Display,
-        cause: Option<&Attempt>,
     ) {
-        let (parent, details) = self.add_sent(site, attempt, cause);
-        let track = self.track_of(site, parent).unwrap_or(site.track);
-        let flow = Flow::Starts(self.add_arrow(attempt, true));
+        let details = self.sent_details(site, span, attempt);
+        let track = self.parent_track(site, span).unwrap_or(site.track);
+        let flow = Flow::Starts(self.add_arrow(attempt));
         let label = Label::new("send", message, &details);
         self.file.point(track, site.at, label, Some(flow));
     }
 
-    /// Gives an attempt's parent and details, as it leaves.
-    fn add_sent(
+    /// An attempt's details as it leaves, which name its parent.
+    fn sent_details(
         &mut self,
         site: EventSite<'_>,
+        span: &RecordedSpan,
         attempt: Attempt,
-        cause: Option<&Attempt>,
-    ) -> (Option<Parent>, Value) {
-        let (parent, parent_id) = self.tree.add_sent(site.names, attempt, cause).unzip();
-        if !self.nests_calls {
-            self.tree.add_attempt(attempt);
+    ) -> Value {
+        if span.parent.is_some() || !self.nests_calls {
+            self.arguments.identify(attempt);
         }
         let mut details = self.details(site, attempt);
-        if let Some(id) = parent_id {
+        if let Some(id) = self.arguments.parent_id(site.names, span) {
             details["parent"] = id.into();
         }
-        (parent, details)
+        details
     }
 
-    fn add_arrow(&mut self, attempt: Attempt, is_one_way: bool) -> u64 {
-        self.attempts += 1;
-        let arrow = Arrow {
-            id: self.attempts,
-            is_served: false,
-            is_one_way,
-        };
-        self.arrows.insert(attempt, arrow);
-        self.attempts
+    fn add_arrow(&mut self, attempt: Attempt) -> u64 {
+        self.last_arrow += 1;
+        self.arrows.insert(attempt, self.last_arrow);
+        self.last_arrow
     }
 
-    /// Where an arrow from this parent starts.
-    fn track_of(&mut self, site: EventSite<'_>, parent: Option<Parent>) -> Option<Track> {
-        let scope = self.tree.scopes(parent?).first().map(|it| it.row.track);
-        scope.or((!self.nests_calls).then_some(site.track))
+    /// How an attempt's arrow meets the service that has just been recorded. It meets only the first
+    /// service, not that of a copy, and ends there if no reply follows.
+    fn flow_at_service(&mut self, attempt: Attempt) -> Option<Flow> {
+        let link = self.recorder.link(attempt)?;
+        if link.services > 1 {
+            None
+        } else if link.is_one_way {
+            self.arrows.remove(&attempt).map(Flow::Ends)
+        } else {
+            self.arrows.get(&attempt).copied().map(Flow::Passes)
+        }
+    }
+
+    /// Where an arrow from the span's parent starts.
+    fn parent_track(&mut self, site: EventSite<'_>, span: &RecordedSpan) -> Option<Track> {
+        let parents = self.recorder.open_spans(span.parent?);
+        let track = self.scopes.oldest(parents).map(|scope| scope.row.track);
+        track.or((!self.nests_calls).then_some(site.track))
     }
 
     /// Leads the arrow through the time at which a user's actor replies.
     fn mark_late_reply(&mut self, site: EventSite<'_>, attempt: Attempt, reply: &dyn Display) {
         if !self.nests_calls {
-            let flow = self.arrows.get(&attempt).map(|it| Flow::Passes(it.id));
+            let flow = self.arrows.get(&attempt).copied().map(Flow::Passes);
             let details = self.details(site, attempt);
             let label = Label::new("answer", reply, &details);
             self.file.point(site.track, site.at, label, flow);
         }
     }
 
-    fn end_attempt(
-        &mut self,
-        attempt: Attempt,
-        at: Nanos,
-        outcome: &dyn Display,
-        arrow: Option<Arrow>,
-    ) {
-        let Some(open) = self.open.remove(&attempt) else {
+    fn end_attempt(&mut self, span: &RecordedSpan, outcome: &dyn Display, arrow: Option<u64>) {
+        let Some(slice) = self.attempts.remove(&span.id) else {
             return;
         };
-        let (at, flow) = (at.max(open.from), arrow.map(|it| Flow::Ends(it.id)));
-        self.file.end(open.track, at, open.parent.map(|_| outcome));
+        self.file
+            .end(slice.track, span.to, span.parent.map(|_| outcome));
         let label = Label::new("reply", outcome, &Value::Null);
-        self.file.point(open.track, at, label, flow);
-        if let Some(row) = open.row {
-            self.rows.release(row, at);
-        } else if let Some([scope, ..]) = open.parent.map(|it| self.tree.scopes(it)) {
-            scope.free_from = Some(at);
+        self.file
+            .point(slice.track, span.to, label, arrow.map(Flow::Ends));
+        if let Some(row) = slice.row {
+            self.rows.release(row, span.to);
+        } else if let Some(scope) = self.scopes.oldest(self.recorder.open_parents(span)) {
+            scope.free_from = Some(span.to);
         }
     }
 
     fn serve(
         &mut self,
         site: EventSite<'_>,
+        span: Option<RecordedSpan>,
         attempt: Attempt,
         service: ServiceSpan,
         request: &dyn Display,
@@ -326,7 +333,7 @@ impl<W: Write> TraceBuilder<W> {
         };
         let has_waited = service.arrived < waited.at;
         if service.handled.is_some() && (has_waited || service.began.is_some()) {
-            self.tree.add_attempt(attempt);
+            self.arguments.identify(attempt);
         }
         let mut details = self.details(site, attempt);
         if service.cut {
@@ -338,31 +345,18 @@ impl<W: Write> TraceBuilder<W> {
         let Some(began) = service.began else {
             return;
         };
-        // The arrow passes through the first service, and not through that of a copy.
-        let arrow = self.arrows.get_mut(&attempt).filter(|it| !it.is_served);
-        let flow = arrow.map(|arrow| {
-            arrow.is_served = true;
-            match arrow.is_one_way {
-                true => Flow::Ends(arrow.id),
-                false => Flow::Passes(arrow.id),
-            }
-        });
-        if let Some(Flow::Ends(_)) = flow {
-            self.arrows.remove(&attempt);
-        }
+        let flow = self.flow_at_service(attempt);
         let (ended, label) = (site.at.max(began), Label::new("service", request, &details));
-        if service.handled.is_some() && self.nests_calls {
+        if let Some(span) = span
+            && service.handled.is_some()
+            && self.nests_calls
+        {
             let row = self.take_row(site, RowKind::Own, began);
             let handler = Label::new("handler", request, &details);
             self.file.begin(row.track, began, handler, flow);
             let label = Label::new("service", &"service", &details);
             self.file.slice(row.track, began, ended, label, None);
-            let scope = Scope {
-                row,
-                handled: service.handled,
-                free_from: Some(ended),
-            };
-            self.tree.open(Parent::Handler(attempt), scope);
+            self.scopes.open(span.id, row, ended);
         } else if began == ended {
             self.file.point(site.track, began, label, flow);
         } else {
@@ -374,7 +368,8 @@ impl<W: Write> TraceBuilder<W> {
 
     fn work(&mut self, site: EventSite<'_>, attempt: Attempt, began: Nanos) {
         let (details, ended) = (self.details(site, attempt), site.at.max(began));
-        match self.tree.room(Parent::Handler(attempt), began) {
+        let handlers = self.recorder.open_spans(SpanKey::Service(attempt));
+        match self.scopes.with_room(handlers, began) {
             Some(scope) => {
                 scope.free_from = Some(ended);
                 let label = Label::new("work", &"work", &details);
@@ -396,14 +391,20 @@ impl<W: Write> TraceBuilder<W> {
     }
 
     fn details(&self, site: EventSite<'_>, attempt: Attempt) -> Value {
-        self.tree.details(site.names, site.task, attempt)
+        let root = self.recorder.link(attempt).map(|link| link.root);
+        self.arguments
+            .of_attempt(site.names, site.task, attempt, root)
     }
 }
 
 /// Whether an event of `task` is the `followed` one's, is done for it or its visit, or is a fault.
-fn concerns(followed: Option<TaskId>, task: TaskId, event: Event<'_>) -> bool {
-    let is_for = |it: Attempt| [it.request.client, it.origin].map(Some).contains(&followed);
+fn concerns(followed: Option<TaskId>, task: TaskId, event: Observation<'_>) -> bool {
+    let is_for = |attempt: Attempt| {
+        [attempt.request.client, attempt.origin]
+            .map(Some)
+            .contains(&followed)
+    };
     followed == Some(task)
-        || matches!(event, Event::Fault { .. })
+        || matches!(event, Observation::Fault { .. })
         || event.attempt().is_some_and(is_for)
 }

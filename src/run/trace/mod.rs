@@ -1,10 +1,11 @@
 //! Writes a trace of a run while it goes on.
 
+mod arguments;
 mod builder;
 mod rows;
+mod scopes;
 #[cfg(test)]
 mod tests;
-mod tree;
 
 use std::collections::BTreeSet;
 use std::io::{self, Write};
@@ -14,7 +15,7 @@ use parking_lot::Mutex;
 
 use self::builder::TraceBuilder;
 
-use crate::engine::{Event, Names, Observer, TaskId};
+use crate::engine::{Names, Observation, Observer, TaskId};
 use crate::report::Report;
 use crate::report::trace::TraceFile;
 use crate::scenario::Scenario;
@@ -64,8 +65,11 @@ impl<W: Write> Tracer<W> {
 }
 
 impl<W: Write + Send> Observer for Tracer<W> {
-    fn see(&self, names: &Names, task: TaskId, at: Nanos, event: Event<'_>) {
-        let is_of_visit = matches!(event, Event::BeginsVisit | Event::EndsVisit { .. });
+    fn see(&self, names: &Names, task: TaskId, at: Nanos, event: Observation<'_>) {
+        let is_of_visit = matches!(
+            event,
+            Observation::BeginsVisit | Observation::EndsVisit { .. }
+        );
         if is_of_visit && self.plain_crowds.contains(names.group_name(task)) {
             return;
         }

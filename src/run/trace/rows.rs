@@ -83,7 +83,7 @@ impl RowPool {
             .free
             .range(..=(family, from, Reverse(Track::default())));
         if let Some(&free @ (_, _, Reverse(track))) =
-            earlier.next_back().filter(|it| it.0 == family)
+            earlier.next_back().filter(|row| row.0 == family)
         {
             self.free.remove(&free);
             return TakenRow { track, family };

@@ -34,7 +34,7 @@ impl Actors {
         }
     }
 
-    fn see(&mut self, task: u64, at: Nanos, event: Event<'_>) {
+    fn see(&mut self, task: u64, at: Nanos, event: Observation<'_>) {
         let task = self.names.group("n").member(task);
         assert!(self.builder.add(&self.names, task, at, event));
     }
@@ -46,7 +46,7 @@ impl Actors {
             handled: Some(at),
             cut: false,
         };
-        self.see(task, at, Event::Served(attempt, span, &"served"));
+        self.see(task, at, Observation::Served(attempt, span, &"served"));
     }
 
     /// Asserts that every slice ends, after it began.
@@ -70,10 +70,14 @@ impl Actors {
 
 /// The categories of the slices that the first arrow joins, with `>` where it comes in or goes out.
 fn first_arrow(events: &[Value]) -> String {
-    let joined = events.iter().filter(|it| it["bind_id"] == "0x1").map(|it| {
-        let [into, out] = ["flow_in", "flow_out"].map(|way| if it[way] == true { ">" } else { "" });
-        format!("{into}{}{out}", it["cat"].as_str().unwrap())
-    });
+    let joined = events
+        .iter()
+        .filter(|event| event["bind_id"] == "0x1")
+        .map(|event| {
+            let [into, out] =
+                ["flow_in", "flow_out"].map(|way| if event[way] == true { ">" } else { "" });
+            format!("{into}{}{out}", event["cat"].as_str().unwrap())
+        });
     Vec::from_iter(joined).join(" ")
 }
 
@@ -81,7 +85,7 @@ fn first_arrow(events: &[Value]) -> String {
 fn the_arrow_of_a_one_way_message_ends_where_it_is_served() {
     let mut actors = Actors::new();
     let beat = actors.attempt(0, 1);
-    actors.see(0, 10, Event::Posts(beat, &"beat", None));
+    actors.see(0, 10, Observation::Posts(beat, &"beat", None));
     actors.serve(1, 20, beat);
     // A copy.
     actors.serve(1, 30, beat);
@@ -92,19 +96,19 @@ fn the_arrow_of_a_one_way_message_ends_where_it_is_served() {
 fn a_call_may_outlast_its_cause_and_the_run() {
     let mut actors = Actors::new();
     let (first, second) = (actors.attempt(0, 1), actors.attempt(1, 1));
-    actors.see(0, 10, Event::Sends(first, &"first", None));
+    actors.see(0, 10, Observation::Sends(first, &"first", None));
     actors.serve(1, 20, first);
-    actors.see(1, 20, Event::Sends(second, &"second", Some(&first)));
-    actors.see(1, 30, Event::Replies(first, 20, Ok(&"done")));
-    actors.see(0, 40, Event::Hears(first, Ok(&"done")));
+    actors.see(1, 20, Observation::Sends(second, &"second", Some(&first)));
+    actors.see(1, 30, Observation::Replies(first, 20, Ok(&"done")));
+    actors.see(0, 40, Observation::Hears(first, Ok(&"done")));
     let events = actors.events();
     assert_eq!(first_arrow(&events), "request> >service> >answer> >reply");
-    let mut calls = events.iter().filter(|it| it["cat"] == "request");
+    let mut calls = events.iter().filter(|event| event["cat"] == "request");
     let id = &calls.next().unwrap()["args"]["id"];
     assert!(id.is_string() && *id == calls.next().unwrap()["args"]["parent"]);
     let unfinished = events
         .iter()
-        .filter(|it| it["args"]["outcome"] == "unfinished");
+        .filter(|event| event["args"]["outcome"] == "unfinished");
     assert_eq!(unfinished.count(), 1);
 }
 
@@ -113,12 +117,12 @@ fn requests_that_get_no_reply_take_no_rows() {
     let mut actors = Actors::new();
     for number in 1..100 {
         let attempt = actors.attempt(0, number);
-        actors.see(0, 10 * number, Event::Sends(attempt, &"ask", None));
+        actors.see(0, 10 * number, Observation::Sends(attempt, &"ask", None));
         actors.serve(1, 10 * number + 1, attempt);
-        actors.see(0, 10 * number + 5, Event::Cancels(attempt));
+        actors.see(0, 10 * number + 5, Observation::Cancels(attempt));
     }
     let events = actors.events();
-    let rows = events.iter().filter(|it| it["name"] == "thread_name");
-    let rows = Vec::from_iter(rows.map(|it| &it["args"]["name"]));
+    let rows = events.iter().filter(|event| event["name"] == "thread_name");
+    let rows = Vec::from_iter(rows.map(|row| &row["args"]["name"]));
     assert_eq!(rows, ["n.0", "n.0 calls #1", "n.1"]);
 }

@@ -7,8 +7,10 @@ use serde::Deserialize;
 
 use crate::engine::RunConfig;
 use crate::sim::keys::UserTables;
+use crate::sim::model_keys::{
+    BuildSetup, Description, Installation, ModelInfo, ModelKeys, ModelType,
+};
 use crate::sim::{Builder, Model};
-use crate::system::{Deployer, ModelInfo, ModelKeys, ModelType};
 use crate::value::Problem;
 
 /// A model that is built for every scenario of `parlor`, and declares nothing if that does not use it.
@@ -47,13 +49,17 @@ impl<M: BuiltIn> ModelKeys for TopLevel<M> {
         self.0.warnings()
     }
 
-    fn deploy(&self, deployer: &mut Deployer) {
-        deploy(deployer, |builder| self.0.build(builder));
+    fn describe(&self, description: &mut Description) {
+        declare(&description.setup, |builder| self.0.build(builder)).describe(description);
+    }
+
+    fn install(&self, installation: &mut Installation) {
+        declare(&installation.setup, |builder| self.0.build(builder)).install(installation, false);
     }
 }
 
-pub(super) fn deploy(deployer: &mut Deployer, build: impl FnOnce(&mut Builder)) {
-    let mut builder = Builder::new(deployer.setup.clone(), UserTables::default());
+pub(super) fn declare(setup: &BuildSetup, build: impl FnOnce(&mut Builder)) -> Builder {
+    let mut builder = Builder::new(setup.clone(), UserTables::default());
     build(&mut builder);
-    builder.deploy(deployer, false);
+    builder
 }

@@ -1,36 +1,28 @@
 //! Declares groups and crowds that have tables of their own, rather than `[[actors]]` and `[[clients]]`.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
-use super::Visitor;
 use crate::engine::{
-    ActorConfig, CrowdConfig, HealthCheck, Hosting, JobContext, LoadConfig, RandomStream, Route,
-    ShardsConfig, Stats, VisitProfile,
+    ActorConfig, ActorSpec, AnswerAll, Audited, CallPolicy, Calling, CrowdConfig, Engine, Evidence,
+    ExpressCall, FinishedThread, GroupKind, LoadConfig, Members, Origin, RandomStream, Route,
+    ShardsConfig, SiteKey, Stats, VisitProfile, VisitorsSpec, merge_encoded,
 };
-use crate::sim::wiring::ConnectionDeclaration;
+use crate::sim::declarations::{
+    AuditDeclaration, CrowdDeclaration, CrowdSpec, SharedSite, async_members,
+};
+use crate::sim::model_keys::{BuildSetup, Installation};
 use crate::sim::{Actor, Builder, Failure, Group, Task};
-use crate::system::{ActorSpec, Audited, BuildSetup, CallPolicy, Calling, Evidence, Origin};
 use crate::value::Delay;
 
-/// The [`Origin`] of a group or a crowd names it in faults, logs and metrics. A group can be called
-/// only as [`connect`](Self::connect) gives it back.
+/// The [`Origin`] of a group or a crowd names it in faults, logs and metrics.
 pub(crate) trait Tables {
     fn setup(&self) -> &BuildSetup;
 
-    /// As [`Builder::group`].
-    fn service<A: Actor>(
-        &mut self,
-        origin: Origin,
-        config: &ActorConfig,
-        replicas: u64,
-        health_check: Option<HealthCheck>,
-    ) -> Group<A>;
-
-    /// One actor that has [`players`](Self::players), on the same thread. It makes no calls and spawns
-    /// no work.
+    /// One actor that has [`players`](Self::players), on the same thread. It makes no calls.
     fn single<A: Actor>(&mut self, origin: Origin, config: &ActorConfig) -> Group<A>;
 
-    /// The same for shards, which have [`visitors`](Self::visitors).
+    /// Shards that have [`visitors`](Self::visitors). They make no calls either.
     fn shards<A: Actor>(&mut self, origin: Origin, config: &ShardsConfig) -> Group<A>;
 
     /// Gives random streams for a replica's number and a purpose, so that no purpose disturbs another.
@@ -39,24 +31,8 @@ pub(crate) trait Tables {
         group: Group<A>,
     ) -> impl Fn(usize, &str) -> RandomStream + use<A, Self>;
 
-    /// The group as it is reached by this policy. Those calls count for an `endpoint` too.
-    fn connect<A: Actor>(
-        &mut self,
-        policy: CallPolicy,
-        group: Group<A>,
-        endpoint: Option<&str>,
-    ) -> Group<A>;
-
-    /// As [`Builder::clients`], but thinking is left to the visit.
-    fn crowd(
-        &mut self,
-        origin: Origin,
-        load: (&LoadConfig, VisitProfile),
-        visit: impl AsyncFn(&Task) -> Result<(), Failure> + 'static,
-    );
-
-    /// The clients of a single actor, named after it. Each is a task that is given the way to it, and
-    /// lasts as long as `play`. Starting late and thinking are left to that.
+    /// The clients of a single actor, named after it. Each is given the way to it, and lasts as long as
+    /// `play`. Starting late and thinking are left to that.
     fn players<A: Actor>(
         &mut self,
         actor: Group<A>,
@@ -64,16 +40,37 @@ pub(crate) trait Tables {
         play: impl AsyncFn(&Task, Group<A>) + 'static,
     );
 
-    /// A crowd of shards. Each member is the task that `visit` gives.
-    fn visitors<A: Actor, F: Future<Output = ()> + 'static>(
+    /// A crowd that visits shards. `members` makes its code, for the call site that leads to them.
+    fn visitors<A: Actor>(
         &mut self,
         crowd: (Origin, Group<A>),
         load: (&LoadConfig, VisitProfile),
-        visit: impl Fn(Visitor<A>) -> F + 'static,
+        members: impl FnOnce(&Rc<Engine>, SiteKey) -> Members + 'static,
     );
 
-    /// As [`Deployer::writes`](crate::system::Deployer::writes). The metrics of the groups and crowds so
-    /// far come first.
+    /// A crowd whose visits to shards are `async` code. `visit` is given the way to them.
+    #[cfg_attr(
+        not(test),
+        expect(dead_code, reason = "only the example model has such a crowd")
+    )]
+    fn async_visitors<A: Actor>(
+        &mut self,
+        crowd: (Origin, Group<A>),
+        load: (&LoadConfig, VisitProfile),
+        visit: impl AsyncFn(&Task, Group<A>) -> Result<(), Failure> + 'static,
+    );
+
+    /// Gives what lets shards answer [express calls](crate::engine::Express), each by `answer`.
+    fn express<A: Actor<Request: Copy>, F>(
+        &self,
+        shards: Group<A>,
+        answer: F,
+    ) -> AnswerAll<A::Request, A::Reply>
+    where
+        F: Fn(&mut A, A::Request, &ExpressCall) -> A::Reply + 'static;
+
+    /// Has each thread write the model's own checks and metrics: at the end, and now and then if the
+    /// run is watched. So `write` must change nothing.
     fn writes(&mut self, write: impl Fn(&mut Stats) + 'static);
 
     /// After the run, has `audit` judge what is left of each shard against the `evidence` of all threads.
@@ -90,26 +87,14 @@ impl Tables for Builder {
         &self.setup
     }
 
-    fn service<A: Actor>(
-        &mut self,
-        origin: Origin,
-        config: &ActorConfig,
-        replicas: u64,
-        health_check: Option<HealthCheck>,
-    ) -> Group<A> {
-        let hosting = Hosting::Service { takes_posts: false };
-        let spec = ActorSpec::new(origin, config, hosting, replicas);
-        add_group(self, spec.with_health_check(health_check))
-    }
-
     fn single<A: Actor>(&mut self, origin: Origin, config: &ActorConfig) -> Group<A> {
-        add_group(self, ActorSpec::new(origin, config, Hosting::Single, 1))
+        add_group(self, ActorSpec::new(origin, config, GroupKind::Game, 1))
     }
 
     fn shards<A: Actor>(&mut self, origin: Origin, config: &ShardsConfig) -> Group<A> {
         add_group(
             self,
-            ActorSpec::new(origin, &config.actor, Hosting::Shards, config.count),
+            ActorSpec::new(origin, &config.actor, GroupKind::Shards, config.count),
         )
     }
 
@@ -127,73 +112,93 @@ impl Tables for Builder {
         }
     }
 
-    fn connect<A: Actor>(
-        &mut self,
-        policy: CallPolicy,
-        mut group: Group<A>,
-        endpoint: Option<&str>,
-    ) -> Group<A> {
-        group.connection = self.declared.connections.len();
-        self.declared.connections.push(ConnectionDeclaration {
-            policy,
-            group: group.index,
-            endpoint: endpoint.map(str::to_owned),
-        });
-        group
-    }
-
-    fn crowd(
-        &mut self,
-        origin: Origin,
-        (load, profile): (&LoadConfig, VisitProfile),
-        visit: impl AsyncFn(&Task) -> Result<(), Failure> + 'static,
-    ) {
-        self.declared.add_crowd(
-            (origin, None),
-            (load.clone(), profile),
-            Delay::default(),
-            visit,
-        );
-    }
-
     fn players<A: Actor>(
         &mut self,
         actor: Group<A>,
         (count, config): (u64, &CrowdConfig),
         play: impl AsyncFn(&Task, Group<A>) + 'static,
     ) {
-        let policy = CallPolicy::new(Calling::Players, Route::Home, &config.calls);
-        let actor = self.connect(policy, actor, None);
-        let crowd = (count, config.clone());
-        self.declared
-            .once_served(None, move |deployer, groups, mut links| {
+        let actor = add_guests_site(self, actor, Route::Home, config);
+        let members = async_members(async move |task| {
+            play(task, actor).await;
+            true
+        });
+        self.declared.crowds.push(CrowdDeclaration {
+            spec: CrowdSpec::Players {
+                game: actor.index,
+                count,
+                config: config.clone(),
+            },
+            policy: None,
+            members: Box::new(|installation, mut links| {
                 Rc::make_mut(&mut links).blames_last_call = true;
-                let play = async move |job: &JobContext| {
-                    play(&Task::new(job.clone(), &links), actor).await
-                };
-                deployer.players(groups.get(actor).replicas(), crowd, play);
-            });
-    }
-
-    fn visitors<A: Actor, F: Future<Output = ()> + 'static>(
-        &mut self,
-        (origin, shards): (Origin, Group<A>),
-        (load, profile): (&LoadConfig, VisitProfile),
-        visit: impl Fn(Visitor<A>) -> F + 'static,
-    ) {
-        let load = load.clone();
-        self.declared.once_served(None, move |deployer, groups, _| {
-            deployer.visitors(
-                (origin, groups.get(shards).replicas()),
-                (&load, profile),
-                visit,
-            );
+                members(installation, links)
+            }),
         });
     }
 
+    fn visitors<A: Actor>(
+        &mut self,
+        (origin, shards): (Origin, Group<A>),
+        (load, visit): (&LoadConfig, VisitProfile),
+        members: impl FnOnce(&Rc<Engine>, SiteKey) -> Members + 'static,
+    ) {
+        let site = add_guests_site(self, shards, load.route, &load.crowd).site;
+        self.declared.crowds.push(CrowdDeclaration {
+            spec: CrowdSpec::Visitors(VisitorsSpec {
+                origin,
+                load: load.clone(),
+                visit,
+                actor: Some(shards.index),
+            }),
+            policy: None,
+            members: Box::new(move |installation, links| {
+                members(&installation.engine, SiteKey::new(links.first_site + site))
+            }),
+        });
+    }
+
+    fn async_visitors<A: Actor>(
+        &mut self,
+        (origin, shards): (Origin, Group<A>),
+        (load, profile): (&LoadConfig, VisitProfile),
+        visit: impl AsyncFn(&Task, Group<A>) -> Result<(), Failure> + 'static,
+    ) {
+        let shards = add_guests_site(self, shards, load.route, &load.crowd);
+        self.declared.crowds.push(CrowdDeclaration {
+            spec: CrowdSpec::Visitors(VisitorsSpec {
+                origin,
+                load: load.clone(),
+                visit: profile,
+                actor: Some(shards.index),
+            }),
+            policy: None,
+            members: async_members(async move |task| visit(task, shards).await.is_ok()),
+        });
+    }
+
+    fn express<A: Actor<Request: Copy>, F>(
+        &self,
+        shards: Group<A>,
+        answer: F,
+    ) -> AnswerAll<A::Request, A::Reply>
+    where
+        F: Fn(&mut A, A::Request, &ExpressCall) -> A::Reply + 'static,
+    {
+        let states = Rc::clone(&self.declared.groups.get(shards).states);
+        Box::new(move |shard, stamp, requests, answers| {
+            let actor = states[shard].get().and_then(|state| state.borrow_mut());
+            let actor = &mut *actor.expect("a shard without faults is always there");
+            answers.extend(
+                requests.iter().map(|request| {
+                    answer(actor, request.content, &ExpressCall::new(stamp, request))
+                }),
+            );
+        })
+    }
+
     fn writes(&mut self, write: impl Fn(&mut Stats) + 'static) {
-        self.declared
-            .once_served(None, |deployer, _, _| deployer.writes(write));
+        self.declared.writers.push(Box::new(write));
     }
 
     fn audit<A: Actor + Into<S>, S: Send + Sync + 'static, E: Evidence>(
@@ -202,21 +207,68 @@ impl Tables for Builder {
         evidence: impl FnOnce() -> E + 'static,
         audit: fn(Audited<S>, &E, &mut Stats),
     ) {
-        self.declared.once_served(None, move |deployer, groups, _| {
-            let declared = groups.get(shards);
-            let states = Rc::clone(&declared.states);
-            let shards = move || {
-                let states = (0..).zip(states.iter());
-                states
-                    .filter_map(|(shard, it)| Some((shard, it.get()?.take()?.into())))
-                    .collect()
-            };
-            deployer.audit(declared.spec.origin.name.clone(), shards, evidence, audit);
+        let declared = self.declared.groups.get(shards);
+        let (name, states) = (
+            declared.spec.origin.name.clone(),
+            Rc::clone(&declared.states),
+        );
+        let own_name = name.clone();
+        let finish = move |engine: &Engine, thread: &mut FinishedThread| {
+            thread.result.evidence.insert(&own_name, &evidence());
+            let states = (0..).zip(states.iter());
+            let shards: Vec<(u16, S)> = states
+                .filter_map(|(shard, state)| Some((shard, state.get()?.take()?.into())))
+                .collect();
+            let (names, closed) = (Arc::clone(&engine.setup.names), engine.core().clock());
+            if shards.is_empty() {
+                return;
+            }
+            thread.audits.push(Box::new(move |all, stats| {
+                let (evidence, names) = (all.get(&own_name), &*names);
+                for &(shard, ref actor) in &shards {
+                    audit(
+                        Audited {
+                            actor,
+                            shard,
+                            names,
+                            closed,
+                        },
+                        &evidence,
+                        stats,
+                    );
+                }
+            }));
+        };
+        self.declared.audits.push(AuditDeclaration {
+            name,
+            merge: merge_encoded::<E>,
+            install: Box::new(|installation: &mut Installation| {
+                let engine = Rc::clone(&installation.engine);
+                installation
+                    .finishers
+                    .push(Box::new(move |thread| finish(&engine, thread)));
+            }),
         });
     }
 }
 
-/// Its actors persist nothing, and call only by what `connect` gives.
+/// Its actors persist nothing, and make no calls.
 fn add_group<A: Actor>(builder: &mut Builder, spec: ActorSpec) -> Group<A> {
     builder.declared.groups.add(spec, Delay::default(), None)
+}
+
+/// The group as its players or visitors reach it.
+fn add_guests_site<A>(
+    builder: &mut Builder,
+    mut group: Group<A>,
+    route: Route,
+    crowd: &CrowdConfig,
+) -> Group<A> {
+    let sites = &mut builder.declared.shared_sites;
+    group.site = sites.len();
+    sites.push(SharedSite {
+        policy: CallPolicy::new(Calling::Guests, route, &crowd.calls),
+        group: group.index,
+    });
+    group
 }

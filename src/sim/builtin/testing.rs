@@ -5,10 +5,13 @@ use std::sync::Arc;
 
 use toml_edit::DocumentMut;
 
-use super::file::{BuiltIn, deploy};
-use crate::engine::{Endpoint, Measurement, Names, RunConfig, RunSetup, Stats, ThreadHandle};
+use super::file::{BuiltIn, declare};
+use crate::engine::{
+    Endpoint, FinishedThread, Measurement, Names, RunConfig, RunSetup, Stats, ThreadHandle,
+};
 use crate::sim::Builder;
-use crate::system::{Deployer, FinishedThread, ModelInfo, ModelKeys, System};
+use crate::sim::System;
+use crate::sim::model_keys::{Description, Installation, ModelInfo, ModelKeys};
 use crate::value::decode::decode;
 
 /// A model that is built by another function than its own.
@@ -25,8 +28,13 @@ impl<M: BuiltIn, B: Fn(&M, &mut Builder) + Send + Sync + 'static> ModelKeys for 
         M::INFO
     }
 
-    fn deploy(&self, deployer: &mut Deployer) {
-        deploy(deployer, |builder| self.1(&self.0, builder));
+    fn describe(&self, description: &mut Description) {
+        declare(&description.setup, |builder| self.1(&self.0, builder)).describe(description);
+    }
+
+    fn install(&self, installation: &mut Installation) {
+        declare(&installation.setup, |builder| self.1(&self.0, builder))
+            .install(installation, false);
     }
 }
 
@@ -43,6 +51,7 @@ pub(crate) fn run_alone<M: BuiltIn>(
         config,
         measurement,
         names: Arc::new(Names::new(system.topology().groups())),
+        topology: Arc::clone(system.topology()),
         outcomes: false,
         stops_at_overload: false,
         series: true,
@@ -51,7 +60,7 @@ pub(crate) fn run_alone<M: BuiltIn>(
         observer: None,
         reserves: true,
     });
-    let (endpoint, _) = Endpoint::new(ThreadHandle::alone(), 0);
+    let (endpoint, _) = Endpoint::new(ThreadHandle::alone());
     let FinishedThread { mut result, audits } = system.run_thread(setup, endpoint, || ()).unwrap();
     audits
         .iter()

@@ -328,3 +328,60 @@ fn a_fan_out_goes_to_different_replicas_as_far_as_there_are() {
         3.25
     );
 }
+
+#[test]
+fn a_reply_that_another_actor_gives_leaves_at_once() {
+    thread_local!(static KEPT: std::cell::Cell<Option<Responder<u64>>> = const { std::cell::Cell::new(None) });
+    model!(Relay, |builder| {
+        let nodes = probes(builder, 2, idle, |request, responder, _| {
+            if let Some(kept) = KEPT.replace(Some(responder)) {
+                kept.reply(request);
+            }
+        });
+        let lines = told(builder);
+        builder.clients("asker", async move |task| {
+            let reply = task.call(nodes.replica(0), 1).await?;
+            let line = format!("{reply} at {:?}", task.now());
+            lines.borrow_mut().push(line);
+            Ok(())
+        });
+        builder.clients("prompter", async move |task| {
+            task.sleep(ms(5)).await;
+            task.send(nodes.replica(1), 7);
+            Ok(())
+        });
+    });
+    let scenario = "clients = [{ name = 'asker' }, { name = 'prompter' }]";
+    assert_eq!(end::<Relay>(scenario), "7 at 5ms");
+    KEPT.take();
+}
+
+#[test]
+fn a_refused_request_is_dropped_at_once() {
+    #[derive(Debug, Clone, Hash)]
+    struct Parcel(std::rc::Rc<()>);
+    struct Sink;
+    impl Actor for Sink {
+        type Request = Parcel;
+        type Reply = ();
+        type Durable = ();
+
+        fn handle(&mut self, _: Parcel, _: Responder<()>, _: &Context<Self>) {}
+    }
+    model!(Refused, |builder| {
+        let sink = builder.group("sink", 1);
+        builder.actors(sink, |_, _| Sink);
+        let lines = told(builder);
+        builder.clients("users", async move |task| {
+            let parcel = Parcel(std::rc::Rc::new(()));
+            let outcome = task.call(sink, parcel.clone()).await;
+            task.sleep(ms(1)).await;
+            let copies = std::rc::Rc::strong_count(&parcel.0);
+            lines.borrow_mut().push(format!("{outcome:?} {copies}"));
+            Ok(())
+        });
+    });
+    let scenario = "clients = [{}]
+        faults = [{ kind = 'crash', target = 'actors.sink', at = '0s', for = '1s' }]";
+    assert_eq!(end::<Refused>(scenario), "Err(Crashed) 1");
+}

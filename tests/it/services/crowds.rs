@@ -92,3 +92,17 @@ fn a_services_metrics_last_through_the_work_that_its_clients_left_behind() {
         ],
     );
 }
+
+#[test]
+fn a_crowd_that_makes_no_call_counts_none() {
+    let text = scenario(
+        &[("db", "service = '1ms'")],
+        "count = 3, steps = [{ wait = '1ms' }]",
+    );
+    let expected = [
+        ("clients.main.ok", 3.0),
+        ("clients.main.sent", 0.0),
+        ("clients.main.timeouts", 0.0),
+    ];
+    expect(&text, &expected);
+}

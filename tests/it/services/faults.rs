@@ -201,3 +201,14 @@ fn a_window_shows_the_outage_that_it_covers() {
         ],
     );
 }
+
+#[test]
+fn what_has_waited_too_long_in_a_pause_is_rejected_when_it_ends() {
+    let crowd = format!("{}, call = 'db'", super::spaced(10, 10));
+    let text = scenario(&[("db", "max_wait = '25ms'")], &crowd) + &fault("pause", "db", 5, 80);
+    // The requests of 10 to 50 ms have waited for over 25 ms by then.
+    expect(
+        &text,
+        &[("services.db.rejected", 5.0), ("services.db.requests", 5.0)],
+    );
+}

@@ -4,6 +4,7 @@
 mod breakers;
 mod crowds;
 mod deadlines;
+mod dedupe;
 mod faults;
 mod games;
 mod generated;
@@ -17,6 +18,7 @@ mod routes;
 mod size;
 mod steps;
 mod theory;
+mod ties;
 mod workers;
 
 use parlor::Report;

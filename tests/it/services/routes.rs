@@ -178,8 +178,10 @@ fn round_robin_callers_begin_where_the_seed_draws() {
         let longest = report.metric("services.db.time.max").unwrap();
         seeds[(longest / (90.0 * MS)).round() as usize - 1] += 1;
     }
-    // Of the 256 ways to begin, so many have those. Each count may be off by four deviations.
-    for (seen, ways) in seeds.into_iter().zip([24.0_f64, 180.0, 48.0, 4.0]) {
+    // Of the 256 ways to begin, so many have those. Of the 36 with two pairs, 24 count as three,
+    // since one pair comes to a replica just after the other, and takes 260 ms. Each count may be off
+    // by four deviations.
+    for (seen, ways) in seeds.into_iter().zip([24.0_f64, 156.0, 72.0, 4.0]) {
         let tolerance = 4.0 * (ways * (1.0 - ways / 256.0)).sqrt();
         assert!((f64::from(seen) - ways).abs() < tolerance, "{seeds:?}");
     }

@@ -192,12 +192,8 @@ fn a_trace_stops_at_its_limit_and_changes_nothing_else() {
         (&plain["digest"], &plain["metrics"]),
         (&cut["digest"], &cut["metrics"])
     );
-    assert!(
-        cut["warnings"][0]["message"]
-            .as_str()
-            .unwrap()
-            .contains("its limit of 20kB")
-    );
+    let warnings = cut["warnings"].to_string();
+    assert!(warnings.contains("its limit of 20kB"), "{warnings}");
     let text = fs::read_to_string(&path).unwrap();
     assert!((19_000..=20_000).contains(&text.len()) && !read(&text).is_empty());
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);

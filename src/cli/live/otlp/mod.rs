@@ -24,7 +24,7 @@ use self::export::{BATCH, ExportStatus, Exporter};
 use self::settings::{ExportSettings, resource_attributes};
 use super::watcher::Watcher;
 use crate::cli::{Error, console, signals};
-use crate::engine::{Event, Names, Observer, TaskId};
+use crate::engine::{Names, Observation, Observer, TaskId};
 use crate::report::human::Count;
 use crate::report::{Report, SpanCounts, Warning, WarningKind};
 use crate::run::{Limits, ROUND, SpanBuilder, SpanRecord};
@@ -84,7 +84,7 @@ impl SpanQueue {
 }
 
 impl Observer for Mutex<SpanQueue> {
-    fn see(&self, _: &Names, task: TaskId, at: Nanos, event: Event<'_>) {
+    fn see(&self, _: &Names, task: TaskId, at: Nanos, event: Observation<'_>) {
         let queue = &mut *self.lock();
         if let Some(span) = queue.builder.add(task, at, event) {
             queue.push(span);
@@ -152,7 +152,7 @@ impl Watcher for SpanSender {
         self.wait_for_exporter(limits);
         let Some(report) = report else { return };
 
-        let all = queue.made + queue.builder.dropped;
+        let all = queue.made + queue.builder.dropped();
         let exported = queue.status.exported.load(SeqCst);
         let dropped = all - exported;
         report.spans = Some(SpanCounts { exported, dropped });
@@ -168,7 +168,7 @@ impl Watcher for SpanSender {
         if queue.has_overflowed {
             causes.push("the collector did not keep up; see --otlp-sample".to_owned());
         }
-        if queue.builder.dropped > 0 {
+        if queue.builder.dropped() > 0 {
             causes.push("too many requests were open at once; see --otlp-sample".to_owned());
         }
         if limits.is_interrupted() {

@@ -59,29 +59,36 @@ impl CauseRecorder {
         for task in self.waited_for(blamed) {
             frontier.extend(task, self.violation.at);
         }
-        for it in self.log.iter().rev() {
-            if (it.shown.arrived).is_some_and(|at| frontier.covers(it.to, at)) {
-                frontier.extend(it.from, it.shown.sent);
+        for entry in self.log.iter().rev() {
+            if (entry.shown.arrived).is_some_and(|at| frontier.covers(entry.to, at)) {
+                frontier.extend(entry.from, entry.shown.sent);
             }
         }
-        let is_past = |it: &&LoggedMessage| {
-            let sent = it.shown.sent;
-            frontier.covers(it.from, sent)
-                || frontier.covers(it.to, it.shown.arrived.unwrap_or(sent))
+        let is_past = |entry: &&LoggedMessage| {
+            let sent = entry.shown.sent;
+            frontier.covers(entry.from, sent)
+                || frontier.covers(entry.to, entry.shown.arrived.unwrap_or(sent))
         };
-        let attempts = FxHashSet::from_iter(self.log.iter().filter(is_past).map(|it| it.attempt));
-        let causes = self.log.iter().filter(|it| attempts.contains(&it.attempt));
+        let attempts =
+            FxHashSet::from_iter(self.log.iter().filter(is_past).map(|entry| entry.attempt));
+        let causes = self
+            .log
+            .iter()
+            .filter(|entry| attempts.contains(&entry.attempt));
         causes.cloned().collect()
     }
 
     /// `blamed`, the tasks that owe it a reply, and so on. In a deadlock, the cause is what they did.
     fn waited_for(&self, blamed: TaskId) -> FxHashSet<TaskId> {
-        let replies = self.log.iter().filter(|it| !it.is_request);
-        let answered = FxHashSet::from_iter(replies.map(|it| it.attempt));
+        let replies = self.log.iter().filter(|entry| !entry.is_request);
+        let answered = FxHashSet::from_iter(replies.map(|entry| entry.attempt));
         let mut debtors = FxHashMap::<_, Vec<_>>::default();
-        for it in &self.log {
-            if it.is_awaited && it.shown.arrived.is_some() && !answered.contains(&it.attempt) {
-                debtors.entry(it.from).or_default().push(it.to);
+        for entry in &self.log {
+            if entry.is_awaited
+                && entry.shown.arrived.is_some()
+                && !answered.contains(&entry.attempt)
+            {
+                debtors.entry(entry.from).or_default().push(entry.to);
             }
         }
         let (mut tasks, mut next) = (FxHashSet::default(), vec![blamed]);
@@ -115,17 +122,17 @@ impl SequenceRecorder for CauseRecorder {
         let causes = with_few_clients(&causes, &self.violation);
         let mut entries = most_relevant(causes, MOST_MESSAGES);
         entries.sort_by(|a, b| a.shown.sent.total_cmp(&b.shown.sent));
-        let ends =
-            (entries.iter()).flat_map(|it| [(it.from, &it.shown.from), (it.to, &it.shown.to)]);
+        let ends = (entries.iter())
+            .flat_map(|entry| [(entry.from, &entry.shown.from), (entry.to, &entry.shown.to)]);
         let blamed = self.blamed.map(|task| (task, &self.violation.task));
         let mut tasks = Vec::from_iter(ends.chain(blamed));
         tasks.sort_by_key(|(task, _)| task.bits());
         Sequence {
             tasks: distinct(tasks.into_iter().map(|(_, name)| name.clone())),
             violation: self.violation.clone(),
-            omitted: self.seen - entries.iter().map(|it| it.shown.times()).sum::<u64>(),
+            omitted: self.seen - entries.iter().map(|entry| entry.shown.times()).sum::<u64>(),
             is_selection: true,
-            messages: entries.into_iter().map(|it| it.shown).collect(),
+            messages: entries.into_iter().map(|entry| entry.shown).collect(),
         }
     }
 }

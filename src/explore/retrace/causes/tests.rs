@@ -34,7 +34,7 @@ impl History {
     /// Without a reply it is a one-way message, and with an empty one it is never answered.
     fn exchange(&mut self, sent: u64, ends: [u64; 2], request: &str, reply: Option<&str>) {
         self.requests += 1;
-        let [from, to] = ends.map(|it| self.names.group("n").member(it));
+        let [from, to] = ends.map(|index| self.names.group("n").member(index));
         let attempt = Attempt {
             request: RequestId {
                 client: from,
@@ -54,7 +54,7 @@ impl History {
         };
         let request = message(sent, (from, to), Content::Request(&request));
         self.recorder.record(&self.names, request);
-        if let Some(reply) = reply.as_ref().filter(|it| !it.is_empty()) {
+        if let Some(reply) = reply.as_ref().filter(|reply| !reply.is_empty()) {
             let reply = message(sent + 1, (to, from), Content::Reply(Ok(reply)));
             self.recorder.record(&self.names, reply);
         }
@@ -66,9 +66,9 @@ impl History {
 
     fn texts(&self) -> Vec<String> {
         let messages = self.recorder.sequence().messages.into_iter();
-        let text = |it: crate::report::SequenceMessage| match it.times() {
-            1 => it.text,
-            times => format!("{} x{times}", it.text),
+        let text = |message: crate::report::SequenceMessage| match message.times() {
+            1 => message.text,
+            times => format!("{} x{times}", message.text),
         };
         messages.map(text).collect()
     }
@@ -110,7 +110,7 @@ fn heartbeats_crowd_out_no_vote_and_memory_stays_bounded() {
         history.exchange(end, [4, 2], "Vote(4)", Some("2 for 4"));
         let texts = history.texts();
         for vote in ["1 for 0", "2 for 0", "3 for 4", "2 for 4"] {
-            assert!(texts.iter().any(|it| it == vote), "{texts:?}");
+            assert!(texts.iter().any(|text| text == vote), "{texts:?}");
         }
         assert!(texts.len() <= MOST_MESSAGES);
         if !is_numbered {
@@ -144,7 +144,7 @@ fn the_model_has_the_last_messages_of_all_tasks() {
     for index in 0..100 {
         history.post(index, [index % 5, 5 + index % 5], &index.to_string());
     }
-    let last = (100 - MOST_MESSAGES..100).map(|it| it.to_string());
+    let last = (100 - MOST_MESSAGES..100).map(|index| index.to_string());
     assert_eq!(history.texts(), Vec::from_iter(last));
     assert_eq!(history.recorder.sequence().tasks.len(), 10);
 }

@@ -4,9 +4,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::receipts::{Confirmed, Receipts, fingerprint, of_shard, request_hash};
 use super::{NO_DOUBLE_SALE, NO_LOST_SALE};
+use crate::engine::{Audited, Check as Score, Names, Stats, Violation};
 use crate::models::lock::firm::{Books, Casualty};
 use crate::models::lock::ledger::{Entry, Ledger, Memo};
-use crate::sim::builtin::{Audited, Names, Score, Stats, Violation};
 use crate::value::{Nanos, Time};
 
 pub(in crate::models::lock) fn audit(it: Audited<Books>, receipts: &Receipts, stats: &mut Stats) {

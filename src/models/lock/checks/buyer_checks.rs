@@ -2,11 +2,44 @@
 
 use super::receipts::{Confirmed, Receipts, fingerprint};
 use super::{EXPECTATIONS, NO_LEAK, NO_LOST_SALE, RIGHT_COMBINATION, UNIQUE_SERIALS};
+use crate::engine::{
+    Check as Score, Core, LogSource, LogStamp, RequestId, Stats, TaskKey, Violation,
+};
 use crate::models::lock::ledger::Parcel;
 use crate::models::lock::serial::Numbering;
 use crate::models::lock::{Lock, Serial};
-use crate::sim::Actor;
-use crate::sim::builtin::{Client, Score, Stats};
+
+/// An owner as its checks and its log know it.
+#[derive(Clone, Copy)]
+pub(in crate::models::lock) struct Customer<'a> {
+    pub core: &'a Core,
+    pub task: TaskKey,
+}
+
+impl Customer<'_> {
+    /// Its last request.
+    #[inline]
+    pub fn request_id(self) -> RequestId {
+        self.core.last_call(self.task).unwrap_or_default()
+    }
+
+    /// A violation that it saw just now, at its last request.
+    fn violation(self, message: impl Into<String>) -> Violation {
+        let stamp = self.log_stamp();
+        Violation {
+            task: stamp.names.name(stamp.task).to_string(),
+            request: self.core.last_call(self.task).map(|id| id.number),
+            at: self.core.clock(),
+            message: message.into(),
+        }
+    }
+}
+
+impl LogSource for Customer<'_> {
+    fn log_stamp(&self) -> LogStamp<'_> {
+        self.core.stamp(self.task)
+    }
+}
 
 pub(in crate::models::lock) struct BuyerChecks {
     numbering: Numbering,
@@ -31,8 +64,8 @@ impl BuyerChecks {
         }
     }
 
-    #[inline(always)]
-    pub fn bought(&mut self, owner: &Client<impl Actor>, parcel: &Parcel) {
+    #[inline]
+    pub fn bought(&mut self, owner: Customer, parcel: &Parcel) {
         let serial = Serial::from(parcel.serial);
         let spot = self.numbering.spot(serial);
         let confirmed = self.receipts.of(spot);
@@ -50,14 +83,14 @@ impl BuyerChecks {
     }
 
     #[inline]
-    pub fn recovered(&mut self, owner: &Client<impl Actor>, opens: bool) {
+    pub fn recovered(&mut self, owner: Customer, opens: bool) {
         self.right_combination.judge(opens, || {
             owner.violation("the firm told a combination that does not open the lock")
         });
     }
 
     /// The firm denied the rightful owner.
-    pub fn disowned(&mut self, owner: &Client<impl Actor>, serial: Serial) {
+    pub fn disowned(&mut self, owner: Customer, serial: Serial) {
         let spot = self.numbering.spot(serial);
         self.receipts.of(spot).disowned.insert(spot);
         self.no_lost_sale.fail(owner.violation(format!(
@@ -65,14 +98,14 @@ impl BuyerChecks {
         )));
     }
 
-    pub fn tried_wrongly(&mut self, owner: &Client<impl Actor>, denied: bool) {
+    pub fn tried_wrongly(&mut self, owner: Customer, denied: bool) {
         self.no_leak.judge(denied, || {
             owner.violation("a wrong lock or serial number got a combination")
         });
     }
 
     #[inline]
-    pub fn expects(&mut self, owner: &Client<impl Actor>, lock: &Lock, locked: bool) {
+    pub fn expects(&mut self, owner: Customer, lock: &Lock, locked: bool) {
         self.expectations.judge(lock.is_locked() == locked, || {
             let expected = if locked { "locked" } else { "unlocked" };
             owner.violation(format!(

@@ -9,7 +9,7 @@ mod spots;
 mod tests;
 
 pub(super) use audit::audit;
-pub(super) use buyer_checks::BuyerChecks;
+pub(super) use buyer_checks::{BuyerChecks, Customer};
 
 const UNIQUE_SERIALS: &str = "unique-serials";
 const NO_LOST_SALE: &str = "no-lost-sale";

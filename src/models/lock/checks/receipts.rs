@@ -4,11 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use super::UNIQUE_SERIALS;
 use super::spots::Spots;
+use crate::engine::{Check as Score, Evidence, Stats, Violation, fold};
 use crate::models::lock::config::FirmConfig;
 use crate::models::lock::ledger::PackedCombination;
 use crate::models::lock::serial::Spot;
 use crate::sim::RequestId;
-use crate::sim::builtin::{Evidence, Score, Stats, Violation, fold};
 
 /// The confirmed sales of one shard.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

@@ -1,11 +1,12 @@
 //! Each check must catch a firm that is broken in its way.
 
 use super::receipts::{Confirmed, Receipts};
+use crate::engine::{Check as Score, Evidence, Stats};
 use crate::models::lock::LockModel;
 use crate::models::lock::firm::{Answer, Books, Firm, Request, serve};
 use crate::models::lock::ledger::{Memo, PackedCombination, Parcel};
 use crate::models::lock::serial::Spot;
-use crate::sim::builtin::{Evidence, Score, Stats, nanos, run_alone};
+use crate::sim::builtin::{nanos, run_alone};
 use crate::sim::{Actor, Builder, Context, Responder};
 use crate::value::Metric;
 
@@ -34,6 +35,8 @@ impl From<Broken> for Books {
         broken.firm.books
     }
 }
+
+impl super::super::firm::Seller for Broken {}
 
 impl Actor for Broken {
     type Request = Request;

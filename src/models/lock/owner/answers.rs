@@ -1,99 +1,122 @@
 //! What an owner makes of the firm's replies.
 
 use std::cell::RefMut;
+use std::task::Poll;
 
-use super::{GaveUp, Holding, Owner};
+use super::{Awaited, GaveUp, Holding, Owner, Question};
+use crate::engine::{CallKey, note};
 use crate::models::lock::Serial;
 use crate::models::lock::checks::BuyerChecks;
-use crate::models::lock::firm::{Answer, Seller};
+use crate::models::lock::firm::Answer;
 use crate::models::lock::tally::Recoveries;
-use crate::sim::builtin::{Cause, Message, note};
 
-impl<A: Seller> Owner<A> {
-    #[inline(always)]
-    pub(super) fn hear_sale(
-        &mut self,
-        reply: Result<Message<Answer>, Cause>,
-    ) -> Result<(), GaveUp> {
-        let Answer::Sold(parcel) = reply.map_err(|failure| self.give_up(failure))?.0 else {
-            std::hint::cold_path();
+impl Owner<'_> {
+    /// The answer to its request. If that has failed, it gives up the visit.
+    #[inline]
+    pub(super) fn poll_answer(&mut self, question: Question) -> Poll<Result<Answer, GaveUp>> {
+        let kind = match question {
+            Question::Call(call) => return self.poll_call(call),
+            Question::Express { kind } => kind,
+        };
+        let (task, express) = (self.state.task, self.crowd.express.as_ref());
+        let Some(answer) = express.and_then(|express| express.take_answer(task)) else {
+            return Poll::Pending;
+        };
+        self.core
+            .end_express_call(task, self.crowd.site, kind, self.state.asked);
+        Poll::Ready(Ok(answer))
+    }
+
+    fn poll_call(&mut self, call: CallKey) -> Poll<Result<Answer, GaveUp>> {
+        self.core.take_outcome(call).map(|outcome| match outcome {
+            Ok(answered) => Ok(self.crowd.mail.take_answer(answered).0),
+            Err(failure) => {
+                note!(
+                    info,
+                    self.customer(),
+                    request = self.request(),
+                    "gives up the visit: the request {failure}"
+                );
+                Err(GaveUp)
+            }
+        })
+    }
+
+    #[inline]
+    pub(super) fn hear(&mut self, answer: Answer) -> Result<(), GaveUp> {
+        match self.state.awaited {
+            Awaited::Sale(_) => self.hear_sale(answer),
+            Awaited::Combination(_) => self.hear_combination(answer),
+            _ => {
+                self.hear_denial(answer);
+                Ok(())
+            }
+        }
+    }
+
+    #[inline]
+    fn hear_sale(&mut self, answer: Answer) -> Result<(), GaveUp> {
+        let Answer::Sold(parcel) = answer else {
             return Err(GaveUp);
         };
-        self.checks().bought(&self.visitor.client, &parcel);
-        self.holding = Holding::bought(parcel);
-        self.has_bought = true;
+        self.checks().bought(self.customer(), &parcel);
+        self.state.holding = Holding::bought(parcel);
+        self.state.has_bought = true;
         note!(
             info,
-            self.visitor.client,
+            self.customer(),
             request = self.request(),
             "buys lock {}",
-            Serial::from(self.holding.serial())
+            Serial::from(parcel.serial)
         );
         Ok(())
     }
 
-    #[inline(always)]
-    pub(super) fn hear_combination(
-        &mut self,
-        reply: Result<Message<Answer>, Cause>,
-    ) -> Result<(), GaveUp> {
-        let Answer::Told(setting) = reply.map_err(|failure| self.give_up(failure))?.0 else {
-            std::hint::cold_path();
-            let serial = Serial::from(self.holding.serial());
-            self.checks().disowned(&self.visitor.client, serial);
+    #[inline]
+    fn hear_combination(&mut self, answer: Answer) -> Result<(), GaveUp> {
+        let Answer::Told(setting) = answer else {
+            self.checks()
+                .disowned(self.customer(), Serial::from(self.state.holding.serial()));
             self.count(|tally| tally.denied += 1);
             return Err(GaveUp);
         };
-        let opens = self.holding.learn(setting);
-        self.checks().recovered(&self.visitor.client, opens);
+        let opens = self.state.holding.learn(setting);
+        self.checks().recovered(self.customer(), opens);
         note!(
             info,
-            self.visitor.client,
+            self.customer(),
             request = self.request(),
             "recovers the combination"
         );
         Ok(())
     }
 
-    #[cold]
-    pub(super) fn hear_denial(&self, reply: Result<Message<Answer>, Cause>) -> Result<(), GaveUp> {
-        let answer = reply.map_err(|failure| self.give_up(failure))?.0;
-        let (request, denied) = (self.request(), matches!(answer, Answer::Denied));
-        self.checks().tried_wrongly(&self.visitor.client, denied);
+    fn hear_denial(&self, answer: Answer) {
+        let denied = matches!(answer, Answer::Denied);
+        self.checks().tried_wrongly(self.customer(), denied);
         note!(
             info,
-            self.visitor.client,
-            request,
+            self.customer(),
+            request = self.request(),
             "asks with a wrong lock or serial number: {answer:?}"
         );
         self.count(|tally| {
             tally.denied += u64::from(denied);
             tally.leaked += u64::from(!denied);
         });
-        Ok(())
-    }
-
-    #[cold]
-    fn give_up(&self, failure: Cause) -> GaveUp {
-        let request = self.request();
-        note!(
-            info,
-            self.visitor.client,
-            request,
-            "gives up the visit: the request {failure}"
-        );
-        GaveUp
     }
 
     /// Counts something of its last request.
     fn count(&self, count: impl Fn(&mut Recoveries)) {
-        let due = self.visitor.client.request_due();
-        self.market().recoveries.borrow_mut().count(due, count);
+        self.market()
+            .recoveries
+            .borrow_mut()
+            .count(self.state.asked, count);
     }
 
     /// The number of its last request.
     fn request(&self) -> u64 {
-        self.visitor.client.request_id().number
+        self.customer().request_id().number
     }
 
     #[inline]

@@ -1,26 +1,31 @@
 //! An owner: a task that walks through its crowd's steps, visit after visit.
 //!
-//! It is a state machine written out by hand, and the one client that is not `async` code on a `Task`:
-//! there are millions of owners, and their speed is that of a stress test. `docs/performance.md` has
-//! what that gains.
+//! It is a state machine rather than `async` code on a `Task`: there are millions of owners, and their
+//! speed is that of a stress test.
 
 mod answers;
 mod holding;
 mod steps;
 
 use std::cell::RefCell;
-use std::pin::Pin;
 use std::rc::Rc;
-use std::task::{self, Poll, Waker, ready};
+use std::task::{Poll, ready};
+
+use slab::Slab;
 
 use self::holding::Holding;
-use super::checks::BuyerChecks;
-use super::firm::{Request, Seller};
-use super::padlock::Token;
+use super::checks::{BuyerChecks, Customer};
+use super::firm::{Answer, Firm, Request};
 use super::serial::Numbering;
 use super::step::Step;
 use super::tally::Recoveries;
-use crate::sim::builtin::{Message, Visitor, Windowed};
+use crate::engine::{
+    AnswerAll, CallKey, Core, Engine, Express, Members, NewCall, Process, ProcessKey,
+    ReplicaChoice, SiteKey, TaskKey, TiePhase, TimerKey, Wakeup, Windowed,
+};
+use crate::sim::Actor;
+use crate::sim::builtin::{MailOf, Message};
+use crate::value::{Delay, Nanos};
 
 /// What all owners on one thread share.
 pub(super) struct Market {
@@ -41,126 +46,261 @@ impl Market {
     }
 }
 
-/// What the owners of one crowd share.
-struct Routine {
-    market: Rc<Market>,
-    steps: Box<[Step]>,
+/// What the owners of one crowd do.
+pub(super) struct Routine {
+    pub market: Rc<Market>,
+    pub steps: Box<[Step]>,
+    /// The delay before each request.
+    pub think: Delay,
+}
+
+/// The owners of one crowd on one thread.
+struct Owners {
+    routine: Routine,
+    engine: Rc<Engine>,
+    mail: Rc<MailOf<Firm>>,
+    /// Takes the place of `mail` if the crowd's calls can neither fail nor wait.
+    express: Option<Rc<Express<Request, Answer>>>,
+    site: SiteKey,
+    process: ProcessKey,
+    states: RefCell<Slab<OwnerState>>,
 }
 
 /// What an owner waits for.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 enum Awaited {
-    /// The time of its next visit.
     Visit,
-    /// The time of its next step.
-    Step,
-    Sale,
-    Combination,
-    Denial,
+    /// It can take its next step.
+    Nothing,
+    Wait(TimerKey),
+    /// The end of its thought before the request of its next step.
+    Thought(TimerKey),
+    Sale(Question),
+    Combination(Question),
+    Denial(Question),
 }
 
-pub(super) struct Owner<A: Seller> {
-    visitor: Visitor<A>,
-    routine: Rc<Routine>,
+/// A request whose answer an owner waits for.
+#[derive(Clone, Copy)]
+enum Question {
+    Call(CallKey),
+    Express { kind: u16 },
+}
+
+struct OwnerState {
+    task: TaskKey,
     awaited: Awaited,
     next_step: u32,
     holding: Holding,
-    /// The lock and the serial number that it last showed, of which one was wrong.
-    forgery: (Token, u64),
-    /// The shard that the serial number leads to.
+    /// When its last request was due.
+    asked: Nanos,
+    /// The shard that sold its lock.
     seller: u16,
     /// Whether it has bought a lock in this visit.
     has_bought: bool,
 }
 
+/// One owner in the middle of its turn.
+struct Owner<'a> {
+    core: &'a mut Core,
+    crowd: &'a Owners,
+    state: &'a mut OwnerState,
+    wakeup: Wakeup,
+}
+
 /// The visit cannot go on.
 struct GaveUp;
 
-impl<A: Seller> Owner<A> {
-    /// Makes the owners of one crowd.
-    pub fn factory(market: &Rc<Market>, steps: &[Step]) -> impl Fn(Visitor<A>) -> Self + use<A> {
-        let routine = Rc::new(Routine {
-            market: Rc::clone(market),
-            steps: steps.into(),
+impl Routine {
+    /// The members of a crowd that reaches the firm through `site`.
+    pub fn members(
+        self,
+        engine: &Rc<Engine>,
+        site: SiteKey,
+        answer_all: Option<AnswerAll<Request, Answer>>,
+    ) -> Members {
+        // Each thread takes express calls, even if it cannot make them itself.
+        let express = answer_all.map(|answer_all| Express::of(engine, site, answer_all));
+        let express = express.filter(|_| engine.core().is_express(site));
+        let owners = engine.add_process(|process| Owners {
+            routine: self,
+            engine: Rc::clone(engine),
+            mail: MailOf::<Firm>::of(engine),
+            express,
+            site,
+            process,
+            states: RefCell::default(),
         });
-        move |visitor| Self {
-            visitor,
-            routine: Rc::clone(&routine),
+        let ended = Rc::clone(&owners);
+        engine.on_end(move |_| ended.count_unanswered());
+        Members {
+            join: Box::new(move |task| owners.add(task)),
+            are_tasks: true,
+        }
+    }
+}
+
+impl Owners {
+    fn add(&self, task: TaskKey) -> Wakeup {
+        let token = self.states.borrow_mut().insert(OwnerState {
+            task,
             awaited: Awaited::Visit,
             next_step: 0,
             holding: Holding::nothing(),
-            forgery: (Token::new(0), 0),
+            asked: 0,
             seller: 0,
             has_bought: false,
+        });
+        self.wakeup(token as u32)
+    }
+
+    /// The core keeps no record of express calls, so it cannot count those that a halt cuts short.
+    fn count_unanswered(&self) {
+        use Awaited::{Combination, Denial, Sale};
+        for (_, state) in &*self.states.borrow() {
+            if let Sale(question) | Combination(question) | Denial(question) = state.awaited
+                && let Question::Express { kind } = question
+            {
+                self.engine
+                    .core()
+                    .cut_express_call_short(self.site, kind, state.asked);
+            }
         }
     }
 
-    /// Takes in what it waited for during a visit.
-    #[inline(always)]
-    fn poll_awaited(&mut self, waker: &Waker) -> Poll<Result<(), GaveUp>> {
-        let client = &mut self.visitor.client;
-        Poll::Ready(match self.awaited {
-            Awaited::Sale => {
-                let reply = ready!(client.poll_request(waker, None, || Message(Request::Buy)));
-                self.seller = client.shard();
-                self.hear_sale(reply)
+    #[inline]
+    fn wakeup(&self, token: u32) -> Wakeup {
+        Wakeup {
+            process: self.process,
+            token,
+        }
+    }
+}
+
+impl Process for Owners {
+    fn resume(&self, task: TaskKey, token: u32) {
+        let states = &mut *self.states.borrow_mut();
+        let Some(state) = states
+            .get_mut(token as usize)
+            .filter(|state| state.task == task)
+        else {
+            return;
+        };
+        let mut owner = Owner {
+            core: &mut self.engine.core(),
+            crowd: self,
+            state,
+            wakeup: self.wakeup(token),
+        };
+        if owner.go_on().is_ready() {
+            states.remove(token as usize);
+        }
+    }
+}
+
+impl Owner<'_> {
+    /// Goes on until it must wait. Ready once it has made its last visit.
+    #[inline]
+    fn go_on(&mut self) -> Poll<()> {
+        let (task, steps) = (self.state.task, &self.crowd.routine.steps);
+        loop {
+            let has_thought = matches!(self.state.awaited, Awaited::Thought(_));
+            let outcome = match self.state.awaited {
+                Awaited::Visit => {
+                    if !ready!(self.core.begin_visit(task)) {
+                        return Poll::Ready(());
+                    }
+                    self.state.next_step = 0;
+                    self.state.has_bought = false;
+                    Ok(())
+                }
+                Awaited::Nothing => Ok(()),
+                Awaited::Wait(timer) | Awaited::Thought(timer) if self.core.has_fired(timer) => {
+                    Ok(())
+                }
+                Awaited::Wait(_) | Awaited::Thought(_) => return Poll::Pending,
+                Awaited::Sale(question)
+                | Awaited::Combination(question)
+                | Awaited::Denial(question) => {
+                    ready!(self.poll_answer(question)).and_then(|answer| self.hear(answer))
+                }
+            };
+            let next_step = steps
+                .get(self.state.next_step as usize)
+                .filter(|_| outcome.is_ok());
+            let Some(step) = next_step else {
+                self.core.end_visit(task, outcome.is_ok());
+                self.state.awaited = Awaited::Visit;
+                continue;
+            };
+            if !has_thought && let Some(timer) = self.think_before(step) {
+                self.state.awaited = Awaited::Thought(timer);
+                return Poll::Pending;
             }
-            Awaited::Combination => {
-                let (lock, serial) = (self.holding.token(), self.holding.serial());
-                let reply = client.poll_request(waker, Some(self.seller), || {
-                    Message(Request::Recover { lock, serial })
-                });
-                self.hear_combination(ready!(reply))
+            self.state.next_step += 1;
+            self.state.awaited = self.take_step(step);
+            if !matches!(self.state.awaited, Awaited::Nothing) {
+                return Poll::Pending;
             }
-            _ => ready!(self.poll_other(waker)),
+        }
+    }
+
+    /// Begins to think, if the step makes a request and the thought takes any time.
+    #[inline]
+    fn think_before(&mut self, step: &Step) -> Option<TimerKey> {
+        let think = &self.crowd.routine.think;
+        if *think == Delay::Fixed(0) || !step.asks_the_firm() {
+            return None;
+        }
+        let time = think.draw(self.core.random(self.state.task));
+        self.sleep(time)
+    }
+
+    /// Sets a timer, unless the time is zero.
+    fn sleep(&mut self, time: Nanos) -> Option<TimerKey> {
+        let due = self.core.now().saturating_add(time);
+        (time > 0).then(|| {
+            self.core
+                .set_timer(self.state.task, self.wakeup, due, TiePhase::Beginnings)
         })
     }
 
-    /// The same for the rarer waits, kept out of the way of the two common ones.
-    #[cold]
-    fn poll_other(&mut self, waker: &Waker) -> Poll<Result<(), GaveUp>> {
-        let client = &mut self.visitor.client;
-        match self.awaited {
-            Awaited::Denial => {
-                let (lock, serial) = self.forgery;
-                let shard = Some(self.routine.market.shard_of(serial));
-                let reply = client
-                    .poll_request(waker, shard, || Message(Request::Recover { lock, serial }));
-                Poll::Ready(self.hear_denial(ready!(reply)))
-            }
-            _ => client.poll_ready(waker).map(Ok),
-        }
+    /// Sends a request to a shard. Its retries stay with that one, which has the state.
+    #[inline]
+    fn ask(&mut self, shard: u16, request: Request) -> Question {
+        self.state.asked = self.core.now();
+        let kind = Firm::kind(&request) as u16;
+        let Some(express) = &self.crowd.express else {
+            return Question::Call(self.call(shard, kind, request));
+        };
+        express.send(self.core, self.state.task, shard, request);
+        Question::Express { kind }
     }
 
+    fn call(&mut self, shard: u16, kind: u16, request: Request) -> CallKey {
+        let (mail, request) = (&self.crowd.mail, Message(request));
+        let call = NewCall {
+            task: self.state.task,
+            parent: None,
+            site: self.crowd.site,
+            replica: ReplicaChoice::Only(shard),
+            kind: Some(kind),
+            hash: mail.hash(&request),
+        };
+        mail.keep_request(self.core.next_call_key(), request);
+        self.core.call(call, self.wakeup)
+    }
+
+    #[inline]
     fn market(&self) -> &Market {
-        &self.routine.market
+        &self.crowd.routine.market
     }
-}
 
-impl<A: Seller> Future for Owner<A> {
-    type Output = ();
-
-    #[inline(always)]
-    fn poll(self: Pin<&mut Self>, context: &mut task::Context) -> Poll<()> {
-        let (owner, waker) = (self.get_mut(), context.waker());
-        loop {
-            if owner.awaited != Awaited::Visit {
-                let outcome = ready!(owner.poll_awaited(waker));
-                if outcome.is_err() || owner.next_step as usize == owner.routine.steps.len() {
-                    owner.visitor.end_visit(outcome.is_ok());
-                    owner.awaited = Awaited::Visit;
-                }
-            }
-            if owner.awaited == Awaited::Visit {
-                if !ready!(owner.visitor.poll_begin(waker)) {
-                    return Poll::Ready(());
-                }
-                (owner.next_step, owner.has_bought) = (0, false);
-            }
-            ready!(owner.take_step(waker));
+    #[inline]
+    fn customer(&self) -> Customer<'_> {
+        Customer {
+            core: self.core,
+            task: self.state.task,
         }
     }
 }
-
-// tokio rounds a task up to a multiple of 128 bytes, so a few more would cost a million owners 128 MB.
-const _: () = assert!(size_of::<Owner<super::firm::Firm>>() <= 272);

@@ -1,0 +1,149 @@
+//! Which replica gets an attempt.
+
+use std::rc::Rc;
+
+use rand::RngExt;
+
+use super::Core;
+use super::keys::{CallKey, ReplicaKey, SiteKey, TaskKey};
+use super::state::AttemptRole;
+use crate::engine::policy::{Balancer, Candidates, Instance, Routing, Upstream};
+use crate::engine::{Route, TaskId};
+
+/// Which replica gets a call, by its number in its group.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum ReplicaChoice {
+    /// The route chooses one for each attempt.
+    Routed,
+    /// This one gets the first attempt, and the route chooses for the others.
+    First(u16),
+    Only(u16),
+}
+
+impl Core {
+    /// The replica for a call's first attempt.
+    #[inline]
+    pub fn first_replica(&mut self, task: TaskKey, key: SiteKey, choice: ReplicaChoice) -> u16 {
+        let site = &self.sites[key];
+        match choice {
+            ReplicaChoice::First(replica) | ReplicaChoice::Only(replica) => replica,
+            ReplicaChoice::Routed => match site.route {
+                _ if site.replicas == 1 => 0,
+                Route::Random if !site.has_health => {
+                    self.tasks[task].random.random_range(0..site.replicas)
+                }
+                Route::Home if !site.has_health => self.home(task, site.replicas),
+                _ => self.choose_healthy(task, key),
+            },
+        }
+    }
+
+    fn choose_healthy(&mut self, task: TaskKey, site: SiteKey) -> u16 {
+        let unhealthy = self.unhealthy(task, site);
+        self.balance(
+            task,
+            site,
+            unhealthy.as_deref().unwrap_or_default(),
+            Balancer::choose,
+        )
+    }
+
+    /// The replica for a retry or a hedge: one that the call has not tried, if there is any.
+    pub(super) fn next_replica(&mut self, key: CallKey) -> u16 {
+        let call = &self.calls[key];
+        let (task, site) = (call.task(), call.site);
+        let (last, replicas) = (
+            call.attempts[AttemptRole::Primary as usize].replica,
+            self.sites[site].replicas,
+        );
+        if call.is_pinned || replicas == 1 {
+            return last;
+        }
+        // A long poll that has no news yet says nothing against its replica.
+        if call.kind.is_none() {
+            return self.choose_healthy(task, site);
+        }
+        let unhealthy = self.unhealthy(task, site);
+        let tried = &mut self.calls[key].details.get_or_insert_default().tried;
+        let excluded = tried.excluded(last, unhealthy.as_deref().unwrap_or_default(), replicas);
+        let replica = self.balance(task, site, &excluded, Balancer::choose_again);
+        self.calls[key]
+            .details
+            .get_or_insert_default()
+            .tried
+            .add(replica);
+        replica
+    }
+
+    /// The replicas for a fan-out: different ones, as far as there are.
+    pub fn choose_many(&mut self, task: TaskKey, site: SiteKey, count: usize) -> Vec<u16> {
+        let unhealthy = self.unhealthy(task, site);
+        let excluded = unhealthy.as_deref().unwrap_or_default();
+        self.balance(task, site, excluded, |balancer, routing| {
+            balancer.choose_many(routing, count)
+        })
+    }
+
+    /// The task of one of the replicas that a site calls.
+    pub fn target_id(&self, site: SiteKey, number: u16) -> TaskId {
+        self.tasks[self.target(site, number).task()].id
+    }
+
+    #[inline]
+    pub(super) fn target(&self, site: SiteKey, number: u16) -> ReplicaKey {
+        ReplicaKey::new(self.sites[site].first_replica.index() + usize::from(number))
+    }
+
+    /// A caller's own replica. It is on that caller's thread wherever the numbers allow.
+    #[inline]
+    fn home(&self, task: TaskKey, replicas: u16) -> u16 {
+        let (number, replicas) = (self.tasks[task].id.index(), u64::from(replicas));
+        if self.threads as u64 > replicas {
+            return (number % self.threads as u64 % replicas) as u16;
+        }
+        (number % replicas) as u16
+    }
+
+    /// The replicas that health checks keep this caller from now, if there are any.
+    fn unhealthy(&mut self, task: TaskKey, site: SiteKey) -> Option<Rc<[u16]>> {
+        let health = self.groups[self.sites[site].group].health.as_mut()?;
+        health.unhealthy(self.tasks[task].id, self.clock)
+    }
+
+    /// Has the caller's balancer `choose` among the replicas that are not `excluded`.
+    fn balance<T>(
+        &mut self,
+        task: TaskKey,
+        key: SiteKey,
+        excluded: &[u16],
+        choose: impl FnOnce(&mut Balancer, &mut Routing) -> T,
+    ) -> T {
+        let (site, instance) = (&self.sites[key], self.instance(task));
+        let mut routing = Routing {
+            route: site.route,
+            candidates: Candidates {
+                replicas: site.replicas,
+                excluded,
+            },
+            caller: self.tasks[task].id.index(),
+            home: self.home(task, site.replicas),
+            random: &mut self.tasks[task].random,
+        };
+        let upstream = self.upstreams[site.upstreams as usize].of(instance, site.replicas);
+        choose(&mut upstream.balancer, &mut routing)
+    }
+
+    /// What a task remembers of a site's target. The members of a crowd share that.
+    pub(super) fn upstream(&mut self, task: TaskKey, site: SiteKey) -> &mut Upstream {
+        let (site, instance) = (&self.sites[site], self.instance(task));
+        self.upstreams[site.upstreams as usize].of(instance, site.replicas)
+    }
+
+    fn instance(&self, task: TaskKey) -> Instance {
+        self.replica_of(task)
+            .map_or(Instance::default(), |replica| Instance {
+                replica: self.replicas[replica].number,
+                crashes: self.replicas[replica].crashes,
+            })
+    }
+}
