@@ -10,6 +10,7 @@ pub(crate) mod human;
 pub(crate) mod layout;
 mod migration;
 mod model;
+mod outage;
 mod own_metrics;
 mod sequence;
 pub(crate) mod text;
@@ -46,7 +47,6 @@ mod layers;
 #[cfg(feature = "cli")]
 mod markdown;
 #[cfg(feature = "cli")]
-mod outage;
 mod outline;
 #[cfg(feature = "cli")]
 mod page;
