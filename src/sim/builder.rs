@@ -270,7 +270,7 @@ impl Builder {
     /// });
     /// # }}
     ///
-    /// let clients = "clients = [{ count = 3 }]";
+    /// let clients = "clients = [{ count = 3, route = 'home' }]";
     /// assert!(sim::run::<Example>(clients)?.passed());
     ///
     /// // Two replicas that count apart hand out the same number twice.
