@@ -8,9 +8,9 @@ use crate::value::Nanos;
 /// The units that are known apart from the headings.
 #[derive(Clone, Copy)]
 pub(super) struct UnitSources {
-    /// That of `--unit`.
+    /// The unit that `--unit` gives.
     pub given: Option<Nanos>,
-    /// That in which the load tester that wrote the file gives these latencies.
+    /// The unit in which the load tester that wrote the file gives these latencies.
     pub of_tool: Option<Nanos>,
 }
 

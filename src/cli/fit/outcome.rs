@@ -58,7 +58,7 @@ struct OutcomeColumn {
 
 /// All the columns that tell which requests failed.
 pub(super) struct OutcomeColumns {
-    /// Those that `--where` names.
+    /// The outcome columns that `--where` names.
     chosen: Vec<OutcomeColumn>,
     others: Vec<OutcomeColumn>,
 }

@@ -11,7 +11,7 @@ impl SheetRow {
         self.0.get(column).map(unpadded)
     }
 
-    /// The same, but empty where the row has ended.
+    /// A cell's text, which is empty if the row ends before this column.
     pub fn text(&self, column: usize) -> &str {
         self.cell(column).unwrap_or_default()
     }

@@ -103,7 +103,7 @@ impl<'a> RowSelection<'a> {
         values
     }
 
-    /// The same for a message.
+    /// A column's values as a list for a message.
     pub fn list_values(&self, column: usize) -> String {
         let values = self.values(column);
         let listed = values.iter().take(MOST_LISTED);

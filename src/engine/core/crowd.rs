@@ -28,9 +28,9 @@ pub(super) struct CrowdState {
     pub arrivals: Option<Box<Arrivals>>,
     /// How many of its members are on this thread now.
     pub active: u64,
-    /// The same, and one more while its schedule runs.
+    /// The active members, plus one while its schedule of arrivals runs.
     pub present: u64,
-    /// When the last of those ended.
+    /// When a member last left, or its schedule ended.
     pub last_exit: Nanos,
     /// Whether it may still begin a visit.
     pub is_loading: bool,

@@ -99,7 +99,7 @@ pub(crate) struct Core {
     /// By group.
     actors: Vec<Rc<dyn Actors>>,
     messages: Vec<Rc<dyn Messages>>,
-    /// Those of all groups, on all threads.
+    /// The replicas of all groups, including those that other threads serve.
     replicas: Vec<Replica>,
     /// How many of this thread's replicas are not running. While none is, no event is postponed.
     stopped_replicas: usize,

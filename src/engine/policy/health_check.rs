@@ -74,7 +74,7 @@ impl<'de> Visitor<'de> for SwitchOrTable {
         Ok(HealthCheckKey(is_on.then(HealthCheck::default)))
     }
 
-    /// As for any other switch, the word may be in quotes and in any case.
+    /// Reads `true` or `false` in quotes and in any case, as every other switch may be written.
     fn visit_str<E: de::Error>(self, text: &str) -> Result<HealthCheckKey, E> {
         match text.to_ascii_lowercase().parse() {
             Ok(is_on) => self.visit_bool(is_on),

@@ -17,7 +17,7 @@ const RECORD: usize = 4;
 pub(crate) struct Backlog {
     /// The requests that were waiting.
     pub waiting: u64,
-    /// Those of them whose queue was still growing.
+    /// The waiting requests whose queue was still growing.
     pub growing: u64,
     /// The served requests that had arrived by then.
     pub arrived_in_time: u64,

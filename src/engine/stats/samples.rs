@@ -33,7 +33,7 @@ impl Summarized {
 }
 
 impl Samples {
-    /// One that tells exactly how its samples compare with these limits.
+    /// An empty collector that will tell exactly how its samples compare with these limits.
     pub(super) fn comparing(limits: impl IntoIterator<Item = u64>) -> Self {
         let mut limits = Vec::from_iter(limits);
         limits.sort_unstable();

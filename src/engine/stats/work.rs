@@ -10,7 +10,7 @@ use crate::value::{Nanos, Unit, Window, Workers};
 pub(crate) struct Occupancy {
     /// The workers that are taken.
     pub busy: usize,
-    /// Those of them that only wait.
+    /// The busy workers whose handlers only wait, as for a call.
     pub blocked: usize,
     /// The requests that wait for a worker, or for room in the mailbox.
     pub waiting: usize,

@@ -22,7 +22,7 @@ pub(super) enum PostOutcome {
     Accepted { rejected: u64, message: String },
     /// Fewer spans at a time may pass.
     TooLarge { cause: String },
-    /// The same request may pass later.
+    /// The collector cannot take spans now, so the request is worth sending again later.
     Unavailable {
         cause: String,
         retry_after: Option<Duration>,
