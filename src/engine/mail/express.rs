@@ -9,8 +9,9 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
+use super::Shelf;
 use super::batch::{Batch, Portable};
-use super::{FULL_BATCH, Shelf};
+use super::outboxes::Outboxes;
 use crate::engine::core::{Core, ProcessKey, ReplicaKey, SiteKey, TaskKey, Wakeup};
 use crate::engine::link::ErasedBatch;
 use crate::engine::thread::{Channel, Process};
@@ -45,15 +46,13 @@ pub(crate) struct Express<Q, R> {
     new_answers: RefCell<Vec<R>>,
     /// By caller.
     answers: Shelf<R>,
-    /// What waits to leave, for each thread.
-    outboxes: RefCell<Vec<ExpressBatch<Q, R>>>,
+    outboxes: Outboxes<ExpressRequest<Q>, (TaskKey, R)>,
 }
 
 impl<Q: Portable, R: Portable> Express<Q, R> {
     /// The thread's one express of these types, to the group that `site` calls.
     pub fn of(engine: &Rc<Engine>, site: SiteKey, answer_all: AnswerAll<Q, R>) -> Rc<Self> {
         let (first_replica, replicas) = engine.core().replicas_of(site);
-        let outbox = |_| Batch::new(engine.handle.index as u16);
         engine.channel_process(|channel, process| Self {
             engine: Rc::clone(engine),
             answer_all,
@@ -63,7 +62,7 @@ impl<Q: Portable, R: Portable> Express<Q, R> {
             inboxes: RefCell::new((0..replicas).map(|_| Vec::new()).collect()),
             new_answers: RefCell::default(),
             answers: Shelf(RefCell::default()),
-            outboxes: RefCell::new(engine.senders.iter().map(outbox).collect()),
+            outboxes: Outboxes::new(engine),
         })
     }
 
@@ -118,17 +117,13 @@ impl<Q: Portable, R: Portable> Express<Q, R> {
 
     #[inline]
     fn forward(&self, core: &mut Core, thread: u16, add: impl FnOnce(&mut ExpressBatch<Q, R>)) {
-        let outbox = &mut self.outboxes.borrow_mut()[usize::from(thread)];
-        add(outbox);
-        if outbox.len() >= FULL_BATCH {
-            self.dispatch(thread.into(), outbox);
-        }
+        self.outboxes
+            .add(thread, add, |thread, batch| self.dispatch(thread, batch));
         core.ask_for_flush();
     }
 
-    fn dispatch(&self, thread: usize, outbox: &mut ExpressBatch<Q, R>) {
-        self.engine
-            .send(thread, self.channel, outbox.take_from(0).erase());
+    fn dispatch(&self, thread: usize, batch: ExpressBatch<Q, R>) {
+        self.engine.send(thread, self.channel, batch.erase());
     }
 }
 
@@ -154,11 +149,8 @@ impl<Q: Portable, R: Portable> Process for Express<Q, R> {
 
 impl<Q: Portable, R: Portable> Channel for Express<Q, R> {
     fn flush(&self) {
-        for (thread, outbox) in self.outboxes.borrow_mut().iter_mut().enumerate() {
-            if outbox.len() > 0 {
-                self.dispatch(thread, outbox);
-            }
-        }
+        self.outboxes
+            .flush(|thread, batch| self.dispatch(thread, batch));
     }
 
     fn receive(&self, core: &mut Core, batch: ErasedBatch) -> bool {

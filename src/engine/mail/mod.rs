@@ -6,6 +6,7 @@
 
 mod batch;
 mod express;
+mod outboxes;
 
 use std::cell::{Cell, RefCell};
 use std::fmt::Display;
@@ -13,16 +14,16 @@ use std::hash::Hash;
 use std::rc::Rc;
 
 use self::batch::{Batch, CallBatch, Portable};
-use super::core::{Answered, CallKey, Core, Messages, RemoteMessage, RequestKey};
+use self::outboxes::Outboxes;
+use super::core::{
+    Answered, CallKey, Core, Messages, RemoteMessage, RemoteReply, RemoteRequest, RequestKey,
+};
 use super::hash::Digest;
 use super::link::ErasedBatch;
 use super::thread::Channel;
 use super::{Engine, Failure};
 
 pub(crate) use self::express::{AnswerAll, Express, ExpressCall};
-
-/// A batch this large leaves at once, so that the other thread can work while this one goes on.
-const FULL_BATCH: usize = 128;
 
 /// Values by the index of a key.
 struct Shelf<T>(RefCell<Vec<Option<T>>>);
@@ -97,15 +98,13 @@ pub(crate) struct Mail<Q: 'static, R: 'static> {
     pub replies: Rc<Replies<R>>,
     /// Its number among the thread's channels.
     channel: usize,
-    /// What waits to leave, for each thread.
-    outboxes: RefCell<Vec<CallBatch<Q, R>>>,
+    outboxes: Outboxes<(RemoteRequest, Option<Q>), (RemoteReply, Option<R>)>,
     codec: Cell<Option<&'static Codec<Q, R>>>,
 }
 
 impl<Q: Clone + Hash + Display + 'static, R: Clone + Hash + Display + 'static> Mail<Q, R> {
     /// The thread's one mail of these types.
     pub fn of(engine: &Rc<Engine>) -> Rc<Self> {
-        let outbox = |_| Batch::new(engine.handle.index as u16);
         engine.channel(|channel| Self {
             requests: Shelf(RefCell::default()),
             replies: Rc::new(Replies {
@@ -114,7 +113,7 @@ impl<Q: Clone + Hash + Display + 'static, R: Clone + Hash + Display + 'static> M
                 hash: Digest::of,
             }),
             channel,
-            outboxes: RefCell::new(engine.senders.iter().map(outbox).collect()),
+            outboxes: Outboxes::new(engine),
             codec: Cell::new(None),
         })
     }
@@ -181,14 +180,14 @@ impl<Q: Clone + Hash + Display + 'static, R: Clone + Hash + Display + 'static> M
         answer.expect("an answer stays until its caller takes it")
     }
 
-    fn dispatch(&self, thread: usize, outbox: &mut CallBatch<Q, R>) {
+    fn dispatch(&self, thread: usize, batch: CallBatch<Q, R>) {
         let codec = self
             .codec
             .get()
             .expect("a run has several threads only if its messages can cross them");
         self.replies
             .engine
-            .send(thread, self.channel, (codec.erase)(outbox.take_from(0)));
+            .send(thread, self.channel, (codec.erase)(batch));
     }
 }
 
@@ -219,8 +218,7 @@ impl<Q: Clone + Hash + Display + 'static, R: Clone + Hash + Display + 'static> M
     }
 
     fn forward(&self, thread: u16, message: RemoteMessage) {
-        let outbox = &mut self.outboxes.borrow_mut()[usize::from(thread)];
-        match message {
+        let add = |outbox: &mut CallBatch<Q, R>| match message {
             RemoteMessage::Request(request, call) => {
                 outbox
                     .requests
@@ -231,10 +229,9 @@ impl<Q: Clone + Hash + Display + 'static, R: Clone + Hash + Display + 'static> M
                 outbox.replies.push((reply, answer.flatten()));
             }
             RemoteMessage::Notice(notice) => outbox.notices.push(notice),
-        }
-        if outbox.len() >= FULL_BATCH {
-            self.dispatch(thread.into(), outbox);
-        }
+        };
+        self.outboxes
+            .add(thread, add, |thread, batch| self.dispatch(thread, batch));
     }
 }
 
@@ -242,11 +239,8 @@ impl<Q: Clone + Hash + Display + 'static, R: Clone + Hash + Display + 'static> C
     for Mail<Q, R>
 {
     fn flush(&self) {
-        for (thread, outbox) in self.outboxes.borrow_mut().iter_mut().enumerate() {
-            if outbox.len() > 0 {
-                self.dispatch(thread, outbox);
-            }
-        }
+        self.outboxes
+            .flush(|thread, batch| self.dispatch(thread, batch));
     }
 
     fn receive(&self, core: &mut Core, batch: ErasedBatch) -> bool {
