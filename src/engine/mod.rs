@@ -48,7 +48,7 @@ pub(crate) use audit::{
 };
 pub(crate) use blocking::block_on;
 pub(crate) use config::{REST, RunConfig};
-pub(crate) use drivers::{current_task, run_thread};
+pub(crate) use drivers::{current_task, run_thread, spawn_member};
 pub(crate) use fault::{DEFAULT_ACTOR, Fault, FaultKind, Network};
 pub(crate) use handle::Handle;
 pub(crate) use hash::fold;

@@ -24,13 +24,9 @@ pub(crate) trait Process {
     fn abort(&self, _token: u32) {}
 }
 
-/// What makes the visits of one crowd's members.
-pub(crate) struct Members {
-    /// Makes the state of a new member, and tells how to resume that.
-    pub join: Box<dyn Fn(TaskKey) -> Wakeup>,
-    /// Whether each member has that one wakeup only, and so can be a tokio task on the real clock.
-    pub are_tasks: bool,
-}
+/// Makes the state of a new member of one crowd, and tells how to resume that. On the real clock it may
+/// [spawn](super::spawn_member) a tokio task for the member.
+pub(crate) type Members = Box<dyn Fn(TaskKey) -> Wakeup>;
 
 /// The way between threads for one type of message.
 pub(super) trait Channel: Any {
@@ -70,7 +66,7 @@ pub(crate) struct Engine {
     core: RefCell<Core>,
     installed: RefCell<Installed>,
     /// The task that had the last turn, which a panic is blamed on.
-    last_turn: Cell<TaskKey>,
+    pub(super) last_turn: Cell<TaskKey>,
     /// How the run must end at once, if it must.
     aborted: Cell<Option<Ending>>,
     /// The task whose model's own code is running, the client that it works for, and its time.
@@ -178,48 +174,47 @@ impl Engine {
             .push(Box::new(conclude));
     }
 
-    /// Runs the code that the core has asked for. A new member is resumed at once, unless `spawn` takes
-    /// it, as the real clock's driver does.
+    /// Runs the code that the core has asked for.
     #[inline(always)]
-    pub(super) fn take_turn(&self, turn: Turn, spawn: impl FnOnce(TaskKey) -> bool) {
-        let installed = self.installed.borrow();
+    pub(super) fn take_turn(&self, turn: Turn) {
         match turn {
-            Turn::Resume(task, wakeup) => self.resume(&installed, task, wakeup),
-            Turn::Handle(handling) => {
+            Turn::Resume(task, wakeup) => self.resume(task, wakeup),
+            Turn::Handle(request) => {
+                let handling = self.core().handling(request.key, request.has_worker);
                 self.last_turn.set(handling.replica.task());
-                installed.actors[handling.group].handle(handling);
+                self.installed.borrow().actors[handling.group].handle(&handling);
                 if handling.has_worker {
                     self.core().employ_workers(handling.replica);
                 }
             }
             Turn::Join(task) => {
-                let (wakeup, is_task) = self.join(&installed, task);
-                if !(is_task && spawn(task)) {
-                    self.resume(&installed, task, wakeup);
+                if let Some(wakeup) = self.join(task) {
+                    self.resume(task, wakeup);
                 }
             }
-            Turn::Lifecycle(replica) => self.change_lifecycle(&installed, replica),
+            Turn::Lifecycle(replica) => self.change_lifecycle(replica),
             Turn::Discard(call) => self.discard(call),
             Turn::Abort(ending) => self.abort(ending),
         }
     }
 
     #[inline]
-    fn resume(&self, installed: &Installed, task: TaskKey, wakeup: Wakeup) {
+    pub(super) fn resume(&self, task: TaskKey, wakeup: Wakeup) {
         self.last_turn.set(task);
-        installed.processes[wakeup.process].resume(task, wakeup.token);
+        self.installed.borrow().processes[wakeup.process].resume(task, wakeup.token);
     }
 
-    /// Gives a new member its code. Tells how to resume it, and whether it can be a task of its own.
+    /// Gives a new member its code. Tells how to resume it, unless it has a tokio task that will.
     #[inline]
-    fn join(&self, installed: &Installed, task: TaskKey) -> (Wakeup, bool) {
+    fn join(&self, task: TaskKey) -> Option<Wakeup> {
         let crowd = self.core().task_id(task).group().index();
-        let members = installed.crowds[crowd]
+        let installed = self.installed.borrow();
+        let join = installed.crowds[crowd]
             .as_ref()
             .expect("a model gives each of its crowds its code");
-        let wakeup = (members.join)(task);
-        self.core().admit(task, wakeup);
-        (wakeup, members.are_tasks)
+        let wakeup = join(task);
+        let is_spawned = self.core().admit(task, wakeup);
+        (!is_spawned).then_some(wakeup)
     }
 
     fn discard(&self, call: CallKey) {
@@ -229,8 +224,9 @@ impl Engine {
         self.core().remove_call(call);
     }
 
-    fn change_lifecycle(&self, installed: &Installed, replica: ReplicaKey) {
+    fn change_lifecycle(&self, replica: ReplicaKey) {
         self.last_turn.set(replica.task());
+        let installed = self.installed.borrow();
         let actors = &installed.actors[self.core().group_of(replica)];
         loop {
             let change = self.core().next_change(replica);
@@ -248,18 +244,16 @@ impl Engine {
         }
     }
 
-    /// Starts the crowds' schedules, and adds the members that are there from the start. `spawn` is as
-    /// for [`take_turn`](Self::take_turn).
-    pub(super) fn populate(&self, spawn: impl Fn(TaskKey) -> bool) {
-        let (installed, crowds) = (self.installed.borrow(), self.core().crowds());
+    /// Starts the crowds' schedules, and adds the members that are there from the start.
+    pub(super) fn populate(&self) {
+        let crowds = self.core().crowds();
         for crowd in crowds {
             let numbers = self.core().open_crowd(crowd);
             for number in self.handle.signal.until_halted(numbers) {
                 let Some(task) = self.core().add_fixed_member(crowd, number) else {
                     continue;
                 };
-                let (_, is_task) = self.join(&installed, task);
-                if !(is_task && spawn(task)) {
+                if self.join(task).is_some() {
                     self.core().await_first_visit(task);
                 }
             }

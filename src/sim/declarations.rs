@@ -169,10 +169,7 @@ pub(super) fn async_members(visit: impl AsyncFn(&Task) -> bool + 'static) -> Mak
                 }
             })
         };
-        Members {
-            join: Box::new(join),
-            are_tasks: true,
-        }
+        Box::new(join)
     })
 }
 

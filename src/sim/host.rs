@@ -68,7 +68,7 @@ impl<A: Actor> ActorHost<A> {
     }
 
     /// A user's handler is an event, and its calls and work go on with its request's deadline and origin.
-    fn handle_as_event(&self, handling: Handling, responder: Responder<A::Reply>) {
+    fn handle_as_event(&self, handling: &Handling, responder: Responder<A::Reply>) {
         let base = self.context(handling.replica);
         let mut job = base.job.clone();
         job.parent = Some(base.job.engine().core().as_parent(handling.request));
@@ -116,7 +116,7 @@ impl<A: Actor> Actors for ActorHost<A> {
         context.job.jobs.run_new();
     }
 
-    fn handle(&self, handling: Handling) {
+    fn handle(&self, handling: &Handling) {
         let context = self.context(handling.replica);
         let responder = Responder::new(handling.request, &self.mail.replies);
         if context.links.run.is_guarded {
@@ -154,7 +154,7 @@ impl<A: Actor> Actors for ActorHost<A> {
 
     fn service_time(
         &self,
-        handling: Handling,
+        handling: &Handling,
         now: Nanos,
         random: &mut RandomStream,
     ) -> Option<Nanos> {
@@ -166,7 +166,7 @@ impl<A: Actor> Actors for ActorHost<A> {
         })
     }
 
-    fn remembers(&self, earlier: Handling, id: RequestId, now: Nanos) -> bool {
+    fn remembers(&self, earlier: &Handling, id: RequestId, now: Nanos) -> bool {
         let remembers =
             |actor: &A| Some(actor.remembers(id, &self.mail.answer_to(earlier.request)?.0));
         self.ask(earlier.replica, now, remembers) == Some(true)

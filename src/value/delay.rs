@@ -32,12 +32,21 @@ pub(crate) enum Delay {
     Exp {
         mean: Nanos,
     },
-    LogNormal {
-        median: Nanos,
-        p99: Nanos,
-    },
+    LogNormal(Arc<LogNormal>),
     Percentiles(Arc<Percentiles>),
 }
+
+/// A distribution whose logarithm is normal.
+#[derive(Debug, PartialEq)]
+pub(crate) struct LogNormal {
+    pub median: Nanos,
+    pub p99: Nanos,
+    /// The standard deviation of the logarithm.
+    sigma: f64,
+}
+
+/// `sigma` follows from the two times, and is never NaN.
+impl Eq for LogNormal {}
 
 // Delays lie among the settings that every request reads.
 const _: () = assert!(size_of::<Delay>() <= 24);
@@ -50,6 +59,16 @@ text_value!(
 );
 
 impl Delay {
+    /// The lognormal distribution with this median and p99. It is a fixed time unless the median lies
+    /// between zero and the p99.
+    pub fn lognormal(median: Nanos, p99: Nanos) -> Self {
+        if median == 0 || median >= p99 {
+            return Self::Fixed(median);
+        }
+        let sigma = -ln(median as f64 / p99 as f64) / Z_99;
+        Self::LogNormal(Arc::new(LogNormal { median, p99, sigma }))
+    }
+
     /// Draws a time. A fixed delay leaves `rng` untouched.
     #[inline]
     pub fn draw(&self, rng: &mut impl Rng) -> Nanos {
@@ -69,8 +88,8 @@ impl Delay {
                 low + ((u128::from(rng.next_u64()) * choices) >> 64) as Nanos
             }
             Self::Exp { mean } => rounded(mean.cast_signed() as f64 * exponential(rng)),
-            Self::LogNormal { median, p99 } => {
-                rounded(median as f64 * libm::exp(sigma(median, p99) * normal(rng)))
+            Self::LogNormal(ref shape) => {
+                rounded(shape.median as f64 * libm::exp(shape.sigma * normal(rng)))
             }
             Self::Percentiles(ref percentiles) => percentiles.at(exponential(rng)),
         }
@@ -80,10 +99,7 @@ impl Delay {
     pub fn is_zero(&self) -> bool {
         matches!(
             self,
-            Self::Fixed(0)
-                | Self::Uniform { high: 0, .. }
-                | Self::Exp { mean: 0 }
-                | Self::LogNormal { median: 0, .. }
+            Self::Fixed(0) | Self::Uniform { high: 0, .. } | Self::Exp { mean: 0 }
         )
     }
 
@@ -91,9 +107,8 @@ impl Delay {
         match *self {
             Self::Fixed(mean) | Self::Exp { mean } => mean,
             Self::Uniform { low, high } => (low + high).div_ceil(2),
-            Self::LogNormal { median, p99 } => {
-                let sigma = sigma(median, p99);
-                rounded(median as f64 * libm::exp(sigma * sigma / 2.0))
+            Self::LogNormal(ref shape) => {
+                rounded(shape.median as f64 * libm::exp(shape.sigma * shape.sigma / 2.0))
             }
             Self::Percentiles(ref percentiles) => rounded(percentiles.mean()),
         }
@@ -113,10 +128,6 @@ fn normal(rng: &mut impl Rng) -> f64 {
             return x * libm::sqrt(-2.0 * ln(square) / square);
         }
     }
-}
-
-fn sigma(median: Nanos, p99: Nanos) -> f64 {
-    -ln(median as f64 / p99 as f64) / Z_99
 }
 
 fn rounded(nanos: f64) -> Nanos {
@@ -178,7 +189,7 @@ fn distribution(name: &str, list: &str) -> Result<Delay, ValueError> {
         }),
         ("lognormal", [median, p99]) => match (delay_part(median)?, delay_part(p99)?) {
             (median, p99) if median == p99 => Ok(Delay::Fixed(median)),
-            (median, p99) if 0 < median && median < p99 => Ok(Delay::LogNormal { median, p99 }),
+            (median, p99) if 0 < median && median < p99 => Ok(Delay::lognormal(median, p99)),
             _ => Err(ValueError::new(
                 "the median of `lognormal` must lie between zero and its p99",
                 r#"write the median first: "lognormal(5ms, 40ms)""#,
@@ -201,8 +212,8 @@ impl fmt::Display for Delay {
             Self::Fixed(nanos) => Time(nanos).fmt(f),
             Self::Uniform { low, high } => write!(f, "{}..{}", Time(low), Time(high)),
             Self::Exp { mean } => write!(f, "exp({})", Time(mean)),
-            Self::LogNormal { median, p99 } => {
-                write!(f, "lognormal({}, {})", Time(median), Time(p99))
+            Self::LogNormal(ref shape) => {
+                write!(f, "lognormal({}, {})", Time(shape.median), Time(shape.p99))
             }
             Self::Percentiles(ref percentiles) => percentiles.fmt(f),
         }

@@ -55,6 +55,8 @@ pub(super) struct Agenda {
     due: [VecDeque<DueEvent>; PHASES],
     /// A bit for each of those queues that is not empty.
     occupied: u8,
+    /// The only event that is left of this instant, if the queues are empty and nothing can cancel it.
+    sole: Option<(TiePhase, Event)>,
 }
 
 impl Agenda {
@@ -104,10 +106,40 @@ impl Agenda {
     }
 
     /// Adds an event to this instant of virtual time.
-    #[inline]
+    #[inline(never)]
     pub fn push(&mut self, phase: TiePhase, event: DueEvent) {
+        if let Some((phase, sole)) = self.sole.take() {
+            self.enqueue(phase, DueEvent::Certain(sole));
+        }
+        self.enqueue(phase, event);
+    }
+
+    /// Adds an event that cannot be canceled to this instant.
+    #[inline]
+    pub fn push_certain(&mut self, phase: TiePhase, event: Event) {
+        if self.is_instant_over() {
+            self.sole = Some((phase, event));
+        } else {
+            self.push(phase, DueEvent::Certain(event));
+        }
+    }
+
+    #[inline]
+    fn enqueue(&mut self, phase: TiePhase, event: DueEvent) {
         self.due[phase as usize].push_back(event);
         self.occupied |= 1 << phase as u8;
+    }
+
+    /// Whether no event is left of this instant.
+    #[inline]
+    pub fn is_instant_over(&self) -> bool {
+        self.occupied == 0 && self.sole.is_none()
+    }
+
+    /// Takes the next event of this instant, if that is its last and cannot be canceled.
+    #[inline]
+    pub fn take_sole(&mut self) -> Option<Event> {
+        self.sole.take().map(|(_, event)| event)
     }
 
     #[inline]
@@ -165,6 +197,14 @@ impl Agenda {
         Some(event)
     }
 
+    /// Gives the event of a timer that has just been popped, so that nothing can have canceled it.
+    #[inline]
+    pub fn take_timer(&mut self, key: TimerKey) -> Event {
+        let event = self.scheduled[key.slot as usize].event;
+        self.remove(key);
+        event
+    }
+
     /// Every pending timer's event, in no order.
     pub fn pending(&self) -> impl Iterator<Item = Event> {
         let all = self.scheduled.last_records();
@@ -174,7 +214,7 @@ impl Agenda {
 
     /// Removes the first timer if it is due by this time, and tells when it was.
     #[inline]
-    pub fn pop_timer(&mut self, until: Nanos) -> Option<(Nanos, DueEvent)> {
+    pub fn pop_timer(&mut self, until: Nanos) -> Option<(Nanos, TimerKey)> {
         let timer = self.timers.pop(until.min(NEVER - 1))?;
         let scheduled = &mut self.scheduled[timer.owner as usize];
         scheduled.is_due = true;
@@ -182,12 +222,15 @@ impl Agenda {
             slot: timer.owner,
             serial: scheduled.serial,
         };
-        Some((timer.due, DueEvent::Timer(key)))
+        Some((timer.due, key))
     }
 
     /// The next event of this instant, if any is left.
     #[inline]
     pub fn next_of_instant(&mut self) -> Option<DueEvent> {
+        if let Some(event) = self.take_sole() {
+            return Some(DueEvent::Certain(event));
+        }
         let phase = self.occupied.trailing_zeros();
         let queue = self.due.get_mut(phase as usize)?;
         let event = queue.pop_front();
@@ -207,32 +250,33 @@ impl Agenda {
         self.occupied ^= 1 << first | 1 << deliveries;
     }
 
-    /// Moves on to the next instant, unless that lies past `limit`. Gives its time and its first event.
+    /// Moves on to the next instant, unless that lies past `limit`. Gives its time, and its timer if
+    /// it has only one. Several become the events of the instant.
     #[inline]
-    pub fn next_instant(&mut self, limit: Nanos) -> Option<(Nanos, DueEvent)> {
+    pub fn next_instant(&mut self, limit: Nanos) -> Option<(Nanos, Option<TimerKey>)> {
         let (time, first) = self.pop_timer(limit)?;
         self.instant = Some(time);
         if self.timers.next() > time {
-            return Some((time, first));
+            return Some((time, Some(first)));
         }
         self.break_ties(time, first);
-        Some((time, self.next_of_instant()?))
+        Some((time, None))
     }
 
     #[inline(never)]
-    fn break_ties(&mut self, time: Nanos, first: DueEvent) {
+    fn break_ties(&mut self, time: Nanos, first: TimerKey) {
         let lottery = mix(fold(self.seed, time));
         let mut tied = Vec::new();
         let mut next = Some(first);
-        while let Some(DueEvent::Timer(key)) = next {
+        while let Some(key) = next {
             let tie_break = self.scheduled[key.slot as usize].tie_break;
             let (phase, depth, lot) = (tie_break.phase, tie_break.depth, tie_break.lot(lottery));
             tied.push(((phase, Reverse(depth), lot, key.serial), key.slot));
-            next = self.pop_timer(time).map(|(_, event)| event);
+            next = self.pop_timer(time).map(|(_, key)| key);
         }
         tied.sort_unstable();
         for ((phase, _, _, serial), slot) in tied {
-            self.push(phase, DueEvent::Timer(TimerKey { slot, serial }));
+            self.enqueue(phase, DueEvent::Timer(TimerKey { slot, serial }));
         }
     }
 
@@ -254,9 +298,15 @@ mod tests {
     /// The names of all events, in the order in which they happen.
     fn drain(agenda: &mut Agenda) -> Vec<usize> {
         let mut names = Vec::new();
-        while let Some(due) =
-            (agenda.next_of_instant()).or_else(|| Some(agenda.next_instant(NEVER)?.1))
-        {
+        let next = |agenda: &mut Agenda| {
+            agenda.next_of_instant().or_else(|| {
+                let (_, timer) = agenda.next_instant(NEVER)?;
+                timer
+                    .map(DueEvent::Timer)
+                    .or_else(|| agenda.next_of_instant())
+            })
+        };
+        while let Some(due) = next(agenda) {
             if let Some(Event::Arrival(name)) = agenda.take(due) {
                 names.push(name.index());
             }

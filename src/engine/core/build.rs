@@ -59,7 +59,7 @@ impl Core {
             ),
             call_meters: Vec::new(),
             partitions: Partitions::new(setup),
-            tasks: Slab::new(),
+            tasks: Records::default(),
             calls: Records::default(),
             requests: Records::default(),
             steps: Slab::new(),
@@ -112,8 +112,9 @@ impl Core {
     pub(super) fn reserve_members(&mut self, members: usize) {
         if self.setup.reserves {
             self.tasks.reserve(members);
-            self.calls.reserve(self.tasks.capacity());
-            self.requests.reserve(self.tasks.capacity());
+            let tasks = self.tasks.next_place() + members;
+            self.calls.reserve(tasks);
+            self.requests.reserve(tasks);
         }
     }
 
@@ -217,6 +218,7 @@ impl Core {
             random,
             calls: 0,
             last_failure: None,
+            has_left: false,
             member: Membership {
                 crowd,
                 // A member gets its own when it is admitted.

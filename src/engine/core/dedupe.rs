@@ -39,7 +39,7 @@ impl Core {
         let stands = match request.progress {
             Answered if has_crashed_since => {
                 let (handling, id) = (self.handling(first, false), self.calls[request.call].id);
-                self.actors[handling.group].remembers(handling, id, self.now)
+                self.actors[handling.group].remembers(&handling, id, self.now)
             }
             Abandoned => !has_crashed_since,
             _ => true,

@@ -1,9 +1,7 @@
 //! The core's part in [express calls](crate::engine::Express). It only wakes their tasks and counts them.
 
 use super::Core;
-use super::agenda::DueEvent;
-use super::event::Event;
-use super::keys::{ReplicaKey, SiteKey, TaskKey, Wakeup};
+use super::keys::{ReplicaKey, SiteKey, TaskKey};
 use crate::value::Nanos;
 
 impl Core {
@@ -30,12 +28,6 @@ impl Core {
     #[inline]
     pub(in crate::engine) fn thread_of(&self, replica: ReplicaKey) -> u16 {
         self.replicas[replica].thread
-    }
-
-    #[inline]
-    pub(in crate::engine) fn wake_replica(&mut self, replica: ReplicaKey, wakeup: Wakeup) {
-        let resume = DueEvent::Certain(Event::Resume(replica.task(), wakeup));
-        self.route_to_replica(replica, self.clock, resume);
     }
 
     /// Counts this many requests that a replica answers now.

@@ -29,7 +29,7 @@ pub(crate) trait Actors {
 
     /// Handles a request, which must be [answered](super::Core::reply) or
     /// [abandoned](super::Core::abandon) once, now or later.
-    fn handle(&self, handling: Handling);
+    fn handle(&self, handling: &Handling);
 
     /// Forgets what a crash destroys. The replica's jobs have been aborted already.
     fn crash(&self, replica: ReplicaKey);
@@ -38,14 +38,14 @@ pub(crate) trait Actors {
     /// the middle of a step, so it must not be used from here.
     fn service_time(
         &self,
-        handling: Handling,
+        handling: &Handling,
         now: Nanos,
         random: &mut RandomStream,
     ) -> Option<Nanos>;
 
     /// Whether the effect behind the reply to an `earlier` request has survived a crash, so that a
     /// repeat must get the same reply. The core must not be used from here either.
-    fn remembers(&self, earlier: Handling, id: RequestId, now: Nanos) -> bool;
+    fn remembers(&self, earlier: &Handling, id: RequestId, now: Nanos) -> bool;
 }
 
 /// The content of the requests to one type of actor, and of their replies.

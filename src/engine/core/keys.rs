@@ -45,7 +45,7 @@ macro_rules! keys {
 
 keys! {
     /// A replica or a member of a crowd.
-    TaskKey in Slab;
+    TaskKey in Records;
     CallKey in Records;
     RequestKey in Records;
     StepKey in Slab;

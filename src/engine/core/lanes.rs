@@ -27,7 +27,7 @@ type LaneEvents = VecDeque<(Nanos, DueEvent)>;
 
 #[derive(Debug, Default)]
 pub(super) struct Lanes {
-    replicas: Vec<LaneEvents>,
+    replicas: Vec<ReplicaLane>,
     driver: LaneEvents,
     driver_waker: Option<Waker>,
     is_driver_awake: bool,
@@ -35,6 +35,13 @@ pub(super) struct Lanes {
     awake: usize,
     /// Whether any message waits to leave for another thread.
     has_outgoing: bool,
+}
+
+#[derive(Debug, Default)]
+struct ReplicaLane {
+    events: LaneEvents,
+    /// What answers its express calls, while any wait.
+    express: Option<Wakeup>,
 }
 
 /// The events that a lane had when it was polled. Later ones wait for its next turn.
@@ -60,7 +67,7 @@ impl Core {
     pub(in crate::engine) fn note_spawned(&mut self, task: TaskKey) {
         self.lanes
             .replicas
-            .resize_with(self.replicas.len(), VecDeque::new);
+            .resize_with(self.replicas.len(), ReplicaLane::default);
         self.lanes.awake += 1;
         let spawn = &mut self.tasks[task].spawn;
         spawn.woken_at = self.now;
@@ -87,7 +94,14 @@ impl Core {
 
     #[inline]
     pub(super) fn route_to_replica(&mut self, replica: ReplicaKey, time: Nanos, due: DueEvent) {
-        self.lanes.replicas[replica].push_back((time, due));
+        self.lanes.replicas[replica].events.push_back((time, due));
+        self.wake_spawned(replica.task());
+    }
+
+    /// Has a replica's task resume `wakeup`, which answers its express calls.
+    #[inline]
+    pub(in crate::engine) fn wake_for_express(&mut self, replica: ReplicaKey, wakeup: Wakeup) {
+        self.lanes.replicas[replica].express = Some(wakeup);
         self.wake_spawned(replica.task());
     }
 
@@ -114,7 +128,7 @@ impl Core {
     fn is_spawned_member(&self, task: TaskKey, wakeup: Wakeup) -> bool {
         let is_its_own =
             |state: &TaskState| state.spawn.is_spawned && state.member.wakeup == wakeup;
-        self.replica_of(task).is_none() && self.tasks.get(task.index()).is_some_and(is_its_own)
+        self.replica_of(task).is_none() && self.present(task).is_some_and(is_its_own)
     }
 
     #[inline]
@@ -154,22 +168,44 @@ impl Core {
     fn begin_poll(&mut self, task: TaskKey, waker: &Waker) {
         let spawn = &mut self.tasks[task].spawn;
         spawn.is_awake = false;
-        spawn.waker.get_or_insert_with(|| waker.clone());
+        if spawn.waker.is_none() {
+            std::hint::cold_path();
+            spawn.waker = Some(waker.clone());
+        }
     }
 
-    /// Begins a member's poll, and gives what to resume.
+    /// Begins a member's poll.
     #[inline]
-    pub(in crate::engine) fn begin_member_poll(&mut self, task: TaskKey, waker: &Waker) -> Wakeup {
+    pub(in crate::engine) fn begin_member_poll(&mut self, task: TaskKey, waker: &Waker) {
+        self.now = self.tasks[task].spawn.woken_at;
         self.begin_poll(task, waker);
-        let task = &self.tasks[task];
-        self.now = task.spawn.woken_at;
-        task.member.wakeup
+    }
+
+    /// Begins a replica's poll, and gives what answers its express calls, if any wait.
+    #[inline]
+    pub(in crate::engine) fn begin_replica_poll(
+        &mut self,
+        replica: ReplicaKey,
+        waker: &Waker,
+    ) -> Option<Wakeup> {
+        self.begin_poll(replica.task(), waker);
+        self.lanes.replicas[replica].express.take()
+    }
+
+    #[inline]
+    pub(in crate::engine) fn has_lane_events(&self, replica: ReplicaKey) -> bool {
+        !self.lanes.replicas[replica].events.is_empty()
+    }
+
+    pub(in crate::engine) fn begin_driver_poll(&mut self, waker: &Waker) {
+        self.lanes.is_driver_awake = true;
+        self.lanes.driver_waker.get_or_insert_with(|| waker.clone());
     }
 
     /// Whether a member has left, so that its key stands for nothing any more.
     #[inline]
     pub(in crate::engine) fn has_left(&self, task: TaskKey) -> bool {
-        !self.tasks.contains(task.index())
+        self.present(task).is_none()
     }
 
     /// Ends a spawned task's poll. Busy tasks starve the driver, so this fires the due timers too.
@@ -185,6 +221,7 @@ impl Core {
     }
 
     /// Hands every timer that is due to whoever it belongs to.
+    #[inline(never)]
     pub(in crate::engine) fn fire_timers(&mut self) {
         while let Some((time, due)) = self.pop_overdue(self.clock) {
             self.route(time, due);
@@ -193,7 +230,8 @@ impl Core {
 
     /// Removes the first timer if it is due by this time, and notes how late it is.
     fn pop_overdue(&mut self, until: Nanos) -> Option<(Nanos, DueEvent)> {
-        let (time, due) = self.agenda.pop_timer(until)?;
+        let (time, timer) = self.agenda.pop_timer(until)?;
+        let due = DueEvent::Timer(timer);
         let is_in_latency = !matches!(
             self.agenda.peek(due),
             Some(Event::CallDue(_) | Event::Withdraw(_) | Event::Lifecycle(_))
@@ -204,19 +242,12 @@ impl Core {
         Some((time, due))
     }
 
-    /// Begins a poll of a replica or of the driver, and gives `turn` the events of its lane.
+    /// Gives `turn` the events of its lane.
     #[inline]
-    pub(in crate::engine) fn begin_turn(&mut self, turn: &mut LaneTurn, waker: &Waker) {
+    pub(in crate::engine) fn begin_turn(&mut self, turn: &mut LaneTurn) {
         let lane = match turn.lane {
-            Lane::Replica(replica) => {
-                self.begin_poll(replica.task(), waker);
-                &mut self.lanes.replicas[replica]
-            }
-            Lane::Driver => {
-                self.lanes.is_driver_awake = true;
-                self.lanes.driver_waker.get_or_insert_with(|| waker.clone());
-                &mut self.lanes.driver
-            }
+            Lane::Replica(replica) => &mut self.lanes.replicas[replica].events,
+            Lane::Driver => &mut self.lanes.driver,
         };
         // A turn that a halt or a panic has cut short has left its events behind.
         turn.events.clear();
@@ -312,7 +343,8 @@ impl Core {
         self.stopwatch = None;
         self.agenda.begin_instant(self.now);
         let lanes = std::mem::take(&mut self.lanes);
-        let mut events = Vec::from_iter(lanes.replicas.into_iter().chain([lanes.driver]).flatten());
+        let of_replicas = lanes.replicas.into_iter().map(|lane| lane.events);
+        let mut events = Vec::from_iter(of_replicas.chain([lanes.driver]).flatten());
         events.sort_by_key(|&(time, _)| time);
         for (_, due) in events {
             self.agenda.push(TiePhase::Endings, due);

@@ -86,7 +86,10 @@ impl Core {
         for call in Vec::from_iter(open_calls.map(|(key, _)| CallKey::new(key))) {
             self.count_unfinished(call, false);
         }
-        let members = self.tasks.iter().skip(self.replicas.len());
+        let tasks = self.tasks.last_records().enumerate();
+        let members = tasks
+            .skip(self.replicas.len())
+            .filter(|(_, task)| !task.has_left);
         for member in Vec::from_iter(members.map(|(key, _)| TaskKey::new(key))) {
             self.cut_member_short(member, ending);
         }

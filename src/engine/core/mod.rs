@@ -80,6 +80,7 @@ pub(super) use self::outages::LifecycleChange;
 pub(super) use self::remote_message::ReturnAddress;
 pub(super) use self::remote_message::{Notice, RemoteMessage, RemoteReply, RemoteRequest};
 pub(crate) use self::routing::ReplicaChoice;
+use self::serving::ReadyRequest;
 pub(crate) use self::state::ParentRequest;
 pub(crate) use self::waits::JobTicket;
 
@@ -109,7 +110,7 @@ pub(crate) struct Core {
     call_meters: Vec<CallMeter>,
     partitions: Partitions,
 
-    tasks: Slab<TaskState>,
+    tasks: Records<TaskState>,
     calls: Records<CallState>,
     requests: Records<RequestState>,
     steps: Slab<WorkStep>,
@@ -140,7 +141,7 @@ pub(crate) enum Turn {
     /// A new member needs the code that makes its visits.
     Join(TaskKey),
     Resume(TaskKey, Wakeup),
-    Handle(Handling),
+    Handle(ReadyRequest),
     /// A replica may have to be started or crashed.
     Lifecycle(ReplicaKey),
     /// A call has ended, and its messages are to be dropped.
@@ -153,21 +154,43 @@ impl Core {
     /// The next event in virtual time, unless none is due by `limit`.
     #[inline(always)]
     pub(super) fn next_event(&mut self, limit: Nanos) -> Option<Event> {
-        loop {
-            let due = match self.agenda.next_of_instant() {
-                Some(due) => due,
-                None => {
-                    let (time, due) = self.agenda.next_instant(limit)?;
-                    // Only a run that began on the real clock has timers in the past.
-                    self.now = self.now.max(time);
-                    self.clock = self.now;
-                    due
+        // Most instants have one event at a time, and that needs no queue.
+        if self.stopped_replicas == 0 {
+            if let Some(event) = self.agenda.take_sole() {
+                return Some(event);
+            }
+            if self.agenda.is_instant_over() {
+                let (time, first) = self.agenda.next_instant(limit)?;
+                self.begin_instant(time);
+                if let Some(timer) = first {
+                    return Some(self.agenda.take_timer(timer));
                 }
-            };
-            if let Some(event) = self.take_event(due) {
+            }
+        }
+        self.next_of_many(limit)
+    }
+
+    /// The next event when several are due at once, or when a pause may postpone it.
+    #[inline(never)]
+    fn next_of_many(&mut self, limit: Nanos) -> Option<Event> {
+        loop {
+            let mut due = self.agenda.next_of_instant();
+            if due.is_none() {
+                let (time, first) = self.agenda.next_instant(limit)?;
+                self.begin_instant(time);
+                due = first.map(DueEvent::Timer);
+            }
+            if let Some(event) = due.and_then(|due| self.take_event(due)) {
                 return Some(event);
             }
         }
+    }
+
+    #[inline]
+    fn begin_instant(&mut self, time: Nanos) {
+        // Only a run that began on the real clock has timers in the past.
+        self.now = self.now.max(time);
+        self.clock = self.now;
     }
 
     /// Gives the event to act on, unless it has been canceled, or must wait for the end of a pause.
@@ -288,11 +311,18 @@ impl Core {
         }
     }
 
+    /// A task's record, unless it has left.
+    #[inline]
+    fn present(&self, task: TaskKey) -> Option<&TaskState> {
+        self.tasks
+            .last_at(task.index())
+            .filter(|task| !task.has_left)
+    }
+
     /// The name of a task that may have ended.
     pub(super) fn name_of(&self, task: TaskKey) -> String {
         let name = self
-            .tasks
-            .get(task.index())
+            .present(task)
             .map(|task| self.setup.names.name(task.id));
         name.map_or_else(|| "a client".to_owned(), |name| name.to_string())
     }

@@ -108,11 +108,11 @@ impl Core {
     /// Has a request reach its replica at this instant.
     #[inline(always)]
     pub(super) fn deliver_now(&mut self, key: RequestKey, replica: ReplicaKey) {
-        let delivery = DueEvent::Certain(Event::Deliver(key));
+        let delivery = Event::Deliver(key);
         if self.stopwatch.is_some() {
-            self.route_to_replica(replica, self.now, delivery);
+            self.route_to_replica(replica, self.now, DueEvent::Certain(delivery));
         } else {
-            self.agenda.push(TiePhase::Deliveries, delivery);
+            self.agenda.push_certain(TiePhase::Deliveries, delivery);
         }
     }
 

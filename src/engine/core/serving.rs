@@ -8,10 +8,18 @@ use super::state::{RequestProgress, RunningService};
 use crate::engine::{Failure, FaultKind, WhenFull};
 use crate::value::{NEVER, Nanos};
 
+/// A request that is ready for its handler.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct ReadyRequest {
+    pub key: RequestKey,
+    /// See [`Handling::has_worker`].
+    pub has_worker: bool,
+}
+
 impl Core {
     /// Takes in a request. One that needs no service time is ready for its handler at once.
     #[inline]
-    pub(super) fn deliver(&mut self, key: RequestKey) -> Option<Handling> {
+    pub(super) fn deliver(&mut self, key: RequestKey) -> Option<ReadyRequest> {
         let request = &mut self.requests[key];
         request.arrived = self.now;
         let (replica, call) = (request.replica, &self.calls[request.call]);
@@ -46,7 +54,7 @@ impl Core {
     }
 
     /// Hands a long poll to its actor, since it needs no worker. In a pause it must wait.
-    pub(super) fn offer_long_poll(&mut self, key: RequestKey) -> Option<Handling> {
+    pub(super) fn offer_long_poll(&mut self, key: RequestKey) -> Option<ReadyRequest> {
         let request = &mut self.requests[key];
         let replica = &mut self.replicas[request.replica];
         if replica.is_running {
@@ -216,7 +224,7 @@ impl Core {
         let random = &mut replica.service_times;
         // A game's actor takes as long for every request.
         let actors = Some(&self.actors[handling.group]).filter(|_| group.kind.is_service());
-        let own_time = actors.and_then(|actors| actors.service_time(handling, began, random));
+        let own_time = actors.and_then(|actors| actors.service_time(&handling, began, random));
         let mut takes = own_time.unwrap_or_else(|| group.config.service.draw(random));
         if let Some(outages) = &replica.outages {
             takes = outages.faults.stretch(takes);
@@ -259,7 +267,7 @@ impl Core {
     }
 
     #[inline]
-    pub(super) fn end_service(&mut self, key: RequestKey) -> Option<Handling> {
+    pub(super) fn end_service(&mut self, key: RequestKey) -> Option<ReadyRequest> {
         let request = &self.requests[key];
         let replica = &mut self.replicas[request.replica];
         replica.workers.serving -= 1;
@@ -272,7 +280,7 @@ impl Core {
 
     /// Counts a service that ends now. Gives the request for its handler, unless it is a repeat.
     #[inline(always)]
-    fn complete_service(&mut self, key: RequestKey, has_worker: bool) -> Option<Handling> {
+    fn complete_service(&mut self, key: RequestKey, has_worker: bool) -> Option<ReadyRequest> {
         let request = &self.requests[key];
         let (replica_key, replica) = (request.replica, &mut self.replicas[request.replica]);
         let group = &mut self.groups[replica.group];
@@ -294,16 +302,16 @@ impl Core {
     }
 
     #[inline]
-    fn hand_to_actor(&mut self, key: RequestKey, has_worker: bool) -> Handling {
+    fn hand_to_actor(&mut self, key: RequestKey, has_worker: bool) -> ReadyRequest {
         let request = &mut self.requests[key];
         request.progress = RequestProgress::Handled;
         request.handled = self.clock;
         request.crashes = self.replicas[request.replica].crashes;
-        self.handling(key, has_worker)
+        ReadyRequest { key, has_worker }
     }
 
     #[inline]
-    pub(super) fn handling(&self, key: RequestKey, has_worker: bool) -> Handling {
+    pub(in crate::engine) fn handling(&self, key: RequestKey, has_worker: bool) -> Handling {
         let request = &self.requests[key];
         Handling {
             group: self.replicas[request.replica].group,

@@ -31,6 +31,8 @@ pub(super) struct TaskState {
     pub calls: u64,
     /// Why its last failed call did.
     pub last_failure: Option<Failure>,
+    /// Whether it was a member that has gone, so that its record only waits to be used again.
+    pub has_left: bool,
     /// Unused for a replica.
     pub member: Membership,
     /// Used only on the real clock.

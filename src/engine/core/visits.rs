@@ -125,10 +125,12 @@ impl Core {
         task
     }
 
-    /// Says what to resume for a member's visits.
+    /// Says what to resume for a member's visits. Tells whether the member has a tokio task.
     #[inline]
-    pub(in crate::engine) fn admit(&mut self, task: TaskKey, wakeup: Wakeup) {
-        self.tasks[task].member.wakeup = wakeup;
+    pub(in crate::engine) fn admit(&mut self, task: TaskKey, wakeup: Wakeup) -> bool {
+        let task = &mut self.tasks[task];
+        task.member.wakeup = wakeup;
+        task.spawn.is_spawned
     }
 
     /// Resumes a member when its first visit is due. All members of one instant thus begin in an order
@@ -139,6 +141,7 @@ impl Core {
         self.await_visit(task, due, TiePhase::Beginnings);
     }
 
+    #[inline(never)]
     fn await_visit(&mut self, task: TaskKey, due: Nanos, phase: TiePhase) {
         let timer = self.set_timer(task, self.tasks[task].member.wakeup, due, phase);
         self.tasks[task].member.timer = Some(timer);
@@ -155,7 +158,7 @@ impl Core {
     /// then stands for nothing any more.
     #[inline]
     pub fn begin_visit(&mut self, task: TaskKey) -> Poll<bool> {
-        let member = self.tasks[task].member;
+        let member = &self.tasks[task].member;
         debug_assert!(
             !member.is_visiting,
             "a visit began before the last had ended"
@@ -224,6 +227,7 @@ impl Core {
 
     /// After a visit that took no time, lets the other tasks have a turn. An endless loop of such visits
     /// would stop the clock, so it must rest now and then, and at once if it is ignoring failures.
+    #[inline(never)]
     fn pace_instant_visit(&mut self, task: TaskKey) {
         if !self.has_next_visit(task) {
             return;
@@ -245,7 +249,11 @@ impl Core {
 
     #[inline]
     pub(super) fn remove_member(&mut self, task: TaskKey) {
-        let crowd = self.tasks.remove(task.index()).member.crowd;
+        let state = &mut self.tasks[task];
+        state.has_left = true;
+        state.spawn.waker = None;
+        let crowd = state.member.crowd;
+        self.tasks.remove(task.index());
         self.crowds[crowd].active -= 1;
         self.leave_crowd(crowd, self.clock);
     }

@@ -24,11 +24,17 @@ impl Core {
     /// Resumes some of a task's code at this instant.
     #[inline(always)]
     pub fn wake(&mut self, task: TaskKey, wakeup: Wakeup) {
-        let resume = DueEvent::Certain(Event::Resume(task, wakeup));
         if self.stopwatch.is_none() {
-            self.agenda.push(TiePhase::Endings, resume);
-        } else if !self.try_wake_member(task, wakeup, self.now) {
-            self.route(self.now, resume);
+            self.agenda
+                .push_certain(TiePhase::Endings, Event::Resume(task, wakeup));
+        } else {
+            self.wake_on_real_clock(task, wakeup);
+        }
+    }
+
+    fn wake_on_real_clock(&mut self, task: TaskKey, wakeup: Wakeup) {
+        if !self.try_wake_member(task, wakeup, self.now) {
+            self.route(self.now, DueEvent::Certain(Event::Resume(task, wakeup)));
         }
     }
 
@@ -83,8 +89,7 @@ impl Core {
     /// Whether any member in a visit waits for a time, be it in a sleep or for a call's timeout.
     pub fn do_visits_have_timers(&self) -> bool {
         let is_visiting = |task: TaskKey| {
-            self.tasks
-                .get(task.index())
+            self.present(task)
                 .is_some_and(|task| task.member.is_visiting)
         };
         self.agenda.pending().any(|event| match event {

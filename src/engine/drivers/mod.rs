@@ -9,6 +9,7 @@ use std::io;
 use std::rc::Rc;
 use std::sync::Arc;
 
+pub(crate) use self::real::spawn_member;
 use self::virtual_time::VirtualClock;
 use super::{Ending, Endpoint, Engine, RunSetup, Stats};
 use crate::value::{MAX_RUN, Nanos};

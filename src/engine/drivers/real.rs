@@ -16,7 +16,7 @@ use tokio::runtime::{Builder, LocalOptions};
 use tokio::task::coop::unconstrained;
 use tokio::task::{LocalSet, spawn_local};
 
-use crate::engine::core::{Lane, LaneTurn, ReplicaKey, TaskKey, Turn};
+use crate::engine::core::{Lane, LaneTurn, ReplicaKey, TaskKey};
 use crate::engine::link::Inbox;
 use crate::engine::{Command, Ending, Engine, block_on};
 use crate::value::{MICROSECOND, NEVER, Nanos};
@@ -69,7 +69,7 @@ pub(super) fn run_clients(
         }
         // The replicas start before any client can reach them.
         engine.core().fire_timers();
-        engine.populate(|member| spawn_member(engine, member));
+        engine.populate();
         let drive = poll_fn(|context| driver.poll(context.waker()));
         with_driver.run_until(unconstrained(drive)).await
     });
@@ -82,44 +82,55 @@ fn replica_task(engine: Rc<Engine>, replica: ReplicaKey) -> impl Future<Output =
     let mut turn = LaneTurn::new(Lane::Replica(replica));
     // The model's futures must not be told to yield by tokio's budget, which goes by polls of this task.
     unconstrained(poll_fn(move |context| {
-        poll_task(&engine, || run_lane(&engine, &mut turn, context.waker()));
-        Poll::Pending
+        let express = engine.core().begin_replica_poll(replica, context.waker());
+        poll_task(&engine, replica.task(), || {
+            // The lane goes first, since its first event starts the actor.
+            if engine.core().has_lane_events(replica) {
+                run_lane(&engine, &mut turn);
+            }
+            if let Some(wakeup) = express.filter(|_| !engine.is_halted()) {
+                engine.resume(replica.task(), wakeup);
+            }
+            Poll::Pending
+        })
     }))
 }
 
-fn spawn_member(engine: &Rc<Engine>, member: TaskKey) -> bool {
+/// Gives a new member a tokio task, which calls `go_on` whenever the member is woken. That is ready once
+/// the member has left. Only a member that waits under one [`Wakeup`](crate::engine::Wakeup) can have one.
+pub(crate) fn spawn_member(
+    engine: &Rc<Engine>,
+    member: TaskKey,
+    mut go_on: impl FnMut(&Engine) -> Poll<()> + 'static,
+) {
     engine.core().note_spawned(member);
     let engine = Rc::clone(engine);
     spawn_local(poll_fn(move |context| {
-        let wakeup = engine.core().begin_member_poll(member, context.waker());
-        poll_task(&engine, || {
-            engine.take_turn(Turn::Resume(member, wakeup), |_| false)
-        });
-        if engine.core().has_left(member) {
-            Poll::Ready(())
-        } else {
-            Poll::Pending
-        }
+        let engine = &*engine;
+        engine.core().begin_member_poll(member, context.waker());
+        poll_task(engine, member, || go_on(engine))
     }));
-    true
 }
 
 /// Runs one poll of a spawned task. Busy tasks starve the driver, so this wakes it for the signal.
 #[inline]
-fn poll_task(engine: &Engine, poll: impl FnOnce()) {
-    if catch_unwind(AssertUnwindSafe(poll)).is_err() {
+fn poll_task(engine: &Engine, task: TaskKey, poll: impl FnOnce() -> Poll<()>) -> Poll<()> {
+    let polled = catch_unwind(AssertUnwindSafe(poll)).unwrap_or_else(|_| {
+        engine.last_turn.set(task);
         engine.blame_panic();
-    }
+        Poll::Pending
+    });
     let mut core = engine.core();
     core.end_poll();
     if engine.handle.signal.is_set() {
         core.wake_driver();
     }
+    polled
 }
 
 /// Runs the events that a lane has now.
-fn run_lane(engine: &Rc<Engine>, turn: &mut LaneTurn, waker: &Waker) {
-    engine.core().begin_turn(turn, waker);
+fn run_lane(engine: &Engine, turn: &mut LaneTurn) {
+    engine.core().begin_turn(turn);
     // The events of one turn can take all memory, so a halt must not wait for their end.
     while !engine.is_halted() {
         let mut core = engine.core();
@@ -129,7 +140,7 @@ fn run_lane(engine: &Rc<Engine>, turn: &mut LaneTurn, waker: &Waker) {
         let next = core.step(event);
         drop(core);
         if let Some(next) = next {
-            engine.take_turn(next, |member| spawn_member(engine, member));
+            engine.take_turn(next);
         }
     }
 }
@@ -151,7 +162,8 @@ impl<F: FnOnce()> RealClock<'_, F> {
                 let now = engine.core().read_clock();
                 engine.answer_signal(now);
             }
-            if catch_unwind(AssertUnwindSafe(|| run_lane(engine, &mut self.turn, waker))).is_err() {
+            engine.core().begin_driver_poll(waker);
+            if catch_unwind(AssertUnwindSafe(|| run_lane(engine, &mut self.turn))).is_err() {
                 engine.blame_panic();
             }
             engine.core().fire_timers();

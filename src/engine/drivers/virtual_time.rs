@@ -46,7 +46,7 @@ impl<'a> VirtualClock<'a> {
 
     /// Adds the clients, and runs until they have all ended.
     pub fn run_clients(mut self) -> Result<(), Ending> {
-        self.engine.populate(|_| false);
+        self.engine.populate();
         match self.run(true) {
             LoopEnd::ClientsDone => Ok(()),
             LoopEnd::Forced(ending) => Err(ending),
@@ -101,7 +101,7 @@ impl<'a> VirtualClock<'a> {
             let turn = core.step(event);
             drop(core);
             if let Some(turn) = turn {
-                engine.take_turn(turn, |_| false);
+                engine.take_turn(turn);
             }
         }
     }

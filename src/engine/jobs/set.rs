@@ -5,11 +5,13 @@ use std::collections::VecDeque;
 use std::pin::Pin;
 use std::rc::{Rc, Weak};
 use std::sync::Arc;
-use std::task::{Context, Wake, Waker};
+use std::task::{Context, Poll, Wake, Waker};
 
 use slab::Slab;
 
-use crate::engine::{Engine, JobTicket, Process, ProcessKey, ReplicaKey, TaskKey, Wakeup};
+use crate::engine::{
+    Engine, JobTicket, Process, ProcessKey, ReplicaKey, TaskKey, Wakeup, spawn_member,
+};
 
 thread_local! {
     /// A waker and a [`JobHandle`] must be `Send`, so they find their jobs here.
@@ -136,7 +138,18 @@ impl Jobs {
 
     /// Adds the job that is a member's whole life. The core resumes it when its first visit is due.
     pub fn add_member(&self, task: TaskKey, life: impl Future<Output = ()> + 'static) -> Wakeup {
-        self.wakeup(self.add(task, Box::pin(life)).token)
+        let wakeup = self.wakeup(self.add(task, Box::pin(life)).token);
+        if self.engine.is_real() {
+            spawn_member(&self.engine, task, move |engine| {
+                engine.resume(task, wakeup);
+                if engine.core().has_left(task) {
+                    Poll::Ready(())
+                } else {
+                    Poll::Pending
+                }
+            });
+        }
+        wakeup
     }
 
     /// Starts a job of a replica, which [`run_new`](Self::run_new) polls first. In a crash it is dropped at

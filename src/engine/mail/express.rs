@@ -87,7 +87,7 @@ impl<Q: Portable, R: Portable> Express<Q, R> {
     /// The answer for a member, if that has come. It must then [count](Core::end_express_call) its call.
     #[inline]
     pub fn take_answer(&self, caller: TaskKey) -> Option<R> {
-        self.answers.replace(caller.index(), None)
+        self.answers.take(caller.index())
     }
 
     #[inline]
@@ -95,7 +95,7 @@ impl<Q: Portable, R: Portable> Express<Q, R> {
         ReplicaKey::new(self.first_replica.index() + number)
     }
 
-    #[inline]
+    #[inline(always)]
     fn deliver(&self, core: &mut Core, request: ExpressRequest<Q>) {
         let number = usize::from(request.replica);
         let inbox = &mut self.inboxes.borrow_mut()[number];
@@ -105,11 +105,11 @@ impl<Q: Portable, R: Portable> Express<Q, R> {
                 process: self.process,
                 token: number as u32,
             };
-            core.wake_replica(self.replica(number), wakeup);
+            core.wake_for_express(self.replica(number), wakeup);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn deliver_answer(&self, core: &mut Core, caller: TaskKey, answer: R) {
         self.answers.replace(caller.index(), Some(answer));
         core.wake_member(caller);

@@ -34,9 +34,19 @@ impl<T> Shelf<T> {
     fn replace(&self, index: usize, value: Option<T>) -> Option<T> {
         let values = &mut *self.0.borrow_mut();
         if index >= values.len() {
-            values.resize_with(index + 1, || None);
+            Self::grow(values, index + 1);
         }
         std::mem::replace(&mut values[index], value)
+    }
+
+    #[cold]
+    fn grow(values: &mut Vec<Option<T>>, length: usize) {
+        values.resize_with(length, || None);
+    }
+
+    #[inline]
+    fn take(&self, index: usize) -> Option<T> {
+        self.0.borrow_mut().get_mut(index)?.take()
     }
 
     #[inline]
@@ -175,7 +185,7 @@ impl<Q: Clone + Hash + Display + 'static, R: Clone + Hash + Display + 'static> M
         let answer = if answered.must_stay {
             self.answer_to(answered.request)
         } else {
-            self.replies.answers.replace(answered.request.index(), None)
+            self.replies.answers.take(answered.request.index())
         };
         answer.expect("an answer stays until its caller takes it")
     }
@@ -207,8 +217,8 @@ impl<Q: Clone + Hash + Display + 'static, R: Clone + Hash + Display + 'static> M
     }
 
     fn discard(&self, call: CallKey, requests: &mut dyn Iterator<Item = RequestKey>) {
-        drop(self.requests.replace(call.index(), None));
-        requests.for_each(|request| drop(self.replies.answers.replace(request.index(), None)));
+        drop(self.requests.take(call.index()));
+        requests.for_each(|request| drop(self.replies.answers.take(request.index())));
     }
 
     fn copy_reply(&self, from: RequestKey, to: RequestKey) {

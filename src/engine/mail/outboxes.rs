@@ -28,6 +28,7 @@ impl<Q, R> Outboxes<Q, R> {
         let outbox = &mut self.0.borrow_mut()[usize::from(thread)];
         add(outbox);
         if outbox.len() >= FULL_BATCH {
+            std::hint::cold_path();
             send(thread.into(), outbox.take_from(0));
         }
     }

@@ -41,9 +41,9 @@ fn top_of(delay: &Delay) -> Nanos {
     match *delay {
         Delay::Fixed(top) | Delay::Uniform { high: top, .. } => top,
         Delay::Exp { mean } => (mean as f64 * LN_10).ceil() as Nanos,
-        Delay::LogNormal { median, p99 } => {
-            let spread = libm::pow(p99 as f64 / median as f64, Z_90_BY_Z_99);
-            (median as f64 * spread).ceil() as Nanos
+        Delay::LogNormal(ref shape) => {
+            let spread = libm::pow(shape.p99 as f64 / shape.median as f64, Z_90_BY_Z_99);
+            (shape.median as f64 * spread).ceil() as Nanos
         }
         // Nearly all of these draws may be zero, which no doubling would bring to the cap.
         Delay::Percentiles(ref percentiles) => percentiles.at(LN_10).max(delay.mean()),

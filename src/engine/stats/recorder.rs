@@ -43,7 +43,7 @@ impl SeriesRecorder {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn at(&mut self, time: Nanos) -> &mut Interval {
         if self.span.contains(&time) {
             &mut self.open

@@ -3,13 +3,6 @@
 use super::tournament::{Timer, TournamentTree};
 use crate::value::{NEVER, Nanos};
 
-impl Timer {
-    const NONE: Self = Self {
-        due: NEVER,
-        owner: u32::MAX,
-    };
-}
-
 /// Timers of the same instant come out in no particular order.
 #[derive(Debug)]
 pub(in crate::engine) struct Timers {

@@ -17,25 +17,26 @@ pub(in crate::engine) struct Timer {
     pub owner: u32,
 }
 
+impl Timer {
+    pub(super) const NONE: Self = Self {
+        due: NEVER,
+        owner: u32::MAX,
+    };
+}
+
 #[derive(Debug)]
 pub(super) struct TournamentTree {
-    /// For each owner, and `NEVER` for one without a timer.
-    dues: Vec<Nanos>,
-    /// The winner of each match, followed by the owners themselves.
-    winners: Vec<u32>,
-    /// The winner of the final, kept at hand because it is asked for several times an instant.
+    /// The two rivals of each match. Those of the second half are the owners' own timers.
+    matches: Vec<[Timer; 2]>,
+    /// The winner of the final.
     first: Timer,
 }
 
 impl Default for TournamentTree {
     fn default() -> Self {
         Self {
-            dues: Vec::new(),
-            winners: Vec::new(),
-            first: Timer {
-                due: NEVER,
-                owner: 0,
-            },
+            matches: Vec::new(),
+            first: Timer::NONE,
         }
     }
 }
@@ -48,20 +49,19 @@ impl TournamentTree {
     }
 
     /// Adds the timer of an owner that has none.
-    #[inline]
+    #[inline(never)]
     pub fn enter(&mut self, timer: Timer) {
-        let owner = timer.owner as usize;
-        if owner >= self.dues.len() {
-            self.widen(owner + 1);
+        if timer.owner as usize >= self.matches.len() {
+            self.widen(timer.owner as usize + 1);
         }
-        self.dues[owner] = timer.due;
-        let mut at = (self.dues.len() + owner) / 2;
-        while at >= FINAL {
-            if self.dues[self.winners[at] as usize] < timer.due {
+        let mut place = self.matches.len() + timer.owner as usize;
+        while place > FINAL {
+            let rivals = &mut self.matches[place / 2];
+            rivals[place % 2] = timer;
+            if rivals[1 - place % 2].due < timer.due {
                 return;
             }
-            self.winners[at] = timer.owner;
-            at /= 2;
+            place /= 2;
         }
         self.first = timer;
     }
@@ -69,35 +69,39 @@ impl TournamentTree {
     /// Removes the timer of an owner that has one.
     #[inline(never)]
     pub fn withdraw(&mut self, owner: u32) {
-        let (dues, winners) = (&mut self.dues[..], &mut self.winners[..]);
-        dues[owner as usize] = NEVER;
-        let (mut at, mut winner, mut due) = (dues.len() + owner as usize, owner, NEVER);
-        while at > FINAL {
-            if winners[at / 2] != owner {
+        let mut place = self.matches.len() + owner as usize;
+        let Timer {
+            mut due,
+            owner: mut winner,
+        } = Timer::NONE;
+        while place > FINAL {
+            let rivals = &mut self.matches[place / 2];
+            let (own, rival) = (place % 2, 1 - place % 2);
+            if rivals[own].owner != owner {
                 return;
             }
-            let rival = winners[at ^ 1];
-            let rival_due = dues[rival as usize];
-            winner = select_unpredictable(rival_due < due, rival, winner);
-            due = due.min(rival_due);
-            at /= 2;
-            winners[at] = winner;
+            rivals[own] = Timer { due, owner: winner };
+            winner = select_unpredictable(rivals[rival].due < due, rivals[rival].owner, winner);
+            due = due.min(rivals[rival].due);
+            place /= 2;
         }
-        self.first = Timer { due, owner: winner };
+        if self.first.owner == owner {
+            self.first = Timer { due, owner: winner };
+        }
     }
 
     /// Makes room for at least this many owners, and plays every match anew.
     #[cold]
     fn widen(&mut self, owners: usize) {
-        let owners = owners.next_power_of_two();
-        self.dues.resize(owners, NEVER);
-        self.winners.resize(owners, 0);
-        self.winners.extend(0..owners as u32);
-        for at in (FINAL..owners).rev() {
-            let (left, right) = (self.winners[2 * at], self.winners[2 * at + 1]);
-            self.winners[at] =
-                std::cmp::min_by_key(left, right, |&owner| self.dues[owner as usize]);
+        let owners = owners.next_power_of_two().max(2);
+        let mut matches = vec![[Timer::NONE; 2]; owners];
+        let own_timers = &self.matches[self.matches.len() / 2..];
+        matches[owners / 2..][..own_timers.len()].copy_from_slice(own_timers);
+        for place in (FINAL..owners).rev() {
+            let [left, right] = matches[place];
+            self.first = std::cmp::min_by_key(left, right, |timer| timer.due);
+            matches[place / 2][place % 2] = self.first;
         }
-        self.first.owner = self.winners[FINAL];
+        self.matches = matches;
     }
 }

@@ -49,7 +49,7 @@ pub(super) fn fix(draft: &Draft, _requests: u64) -> Vec<Edit> {
             Delay::Fixed(_) => continue,
             Delay::Uniform { low, high } => vec![mean, low, high],
             Delay::Exp { mean } => vec![mean],
-            Delay::LogNormal { median, p99 } => vec![median, p99],
+            Delay::LogNormal(shape) => vec![shape.median, shape.p99],
             Delay::Percentiles(percentiles) => {
                 // Each try costs a run, so a long list gives only some of its times.
                 let points = percentiles.points();
@@ -128,10 +128,7 @@ fn divided(delay: &Delay, divisor: u64) -> Delay {
             high: divide(high),
         },
         Delay::Exp { mean } => Delay::Exp { mean: divide(mean) },
-        Delay::LogNormal { median, p99 } => Delay::LogNormal {
-            median: divide(median),
-            p99: divide(p99),
-        },
+        Delay::LogNormal(ref shape) => Delay::lognormal(divide(shape.median), divide(shape.p99)),
         Delay::Percentiles(ref percentiles) => {
             let points = percentiles.points().iter();
             Percentiles::new(points.map(|&(rank, time)| (rank, divide(time))).collect()).into()

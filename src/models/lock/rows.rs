@@ -28,7 +28,7 @@ struct Column {
 
 impl Column {
     /// The remainder changes nothing, but spares a bounds check for each number.
-    #[inline(always)]
+    #[inline]
     fn word(&self) -> Range<usize> {
         let start = usize::from(self.offset) % (COLUMNS * WORD);
         start..start + WORD
@@ -99,7 +99,7 @@ pub(super) struct Rows {
 }
 
 impl Rows {
-    #[inline(always)]
+    #[inline]
     pub fn push(&mut self, row: Row) {
         self.loose.push(row);
         if self.loose.len() == PAGE {

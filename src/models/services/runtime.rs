@@ -12,8 +12,8 @@ use super::interpreter::Interpreter;
 use super::labels::Labels;
 use super::plan::Plan;
 use crate::engine::{
-    Actors, Engine, Failure, Handling, Members, Process, ProcessKey, RandomStream, ReplicaKey,
-    RequestId, TaskKey, Wakeup,
+    Actors, Engine, Failure, Handling, Process, ProcessKey, RandomStream, ReplicaKey, RequestId,
+    TaskKey, Wakeup,
 };
 use crate::value::Nanos;
 
@@ -46,12 +46,9 @@ impl Services {
         }
         for (crowd, script) in (0..).zip(&plan.crowds) {
             let services = Rc::clone(&services);
-            let members = Members {
-                join: Box::new(move |task| services.add_member(task, crowd)),
-                // A visit's branches are resumed one by one.
-                are_tasks: false,
-            };
-            engine.add_members(&script.origin.name, members);
+            // A visit's branches are resumed one by one, so these members are no tokio tasks.
+            let join = move |task| services.add_member(task, crowd);
+            engine.add_members(&script.origin.name, Box::new(join));
         }
     }
 
@@ -84,7 +81,7 @@ impl Services {
     }
 
     #[inline]
-    fn handler(&self, handling: Handling) -> &HandlerCode {
+    fn handler(&self, handling: &Handling) -> &HandlerCode {
         &self.code.handlers[handling.site.index() - self.first_site]
     }
 
@@ -105,7 +102,7 @@ impl Services {
 impl Actors for Services {
     fn start(&self, _: ReplicaKey) {}
 
-    fn handle(&self, handling: Handling) {
+    fn handle(&self, handling: &Handling) {
         let (handler, request) = (self.handler(handling), handling.request);
         let errs = !handler.errors.is_zero() && self.draw_error(handling.replica, handler);
         if handler.steps.is_empty() {
@@ -143,14 +140,14 @@ impl Actors for Services {
 
     fn service_time(
         &self,
-        handling: Handling,
+        handling: &Handling,
         _: Nanos,
         random: &mut RandomStream,
     ) -> Option<Nanos> {
         Some(self.handler(handling).service.draw(random))
     }
 
-    fn remembers(&self, _: Handling, _: RequestId, _: Nanos) -> bool {
+    fn remembers(&self, _: &Handling, _: RequestId, _: Nanos) -> bool {
         false
     }
 }

@@ -11,11 +11,11 @@ use crate::models::lock::firm::Answer;
 use crate::models::lock::tally::Recoveries;
 
 impl Owner<'_> {
-    /// The answer to its request. If that has failed, it gives up the visit.
+    /// Takes in the answer to its request. If that has failed, it gives up the visit.
     #[inline]
-    pub(super) fn poll_answer(&mut self, question: Question) -> Poll<Result<Answer, GaveUp>> {
+    pub(super) fn poll_answer(&mut self, question: Question) -> Poll<Result<(), GaveUp>> {
         let kind = match question {
-            Question::Call(call) => return self.poll_call(call),
+            Question::Call(call) => return self.copy().poll_call(call),
             Question::Express { kind } => kind,
         };
         let (task, express) = (self.state.task, self.crowd.express.as_ref());
@@ -24,12 +24,13 @@ impl Owner<'_> {
         };
         self.core
             .end_express_call(task, self.crowd.site, kind, self.state.asked);
-        Poll::Ready(Ok(answer))
+        Poll::Ready(self.hear(answer))
     }
 
-    fn poll_call(&mut self, call: CallKey) -> Poll<Result<Answer, GaveUp>> {
+    #[inline(never)]
+    fn poll_call(&mut self, call: CallKey) -> Poll<Result<(), GaveUp>> {
         self.core.take_outcome(call).map(|outcome| match outcome {
-            Ok(answered) => Ok(self.crowd.mail.take_answer(answered).0),
+            Ok(answered) => self.hear(self.crowd.mail.take_answer(answered).0),
             Err(failure) => {
                 note!(
                     info,
@@ -42,13 +43,13 @@ impl Owner<'_> {
         })
     }
 
-    #[inline]
-    pub(super) fn hear(&mut self, answer: Answer) -> Result<(), GaveUp> {
+    #[inline(always)]
+    fn hear(&mut self, answer: Answer) -> Result<(), GaveUp> {
         match self.state.awaited {
             Awaited::Sale(_) => self.hear_sale(answer),
             Awaited::Combination(_) => self.hear_combination(answer),
             _ => {
-                self.hear_denial(answer);
+                self.copy().hear_denial(answer);
                 Ok(())
             }
         }
@@ -75,9 +76,7 @@ impl Owner<'_> {
     #[inline]
     fn hear_combination(&mut self, answer: Answer) -> Result<(), GaveUp> {
         let Answer::Told(setting) = answer else {
-            self.checks()
-                .disowned(self.customer(), Serial::from(self.state.holding.serial()));
-            self.count(|tally| tally.denied += 1);
+            self.copy().hear_disowning();
             return Err(GaveUp);
         };
         let opens = self.state.holding.learn(setting);
@@ -91,6 +90,15 @@ impl Owner<'_> {
         Ok(())
     }
 
+    /// The firm has denied the rightful owner.
+    #[cold]
+    fn hear_disowning(&self) {
+        self.checks()
+            .disowned(self.customer(), Serial::from(self.state.holding.serial()));
+        self.count(|tally| tally.denied += 1);
+    }
+
+    #[inline(never)]
     fn hear_denial(&self, answer: Answer) {
         let denied = matches!(answer, Answer::Denied);
         self.checks().tried_wrongly(self.customer(), denied);
@@ -115,6 +123,7 @@ impl Owner<'_> {
     }
 
     /// The number of its last request.
+    #[inline]
     fn request(&self) -> u64 {
         self.customer().request_id().number
     }

@@ -21,7 +21,7 @@ use super::step::Step;
 use super::tally::Recoveries;
 use crate::engine::{
     AnswerAll, CallKey, Core, Engine, Express, Members, NewCall, Process, ProcessKey,
-    ReplicaChoice, SiteKey, TaskKey, TiePhase, TimerKey, Wakeup, Windowed,
+    ReplicaChoice, SiteKey, TaskKey, TiePhase, TimerKey, Wakeup, Windowed, spawn_member,
 };
 use crate::sim::Actor;
 use crate::sim::builtin::{MailOf, Message};
@@ -63,8 +63,18 @@ struct Owners {
     express: Option<Rc<Express<Request, Answer>>>,
     site: SiteKey,
     process: ProcessKey,
+    /// In virtual time. On the real clock each owner's state is in its tokio task.
     states: RefCell<Slab<OwnerState>>,
 }
+
+/// An owner on the real clock.
+struct SpawnedOwner {
+    crowd: Rc<Owners>,
+    state: OwnerState,
+}
+
+/// The token of every spawned owner, which the core wakes by its task alone.
+const SPAWNED: u32 = u32::MAX;
 
 /// What an owner waits for.
 #[derive(Clone, Copy)]
@@ -105,7 +115,7 @@ struct Owner<'a> {
     core: &'a mut Core,
     crowd: &'a Owners,
     state: &'a mut OwnerState,
-    wakeup: Wakeup,
+    token: u32,
 }
 
 /// The visit cannot go on.
@@ -131,18 +141,13 @@ impl Routine {
             process,
             states: RefCell::default(),
         });
-        let ended = Rc::clone(&owners);
-        engine.on_end(move |_| ended.count_unanswered());
-        Members {
-            join: Box::new(move |task| owners.add(task)),
-            are_tasks: true,
-        }
+        Box::new(move |task| owners.add(task))
     }
 }
 
 impl Owners {
-    fn add(&self, task: TaskKey) -> Wakeup {
-        let token = self.states.borrow_mut().insert(OwnerState {
+    fn add(self: &Rc<Self>, task: TaskKey) -> Wakeup {
+        let state = OwnerState {
             task,
             awaited: Awaited::Visit,
             next_step: 0,
@@ -150,22 +155,28 @@ impl Owners {
             asked: 0,
             seller: 0,
             has_bought: false,
+        };
+        if !self.engine.is_real() {
+            return self.wakeup(self.states.borrow_mut().insert(state) as u32);
+        }
+        let crowd = Rc::clone(self);
+        let mut owner = SpawnedOwner { crowd, state };
+        spawn_member(&self.engine, task, move |engine| {
+            let SpawnedOwner { crowd, state } = &mut owner;
+            crowd.go_on(&mut engine.core(), state, SPAWNED)
         });
-        self.wakeup(token as u32)
+        self.wakeup(SPAWNED)
     }
 
-    /// The core keeps no record of express calls, so it cannot count those that a halt cuts short.
-    fn count_unanswered(&self) {
-        use Awaited::{Combination, Denial, Sale};
-        for (_, state) in &*self.states.borrow() {
-            if let Sale(question) | Combination(question) | Denial(question) = state.awaited
-                && let Question::Express { kind } = question
-            {
-                self.engine
-                    .core()
-                    .cut_express_call_short(self.site, kind, state.asked);
-            }
-        }
+    /// Lets an owner go on until it must wait. Ready once it has made its last visit.
+    fn go_on(&self, core: &mut Core, state: &mut OwnerState, token: u32) -> Poll<()> {
+        let mut owner = Owner {
+            core,
+            crowd: self,
+            state,
+            token,
+        };
+        owner.take_steps()
     }
 
     #[inline]
@@ -186,22 +197,40 @@ impl Process for Owners {
         else {
             return;
         };
-        let mut owner = Owner {
-            core: &mut self.engine.core(),
-            crowd: self,
-            state,
-            wakeup: self.wakeup(token),
-        };
-        if owner.go_on().is_ready() {
+        if self.go_on(&mut self.engine.core(), state, token).is_ready() {
             states.remove(token as usize);
         }
     }
 }
 
+impl Drop for SpawnedOwner {
+    /// The core keeps no record of an express call, so it cannot count one that a halt cuts short.
+    fn drop(&mut self) {
+        use Awaited::{Combination, Denial, Sale};
+        if let Sale(question) | Combination(question) | Denial(question) = self.state.awaited
+            && let Question::Express { kind } = question
+        {
+            let mut core = self.crowd.engine.core();
+            core.cut_express_call_short(self.crowd.site, kind, self.state.asked);
+        }
+    }
+}
+
 impl Owner<'_> {
-    /// Goes on until it must wait. Ready once it has made its last visit.
+    /// The same owner, for a function off the path of a stress test. Handing that a copy lets the
+    /// compiler keep the original in registers.
     #[inline]
-    fn go_on(&mut self) -> Poll<()> {
+    fn copy(&mut self) -> Owner<'_> {
+        Owner {
+            core: self.core,
+            crowd: self.crowd,
+            state: self.state,
+            token: self.token,
+        }
+    }
+
+    #[inline]
+    fn take_steps(&mut self) -> Poll<()> {
         let (task, steps) = (self.state.task, &self.crowd.routine.steps);
         loop {
             let has_thought = matches!(self.state.awaited, Awaited::Thought(_));
@@ -221,9 +250,7 @@ impl Owner<'_> {
                 Awaited::Wait(_) | Awaited::Thought(_) => return Poll::Pending,
                 Awaited::Sale(question)
                 | Awaited::Combination(question)
-                | Awaited::Denial(question) => {
-                    ready!(self.poll_answer(question)).and_then(|answer| self.hear(answer))
-                }
+                | Awaited::Denial(question) => ready!(self.poll_answer(question)),
             };
             let next_step = steps
                 .get(self.state.next_step as usize)
@@ -238,7 +265,7 @@ impl Owner<'_> {
                 return Poll::Pending;
             }
             self.state.next_step += 1;
-            self.state.awaited = self.take_step(step);
+            self.take_step(step);
             if !matches!(self.state.awaited, Awaited::Nothing) {
                 return Poll::Pending;
             }
@@ -249,34 +276,36 @@ impl Owner<'_> {
     #[inline]
     fn think_before(&mut self, step: &Step) -> Option<TimerKey> {
         let think = &self.crowd.routine.think;
-        if *think == Delay::Fixed(0) || !step.asks_the_firm() {
+        if matches!(think, Delay::Fixed(0)) || !step.asks_the_firm() {
             return None;
         }
         let time = think.draw(self.core.random(self.state.task));
-        self.sleep(time)
+        self.copy().sleep(time)
     }
 
     /// Sets a timer, unless the time is zero.
     fn sleep(&mut self, time: Nanos) -> Option<TimerKey> {
         let due = self.core.now().saturating_add(time);
+        let wakeup = self.crowd.wakeup(self.token);
         (time > 0).then(|| {
             self.core
-                .set_timer(self.state.task, self.wakeup, due, TiePhase::Beginnings)
+                .set_timer(self.state.task, wakeup, due, TiePhase::Beginnings)
         })
     }
 
     /// Sends a request to a shard. Its retries stay with that one, which has the state.
-    #[inline]
+    #[inline(always)]
     fn ask(&mut self, shard: u16, request: Request) -> Question {
         self.state.asked = self.core.now();
         let kind = Firm::kind(&request) as u16;
         let Some(express) = &self.crowd.express else {
-            return Question::Call(self.call(shard, kind, request));
+            return Question::Call(self.copy().call(shard, kind, request));
         };
         express.send(self.core, self.state.task, shard, request);
         Question::Express { kind }
     }
 
+    #[inline(never)]
     fn call(&mut self, shard: u16, kind: u16, request: Request) -> CallKey {
         let (mail, request) = (&self.crowd.mail, Message(request));
         let call = NewCall {
@@ -288,7 +317,7 @@ impl Owner<'_> {
             hash: mail.hash(&request),
         };
         mail.keep_request(self.core.next_call_key(), request);
-        self.core.call(call, self.wakeup)
+        self.core.call(call, self.crowd.wakeup(self.token))
     }
 
     #[inline]

@@ -12,9 +12,9 @@ use crate::models::lock::step::{State, Step};
 use crate::models::lock::{Combination, Lock};
 
 impl Owner<'_> {
-    /// Takes a step, and tells what it must then wait for.
+    /// Takes a step, and notes what it must then wait for.
     #[inline]
-    pub(super) fn take_step(&mut self, step: &Step) -> Awaited {
+    pub(super) fn take_step(&mut self, step: &Step) {
         let request = match step {
             Step::Buy => {
                 self.state.seller = self.core.first_replica(
@@ -28,16 +28,20 @@ impl Owner<'_> {
                 lock: self.state.holding.token(),
                 serial: self.state.holding.serial(),
             },
-            _ => return self.take_other_step(step),
+            _ => {
+                self.state.awaited = self.copy().take_other_step(step);
+                return;
+            }
         };
         let question = self.ask(self.state.seller, request);
-        match request {
+        self.state.awaited = match request {
             Request::Buy => Awaited::Sale(question),
             Request::Recover { .. } => Awaited::Combination(question),
-        }
+        };
     }
 
     /// The steps that a stress test does not take.
+    #[inline(never)]
     fn take_other_step(&mut self, step: &Step) -> Awaited {
         match *step {
             Step::Buy | Step::Recover => {}
