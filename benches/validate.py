@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Set parlor's predictions beside those of Ciw and beside a real system, and print Markdown.
+"""Set parlor's predictions beside those of Ciw and beside real systems, and print Markdown.
 
-Needs Python 3.11, and for the real system haproxy and an otherwise idle Linux machine.
+Needs Python 3.11, and for the real systems haproxy and an otherwise idle Linux machine.
 """
 
 import argparse
@@ -12,9 +12,14 @@ from pathlib import Path
 
 from runner.programs import Failure, build_parlor
 from runner.table import hardware
-from validation import against_ciw, against_haproxy, crash
+from validation import against_ciw, against_cores, against_haproxy, crash
 
-PARTS = ("ciw", "haproxy", "crash")
+REAL_SYSTEMS = {
+    "haproxy": against_haproxy.compare,
+    "crash": crash.compare,
+    "cores": against_cores.compare,
+}
+PARTS = ("ciw", *REAL_SYSTEMS)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -45,8 +50,7 @@ def main() -> int:
             if part == "ciw":
                 print(against_ciw.compare(parlor, args.seeds), end="\n\n", flush=True)
             else:
-                compare = crash.compare if part == "crash" else against_haproxy.compare
-                print(compare(parlor, args.seconds))
+                print(REAL_SYSTEMS[part](parlor, args.seconds))
                 print(f"\n{hardware()}.\n", flush=True)
         except Failure as failure:
             print(f"error: {part}: {failure}", file=sys.stderr)

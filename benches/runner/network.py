@@ -34,19 +34,29 @@ class Service:
     workers: float  # infinite if unlimited, like the two limits below
     mailbox: float
     max_wait: float
+    cores: int | None
     queue: str
     delay: Delay
     calls: list[Call]
 
 
 @dataclass(frozen=True)
+class Crowd:
+    rate: float
+    priority: int
+
+
+@dataclass(frozen=True)
 class Network:
-    """Poisson arrivals and random routes. No service holds a worker during a call."""
+    """Poisson arrivals and random routes. No service holds a worker during a call.
+
+    All crowds make the same calls, and the first is the one that is measured.
+    """
 
     description: str
     duration: float
     measure_from: float
-    rate: float
+    crowds: list[Crowd]
     calls: list[Call]
     services: dict[str, Service]
 
@@ -54,16 +64,22 @@ class Network:
     def read(cls, path: Path) -> Self:
         document = tomllib.loads(path.read_text())
         allow(document, "description seed duration measure_from services clients")
-        [clients] = document["clients"]
-        allow(clients, "name rate call steps")
+        crowds = document["clients"]
+        calls = visit(crowds[0])
+        if any(visit(table) != calls for table in crowds):
+            raise Failure("the peers need all crowds to make the same calls")
         return cls(
             description=document["description"],
             duration=seconds(document["duration"]),
             measure_from=seconds(document.get("measure_from", "0s")),
-            rate=float(clients["rate"].removesuffix("/s")),
-            calls=[call(step) for step in clients.get("steps") or [{"call": clients["call"]}]],
+            crowds=[crowd(table) for table in crowds],
+            calls=calls,
             services={table["name"]: service(table) for table in document["services"]},
         )
+
+    @property
+    def rate(self) -> float:
+        return sum(crowd.rate for crowd in self.crowds)
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))
@@ -75,18 +91,30 @@ def allow(table: Table, keys: str) -> None:
         raise Failure(f"the peers do not know the key {min(unknown)}")
 
 
+def crowd(table: Table) -> Crowd:
+    allow(table, "name rate priority call steps")
+    return Crowd(float(table["rate"].removesuffix("/s")), table.get("priority", 0))
+
+
+def visit(table: Table) -> list[Call]:
+    return [call(step) for step in table.get("steps") or [{"call": table["call"]}]]
+
+
 def service(table: Table) -> Service:
-    allow(table, "name replicas workers mailbox when_full max_wait queue service blocking steps")
+    allow(
+        table, "name replicas workers cores mailbox when_full max_wait queue service blocking steps"
+    )
     if "steps" in table and table.get("blocking", True):
         raise Failure(f"{table['name']} makes calls, so the peers need blocking = false")
     if ("mailbox" in table) != (table.get("when_full") == "reject"):
         raise Failure('the peers take a mailbox only together with when_full = "reject"')
-    workers = table.get("workers", 1)
+    workers = table.get("workers", "unlimited" if "cores" in table else 1)
     return Service(
         replicas=table.get("replicas", 1),
         workers=math.inf if workers == "unlimited" else workers,
         mailbox=table.get("mailbox", math.inf),
         max_wait=seconds(table["max_wait"]) if "max_wait" in table else math.inf,
+        cores=table.get("cores"),
         queue=table.get("queue", "fifo"),
         delay=delay(table["service"]),
         calls=[call(step) for step in table.get("steps", [])],

@@ -8,10 +8,18 @@ from functools import partial
 from pathlib import Path
 
 from .cluster import cluster, remote_entries, sweep
-from .programs import Programs, Run, Scenario, own_peak
+from .programs import BENCHES, Programs, Run, Scenario, own_peak
 from .race import Entry, Score, fastest, race
-from .searches import search, sweep_on_one_thread
-from .services import check_agreement, check_mm1_theory, layered, mm1, run_services, three_tier
+from .searches import cheapest, search, sweep_on_one_thread
+from .services import (
+    check_agreement,
+    check_mm1_theory,
+    contended,
+    layered,
+    mm1,
+    run_services,
+    three_tier,
+)
 from .store import check_same_work, run_store
 from .table import Figure, Result, Target
 from .watching import plain, with_dashboard, with_scrapes
@@ -186,6 +194,35 @@ def services_growth(bench: Bench) -> Result:
     )
 
 
+def black_friday(bench: Bench) -> Result:
+    path = BENCHES.parent / "scenarios/black-friday.toml"
+    tier_span = bench.seconds * TIER_SECONDS["parlor"]
+    entries = [
+        Entry("parlor", "1", partial(run_services, bench.programs, path, bench.seconds * 2000)),
+        Entry("three tiers", "1", partial(three_tier, bench.programs, "parlor", tier_span)),
+    ]
+    best = race(entries, bench.rounds, rate)
+    target = Target(lead(best, rate, "three tiers"), "× three tiers", at_least=0.5)
+    return Result("black-friday.toml", figures(best, rate, "M requests/s", rate), [target])
+
+
+def contention(bench: Bench) -> Result:
+    """From 100 to 10,000 at once, a logarithm doubles."""
+    result = Result("many requests on one core, or for one pool", [], [])
+    for resource in ("core", "pool"):
+        with tempfile.TemporaryDirectory() as folder:
+            entries = []
+            for count in (100, 10_000):
+                path = Path(folder) / f"{count}.toml"
+                path.write_text(contended(resource, count))
+                run = partial(run_services, bench.programs, path, bench.seconds * 2000)
+                entries.append(Entry(f"{count:,} for a {resource}", "1", run))
+            result.figures.extend(figures(race(entries, bench.rounds, rate), rate, "M requests/s"))
+        few, many = (entry.median(rate) for entry in entries)
+        result.targets.append(Target(few / many, f"× the cost, for a {resource}", at_most=2))
+    return result
+
+
 def store(bench: Bench) -> Result:
     # In a shorter run, the first and last operations would decide whether the counts agree.
     span = max(round(bench.seconds * STORE_SECONDS), 10)
@@ -331,6 +368,12 @@ def capacity(bench: Bench) -> Result:
     return Result(work, figures(best, seconds, "s"), [target])
 
 
+def cheapest_set_up(bench: Bench) -> Result:
+    best = race([Entry("parlor", "2", partial(cheapest, bench.programs))], bench.rounds, haste)
+    target = Target(best["parlor"].median(seconds), " s", at_most=60)
+    return Result("the cheapest set-up of black-friday.toml", figures(best, seconds, "s"), [target])
+
+
 def remote(bench: Bench) -> Result:
     with cluster(bench.programs) as url:
         best = race(remote_entries(bench.programs, bench.seconds * 2, url), bench.rounds, rate)
@@ -347,6 +390,8 @@ ROWS: dict[str, Callable[[Bench], Result]] = {
     "services": services,
     "mm1": single_queue,
     "services-growth": services_growth,
+    "black-friday": black_friday,
+    "contention": contention,
     "store": store,
     "million": million,
     "ten-million": ten_million,
@@ -358,5 +403,6 @@ ROWS: dict[str, Callable[[Bench], Result]] = {
     "chaos-runs": partial(short_runs, "chaos", 1000, 2),
     "lost-sales-runs": partial(short_runs, "lost-sales", 10_000, 3),
     "capacity": capacity,
+    "cheapest": cheapest_set_up,
     "remote": remote,
 }

@@ -30,3 +30,11 @@ def search(programs: Programs) -> Run:
     if not 0.95 * THEORY < row["holds"] <= THEORY:
         raise Failure(f"the search found {row['holds']}/s, and theory says {THEORY}/s")
     return Run(sum(value["runs"] for value in row["tried"]), seconds, seconds, peak)
+
+
+def cheapest(programs: Programs) -> Run:
+    """Searches all twelve counts of replicas, at five times the load."""
+    flags = ["--set", "load=5", "--vary", "services.*.replicas=1..64", "--threads", 2]
+    path = BENCHES.parent / "scenarios/black-friday.toml"
+    _, seconds, peak = execute(programs.parlor_path, "capacity", path, *flags, "--json", "-", "-q")
+    return Run(1, seconds, seconds, peak)

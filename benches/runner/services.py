@@ -149,3 +149,14 @@ def layered(count: int) -> str:
     for index in range(width):
         lines += ["[[clients]]", f'name = "c{index}"', 'rate = "100/s"', f'call = "s0-{index}"']
     return "\n".join(lines) + "\n"
+
+
+def contended(resource: str, count: int) -> str:
+    """A scenario in which `count` requests at once share a core, or wait for a pool of one."""
+    if resource == "core":
+        keys = ["cores = 1", 'service = "exp(1ms)"']
+    else:
+        keys = ['workers = "unlimited"', 'steps = [{ call = "db", pool = 1 }]']
+        keys += ["[[services]]", 'name = "db"', 'service = "exp(1ms)"']
+    crowd = ["[[clients]]", f"count = {count}", 'repeat = "forever"', 'call = "api"']
+    return "\n".join(["seed = 1", "[[services]]", 'name = "api"', *keys, *crowd]) + "\n"

@@ -13,7 +13,7 @@ from runner.table import table
 from .cells import amount, error
 from .predict import SEEDS, predict
 
-NETWORKS = ("tandem", "bounded", "reneging", "lifo", "lifo-overload")
+NETWORKS = ("tandem", "bounded", "reneging", "lifo", "lifo-overload", "priority", "shared-cores")
 # Each figure's name in the output of ciw/network.py.
 FIGURES = {"mean": "mean_latency", "p50": "p50", "p99": "p99", "failed": "failed_share"}
 # Chance alone passes this many standard errors in about one table of twenty.

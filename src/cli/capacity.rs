@@ -1,4 +1,5 @@
-//! `parlor capacity`: finds the value of a key at which a scenario stops passing.
+//! `parlor capacity`: finds the value of a key at which a scenario stops passing, or the cheapest counts
+//! with which it passes.
 
 use std::fmt::Display;
 use std::ops::{ControlFlow, Range};
@@ -7,13 +8,14 @@ use std::path::PathBuf;
 use super::destination::{Destination, Destinations};
 use super::explore::ExploreArgs;
 use super::performer::{Performer, Tracker};
+use super::review::Review;
 use super::source::Source;
 use super::variation::{seeds, variation};
 use super::{Error, Exit, console};
-use crate::explore::{Capacity, SearchRange, Trial, Variation};
+use crate::explore::{Capacity, Cheapest, PassRule, SearchRange, Sweep, Trial, Variation};
 use crate::report::human::Counted;
 use crate::report::text::Escaped;
-use crate::report::{Replay, ScenarioSource};
+use crate::report::{Outline, Replay, ScenarioSource};
 use crate::scenario::{Program, ScenarioError};
 use crate::value::Chance;
 
@@ -22,12 +24,13 @@ use crate::value::Chance;
   parlor capacity shop.toml --vary clients.shoppers.rate=100/s..10000/s
   parlor capacity shop.toml --vary services.db.workers=1..64 --html workers.html
   parlor capacity retry-policies.toml --variants --vary clients.web.rate=50/s..400/s
+  parlor capacity black-friday.toml --vary 'services.*.replicas=1..64'
 
 It exits with 0 if some value holds, and with 1 if none does.")]
 pub(super) struct CapacityCommand {
     /// The scenario file, or `-` for standard input
     file: PathBuf,
-    /// The key to search, with both ends of its range. A further KEY=A,B,C gives a row for each value
+    /// The key to search, with both ends of its range. Several ranges of counts, or a `*` for every service, find the cheapest set-up. A further KEY=A,B,C gives a row for each value
     #[arg(long, value_name = "KEY=LOW..HIGH", value_parser = variation, required = true)]
     vary: Vec<Variation>,
     /// The seeds to try each value with, without the last one
@@ -62,80 +65,175 @@ fn share(text: &str) -> Result<f64, String> {
 
 pub(super) fn execute(program: &'static Program, args: &CapacityCommand) -> Result<Exit, Error> {
     let (source, explore) = (Source::read(program, &args.file)?, &args.explore);
-    let (template, mut rows) = (source.template()?, args.vary.clone());
-    let searched = rows.remove(searched_place(&args.vary)?);
-    let range = searched.values[0]
-        .parse::<SearchRange>()
-        .map_err(ScenarioError::from)?;
+    let (template, (ranges, rows)) = (source.template()?, split_ranges(&args.vary)?);
     let plan = explore.plan(&template, &args.seeds, &rows, explore.variants)?;
-    let mut capacity = Capacity::new(
-        template,
-        plan,
-        (&searched.key, range),
-        args.pass,
-        args.precision,
-    )?;
+    match &ranges[..] {
+        [(key, range)] if !key.contains(".*.") => {
+            let capacity = Capacity::new(
+                template,
+                plan,
+                (key, range.clone()),
+                args.pass,
+                args.precision,
+            )?;
+            find_limit(program, args, &source, capacity, key)
+        }
+        _ => find_cheapest(
+            program,
+            args,
+            &source,
+            &Cheapest::new(template, plan, &ranges, args.pass)?,
+        ),
+    }
+}
 
-    let mut destinations = Destinations::sparing(source.handle());
-    let json = destinations.claim_optional("--json", args.json.as_deref())?;
-    let html = destinations.claim_optional("--html", args.html.as_deref())?;
-    let csv = destinations.claim_optional("--csv", args.csv.as_deref())?;
-    let review = explore.review.claim(&mut destinations)?;
-
-    let mut performer = Performer::start(program, explore, capacity.ends.is_real())?;
-    performer.write_table(csv, &capacity.ends)?;
+fn find_limit(
+    program: &'static Program,
+    args: &CapacityCommand,
+    source: &Source,
+    mut capacity: Capacity,
+    key: &str,
+) -> Result<Exit, Error> {
+    let (mut performer, outputs) = SearchOutputs::claim(program, args, source, &capacity.ends)?;
     while let Some((value, sweep)) = capacity.next_sweep()? {
-        let trying = format!("{}={value}", searched.key);
-        let runs = performer.perform(
-            &sweep,
-            &mut UntilDecided {
-                capacity: &capacity,
-                trying,
-            },
-        )?;
-        if !capacity.record(runs) {
+        let row = match capacity.progress() {
+            (_, 1) => String::new(),
+            (row, rows) => format!("row {row} of {rows} · "),
+        };
+        let mut tracker = UntilDecided {
+            rule: capacity.rule,
+            trying: format!("{row}trying {key}={value}"),
+        };
+        if !capacity.record(performer.perform(&sweep, &mut tracker)?) {
             break;
         }
     }
     let (performed, (report, ends)) = (performer.finish(), capacity.finish());
-
-    let command: Replay = &|verb, vary, seed| explore.command(&source, verb, vary, Some(seed));
-    let (outline, again) = (report.outline(command), args.again(&source));
-    let changed = ends.template.clone().with(&ends.plan.changes)?;
-    let scenario = ScenarioSource {
-        program: program.name,
-        description: ends.combinations[0].scenario.description(),
-        text: changed.text(),
-    };
-    let written = [
-        Destination::write_if(&json, || report.to_json()),
-        Destination::write_if(&html, || report.to_html(&outline, &scenario, &again)),
-        review.write(
-            || report.outline(command),
-            || report.to_junit(command, &again),
-        ),
-    ];
-    console::summarize(&outline, &destinations)?;
-    written.into_iter().collect::<Result<(), _>>()?;
+    let command: Replay = &|verb, vary, seed| args.explore.command(source, verb, vary, Some(seed));
+    let again = args.again(source);
+    outputs.write(
+        &ends,
+        &|| report.outline(command),
+        || report.to_json(),
+        |outline, scenario| report.to_html(outline, scenario, &again),
+        || report.to_junit(command, &again),
+    )?;
     performed.exit(report.verdict().kind)
 }
 
-/// Which `--vary` is the range. A span such as `1..=8` is one only if no other is.
-fn searched_place(vary: &[Variation]) -> Result<usize, Error> {
-    let places = |is_span: bool| {
-        let is_range = |it: &Variation| matches!(&it.values[..], [one] if one.contains("..") && one.contains("..=") == is_span);
-        Vec::from_iter((0..vary.len()).filter(|&it| is_range(&vary[it])))
-    };
-    let why = match (&places(false)[..], &places(true)[..]) {
-        ([place], _) | ([], [place, ..]) if vary[*place].key != "seed" => return Ok(*place),
-        ([_, _, ..], _) => {
-            "only one --vary can be a range to search; list the others' values, as in `1,2,4` or `1..=4`"
-        }
-        _ => {
-            "one --vary must be a range to search, as in `KEY=100/s..5000/s` or `KEY=1..64`, with no comma in it"
-        }
-    };
-    Err(Error::Usage(why.to_owned()))
+fn find_cheapest(
+    program: &'static Program,
+    args: &CapacityCommand,
+    source: &Source,
+    cheapest: &Cheapest,
+) -> Result<Exit, Error> {
+    let (mut performer, outputs) = SearchOutputs::claim(program, args, source, &cheapest.ends)?;
+    let report = cheapest.search(|sweep, tried| {
+        let trying = format!("trying set-up {}", tried + 1);
+        performer.perform(
+            sweep,
+            &mut UntilDecided {
+                rule: cheapest.rule,
+                trying,
+            },
+        )
+    })?;
+    let performed = performer.finish();
+    let command: Replay = &|verb, vary, seed| args.explore.command(source, verb, vary, Some(seed));
+    let again = args.again(source);
+    outputs.write(
+        &cheapest.ends,
+        &|| report.outline(command),
+        || report.to_json(),
+        |outline, scenario| report.to_html(outline, scenario, &again),
+        || report.to_junit(&again),
+    )?;
+    performed.exit(report.verdict().kind)
+}
+
+/// Where the result of a search goes.
+struct SearchOutputs {
+    program: &'static Program,
+    destinations: Destinations,
+    json: Option<Destination>,
+    html: Option<Destination>,
+    review: Review,
+}
+
+impl SearchOutputs {
+    /// Claims the files before any run, and starts what performs the runs of a search between these `ends`.
+    fn claim(
+        program: &'static Program,
+        args: &CapacityCommand,
+        source: &Source,
+        ends: &Sweep,
+    ) -> Result<(Performer, Self), Error> {
+        let mut destinations = Destinations::sparing(source.handle());
+        let json = destinations.claim_optional("--json", args.json.as_deref())?;
+        let html = destinations.claim_optional("--html", args.html.as_deref())?;
+        let csv = destinations.claim_optional("--csv", args.csv.as_deref())?;
+        let review = args.explore.review.claim(&mut destinations)?;
+        let mut performer = Performer::start(program, &args.explore, ends.is_real())?;
+        performer.write_table(csv, ends)?;
+        Ok((
+            performer,
+            Self {
+                program,
+                destinations,
+                json,
+                html,
+                review,
+            },
+        ))
+    }
+
+    fn write(
+        self,
+        ends: &Sweep,
+        outline: &dyn Fn() -> Outline,
+        json: impl FnOnce() -> String,
+        html: impl FnOnce(&Outline, &ScenarioSource) -> String,
+        junit: impl FnOnce() -> String,
+    ) -> Result<(), Error> {
+        let changed = ends.template.clone().with(&ends.plan.changes)?;
+        let scenario = ScenarioSource {
+            program: self.program.name,
+            description: ends.combinations[0].scenario.description(),
+            text: changed.text(),
+        };
+        let written = [
+            Destination::write_if(&self.json, json),
+            Destination::write_if(&self.html, || html(&outline(), &scenario)),
+            self.review.write(outline, junit),
+        ];
+        console::summarize(&outline(), &self.destinations)?;
+        written.into_iter().collect()
+    }
+}
+
+type KeyRanges = Vec<(String, SearchRange)>;
+
+/// The ranges to search, and the variations that give rows. A span such as `1..=8` is a range only if its
+/// key has a `*`, or if it is the first and there is no other range.
+fn split_ranges(vary: &[Variation]) -> Result<(KeyRanges, Vec<Variation>), Error> {
+    let has = |variation: &Variation, dots: &str| matches!(&variation.values[..], [one] if one.contains(dots));
+    let is_range = |it: &Variation| has(it, "..") && (!has(it, "..=") || it.key.contains(".*."));
+    let (mut searched, mut rows): (Vec<_>, Vec<_>) = vary.iter().cloned().partition(is_range);
+    if let Some(span) = rows
+        .iter()
+        .position(|it| has(it, "..="))
+        .filter(|_| searched.is_empty())
+    {
+        searched.push(rows.remove(span));
+    }
+    if searched.is_empty() || searched.iter().any(|it| it.key == "seed") {
+        let why = "one --vary must be a range to search, as in `KEY=100/s..5000/s` or `KEY=1..64`, with no comma in it";
+        return Err(Error::Usage(why.to_owned()));
+    }
+    let ranges = searched
+        .into_iter()
+        .map(|it| Ok((it.key, it.values[0].parse().map_err(ScenarioError::from)?)));
+    Ok((ranges.collect::<Result<_, Error>>()?, rows))
 }
 
 impl CapacityCommand {
@@ -149,29 +247,25 @@ impl CapacityCommand {
     }
 }
 
-/// Tracks the runs of one value, and ends them once its verdict is sure.
-struct UntilDecided<'a> {
-    capacity: &'a Capacity,
+/// Tracks the runs of one value or set-up, and ends them once its verdict is sure.
+struct UntilDecided {
+    rule: PassRule,
     trying: String,
 }
 
-impl Tracker for UntilDecided<'_> {
+impl Tracker for UntilDecided {
     fn take(&mut self, _: u64, trial: &Trial, totals: (u64, u64)) -> ControlFlow<()> {
-        match self.capacity.verdict(totals, trial.has_unbearable_load()) {
+        match self.rule.verdict(totals, trial.has_unbearable_load()) {
             Some(_) => ControlFlow::Break(()),
             None => ControlFlow::Continue(()),
         }
     }
 
     fn progress(&self, (runs, failed): (u64, u64)) -> (Option<f64>, impl Display) {
-        let row = match self.capacity.progress() {
-            (_, 1) => String::new(),
-            (row, rows) => format!("row {row} of {rows} · "),
-        };
         (
             None,
             format!(
-                "{row}trying {} · {}, {failed} failed",
+                "{} · {}, {failed} failed",
                 Escaped(&self.trying),
                 Counted(runs, "run")
             ),

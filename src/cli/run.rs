@@ -121,10 +121,10 @@ impl RunArgs {
         let name = scenario.program().name;
         if !self.nats.is_given() {
             Ok(None)
-        } else if scenario.topology().is_single_threaded {
+        } else if let Some(reason) = scenario.topology().single_threaded {
             refuse(&format!(
-                "this model keeps to one thread, since a group is not distributed or a check must see \
-                 everything; leave out --nats, or use `{name} sweep --nats` for many seeds",
+                "this run keeps to one thread, since {reason}; leave out --nats, or use \
+                 `{name} sweep --nats` for many seeds",
             ))
         } else if scenario.clock() == ClockKind::Virtual {
             refuse(&format!(

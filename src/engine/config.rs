@@ -10,6 +10,9 @@ pub(crate) const REST: Nanos = MILLISECOND;
 pub(crate) struct RunConfig {
     pub clock: ClockKind,
     pub duration: Option<Nanos>,
+    /// What every crowd's rate and count are multiplied by.
+    pub load: Option<f64>,
+    pub zones: Vec<String>,
     pub network: Network,
     pub faults: Vec<Fault>,
 }
@@ -21,7 +24,7 @@ impl RunConfig {
     }
 
     /// Refuses a network or a fault that cannot work. `actors` are the groups that have actors.
-    pub fn check(&self, actors: &[Group]) -> Result<(), Problem> {
+    pub fn check(&self, actors: &[Group], zones: &[&str]) -> Result<(), Problem> {
         let root = KeyPath::root();
         if self.network.loss.is_certain() {
             let why = "no message would ever arrive";
@@ -29,7 +32,9 @@ impl RunConfig {
                 .help("give a chance below 100%, or use a \"partition\" fault"));
         }
         let mut faults = self.faults.iter().enumerate();
-        faults.try_for_each(|(index, fault)| fault.check(&root.key("faults").index(index), actors))
+        faults.try_for_each(|(index, fault)| {
+            fault.check(&root.key("faults").index(index), actors, zones)
+        })
     }
 
     /// Refuses a `caller` at `at` that never gives up, if messages of one of these groups can be lost.
@@ -45,7 +50,7 @@ impl RunConfig {
             .filter(|fault| fault.kind == FaultKind::Partition);
         let loser = if !self.network.loss.is_zero() {
             "the network's `loss`"
-        } else if partitions.any(|fault| groups.iter().any(|group| fault.hits(group))) {
+        } else if partitions.any(|fault| groups.iter().any(|group| fault.may_hit(group))) {
             "a partition"
         } else {
             return Ok(());

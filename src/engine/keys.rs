@@ -5,21 +5,25 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{CallConfig, RunConfig};
-use crate::value::{Delay, KeyPath, Problem, Roll, Time, Workers, schema, within};
+use super::policy::RateLimit;
+use super::{CallConfig, MAX_SHARDS, RunConfig};
+use crate::value::{
+    Delay, KeyPath, Problem, Roll, Shorthand, Time, Workers, number_within, schema, within,
+};
 
 /// The most tasks that may be alive at once.
 pub(crate) const MAX_TASKS: u64 = 20_000_000;
 const MAX_MAILBOX: u64 = 100_000_000;
-/// The most shards or replicas that an actor may have.
-pub(crate) const MAX_SHARDS: u64 = 4_096;
+const MIN_CORES: f64 = 0.001;
+const MAX_CORES: f64 = 100_000.0;
+/// Of a weight, and of a cost.
+pub(crate) const MAX_WEIGHT: f64 = 1e9;
 
 /// What happens to a request that finds the mailbox full.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum WhenFull {
-    /// It waits for room, first come first served.
-    #[default]
+    /// It waits for room, first come first served. This is the default.
     Wait,
     /// It fails at once.
     Reject,
@@ -34,6 +38,8 @@ pub(crate) enum QueueOrder {
     Fifo,
     /// The newest.
     Lifo,
+    /// The oldest of the highest `priority`. A full mailbox rejects the newest of the lowest.
+    Priority,
 }
 
 /// The keys of every actor.
@@ -43,42 +49,111 @@ pub(crate) struct ActorConfig {
     /// How many requests may wait, besides those being served.
     #[schemars(range(max = MAX_MAILBOX))]
     pub mailbox: u64,
-    pub when_full: WhenFull,
+    /// What a request does that finds the mailbox full. It waits by default, except in a priority queue.
+    when_full: Option<WhenFull>,
     /// How long one request occupies a worker.
     pub service: Delay,
-    /// How many requests are served at once, from one mailbox; or "unlimited".
-    pub workers: Workers,
+    /// How many requests are served at once, from one mailbox; or "unlimited". It is 1 by default, but
+    /// unlimited with `cores`.
+    workers: Option<Workers>,
+    /// The processors of one replica. Its working requests share them equally, and each uses one at most.
+    #[schemars(range(min = MIN_CORES, max = MAX_CORES))]
+    pub cores: Option<f64>,
     pub queue: QueueOrder,
     /// A request that has waited this long is rejected.
     pub max_wait: Option<Time>,
     /// Whether a repeated request gets its first answer again, and has no second effect. It is on
     /// by default, but off for a service.
     pub dedupe: Option<bool>,
+    /// A token bucket in each replica. A request without a token is rejected.
+    pub rate_limit: Option<Shorthand<RateLimit>>,
+    /// The share of each replica under the routes "random" and "round-robin".
+    #[schemars(inner(range(min = 0, max = MAX_WEIGHT)))]
+    pub weights: Option<Vec<f64>>,
+    /// The zones that its replicas are dealt out over; all of the run's by default.
+    #[schemars(length(min = 1))]
+    pub zones: Option<Vec<String>>,
+    /// What one replica costs in a search for the cheapest; 1 by default.
+    #[schemars(range(min = 0, max = MAX_WEIGHT))]
+    pub cost: f64,
 }
 
 impl Default for ActorConfig {
     fn default() -> Self {
         Self {
             mailbox: 1024,
-            when_full: WhenFull::Wait,
+            when_full: None,
             service: Delay::default(),
-            workers: Workers::ONE,
+            workers: None,
+            cores: None,
             queue: QueueOrder::Fifo,
             max_wait: None,
             dedupe: None,
+            rate_limit: None,
+            weights: None,
+            zones: None,
+            cost: 1.0,
         }
     }
 }
 
 impl ActorConfig {
-    pub fn check(&self, at: &KeyPath) -> Result<(), Problem> {
+    pub fn workers(&self) -> Workers {
+        let by_default = self.cores.map_or(Workers::ONE, |_| Workers::Unlimited);
+        self.workers.unwrap_or(by_default)
+    }
+
+    /// Whether a request that finds the mailbox full costs one its place, rather than waiting for room.
+    pub fn rejects_when_full(&self) -> bool {
+        self.when_full == Some(WhenFull::Reject) || self.queue == QueueOrder::Priority
+    }
+
+    fn check(&self, at: &KeyPath, replicas: u64) -> Result<(), Problem> {
         within(at.key("mailbox"), self.mailbox, 0..=MAX_MAILBOX)?;
         within(
             at.key("workers"),
-            self.workers.limit().unwrap_or(1),
+            self.workers().limit().unwrap_or(1),
             1..=Workers::MAX,
-        )
+        )?;
+        number_within(
+            at.key("cores"),
+            self.cores.unwrap_or(1.0),
+            MIN_CORES..=MAX_CORES,
+        )?;
+        number_within(at.key("cost"), self.cost, 0.0..=MAX_WEIGHT)?;
+        if let Some(Shorthand(limit)) = self.rate_limit {
+            limit.check(&at.key("rate_limit"))?;
+        }
+        if self.queue == QueueOrder::Priority && self.when_full == Some(WhenFull::Wait) {
+            let why = "a priority queue that is full rejects the lowest request, so none can wait for room";
+            return Err(
+                Problem::new(at.key("when_full"), why).help("remove this key, and raise `mailbox`")
+            );
+        }
+        (self.weights.as_ref()).map_or(Ok(()), |weights| {
+            check_weights(&at.key("weights"), weights, replicas)
+        })
     }
+}
+
+fn check_weights(at: &KeyPath, weights: &[f64], replicas: u64) -> Result<(), Problem> {
+    if weights.len() as u64 != replicas {
+        let why = format!(
+            "`weights` has {} entries, but there must be {replicas}",
+            weights.len()
+        );
+        return Err(Problem::new(at.clone(), why).help("give each replica or shard one weight"));
+    }
+    for (index, &weight) in weights.iter().enumerate() {
+        number_within(at.index(index), weight, 0.0..=MAX_WEIGHT)?;
+    }
+    if weights.iter().all(|&weight| weight == 0.0) {
+        return Err(Problem::new(
+            at.clone(),
+            "at least one weight must be above zero",
+        ));
+    }
+    Ok(())
 }
 
 /// The keys of an actor that can be split into shards.
@@ -106,7 +181,7 @@ impl Default for ShardsConfig {
 impl ShardsConfig {
     pub fn check(&self, at: &KeyPath) -> Result<(), Problem> {
         within(at.key("shards"), self.count, 1..=MAX_SHARDS)?;
-        self.actor.check(at)
+        self.actor.check(at, self.count)
     }
 }
 

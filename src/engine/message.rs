@@ -54,6 +54,10 @@ pub(crate) enum Failure {
     Errored,
     #[error("not sent: the breaker is open")]
     ShortCircuited,
+    #[error("rejected: it is over the rate limit")]
+    RateLimited,
+    #[error("not sent: no connection of the pool became free")]
+    NoConnection,
 }
 
 pub(crate) type Reply<T> = Result<T, Failure>;

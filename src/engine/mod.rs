@@ -8,7 +8,9 @@
 //! `docs/architecture.md` has a picture, a glossary and the path of one request.
 
 mod audit;
+mod blank;
 mod blocking;
+mod cache;
 mod config;
 mod core;
 mod drivers;
@@ -29,33 +31,37 @@ mod partitions;
 mod policy;
 mod random;
 mod setup;
+mod sides;
 mod snapshot;
 mod spans;
 mod stats;
+mod targets;
 mod thread;
 mod time;
 mod topology;
+mod zones;
 
 pub use handle::Stopped;
 pub use message::RequestId;
 
 pub(crate) use self::core::{
-    Actors, CallKey, Core, Handling, JobTicket, NewCall, ParentRequest, ProcessKey, ReplicaChoice,
-    ReplicaKey, RequestKey, SiteKey, StepKey, TaskKey, TiePhase, TimerKey, Wakeup,
+    Actors, CallKey, Core, Handling, JobTicket, Lookup, NewCall, ParentRequest, ProcessKey,
+    ReplicaChoice, ReplicaKey, RequestKey, SiteKey, StepKey, TaskKey, TiePhase, TimerKey, Wakeup,
 };
 pub(crate) use audit::{
     Audit, Audited, Evidence, EvidenceSet, FinishedThread, MergeEvidence, RunStats, merge_encoded,
 };
 pub(crate) use blocking::block_on;
+pub(crate) use cache::{CacheConfig, CacheEntry};
 pub(crate) use config::{REST, RunConfig};
 pub(crate) use drivers::{current_task, run_thread, spawn_member};
-pub(crate) use fault::{DEFAULT_ACTOR, Fault, FaultKind, Network};
+pub(crate) use fault::{Fault, FaultKind, Network};
 pub(crate) use handle::Handle;
 pub(crate) use hash::fold;
 pub(crate) use jobs::{JobContext, JobHandle, Jobs, yield_now};
 pub(crate) use keys::{
-    ActorConfig, CrowdConfig, MAX_SHARDS, MAX_TASKS, QueueOrder, ShardsConfig, WhenFull,
-    check_name, check_players,
+    ActorConfig, CrowdConfig, MAX_TASKS, MAX_WEIGHT, QueueOrder, ShardsConfig, check_name,
+    check_players,
 };
 pub(crate) use link::Endpoint;
 #[cfg(feature = "nats")]
@@ -64,17 +70,20 @@ pub(crate) use load::{LoadConfig, VisitProfile};
 pub(crate) use log::{Answering, LogSource, LogStamp, note};
 pub(crate) use mail::{AnswerAll, Express, ExpressCall, Mail, Replies};
 pub(crate) use message::{Attempt, Failure};
-pub(crate) use names::{Group, GroupId, Names, TaskId};
+pub(crate) use names::{Group, GroupId, MAX_SHARDS, Names, TaskId};
 pub(crate) use observer::{BackgroundSpan, Content, Observation, Observer, ServiceSpan, Transit};
 pub(crate) use origin::Origin;
-pub(crate) use policy::{CallConfig, HealthCheck, HealthCheckKey, Route};
+pub(crate) use policy::{
+    AutoscaleConfig, CallConfig, FailureKind, HealthCheck, HealthCheckKey, Route, draw_weighted,
+};
 pub(crate) use random::{RandomStream, stream};
 pub(crate) use setup::{RunSetup, ThreadHandle};
 pub(crate) use snapshot::{Snapshot, SnapshotSlot};
 pub(crate) use stats::{
-    ActorSnapshot, Backlog, Check, Distribution, Ending, Histogram, History, Measurement,
+    ActorSnapshot, Backlog, Check, Course, Distribution, Ending, Histogram, History, Measurement,
     Mergeable, OutcomeCounts, Outcomes, Samples, Series, Stats, Violation, WindowId, Windowed,
 };
+pub(crate) use targets::{DEFAULT_ACTOR, zone_of};
 pub(crate) use thread::{Engine, Members, Process};
 pub(crate) use time::{Command, Pace, Signal, Stopwatch};
 pub(crate) use topology::{ActorSpec, CallPolicy, Calling, GroupKind, Topology, VisitorsSpec};

@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::random::stream;
 
+/// The most shards or replicas that an actor may have.
+pub(crate) const MAX_SHARDS: u64 = 4_096;
+
 /// A family of tasks that share a name.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Group {

@@ -68,8 +68,8 @@ impl Fault {
     pub fn schedule(faults: &[Self], seed: u64) -> impl Iterator<Item = ScheduledFault<'_>> {
         let mut seen = FxHashMap::default();
         faults.iter().map(move |fault| {
-            let key = (fault.kind, &fault.target);
-            let nth: &mut u64 = seen.entry(key).or_default();
+            let key = (fault.kind, fault.target.to_string());
+            let nth: &mut u64 = seen.entry(key.clone()).or_default();
             *nth += 1;
             let mut random = stream(seed, ("fault", key, *nth));
             ScheduledFault {

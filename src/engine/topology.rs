@@ -5,15 +5,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
 use super::origin::Origin;
-use super::stats::{CallMeter, CallScope, Coverage, GroupMeter, VisitStats, WorkMeter};
+use super::stats::{CallScope, Coverage};
 use super::{
-    ActorConfig, CallConfig, CrowdConfig, Group, GroupId, HealthCheck, LoadConfig, MAX_TASKS,
-    Measurement, Route, RunConfig, ShardsConfig, Stats, TaskId, VisitProfile, check_name,
+    ActorConfig, AutoscaleConfig, CacheConfig, CallConfig, CrowdConfig, FaultKind, Group, GroupId,
+    HealthCheck, LoadConfig, MAX_TASKS, Route, RunConfig, ShardsConfig, TaskId, VisitProfile,
+    check_name,
 };
-use crate::value::{KeyPath, Nanos, Problem, Time, Workers};
+use crate::value::{KeyPath, Nanos, Problem, Shorthand, Time, number_within, replica_of};
 
 /// The requests a second that one thread makes with ease.
 const LIGHT_LOAD: f64 = 100_000.0;
+const LOADS: std::ops::RangeInclusive<f64> = 0.000_001..=1_000_000.0;
 
 /// What a group of actors is to its users. All kinds are served alike. The kind decides only a group's
 /// names, metrics and defaults, and which threads it is on.
@@ -53,6 +55,8 @@ pub(crate) struct CallPolicy {
     pub caller: Calling,
     pub route: Route,
     pub config: CallConfig,
+    /// Whether it sends messages through a broker, and makes no calls.
+    pub sends_messages: bool,
 }
 
 impl CallPolicy {
@@ -61,6 +65,7 @@ impl CallPolicy {
             caller,
             route,
             config: config.clone(),
+            sends_messages: false,
         }
     }
 }
@@ -70,12 +75,27 @@ impl CallPolicy {
 pub(crate) struct SiteSpec {
     /// The group's place among the actors.
     pub target: usize,
+    /// The place of its endpoint among the group's, if it calls one.
+    pub endpoint: Option<usize>,
     pub route: Route,
     pub config: CallConfig,
     /// Its place among the links. All sites from one caller to one group have the same.
     pub link: usize,
+    /// Its place among the pools, if it has one.
+    pub pool: Option<usize>,
+    /// Whether it sends messages through a broker, and makes no calls.
+    pub sends_messages: bool,
     /// For each kind of request, the names that its calls count under.
     pub scopes: Vec<Vec<CallScope>>,
+}
+
+/// The connections of one caller to one group. The sites that give a pool the same size share it.
+#[derive(Debug)]
+pub(crate) struct PoolSpec {
+    /// What a warning calls it.
+    pub name: String,
+    pub target: usize,
+    pub size: u64,
 }
 
 /// A group of actors.
@@ -84,6 +104,7 @@ pub(crate) struct ActorSpec {
     pub origin: Origin,
     pub config: ActorConfig,
     pub kind: GroupKind,
+    /// With an autoscaler, the most that there may be.
     pub replicas: u64,
     /// The place of its first replica among those of all groups, once the topology has it.
     pub first_replica: usize,
@@ -91,6 +112,14 @@ pub(crate) struct ActorSpec {
     pub request_kinds: &'static [&'static str],
     pub health_check: Option<HealthCheck>,
     pub players: Option<(u64, CrowdConfig)>,
+    pub endpoints: Vec<String>,
+    /// The places of its zones among the topology's, once that has it.
+    pub zones: Vec<u16>,
+    pub cache: Option<CacheConfig>,
+    /// With the number of replicas at the start.
+    pub autoscale: Option<(AutoscaleConfig, u16)>,
+    /// How often a message may be delivered again, if any are sent to it.
+    pub redeliveries: Option<u32>,
 }
 
 impl ActorSpec {
@@ -104,6 +133,11 @@ impl ActorSpec {
             request_kinds: &[],
             health_check: None,
             players: None,
+            endpoints: Vec::new(),
+            zones: Vec::new(),
+            cache: None,
+            autoscale: None,
+            redeliveries: None,
         }
     }
 
@@ -123,6 +157,13 @@ impl ActorSpec {
     pub fn task(&self, group: GroupId, replica: u16) -> TaskId {
         self.shards()
             .map_or(group.host(), |_| group.member(replica.into()))
+    }
+
+    /// The name of that task.
+    pub fn replica_name(&self, replica: u16) -> String {
+        let name = &self.origin.name;
+        self.shards()
+            .map_or_else(|| name.clone(), |_| format!("{name}.{replica}"))
     }
 
     /// The thread that serves one of its replicas. Replicas are dealt out in turn, across all groups.
@@ -174,11 +215,17 @@ pub(crate) struct Topology {
     /// For each pair of a caller and a group that it calls: whether any of those calls goes by loads.
     pub links: Vec<bool>,
     link_places: BTreeMap<(String, usize), usize>,
+    pub pools: Vec<PoolSpec>,
+    /// By link and size.
+    pool_places: BTreeMap<(usize, u64), usize>,
     reached_groups: OnceLock<Vec<Vec<usize>>>,
     /// Who calls which service, by what the names of those calls' metrics begin with.
     pub calls: BTreeMap<String, (String, String)>,
-    /// Whether a run keeps to one thread, whatever its clock.
-    pub is_single_threaded: bool,
+    pub zones: Vec<String>,
+    /// Why a run keeps to one thread whatever its clock, if it does.
+    pub single_threaded: Option<&'static str>,
+    /// Whether services call each other in a circle, so that their workers may all wait for each other.
+    pub may_deadlock: bool,
     /// How long actors run on after the last client and fault, if they may never be idle.
     pub settle: Option<Nanos>,
 }
@@ -194,23 +241,77 @@ impl Topology {
         self.actors.len() - 1
     }
 
+    /// Keeps its runs to one thread, since `reason`.
+    pub fn keep_to_one_thread(&mut self, reason: &'static str) {
+        self.single_threaded.get_or_insert(reason);
+    }
+
+    /// Applies the keys of the whole run, once every model has added its parts.
+    pub fn arrange(&mut self, run: &RunConfig) -> Result<(), Problem> {
+        self.deal_zones(&run.zones)?;
+        if run
+            .faults
+            .iter()
+            .any(|fault| fault.kind == FaultKind::Restart)
+        {
+            self.keep_to_one_thread("a rolling restart waits for all callers of a replica");
+        }
+        let Some(factor) = run.load else {
+            return Ok(());
+        };
+        let at = KeyPath::root().key("load");
+        number_within(at.clone(), factor, LOADS)?;
+        for crowd in &mut self.visitors {
+            if crowd.load.scale(factor).is_none() {
+                let why = format!(
+                    "with this load, `{}` would pass the limit of a crowd",
+                    crowd.origin.name
+                );
+                return Err(Problem::new(at, why)
+                    .help("that is 100,000,000/s, or 20 million members at once"));
+            }
+        }
+        Ok(())
+    }
+
+    /// The group and the number of the replica with this name.
+    pub fn find_replica(&self, name: &str) -> Option<(&ActorSpec, u16)> {
+        let (group, number) = replica_of(name)?;
+        let actor = self
+            .actors
+            .iter()
+            .find(|actor| actor.origin.name == group)?;
+        // An endpoint that is named by a number keeps that name for its own metrics.
+        let is_endpoint = actor.endpoints.contains(&number.to_string());
+        (number < actor.shards()? && !is_endpoint).then_some((actor, number as u16))
+    }
+
     /// Adds a call site. Its calls count under `CALLER.calls.GROUP`, and again under the name of their
     /// `endpoint`, if they have one.
-    pub fn add_site(&mut self, policy: &CallPolicy, target: usize, endpoint: Option<&str>) {
+    pub fn add_site(&mut self, policy: &CallPolicy, target: usize, endpoint: Option<usize>) {
+        if policy.config.pool.is_some() && !matches!(policy.caller, Calling::Service(_)) {
+            self.keep_to_one_thread("all members of a crowd share its pool");
+        }
         let group = &self.actors[target];
         let scope = |name, covers| CallScope {
             name,
             covers,
-            has_posts: group.kind == GroupKind::Actors,
+            has_posts: group.kind == GroupKind::Actors || policy.sends_messages,
+            has_pool: policy.config.pool.is_some(),
         };
         let (mut scopes, mut link) = (Vec::new(), self.links.len());
+        let mut pool_name = format!("{}.pool", group.origin.name);
         if let Calling::Service(caller) | Calling::Crowd(caller) = &policy.caller {
             let name = format!("{caller}.calls.{}", group.origin.short_name());
-            scopes.extend(
-                endpoint.map(|endpoint| scope(format!("{name}.{endpoint}"), Coverage::Target)),
-            );
+            scopes.extend(endpoint.map(|endpoint| {
+                scope(
+                    format!("{name}.{}", group.endpoints[endpoint]),
+                    Coverage::Target,
+                )
+            }));
             self.calls
                 .insert(name.clone(), (caller.clone(), group.origin.name.clone()));
+            pool_name = format!("{name}.pool");
             scopes.push(scope(name, Coverage::Target));
             link = *self
                 .link_places
@@ -222,15 +323,31 @@ impl Topology {
         }
         self.links.resize(self.links.len().max(link + 1), false);
         self.links[link] |= policy.route.goes_by_load();
+        let pool = policy.config.pool.map(|Shorthand(pool)| {
+            *self
+                .pool_places
+                .entry((link, pool.size))
+                .or_insert_with(|| {
+                    self.pools.push(PoolSpec {
+                        name: pool_name,
+                        target,
+                        size: pool.size,
+                    });
+                    self.pools.len() - 1
+                })
+        });
         let with_kind = |kind| {
             let of_kind = scope(format!("{}.{kind}", group.origin.name), Coverage::Kind);
             scopes.iter().cloned().chain([of_kind]).collect()
         };
         self.sites.push(SiteSpec {
             target,
+            endpoint,
             route: policy.route,
             config: policy.config.clone(),
             link,
+            pool,
+            sends_messages: policy.sends_messages,
             scopes: match group.request_kinds {
                 [] => vec![scopes],
                 kinds => kinds.iter().map(with_kind).collect(),
@@ -257,35 +374,6 @@ impl Topology {
         (self.reached_groups).get_or_init(|| self.visitors.iter().map(reached_by).collect())
     }
 
-    /// Writes the metrics of all its groups, crowds and calls, with nothing counted.
-    pub fn write_blank(&self, measurement: &Measurement, stats: &mut Stats) {
-        for group in &self.actors {
-            let mut meter = GroupMeter::new(
-                &group.origin.name,
-                group.kind.is_service(),
-                measurement,
-                false,
-                false,
-            );
-            meter.write_to(measurement, stats);
-            WorkMeter::new(measurement).write_to(&meter, 0, 0, Workers::ONE, stats);
-        }
-        for crowd in &self.visitors {
-            let (name, calls_services) = (&crowd.origin.name, crowd.actor.is_none());
-            let mut visits = VisitStats::windowed(name, measurement);
-            VisitStats::write_to(
-                &mut visits,
-                name,
-                crowd.load.arrives(),
-                calls_services,
-                stats,
-            );
-        }
-        for scopes in self.sites.iter().flat_map(|site| &site.scopes) {
-            CallMeter::new(scopes, measurement).write_to(scopes, measurement, stats);
-        }
-    }
-
     /// The groups of tasks that have actors.
     pub fn actors(&self) -> impl Iterator<Item = Group> {
         self.actors.iter().map(ActorSpec::group)
@@ -301,14 +389,6 @@ impl Topology {
     pub fn game_visitors(&self) -> impl Iterator<Item = &str> {
         let crowds = self.visitors.iter().filter(|crowd| crowd.actor.is_some());
         crowds.map(|crowd| crowd.origin.name.as_str())
-    }
-
-    /// How many workers each group's actors have together, unless those are unlimited.
-    pub fn workers(&self) -> impl Iterator<Item = (&str, Option<u64>)> {
-        let all = |actor: &ActorSpec| Some(actor.config.workers.limit()? * actor.replicas);
-        self.actors
-            .iter()
-            .map(move |actor| (actor.origin.name.as_str(), all(actor)))
     }
 
     /// Every group of tasks.
@@ -420,7 +500,8 @@ impl Topology {
                 health_check.check(&actor.origin.path().key("health_check"))?;
             }
         }
-        run.check(&Vec::from_iter(self.actors()))?;
+        let zones = Vec::from_iter(self.zones.iter().map(String::as_str));
+        run.check(&Vec::from_iter(self.actors()), &zones)?;
         let services = self
             .actors
             .iter()
@@ -481,7 +562,10 @@ impl Topology {
                     let help = "add one, such as `name = \"regulars\"`";
                     return Err(Problem::new(at, why).help(help));
                 }
-                Some((_, Some(name))) => check_name(at.key("name"), name)?,
+                // A service checks its own name, which may hold dots.
+                Some((_, Some(name))) if origin.key != "services" => {
+                    check_name(at.key("name"), name)?
+                }
                 _ => {}
             }
             if !taken.insert(&origin.name) {

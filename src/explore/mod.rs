@@ -7,7 +7,7 @@ mod retrace;
 mod shrink;
 mod sweep;
 
-pub(crate) use capacity::{Capacity, SearchRange};
+pub(crate) use capacity::{Capacity, Cheapest, PassRule, SearchRange};
 pub(crate) use compare::{SideRuns, compare};
 pub(crate) use retrace::retrace;
 pub(crate) use shrink::{Goal, Run, Runner, Shrinker, Stop};

@@ -4,6 +4,8 @@ use std::fmt::Display;
 
 use serde_json::{Value, json};
 
+use super::calls::is_actor;
+use super::layout::stem;
 use super::own_metrics::is_own;
 use super::{CheckResult, Outcome, Report, Status, ThresholdResult, Warning, WarningKind};
 use crate::value::Metric;
@@ -59,9 +61,11 @@ impl Report {
 
     /// The requests that all actors together served in a second.
     pub(crate) fn throughput(&self) -> f64 {
-        let is_rate = |name: &&str| name.ends_with(".throughput");
-        let rates = self.measured_metrics().filter(is_rate);
-        rates.filter_map(|name| self.metric(name)).sum()
+        let scopes = self
+            .measured_metrics()
+            .filter_map(|name| stem(name, "throughput"));
+        let actors = scopes.filter(|scope| is_actor(scope, |name| self.metrics.contains_key(name)));
+        actors.map(|actor| self.amount(actor, "throughput")).sum()
     }
 
     /// Marks the report as partial, if there is any reason to.

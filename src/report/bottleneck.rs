@@ -4,22 +4,24 @@
 //! on to the service that they wait for longest. A service that was out of reach comes before all
 //! that, since the load of the others says little about a system that could not do its work.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Bottleneck, Constraint, Report};
+use super::{Bottleneck, CallEnds, Constraint, Report};
 
 /// From this utilization on, a service is saturated. A single server's requests then spend the same
 /// share of their time in its queue.
 pub(super) const SATURATED: f64 = 0.85;
 /// A service that leaves this share of its requests unserved is short of workers at times.
 const UNSERVED: f64 = 0.01;
+/// A pool is too small if its attempts spend this share of their time waiting for a connection.
+const POOL_WAIT: f64 = 0.5;
 /// Calls overlap if their times add up to this many times what their caller waited.
 const OVERLAP: f64 = 1.1;
 
 impl Report {
-    /// `None` unless a service was out of reach, or one with a limit on its workers had work.
+    /// `None` unless a service was out of reach, or one with a limit had work.
     pub(crate) fn find_bottleneck(&self) -> Option<Bottleneck> {
-        let shortage = self.find_shortage();
+        let shortage = self.blame_pool(self.find_shortage());
         let Some((service, state, lost)) = self.worst_outage() else {
             return shortage;
         };
@@ -28,6 +30,7 @@ impl Report {
             service: service.to_owned(),
             state,
             utilization: self.figure(service, "utilization"),
+            calls: None,
             exhausts: Vec::new(),
             others: Vec::new(),
         };
@@ -57,7 +60,7 @@ impl Report {
     fn worst_outage(&self) -> Option<(&str, Constraint, f64)> {
         let is_cut_off = |service: &&str| {
             let mut partitions = self.faults.iter().filter(|fault| fault.kind == "partition");
-            partitions.any(|fault| is_or_is_within(&fault.target, service))
+            partitions.any(|fault| fault.hits(service))
         };
         let crashed = self.services().map(|service| (service, Constraint::Down));
         let cut_off = self.services().filter(is_cut_off);
@@ -81,9 +84,61 @@ impl Report {
         (sum("timeouts"), sum("attempts"))
     }
 
-    /// The service that is short of workers, or else the busiest.
+    /// Puts a pool that is too small in the place of a service that could take more.
+    fn blame_pool(&self, shortage: Option<Bottleneck>) -> Option<Bottleneck> {
+        let has_room =
+            |found: &Bottleneck| matches!(found.state, Constraint::Busiest | Constraint::Slow);
+        let Some((calls, ends)) = self
+            .fullest_pool()
+            .filter(|_| shortage.as_ref().is_none_or(has_room))
+        else {
+            return shortage;
+        };
+        let (exhausts, others) = shortage
+            .map(|found| (found.exhausts, found.others))
+            .unwrap_or_default();
+        Some(Bottleneck {
+            service: ends.to.clone(),
+            state: Constraint::Pool,
+            utilization: self.figure(&ends.to, "utilization"),
+            calls: Some(calls.clone()),
+            exhausts,
+            others,
+        })
+    }
+
+    /// The calls that wait longest for their pool, unless their target is only held up by a pool of its own.
+    fn fullest_pool(&self) -> Option<(&String, &CallEnds)> {
+        let wait = |calls: &str| self.amount(calls, "pool_wait.mean");
+        let is_short = |calls: &str| {
+            let [timeouts, attempts, latency] =
+                ["pool_timeouts", "attempts", "latency.mean"].map(|it| self.amount(calls, it));
+            wait(calls) > latency * POOL_WAIT || timeouts >= attempts.max(1.0) * UNSERVED
+        };
+        let short = Vec::from_iter(self.calls.iter().filter(|(calls, _)| is_short(calls)));
+        let held_up = BTreeSet::from_iter(short.iter().map(|(_, ends)| &ends.from));
+        short
+            .into_iter()
+            .max_by_key(|(calls, ends)| (!held_up.contains(&ends.to), (wait(calls) * 1e9) as u64))
+    }
+
+    /// The busy share of the workers of a service's busiest replica, or of its cores if that is higher.
+    pub(super) fn busy_share(&self, service: &str) -> f64 {
+        let shares =
+            ["utilization", "utilization_max", "cpu_max"].map(|name| self.amount(service, name));
+        shares.into_iter().fold(0.0, f64::max)
+    }
+
+    /// The service that is short of workers, cores or tokens, or else the busiest.
     fn find_shortage(&self) -> Option<Bottleneck> {
-        let utilization = |service: &str| self.amount(service, "utilization");
+        let is_rate_limited = |service: &str| self.strain(service) == Some(Constraint::RateLimit);
+        let utilization = |service: &str| {
+            if is_rate_limited(service) {
+                1.0
+            } else {
+                self.busy_share(service)
+            }
+        };
         let mut pools = Vec::from_iter(self.services().filter(|it| utilization(it) > 0.0));
         pools.sort_by(|a, b| utilization(b).total_cmp(&utilization(a)));
         let busiest = *pools.first()?;
@@ -111,27 +166,32 @@ impl Report {
                 None => Constraint::Busiest,
             },
             utilization: self.figure(service, "utilization"),
+            calls: None,
             exhausts: held.map(|&(pool, _)| pool.to_owned()).collect(),
             others: others.into_iter().map(str::to_owned).collect(),
         })
     }
 
-    /// How a service is short of workers, if it is.
+    /// How a service is short of tokens, cores or workers, if it is.
     fn strain(&self, service: &str) -> Option<Constraint> {
-        if self.figure(service, "utilization")? >= SATURATED {
+        if self.amount(service, "cpu_max") >= SATURATED {
+            return Some(Constraint::Cores);
+        }
+        if self.share_of_arrivals(service, &["rate_limited"]) >= UNSERVED {
+            return Some(Constraint::RateLimit);
+        }
+        self.figure(service, "utilization")?;
+        if self.busy_share(service) >= SATURATED {
             return Some(Constraint::Saturated);
         }
-        // A mean hides a burst, a fault or one hot replica, but the queue does not.
-        let [wait, time] = ["wait.mean", "time.mean"].map(|it| self.amount(service, it));
-        let is_backlogged = wait > time * SATURATED || self.unserved_share(service) >= UNSERVED;
+        // A mean hides a burst or a fault, but the queue does not.
+        let [wait, time, lag] =
+            ["wait.mean", "time.mean", "lag.mean"].map(|it| self.amount(service, it));
+        let is_backlogged = wait > time * SATURATED
+            || lag - time > lag * SATURATED
+            || self.unserved_share(service) >= UNSERVED;
         is_backlogged.then_some(Constraint::Backlogged)
     }
-}
-
-/// Whether a fault's target is this service, or one of its replicas.
-fn is_or_is_within(target: &str, service: &str) -> bool {
-    let rest = target.strip_prefix(service);
-    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }
 
 struct CauseSearch<'a> {
@@ -185,7 +245,11 @@ impl<'a> CauseSearch<'a> {
     fn waits_for(&self, service: &str) -> Option<&'a str> {
         let own = |name| self.report.amount(service, name);
         let (utilization, blocked) = (own("utilization"), own("blocked"));
-        let frees_workers = blocked == 0.0 && self.report.strain(service).is_none();
+        let strain = self.report.strain(service);
+        if matches!(strain, Some(Constraint::Cores | Constraint::RateLimit)) {
+            return None;
+        }
+        let frees_workers = blocked == 0.0 && strain.is_none();
         let waiting = match frees_workers {
             true => 1.0,
             false => blocked / utilization,

@@ -140,7 +140,7 @@ fn nodes(report: &Report) -> Vec<GraphNode<'_>> {
     }
     let mut nodes = Vec::from_iter(crowds.chain(services).map(|(name, is_crowd, failed)| {
         let wasted = report.share_of_arrivals(name, &["wasted"]);
-        let load = report.amount(name, "utilization");
+        let load = report.busy_share(name);
         GraphNode {
             name,
             is_crowd,

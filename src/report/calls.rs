@@ -2,6 +2,13 @@
 
 use super::Report;
 use super::layout::stem;
+use crate::value::replica_of;
+
+/// Whether a scope of metrics is that of a whole group, and not of one of its endpoints or replicas.
+pub(crate) fn is_actor(scope: &str, has_metric: impl Fn(&str) -> bool) -> bool {
+    let has_workers = |scope: &str| has_metric(&format!("{scope}.utilization"));
+    has_workers(scope) && !replica_of(scope).is_some_and(|(group, _)| has_workers(group))
+}
 
 impl Report {
     /// The value of `SCOPE.NAME`.

@@ -60,10 +60,9 @@ impl CapacityRow {
 
     /// What failed at the first value that does, the most frequent first.
     pub(super) fn gives_way(&self) -> Vec<&str> {
-        let mut failed = Vec::from_iter(self.fails().into_iter().flat_map(|it| &it.runs.scores));
-        failed.retain(|it| it.failed > 0);
-        failed.sort_by_key(|it| std::cmp::Reverse(it.failed));
-        failed.iter().map(|it| it.name.as_str()).collect()
+        self.fails()
+            .map(|tried| tried.runs.failures())
+            .unwrap_or_default()
     }
 
     /// The values that went against the limit: those that fail before it, or hold beyond it.
@@ -102,6 +101,18 @@ impl CapacityRow {
                 holds.text
             ),
             (None, _) => "holds at no value that was tried".to_owned(),
+        }
+    }
+}
+
+impl SummaryWarning {
+    /// For a search that made this many runs.
+    pub(super) fn no_thresholds(runs: u64) -> Self {
+        let message = "the scenario has no thresholds, so only a check or an overload can fail";
+        Self {
+            warning: Warning::new(WarningKind::NoThresholds, message),
+            runs,
+            labels: Vec::new(),
         }
     }
 }
@@ -147,14 +158,9 @@ impl CapacityReport {
     }
 
     fn lack_of_thresholds(&self) -> Option<SummaryWarning> {
-        let message = "the scenario has no thresholds, so only a check or an overload can fail";
         let tried = self.rows.iter().flat_map(|row| &row.probes);
         let has_none = self.rows.iter().all(|row| row.thresholds.is_empty());
-        has_none.then(|| SummaryWarning {
-            warning: Warning::new(WarningKind::NoThresholds, message),
-            runs: tried.map(|tried| tried.runs.seeds).sum(),
-            labels: Vec::new(),
-        })
+        has_none.then(|| SummaryWarning::no_thresholds(tried.map(|tried| tried.runs.seeds).sum()))
     }
 
     fn lack_of_monotony(&self) -> Option<SummaryWarning> {

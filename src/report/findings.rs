@@ -9,6 +9,8 @@ use super::{Bottleneck, Constraint, Report};
 use crate::value::Unit;
 
 const MOST_NAMES: usize = 3;
+/// One replica is worth a word if it is busier than the mean by this share of its time.
+const UNEVEN: f64 = 0.1;
 /// Repeated attempts and wasted answers are highlighted from this share on.
 const NOTABLE: f64 = 0.05;
 
@@ -30,12 +32,15 @@ impl Finding {
 }
 
 impl CallGraph<'_> {
-    /// There are none unless a call was made.
+    /// There are none unless a call was made, or a message sent.
     pub fn findings(&self) -> Vec<Finding> {
-        if self.over_edges("sent") == 0.0 {
+        if self.over_edges("sent") + self.over_edges("posted") == 0.0 {
             return Vec::new();
         }
-        let mut findings = vec![self.bottleneck(), self.attempts(), self.waste()];
+        let mut findings = vec![self.bottleneck()];
+        if self.over_edges("sent") > 0.0 {
+            findings.extend([self.attempts(), self.waste()]);
+        }
         // A protocol repeats itself and ignores answers by design, as a quorum does the slowest.
         // So does it outlive crashes. That is worth a word only where workers are short.
         if self.report.is_of_users_model() {
@@ -66,16 +71,29 @@ impl CallGraph<'_> {
         let (load, pools) = (load(report, name), pools(report, it));
         let mut sentences = match it.state {
             Constraint::Busiest => {
-                let room = 1.0 / report.amount(name, "utilization");
+                let room = 1.0 / report.busy_share(name);
+                let limit = if report.amount(name, "cpu_max") == report.busy_share(name) {
+                    "cores"
+                } else {
+                    "workers"
+                };
                 let scale = 10_f64.powi(1 - room.log10().floor() as i32);
                 let room = number((room * scale).round() / scale);
                 vec![
                     format!("None. The busiest is {name}: {load}."),
-                    format!("Its workers would be full at about {room} times this load."),
+                    format!("Its {limit} would be full at about {room} times this load."),
                 ]
             }
             Constraint::Down | Constraint::Unreachable => vec![outage(report, it)],
             Constraint::Saturated => vec![format!("{name} is saturated: {load}.")],
+            Constraint::Cores => vec![format!("{name} is out of cores: {load}.")],
+            Constraint::RateLimit => {
+                let rejected = share(report.share_of_arrivals(name, &["rate_limited"]));
+                vec![format!(
+                    "The rate limit of {name} rejects {rejected} of its requests."
+                )]
+            }
+            Constraint::Pool => pool(report, it),
             Constraint::Backlogged => {
                 vec![format!(
                     "{name} backs up at times, though on average {load}."
@@ -86,9 +104,11 @@ impl CallGraph<'_> {
             )],
         };
         sentences.extend(match it.state {
-            Constraint::Busiest | Constraint::Down | Constraint::Unreachable => None,
-            Constraint::Slow => Some(self.slowness(name)),
-            Constraint::Saturated | Constraint::Backlogged => queue(report, name),
+            Constraint::Slow | Constraint::Cores => Some(self.slowness(name)),
+            Constraint::Saturated | Constraint::Backlogged => {
+                queue(report, name).or_else(|| lag(report, name))
+            }
+            _ => None,
         });
         sentences.extend(pools);
         if !it.others.is_empty() {
@@ -181,13 +201,57 @@ fn outage(report: &Report, Bottleneck { service, state, .. }: &Bottleneck) -> St
 
 /// How busy a service is, in a few words.
 fn load(report: &Report, service: &str) -> String {
-    let Some(busy) = report.figure(service, "utilization").map(share) else {
-        return "its workers are unlimited".to_owned();
+    let of = |name| report.amount(service, name);
+    let (mean, mut words) = match report.figure(service, "utilization") {
+        _ if of("cpu_max") > of("utilization_max") => (
+            of("cpu"),
+            format!("its cores are {} busy", share(of("cpu"))),
+        ),
+        None => return "its workers are unlimited".to_owned(),
+        Some(busy) if of("blocked") == 0.0 => (busy, format!("{} busy", share(busy))),
+        Some(busy) => (
+            busy,
+            format!("{} busy, {} blocked", share(busy), share(of("blocked"))),
+        ),
     };
-    match report.amount(service, "blocked") {
-        0.0 => format!("{busy} busy"),
-        blocked => format!("{busy} busy, {} blocked", share(blocked)),
+    if report.busy_share(service) >= mean + UNEVEN {
+        words += &format!(
+            ", and its busiest replica {}",
+            share(report.busy_share(service))
+        );
     }
+    words
+}
+
+/// What a pool that is too small does to its calls.
+fn pool(report: &Report, bottleneck: &Bottleneck) -> Vec<String> {
+    let Some((calls, ends)) = bottleneck
+        .calls
+        .as_ref()
+        .and_then(|calls| report.calls.get_key_value(calls))
+    else {
+        return Vec::new();
+    };
+    let wait = Span::from_seconds(report.amount(calls, "pool_wait.mean"));
+    let unsent = match report.amount(calls, "pool_timeouts") / report.amount(calls, "attempts") {
+        0.0 => String::new(),
+        part => format!(", and {} never get one", share(part)),
+    };
+    vec![
+        format!(
+            "The connection pool from {} to {} is too small.",
+            ends.from, ends.to
+        ),
+        format!("Attempts wait {wait} for a connection on average{unsent}."),
+    ]
+}
+
+/// What a shortage of workers does to a service's messages.
+fn lag(report: &Report, service: &str) -> Option<String> {
+    let lag = Span::from_seconds(report.figure(service, "lag.mean")?);
+    Some(format!(
+        "Messages are handled {lag} after their sending on average."
+    ))
 }
 
 /// What a shortage of workers does to a service's requests.

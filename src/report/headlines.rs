@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::calls::is_actor;
 use super::layout::stem;
 use super::own_metrics::is_own;
 use crate::value::recovery_metric;
@@ -20,6 +21,7 @@ pub(crate) fn headline_metrics(all: &BTreeSet<String>) -> Vec<String> {
             .filter(|it| !it.starts_with("windows.") && !is_own(it));
         let mut scopes = Vec::from_iter(names.filter_map(|it| stem(it, ending)));
         scopes.retain(|it| !it.contains(".calls.") && !all.contains(&format!("{it}.wasted")));
+        scopes.retain(|it| ending != "throughput" || is_actor(it, |name| all.contains(name)));
         scopes.sort_by_key(|it| it.matches('.').count());
         scopes.into_iter().take(MOST_SCOPES)
     };

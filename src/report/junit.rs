@@ -12,8 +12,8 @@ use super::summary::verdicts::{examples, measured};
 use super::text::Escaped;
 use super::verdict::{Conclusion, VerdictKind};
 use super::{
-    CapacityReport, ComparisonReport, LimitStatus, Replay, Score, Status, Summary, SweepSummary,
-    label,
+    CapacityReport, CheapestReport, ComparisonReport, LimitStatus, Replay, Score, Status, Summary,
+    SweepSummary, label,
 };
 
 const NOTHING_TO_JUDGE: &str = "nothing to judge";
@@ -224,6 +224,23 @@ impl CapacityReport {
                 let seed = score.first_seed.unwrap_or(self.seeds.start);
                 file.add_score(score, result, &command("run", &tried.runs.vary, seed));
             }
+        }
+        file.finish(&self.warnings(), again)
+    }
+}
+
+impl CheapestReport {
+    pub fn to_junit(&self, again: &str) -> String {
+        let mut file = JunitFile::new(&self.scenario, self.verdict());
+        for row in &self.rows {
+            file.begin_suite(&self.scenario, &row.vary)
+                .set_system_out(text(row.answer()));
+            file.add(
+                "limits",
+                "some set-up holds",
+                CaseResult::unless(row.holds, || row.answer()),
+                again,
+            );
         }
         file.finish(&self.warnings(), again)
     }

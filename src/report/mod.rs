@@ -33,6 +33,8 @@ mod capacity;
 #[cfg(feature = "cli")]
 mod change_limit;
 #[cfg(feature = "cli")]
+mod cheapest;
+#[cfg(feature = "cli")]
 mod comparison;
 #[cfg(feature = "cli")]
 mod failure_counts;
@@ -44,6 +46,8 @@ mod headlines;
 mod junit;
 #[cfg(feature = "cli")]
 mod layers;
+#[cfg(feature = "cli")]
+mod levels;
 #[cfg(feature = "cli")]
 mod markdown;
 #[cfg(feature = "cli")]
@@ -75,6 +79,7 @@ mod warning_tally;
 pub(crate) use {
     capacity::{CapacityReport, CapacityRow, TriedValue},
     change_limit::ChangeLimit,
+    cheapest::{CheapestReport, CheapestRow, ChosenCount, SetUp},
     comparison::{
         ComparedMetric, ComparedSide, ComparisonReport, Difference, LimitResult, LimitStatus,
         MeanEstimate, Regression,

@@ -111,8 +111,11 @@ pub(crate) struct CallEnds {
 pub(crate) struct Bottleneck {
     pub service: String,
     pub state: Constraint,
-    /// `None` with unlimited workers.
+    /// That of all its workers. `None` if those are unlimited.
     pub utilization: Option<f64>,
+    /// For a pool: the calls that wait for it, by what the names of their metrics begin with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub calls: Option<String>,
     /// The services that are short of workers because those wait for it, the fullest first.
     pub exhausts: Vec<String>,
     /// The causes of any other shortages.
@@ -121,13 +124,19 @@ pub(crate) struct Bottleneck {
 
 /// How a service limits the system.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "kebab-case")]
 pub(crate) enum Constraint {
     /// It crashed, and refused requests while it was down.
     Down,
     /// A partition cut it off, and its callers timed out.
     Unreachable,
-    /// Its workers are nearly always busy.
+    /// Its rate limit turns requests away.
+    RateLimit,
+    /// The cores of one of its replicas are nearly always busy.
+    Cores,
+    /// It could take more, but a caller's attempts wait for connections to it.
+    Pool,
+    /// The workers of one of its replicas are nearly always busy.
     Saturated,
     /// They are not, yet its requests mostly wait, or go unserved.
     Backlogged,
@@ -164,6 +173,9 @@ pub(crate) struct Lateness {
 pub(crate) struct FaultTime {
     pub kind: String,
     pub target: String,
+    /// The groups and replicas that it hits, if its target is a zone or a list.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub actors: Vec<String>,
     /// Whom a partition cuts the target off from, if not everyone.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub peer: Option<String>,
@@ -197,6 +209,22 @@ impl FaultTime {
         format!("{}{}{way}", self.target, peer.unwrap_or_default())
     }
 
+    /// The names of the groups and replicas that it hits.
+    pub fn targets(&self) -> &[String] {
+        if self.actors.is_empty() {
+            std::slice::from_ref(&self.target)
+        } else {
+            &self.actors
+        }
+    }
+
+    /// Whether it hits this group, or any of its replicas.
+    pub fn hits(&self, group: &str) -> bool {
+        self.targets()
+            .iter()
+            .any(|target| crate::value::is_in_group(target, group))
+    }
+
     /// The name of its recovery time.
     pub fn metric(&self) -> Option<String> {
         self.index.map(crate::value::recovery_metric)
@@ -212,6 +240,19 @@ impl FaultTime {
 pub(crate) struct ActorHistory {
     pub series: Vec<Point>,
     pub slowest: Vec<crate::value::SlowRequest>,
+    /// A cache's `hit_share`, a broker's `backlog` and an autoscaler's `replicas`, as far as it has those.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub levels: BTreeMap<String, Vec<Level>>,
+}
+
+/// The mean of a figure during one interval of the run, which starts at `at`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Level {
+    pub at: f64,
+    #[serde(rename = "for")]
+    pub lasts: f64,
+    /// `None` for a cache that got no lookup.
+    pub value: Option<f64>,
 }
 
 /// An actor during one interval of the run, which starts at `at`.

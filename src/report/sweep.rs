@@ -90,6 +90,13 @@ impl SweepRow {
         format!("{}/{}", Count(seeds), Count(self.seeds))
     }
 
+    /// What failed in any of its runs, the most frequent first.
+    pub fn failures(&self) -> Vec<&str> {
+        let mut failed = Vec::from_iter(self.scores.iter().filter(|score| score.failed > 0));
+        failed.sort_by_key(|score| std::cmp::Reverse(score.failed));
+        failed.iter().map(|score| score.name.as_str()).collect()
+    }
+
     pub fn metric(&self, name: &str) -> Option<&SweepMetric> {
         self.metrics.iter().find(|it| it.name == name)
     }

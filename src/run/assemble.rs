@@ -6,10 +6,10 @@ use std::time::Instant;
 
 use super::recovery::faults;
 use super::warnings::warnings;
-use crate::engine::{Check, Ending, History, Series, Stats};
+use crate::engine::{Check, Course, Ending, History, Series, Stats};
 use crate::report::{
-    ActorHistory, CallEnds, CheckResult, Example, Host, Lateness, Metrics, Outcome, Point, Report,
-    Status, ThresholdResult, WindowTime,
+    ActorHistory, CallEnds, CheckResult, Example, Host, Lateness, Level, Metrics, Outcome, Point,
+    Report, Status, ThresholdResult, WindowTime,
 };
 use crate::scenario::{Scenario, ScenarioError};
 
@@ -33,7 +33,13 @@ pub(crate) fn report(
             selection.blank.clone(),
             counted.split_off_unselected(&selection.blank),
         ),
-        None => (scenario.system.blank_stats().clone(), Stats::default()),
+        None => (
+            scenario
+                .system
+                .blank_stats(&scenario.measurement)
+                .into_owned(),
+            Stats::default(),
+        ),
     };
     stats.merge(counted);
     let mut metrics = stats.metrics(&scenario.measurement);
@@ -161,7 +167,23 @@ fn history(history: History) -> ActorHistory {
     ActorHistory {
         series: series(history.series),
         slowest: history.slowest,
+        levels: history
+            .courses
+            .into_iter()
+            .map(|(name, course)| (name, levels(course)))
+            .collect(),
     }
+}
+
+fn levels(course: Course) -> Vec<Level> {
+    let intervals = course.into_intervals();
+    intervals
+        .map(|(at, lasts, value)| Level {
+            at: seconds(at),
+            lasts: seconds(lasts),
+            value,
+        })
+        .collect()
 }
 
 fn series(series: Series) -> Vec<Point> {

@@ -20,7 +20,6 @@ const BRIEF_STAY: f64 = 0.1;
 pub(super) struct Demand<'a> {
     scenario: &'a Scenario,
     stats: &'a Stats,
-    workers: BTreeMap<&'a str, Option<u64>>,
     /// By actor: how many times as many requests it would have got without breakers.
     without_breakers: BTreeMap<&'a str, f64>,
     /// Whether it matters which crowds reach an actor.
@@ -44,28 +43,31 @@ impl<'a> Demand<'a> {
         Self {
             scenario,
             stats,
-            workers: topology.workers().collect(),
             without_breakers: without_breakers(scenario, stats),
             needs_crowds: has_drops || repeats.any(|repeat| repeat != Repeat::Times(1)),
         }
     }
 
-    /// The demand on `actor`, if it is more than its workers can do.
+    /// The demand on `actor`, if it is more than its workers or cores can do.
     pub fn excessive(&self, actor: &str, backlog: &Backlog) -> Option<f64> {
-        let workers = self.workers.get(actor).copied().flatten()? as f64;
+        let (span, cpu_demand) = (backlog.span as f64, backlog.cpu_demand());
+        let workers = backlog.available as f64 / span;
         let crowds = (self.needs_crowds).then(|| self.scenario.topology().crowds_behind(actor));
         let crowds = crowds.unwrap_or_default();
         let with_unsent = self.without_breakers.get(actor).unwrap_or(&1.0)
             / self.stats.admitted_share(WindowId::MEASURED, &crowds);
-        let span = backlog.available as f64 / workers;
 
         let mut demand = backlog.demand() * with_unsent;
         if let Some(open_span) = self.open_span(&crowds, span) {
+            demand = demand.max(cpu_demand * with_unsent);
             let requests = self.requests_of_load(backlog, span) * with_unsent;
             let affordable_hold = workers * open_span / requests;
             // No request holds a worker for longer than it is under way, which is cheap to look up.
             let under_way = self.time_under_way(actor);
-            if requests > 1.0 && under_way.is_none_or(|time| time > affordable_hold) {
+            if workers > 0.0
+                && requests > 1.0
+                && under_way.is_none_or(|time| time > affordable_hold)
+            {
                 let hold = self.mean_hold(actor, backlog, span, under_way);
                 demand = demand.max(hold / affordable_hold);
             }

@@ -92,7 +92,7 @@ pub(crate) fn execute(scenario: &Scenario, options: &Options) -> Result<Report, 
     let endpoints = match scenario.clock() {
         ClockKind::Virtual => Endpoint::mesh(1, None),
         ClockKind::Real => {
-            let threads = if scenario.topology().is_single_threaded {
+            let threads = if scenario.topology().single_threaded.is_some() {
                 1
             } else {
                 options.threads()

@@ -45,9 +45,14 @@ fn growing_queue(actor: &str, backlog: &Backlog) -> Option<Warning> {
 
 fn excess_work(actor: &str, backlog: &Backlog, demand: &Demand) -> Option<Warning> {
     let problem = format!(
-        "it was offered {} of the work that its workers can do while the load lasts. The rest was \
+        "it was offered {} of the work that its {} can do while the load lasts. The rest was \
          turned away, or left for afterward",
-        Quantity(demand.excessive(actor, backlog)?, Unit::Share)
+        Quantity(demand.excessive(actor, backlog)?, Unit::Share),
+        if backlog.cpu_demand() > backlog.demand() {
+            "cores"
+        } else {
+            "workers"
+        },
     );
     Some(Warning::about(WarningKind::Overloaded, actor, problem))
 }

@@ -13,7 +13,7 @@ use self::symptom::{Symptom, total};
 use crate::engine::{Fault, OutcomeCounts, Outcomes, Stats};
 use crate::report::{FaultTime, Metrics, Recovery};
 use crate::scenario::Scenario;
-use crate::value::{Metric, NEVER, Nanos, recovery_metric, seconds};
+use crate::value::{Metric, NEVER, Nanos, is_in_group, recovery_metric, seconds};
 
 /// The fewest outcomes that show a level.
 const FEWEST: u64 = 10;
@@ -42,9 +42,20 @@ pub(super) fn faults(
 ) -> Vec<FaultTime> {
     let mut scheduled = Vec::from_iter(Fault::schedule(&scenario.spec.faults, seed).enumerate());
     scheduled.sort_by_key(|(_, it)| it.at);
+    for (index, it) in &mut scheduled {
+        // A rolling restart lasts until its last replica is back.
+        it.lasts = stats
+            .restarts
+            .get(index)
+            .map_or(it.lasts, |end| end.saturating_sub(it.at));
+    }
+    let topology = scenario.topology();
     let mut by_subject = BTreeMap::<&str, Vec<_>>::new();
     for (index, it) in &scheduled {
-        let game = scenario.topology().games().find(|game| it.fault.hits(game));
+        let hit = topology.hit_by(it.fault);
+        let game = topology
+            .games()
+            .find(|game| hit.iter().any(|name| is_in_group(name, game)));
         let faults = by_subject.entry(game.unwrap_or(Outcomes::OF_VISITS));
         let speed = it.fault.factor.map_or(0.0, f64::recip);
         let span = FaultSpan {
@@ -74,8 +85,11 @@ pub(super) fn faults(
         let recovery = recoveries[index];
         FaultTime {
             kind: it.fault.kind.to_string(),
-            target: it.fault.target.clone(),
-            peer: it.fault.peer.clone(),
+            target: it.fault.target.to_string(),
+            actors: Some(topology.hit_by(it.fault))
+                .filter(|hit| *hit != [it.fault.target.to_string()])
+                .unwrap_or_default(),
+            peer: it.fault.peer(),
             one_way: it.fault.one_way,
             at: seconds(it.at),
             lasts: seconds(it.lasts),

@@ -9,8 +9,9 @@ use serde_json::{Map, Value, json};
 use toml_edit::{Key, ser::ValueSerializer};
 
 use super::{Program, Scenario, ScenarioError};
-use crate::engine::DEFAULT_ACTOR;
+use crate::engine::{DEFAULT_ACTOR, zone_of};
 use crate::value::decode::Words;
+use crate::value::unquoted;
 
 /// Keys that do not change what happens in a virtual run, or that a draft keeps apart.
 const SET_ASIDE: [&str; 8] = [
@@ -25,7 +26,7 @@ const SET_ASIDE: [&str; 8] = [
 ];
 
 /// Keys that say what their table is, and so are written before the others.
-const LEADING: [&str; 2] = ["name", "call"];
+const LEADING: [&str; 3] = ["name", "call", "send"];
 
 /// One change to a [`Draft`]. Places are JSON pointers, such as `/buyers/0/count`.
 #[derive(Debug, Clone)]
@@ -141,7 +142,11 @@ impl Draft {
         for hints in self.program.shrink_hints() {
             for &(key, list) in hints.references {
                 let names = BTreeSet::from_iter(names(&self.tree[list]));
-                let dangles = |it: &Value| it[key].as_str().is_some_and(|it| !names.contains(it));
+                let dangles = |it: &Value| {
+                    it[key]
+                        .as_str()
+                        .is_some_and(|it| !names.contains(it) && !names.contains(&unquoted(it)))
+                };
                 drop_entries(&mut self.tree, &dangles, hints.quorums);
             }
         }
@@ -165,15 +170,35 @@ impl Draft {
         };
         let actors = Vec::from_iter(scenario.topology().actors());
         let groups = Vec::from_iter(scenario.topology().groups());
-        let has = |name: &str| actors.iter().any(|group| group.has_actor(name));
+        let has_zone = |name: &str| {
+            zone_of(name).is_some_and(|zone| scenario.topology().zones.iter().any(|it| it == zone))
+        };
+        let has = |name: &str| {
+            has_zone(name) || actors.iter().any(|group| group.has_actor(&unquoted(name)))
+        };
+        let remaining = |target: &str| {
+            let first = target
+                .rsplit_once('.')
+                .map(|(group, _)| format!("{group}.0"));
+            [target.to_owned()]
+                .into_iter()
+                .chain(first)
+                .find(|name| has(name))
+        };
         let retarget = |mut fault: Value| {
-            let target = fault["target"].as_str().unwrap_or(DEFAULT_ACTOR);
-            if !has(target) {
-                let first = format!("{}.0", target.rsplit_once('.')?.0);
-                fault["target"] = has(&first).then_some(first)?.into();
+            match &fault["target"] {
+                Value::Array(targets) => {
+                    let targets =
+                        Vec::from_iter(targets.iter().filter_map(|it| remaining(it.as_str()?)));
+                    fault["target"] = Some(targets).filter(|it| !it.is_empty())?.into();
+                }
+                Value::String(target) => fault["target"] = remaining(target)?.into(),
+                _ => drop(remaining(DEFAULT_ACTOR)?),
             }
             let peer = fault["peer"].as_str();
-            let is_there = |name| groups.iter().any(|group| group.has_actor(name));
+            let is_there = |name| {
+                has_zone(name) || groups.iter().any(|group| group.has_actor(&unquoted(name)))
+            };
             peer.is_none_or(is_there).then_some(fault)
         };
         self.tree["faults"] = faults.into_iter().filter_map(retarget).collect();

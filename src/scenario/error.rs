@@ -43,6 +43,12 @@ impl ScenarioError {
         self.render(Renderer::styled())
     }
 
+    /// What is wrong, without the place.
+    #[cfg(feature = "cli")]
+    pub(crate) fn cause(&self) -> &str {
+        &self.message
+    }
+
     pub(crate) fn new(message: &str, help: Option<&str>) -> Self {
         Self {
             message: tidy(message),

@@ -136,6 +136,7 @@ impl Scenario {
         of_crowds
             .chain(self.system.warnings())
             .chain(self.spec.window_warnings())
+            .chain(self.topology().zone_warning(&self.spec.network))
             .map(|message| Warning::from_message(WarningKind::NoEffect, &message))
     }
 
@@ -167,7 +168,10 @@ impl Scenario {
     pub(crate) fn select_metrics(&mut self, names: &[String]) {
         let wanted = names.iter().map(String::as_str).chain(["model.events"]);
         self.selection = Some(Arc::new(MetricSelection {
-            blank: self.system.blank_stats().select(&self.measurement, wanted),
+            blank: self
+                .system
+                .blank_stats(&self.measurement)
+                .select(&self.measurement, wanted),
             has_recovery: names.iter().any(|it| it.starts_with("faults.")),
         }));
     }
@@ -238,7 +242,11 @@ fn read_models(program: &'static Program, root: &Item, spec: &Spec) -> Result<Sy
 
 /// Refuses a fault that has the default target, which is a built-in actor.
 fn require_targets(spec: &Spec, topology: &Topology) -> Result<(), Problem> {
-    let Some(index) = spec.faults.iter().position(|it| it.target == DEFAULT_ACTOR) else {
+    let Some(index) = spec
+        .faults
+        .iter()
+        .position(|it| it.target.names() == [DEFAULT_ACTOR])
+    else {
         return Ok(());
     };
     let help = match topology.actors().next() {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::Program;
-use crate::engine::Measurement;
+use crate::engine::{Measurement, Stats};
 use crate::sim::System;
 use crate::value::{
     Time, Unit, Units, ValueError, nearest, percentile_of, recovery_metric, within_of,
@@ -27,7 +27,8 @@ impl Catalog {
         measurement: Measurement,
     ) -> Self {
         let (mut metrics, mut units) = (BTreeSet::new(), Units::default());
-        let counted = (system.blank_stats().read(&measurement)).map(|(name, unit, _)| (name, unit));
+        let blank = system.blank_stats(&measurement);
+        let counted = blank.read(&measurement).map(|(name, unit, _)| (name, unit));
         let recoveries = (0..faults).map(|it| (recovery_metric(it), Unit::Seconds));
         for (name, unit) in counted.chain(recoveries) {
             units.insert(name.clone(), unit);
@@ -44,6 +45,9 @@ impl Catalog {
 
     /// Has the metric measured, or refuses a name that the scenario has no metric for.
     pub fn request(&mut self, name: &str) -> Result<(), ValueError> {
+        if !self.metrics.contains(name) {
+            self.measure_replica_in(name);
+        }
         let refuse = |help: &str| {
             let message = format!("this scenario has no metric `{name}`");
             Err(ValueError::new(message, help))
@@ -75,6 +79,22 @@ impl Catalog {
                 ))
             }
             _ => refuse(&self.suggestion(name)),
+        }
+    }
+
+    /// Gives a replica metrics of its own, if this name begins with the replica's.
+    fn measure_replica_in(&mut self, name: &str) {
+        let (topology, (_, name)) = (self.system.topology(), self.measurement.split(name));
+        let mut beginnings = name.match_indices('.').map(|(dot, _)| &name[..dot]);
+        let Some(replica) = beginnings.find(|name| topology.find_replica(name).is_some()) else {
+            return;
+        };
+        let mut blank = Stats::default();
+        topology.write_blank_replica(replica, &self.measurement, &mut blank);
+        self.measurement.replicas.insert(replica.to_owned());
+        for (name, unit, _) in blank.read(&self.measurement) {
+            self.units.insert(name.clone(), unit);
+            self.metrics.insert(name);
         }
     }
 

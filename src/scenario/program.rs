@@ -34,6 +34,11 @@ const SCENARIOS: Scenarios = scenarios![
     "fan-out",
     "fan-out-cured",
     "retry-policies",
+    "black-friday",
+    "cold-cache",
+    "cold-cache-cured",
+    "late-autoscaler",
+    "late-autoscaler-cured",
 ];
 
 /// The name and text of each scenario that is built into a program.

@@ -59,8 +59,8 @@ fn fit_to_toml(schema: &mut Schema) {
         return;
     };
     if keywords.get("format").is_some_and(|it| it == "int32") {
-        keywords.insert("minimum".to_owned(), i32::MIN.into());
-        keywords.insert("maximum".to_owned(), i32::MAX.into());
+        keywords.entry("minimum").or_insert(i32::MIN.into());
+        keywords.entry("maximum").or_insert(i32::MAX.into());
     }
     keywords.retain(|keyword, value| keyword != "format" && !value.is_null());
     if let Some(Value::Array(forms)) = keywords.get_mut("anyOf") {

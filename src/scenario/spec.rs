@@ -43,6 +43,12 @@ pub(crate) struct Spec {
     pub windows: BTreeMap<String, Window>,
     /// What to log, such as "info" or "debug". `RUST_LOG` and flags override it.
     pub log: Option<String>,
+    /// Multiplies every crowd's rate, stages and fixed count.
+    #[schemars(range(min = 0.000_001, max = 1_000_000))]
+    pub load: Option<f64>,
+    /// The zones that each service's replicas are dealt out over, in turn.
+    #[schemars(length(max = 1_000))]
+    pub zones: Vec<String>,
     pub network: Network,
     /// What goes wrong with the actors, and when.
     pub faults: Vec<Fault>,
@@ -57,6 +63,8 @@ impl Spec {
         RunConfig {
             clock: self.clock,
             duration: self.duration.map(|time| time.0),
+            load: self.load,
+            zones: self.zones.clone(),
             network: self.network.clone(),
             faults: self.faults.clone(),
         }

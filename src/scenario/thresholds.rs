@@ -10,7 +10,7 @@ use serde::de::value::SeqAccessDeserializer;
 use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
 
 use super::metrics::Catalog;
-use crate::value::{Bound, KeyPath, Problem};
+use crate::value::{Bound, KeyPath, Problem, unquoted};
 
 /// One bound on one metric.
 #[derive(Debug, Clone)]
@@ -39,7 +39,7 @@ impl Thresholds {
         let (mut thresholds, mut seen) = (Vec::new(), BTreeSet::new());
         for (keys, bounds) in self.leaves(&[]) {
             let at = keys.iter().fold(table.clone(), |at, key| at.key(key));
-            let metric = keys.join(".");
+            let metric = Vec::from_iter(keys.iter().map(|key| unquoted(key))).join(".");
             (catalog.request(&metric)).map_err(|error| error.at(at.clone()).at_key())?;
             if !seen.insert(metric.clone()) {
                 return Err(Problem::new(at, format!("`{metric}` has two thresholds"))

@@ -330,7 +330,11 @@ impl Builder {
     /// Adds what has been declared to a file's description.
     pub(super) fn describe(self, description: &mut Description) {
         // A check of the whole world must see every actor at once.
-        description.topology.is_single_threaded |= self.judge.sees_everything();
+        if self.judge.sees_everything() {
+            description
+                .topology
+                .keep_to_one_thread("a check must see everything");
+        }
         self.declared.describe(description);
         self.judge.write_to(&mut description.blank);
         let metrics = ModelMetrics::new(&self.counters, &self.histograms, &self.setup.measurement);

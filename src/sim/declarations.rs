@@ -71,8 +71,9 @@ impl Declarations {
         let first_group = topology.actors.len();
         for group in groups {
             topology.add_group(group.spec().clone());
-            topology.is_single_threaded |=
-                group.spec().kind != GroupKind::Game && !group.is_distributed();
+            if group.spec().kind != GroupKind::Game && !group.is_distributed() {
+                topology.keep_to_one_thread("a group is not distributed");
+            }
         }
         for site in &self.shared_sites {
             topology.add_site(&site.policy, first_group + site.group, None);

@@ -1,5 +1,6 @@
 //! A scenario's models together: what they have declared, and running them on a thread.
 
+use std::borrow::Cow;
 use std::io;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -55,6 +56,7 @@ impl System {
                 absent_checks.extend(model.info().checks);
             }
         }
+        description.topology.arrange(run)?;
         description
             .topology
             .write_blank(measurement, &mut description.blank);
@@ -76,9 +78,14 @@ impl System {
         self.models.iter().flat_map(|(model, _)| model.warnings())
     }
 
-    /// Every check and metric, with nothing counted.
-    pub fn blank_stats(&self) -> &Stats {
-        &self.blank
+    /// Every check and metric, with nothing counted. `measurement` names the replicas that have their own.
+    pub fn blank_stats(&self, measurement: &Measurement) -> Cow<'_, Stats> {
+        let mut blank = Cow::Borrowed(&self.blank);
+        for replica in &measurement.replicas {
+            self.topology
+                .write_blank_replica(replica, measurement, blank.to_mut());
+        }
+        blank
     }
 
     /// Whether a check belongs to a model that has nothing in this scenario.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::engine;
+use crate::engine::{self, FailureKind};
 use crate::value::{self, Nanos, YEAR};
 
 /// Why a call or a visit did not succeed.
@@ -19,7 +19,7 @@ pub enum Failure {
     /// The actor was down, or crashed before it replied. The request may have been handled.
     #[error("the actor crashed")]
     Crashed,
-    /// A full mailbox, `max_wait` or a breaker turned the last attempt away. An earlier one may have
+    /// A full mailbox, `max_wait`, a rate limit, a pool or a breaker turned the last attempt away. An earlier one may have
     /// been handled, if the caller retries.
     #[error("rejected")]
     Rejected,
@@ -33,12 +33,11 @@ pub enum Failure {
 
 impl Failure {
     pub(super) fn of(failure: engine::Failure) -> Self {
-        use engine::Failure::*;
-        match failure {
-            TimedOut | Expired => Self::TimedOut,
-            Crashed => Self::Crashed,
-            Rejected | WaitedTooLong | ShortCircuited => Self::Rejected,
-            Errored => Self::Errored,
+        match failure.into() {
+            FailureKind::Timeout => Self::TimedOut,
+            FailureKind::Crash => Self::Crashed,
+            FailureKind::Rejection => Self::Rejected,
+            FailureKind::Error => Self::Errored,
         }
     }
 }

@@ -29,6 +29,11 @@ impl Chance {
     pub const HALF: Self = Self(0.5);
     pub const CERTAIN: Self = Self(1.0);
 
+    /// For the default of a key.
+    pub fn percent<const PERCENT: u8>() -> Self {
+        Self(f64::from(PERCENT) / 100.0)
+    }
+
     /// Decides one case. A chance of 0% or 100% leaves `rng` untouched.
     #[inline]
     pub fn happens(&self, rng: &mut impl Rng) -> bool {

@@ -119,6 +119,24 @@ pub(crate) fn within(path: KeyPath, value: u64, range: RangeInclusive<u64>) -> R
     Err(Problem::new(path, message).help(help))
 }
 
+/// Refuses a number outside `range`, for a key that takes fractions or negative numbers.
+pub(crate) fn number_within(
+    path: KeyPath,
+    value: f64,
+    range: RangeInclusive<f64>,
+) -> Result<(), Problem> {
+    if range.contains(&value) {
+        return Ok(());
+    }
+    let (name, low, high) = (
+        path.last_key().unwrap_or("value"),
+        range.start(),
+        range.end(),
+    );
+    let message = format!("`{name}` must be from {low} to {high}, but is {value}");
+    Err(Problem::new(path, message))
+}
+
 /// The option that `word` is most likely a slip for, if any is close.
 pub(crate) fn nearest<'a>(
     word: &str,
@@ -132,16 +150,18 @@ pub(crate) fn nearest<'a>(
         let (shorter, longer) = (length.min(other), length.max(other));
         // Comparing takes quadratic time, and a word can be as long as a file.
         if longer > 256 {
-            return (word == option).then_some(0);
+            return (word == option).then_some((0, 0));
         }
         let edits = strsim::osa_distance(&word, &option);
         let same_stem = shorter >= 3 && (word.starts_with(&option) || option.starts_with(&word));
-        (edits <= longer.div_ceil(3) && edits < longer || same_stem).then_some(edits)
+        // An ending that was left off or added is one slip, however long it is.
+        let slips = if same_stem { edits.min(1) } else { edits };
+        (edits <= longer.div_ceil(3) && edits < longer || same_stem).then_some((slips, edits))
     };
     options
         .into_iter()
         .filter_map(|option| Some((distance(option)?, option)))
-        .min_by_key(|&(edits, _)| edits)
+        .min_by_key(|&(distance, _)| distance)
         .map(|(_, option)| option)
 }
 

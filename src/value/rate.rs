@@ -10,6 +10,7 @@ use super::{HOUR, NEVER, Nanos, SECOND, ValueError, seconds};
 
 const MILLION: u64 = 1_000_000;
 const ONE_PER_SECOND: u64 = MILLION * (HOUR / SECOND);
+const FASTEST: u64 = 100 * MILLION * ONE_PER_SECOND;
 const HELP: &str = r#"write a rate like "500/s", "30/min" or "2/h""#;
 
 /// Events in a unit of time: `"500/s"`, `"30/min"`, `"2/h"`.
@@ -32,6 +33,14 @@ impl Rate {
             .checked_div(self.per_million_hours.into())
             .and_then(|nanos| nanos.try_into().ok())
             .unwrap_or(NEVER)
+    }
+
+    /// This rate times a factor, unless that is more than a rate may be.
+    pub fn times(self, factor: f64) -> Option<Self> {
+        let least = u64::from(!self.is_zero());
+        let per_million_hours =
+            ((self.per_million_hours as f64 * factor).round() as u64).max(least);
+        (per_million_hours <= FASTEST).then_some(Self { per_million_hours })
     }
 
     pub fn is_zero(&self) -> bool {
@@ -73,7 +82,7 @@ impl FromStr for Rate {
         let refuse = |why: &str, help: &str| Err(ValueError::quoting(text, why, help));
         let (count, period) = parse(text)?;
         let (scaled, _) = count.times(MILLION * (HOUR / period));
-        if scaled > u128::from(100 * MILLION * ONE_PER_SECOND) {
+        if scaled > u128::from(FASTEST) {
             return refuse("is too fast", "a rate is at most 100,000,000/s");
         }
         if scaled == 0 && !count.is_zero() {

@@ -241,7 +241,7 @@ fn mistakes_are_refused_before_any_run() {
         ("--vary firm.shards=1,2", "must be a range"),
         (
             "--vary firm.shards=1..4 --vary firm.service=1ms..2ms",
-            "only one",
+            "not one of counts",
         ),
         ("--vary firm.shards=4..1", "lower value to a higher"),
         ("--vary firm.shards=0..4", "firm.shards=0"),
@@ -255,4 +255,73 @@ fn mistakes_are_refused_before_any_run() {
     ] {
         assert_eq!(capacity(MM1, flags).exits(2).says(&[cause]).stdout, "");
     }
+}
+
+const TWO_TIERS: &str = "duration = '20s'
+    services = [{ name = 'a', service = 'exp(1ms)' }, { name = 'b', service = 'exp(2ms)' }]
+    clients = [{ rate = '2000/s', steps = [{ call = 'a' }, { call = 'b' }] }]
+    thresholds.clients.main.visit_time.mean = '< 8.3ms'";
+
+/// Each replica is an M/M/1 queue. Three and seven take 7.67 ms, four and six 8 ms, and any nine over 9 ms.
+#[test]
+fn the_cheapest_replicas_are_those_of_queueing_theory() {
+    let search = "-q --seeds 0..3 --pass 60% --vary 'services.*.replicas=1..64' --json -";
+    let cheapest = |flags: &str| {
+        let found = &piped("capacity", TWO_TIERS, &format!("{search} {flags}"))
+            .exits(0)
+            .json()["cheapest"];
+        let counts = ["a", "b"].map(|name| {
+            found["values"][format!("services.{name}.replicas")]
+                .as_u64()
+                .unwrap()
+        });
+        (counts, found["cost"].as_u64().unwrap())
+    };
+    assert!(matches!(cheapest(""), ([3, 7] | [4, 6], 10)));
+    assert_eq!(cheapest("--set services.a.cost=5"), ([3, 7], 22));
+    assert_eq!(cheapest("--set services.b.cost=5"), ([4, 6], 34));
+}
+
+#[test]
+fn a_search_for_the_cheapest_tells_what_it_found_and_why() {
+    let short = "--set duration=2s --seeds 0..2 --vary services.a.replicas=1..9";
+    let found = piped(
+        "capacity",
+        TWO_TIERS,
+        &format!("{short} --vary services.b.replicas=1..20"),
+    )
+    .exits(0);
+    found.says(&[
+        "Cheapest set-up",
+        "services.b.replicas",
+        "visit_time.mean < 8.3ms",
+        "--set 'services.a.replicas=",
+    ]);
+    let none = piped(
+        "capacity",
+        TWO_TIERS,
+        &format!("{short} --vary services.b.replicas=1..3"),
+    )
+    .exits(1);
+    none.says(&["no set-up that was tried holds", "at services.b"]);
+    piped(
+        "capacity",
+        TWO_TIERS,
+        &format!("{short} --vary clients.main.rate=1/s..9/s"),
+    )
+    .exits(2)
+    .says(&["not one of counts"]);
+    piped("capacity", TWO_TIERS, "--vary 'service.*.replicas=1..9'")
+        .exits(2)
+        .says(&["stands for no count"]);
+}
+
+#[test]
+fn load_is_searched_with_the_mix_kept() {
+    let flags = "-q --seeds 0..2 --set duration=5s --set services.a.replicas=3 --set services.b.replicas=7 --vary load=0.1..4 --precision 5% --json -";
+    let holds = piped("capacity", TWO_TIERS, flags).exits(0).json()["results"][0]["holds"]
+        .as_f64()
+        .unwrap();
+    // At a load of 1.04, the two tiers take 3.26 ms and 4.93 ms.
+    assert!((0.9..1.12).contains(&holds), "{holds}");
 }

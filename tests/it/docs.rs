@@ -101,7 +101,7 @@ fn the_manual_lists_exactly_the_metrics_that_there_are() {
     for (prefixes, names) in rows("prefix") {
         for prefix in code(&prefixes) {
             let prefix = prefix.replace("NAME", "main").replace("PLAYER", "Ada");
-            let prefix = prefix.replace("TARGET", "db");
+            let prefix = prefix.replace("TARGET", "db").replace("ENDPOINT", "read");
             for end in "mean sd min p50 p90 p95 p99 p999 max".split(' ') {
                 listed.extend(code(&names).map(|name| prefix.clone() + &name.replace('*', end)));
             }
@@ -111,10 +111,10 @@ fn the_manual_lists_exactly_the_metrics_that_there_are() {
         "buyers = [{ count = 1, rate = '1/s' }]
         bingo = [{ players = 1 }]
         mastermind = [{ players = ['Ada'] }]
-        clients = [{ count = 1, rate = '1/s', call = 'db' }]
+        clients = [{ count = 1, rate = '1/s', steps = [{ call = 'db', pool = 1 }, { send = 'db' }] }]
         services = [
-          { name = 'main', steps = [{ call = 'db.read' }] },
-          { name = 'db', endpoints = [{ name = 'read' }] },
+          { name = 'main', cores = 1, autoscale = { max = 2 }, steps = [{ call = 'db.read', pool = 1 }, { send = 'db' }] },
+          { name = 'db', rate_limit = '9/s', cache = { hits = 1, size = 1 }, endpoints = [{ name = 'read' }] },
         ]",
     );
     // All services have the same metrics, and so do all targets.

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::support::{files, parlor, run, simulate};
 
 /// The examples that are meant to fail, and the checks or thresholds that each fails.
-const FAILURES: [(&str, &[&str]); 6] = [
+const FAILURES: [(&str, &[&str]); 8] = [
     (
         "retry-storm",
         &["buyers.main.failed_share", "firm.buy.within.200ms"],
@@ -24,6 +24,14 @@ const FAILURES: [(&str, &[&str]); 6] = [
         ],
     ),
     ("fan-out", &["clients.users.within.100ms"]),
+    (
+        "cold-cache",
+        &[
+            "windows.later.services.cache.hit_share",
+            "windows.later.clients.users.failed_share",
+        ],
+    ),
+    ("late-autoscaler", &["clients.shoppers.failed_share"]),
 ];
 
 /// The checks and thresholds of a report that have this status.
@@ -233,4 +241,25 @@ fn a_fan_out_meets_the_tail_unless_it_hedges() {
     );
     let calls = |name| cured(&format!("services.search.calls.index.{name}"));
     assert_near(calls("hedges") / calls("sent"), 0.05, 0.005);
+}
+
+/// The database answers 200 of the 500 misses a second, and none of them in time.
+#[test]
+fn a_cold_cache_stays_cold_unless_its_database_sheds_load() {
+    let (cold, cured) = (metrics("cold-cache", &[]), metrics("cold-cache-cured", &[]));
+    assert_near(cold("windows.before.services.cache.hit_share"), 0.95, 0.01);
+    assert_near(cold("windows.later.services.db.throughput"), 200.0, 10.0);
+    assert_eq!(cold("windows.later.services.cache.hit_share"), 0.0);
+    assert_near(cured("windows.later.services.cache.hit_share"), 0.95, 0.01);
+}
+
+#[test]
+fn a_quick_start_alone_does_not_cure_a_late_autoscaler() {
+    let failed_share =
+        |overrides| metrics("late-autoscaler", overrides)("clients.shoppers.failed_share");
+    let (slow, quick) = (
+        failed_share(&[]),
+        failed_share(&["services.api.autoscale.start_up=5s"]),
+    );
+    assert!(0.001 < quick && quick < slow, "{quick} and {slow}");
 }

@@ -51,6 +51,7 @@ const BREAKERS: &[&str] = &[
     "{}",
     "{ window = 1, open_for = 0, probes = 1 }",
     "{ failures = 0.3, window = 4, open_for = '5ms', probes = 2 }",
+    "{ per = 'replica', window = 2, open_for = '5ms', probes = 1 }",
 ];
 
 /// Runs of steps that leave an owner with its lock and the combination. The first four need no firm.
@@ -75,10 +76,13 @@ struct Author {
     /// Whether the newest actor takes time to serve, so that its crowds need not think.
     is_slow: bool,
     targets: Vec<String>,
+    /// Whether it uses the keys by which replicas come and go, messages wait and attempts are held back.
+    /// Some laws of plain calls do not hold with those.
+    has_infrastructure: bool,
 }
 
 impl Author {
-    fn new(case: u64) -> Self {
+    fn new(case: u64, has_infrastructure: bool) -> Self {
         let mut random = Xoshiro256PlusPlus::seed_from_u64(case);
         let mut author = Self {
             text: format!("seed = '{}'\n", random.random::<u64>()),
@@ -86,6 +90,7 @@ impl Author {
             lossy: random.random_bool(0.6),
             is_slow: false,
             targets: Vec::new(),
+            has_infrastructure,
             random,
         };
         author.top();
@@ -94,7 +99,7 @@ impl Author {
 
     /// A scenario of games.
     fn scenario(case: u64) -> String {
-        let mut author = Self::new(case);
+        let mut author = Self::new(case, case % 2 == 1);
         // One bit for each game, and at least one of them.
         let games = author.random.random_range(1..8);
         let writers = [Self::market, Self::halls, Self::tables];
@@ -107,8 +112,8 @@ impl Author {
     }
 
     /// A scenario of services `s0` and on, each of which calls only later ones.
-    fn graph(case: u64) -> String {
-        let mut author = Self::new(case);
+    fn graph(case: u64, has_infrastructure: bool) -> String {
+        let mut author = Self::new(case, has_infrastructure);
         let services = author.pick(&[1, 2, 3, 4]);
         for nth in 0..services {
             author.service(nth, nth + 1..services);
@@ -163,8 +168,11 @@ impl Author {
             self.set("duration", &["20ms", "100ms", "200ms"]);
         }
         self.maybe("measure_from", &["0", "10ms"]);
+        self.line("zones = ['a', 'b']");
+        self.seldom("load", &[0.5, 2.0]);
         self.line("[network]");
         self.maybe("delay", DELAYS);
+        self.seldom("between_zones", DELAYS);
         self.maybe("duplicate", &[0.05, 0.5, 1.0]);
         if self.lossy {
             self.maybe("loss", CHANCES);
@@ -175,6 +183,7 @@ impl Author {
         self.maybe("mailbox", &[0, 1, 2, 5]);
         self.maybe("when_full", &["reject"]);
         self.seldom("max_wait", &["0", "1ms", "5ms", "40ms"]);
+        self.seldom("rate_limit", &["50/s", "1000/s"]);
         self.is_slow = self.flip();
         if self.is_slow {
             self.set("service", &DELAYS[1..]);
@@ -184,7 +193,12 @@ impl Author {
     /// The keys of every actor but a Bingo caller.
     fn pool(&mut self) {
         self.maybe("workers", &[json!(2), json!(3), json!("unlimited")]);
-        self.seldom("queue", &["lifo"]);
+        if self.has_infrastructure {
+            self.maybe("cores", &[0.5, 1.0, 2.0]);
+            self.maybe("queue", &["priority", "lifo"]);
+        } else {
+            self.seldom("queue", &["lifo"]);
+        }
     }
 
     /// The keys of every caller, but for `timeout` and `retries`.
@@ -194,6 +208,16 @@ impl Author {
         self.seldom("deadline", &TIMEOUTS[1..]);
         self.seldom("retry_budget", CHANCES);
         self.seldom("hedge", DELAYS);
+        self.seldom("total_timeout", &TIMEOUTS[1..]);
+        self.seldom("backoff_factor", &[1.0, 1.5]);
+        self.seldom(
+            "retry_on",
+            &[vec!["crash", "rejection"], vec!["timeout", "error"]],
+        );
+        self.seldom("priority", &[-1, 2]);
+        if self.has_infrastructure {
+            self.maybe("pool", &[1, 2]);
+        }
         if self.flip() && self.flip() {
             let breaker = self.pick(BREAKERS);
             self.line(&format!("breaker = {breaker}"));
@@ -327,6 +351,9 @@ impl Author {
         self.maybe("blocking", &[false]);
         self.seldom("dedupe", &[true]);
         self.seldom("errors", CHANCES);
+        if self.has_infrastructure {
+            self.infrastructure(nth, replicas);
+        }
         if !callees.is_empty() {
             self.caller();
         }
@@ -337,6 +364,20 @@ impl Author {
         if self.flip() {
             self.script(callees, &[0, 1]);
         }
+    }
+
+    /// Every odd service is a cache.
+    fn infrastructure(&mut self, nth: usize, replicas: usize) {
+        let (_, own_keys) = self.text.rsplit_once("[[services]]").unwrap();
+        let has_busy_share = !own_keys.contains("unlimited") || own_keys.contains("cores");
+        if nth % 2 == 1 {
+            self.line("cache = { hits = 0.8, size = 5 }");
+        } else if has_busy_share && self.flip() {
+            self.line("autoscale = { max = 5, target = 0.3, every = '5ms', start_up = '7ms', cool_down = '10ms' }");
+        } else {
+            self.maybe("weights", &[[3, 0, 1][..replicas].to_vec()]);
+        }
+        self.seldom("redeliveries", &[0, 1]);
     }
 
     fn clients(&mut self, name: usize, callees: Range<usize>) {
@@ -365,10 +406,27 @@ impl Author {
     }
 
     fn step(&mut self, callees: Range<usize>) -> String {
-        let action = match self.pick(&["call", "call", "call", "call", "all", "work", "wait"]) {
+        let kinds = [
+            "call", "call", "call", "call", "all", "nested", "work", "wait", "send", "lookup",
+        ];
+        let cache = callees.clone().find(|nth| nth % 2 == 1);
+        let action = match self.pick(&kinds[..if self.has_infrastructure { 10 } else { 8 }]) {
+            "send" if !callees.is_empty() => {
+                format!("send = 's{}',", self.random.random_range(callees.clone()))
+            }
+            "lookup" if let Some(cache) = cache => format!(
+                "call = 's{cache}', on_miss = [{}],",
+                self.step(callees.clone())
+            ),
+            "nested" => {
+                let [first, second] = [(); 2].map(|()| self.step(callees.clone()));
+                format!("{} = [{first}, {second}],", self.pick(&["steps", "one_of"]))
+            }
             "call" if !callees.is_empty() => {
-                let (callee, endpoint) =
-                    (self.random.random_range(callees), self.pick(&["", ".e"]));
+                let (callee, endpoint) = (
+                    self.random.random_range(callees.clone()),
+                    self.pick(&["", ".e"]),
+                );
                 let width = self.pick(&["", "", "fanout = 2,", "fanout = 3, need = 2,"]);
                 let own = self.pick(&[
                     "",
@@ -386,15 +444,32 @@ impl Author {
             "wait" => format!("wait = '{}',", self.pick(DELAYS)),
             _ => format!("work = '{}',", self.pick(DELAYS)),
         };
-        let manner = self.pick(&["", "", "", "chance = 0.5", "optional = true"]);
+        let manners = [
+            "chance = 0.5",
+            "optional = true",
+            "repeat = '0..2'",
+            "repeat = 3, parallel = 2",
+            "fallback = [{ work = '1ms' }]",
+        ];
+        let manner = if self.flip() { self.pick(&manners) } else { "" };
         format!("{{ {action} {manner} }}")
     }
 
     fn fault(&mut self) {
-        let kinds = ["crash", "crash", "pause", "slow", "partition"];
-        let kind = self.pick(&kinds[..4 + usize::from(self.lossy)]);
+        let kinds = ["restart", "crash", "crash", "pause", "slow", "partition"];
+        let kind =
+            self.pick(&kinds[usize::from(!self.has_infrastructure)..5 + usize::from(self.lossy)]);
         self.line(&format!("[[faults]]\nkind = '{kind}'"));
-        self.set("target", &self.targets.clone());
+        let pair = [(); 2].map(|()| self.pick(&self.targets.clone()));
+        self.set(
+            "target",
+            &[
+                json!(pair[0]),
+                json!(pair[1]),
+                json!(pair),
+                json!("zones.a"),
+            ],
+        );
         self.set("at", MOMENTS);
         self.set("for", MOMENTS);
         if kind == "slow" {
@@ -403,13 +478,22 @@ impl Author {
     }
 }
 
-/// As many scenarios of games as there are cases, and then as many of services.
+/// As many scenarios of games as there are cases, and then as many of each kind of graph.
 pub fn scenarios() -> impl Iterator<Item = String> {
-    (0..cases()).map(Author::scenario).chain(graphs())
+    (0..cases())
+        .map(Author::scenario)
+        .chain(graphs())
+        .chain(systems())
 }
 
+/// Services that only call each other.
 pub fn graphs() -> impl Iterator<Item = String> {
-    (0..cases()).map(Author::graph)
+    (0..cases()).map(|case| Author::graph(case, false))
+}
+
+/// Services with cores, pools, caches, messages, autoscalers and restarts too.
+pub fn systems() -> impl Iterator<Item = String> {
+    (0..cases()).map(|case| Author::graph(case, true))
 }
 
 /// The scenario without the lines that set these keys.
@@ -475,7 +559,7 @@ fn the_same_trouble_finds_out_a_firm_with_unsafe_settings() {
 #[test]
 fn watching_every_message_changes_no_report() {
     for (case, text) in scenarios().enumerate() {
-        let text = without(&text, &["delay", "loss", "duplicate"]);
+        let text = without(&text, &["delay", "between_zones", "loss", "duplicate"]);
         let mut watched = run(&text, &["-vv", "--json", "-"]).json();
         watched["host"].take();
         assert!(report(&text) == Ok(watched), "case {case}:\n\n{text}");

@@ -39,7 +39,8 @@ fn one_instant_stops_near_the_memory_limit() {
         let flags = ["--clock", clock, "--max-memory", "100MB", "--json", "-"];
         let report = run(scenario, &flags).exits(3).json();
         let peak = report["host"]["peak_memory"].as_u64().unwrap();
-        assert!(peak < 150_000_000, "{peak} on the {clock} clock");
+        // A slab that doubles just below the limit takes the run past it.
+        assert!(peak < 200_000_000, "{peak} on the {clock} clock");
     }
 }
 

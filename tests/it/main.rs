@@ -58,6 +58,8 @@ mod stored_reports;
 mod stress;
 mod sweep;
 mod trace;
+#[cfg(unix)]
+mod transcripts;
 mod variants;
 mod verdicts;
 mod watching;

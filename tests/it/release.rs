@@ -14,12 +14,17 @@ const REPORTS: &str = "tests/release/0.1.0/reports";
 
 /// The digests of the built-in scenarios under seed 1. A change here means that users' seeds give
 /// other runs than before, so make one only on purpose.
-const DIGESTS: [(&str, &str); 19] = [
+const DIGESTS: [(&str, &str); 24] = [
     ("bingo", "bf1b64871d117cb5"),
+    ("black-friday", "8521f01678b8fef7"),
     ("chaos", "9d477629f9aa8933"),
+    ("cold-cache", "50269644dd93a926"),
+    ("cold-cache-cured", "adb03e27241808ea"),
     ("double-sale", "7069324b7e6fa58a"),
     ("fan-out", "716a76c3a7221066"),
     ("fan-out-cured", "5b774d9b5b408e8a"),
+    ("late-autoscaler", "1431d4954022664f"),
+    ("late-autoscaler-cured", "30599805f2cf1671"),
     ("lock", "5d9f4d1be01ed94c"),
     ("lost-sales", "820bdb899ef2c2fc"),
     ("mastermind", "819337f1a46f326f"),

@@ -205,6 +205,10 @@ impl Agenda {
         event
     }
 
+    pub fn pending_count(&self) -> usize {
+        self.scheduled.count()
+    }
+
     /// Every pending timer's event, in no order.
     pub fn pending(&self) -> impl Iterator<Item = Event> {
         let all = self.scheduled.last_records();

@@ -8,9 +8,9 @@ use super::event::{Event, TieBreak, TiePhase};
 use super::keys::{CallKey, RequestKey};
 use super::state::AttemptRole::{self, Hedge, Primary};
 use super::state::{AttemptState, CallStatus};
-use crate::engine::policy::{Permit, draw_backoff};
+use crate::engine::policy::{BreakerScope, Permit};
 use crate::engine::{Ending, Failure};
-use crate::value::{HOUR, MILLISECOND, NEVER, Nanos};
+use crate::value::{HOUR, MILLISECOND, NEVER, Nanos, Shorthand};
 
 /// The most attempts that may fail at one instant, for each client. A visit may make no more calls.
 const MOST_INSTANT_FAILURES: u64 = 1_000_000;
@@ -48,7 +48,8 @@ impl Core {
             if attempt.due > self.now {
                 break;
             } else if attempt.is_awaited() {
-                so_far = self.attempt_failed(key, role, Failure::TimedOut);
+                so_far = (self.connect_or_time_out(key, role))
+                    .or_else(|failure| self.attempt_failed(key, role, failure));
             } else if role == Primary {
                 so_far = self.send_primary(key);
             } else {
@@ -82,9 +83,14 @@ impl Core {
     /// Fails a call that has nothing left to try, or else sets its timer for what is due next.
     #[inline]
     fn settle(&mut self, key: CallKey, so_far: Result<(), Failure>) {
-        if let Err(failure) = so_far {
-            return self.end_call(key, CallStatus::Failed(failure));
+        match so_far {
+            Ok(()) => self.set_call_timer(key),
+            Err(failure) => self.end_call(key, CallStatus::Failed(failure)),
         }
+    }
+
+    #[inline]
+    pub(super) fn set_call_timer(&mut self, key: CallKey) {
         let call = &mut self.calls[key];
         if let Some(timer) = call.timer.take() {
             self.agenda.cancel(timer);
@@ -112,13 +118,26 @@ impl Core {
     }
 
     pub(super) fn cancel_attempts(&mut self, key: CallKey) {
-        if let Some(timer) = self.calls[key].timer.take() {
-            self.agenda.cancel(timer);
-        }
         for role in [Primary, Hedge] {
             if self.calls[key].attempts[role as usize].is_awaited() {
                 self.end_attempt(key, role, None);
             }
+        }
+        // The timer goes last, since one attempt's connection may have passed to the other and set it.
+        if let Some(timer) = self.calls[key].timer.take() {
+            self.agenda.cancel(timer);
+        }
+    }
+
+    /// When the caller gives up on the whole call: at its deadline, or after its `total_timeout`.
+    #[inline]
+    fn gives_up_at(&self, key: CallKey) -> Nanos {
+        let call = &self.calls[key];
+        match self.sites[call.site].config.total_timeout {
+            Some(time) if call.kind.is_some() => {
+                call.deadline.min(call.began.saturating_add(time.0))
+            }
+            _ => call.deadline,
         }
     }
 
@@ -128,17 +147,20 @@ impl Core {
         let call = &self.calls[key];
         let site = &self.sites[call.site];
         let (is_retry, has_hedge) = (call.attempts_sent() > 0, site.config.hedge.is_some());
-        if self.now >= call.deadline {
+        let has_upstream = site.has_upstream;
+        if self.now >= self.gives_up_at(key) {
             return Err(self.hold_back(key, Failure::Expired));
         }
-        let permit = if site.has_upstream {
+        if is_retry {
+            self.calls[key].attempts[Primary as usize].replica = self.next_replica(key);
+        }
+        let permit = if has_upstream {
             self.ask_breaker_and_budget(key, Primary)?
         } else {
             Permit::Ordinary
         };
         if is_retry {
             self.count_call(key, |stats| stats.retries += 1);
-            self.calls[key].attempts[Primary as usize].replica = self.next_replica(key);
         }
         self.send_attempt(key, Primary, permit);
         if has_hedge {
@@ -159,13 +181,15 @@ impl Core {
     }
 
     fn send_hedge(&mut self, key: CallKey) {
-        let is_in_time = self.now < self.calls[key].deadline;
+        let is_in_time = self.now < self.gives_up_at(key);
+        if is_in_time {
+            self.calls[key].attempts[Hedge as usize].replica = self.next_replica(key);
+        }
         let Some(Ok(permit)) = is_in_time.then(|| self.ask_breaker_and_budget(key, Hedge)) else {
             self.calls[key].attempts[Hedge as usize].due = NEVER;
             return;
         };
         self.count_call(key, |stats| stats.hedges += 1);
-        self.calls[key].attempts[Hedge as usize].replica = self.next_replica(key);
         self.send_attempt(key, Hedge, permit);
     }
 
@@ -183,19 +207,20 @@ impl Core {
         let config = &self.sites[call.site].config;
         let (breaker, budget) = (config.breaker, config.retry_budget);
         let (now, is_first) = (self.clock, call.attempts_sent() == 0);
+        let replica = call.attempts[role as usize].replica;
         let upstream = self.upstream(call.task(), call.site);
         let permit = match breaker {
-            Some(breaker) => upstream.breaker(breaker).admit(&breaker, now),
+            Some(breaker) => upstream.breakers(breaker).admit(replica, now),
             None => Some(Permit::Ordinary),
         };
         let Some(permit) = permit else {
             return Err(self.hold_back(key, Failure::ShortCircuited));
         };
         match budget {
-            Some(share) if is_first => upstream.budget(share).deposit(share),
-            Some(share) if role == Hedge && !upstream.budget(share).withdraw() => {
+            Some(Shorthand(budget)) if is_first => upstream.budget(budget).deposit(),
+            Some(Shorthand(budget)) if role == Hedge && !upstream.budget(budget).withdraw() => {
                 if let Some(breaker) = breaker {
-                    upstream.breaker(breaker).cancel(permit);
+                    upstream.breakers(breaker).end(replica, permit, None, now);
                 }
                 return Err(Failure::Rejected);
             }
@@ -217,28 +242,46 @@ impl Core {
             None => self.long_poll_timeout(key, number),
         };
         let times_out = timeout.map_or(NEVER, |timeout| self.read_clock().saturating_add(timeout));
-        let call = &mut self.calls[key];
-        let times_out = times_out.min(call.deadline);
-        let attempt = &mut call.attempts[role as usize];
+        let times_out = times_out.min(self.gives_up_at(key));
+        let attempt = &mut self.calls[key].attempts[role as usize];
         attempt.permit = Some(permit);
         attempt.due = times_out;
         attempt.number = number;
         let replica = attempt.replica;
-        if has_upstream {
-            let (task, site) = (call.task(), call.site);
-            self.upstream(task, site).balancer.attempt_began(replica);
-        }
         if self.is_observed {
             self.tell_sent(key, number, replica);
         }
-        self.send_request(key, number, replica, times_out);
+        if !has_upstream || self.count_attempt_in(key, role) {
+            self.send_request(key, number, replica, times_out);
+        }
+    }
+
+    /// Tells the balancer, the roster and the pool of a new attempt. Gives whether it can be sent now.
+    fn count_attempt_in(&mut self, key: CallKey, role: AttemptRole) -> bool {
+        let call = &self.calls[key];
+        let (site, replica, is_long_poll) = (
+            call.site,
+            call.attempts[role as usize].replica,
+            call.kind.is_none(),
+        );
+        self.upstream(call.task(), site)
+            .balancer
+            .attempt_began(replica);
+        if is_long_poll {
+            return true;
+        }
+        let site = &self.sites[site];
+        if let Some(roster) = &mut self.groups[site.group].roster {
+            roster.open_attempts[usize::from(replica)] += 1;
+        }
+        site.pool.is_none() || self.acquire_connection(key, role)
     }
 
     /// A long poll is sent again and again, so its timeout doubles with each attempt: one below the
     /// round trip would never hear an answer.
     fn long_poll_timeout(&self, key: CallKey, attempt: u32) -> Option<Nanos> {
         let config = &self.sites[self.calls[key].site].config;
-        let first = config.timeout.or(config.deadline)?.0;
+        let first = config.timeout.or(config.time_limit())?.0;
         // At least half of all round trips take less than twice their mean.
         let one_way = self.setup.config.network.delay.mean();
         Some(doubled(first, attempt, HOUR.max(one_way.saturating_mul(4))))
@@ -264,7 +307,7 @@ impl Core {
         }
         call.attempts[Hedge as usize].due = NEVER;
         let delay = match call.kind {
-            Some(_) => self.retry_delay(key),
+            Some(_) => self.retry_delay(key, failure),
             None => self.long_poll_delay(key, failure),
         };
         let due = now.saturating_add(delay.ok_or(failure)?);
@@ -272,25 +315,24 @@ impl Core {
         Ok(())
     }
 
-    /// How long to wait before a retry, unless `retries`, the deadline or the budget forbids one.
-    fn retry_delay(&mut self, key: CallKey) -> Option<Nanos> {
-        let call = &self.calls[key];
+    /// How long to wait before a retry, unless `retries`, `retry_on`, the time or the budget forbids one.
+    fn retry_delay(&mut self, key: CallKey, failure: Failure) -> Option<Nanos> {
+        let (call, gives_up_at) = (&self.calls[key], self.gives_up_at(key));
         let (task, config) = (call.task(), &self.sites[call.site].config);
         let retry = call.attempts_sent() - u32::from(call.is_hedged());
-        if u64::from(retry) > config.retries? {
+        if u64::from(retry) > config.retries? || !config.retries_after(failure) {
             return None;
         }
         let random = &mut self.tasks[task].random;
-        let backoff = config.backoff.as_ref();
-        let delay = backoff.map_or(0, |first| {
-            draw_backoff(first, config.max_backoff, retry, random)
-        });
-        if self.clock.saturating_add(delay) >= call.deadline {
+        let delay = config
+            .backoff()
+            .map_or(0, |backoff| backoff.draw(retry, random));
+        if self.clock.saturating_add(delay) >= gives_up_at {
             return None;
         }
         match config.retry_budget {
-            Some(share) => {
-                (self.upstream(task, call.site).budget(share).withdraw()).then_some(delay)
+            Some(Shorthand(budget)) => {
+                (self.upstream(task, call.site).budget(budget).withdraw()).then_some(delay)
             }
             None => Some(delay),
         }
@@ -326,29 +368,44 @@ impl Core {
         call.attempts[role as usize].permit = None;
         call.attempts[role as usize].due = NEVER;
         if self.sites[call.site].has_upstream {
-            self.tell_upstream(key, attempt, outcome.map(|outcome| outcome.is_err()));
+            self.count_attempt_out(key, role, attempt, outcome.map(|outcome| outcome.is_err()));
         }
         if self.is_observed {
             self.tell_ended(key, attempt.number, outcome);
         }
     }
 
-    /// Tells the balancer and the breaker how an attempt has ended.
-    fn tell_upstream(&mut self, key: CallKey, attempt: AttemptState, has_failed: Option<bool>) {
+    /// Tells the balancer, the roster, the pool and the breaker how an attempt has ended.
+    fn count_attempt_out(
+        &mut self,
+        key: CallKey,
+        role: AttemptRole,
+        attempt: AttemptState,
+        has_failed: Option<bool>,
+    ) {
         let (call, now) = (&self.calls[key], self.clock);
-        let breaker = self.sites[call.site]
-            .config
-            .breaker
-            .filter(|_| call.kind.is_some());
-        let upstream = self.upstream(call.task(), call.site);
-        upstream.balancer.attempt_ended(attempt.replica);
+        let (task, site_key, is_long_poll) = (call.task(), call.site, call.kind.is_none());
+        self.upstream(task, site_key)
+            .balancer
+            .attempt_ended(attempt.replica);
+        if is_long_poll {
+            return;
+        }
+        let site = &self.sites[site_key];
+        if let Some(roster) = &mut self.groups[site.group].roster {
+            roster.open_attempts[usize::from(attempt.replica)] -= 1;
+        }
+        let breaker = site.config.breaker;
+        let was_sent = site.pool.is_none() || self.release_connection(key, role);
         if let Some((config, permit)) = breaker.zip(attempt.permit) {
-            match has_failed {
-                Some(has_failed) => upstream
-                    .breaker(config)
-                    .record(&config, permit, has_failed, now),
-                None => upstream.breaker(config).cancel(permit),
-            }
+            // An attempt that never left its pool says nothing against one replica.
+            let has_failed = has_failed.filter(|_| was_sent || config.per == BreakerScope::Service);
+            self.upstream(task, site_key).breakers(config).end(
+                attempt.replica,
+                permit,
+                has_failed,
+                now,
+            );
         }
     }
 }

@@ -10,6 +10,8 @@ use tracing::level_filters::LevelFilter;
 
 use super::Core;
 use super::agenda::Agenda;
+use super::autoscaler::Autoscaler;
+use super::broker::Broker;
 use super::crowd::CrowdState;
 use super::event::{Event, TieBreak, TiePhase, salt};
 use super::faults::Faults;
@@ -17,17 +19,23 @@ use super::health::Health;
 use super::hooks::{Actors, Messages};
 use super::keys::{CrowdKey, GroupKey, ProcessKey, ReplicaKey, TaskKey, Wakeup};
 use super::lanes::Lanes;
+use super::lookups::CacheState;
 use super::mailbox::Mailbox;
 use super::metrics::ThreadCounts;
+use super::pools::CallerPools;
+use super::processor::Processor;
 use super::records::Records;
+use super::roster::Roster;
 use super::state::{
     CallSite, GroupState, Membership, Outages, Replica, SpawnState, TaskState, WorkerPool,
 };
+use crate::engine::cache::CacheContents;
 use crate::engine::partitions::Partitions;
-use crate::engine::policy::Upstreams;
-use crate::engine::stats::{CallMeter, GroupMeter, WorkMeter};
+use crate::engine::policy::{BreakerScope, TokenBucket, Upstreams};
+use crate::engine::stats::{CacheMeter, CallMeter, GroupMeter, MessageMeter, PartMeter, WorkMeter};
 use crate::engine::topology::{ActorSpec, SiteSpec};
-use crate::engine::{GroupKind, RandomStream, RunSetup, TaskId, ThreadHandle};
+use crate::engine::{FaultKind, GroupKind, RandomStream, RunSetup, TaskId, ThreadHandle};
+use crate::value::Shorthand;
 
 /// How many of a run's groups keep a time series. Each takes some 50 kB, and as much in a report.
 const MAX_SERIES: usize = 100;
@@ -57,6 +65,9 @@ impl Core {
                     .iter()
                     .map(|&counts_loads| Upstreams::new(counts_loads)),
             ),
+            pools: topology.pools.iter().map(CallerPools::new).collect(),
+            rollouts: Vec::new(),
+            autoscaler_timers: 0,
             call_meters: Vec::new(),
             partitions: Partitions::new(setup),
             tasks: Records::default(),
@@ -76,6 +87,7 @@ impl Core {
         };
         topology.actors.iter().for_each(|spec| core.add_group(spec));
         topology.sites.iter().for_each(|spec| core.add_site(spec));
+        core.plan_rollouts();
         for crowd in CrowdState::all(setup, handle) {
             for &group in &crowd.reaches {
                 core.groups[group].meter.activity.load_began();
@@ -132,12 +144,42 @@ impl Core {
             keeps_series,
         );
         meter.activity.end_load_by(self.closing_time);
-        let is_hit = || setup.config.faults.iter().any(|fault| fault.hits(name));
+        let is_hit = || setup.config.faults.iter().any(|fault| fault.may_hit(name));
         if setup.outcomes && !spec.kind.is_service() && is_hit() {
             meter.keep_outcomes();
         }
         let replicas = spec.replicas as u16;
+        let may_restart = (setup.config.faults.iter())
+            .any(|fault| fault.kind == FaultKind::Restart && fault.may_hit(name));
+        let serving = spec
+            .autoscale
+            .map(|(_, at_start)| at_start)
+            .or(may_restart.then_some(replicas));
+        let (first_replica, measurement) =
+            (ReplicaKey::new(spec.first_replica), &*setup.measurement);
+        let endpoint_meter =
+            |endpoint| PartMeter::of_endpoint(format!("{name}.{endpoint}"), measurement);
         self.groups.push(GroupState {
+            roster: serving.map(|serving| Box::new(Roster::new(serving, replicas))),
+            autoscaler: (spec.autoscale).map(|(config, at_start)| {
+                Box::new(Autoscaler::new(config, at_start, first_replica))
+            }),
+            broker: spec.redeliveries.map(|redeliveries| {
+                Box::new(Broker::new(
+                    replicas,
+                    redeliveries,
+                    MessageMeter::new(name, measurement, keeps_series),
+                ))
+            }),
+            cache: spec.cache.map(|config| {
+                let (contents, meter) = (
+                    CacheContents::new(config, replicas),
+                    CacheMeter::new(measurement, keeps_series),
+                );
+                Box::new(CacheState { contents, meter })
+            }),
+            endpoints: spec.endpoints.iter().map(endpoint_meter).collect(),
+            has_parts: !spec.endpoints.is_empty(),
             kind: spec.kind,
             config: spec.config.clone(),
             dedupes: spec.config.dedupe.unwrap_or(!spec.kind.is_service()),
@@ -148,6 +190,23 @@ impl Core {
         for number in 0..replicas {
             let thread = spec.thread_of(number, self.threads) as u16;
             self.add_replica(key, spec.task(group, number), number, thread);
+            if spec.kind.is_service() && !measurement.replicas.is_empty() {
+                self.add_part_if_named(spec.replica_name(number));
+            }
+        }
+        self.set_autoscaler_timer(key);
+    }
+
+    /// Has the last replica, which has this name, keep its own times if they are asked for.
+    fn add_part_if_named(&mut self, name: String) {
+        let measurement = &self.setup.measurement;
+        if let Some(replica) = self
+            .replicas
+            .last_mut()
+            .filter(|_| measurement.replicas.contains(&name))
+        {
+            replica.part = Some(Box::new(PartMeter::of_replica(name, measurement)));
+            self.groups[replica.group].has_parts = true;
         }
     }
 
@@ -159,6 +218,7 @@ impl Core {
         let outages = |faults| {
             Box::new(Outages {
                 faults,
+                timer: None,
                 is_started: false,
                 is_crashing: false,
                 stopped: 0,
@@ -171,7 +231,7 @@ impl Core {
         let outages = Faults::new(setup, id).map(outages);
         let takes_time = self.groups[group].kind.is_service() || !config.service.is_zero();
         self.replicas.push(Replica {
-            is_instant: !takes_time && outages.is_none(),
+            is_instant: !takes_time && outages.is_none() && config.rate_limit.is_none(),
             group,
             number,
             thread,
@@ -180,7 +240,7 @@ impl Core {
             salt,
             workers: WorkerPool {
                 size: config
-                    .workers
+                    .workers()
                     .limit()
                     .map_or(usize::MAX, |size| size as usize),
                 serving: 0,
@@ -191,6 +251,15 @@ impl Core {
             mailbox: Mailbox::new(config.mailbox as usize, config.queue),
             steps: VecDeque::new(),
             service_times: setup.stream(id, "service"),
+            processor: config
+                .cores
+                .map(|cores| Box::new(Processor::new(cores, &setup.measurement))),
+            rate_limit: config
+                .rate_limit
+                .map(|Shorthand(limit)| Box::new(TokenBucket::new(limit))),
+            takes_messages: self.groups[group].broker.is_some(),
+            messages_in_hand: 0,
+            part: None,
             has_wait_limit: false,
             idle_waiters: Vec::new(),
             network: (!setup.config.network.is_perfect()).then(network),
@@ -241,9 +310,16 @@ impl Core {
         let target = &setup.topology.actors[spec.target];
         let group = GroupKey::new(spec.target);
         let is_copied = !setup.config.network.duplicate.is_zero();
-        let has_state = config.breaker.is_some() || config.retry_budget.is_some();
-        let has_upstream = has_state || setup.topology.links[spec.link];
-        let has_timer = config.timeout.or(config.deadline).is_some() || config.hedge.is_some();
+        let state = &self.groups[group];
+        let has_state =
+            config.breaker.is_some() || config.retry_budget.is_some() || spec.pool.is_some();
+        let has_upstream = has_state || state.roster.is_some() || setup.topology.links[spec.link];
+        let has_timer = config.gives_up() || config.hedge.is_some();
+        let ejects = config
+            .breaker
+            .is_some_and(|breaker| breaker.per == BreakerScope::Replica);
+        let may_leave_out = ejects || state.health.is_some() || state.roster.is_some();
+        let may_repeat = is_copied || config.retries > Some(0) || config.hedge.is_some();
         let is_undisturbed = setup.config.network.is_perfect() && self.partitions.is_empty();
         self.sites.push(CallSite {
             drops_messages: false,
@@ -252,9 +328,12 @@ impl Core {
             first_replica: ReplicaKey::new(target.first_replica),
             replicas: target.replicas as u16,
             route: spec.route,
-            has_health: self.groups[group].health.is_some(),
+            has_equal_replicas: !may_leave_out && state.config.weights.is_none(),
+            sends_messages: spec.sends_messages,
+            pool: spec.pool.map(|place| place as u32),
+            endpoint: spec.endpoint.map(|place| place as u32),
             has_upstream,
-            is_repeatable: is_copied || config.retries > Some(0) || config.hedge.is_some(),
+            is_repeatable: may_repeat && !spec.sends_messages,
             upstreams: spec.link as u32,
             first_meter: self.call_meters.len() as u32,
             config: config.clone(),

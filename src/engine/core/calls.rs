@@ -59,17 +59,23 @@ impl Core {
         if self.is_over || self.is_crashing(new.task) {
             return;
         }
+        let key = self.add_one_way_call(new);
+        let replica = self.calls[key].attempts[AttemptRole::Primary as usize].replica;
+        if self.is_observed {
+            self.tell_posted(key, self.target_id(new.site, replica));
+        }
+        self.send_request(key, 1, replica, NEVER);
+        self.release_call(key);
+    }
+
+    /// Adds a call that nobody waits for, and that therefore has no deadline.
+    pub(super) fn add_one_way_call(&mut self, new: NewCall) -> CallKey {
         let key = self.add_call(new, self.tasks[new.task].member.wakeup, false);
         let call = &mut self.calls[key];
         call.status = CallStatus::Over;
         call.deadline = NEVER;
-        let replica = call.attempts[AttemptRole::Primary as usize].replica;
         self.count_call(key, |stats| stats.posted += 1);
-        if self.is_observed {
-            self.tell_posted(key, replica);
-        }
-        self.send_request(key, 1, replica, NEVER);
-        self.release_call(key);
+        key
     }
 
     #[inline(always)]
@@ -80,10 +86,9 @@ impl Core {
         };
         let id = self.next_request_id(new.task);
         let task = &self.tasks[new.task];
-        let own_deadline = self.sites[new.site]
-            .config
-            .deadline
-            .filter(|_| new.kind.is_some());
+        let config = &self.sites[new.site].config;
+        let inherited_priority = new.parent.map_or(0, |parent| parent.priority);
+        let own_deadline = config.deadline.filter(|_| new.kind.is_some());
         let own_deadline = own_deadline.map_or(NEVER, |time| self.now.saturating_add(time.0));
         let key = CallKey::new(
             self.calls.insert(CallState {
@@ -102,6 +107,7 @@ impl Core {
                 depth: new
                     .parent
                     .map_or(0, |parent| parent.depth.saturating_add(1)),
+                priority: config.priority.map_or(inherited_priority, |own| own as i16),
                 wants_reply,
                 is_pinned: matches!(new.replica, ReplicaChoice::Only(_)),
                 newest_request: None,

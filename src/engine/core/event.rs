@@ -1,6 +1,8 @@
 //! What can happen in a run, and in which order when several things are due at one instant.
 
-use super::keys::{CallKey, CrowdKey, ReplicaKey, RequestKey, StepKey, TaskKey, Wakeup};
+use super::keys::{
+    CallKey, CrowdKey, GroupKey, ReplicaKey, RequestKey, RolloutKey, StepKey, TaskKey, Wakeup,
+};
 use crate::engine::hash::fold;
 
 // A whole word for the tag lets an event be copied in words rather than byte by byte.
@@ -21,7 +23,7 @@ pub(crate) enum Event {
     StepEnds(StepKey),
     /// A reply has crossed the network.
     ReplyLands { request: RequestKey, is_copy: bool },
-    /// An attempt times out, or a retry or a hedge is to be sent.
+    /// An attempt times out, or gets its connection, or a retry or a hedge is to be sent.
     CallDue(CallKey),
     /// The caller of a request that still waits for room in the mailbox gives up.
     Withdraw(RequestKey),
@@ -29,6 +31,12 @@ pub(crate) enum Event {
     WaitLimit(ReplicaKey),
     /// A replica starts, or one of its faults begins or ends.
     Lifecycle(ReplicaKey),
+    /// A rolling restart takes its next step.
+    Rollout(RolloutKey),
+    /// An autoscaler decides, or one of its replicas has started or drained.
+    Autoscale(GroupKey),
+    /// A broker hands its messages to the replicas that wait for one.
+    OfferMessages(GroupKey),
     /// Nobody needs a call any more, and dropping its messages may run a user's code.
     Discard(CallKey),
     /// A run without crowds has lasted for its `duration`.

@@ -24,21 +24,26 @@ pub(super) struct Faults {
     /// When the last of those is.
     next: Nanos,
     /// How many faults of each kind are in force, since they may overlap.
-    active: [i32; 4],
+    active: [i32; 5],
     is_running: bool,
     slowdown: Product,
 }
 
 impl Faults {
-    /// `None` if no fault ever hits the actor.
+    /// `None` if no fault ever hits the actor. A restart's times are [added](Self::add_restart) later.
     pub fn new(setup: &RunSetup, actor: TaskId) -> Option<Self> {
-        if setup.config.faults.is_empty() {
+        if !setup
+            .config
+            .faults
+            .iter()
+            .any(|fault| setup.hits(fault, actor))
+        {
             return None;
         }
-        let name = setup.names.name(actor).to_string();
-        let group = setup.names.group_name(actor);
         let mut edges = Vec::new();
-        let hits = |scheduled: &ScheduledFault| [&*name, group].contains(&&*scheduled.fault.target);
+        let hits = |scheduled: &ScheduledFault| {
+            scheduled.fault.kind != FaultKind::Restart && setup.hits(scheduled.fault, actor)
+        };
         for (fault, scheduled) in setup.scheduled_faults().filter(hits).enumerate() {
             let edge = |at, lasts, factor: Option<f64>| Edge {
                 at,
@@ -57,13 +62,30 @@ impl Faults {
         // Stable, so that a fault that takes no time still begins before it ends.
         edges.sort_by_key(|edge| edge.at);
         edges.reverse();
-        (!edges.is_empty()).then(|| Self {
+        Some(Self {
             next: first_time(&edges),
             slowdown: Product::new(edges.len() / 2),
             edges,
-            active: [0; 4],
+            active: [0; 5],
             is_running: true,
         })
+    }
+
+    pub fn add_restart(&mut self, from: Nanos, until: Nanos) {
+        for (at, lasts) in [(from, Some(until - from)), (until, None)] {
+            let place = self.edges.partition_point(|edge| edge.at > at);
+            self.edges.insert(
+                place,
+                Edge {
+                    at,
+                    kind: FaultKind::Restart,
+                    lasts,
+                    fault: 0,
+                    factor: 1.0,
+                },
+            );
+        }
+        self.next = first_time(&self.edges);
     }
 
     #[inline]
@@ -76,14 +98,22 @@ impl Faults {
         let edge = self.edges.pop_if(|edge| edge.at <= now)?;
         self.next = first_time(&self.edges);
         self.active[edge.kind as usize] += if edge.lasts.is_some() { 1 } else { -1 };
-        self.is_running = !self.has(FaultKind::Crash) && !self.has(FaultKind::Pause);
-        self.slowdown.set(edge.fault, edge.factor);
+        self.is_running = !self.is_down() && !self.has(FaultKind::Pause);
+        if edge.kind == FaultKind::Slow {
+            self.slowdown.set(edge.fault, edge.factor);
+        }
         Some(edge)
     }
 
     #[inline]
-    pub fn has(&self, kind: FaultKind) -> bool {
+    fn has(&self, kind: FaultKind) -> bool {
         self.active[kind as usize] > 0
+    }
+
+    /// Whether the actor is crashed, or away for a restart.
+    #[inline]
+    pub fn is_down(&self) -> bool {
+        self.has(FaultKind::Crash) || self.has(FaultKind::Restart)
     }
 
     /// Whether the actor can do anything.

@@ -14,6 +14,7 @@ use std::rc::Rc;
 use rand::RngExt;
 
 use crate::engine::policy::HealthCheck;
+use crate::engine::sides::Side;
 use crate::engine::spans::Spans;
 use crate::engine::{FaultKind, GroupId, RunSetup, TaskId};
 use crate::value::Nanos;
@@ -23,8 +24,8 @@ use crate::value::Nanos;
 struct FailedChecks {
     /// `None` for all of the target's replicas.
     replica: Option<u16>,
-    /// For a partition with a `peer`: the one task or group whose checks fail.
-    caller: Option<TaskId>,
+    /// For a partition with a `peer`: the one task, group or zone whose checks fail.
+    caller: Option<Side>,
     checks: Range<u64>,
 }
 
@@ -36,9 +37,9 @@ pub(crate) struct Health {
     first_check: Nanos,
     outages: Vec<FailedChecks>,
     /// The callers that any outage names.
-    cut_off: BTreeSet<TaskId>,
-    /// One for each of those, and one under `None` for all other callers. Each is made on first use.
-    views: BTreeMap<Option<TaskId>, View>,
+    cut_off: BTreeSet<Side>,
+    /// By those of a caller's sides that are among them. Each is made on first use.
+    views: BTreeMap<[Option<Side>; 3], View>,
 }
 
 impl Health {
@@ -60,20 +61,24 @@ impl Health {
         for scheduled in setup.scheduled_faults() {
             let fault = scheduled.fault;
             let checks = first_from(scheduled.at)..first_from(scheduled.at + scheduled.lasts);
-            if fault.kind == FaultKind::Slow || checks.is_empty() {
+            // A replica that restarts is out of the routing anyway.
+            if matches!(fault.kind, FaultKind::Slow | FaultKind::Restart) || checks.is_empty() {
                 continue;
             }
-            let hit = setup.names.find(&fault.target);
-            let peer = fault.peer.as_ref().and_then(|peer| setup.names.find(peer));
+            let peer = fault.peer().and_then(|peer| setup.side_named(&peer));
             // A check needs both directions, so it is the same which side a partition names first.
-            for (checked, caller) in [(hit, peer), (peer, hit)] {
-                if let Some(checked) = checked.filter(|task| task.group() == target) {
-                    outages.push(FailedChecks {
-                        replica: (checked != target.host()).then(|| checked.index() as u16),
-                        caller,
-                        checks: checks.clone(),
-                    });
-                }
+            let pairs = setup
+                .target_sides(fault)
+                .flat_map(|hit| [(Some(hit), peer), (peer, Some(hit))]);
+            for (checked, caller) in pairs {
+                let failing = checked
+                    .into_iter()
+                    .flat_map(|side| replicas_on(side, target, replicas, setup));
+                outages.extend(failing.map(|replica| FailedChecks {
+                    replica,
+                    caller,
+                    checks: checks.clone(),
+                }));
             }
         }
         (!outages.is_empty()).then(|| Self {
@@ -88,16 +93,39 @@ impl Health {
 
     /// The replicas that `caller` must not choose at this time, in ascending order. There are none if
     /// every replica is out, since the caller then tries them all.
-    pub(crate) fn unhealthy(&mut self, caller: TaskId, now: Nanos) -> Option<Rc<[u16]>> {
+    pub(crate) fn unhealthy(
+        &mut self,
+        setup: &RunSetup,
+        caller: TaskId,
+        now: Nanos,
+    ) -> Option<Rc<[u16]>> {
         let last_check = now.checked_sub(self.first_check)? / self.config.every.0;
-        let names = [caller, caller.group().host()];
-        let named_as = names.into_iter().find(|name| self.cut_off.contains(name));
+        let named_as = match self.cut_off.is_empty() {
+            true => [None; 3],
+            false => setup
+                .sides_of(caller)
+                .map(|side| side.filter(|side| self.cut_off.contains(side))),
+        };
         let view = self.views.entry(named_as).or_insert_with(|| {
-            let is_seen =
-                |outage: &&FailedChecks| outage.caller.is_none_or(|name| names.contains(&name));
+            let is_seen = |outage: &&FailedChecks| {
+                outage.caller.is_none() || named_as.contains(&outage.caller)
+            };
             View::new(self.config, self.outages.iter().filter(is_seen))
         });
         view.unhealthy(last_check, self.replicas)
+    }
+}
+
+/// The replicas of `group` that are on this side. `None` stands for all of them.
+fn replicas_on(side: Side, group: GroupId, replicas: u16, setup: &RunSetup) -> Vec<Option<u16>> {
+    match side {
+        Side::Task(task) if task.group() != group => Vec::new(),
+        Side::Task(task) => vec![(task != group.host()).then(|| task.index() as u16)],
+        Side::Zone(zone) => {
+            let is_inside =
+                |&replica: &u16| setup.zone_of(group.member(replica.into())) == Some(zone);
+            (0..replicas).filter(is_inside).map(Some).collect()
+        }
     }
 }
 

@@ -56,6 +56,8 @@ keys! {
     /// A call site, by its place in the topology. It is the same on every thread.
     SiteKey in Vec;
     CrowdKey in Vec;
+    /// A rolling restart.
+    RolloutKey in Vec;
     /// A [`Process`](crate::engine::Process) that the engine has been given.
     ProcessKey in Vec;
 }

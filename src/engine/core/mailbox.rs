@@ -3,12 +3,15 @@
 use std::collections::VecDeque;
 
 use super::keys::RequestKey;
+use super::priorities::PriorityQueue;
 use crate::engine::QueueOrder;
 
 #[derive(Debug)]
 pub(super) struct Mailbox {
     /// Oldest first.
     queue: VecDeque<RequestKey>,
+    /// Takes the place of `queue` where the order is by priority. No request waits for room then.
+    by_priority: Option<Box<PriorityQueue>>,
     capacity: usize,
     order: QueueOrder,
     /// The requests that wait for room, oldest first. One that is withdrawn leaves a gap, so that the
@@ -24,6 +27,7 @@ impl Mailbox {
     pub fn new(capacity: usize, order: QueueOrder) -> Self {
         Self {
             queue: VecDeque::new(),
+            by_priority: (order == QueueOrder::Priority).then(Box::default),
             capacity,
             order,
             overflow: VecDeque::new(),
@@ -40,13 +44,24 @@ impl Mailbox {
 
     #[inline]
     pub fn has_room(&self) -> bool {
-        self.queue.len() < self.capacity
+        self.depth < self.capacity
     }
 
     #[inline]
-    pub fn push(&mut self, request: RequestKey) {
-        self.queue.push_back(request);
+    pub fn push(&mut self, request: RequestKey, priority: i16) {
+        match &mut self.by_priority {
+            Some(queue) => queue.push(request, priority),
+            None => self.queue.push_back(request),
+        }
         self.depth += 1;
+    }
+
+    /// Has a request take the place of one with a lower priority, if there is any. Gives that one.
+    pub fn displace(&mut self, request: RequestKey, priority: i16) -> Option<RequestKey> {
+        let queue = self.by_priority.as_mut()?;
+        let displaced = queue.take_below(priority)?;
+        queue.push(request, priority);
+        Some(displaced)
     }
 
     /// Gives the request's place, by which it can be withdrawn.
@@ -84,16 +99,20 @@ impl Mailbox {
 
     /// The request that has waited longest.
     pub fn oldest(&self) -> Option<RequestKey> {
-        (self.queue.front().copied()).or_else(|| *self.overflow.front()?)
+        match &self.by_priority {
+            Some(queue) => queue.oldest().map(|(_, request)| request),
+            None => (self.queue.front().copied()).or_else(|| *self.overflow.front()?),
+        }
     }
 
     /// Removes the oldest request, or else the one whose turn it is.
     #[inline]
     pub fn take(&mut self, oldest: bool) -> Option<RequestKey> {
-        let request = if oldest || self.order == QueueOrder::Fifo {
-            self.queue.pop_front()?
-        } else {
-            self.queue.pop_back()?
+        let request = match &mut self.by_priority {
+            None if oldest || self.order == QueueOrder::Fifo => self.queue.pop_front()?,
+            None => self.queue.pop_back()?,
+            Some(queue) if oldest => queue.take_oldest()?,
+            Some(queue) => queue.take_next()?,
         };
         self.depth -= 1;
         Some(request)

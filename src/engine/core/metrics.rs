@@ -5,12 +5,12 @@ use std::hash::Hash;
 use super::Core;
 use super::crowd::ArrivalsState;
 use super::keys::{CallKey, GroupKey, TaskKey};
-use super::state::CallStatus;
+use super::state::{CallStatus, Replica};
 use crate::engine::hash::Digest;
 use crate::engine::stats::VisitStats;
-use crate::engine::stats::{CallMeter, CallScope, Coverage};
+use crate::engine::stats::{CallMeter, CallScope, Coverage, Presence, ReplicaScope};
 use crate::engine::{Check, Ending, Outcomes, Samples, Snapshot, Stats, Violation};
-use crate::value::Nanos;
+use crate::value::{NEVER, Nanos};
 
 /// What is counted for a thread as a whole.
 #[derive(Debug)]
@@ -48,13 +48,15 @@ impl Core {
         }
     }
 
-    /// How many requests and steps wait for this thread's workers.
+    /// How many requests, steps and messages wait for this thread's workers, cores and connections.
     pub(super) fn waiting(&self) -> u64 {
-        let each = self
-            .replicas
+        let at_replicas = self.replicas.iter().map(Replica::waiting);
+        let at_brokers = self
+            .groups
             .iter()
-            .map(|replica| replica.mailbox.depth() + replica.steps.len());
-        each.sum::<usize>() as u64
+            .filter_map(|group| Some(group.broker.as_ref()?.backlog()));
+        let at_pools = self.pools.iter().map(|pools| pools.waiting());
+        at_replicas.chain(at_brokers).chain(at_pools).sum::<usize>() as u64
     }
 
     /// Fails the check that all requests are answered.
@@ -78,6 +80,12 @@ impl Core {
     /// Ends the run, and counts what it has cut short. Gives the stats of the thread as a whole.
     pub(in crate::engine) fn close(&mut self, ending: Ending) -> Stats {
         self.now = self.clock;
+        if self.setup.topology.may_deadlock
+            && matches!(ending, Ending::Stalled | Ending::Finished)
+            && self.next_time() == NEVER
+        {
+            self.blame_deadlock();
+        }
         let open_calls = self
             .calls
             .last_records()
@@ -139,6 +147,35 @@ impl Core {
         self.remove_member(key);
     }
 
+    /// Adds a replica's work to the metrics of its group, and writes its own if something names them.
+    fn write_replica(&self, replica: &Replica, stats: &mut Stats) {
+        let (group, named) = (
+            &self.groups[replica.group],
+            &self.setup.measurement.replicas,
+        );
+        let own_name = (!named.is_empty())
+            .then(|| self.setup.topology.actors[replica.group].replica_name(replica.number));
+        let own_name = own_name.filter(|name| named.contains(name));
+        for name in [&group.meter.name].into_iter().chain(&own_name) {
+            let scope = ReplicaScope {
+                group: &group.meter,
+                config: &group.config,
+                name,
+                presence: (group.autoscaler.as_ref()).map_or(Presence::Always, |scaler| {
+                    scaler.count.presence(replica.number)
+                }),
+                now: self.clock,
+            };
+            replica.meter.write_to(&scope, stats);
+            if let Some(processor) = &replica.processor {
+                processor.meter.write_to(&scope, stats);
+            }
+        }
+        if let Some(part) = &replica.part {
+            part.write_to(&group.meter, stats);
+        }
+    }
+
     /// Writes all that has been counted so far.
     pub(in crate::engine) fn write_to(&mut self, stats: &mut Stats) {
         let setup = &*self.setup;
@@ -147,14 +184,28 @@ impl Core {
             .iter()
             .filter(|replica| replica.thread == self.thread)
         {
-            let group = &self.groups[replica.group];
-            replica
-                .meter
-                .write_to(&group.meter, self.clock, 1, group.config.workers, stats);
+            self.write_replica(replica, stats);
         }
         for group in &mut self.groups {
             group.meter.write_to(&setup.measurement, stats);
+            group
+                .endpoints
+                .iter()
+                .for_each(|endpoint| endpoint.write_to(&group.meter, stats));
+            if let Some(cache) = &group.cache {
+                cache.meter.write_to(&group.meter, stats);
+            }
+            if let Some(broker) = &group.broker {
+                broker.meter.write_to(&group.meter, self.clock, stats);
+            }
+            if let Some(scaler) = &group.autoscaler {
+                scaler
+                    .count
+                    .write_to(&group.meter, &setup.measurement, stats);
+            }
         }
+        self.write_pool_backlogs(stats);
+        self.write_restarts(stats);
         for (crowd, spec) in self.crowds.iter_mut().zip(&setup.topology.visitors) {
             let Some(windows) = &mut crowd.stats else {
                 continue;
@@ -174,6 +225,7 @@ impl Core {
                     name: spec.origin.name.clone(),
                     covers: Coverage::Crowd,
                     has_posts: false,
+                    has_pool: false,
                 }];
                 CallMeter::new(&scopes, &setup.measurement).write_to(
                     &scopes,
@@ -206,7 +258,32 @@ impl Core {
     /// Moves each group's timeline into the stats of a run that has ended.
     pub(in crate::engine) fn take_histories(&mut self, stats: &mut Stats) {
         for group in &mut self.groups {
-            let history = group.meter.take_history(&self.setup.names);
+            let (mut history, end) = (
+                group.meter.take_history(&self.setup.names),
+                group.meter.activity.end(),
+            );
+            let scaler = group.autoscaler.as_ref().filter(|_| self.setup.series);
+            let courses = [
+                (
+                    "hit_share",
+                    group
+                        .cache
+                        .as_mut()
+                        .and_then(|cache| cache.meter.hit_share.take()),
+                ),
+                (
+                    "backlog",
+                    group
+                        .broker
+                        .as_mut()
+                        .and_then(|broker| broker.meter.take_course(end)),
+                ),
+                ("replicas", scaler.map(|scaler| scaler.count.course(end))),
+            ];
+            history.courses = courses
+                .into_iter()
+                .filter_map(|(name, course)| Some((name.to_owned(), course?)))
+                .collect();
             stats.histories.insert(group.meter.name.clone(), history);
         }
     }
@@ -217,7 +294,7 @@ impl Core {
         if self.setup.is_watched {
             for replica in &self.replicas {
                 let actor = &mut actors[replica.group];
-                actor.waiting += (replica.mailbox.depth() + replica.steps.len()) as u64;
+                actor.waiting += replica.waiting() as u64;
                 actor.busy_workers += replica.occupancy().busy as u64;
             }
         }

@@ -9,20 +9,27 @@
 //! | `event`, `agenda` | the events, the tie rule and the one queue |
 //! | `arrivals`, `visits`, `presence` | when members come, make their visits, and leave |
 //! | `calls`, `attempts`, `routing`, `health` | the caller's side: timeouts, retries, hedges, and which replica |
+//! | `pools`, `lookups` | a caller's connections, and what it finds in a cache |
 //! | `network`, `remote` | the way there and back, within a thread and between threads |
 //! | `serving`, `replies`, `dedupe` | the callee's side: mailbox, workers and the answer |
+//! | `processor`, `priorities` | shared cores, and a mailbox ordered by priority |
+//! | `messages`, `broker` | messages, and the queue in which they wait |
+//! | `roster`, `autoscaler`, `restarts` | replicas that come and go |
 //! | `plain`, `express` | two shortcuts for calls to which no policy applies |
 //! | `waits` | sleeps, further work and jobs |
 //! | `outages` | what crashes and pauses do |
 //! | `lanes` | who runs which event on the real clock |
-//! | `observe`, `metrics` | the log, the observer and the stats |
+//! | `observe`, `metrics`, `parts`, `deadlock` | the log, the observer, the stats, and why a run stalled |
 
 mod agenda;
 mod arrivals;
 mod attempts;
+mod autoscaler;
+mod broker;
 mod build;
 mod calls;
 mod crowd;
+mod deadlock;
 mod dedupe;
 mod event;
 mod express;
@@ -31,17 +38,25 @@ mod health;
 mod hooks;
 mod keys;
 mod lanes;
+mod lookups;
 mod mailbox;
+mod messages;
 mod metrics;
 mod network;
 mod observe;
 mod outages;
+mod parts;
 mod plain;
+mod pools;
 mod presence;
+mod priorities;
+mod processor;
 mod records;
 mod remote;
 mod remote_message;
 mod replies;
+mod restarts;
+mod roster;
 mod routing;
 mod serving;
 mod state;
@@ -58,7 +73,9 @@ use self::agenda::{Agenda, DueEvent};
 use self::crowd::CrowdState;
 use self::lanes::Lanes;
 use self::metrics::ThreadCounts;
+use self::pools::CallerPools;
 use self::records::Records;
+use self::restarts::Rollout;
 use self::state::{CallSite, CallState, GroupState, Replica, RequestState, TaskState, WorkStep};
 use self::visits::InstantFailures;
 use super::partitions::Partitions;
@@ -75,6 +92,7 @@ pub(crate) use self::keys::{
     CallKey, GroupKey, ProcessKey, ReplicaKey, RequestKey, SiteKey, StepKey, TaskKey, Wakeup,
 };
 pub(super) use self::lanes::{Lane, LaneTurn};
+pub(crate) use self::lookups::Lookup;
 pub(super) use self::outages::LifecycleChange;
 #[cfg(test)]
 pub(super) use self::remote_message::ReturnAddress;
@@ -107,6 +125,10 @@ pub(crate) struct Core {
     crowds: Vec<CrowdState>,
     sites: Vec<CallSite>,
     upstreams: Vec<Upstreams>,
+    pools: Vec<CallerPools>,
+    rollouts: Vec<Rollout>,
+    /// How many of the scheduled events are those of autoscalers.
+    autoscaler_timers: usize,
     call_meters: Vec<CallMeter>,
     partitions: Partitions,
 
@@ -218,6 +240,9 @@ impl Core {
             Event::CallDue(call) => return self.advance_call(call).map(Turn::Abort),
             Event::Withdraw(request) => self.withdraw(request),
             Event::WaitLimit(replica) => self.reach_wait_limit(replica),
+            Event::Rollout(rollout) => self.advance_rollout(rollout),
+            Event::Autoscale(group) => self.autoscale(group),
+            Event::OfferMessages(group) => self.offer_messages(group),
             Event::Discard(call) => return Some(Turn::Discard(call)),
         }
         None
@@ -257,6 +282,14 @@ impl Core {
     /// When the first timer is due, or `NEVER`.
     pub(super) fn next_time(&self) -> Nanos {
         self.agenda.next_time()
+    }
+
+    /// Whether anything is still to happen besides this many timers.
+    fn has_events_besides(&self, timers: usize) -> bool {
+        self.agenda.pending_count() > timers
+            || !self.agenda.is_instant_over()
+            || self.are_tasks_awake()
+            || self.has_driver_work()
     }
 
     /// Whether all members have left, and all schedules have ended.
@@ -306,6 +339,9 @@ impl Core {
             Event::CallDue(call) => self.replica_of(self.calls[call].task()),
             Event::Arrival(_)
             | Event::ReplyLands { .. }
+            | Event::Rollout(_)
+            | Event::Autoscale(_)
+            | Event::OfferMessages(_)
             | Event::Discard(_)
             | Event::ClosingTime => None,
         }

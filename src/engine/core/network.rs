@@ -21,14 +21,26 @@ struct Passage {
 }
 
 /// Draws what becomes of one message. It is `None` if that is lost.
-fn draw_passage(network: &Network, random: &mut RandomStream) -> Option<Passage> {
+fn draw_passage(
+    network: &Network,
+    crosses_zones: bool,
+    random: &mut RandomStream,
+) -> Option<Passage> {
     if network.loss.happens(random) {
         return None;
     }
     let is_copied = network.duplicate.happens(random);
+    let mut delay = || {
+        network.delay.draw(random)
+            + if crosses_zones {
+                network.between_zones.draw(random)
+            } else {
+                0
+            }
+    };
     Some(Passage {
-        copy_delay: is_copied.then(|| network.delay.draw(random)),
-        delay: network.delay.draw(random),
+        copy_delay: is_copied.then(&mut delay),
+        delay: delay(),
     })
 }
 
@@ -124,14 +136,21 @@ impl Core {
             && self.calls[request.call].caller != CallerPlace::Task(request.replica.task())
     }
 
-    fn draw_passage(&mut self, replica: ReplicaKey, direction: usize) -> Option<Passage> {
-        let streams = self.replicas[replica].network.as_mut()?;
-        draw_passage(&self.setup.config.network, &mut streams[direction])
+    fn draw_passage(&mut self, key: RequestKey, direction: usize) -> Option<Passage> {
+        let (request, network) = (&self.requests[key], &self.setup.config.network);
+        let ends = [
+            self.calls[request.call].id.client,
+            self.tasks[request.replica.task()].id,
+        ];
+        let crosses_zones = !network.between_zones.is_zero()
+            && matches!(ends.map(|task| self.setup.zone_of(task)), [Some(from), Some(to)] if from != to);
+        let streams = self.replicas[request.replica].network.as_mut()?;
+        draw_passage(network, crosses_zones, &mut streams[direction])
     }
 
     fn transmit_on_network(&mut self, key: RequestKey) {
         let request = self.requests[key];
-        let Some(passage) = self.draw_passage(request.replica, REQUESTS) else {
+        let Some(passage) = self.draw_passage(key, REQUESTS) else {
             return self.lose_request(key);
         };
         let tie_break = TieBreak::new(TiePhase::Deliveries, self.calls[request.call].salt);
@@ -182,7 +201,11 @@ impl Core {
         let request = &mut self.requests[key];
         request.failure = failure;
         request.sent = self.clock;
-        if !self.calls[request.call].wants_reply {
+        let call = &self.calls[request.call];
+        if !call.wants_reply {
+            if self.sites[call.site].sends_messages {
+                self.acknowledge(key, failure);
+            }
             return;
         }
         if self.is_observed {
@@ -199,7 +222,7 @@ impl Core {
 
     fn send_reply_on_network(&mut self, key: RequestKey) {
         let RequestState { call, replica, .. } = self.requests[key];
-        let Some(passage) = self.draw_passage(replica, REPLIES) else {
+        let Some(passage) = self.draw_passage(key, REPLIES) else {
             return self.tell_reply_lost(key);
         };
         let tie_break = TieBreak::new(TiePhase::Endings, self.replicas[replica].salt);

@@ -88,7 +88,7 @@ impl Core {
         });
     }
 
-    pub(super) fn tell_posted(&self, key: CallKey, replica: u16) {
+    pub(super) fn tell_posted(&self, key: CallKey, to: TaskId) {
         let (call, names) = (&self.calls[key], &self.setup.names);
         let parent = call.details.as_ref().and_then(|details| details.parent);
         self.with_request(key, |request| {
@@ -97,7 +97,7 @@ impl Core {
                 self.stamp(call.task()),
                 origin = names.origin(call.origin, call.id.client),
                 request = call.id.number,
-                to = %names.name(self.target_id(call.site, replica)),
+                to = %names.name(to),
                 "sends one way: {request}"
             );
             let posts = Observation::Posts(call.attempt(1), request, parent.as_ref());
@@ -285,6 +285,23 @@ impl Core {
                 Observation::Message(self.attempt_of(key), transit, Content::Reply(reply));
             self.show(self.replica_id(key), self.clock, message);
         });
+    }
+
+    /// Logs the decision of the autoscaler of this replica's group.
+    pub(super) fn tell_scaled(
+        &self,
+        replica: ReplicaKey,
+        busy_share: f64,
+        current: u16,
+        wanted: u16,
+    ) {
+        let stamp = self.clock_stamp(self.tasks[replica.task()].id.group().host());
+        note!(
+            info,
+            stamp,
+            "is {:.0}% busy, and scales from {current} to {wanted} replicas",
+            busy_share * 100.0
+        );
     }
 
     pub(super) fn tell_fault(&self, replica: ReplicaKey, edge: Edge) {

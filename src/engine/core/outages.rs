@@ -7,9 +7,9 @@ use super::Core;
 use super::agenda::DueEvent;
 use super::event::{Event, TieBreak, TiePhase};
 use super::keys::{ReplicaKey, TaskKey, Wakeup};
-use super::state::{Outages, RequestProgress, RunningService};
-use crate::engine::{Failure, FaultKind};
-use crate::value::NEVER;
+use super::state::{Outages, RequestProgress};
+use crate::engine::Failure;
+use crate::value::{NEVER, Nanos};
 
 /// What a model must do for a replica.
 #[derive(Debug)]
@@ -27,16 +27,17 @@ impl Core {
         if replica.outages.is_none() {
             let is_new = !replica.is_running;
             self.set_running(key, true);
+            self.ask_for_messages(key);
             return is_new.then_some(LifecycleChange::Start);
         }
         let now = self.now;
         loop {
             let faults = &mut self.outages(key).faults;
-            let was_down = faults.has(FaultKind::Crash);
+            let was_down = faults.is_down();
             let Some(edge) = faults.advance(now) else {
                 break;
             };
-            let (can_run, is_down) = (faults.is_running(), faults.has(FaultKind::Crash));
+            let (can_run, is_down) = (faults.is_running(), faults.is_down());
             self.tell_fault(key, edge);
             if !can_run {
                 self.pause(key);
@@ -46,19 +47,37 @@ impl Core {
             }
         }
         let outages = self.outages(key);
-        let (can_run, next_fault) = (outages.faults.is_running(), outages.faults.next());
+        let can_run = outages.faults.is_running();
         if can_run && !std::mem::replace(&mut outages.is_started, true) {
             return Some(LifecycleChange::Start);
         }
         if can_run {
             self.resume(key);
+            self.ask_for_messages(key);
         }
-        if next_fault != NEVER {
-            let tie_break = TieBreak::new(TiePhase::Faults, self.replicas[key].salt);
-            self.agenda
-                .schedule(next_fault, tie_break, Event::Lifecycle(key));
-        }
+        self.await_next_fault(key);
         None
+    }
+
+    fn await_next_fault(&mut self, key: ReplicaKey) {
+        if let Some(timer) = self.outages(key).timer.take() {
+            self.agenda.cancel(timer);
+        }
+        let (due, tie_break) = (
+            self.outages(key).faults.next(),
+            TieBreak::new(TiePhase::Faults, self.replicas[key].salt),
+        );
+        if due != NEVER {
+            self.outages(key).timer =
+                Some(self.agenda.schedule(due, tie_break, Event::Lifecycle(key)));
+        }
+    }
+
+    /// Has a replica that restarts be down from now `until` then.
+    pub(super) fn take_down(&mut self, key: ReplicaKey, until: Nanos) {
+        let now = self.now;
+        self.outages(key).faults.add_restart(now, until);
+        self.await_next_fault(key);
     }
 
     fn outages(&mut self, key: ReplicaKey) -> &mut Outages {
@@ -70,6 +89,7 @@ impl Core {
         let was_running = std::mem::replace(&mut self.replicas[key].is_running, is_running);
         self.stopped_replicas =
             self.stopped_replicas + usize::from(was_running) - usize::from(is_running);
+        self.update_speed(key);
         was_running != is_running
     }
 
@@ -157,7 +177,8 @@ impl Core {
         let long_polls = std::mem::take(&mut outages.long_polls);
         let mut services = Vec::from_iter(outages.services.drain());
         services.sort_by_key(|service| service.ends);
-        for RunningService { event, .. } in services {
+        let events = services.into_iter().map(|service| service.event);
+        for event in events.chain(self.drop_shared_jobs(key)) {
             match event {
                 Event::ServiceEnds(request) => {
                     self.show_service(request, true, true);
@@ -179,6 +200,10 @@ impl Core {
         replica.workers.serving = 0;
         replica.workers.steps_on_held = 0;
         replica.idle_waiters.clear();
+        if let Some(bucket) = &mut replica.rate_limit {
+            bucket.refill();
+        }
+        self.empty_cache(key);
         self.meter(key);
         jobs
     }

@@ -1,4 +1,4 @@
-//! A shortcut for plain calls: those with no timeout, deadline, hedge, breaker or budget, on a perfect
+//! A shortcut for plain calls: those with no timeout, deadline, hedge, breaker, budget or pool, on a perfect
 //! network, that nobody observes. Their first attempt and its answer need none of the decisions in
 //! `attempts` and `network`, so these functions only write down what those would come to.
 //!

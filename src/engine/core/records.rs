@@ -68,6 +68,11 @@ impl<T> Records<T> {
         self.records.iter()
     }
 
+    /// How many records there are, without the removed ones.
+    pub fn count(&self) -> usize {
+        self.records.len() - self.vacant.len()
+    }
+
     pub fn reserve(&mut self, more: usize) {
         self.records.reserve_exact(more);
     }

@@ -31,6 +31,7 @@ impl Core {
             sent: request.sent,
             times_out: request.times_out,
             deadline: call.deadline,
+            priority: call.priority,
         };
         self.forward(
             key,
@@ -143,6 +144,7 @@ impl Core {
             timer: None,
             kind: remote.kind,
             depth: 0,
+            priority: remote.priority,
             wants_reply: remote.wants_reply,
             is_pinned: true,
             newest_request: None,

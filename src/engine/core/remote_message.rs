@@ -26,6 +26,7 @@ pub(crate) struct RemoteRequest {
     pub sent: Nanos,
     pub times_out: Nanos,
     pub deadline: Nanos,
+    pub priority: i16,
 }
 
 /// Finds an attempt on its caller's thread. The key may have been used again since, which the id and

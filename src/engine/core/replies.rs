@@ -67,6 +67,7 @@ impl Core {
                 .meter
                 .refused(&mut self.groups[replica.group].meter, self.clock);
         }
+        self.count_part_refusal(key, failure);
         self.digest(failure);
         self.send_reply(key, Some(failure));
         self.end_request(key, RequestProgress::Ended);
@@ -80,11 +81,16 @@ impl Core {
             &self.calls[request.call],
             self.replicas[request.replica].group,
         );
-        let meter = &mut self.groups[group].meter;
-        if !meter.is_service() || !call.wants_reply || call.kind.is_none() {
+        let is_answer = call.wants_reply || self.sites[call.site].sends_messages;
+        if !self.groups[group].meter.is_service() || !is_answer || call.kind.is_none() {
             return;
         }
-        let Some(responses) = meter.responses_at(self.clock) else {
+        if self.groups[group].has_parts {
+            self.count_part_response(key, failure);
+        }
+        let request = &self.requests[key];
+        let call = &self.calls[request.call];
+        let Some(responses) = self.groups[group].meter.responses_at(self.clock) else {
             return;
         };
         if failure == Some(Failure::Crashed) {
@@ -92,7 +98,7 @@ impl Core {
         }
         let time = self.clock.saturating_sub(request.arrived);
         let is_local = matches!(call.caller, CallerPlace::Task(_));
-        let is_wasted = is_local && call.awaited_role(request.number).is_none();
+        let is_wasted = is_local && call.awaited_role(request.number).is_none() && call.wants_reply;
         responses.count(request.began, |stats| {
             stats.time.record(time);
             stats.errors += u64::from(failure.is_some());
@@ -119,6 +125,7 @@ impl Core {
             attempt: call.attempt(request.number),
             deadline: call.deadline,
             depth: call.depth,
+            priority: call.priority,
         }
     }
 }

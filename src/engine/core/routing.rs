@@ -1,13 +1,11 @@
 //! Which replica gets an attempt.
 
-use std::rc::Rc;
-
 use rand::RngExt;
 
 use super::Core;
 use super::keys::{CallKey, ReplicaKey, SiteKey, TaskKey};
 use super::state::AttemptRole;
-use crate::engine::policy::{Balancer, Candidates, Instance, Routing, Upstream};
+use crate::engine::policy::{Balancer, BreakerScope, Candidates, Instance, Routing, Upstream};
 use crate::engine::{Route, TaskId};
 
 /// Which replica gets a call, by its number in its group.
@@ -29,23 +27,18 @@ impl Core {
             ReplicaChoice::First(replica) | ReplicaChoice::Only(replica) => replica,
             ReplicaChoice::Routed => match site.route {
                 _ if site.replicas == 1 => 0,
-                Route::Random if !site.has_health => {
+                Route::Random if site.has_equal_replicas => {
                     self.tasks[task].random.random_range(0..site.replicas)
                 }
-                Route::Home if !site.has_health => self.home(task, site.replicas),
+                Route::Home if site.has_equal_replicas => self.home(task, site.replicas),
                 _ => self.choose_healthy(task, key),
             },
         }
     }
 
     fn choose_healthy(&mut self, task: TaskKey, site: SiteKey) -> u16 {
-        let unhealthy = self.unhealthy(task, site);
-        self.balance(
-            task,
-            site,
-            unhealthy.as_deref().unwrap_or_default(),
-            Balancer::choose,
-        )
+        let unfit = self.unfit_replicas(task, site);
+        self.balance(task, site, &unfit, Balancer::choose)
     }
 
     /// The replica for a retry or a hedge: one that the call has not tried, if there is any.
@@ -63,9 +56,9 @@ impl Core {
         if call.kind.is_none() {
             return self.choose_healthy(task, site);
         }
-        let unhealthy = self.unhealthy(task, site);
+        let (unfit, serving) = (self.unfit_replicas(task, site), self.serving_replicas(site));
         let tried = &mut self.calls[key].details.get_or_insert_default().tried;
-        let excluded = tried.excluded(last, unhealthy.as_deref().unwrap_or_default(), replicas);
+        let excluded = tried.excluded(last, &unfit, serving);
         let replica = self.balance(task, site, &excluded, Balancer::choose_again);
         self.calls[key]
             .details
@@ -77,9 +70,8 @@ impl Core {
 
     /// The replicas for a fan-out: different ones, as far as there are.
     pub fn choose_many(&mut self, task: TaskKey, site: SiteKey, count: usize) -> Vec<u16> {
-        let unhealthy = self.unhealthy(task, site);
-        let excluded = unhealthy.as_deref().unwrap_or_default();
-        self.balance(task, site, excluded, |balancer, routing| {
+        let unfit = self.unfit_replicas(task, site);
+        self.balance(task, site, &unfit, |balancer, routing| {
             balancer.choose_many(routing, count)
         })
     }
@@ -104,10 +96,43 @@ impl Core {
         (number % replicas) as u16
     }
 
-    /// The replicas that health checks keep this caller from now, if there are any.
-    fn unhealthy(&mut self, task: TaskKey, site: SiteKey) -> Option<Rc<[u16]>> {
-        let health = self.groups[self.sites[site].group].health.as_mut()?;
-        health.unhealthy(self.tasks[task].id, self.clock)
+    /// The number from which on no replica of a site's target serves now.
+    #[inline]
+    fn serving_replicas(&self, key: SiteKey) -> u16 {
+        let site = &self.sites[key];
+        self.groups[site.group]
+            .roster
+            .as_ref()
+            .map_or(site.replicas, |roster| roster.end)
+    }
+
+    /// The replicas that this caller passes over now, in ascending order: those that are removed or restart, those that
+    /// fail their health checks, and those that it has ejected. A reason that would leave none is ignored.
+    fn unfit_replicas(&mut self, task: TaskKey, key: SiteKey) -> Vec<u16> {
+        let (site, mut unfit) = (&self.sites[key], Vec::new());
+        if site.has_equal_replicas {
+            return unfit;
+        }
+        let (serving, now) = (self.serving_replicas(key), self.clock);
+        let group = &mut self.groups[site.group];
+        if let Some(roster) = &group.roster {
+            exclude(&mut unfit, &roster.removed, serving);
+            exclude(&mut unfit, &roster.restarting, serving);
+        }
+        if let Some(health) = &mut group.health
+            && let Some(unhealthy) = health.unhealthy(&self.setup, self.tasks[task].id, now)
+        {
+            exclude(&mut unfit, &unhealthy, serving);
+        }
+        if let Some(breaker) = site
+            .config
+            .breaker
+            .filter(|breaker| breaker.per == BreakerScope::Replica)
+        {
+            let ejected = Vec::from_iter(self.upstream(task, key).breakers(breaker).ejected(now));
+            exclude(&mut unfit, &ejected, serving);
+        }
+        unfit
     }
 
     /// Has the caller's balancer `choose` among the replicas that are not `excluded`.
@@ -119,14 +144,13 @@ impl Core {
         choose: impl FnOnce(&mut Balancer, &mut Routing) -> T,
     ) -> T {
         let (site, instance) = (&self.sites[key], self.instance(task));
+        let replicas = self.serving_replicas(key);
         let mut routing = Routing {
             route: site.route,
-            candidates: Candidates {
-                replicas: site.replicas,
-                excluded,
-            },
+            candidates: Candidates { replicas, excluded },
+            weights: self.groups[site.group].config.weights.as_deref(),
             caller: self.tasks[task].id.index(),
-            home: self.home(task, site.replicas),
+            home: self.home(task, replicas),
             random: &mut self.tasks[task].random,
         };
         let upstream = self.upstreams[site.upstreams as usize].of(instance, site.replicas);
@@ -139,11 +163,20 @@ impl Core {
         self.upstreams[site.upstreams as usize].of(instance, site.replicas)
     }
 
-    fn instance(&self, task: TaskKey) -> Instance {
+    pub(super) fn instance(&self, task: TaskKey) -> Instance {
         self.replica_of(task)
             .map_or(Instance::default(), |replica| Instance {
                 replica: self.replicas[replica].number,
                 crashes: self.replicas[replica].crashes,
             })
+    }
+}
+
+/// Adds `more` to the `unfit` replicas, unless that leaves none of those that are `serving`.
+fn exclude(unfit: &mut Vec<u16>, more: &[u16], serving: u16) {
+    if !more.is_empty()
+        && let Some(all) = Candidates::excluding([unfit, more], serving)
+    {
+        *unfit = all;
     }
 }

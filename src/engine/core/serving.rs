@@ -5,7 +5,7 @@ use super::event::{Event, TieBreak, TiePhase};
 use super::hooks::Handling;
 use super::keys::{ReplicaKey, RequestKey};
 use super::state::{RequestProgress, RunningService};
-use crate::engine::{Failure, FaultKind, WhenFull};
+use crate::engine::Failure;
 use crate::value::{NEVER, Nanos};
 
 /// A request that is ready for its handler.
@@ -39,7 +39,10 @@ impl Core {
             self.requests[key].began = self.now;
             return self.complete_service(key, false);
         }
-        if !replica_state.has_free_worker() {
+        if replica_state.rate_limit.is_some() && !self.take_token(key) {
+            return None;
+        }
+        if !self.replicas[replica].has_free_worker() {
             self.queue(key);
             return None;
         }
@@ -51,6 +54,36 @@ impl Core {
         self.run_service(key, began, takes);
         self.meter(replica);
         None
+    }
+
+    /// Tells whether a request is within its replica's rate limit. If not, it has been turned away.
+    #[inline(never)]
+    fn take_token(&mut self, key: RequestKey) -> bool {
+        let request = &self.requests[key];
+        let replica = &mut self.replicas[request.replica];
+        if replica.is_down()
+            || replica
+                .rate_limit
+                .as_mut()
+                .is_none_or(|bucket| bucket.take(self.now))
+        {
+            return true;
+        }
+        if request.is_copy {
+            self.discard_copy(key);
+        } else {
+            replica
+                .meter
+                .rate_limited(&mut self.groups[replica.group].meter, request.arrived);
+            self.refuse(key, Failure::RateLimited);
+        }
+        false
+    }
+
+    /// Drops the network's copy of a request. Rejecting it would fail the original's attempt.
+    fn discard_copy(&mut self, key: RequestKey) {
+        self.tell_discarded(key, "is a copy, and finds no room");
+        self.end_request(key, RequestProgress::Ended);
     }
 
     /// Hands a long poll to its actor, since it needs no worker. In a pause it must wait.
@@ -65,7 +98,7 @@ impl Core {
             return Some(self.hand_to_actor(key, false));
         }
         match &mut replica.outages {
-            Some(outages) if !outages.faults.has(FaultKind::Crash) => outages.long_polls.push(key),
+            Some(outages) if !outages.faults.is_down() => outages.long_polls.push(key),
             _ => self.refuse(key, Failure::Crashed),
         }
         None
@@ -78,20 +111,27 @@ impl Core {
         let group = &mut self.groups[replica.group];
         let may_not_wait =
             replica.is_running && group.config.max_wait.is_some_and(|time| time.0 == 0);
-        if (replica.outages.as_ref()).is_some_and(|outages| outages.faults.has(FaultKind::Crash)) {
+        let priority = self.calls[request.call].priority;
+        if replica.is_down() {
             return self.refuse(key, Failure::Crashed);
         } else if replica.mailbox.has_room() && may_not_wait {
             replica.meter.rejected(&mut group.meter, request.arrived);
             self.show_service(key, false, false);
             return self.refuse(key, Failure::WaitedTooLong);
         } else if replica.mailbox.has_room() {
-            replica.mailbox.push(key);
+            replica.mailbox.push(key, priority);
         } else if request.is_copy {
-            self.tell_discarded(key, "is a copy, and finds no room");
-            return self.end_request(key, RequestProgress::Ended);
-        } else if group.config.when_full == WhenFull::Reject {
-            replica.meter.rejected(&mut group.meter, request.arrived);
-            return self.refuse(key, Failure::Rejected);
+            return self.discard_copy(key);
+        } else if group.config.rejects_when_full() {
+            let displaced = replica.mailbox.displace(key, priority);
+            let rejected = displaced.unwrap_or(key);
+            replica
+                .meter
+                .rejected(&mut group.meter, self.requests[rejected].arrived);
+            if displaced.is_some() {
+                self.show_service(rejected, false, false);
+            }
+            return self.refuse(rejected, Failure::Rejected);
         } else if request.times_out <= self.now {
             return self.end_request(key, RequestProgress::Ended);
         } else {
@@ -185,7 +225,9 @@ impl Core {
     #[inline]
     pub(in crate::engine) fn employ_workers(&mut self, key: ReplicaKey) {
         let replica = &self.replicas[key];
-        if replica.mailbox.depth() + replica.steps.len() + replica.idle_waiters.len() > 0 {
+        if replica.mailbox.depth() + replica.steps.len() + replica.idle_waiters.len() > 0
+            || replica.takes_messages
+        {
             self.take_up_waiting_work(key);
         }
         self.meter(key);
@@ -196,12 +238,18 @@ impl Core {
             if let Some(step) = self.replicas[key].steps.pop_front() {
                 self.begin_step(step);
             } else if let Some(request) = self.take_from_mailbox(key, false) {
-                if let Some((began, takes)) = self.begin_service(request) {
-                    self.run_service(request, began, takes);
-                }
-            } else {
+                self.serve(request);
+            } else if !(self.replicas[key].takes_messages && self.begin_next_message(key)) {
                 return self.wake_idle_waiters(key);
             }
+        }
+    }
+
+    /// Gives a request that has waited to a free worker.
+    #[inline]
+    pub(super) fn serve(&mut self, key: RequestKey) {
+        if let Some((began, takes)) = self.begin_service(key) {
+            self.run_service(key, began, takes);
         }
     }
 
@@ -230,7 +278,6 @@ impl Core {
             takes = outages.faults.stretch(takes);
         }
         request.began = began;
-        request.service = takes;
         Some((began, takes))
     }
 
@@ -251,6 +298,10 @@ impl Core {
         takes: Nanos,
         event: Event,
     ) -> u32 {
+        if self.replicas[replica].processor.is_some() {
+            self.share_cores(replica, began, takes, event);
+            return 0;
+        }
         let (replica, ends) = (&mut self.replicas[replica], began.saturating_add(takes));
         let timer =
             self.agenda
@@ -268,14 +319,26 @@ impl Core {
 
     #[inline]
     pub(super) fn end_service(&mut self, key: RequestKey) -> Option<ReadyRequest> {
-        let request = &self.requests[key];
-        let replica = &mut self.replicas[request.replica];
+        let request = &mut self.requests[key];
+        // On shared cores, a service lasts longer than the time that was drawn for it.
+        request.service = self.now.saturating_sub(request.began);
+        let (replica_key, place) = (request.replica, request.place);
+        let replica = &mut self.replicas[replica_key];
         replica.workers.serving -= 1;
         replica.freed = replica.freed.max(self.now);
-        if let Some(outages) = &mut replica.outages {
-            outages.services.remove(request.place as usize);
-        }
+        self.remove_ended(replica_key, place);
         self.complete_service(key, true)
+    }
+
+    /// Forgets a service or a step that has just ended, by the `place` that scheduling its end gave.
+    #[inline]
+    pub(super) fn remove_ended(&mut self, key: ReplicaKey, place: u32) {
+        let replica = &mut self.replicas[key];
+        if replica.processor.is_some() {
+            self.end_shared_job(key);
+        } else if let Some(outages) = &mut replica.outages {
+            outages.services.remove(place as usize);
+        }
     }
 
     /// Counts a service that ends now. Gives the request for its handler, unless it is a repeat.
@@ -291,6 +354,9 @@ impl Core {
             .meter
             .count_wait(request.arrived, request.began, self.now);
         let may_repeat = group.dedupes && self.sites[self.calls[request.call].site].is_repeatable;
+        if group.has_parts {
+            self.count_part_served(key);
+        }
         if self.is_observed {
             self.show_service(key, true, false);
         }

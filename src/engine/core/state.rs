@@ -6,15 +6,20 @@ use std::task::Waker;
 use slab::Slab;
 
 use super::agenda::{DueEvent, TimerKey};
+use super::autoscaler::Autoscaler;
+use super::broker::Broker;
 use super::event::Event;
 use super::faults::Faults;
 use super::health::Health;
 use super::keys::{
     CallKey, CrowdKey, GroupKey, ReplicaKey, RequestKey, SiteKey, StepKey, TaskKey, Wakeup,
 };
+use super::lookups::CacheState;
 use super::mailbox::Mailbox;
-use crate::engine::policy::{Permit, Tried};
-use crate::engine::stats::{GroupMeter, Occupancy, WorkMeter};
+use super::processor::Processor;
+use super::roster::Roster;
+use crate::engine::policy::{Permit, TokenBucket, Tried};
+use crate::engine::stats::{GroupMeter, Occupancy, PartMeter, WorkMeter};
 use crate::engine::{
     ActorConfig, Attempt, CallConfig, Failure, GroupKind, RandomStream, RequestId, Route, TaskId,
 };
@@ -77,6 +82,15 @@ pub(super) struct GroupState {
     pub meter: GroupMeter,
     /// `None` unless health checks may take a replica out in this run.
     pub health: Option<Health>,
+    /// `None` unless replicas come and go.
+    pub roster: Option<Box<Roster>>,
+    pub autoscaler: Option<Box<Autoscaler>>,
+    /// `None` unless messages are sent to it.
+    pub broker: Option<Box<Broker>>,
+    pub cache: Option<Box<CacheState>>,
+    pub endpoints: Vec<PartMeter>,
+    /// Whether any of its endpoints or replicas has metrics of its own.
+    pub has_parts: bool,
 }
 
 #[derive(Debug)]
@@ -88,7 +102,7 @@ pub(super) struct Replica {
     pub thread: u16,
     /// False before it starts, and while it is crashed or paused.
     pub is_running: bool,
-    /// Whether it is a game's actor with no service time and no faults, for which nothing ever waits.
+    /// Whether it is a game's actor with no service time, rate limit or fault, for which nothing ever waits.
     pub is_instant: bool,
     /// How often it has crashed.
     pub crashes: u32,
@@ -100,6 +114,13 @@ pub(super) struct Replica {
     /// The further work of handlers that wait for a worker. It goes ahead of the mailbox.
     pub steps: VecDeque<StepKey>,
     pub service_times: RandomStream,
+    /// `None` unless it has `cores`.
+    pub processor: Option<Box<Processor>>,
+    pub rate_limit: Option<Box<TokenBucket>>,
+    /// Whether its group has a broker.
+    pub takes_messages: bool,
+    /// The broker's messages that it has yet to acknowledge.
+    pub messages_in_hand: u32,
     /// Set while any request could pass `max_wait`.
     pub has_wait_limit: bool,
     /// Who waits until it has nothing to do.
@@ -109,6 +130,8 @@ pub(super) struct Replica {
     /// `None` if no fault ever hits it.
     pub outages: Option<Box<Outages>>,
     pub meter: WorkMeter,
+    /// Its own times, if something names them.
+    pub part: Option<Box<PartMeter>>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -127,6 +150,23 @@ impl Replica {
     #[inline]
     pub fn has_free_worker(&self) -> bool {
         self.is_running && self.workers.serving + self.workers.held < self.workers.size
+    }
+
+    /// How many requests and steps wait for a worker, or share a core with another.
+    pub fn waiting(&self) -> usize {
+        let crowding = self
+            .processor
+            .as_ref()
+            .map_or(0, |processor| processor.meter.crowding());
+        self.mailbox.depth() + self.steps.len() + crowding
+    }
+
+    /// Whether it is crashed, or away for a restart.
+    #[inline]
+    pub fn is_down(&self) -> bool {
+        self.outages
+            .as_ref()
+            .is_some_and(|outages| outages.faults.is_down())
     }
 
     #[inline]
@@ -154,12 +194,15 @@ impl Replica {
 #[derive(Debug)]
 pub(super) struct Outages {
     pub faults: Faults,
+    /// Set for the next beginning or end of a fault.
+    pub timer: Option<TimerKey>,
     /// Whether its actor has been started since the run began, or since it last crashed.
     pub is_started: bool,
     /// Whether its actor and jobs are being dropped. All that they answer meanwhile fails.
     pub is_crashing: bool,
     /// When it last stopped running.
     pub stopped: Nanos,
+    /// Empty with shared cores, where the processor has them.
     pub services: Slab<RunningService>,
     pub jobs: Slab<Wakeup>,
     /// The events that came for it while it was paused.
@@ -183,10 +226,16 @@ pub(super) struct CallSite {
     pub first_replica: ReplicaKey,
     pub replicas: u16,
     pub route: Route,
-    /// Whether its target has health checks that matter in this run.
-    pub has_health: bool,
-    /// Whether attempts change what their caller remembers: loads, a breaker or a budget.
+    /// Whether all replicas of its target are always alike to it: none is ever left out, or has a weight.
+    pub has_equal_replicas: bool,
+    /// Whether anything keeps count of its attempts: loads, a breaker, a budget, a pool or a roster.
     pub has_upstream: bool,
+    /// Whether its messages go through a broker.
+    pub sends_messages: bool,
+    /// The place of its callers' pools.
+    pub pool: Option<u32>,
+    /// The place of its endpoint among those of its target.
+    pub endpoint: Option<u32>,
     /// Whether its calls can take the [shortcut](super::plain).
     pub is_plain: bool,
     /// Whether its messages are a user's, and dropping them does anything.
@@ -208,6 +257,7 @@ pub(crate) struct ParentRequest {
     pub deadline: Nanos,
     /// How many calls lie between the request and the client.
     pub depth: u16,
+    pub priority: i16,
 }
 
 /// The caller's side of a call, through all its attempts.
@@ -236,6 +286,7 @@ pub(super) struct CallState {
     /// Which metrics count it. A long poll has none, and no policy but its timeout.
     pub kind: Option<u16>,
     pub depth: u16,
+    pub priority: i16,
     /// False for a message that is only posted.
     pub wants_reply: bool,
     /// Whether all attempts go to one replica, as they must if that has state.
@@ -251,12 +302,23 @@ pub(super) struct CallState {
 #[derive(Debug, Default)]
 pub(super) struct CallDetails {
     pub tried: Tried,
+    /// By [`AttemptRole`].
+    pub pool_waits: [Option<PoolWait>; 2],
     /// How often a long poll has failed at once.
     pub refusals: u8,
     /// Whether its timer has let the tasks go first that were awake when it fired.
     pub has_let_others_go: bool,
     /// Kept only for an observer.
     pub parent: Option<Attempt>,
+}
+
+/// An attempt whose request has not been sent, since it found no free connection.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct PoolWait {
+    /// `None` once it has been given a connection.
+    pub ticket: Option<u64>,
+    pub since: Nanos,
+    pub times_out: Nanos,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

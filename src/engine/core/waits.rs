@@ -179,10 +179,8 @@ impl Core {
 
     pub(super) fn end_step(&mut self, key: StepKey) {
         let step = self.steps[key];
+        self.remove_ended(step.replica, step.place);
         let replica = &mut self.replicas[step.replica];
-        if let Some(outages) = &mut replica.outages {
-            outages.services.remove(step.place as usize);
-        }
         if step.is_on_held_worker {
             replica.workers.steps_on_held -= 1;
         } else {

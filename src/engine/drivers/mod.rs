@@ -66,7 +66,23 @@ fn settle(engine: &Engine, end: Nanos) -> Result<(), Ending> {
         None => MAX_RUN,
         // Each thread would run ahead by itself, and no check could see them all.
         Some(_) if engine.handle.threads > 1 => end,
-        Some(settle) => end.max(engine.setup.faults_end()).saturating_add(settle),
+        Some(settle) => finish_restarts(engine)?
+            .max(end)
+            .max(engine.setup.faults_end())
+            .saturating_add(settle),
     };
     VirtualClock::new(engine, horizon.min(MAX_RUN)).run_out()
+}
+
+/// Runs until the last rolling restart has ended, which no schedule tells beforehand. Gives the time.
+fn finish_restarts(engine: &Engine) -> Result<Nanos, Ending> {
+    let mut reached = 0;
+    loop {
+        let next = engine.core().next_rollout_time();
+        let Some(next) = next.filter(|&next| next <= MAX_RUN) else {
+            return Ok(reached);
+        };
+        VirtualClock::new(engine, next).run_out()?;
+        reached = next;
+    }
 }

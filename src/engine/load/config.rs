@@ -68,6 +68,26 @@ pub(crate) struct LoadConfig {
 }
 
 impl LoadConfig {
+    /// Multiplies its rates and its count. Gives `None` if one of them would pass its limit.
+    pub fn scale(&mut self, factor: f64) -> Option<()> {
+        let stages = self.stages.iter_mut().flatten();
+        let of_stages = stages.flat_map(|stage| [&mut stage.rate, &mut stage.ramp_to]);
+        for rate in of_stages.chain([&mut self.rate]).flatten() {
+            *rate = rate.times(factor)?;
+        }
+        let most = if self.arrives() {
+            i64::MAX as u64
+        } else {
+            MAX_TASKS
+        };
+        // A count that is wrong as it stands keeps its own error.
+        if (1..=most).contains(&self.members()) {
+            let count = ((self.members() as f64 * factor).round() as u64).max(1);
+            self.count = Some((count <= most).then_some(count)?);
+        }
+        Some(())
+    }
+
     /// The most members that may be alive at once. The default `max_active` is a safety net rather
     /// than a plan, so it does not count.
     pub fn live_tasks(&self) -> u64 {

@@ -8,30 +8,36 @@ use crate::value::{Delay, HOUR, NEVER, Nanos, Time};
 /// The standard normal distribution's p90, divided by its p99.
 const Z_90_BY_Z_99: f64 = 0.550_885_609;
 
-/// Draws the wait before the `retry`th retry, from 1.
-///
-/// The range of `backoff` doubles with each retry, until its top reaches the cap. It is the range that
-/// is capped and not the draw, or most late retries would wait for exactly the cap and come in a herd.
-pub(crate) fn draw(
-    backoff: &Delay,
-    max_backoff: Option<Time>,
-    retry: u32,
-    random: &mut RandomStream,
-) -> Nanos {
-    let top = top_of(backoff);
-    let cap = max_backoff.map_or(HOUR.max(top), |cap| cap.0);
-    let doubling = 2_u64.saturating_pow(retry - 1);
-    loop {
-        let drawn = backoff.draw(random);
-        let wait = if top.saturating_mul(doubling) <= cap {
-            drawn.saturating_mul(doubling)
-        } else {
-            let scaled = u128::from(drawn) * u128::from(cap) / u128::from(top);
-            Nanos::try_from(scaled).unwrap_or(NEVER)
-        };
-        // Only a draw above the top can pass the cap, and at most one in ten is.
-        if max_backoff.is_none() || wait <= cap {
-            return wait;
+/// The keys of a caller that decide its waits.
+pub(crate) struct Backoff<'a> {
+    pub first: &'a Delay,
+    pub factor: f64,
+    pub max: Option<Time>,
+}
+
+impl Backoff<'_> {
+    /// Draws the wait before the `retry`th retry, from 1.
+    ///
+    /// The range of `first` grows by the factor with each retry, until its top reaches the cap. It is the
+    /// range that is capped and not the draw, or most late retries would wait for exactly the cap and come
+    /// in a herd.
+    pub fn draw(&self, retry: u32, random: &mut RandomStream) -> Nanos {
+        let top = top_of(self.first);
+        let cap = self.max.map_or(HOUR.max(top), |cap| cap.0);
+        let growth = libm::pow(self.factor, f64::from(retry - 1));
+        let grown = |time: Nanos| (time as f64 * growth).round() as Nanos;
+        loop {
+            let drawn = self.first.draw(random);
+            let wait = if grown(top) <= cap {
+                grown(drawn)
+            } else {
+                let scaled = u128::from(drawn) * u128::from(cap) / u128::from(top);
+                Nanos::try_from(scaled).unwrap_or(NEVER)
+            };
+            // Only a draw above the top can pass the cap, and at most one in ten is.
+            if self.max.is_none() || wait <= cap {
+                return wait;
+            }
         }
     }
 }
@@ -45,7 +51,7 @@ fn top_of(delay: &Delay) -> Nanos {
             let spread = libm::pow(shape.p99 as f64 / shape.median as f64, Z_90_BY_Z_99);
             (shape.median as f64 * spread).ceil() as Nanos
         }
-        // Nearly all of these draws may be zero, which no doubling would bring to the cap.
+        // Nearly all of these draws may be zero, which no growth would bring to the cap.
         Delay::Percentiles(ref percentiles) => percentiles.at(LN_10).max(delay.mean()),
     }
 }
@@ -59,10 +65,13 @@ mod tests {
     /// The shortest, mean and longest of many waits in seconds, and the share of the most common wait.
     fn waits(backoff: &str, cap: Option<u64>, retry: u32) -> ([f64; 3], f64) {
         const DRAWS: usize = 20_000;
-        let backoff: Delay = backoff.parse().unwrap();
-        let cap = cap.map(|seconds| Time(seconds * SECOND));
+        let backoff = Backoff {
+            first: &backoff.parse().unwrap(),
+            factor: 2.0,
+            max: cap.map(|seconds| Time(seconds * SECOND)),
+        };
         let mut random = stream(1, "backoff");
-        let mut waits = Vec::from_iter((0..DRAWS).map(|_| draw(&backoff, cap, retry, &mut random)));
+        let mut waits = Vec::from_iter((0..DRAWS).map(|_| backoff.draw(retry, &mut random)));
         waits.sort_unstable();
         let mean = waits.iter().sum::<Nanos>() / DRAWS as Nanos;
         let herds = waits.chunk_by(|one, other| one == other).map(<[_]>::len);

@@ -4,12 +4,15 @@ use rand::RngExt;
 
 use super::Route;
 use super::candidates::Candidates;
+use super::weights::{WeightedTurns, draw_weighted};
 use crate::engine::RandomStream;
 
 /// What a choice depends on, besides what the balancer remembers.
 pub(crate) struct Routing<'a> {
     pub route: Route,
     pub candidates: Candidates<'a>,
+    /// The replicas' shares under `random` and `round-robin`, unless those are equal.
+    pub weights: Option<&'a [f64]>,
     /// The caller's number in its crowd or group.
     pub caller: u64,
     /// The caller's own replica.
@@ -29,28 +32,42 @@ impl Routing<'_> {
         ((u64::from(place) + nth_at_home) % u64::from(self.candidates.count())) as u16
     }
 
-    /// Gives the candidate whose `turn` it is, and moves that on.
-    fn take_turn(&mut self, turn: &mut Option<u16>) -> u16 {
-        let place = match *turn {
+    /// Gives the candidate whose turn it is, by the weights if there are any.
+    fn take_turn(&mut self, turns: &mut Turns) -> u16 {
+        let weighted = self
+            .weights
+            .and_then(|weights| turns.weighted.next(self.candidates, weights));
+        weighted.unwrap_or_else(|| self.take_equal_turn(turns))
+    }
+
+    fn take_equal_turn(&mut self, turns: &mut Turns) -> u16 {
+        let place = match turns.next {
             Some(replica) => self.candidates.place_from(replica),
             // Callers begin at different replicas, or they would move in step.
             None => self.random.random_range(0..self.candidates.count()),
         };
         let replica = self.candidates.at(place);
-        *turn = Some(replica + 1);
+        turns.next = Some(replica + 1);
         replica
     }
+}
+
+/// Where round robin goes on.
+#[derive(Debug, Default)]
+struct Turns {
+    /// `None` until it has begun.
+    next: Option<u16>,
+    weighted: WeightedTurns,
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct Balancer {
     /// The attempts under way at each replica. Empty unless a route goes by them.
     loads: Vec<u32>,
-    /// Where round robin goes on with first attempts, once it has begun.
-    turn: Option<u16>,
-    /// The same for retries and hedges. If those took the turns of first attempts, a replica that fails
-    /// would get more than its share of them.
-    retry_turn: Option<u16>,
+    first_turns: Turns,
+    /// If retries and hedges took the turns of first attempts, a replica that fails would get more than
+    /// its share of those.
+    retry_turns: Turns,
     /// The candidates of the last fan-out, in some order.
     order: Vec<u16>,
     /// The replicas that `order` leaves out.
@@ -82,7 +99,7 @@ impl Balancer {
         let candidates = routing.candidates;
         match routing.route {
             Route::Home => candidates.at(routing.home_place()),
-            Route::RoundRobin => routing.take_turn(&mut self.turn),
+            Route::RoundRobin => routing.take_turn(&mut self.first_turns),
             _ => {
                 let replica = |place| candidates.at(place);
                 replica(self.draw(routing, candidates.count(), replica))
@@ -93,7 +110,7 @@ impl Balancer {
     /// The replica for a retry or a hedge.
     pub fn choose_again(&mut self, routing: &mut Routing) -> u16 {
         match routing.route {
-            Route::RoundRobin => routing.take_turn(&mut self.retry_turn),
+            Route::RoundRobin => routing.take_turn(&mut self.retry_turns),
             _ => self.choose(routing),
         }
     }
@@ -115,7 +132,9 @@ impl Balancer {
     /// This many candidates, different ones as far as there are.
     fn spread(&mut self, routing: &mut Routing, count: usize) -> Vec<u16> {
         let candidates = routing.candidates;
-        if self.order.is_empty() || self.not_in_order != candidates.excluded {
+        if self.order.len() != usize::from(candidates.count())
+            || self.not_in_order != candidates.excluded
+        {
             self.order = Vec::from_iter((0..candidates.count()).map(|place| candidates.at(place)));
             self.not_in_order = candidates.excluded.to_vec();
         }
@@ -124,7 +143,8 @@ impl Balancer {
             Route::Home => {
                 candidates.at(((usize::from(routing.home_place()) + nth) % round) as u16)
             }
-            Route::RoundRobin => self.choose(routing),
+            // By the weights, one replica could have two turns in a row.
+            Route::RoundRobin => routing.take_equal_turn(&mut self.first_turns),
             // Every candidate gets one of this round, so there is nothing to choose.
             _ if nth < count - count % round => candidates.at((nth % round) as u16),
             _ => {
@@ -154,7 +174,16 @@ impl Balancer {
                 let nth = random.random_range(0..ties.clone().count() as u16);
                 ties.nth(nth.into()).unwrap_or_default()
             }
-            _ => random.random_range(0..count),
+            _ => {
+                let weighted = routing
+                    .weights
+                    .filter(|_| routing.route == Route::Random)
+                    .and_then(|weights| {
+                        let weights = (0..count).map(|place| weights[usize::from(replica(place))]);
+                        draw_weighted(weights, random)
+                    });
+                weighted.map_or_else(|| random.random_range(0..count), |place| place as u16)
+            }
         }
     }
 }
@@ -188,6 +217,7 @@ mod tests {
                 replicas: 5,
                 excluded,
             },
+            weights: None,
             caller: 2,
             home: 2,
             random: &mut stream(1, "routes"),

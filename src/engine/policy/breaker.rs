@@ -1,8 +1,8 @@
 //! A circuit breaker: closed, open, then half open while probes decide.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
-use super::config::BreakerConfig;
+use super::config::{BreakerConfig, BreakerScope};
 use crate::value::Nanos;
 
 /// How an attempt was let through.
@@ -26,8 +26,68 @@ enum BreakerState {
     },
 }
 
+/// A caller's breakers for one target: one in all, or one for each replica.
+#[derive(Debug)]
+pub(crate) struct Breakers {
+    config: BreakerConfig,
+    each: Vec<Breaker>,
+    /// The places of those that are not closed, so that routing need not look at them all.
+    tripped: BTreeSet<u16>,
+}
+
+impl Breakers {
+    pub fn new(config: BreakerConfig) -> Self {
+        Self {
+            config,
+            each: Vec::new(),
+            tripped: BTreeSet::new(),
+        }
+    }
+
+    /// Lets an attempt to this replica through, or not. One that passes must be [ended](Self::end).
+    pub fn admit(&mut self, replica: u16, now: Nanos) -> Option<Permit> {
+        let place = usize::from(self.place(replica));
+        if place >= self.each.len() {
+            self.each.resize_with(place + 1, Breaker::default);
+        }
+        self.each[place].admit(&self.config, now)
+    }
+
+    /// Takes in whether an attempt `has_failed`. One that was canceled has no outcome.
+    pub fn end(&mut self, replica: u16, permit: Permit, has_failed: Option<bool>, now: Nanos) {
+        let place = self.place(replica);
+        let breaker = &mut self.each[usize::from(place)];
+        match has_failed {
+            Some(has_failed) => breaker.record(&self.config, permit, has_failed, now),
+            None => breaker.cancel(permit),
+        }
+        if breaker.state == BreakerState::Closed {
+            self.tripped.remove(&place);
+        } else {
+            self.tripped.insert(place);
+        }
+    }
+
+    /// With a breaker for each replica: those that would let no attempt through now.
+    pub fn ejected(&self, now: Nanos) -> impl Iterator<Item = u16> {
+        let is_shut = move |&replica: &u16| match self.each[usize::from(replica)].state {
+            BreakerState::Closed => false,
+            BreakerState::Open { until } => now < until,
+            BreakerState::HalfOpen { sent, probes } => sent >= probes,
+        };
+        self.tripped.iter().copied().filter(is_shut)
+    }
+
+    fn place(&self, replica: u16) -> u16 {
+        match self.config.per {
+            BreakerScope::Service => 0,
+            BreakerScope::Replica => replica,
+        }
+    }
+}
+
 #[derive(Debug, Default)]
-pub(crate) struct Breaker {
+struct Breaker {
     state: BreakerState,
     /// Whether each of the last attempts failed, or else each probe.
     outcomes: VecDeque<bool>,
@@ -36,7 +96,7 @@ pub(crate) struct Breaker {
 
 impl Breaker {
     /// Lets an attempt through, or not. One that passes must be recorded or canceled.
-    pub fn admit(&mut self, config: &BreakerConfig, now: Nanos) -> Option<Permit> {
+    fn admit(&mut self, config: &BreakerConfig, now: Nanos) -> Option<Permit> {
         let (sent, probes) = match self.state {
             BreakerState::Closed => return Some(Permit::Ordinary),
             BreakerState::Open { until } if now >= until => (0, config.probes),
@@ -50,7 +110,7 @@ impl Breaker {
         Some(Permit::Probe)
     }
 
-    pub fn record(&mut self, config: &BreakerConfig, permit: Permit, failed: bool, now: Nanos) {
+    fn record(&mut self, config: &BreakerConfig, permit: Permit, failed: bool, now: Nanos) {
         let enough = match (self.state, permit) {
             (BreakerState::Closed, _) => config.window,
             (BreakerState::HalfOpen { probes, .. }, Permit::Probe) => probes,
@@ -74,7 +134,7 @@ impl Breaker {
     }
 
     /// The attempt will have no outcome, so another may take a probe's place.
-    pub fn cancel(&mut self, permit: Permit) {
+    fn cancel(&mut self, permit: Permit) {
         if let (BreakerState::HalfOpen { sent, .. }, Permit::Probe) = (&mut self.state, permit) {
             *sent -= 1;
         }
@@ -97,6 +157,7 @@ mod tests {
         window: 4,
         open_for: Time(100),
         probes: 2,
+        per: BreakerScope::Service,
     };
 
     /// Makes an attempt for each letter, which fails if it is `f`. Gives those that got through.

@@ -12,6 +12,16 @@ pub(crate) struct Candidates<'a> {
 }
 
 impl Candidates<'_> {
+    /// The two lists as one that can be `excluded` from this many replicas, unless that would leave none.
+    pub fn excluding(lists: [&[u16]; 2], replicas: u16) -> Option<Vec<u16>> {
+        let mut excluded = lists.concat();
+        // An autoscaler may have removed a replica since it was listed.
+        excluded.retain(|&replica| replica < replicas);
+        excluded.sort();
+        excluded.dedup();
+        (excluded.len() < usize::from(replicas)).then_some(excluded)
+    }
+
     pub fn count(self) -> u16 {
         self.replicas - self.excluded.len() as u16
     }
@@ -60,12 +70,7 @@ impl Tried {
     /// Once every healthy replica has been tried a new round begins, which avoids only the one that got
     /// the `last` attempt. If that is the only healthy one, it is tried again.
     pub(crate) fn excluded(&mut self, last: u16, unhealthy: &[u16], replicas: u16) -> Vec<u16> {
-        let leaves_some = |tried: &[u16]| {
-            let mut excluded = [unhealthy, tried].concat();
-            excluded.sort();
-            excluded.dedup();
-            (excluded.len() < usize::from(replicas)).then_some(excluded)
-        };
+        let leaves_some = |tried: &[u16]| Candidates::excluding([unhealthy, tried], replicas);
         if !self.0.is_empty()
             && let Some(excluded) = leaves_some(&self.0)
         {

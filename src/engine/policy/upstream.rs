@@ -1,35 +1,38 @@
 //! What a caller remembers of one target from call to call.
 
 use super::balancer::Balancer;
-use super::breaker::Breaker;
-use super::budget::Budget;
+use super::breaker::Breakers;
+use super::budget::{Budget, BudgetConfig};
 use super::config::BreakerConfig;
-use crate::value::Chance;
 
 #[derive(Debug, Default)]
 pub(crate) struct Upstream {
     pub balancer: Balancer,
-    budgets: Vec<(Chance, Budget)>,
-    breakers: Vec<(BreakerConfig, Breaker)>,
+    budgets: Vec<(BudgetConfig, Budget)>,
+    breakers: Vec<(BreakerConfig, Breakers)>,
 }
 
 impl Upstream {
     /// The budget of the calls that have this `retry_budget`.
-    pub fn budget(&mut self, share: Chance) -> &mut Budget {
-        state_for(&mut self.budgets, share)
+    pub fn budget(&mut self, config: BudgetConfig) -> &mut Budget {
+        state_for(&mut self.budgets, config, Budget::new)
     }
 
-    /// The breaker of the calls that have these settings.
-    pub fn breaker(&mut self, config: BreakerConfig) -> &mut Breaker {
-        state_for(&mut self.breakers, config)
+    /// The breakers of the calls that have these settings.
+    pub fn breakers(&mut self, config: BreakerConfig) -> &mut Breakers {
+        state_for(&mut self.breakers, config, Breakers::new)
     }
 }
 
-/// Finds the state that goes with these settings, or adds a fresh one. There is seldom more than one.
-fn state_for<S: PartialEq, T: Default>(states: &mut Vec<(S, T)>, settings: S) -> &mut T {
+/// Finds the state that goes with these settings, or adds a `fresh` one. There is seldom more than one.
+fn state_for<S: PartialEq + Copy, T>(
+    states: &mut Vec<(S, T)>,
+    settings: S,
+    fresh: fn(S) -> T,
+) -> &mut T {
     let known = states.iter().position(|(other, _)| *other == settings);
     let index = known.unwrap_or_else(|| {
-        states.push((settings, T::default()));
+        states.push((settings, fresh(settings)));
         states.len() - 1
     });
     &mut states[index].1

@@ -137,6 +137,11 @@ impl Activity {
         self.clip(time) == time
     }
 
+    /// The time up to which its rates and means over time reach.
+    pub fn covered_until(&self) -> Nanos {
+        self.end.min(self.load_end)
+    }
+
     /// The time of the last thing that was counted.
     pub fn end(&self) -> Nanos {
         self.end

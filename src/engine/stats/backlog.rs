@@ -30,6 +30,11 @@ pub(crate) struct Backlog {
     /// The time for which workers were busy in the measured span, and the time that they had.
     pub busy: u128,
     pub available: u128,
+    /// The processor time that was asked for in the measured span, and the time that the cores had.
+    pub cpu_offered: u128,
+    pub cpu_available: u128,
+    /// How much of the measured span the load lasted for.
+    pub span: Nanos,
 }
 
 impl Backlog {
@@ -42,6 +47,9 @@ impl Backlog {
         self.shed += other.shed;
         self.busy += other.busy;
         self.available += other.available;
+        self.cpu_offered += other.cpu_offered;
+        self.cpu_available += other.cpu_available;
+        self.span = self.span.max(other.span);
     }
 
     /// How busy the workers would have had to be to serve every request that came. It is zero for
@@ -52,6 +60,11 @@ impl Backlog {
         }
         let utilization = self.busy as f64 / self.available as f64;
         utilization * (self.served + self.shed) as f64 / self.served as f64
+    }
+
+    /// How busy the cores would have had to be to do all that they were given. It is zero without any.
+    pub fn cpu_demand(&self) -> f64 {
+        self.cpu_offered as f64 / self.cpu_available.max(1) as f64
     }
 
     /// Among many busy replicas, chance always has a few on the rise. So growing queues must hold
@@ -92,13 +105,20 @@ impl QueueTrend {
         self.now = now;
     }
 
-    pub fn length(&self) -> usize {
-        self.length
+    /// What waited at the load's `end`, if the queue has had this `length` since the last call.
+    pub fn backlog(mut self, length: usize, end: Nanos) -> Backlog {
+        self.hold(length, end);
+        let waiting = self.length as u64;
+        Backlog {
+            waiting,
+            growing: if self.is_growing() { waiting } else { 0 },
+            ..Backlog::default()
+        }
     }
 
     /// Whether the queue is well above its mean, and is no passing one: it has not been empty for
     /// half of the time, or it dwarfs all earlier ones.
-    pub fn is_growing(&self) -> bool {
+    fn is_growing(&self) -> bool {
         let age = self.now - self.emptied;
         let mean = self.waited as f64 / age.max(1) as f64;
         let least = (mean * GROWTH).max(mean + NOISE * mean.sqrt());

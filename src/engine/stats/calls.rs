@@ -24,6 +24,10 @@ pub(crate) struct CallStats {
     pub timeouts: u64,
     /// Messages that get no reply, and so are no calls.
     pub posted: u64,
+    /// How long each attempt waited for a connection of its pool, whether or not it got one.
+    pub pool_wait: Samples,
+    /// The attempts that failed while they waited.
+    pub pool_timeouts: u64,
 }
 
 /// One of the names that a call counts under.
@@ -34,6 +38,7 @@ pub(crate) struct CallScope {
     pub covers: Coverage,
     /// Whether its target takes messages that get no reply.
     pub has_posts: bool,
+    pub has_pool: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -53,11 +58,16 @@ pub(crate) struct CallMeter(Windowed<CallStats>);
 impl CallMeter {
     pub fn new(scopes: &[CallScope], measurement: &Measurement) -> Self {
         Self(Windowed::new(measurement, |window| {
-            let limits = scopes
-                .iter()
-                .flat_map(|scope| measurement.limits(window, &scope.name, "latency"));
+            let samples = |name| {
+                Samples::comparing(
+                    scopes
+                        .iter()
+                        .flat_map(|scope| measurement.limits(window, &scope.name, name)),
+                )
+            };
             CallStats {
-                latency: Samples::comparing(limits),
+                latency: samples("latency"),
+                pool_wait: samples("pool_wait"),
                 ..CallStats::default()
             }
         }))
@@ -94,6 +104,12 @@ impl CallMeter {
                 }
                 if scope.has_posts {
                     calls.count("posted", counted.posted);
+                }
+                if scope.has_pool {
+                    let mut waits = counted.pool_wait.distribution();
+                    waits.keep_limits(measurement.limits(window, &scope.name, "pool_wait"));
+                    calls.distribution("pool_wait", Unit::Seconds, waits);
+                    calls.count("pool_timeouts", counted.pool_timeouts);
                 }
                 calls.count("attempts", attempts);
                 calls.count("retries", counted.retries);

@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::measure::Measure;
 use super::series::Series;
 use super::windows::Within;
-use super::{Backlog, Check, Distribution, EXAMPLES, Measurement, Outcomes, StatsScope, WindowId};
+use super::{
+    Backlog, Check, Course, Distribution, EXAMPLES, Measurement, Outcomes, StatsScope, WindowId,
+};
 
 use crate::value::{Bin, Metric, Nanos, Note, SlowRequest, Unit};
 
@@ -34,11 +36,15 @@ pub(crate) struct History {
     pub series: Series,
     /// Worst first.
     pub slowest: Vec<SlowRequest>,
+    /// A cache's `hit_share`, a broker's `backlog` and an autoscaler's `replicas`. Only a run on one
+    /// thread has any.
+    pub courses: BTreeMap<String, Course>,
 }
 
 impl History {
     fn merge(&mut self, other: Self) {
         self.series.merge(other.series);
+        self.courses.extend(other.courses);
         self.slowest.extend(other.slowest);
         self.slowest.sort_by(|a, b| b.latency.total_cmp(&a.latency));
         self.slowest.truncate(EXAMPLES);
@@ -63,6 +69,8 @@ pub(crate) struct Stats {
     pub backlogs: BTreeMap<String, Backlog>,
     /// How long after their time scheduled events happened, on the real clock.
     pub lateness: Distribution,
+    /// When each rolling restart ended, by its place among the faults.
+    pub restarts: BTreeMap<usize, Nanos>,
     pub notes: Vec<Note>,
     scopes: BTreeMap<(WindowId, String), StatsScope>,
 }
@@ -103,6 +111,7 @@ impl Stats {
             self.backlogs.entry(actor).or_default().merge(backlog);
         }
         self.lateness.merge(other.lateness);
+        self.restarts.extend(other.restarts);
         self.notes.extend(other.notes);
     }
 
@@ -248,10 +257,15 @@ impl Stats {
         window: WindowId,
         metric: &'a str,
     ) -> Option<(&'a str, &StatsScope, &'a str)> {
-        metric.rmatch_indices('.').find_map(|(dot, _)| {
+        let mut scopes = metric.rmatch_indices('.').filter_map(|(dot, _)| {
             let found = self.scopes.get(&(window, metric[..dot].to_owned()))?;
             Some((&metric[..dot], found, &metric[dot + 1..]))
-        })
+        });
+        // An endpoint may bear the name of one of its service's metrics, such as `wait`.
+        let holder = scopes
+            .clone()
+            .find(|(_, scope, name)| scope.has_metric(name));
+        holder.or_else(|| scopes.next())
     }
 
     /// A scope and those below it.

@@ -18,8 +18,11 @@ pub(super) enum Measure {
         amount: f64,
         span: Option<Nanos>,
     },
-    /// A level, integrated over time and summed over this many actors.
-    TimeAverage(u128, u64),
+    /// A level, integrated over time and summed over this many actors. One that was there for only
+    /// a part of the time counts in proportion.
+    TimeAverage(u128, f64),
+    /// The same for the one actor whose mean is highest.
+    HighestAverage(u128, f64),
     Distribution(Box<Distribution>),
 }
 
@@ -37,6 +40,11 @@ impl Measure {
             (Self::TimeAverage(integral, actors), Self::TimeAverage(i, a)) => {
                 (*integral, *actors) = (*integral + i, *actors + a);
             }
+            (Self::HighestAverage(integral, actors), Self::HighestAverage(i, a)) => {
+                if a > 0.0 && (*actors == 0.0 || i as f64 / a > *integral as f64 / *actors) {
+                    (*integral, *actors) = (i, a);
+                }
+            }
             (Self::Distribution(a), Self::Distribution(b)) => a.merge(*b),
             (a, b) => unreachable!("one name was tallied as both {a:?} and {b:?}"),
         }
@@ -48,7 +56,7 @@ impl Measure {
             Self::Count(amount) | Self::Peak(amount) => amount > 0,
             Self::Ratio { part, .. } => part > 0,
             Self::PerSecond { amount, .. } => amount > 0.0,
-            Self::TimeAverage(integral, _) => integral > 0,
+            Self::TimeAverage(integral, _) | Self::HighestAverage(integral, _) => integral > 0,
             Self::Distribution(ref samples) => samples.count() > 0,
         }
     }
@@ -61,9 +69,8 @@ impl Measure {
             Self::Count(count) | Self::Peak(count) => Some(Metric::Count(count)),
             Self::Ratio { part, whole } => divide(part as f64, whole as f64),
             Self::PerSecond { amount, span } => divide(amount, seconds(span.unwrap_or(covered))),
-            Self::TimeAverage(integral, actors) => {
-                let whole = u128::from(covered) * u128::from(actors);
-                divide(integral as f64, whole as f64)
+            Self::TimeAverage(integral, actors) | Self::HighestAverage(integral, actors) => {
+                divide(integral as f64, covered as f64 * actors)
             }
             Self::Distribution(ref samples) => return figures(&name, unit, samples),
         };

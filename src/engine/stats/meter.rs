@@ -144,6 +144,7 @@ impl GroupMeter {
         History {
             series: self.series.finish(self.activity.end()),
             slowest: self.slowest.named(names).collect(),
+            courses: Default::default(),
         }
     }
 
@@ -151,7 +152,7 @@ impl GroupMeter {
         if let Some(outcomes) = &self.outcomes {
             stats.outcomes.insert(self.name.clone(), outcomes.clone());
         }
-        let end = self.activity.end().min(self.activity.load_end());
+        let end = self.activity.covered_until();
         for window in measurement.windows() {
             stats.under(window, &self.name).last_until(end);
         }

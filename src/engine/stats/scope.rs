@@ -96,9 +96,19 @@ impl StatsScope {
         name: &'static str,
         unit: Unit,
         integral: u128,
-        actors: u64,
+        actors: f64,
     ) {
         self.add(name, unit, Measure::TimeAverage(integral, actors));
+    }
+
+    /// The mean over time of a level that a whole group has once, such as its backlog.
+    pub(in crate::engine) fn mean_level(&mut self, name: &'static str, integral: u128) {
+        self.add(name, Unit::Number, Measure::HighestAverage(integral, 1.0));
+    }
+
+    /// A busy share of which the highest is kept: `busy` time, of this many workers or cores.
+    pub(in crate::engine) fn highest_share(&mut self, name: &'static str, busy: u128, units: f64) {
+        self.add(name, Unit::Share, Measure::HighestAverage(busy, units));
     }
 
     /// Has rates and means cover the time up to `end`.
@@ -108,6 +118,14 @@ impl StatsScope {
 
     pub(super) fn entry(&self, name: &str) -> Option<&NamedMeasure> {
         self.entries.iter().find(|entry| entry.name == name)
+    }
+
+    /// Whether it has an entry of this name, or a distribution of which this is a figure.
+    pub(super) fn has_metric(&self, name: &str) -> bool {
+        let distribution = name
+            .rsplit_once('.')
+            .and_then(|(distribution, _)| self.entry(distribution));
+        self.entry(name).or(distribution).is_some()
     }
 
     pub(super) fn has_worked(&self) -> bool {

@@ -33,6 +33,8 @@ pub(crate) struct Measurement {
     limits: BTreeMap<String, BTreeSet<u64>>,
     /// By the name of the metric.
     pub(super) within: BTreeMap<String, Within>,
+    /// The names of the replicas that have metrics of their own.
+    pub replicas: BTreeSet<String>,
 }
 
 /// A metric for the share of some requests that were answered within a time.
@@ -59,6 +61,7 @@ impl Measurement {
             windows: once((String::new(), measured)).chain(named).collect(),
             limits: BTreeMap::new(),
             within: BTreeMap::new(),
+            replicas: BTreeSet::new(),
         }
     }
 
@@ -160,6 +163,11 @@ impl<T> Windowed<T> {
 
     pub fn measured(&self) -> &(Window, T) {
         &self.measured
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (WindowId, Window, &T)> {
+        let all = once(&self.measured).chain(&self.named).enumerate();
+        all.map(|(id, (window, stats))| (WindowId(id), *window, stats))
     }
 
     pub fn iter_mut(&mut self) -> impl Iterator<Item = (WindowId, &mut T)> {

@@ -2,8 +2,8 @@
 
 use super::backlog::{Backlog, QueueTrend};
 use super::meter::GroupMeter;
-use super::{Measurement, Stats, Windowed};
-use crate::value::{Nanos, Unit, Window, Workers};
+use super::{Measurement, ReplicaScope, Stats, Windowed};
+use crate::value::{Nanos, Unit, Window};
 
 /// What a replica is doing at one moment.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -29,6 +29,8 @@ struct WorkStats {
     /// in proportion. With whole services, throughput could exceed capacity.
     edges: f64,
     rejected: u64,
+    /// The rejected requests that found no token.
+    rate_limited: u64,
     expired: u64,
     refused: u64,
     withdrawn: u64,
@@ -60,6 +62,8 @@ pub(crate) struct WorkMeter {
     served: u64,
     arrived_later: u64,
     trend: QueueTrend,
+    /// The workers' busy time from the start of the run until `since`.
+    busy_so_far: u128,
 }
 
 impl WorkMeter {
@@ -71,6 +75,7 @@ impl WorkMeter {
             served: 0,
             arrived_later: 0,
             trend: QueueTrend::default(),
+            busy_so_far: 0,
         }
     }
 
@@ -126,6 +131,18 @@ impl WorkMeter {
         }
     }
 
+    pub fn rate_limited(&mut self, group: &mut GroupMeter, at: Nanos) {
+        self.rejected(group, at);
+        if group.activity.covers(at) {
+            self.windows.count(at, |work| work.rate_limited += 1);
+        }
+    }
+
+    /// The workers' busy time since the run began, in nanoseconds.
+    pub fn busy_time(&self, now: Nanos) -> u128 {
+        self.busy_so_far + u128::from(now.saturating_sub(self.since)) * self.occupancy.busy as u128
+    }
+
     /// Counts a request that a crash kept from being served.
     pub fn refused(&mut self, group: &mut GroupMeter, at: Nanos) {
         if group.activity.covers(at) {
@@ -150,6 +167,7 @@ impl WorkMeter {
         let (from, until) = (self.since, at.max(self.since));
         let held = std::mem::replace(&mut self.occupancy, occupancy);
         self.since = until;
+        self.busy_so_far += u128::from(until - from) * held.busy as u128;
         let load_end = group.activity.load_end();
         if held.waiting + occupancy.waiting > 0 {
             let measure_until = self.windows.measured().0.until;
@@ -167,53 +185,56 @@ impl WorkMeter {
     }
 
     /// What was left to do at the load's `end`, after this `work` in the measured span.
-    fn backlog(&self, end: Nanos, (span, work): &(Window, WorkStats), workers: u64) -> Backlog {
-        let mut trend = self.trend;
-        trend.hold(self.occupancy.waiting, end.min(span.until));
-        let waiting = trend.length() as u64;
+    fn backlog(&self, end: Nanos, (span, work): &(Window, WorkStats), workers: f64) -> Backlog {
         Backlog {
-            waiting,
-            growing: if trend.is_growing() { waiting } else { 0 },
             arrived_in_time: self.served - self.arrived_later,
             arrived_later: self.arrived_later,
             served: work.requests,
             shed: work.rejected + work.expired + work.withdrawn,
             busy: work.busy,
-            available: u128::from(span.overlap(0, end)) * u128::from(workers),
+            available: (span.overlap(0, end) as f64 * workers).round() as u128,
+            span: span.overlap(0, end),
+            ..self
+                .trend
+                .backlog(self.occupancy.waiting, end.min(span.until))
         }
     }
 
-    /// Adds the work of this many `replicas` to its group's metrics. What has lasted since the last
-    /// change counts up to `now`.
-    pub fn write_to(
-        &self,
-        group: &GroupMeter,
-        now: Nanos,
-        replicas: u64,
-        workers: Workers,
-        stats: &mut Stats,
-    ) {
-        let mut windows = self.windows.clone();
-        let (mut end, load_end) = (group.activity.end(), group.activity.load_end());
-        if self.occupancy != Occupancy::default() {
-            end = now.min(group.activity.cutoff()).max(end);
+    /// Adds the replica's work to the metrics of its group, or writes its own.
+    pub fn write_to(&self, scope: &ReplicaScope, stats: &mut Stats) {
+        let (group, mut windows) = (scope.group, self.windows.clone());
+        let is_under_way = self.occupancy != Occupancy::default();
+        if is_under_way {
+            let until = scope
+                .now
+                .min(group.activity.cutoff())
+                .max(group.activity.end());
             let span = Window {
-                from: self.since.min(end),
-                until: end,
+                from: self.since.min(until),
+                until,
             };
-            windows.each(|window, work| work.add(window, span, load_end, self.occupancy));
+            windows.each(|window, work| {
+                work.add(window, span, group.activity.load_end(), self.occupancy)
+            });
         }
-        let end = end.min(load_end);
+        let end = scope.covered_until(is_under_way);
         // Unlimited workers have no busy share.
-        let workers = replicas * workers.limit().unwrap_or(0);
-        if group.activity.has_open_load() {
+        let limit = scope.config.workers().limit().unwrap_or(0) as f64;
+        if scope.is_whole_group() && group.activity.has_open_load() {
+            let workers = limit * scope.presence.share(windows.measured().0, end);
             let backlog = stats.backlogs.entry(group.name.clone()).or_default();
             backlog.merge(self.backlog(end, windows.measured(), workers));
         }
-        for (window, work) in windows.iter_mut() {
-            let actor = stats.under(window, &group.name);
+        for (id, window, work) in windows.iter() {
+            let (actor, replicas) = (
+                stats.under(id, scope.name),
+                scope.presence.share(window, end),
+            );
             actor.count("requests", work.requests);
             actor.count("rejected", work.rejected);
+            if scope.config.rate_limit.is_some() {
+                actor.count("rate_limited", work.rate_limited);
+            }
             actor.count("expired", work.expired);
             actor.count("refused", work.refused);
             actor.per_second(
@@ -221,9 +242,12 @@ impl WorkMeter {
                 (work.requests as f64 + work.edges).max(0.0),
                 None,
             );
-            actor.time_average("utilization", Unit::Share, work.busy, workers);
+            actor.time_average("utilization", Unit::Share, work.busy, limit * replicas);
+            if scope.is_whole_group() {
+                actor.highest_share("utilization_max", work.busy, limit * replicas);
+            }
             if group.is_service() {
-                actor.time_average("blocked", Unit::Share, work.blocked, workers);
+                actor.time_average("blocked", Unit::Share, work.blocked, limit * replicas);
             }
             actor.time_average("mailbox.mean", Unit::Number, work.waited, replicas);
             actor.peak("mailbox.max", work.deepest as u64);

@@ -1,20 +1,26 @@
 //! Finds the value of a key at which a scenario stops passing. Each value that is tried is a sweep.
 
+mod cheapest;
+mod descent;
 mod range;
+mod rule;
 mod search;
 
 use self::search::LimitSearch;
 use super::sweep::{Sweep, SweepPlan, Variation};
-use crate::report::{CapacityReport, CapacityRow, SweepReport, TriedValue, WarningKind};
+use crate::report::{CapacityReport, CapacityRow, SweepReport, TriedValue};
 use crate::scenario::{Document, ScenarioError};
 use crate::value::{Bound, Unit};
 
+pub(crate) use cheapest::Cheapest;
 pub(crate) use range::SearchRange;
+pub(crate) use rule::PassRule;
 
 /// The searches of all rows, one after another.
 pub(crate) struct Capacity {
     /// Of each row with both ends of the range. It is never run.
     pub ends: Sweep,
+    pub rule: PassRule,
     range: SearchRange,
     precision: f64,
     /// That of the last row.
@@ -36,11 +42,7 @@ impl Capacity {
             key: key.to_owned(),
             values,
         });
-        (
-            plan.has_headlines,
-            plan.allows_real_clock,
-            plan.stops_at_overload,
-        ) = (true, true, true);
+        let rule = PassRule::for_plan(&mut plan, pass);
         let ends = Sweep::new(template, plan)?;
         // The ends `0..1` do not tell a count from a chance. Only the key knows what it takes.
         if let Some(fraction) = range.fraction_within() {
@@ -54,14 +56,14 @@ impl Capacity {
             key: key.to_owned(),
             unit: range.unit,
             seeds: ends.plan.seeds.clone(),
-            // A rounding error must not ask for one more.
-            needed: ((pass * ends.plan.seed_count() as f64 - 1e-9).ceil() as u64).max(1),
+            needed: rule.needed,
             complete: false,
             rows: Vec::new(),
         };
         let search = LimitSearch::new(range.clone(), precision, true);
         Ok(Self {
             ends,
+            rule,
             range,
             precision,
             search,
@@ -81,40 +83,13 @@ impl Capacity {
             .zip(self.report.rows.last())
             .expect("a row has a value to try");
         let text = self.range.text(value);
-        let vary = row
-            .vary
-            .iter()
-            .cloned()
-            .chain([(self.report.key.clone(), text.clone())]);
-        let mut plan = self.ends.plan.clone();
-        plan.variations = vary
-            .map(|(key, value)| Variation {
-                key,
-                values: vec![value],
-            })
-            .collect();
-        // Some row has each of them, though this one may not.
-        plan.optional_metrics = std::mem::take(&mut plan.metrics);
-        Ok(Some((text, Sweep::new(self.ends.template.clone(), plan)?)))
-    }
-
-    /// Whether a value holds, once so many of its runs are in, and so many of those have failed.
-    ///
-    /// One run that is overloaded, as with a growing queue, is enough to fail it, as the load is then more than can be served.
-    pub fn verdict(&self, (runs, failed): (u64, u64), is_unbearable: bool) -> Option<bool> {
-        if is_unbearable {
-            return Some(false);
-        }
-        let needed = self.report.needed;
-        (runs - failed >= needed || failed > self.ends.plan.seed_count() - needed)
-            .then_some(runs - failed >= needed)
+        let vary = [&row.vary[..], &[(self.report.key.clone(), text.clone())]].concat();
+        Ok(Some((text, self.ends.narrowed_to(vary)?)))
     }
 
     /// Takes the runs of the last sweep, and tells whether they were enough for a verdict.
     pub fn record(&mut self, mut sweep: SweepReport) -> bool {
-        let is_unbearable =
-            (sweep.rows.iter()).any(|row| row.warnings.has(WarningKind::rules_out_load));
-        let verdict = self.verdict(sweep.totals(), is_unbearable);
+        let verdict = self.rule.judge(&sweep);
         let value = self.search.next();
         let (Some(holds), Some(value), Some(runs)) = (verdict, value, sweep.rows.pop()) else {
             return false;
@@ -163,6 +138,7 @@ impl Capacity {
     /// Whether the key looks like one that is harder to bear the higher it is.
     fn is_load(&self) -> bool {
         matches!(self.range.unit, Unit::PerSecond | Unit::Share)
+            || self.report.key == "load"
             || self.report.key.ends_with(".count")
     }
 

@@ -1,5 +1,6 @@
 //! The values that a search may try: counts, rates, times, shares or other numbers.
 
+use std::ops::RangeInclusive;
 use std::str::FromStr;
 
 use crate::value::{Chance, Rate, SECOND, Time, Unit, ValueError, seconds, whole_number};
@@ -67,6 +68,11 @@ impl FromStr for SearchRange {
 }
 
 impl SearchRange {
+    /// `None` unless both ends are whole numbers.
+    pub(super) fn counts(&self) -> Option<RangeInclusive<u64>> {
+        self.is_whole.then_some(self.low as u64..=self.high as u64)
+    }
+
     /// A value between two whole numbers that is not whole itself. Other ranges give `None`.
     pub(super) fn fraction_within(&self) -> Option<f64> {
         let has_whole_ends = self.low.fract() == 0.0 && self.high.fract() == 0.0;

@@ -11,10 +11,12 @@ pub(super) const SCHEDULE: Words = &["at", "start", "duration", "measure_from", 
 
 const SHARED: ShrinkHints = ShrinkHints {
     counts: &["count", "repeat", "shards", "retries", "factor"],
-    safeguards: &["workers"],
+    safeguards: &[
+        "workers", "cores", "weights", "zones", "load", "priority", "queue",
+    ],
     lists: &["stages"],
     paces: &["for", "think"],
-    delays: &["service", "delay", "backoff", "hedge"],
+    delays: &["service", "delay", "between_zones", "backoff", "hedge"],
     ..ShrinkHints::NONE
 };
 

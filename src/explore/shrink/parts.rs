@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::counts::arrives;
 use super::{Edit, keys};
+use crate::engine::zone_of;
 use crate::scenario::{Change, Draft, Field};
 
 /// Removes crowds, faults, steps and the like: a whole list, then its halves, down to each entry.
@@ -72,10 +73,17 @@ pub(super) fn unset_keys(draft: &Draft, _requests: u64) -> Vec<Edit> {
 
 /// Leaves out each safeguard, but not the replicas that a fault picks one of: it would hit them all.
 pub(super) fn unset_safeguards(draft: &Draft, _requests: u64) -> Vec<Edit> {
-    let targets = draft
-        .entries("faults")
+    let faults = Vec::from_iter(draft.entries("faults"));
+    let targets = faults
+        .iter()
         .flat_map(|(_, it)| [&it["target"], &it["peer"]])
+        .flat_map(|names| {
+            names
+                .as_array()
+                .map_or(std::slice::from_ref(names), Vec::as_slice)
+        })
         .filter_map(Value::as_str);
+    let hits_zone = targets.clone().any(|name| zone_of(name).is_some());
     let singled_out = BTreeSet::from_iter(
         targets
             .filter_map(|it| it.split_once('.')?.1.rsplit_once('.'))
@@ -83,7 +91,7 @@ pub(super) fn unset_safeguards(draft: &Draft, _requests: u64) -> Vec<Edit> {
     );
     let has_spares = |it: &Field| {
         let name = it.table["name"].as_str();
-        it.key == "replicas" && name.is_some_and(|name| singled_out.contains(name))
+        it.key == "replicas" && (hits_zone || name.is_some_and(|name| singled_out.contains(name)))
     };
     let safeguards = draft
         .keys()

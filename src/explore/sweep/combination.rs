@@ -79,11 +79,8 @@ impl VariedScenario {
 
     fn blank_scores(scenario: &Scenario) -> Vec<Score> {
         let system = &scenario.system;
-        let checks = system
-            .blank_stats()
-            .checks
-            .iter()
-            .filter(|it| !system.lacks(&it.name));
+        let blank = system.blank_stats(&scenario.measurement);
+        let checks = blank.checks.iter().filter(|it| !system.lacks(&it.name));
         let thresholds = scenario.thresholds.iter();
         let thresholds =
             thresholds.map(|it| Score::new(format!("{} {}", it.metric, it.bound), true));

@@ -75,6 +75,21 @@ impl Sweep {
         })
     }
 
+    /// A sweep of the same seeds, with only these values.
+    pub fn narrowed_to(&self, vary: Vec<(String, String)>) -> Result<Self, ScenarioError> {
+        let mut plan = self.plan.clone();
+        plan.variations = vary
+            .into_iter()
+            .map(|(key, value)| Variation {
+                key,
+                values: vec![value],
+            })
+            .collect();
+        // Some combination has each of the metrics, though this one may not.
+        plan.optional_metrics = std::mem::take(&mut plan.metrics);
+        Self::new(self.template.clone(), plan)
+    }
+
     pub fn name(&self) -> &str {
         self.combinations[0].scenario.name()
     }

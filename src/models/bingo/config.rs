@@ -98,8 +98,9 @@ impl HallConfig {
                     .help("mark at least one cell with `X`, besides a free center"),
             );
         }
-        let (workers, queue) = (self.actor.workers, self.actor.queue);
+        let (workers, queue) = (self.actor.workers(), self.actor.queue);
         let senseless = [
+            ("cores", self.actor.cores.is_some()),
             ("workers", workers != Workers::ONE),
             ("queue", queue != QueueOrder::Fifo),
         ];

@@ -1,10 +1,11 @@
 //! The plan in the form in which it is run: all steps in one list, and all else by index.
 
 use std::ops::Range;
+use std::slice::from_ref;
 
 use super::config::ClientsConfig;
 use super::plan::{Action, Plan, Step};
-use crate::value::{Chance, Delay};
+use crate::value::{Chance, CountRange, Delay};
 
 /// Some steps that follow each other in [`Code::steps`].
 pub(super) type StepRange = Range<u32>;
@@ -40,12 +41,42 @@ pub(super) enum Operation {
         steps: StepRange,
         need: usize,
     },
+    /// Repeats the step with this place, several times at once.
+    Parallel {
+        step: u32,
+        count: CountRange,
+        parallel: u64,
+    },
+    Send(u32),
     Work(Delay),
     Wait(Delay),
+    Nested(Nested),
+}
+
+/// A step with steps inside it, which its frame takes itself.
+#[derive(Debug)]
+pub(super) enum Nested {
+    Sequence(StepRange),
+    OneOf {
+        steps: StepRange,
+        weights: Vec<f64>,
+    },
+    Repeat {
+        step: StepRange,
+        count: CountRange,
+    },
+    Fallback {
+        step: StepRange,
+        fallback: StepRange,
+    },
+    Lookup {
+        call: u32,
+        on_miss: StepRange,
+    },
 }
 
 /// What one endpoint does with a request.
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub(super) struct HandlerCode {
     pub service: Delay,
     pub steps: StepRange,
@@ -57,21 +88,21 @@ pub(super) struct HandlerCode {
 impl Code {
     pub fn new(plan: &Plan, clients: &[ClientsConfig]) -> Self {
         let mut code = Self::default();
-        let mut endpoints = Vec::new();
-        for service in &plan.services {
-            let own_steps = code.add(&service.script.steps, None);
-            let handlers = service.endpoints.iter().map(|endpoint| HandlerCode {
-                service: endpoint.service.0.clone(),
-                steps: (endpoint.steps.as_ref())
-                    .map_or(own_steps.clone(), |steps| code.add(steps, None)),
+        let scripts = Vec::from_iter(
+            plan.scripts
+                .iter()
+                .map(|script| code.add(&script.steps, None)),
+        );
+        let handlers = plan.calls.iter().map(|call| {
+            let endpoint = plan.target(call);
+            HandlerCode {
+                service: endpoint.service.clone(),
+                steps: scripts[endpoint.script].clone(),
                 errors: endpoint.errors,
-                is_blocking: service.blocking,
-            });
-            endpoints.push(Vec::from_iter(handlers));
-        }
-        code.handlers = (plan.calls.iter())
-            .map(|call| endpoints[call.service][call.endpoint].clone())
-            .collect();
+                is_blocking: plan.services[call.service].blocking,
+            }
+        });
+        code.handlers = handlers.collect();
         for (crowd, config) in plan.crowds.iter().zip(clients) {
             let think = Some(&config.load.crowd.think).filter(|think| !think.is_zero());
             let steps = code.add(&crowd.steps, think);
@@ -90,25 +121,73 @@ impl Code {
     }
 
     fn instruction(&mut self, step: &Step, think: Option<&Delay>) -> Instruction {
-        let operation = match step.action {
+        let operation = self.operation(&step.action, think);
+        let thinks_inside = matches!(&operation, Operation::Nested(nested) if !matches!(nested, Nested::Lookup { .. }));
+        Instruction {
+            operation,
+            chance: step.chance,
+            is_optional: step.is_optional,
+            think: think
+                .filter(|_| step.makes_calls() && !thinks_inside)
+                .cloned(),
+        }
+    }
+
+    /// A client thinks before each of the calls that it makes in turn, but only once before those that it
+    /// makes at once, and not before those that make up for a miss or a failure.
+    fn operation(&mut self, action: &Action, think: Option<&Delay>) -> Operation {
+        match *action {
             Action::Call(call) => Operation::Call(call as u32),
             Action::FanOut { call, count, need } => Operation::FanOut {
                 call: call as u32,
                 count,
                 need,
             },
+            Action::Send(call) => Operation::Send(call as u32),
+            Action::Work(ref time) => Operation::Work(time.clone()),
+            Action::Wait(ref time) => Operation::Wait(time.clone()),
             Action::All { ref steps, need } => Operation::All {
                 steps: self.add(steps, None),
                 need,
             },
-            Action::Work(ref time) => Operation::Work(time.0.clone()),
-            Action::Wait(ref time) => Operation::Wait(time.0.clone()),
-        };
-        Instruction {
-            operation,
-            chance: step.chance,
-            is_optional: step.is_optional,
-            think: think.filter(|_| step.makes_calls()).cloned(),
+            Action::Repeat {
+                ref step,
+                count,
+                parallel: parallel @ 2..,
+            } => Operation::Parallel {
+                step: self.add(from_ref(step), None).start,
+                count,
+                parallel,
+            },
+            Action::Repeat {
+                ref step, count, ..
+            } => Operation::Nested(Nested::Repeat {
+                step: self.add(from_ref(step), think),
+                count,
+            }),
+            Action::Sequence(ref steps) => {
+                Operation::Nested(Nested::Sequence(self.add(steps, think)))
+            }
+            Action::OneOf {
+                ref steps,
+                ref weights,
+            } => Operation::Nested(Nested::OneOf {
+                steps: self.add(steps, think),
+                weights: weights.clone(),
+            }),
+            Action::Fallback {
+                ref step,
+                ref fallback,
+            } => Operation::Nested(Nested::Fallback {
+                step: self.add(from_ref(step), think),
+                fallback: self.add(fallback, None),
+            }),
+            Action::Lookup {
+                call, ref on_miss, ..
+            } => Operation::Nested(Nested::Lookup {
+                call: call as u32,
+                on_miss: self.add(on_miss, None),
+            }),
         }
     }
 }

@@ -1,7 +1,9 @@
 //! How far one visit, one handler or one branch of them has come.
 
 use super::code::StepRange;
-use crate::engine::{CallKey, JobTicket, ParentRequest, RequestKey, StepKey, TaskKey, TimerKey};
+use crate::engine::{
+    CallKey, JobTicket, Lookup, ParentRequest, RequestKey, StepKey, TaskKey, TimerKey,
+};
 
 /// A frame's place in its slab, which is also its token.
 pub(super) type FrameKey = u32;
@@ -15,10 +17,36 @@ pub(super) struct Frame {
     pub holds_worker: bool,
     /// The steps that it has yet to look at.
     pub remaining: StepRange,
+    /// The steps that the `remaining` ones lie within, with the innermost last.
+    pub outer_steps: Vec<OuterStep>,
     /// Whether it may go on if the step under way fails.
     pub is_step_optional: bool,
     pub waiting: Waiting,
     pub purpose: Purpose,
+}
+
+/// A step whose inner steps a frame is taking.
+#[derive(Debug)]
+pub(super) struct OuterStep {
+    /// The steps that follow it.
+    pub following: StepRange,
+    pub is_optional: bool,
+    pub at_end: AtEnd,
+}
+
+/// What happens when the inner steps have ended.
+#[derive(Debug)]
+pub(super) enum AtEnd {
+    /// The outer step ends as they did.
+    Leave,
+    /// If they went well, this step is taken as many times more.
+    Repeat { step: StepRange, times: u64 },
+    /// If they failed, these steps are taken in their place.
+    FallBack(StepRange),
+    /// They were the call of this lookup. If that has missed, these steps are taken.
+    JudgeLookup(Lookup, StepRange),
+    /// They have made up for this miss. If they went well, its entry comes back.
+    FillCache(Lookup),
 }
 
 /// What a frame's steps are for, and so what happens at their end.
@@ -32,7 +60,7 @@ pub(super) enum Purpose {
         errs: bool,
         ticket: JobTicket,
     },
-    /// One part of another frame's fan-out or `all`.
+    /// One part of another frame's fan-out, `all` or parallel `repeat`.
     Branch(FrameKey),
 }
 
@@ -40,6 +68,8 @@ pub(super) enum Purpose {
 pub(super) enum Waiting {
     /// It can take its next step.
     Nothing,
+    /// Its last step has failed.
+    Failed,
     NextVisit,
     /// The call with this place in the plan.
     Call(CallKey, u32),
@@ -52,16 +82,31 @@ pub(super) enum Waiting {
     Removal,
 }
 
-/// The branches of a fan-out or an `all`, of which enough must go well.
+/// The branches of a fan-out, an `all` or a parallel `repeat`, of which enough must go well.
 #[derive(Debug)]
 pub(super) struct Quorum {
     pub branches: Vec<FrameKey>,
     /// How many more must go well, and how many have not ended.
     pub missing: usize,
     pub pending: usize,
+    /// The repetitions that have yet to begin, and the place of their step. Branches that end take them.
+    pub unstarted: usize,
+    pub repeated_step: u32,
 }
 
 impl Quorum {
+    /// Waits until `need` of the branches have gone well, or all if there are fewer, or until that is out
+    /// of reach.
+    pub fn new(branches: Vec<FrameKey>, need: usize) -> Self {
+        Self {
+            missing: need.min(branches.len()),
+            pending: branches.len(),
+            branches,
+            unstarted: 0,
+            repeated_step: 0,
+        }
+    }
+
     /// Whether enough branches have gone well, once that is known.
     pub fn outcome(&self) -> Option<bool> {
         (self.missing == 0 || self.missing > self.pending).then_some(self.missing == 0)

@@ -8,8 +8,8 @@ use std::task::{Poll, ready};
 
 use slab::Slab;
 
-use super::code::{Code, Operation, StepRange};
-use super::frame::{Frame, FrameKey, Purpose, Quorum, Waiting};
+use super::code::{Code, Operation};
+use super::frame::{Frame, FrameKey, Purpose, Waiting};
 use super::labels::Labels;
 use crate::engine::{
     Core, Failure, NewCall, ProcessKey, ReplicaChoice, ReplicaKey, SiteKey, TimerKey, Wakeup, note,
@@ -43,6 +43,7 @@ impl Interpreter<'_> {
                         return;
                     }
                 }
+                None if !frame.outer_steps.is_empty() => self.end_inner_steps(key, may_go_on),
                 None if self.finish(key, may_go_on) => {}
                 None => return,
             }
@@ -55,6 +56,7 @@ impl Interpreter<'_> {
         let (wakeup, frame) = (self.wakeup(key), &mut self.frames[key as usize]);
         let went_well = match frame.waiting {
             Waiting::Nothing => true,
+            Waiting::Failed => false,
             Waiting::Removal => return Poll::Pending,
             Waiting::Call(call, place) => match ready!(self.core.take_outcome(call)) {
                 Ok(_) => true,
@@ -115,7 +117,7 @@ impl Interpreter<'_> {
 
     /// Begins the step with this place.
     #[inline]
-    fn begin(&mut self, key: FrameKey, place: u32) {
+    pub fn begin(&mut self, key: FrameKey, place: u32) {
         let step = &self.code.steps[place as usize];
         let waiting = match step.operation {
             Operation::Call(call) => self.call(key, call, ReplicaChoice::Routed),
@@ -125,28 +127,37 @@ impl Interpreter<'_> {
             Operation::Work(ref time) => self.work(key, time),
             Operation::FanOut { call, count, need } => self.fan_out(key, call, count, need),
             Operation::All { ref steps, need } => self.all(key, steps.clone(), need),
+            Operation::Parallel {
+                step,
+                count,
+                parallel,
+            } => self.repeat_in_parallel(key, step, count, parallel),
+            Operation::Send(call) => self.send(key, call),
+            Operation::Nested(ref nested) => return self.enter(key, nested, step.is_optional),
         };
         let frame = &mut self.frames[key as usize];
         frame.waiting = waiting;
         frame.is_step_optional = step.is_optional;
-        if let Operation::All { .. } = step.operation {
-            self.run_branches(key);
-        }
     }
 
     #[inline]
-    fn call(&mut self, key: FrameKey, place: u32, replica: ReplicaChoice) -> Waiting {
-        let frame = &self.frames[key as usize];
+    pub fn call(&mut self, key: FrameKey, place: u32, replica: ReplicaChoice) -> Waiting {
         self.labels.label_next_call(self.core, place);
-        let call = NewCall {
-            task: frame.task,
-            parent: frame.parent.as_ref(),
-            site: self.site(place),
-            replica,
-            kind: Some(0),
-            hash: place.into(),
-        };
+        let call = new_call(&self.frames[key as usize], self.site(place), place, replica);
         Waiting::Call(self.core.call(call, self.wakeup(key)), place)
+    }
+
+    fn send(&mut self, key: FrameKey, place: u32) -> Waiting {
+        self.labels.label_next_call(self.core, place);
+        // The broker chooses the replica later, so nothing is drawn now.
+        let message = new_call(
+            &self.frames[key as usize],
+            self.site(place),
+            place,
+            ReplicaChoice::First(0),
+        );
+        self.core.send_message(message);
+        Waiting::Nothing
     }
 
     /// Sets a timer for a time that is drawn from `delay`, unless that is zero.
@@ -181,65 +192,6 @@ impl Interpreter<'_> {
         ))
     }
 
-    fn fan_out(&mut self, key: FrameKey, call: u32, count: usize, need: usize) -> Waiting {
-        let replicas =
-            self.core
-                .choose_many(self.frames[key as usize].task, self.site(call), count);
-        let branches = replicas.into_iter().map(|replica| {
-            let branch = self.add_branch(key);
-            self.frames[branch as usize].waiting =
-                self.call(branch, call, ReplicaChoice::First(replica));
-            branch
-        });
-        await_branches(branches.collect(), need)
-    }
-
-    fn all(&mut self, key: FrameKey, steps: StepRange, need: usize) -> Waiting {
-        let mut branches = Vec::new();
-        for place in steps {
-            let random = self.core.random(self.frames[key as usize].task);
-            if self.code.steps[place as usize].chance.happens(random) {
-                let branch = self.add_branch(key);
-                self.begin_branch(branch, place);
-                branches.push(branch);
-            }
-        }
-        await_branches(branches, need)
-    }
-
-    #[inline(never)]
-    fn begin_branch(&mut self, branch: FrameKey, place: u32) {
-        self.begin(branch, place);
-    }
-
-    /// Lets the new branches of an `all` end that have nothing to wait for.
-    #[inline(never)]
-    fn run_branches(&mut self, key: FrameKey) {
-        if let Waiting::Branches(quorum) = &self.frames[key as usize].waiting {
-            for branch in quorum.branches.clone() {
-                if matches!(
-                    self.frames[branch as usize].waiting,
-                    Waiting::Nothing | Waiting::Branches(_)
-                ) {
-                    self.core
-                        .wake(self.frames[key as usize].task, self.wakeup(branch));
-                }
-            }
-        }
-    }
-
-    fn add_branch(&mut self, key: FrameKey) -> FrameKey {
-        let frame = &self.frames[key as usize];
-        let branch = Frame {
-            remaining: 0..0,
-            is_step_optional: false,
-            waiting: Waiting::Nothing,
-            purpose: Purpose::Branch(key),
-            ..*frame
-        };
-        self.frames.insert(branch) as FrameKey
-    }
-
     /// Ends a frame's steps. Tells whether it goes on, as a client does with its next visit.
     #[inline]
     fn finish(&mut self, key: FrameKey, went_well: bool) -> bool {
@@ -268,18 +220,7 @@ impl Interpreter<'_> {
                     },
                 );
             }
-            Purpose::Branch(parent) => {
-                frame.waiting = Waiting::Removal;
-                if let Waiting::Branches(quorum) = &mut self.frames[parent as usize].waiting
-                    && quorum.outcome().is_none()
-                {
-                    quorum.pending -= 1;
-                    quorum.missing -= usize::from(went_well);
-                    if quorum.outcome().is_some() {
-                        self.core.wake(task, self.wakeup(parent));
-                    }
-                }
-            }
+            Purpose::Branch(parent) => return self.end_branch(key, parent, went_well),
         }
         false
     }
@@ -299,7 +240,7 @@ impl Interpreter<'_> {
     /// Cancels what a frame waits for, with all its branches.
     pub fn cancel_wait(&mut self, key: FrameKey) {
         match std::mem::replace(&mut self.frames[key as usize].waiting, Waiting::Nothing) {
-            Waiting::Nothing | Waiting::NextVisit | Waiting::Removal => {}
+            Waiting::Nothing | Waiting::Failed | Waiting::NextVisit | Waiting::Removal => {}
             Waiting::Call(call, _) => self.core.cancel_call(call),
             Waiting::Sleep(timer) | Waiting::Thought(timer, _) => self.core.cancel_timer(timer),
             Waiting::Work(step) => self.core.cancel_work(step),
@@ -313,7 +254,7 @@ impl Interpreter<'_> {
     }
 
     #[inline]
-    fn site(&self, call: u32) -> SiteKey {
+    pub fn site(&self, call: u32) -> SiteKey {
         SiteKey::new(self.first_site + call as usize)
     }
 
@@ -326,12 +267,15 @@ impl Interpreter<'_> {
     }
 }
 
-/// Waits until `need` of the branches have gone well, or all if there are fewer, or until that is out of
-/// reach.
-fn await_branches(branches: Vec<FrameKey>, need: usize) -> Waiting {
-    Waiting::Branches(Box::new(Quorum {
-        missing: need.min(branches.len()),
-        pending: branches.len(),
-        branches,
-    }))
+/// The plan's call with this `place`, as a frame makes it.
+#[inline]
+fn new_call(frame: &Frame, site: SiteKey, place: u32, replica: ReplicaChoice) -> NewCall<'_> {
+    NewCall {
+        task: frame.task,
+        parent: frame.parent.as_ref(),
+        site,
+        replica,
+        kind: Some(0),
+        hash: place.into(),
+    }
 }

@@ -8,12 +8,14 @@ use serde::Deserialize;
 
 use super::code::Code;
 use super::config::{ClientsConfig, ServiceConfig};
-use super::graph::{self, Estimate};
-use super::plan::{Plan, Step};
+use super::estimate::Estimate;
+use super::graph;
+use super::plan::{CallKind, Plan, Step};
 use super::resolve::resolve;
 use super::runtime::Services;
 use crate::engine::{
-    ActorSpec, CallPolicy, Calling, GroupKind, HealthCheck, RunConfig, VisitProfile, VisitorsSpec,
+    ActorSpec, CallPolicy, Calling, GroupKind, HealthCheck, RunConfig, Topology, VisitProfile,
+    VisitorsSpec,
 };
 use crate::sim::builtin::{
     Description, Headline, Installation, Layout, ModelInfo, ModelKeys, ShrinkHints,
@@ -32,7 +34,7 @@ const INFO: ModelInfo = ModelInfo {
         ..Layout::NONE
     },
     shrink: ShrinkHints {
-        counts: &["fanout"],
+        counts: &["fanout", "parallel"],
         safeguards: &[
             "replicas",
             "blocking",
@@ -42,10 +44,15 @@ const INFO: ModelInfo = ModelInfo {
             "every",
             "failures",
             "successes",
+            "fallback",
+            "on_miss",
+            "cache",
+            "autoscale",
+            "redeliveries",
         ],
         quorums: &["need"],
-        references: &[("call", "services")],
-        lists: &["steps", "all", "endpoints"],
+        references: &[("call", "services"), ("send", "services")],
+        lists: &["steps", "all", "one_of", "endpoints"],
         paces: &["wait"],
         delays: &["work"],
         ..ShrinkHints::NONE
@@ -79,6 +86,86 @@ impl ServicesModel {
             .get()
             .expect("a model is checked before anything else is asked of it")
     }
+
+    /// For each service: whether any call of this kind goes to it.
+    fn services_with(&self, kind: CallKind) -> Vec<bool> {
+        let mut has_any = vec![false; self.services.len()];
+        for call in self
+            .checked()
+            .plan
+            .calls
+            .iter()
+            .filter(|call| call.kind == kind)
+        {
+            has_any[call.service] = true;
+        }
+        has_any
+    }
+
+    fn add_groups(&self, topology: &mut Topology) {
+        let plan = &self.checked().plan;
+        for ((config, service), gets_messages) in
+            zip(&self.services, &plan.services).zip(self.services_with(CallKind::Message))
+        {
+            topology.add_group(ActorSpec {
+                health_check: (config.health_check)
+                    .map_or(Some(HealthCheck::default()), |key| key.0),
+                endpoints: config
+                    .endpoints
+                    .iter()
+                    .map(|endpoint| endpoint.name.clone())
+                    .collect(),
+                cache: config.cache,
+                autoscale: config
+                    .autoscale
+                    .map(|autoscale| (autoscale, config.replicas_at_start() as u16)),
+                redeliveries: gets_messages.then_some(service.redeliveries as u32),
+                ..ActorSpec::new(
+                    service.origin.clone(),
+                    &config.actor,
+                    GroupKind::Service,
+                    config.most_replicas(),
+                )
+            });
+            if gets_messages || config.cache.is_some() || config.autoscale.is_some() {
+                topology.keep_to_one_thread(
+                    "a broker, a cache or an autoscaler serves all replicas of its service",
+                );
+            }
+        }
+        if graph::has_circle_of_services(plan) {
+            topology.may_deadlock = true;
+            topology.keep_to_one_thread("services that call each other are watched for a deadlock");
+        }
+    }
+
+    /// Gives each of the plan's calls a site, in their order.
+    fn add_sites(&self, topology: &mut Topology, first_service: usize) {
+        let plan = &self.checked().plan;
+        let of_services = plan.services.iter().map(|service| {
+            (
+                Calling::Service(service.origin.name.clone()),
+                &service.calls,
+            )
+        });
+        let of_crowds = plan
+            .crowds
+            .iter()
+            .map(|crowd| (Calling::Crowd(crowd.origin.name.clone()), &crowd.calls));
+        for (caller, calls) in of_services.chain(of_crowds) {
+            for call in &plan.calls[calls.clone()] {
+                let policy = CallPolicy {
+                    sends_messages: call.kind == CallKind::Message,
+                    ..CallPolicy::new(caller.clone(), call.route, &call.config)
+                };
+                topology.add_site(
+                    &policy,
+                    first_service + call.service,
+                    call.endpoint.checked_sub(1),
+                );
+            }
+        }
+    }
 }
 
 impl ModelKeys for ServicesModel {
@@ -98,11 +185,26 @@ impl ModelKeys for ServicesModel {
     }
 
     fn warnings(&self) -> Vec<String> {
-        let plans = &self.checked().plan.services;
-        let leaves = zip(&self.services, plans).filter(|(_, plan)| plan.script.calls.is_empty());
-        let warnings = leaves.filter_map(|(service, plan)| {
-            let (name, key) = (&plan.script.origin.name, service.calls.first_key()?);
-            Some(format!("{name}: `{key}` has no effect, as it makes no calls; for calls to it, put it on those"))
+        let [gets_lookups, gets_messages] =
+            [CallKind::Lookup, CallKind::Message].map(|kind| self.services_with(kind));
+        let services = zip(&self.services, &self.checked().plan.services).enumerate();
+        let warnings = services.filter_map(|(index, (service, plan))| {
+            let (key, why) = match service.calls.first_key() {
+                Some(key) if plan.calls.is_empty() => {
+                    (key, "it makes no calls; for calls to it, put it on those")
+                }
+                _ if service.cache.is_some() && !gets_lookups[index] => {
+                    ("cache", "no call to it has `on_miss`")
+                }
+                _ if service.redeliveries.is_some() && !gets_messages[index] => {
+                    ("redeliveries", "no step sends it a message")
+                }
+                _ => return None,
+            };
+            Some(format!(
+                "{}: `{key}` has no effect, as {why}",
+                plan.origin.name
+            ))
         });
         warnings.take(MOST_WARNINGS).collect()
     }
@@ -111,33 +213,8 @@ impl ModelKeys for ServicesModel {
         let (CheckedServices { plan, visits, .. }, topology) =
             (self.checked(), &mut description.topology);
         let first_service = topology.actors.len();
-        for (config, service) in zip(&self.services, &plan.services) {
-            let (origin, replicas) = (service.script.origin.clone(), config.replicas.unwrap_or(1));
-            let health_check =
-                (config.health_check).map_or(Some(HealthCheck::default()), |key| key.0);
-            let spec = ActorSpec::new(origin, &config.actor, GroupKind::Service, replicas);
-            topology.add_group(spec.with_health_check(health_check));
-        }
-        // Each of the plan's calls gets a site, in their order.
-        let of_services = plan
-            .services
-            .iter()
-            .map(|service| (Calling::Service as fn(_) -> _, &service.script));
-        let of_crowds = plan
-            .crowds
-            .iter()
-            .map(|script| (Calling::Crowd as fn(_) -> _, script));
-        for (calling, script) in of_services.chain(of_crowds) {
-            for call in &plan.calls[script.calls.clone()] {
-                let policy = CallPolicy::new(
-                    calling(script.origin.name.clone()),
-                    call.route,
-                    &call.config,
-                );
-                let endpoint = call.label.split_once('.').map(|(_, endpoint)| endpoint);
-                topology.add_site(&policy, first_service + call.service, endpoint);
-            }
-        }
+        self.add_groups(topology);
+        self.add_sites(topology, first_service);
         for ((config, script), visit) in zip(&self.clients, &plan.crowds).zip(visits) {
             let thinks =
                 !config.load.crowd.think.is_zero() && script.steps.iter().any(Step::makes_calls);

@@ -1,20 +1,15 @@
-//! Turns the file's keys into a plan, and refuses each table that cannot work by itself.
+//! Turns the file's services and crowds into a plan, and refuses each that cannot work by itself.
 
-use std::collections::BTreeMap;
-
-use super::config::{ClientsConfig, MAX_FANOUT, ServiceConfig, StepConfig};
-use super::plan::{Action, CallPlan, EndpointPlan, Plan, Script, ServicePlan, Step};
-use crate::engine::{CallConfig, MAX_SHARDS, Origin, Route, check_name};
-use crate::sim::Delay;
-use crate::value::decode::choices;
-use crate::value::{Chance, KeyPath, Problem, within};
+use super::config::{ClientsConfig, MAX_REDELIVERIES, ServiceConfig, StepConfig};
+use super::plan::{EndpointPlan, Plan, Script, ServicePlan};
+use super::steps::StepResolver;
+use super::targets::CallTargets;
+use crate::engine::{MAX_SHARDS, Origin};
+use crate::value::{KeyPath, Problem, within};
 
 const MAX_SERVICES: usize = 10_000;
 /// Of all services together.
 const MAX_REPLICAS: u64 = 100_000;
-
-/// What the calls of a service or a crowd take unless they say otherwise.
-type Defaults<'a> = (Route, &'a CallConfig);
 
 pub(super) fn resolve(
     services: &[ServiceConfig],
@@ -24,128 +19,176 @@ pub(super) fn resolve(
         Origin::named("services", index, Some(&service.name))
     };
     let origins = Vec::from_iter(services.iter().enumerate().map(origin));
+    check_services(services, &origins)?;
     let mut resolver = Resolver {
-        targets: targets(services, &origins)?,
-        calls: Vec::new(),
+        services,
+        targets: CallTargets::new(services, &origins)?,
+        plan: Plan::default(),
     };
-    let mut plan = Plan::default();
     for (service, origin) in services.iter().zip(origins) {
-        plan.services.push(resolver.service(service, origin)?);
+        resolver.add_service(service, origin)?;
     }
     for (index, crowd) in crowds.iter().enumerate() {
-        let origin = Origin::entry("clients", index, &crowd.load.crowd);
-        plan.crowds.push(resolver.crowd(crowd, origin)?);
+        resolver.add_crowd(crowd, Origin::entry("clients", index, &crowd.load.crowd))?;
     }
-    plan.calls = resolver.calls;
-    Ok(plan)
+    Ok(resolver.plan)
 }
 
-/// Every name that can be called, with its service and endpoint.
-fn targets(
-    services: &[ServiceConfig],
-    origins: &[Origin],
-) -> Result<BTreeMap<String, (usize, usize)>, Problem> {
+fn check_services(services: &[ServiceConfig], origins: &[Origin]) -> Result<(), Problem> {
     if let Some(extra) = origins.get(MAX_SERVICES) {
         return Err(Problem::new(
             extra.path(),
             "a scenario has at most 10,000 services",
         ));
     }
-    let (mut targets, mut replicas) = (BTreeMap::new(), 0);
-    for (index, (service, origin)) in services.iter().zip(origins).enumerate() {
-        let (at, count) = (origin.path(), service.replicas.unwrap_or(1));
-        within(at.key("replicas"), count, 1..=MAX_SHARDS)?;
-        replicas += count;
+    let mut replicas = 0;
+    for (service, origin) in services.iter().zip(origins) {
+        let at = origin.path();
+        within(
+            at.key("replicas"),
+            service.replicas.unwrap_or(1),
+            1..=MAX_SHARDS,
+        )?;
+        within(
+            at.key("redeliveries"),
+            service.redeliveries(),
+            0..=MAX_REDELIVERIES,
+        )?;
+        check_cache(service, &at)?;
+        check_autoscale(service, &at)?;
+        replicas += service.most_replicas();
         if replicas > MAX_REPLICAS {
             let why = "with this service, there would be more than 100,000 replicas in all";
             return Err(Problem::new(at, why));
         }
-        let mut add = |at: KeyPath, own: &str, name: String, endpoint| {
-            check_name(at.key("name"), own)?;
-            let why = format!("there is another `{name}`");
-            match targets.insert(name, (index, endpoint)) {
-                None => Ok(()),
-                Some(_) => Err(Problem::new(at.key("name"), why)
-                    .help("calls and metrics go by name, so each needs its own")),
-            }
-        };
-        add(at.clone(), &service.name, service.name.clone(), 0)?;
-        for (nth, endpoint) in service.endpoints.iter().enumerate() {
-            let name = format!("{}.{}", service.name, endpoint.name);
-            add(
-                at.key("endpoints").index(nth),
-                &endpoint.name,
-                name,
-                nth + 1,
-            )?;
-        }
     }
-    Ok(targets)
+    Ok(())
 }
 
-struct Resolver {
-    targets: BTreeMap<String, (usize, usize)>,
-    calls: Vec<CallPlan>,
+fn check_cache(service: &ServiceConfig, at: &KeyPath) -> Result<(), Problem> {
+    let Some(cache) = service.cache else {
+        return Ok(());
+    };
+    cache.check(&at.key("cache"))?;
+    let key = match (service.autoscale, &service.actor.weights) {
+        (Some(_), _) => "autoscale",
+        (_, Some(_)) => "weights",
+        (None, None) => return Ok(()),
+    };
+    let why = format!(
+        "a cache's entries are dealt out evenly over fixed replicas, so it cannot have `{key}`"
+    );
+    Err(Problem::new(at.key(key), why).at_key())
 }
 
-impl Resolver {
-    fn service(&mut self, service: &ServiceConfig, origin: Origin) -> Result<ServicePlan, Problem> {
-        let (at, first, defaults) = (
-            origin.path(),
-            self.calls.len(),
-            (service.route, &service.calls),
-        );
+fn check_autoscale(service: &ServiceConfig, at: &KeyPath) -> Result<(), Problem> {
+    let Some(autoscale) = service.autoscale else {
+        return Ok(());
+    };
+    autoscale.check(&at.key("autoscale"))?;
+    let (replicas, min, max) = (service.replicas_at_start(), autoscale.min, autoscale.max);
+    if !(min..=max).contains(&replicas) {
+        let why = format!("`replicas` is {replicas}, but `autoscale` keeps it from {min} to {max}");
+        return Err(Problem::new(at.key("replicas"), why)
+            .help("it is the number at the start; leave it out for `min`"));
+    }
+    if service.actor.cores.is_none() && service.actor.workers().limit().is_none() {
+        let why = "an autoscaler goes by a busy share, and unlimited workers have none";
+        return Err(Problem::new(at.key("autoscale"), why)
+            .help("give the service `cores`, or a number of `workers`")
+            .at_key());
+    }
+    if service.actor.weights.is_some() {
+        let why = "`weights` needs a fixed number of replicas, and `autoscale` changes that";
+        return Err(Problem::new(at.key("weights"), why).at_key());
+    }
+    Ok(())
+}
+
+struct Resolver<'a> {
+    services: &'a [ServiceConfig],
+    targets: CallTargets,
+    plan: Plan,
+}
+
+impl Resolver<'_> {
+    fn add_service(&mut self, service: &ServiceConfig, origin: Origin) -> Result<(), Problem> {
+        let (at, first_call) = (origin.path(), self.plan.calls.len());
         service.calls.check(&at)?;
-        let steps = self.steps(&service.steps, &at.key("steps"), defaults)?;
+        let mut add_script = |name: String, steps: &[StepConfig], at: &KeyPath| {
+            let first = self.plan.calls.len();
+            let mut resolver = StepResolver {
+                services: self.services,
+                targets: &self.targets,
+                calls: &mut self.plan.calls,
+                route: service.route,
+                defaults: &service.calls,
+            };
+            let steps = resolver.steps(steps, &at.key("steps"))?;
+            self.plan.scripts.push(Script {
+                origin: origin.clone(),
+                name,
+                steps,
+                calls: first..self.plan.calls.len(),
+            });
+            Ok::<_, Problem>(self.plan.scripts.len() - 1)
+        };
+        let own_script = add_script(service.name.clone(), &service.steps, &at)?;
         let mut endpoints = vec![EndpointPlan {
-            service: Delay(service.actor.service.clone()),
-            steps: None,
+            service: service.actor.service.clone(),
+            script: own_script,
             errors: service.errors,
         }];
         for (index, endpoint) in service.endpoints.iter().enumerate() {
-            let at = at.key("endpoints").index(index).key("steps");
-            let steps = endpoint
-                .steps
-                .as_ref()
-                .map(|steps| self.steps(steps, &at, defaults));
+            let (name, at) = (
+                format!("{}.{}", service.name, endpoint.name),
+                at.key("endpoints").index(index),
+            );
             endpoints.push(EndpointPlan {
-                service: Delay(
-                    endpoint
-                        .service
-                        .as_ref()
-                        .unwrap_or(&service.actor.service)
-                        .clone(),
-                ),
-                steps: steps.transpose()?,
+                service: endpoint
+                    .service
+                    .as_ref()
+                    .unwrap_or(&service.actor.service)
+                    .clone(),
+                script: (endpoint.steps.as_ref())
+                    .map_or(Ok(own_script), |steps| add_script(name, steps, &at))?,
                 errors: endpoint.errors.unwrap_or(service.errors),
             });
         }
-        let calls = first..self.calls.len();
-        Ok(ServicePlan {
-            script: Script {
-                origin,
-                steps,
-                calls,
-            },
+        self.plan.services.push(ServicePlan {
+            origin,
+            calls: first_call..self.plan.calls.len(),
             blocking: service.blocking.unwrap_or(true),
             dedupe: service.actor.dedupe == Some(true),
+            redeliveries: service.redeliveries(),
             endpoints,
-        })
+        });
+        Ok(())
     }
 
-    fn crowd(&mut self, crowd: &ClientsConfig, origin: Origin) -> Result<Script, Problem> {
-        let (at, first) = (origin.path(), self.calls.len());
-        let defaults = (crowd.load.route, &crowd.load.crowd.calls);
-        defaults.1.check(&at)?;
+    fn add_crowd(&mut self, crowd: &ClientsConfig, origin: Origin) -> Result<(), Problem> {
+        let (at, first_call, defaults) = (
+            origin.path(),
+            self.plan.calls.len(),
+            &crowd.load.crowd.calls,
+        );
+        defaults.check(&at)?;
+        let mut resolver = StepResolver {
+            services: self.services,
+            targets: &self.targets,
+            calls: &mut self.plan.calls,
+            route: crowd.load.route,
+            defaults,
+        };
         let steps = match (&crowd.call, crowd.steps.as_deref()) {
             (Some(_), None) => {
                 let only = StepConfig {
                     call: crowd.call.clone(),
                     ..StepConfig::default()
                 };
-                vec![self.step(&only, &at, defaults)?]
+                vec![resolver.step(&only, &at)?]
             }
-            (None, Some(steps @ [_, ..])) => self.steps(steps, &at.key("steps"), defaults)?,
+            (None, Some(steps @ [_, ..])) => resolver.steps(steps, &at.key("steps"))?,
             (Some(_), Some(_)) => {
                 let why = "a crowd has `call` or `steps`, not both";
                 return Err(Problem::new(at.key("call"), why).help("make the call a step"));
@@ -155,131 +198,13 @@ impl Resolver {
                     .help("name a service, as in `call = \"api\"`, or give it `steps`"));
             }
         };
-        let calls = first..self.calls.len();
-        Ok(Script {
+        let (name, calls) = (origin.name.clone(), first_call..self.plan.calls.len());
+        self.plan.crowds.push(Script {
             origin,
+            name,
             steps,
             calls,
-        })
-    }
-
-    fn steps(
-        &mut self,
-        steps: &[StepConfig],
-        at: &KeyPath,
-        defaults: Defaults,
-    ) -> Result<Vec<Step>, Problem> {
-        let resolve = |(index, step)| self.step(step, &at.index(index), defaults);
-        steps.iter().enumerate().map(resolve).collect()
-    }
-
-    fn step(
-        &mut self,
-        step: &StepConfig,
-        at: &KeyPath,
-        defaults: Defaults,
-    ) -> Result<Step, Problem> {
-        let action = match (&step.call, &step.all, &step.work, &step.wait) {
-            (Some(target), None, None, None) => {
-                let call = self.call(target, step, at, defaults)?;
-                let count = step.fanout.unwrap_or(1);
-                within(at.key("fanout"), count, 1..=MAX_FANOUT)?;
-                match (count as usize, need(step, at, count, "`fanout`")?) {
-                    (1, _) => Action::Call(call),
-                    (count, need) => Action::FanOut { call, count, need },
-                }
-            }
-            (None, Some(steps), None, None) if steps.is_empty() => {
-                return Err(Problem::new(at.key("all"), "`all` needs at least one step"));
-            }
-            (None, Some(steps), None, None) => Action::All {
-                need: need(step, at, steps.len() as u64, "the number of steps in `all`")?,
-                steps: self.steps(steps, &at.key("all"), defaults)?,
-            },
-            (None, None, Some(time), None) => Action::Work(Delay(time.clone())),
-            (None, None, None, Some(time)) => Action::Wait(Delay(time.clone())),
-            _ => {
-                let why = "a step has exactly one of `call`, `all`, `work` and `wait`";
-                return Err(Problem::new(at.clone(), why)
-                    .help("for example, `steps = [{ work = \"1ms\" }, { call = \"db\" }]`"));
-            }
-        };
-        refuse_idle_keys(step, at)?;
-        Ok(Step {
-            action,
-            chance: step.chance.unwrap_or(Chance::CERTAIN),
-            is_optional: step.optional,
-        })
-    }
-
-    fn call(
-        &mut self,
-        target: &str,
-        step: &StepConfig,
-        at: &KeyPath,
-        (route, config): Defaults,
-    ) -> Result<usize, Problem> {
-        let found = self.targets.get(target);
-        let &(service, endpoint) = found.ok_or_else(|| self.unknown(target, at.key("call")))?;
-        step.calls.check(at)?;
-        self.calls.push(CallPlan {
-            label: target.into(),
-            service,
-            endpoint,
-            route: step.route.unwrap_or(route),
-            config: step.calls.or(config),
-            at: at.clone(),
         });
-        Ok(self.calls.len() - 1)
-    }
-
-    fn unknown(&self, target: &str, at: KeyPath) -> Problem {
-        let names = Vec::from_iter(self.targets.keys().map(String::as_str));
-        let bare = target
-            .strip_prefix("services.")
-            .filter(|name| names.contains(name));
-        let help = match (bare, target.split_once('.')) {
-            _ if names.is_empty() => "add it as a `[[services]]` table with that `name`".to_owned(),
-            (Some(bare), _) => format!("did you mean `{bare}`?"),
-            (_, Some((service, endpoint))) if names.contains(&service) => {
-                let own = names
-                    .iter()
-                    .filter(|name| name.split('.').next() == Some(service));
-                let help = choices(target, &Vec::from_iter(own.copied()), "ways to call it");
-                let why = format!("the service `{service}` has no endpoint `{endpoint}`");
-                return Problem::new(at, why).help(help);
-            }
-            _ => choices(target, &names, "services"),
-        };
-        Problem::new(at, format!("there is no service `{target}`")).help(help)
-    }
-}
-
-/// How many of `count` things must succeed. `what` says where that count is from.
-fn need(step: &StepConfig, at: &KeyPath, count: u64, what: &str) -> Result<usize, Problem> {
-    let need = step.need.unwrap_or(count);
-    if need > count {
-        let why = format!("`need` is {need}, but {what} is only {count}");
-        return Err(Problem::new(at.key("need"), why).help(format!("use at most {count}")));
-    }
-    within(at.key("need"), need, 1..=count).map(|()| need as usize)
-}
-
-/// Refuses a key that has no effect on this kind of step.
-fn refuse_idle_keys(step: &StepConfig, at: &KeyPath) -> Result<(), Problem> {
-    let keys = [
-        step.calls.first_key(),
-        step.route.map(|_| "route"),
-        step.fanout.map(|_| "fanout"),
-        step.need.filter(|_| step.all.is_none()).map(|_| "need"),
-    ];
-    match keys.into_iter().flatten().next() {
-        Some(key) if step.call.is_none() => {
-            let why = format!("`{key}` has no effect on a step without `call`");
-            Err(Problem::new(at.key(key), why)
-                .help("move it to a call")
-                .at_key())
-        }
-        _ => Ok(()),
+        Ok(())
     }
 }

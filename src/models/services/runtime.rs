@@ -58,6 +58,7 @@ impl Services {
             parent: None,
             holds_worker: false,
             remaining: 0..0,
+            outer_steps: Vec::new(),
             is_step_optional: false,
             waiting: Waiting::NextVisit,
             purpose: Purpose::Visits { crowd, began: 0 },
@@ -123,6 +124,7 @@ impl Actors for Services {
                 parent: Some(interpreter.core.as_parent(request)),
                 holds_worker: handler.is_blocking,
                 remaining: handler.steps.clone(),
+                outer_steps: Vec::new(),
                 is_step_optional: false,
                 waiting: Waiting::Nothing,
                 purpose: Purpose::Handler {

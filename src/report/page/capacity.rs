@@ -1,4 +1,4 @@
-//! The page of a search for a limit: latency and failures against the varied key.
+//! The pages of searches. That for a limit has latency and failures against the varied key.
 
 use maud::{Markup, html};
 
@@ -7,7 +7,7 @@ use super::chart::{Band, Chart, ChartStyle, DataPoint, Reading, fitting_axis};
 use super::parts::{blocks, command, left_out, name, warnings};
 use super::{ScenarioSource, document};
 use crate::report::sweep::metric_names;
-use crate::report::{CapacityReport, CapacityRow, Outline, TriedValue, label};
+use crate::report::{CapacityReport, CapacityRow, CheapestReport, Outline, TriedValue, label};
 use crate::value::Unit;
 
 const MOST_ROWS: usize = 8;
@@ -133,4 +133,22 @@ fn bands(row: &CapacityRow, low: f64, high: f64) -> Vec<Band> {
     let mut bands = Vec::from_iter(limit.into_iter().chain(beyond));
     bands.sort_by(|a, b| a.x.start.total_cmp(&b.x.start));
     bands
+}
+
+impl CheapestReport {
+    /// `again` is the shell command that repeats the search.
+    pub fn to_html(&self, outline: &Outline, source: &ScenarioSource, again: &str) -> String {
+        let sections = html! {
+            (warnings(&outline.warnings))
+            (blocks(&outline.blocks))
+            section #commands { h2 { "Commands" } (blocks(&outline.closing)) div .card { (command("Search again", again)) } }
+        };
+        document(
+            &self.scenario,
+            source,
+            &outline.verdict,
+            &outline.facts,
+            sections,
+        )
+    }
 }

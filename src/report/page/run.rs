@@ -9,7 +9,7 @@ use super::parts::{class, command, list, sentence, table, violation, warnings};
 use super::{ScenarioSource, document, graph, histograms, sequence, timeline};
 use crate::report::call_graph::CallGraph;
 use crate::report::human::{Count, Counted, Quantity, Span};
-use crate::report::layout::{Headline, Layout};
+use crate::report::layout::{Headline, Layout, stem};
 use crate::report::style::{DIM, PLAIN};
 use crate::report::summary::{metrics, recovery, run_time, verdicts};
 use crate::report::table::{Cell, Table};
@@ -102,8 +102,12 @@ fn findings(system: &CallGraph) -> Markup {
 fn total(report: &Report, headline: &Headline) -> Option<(f64, Unit)> {
     let matches = |name: &&str| {
         let (words, pattern) = (name.split('.'), headline.metrics.split('.'));
-        words.clone().count() == pattern.clone().count()
-            && zip(words, pattern).all(|(word, it)| it == "*" || it == word)
+        // A star stands for one name, which has dots only if it is a service's.
+        let of_service =
+            (headline.metrics.strip_prefix("services.*.")).and_then(|ending| stem(name, ending));
+        of_service.is_some_and(|scope| report.actors.contains_key(scope))
+            || words.clone().count() == pattern.clone().count()
+                && zip(words, pattern).all(|(word, it)| it == "*" || it == word)
     };
     let names = Vec::from_iter(report.measured_metrics().filter(matches));
     let values = names.iter().filter_map(|name| report.metric(name));

@@ -6,6 +6,7 @@ use super::chart::{fault_color, percent};
 use super::parts::{lines, name};
 use crate::report::human::{Count, Span};
 use crate::report::{FaultTime, Sequence, SequenceMessage};
+use crate::value::is_in_group;
 
 const MOST_FAULTS: usize = 10;
 
@@ -44,7 +45,10 @@ fn meets(sequence: &Sequence, lanes: &[&str], fault: &FaultTime) -> bool {
     let found = sequence.violation.at;
     let first = sequence.messages.first().map_or(found, |it| it.sent);
     let strikes = |lane: &&str| {
-        *lane == fault.target || lane.rsplit_once('.').is_some_and(|it| it.0 == fault.target)
+        fault
+            .targets()
+            .iter()
+            .any(|target| is_in_group(lane, target))
     };
     fault.end() >= first && fault.at <= found && lanes.iter().any(strikes)
 }

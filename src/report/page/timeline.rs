@@ -10,7 +10,8 @@ use super::chart::{Band, Chart, ChartStyle, DataPoint, Reading, fitting_axis, hi
 use super::parts::{left_out, name};
 use crate::report::call_graph::CallGraph;
 use crate::report::human::{Counted, Span};
-use crate::report::{FaultTime, Point};
+use crate::report::levels::LevelKind;
+use crate::report::{ActorHistory, FaultTime, Level, Point};
 use crate::value::Unit;
 
 const MOST_ACTORS: usize = 4;
@@ -55,7 +56,14 @@ pub(super) fn of_services<'a>(system: &CallGraph<'a>, nodes: &[usize]) -> Servic
     let nodes = nodes.iter().map(|&it| &system.nodes[it]);
     for service in nodes.filter(|it| !it.is_crowd).map(|it| it.name) {
         let series = report.actors.get(service).map_or(&[][..], |it| &it.series);
-        if !has_course(series) {
+        let levels = Vec::from_iter(
+            report
+                .actors
+                .get(service)
+                .into_iter()
+                .flat_map(ActorHistory::levels),
+        );
+        if !has_course(series) && (levels.is_empty() || series.len() < 2) {
             // A user's actor may serve only one-way messages, which no series counts.
             let was_served =
                 report.amount(service, "requests") > 0.0 && !report.is_of_users_model();
@@ -67,9 +75,13 @@ pub(super) fn of_services<'a>(system: &CallGraph<'a>, nodes: &[usize]) -> Servic
                 section .timeline id=(id) {
                     h2 { (name(service)) " over time" }
                     div .abreast {
-                        (timeline.throughput())
-                        (timeline.latency("of answered calls, at its highest"))
-                        (timeline.mailbox("the most waiting for one replica"))
+                        // A service may get only messages, which are no calls.
+                        @if has_course(series) {
+                            (timeline.throughput())
+                            (timeline.latency("of answered calls, at its highest"))
+                            (timeline.mailbox("the most waiting for one replica"))
+                        }
+                        @for (kind, levels) in &levels { (timeline.level(kind, levels)) }
                     }
                     (left_out(MOST_BANDS, timeline.faults.len(), "faults"))
                 }
@@ -130,14 +142,14 @@ impl<'a> Timeline<'a> {
     /// There must be two points at least.
     fn new(actor: &str, points: &'a [Point], faults: &'a [FaultTime]) -> Self {
         let end = Point::end(points);
-        let hits = |it: &FaultTime| {
-            it.target == actor || it.target.rsplit_once('.').is_some_and(|it| it.0 == actor)
-        };
         Self {
             points,
             width: points[1].at,
             end,
-            faults: faults.iter().filter(|it| it.at < end && hits(it)).collect(),
+            faults: faults
+                .iter()
+                .filter(|it| it.at < end && it.hits(actor))
+                .collect(),
         }
     }
 
@@ -177,6 +189,25 @@ impl<'a> Timeline<'a> {
         let y = Axis::counting_to(highest(&data));
         let titles = ["Mailbox depth", subtitle];
         self.chart(titles, &[("waiting", "purple")], y, data)
+    }
+
+    fn level(&self, kind: &LevelKind, levels: &[Level]) -> Chart {
+        let levels = levels
+            .chunks(levels.len().div_ceil(SMALL_CHART_POINTS))
+            .map(Level::join);
+        let data = Vec::from_iter(levels.map(|level| {
+            self.datum(
+                level.at..level.end().min(self.end),
+                [level.value],
+                kind.unit,
+            )
+        }));
+        let y = if kind.unit == Unit::Share {
+            Axis::up_to(1.0, kind.unit)
+        } else {
+            Axis::counting_to(highest(&data))
+        };
+        self.chart([kind.title, kind.subtitle], &[("mean", "blue")], y, data)
     }
 
     fn each_point<const N: usize>(

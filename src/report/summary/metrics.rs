@@ -19,6 +19,7 @@ const SECTIONS: &[Section] = &[
             ("refused", "refused", Trouble),
             ("rate", "throughput", Always),
             ("busy", "utilization", IfAny),
+            ("cpu", "cpu", IfAny),
             ("mean queue", "mailbox.mean", Always),
             ("max queue", "mailbox.max", Always),
         ],
@@ -37,6 +38,7 @@ const SECTIONS: &[Section] = &[
             ("attempts each", "attempts_per_request", IfOverOne),
             ("timeouts", "timeouts", Trouble),
             ("short-circuited", "short_circuited", Trouble),
+            ("pool wait", "pool_wait.mean", IfAny),
         ],
     },
     Section {

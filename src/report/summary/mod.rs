@@ -2,6 +2,7 @@
 
 mod capacity;
 mod cells;
+mod cheapest;
 mod comparison;
 mod histograms;
 pub(super) mod metrics;

@@ -16,6 +16,7 @@ const LOAD: &[MetricColumn] = &[
     ("served", "requests", Always),
     ("rate", "throughput", Always),
     ("busy", "utilization", Always),
+    ("cpu", "cpu", IfAny),
     ("blocked", "blocked", IfAny),
     ("rejected", "rejected", Trouble),
     ("expired", "expired", Trouble),
@@ -51,6 +52,32 @@ const ATTEMPTS: &[MetricColumn] = &[
     ("short-circuited", "short_circuited", Trouble),
 ];
 
+const POOLS: &[MetricColumn] = &[
+    ("mean wait", "pool_wait.mean", Always),
+    ("p99 wait", "pool_wait.p99", Always),
+    ("gave up", "pool_timeouts", Trouble),
+];
+
+const CACHES: &[MetricColumn] = &[
+    ("hits", "hits", Always),
+    ("misses", "misses", Always),
+    ("hit share", "hit_share", Always),
+];
+
+const MESSAGES: &[MetricColumn] = &[
+    ("sent", "messages", Always),
+    ("mean lag", "lag.mean", Always),
+    ("p99 lag", "lag.p99", Always),
+    ("max backlog", "backlog.max", Always),
+    ("redelivered", "redelivered", Trouble),
+    ("dead", "dead_letters", Trouble),
+];
+
+const REPLICAS: &[MetricColumn] = &[
+    ("mean", "replicas.mean", Always),
+    ("max", "replicas.max", Always),
+];
+
 const LABEL_WIDTH: usize = 13;
 
 /// Rows that all fit go in the order of the calls. Otherwise those that matter most come first.
@@ -74,11 +101,28 @@ pub(super) fn tables(system: &CallGraph) -> impl Iterator<Item = Table> {
     } else {
         "Services"
     };
+    // Some tables are only for the rows that have their first metric.
+    let table_of_some = |title, columns: &[MetricColumn], rows: &[MetricRow]| {
+        let having = rows
+            .iter()
+            .filter(|row| report.figure(&row.name, columns[0].1).is_some());
+        table(
+            report,
+            title,
+            columns,
+            &Vec::from_iter(having.map(|row| MetricRow::named(&row.name))),
+        )
+    };
+    let links = Vec::from_iter(system.edges.iter().map(|edge| MetricRow::named(edge.name)));
     [
         table(report, title, LOAD, &services),
         table(report, "Time to answer", TIMES, &services),
+        table_of_some("Caches", CACHES, &services),
+        table_of_some("Messages", MESSAGES, &services),
+        table_of_some("Autoscaled replicas", REPLICAS, &services),
         table(report, "Calls", CALLS, &calls),
         table(report, "Attempts of calls", ATTEMPTS, &eventful),
+        table_of_some("Pools", POOLS, &links),
         table(report, "Latency of calls", LATENCY, &calls),
     ]
     .into_iter()
@@ -89,6 +133,15 @@ pub(super) fn tables(system: &CallGraph) -> impl Iterator<Item = Table> {
 /// them all stands alone.
 fn rows(report: &Report, calls: &str) -> Vec<MetricRow> {
     let endpoints = report.names_under(calls).filter_map(|it| stem(it, "sent"));
+    // The name of another service may begin with this one's and a dot.
+    let is_own = |name: &&str| {
+        let mut beginnings = name
+            .match_indices('.')
+            .map(|(dot, _)| &name[..dot])
+            .chain([*name]);
+        !beginnings.any(|beginning| report.calls.contains_key(&format!("{calls}.{beginning}")))
+    };
+    let endpoints = endpoints.filter(is_own);
     let endpoints =
         Vec::from_iter(endpoints.map(|it| MetricRow::below(&format!("{calls}.{it}"), it)));
     match &endpoints[..] {

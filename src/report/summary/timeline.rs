@@ -1,18 +1,22 @@
-//! The summary's plots of each actor's latency over time.
+//! The summary's plots of each actor's latency over time, and of hit shares, backlogs and replicas.
 
 use std::fmt;
 
 use console::truncate_str;
 
-use crate::report::Point;
 use crate::report::call_graph::CallGraph;
-use crate::report::human::Span;
+use crate::report::human::{Quantity, Span};
+use crate::report::levels::LevelKind;
 use crate::report::style::{BAD, DIM, NAME, STRONG};
 use crate::report::text::Escaped;
+use crate::report::{Level, Point};
+use crate::value::Unit;
 
 const MOST_PLOTS: usize = 6;
 /// Services that call each other have much the same course.
 const MOST_WITH_SERVICES: usize = 3;
+/// A hit share is worth a plot if it varies by this much.
+const NOTABLE_CHANGE: f64 = 0.2;
 const HEIGHT: usize = 4;
 /// Eighths of a cell.
 const BLOCKS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
@@ -33,37 +37,106 @@ pub(super) fn write(f: &mut fmt::Formatter<'_>, system: &CallGraph, width: usize
     } else {
         MOST_WITH_SERVICES
     };
-    (actors.take(most)).try_for_each(|(actor, it)| plot(f, actor, &it.series, room))
+    (actors.take(most))
+        .try_for_each(|(actor, it)| TerminalPlot::of_latency(&it.series, room).write(f, actor))?;
+    let levels = system
+        .histories()
+        .into_iter()
+        .filter(|_| room >= NARROWEST)
+        .flat_map(|(actor, history)| {
+            history
+                .levels()
+                .map(move |(kind, levels)| (actor, TerminalPlot::of_level(kind, levels, room)))
+        });
+    levels
+        .filter(|(_, plot)| plot.has_notable_change())
+        .take(MOST_PLOTS)
+        .try_for_each(|(actor, plot)| plot.write(f, actor))
 }
 
-fn plot(f: &mut fmt::Formatter<'_>, actor: &str, series: &[Point], room: usize) -> fmt::Result {
-    const CAPTION: &str = "p99 latency over time";
-    let actor = Escaped(actor).to_string();
-    let actor = truncate_str(&actor, room + SCALE - CAPTION.len(), "…");
-    let columns = columns(series, room);
-    let p99s = Vec::from_iter(columns.iter().map(|points| highest_p99(points)));
-    let top = p99s.iter().flatten().copied().fold(0.0, f64::max);
-    writeln!(f, "\n{STRONG}{actor}{STRONG:#} {DIM}{CAPTION}{DIM:#}")?;
-    for row in (0..HEIGHT).rev() {
-        let blocks: String = p99s.iter().map(|&p99| block(p99, row, top)).collect();
-        let scale = match row {
-            0 => "0 ".to_owned(),
-            _ if row == HEIGHT - 1 => format!("{} ", Span::from_seconds(top)),
-            _ => String::new(),
-        };
-        let blocks = blocks.trim_end();
-        writeln!(f, "{DIM}{scale:>SCALE$}│{DIM:#}{NAME}{blocks}{NAME:#}")?;
+/// One figure over time, with a value for each column.
+struct TerminalPlot {
+    caption: String,
+    unit: Unit,
+    values: Vec<Option<f64>>,
+    /// A mark for each column in which requests failed. Without it, an outage would look like a time of
+    /// low latency.
+    failures: String,
+    /// When it begins and ends.
+    span: [f64; 2],
+}
+
+impl TerminalPlot {
+    fn of_latency(series: &[Point], room: usize) -> Self {
+        let columns = columns(series, room);
+        Self {
+            caption: "p99 latency over time".to_owned(),
+            unit: Unit::Seconds,
+            values: columns.iter().map(|points| highest_p99(points)).collect(),
+            failures: columns.iter().map(|points| failure_mark(points)).collect(),
+            span: [series[0].at, Point::end(series)],
+        }
     }
-    // Without this, an outage would look like a time of low latency.
-    let marks = String::from_iter(columns.iter().map(|points| failure_mark(points)));
-    let marks = marks.trim_end();
-    if !marks.is_empty() {
-        writeln!(f, "{DIM}{:>SCALE$}│{DIM:#}{BAD}{marks}{BAD:#}", "failed ")?;
+
+    fn of_level(kind: &LevelKind, levels: &[Level], room: usize) -> Self {
+        Self {
+            caption: format!("{} over time", kind.title.to_lowercase()),
+            unit: kind.unit,
+            values: columns(levels, room)
+                .into_iter()
+                .map(|levels| Level::join(levels).value)
+                .collect(),
+            failures: String::new(),
+            span: [levels[0].at, levels.last().map_or(0.0, Level::end)],
+        }
     }
-    let [start, end] =
-        [series[0].at, Point::end(series)].map(|at| Span::from_seconds(at).to_string());
-    let rest = room - start.len();
-    writeln!(f, "{:SCALE$} {DIM}{start}{end:>rest$}{DIM:#}", "")
+
+    fn top(&self) -> f64 {
+        self.values.iter().flatten().copied().fold(0.0, f64::max)
+    }
+
+    /// A backlog that stays below one message is no course to speak of, however much it varies.
+    fn has_notable_change(&self) -> bool {
+        let change = self.top()
+            - self
+                .values
+                .iter()
+                .flatten()
+                .copied()
+                .fold(f64::MAX, f64::min);
+        match self.unit {
+            Unit::Share => change >= NOTABLE_CHANGE,
+            _ => change >= 1.0,
+        }
+    }
+
+    fn write(&self, f: &mut fmt::Formatter<'_>, actor: &str) -> fmt::Result {
+        let (caption, room, top) = (&self.caption, self.values.len(), self.top());
+        let actor = Escaped(actor).to_string();
+        let actor = truncate_str(&actor, room + SCALE - caption.len(), "…");
+        writeln!(f, "\n{STRONG}{actor}{STRONG:#} {DIM}{caption}{DIM:#}")?;
+        for row in (0..HEIGHT).rev() {
+            let blocks: String = self
+                .values
+                .iter()
+                .map(|&value| block(value, row, top))
+                .collect();
+            let scale = match row {
+                0 => "0 ".to_owned(),
+                _ if row == HEIGHT - 1 => format!("{} ", Quantity(top, self.unit)),
+                _ => String::new(),
+            };
+            let blocks = blocks.trim_end();
+            writeln!(f, "{DIM}{scale:>SCALE$}│{DIM:#}{NAME}{blocks}{NAME:#}")?;
+        }
+        let marks = self.failures.trim_end();
+        if !marks.is_empty() {
+            writeln!(f, "{DIM}{:>SCALE$}│{DIM:#}{BAD}{marks}{BAD:#}", "failed ")?;
+        }
+        let [start, end] = self.span.map(|at| Span::from_seconds(at).to_string());
+        let rest = room - start.len();
+        writeln!(f, "{:SCALE$} {DIM}{start}{end:>rest$}{DIM:#}", "")
+    }
 }
 
 /// Whether there were enough answers, over enough time, with latencies that differ.
@@ -75,7 +148,7 @@ fn has_course(series: &[Point]) -> bool {
 }
 
 /// The points that share each of `count` columns of the plot.
-fn columns(series: &[Point], count: usize) -> Vec<&[Point]> {
+fn columns<T>(series: &[T], count: usize) -> Vec<&[T]> {
     let column = |index: usize| {
         let [from, to] = [index, index + 1].map(|index| index * series.len() / count);
         &series[from..to.max(from + 1)]
@@ -88,10 +161,10 @@ fn highest_p99(points: &[Point]) -> Option<f64> {
     points.iter().filter_map(|point| point.p99).reduce(f64::max)
 }
 
-fn block(p99: Option<f64>, row: usize, top: f64) -> char {
-    // Any answer shows, so that a gap means there was none.
-    let height = |p99: f64| (p99 / top * (HEIGHT * 8) as f64).round().max(1.0) as usize;
-    BLOCKS[p99.map_or(0, height).saturating_sub(row * 8).min(8)]
+fn block(value: Option<f64>, row: usize, top: f64) -> char {
+    // Any value shows, so that a gap means there was none.
+    let height = |value: f64| (value / top * (HEIGHT * 8) as f64).round().max(1.0) as usize;
+    BLOCKS[value.map_or(0, height).saturating_sub(row * 8).min(8)]
 }
 
 fn failure_mark(points: &[Point]) -> char {

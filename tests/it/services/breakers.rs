@@ -135,3 +135,29 @@ fn each_replica_has_its_own_breaker_and_a_crash_closes_it() {
         &[("services.db.requests", 12.0)],
     );
 }
+
+#[test]
+fn a_breaker_for_each_replica_ejects_the_one_that_fails() {
+    let breaker =
+        "breaker = { per = 'replica', failures = 1, window = 5, open_for = '1s', probes = 1 }";
+    let crowd = format!(
+        "{}, call = 'db', route = 'round-robin', {breaker}",
+        spaced(300, 10)
+    );
+    let text = scenario(&[("db", "replicas = 3, health_check = false")], &crowd);
+    // Five failures eject it, and it is probed again in each of the next two seconds.
+    expect(
+        &(text.clone() + &fault("crash", "db.1", 0, 9000)),
+        &[
+            ("clients.main.failed", 7.0),
+            ("clients.main.short_circuited", 0.0),
+        ],
+    );
+    expect(
+        &(text + &fault("crash", "db", 0, 9000)),
+        &[
+            ("services.db.refused", 21.0),
+            ("clients.main.short_circuited", 279.0),
+        ],
+    );
+}

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use crate::generated::{graphs, report, without};
+use crate::generated::{graphs, report, systems, without};
 use crate::laws::metrics;
 use crate::support::{run, toml};
 
@@ -29,7 +29,7 @@ fn total(metrics: &BTreeMap<&str, f64>, ending: &str) -> f64 {
 
 #[test]
 fn no_part_exceeds_its_whole() {
-    for text in graphs() {
+    for text in graphs().chain(systems()) {
         let report = report(&text).unwrap();
         let metrics = metrics(&report);
         for (name, &value) in &metrics {
@@ -37,8 +37,9 @@ fn no_part_exceeds_its_whole() {
             let whole = match end {
                 "wasted" | "errors" => "requests",
                 "blocked" => "utilization",
+                "rate_limited" => "rejected",
                 "hedges" | "short_circuited" | "canceled" => "sent",
-                "timeouts" | "retries" => "attempts",
+                "timeouts" | "retries" | "pool_timeouts" => "attempts",
                 _ => continue,
             };
             assert!(
@@ -167,7 +168,7 @@ fn littles_law_holds_for_mailboxes_and_workers() {
 fn neither_a_log_nor_a_trace_changes_the_report() {
     let folder = tempfile::tempdir().unwrap();
     let trace = folder.path().join("trace.json");
-    for text in graphs().step_by(3) {
+    for text in graphs().chain(systems()).step_by(3) {
         let unwatched = report(&text).unwrap();
         for flags in [&["-vv"][..], &["-q", "--trace", trace.to_str().unwrap()]] {
             let mut watched = run(&text, &[flags, &["--json", "-"]].concat()).json();
@@ -175,4 +176,159 @@ fn neither_a_log_nor_a_trace_changes_the_report() {
             assert!(watched == unwatched, "{flags:?}\n\n{text}");
         }
     }
+}
+
+#[test]
+fn no_message_is_lost() {
+    let mut sent = 0.0;
+    for text in systems().map(|text| measured(&text, &[])) {
+        let report = report(&text).unwrap();
+        let metrics = metrics(&report);
+        for nth in 0..services(&text).len() {
+            let own = |end| {
+                metrics
+                    .get(&*format!("services.s{nth}.{end}"))
+                    .copied()
+                    .unwrap_or(0.0)
+            };
+            assert_eq!(
+                total(&metrics, &format!(".calls.s{nth}.posted")),
+                own("messages"),
+                "s{nth}\n\n{text}"
+            );
+            assert_eq!(
+                own("handled") + own("dead_letters"),
+                own("messages"),
+                "s{nth}\n\n{text}"
+            );
+            sent += own("messages");
+        }
+    }
+    assert!(sent > 200.0, "{sent}");
+}
+
+/// The slices of one category in the trace of a run.
+fn slices(text: &str, category: &str) -> Vec<crate::trace::Slice> {
+    let mut all = crate::trace::traced(text, &[]);
+    all.retain(|slice| slice.event["cat"] == category);
+    all
+}
+
+/// On a perfect network, a request that has reached its replica and is still awaited has a connection.
+#[test]
+fn no_pool_is_exceeded() {
+    let mut full_pools = 0;
+    for text in systems()
+        .map(|text| without(&text, &["delay", "between_zones", "loss", "duplicate"]))
+        .step_by(2)
+    {
+        let file = toml(&text);
+        let mut connections = BTreeMap::<_, Vec<_>>::new();
+        let output = run(&text, &["-vv", "--log-format", "json"]).exits(0);
+        let mut connected = BTreeMap::new();
+        for event in output
+            .stderr
+            .lines()
+            .map(|line| line.parse::<Value>().unwrap())
+        {
+            let (task, message) = (
+                event["task"].as_str().unwrap(),
+                event["message"].as_str().unwrap(),
+            );
+            let attempt = |caller: &str| {
+                (
+                    caller.to_owned(),
+                    event["request"].to_string(),
+                    event["attempt"].to_string(),
+                )
+            };
+            match event["client"].as_str() {
+                None if message.starts_with("sends:") => {
+                    drop(connected.insert(attempt(task), None))
+                }
+                Some(caller) if message.starts_with("receives:") => {
+                    if let Some(pool) = connected.get_mut(&attempt(caller)) {
+                        let owner = if caller.starts_with("clients") {
+                            caller.rsplit_once('.').unwrap().0
+                        } else {
+                            caller
+                        };
+                        let key = (
+                            owner.to_owned(),
+                            task.rsplit_once('.').unwrap().0.to_owned(),
+                        );
+                        connections
+                            .entry(pool.insert(key).clone())
+                            .or_default()
+                            .push(1);
+                    }
+                }
+                None => {
+                    let pool = connected.remove(&attempt(task)).flatten();
+                    pool.into_iter()
+                        .for_each(|key| connections.entry(key).or_default().push(-1));
+                }
+                _ => {}
+            }
+        }
+        for ((owner, target), changes) in connections {
+            let (list, nth) = (
+                owner.split('.').next().unwrap(),
+                usize::from(owner.split('.').nth(1).unwrap().as_bytes()[1] - b'0'),
+            );
+            let held = changes.iter().scan(0, |held, change| {
+                Some(std::mem::replace(held, *held + change) + change)
+            });
+            if let Some((most, size)) = held.max().zip(file[list][nth]["pool"].as_i64()) {
+                assert!(
+                    most <= size,
+                    "{owner} has {most} connections to {target}\n\n{text}"
+                );
+                full_pools += usize::from(most == size);
+            }
+        }
+    }
+    assert!(full_pools > 20, "{full_pools}");
+}
+
+/// With one fixed service time, the work that a replica has finished by any moment must fit into its cores.
+#[test]
+fn no_replica_uses_more_than_its_cores() {
+    const SERVICE: f64 = 2e6;
+    let mut services_seen = 0;
+    for text in systems().step_by(2) {
+        let text =
+            without(&text, &["service"]).replace("[[services]]", "[[services]]\nservice = '2ms'");
+        let (all, served) = (services(&text), slices(&text, "service"));
+        let by_replica = served
+            .iter()
+            .filter(|slice| {
+                slice.arg("outcome").is_empty() && slice.event["args"]["crashed"] != true
+            })
+            .fold(BTreeMap::<_, Vec<_>>::new(), |mut map, slice| {
+                map.entry(slice.track.split(' ').next().unwrap())
+                    .or_default()
+                    .push((slice.from, slice.to));
+                map
+            });
+        for (replica, spans) in by_replica {
+            let Some(cores) =
+                all[usize::from(replica.as_bytes()["services.s".len()] - b'0')]["cores"].as_f64()
+            else {
+                continue;
+            };
+            for &(from, to) in &spans {
+                let within = spans
+                    .iter()
+                    .filter(|other| from <= other.0 && other.1 <= to)
+                    .count();
+                assert!(
+                    within as f64 * SERVICE <= (to - from + 2) as f64 * cores.min(within as f64),
+                    "{replica}\n\n{text}"
+                );
+            }
+            services_seen += spans.len();
+        }
+    }
+    assert!(services_seen > 200, "{services_seen}");
 }

@@ -100,6 +100,19 @@ fn a_step_does_one_thing_that_can_succeed() {
         ("all = [{ call = 'store' }], need = 2", "in `all` is only 1"),
         ("call = 'store', fanout = 3, need = 0", "at least 1"),
         ("call = 'store', fan_out = 3", "did you mean `fanout`?"),
+        ("one_of = []", "at least one step"),
+        ("one_of = [{ wait = 0, weight = 0 }]", "above zero"),
+        ("one_of = [{ wait = 0, weight = -1 }]", "from 0 to"),
+        ("wait = 0, weight = 2", "outside `one_of`"),
+        ("wait = 0, parallel = 2", "without `repeat`"),
+        ("wait = 0, repeat = 100001", "at most 100,000"),
+        ("wait = 0, repeat = '5..2'", "lower count"),
+        ("wait = 0, repeat = 2, parallel = 0", "at least 1"),
+        ("wait = 0, on_miss = []", "without `call`"),
+        ("call = 'store', on_miss = []", "needs a cache"),
+        ("call = 'store', fall_back = []", "did you mean `fallback`?"),
+        ("send = 'stoer'", "did you mean `store`?"),
+        ("send = 'store', retries = 1", "without `call`"),
     ] {
         assert_step_refused(step, &[words]);
     }
@@ -137,6 +150,13 @@ fn a_callers_keys_are_checked_wherever_they_are() {
         ("breaker = { window = 0 }", "at least 1"),
         ("breaker = { probes = 1000001 }", "at most 1,000,000"),
         ("breaker = { open = '1s' }", "did you mean `open_for`?"),
+        ("breaker = { per = 'host' }", "`replica`"),
+        ("pool = 0", "at least 1"),
+        ("pool = { sise = 2 }", "did you mean `size`?"),
+        ("retry_on = ['timeouts']", "`timeout`"),
+        ("total_timeout = 0", "total_timeout of zero"),
+        ("backoff_factor = 0.5", "from 1 to"),
+        ("priority = 1001", "from -1000 to 1000"),
     ] {
         assert_step_refused(&format!("call = 'store', {key}"), &[words]);
         let marked = format!("steps = [{{ call = 'store' }}]\n{key} #!");
@@ -167,6 +187,38 @@ fn a_services_keys_are_checked() {
         ),
         ("health_check = { evrey = '1s' }", "did you mean `every`?"),
         ("shards = 2", "`replicas`"),
+        ("cores = 0", "from 0.001 to"),
+        ("cores = nan", "cores"),
+        ("rate_limit = '0/s'", "lets no request through"),
+        ("rate_limit = { rate = '1/s', burst = 0 }", "at least 1"),
+        ("weights = [1, 2]", "there must be 1"),
+        ("cache = { hits = 0.9 }", "`size` is required"),
+        ("cache = { hits = 0.9, size = 0 }", "at least 1"),
+        ("autoscale = { min = 3, max = 2 }", "at least 3"),
+        (
+            "autoscale = { max = 2, startup = '1s' }",
+            "did you mean `start_up`?",
+        ),
+        ("autoscale = { max = 2 }\nreplicas = 3", "from 1 to 2"),
+        (
+            "workers = 'unlimited'\nautoscale = { max = 2 }",
+            "unlimited workers have none",
+        ),
+        (
+            "autoscale = { max = 2 }\nweights = [1, 1]",
+            "fixed number of replicas",
+        ),
+        (
+            "cache = { hits = 1, size = 1 }\nautoscale = { max = 2 }",
+            "cannot have `autoscale`",
+        ),
+        (
+            "queue = 'priority'\nwhen_full = 'wait'",
+            "rejects the lowest",
+        ),
+        ("redeliveries = 1001", "at most 1,000"),
+        ("cost = -1", "from 0 to"),
+        ("zones = ['a', 'a']", "named twice"),
         ("steps = ['store']", "must be a table"),
         (
             "endpoints = [{ name = 'x', workers = 2 }]",
@@ -178,17 +230,24 @@ fn a_services_keys_are_checked() {
 }
 
 #[test]
-fn names_are_required_plain_and_distinct() {
+fn names_are_required_and_distinct() {
     for (lines, words) in [
         ("[[services]] #!", "`name` is required"),
         ("[[services]]\nname = '' #!", "empty"),
-        ("[[services]]\nname = 'a.b' #!", "dot"),
+        ("[[services]]\nname = 'api.1' #!", "a replica of `api`"),
+        (
+            "[[services]]\nname = 'api.calls.x' #!",
+            "the calls of `api`",
+        ),
         ("[[services]]\nname = 'api' #!", "another `api`"),
         (
             "endpoints = [{ name = 'x' },\n{ name = 'x' }] #!",
             "another `api.x`",
         ),
-        ("endpoints = [{ name = 'x.y' }] #!", "dot"),
+        (
+            "endpoints = [{ name = 'x' }]\n[[services]]\nname = 'api.x' #!",
+            "another `api.x`",
+        ),
     ] {
         assert_refused(&file(lines, "", "call = 'api'"), &[words]);
     }
@@ -222,6 +281,14 @@ fn faults_and_thresholds_name_what_there_is() {
         (
             "[thresholds]\nclients.main.calls.apj.ok = '> 0' #!",
             "`clients.main.calls.api.ok`",
+        ),
+        (
+            "[[faults]]\nkind = 'crash'\nat = 0\nfor = 0\ntarget = 'zones.a' #!",
+            "no zone `a`",
+        ),
+        (
+            "[[faults]]\nkind = 'crash'\nat = 0\nfor = 0\ntarget = [\n'services.api',\n'services.apj', #!\n]",
+            "no actor `services.apj`",
         ),
     ] {
         assert_refused(
@@ -262,6 +329,18 @@ fn a_graph_has_limits() {
     assert_refused(
         &numbered(25, |_| "replicas = 4096".to_owned(), crowd),
         &["100,000 replicas"],
+    );
+    assert_refused(
+        &file(
+            "",
+            "",
+            "steps = [{ repeat = 100000, steps = [{ repeat = 101, wait = 0 }] }]",
+        ),
+        &["ten million times"],
+    );
+    assert_refused(
+        &file("steps = [{ send = 'api' }] #!", "", "call = 'api'"),
+        &["cycle: api → api"],
     );
     assert_refused(&chain(2001, ""), &["2,000 deep"]);
     assert_refused(&chain(4, "fanout = 101"), &["a million calls"]);

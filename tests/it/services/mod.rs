@@ -1,7 +1,11 @@
-//! `[[services]]` and `[[clients]]`. Times are fixed and worked out by hand, except in `theory`
-//! and `generated`.
+//! `[[services]]` and `[[clients]]`. Times are fixed and worked out by hand, or else drawn, and held
+//! to queueing theory.
 
+mod autoscale;
 mod breakers;
+mod caches;
+mod circles;
+mod cores;
 mod crowds;
 mod deadlines;
 mod dedupe;
@@ -11,8 +15,15 @@ mod generated;
 mod health;
 mod hedges;
 mod loops;
+mod messages;
 mod mistakes;
+mod nesting;
+mod parts;
+mod pools;
+mod priorities;
+mod rate_limits;
 mod real_clock;
+mod restarts;
 mod retries;
 mod routes;
 mod size;
@@ -20,8 +31,10 @@ mod steps;
 mod theory;
 mod ties;
 mod workers;
+mod zones;
 
 use parlor::Report;
+use serde_json::Value;
 
 use crate::support::{assert_metrics, simulate};
 
@@ -61,4 +74,32 @@ fn expect(scenario: &str, metrics: &[(&str, f64)]) -> Report {
     assert!(report.passed());
     assert_metrics(&report, metrics);
     report
+}
+
+/// Runs a scenario with drawn times, whose metrics must be within this share of these values.
+#[track_caller]
+fn expect_near(scenario: &str, tolerance: f64, metrics: &[(&str, f64)]) -> Report {
+    let report = expect(scenario, &[]);
+    for &(name, expected) in metrics {
+        let value = report.metric(name).expect(name);
+        assert!(
+            (value - expected).abs() <= expected * tolerance,
+            "{name} is {value}, not {expected}"
+        );
+    }
+    report
+}
+
+fn json(report: &Report) -> Value {
+    report.to_json().parse().unwrap()
+}
+
+/// The service that limits a run, and how.
+fn bottleneck(report: &Report) -> [String; 2] {
+    ["service", "state"].map(|key| json(report)["bottleneck"][key].as_str().unwrap().to_owned())
+}
+
+/// Several crowds, each with its keys as in an inline table, as those of [`scenario`]'s one crowd.
+fn crowds(each: &[&str]) -> String {
+    each.join(" }, { ")
 }

@@ -143,3 +143,48 @@ fn a_crash_fails_the_requests_under_way() {
         ],
     );
 }
+
+#[test]
+fn cores_pools_and_priorities_serve_every_call_across_threads() {
+    let api = "replicas = 2, cores = 0.5, service = '20us', pool = 2, steps = [{ call = 'db', repeat = 3, parallel = 2 }, { work = '10us' }]";
+    let services = [
+        ("api", api),
+        (
+            "db",
+            "replicas = 3, weights = [2, 1, 1], queue = 'priority', service = '20us', rate_limit = '9000/s'",
+        ),
+    ];
+    let text = scenario(
+        &services,
+        "count = 10, repeat = 20, priority = 1, call = 'api'",
+    );
+    expect_counts(
+        &text,
+        &[("clients.main.ok", 200), ("services.db.requests", 600)],
+    );
+}
+
+#[test]
+fn caches_messages_autoscalers_and_restarts_lose_nothing() {
+    let scaled = "autoscale = { min = 2, max = 4, target = '1%', every = '5ms', start_up = '5ms' }";
+    let api = format!(
+        "{scaled}, service = '500us', steps = [{{ call = 'cache', on_miss = [] }}, {{ send = 'mail' }}]"
+    );
+    let services = [
+        ("api", &*api),
+        ("cache", "cache = { hits = 1, size = 9 }"),
+        ("mail", "replicas = 2, service = '100us'"),
+    ];
+    let text = scenario(&services, "count = 4, repeat = 50, call = 'api'")
+        + &fault("restart", "api", 5, 10)
+        + &fault("crash", "mail", 5, 15);
+    expect_counts(
+        &text,
+        &[
+            ("clients.main.ok", 200),
+            ("services.cache.hits", 200),
+            ("services.mail.handled", 200),
+            ("services.api.replicas.max", 4),
+        ],
+    );
+}

@@ -244,3 +244,66 @@ fn dedupe_does_not_repeat_an_error() {
         &[("services.db.requests", 3.0)],
     );
 }
+
+#[test]
+fn only_the_failures_in_retry_on_are_retried() {
+    let failing = [
+        ("timeout", "service = '1s', workers = 9"),
+        ("error", "errors = 1"),
+        ("rejection", "rate_limit = '1/h', service = '1s'"),
+        ("crash", ""),
+    ];
+    for (cause, db) in failing {
+        for (kind, _) in failing {
+            let first = "{ call = 'db', retries = 0, optional = true }";
+            let crowd = format!(
+                "timeout = '1ms', retries = 2, retry_on = ['{kind}'], steps = [{first}, {{ call = 'db' }}]"
+            );
+            let outage = if cause == "crash" {
+                fault("crash", "db", 0, 9000)
+            } else {
+                String::new()
+            };
+            expect(
+                &(scenario(&[("db", db)], &crowd) + &outage),
+                &[(
+                    "clients.main.retries",
+                    if kind == cause { 2.0 } else { 0.0 },
+                )],
+            );
+        }
+    }
+}
+
+#[test]
+fn backoff_grows_by_its_factor() {
+    let crowd = "steps = [{ call = 'db', retries = 3, backoff = '8ms', backoff_factor = 1.5, optional = true }]";
+    expect(
+        &scenario(&[("db", "errors = 1")], crowd),
+        &[("clients.main.visit_time.max", (8.0 + 12.0 + 18.0) * MS)],
+    );
+}
+
+#[test]
+fn a_total_timeout_ends_the_call_but_not_the_servers_work() {
+    for (key, served) in [("total_timeout", 3.0), ("deadline", 2.0)] {
+        let crowd = format!(
+            "count = 3, steps = [{{ call = 'db', {key} = '15ms', retries = 5, optional = true }}]"
+        );
+        let expected = [
+            ("services.db.requests", served),
+            ("clients.main.visit_time.max", 15.0 * MS),
+            ("clients.main.retries", 0.0),
+        ];
+        expect(&scenario(&[("db", "service = '10ms'")], &crowd), &expected);
+    }
+}
+
+#[test]
+fn a_budget_begins_with_its_reserve() {
+    let crowd = "count = 200, call = 'db', retries = 1, retry_budget = { share = 0, reserve = 70 }";
+    expect(
+        &scenario(&[("db", "errors = 1")], crowd),
+        &[("clients.main.retries", 70.0)],
+    );
+}

@@ -82,7 +82,7 @@ pub fn read(text: &str) -> Vec<Slice> {
     slices
 }
 
-fn traced(scenario: &str, flags: &[&str]) -> Vec<Slice> {
+pub fn traced(scenario: &str, flags: &[&str]) -> Vec<Slice> {
     read(
         &run(scenario, &[&["-q", "--trace", "-"], flags].concat())
             .exits(0)

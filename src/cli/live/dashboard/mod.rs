@@ -20,6 +20,7 @@ use self::state::{DashboardState, WatchedActor};
 use super::watcher::Watcher;
 use crate::cli::logging::{Log, LogTail};
 use crate::cli::{console, signals};
+use crate::engine::ActorSpec;
 use crate::engine::Pace;
 use crate::report::Report;
 use crate::report::text::Escaped;
@@ -41,11 +42,11 @@ pub(super) fn open(
     log: &Log,
 ) -> io::Result<Box<dyn Watcher>> {
     let title = format!("{} · seed {}", Escaped(scenario.name()), scenario.seed());
-    let actors = scenario
-        .topology()
-        .workers()
-        .map(WatchedActor::new)
-        .collect();
+    let watched = |actor: &ActorSpec| {
+        let workers = actor.config.workers().limit();
+        WatchedActor::new((&actor.origin.name, workers.map(|it| it * actor.replicas)))
+    };
+    let actors = scenario.topology().actors.iter().map(watched).collect();
     let state = Arc::new(Mutex::new(DashboardState::new(title, actors, pace)));
     let mut scenario = scenario.clone();
     scenario.select_metrics(&Vec::from_iter(

@@ -185,11 +185,19 @@ impl Collector for RunCollector {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
         let (snapshot, is_over) = self.latest.lock().clone();
         // Every series is there from the start, so that its first rise counts.
-        let mut stats = self.scenario.system.blank_stats().clone();
+        let mut stats = self
+            .scenario
+            .system
+            .blank_stats(&self.scenario.measurement)
+            .into_owned();
         stats.merge(snapshot.stats);
         let topology = self.scenario.topology();
         let (actors, crowds) = (
-            topology.workers().map(|it| it.0).collect(),
+            topology
+                .actors
+                .iter()
+                .map(|actor| actor.origin.name.as_str())
+                .collect(),
             topology.crowds().collect(),
         );
 
