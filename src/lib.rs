@@ -74,6 +74,8 @@ pub mod sim;
 mod standalone;
 #[cfg(all(test, feature = "cli"))]
 mod tests;
+#[cfg(feature = "cli")]
+mod traces;
 mod value;
 
 pub use engine::Stopped;

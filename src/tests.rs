@@ -115,6 +115,7 @@ fn it_gets_a_timeline_in_every_form_of_report() {
             text: "",
         },
         sequence: sequence.as_ref(),
+        explanation: None,
     };
     let page = page.to_html();
     for part in [

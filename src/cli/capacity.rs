@@ -10,7 +10,7 @@ use super::explore::ExploreArgs;
 use super::performer::{Performer, Tracker};
 use super::review::Review;
 use super::source::Source;
-use super::variation::{seeds, variation};
+use super::variation::{seeds, share, variation};
 use super::{Error, Exit, console};
 use crate::explore::{Capacity, Cheapest, PassRule, SearchRange, Sweep, Trial, Variation};
 use crate::report::human::Counted;
@@ -38,10 +38,10 @@ pub(super) struct CapacityCommand {
     seeds: Range<u64>,
     /// A value holds if this share of the seeds pass
     #[arg(long, value_name = "SHARE", default_value = "95%", value_parser = share)]
-    pass: f64,
+    pass: Chance,
     /// Narrow the limit down to this share of it; a count below 1,000 goes to its neighbor
     #[arg(long, value_name = "SHARE", default_value = "1%", value_parser = share)]
-    precision: f64,
+    precision: Chance,
     /// Write the limits, and every value that was tried; `-` prints them instead of the summary
     #[arg(long, value_name = "FILE", help_heading = "Report")]
     json: Option<PathBuf>,
@@ -55,14 +55,6 @@ pub(super) struct CapacityCommand {
     explore: ExploreArgs,
 }
 
-fn share(text: &str) -> Result<f64, String> {
-    let share = text.parse::<Chance>().map(|it| it.get());
-    share
-        .ok()
-        .filter(|&it| it > 0.0)
-        .ok_or_else(|| "write a share above 0% and up to 100%, such as 90%".to_owned())
-}
-
 pub(super) fn execute(program: &'static Program, args: &CapacityCommand) -> Result<Exit, Error> {
     let (source, explore) = (Source::read(program, &args.file)?, &args.explore);
     let (template, (ranges, rows)) = (source.template()?, split_ranges(&args.vary)?);
@@ -73,8 +65,8 @@ pub(super) fn execute(program: &'static Program, args: &CapacityCommand) -> Resu
                 template,
                 plan,
                 (key, range.clone()),
-                args.pass,
-                args.precision,
+                args.pass.get(),
+                args.precision.get(),
             )?;
             find_limit(program, args, &source, capacity, key)
         }
@@ -82,7 +74,7 @@ pub(super) fn execute(program: &'static Program, args: &CapacityCommand) -> Resu
             program,
             args,
             &source,
-            &Cheapest::new(template, plan, &ranges, args.pass)?,
+            &Cheapest::new(template, plan, &ranges, args.pass.get())?,
         ),
     }
 }
@@ -241,8 +233,8 @@ impl CapacityCommand {
     fn again(&self, source: &Source) -> String {
         let mut line = source.command("capacity");
         self.explore.repeat(&mut line, &self.seeds, &self.vary);
-        line.flag("--pass", self.pass)
-            .flag("--precision", self.precision)
+        line.flag("--pass", self.pass.get())
+            .flag("--precision", self.precision.get())
             .to_string()
     }
 }

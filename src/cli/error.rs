@@ -26,8 +26,8 @@ pub(super) enum Exit {
 impl From<VerdictKind> for Exit {
     fn from(verdict: VerdictKind) -> Self {
         match verdict {
-            VerdictKind::Passed | VerdictKind::Compared => Self::Passed,
-            VerdictKind::Failed => Self::Failed,
+            VerdictKind::Passed | VerdictKind::Compared | VerdictKind::Explained => Self::Passed,
+            VerdictKind::Failed | VerdictKind::Undecided => Self::Failed,
             VerdictKind::Interrupted => Self::Aborted,
         }
     }

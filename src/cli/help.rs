@@ -9,7 +9,7 @@ use super::variation::variation;
 use crate::scenario::Program;
 
 /// The commands that belong to a built-in model.
-const OF_GAMES: [&str; 3] = ["stress", "play", "solve"];
+const OF_GAMES: [&str; 5] = ["stress", "play", "solve", "import", "backtest"];
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -85,6 +85,7 @@ fn reword(command: Command, program: &Program) -> Command {
   {name} shrink {first}.toml --seed 9
   {name} shrink {first}.toml --seed 7 --set network.loss=10% -o small.toml"
         ),
+        "explain" => format!("Example:\n  {name} explain {first}.toml"),
         "example" => format!("Example:\n  {name} example {first} > {first}.toml"),
         "fit" => format!(
             "Examples:

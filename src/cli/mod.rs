@@ -33,6 +33,7 @@ mod streamed;
 mod stress;
 mod sweep;
 mod trace;
+mod traces;
 mod variation;
 mod worker;
 
@@ -65,6 +66,12 @@ enum Cli {
     Example(example::ExampleCommand),
     /// Turn measured latencies into a delay for a scenario
     Fit(fit::FitCommand),
+    /// Write a scenario from the traces of a real system
+    Import(traces::import::ImportCommand),
+    /// Check a scenario against the traces of a real system
+    Backtest(traces::backtest::BacktestCommand),
+    /// Say which service, and which kind of time, makes the slow visits slow
+    Explain(traces::explain::ExplainCommand),
     /// Play MasterMind
     Play(play::PlayCommand),
     /// Play a MasterMind strategy against every secret
@@ -91,6 +98,9 @@ impl Cli {
             Self::Check(args) => Ok(check::execute(program, &args)),
             Self::Example(args) => example::execute(program, &args),
             Self::Fit(args) => fit::execute(&args),
+            Self::Import(args) => traces::import::execute(program, &args),
+            Self::Backtest(args) => traces::backtest::execute(program, &args),
+            Self::Explain(args) => traces::explain::execute(program, &args),
             Self::Play(args) => play::execute(&args),
             Self::Solve(args) => solve::execute(&args),
             Self::Schema => schema::execute(program),

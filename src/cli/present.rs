@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use super::destination::{Destination, Destinations};
 use super::review::{Review, ReviewArgs};
 use super::{Error, Exit, console};
-use crate::explore;
-use crate::report::{Commands, Report, RunPage, ScenarioSource, Summary};
+use crate::report::{Commands, Explanation, Outcome, Report, RunPage, ScenarioSource, Summary};
 use crate::run::Limits;
 use crate::scenario::Scenario;
+use crate::{explore, traces};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Report")]
@@ -44,7 +44,7 @@ pub(super) struct Presenter {
 impl Presenter {
     /// Writes every form, even if one fails, and gives the report's exit code.
     ///
-    /// A page shows the messages behind a violation, which takes a replay within `limits`.
+    /// A page shows where the time goes, and the messages behind a violation. Each takes a replay within `limits`.
     pub fn present(
         &self,
         scenario: &Scenario,
@@ -71,6 +71,7 @@ impl Presenter {
         };
         let html = Destination::write_if(&self.html, || {
             let sequence = explore::retrace(scenario, report, limits);
+            let explanation = explanation(scenario, report, limits);
             let page = RunPage {
                 report,
                 layouts,
@@ -81,10 +82,21 @@ impl Presenter {
                 },
                 commands,
                 sequence: sequence.as_ref(),
+                explanation: explanation.as_ref(),
             };
             page.to_html()
         });
         summary.and(json).and(html).and(review)?;
         Ok(report.verdict().kind.into())
     }
+}
+
+/// Where the time of a system of services goes, if a replay can tell.
+fn explanation(scenario: &Scenario, report: &Report, limits: Limits) -> Option<Explanation> {
+    let has_services = !report.calls.is_empty() && !scenario.program().is_custom;
+    if !has_services || !scenario.is_virtual() || report.outcome == Outcome::Interrupted {
+        return None;
+    }
+    let (explanation, again) = traces::explain_run(scenario, limits).ok()?;
+    explanation.filter(|_| again.digest == report.digest)
 }

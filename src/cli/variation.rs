@@ -1,11 +1,11 @@
-//! The values of `--seeds` and `--vary`.
+//! The values of `--seeds`, `--vary` and the flags that take a share.
 
 use std::ops::Range;
 
 use super::Error;
 use super::source::assignment;
 use crate::explore::{MAX_COMBINATIONS, Variation};
-use crate::value::{Seed, whole_number};
+use crate::value::{Chance, Seed, whole_number};
 
 pub(super) fn seeds(text: &str) -> Result<Range<u64>, String> {
     let (from, to) = text
@@ -23,6 +23,11 @@ pub(super) fn seeds(text: &str) -> Result<Range<u64>, String> {
         return Err("this range holds no seed, since its end is left out".to_owned());
     }
     Ok(range)
+}
+
+pub(super) fn share(text: &str) -> Result<Chance, &'static str> {
+    let share = text.parse::<Chance>().ok().filter(|share| !share.is_zero());
+    share.ok_or("write a share above 0% and up to 100%, such as 90%")
 }
 
 pub(super) fn variation(text: &str) -> Result<Variation, &'static str> {

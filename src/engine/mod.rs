@@ -66,7 +66,7 @@ pub(crate) use keys::{
 pub(crate) use link::Endpoint;
 #[cfg(feature = "nats")]
 pub(crate) use link::{BatchSender, ErasedBatch};
-pub(crate) use load::{LoadConfig, VisitProfile};
+pub(crate) use load::{LoadConfig, RecordedArrivals, VisitProfile};
 pub(crate) use log::{Answering, LogSource, LogStamp, note};
 pub(crate) use mail::{AnswerAll, Express, ExpressCall, Mail, Replies};
 pub(crate) use message::{Attempt, Failure};

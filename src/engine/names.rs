@@ -84,7 +84,7 @@ impl TaskId {
         Self(bits)
     }
 
-    pub(super) fn group(self) -> GroupId {
+    pub fn group(self) -> GroupId {
         GroupId((self.0 >> Self::MEMBER_BITS) as u16)
     }
 }

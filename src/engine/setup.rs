@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 use super::snapshot::SnapshotSlot;
 use super::topology::Topology;
 use super::{
-    Fault, Measurement, Names, Observer, Pace, RandomStream, RunConfig, Signal, Stopwatch, TaskId,
-    stream,
+    Fault, Measurement, Names, Observer, Pace, RandomStream, RecordedArrivals, RunConfig, Signal,
+    Stopwatch, TaskId, stream,
 };
 use crate::value::Nanos;
 
@@ -27,6 +27,7 @@ pub(crate) struct RunSetup {
     pub stops_at_overload: bool,
     /// Whether snapshots have every metric and check.
     pub is_watched: bool,
+    pub recorded_arrivals: Option<RecordedArrivals>,
     /// Holds virtual time back.
     pub pace: Option<Arc<Pace>>,
     pub observer: Option<Arc<dyn Observer>>,

@@ -120,6 +120,8 @@ pub(crate) struct ActorSpec {
     pub autoscale: Option<(AutoscaleConfig, u16)>,
     /// How often a message may be delivered again, if any are sent to it.
     pub redeliveries: Option<u32>,
+    /// Whether the scenario says that its real limit is not known.
+    pub unknown_limit: bool,
 }
 
 impl ActorSpec {
@@ -138,6 +140,7 @@ impl ActorSpec {
             cache: None,
             autoscale: None,
             redeliveries: None,
+            unknown_limit: false,
         }
     }
 
@@ -389,6 +392,21 @@ impl Topology {
     pub fn game_visitors(&self) -> impl Iterator<Item = &str> {
         let crowds = self.visitors.iter().filter(|crowd| crowd.actor.is_some());
         crowds.map(|crowd| crowd.origin.name.as_str())
+    }
+
+    /// The services whose limits are not known, and that have been given none.
+    pub fn unknown_limits(&self) -> Vec<String> {
+        let has_none = |actor: &&ActorSpec| {
+            let config = &actor.config;
+            config.workers().limit().is_none()
+                && config.cores.is_none()
+                && config.rate_limit.is_none()
+        };
+        let unknown = self.actors.iter().filter(|actor| actor.unknown_limit);
+        unknown
+            .filter(has_none)
+            .map(|actor| actor.origin.name.clone())
+            .collect()
     }
 
     /// Every group of tasks.

@@ -54,10 +54,20 @@ impl Topology {
         Ok(())
     }
 
-    /// Tells of a delay between zones that no message can have.
-    pub fn zone_warning(&self, network: &Network) -> Option<String> {
-        let is_idle = !network.between_zones.is_zero() && self.zones.len() < 2;
-        is_idle.then(|| "network: `between_zones` has no effect without two `zones`".to_owned())
+    /// Tells of a delay between zones that no message can have, and of faults whose zones are empty.
+    pub fn zone_warnings(&self, network: &Network, faults: &[Fault]) -> Vec<String> {
+        let mut warnings = Vec::new();
+        if !network.between_zones.is_zero() && self.zones.len() < 2 {
+            warnings.push("network: `between_zones` has no effect without two `zones`".to_owned());
+        }
+        for (index, fault) in faults.iter().enumerate() {
+            let empty =
+                (fault.target.names().iter()).filter(|target| self.expand(target).is_empty());
+            warnings.extend(empty.map(|zone| {
+                format!("faults.{index}: `{zone}` has no replica to hit, as replicas go to the first zones first")
+            }));
+        }
+        warnings
     }
 
     /// The names that a fault's target stands for: those of a zone's replicas, or else its own.

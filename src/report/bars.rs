@@ -48,10 +48,7 @@ impl Display for Bars {
             // Rounding up keeps a rare value in sight.
             match (count * room * 8).div_ceil(most) as usize {
                 0 => writeln!(f)?,
-                eighths => {
-                    let tip = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8];
-                    writeln!(f, "  {NAME}{}{tip}{NAME:#}", "█".repeat(eighths / 8))?;
-                }
+                eighths => writeln!(f, "  {NAME}{}{NAME:#}", bar(eighths))?,
             }
         }
         Ok(())
@@ -75,4 +72,9 @@ mod tests {
             "n  games\n1      1  ▏\n2      0\n3  1,000  ██▌\n4  1,600  ████\n"
         );
     }
+}
+
+/// A bar that is this many eighths of a character long.
+pub(super) fn bar(eighths: usize) -> String {
+    "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
 }

@@ -6,11 +6,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use pathfinding::directed::bfs::bfs_reach;
+
 use super::{Bottleneck, CallEnds, Constraint, Report};
 
 /// From this utilization on, a service is saturated. A single server's requests then spend the same
 /// share of their time in its queue.
 pub(super) const SATURATED: f64 = 0.85;
+/// From this utilization on, a service is taken not to keep up.
+const FULL: f64 = 0.98;
 /// A service that leaves this share of its requests unserved is short of workers at times.
 const UNSERVED: f64 = 0.01;
 /// A pool is too small if its attempts spend this share of their time waiting for a connection.
@@ -129,6 +133,25 @@ impl Report {
         shares.into_iter().fold(0.0, f64::max)
     }
 
+    /// The services that visits reach by calls alone, and so wait for.
+    pub(super) fn awaited_services(&self) -> BTreeSet<&str> {
+        let mut targets = BTreeMap::<&str, Vec<&str>>::new();
+        for (calls, ends) in &self.calls {
+            // A user's actors may also call each other of their own accord.
+            if self.amount(calls, "sent") > 0.0 || self.is_of_users_model() {
+                let is_start = self.is_calling_crowd(&ends.from) || self.is_of_users_model();
+                targets
+                    .entry(if is_start { "" } else { &ends.from })
+                    .or_default()
+                    .push(&ends.to);
+            }
+        }
+        let reached = bfs_reach("", |caller| {
+            targets.get(caller).cloned().unwrap_or_default()
+        });
+        reached.skip(1).collect()
+    }
+
     /// The service that is short of workers, cores or tokens, or else the busiest.
     fn find_shortage(&self) -> Option<Bottleneck> {
         let is_rate_limited = |service: &str| self.strain(service) == Some(Constraint::RateLimit);
@@ -141,8 +164,18 @@ impl Report {
         };
         let mut pools = Vec::from_iter(self.services().filter(|it| utilization(it) > 0.0));
         pools.sort_by(|a, b| utilization(b).total_cmp(&utilization(a)));
+        // What visits wait for comes first. A service behind messages is named only if it cannot keep up,
+        // and nothing else is short.
+        let awaited = self.awaited_services();
+        let (mut pools, mut unawaited): (Vec<_>, Vec<_>) =
+            pools.into_iter().partition(|it| awaited.contains(it));
+        let falls_behind = unawaited.first().is_some_and(|it| utilization(it) >= FULL);
+        if pools.is_empty() || falls_behind && pools.iter().all(|it| self.strain(it).is_none()) {
+            pools = std::mem::take(&mut unawaited);
+        }
         let busiest = *pools.first()?;
         pools.retain(|it| self.strain(it).is_some());
+        unawaited.retain(|it| self.strain(it).is_some());
 
         let mut search = CauseSearch::new(self);
         let traced = Vec::from_iter(pools.iter().map(|&pool| (pool, search.cause(pool))));
@@ -157,7 +190,7 @@ impl Report {
         let worst = traced.iter().rev().max_by_key(severity);
         let service = worst.map_or(busiest, |&(_, cause)| cause);
         let held = (traced.iter()).filter(|&&(pool, cause)| cause == service && pool != service);
-        let causes = traced.iter().map(|&(_, cause)| cause);
+        let causes = traced.iter().map(|&(_, cause)| cause).chain(unawaited);
         let others = super::distinct::distinct(causes.filter(|&it| it != service));
         Some(Bottleneck {
             service: service.to_owned(),

@@ -5,6 +5,7 @@ use std::ops::Range;
 use serde_json::{Value, json};
 
 use super::access::vary_object;
+use super::human::listed;
 use super::verdict::{Conclusion, VerdictKind};
 use super::{QuotedGroup, Report, SummaryWarning, SweepRow, Warning, WarningKind, label};
 use crate::value::{Metric, Unit};
@@ -37,6 +38,8 @@ pub(crate) struct CapacityRow {
     pub is_maximum: bool,
     /// Each threshold's metric, and the limit of its bound.
     pub thresholds: Vec<(String, f64)>,
+    /// The services that could take any load, only because their limits are not known.
+    pub unknown_limits: Vec<String>,
 }
 
 /// The runs with one value, up to the one that decided it.
@@ -51,7 +54,14 @@ pub(crate) struct TriedValue {
 
 impl CapacityRow {
     pub fn holds(&self) -> Option<&TriedValue> {
-        self.last_holding.map(|it| &self.probes[it])
+        (self.last_holding.filter(|_| !self.is_undecided())).map(|it| &self.probes[it])
+    }
+
+    /// Whether no value failed, where that may only be for lack of a limit that the real system has.
+    fn is_undecided(&self) -> bool {
+        self.last_holding.is_some()
+            && self.first_failing.is_none()
+            && !self.unknown_limits.is_empty()
     }
 
     pub fn fails(&self) -> Option<&TriedValue> {
@@ -100,12 +110,29 @@ impl CapacityRow {
                 "holds {way} to {}, and no value that was tried fails",
                 holds.text
             ),
+            (None, _) if self.is_undecided() => format!(
+                "fails at no value that was tried, but the limit is unknown for {}",
+                listed(&self.unknown_limits)
+            ),
             (None, _) => "holds at no value that was tried".to_owned(),
         }
     }
 }
 
 impl SummaryWarning {
+    /// For a search that made this many runs, if it goes by any such services.
+    pub(super) fn unknown_limits(services: &[String], runs: u64) -> Option<Self> {
+        let message = format!(
+            "the limit is unknown for {}, so the real system may give way sooner; set their `workers` or `cores`",
+            listed(services)
+        );
+        (!services.is_empty()).then(|| Self {
+            warning: Warning::new(WarningKind::UnknownLimit, message),
+            runs,
+            labels: Vec::new(),
+        })
+    }
+
     /// For a search that made this many runs.
     pub(super) fn no_thresholds(runs: u64) -> Self {
         let message = "the scenario has no thresholds, so only a check or an overload can fail";
@@ -127,6 +154,9 @@ impl CapacityReport {
         let kind = match (self.complete, self.has_answer()) {
             (false, _) => VerdictKind::Interrupted,
             (true, true) => VerdictKind::Passed,
+            (true, false) if self.rows.iter().any(CapacityRow::is_undecided) => {
+                VerdictKind::Undecided
+            }
             (true, false) => VerdictKind::Failed,
         };
         let answered = self.rows.iter().filter(|row| row.holds().is_some()).count();
@@ -153,6 +183,7 @@ impl CapacityReport {
         let of_search = self
             .lack_of_thresholds()
             .into_iter()
+            .chain(self.lack_of_limits())
             .chain(self.lack_of_monotony());
         of_search.chain(of_runs).collect()
     }
@@ -161,6 +192,15 @@ impl CapacityReport {
         let tried = self.rows.iter().flat_map(|row| &row.probes);
         let has_none = self.rows.iter().all(|row| row.thresholds.is_empty());
         has_none.then(|| SummaryWarning::no_thresholds(tried.map(|tried| tried.runs.seeds).sum()))
+    }
+
+    fn lack_of_limits(&self) -> Option<SummaryWarning> {
+        let row = self
+            .rows
+            .iter()
+            .find(|row| !row.unknown_limits.is_empty())?;
+        let runs = row.probes.iter().map(|tried| tried.runs.seeds).sum();
+        SummaryWarning::unknown_limits(&row.unknown_limits, runs)
     }
 
     fn lack_of_monotony(&self) -> Option<SummaryWarning> {

@@ -18,6 +18,7 @@ pub(crate) struct CheapestReport {
     /// How many of the seeds must pass.
     pub needed: u64,
     pub has_thresholds: bool,
+    pub unknown_limits: Vec<String>,
     /// Whether every search came to its end.
     pub complete: bool,
     pub rows: Vec<CheapestRow>,
@@ -137,6 +138,7 @@ impl CheapestReport {
         (!self.has_thresholds)
             .then(|| SummaryWarning::no_thresholds(runs))
             .into_iter()
+            .chain(SummaryWarning::unknown_limits(&self.unknown_limits, runs))
             .chain(of_runs)
             .collect()
     }

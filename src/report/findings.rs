@@ -71,18 +71,9 @@ impl CallGraph<'_> {
         let (load, pools) = (load(report, name), pools(report, it));
         let mut sentences = match it.state {
             Constraint::Busiest => {
-                let room = 1.0 / report.busy_share(name);
-                let limit = if report.amount(name, "cpu_max") == report.busy_share(name) {
-                    "cores"
-                } else {
-                    "workers"
-                };
-                let scale = 10_f64.powi(1 - room.log10().floor() as i32);
-                let room = number((room * scale).round() / scale);
-                vec![
-                    format!("None. The busiest is {name}: {load}."),
-                    format!("Its {limit} would be full at about {room} times this load."),
-                ]
+                let mut sentences = vec![format!("None. The busiest is {name}: {load}.")];
+                sentences.extend(self.headroom(name));
+                sentences
             }
             Constraint::Down | Constraint::Unreachable => vec![outage(report, it)],
             Constraint::Saturated => vec![format!("{name} is saturated: {load}.")],
@@ -111,10 +102,48 @@ impl CallGraph<'_> {
             _ => None,
         });
         sentences.extend(pools);
-        if !it.others.is_empty() {
-            sentences.push(format!("Also limiting: {}.", names(&it.others)));
+        let awaited = report.awaited_services();
+        let (others, unawaited): (Vec<_>, Vec<_>) =
+            (it.others.iter().cloned()).partition(|other| awaited.contains(&**other));
+        if !others.is_empty() {
+            sentences.push(format!("Also limiting: {}.", names(&others)));
+        }
+        if !unawaited.is_empty() {
+            sentences.push(format!(
+                "Behind messages, where no visit waits, {} also falls short.",
+                names(&unawaited)
+            ));
+        }
+        if !awaited.contains(&**name) && !awaited.is_empty() {
+            sentences.insert(
+                0,
+                "None that a visit waits for. Behind messages:".to_owned(),
+            );
         }
         Finding::new("Bottleneck", it.state != Constraint::Busiest, sentences)
+    }
+
+    /// Says nothing where a pool or a rate limit may give way sooner, or an autoscaler would add replicas.
+    fn headroom(&self, service: &str) -> Option<String> {
+        let report = self.report;
+        let has_pool =
+            (self.edges.iter()).any(|edge| report.figure(edge.name, "pool_wait.mean").is_some());
+        let has_rate_limit =
+            (self.services()).any(|it| report.figure(it.name, "rate_limited").is_some());
+        if has_pool || has_rate_limit || report.figure(service, "replicas.mean").is_some() {
+            return None;
+        }
+        let busy = report.busy_share(service);
+        let limit = if report.amount(service, "cpu_max") == busy {
+            "cores"
+        } else {
+            "workers"
+        };
+        let scale = 10_f64.powi(1 - busy.recip().log10().floor() as i32);
+        let room = number((scale / busy).round() / scale);
+        Some(format!(
+            "Its {limit} would be full at about {room} times this load."
+        ))
     }
 
     fn slowness(&self, service: &str) -> String {

@@ -12,6 +12,14 @@ impl Span {
     pub fn from_seconds(seconds: f64) -> Self {
         Self((seconds * SECOND as f64).round() as Nanos)
     }
+
+    /// To three digits, or to the second if that is finer.
+    pub fn rounded(&self) -> Nanos {
+        let step = 10_u64
+            .pow(self.0.max(1).ilog10().saturating_sub(2))
+            .min(SECOND);
+        self.0.saturating_add(step / 2) / step * step
+    }
 }
 
 impl Display for Span {
@@ -26,11 +34,10 @@ impl Display for Span {
             (1, "ns"),
         ];
         // Rounding comes before the choice of unit, so that 999.9us is 1ms.
-        let step = match self.0 {
-            0 => return f.write_str("0s"),
-            nanos => 10_u64.pow(nanos.ilog10().saturating_sub(2)).min(SECOND),
-        };
-        let nanos = self.0.saturating_add(step / 2) / step * step;
+        let nanos = self.rounded();
+        if nanos == 0 {
+            return f.write_str("0s");
+        }
         let index = UNITS.iter().take_while(|unit| nanos < unit.0).count();
         let (length, name) = UNITS[index];
         if length <= SECOND {
@@ -57,7 +64,7 @@ impl Display for Counted {
 
 /// A few names in a sentence: `a and b`, or `a, b and 7 more`.
 #[cfg(feature = "cli")]
-pub(super) fn listed(names: &[impl Display]) -> String {
+pub(crate) fn listed(names: &[impl Display]) -> String {
     match names {
         [] => String::new(),
         [only] => only.to_string(),

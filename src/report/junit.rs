@@ -88,9 +88,9 @@ impl JunitFile {
 
     fn add(&mut self, class: &str, name: impl Display, result: CaseResult, replay: &str) {
         let (result, failure_kind) = match self.verdict.kind {
-            VerdictKind::Failed => (result, NonSuccessKind::Failure),
+            VerdictKind::Failed | VerdictKind::Undecided => (result, NonSuccessKind::Failure),
             VerdictKind::Interrupted => (result, NonSuccessKind::Error),
-            VerdictKind::Passed | VerdictKind::Compared => {
+            VerdictKind::Passed | VerdictKind::Compared | VerdictKind::Explained => {
                 (result.tolerated(), NonSuccessKind::Failure)
             }
         };
@@ -136,7 +136,7 @@ impl JunitFile {
                 let why = "it was cut short, so these results are partial".to_owned();
                 Some(("runs to its end", CaseResult::Failed(vec![why])))
             }
-            VerdictKind::Failed if !has_failure => {
+            VerdictKind::Failed | VerdictKind::Undecided if !has_failure => {
                 let why = self.verdict.grounds.clone();
                 Some(("passes", CaseResult::Failed(vec![why])))
             }

@@ -27,6 +27,8 @@ pub(crate) use warning::{Warning, WarningKind};
 pub(crate) mod bars;
 
 #[cfg(feature = "cli")]
+mod backtest;
+#[cfg(feature = "cli")]
 mod call_graph;
 #[cfg(feature = "cli")]
 mod capacity;
@@ -36,6 +38,8 @@ mod change_limit;
 mod cheapest;
 #[cfg(feature = "cli")]
 mod comparison;
+#[cfg(feature = "cli")]
+mod explanation;
 #[cfg(feature = "cli")]
 mod failure_counts;
 #[cfg(feature = "cli")]
@@ -77,6 +81,7 @@ mod warning_tally;
 
 #[cfg(feature = "cli")]
 pub(crate) use {
+    backtest::{BacktestFigure, BacktestReport, BacktestRow, FigurePair, SeedSpread},
     capacity::{CapacityReport, CapacityRow, TriedValue},
     change_limit::ChangeLimit,
     cheapest::{CheapestReport, CheapestRow, ChosenCount, SetUp},
@@ -84,6 +89,7 @@ pub(crate) use {
         ComparedMetric, ComparedSide, ComparisonReport, Difference, LimitResult, LimitStatus,
         MeanEstimate, Regression,
     },
+    explanation::{Explanation, TimeCause, TimePart},
     failure_counts::{FailureCount, failure_scopes},
     headlines::headline_metrics,
     outline::Outline,

@@ -6,22 +6,40 @@ use std::ops::Range;
 use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 
+use super::bars::bar;
+use super::style::NAME;
 use super::text::Escaped;
 
 /// A longer cell pushes its own row aside, and leaves the others readable.
-const WIDEST_COLUMN: usize = 48;
+const WIDEST_COLUMN: usize = 64;
+const BAR_WIDTH: usize = 6;
 
 /// Styled text. Whatever it is given stays text.
 #[derive(Clone)]
 pub(crate) struct Cell {
     pub(super) text: String,
     pub(super) style: Style,
+    /// If it shows a share as a bar: that share. Its text is then the bar in block characters.
+    pub(super) bar: Option<f64>,
 }
 
 impl Cell {
     pub fn new(text: impl Display, style: Style) -> Self {
         let text = Escaped(text).to_string();
-        Self { text, style }
+        Self {
+            text,
+            style,
+            bar: None,
+        }
+    }
+
+    pub fn bar(share: f64) -> Self {
+        let eighths = (share * (BAR_WIDTH * 8) as f64).round() as usize;
+        Self {
+            text: format!("{:BAR_WIDTH$}", bar(eighths)),
+            style: NAME,
+            bar: Some(share),
+        }
     }
 
     pub fn width(&self) -> usize {
@@ -88,14 +106,16 @@ impl Display for Table {
         for row in &self.rows {
             // Spaces are owed until text follows them, so no line ends in any.
             let mut owed = 0;
-            for (column, cell @ Cell { text, style }) in row.iter().enumerate() {
+            for (column, cell @ Cell { text, style, .. }) in row.iter().enumerate() {
                 let slack = self.widths[column] - cell.width();
                 let before = if column < self.word_columns { 0 } else { slack };
                 owed += before;
-                if !text.is_empty() {
-                    write!(f, "{:owed$}{style}{text}{style:#}", "")?;
+                let ink = text.trim_end_matches(' ');
+                if !ink.is_empty() {
+                    write!(f, "{:owed$}{style}{ink}{style:#}", "")?;
                     owed = 0;
                 }
+                owed += text.len() - ink.len();
                 owed += slack - before + 2;
             }
             writeln!(f)?;

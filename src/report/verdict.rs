@@ -16,6 +16,10 @@ pub(crate) enum VerdictKind {
     Failed,
     /// Sides were compared, with no limit to pass or fail.
     Compared,
+    /// It was told where the time goes, which is nothing to pass or fail.
+    Explained,
+    /// Nothing failed, but what was asked is not shown to hold either.
+    Undecided,
     Interrupted,
 }
 
@@ -31,6 +35,8 @@ impl Conclusion {
             VerdictKind::Passed => ("PASSED", GOOD),
             VerdictKind::Failed => ("FAILED", BAD),
             VerdictKind::Compared => ("COMPARED", STRONG),
+            VerdictKind::Explained => ("EXPLAINED", STRONG),
+            VerdictKind::Undecided => ("UNDECIDED", WARN),
             VerdictKind::Interrupted => ("INTERRUPTED", WARN),
         }
     }

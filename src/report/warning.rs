@@ -50,6 +50,8 @@ pub(crate) enum WarningKind {
     FailedCheck,
     /// A search has no threshold to go by.
     NoThresholds,
+    /// A search goes by services whose limits are not known.
+    UnknownLimit,
     /// Some values of a search went against its limit.
     NotMonotonic,
 }

@@ -11,8 +11,6 @@ mod memory;
 mod monitor;
 mod options;
 mod overloads;
-// Only OpenTelemetry samples trees and reads all that a span holds.
-#[cfg_attr(not(feature = "otlp"), allow(dead_code))]
 mod recorder;
 mod recovery;
 mod run_thread;
@@ -38,9 +36,13 @@ pub(crate) use limits::{LimitGuard, Limits, StopReason};
 pub(crate) use memory::default_memory_limit;
 pub(crate) use monitor::{Monitor, Progress, ROUND};
 pub(crate) use options::{MAX_THREADS, Options};
-pub(crate) use recorder::{RecorderLimits, SpanKey, SpanRecorder};
+pub(crate) use recorder::{
+    RecordedSpan, RecorderLimits, SpanEnding, SpanId, SpanKey, SpanRecorder,
+};
 pub(crate) use run_thread::abandoned_runs;
 pub(crate) use setup::setup;
+#[cfg(feature = "otlp")]
+pub(crate) use spans::{SpanBuilder, SpanRecord, SpanRole};
 pub(crate) use threads::run_threads;
 pub(crate) use trace::Tracer;
 #[cfg(all(test, feature = "cli"))]
@@ -49,11 +51,6 @@ pub(crate) use trace::traced_events;
 pub(crate) use {
     audit::{audit, merge},
     memory::release_memory,
-};
-#[cfg(feature = "otlp")]
-pub(crate) use {
-    recorder::SpanEnding,
-    spans::{SpanBuilder, SpanRecord, SpanRole},
 };
 
 /// Why a scenario could not be run to a report.

@@ -7,7 +7,7 @@ use crate::engine::{Backlog, Stats};
 use crate::report::human::{Count, Quantity};
 use crate::report::{Warning, WarningKind};
 use crate::scenario::Scenario;
-use crate::value::Unit;
+use crate::value::{Unit, seconds};
 
 /// An overload spreads to the callers that wait for it, so only the worst few actors are named.
 const MOST_ACTORS: usize = 3;
@@ -28,6 +28,7 @@ pub(super) fn overloads(scenario: &Scenario, stats: &Stats) -> Vec<Warning> {
     };
     find(&growing_queue)
         .or_else(|| find(&|actor, backlog| excess_work(actor, backlog, &demand)))
+        .or_else(|| find(&|actor, backlog| excess_rate(actor, backlog, scenario)))
         .or_else(|| find(&late_work))
         .unwrap_or_default()
 }
@@ -55,6 +56,24 @@ fn excess_work(actor: &str, backlog: &Backlog, demand: &Demand) -> Option<Warnin
         },
     );
     Some(Warning::about(WarningKind::Overloaded, actor, problem))
+}
+
+/// A short run may live off the tokens that a bucket starts with.
+fn excess_rate(actor: &str, backlog: &Backlog, scenario: &Scenario) -> Option<Warning> {
+    let mut groups = scenario.topology().actors.iter();
+    let group =
+        groups.find(|group| group.config.rate_limit.is_some() && group.origin.name == actor)?;
+    let allowed = group.config.rate_limit?.0.rate.per_second()
+        * group.replicas as f64
+        * seconds(backlog.span);
+    let offered = (backlog.served + backlog.shed).saturating_sub(backlog.arrived_later) as f64;
+    (offered > allowed + group.replicas as f64 && allowed > 0.0).then(|| {
+        let problem = format!(
+            "it was offered {} of what its rate limit lets through for long",
+            Quantity(offered / allowed, Unit::Share)
+        );
+        Warning::about(WarningKind::Overloaded, actor, problem)
+    })
 }
 
 fn late_work(actor: &str, backlog: &Backlog) -> Option<Warning> {

@@ -25,6 +25,7 @@ pub(crate) fn setup(
         outcomes: !scenario.spec.faults.is_empty() && selection.is_none_or(|it| it.has_recovery),
         stops_at_overload: scenario.stops_at_overload,
         is_watched: options.is_watched,
+        recorded_arrivals: scenario.recorded_arrivals.clone(),
         pace: options.pace.cloned(),
         observer: options.observer.cloned(),
         reserves: !is_under_ulimit(),

@@ -10,7 +10,7 @@ use super::metrics::Catalog;
 use super::spec::Spec;
 use super::thresholds::Threshold;
 use super::{Document, Program, ScenarioError};
-use crate::engine::{DEFAULT_ACTOR, Measurement, Stats, Topology};
+use crate::engine::{DEFAULT_ACTOR, Measurement, RecordedArrivals, Stats, Topology};
 use crate::report::{Warning, WarningKind};
 use crate::sim::{System, top_keys};
 use crate::value::decode::{Words, decode};
@@ -40,6 +40,7 @@ pub struct Scenario {
     pub(crate) selection: Option<Arc<MetricSelection>>,
     /// Whether a run is given up once its backlog is hopeless.
     pub(crate) stops_at_overload: bool,
+    pub(crate) recorded_arrivals: Option<RecordedArrivals>,
 }
 
 /// The metrics that will be read of a scenario's runs.
@@ -88,6 +89,7 @@ impl Scenario {
             units: Arc::new(catalog.units),
             selection: None,
             stops_at_overload: false,
+            recorded_arrivals: None,
         })
     }
 
@@ -136,7 +138,10 @@ impl Scenario {
         of_crowds
             .chain(self.system.warnings())
             .chain(self.spec.window_warnings())
-            .chain(self.topology().zone_warning(&self.spec.network))
+            .chain(
+                self.topology()
+                    .zone_warnings(&self.spec.network, &self.spec.faults),
+            )
             .map(|message| Warning::from_message(WarningKind::NoEffect, &message))
     }
 

@@ -117,6 +117,7 @@ fn a_split_brain_shows_both_votes_and_the_crash_between() {
         },
         commands: &Commands::default(),
         sequence: Some(&sequence),
+        explanation: None,
     };
     let page = page.to_html();
     for part in [

@@ -34,6 +34,10 @@ impl Chance {
         Self(f64::from(PERCENT) / 100.0)
     }
 
+    pub fn halved(self) -> Self {
+        Self(self.0 / 2.0)
+    }
+
     /// Decides one case. A chance of 0% or 100% leaves `rng` untouched.
     #[inline]
     pub fn happens(&self, rng: &mut impl Rng) -> bool {

@@ -41,6 +41,14 @@ impl KeyPath {
         &self.0
     }
 
+    /// The value at this path in a document.
+    pub fn find_in<'a>(&self, root: &'a toml_edit::Item) -> Option<&'a toml_edit::Item> {
+        self.0.iter().try_fold(root, |item, segment| match segment {
+            Segment::Key(key) => item.get(key),
+            Segment::Index(index) => item.get(index),
+        })
+    }
+
     /// The innermost key, which is what users call the value.
     pub fn last_key(&self) -> Option<&str> {
         self.0.iter().rev().find_map(|segment| match segment {

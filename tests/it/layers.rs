@@ -8,11 +8,12 @@ use syn::visit::{self, Visit};
 use syn::{Attribute, Item, UseTree};
 
 /// Each imports only those after it.
-const LAYERS: [&str; 11] = [
+const LAYERS: [&str; 12] = [
     "standalone",
     "cli",
     "cluster",
     "explore",
+    "traces",
     "run",
     "scenario",
     "models",

@@ -44,6 +44,7 @@ mod pitfalls;
 mod play;
 mod queues;
 mod real_clock;
+mod real_traces;
 mod recovery;
 mod release;
 mod review;

@@ -30,7 +30,12 @@ impl Core {
         }
         let mut random = crowd.stream(&self.setup, "start");
         let start = crowd.config.crowd.start.draw(&mut random);
-        let schedule = Schedule::new(&crowd.config, crowd.stream(&self.setup, "arrivals"));
+        let mut schedule = Schedule::new(&crowd.config, crowd.stream(&self.setup, "arrivals"));
+        if let Some(recorded) = &self.setup.recorded_arrivals
+            && self.setup.names.group(&recorded.crowd) == crowd.name
+        {
+            schedule.replay(recorded);
+        }
         let max_active = match crowd.placement {
             MemberPlacement::Dealt { .. } => {
                 (crowd.config.max_active() + u64::from(self.thread)) / self.threads as u64

@@ -77,7 +77,7 @@ impl Core {
         }
         self.groups[group].autoscaler = Some(scaler);
         // Its own timer must not keep a run going that has ended, or that has stalled.
-        let has_work = !self.are_clients_done() || self.waiting() > 0;
+        let has_work = !self.are_clients_done() || self.calls.count() > 0;
         if has_work && self.has_events_besides(self.autoscaler_timers) {
             self.set_autoscaler_timer(group);
         }

@@ -82,6 +82,10 @@ impl Core {
             last_exit: 0,
             closing_time: setup.config.closing_time(),
             is_observed: setup.observer.is_some() || LevelFilter::current() >= LevelFilter::DEBUG,
+            has_stretch: topology
+                .visitors
+                .iter()
+                .any(|crowd| crowd.load.stretch.is_some()),
             is_over: false,
             counts: ThreadCounts::new(setup.outcomes),
         };

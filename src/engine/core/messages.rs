@@ -108,7 +108,9 @@ impl Core {
             &mut self.replicas[self.requests[key].replica],
         );
         replica.messages_in_hand -= 1;
-        let (group, call) = (replica.group, &self.calls[message]);
+        let group = replica.group;
+        self.show_handled(key, failure);
+        let call = &self.calls[message];
         let (sent, deliveries) = (call.began, call.attempts_sent());
         let lag = self.clock.saturating_sub(sent);
         let broker = self.broker(group);

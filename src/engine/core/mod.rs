@@ -7,7 +7,7 @@
 //! |---|---|
 //! | `state` | the records: tasks, replicas, calls and requests |
 //! | `event`, `agenda` | the events, the tie rule and the one queue |
-//! | `arrivals`, `visits`, `presence` | when members come, make their visits, and leave |
+//! | `arrivals`, `visits`, `presence`, `stretch` | when members come, make their visits and leave, and how heavy each is |
 //! | `calls`, `attempts`, `routing`, `health` | the caller's side: timeouts, retries, hedges, and which replica |
 //! | `pools`, `lookups` | a caller's connections, and what it finds in a cache |
 //! | `network`, `remote` | the way there and back, within a thread and between threads |
@@ -60,6 +60,7 @@ mod roster;
 mod routing;
 mod serving;
 mod state;
+mod stretch;
 mod visits;
 mod waits;
 
@@ -152,6 +153,8 @@ pub(crate) struct Core {
     /// Whether an observer or the log wants to know of every message.
     is_observed: bool,
     /// Whether the run has ended. What is dropped after that counts for nothing.
+    /// Whether any crowd has a `stretch`.
+    has_stretch: bool,
     is_over: bool,
     counts: ThreadCounts,
 }

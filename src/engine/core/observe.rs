@@ -263,6 +263,13 @@ impl Core {
         });
     }
 
+    /// Ends the handling of a message, which is its reply to the broker.
+    pub(super) fn show_handled(&self, key: RequestKey, failure: Option<Failure>) {
+        let reply = failure.map_or(Ok(&"ok" as &dyn Display), Err);
+        let replies = Observation::Replies(self.attempt_of(key), self.requests[key].handled, reply);
+        self.show(self.replica_id(key), self.clock, replies);
+    }
+
     pub(super) fn tell_reply_lost(&self, key: RequestKey) {
         if self.is_observed {
             note!(debug, self.replica_stamp(key) => self.attempt_of(key), "the reply is lost");

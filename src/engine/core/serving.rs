@@ -278,7 +278,10 @@ impl Core {
             takes = outages.faults.stretch(takes);
         }
         request.began = began;
-        Some((began, takes))
+        Some((
+            began,
+            self.stretched(self.calls[handling.call].origin, takes),
+        ))
     }
 
     #[inline]

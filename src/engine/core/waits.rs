@@ -187,6 +187,8 @@ impl Core {
             replica.workers.serving -= 1;
             replica.freed = replica.freed.max(self.now);
         }
+        // Work that outlives its request may be the last thing that a group does.
+        self.groups[replica.group].meter.activity.covers(self.now);
         let task = step.replica.task();
         self.show(
             self.tasks[task].id,

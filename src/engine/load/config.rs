@@ -4,7 +4,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::engine::{ActorConfig, CrowdConfig, MAX_TASKS, Route, RunConfig};
-use crate::value::{KeyPath, MAX_RUN, Nanos, Problem, Rate, Repeat, Time, schema, within};
+use crate::value::{
+    KeyPath, MAX_RUN, Nanos, Problem, Rate, Repeat, Time, number_within, schema, within,
+};
 
 const MAX_ACTIVE: u64 = 1_000_000;
 
@@ -61,6 +63,9 @@ pub(crate) struct LoadConfig {
     pub max_active: Option<u64>,
     /// How many visits each member makes, or "forever".
     pub repeat: Repeat,
+    /// Each member draws one of these factors. It multiplies every service time, `work`, `wait` and `think` that the member leads to.
+    #[schemars(length(min = 1), inner(range(min = 0.001, max = 1_000)))]
+    pub stretch: Option<Vec<f64>>,
     pub route: Route,
     #[serde(rename = "..crowd")]
     #[schemars(flatten)]
@@ -151,12 +156,26 @@ impl LoadConfig {
                     .at_key());
             }
         }
+        self.check_stretch(&at.key("stretch"))?;
         let mut asks = false;
         if let Some((name, actor)) = actor.filter(|_| visit.requests > 0) {
             self.crowd.check(at, name, run)?;
             asks = self.crowd.request_takes_time(actor, run);
         }
         run.check_repeat(at.key("repeat"), self.repeat, visit.waits || asks)
+    }
+
+    fn check_stretch(&self, at: &KeyPath) -> Result<(), Problem> {
+        if self.stretch.as_ref().is_some_and(Vec::is_empty) {
+            return Err(Problem::new(
+                at.clone(),
+                "`stretch` needs at least one factor",
+            ));
+        }
+        let mut factors = self.stretch.iter().flatten().enumerate();
+        factors.try_for_each(|(index, &factor)| {
+            number_within(at.index(index), factor, 0.001..=1_000.0)
+        })
     }
 
     fn check_arrivals(&self, at: &KeyPath, run: &RunConfig) -> Result<(), Problem> {

@@ -4,4 +4,5 @@ mod config;
 mod schedule;
 
 pub(crate) use self::config::{LoadConfig, VisitProfile};
+pub(crate) use self::schedule::RecordedArrivals;
 pub(super) use self::schedule::Schedule;

@@ -3,6 +3,8 @@
 //! Arrivals are first laid out at a rate of one, evenly or at random. Arrival `u` is then due when
 //! the integral of the real rate reaches `u`, which serves steady rates and ramps alike.
 
+use std::sync::Arc;
+
 use super::config::{LoadConfig, Spacing};
 use crate::engine::RandomStream;
 use crate::value::{Delay, NEVER, Nanos, Rate, SECOND, seconds};
@@ -44,6 +46,14 @@ impl Ramp {
     }
 }
 
+/// Arrivals that take the place of a crowd's rate or stages.
+#[derive(Debug, Clone)]
+pub(crate) struct RecordedArrivals {
+    pub crowd: String,
+    /// In order.
+    pub times: Arc<[Nanos]>,
+}
+
 /// The due times of arrivals, in order, from the schedule's own start.
 #[derive(Debug)]
 pub(crate) struct Schedule {
@@ -53,6 +63,8 @@ pub(crate) struct Schedule {
     even: Option<Rate>,
     /// Set for random arrivals.
     random: Option<RandomStream>,
+    /// Set for arrivals that are replayed.
+    recorded: Option<Arc<[Nanos]>>,
     position: f64,
     given: u64,
 }
@@ -91,13 +103,21 @@ impl Schedule {
             current: 0,
             even,
             random,
+            recorded: None,
             position: 0.0,
             given: 0,
         }
     }
 
+    pub fn replay(&mut self, arrivals: &RecordedArrivals) {
+        self.recorded = Some(Arc::clone(&arrivals.times));
+    }
+
     pub fn end(&self) -> Nanos {
-        self.ramps.last().map_or(0, |ramp| ramp.ends)
+        match self.recorded {
+            Some(_) => NEVER,
+            None => self.ramps.last().map_or(0, |ramp| ramp.ends),
+        }
     }
 
     /// When one more arrival would be due, if arrivals are evenly spaced. After the last of all
@@ -123,6 +143,9 @@ impl Iterator for Schedule {
     fn next(&mut self) -> Option<Nanos> {
         let index = self.given;
         self.given += 1;
+        if let Some(times) = &self.recorded {
+            return times.get(index as usize).copied();
+        }
         if let Some(rate) = self.even {
             return Some(rate.due(index));
         }

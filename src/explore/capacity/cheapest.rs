@@ -62,6 +62,7 @@ impl Cheapest {
                 .combinations
                 .iter()
                 .any(|it| !it.scenario.thresholds.is_empty()),
+            unknown_limits: self.ends.combinations[0].scenario.unknown_limits.clone(),
             complete: true,
             rows: Vec::new(),
         };

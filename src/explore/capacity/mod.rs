@@ -130,6 +130,7 @@ impl Capacity {
             thresholds: thresholds
                 .map(|it| (it.metric.clone(), it.bound.limit()))
                 .collect(),
+            unknown_limits: low.scenario.unknown_limits.clone(),
             ..CapacityRow::default()
         });
         true

@@ -82,6 +82,7 @@ pub(crate) struct SweptScenario {
     description: String,
     clock: ClockKind,
     pub thresholds: Vec<Threshold>,
+    pub unknown_limits: Vec<String>,
     /// Only those of its combination's metrics.
     pub units: Units,
     recipe: Recipe,
@@ -106,6 +107,7 @@ impl SweptScenario {
             name: scenario.name().to_owned(),
             description: scenario.description().to_owned(),
             clock: scenario.clock(),
+            unknown_limits: scenario.topology().unknown_limits(),
             thresholds: scenario.thresholds.clone(),
             units,
             recipe,

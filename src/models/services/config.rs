@@ -44,6 +44,9 @@ pub(super) struct ServiceConfig {
     /// How often a message is delivered again after an error or a crash; 5 by default.
     #[schemars(range(max = MAX_REDELIVERIES))]
     pub redeliveries: Option<u64>,
+    /// Whether its unlimited workers only stand in for a limit that is not known, which `capacity` then says.
+    #[serde(default)]
+    pub unknown_limit: bool,
     #[serde(default)]
     pub route: Route,
     #[serde(rename = "..actor")]

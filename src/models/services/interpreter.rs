@@ -162,8 +162,10 @@ impl Interpreter<'_> {
 
     /// Sets a timer for a time that is drawn from `delay`, unless that is zero.
     fn sleep(&mut self, key: FrameKey, delay: &Delay) -> Option<TimerKey> {
-        let task = self.frames[key as usize].task;
+        let Frame { task, parent, .. } = self.frames[key as usize];
+        let origin = parent.map_or(self.core.task_id(task), |parent| parent.attempt.origin);
         let time = delay.draw(self.core.random(task));
+        let time = self.core.stretched(origin, time);
         let (due, phase) = (
             self.core.now().saturating_add(time),
             self.core.sleep_phase(task),
@@ -186,7 +188,7 @@ impl Interpreter<'_> {
         Waiting::Work(self.core.begin_work(
             replica,
             parent.attempt,
-            takes,
+            self.core.stretched(parent.attempt.origin, takes),
             frame.holds_worker,
             self.wakeup(key),
         ))

@@ -116,6 +116,7 @@ impl ServicesModel {
                     .map(|endpoint| endpoint.name.clone())
                     .collect(),
                 cache: config.cache,
+                unknown_limit: config.unknown_limit,
                 autoscale: config
                     .autoscale
                     .map(|autoscale| (autoscale, config.replicas_at_start() as u16)),

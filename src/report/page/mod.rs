@@ -20,9 +20,10 @@ mod timeline;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
+use super::Outline;
 use super::human::Count;
 use super::verdict::Conclusion;
-use parts::{class, clipped, name, sentence};
+use parts::{blocks, class, clipped, name, sentence, warnings};
 
 pub(crate) use run::RunPage;
 pub(crate) use sweep::SweepPage;
@@ -39,6 +40,15 @@ pub(crate) struct ScenarioSource<'a> {
     pub program: &'a str,
     pub description: &'a str,
     pub text: &'a str,
+}
+
+impl Outline {
+    /// A page with nothing but what the outline has.
+    pub fn to_html(&self, source: &ScenarioSource) -> String {
+        let sections =
+            html! { (warnings(&self.warnings)) (blocks(&self.closing)) (blocks(&self.blocks)) };
+        document(&self.title, source, &self.verdict, &self.facts, sections)
+    }
 }
 
 /// Puts `sections` in what every page has. The `facts` tell what ran, in a few words each.

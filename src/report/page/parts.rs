@@ -97,9 +97,13 @@ pub(super) fn list(table: &Table) -> Markup {
 }
 
 fn grid(head: &[Vec<Cell>], body: &[Vec<Cell>], word_columns: usize) -> Markup {
+    // An empty first column only indents the terminal's table.
+    let is_indented = head
+        .iter()
+        .chain(body)
+        .all(|cells| cells[0].text.is_empty());
     let row = |cells: &[Cell], is_head: bool| {
-        // An empty first cell only indents the terminal's table.
-        let cells = (cells.iter().enumerate()).skip_while(|(_, cell)| cell.text.is_empty());
+        let cells = cells.iter().enumerate().skip(usize::from(is_indented));
         html! {
             tr {
                 @for (column, cell) in cells.take(MOST_COLUMNS) {
@@ -108,6 +112,7 @@ fn grid(head: &[Vec<Cell>], body: &[Vec<Cell>], word_columns: usize) -> Markup {
                     @let classes = (!classes.is_empty()).then(|| classes.join(" "));
                     @let text = name(cell.text.strip_prefix("  ").unwrap_or(&cell.text));
                     @if is_head { th class=[classes] { (text) } }
+                    @else if let Some(share) = cell.bar { td .share { div style=(format!("width:{:.1}%", share * 100.0)) {} } }
                     @else { td class=[classes] { (text) } }
                 }
             }

@@ -5,7 +5,7 @@ use std::iter::zip;
 
 use maud::{Markup, html};
 
-use super::parts::{class, command, list, sentence, table, violation, warnings};
+use super::parts::{blocks, class, command, list, sentence, table, violation, warnings};
 use super::{ScenarioSource, document, graph, histograms, sequence, timeline};
 use crate::report::call_graph::CallGraph;
 use crate::report::human::{Count, Counted, Quantity, Span};
@@ -13,7 +13,7 @@ use crate::report::layout::{Headline, Layout, stem};
 use crate::report::style::{DIM, PLAIN};
 use crate::report::summary::{metrics, recovery, run_time, verdicts};
 use crate::report::table::{Cell, Table};
-use crate::report::{CheckResult, Commands, Report, Sequence, Status};
+use crate::report::{CheckResult, Commands, Explanation, Report, Sequence, Status};
 use crate::value::{ClockKind, Unit};
 
 const SLOWEST_OF_A_SERVICE: usize = 2;
@@ -24,6 +24,7 @@ pub(crate) struct RunPage<'a> {
     pub source: ScenarioSource<'a>,
     pub commands: &'a Commands,
     pub sequence: Option<&'a Sequence>,
+    pub explanation: Option<&'a Explanation>,
 }
 
 impl RunPage<'_> {
@@ -39,6 +40,7 @@ impl RunPage<'_> {
             (failures(report))
             (headlines(report, self.layouts))
             (findings(system))
+            @if let Some(explanation) = self.explanation { (blocks(&explanation.blocks())) }
             (graph::section(system, &drawn, &timelines.ids))
             @if let Some(sequence) = self.sequence { (sequence::section(sequence, &report.faults)) }
             (timelines.sections)

@@ -94,6 +94,7 @@ fn the_fullest_run_fits() {
             follow: Some(text.clone()),
             shrink: Some(text.clone()),
         },
+        explanation: None,
         sequence: Some(&sequence),
     };
     let page = page.to_html();

@@ -1,5 +1,6 @@
 //! The report as a person reads it in a terminal.
 
+mod backtest;
 mod capacity;
 mod cells;
 mod cheapest;

@@ -89,7 +89,7 @@ impl SpanRecorder {
 
     /// Takes in what `task` saw at the time `at`, and gives the span that this begins or ends.
     ///
-    /// The spans of a one-way message are given only once, already ended, since no reply follows.
+    /// The span of a one-way message is given only once, already ended, since no reply follows.
     pub fn record(
         &mut self,
         task: TaskId,
@@ -106,8 +106,10 @@ impl SpanRecorder {
             Observation::Served(attempt, service, _) => {
                 return self.begin_service(task, attempt, service, at);
             }
-            Observation::Message(attempt, _, Content::Request(_)) => {
-                self.open.get_mut(&SpanKey::Attempt(attempt))?[0].peer = Some(task);
+            Observation::Message(attempt, transit, Content::Request(_)) => {
+                let span = &mut self.open.get_mut(&SpanKey::Attempt(attempt))?[0];
+                span.peer = Some(task);
+                span.queued = transit.sent.saturating_sub(span.from);
                 return None;
             }
             Observation::Posts(attempt, _, cause) => {
@@ -147,6 +149,19 @@ impl SpanRecorder {
     /// Where an attempt is in its tree, even if the attempt is over.
     pub fn link(&self, attempt: Attempt) -> Option<SpanLink> {
         self.links.get(attempt)
+    }
+
+    /// An id that no span will have, and that is above those of all spans so far.
+    pub fn spare_id(&mut self) -> SpanId {
+        self.last_id += 1;
+        SpanId(self.last_id)
+    }
+
+    /// Records half as many of the trees from now on.
+    pub fn halve_sample(&mut self) {
+        if let Some(sample) = &mut self.sample {
+            sample.share = sample.share.halved();
+        }
     }
 
     /// How many services are known to be missing because of the limits.
@@ -245,7 +260,8 @@ impl SpanRecorder {
         span.parent_id = link.attempt;
         span.queued = began.saturating_sub(service.arrived);
         span.handled = service.handled;
-        if link.is_one_way {
+        // A service tells when it has handled a message. Other actors do that at once.
+        if link.is_one_way && service.handled.is_none() {
             let ending = if service.cut {
                 SpanEnding::Failed(Some(Failure::Crashed))
             } else {
@@ -263,8 +279,7 @@ impl SpanRecorder {
 
     /// A span that has no parent yet.
     fn new_root(&mut self, key: SpanKey, task: TaskId, from: Nanos) -> RecordedSpan {
-        self.last_id += 1;
-        let id = SpanId(self.last_id);
+        let id = self.spare_id();
         RecordedSpan {
             id,
             key,

@@ -7,6 +7,13 @@ use crate::value::Nanos;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct SpanId(pub(super) u64);
 
+impl SpanId {
+    /// It is never zero.
+    pub fn number(self) -> u64 {
+        self.0
+    }
+}
+
 /// How observations refer to a span. Unlike a [`SpanId`], a key is not unique.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum SpanKey {
@@ -47,7 +54,7 @@ pub(crate) struct RecordedSpan {
     pub ending: SpanEnding,
     /// For an attempt: the actor that its request went to, once the request has arrived or is lost.
     pub peer: Option<TaskId>,
-    /// For a service: how long its request waited in the mailbox.
+    /// For a service: how long its request waited in the mailbox. For an attempt: how long for a connection.
     pub queued: Nanos,
     /// For a service: when its request was handled, which tells it from the service of a copy.
     /// A game's actors do not give this time.

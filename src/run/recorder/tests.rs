@@ -93,7 +93,8 @@ fn a_one_way_message_leaves_nothing_open() {
     let mut recorder = SpanRecorder::new(ROOMY);
     let beat = attempt(1, 1);
     let posted = recorder.record(task(1), 0, Observation::Posts(beat, &"beat", None));
-    let service = recorder.record(task(2), 10, served(beat, 10)).unwrap();
+    recorder.record(task(2), 10, served(beat, 10));
+    let service = recorder.record(task(2), 10, replies(beat, 10)).unwrap();
     assert_eq!(service.parent_id, Some(posted.unwrap().id));
     assert_eq!((service.to, service.ending), (10, SpanEnding::Ok));
     assert!(recorder.take_unfinished().is_empty());

@@ -54,6 +54,7 @@ pub(crate) fn run_alone<M: BuiltIn>(
         topology: Arc::clone(system.topology()),
         outcomes: false,
         stops_at_overload: false,
+        recorded_arrivals: None,
         series: true,
         is_watched: false,
         pace: None,

@@ -151,3 +151,12 @@ fn the_firm_can_share_cores_too() {
         ],
     );
 }
+
+#[test]
+fn work_that_outlasts_the_run_keeps_cores_no_more_than_busy() {
+    let steps = "cores = 1, steps = [{ all = [{ wait = '10ms' }, { work = '1s' }], need = 1 }]";
+    expect(
+        &scenario(&[("api", steps)], "call = 'api'"),
+        &[("services.api.cpu", 1.0)],
+    );
+}

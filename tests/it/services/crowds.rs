@@ -106,3 +106,27 @@ fn a_crowd_that_makes_no_call_counts_none() {
     ];
     expect(&text, &expected);
 }
+
+/// A visit takes 10 ms or 30 ms, and never anything between.
+#[test]
+fn a_member_stretches_all_its_times_by_one_factor() {
+    let services = [
+        (
+            "api",
+            "service = '2ms', steps = [{ work = '3ms' }, { wait = '1ms' }, { call = 'db' }]",
+        ),
+        ("db", "service = '4ms'"),
+    ];
+    let text = scenario(
+        &services,
+        "call = 'api', rate = '1/s', arrivals = 'even', count = 2000, stretch = [1, 1, 1, 3]",
+    );
+    let expected = [
+        ("clients.main.visit_time.min", 10.0 * MS),
+        ("clients.main.visit_time.p90", 30.0 * MS),
+    ];
+    let mean = expect(&text, &expected)
+        .metric("clients.main.visit_time.mean")
+        .unwrap();
+    assert!((mean - 15.0 * MS).abs() < 0.6 * MS, "{mean}");
+}

@@ -52,3 +52,18 @@ fn the_firm_can_have_one_too() {
         &[("firm.sold", 5.0), ("firm.rate_limited", 3.0)],
     );
 }
+
+#[test]
+fn a_load_that_lives_off_the_first_tokens_does_not_hold() {
+    let text = "duration = '10s'
+        services = [{ name = 'api', rate_limit = { rate = '100/s', burst = 1000 } }]
+        clients = [{ rate = '10/s', arrivals = 'even', call = 'api' }]";
+    let flags = "--seeds 0..2 --vary clients.main.rate=10/s..1000/s --json -";
+    let search = crate::support::piped("capacity", text, flags)
+        .exits(0)
+        .json();
+    assert_eq!(
+        search["results"][0]["holds"].as_f64().unwrap().round(),
+        100.0
+    );
+}

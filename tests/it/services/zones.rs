@@ -110,3 +110,12 @@ fn load_multiplies_rates_stages_and_fixed_counts() {
         &expected,
     );
 }
+
+#[test]
+fn a_fault_of_an_empty_zone_gets_a_warning() {
+    let text = "zones = ['a', 'b']
+        services = [{ name = 'api' }]
+        clients = [{ call = 'api' }]
+        faults = [{ kind = 'crash', target = 'zones.b', at = 0, for = '1s' }]";
+    crate::support::run(text, &[]).says(&["warning: faults.0: `zones.b` has no replica to hit"]);
+}

@@ -12,6 +12,8 @@ mod otlp_delivery;
 mod otlp_settings;
 #[cfg(feature = "prometheus")]
 pub mod prometheus;
+#[cfg(feature = "otlp")]
+mod round_trip;
 
 use serde_json::Value;
 

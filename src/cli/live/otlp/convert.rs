@@ -162,7 +162,7 @@ impl Converter {
         if let Some(peer) = record.peer {
             attributes.push(text("peer.service", self.service(peer)));
         }
-        if record.queued > 0 {
+        if record.queued > 0 && record.role == SpanRole::Service {
             let queued = Value::DoubleValue(seconds(record.queued));
             attributes.push(attribute("parlor.queued", queued));
         }

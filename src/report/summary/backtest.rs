@@ -1,0 +1,124 @@
+//! The summary of a backtest.
+
+use super::cells::{MOST_ROWS, note_left_out};
+use super::sweep::or_dash;
+use crate::report::comparison::signed;
+use crate::report::human::{Count, range};
+use crate::report::outline::{Block, Outline};
+use crate::report::style::{BAD, DIM, NAME, PLAIN, STRONG, WARN};
+use crate::report::table::{Cell, Table};
+use crate::report::{BacktestFigure, BacktestReport, BacktestRow, FigurePair};
+
+impl BacktestReport {
+    /// With `details`, it has every service and endpoint.
+    pub fn outline(&self, details: bool) -> Outline {
+        let origin = self.origin_of_gap();
+        let origin = origin.map(|(service, how)| {
+            Block::Text(format!("The gap begins in {service}, which {how}."))
+        });
+        let remark = " · measured → simulated, with the wait for a worker".to_owned();
+        Outline {
+            title: self.scenario.clone(),
+            facts: vec![self.traces.clone(), format!("seeds {:?}", self.seeds)],
+            blocks: vec![
+                Block::Heading(STRONG, "Services".to_owned(), remark),
+                Block::WideTable(self.services(details)),
+                Block::heading("Visits"),
+                Block::Table(self.visits()),
+            ],
+            warnings: self.warnings.clone(),
+            verdict: self.verdict(),
+            closing: origin.into_iter().collect(),
+        }
+    }
+
+    fn visits(&self) -> Table {
+        let (mut table, visits) = (Table::new(1), &self.rows[0]);
+        table.row(
+            ["", "measured", "simulated", "95% of seeds", "error"].map(|it| Cell::new(it, DIM)),
+        );
+        for pair in &visits.figures {
+            let value = |value| pair.figure.quantity(value);
+            let style = if self.is_off(visits, pair) {
+                BAD
+            } else {
+                PLAIN
+            };
+            table.row([
+                Cell::new(format_args!("  {}", pair.figure), NAME),
+                or_dash(pair.measured.map(value)),
+                or_dash(pair.simulated.map(|it| value(it.median))),
+                or_dash(
+                    pair.simulated
+                        .map(|it| range(value(it.low), value(it.high), " to ")),
+                ),
+                Cell::new(pair.error().map_or("-".to_owned(), signed), style),
+            ]);
+        }
+        table
+    }
+
+    fn services(&self, details: bool) -> Table {
+        let has_failures = |row: &BacktestRow| {
+            let FigurePair {
+                measured,
+                simulated,
+                ..
+            } = row.figures[4];
+            measured > Some(0.0) || simulated.is_some_and(|it| it.high > 0.0)
+        };
+        let shows_failures = self.rows.iter().any(has_failures);
+        let is_shown = |figure: BacktestFigure| match figure {
+            BacktestFigure::FailedShare => shows_failures,
+            BacktestFigure::Percentile(50 | 90) => details,
+            _ => true,
+        };
+        let mut table = Table::new(1);
+        let figures = BacktestFigure::ALL
+            .into_iter()
+            .filter(|&it| is_shown(it))
+            .map(|it| Cell::new(it, DIM));
+        table.row(
+            ["", "requests"]
+                .map(|it| Cell::new(it, DIM))
+                .into_iter()
+                .chain(figures),
+        );
+        let mut rows = Vec::from_iter(
+            self.rows[1..]
+                .iter()
+                .filter(|row| details || row.endpoint.is_empty()),
+        );
+        let all = if details { 0 } else { rows.len() };
+        if all > MOST_ROWS {
+            rows.sort_by_key(|row| !row.figures.iter().any(|pair| self.is_off(row, pair)));
+            rows.truncate(MOST_ROWS);
+        }
+        for row in rows {
+            let name = match &*row.endpoint {
+                "" => Cell::new(format_args!("  {}", row.scope), NAME),
+                endpoint => Cell::new(format_args!("    {endpoint}"), PLAIN),
+            };
+            let pairs = row
+                .figures
+                .iter()
+                .filter(|pair| is_shown(pair.figure))
+                .map(|pair| {
+                    let values = [pair.measured, pair.simulated.map(|it| it.median)];
+                    let [measured, simulated] =
+                        values.map(|it| or_dash(it.map(|it| pair.figure.quantity(it))).text);
+                    Cell::new(
+                        format_args!("{measured} → {simulated}"),
+                        if self.is_off(row, pair) { WARN } else { PLAIN },
+                    )
+                });
+            table.row(
+                [name, Cell::new(Count(row.requests), PLAIN)]
+                    .into_iter()
+                    .chain(pairs),
+            );
+        }
+        note_left_out(&mut table, all);
+        table
+    }
+}
