@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Set parlor's predictions beside those of Ciw and beside real systems, and print Markdown.
 
-Needs Python 3.11, and for the real systems haproxy and an otherwise idle Linux machine.
+Needs Python 3.11, and for the real systems haproxy and an otherwise idle Linux machine. The part
+`hotrod` needs micromamba and unshare in place of haproxy, and runs for four times --seconds.
 """
 
 import argparse
@@ -12,12 +13,13 @@ from pathlib import Path
 
 from runner.programs import Failure, build_parlor
 from runner.table import hardware
-from validation import against_ciw, against_cores, against_haproxy, crash
+from validation import against_ciw, against_cores, against_haproxy, against_hotrod, crash
 
 REAL_SYSTEMS = {
     "haproxy": against_haproxy.compare,
     "crash": crash.compare,
     "cores": against_cores.compare,
+    "hotrod": against_hotrod.compare,
 }
 PARTS = ("ciw", *REAL_SYSTEMS)
 

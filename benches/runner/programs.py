@@ -120,10 +120,16 @@ class Programs:
 
 def execute(*command: object) -> tuple[Any, float, int]:
     """Returns the JSON that a command prints, its wall seconds and its peak resident bytes."""
+    output, seconds, peak = timed(*command)
+    return json.loads(output), seconds, peak
+
+
+def timed(*command: object, stderr: int | None = None) -> tuple[bytes, float, int]:
+    """The same for any output."""
     words = [str(word) for word in command]
     environment = {name: value for name, value in os.environ.items() if name != "RUST_LOG"}
     start = time.perf_counter()
-    with subprocess.Popen(words, stdout=subprocess.PIPE, env=environment) as child:
+    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=stderr, env=environment) as child:
         assert child.stdout
         output = child.stdout.read()
         _, status, usage = os.wait4(child.pid, 0)
@@ -131,7 +137,7 @@ def execute(*command: object) -> tuple[Any, float, int]:
     seconds = time.perf_counter() - start
     if child.returncode:
         raise Failure(f"exit status {child.returncode} from {shlex.join(words)}")
-    return json.loads(output), seconds, peak_bytes(usage)
+    return output, seconds, peak_bytes(usage)
 
 
 def peak_bytes(usage: resource.struct_rusage) -> int:

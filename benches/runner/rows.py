@@ -12,6 +12,7 @@ from .programs import BENCHES, Programs, Run, Scenario, own_peak
 from .race import Entry, Score, fastest, race
 from .searches import cheapest, search, sweep_on_one_thread
 from .services import (
+    THREE_TIER,
     check_agreement,
     check_mm1_theory,
     contended,
@@ -22,11 +23,13 @@ from .services import (
 )
 from .store import check_same_work, run_store
 from .table import Figure, Result, Target
+from .traces import import_traces, skip_json, whole_process, write_export
 from .watching import plain, with_dashboard, with_scrapes
 
 THREADS = (1, 2)
 FRAMEWORKS = ("actix", "ractor", "kameo", "tokio")
 CAN_STEAL = ("ractor", "kameo", "tokio")
+BLACK_FRIDAY = BENCHES.parent / "scenarios/black-friday.toml"
 # Virtual seconds for each of --seconds, at ten requests each, so that a run lasts about that long.
 VIRTUAL_SECONDS = {"parlor": 200_000, "madsim": 200_000, "SimPy": 20_000}
 # The same for three-tier.toml, at 23 requests each. Ciw runs longer, for a mean worth checking.
@@ -49,6 +52,10 @@ MM1_SECONDS = {
 LAYERED_SECONDS = 200
 # The same for store.toml, at 900 operations each.
 STORE_SECONDS = 200
+# The same for black-friday.toml and three-tier.toml in the row `explain`: about a second of `run`.
+EXPLAINED_SECONDS = {BLACK_FRIDAY: 4000, THREE_TIER: 200_000}
+# Bytes of traces for each of --seconds, which is 1 GB by default.
+TRACE_BYTES = 2e9
 # The best time of mikemag/Mastermind for the `solve` row on the machine of docs/performance.md: one
 # thread, -O3 -DNDEBUG -march=native, its opening given. On another machine, measure it anew.
 MIKEMAG_SECONDS = 6.35
@@ -195,10 +202,10 @@ def services_growth(bench: Bench) -> Result:
 
 
 def black_friday(bench: Bench) -> Result:
-    path = BENCHES.parent / "scenarios/black-friday.toml"
+    span = bench.seconds * 2000
     tier_span = bench.seconds * TIER_SECONDS["parlor"]
     entries = [
-        Entry("parlor", "1", partial(run_services, bench.programs, path, bench.seconds * 2000)),
+        Entry("parlor", "1", partial(run_services, bench.programs, BLACK_FRIDAY, span)),
         Entry("three tiers", "1", partial(three_tier, bench.programs, "parlor", tier_span)),
     ]
     best = race(entries, bench.rounds, rate)
@@ -374,6 +381,45 @@ def cheapest_set_up(bench: Bench) -> Result:
     return Result("the cheapest set-up of black-friday.toml", figures(best, seconds, "s"), [target])
 
 
+def importing(bench: Bench) -> Result:
+    size = bench.seconds * TRACE_BYTES
+    with tempfile.TemporaryDirectory() as folder:
+        large = write_export(Path(folder) / "large.json", size)
+        small = write_export(Path(folder) / "small.json", size / 10)
+        starts = {
+            "parlor": partial(import_traces, bench.programs, large),
+            "serde_json, skipping a stream": partial(skip_json, large),
+            "serde_json, skipping in memory": partial(skip_json, large, "--slice"),
+            "parlor, a tenth of the traces": partial(import_traces, bench.programs, small),
+        }
+        best = race([Entry(name, "1", start) for name, start in starts.items()], bench.rounds, rate)
+    parlor, stream, _, tenth = best.values()
+    slowdown = parlor.median(seconds) / tenth.median(seconds)
+    return Result(
+        f"an import of {large.size / 1e6:,.0f} MB, in {large.spans:,} spans",
+        figures(best, rate, "MB/s", rate) + figures({"parlor": parlor}, megabytes, "MB"),
+        [
+            Target(lead(best, rate, stream.name), f"× {stream.name}", at_least=0.5),
+            Target(parlor.median(megabytes), " MB", at_most=500),
+            Target(slowdown, "× the time, for 10× the traces", at_most=12),
+        ],
+    )
+
+
+def explaining(bench: Bench) -> Result:
+    result = Result("`explain` beside `run`", [], [])
+    for path, each in EXPLAINED_SECONDS.items():
+        start = partial(whole_process, bench.programs, path, bench.seconds * each)
+        entries = [
+            Entry(f"explain {path.name}", "1", partial(start, "explain")),
+            Entry(f"run {path.name}", "1", partial(start, "run", "-q")),
+        ]
+        result.figures.extend(figures(race(entries, bench.rounds, haste), seconds, "s"))
+        explained, bare = (entry.median(seconds) for entry in entries)
+        result.targets.append(Target(explained / bare, f"× the time, for {path.name}", at_most=3))
+    return result
+
+
 def remote(bench: Bench) -> Result:
     with cluster(bench.programs) as url:
         best = race(remote_entries(bench.programs, bench.seconds * 2, url), bench.rounds, rate)
@@ -404,5 +450,7 @@ ROWS: dict[str, Callable[[Bench], Result]] = {
     "lost-sales-runs": partial(short_runs, "lost-sales", 10_000, 3),
     "capacity": capacity,
     "cheapest": cheapest_set_up,
+    "import": importing,
+    "explain": explaining,
     "remote": remote,
 }

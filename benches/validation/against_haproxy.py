@@ -124,8 +124,11 @@ def percentile(samples: list[float], rank: int) -> float:
 
 
 def cells(figure: str, seeds: list[float], actual: float) -> list[str]:
-    predicted = median(seeds)
     low, *_, high = quantiles(seeds, n=40, method="inclusive")
+    return compared(figure, median(seeds), low, high, actual)
+
+
+def compared(figure: str, predicted: float, low: float, high: float, actual: float) -> list[str]:
     if abs(predicted - actual) <= GOAL * actual:
         verdict = "met"
     else:

@@ -115,8 +115,9 @@ pub(crate) struct BacktestReport {
     pub complete: bool,
     /// The first is of the visits, and a service's endpoints follow it.
     pub rows: Vec<BacktestRow>,
-    /// For each service: how many more seconds of a visit's critical path it has when simulated.
-    pub path_gaps: Vec<(String, f64)>,
+    /// For each figure and service: how many more seconds of the critical path it has when simulated, in the
+    /// visits that decide that figure.
+    pub path_gaps: [Vec<(String, f64)>; 5],
     pub warnings: Vec<String>,
 }
 
@@ -153,7 +154,14 @@ impl BacktestReport {
         if miss.figure == BacktestFigure::FailedShare || miss.simulated.is_none() {
             return self.origin_of_failures();
         }
-        let (service, gap) = (self.path_gaps.iter())
+        let place = BacktestFigure::ALL
+            .iter()
+            .position(|&figure| figure == miss.figure)?;
+        let visit = match miss.figure {
+            BacktestFigure::Percentile(90..) => "slow visit",
+            _ => "visit",
+        };
+        let (service, gap) = (self.path_gaps[place].iter())
             .max_by(|one, other| (one.1 * sign).total_cmp(&(other.1 * sign)))?;
         let (time, way) = (
             Span::from_seconds(gap.abs()),
@@ -161,7 +169,7 @@ impl BacktestReport {
         );
         Some((
             service,
-            format!("adds {time} {way} to a visit than it really does"),
+            format!("adds {time} {way} to a {visit} than it really does"),
         ))
     }
 

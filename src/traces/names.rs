@@ -18,11 +18,13 @@ const MOST_VALUES: usize = 20;
 
 /// The name without what looks like data: a query, quoted text, numbers, hashes and UUIDs.
 pub(super) fn without_ids(name: &str) -> Cow<'_, str> {
-    let may_be_data = |c: char| c.is_ascii_digit() || "?'@".contains(c);
+    let may_be_data = |c: char| c.is_ascii_digit() || "?;#'@".contains(c);
     if name.len() <= LONGEST_NAME && !name.contains(may_be_data) {
         return name.into();
     }
-    let path = name.split_once('?').filter(|(path, _)| path.contains('/'));
+    let path = name
+        .split_once(['?', ';', '#'])
+        .filter(|(path, _)| path.contains('/'));
     let name = path.map_or(name, |(path, _)| path);
     let pieces = Vec::from_iter(name.split('\''));
     let unquoted = match pieces.len() % 2 {
@@ -165,6 +167,9 @@ mod tests {
                 "GET /v2/orders/{id}/items",
             ),
             ("GET /u/550e8400-e29b-41d4-a716-446655440000", "GET /u/{id}"),
+            ("GET /cart;jsessionid=x", "GET /cart"),
+            ("GET /back#access_token=x", "GET /back"),
+            ("CartController#show", "CartController#show"),
             ("GET /u/ada@example.com", "GET /u/{id}"),
             ("job-12345 of s3", "job-{id} of s3"),
             ("select * where name = 'Ada'", "select * where name = {id}"),

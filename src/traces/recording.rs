@@ -33,10 +33,17 @@ pub(super) struct TracedRequest {
     pub service: NameId,
     pub endpoint: NameId,
     pub instance: NameId,
+    /// For a service that is not traced: where its caller reached it, if that says.
+    pub address: NameId,
     pub relation: Relation,
     pub status: SpanStatus,
     /// Without a span of its caller's, the call is taken to begin and end with the request.
     pub has_client_span: bool,
+    /// Whether its caller's span failed, and its own did not.
+    pub has_failed_at_caller_only: bool,
+    pub has_timed_out: bool,
+    /// Whether it is an attempt that failed, and the next request is its retry.
+    pub is_retried: bool,
     pub parent: RequestPlace,
     /// In the order in which their calls began.
     pub children: Range<RequestPlace>,

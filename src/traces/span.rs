@@ -105,6 +105,7 @@ pub(super) struct TraceSpan {
     pub instance: NameId,
     /// For a client span: the service that it calls, if it says.
     pub peer: NameId,
+    pub address: NameId,
     pub kind: SpanKind,
     pub status: SpanStatus,
 }
@@ -121,6 +122,8 @@ pub(super) struct SpanStore {
     pub buckets: Vec<Vec<TraceSpan>>,
     pub names: NameTable,
     pub oddities: Oddities,
+    /// For a trace that another has led to: that other trace, and the span in it.
+    pub links: FxHashMap<u64, (u64, u64)>,
 }
 
 impl Default for SpanStore {
@@ -129,6 +132,7 @@ impl Default for SpanStore {
             buckets: vec![Vec::new(); BUCKETS],
             names: NameTable::default(),
             oddities: Oddities::default(),
+            links: FxHashMap::default(),
         }
     }
 }

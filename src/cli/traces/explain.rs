@@ -8,7 +8,7 @@ use super::{OutlineArgs, SampleArgs, handles};
 use crate::cli::machine::MachineArgs;
 use crate::cli::source::{Overrides, Source};
 use crate::cli::{Error, Exit};
-use crate::report::Outcome;
+use crate::report::{Outcome, WarningKind};
 use crate::scenario::Program;
 use crate::traces::{explain_run, explain_traces, looks_like_traces};
 
@@ -75,7 +75,12 @@ fn explain_scenario(
     let outputs = args.outputs.claim(source.handle())?;
     let (explanation, report) = explain_run(&scenario, args.machine.engage()?.limits)?;
     let explanation = explanation.ok_or_else(nothing_to_explain)?;
-    let warnings = Vec::from_iter(report.warnings.iter().map(ToString::to_string));
+    // An explanation shows no percentile, and tells of failed visits itself.
+    let warnings = report
+        .warnings
+        .iter()
+        .filter(|warning| warning.kind != WarningKind::HiddenFailures);
+    let warnings = Vec::from_iter(warnings.map(ToString::to_string));
     let outline = explanation.outline(
         scenario.name(),
         vec![format!("seed {}", report.seed)],

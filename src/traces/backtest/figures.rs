@@ -26,8 +26,9 @@ struct ScopeSamples {
 pub(super) struct TraceFigures {
     /// How many requests there were, and each of [`BacktestFigure::ALL`].
     pub scopes: BTreeMap<FigureScope, (usize, [Option<f64>; 5])>,
-    /// For each service: its seconds on the critical path of a visit, on average.
-    pub path_times: BTreeMap<String, f64>,
+    /// For each of [`BacktestFigure::ALL`], and each service: its mean seconds on the critical paths of the
+    /// visits that decide that figure.
+    pub path_times: [BTreeMap<String, f64>; 5],
 }
 
 impl TraceFigures {
@@ -69,11 +70,20 @@ impl TraceFigures {
             )
         });
         let visits = spread(&recording.visits, MOST_PATHS).map(|&visit| &recording[visit]);
-        let visits =
+        let mut visits =
             Vec::from_iter(visits.filter(|visit| is_compared(visit) && !visit.has_failed()));
+        visits.sort_by_key(|visit| visit.duration);
+        let deciding = |figure| match figure {
+            BacktestFigure::Percentile(percent @ 90..) => {
+                &visits[visits.len() * usize::from(percent) / 100..]
+            }
+            BacktestFigure::FailedShare => &[],
+            _ => &visits[..],
+        };
         Self {
             scopes: scopes.collect(),
-            path_times: path_times(recording, &visits, visits_name),
+            path_times: BacktestFigure::ALL
+                .map(|figure| path_times(recording, deciding(figure), visits_name)),
         }
     }
 }

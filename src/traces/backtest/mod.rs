@@ -73,7 +73,7 @@ impl Backtest<'_> {
             tolerance: self.tolerance,
             complete,
             rows,
-            path_gaps: path_gaps(&measured, &runs),
+            path_gaps: std::array::from_fn(|figure| path_gaps(&measured, &runs, figure)),
             warnings,
         })
     }
@@ -90,11 +90,16 @@ fn over_seeds(values: impl Iterator<Item = f64>) -> Option<SeedSpread> {
 }
 
 /// For each service: how many more seconds of a visit's critical path it has in the runs than in the traces.
-fn path_gaps(measured: &TraceFigures, runs: &[TraceFigures]) -> Vec<(String, f64)> {
+fn path_gaps(measured: &TraceFigures, runs: &[TraceFigures], figure: usize) -> Vec<(String, f64)> {
     let all = runs.iter().chain([measured]);
-    let services = BTreeSet::from_iter(all.flat_map(|figures| figures.path_times.keys()));
+    let services = BTreeSet::from_iter(all.flat_map(|figures| figures.path_times[figure].keys()));
     let gap = |service: &String| {
-        let time = |figures: &TraceFigures| figures.path_times.get(service).copied().unwrap_or(0.0);
+        let time = |figures: &TraceFigures| {
+            figures.path_times[figure]
+                .get(service)
+                .copied()
+                .unwrap_or(0.0)
+        };
         let simulated = runs.iter().map(time).sum::<f64>() / runs.len().max(1) as f64;
         (service.clone(), simulated - time(measured))
     };

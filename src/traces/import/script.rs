@@ -63,7 +63,7 @@ impl<'a> ScriptFinder<'a> {
         let whole = Vec::from_iter(all.iter().copied().filter(is_whole));
         let errors = whole
             .iter()
-            .filter(|&&place| recording[place].has_failed())
+            .filter(|&&place| recording[place].has_failed() && !recording[place].has_timed_out)
             .count();
         // A visit's first call is taken whatever comes of it, so leaving failures out would change the mix.
         let shown = if whole.is_empty()
@@ -327,7 +327,8 @@ fn failed_targets(
     place: RequestPlace,
 ) -> impl Iterator<Item = EndpointPlace> {
     let has_failed = |&child: &RequestPlace| {
-        recording[child].has_failed() && recording[child].relation == Relation::Call
+        let call = &recording[child];
+        call.has_failed() && !call.is_retried && call.relation == Relation::Call
     };
     (recording[place].children.clone().filter(has_failed)).map(|child| graph.endpoint_of(child))
 }

@@ -60,6 +60,12 @@ impl RequestSample {
             } else {
                 call.call_end().min(request.duration)
             };
+            // The step's own `retries` stand for a retry, and for the backoff before it.
+            if let Some(earlier) = calls.last_mut().filter(|_| recording[child - 1].is_retried) {
+                earlier.end = end;
+                busy_until = busy_until.max(end);
+                continue;
+            }
             let (round, last_end) = rounds
                 .entry((target, is_message))
                 .or_insert((0, Nanos::MAX));

@@ -3,17 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{Display, Write};
 
-use super::ImportedScenario;
 use super::endpoints::{EndpointGraph, EndpointPlace, with_copy_number};
 use super::load::MeasuredLoad;
 use super::script::{ImportedScript, ScriptFinder};
 use super::slots::CallSlot;
 use super::step::{WrittenStep, quoted};
+use super::{ImportedScenario, delay};
 use crate::report::human::{Count, Counted, Span, listed};
 use crate::report::text::Escaped;
 use crate::traces::RealTraces;
 use crate::traces::limits::{QueuePlace, SharedLimit};
 use crate::traces::span::NameId;
+use crate::traces::statistics::{mean, sorted};
 use crate::value::{Time, replica_of};
 
 /// Fewer traces than this say little about a p99.
@@ -106,7 +107,9 @@ impl<'a> ScenarioWriter<'a> {
                 "Times and chances rest on only {traces}, so they are rough."
             ));
         }
-        self.unknown("Timeouts and retry settings are unknown, so calls have none.".to_owned());
+        self.unknown(
+            "Calls have no timeout and no retries, except where failures showed them.".to_owned(),
+        );
         self.key("seed", 1);
         self.key("duration", quoted(Time(load.duration())));
         self.write_crowd(&load, stretch);
@@ -118,7 +121,7 @@ impl<'a> ScenarioWriter<'a> {
             .service_names
             .iter()
             .filter(|(service, _)| !limits.workers.contains_key(service));
-        let unlimited = Vec::from_iter(unlimited.map(|(_, name)| name));
+        let unlimited = sorted(unlimited.map(|(_, name)| name));
         if !unlimited.is_empty() {
             let (names, why) = (listed(&unlimited), self.why_limit_is_unknown());
             let advice = "Set their `workers` or `cores` before you ask about more load.";
@@ -199,6 +202,23 @@ impl<'a> ScenarioWriter<'a> {
                 evidence(pool, "calls")
             ));
         }
+        for (&(_, target), timeout) in limits.timeouts.iter().filter(|(pair, _)| pair.0 == service)
+        {
+            let (target, calls) = (
+                &self.service_names[&target],
+                Counted(timeout.calls as u64, "call"),
+            );
+            self.finding(format!("{name} has a timeout for {target}: {calls} failed after {} while their server went on.", Span(timeout.after)));
+        }
+        for (&(_, target), retries) in limits.retries.iter().filter(|(pair, _)| pair.0 == service) {
+            let (target, calls) = (
+                &self.service_names[&target],
+                Counted(retries.backoffs.len() as u64, "failed call"),
+            );
+            self.finding(format!(
+                "{name} retries {target}: {calls} came again after a pause."
+            ));
+        }
         let mut endpoints = endpoints.to_vec();
         endpoints.sort_by_key(|&place| &self.endpoint_names[place]);
         let has_own_script = self.endpoint_names[endpoints[0]].is_empty();
@@ -256,10 +276,30 @@ impl<'a> ScenarioWriter<'a> {
                 .routes
                 .get(&(caller, service))
                 .map(|route| ("route", quoted(route)));
-            let keys = pool.into_iter().chain(route);
-            keys.fold(WrittenStep::new("call", target), |step, (key, value)| {
-                step.with(key, value)
-            })
+            let mut keys = Vec::from_iter(pool.into_iter().chain(route));
+            if let Some(timeout) = limits.timeouts.get(&(caller, service)) {
+                keys.push((
+                    "timeout",
+                    quoted(Time(delay::rounded(timeout.after as f64))),
+                ));
+            }
+            if let Some(retries) = limits.retries.get(&(caller, service)) {
+                keys.push(("retries", retries.most.to_string()));
+                let backoffs = retries.backoffs.iter().copied();
+                keys.push((
+                    "backoff",
+                    quoted(delay::fit(backoffs.clone(), mean(backoffs))),
+                ));
+                keys.extend(
+                    retries
+                        .factor
+                        .map(|factor| ("backoff_factor", format!("{factor:.1}"))),
+                );
+            }
+            keys.into_iter()
+                .fold(WrittenStep::new("call", target), |step, (key, value)| {
+                    step.with(key, value)
+                })
         };
         ScriptFinder::find(recording, self.graph, place, &write_call)
     }

@@ -69,8 +69,12 @@ pub(super) fn with_free_times(
     })
 }
 
-/// The workers of each replica, if the queues show them. Each queue is in the order in which it was served.
-pub(super) fn find_limit(queues: &[Vec<Occupant>], place: QueuePlace) -> Option<SharedLimit> {
+/// The workers of each replica, if the queues show fewer than `bound`. Each queue is in the order in which it was served.
+pub(super) fn find_limit(
+    queues: &[Vec<Occupant>],
+    place: QueuePlace,
+    bound: usize,
+) -> Option<SharedLimit> {
     let share = (MOST_TESTED / queues.len().max(1)).max(MOST_WORKERS);
     let tested = Vec::from_iter(
         queues
@@ -78,7 +82,8 @@ pub(super) fn find_limit(queues: &[Vec<Occupant>], place: QueuePlace) -> Option<
             .take(MOST_TESTED / MOST_WORKERS)
             .map(|queue| busiest_stretch(queue, share)),
     );
-    let fits = (1..=MOST_WORKERS).map(|workers| (workers, QueueFit::of(&tested, workers)));
+    let fits =
+        (1..bound.min(MOST_WORKERS + 1)).map(|workers| (workers, QueueFit::of(&tested, workers)));
     let (count, _) = fits
         .take_while(|(_, fit)| fit.waits >= FEWEST_WAITS)
         .filter(|(_, fit)| fit.is_convincing())

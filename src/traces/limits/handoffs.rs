@@ -47,6 +47,17 @@ struct CallerTraffic {
 pub(super) fn pool(recording: &mut Recording, calls: &[RequestPlace]) -> Option<SharedLimit> {
     let typical = median(calls.iter().map(|&call| recording[call].call_duration));
     let at_once = ((typical as f64 * AT_ONCE) as Nanos).min(MOMENT);
+    // Among many calls, one begins that soon after another by chance, and only a finer measure tells.
+    pool_with_handoffs(recording, calls, at_once)
+        .or_else(|| pool_with_handoffs(recording, calls, at_once / 8))
+}
+
+/// `at_once` is the longest that a handoff takes.
+fn pool_with_handoffs(
+    recording: &mut Recording,
+    calls: &[RequestPlace],
+    at_once: Nanos,
+) -> Option<SharedLimit> {
     let mut traffic = CallerTraffic::default();
     for of_caller in grouped(calls, |call| recording[recording[call].parent].instance) {
         traffic.follow(recording, of_caller, at_once);
@@ -57,14 +68,16 @@ pub(super) fn pool(recording: &mut Recording, calls: &[RequestPlace]) -> Option<
     let calls_per_moment = calls.len() as f64 * at_once as f64 / traffic.busy_span as f64;
     let by_chance =
         (traffic.endings[size] - traffic.handoffs.len() + between.len()) as f64 * calls_per_moment;
-    let is_shared =
-        between.len() >= FEWEST_BETWEEN_REQUESTS && between.len() as f64 > ABOVE_CHANCE * (by_chance + by_chance.sqrt());
+    let is_shared = between.len() >= FEWEST_BETWEEN_REQUESTS
+        && between.len() as f64 > ABOVE_CHANCE * (by_chance + by_chance.sqrt());
     // If each request fills it alone, any two that met would have exceeded a limit that was only their own.
     let fills_it_alone = size > 1 && traffic.filling_requests.len() >= FEWEST_FILLING_REQUESTS;
     if traffic.handoffs.len() < FEWEST_HANDOFFS || !(is_shared || fills_it_alone) {
         return None;
     }
-    let usual_pause = median(calls.iter().map(|&call| pause_before(recording, call)));
+    let waiting = FxHashSet::from_iter(between.iter().map(|handoff| handoff.call));
+    let prompt = calls.iter().filter(|call| !waiting.contains(call));
+    let usual_pause = median(prompt.map(|&call| pause_before(recording, call)));
     let waits = between.iter().map(|it| {
         (
             it.call,

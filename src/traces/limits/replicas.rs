@@ -12,6 +12,8 @@ use crate::value::Nanos;
 /// A route is taken to be followed if this share of the calls that could tell agree with it.
 const AGREEMENT: f64 = 0.9;
 const FEWEST_TELLING_CALLS: usize = 30;
+/// In a deploy, old and new processes overlap for less than one part in this many of a recording.
+const BRIEF_OVERLAP: Nanos = 10;
 
 /// The most processes that served in the same period. One that replaces another, as in a deploy, adds none.
 pub(super) fn count(recording: &Recording, requests: &[RequestPlace]) -> usize {
@@ -33,11 +35,19 @@ pub(super) fn count(recording: &Recording, requests: &[RequestPlace]) -> usize {
             .flat_map(|&(first, last)| [(first, 1), (last + 1, -1)]),
     );
     changes.sort_unstable();
-    let counts = changes.iter().scan(0_i64, |alive, (_, change)| {
-        *alive += change;
-        Some(*alive as u64)
+    let mut alive = 0_i64;
+    let mut periods = Vec::from_iter(changes.windows(2).map(|pair| {
+        alive += pair[0].1;
+        (alive as u64, pair[1].0 - pair[0].0)
+    }));
+    periods.sort_unstable_by_key(|&period| Reverse(period));
+    let least = periods.iter().map(|(_, time)| time).sum::<Nanos>() / BRIEF_OVERLAP;
+    let mut time_so_far = 0;
+    let lasting = periods.into_iter().find(|(_, time)| {
+        time_so_far += time;
+        time_so_far > least
     });
-    counts.max().unwrap_or(1).min(MAX_SHARDS) as usize
+    lasting.map_or(1, |(count, _)| count.clamp(1, MAX_SHARDS)) as usize
 }
 
 /// The `route` that one service's calls to another follow, unless they look random.

@@ -11,13 +11,15 @@ use crate::traces::statistics::{mean, quantile};
 /// The share of calls that are taken to have reached their server without delay.
 const PROMPT_CALLS: f64 = 0.02;
 
-/// Finds the workers of a service, and takes the wait for them out of its `requests`.
+/// Finds the workers of a service, if they are fewer than `bound`, and takes the wait for them out of its `requests`.
 pub(super) fn of_service(
     recording: &mut Recording,
     requests: &[RequestPlace],
+    bound: usize,
 ) -> Option<SharedLimit> {
     let replicas = grouped(requests, |place| recording[place].instance);
-    before_spans(recording, requests, &replicas).or_else(|| within_spans(recording, &replicas))
+    before_spans(recording, requests, &replicas, bound)
+        .or_else(|| within_spans(recording, &replicas, bound))
 }
 
 /// The server's span begins once a worker has the request.
@@ -25,6 +27,7 @@ fn before_spans(
     recording: &mut Recording,
     requests: &[RequestPlace],
     replicas: &[Vec<RequestPlace>],
+    bound: usize,
 ) -> Option<SharedLimit> {
     let clocks = ClockOffsets::new(recording, requests);
     let queues = queues_of(recording, replicas, |request| {
@@ -37,7 +40,7 @@ fn before_spans(
         };
         [start, arrives, start, start + request.duration as i64]
     });
-    let limit = find_limit(&queues, QueuePlace::BetweenSpans)?;
+    let limit = find_limit(&queues, QueuePlace::BetweenSpans, bound)?;
     let occupants = || {
         queues
             .iter()
@@ -70,7 +73,11 @@ fn before_spans(
 
 /// The server's span begins when the request arrives. It cannot make a call while it waits, which tells it
 /// from a service that is only held up by another's queue.
-fn within_spans(recording: &mut Recording, replicas: &[Vec<RequestPlace>]) -> Option<SharedLimit> {
+fn within_spans(
+    recording: &mut Recording,
+    replicas: &[Vec<RequestPlace>],
+    bound: usize,
+) -> Option<SharedLimit> {
     let queues = queues_of(recording, replicas, |request| {
         let first_call = recording.children(request).first();
         let lead = first_call.map_or(request.duration, |call| {
@@ -78,7 +85,7 @@ fn within_spans(recording: &mut Recording, replicas: &[Vec<RequestPlace>]) -> Op
         });
         [0, 0, lead, request.duration].map(|time| (request.start + time) as i64)
     });
-    let limit = find_limit(&queues, QueuePlace::WithinSpan)?;
+    let limit = find_limit(&queues, QueuePlace::WithinSpan, bound)?;
     for (occupant, free) in queues
         .iter()
         .flat_map(|queue| with_free_times(queue, limit.count))
@@ -99,7 +106,7 @@ pub(super) fn of_pool(recording: &mut Recording, calls: &[RequestPlace]) -> Opti
         let sent = (request.start as i64 - clocks.offset(recording, request)).max(called);
         [sent, called, sent, called + request.call_duration as i64]
     });
-    let limit = find_limit(&queues, QueuePlace::BetweenSpans)?;
+    let limit = find_limit(&queues, QueuePlace::BetweenSpans, usize::MAX)?;
     for (occupant, free) in queues
         .iter()
         .flat_map(|queue| with_free_times(queue, limit.count))

@@ -23,6 +23,8 @@ const INSTANCE_KEYS: [&str; 8] = [
 ];
 /// Each names a service that is called, and the earlier ones do it better.
 const PEER_KEYS: [&str; 3] = ["peer.service", "db.system.name", "db.system"];
+/// Each has the host that a client calls.
+const ADDRESS_KEYS: [&str; 3] = ["server.address", "net.peer.name", "peer.hostname"];
 const LONGEST_PEER: usize = 64;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -35,6 +37,7 @@ pub(super) enum AttributeKey {
     /// With its place among the keys of its sort.
     Instance(usize),
     Peer(usize),
+    Address,
     /// parlor's own export names a replica by its task, and marks what was canceled.
     Task,
     Outcome,
@@ -52,6 +55,7 @@ impl AttributeKey {
             "http.status_code" | "http.response.status_code" => Self::HttpStatus,
             "parlor.task" => Self::Task,
             "parlor.outcome" => Self::Outcome,
+            _ if ADDRESS_KEYS.contains(&key) => Self::Address,
             _ if let Some(place) = place_in(&INSTANCE_KEYS) => Self::Instance(place),
             _ => place_in(&PEER_KEYS).map_or(Self::Other, Self::Peer),
         }
@@ -74,6 +78,7 @@ pub(super) struct Attributes {
     pub status: SpanStatus,
     instance: Option<(usize, String)>,
     peer: Option<(usize, String)>,
+    address: String,
     task: Option<String>,
 }
 
@@ -84,6 +89,14 @@ impl Attributes {
 
     pub fn peer(&self) -> &str {
         self.peer.as_ref().map_or("", |(_, name)| name)
+    }
+
+    /// Empty if `peer.service` names the service, whose replicas may have any addresses.
+    pub fn address(&self) -> &str {
+        match self.peer {
+            Some((0, _)) => "",
+            _ => &self.address,
+        }
     }
 
     pub fn task(&self) -> Option<&str> {
@@ -100,6 +113,7 @@ impl Attributes {
         match (key, value) {
             (AttributeKey::Service, Scalar::Text(name)) => self.service = name.to_owned(),
             (AttributeKey::Kind, Scalar::Text(name)) => self.kind = SpanKind::of_name(name),
+            (AttributeKey::Address, Scalar::Text(address)) => self.address = address.to_owned(),
             (AttributeKey::Task, Scalar::Text(task)) => self.task = Some(task.to_owned()),
             (AttributeKey::Outcome, Scalar::Text("canceled")) => self.status = SpanStatus::Canceled,
             (AttributeKey::Error, Scalar::Flag(false) | Scalar::Text("false") | Scalar::Absent) => {

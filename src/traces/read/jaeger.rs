@@ -97,6 +97,10 @@ impl JaegerSpan {
             trace: self.trace_id,
             id: self.span_id,
             parent: parent.map_or(self.parent_span_id, |it| it.span_id),
+            link: self
+                .references
+                .first()
+                .map(|link| (link.trace_id, link.span_id)),
             name: &self.operation_name,
             kind: if is_unawaited {
                 SpanKind::Consumer

@@ -73,6 +73,12 @@ impl RealTraces {
             );
             return Err(ReadError::Malformed(name_of(&paths[0]), why));
         }
+        if !sampled.is_certain() {
+            warnings.push(
+                "a sample does not show which requests met, so any queueing counts as work"
+                    .to_owned(),
+            );
+        }
         names::limit_endpoints(&mut recording);
         let limits = SystemLimits::infer(&mut recording, sampled.is_certain());
         Ok(Self {

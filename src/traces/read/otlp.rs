@@ -55,6 +55,17 @@ struct OtlpSpan {
     attributes: Attributes,
     #[serde(deserialize_with = "or_default")]
     status: OtlpStatus,
+    #[serde(deserialize_with = "or_default")]
+    links: Vec<OtlpLink>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct OtlpLink {
+    #[serde(alias = "trace_id")]
+    trace_id: SpanIdHash,
+    #[serde(alias = "span_id")]
+    span_id: SpanIdHash,
 }
 
 #[derive(Default, Deserialize)]
@@ -76,6 +87,7 @@ impl OtlpResourceSpans {
                 trace: span.trace_id,
                 id: span.span_id,
                 parent: span.parent_span_id,
+                link: span.links.first().map(|link| (link.trace_id, link.span_id)),
                 name: &span.name,
                 kind: span.kind,
                 start,

@@ -86,6 +86,10 @@ fn add(spans: ResourceSpans, sink: &mut SpanSink) -> Result<(), String> {
             trace: id(&span.trace_id),
             id: id(&span.span_id),
             parent: id(&span.parent_span_id),
+            link: span
+                .links
+                .first()
+                .map(|link| (id(&link.trace_id), id(&link.span_id))),
             name: &span.name,
             kind: SpanKind::of_number(span.kind as u64),
             start: span.start_time_unix_nano,

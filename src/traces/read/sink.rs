@@ -18,6 +18,8 @@ pub(super) struct ReadSpan<'a> {
     pub trace: SpanIdHash,
     pub id: SpanIdHash,
     pub parent: SpanIdHash,
+    /// The trace and the span that it links to first, if any.
+    pub link: Option<(SpanIdHash, SpanIdHash)>,
     pub name: &'a str,
     pub kind: SpanKind,
     /// Zero if it has none.
@@ -89,6 +91,13 @@ impl SpanSink {
             SpanKind::Client => self.service(span.attributes.peer())?,
             _ => NameId::NONE,
         };
+        // A server's link is to a caller that it does not trust, and not to a sender.
+        if let Some((trace, sender)) = span
+            .link
+            .filter(|_| span.parent.0 == 0 && span.kind != SpanKind::Server)
+        {
+            self.store.links.insert(span.trace.0, (trace.0, sender.0));
+        }
         let names = &mut self.store.names;
         let span = TraceSpan {
             trace: span.trace.0,
@@ -105,6 +114,10 @@ impl SpanSink {
                 None => origin.instance,
             },
             peer,
+            address: match span.kind {
+                SpanKind::Client => names.id(span.attributes.address()),
+                _ => NameId::NONE,
+            },
             kind: if is_crowd && span.name == "visit" {
                 SpanKind::Visit
             } else {

@@ -46,6 +46,7 @@ impl ZipkinSpan {
             trace,
             id: self.id,
             parent: self.parent_id,
+            link: None,
             name: self.name.as_deref().unwrap_or_default(),
             kind: self.kind,
             start: self.timestamp.microseconds_as_nanos().unwrap_or(0),

@@ -4,12 +4,14 @@
 //! Clocks of different hosts may differ by more than a span lasts. So a call is placed by its caller's span
 //! where there is one, and only durations are compared across hosts.
 
+mod links;
 mod parents;
+mod remotes;
 
 use self::parents::Family;
 use super::oddities::{Oddities, Oddity};
 use super::recording::{Recording, Relation, RequestPlace, TracedRequest};
-use super::span::{NameId, SpanKind, SpanStore, TraceSpan};
+use super::span::{NameId, SpanKind, SpanStatus, SpanStore, TraceSpan};
 use crate::value::Nanos;
 
 /// The crowd that a real system's visits are counted for.
@@ -18,7 +20,8 @@ const DEEPEST_CALL: usize = 200;
 /// A call is not waited for if more than this share of it comes after its parent's end.
 const MOST_OVERHANG: f64 = 0.2;
 
-pub(super) fn build(store: SpanStore, is_simulated: bool) -> (Recording, Oddities) {
+pub(super) fn build(mut store: SpanStore, is_simulated: bool) -> (Recording, Oddities) {
+    links::join_linked_traces(&mut store);
     let mut builder = TreeBuilder {
         recording: Recording {
             names: store.names,
@@ -27,12 +30,16 @@ pub(super) fn build(store: SpanStore, is_simulated: bool) -> (Recording, Odditie
         },
         oddities: store.oddities,
         family: Family::default(),
+        has_addresses: false,
     };
     for mut bucket in store.buckets {
         bucket.sort_unstable_by_key(|span| (span.trace, span.start, span.id));
         for trace in bucket.chunk_by(|one, other| one.trace == other.trace) {
             builder.add_trace(trace);
         }
+    }
+    if builder.has_addresses {
+        remotes::tell_apart(&mut builder.recording);
     }
     let Recording {
         visits, requests, ..
@@ -52,6 +59,8 @@ struct TreeBuilder {
     recording: Recording,
     oddities: Oddities,
     family: Family,
+    /// Whether a call to a service that is not traced has told its address.
+    has_addresses: bool,
 }
 
 impl TreeBuilder {
@@ -195,9 +204,11 @@ impl TreeBuilder {
             (SpanKind::Client, peer) => (Relation::Call, peer),
             _ => return None,
         };
+        self.has_addresses |= span.address != NameId::NONE;
         Some(TracedRequest {
             service,
             instance: NameId::NONE,
+            address: span.address,
             call_offset: span.start,
             has_client_span: true,
             queued: 0,
@@ -261,6 +272,8 @@ fn request_of(span: &TraceSpan, relation: Relation) -> TracedRequest {
 impl TracedRequest {
     fn take_call_from(&mut self, client: &TraceSpan) {
         self.has_client_span = true;
+        self.has_failed_at_caller_only =
+            (self.status, client.status) == (SpanStatus::Ok, SpanStatus::Failed);
         self.status = self.status.max(client.status);
         (self.call_offset, self.call_duration) = (client.start, client.duration);
         self.pooled = client.waited;

@@ -83,7 +83,104 @@ fn a_pool_before_any_span_is_found() {
         service(&imported, "api")["steps"],
         json!([{ "call": "db", "pool": 4 }])
     );
-    assert_eq!(service(&imported, "db")["unknown_limit"], true);
+    for name in ["api", "db"] {
+        assert_eq!(service(&imported, name)["unknown_limit"], true);
+    }
+}
+
+#[test]
+fn a_timeout_is_the_callers_and_no_error_of_the_server() {
+    let mut turn = 0;
+    let traces = visits(200, 2000.0, |now, _| {
+        turn += 1;
+        let takes = if turn % 10 == 0 { 1000.0 } else { 20.0 };
+        let end = now + f64::min(takes, 200.0);
+        let call = span(
+            "client",
+            "api",
+            now,
+            end,
+            vec![leaf("db", now, now + takes)],
+        );
+        match turn % 10 {
+            0 => server("api", now, end, vec![call.failed()]).failed(),
+            _ => server("api", now, end, vec![call]),
+        }
+    });
+    let imported = import(&traces).says(&["api has a timeout for db: 20 calls"]);
+    assert_eq!(
+        service(&imported, "api")["steps"],
+        json!([{ "call": "db", "timeout": "200ms" }])
+    );
+    assert!(service(&imported, "db")["errors"].is_null());
+}
+
+#[test]
+fn a_pause_after_each_failure_is_the_backoff_of_a_retry() {
+    let mut turn = 0;
+    let traces = visits(200, 2000.0, |now, _| {
+        turn += 1;
+        let starts = [0.0, 110.0, 420.0].map(|offset| now + offset);
+        let retries = [0, 0, 1, 2][turn % 4];
+        let mut attempts = Vec::from_iter(
+            starts[..retries]
+                .iter()
+                .map(|&start| leaf("db", start, start + 10.0).failed()),
+        );
+        attempts.push(leaf("db", starts[retries], starts[retries] + 10.0));
+        server("api", now, starts[retries] + 10.0, attempts)
+    });
+    assert_eq!(
+        service(&import(&traces), "api")["steps"],
+        json!([{ "call": "db", "retries": 2, "backoff": "100ms", "backoff_factor": 3.0 }])
+    );
+}
+
+#[test]
+fn two_databases_of_one_kind_are_two_services_and_their_hosts_stay_secret() {
+    let traces = visits(50, 500.0, |now, _| {
+        let query = |host: &str, start, end| {
+            let call = span("client", "api", start, end, Vec::new());
+            call.tagged("db.system", "postgresql")
+                .tagged("server.address", host)
+        };
+        server(
+            "api",
+            now,
+            now + 55.0,
+            vec![
+                query("secret-a", now, now + 5.0),
+                query("secret-b", now + 5.0, now + 55.0),
+            ],
+        )
+    });
+    let imported = import(&traces);
+    for (name, time) in [("postgresql-1", "5ms"), ("postgresql-2", "50ms")] {
+        assert_eq!(service(&imported, name)["endpoints"][0]["service"], time);
+    }
+    assert!(!imported.stdout.contains("secret"));
+}
+
+#[test]
+fn a_trace_that_links_to_its_producer_is_a_message_and_no_visit() {
+    let consumed = visits(50, 500.0, |now, _| {
+        span("consumer", "mailer", now + 9.0, now + 90.0, Vec::new())
+    });
+    let mut traces = visits(50, 500.0, |now, _| leaf("api", now, now + 5.0));
+    traces.extend(consumed);
+    let mut export = jaeger(&traces);
+    for number in 0..50 {
+        let producer = format!("{:x}", number + 1);
+        let consumer = &mut export["data"][50 + number]["spans"][0];
+        consumer["spanID"] = json!("c");
+        consumer["references"] =
+            json!([{ "refType": "FOLLOWS_FROM", "traceID": producer, "spanID": "1" }]);
+    }
+    let imported = on_input(&["import", "-"], export.to_string()).says(&["Imported 50 traces"]);
+    assert_eq!(
+        service(&imported, "api")["steps"],
+        json!([{ "send": "mailer" }])
+    );
 }
 
 #[test]
@@ -139,8 +236,9 @@ fn replicas_and_their_route_are_found() {
     let mut turn = 0;
     let traces = visits(300, 100.0, |now, _| {
         turn += 1;
-        // Half way through, a deploy replaces all three.
-        let host = format!("db-{}-{}", turn / 151, turn % 3);
+        // Half way through, a deploy replaces all three, and one old replica lingers.
+        let release = if turn == 157 { 0 } else { turn / 151 };
+        let host = format!("db-{release}-{}", turn % 3);
         server(
             "api",
             now,
