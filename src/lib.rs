@@ -80,7 +80,7 @@ mod value;
 
 pub use engine::Stopped;
 pub use models::{bingo, lock, mastermind};
-pub use report::Report;
+pub use report::{CheckResult, Example, Report, Status};
 pub use run::{RunError, run};
 pub use scenario::Scenario;
 pub use scenario::ScenarioError;

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from .cluster import cluster, remote_entries, sweep
+from .faults import crashes, sweep_raft
 from .programs import BENCHES, Programs, Run, Scenario, own_peak
 from .race import Entry, Score, fastest, race
 from .searches import cheapest, search, sweep_on_one_thread
@@ -368,6 +369,29 @@ def short_runs(scenario: str, seeds: int, at_least: float, bench: Bench) -> Resu
     return Result(f"a sweep of the released {scenario}.toml", speeds, [target])
 
 
+def raft(bench: Bench) -> Result:
+    seeds = round(4000 * bench.seconds)
+    entries = [Entry(f"{nodes} nodes", "2", partial(sweep_raft, nodes, seeds)) for nodes in (3, 5)]
+    best = race(entries, bench.rounds, rate)
+    return Result("a sweep of Raft's safe.toml", figures(best, rate, "seeds/s"), [])
+
+
+def repeating_faults(bench: Bench) -> Result:
+    cases = {
+        "10,000 listed": (10_000, True),
+        "10,000 repeats": (10_000, False),
+        "100,000 repeats": (100_000, False),
+    }
+    entries = [Entry(name, "1", partial(crashes, bench.programs, *case)) for name, case in cases.items()]
+    best = race(entries, bench.rounds, haste)
+    listed, repeats, more = (best[name] for name in cases)
+    targets = [
+        Target(repeats.median(seconds) / listed.median(seconds), "× the time of a list", at_most=1),
+        Target(more.median(megabytes) / repeats.median(megabytes), "× the memory, for 10× the run", at_most=1.2),
+    ]
+    return Result("crashes", figures(best, seconds, "s") + figures(best, megabytes, "MB"), targets)
+
+
 def capacity(bench: Bench) -> Result:
     best = race([Entry("parlor", "2", partial(search, bench.programs))], bench.rounds, haste)
     target = Target(best["parlor"].median(seconds), " s", at_most=5)
@@ -448,6 +472,8 @@ ROWS: dict[str, Callable[[Bench], Result]] = {
     "sweep": sweeps,
     "chaos-runs": partial(short_runs, "chaos", 1000, 2),
     "lost-sales-runs": partial(short_runs, "lost-sales", 10_000, 3),
+    "raft": raft,
+    "repeats": repeating_faults,
     "capacity": capacity,
     "cheapest": cheapest_set_up,
     "import": importing,

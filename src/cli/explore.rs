@@ -89,7 +89,7 @@ impl ExploreArgs {
         }
     }
 
-    /// The command that does `verb` to one combination, with its seed if that is known.
+    /// The command that does `verb` to one combination, with its seed if that is known. A sweep makes its one run twice.
     pub fn command(
         &self,
         source: &Source,
@@ -98,9 +98,13 @@ impl ExploreArgs {
         seed: Option<u64>,
     ) -> String {
         let mut line = source.command(verb);
-        if let Some(seed) = seed {
-            line.flag("--seed", seed);
-        }
+        match seed {
+            Some(seed) if verb == "sweep" => line
+                .flag("--seeds", format!("{seed}..{}", seed + 1))
+                .word("--twice"),
+            Some(seed) => line.flag("--seed", seed),
+            None => &mut line,
+        };
         self.overrides.repeat_changes(&mut line);
         for (key, value) in vary {
             match key.as_str() {

@@ -10,6 +10,7 @@ use super::shell::CommandLine;
 use super::source::{Overrides, Source};
 use super::{Error, Exit, console};
 use crate::explore::{Goal, Run, Runner, Shrinker, Stop};
+use crate::report::Outcome;
 use crate::report::human::{Count, Counted, Span};
 use crate::report::text::Escaped;
 use crate::scenario::{Program, Scenario};
@@ -111,6 +112,9 @@ impl ShrinkCommand {
                 let names = names.join("`, `");
                 format!("`{name}` does not fail with seed {seed}; what fails is `{names}`")
             }
+            _ if run.report.outcome == Outcome::Undecided => format!(
+                "a check is undecided with seed {seed}, so there is no failure to shrink; raise `max_search_steps`"
+            ),
             _ => format!(
                 "the run passes with seed {seed}, so there is nothing to shrink; \
                  `{} sweep` searches for a seed that fails",

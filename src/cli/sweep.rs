@@ -28,6 +28,9 @@ pub(super) struct SweepCommand {
     /// Try each of these values for a key, where 4..=8 is five; repeat it to try every combination
     #[arg(long, value_name = "KEY=A,B,C", value_parser = variation)]
     vary: Vec<Variation>,
+    /// For actors written in Rust: make every run twice, and not only one in 32, to see that it repeats
+    #[arg(long)]
+    twice: bool,
     /// Write every run's report, one to a line; `-` prints them instead of the summary
     #[arg(long, value_name = "FILE", help_heading = "Report")]
     json: Option<PathBuf>,
@@ -46,6 +49,7 @@ pub(super) fn execute(program: &'static Program, args: &SweepCommand) -> Result<
     let template = source.template()?;
     let mut plan = explore.plan(&template, &args.seeds, &args.vary, explore.variants)?;
     plan.keeps_reports = args.json.is_some();
+    plan.runs_all_twice = args.twice;
     plan.has_headlines |= args.csv.is_some();
     let sweep = Sweep::new(template, plan)?;
 
@@ -67,6 +71,9 @@ pub(super) fn execute(program: &'static Program, args: &SweepCommand) -> Result<
     };
     let mut again = source.command("sweep");
     explore.repeat(&mut again, &args.seeds, &args.vary);
+    if args.twice {
+        again.word("--twice");
+    }
     let again = again.to_string();
     let changed = sweep.template.clone().with(&sweep.plan.changes)?;
     let page = SweepPage {

@@ -1,6 +1,8 @@
 //! The settings of a whole run.
 
-use super::{Fault, FaultKind, Group, Network};
+use std::sync::Arc;
+
+use super::{FaultConfig, FaultKind, Network};
 use crate::value::{ClockKind, KeyPath, MILLISECOND, NEVER, Nanos, Problem, Repeat, within};
 
 /// How long a client rests after a failed visit or game, so that failing takes time.
@@ -14,7 +16,7 @@ pub(crate) struct RunConfig {
     pub load: Option<f64>,
     pub zones: Vec<String>,
     pub network: Network,
-    pub faults: Vec<Fault>,
+    pub faults: Vec<Arc<FaultConfig>>,
 }
 
 impl RunConfig {
@@ -23,39 +25,46 @@ impl RunConfig {
         self.duration.unwrap_or(NEVER)
     }
 
-    /// Refuses a network or a fault that cannot work. `actors` are the groups that have actors.
-    pub fn check(&self, actors: &[Group], zones: &[&str]) -> Result<(), Problem> {
-        let root = KeyPath::root();
+    /// Refuses a network that cannot work.
+    pub fn check_network(&self) -> Result<(), Problem> {
         if self.network.loss.is_certain() {
             let why = "no message would ever arrive";
-            return Err(Problem::new(root.key("network").key("loss"), why)
-                .help("give a chance below 100%, or use a \"partition\" fault"));
+            return Err(
+                Problem::new(KeyPath::root().key("network").key("loss"), why)
+                    .help("give a chance below 100%, or use a \"partition\" fault"),
+            );
         }
-        let mut faults = self.faults.iter().enumerate();
-        faults.try_for_each(|(index, fault)| {
-            fault.check(&root.key("faults").index(index), actors, zones)
+        Ok(())
+    }
+
+    /// What can lose a message between these groups, if anything can.
+    pub fn cause_of_loss(&self, groups: &[&str]) -> Option<&'static str> {
+        if !self.network.loss.is_zero() {
+            return Some("the network's `loss`");
+        }
+        self.faults.iter().find_map(|fault| {
+            let cause = fault.as_cause_of_loss()?;
+            let is_hit = match fault.kind {
+                FaultKind::Split => matches!(groups, [from, to] if from == to && fault.may_hit(to)),
+                FaultKind::Crash => groups.last().is_some_and(|target| fault.may_hit(target)),
+                _ => groups.iter().any(|group| fault.may_hit(group)),
+            };
+            is_hit.then_some(cause)
         })
     }
 
-    /// Refuses a `caller` at `at` that never gives up, if messages of one of these groups can be lost.
+    /// Refuses a `caller` at `at` that never gives up, if its messages can be lost. The last of the `groups`
+    /// is the one that it calls, and its own may come before that.
     pub fn check_nothing_is_lost(
         &self,
         at: &KeyPath,
         caller: &str,
         groups: &[&str],
     ) -> Result<(), Problem> {
-        let mut partitions = self
-            .faults
-            .iter()
-            .filter(|fault| fault.kind == FaultKind::Partition);
-        let loser = if !self.network.loss.is_zero() {
-            "the network's `loss`"
-        } else if partitions.any(|fault| groups.iter().any(|group| fault.may_hit(group))) {
-            "a partition"
-        } else {
+        let Some(cause) = self.cause_of_loss(groups) else {
             return Ok(());
         };
-        let why = format!("this {caller} would wait forever for a message lost to {loser}");
+        let why = format!("this {caller} would wait forever for a message lost to {cause}");
         Err(Problem::new(at.clone(), why).help("give it a timeout, such as `timeout = \"200ms\"`"))
     }
 

@@ -15,6 +15,7 @@ mod config;
 mod core;
 mod drivers;
 mod fault;
+mod fault_checks;
 mod handle;
 mod hash;
 mod jobs;
@@ -33,11 +34,10 @@ mod random;
 mod setup;
 mod sides;
 mod snapshot;
-mod spans;
 mod stats;
-mod targets;
 mod thread;
 mod time;
+mod timetable;
 mod topology;
 mod zones;
 
@@ -46,7 +46,8 @@ pub use message::RequestId;
 
 pub(crate) use self::core::{
     Actors, CallKey, Core, Handling, JobTicket, Lookup, NewCall, ParentRequest, ProcessKey,
-    ReplicaChoice, ReplicaKey, RequestKey, SiteKey, StepKey, TaskKey, TiePhase, TimerKey, Wakeup,
+    ReplicaChoice, ReplicaKey, RequestKey, SiteKey, StepKey, StrikeKey, TaskKey, TiePhase,
+    TimerKey, Wakeup,
 };
 pub(crate) use audit::{
     Audit, Audited, Evidence, EvidenceSet, FinishedThread, MergeEvidence, RunStats, merge_encoded,
@@ -54,8 +55,10 @@ pub(crate) use audit::{
 pub(crate) use blocking::block_on;
 pub(crate) use cache::{CacheConfig, CacheEntry};
 pub(crate) use config::{REST, RunConfig};
-pub(crate) use drivers::{current_task, run_thread, spawn_member};
-pub(crate) use fault::{Fault, FaultKind, Network};
+pub(crate) use drivers::{current_task, run_thread, show_for_current_task, spawn_member};
+pub(crate) use fault::{
+    DEFAULT_ACTOR, FaultConfig, FaultKind, FaultRecord, FaultSource, Network, Targets, zone_of,
+};
 pub(crate) use handle::Handle;
 pub(crate) use hash::fold;
 pub(crate) use jobs::{JobContext, JobHandle, Jobs, yield_now};
@@ -71,7 +74,9 @@ pub(crate) use log::{Answering, LogSource, LogStamp, note};
 pub(crate) use mail::{AnswerAll, Express, ExpressCall, Mail, Replies};
 pub(crate) use message::{Attempt, Failure};
 pub(crate) use names::{Group, GroupId, MAX_SHARDS, Names, TaskId};
-pub(crate) use observer::{BackgroundSpan, Content, Observation, Observer, ServiceSpan, Transit};
+pub(crate) use observer::{
+    BackgroundSpan, Content, Observation, Observer, RemarkKind, ServiceSpan, Transit,
+};
 pub(crate) use origin::Origin;
 pub(crate) use policy::{
     AutoscaleConfig, CallConfig, FailureKind, HealthCheck, HealthCheckKey, Route, draw_weighted,
@@ -83,7 +88,6 @@ pub(crate) use stats::{
     ActorSnapshot, Backlog, Check, Course, Distribution, Ending, Histogram, History, Measurement,
     Mergeable, OutcomeCounts, Outcomes, Samples, Series, Stats, Violation, WindowId, Windowed,
 };
-pub(crate) use targets::{DEFAULT_ACTOR, zone_of};
 pub(crate) use thread::{Engine, Members, Process};
 pub(crate) use time::{Command, Pace, Signal, Stopwatch};
 pub(crate) use topology::{ActorSpec, CallPolicy, Calling, GroupKind, Topology, VisitorsSpec};

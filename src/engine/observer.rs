@@ -14,7 +14,7 @@ pub(crate) trait Observer: Send + Sync {
     /// `task` saw this at the time `at`.
     fn see(&self, names: &Names, task: TaskId, at: Nanos, event: Observation<'_>);
 
-    /// Whether the run has been logged already, so that its threads must log nothing.
+    /// Whether the run has been logged already. Its threads then log nothing, and tell it of a model's own events.
     fn is_replay(&self) -> bool {
         false
     }
@@ -58,7 +58,9 @@ pub(crate) enum Observation<'a> {
         background: BackgroundSpan,
         cut: bool,
     },
-    /// A fault begins.
+    /// Something that a user's model did, and that only a diagram shows.
+    Remark(RemarkKind, &'a dyn Display),
+    /// A fault begins. One that a nemesis heals is told of only then.
     Fault {
         kind: FaultKind,
         lasts: Nanos,
@@ -81,9 +83,22 @@ impl Observation<'_> {
             Self::BeginsVisit
             | Self::EndsVisit { .. }
             | Self::BackgroundSpan { .. }
+            | Self::Remark(..)
             | Self::Fault { .. } => None,
         }
     }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum RemarkKind {
+    /// An event of the model's own log.
+    Log,
+    Timer,
+    Sync,
+    /// A sync that a crash has cut short.
+    LostSync,
+    /// One of the operations that are not linearizable together.
+    Witness,
 }
 
 #[derive(Clone, Copy)]

@@ -1,14 +1,12 @@
-//! Which messages between services and their callers are lost to partitions. The network is simulated
-//! at the end that serves, which may be on another thread, so this goes by the schedule of faults.
+//! Which messages are lost to the partitions and splits that are in force.
 
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::fault::{FaultConfig, FaultKind};
 use super::sides::Side;
-use super::spans::Spans;
-use super::{FaultKind, RunSetup, TaskId};
-use crate::value::Nanos;
+use super::{RunSetup, TaskId};
 
 /// A sender and a receiver. `None` stands for anyone, except that the replicas of a zone that is cut off
 /// still reach each other.
@@ -16,56 +14,65 @@ type Link = (Option<Side>, Option<Side>);
 
 pub(super) struct Partitions {
     setup: Arc<RunSetup>,
-    links: FxHashMap<Link, Spans>,
-    /// When any of them is cut.
-    any: Spans,
+    /// How many partitions cut each link, since they may overlap. No count is zero.
+    cuts: FxHashMap<Link, u32>,
+    /// For each split: the replicas that it hits, in ascending order.
+    splits: Vec<Vec<TaskId>>,
 }
 
 impl Partitions {
     pub fn new(setup: &Arc<RunSetup>) -> Self {
-        let faults = setup.scheduled_faults();
-        let mut faults =
-            Vec::from_iter(faults.filter(|planned| planned.fault.kind == FaultKind::Partition));
-        faults.sort_by_key(|planned| planned.at);
-        let (mut links, mut any) = (FxHashMap::<Link, Spans>::default(), Spans::default());
-        for planned in faults {
-            let (span, fault) = (planned.at..planned.at + planned.lasts, planned.fault);
-            let peer = fault.peer().and_then(|peer| setup.side_named(&peer));
-            for target in setup.target_sides(fault) {
-                links
-                    .entry((Some(target), peer))
-                    .or_default()
-                    .add(span.clone());
-                if !fault.one_way {
-                    links
-                        .entry((peer, Some(target)))
-                        .or_default()
-                        .add(span.clone());
-                }
-            }
-            any.add(span);
-        }
         Self {
             setup: Arc::clone(setup),
-            links,
-            any,
+            cuts: FxHashMap::default(),
+            splits: Vec::new(),
+        }
+    }
+
+    /// Puts a partition or a split of these `targets` into force, or else ends it.
+    pub fn change(&mut self, fault: &FaultConfig, targets: &[Side], begins: bool) {
+        if fault.kind == FaultKind::Split {
+            let replicas = self.setup.replicas_on(targets);
+            if begins {
+                self.splits.push(replicas);
+            } else if let Some(place) = self.splits.iter().position(|split| *split == replicas) {
+                self.splits.swap_remove(place);
+            }
+            return;
+        }
+        let peer = fault.peer().and_then(|peer| self.setup.side_named(&peer));
+        for &target in targets {
+            let way_back = (!fault.one_way).then_some((peer, Some(target)));
+            for link in [(Some(target), peer)].into_iter().chain(way_back) {
+                let count = self.cuts.entry(link).or_default();
+                *count = if begins { *count + 1 } else { *count - 1 };
+                if *count == 0 {
+                    self.cuts.remove(&link);
+                }
+            }
         }
     }
 
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.any.as_slice().is_empty()
+        self.cuts.is_empty() && self.splits.is_empty()
     }
 
-    pub fn cut(&self, from: TaskId, to: TaskId, now: Nanos) -> bool {
-        if from == to || !self.any.contain(now) {
+    pub fn cut(&self, from: TaskId, to: TaskId) -> bool {
+        if from == to || self.is_empty() {
             return false;
+        }
+        let parts = |split: &Vec<TaskId>| {
+            split.binary_search(&from).is_ok() != split.binary_search(&to).is_ok()
+        };
+        if from.group() == to.group() && self.splits.iter().any(parts) {
+            return true;
         }
         let (senders, receivers) = (self.setup.sides_of(from), self.setup.sides_of(to));
         let is_inside = |side: Side| matches!(side, Side::Zone(_)) && senders[2] == receivers[2];
         let is_cut = |link: Link| match link {
             (Some(side), None) | (None, Some(side)) if is_inside(side) => false,
-            _ => self.is_link_cut(link, now),
+            _ => self.cuts.contains_key(&link),
         };
         let or_anyone =
             |sides: [Option<Side>; 3]| sides.into_iter().filter(Option::is_some).chain([None]);
@@ -74,18 +81,12 @@ impl Partitions {
     }
 
     /// Whether a partition without a `peer` has this task as its target.
-    pub fn isolates(&self, task: TaskId, now: Nanos) -> bool {
-        self.any.contain(now)
+    pub fn isolates(&self, task: TaskId) -> bool {
+        !self.cuts.is_empty()
             && self
                 .setup
                 .sides_of(task)
                 .into_iter()
-                .any(|side| self.is_link_cut((side, None), now))
-    }
-
-    fn is_link_cut(&self, link: Link, now: Nanos) -> bool {
-        self.links
-            .get(&link)
-            .is_some_and(|spans| spans.contain(now))
+                .any(|side| self.cuts.contains_key(&(side, None)))
     }
 }

@@ -2,15 +2,12 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
 use super::snapshot::SnapshotSlot;
 use super::topology::Topology;
 use super::{
-    Fault, Measurement, Names, Observer, Pace, RandomStream, RecordedArrivals, RunConfig, Signal,
+    Measurement, Names, Observer, Pace, RandomStream, RecordedArrivals, RunConfig, Signal,
     Stopwatch, TaskId, stream,
 };
-use crate::value::Nanos;
 
 /// What every thread of a run knows before it starts.
 pub(crate) struct RunSetup {
@@ -35,14 +32,6 @@ pub(crate) struct RunSetup {
     pub reserves: bool,
 }
 
-/// A fault with its times drawn.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct ScheduledFault<'a> {
-    pub fault: &'a Fault,
-    pub at: Nanos,
-    pub lasts: Nanos,
-}
-
 impl RunSetup {
     /// A random stream that depends only on the seed, the task's name and `purpose`.
     pub fn stream(&self, task: TaskId, purpose: &str) -> RandomStream {
@@ -50,36 +39,6 @@ impl RunSetup {
     }
 
     pub const OVERLOAD: u64 = 100_000;
-
-    /// When the last fault ends.
-    pub fn faults_end(&self) -> Nanos {
-        self.scheduled_faults()
-            .map(|fault| fault.at + fault.lasts)
-            .max()
-            .unwrap_or(0)
-    }
-
-    pub fn scheduled_faults(&self) -> impl Iterator<Item = ScheduledFault<'_>> {
-        Fault::schedule(&self.config.faults, self.seed)
-    }
-}
-
-impl Fault {
-    /// The faults as they fall under this seed. Removing one leaves unlike ones where they are.
-    pub fn schedule(faults: &[Self], seed: u64) -> impl Iterator<Item = ScheduledFault<'_>> {
-        let mut seen = FxHashMap::default();
-        faults.iter().map(move |fault| {
-            let key = (fault.kind, fault.target.to_string());
-            let nth: &mut u64 = seen.entry(key.clone()).or_default();
-            *nth += 1;
-            let mut random = stream(seed, ("fault", key, *nth));
-            ScheduledFault {
-                fault,
-                at: fault.at.draw(&mut random),
-                lasts: fault.lasts.draw(&mut random),
-            }
-        })
-    }
 }
 
 /// Which of a run's threads this is, and how others reach it.

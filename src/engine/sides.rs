@@ -1,6 +1,8 @@
 //! What a fault's `target` or `peer` stands for in a run.
 
-use super::{Fault, RunSetup, TaskId, zone_of};
+use super::fault::FaultConfig;
+use super::zone_of;
+use super::{GroupId, RunSetup, TaskId};
 
 /// Some tasks that one name stands for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -24,7 +26,7 @@ impl RunSetup {
         }
     }
 
-    pub(super) fn target_sides(&self, fault: &Fault) -> impl Iterator<Item = Side> {
+    pub(super) fn target_sides(&self, fault: &FaultConfig) -> impl Iterator<Item = Side> {
         fault
             .target
             .names()
@@ -50,8 +52,44 @@ impl RunSetup {
         }
     }
 
+    /// The replicas that are on any of these sides, in ascending order.
+    pub(super) fn replicas_on(&self, sides: &[Side]) -> Vec<TaskId> {
+        let of_group = |group: GroupId| {
+            let spec = self.topology.actors.get(group.index());
+            spec.into_iter().flat_map(move |spec| {
+                (0..spec.replicas as u16).map(move |number| spec.task(group, number))
+            })
+        };
+        let mut replicas = Vec::new();
+        for &side in sides {
+            match side {
+                Side::Task(task) if task == task.group().host() => {
+                    replicas.extend(of_group(task.group()))
+                }
+                Side::Task(task) => {
+                    replicas.extend(self.topology.actors.get(task.group().index()).map(|_| task))
+                }
+                Side::Zone(zone) => {
+                    let groups = self
+                        .topology
+                        .actors
+                        .iter()
+                        .map(|spec| self.names.group(&spec.origin.name));
+                    replicas.extend(
+                        groups
+                            .flat_map(of_group)
+                            .filter(|&task| self.zone_of(task) == Some(zone)),
+                    );
+                }
+            }
+        }
+        replicas.sort_unstable();
+        replicas.dedup();
+        replicas
+    }
+
     /// Whether a fault has this replica among its targets.
-    pub(super) fn hits(&self, fault: &Fault, replica: TaskId) -> bool {
+    pub(super) fn hits(&self, fault: &FaultConfig, replica: TaskId) -> bool {
         let sides = self.sides_of(replica);
         self.target_sides(fault)
             .any(|side| sides.contains(&Some(side)))

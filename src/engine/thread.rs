@@ -239,6 +239,7 @@ impl Engine {
                     actors.crash(replica);
                     self.core().end_crash(replica);
                 }
+                Some(LifecycleChange::Wipe) => actors.wipe(replica),
                 None => return,
             }
         }

@@ -231,6 +231,8 @@ pub(crate) struct Topology {
     pub may_deadlock: bool,
     /// How long actors run on after the last client and fault, if they may never be idle.
     pub settle: Option<Nanos>,
+    /// Whether a nemesis runs, so that any fault may hit any replica.
+    pub has_nemesis: bool,
 }
 
 impl Topology {
@@ -518,8 +520,7 @@ impl Topology {
                 health_check.check(&actor.origin.path().key("health_check"))?;
             }
         }
-        let zones = Vec::from_iter(self.zones.iter().map(String::as_str));
-        run.check(&Vec::from_iter(self.actors()), &zones)?;
+        run.check_network()?;
         let services = self
             .actors
             .iter()
@@ -530,13 +531,12 @@ impl Topology {
             .iter()
             .filter(|crowd| crowd.actor.is_none())
             .map(VisitorsSpec::group);
-        let (callers, faults) = (
-            Vec::from_iter(services.chain(crowds)),
-            KeyPath::root().key("faults"),
-        );
-        for (index, fault) in run.faults.iter().enumerate() {
-            fault.check_sides(&faults.index(index), &callers)?;
-        }
+        let callers = Vec::from_iter(services.chain(crowds));
+        self.check_faults(
+            run.faults.iter().map(|fault| &**fault),
+            &callers,
+            run.duration,
+        )?;
         let mut tasks = 0_u64;
         let mut admit = |origin: &Origin, more: u64| {
             tasks = tasks.saturating_add(more);

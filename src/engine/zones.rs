@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::targets::zone_of;
-use super::{ActorSpec, Fault, Network, Topology, check_name};
+use super::{ActorSpec, Network, Topology, check_name, zone_of};
 use crate::value::decode::choices;
 use crate::value::{KeyPath, Problem};
 
@@ -54,20 +53,10 @@ impl Topology {
         Ok(())
     }
 
-    /// Tells of a delay between zones that no message can have, and of faults whose zones are empty.
-    pub fn zone_warnings(&self, network: &Network, faults: &[Fault]) -> Vec<String> {
-        let mut warnings = Vec::new();
-        if !network.between_zones.is_zero() && self.zones.len() < 2 {
-            warnings.push("network: `between_zones` has no effect without two `zones`".to_owned());
-        }
-        for (index, fault) in faults.iter().enumerate() {
-            let empty =
-                (fault.target.names().iter()).filter(|target| self.expand(target).is_empty());
-            warnings.extend(empty.map(|zone| {
-                format!("faults.{index}: `{zone}` has no replica to hit, as replicas go to the first zones first")
-            }));
-        }
-        warnings
+    /// Tells of a delay between zones that no message can have.
+    pub fn zone_warning(&self, network: &Network) -> Option<String> {
+        let is_unused = !network.between_zones.is_zero() && self.zones.len() < 2;
+        is_unused.then(|| "network: `between_zones` has no effect without two `zones`".to_owned())
     }
 
     /// The names that a fault's target stands for: those of a zone's replicas, or else its own.
@@ -84,11 +73,9 @@ impl Topology {
         self.actors.iter().flat_map(of_group).collect()
     }
 
-    /// The names of the groups and replicas that a fault hits.
-    pub fn hit_by(&self, fault: &Fault) -> Vec<String> {
-        fault
-            .target
-            .names()
+    /// The names of the groups and replicas that a fault with these targets hits.
+    pub fn hit_by(&self, targets: &[String]) -> Vec<String> {
+        targets
             .iter()
             .flat_map(|target| self.expand(target))
             .collect()

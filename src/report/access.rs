@@ -13,6 +13,8 @@ use crate::value::Metric;
 impl CheckResult {
     /// The name of a sweep's failure that two runs of one seed differ.
     pub(crate) const DETERMINISTIC: &str = "deterministic";
+    /// Among the failures of many runs, it follows the name of a check that could not be decided.
+    pub(crate) const UNDECIDED: &str = " (undecided)";
 }
 
 impl ThresholdResult {
@@ -38,6 +40,25 @@ impl Report {
     /// It is `None` if the scenario has no such metric, or the metric has no samples.
     pub fn metric(&self, name: &str) -> Option<f64> {
         self.metrics.get(name).copied().flatten().map(Metric::get)
+    }
+
+    /// The result of each check that the scenario's models have.
+    ///
+    /// ```
+    /// use parlor::Status;
+    ///
+    /// let report = parlor::run(&"services = [{ name = 'api' }]\nclients = [{ call = 'api' }]".parse()?)?;
+    /// assert!(report.checks().all(|check| check.violations == 0));
+    /// assert_eq!(report.check("all-answered").map(|check| check.status), Some(Status::Passed));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn checks(&self) -> impl Iterator<Item = &CheckResult> {
+        self.checks.iter().filter(|check| !check.is_absent)
+    }
+
+    /// The result of the check with this name, if the scenario has it.
+    pub fn check(&self, name: &str) -> Option<&CheckResult> {
+        self.checks().find(|check| check.name == name)
     }
 
     /// The whole report, as `parlor run --json` writes it.
@@ -79,11 +100,15 @@ impl Report {
         self
     }
 
-    /// The checks that failed by name, then the thresholds with their bounds.
+    /// The checks that failed or are undecided by name, then the thresholds with their bounds.
     pub(crate) fn failures(&self) -> impl Iterator<Item = String> {
         let checks = self.checks_with(Status::Failed).map(|it| it.name.clone());
+        let undecided = self.checks_with(Status::Undecided);
+        let undecided = undecided.map(|check| format!("{}{}", check.name, CheckResult::UNDECIDED));
         let thresholds = self.thresholds_with(Status::Failed);
-        checks.chain(thresholds.map(ThresholdResult::name))
+        checks
+            .chain(undecided)
+            .chain(thresholds.map(ThresholdResult::name))
     }
 
     pub(crate) fn checks_with(&self, status: Status) -> impl Iterator<Item = &CheckResult> {

@@ -43,6 +43,8 @@ struct CurrentVersion {
     windows: Vec<WindowTime>,
     faults: Vec<FaultTime>,
     #[serde(default)]
+    unlisted_faults: Option<u64>,
+    #[serde(default)]
     calls: BTreeMap<String, CallEnds>,
     bottleneck: Option<Bottleneck>,
     /// A sweep's lines have none.

@@ -167,7 +167,7 @@ impl Summary<'_> {
             let result = match check.status {
                 Status::Passed => CaseResult::Passed,
                 Status::Idle => CaseResult::Skipped(NOTHING_TO_JUDGE.to_owned()),
-                Status::Failed => {
+                Status::Failed | Status::Undecided => {
                     let violations = Counted(check.violations, "violation");
                     let mut lines = vec![format!("{violations} in {} judged", Count(check.judged))];
                     let (shown, _) = examples(check);

@@ -18,9 +18,9 @@ pub(crate) mod trace;
 mod warning;
 
 pub(crate) use hidden_failures::TimePercentile;
-pub use model::Report;
 pub(crate) use model::*;
-pub(crate) use sequence::{Repeats, Sequence, SequenceMessage};
+pub use model::{CheckResult, Example, Report, Status};
+pub(crate) use sequence::{Repeats, Sequence, SequenceMessage, SequenceRemark};
 pub(crate) use warning::{Warning, WarningKind};
 
 #[cfg(feature = "cli")]

@@ -29,6 +29,9 @@ pub struct Report {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) windows: Vec<WindowTime>,
     pub(crate) faults: Vec<FaultTime>,
+    /// How many more times faults happened than `faults` has room for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) unlisted_faults: Option<u64>,
     /// Who calls which service, by what the names of those calls' metrics begin with.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) calls: BTreeMap<String, CallEnds>,
@@ -55,36 +58,56 @@ pub struct Report {
 pub(crate) enum Outcome {
     Passed,
     Failed,
+    /// Nothing failed, but a check could not be decided.
+    Undecided,
     Interrupted,
 }
 
+/// How a check or a threshold came out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Status {
+#[non_exhaustive]
+pub enum Status {
+    /// It held.
     Passed,
+    /// It did not hold.
     Failed,
-    /// A check that had nothing to judge.
+    /// The check had nothing to judge.
     Idle,
+    /// The check gave up before it could tell. The run does not pass.
+    Undecided,
 }
 
+/// What one check found in a run.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct CheckResult {
+#[non_exhaustive]
+pub struct CheckResult {
+    /// The check's name, such as `all-answered`.
     pub name: String,
+    /// Whether it held.
     pub status: Status,
+    /// How many cases it looked at.
     pub judged: u64,
+    /// In how many of those it did not hold.
     pub violations: u64,
+    /// The first few violations, or why the check is undecided.
     pub examples: Vec<Example>,
     /// Whether it belongs to a model that the scenario does not have.
     #[serde(rename = "absent", default, skip_serializing_if = "std::ops::Not::not")]
-    pub is_absent: bool,
+    pub(crate) is_absent: bool,
 }
 
 /// One violation of a check.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Example {
+#[non_exhaustive]
+pub struct Example {
+    /// The task that found it, such as `clients.web.3`.
     pub task: String,
+    /// The number of that task's request, if the violation is about one.
     pub request: Option<u64>,
+    /// When it happened, in seconds since the run began.
     pub at: f64,
+    /// What went wrong. It may have several lines.
     pub message: String,
 }
 
@@ -168,10 +191,11 @@ pub(crate) struct Lateness {
     pub max: f64,
 }
 
-/// A fault, with the times that this seed drew for it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+/// One time that a fault happened.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct FaultTime {
     pub kind: String,
+    /// As the scenario has it, or the replicas that were picked from that.
     pub target: String,
     /// The groups and replicas that it hits, if its target is a zone or a list.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -182,15 +206,34 @@ pub(crate) struct FaultTime {
     /// Whether it loses only what the target sends.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub one_way: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub silent: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub wipe: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub factor: Option<f64>,
+    /// In seconds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub offset: Option<f64>,
+    /// As a scenario writes it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub delay: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub loss: Option<f64>,
     pub at: f64,
     #[serde(rename = "for")]
     pub lasts: f64,
-    /// Its place in the file, which its metric goes by. It has this and the next only if its
-    /// recovery could be judged.
+    /// The place of its entry in the file, unless a nemesis began it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub index: Option<usize>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub nemesis: Option<String>,
+    /// `None` if its recovery could not be judged.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub recovery: Option<Recovery>,
+    /// For a fault that repeats: its recovery time on this occasion. Its metric has the longest.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recovered_after: Option<f64>,
 }
 
 /// Whether failures and latency came back to their level before a fault.
@@ -225,9 +268,23 @@ impl FaultTime {
             .any(|target| crate::value::is_in_group(target, group))
     }
 
-    /// The name of its recovery time.
+    /// Its kind, with what sets it apart from others of that kind.
+    pub fn description(&self) -> String {
+        let flags = [(self.silent, "silent "), (self.wipe, "wiping ")];
+        let flags = String::from_iter(
+            flags
+                .iter()
+                .filter(|(is_set, _)| *is_set)
+                .map(|(_, word)| *word),
+        );
+        format!("{flags}{}", self.kind)
+    }
+
+    /// The name of its recovery time, if that could be judged.
     pub fn metric(&self) -> Option<String> {
-        self.index.map(crate::value::recovery_metric)
+        self.recovery
+            .and(self.index)
+            .map(crate::value::recovery_metric)
     }
 
     pub fn end(&self) -> f64 {

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Example, Report};
+use super::{Example, Report, Status};
 
 /// The last messages of the task that a violation names, or in a user's model its causes.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -16,6 +16,18 @@ pub(crate) struct Sequence {
     pub is_selection: bool,
     /// In the order sent. One that was then in flight arrives after the violation.
     pub messages: Vec<SequenceMessage>,
+    /// What else the tasks did, in order.
+    pub remarks: Vec<SequenceRemark>,
+}
+
+/// An event of a task that is no message: a line of its log, a timer, a sync or an operation of a witness.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub(crate) struct SequenceRemark {
+    pub at: f64,
+    pub task: String,
+    pub text: String,
+    /// Whether it is a lost sync, or an operation of the witness.
+    pub is_marked: bool,
 }
 
 /// A request or a reply. A timeout is a message from the client to itself.
@@ -53,7 +65,9 @@ impl SequenceMessage {
 impl Report {
     /// The earliest of the violations that the report gives as examples.
     pub(crate) fn first_violation(&self) -> Option<&Example> {
-        let violations = self.checks.iter().flat_map(|check| &check.examples);
+        let violations = self
+            .checks_with(Status::Failed)
+            .flat_map(|check| &check.examples);
         violations.min_by(|a, b| a.at.total_cmp(&b.at))
     }
 }

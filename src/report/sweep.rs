@@ -18,6 +18,8 @@ pub(crate) struct SweepReport {
     pub complete: bool,
     pub rows: Vec<SweepRow>,
     pub failures: Vec<SweepFailure>,
+    /// How many runs were made twice, to see whether they repeat.
+    pub made_twice: u64,
 }
 
 /// One combination of varied values.
@@ -133,6 +135,10 @@ impl SweepFailure {
         "The usual causes are iterating a `HashMap` or `HashSet`, reading the real time,",
         "an unseeded random number, a `static`, and `tokio::select!` without `biased`.",
     ];
+
+    pub fn is_undecided(&self) -> bool {
+        self.name.ends_with(CheckResult::UNDECIDED)
+    }
 
     /// Makes a run's line of JSON say that it failed so, as if that were one of its checks.
     pub fn add_divergence(line: &mut String, divergence: &Example) {

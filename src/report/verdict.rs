@@ -7,7 +7,7 @@ use anstyle::Style;
 use super::human::{Count, Counted};
 use super::style::{BAD, GOOD, STRONG, WARN};
 use super::text::Escaped;
-use super::{Outcome, Report, Status, SweepReport};
+use super::{Outcome, Report, Status, SweepFailure, SweepReport};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -58,6 +58,10 @@ impl Report {
                 VerdictKind::Failed,
                 self.those_with(Status::Failed, "did not hold"),
             ),
+            Outcome::Undecided => (
+                VerdictKind::Undecided,
+                self.those_with(Status::Undecided, "could not be decided"),
+            ),
             Outcome::Interrupted => (
                 VerdictKind::Interrupted,
                 "these figures are partial".to_owned(),
@@ -88,6 +92,9 @@ impl SweepReport {
                 format!("after {runs}, of which {failures} failed"),
             ),
             (true, 0) => (VerdictKind::Passed, runs.to_string()),
+            _ if self.failures.iter().all(SweepFailure::is_undecided) => {
+                (VerdictKind::Undecided, format!("{failures} of {runs}"))
+            }
             (true, _) => (VerdictKind::Failed, format!("{failures} of {runs}")),
         };
         Conclusion { kind, grounds }

@@ -28,6 +28,24 @@ pub(crate) fn report(
         let problem = Problem::new(KeyPath::root(), Report::TOO_LONG);
         return Err(scenario.explain(problem.help("shorten its delays, or set a `duration`")));
     }
+    if let Some([caller, target]) = &counted.endless_call {
+        let group = scenario
+            .topology()
+            .actors
+            .iter()
+            .find(|group| group.origin.name == *caller);
+        let at = group.map_or(KeyPath::root(), |group| group.origin.path());
+        let call = format!("call from `{caller}` to `{target}`");
+        let checked =
+            scenario
+                .spec
+                .run_config()
+                .check_nothing_is_lost(&at, &call, &[caller, target]);
+        let help = format!(
+            "give the `[[actors]]` table of `{caller}` a timeout, such as `timeout = \"200ms\"`, or wrap the call in `task.timeout`"
+        );
+        checked.map_err(|problem| scenario.explain(problem.help(help)))?;
+    }
     let (mut stats, unselected) = match &scenario.selection {
         Some(selection) => (
             selection.blank.clone(),
@@ -43,15 +61,17 @@ pub(crate) fn report(
     };
     stats.merge(counted);
     let mut metrics = stats.metrics(&scenario.measurement);
-    let faults = faults(scenario, seed, &stats, &mut metrics);
+    let faults = faults(scenario, &stats, &mut metrics);
     let checks = (stats.checks.iter()).map(|it| check(it, scenario.system.lacks(&it.name)));
     let checks = Vec::from_iter(checks);
     let thresholds = thresholds(scenario, &stats, &metrics);
     let statuses = checks.iter().map(|it| it.status);
-    let mut statuses = statuses.chain(thresholds.iter().map(|it| it.status));
+    let statuses = Vec::from_iter(statuses.chain(thresholds.iter().map(|it| it.status)));
     let outcome = match stats.ending {
         Ending::Halted => Outcome::Interrupted,
-        Ending::Finished if statuses.all(|status| status != Status::Failed) => Outcome::Passed,
+        _ if statuses.contains(&Status::Failed) => Outcome::Failed,
+        Ending::Finished if statuses.contains(&Status::Undecided) => Outcome::Undecided,
+        Ending::Finished => Outcome::Passed,
         _ => Outcome::Failed,
     };
     let histories = std::mem::take(&mut stats.histories).into_iter();
@@ -69,6 +89,7 @@ pub(crate) fn report(
         warnings: Vec::new(),
         windows: windows(scenario),
         faults,
+        unlisted_faults: Some(stats.unlisted_faults).filter(|&count| count > 0),
         calls: BTreeMap::new(),
         bottleneck: None,
         actors,
@@ -98,6 +119,7 @@ pub(crate) fn report(
 fn check(check: &Check, is_absent: bool) -> CheckResult {
     let status = match (check.judged, check.violations) {
         (_, 1..) => Status::Failed,
+        _ if check.is_undecided => Status::Undecided,
         (0, _) => Status::Idle,
         _ => Status::Passed,
     };

@@ -65,6 +65,13 @@ pub enum RunError {
     Machine(#[from] io::Error),
 }
 
+impl RunError {
+    /// Whether the run reached the limit of a run's length. That may depend on its seed, so it is a finding.
+    pub(crate) fn is_too_long(&self) -> bool {
+        matches!(self, Self::Scenario(error) if error.to_string().contains(Report::TOO_LONG))
+    }
+}
+
 /// Runs a scenario to its end.
 ///
 /// It blocks, works on threads of its own and installs nothing global. If the program has a

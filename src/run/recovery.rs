@@ -10,10 +10,10 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use self::symptom::{Symptom, total};
-use crate::engine::{Fault, OutcomeCounts, Outcomes, Stats};
+use crate::engine::{FaultRecord, FaultSource, OutcomeCounts, Outcomes, Stats};
 use crate::report::{FaultTime, Metrics, Recovery};
 use crate::scenario::Scenario;
-use crate::value::{Metric, NEVER, Nanos, is_in_group, recovery_metric, seconds};
+use crate::value::{Metric, NEVER, Nanos, SECOND, recovery_metric, seconds};
 
 /// The fewest outcomes that show a level.
 const FEWEST: u64 = 10;
@@ -34,70 +34,108 @@ enum NoRecovery {
 }
 
 /// The run's faults, earliest first. Their recovery times are added to `metrics`.
-pub(super) fn faults(
-    scenario: &Scenario,
-    seed: u64,
-    stats: &Stats,
-    metrics: &mut Metrics,
-) -> Vec<FaultTime> {
-    let mut scheduled = Vec::from_iter(Fault::schedule(&scenario.spec.faults, seed).enumerate());
-    scheduled.sort_by_key(|(_, it)| it.at);
-    for (index, it) in &mut scheduled {
-        // A rolling restart lasts until its last replica is back.
-        it.lasts = stats
-            .restarts
-            .get(index)
-            .map_or(it.lasts, |end| end.saturating_sub(it.at));
+pub(super) fn faults(scenario: &Scenario, stats: &Stats, metrics: &mut Metrics) -> Vec<FaultTime> {
+    let mut records = Vec::from_iter(&stats.faults);
+    records.sort_by_key(|record| (record.at, &record.source));
+    let mut faults = Vec::from_iter(
+        records
+            .iter()
+            .map(|record| fault_time(scenario, record, stats.elapsed)),
+    );
+    let mut by_subject = BTreeMap::<&str, Vec<usize>>::new();
+    for (place, fault) in faults.iter().enumerate() {
+        let game = scenario.topology().games().find(|game| fault.hits(game));
+        by_subject
+            .entry(game.unwrap_or(Outcomes::OF_VISITS))
+            .or_default()
+            .push(place);
     }
-    let topology = scenario.topology();
-    let mut by_subject = BTreeMap::<&str, Vec<_>>::new();
-    for (index, it) in &scheduled {
-        let hit = topology.hit_by(it.fault);
-        let game = topology
-            .games()
-            .find(|game| hit.iter().any(|name| is_in_group(name, game)));
-        let faults = by_subject.entry(game.unwrap_or(Outcomes::OF_VISITS));
-        let speed = it.fault.factor.map_or(0.0, f64::recip);
-        let span = FaultSpan {
-            span: it.at..it.at + it.lasts,
-            lost: it.lasts as f64 * (1.0 - speed),
-        };
-        faults.or_default().push((*index, span));
-    }
-    let mut recoveries = vec![None; scheduled.len()];
-    for (subject, faults) in by_subject {
+    let mut longest = BTreeMap::<usize, Option<Nanos>>::new();
+    for (subject, places) in by_subject {
         let Some(outcomes) = stats.outcomes.get(subject) else {
             continue;
         };
-        let (indices, spans): (Vec<_>, Vec<_>) = faults.into_iter().unzip();
-        for (index, time) in indices.into_iter().zip(judge(outcomes, &spans)) {
-            recoveries[index] = match time {
-                Ok(_) => Some(Recovery::Recovered),
-                Err(NoRecovery::Never) => Some(Recovery::Never),
-                Err(NoRecovery::TooFew) => None,
+        let spans = Vec::from_iter(
+            places
+                .iter()
+                .map(|&place| FaultSpan::of(records[place], stats.elapsed)),
+        );
+        for (place, time) in places.into_iter().zip(judge(outcomes, &spans)) {
+            let fault = &mut faults[place];
+            let Some(index) = fault.index.filter(|_| time != Err(NoRecovery::TooFew)) else {
+                continue;
             };
-            let value = time.ok().map(|time| Metric::Real(seconds(time)));
-            metrics.insert(recovery_metric(index), value);
+            fault.recovery = Some(time.map_or(Recovery::Never, |_| Recovery::Recovered));
+            fault.recovered_after = time
+                .ok()
+                .map(seconds)
+                .filter(|_| scenario.spec.faults[index].every.is_some());
+            let so_far = longest.entry(index).or_insert(Some(0));
+            *so_far = so_far.zip(time.ok()).map(|(so_far, time)| so_far.max(time));
         }
     }
-    let faults = scheduled.into_iter().map(|(index, it)| {
-        metrics.entry(recovery_metric(index)).or_default();
-        let recovery = recoveries[index];
-        FaultTime {
-            kind: it.fault.kind.to_string(),
-            target: it.fault.target.to_string(),
-            actors: Some(topology.hit_by(it.fault))
-                .filter(|hit| *hit != [it.fault.target.to_string()])
-                .unwrap_or_default(),
-            peer: it.fault.peer(),
-            one_way: it.fault.one_way,
-            at: seconds(it.at),
-            lasts: seconds(it.lasts),
-            index: recovery.and(Some(index)),
-            recovery,
+    for index in 0..scenario.spec.faults.len() {
+        // The longest recovery may be among those that are not listed.
+        let is_partly_listed =
+            stats.unlisted_faults > 0 && scenario.spec.faults[index].every.is_some();
+        let time = longest
+            .get(&index)
+            .copied()
+            .flatten()
+            .filter(|_| !is_partly_listed);
+        metrics.insert(
+            recovery_metric(index),
+            time.map(|time| Metric::Real(seconds(time))),
+        );
+    }
+    faults
+}
+
+impl FaultSpan {
+    /// A strike that has not ended lasts until the run's `end`.
+    fn of(record: &FaultRecord, end: Nanos) -> Self {
+        let span = record.at..record.ends.unwrap_or(end).max(record.at);
+        let speed = record
+            .factor
+            .filter(|_| record.kind == "slow")
+            .map_or(0.0, f64::recip);
+        Self {
+            lost: (span.end - span.start) as f64 * (1.0 - speed),
+            span,
         }
-    });
-    faults.collect()
+    }
+}
+
+fn fault_time(scenario: &Scenario, record: &FaultRecord, end: Nanos) -> FaultTime {
+    let (target, hit) = (
+        record.targets.join(", "),
+        scenario.topology().hit_by(&record.targets),
+    );
+    let (index, nemesis) = match &record.source {
+        FaultSource::Entry(index) => (Some(*index), None),
+        FaultSource::Nemesis(name) => (None, Some(name.clone())),
+    };
+    FaultTime {
+        kind: record.kind.clone(),
+        actors: Some(hit)
+            .filter(|hit| *hit != [target.as_str()])
+            .unwrap_or_default(),
+        target,
+        peer: record.peer.clone(),
+        one_way: record.one_way,
+        silent: record.silent,
+        wipe: record.wipe,
+        factor: record.factor,
+        offset: record.offset.map(|offset| offset as f64 / SECOND as f64),
+        delay: record.delay.clone(),
+        loss: record.loss,
+        at: seconds(record.at),
+        lasts: seconds(record.ends.unwrap_or(end).saturating_sub(record.at)),
+        index,
+        nemesis,
+        recovery: None,
+        recovered_after: None,
+    }
 }
 
 /// The recovery time of each of `faults`, which are in order of their starts, or why it has none.

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::overloads::overloads;
-use crate::engine::{Stats, WindowId};
+use crate::engine::{FaultConfig, FaultKind, Stats, WindowId};
 use crate::report::human::{Count, Span};
-use crate::report::{Report, Warning, WarningKind};
+use crate::report::{Outcome, Report, Warning, WarningKind};
 use crate::scenario::Scenario;
 
 /// The share of arrivals that may be late without moving the 99th percentile.
@@ -25,9 +25,37 @@ pub(super) fn warnings(scenario: &Scenario, stats: &Stats, report: &Report) -> V
         .chain(overloads(scenario, stats))
         .chain(idle_crowds(scenario, stats, report))
         .chain(crowds.flat_map(|crowd| missed_arrivals(crowd, stats)))
+        .chain(harmless_slowdowns(scenario, stats, report))
         .chain(late_timers(report))
         .chain(hidden_failures.into_iter().flatten())
         .collect()
+}
+
+/// Tells of each slow fault whose actors took no time that it could stretch. Only a run shows that, since an
+/// actor's own code may decide its times.
+fn harmless_slowdowns<'a>(
+    scenario: &'a Scenario,
+    stats: &'a Stats,
+    report: &'a Report,
+) -> impl Iterator<Item = Warning> {
+    let is_harmless = |fault: &FaultConfig| {
+        fault.kind == FaultKind::Slow
+            && report.outcome != Outcome::Interrupted
+            && !stats
+                .slowable_groups
+                .iter()
+                .any(|group| fault.may_hit(group))
+    };
+    let faults = scenario.spec.faults.iter().enumerate();
+    faults
+        .filter(move |(_, fault)| is_harmless(fault))
+        .map(|(index, fault)| {
+            let problem = format!(
+                "it slows nothing, as {} spent no time on a `service` or a `sync`",
+                fault.target
+            );
+            Warning::about(WarningKind::NoEffect, &format!("faults.{index}"), problem)
+        })
 }
 
 /// Names the crowds that did nothing, unless a failed threshold does.

@@ -138,9 +138,10 @@ impl Scenario {
         of_crowds
             .chain(self.system.warnings())
             .chain(self.spec.window_warnings())
+            .chain(self.topology().zone_warning(&self.spec.network))
             .chain(
                 self.topology()
-                    .zone_warnings(&self.spec.network, &self.spec.faults),
+                    .fault_warnings(&self.spec.faults, self.spec.duration.map(|time| time.0)),
             )
             .map(|message| Warning::from_message(WarningKind::NoEffect, &message))
     }
@@ -238,14 +239,18 @@ fn read_models(program: &'static Program, root: &Item, spec: &Spec) -> Result<Sy
         let help = format!("add {others} or {last}; `{name} example` lists some to start from");
         return Err(Problem::new(KeyPath::root(), "this scenario has no crowd").help(help));
     }
-    if program.is_custom {
+    if system
+        .topology()
+        .actors()
+        .all(|group| group.name != DEFAULT_ACTOR)
+    {
         require_targets(spec, system.topology())?;
     }
     system.topology().check(&run)?;
     Ok(system)
 }
 
-/// Refuses a fault that has the default target, which is a built-in actor.
+/// Refuses a fault that has the default target, in a scenario without that actor.
 fn require_targets(spec: &Spec, topology: &Topology) -> Result<(), Problem> {
     let Some(index) = spec
         .faults

@@ -1,6 +1,7 @@
 //! The keys of a scenario file that belong to no model.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -9,7 +10,7 @@ use serde::de::IgnoredAny;
 use super::Program;
 use super::log::log_filter;
 use super::thresholds::Thresholds;
-use crate::engine::{Fault, Measurement, Network, RunConfig, check_name};
+use crate::engine::{FaultConfig, Measurement, Network, RunConfig, check_name};
 use crate::value::{ClockKind, KeyPath, NEVER, Problem, Seed, Time, Window, schema};
 
 /// The version of the file format.
@@ -51,7 +52,7 @@ pub(crate) struct Spec {
     pub zones: Vec<String>,
     pub network: Network,
     /// What goes wrong with the actors, and when.
-    pub faults: Vec<Fault>,
+    pub faults: Vec<FaultConfig>,
     pub thresholds: Thresholds,
     /// Designs by name, for --variant and `compare`. Each holds keys as --set takes them.
     #[schemars(with = "BTreeMap<String, BTreeMap<String, serde_json::Value>>")]
@@ -66,7 +67,7 @@ impl Spec {
             load: self.load,
             zones: self.zones.clone(),
             network: self.network.clone(),
-            faults: self.faults.clone(),
+            faults: self.faults.iter().cloned().map(Arc::new).collect(),
         }
     }
 

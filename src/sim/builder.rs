@@ -19,6 +19,7 @@ use super::linearizability::Specification;
 use super::metrics::ModelMetrics;
 use super::model_keys::{BuildSetup, Description, Installation};
 use super::model_run::ModelRun;
+use super::nemesis::{Nemesis, NemesisDeclaration};
 use super::task::Task;
 use super::values::{Failure, MailOf};
 use super::world::World;
@@ -80,7 +81,10 @@ pub struct Builder {
     entries: UserTables,
     pub(super) declared: Declarations,
 
+    nemeses: Vec<NemesisDeclaration>,
     pub(super) judge: Judge,
+    /// `None` for the default.
+    pub(super) max_events: Option<u64>,
     counters: Vec<&'static str>,
     histograms: Vec<(&'static str, Unit)>,
     /// Each with its kind.
@@ -140,8 +144,8 @@ impl Builder {
     /// Allows a group's replicas to be spread over several threads, or several worker processes, in a
     /// run on the real clock.
     ///
-    /// A run keeps to one thread unless every group is distributed, and the model has no invariant,
-    /// final check or history, which must see everything. Each thread builds the model for itself, so
+    /// A run keeps to one thread unless every group is distributed, and there is no invariant,
+    /// final check, history or nemesis, which must see everything. Each thread builds the model for itself, so
     /// what `build` creates is then shared only by the tasks of that thread.
     pub fn distribute<A: Actor>(&mut self, group: Group<A>)
     where
@@ -185,6 +189,25 @@ impl Builder {
                 }),
                 policy: Some(policy),
                 members: clients(think, visit),
+            });
+        }
+    }
+
+    /// Declares a nemesis: a task that sees every actor, and begins and heals faults. It runs only if the
+    /// scenario has a `[[nemeses]]` table for it, until that table's `until` or the run's `duration`. Its faults
+    /// are then healed.
+    ///
+    /// Write `plot` as `async move |nemesis| { … }`. [`Nemesis`] has an example.
+    pub fn nemesis(&mut self, name: &'static str, plot: impl AsyncFnOnce(&Nemesis) + 'static) {
+        self.claim("nemeses", name);
+        let entries = &self.entries.nemeses;
+        if let Some(entry) = find(entries.iter().map(|entry| entry.name.as_deref()), name) {
+            self.nemeses.push(NemesisDeclaration {
+                name,
+                until: entries[entry]
+                    .until
+                    .map_or(self.setup.closing_time, |time| time.0),
+                plot: Box::new(|nemesis| Box::pin(async move { plot(&nemesis).await })),
             });
         }
     }
@@ -319,7 +342,9 @@ impl Builder {
             entries,
             declared: Declarations::default(),
 
+            nemeses: Vec::new(),
             judge: Judge::default(),
+            max_events: None,
             counters: Vec::new(),
             histograms: Vec::new(),
             names: Vec::new(),
@@ -334,6 +359,12 @@ impl Builder {
             description
                 .topology
                 .keep_to_one_thread("a check must see everything");
+        }
+        if !self.nemeses.is_empty() {
+            description.topology.has_nemesis = true;
+            description
+                .topology
+                .keep_to_one_thread("a nemesis must see everything");
         }
         self.declared.describe(description);
         self.judge.write_to(&mut description.blank);
@@ -359,8 +390,18 @@ impl Builder {
         };
         let metrics = ModelMetrics::new(&self.counters, &self.histograms, &self.setup.measurement);
         let engine = Rc::clone(&installation.engine);
-        let run = ModelRun::new(&engine, world, self.judge, metrics, is_guarded);
+        let run = ModelRun::new(
+            &engine,
+            world,
+            self.judge,
+            metrics,
+            self.max_events,
+            is_guarded,
+        );
         self.declared.install(installation, &run);
+        for nemesis in self.nemeses {
+            nemesis.install(&engine, &run);
+        }
         if is_guarded {
             let (watched, ended) = (Rc::clone(&run), Rc::clone(&run));
             engine.on_signal(move || watched.check_for_stall());

@@ -8,6 +8,7 @@ use super::task::Task;
 use super::values::{Failure, MailOf, Message};
 use super::waits::{Listed, PendingWait};
 use crate::engine::{Core, NewCall, ReplicaChoice, SiteKey};
+use crate::value::NEVER;
 
 impl Task {
     /// Sends a request, and waits for the reply.
@@ -61,7 +62,11 @@ impl Task {
         request: A::Request,
     ) -> Result<A::Reply, Failure> {
         let mut to = to.into();
-        let _listed = self.links.run.is_guarded.then(|| self.list_call(&mut to));
+        let _listed = self
+            .links
+            .run
+            .is_guarded
+            .then(|| self.list_call(&mut to, A::is_long_poll(&request)));
         let (mut wait, mut request) = (self.job.wait(), Some(request));
         let outcome = poll_fn(|context| {
             wait.poll_call(context.waker(), |wakeup| {
@@ -123,7 +128,11 @@ impl Task {
     }
 
     /// Notes whom the task waits for, in case the run stalls. That settles the call's first replica.
-    fn list_call<A: Actor>(&self, to: &mut Address<A>) -> Listed<'_, PendingWait> {
+    fn list_call<A: Actor>(
+        &self,
+        to: &mut Address<A>,
+        is_long_poll: bool,
+    ) -> Listed<'_, PendingWait> {
         let (mut core, site) = (self.job.engine().core(), self.site(to.group));
         let first = core.first_replica(self.job.task, site, to.replica);
         if to.replica == ReplicaChoice::Routed {
@@ -134,6 +143,16 @@ impl Task {
             origin: self.job.origin_id(),
             to: core.target_id(site, first),
         };
+        let has_deadline = self
+            .job
+            .parent
+            .is_some_and(|parent| parent.deadline != NEVER);
+        let gives_up =
+            !core.never_gives_up(site) || has_deadline || self.links.run.timeouts.get() > 0;
+        // A crowd without a timeout is refused when its scenario is read.
+        if !gives_up && !is_long_poll && self.job.is_replica() {
+            self.links.run.refuse_if_lossy(wait.from, wait.to);
+        }
         Listed::new(&self.links.run.waits.calls, wait, &self.job)
     }
 

@@ -1,5 +1,6 @@
 //! What only an actor can do: timers, spawned work and durable state.
 
+use std::any::Any;
 use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::fmt;
 use std::ops::Deref;
@@ -14,7 +15,10 @@ use super::task::{Links, Task};
 use super::timer::{BackgroundWork, Timer};
 use super::values::nanos;
 use super::world::ActorState;
-use crate::engine::{BackgroundSpan, JobContext, ReplicaKey, TiePhase, note, yield_now};
+use crate::engine::{
+    BackgroundSpan, JobContext, RemarkKind, ReplicaKey, TiePhase, note, yield_now,
+};
+use crate::report::human::Span;
 use crate::value::{Nanos, Time};
 
 /// What a timer waits for once its time has come.
@@ -47,6 +51,18 @@ impl<A: Actor> ActorState<A> for Node<A> {
     fn running(&self) -> Option<Ref<'_, A>> {
         let actor = Ref::filter_map(self.actor.borrow(), Option::as_ref);
         actor.ok().filter(|_| self.is_up.get())
+    }
+
+    fn survivor(&self) -> Option<Ref<'_, A>> {
+        let actor = Ref::filter_map(self.actor.borrow(), Option::as_ref);
+        actor.ok().filter(|_| !self.is_up.get())
+    }
+
+    fn persisted(&self, now: Nanos) -> Option<Ref<'_, dyn Any>> {
+        Ref::filter_map(self.storage.borrow(), |storage| {
+            Some(storage.safe_at(now)? as &dyn Any)
+        })
+        .ok()
     }
 
     fn take(&self) -> Option<A> {
@@ -275,13 +291,25 @@ impl<A: Actor> Context<A> {
             JobContext::new(&self.job.jobs, self.job.task),
         );
         let began = self.job.now();
-        let due = began.saturating_add(nanos(time));
+        let time = match kind {
+            TimerKind::Background(_) => self.job.engine().core().slowed(self.job.task, nanos(time)),
+            TimerKind::Plain | TimerKind::WhenIdle => nanos(time),
+        };
+        let due = began.saturating_add(time);
         let timer = async move {
             let job = &context.job;
             match kind {
-                TimerKind::Plain => job.timer(due, TiePhase::Endings).await,
+                TimerKind::Plain => {
+                    job.local_timer(due, TiePhase::Endings).await;
+                    if context.links.run.is_guarded {
+                        job.remark(
+                            RemarkKind::Timer,
+                            &format_args!("a timer of {} fires", Span(time)),
+                        );
+                    }
+                }
                 TimerKind::WhenIdle => {
-                    job.timer(due, TiePhase::Idle).await;
+                    job.local_timer(due, TiePhase::Idle).await;
                     job.until_idle(context.node.replica).await;
                 }
                 TimerKind::Background(name) => {
@@ -309,7 +337,7 @@ impl<A: Actor> Context<A> {
 
     /// Writes the state that the actor will be made from after a crash.
     ///
-    /// The write begins at once, and takes the actor's `sync` time. Writes end in order, and a crash
+    /// The write begins at once, and takes the actor's `sync` time, or longer in a slow fault. Writes end in order, and a crash
     /// loses those that have not ended. Await the result to wait until this write is safe. Dropping the
     /// result does not stop the write.
     ///
@@ -363,7 +391,12 @@ impl<A: Actor> Context<A> {
     pub fn persist(&self, state: A::Durable) -> Persist {
         let (job, mut storage) = (self.job.clone(), self.node.storage.borrow_mut());
         let takes = job.draw(&storage.sync);
-        let ends = storage.write(state, job.now(), takes);
+        let takes = job.engine().core().slowed(job.task, takes);
+        let (now, ends) = (job.now(), storage.write(state, job.now(), takes));
+        job.remark(
+            RemarkKind::Sync,
+            &format_args!("begins a sync of {}", Span(ends - now)),
+        );
         note!(
             debug,
             job,

@@ -1,4 +1,4 @@
-//! A user's model in a scenario file: `[model]`, `[[actors]]` and `[[clients]]`.
+//! A user's model in a scenario file: `[model]`, `[[actors]]`, `[[clients]]` and `[[nemeses]]`.
 
 use std::fmt;
 
@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::Model;
 use super::builder::{Builder, mistake};
-use super::keys::{ActorsEntry, ClientsEntry, UserTables, check_picks};
+use super::keys::{ActorsEntry, ClientsEntry, NemesisEntry, UserTables, check_picks};
 use super::metrics::EVENTS;
 use super::model_keys::{
     BuildSetup, Description, Installation, ModelInfo, ModelKeys, ModelType, ShrinkHints,
@@ -16,10 +16,12 @@ use super::model_run::CHECKS;
 use super::panics;
 use crate::engine::{Check, RunConfig};
 use crate::report::CheckResult;
-use crate::value::{Problem, SECOND, Time};
+use crate::value::{KeyPath, Problem, SECOND, Time, within};
 
 /// Everyone is connected to every group, so their cost grows with their square.
 const MAX_GROUPS: usize = 64;
+/// A search keeps two bytes for each step.
+const MAX_SEARCH_STEPS: u64 = 100_000_000_000;
 
 pub(crate) fn model_type<M: Model>() -> ModelType {
     panics::install_hook();
@@ -34,6 +36,14 @@ struct UserKeys<M> {
     model: M,
     /// How long actors run on after the last client and fault, before the final checks; "1s" by default.
     settle: Option<Time>,
+    /// The most events in a row while no visit ends, in virtual time; 10 million by default.
+    #[schemars(range(min = 1))]
+    max_events: Option<u64>,
+    /// The most steps that the check of linearizability takes for one key; 30 million by default.
+    #[schemars(range(min = 1, max = MAX_SEARCH_STEPS))]
+    max_search_steps: Option<u64>,
+    /// The model's nemeses that are to run.
+    nemeses: Vec<NemesisEntry>,
     /// The model's groups of actors.
     actors: Vec<ActorsEntry>,
     /// The crowds that call them.
@@ -42,8 +52,14 @@ struct UserKeys<M> {
 
 impl<M: Model> UserKeys<M> {
     fn declare(&self, setup: BuildSetup) -> Builder {
-        let (actors, clients) = (self.actors.clone(), self.clients.clone());
-        let mut builder = Builder::new(setup, UserTables { actors, clients });
+        let tables = UserTables {
+            actors: self.actors.clone(),
+            clients: self.clients.clone(),
+            nemeses: self.nemeses.clone(),
+        };
+        let mut builder = Builder::new(setup, tables);
+        builder.max_events = self.max_events;
+        builder.judge.max_search_steps = self.max_search_steps;
         for name in CHECKS
             .iter()
             .chain(&[Check::ALL_ANSWERED, CheckResult::DETERMINISTIC])
@@ -73,6 +89,11 @@ impl<M: Model> UserKeys<M> {
             .iter()
             .map(|crowd| crowd.load.crowd.name.as_deref());
         check_picks("clients", crowds, &names("clients"))?;
+        check_picks(
+            "nemeses",
+            self.nemeses.iter().map(|entry| entry.name.as_deref()),
+            &names("nemeses"),
+        )?;
         builder.problem.map_or(Ok(()), Err)?;
         let groups = builder.declared.groups.all();
         match groups.iter().find(|group| !group.is_made()) {
@@ -83,9 +104,9 @@ impl<M: Model> UserKeys<M> {
                         .help("call `Builder::actors` for each group"),
                 )
             }
-            None if (1..=MAX_GROUPS).contains(&groups.len()) => Ok(()),
+            None if groups.len() <= MAX_GROUPS => Ok(()),
             None => Err(mistake(format!(
-                "must have from 1 to {MAX_GROUPS} groups of actors"
+                "may have at most {MAX_GROUPS} groups of actors"
             ))),
         }
     }
@@ -99,6 +120,8 @@ impl<M: Model> ModelKeys for UserKeys<M> {
                     safeguards: &[
                         "replicas",
                         "settle",
+                        "max_events",
+                        "max_search_steps",
                         "health_check",
                         "every",
                         "failures",
@@ -114,7 +137,28 @@ impl<M: Model> ModelKeys for UserKeys<M> {
         }
     }
 
-    fn check(&self, _: &RunConfig) -> Result<(), Problem> {
+    fn check(&self, run: &RunConfig) -> Result<(), Problem> {
+        let root = KeyPath::root();
+        within(
+            root.key("max_events"),
+            self.max_events.unwrap_or(1),
+            1..=i64::MAX as u64,
+        )?;
+        within(
+            root.key("max_search_steps"),
+            self.max_search_steps.unwrap_or(1),
+            1..=MAX_SEARCH_STEPS,
+        )?;
+        if let Some(index) = self
+            .nemeses
+            .iter()
+            .position(|entry| entry.until.is_none() && run.duration.is_none())
+        {
+            return Err(
+                Problem::new(root.key("nemeses").index(index), "a nemesis needs an end")
+                    .help("give it an `until`, or the scenario a `duration`"),
+            );
+        }
         self.verify(panics::catch(|| self.declare(BuildSetup::default())).map_err(mistake)?)
     }
 

@@ -5,7 +5,7 @@ use std::cell::{Cell, RefCell};
 use std::fmt::Write;
 
 use super::linearizability::{Linearizability, Recorded, Specification, check};
-use crate::engine::{JobContext, Names, TaskId, Violation};
+use crate::engine::{Engine, JobContext, Observation, RemarkKind, TaskId, Violation};
 use crate::value::{Nanos, Time};
 
 /// Who made an operation, and when.
@@ -58,12 +58,28 @@ impl<S: Specification> Recorder<S> {
         self.steps.replace(self.steps.get() + 1)
     }
 
-    fn conflict(&self, numbers: &[usize], names: &Names) -> Violation {
+    /// Puts the operations with these `numbers` into words, after a `lead`, and marks them for a diagram.
+    fn conflict(&self, lead: &str, numbers: &[usize], engine: &Engine) -> Violation {
+        let names = &engine.setup.names;
         let (operations, occasions) = (self.operations.borrow(), self.occasions.borrow());
-        let mut message = "no order of these operations explains their outcomes:".to_owned();
+        let mut message = lead.to_owned();
         for &number in numbers {
             let (recorded, Occasion { task, began, ended }) =
                 (&operations[number], &occasions[number]);
+            let outcome = recorded
+                .returned
+                .as_ref()
+                .map(|(_, outcome)| format!("gives {outcome:?}"));
+            let remark = format!(
+                "in conflict: {:?} {}",
+                recorded.operation,
+                outcome.as_deref().unwrap_or("has an unknown outcome")
+            );
+            engine.core().show(
+                *task,
+                *began,
+                Observation::Remark(RemarkKind::Witness, &remark),
+            );
             let (task, operation, began) = (names.name(*task), &recorded.operation, Time(*began));
             let _ = match recorded.returned.as_ref().zip(*ended) {
                 Some(((_, outcome), ended)) => {
@@ -95,26 +111,40 @@ impl<S: Specification> Recorder<S> {
 }
 
 pub(super) enum Judgment {
-    /// It has this many operations.
+    /// It has this many operations. If none has an outcome, there was nothing to judge, and it has none.
     Holds(u64),
     Conflict(Violation),
-    Undecided,
+    /// With the keys that could not be decided.
+    Undecided(Vec<u64>),
 }
 
 /// A recorder for any specification.
 pub(super) trait AnyRecorder: Any {
-    fn judge(&self, names: &Names, is_halted: &dyn Fn() -> bool) -> Judgment;
+    fn judge(&self, search_steps: u64, engine: &Engine) -> Judgment;
 }
 
 impl<S: Specification> AnyRecorder for Recorder<S> {
-    fn judge(&self, names: &Names, is_halted: &dyn Fn() -> bool) -> Judgment {
+    fn judge(&self, search_steps: u64, engine: &Engine) -> Judgment {
         let operations = self.operations.borrow();
-        match check(&self.initial, &operations, is_halted) {
+        if operations
+            .iter()
+            .all(|recorded| recorded.returned.is_none())
+        {
+            return Judgment::Holds(0);
+        }
+        match check(search_steps, &self.initial, &operations, &|| {
+            engine.is_halted()
+        }) {
             Linearizability::Linearizable => Judgment::Holds(operations.len() as u64),
             Linearizability::Conflict(numbers) => {
-                Judgment::Conflict(self.conflict(&numbers, names))
+                let lead = "no order of these operations explains their outcomes:";
+                Judgment::Conflict(self.conflict(lead, &numbers, engine))
             }
-            Linearizability::Undecided => Judgment::Undecided,
+            Linearizability::PartOfConflict(numbers) => {
+                let lead = "no order of the operations explains their outcomes. The conflict takes more than these, and is cut:";
+                Judgment::Conflict(self.conflict(lead, &numbers, engine))
+            }
+            Linearizability::Undecided(keys) => Judgment::Undecided(keys),
         }
     }
 }

@@ -11,8 +11,9 @@ use super::storage::Storage;
 use super::task::Links;
 use super::values::{MailOf, Message};
 use crate::engine::{
-    Actors, Handling, JobContext, Jobs, RandomStream, ReplicaKey, RequestId, note,
+    Actors, Handling, JobContext, Jobs, RandomStream, RemarkKind, ReplicaKey, RequestId, note,
 };
+use crate::report::human::Counted;
 use crate::value::{Delay, Nanos};
 
 /// Makes an actor from its replica's number and what it had persisted.
@@ -143,6 +144,10 @@ impl<A: Actor> Actors for ActorHost<A> {
         });
         let lost = node.storage.borrow_mut().crash(now);
         if lost > 0 {
+            context.job.remark(
+                RemarkKind::LostSync,
+                &format_args!("the crash cuts {} short", Counted(lost as u64, "sync")),
+            );
             note!(
                 info,
                 context.job,
@@ -150,6 +155,19 @@ impl<A: Actor> Actors for ActorHost<A> {
                 "loses what it was persisting"
             );
         }
+        let run = &context.links.run;
+        run.catch(&context.job, now, || run.look_at_change(&context.job, now));
+    }
+
+    fn wipe(&self, replica: ReplicaKey) {
+        let context = self.context(replica);
+        let (node, run, now) = (&context.node, &context.links.run, context.job.now());
+        note!(info, context.job, "loses all that it had persisted");
+        run.catch(&context.job, now, || {
+            drop(node.actor.take());
+            node.storage.borrow_mut().wipe();
+            run.look_at_change(&context.job, now);
+        });
     }
 
     fn service_time(

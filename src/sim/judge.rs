@@ -3,14 +3,13 @@
 use std::cell::RefCell;
 
 use super::history::{AnyRecorder, Judgment};
+use super::linearizability::SEARCH_STEPS;
 use super::world::World;
 use crate::engine::{self, Engine, Stats, Violation};
+use crate::report::human::{Count, listed};
 
 /// The task that is blamed for what a final check finds.
 const WHOLE_MODEL: &str = "model";
-
-const UNDECIDED: &str = "the search for an order of the operations could not finish, so they are not known to \
-    be linearizable; use fewer clients or timeouts, or more keys";
 
 pub(super) type Rule = Box<dyn FnMut(&World) -> Result<(), String>>;
 
@@ -22,6 +21,8 @@ pub(super) struct Judge {
     pub invariants: RefCell<Vec<(usize, Rule, bool)>>,
     pub final_checks: RefCell<Vec<(usize, Rule)>>,
     pub histories: Vec<(usize, Box<dyn AnyRecorder>)>,
+    /// `None` for the default.
+    pub max_search_steps: Option<u64>,
 }
 
 impl Judge {
@@ -53,12 +54,20 @@ impl Judge {
                 Err(message) => scores[*check].fail(of_whole_model(world, message)),
             }
         }
+        let steps = self.max_search_steps.unwrap_or(SEARCH_STEPS);
         for (check, history) in &self.histories {
-            match history.judge(&engine.setup.names, &|| engine.is_halted()) {
+            match history.judge(steps, engine) {
                 Judgment::Holds(operations) => scores[*check].judged += operations,
                 Judgment::Conflict(violation) => scores[*check].fail_late(now, violation),
-                Judgment::Undecided => {
-                    scores[*check].fail(of_whole_model(world, UNDECIDED.to_owned()))
+                Judgment::Undecided(keys) => {
+                    let keys = listed(&Vec::from_iter(keys.iter().map(|key| format!("key {key}"))));
+                    let why = format!(
+                        "the search for an order of the operations gave up on {keys} after {} steps; raise \
+                         `max_search_steps`, or use fewer clients or timeouts, or more keys",
+                        Count(steps)
+                    );
+                    scores[*check].is_undecided = true;
+                    scores[*check].examples.push(of_whole_model(world, why));
                 }
             }
         }

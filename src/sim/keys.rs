@@ -1,17 +1,28 @@
-//! `[[actors]]` and `[[clients]]` in the scenario of a user's model.
+//! `[[actors]]`, `[[clients]]` and `[[nemeses]]` in the scenario of a user's model.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::engine::{ActorConfig, CallConfig, HealthCheckKey, LoadConfig, MAX_SHARDS, Route};
 use crate::value::decode::choices;
-use crate::value::{Delay, KeyPath, Problem};
+use crate::value::{Delay, KeyPath, Problem, Time};
 
-/// The two lists.
+/// The lists of a scenario that pick and adjust a model's parts.
 #[derive(Default)]
 pub(super) struct UserTables {
     pub actors: Vec<ActorsEntry>,
     pub clients: Vec<ClientsEntry>,
+    pub nemeses: Vec<NemesisEntry>,
+}
+
+/// One of the model's nemeses.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub(super) struct NemesisEntry {
+    /// Which of the model's nemeses runs. It may be left out if there is only one.
+    pub name: Option<String>,
+    /// When it stops, and its faults are healed. The default is `duration`.
+    pub until: Option<Time>,
 }
 
 /// A group of actors. Its keys of callers are for the calls that it makes.

@@ -96,6 +96,7 @@
 //! | function | use |
 //! |---|---|
 //! | [`run`] | Runs a scenario once, and returns its [`Report`](crate::Report). |
+//! | [`run_with_seed`] | Does the same with a seed of your choice. |
 //! | [`sweep`] | In a test, runs many seeds, and panics with a small scenario that fails. |
 //! | [`main`] | Gives the model parlor's whole command line. |
 //!
@@ -111,6 +112,7 @@ pub(crate) mod builtin;
 mod calls;
 mod context;
 mod declarations;
+mod fault;
 mod file;
 mod groups;
 mod handles;
@@ -122,6 +124,8 @@ mod linearizability;
 mod metrics;
 mod model_keys;
 mod model_run;
+mod nemesis;
+mod own_log;
 mod panics;
 mod responder;
 mod storage;
@@ -142,10 +146,12 @@ use serde::de::DeserializeOwned;
 pub use self::address::{Address, Group};
 pub use self::builder::Builder;
 pub use self::context::{Context, Persist};
+pub use self::fault::Fault;
 pub(crate) use self::file::model_type;
 pub use self::handles::{Check, Counter, Distribution, Histogram, History};
 pub use self::linearizability::Specification;
 pub(crate) use self::model_keys::{ModelType, ShrinkHints, top_keys};
+pub use self::nemesis::{ActiveFault, Nemesis};
 pub use self::responder::Responder;
 pub(crate) use self::system::System;
 pub use self::task::Task;
@@ -153,9 +159,9 @@ pub use self::timer::Timer;
 pub use self::values::{Delay, Failure};
 pub use self::world::World;
 pub use crate::engine::RequestId;
-pub use crate::standalone::run;
 #[cfg(feature = "cli")]
 pub use crate::standalone::{main, sweep};
+pub use crate::standalone::{run, run_with_seed};
 
 /// A system to simulate. Its fields are the keys of a scenario's `[model]` table.
 ///

@@ -1,11 +1,13 @@
 //! One thread's run of a model. All a user's code runs through here, so that its mistakes become findings.
 
 use std::cell::{Cell, RefCell};
+use std::fmt::Display;
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::rc::Rc;
 use std::task::Poll;
 
+use rustc_hash::FxHashSet;
 use tokio::runtime::Handle;
 
 use super::judge::{Judge, of_whole_model};
@@ -14,17 +16,19 @@ use super::panics;
 use super::waits::Waits;
 use super::watchdog::{Alarm, Watchdog};
 use super::world::World;
-use crate::engine::{self, Ending, Engine, JobContext, Stats, Violation};
+use crate::engine::{self, Ending, Engine, JobContext, Stats, TaskId, Violation};
+use crate::report::human::Count;
 use crate::value::Nanos;
 
 const NO_PANIC: &str = "no-panic";
 const NO_DEADLOCK: &str = "no-deadlock";
+const RUN_ENDS: &str = "run-ends";
 const TIME_ADVANCES: &str = engine::Check::TIME_ADVANCES;
 const SPAWNED: &str = "spawned a task of tokio's, which is outside the simulation; use an actor's \
     `context.spawn`, or join futures";
 
 /// The checks that every model has.
-pub(super) const CHECKS: &[&str] = &[NO_PANIC, NO_DEADLOCK, TIME_ADVANCES];
+pub(super) const CHECKS: &[&str] = &[NO_PANIC, NO_DEADLOCK, TIME_ADVANCES, RUN_ENDS];
 
 pub(super) struct ModelRun {
     /// Whether mistakes in its code are looked for, and invariants checked. That costs each event
@@ -37,6 +41,14 @@ pub(super) struct ModelRun {
     pub watchdog: Watchdog,
     /// Whether an actor may have changed since the invariants were checked.
     pub has_changed: Cell<bool>,
+    /// What must look at the world after each change, besides the invariants.
+    watchers: RefCell<Vec<Box<dyn Fn()>>>,
+    /// How many calls of `Task::timeout` the running code is inside of.
+    pub timeouts: Cell<u32>,
+    /// The pairs of a calling and a called group between which no message can be lost.
+    lossless: RefCell<FxHashSet<[usize; 2]>>,
+    /// See [`Stats::endless_call`].
+    endless_call: RefCell<Option<[String; 2]>>,
     /// The check that has ended the run, if one has. No event runs after that.
     mistake: RefCell<Option<(&'static str, Option<Violation>)>>,
     engine: Rc<Engine>,
@@ -48,6 +60,7 @@ impl ModelRun {
         world: World,
         judge: Judge,
         metrics: ModelMetrics,
+        max_events: Option<u64>,
         is_guarded: bool,
     ) -> Rc<Self> {
         Rc::new(Self {
@@ -56,7 +69,11 @@ impl ModelRun {
             judge,
             metrics,
             waits: Waits::default(),
-            watchdog: Watchdog::default(),
+            watchdog: Watchdog::new(max_events, engine.is_real()),
+            watchers: RefCell::default(),
+            timeouts: Cell::new(0),
+            lossless: RefCell::default(),
+            endless_call: RefCell::new(None),
             has_changed: Cell::new(false),
             mistake: RefCell::new(None),
             engine: Rc::clone(engine),
@@ -112,13 +129,12 @@ impl ModelRun {
             .watchdog
             .count(&self.engine, now, is_client, &self.waits)
         {
-            return self.raise(job, alarm);
+            return self.raise(&job.name(), now, alarm);
         }
         let checked = || {
             let output = code();
             if self.has_changed.take() {
-                self.judge
-                    .check_invariants(&self.world, |message| violation(job, now, message));
+                self.look_at_change(job, now);
             }
             output
         };
@@ -132,6 +148,59 @@ impl ModelRun {
             );
         }
         Some(output)
+    }
+
+    /// Has the invariants and the nemeses see what `job` has changed.
+    #[inline]
+    pub fn look_at_change(&self, job: &JobContext, now: Nanos) {
+        self.world.now.set(now);
+        self.judge
+            .check_invariants(&self.world, |message| violation(job, now, message));
+        self.watchers.borrow().iter().for_each(|watch| watch());
+    }
+
+    pub fn on_change(&self, watch: impl Fn() + 'static) {
+        self.watchers.borrow_mut().push(Box::new(watch));
+    }
+
+    /// Runs code of the model's that belongs to no task, under this `name`. Gives `None` if it panics.
+    pub fn outside_tasks<T>(&self, name: &dyn Display, code: impl FnOnce() -> T) -> Option<T> {
+        let now = self.engine.core().now();
+        self.world.now.set(now);
+        match panics::catch(code) {
+            Ok(output) => Some(output),
+            Err(message) => self.abort(
+                Ending::Panicked,
+                NO_PANIC,
+                Some(violation_by(name, now, message)),
+            ),
+        }
+    }
+
+    /// Counts an event of such code, and tells whether the run may go on.
+    pub fn count_alarm(&self, name: &dyn Display) -> bool {
+        let now = self.engine.core().now();
+        let counted = self.watchdog.count(&self.engine, now, false, &self.waits);
+        counted
+            .map_or_else(|alarm| self.raise(name, now, alarm), Some)
+            .is_some()
+    }
+
+    /// Ends the run if an actor's call, which never gives up, could wait forever for a lost message. A scenario
+    /// cannot be refused for that when it is read, since only the model's code knows whom an actor calls.
+    pub fn refuse_if_lossy(&self, from: TaskId, to: TaskId) {
+        if from != to
+            && self
+                .lossless
+                .borrow_mut()
+                .insert([from, to].map(|task| task.group().index()))
+        {
+            let groups = [from, to].map(|task| self.engine.setup.names.group_name(task));
+            if self.engine.setup.config.cause_of_loss(&groups).is_some() {
+                self.endless_call.replace(Some(groups.map(str::to_owned)));
+                self.engine.abort(Ending::Refused);
+            }
+        }
     }
 
     /// How many tasks tokio has. Virtual time has no runtime, so that spawning one there panics.
@@ -163,7 +232,7 @@ impl ModelRun {
     }
 
     #[cold]
-    fn raise<T>(&self, job: &JobContext, alarm: Alarm) -> Option<T> {
+    fn raise<T>(&self, task: &dyn Display, now: Nanos, alarm: Alarm) -> Option<T> {
         match alarm {
             Alarm::Stall => self.abort(Ending::Stalled, NO_DEADLOCK, None),
             Alarm::Livelock(events) => {
@@ -174,8 +243,28 @@ impl ModelRun {
                 self.abort(
                     Ending::Panicked,
                     TIME_ADVANCES,
-                    Some(violation(job, job.now(), message)),
+                    Some(violation_by(task, now, message)),
                 )
+            }
+            Alarm::Endless(events) => {
+                let message = format!(
+                    "the run does not end: no visit has ended in {} events. If it is only long, raise `max_events`",
+                    Count(events)
+                );
+                let client = self
+                    .waits
+                    .visits
+                    .borrow()
+                    .iter()
+                    .next()
+                    .map(|(_, &client)| client);
+                let violation = match client {
+                    Some(client) => {
+                        violation_by(&self.engine.setup.names.name(client), now, message)
+                    }
+                    None => violation_by(task, now, message),
+                };
+                self.abort(Ending::Panicked, RUN_ENDS, Some(violation))
             }
         }
     }
@@ -219,6 +308,7 @@ impl ModelRun {
         if self.engine.is_halted() {
             stats.ending = stats.ending.max(Ending::Halted);
         }
+        stats.endless_call = self.endless_call.take();
         self.write_own_checks(stats);
     }
 
@@ -250,8 +340,12 @@ impl ModelRun {
 }
 
 pub(super) fn violation(job: &JobContext, at: Nanos, message: String) -> Violation {
+    violation_by(&job.name(), at, message)
+}
+
+fn violation_by(task: &dyn Display, at: Nanos, message: String) -> Violation {
     Violation {
-        task: job.name().to_string(),
+        task: task.to_string(),
         request: None,
         at,
         message,

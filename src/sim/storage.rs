@@ -39,6 +39,17 @@ impl<T> Storage<T> {
         self.writes.drain(..).count()
     }
 
+    pub fn wipe(&mut self) {
+        self.durable = None;
+    }
+
+    /// The last write that has ended by `now`.
+    pub fn safe_at(&self, now: Nanos) -> Option<&T> {
+        let ended = self.writes.partition_point(|&(ends, _)| ends <= now);
+        let last = ended.checked_sub(1).map(|place| &self.writes[place].1);
+        last.or(self.durable.as_ref())
+    }
+
     /// What the last crash left.
     pub fn recovered(&self) -> Option<&T> {
         self.durable.as_ref()

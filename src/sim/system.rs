@@ -8,6 +8,7 @@ use std::sync::Arc;
 use tracing::{Dispatch, dispatcher};
 
 use super::model_keys::{BuildSetup, Description, Installation, ModelKeys};
+use super::own_log::LogTap;
 use crate::engine::{
     self, Check, Ending, Endpoint, Engine, FinishedThread, Jobs, Measurement, MergeEvidence,
     RunConfig, RunSetup, RunStats, Stats, Topology,
@@ -50,7 +51,9 @@ impl System {
                 description.topology.sites.len(),
             );
             model.describe(&mut description);
-            if description.topology.groups_count() > groups {
+            // A user's model, which settles, may have nothing but checks.
+            if description.topology.groups_count() > groups || description.topology.settle.is_some()
+            {
                 models.push((model, first_site));
             } else {
                 absent_checks.extend(model.info().checks);
@@ -104,7 +107,7 @@ impl System {
             .observer
             .as_ref()
             .is_some_and(|observer| observer.is_replay());
-        let _silence = is_replay.then(|| dispatcher::set_default(&Dispatch::none()));
+        let _tap = is_replay.then(|| dispatcher::set_default(&Dispatch::new(LogTap)));
         let install = |engine: &Rc<Engine>| {
             let mut installation = Installation {
                 engine: Rc::clone(engine),

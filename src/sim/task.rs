@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::fmt;
+use std::future::poll_fn;
 use std::ops::Range;
 use std::pin::pin;
 use std::rc::Rc;
@@ -95,10 +96,10 @@ impl Task {
         self.job.id().index() as usize
     }
 
-    /// The time since the run began.
+    /// The time since the run began, by this task's own clock. A clock fault can make an actor's wrong.
     #[inline]
     pub fn now(&self) -> Duration {
-        Duration::from_nanos(self.job.now())
+        Duration::from_nanos(self.job.engine().core().local_time(self.job.task))
     }
 
     /// Waits for this long.
@@ -106,7 +107,10 @@ impl Task {
         if time.is_zero() {
             return self.links.run.waited_for_nothing().await;
         }
-        self.job.sleep(nanos(time)).await;
+        let phase = self.job.engine().core().sleep_phase(self.job.task);
+        self.job
+            .local_timer(self.job.now().saturating_add(nanos(time)), phase)
+            .await;
     }
 
     /// Occupies one of the actor's workers for `time`, as more service time for the current request.
@@ -130,11 +134,18 @@ impl Task {
         limit: Duration,
         future: impl Future<Output = T>,
     ) -> Result<T, Failure> {
-        let timeout = self.job.timer(
+        let timeout = self.job.local_timer(
             self.job.now().saturating_add(nanos(limit)),
             TiePhase::Timeouts,
         );
-        match select(pin!(future), pin!(timeout)).await {
+        let (mut future, timeouts) = (pin!(future), &self.links.run.timeouts);
+        let guarded = poll_fn(|context| {
+            timeouts.update(|count| count + 1);
+            let polled = future.as_mut().poll(context);
+            timeouts.update(|count| count - 1);
+            polled
+        });
+        match select(pin!(guarded), pin!(timeout)).await {
             Either::Left((output, _)) => Ok(output),
             Either::Right(_) => Err(Failure::TimedOut),
         }

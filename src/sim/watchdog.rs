@@ -10,6 +10,8 @@ use crate::value::{Nanos, SECOND};
 const MOST_EVENTS: u64 = 1_000_000;
 /// How many more there may be at one instant for each visit under way.
 const EVENTS_OF_A_VISIT: u64 = 100;
+/// The default of `max_events`.
+const MOST_EVENTS_WITHOUT_END: u64 = 10_000_000;
 /// On the real clock, that many heartbeats could take days.
 const LONGEST_REAL_WAIT: Nanos = 60 * SECOND;
 
@@ -18,6 +20,8 @@ pub(super) enum Alarm {
     Livelock(u64),
     /// Actors keep busy, but the clients that wait have no timer and get no reply.
     Stall,
+    /// Time passes, but no visit has ended in this many events.
+    Endless(u64),
 }
 
 /// Events so far, and the time, when something last happened.
@@ -25,7 +29,10 @@ type Mark = Cell<(u64, Nanos)>;
 
 #[derive(Default)]
 pub(super) struct Watchdog {
+    max_events: u64,
     events: Cell<u64>,
+    /// The events so far when a visit last ended.
+    last_visit_ended: Cell<u64>,
     /// When time last moved, or a visit ended.
     moved: Mark,
     /// When a client last ran.
@@ -33,7 +40,21 @@ pub(super) struct Watchdog {
 }
 
 impl Watchdog {
+    /// On the real clock the user sees time pass, and can stop the run.
+    pub fn new(max_events: Option<u64>, is_real: bool) -> Self {
+        let max_events = if is_real {
+            u64::MAX
+        } else {
+            max_events.unwrap_or(MOST_EVENTS_WITHOUT_END)
+        };
+        Self {
+            max_events,
+            ..Self::default()
+        }
+    }
+
     pub fn visit_ended(&self, now: Nanos) {
+        self.last_visit_ended.set(self.events.get());
         self.moved.set((self.events.get(), now));
     }
 
@@ -53,6 +74,9 @@ impl Watchdog {
         }
         if is_client {
             self.client_ran.set((events, now));
+        }
+        if events - self.last_visit_ended.get() > self.max_events {
+            return Err(Alarm::Endless(self.max_events));
         }
         let (before, since) = self.client_ran.get();
         let is_long = events - before > MOST_EVENTS
@@ -93,7 +117,7 @@ impl Watchdog {
     fn check_clients_can_go_on(&self, engine: &Engine, waits: &Waits) -> Result<(), Alarm> {
         let core = engine.core();
         let can_go_on = waits.visits.borrow().is_empty()
-            || self.client_ran.get().1 < engine.setup.faults_end()
+            || Some(self.client_ran.get().1) < core.faults_horizon()
             || core.do_visits_have_timers();
         self.client_ran.set((self.events.get(), core.clock()));
         if can_go_on { Ok(()) } else { Err(Alarm::Stall) }

@@ -6,6 +6,7 @@ use std::fmt;
 use std::rc::Rc;
 use std::time::Duration;
 
+use super::Actor;
 use super::address::Group;
 use crate::value::Nanos;
 
@@ -16,6 +17,12 @@ pub(super) type States<A> = Vec<OnceCell<Rc<dyn ActorState<A>>>>;
 pub(super) trait ActorState<A> {
     /// Its actor, unless that is down.
     fn running(&self) -> Option<Ref<'_, A>>;
+
+    /// Its actor, if that has survived a crash which has not ended.
+    fn survivor(&self) -> Option<Ref<'_, A>>;
+
+    /// The last of its writes that has ended by `now`.
+    fn persisted(&self, now: Nanos) -> Option<Ref<'_, dyn Any>>;
 
     /// Takes its actor, once the run is over.
     fn take(&self) -> Option<A>;
@@ -79,13 +86,41 @@ impl World {
 
     /// The actors of a group that are not down, each with its replica's number.
     pub fn actors<A: 'static>(&self, group: Group<A>) -> impl Iterator<Item = (usize, Ref<'_, A>)> {
+        self.each(group, |state| state.running())
+    }
+
+    /// What each replica of a group has [persisted](super::Context::persist), whether it is up or down. That is what
+    /// it would be made from after a crash just now, so a write that is under way does not count.
+    pub fn persisted<A: Actor>(
+        &self,
+        group: Group<A>,
+    ) -> impl Iterator<Item = (usize, Ref<'_, A::Durable>)> {
+        self.each(group, |state| {
+            Ref::filter_map(state.persisted(self.now.get())?, <dyn Any>::downcast_ref).ok()
+        })
+    }
+
+    /// The actors of a group that are down, and have [survived](super::Actor::survive_crash) their crash.
+    pub fn survivors<A: 'static>(
+        &self,
+        group: Group<A>,
+    ) -> impl Iterator<Item = (usize, Ref<'_, A>)> {
+        self.each(group, |state| state.survivor())
+    }
+
+    /// What `look` finds in each replica, with that replica's number.
+    fn each<'a, A: 'static, T>(
+        &'a self,
+        group: Group<A>,
+        look: impl Fn(&'a dyn ActorState<A>) -> Option<T>,
+    ) -> impl Iterator<Item = (usize, T)> {
         let states: &States<A> = self.groups[group.index]
             .downcast_ref()
             .expect("a group belongs to its own run");
-        let actors = states.iter().map(|state| state.get()?.running());
-        actors
+        states
+            .iter()
             .enumerate()
-            .filter_map(|(number, actor)| Some((number, actor?)))
+            .filter_map(move |(number, state)| Some((number, look(&**state.get()?)?)))
     }
 }
 

@@ -88,6 +88,7 @@ const SPLIT_BRAIN: &str = "
     duration = '61s'
     network.delay = '1ms..3ms'
     clients = [{ rate = '5/s', timeout = '1s' }]
+    actors = [{ name = 'node', timeout = '1h' }]
     faults = [
         { kind = 'crash', target = 'actors.node.1', at = '20s', for = '1s' },
         { kind = 'partition', target = 'actors.node.0', peer = 'actors.node.2', at = '9s', for = '1s' },
@@ -236,7 +237,7 @@ fn a_sweep_tells_the_first_event_that_differs() {
     let summary =
         anstream::adapter::strip_str(&summary.outline().for_terminal(80).to_string()).to_string();
     for part in [
-        "✗ deterministic failed in 3 runs, first with seed 0",
+        "✗ deterministic failed in 3 runs of the 3 made twice, first with seed 0",
         "clients.users.0, at 1s: ",
         "one:   at 1s, clients.users.0 calls with [",
         "other: at 1s, clients.users.0 calls with [",

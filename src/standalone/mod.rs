@@ -14,6 +14,6 @@ mod testing;
 pub use self::command_line::main;
 #[cfg(test)]
 pub(crate) use self::program::program;
-pub use self::program::run;
+pub use self::program::{run, run_with_seed};
 #[cfg(feature = "cli")]
 pub use self::testing::sweep;

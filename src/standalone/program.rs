@@ -66,3 +66,12 @@ pub(crate) fn program<M: Model>() -> &'static Program {
 pub fn run<M: Model>(scenario: &str) -> Result<Report, RunError> {
     crate::run::run(&Scenario::parse(program::<M>(), scenario)?)
 }
+
+/// Runs the model `M` once as [`run`] does, but with this `seed`, whatever the scenario says.
+///
+/// # Errors
+///
+/// As [`run`].
+pub fn run_with_seed<M: Model>(scenario: &str, seed: u64) -> Result<Report, RunError> {
+    crate::run::run(&Scenario::parse(program::<M>(), scenario)?.with_seed(seed))
+}

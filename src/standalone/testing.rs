@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::program::program;
 use crate::explore::{self, Goal, Run, Runner, Shrinker, Sweep, SweepPlan, SweepProgress, Trial};
 use crate::report::text::Escaped;
-use crate::report::{Report, SweepFailure};
+use crate::report::{Outcome, Report, SweepFailure};
 use crate::run::{Options, RunError};
 use crate::scenario::{Document, Program, Scenario};
 use crate::sim::Model;
@@ -81,9 +81,13 @@ fn search(
     if let Some(divergence) = &trial.divergence {
         // A run that does not repeat cannot be shrunk.
         let causes = SweepFailure::USUAL_CAUSES.join("\n");
+        let lines = divergence
+            .message
+            .split('\n')
+            .map(|line| Escaped(line).to_string());
         return Ok(Some(format!(
             "{finding}  {}\n{causes}",
-            Escaped(&divergence.message)
+            Vec::from_iter(lines).join("\n    ")
         )));
     }
 
@@ -92,6 +96,10 @@ fn search(
     let options = Options::default();
     let mut runner = Runner::new(&options, SHRINK_TIME, &|_, _| ());
     finding += &match runner.run(&scenario) {
+        Ok(run) if run.report.outcome == Outcome::Undecided => {
+            let reasons = run.report.checks().flat_map(|check| &check.examples);
+            String::from_iter(reasons.map(|reason| format!("  {}\n", Escaped(&reason.message))))
+        }
         Ok(run) => violations(&run.report) + &shrunk(&scenario, run, &mut runner),
         Err(stop) => format!("It could not be shrunk: {stop}"),
     };
@@ -121,7 +129,7 @@ fn first_failure(template: &Document, seeds: Range<u64>) -> Result<Option<(u64, 
 /// A line for each check and threshold that failed.
 fn violations(report: &Report) -> String {
     Goal::all(report).fold(String::new(), |mut lines, goal| {
-        let (name, evidence) = (Escaped(goal.name()), Escaped(goal.evidence(report)));
+        let (name, evidence) = (Escaped(goal.name()), goal.evidence(report).join("\n    "));
         // Writing to a `String` cannot fail.
         let _ = writeln!(lines, "  {name}: {evidence}");
         lines

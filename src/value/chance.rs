@@ -34,6 +34,15 @@ impl Chance {
         Self(f64::from(PERCENT) / 100.0)
     }
 
+    /// The nearest chance to any number.
+    pub fn clamped(probability: f64) -> Self {
+        Self(if probability > 0.0 {
+            probability.min(1.0)
+        } else {
+            0.0
+        })
+    }
+
     pub fn halved(self) -> Self {
         Self(self.0 / 2.0)
     }

@@ -103,6 +103,14 @@ impl Delay {
         )
     }
 
+    /// No draw is shorter than this.
+    pub fn least(&self) -> Nanos {
+        match *self {
+            Self::Fixed(least) | Self::Uniform { low: least, .. } => least,
+            _ => 0,
+        }
+    }
+
     pub fn mean(&self) -> Nanos {
         match *self {
             Self::Fixed(mean) | Self::Exp { mean } => mean,

@@ -11,6 +11,7 @@ mod dotted;
 mod logarithm;
 mod metric;
 mod note;
+mod offset;
 mod percentiles;
 mod problem;
 mod rate;
@@ -36,6 +37,7 @@ pub(crate) use metric::{
     Bin, Metric, PERCENTILES, SlowRequest, Unit, Units, percentile_of, recovery_metric, within_of,
 };
 pub(crate) use note::Note;
+pub(crate) use offset::Offset;
 pub(crate) use percentiles::Percentiles;
 #[cfg(feature = "cli")]
 pub(crate) use percentiles::Rank;

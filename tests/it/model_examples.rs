@@ -13,6 +13,9 @@ mod election;
 #[expect(dead_code, reason = "nothing calls its `main`")]
 #[path = "../../examples/kv.rs"]
 mod kv;
+#[expect(dead_code, reason = "nothing calls its `main`")]
+#[path = "../../examples/raft/main.rs"]
+mod raft;
 
 struct Example(&'static str);
 
@@ -109,4 +112,34 @@ fn settings_that_cannot_work_are_refused_at_their_line() {
         let stderr = refusal.exits(2).stderr;
         assert!(stderr.contains(&format!("3 | {line}")), "{stderr}");
     }
+}
+
+#[test]
+fn a_commit_of_an_old_term_is_found_and_shrinks_to_a_few_faults_and_elections() {
+    let raft = Example("raft");
+    let scenario = raft.scenario("old-term");
+    let reports = raft.sweep(&scenario, &[], 1);
+    let breaks = |report: &Value| failed_checks(report).contains(&"committed-stays");
+    let seed = reports.iter().position(breaks).unwrap().to_string();
+    raft.sweep(&scenario, &["--set", "model.commit_old_terms=false"], 0);
+
+    let shrink = [
+        "shrink",
+        "-",
+        "--seed",
+        &seed,
+        "--failure",
+        "committed-stays",
+        "--time-limit",
+        "1h",
+    ];
+    let shrunk = raft.run(&shrink, &scenario).exits(0).stdout;
+    assert!(!shrunk.contains("nemeses"), "{shrunk}");
+    assert!(shrunk.matches("[[faults]]").count() <= 6, "{shrunk}");
+    // One leader writes the entry, another a rival to it, a third commits it, and a fourth overwrites it.
+    let page = raft
+        .run(&["run", "-", "--html", "-"], &shrunk)
+        .exits(1)
+        .stdout;
+    assert!(page.matches("is elected").count() >= 4, "{page}");
 }

@@ -17,7 +17,7 @@ const REPORTS: &str = "tests/release/0.1.0/reports";
 const DIGESTS: [(&str, &str); 24] = [
     ("bingo", "bf1b64871d117cb5"),
     ("black-friday", "8521f01678b8fef7"),
-    ("chaos", "9d477629f9aa8933"),
+    ("chaos", "bab2fdfb9c5630f4"),
     ("cold-cache", "50269644dd93a926"),
     ("cold-cache-cured", "adb03e27241808ea"),
     ("double-sale", "7069324b7e6fa58a"),

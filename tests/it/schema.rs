@@ -220,7 +220,7 @@ fn it_has_the_bounds_that_the_reader_puts_on_a_single_key() {
             &["-0.1", "1", "2", "'2'", "'100%'", "'200%'"],
         ),
         (&[network], "duplicate", "1", &["1.1", "'100.1%'"]),
-        (&[fault], "factor", "1", &["0.9"]),
+        (&[fault], "factor", "1", &["0"]),
         (&[fault], "factor", "1e6", &["1_000_001"]),
     ];
     for &(hosts, key, inside, outside) in rows {

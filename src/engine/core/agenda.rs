@@ -171,6 +171,21 @@ impl Agenda {
         self.scheduled.remove(key.slot as usize);
     }
 
+    /// Moves a pending event to another time, unless its time has come.
+    pub fn reschedule(&mut self, key: TimerKey, due: Nanos) {
+        let Some(scheduled) = self.get(key).filter(|scheduled| !scheduled.is_due) else {
+            return;
+        };
+        let phase = scheduled.tie_break.phase;
+        self.timers.cancel(key.slot);
+        if self.instant.is_some_and(|instant| due <= instant) {
+            self.scheduled[key.slot as usize].is_due = true;
+            self.push(phase, DueEvent::Timer(key));
+        } else {
+            self.timers.set(key.slot, due.min(NEVER - 1));
+        }
+    }
+
     /// Has another event happen in place of a pending one.
     pub fn replace(&mut self, key: TimerKey, event: Event) {
         if self.is_pending(key) {

@@ -14,7 +14,6 @@ use super::autoscaler::Autoscaler;
 use super::broker::Broker;
 use super::crowd::CrowdState;
 use super::event::{Event, TieBreak, TiePhase, salt};
-use super::faults::Faults;
 use super::health::Health;
 use super::hooks::{Actors, Messages};
 use super::keys::{CrowdKey, GroupKey, ProcessKey, ReplicaKey, TaskKey, Wakeup};
@@ -29,6 +28,7 @@ use super::roster::Roster;
 use super::state::{
     CallSite, GroupState, Membership, Outages, Replica, SpawnState, TaskState, WorkerPool,
 };
+use super::strikes::Strikes;
 use crate::engine::cache::CacheContents;
 use crate::engine::partitions::Partitions;
 use crate::engine::policy::{BreakerScope, TokenBucket, Upstreams};
@@ -66,7 +66,8 @@ impl Core {
                     .map(|&counts_loads| Upstreams::new(counts_loads)),
             ),
             pools: topology.pools.iter().map(CallerPools::new).collect(),
-            rollouts: Vec::new(),
+            strikes: Strikes::new(setup),
+            rollouts: Slab::new(),
             autoscaler_timers: 0,
             call_meters: Vec::new(),
             partitions: Partitions::new(setup),
@@ -86,12 +87,13 @@ impl Core {
                 .visitors
                 .iter()
                 .any(|crowd| crowd.load.stretch.is_some()),
+            has_wrong_clocks: false,
             is_over: false,
             counts: ThreadCounts::new(setup.outcomes),
         };
         topology.actors.iter().for_each(|spec| core.add_group(spec));
         topology.sites.iter().for_each(|spec| core.add_site(spec));
-        core.plan_rollouts();
+        core.plan_faults();
         for crowd in CrowdState::all(setup, handle) {
             for &group in &crowd.reaches {
                 core.groups[group].meter.activity.load_began();
@@ -153,8 +155,9 @@ impl Core {
             meter.keep_outcomes();
         }
         let replicas = spec.replicas as u16;
-        let may_restart = (setup.config.faults.iter())
-            .any(|fault| fault.kind == FaultKind::Restart && fault.may_hit(name));
+        let may_restart = setup.topology.has_nemesis
+            || (setup.config.faults.iter())
+                .any(|fault| fault.kind == FaultKind::Restart && fault.may_hit(name));
         let serving = spec
             .autoscale
             .map(|(_, at_start)| at_start)
@@ -219,20 +222,19 @@ impl Core {
         let (setup, config) = (&self.setup, &self.groups[group].config);
         let (key, salt) = (ReplicaKey::new(task.index()), self.tasks[task].salt);
         let network = || Box::new(["requests", "replies"].map(|purpose| setup.stream(id, purpose)));
-        let outages = |faults| {
+        let is_hit = setup.topology.has_nemesis
+            || setup
+                .config
+                .faults
+                .iter()
+                .any(|fault| setup.hits(fault, id));
+        // The event that starts the replica takes in its first faults too.
+        let outages = is_hit.then(|| {
             Box::new(Outages {
-                faults,
-                timer: None,
-                is_started: false,
-                is_crashing: false,
-                stopped: 0,
-                services: Slab::new(),
-                jobs: Slab::new(),
-                postponed: Vec::new(),
-                long_polls: Vec::new(),
+                is_change_due: true,
+                ..Outages::default()
             })
-        };
-        let outages = Faults::new(setup, id).map(outages);
+        });
         let takes_time = self.groups[group].kind.is_service() || !config.service.is_zero();
         self.replicas.push(Replica {
             is_instant: !takes_time && outages.is_none() && config.rate_limit.is_none(),
@@ -266,7 +268,7 @@ impl Core {
             part: None,
             has_wait_limit: false,
             idle_waiters: Vec::new(),
-            network: (!setup.config.network.is_perfect()).then(network),
+            network: (!self.is_network_perfect()).then(network),
             outages,
             meter: WorkMeter::new(&setup.measurement),
         });
@@ -309,6 +311,10 @@ impl Core {
         }))
     }
 
+    fn is_network_perfect(&self) -> bool {
+        self.setup.config.network.is_perfect() && !self.strikes.may_hit_network
+    }
+
     fn add_site(&mut self, spec: &SiteSpec) {
         let (setup, config) = (&self.setup, &spec.config);
         let target = &setup.topology.actors[spec.target];
@@ -324,7 +330,7 @@ impl Core {
             .is_some_and(|breaker| breaker.per == BreakerScope::Replica);
         let may_leave_out = ejects || state.health.is_some() || state.roster.is_some();
         let may_repeat = is_copied || config.retries > Some(0) || config.hedge.is_some();
-        let is_undisturbed = setup.config.network.is_perfect() && self.partitions.is_empty();
+        let is_undisturbed = self.is_network_perfect() && !self.strikes.may_cut_links;
         self.sites.push(CallSite {
             drops_messages: false,
             is_plain: !has_upstream && !has_timer && is_undisturbed && !self.is_observed,

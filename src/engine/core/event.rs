@@ -1,7 +1,8 @@
 //! What can happen in a run, and in which order when several things are due at one instant.
 
 use super::keys::{
-    CallKey, CrowdKey, GroupKey, ReplicaKey, RequestKey, RolloutKey, StepKey, TaskKey, Wakeup,
+    CallKey, CrowdKey, FaultKey, GroupKey, ReplicaKey, RequestKey, RolloutKey, StepKey, StrikeKey,
+    TaskKey, Wakeup,
 };
 use crate::engine::hash::fold;
 
@@ -29,7 +30,13 @@ pub(crate) enum Event {
     Withdraw(RequestKey),
     /// The oldest request in a mailbox may have passed `max_wait`.
     WaitLimit(ReplicaKey),
-    /// A replica starts, or one of its faults begins or ends.
+    /// An entry of `[[faults]]` strikes.
+    Strike(FaultKey),
+    /// A strike ends.
+    Heal(StrikeKey),
+    /// Code that belongs to no task can go on, such as a nemesis.
+    Alarm(Wakeup),
+    /// A replica starts, or takes in the faults that have just begun or ended.
     Lifecycle(ReplicaKey),
     /// A rolling restart takes its next step.
     Rollout(RolloutKey),

@@ -34,6 +34,9 @@ pub(crate) trait Actors {
     /// Forgets what a crash destroys. The replica's jobs have been aborted already.
     fn crash(&self, replica: ReplicaKey);
 
+    /// Forgets what a crashed replica has persisted too. Only a user's actors have that.
+    fn wipe(&self, _replica: ReplicaKey) {}
+
     /// How long a request occupies a worker, if not as the `service` key says. The core asks this in
     /// the middle of a step, so it must not be used from here.
     fn service_time(

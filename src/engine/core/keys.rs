@@ -57,7 +57,11 @@ keys! {
     SiteKey in Vec;
     CrowdKey in Vec;
     /// A rolling restart.
-    RolloutKey in Vec;
+    RolloutKey in Slab;
+    /// An entry of `[[faults]]`.
+    FaultKey in Vec;
+    /// One time that a fault is in force.
+    StrikeKey in Slab;
     /// A [`Process`](crate::engine::Process) that the engine has been given.
     ProcessKey in Vec;
 }

@@ -52,7 +52,7 @@ impl Core {
         let replica = self.target(lookup.site, lookup.replica);
         let (from, to) = (self.tasks[task].id, self.tasks[replica.task()].id);
         if self.replicas[replica].is_running
-            && !self.partitions.cut(from, to, self.now)
+            && !self.partitions.cut(from, to)
             && let Some(entry) = lookup.entry
             && let Some(cache) = &mut self.groups[self.sites[lookup.site].group].cache
         {

@@ -74,6 +74,8 @@ impl Core {
         for group in &mut self.groups {
             group.meter.activity.run_ended(self.clock);
         }
+        // A user's actors go on by themselves, and so do their faults.
+        self.strikes.are_repeats_over = self.setup.topology.settle.is_none();
         self.clock
     }
 
@@ -205,7 +207,7 @@ impl Core {
             }
         }
         self.write_pool_backlogs(stats);
-        self.write_restarts(stats);
+        self.write_faults(stats);
         for (crowd, spec) in self.crowds.iter_mut().zip(&setup.topology.visitors) {
             let Some(windows) = &mut crowd.stats else {
                 continue;

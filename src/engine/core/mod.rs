@@ -17,7 +17,8 @@
 //! | `roster`, `autoscaler`, `restarts` | replicas that come and go |
 //! | `plain`, `express` | two shortcuts for calls to which no policy applies |
 //! | `waits` | sleeps, further work and jobs |
-//! | `outages` | what crashes and pauses do |
+//! | `strikes`, `faults`, `factors` | when faults begin and end, and which are in force |
+//! | `outages`, `clocks` | what crashes and pauses do, and clocks that are wrong |
 //! | `lanes` | who runs which event on the real clock |
 //! | `observe`, `metrics`, `parts`, `deadlock` | the log, the observer, the stats, and why a run stalled |
 
@@ -28,11 +29,13 @@ mod autoscaler;
 mod broker;
 mod build;
 mod calls;
+mod clocks;
 mod crowd;
 mod deadlock;
 mod dedupe;
 mod event;
 mod express;
+mod factors;
 mod faults;
 mod health;
 mod hooks;
@@ -61,6 +64,7 @@ mod routing;
 mod serving;
 mod state;
 mod stretch;
+mod strikes;
 mod visits;
 mod waits;
 
@@ -78,6 +82,7 @@ use self::pools::CallerPools;
 use self::records::Records;
 use self::restarts::Rollout;
 use self::state::{CallSite, CallState, GroupState, Replica, RequestState, TaskState, WorkStep};
+use self::strikes::Strikes;
 use self::visits::InstantFailures;
 use super::partitions::Partitions;
 use super::policy::Upstreams;
@@ -90,7 +95,8 @@ pub(crate) use self::calls::{Answered, NewCall};
 pub(crate) use self::event::{Event, TiePhase};
 pub(crate) use self::hooks::{Actors, Handling, Messages};
 pub(crate) use self::keys::{
-    CallKey, GroupKey, ProcessKey, ReplicaKey, RequestKey, SiteKey, StepKey, TaskKey, Wakeup,
+    CallKey, GroupKey, ProcessKey, ReplicaKey, RequestKey, SiteKey, StepKey, StrikeKey, TaskKey,
+    Wakeup,
 };
 pub(super) use self::lanes::{Lane, LaneTurn};
 pub(crate) use self::lookups::Lookup;
@@ -127,7 +133,8 @@ pub(crate) struct Core {
     sites: Vec<CallSite>,
     upstreams: Vec<Upstreams>,
     pools: Vec<CallerPools>,
-    rollouts: Vec<Rollout>,
+    strikes: Strikes,
+    rollouts: Slab<Rollout>,
     /// How many of the scheduled events are those of autoscalers.
     autoscaler_timers: usize,
     call_meters: Vec<CallMeter>,
@@ -152,9 +159,11 @@ pub(crate) struct Core {
     closing_time: Nanos,
     /// Whether an observer or the log wants to know of every message.
     is_observed: bool,
-    /// Whether the run has ended. What is dropped after that counts for nothing.
     /// Whether any crowd has a `stretch`.
     has_stretch: bool,
+    /// Whether any replica's clock has been wrong.
+    has_wrong_clocks: bool,
+    /// Whether the run has ended. What is dropped after that counts for nothing.
     is_over: bool,
     counts: ThreadCounts,
 }
@@ -243,6 +252,9 @@ impl Core {
             Event::CallDue(call) => return self.advance_call(call).map(Turn::Abort),
             Event::Withdraw(request) => self.withdraw(request),
             Event::WaitLimit(replica) => self.reach_wait_limit(replica),
+            Event::Strike(fault) => self.strike(fault),
+            Event::Heal(strike) => self.heal(strike),
+            Event::Alarm(wakeup) => return Some(Turn::Resume(TaskKey::new(0), wakeup)),
             Event::Rollout(rollout) => self.advance_rollout(rollout),
             Event::Autoscale(group) => self.autoscale(group),
             Event::OfferMessages(group) => self.offer_messages(group),
@@ -342,6 +354,9 @@ impl Core {
             Event::CallDue(call) => self.replica_of(self.calls[call].task()),
             Event::Arrival(_)
             | Event::ReplyLands { .. }
+            | Event::Strike(_)
+            | Event::Heal(_)
+            | Event::Alarm(_)
             | Event::Rollout(_)
             | Event::Autoscale(_)
             | Event::OfferMessages(_)

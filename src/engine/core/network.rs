@@ -7,7 +7,8 @@ use super::agenda::DueEvent;
 use super::event::{Event, TieBreak, TiePhase};
 use super::keys::{CallKey, ReplicaKey, RequestKey};
 use super::state::{CallerPlace, RequestProgress, RequestState};
-use crate::engine::{Failure, Network, RandomStream};
+use super::strikes::Strike;
+use crate::engine::{Failure, FaultConfig, Network, RandomStream};
 use crate::value::Nanos;
 
 /// The places of a replica's two streams of draws for the network.
@@ -18,6 +19,21 @@ const REPLIES: usize = 1;
 struct Passage {
     delay: Nanos,
     copy_delay: Option<Nanos>,
+}
+
+impl Passage {
+    /// The same over a link that a network fault makes worse. It is `None` if that loses the message.
+    fn under(self, fault: &FaultConfig, random: &mut RandomStream) -> Option<Self> {
+        if fault.loss.is_some_and(|loss| loss.happens(random)) {
+            return None;
+        }
+        let mut later =
+            |delay: Nanos| delay + fault.delay.as_ref().map_or(0, |more| more.draw(random));
+        Some(Self {
+            delay: later(self.delay),
+            copy_delay: self.copy_delay.map(later),
+        })
+    }
 }
 
 /// Draws what becomes of one message. It is `None` if that is lost.
@@ -145,7 +161,19 @@ impl Core {
         let crosses_zones = !network.between_zones.is_zero()
             && matches!(ends.map(|task| self.setup.zone_of(task)), [Some(from), Some(to)] if from != to);
         let streams = self.replicas[request.replica].network.as_mut()?;
-        draw_passage(network, crosses_zones, &mut streams[direction])
+        let random = &mut streams[direction];
+        let mut passage = draw_passage(network, crosses_zones, random)?;
+        for &strike in &self.strikes.on_network {
+            let Strike { fault, targets, .. } = &self.strikes.in_force[strike];
+            let mut sides = ends
+                .into_iter()
+                .flat_map(|task| self.setup.sides_of(task))
+                .flatten();
+            if sides.any(|side| targets.contains(&side)) {
+                passage = passage.under(fault, random)?;
+            }
+        }
+        Some(passage)
     }
 
     fn transmit_on_network(&mut self, key: RequestKey) {
@@ -192,7 +220,7 @@ impl Core {
         } else {
             (caller, replica)
         };
-        self.partitions.cut(from, to, self.clock)
+        self.partitions.cut(from, to)
     }
 
     /// Sends the reply to a request: the answer that the model keeps under its key, or a `failure`.
@@ -211,13 +239,21 @@ impl Core {
         if self.is_observed {
             self.tell_reply(key);
         }
-        if self.is_cut(key, true) {
+        if self.is_cut(key, true) || failure == Some(Failure::Crashed) && self.is_silent(key) {
             self.tell_reply_lost(key);
         } else if self.uses_network(key) {
             self.send_reply_on_network(key);
         } else {
             self.hand_reply_over(key, false);
         }
+    }
+
+    /// Whether a request's replica is in a silent crash.
+    fn is_silent(&self, key: RequestKey) -> bool {
+        let outages = &self.replicas[self.requests[key].replica].outages;
+        outages
+            .as_ref()
+            .is_some_and(|outages| outages.faults.is_silent())
     }
 
     fn send_reply_on_network(&mut self, key: RequestKey) {

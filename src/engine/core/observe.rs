@@ -311,14 +311,20 @@ impl Core {
         );
     }
 
-    pub(super) fn tell_fault(&self, replica: ReplicaKey, edge: Edge) {
-        let (stamp, kind) = (self.clock_stamp(self.tasks[replica.task()].id), edge.kind);
-        match edge.lasts {
-            Some(lasts) => {
-                note!(warn, stamp, lasts, "{kind} begins");
-                self.show(stamp.task, edge.at, Observation::Fault { kind, lasts });
-            }
-            None => note!(warn, stamp, "{kind} ends"),
+    /// An observer hears of a strike as soon as it is known how long that lasts.
+    pub(super) fn tell_fault(&self, replica: ReplicaKey, edge: &Edge) {
+        let (stamp, kind) = (
+            self.clock_stamp(self.tasks[replica.task()].id),
+            edge.fault.kind,
+        );
+        if edge.begins {
+            note!(warn, stamp, lasts = edge.lasts, "{kind} begins");
+        } else {
+            note!(warn, stamp, "{kind} ends");
+        }
+        if edge.begins == edge.lasts.is_some() {
+            let lasts = edge.lasts.unwrap_or(self.now.saturating_sub(edge.began));
+            self.show(stamp.task, edge.began, Observation::Fault { kind, lasts });
         }
     }
 }

@@ -6,10 +6,11 @@
 use super::Core;
 use super::agenda::DueEvent;
 use super::event::{Event, TieBreak, TiePhase};
+use super::faults::Edge;
 use super::keys::{ReplicaKey, TaskKey, Wakeup};
 use super::state::{Outages, RequestProgress};
-use crate::engine::Failure;
-use crate::value::{NEVER, Nanos};
+use crate::engine::{Failure, FaultKind};
+use crate::value::Nanos;
 
 /// What a model must do for a replica.
 #[derive(Debug)]
@@ -17,6 +18,8 @@ pub(crate) enum LifecycleChange {
     Start,
     /// These jobs must be aborted, and the actor crashed. [`Core::end_crash`] must follow.
     Crash(Vec<Wakeup>),
+    /// The crashed actor loses what it has persisted.
+    Wipe,
 }
 
 impl Core {
@@ -30,15 +33,21 @@ impl Core {
             self.ask_for_messages(key);
             return is_new.then_some(LifecycleChange::Start);
         }
-        let now = self.now;
         loop {
-            let faults = &mut self.outages(key).faults;
-            let was_down = faults.is_down();
-            let Some(edge) = faults.advance(now) else {
+            let outages = self.outages(key);
+            if std::mem::take(&mut outages.must_wipe) {
+                return Some(LifecycleChange::Wipe);
+            }
+            let was_down = outages.faults.is_down();
+            let Some(edge) = outages.faults.advance() else {
                 break;
             };
-            let (can_run, is_down) = (faults.is_running(), faults.is_down());
-            self.tell_fault(key, edge);
+            outages.must_wipe = edge.begins && edge.fault.wipe;
+            let (can_run, is_down) = (outages.faults.is_running(), outages.faults.is_down());
+            self.tell_fault(key, &edge);
+            if edge.fault.kind == FaultKind::Clock {
+                self.change_clock(key, &edge);
+            }
             if !can_run {
                 self.pause(key);
             }
@@ -51,33 +60,32 @@ impl Core {
         if can_run && !std::mem::replace(&mut outages.is_started, true) {
             return Some(LifecycleChange::Start);
         }
+        outages.is_change_due = false;
         if can_run {
             self.resume(key);
             self.ask_for_messages(key);
         }
-        self.await_next_fault(key);
         None
     }
 
-    fn await_next_fault(&mut self, key: ReplicaKey) {
-        if let Some(timer) = self.outages(key).timer.take() {
-            self.agenda.cancel(timer);
+    /// Has a replica take in the beginning or the end of a strike at this instant, if this thread serves it.
+    pub(super) fn hand_edge_to(&mut self, key: ReplicaKey, edge: Edge) {
+        if self.replicas[key].thread != self.thread {
+            return;
         }
-        let (due, tie_break) = (
-            self.outages(key).faults.next(),
-            TieBreak::new(TiePhase::Faults, self.replicas[key].salt),
-        );
-        if due != NEVER {
-            self.outages(key).timer =
-                Some(self.agenda.schedule(due, tie_break, Event::Lifecycle(key)));
+        let outages = self.outages(key);
+        outages.faults.edges.push_back(edge);
+        if !std::mem::replace(&mut outages.is_change_due, true) {
+            self.happen_now(TiePhase::Faults, DueEvent::Certain(Event::Lifecycle(key)));
         }
     }
 
-    /// Has a replica that restarts be down from now `until` then.
-    pub(super) fn take_down(&mut self, key: ReplicaKey, until: Nanos) {
-        let now = self.now;
-        self.outages(key).faults.add_restart(now, until);
-        self.await_next_fault(key);
+    /// How long some work of a task takes, under the slowdowns of its replica.
+    pub fn slowed(&mut self, task: TaskKey, time: Nanos) -> Nanos {
+        let outages = self
+            .replica_of(task)
+            .and_then(|key| self.replicas[key].outages.as_mut());
+        outages.map_or(time, |outages| outages.faults.stretch(time))
     }
 
     fn outages(&mut self, key: ReplicaKey) -> &mut Outages {

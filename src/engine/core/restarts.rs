@@ -1,83 +1,95 @@
 //! Rolling restarts: each replica in turn leaves the routing, drains, is away for a time, and returns.
 
+use std::sync::Arc;
+
 use super::Core;
-use super::event::{Event, TieBreak, TiePhase};
+use super::event::Event;
+use super::faults::Edge;
 use super::keys::{ReplicaKey, RolloutKey};
 use super::roster::DRAIN_CHECK;
-use crate::engine::{FaultKind, Stats};
+use crate::engine::FaultConfig;
 use crate::value::Nanos;
 
-/// One fault of the kind "restart".
+/// One strike of the kind "restart".
 #[derive(Debug)]
 pub(super) struct Rollout {
-    /// Its place among the scenario's faults.
-    fault: usize,
+    fault: Arc<FaultConfig>,
+    /// Its place among the records of strikes, if it has one.
+    record: Option<usize>,
     /// How long each replica is away.
     lasts: Nanos,
     /// The replicas whose turn has yet to come, with the next one last.
     remaining: Vec<ReplicaKey>,
     stage: RolloutStage,
-    /// When it goes on, or else when it ended.
-    due: Nanos,
+    /// When it entered that stage.
+    since: Nanos,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy)]
 enum RolloutStage {
     Planned,
-    Draining { replica: ReplicaKey, since: Nanos },
+    Draining(ReplicaKey),
     Away(ReplicaKey),
-    Ended,
 }
 
 impl Core {
-    pub(super) fn plan_rollouts(&mut self) {
-        let setup = self.setup.clone();
-        let faults = setup.scheduled_faults().enumerate();
-        for (fault, scheduled) in faults.filter(|(_, it)| it.fault.kind == FaultKind::Restart) {
-            let is_hit =
-                |replica: &ReplicaKey| setup.hits(scheduled.fault, self.tasks[replica.task()].id);
-            let remaining = (0..self.replicas.len())
-                .rev()
-                .map(ReplicaKey::new)
-                .filter(is_hit)
-                .collect();
-            let stage = RolloutStage::Planned;
-            self.rollouts.push(Rollout {
-                fault,
-                lasts: scheduled.lasts,
-                remaining,
-                stage,
-                due: 0,
-            });
-            self.enter_stage(
-                RolloutKey::new(self.rollouts.len() - 1),
-                stage,
-                scheduled.at,
-            );
-        }
+    pub(super) fn begin_rollout(
+        &mut self,
+        fault: Arc<FaultConfig>,
+        mut replicas: Vec<ReplicaKey>,
+        lasts: Nanos,
+        record: Option<usize>,
+    ) {
+        replicas.reverse();
+        let rollout = Rollout {
+            fault,
+            record,
+            lasts,
+            remaining: replicas,
+            stage: RolloutStage::Planned,
+            since: self.now,
+        };
+        let key = RolloutKey::new(self.rollouts.insert(rollout));
+        self.schedule_for_faults(self.now, Event::Rollout(key));
     }
 
     pub(super) fn advance_rollout(&mut self, key: RolloutKey) {
-        let stage = self.rollouts[key].stage;
+        let Rollout {
+            stage,
+            since,
+            lasts,
+            ..
+        } = self.rollouts[key];
         match stage {
             RolloutStage::Planned => self.drain_next_replica(key),
-            RolloutStage::Draining { replica, since } if self.has_drained(replica, since) => {
-                let returns = self.now.saturating_add(self.rollouts[key].lasts);
-                self.take_down(replica, returns);
-                self.enter_stage(key, RolloutStage::Away(replica), returns);
+            RolloutStage::Draining(replica) if self.has_drained(replica, since) => {
+                self.enter_stage(key, RolloutStage::Away(replica), lasts);
+                self.tell_replica_of_restart(key, replica, true);
             }
-            RolloutStage::Draining { .. } => self.enter_stage(key, stage, self.now + DRAIN_CHECK),
+            RolloutStage::Draining(_) => {
+                self.schedule_for_faults(self.now + DRAIN_CHECK, Event::Rollout(key))
+            }
             RolloutStage::Away(replica) => {
+                self.tell_replica_of_restart(key, replica, false);
                 let number = self.replicas[replica].number;
                 let restarting = &mut self.roster(replica).restarting;
                 if let Some(place) = restarting.iter().position(|&other| other == number) {
                     restarting.remove(place);
                 }
-                self.ask_for_messages(replica);
                 self.drain_next_replica(key);
             }
-            RolloutStage::Ended => {}
         }
+    }
+
+    fn tell_replica_of_restart(&mut self, key: RolloutKey, replica: ReplicaKey, begins: bool) {
+        let rollout = &self.rollouts[key];
+        let edge = Edge {
+            fault: Arc::clone(&rollout.fault),
+            begins,
+            began: rollout.since,
+            lasts: Some(rollout.lasts),
+        };
+        self.hand_edge_to(replica, edge);
     }
 
     /// Takes the next replica out of the routing. It passes over those that an autoscaler does not run.
@@ -87,39 +99,18 @@ impl Core {
             let roster = self.roster(replica);
             if roster.serves(number) {
                 roster.restarting.push(number);
-                return self.enter_stage(
-                    key,
-                    RolloutStage::Draining {
-                        replica,
-                        since: self.now,
-                    },
-                    self.now,
-                );
+                return self.enter_stage(key, RolloutStage::Draining(replica), 0);
             }
         }
-        self.rollouts[key].stage = RolloutStage::Ended;
+        let ended = self.rollouts.remove(key.index());
+        self.strikes.note_end(ended.record, self.now);
     }
 
-    fn enter_stage(&mut self, key: RolloutKey, stage: RolloutStage, due: Nanos) {
-        (self.rollouts[key].stage, self.rollouts[key].due) = (stage, due);
-        self.agenda
-            .schedule(due, TieBreak::new(TiePhase::Faults, 0), Event::Rollout(key));
-    }
-
-    /// When a restart next goes on, unless all have ended.
-    pub(in crate::engine) fn next_rollout_time(&self) -> Option<Nanos> {
-        let under_way = self
-            .rollouts
-            .iter()
-            .filter(|rollout| rollout.stage != RolloutStage::Ended);
-        under_way.map(|rollout| rollout.due).min()
-    }
-
-    pub(super) fn write_restarts(&self, stats: &mut Stats) {
-        stats.restarts.extend(
-            self.rollouts
-                .iter()
-                .map(|rollout| (rollout.fault, rollout.due)),
-        );
+    /// The rollout goes on after this `time`.
+    fn enter_stage(&mut self, key: RolloutKey, stage: RolloutStage, time: Nanos) {
+        let rollout = &mut self.rollouts[key];
+        rollout.stage = stage;
+        rollout.since = self.now;
+        self.schedule_for_faults(self.now.saturating_add(time), Event::Rollout(key));
     }
 }

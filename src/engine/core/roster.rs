@@ -78,6 +78,6 @@ impl Core {
     /// Whether a replica runs, and is not cut off.
     pub(super) fn is_up(&self, key: ReplicaKey) -> bool {
         let id = self.tasks[key.task()].id;
-        self.replicas[key].is_running && !self.partitions.isolates(id, self.now)
+        self.replicas[key].is_running && !self.partitions.isolates(id)
     }
 }

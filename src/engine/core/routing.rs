@@ -76,6 +76,11 @@ impl Core {
         })
     }
 
+    /// Whether a site's calls have no timeout and no deadline of their own.
+    pub fn never_gives_up(&self, site: SiteKey) -> bool {
+        !self.sites[site].config.gives_up()
+    }
+
     /// The task of one of the replicas that a site calls.
     pub fn target_id(&self, site: SiteKey, number: u16) -> TaskId {
         self.tasks[self.target(site, number).task()].id

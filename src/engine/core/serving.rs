@@ -274,7 +274,7 @@ impl Core {
         let actors = Some(&self.actors[handling.group]).filter(|_| group.kind.is_service());
         let own_time = actors.and_then(|actors| actors.service_time(&handling, began, random));
         let mut takes = own_time.unwrap_or_else(|| group.config.service.draw(random));
-        if let Some(outages) = &replica.outages {
+        if let Some(outages) = &mut replica.outages {
             takes = outages.faults.stretch(takes);
         }
         request.began = began;

@@ -8,6 +8,7 @@ use slab::Slab;
 use super::agenda::{DueEvent, TimerKey};
 use super::autoscaler::Autoscaler;
 use super::broker::Broker;
+use super::clocks::LocalClock;
 use super::event::Event;
 use super::faults::Faults;
 use super::health::Health;
@@ -191,11 +192,15 @@ impl Replica {
 }
 
 /// What a crash or a pause must find of a replica. Only a replica with faults keeps these lists.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct Outages {
     pub faults: Faults,
-    /// Set for the next beginning or end of a fault.
-    pub timer: Option<TimerKey>,
+    /// Whether the event is on its way by which it takes in new edges.
+    pub is_change_due: bool,
+    /// Whether a crash that has just begun has yet to wipe its disk.
+    pub must_wipe: bool,
+    /// `None` until it has a timer that a clock fault could move.
+    pub clock: Option<LocalClock>,
     /// Whether its actor has been started since the run began, or since it last crashed.
     pub is_started: bool,
     /// Whether its actor and jobs are being dropped. All that they answer meanwhile fails.

@@ -171,7 +171,7 @@ impl Core {
             replica.workers.serving += 1;
             step.since = step.since.max(self.now).max(replica.freed);
         }
-        let takes = (replica.outages.as_ref())
+        let takes = (replica.outages.as_mut())
             .map_or(step.takes, |outages| outages.faults.stretch(step.takes));
         let (replica, began) = (step.replica, step.since);
         self.steps[key].place = self.schedule_end(replica, began, takes, Event::StepEnds(key));

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 pub(crate) use self::real::spawn_member;
 use self::virtual_time::VirtualClock;
-use super::{Ending, Endpoint, Engine, RunSetup, Stats};
+use super::{Ending, Endpoint, Engine, Observation, RunSetup, Stats};
 use crate::value::{MAX_RUN, Nanos};
 
 thread_local! {
@@ -26,6 +26,17 @@ pub(crate) fn current_task<R>(read: impl FnOnce([&dyn Display; 2], Nanos) -> R) 
     let (tasks, now) = engine.current.get()?;
     let [task, origin] = tasks.map(|task| engine.setup.names.name(task));
     Some(read([&task, &origin], now))
+}
+
+/// Tells the observer of something that the model's own code does just now.
+pub(crate) fn show_for_current_task(observation: Observation<'_>) {
+    let engine = ENGINE.with_borrow(Clone::clone);
+    if let Some(engine) = engine
+        && let Some(([task, _], now)) = engine.current.get()
+        && let Some(observer) = &engine.setup.observer
+    {
+        observer.see(&engine.setup.names, task, now, observation);
+    }
 }
 
 /// Has `install` give an engine its models, runs that until its clients have ended, and lets the actors
@@ -66,23 +77,20 @@ fn settle(engine: &Engine, end: Nanos) -> Result<(), Ending> {
         None => MAX_RUN,
         // Each thread would run ahead by itself, and no check could see them all.
         Some(_) if engine.handle.threads > 1 => end,
-        Some(settle) => finish_restarts(engine)?
-            .max(end)
-            .max(engine.setup.faults_end())
-            .saturating_add(settle),
+        Some(settle) => finish_faults(engine)?.max(end).saturating_add(settle),
     };
     VirtualClock::new(engine, horizon.min(MAX_RUN)).run_out()
 }
 
-/// Runs until the last rolling restart has ended, which no schedule tells beforehand. Gives the time.
-fn finish_restarts(engine: &Engine) -> Result<Nanos, Ending> {
-    let mut reached = 0;
+/// Runs until the last fault has ended, and gives that time. Faults that repeat do not tell it beforehand.
+fn finish_faults(engine: &Engine) -> Result<Nanos, Ending> {
+    let mut reached = None;
     loop {
-        let next = engine.core().next_rollout_time();
-        let Some(next) = next.filter(|&next| next <= MAX_RUN) else {
-            return Ok(reached);
+        let horizon = engine.core().faults_horizon().map(|time| time.min(MAX_RUN));
+        let Some(next) = horizon.filter(|_| horizon > reached) else {
+            return Ok(reached.unwrap_or(0));
         };
         VirtualClock::new(engine, next).run_out()?;
-        reached = next;
+        reached = horizon;
     }
 }

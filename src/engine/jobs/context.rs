@@ -9,7 +9,8 @@ use std::task::Poll;
 use super::set::Jobs;
 use super::waits::Wait;
 use crate::engine::{
-    Engine, LogSource, LogStamp, ParentRequest, RandomStream, ReplicaKey, TaskId, TaskKey, TiePhase,
+    Engine, LogSource, LogStamp, Observation, ParentRequest, RandomStream, RemarkKind, ReplicaKey,
+    TaskId, TaskKey, TiePhase,
 };
 use crate::value::{Delay, Nanos};
 
@@ -58,6 +59,10 @@ impl JobContext {
         self.parent.map_or(self.id, |parent| parent.attempt.origin)
     }
 
+    pub fn is_replica(&self) -> bool {
+        self.id.group().index() < self.engine().setup.topology.actors.len()
+    }
+
     pub fn name(&self) -> impl Display {
         self.engine().setup.names.name(self.id)
     }
@@ -77,6 +82,13 @@ impl JobContext {
         delay.draw(&mut *self.random())
     }
 
+    /// Tells the observer, if there is one, of something that only a diagram shows.
+    #[inline]
+    pub fn remark(&self, kind: RemarkKind, text: &dyn Display) {
+        let core = self.engine().core();
+        core.show(self.id, core.now(), Observation::Remark(kind, text));
+    }
+
     /// A wait that has yet to begin.
     #[inline]
     pub fn wait(&self) -> Wait<'_> {
@@ -89,6 +101,16 @@ impl JobContext {
         poll_fn(move |context| {
             wait.poll_timer(context.waker(), |core, wakeup| {
                 core.set_timer(self.task, wakeup, due, phase)
+            })
+        })
+    }
+
+    /// As [`timer`](Self::timer), but by the task's own clock, which a fault may make wrong.
+    pub fn local_timer(&self, due: Nanos, phase: TiePhase) -> impl Future<Output = ()> {
+        let mut wait = self.wait();
+        poll_fn(move |context| {
+            wait.poll_timer(context.waker(), |core, wakeup| {
+                core.set_local_timer(self.task, wakeup, due, phase)
             })
         })
     }

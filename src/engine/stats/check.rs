@@ -21,6 +21,8 @@ pub(crate) struct Check {
     pub name: Cow<'static, str>,
     pub judged: u64,
     pub violations: u64,
+    /// Whether it could not be told to hold or to fail. An example then says why.
+    pub is_undecided: bool,
     /// The first few violations.
     pub examples: Vec<Violation>,
 }
@@ -36,6 +38,7 @@ impl Check {
             name: Cow::Borrowed(name),
             judged: 0,
             violations: 0,
+            is_undecided: false,
             examples: Vec::new(),
         }
     }
@@ -79,6 +82,7 @@ impl Check {
     pub(super) fn merge(&mut self, other: Self) {
         self.judged += other.judged;
         self.violations += other.violations;
+        self.is_undecided |= other.is_undecided;
         self.examples.extend(other.examples);
         self.examples.sort_by_key(|example| example.at);
         self.examples.truncate(EXAMPLES);

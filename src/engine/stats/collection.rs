@@ -1,6 +1,6 @@
 //! All that a thread counted, in a form that merges and can be sent.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +10,7 @@ use super::windows::Within;
 use super::{
     Backlog, Check, Course, Distribution, EXAMPLES, Measurement, Outcomes, StatsScope, WindowId,
 };
-
+use crate::engine::FaultRecord;
 use crate::value::{Bin, Metric, Nanos, Note, SlowRequest, Unit};
 
 /// How a thread ended, from best to worst.
@@ -28,6 +28,8 @@ pub(crate) enum Ending {
     Panicked,
     /// Virtual time reached the longest a run may be.
     TooLong,
+    /// The scenario has a mistake that only the model's code could show.
+    Refused,
 }
 
 /// How one actor's requests went over the run.
@@ -69,8 +71,14 @@ pub(crate) struct Stats {
     pub backlogs: BTreeMap<String, Backlog>,
     /// How long after their time scheduled events happened, on the real clock.
     pub lateness: Distribution,
-    /// When each rolling restart ended, by its place among the faults.
-    pub restarts: BTreeMap<usize, Nanos>,
+    /// Each time that a fault happened, earliest first.
+    pub faults: Vec<FaultRecord>,
+    /// How many more times there were.
+    pub unlisted_faults: u64,
+    /// The groups that faults may hit, and that have spent time which a slowdown would stretch.
+    pub slowable_groups: BTreeSet<String>,
+    /// With [`Ending::Refused`]: a group of actors whose call could wait forever, and the group that it called.
+    pub endless_call: Option<[String; 2]>,
     pub notes: Vec<Note>,
     scopes: BTreeMap<(WindowId, String), StatsScope>,
 }
@@ -111,7 +119,10 @@ impl Stats {
             self.backlogs.entry(actor).or_default().merge(backlog);
         }
         self.lateness.merge(other.lateness);
-        self.restarts.extend(other.restarts);
+        self.faults.extend(other.faults);
+        self.unlisted_faults += other.unlisted_faults;
+        self.slowable_groups.extend(other.slowable_groups);
+        self.endless_call = self.endless_call.take().or(other.endless_call);
         self.notes.extend(other.notes);
     }
 

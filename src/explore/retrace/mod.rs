@@ -3,6 +3,7 @@
 mod causes;
 mod message;
 mod relevance;
+mod remarks;
 mod task;
 
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use tracing::Dispatch;
 
 use self::causes::CauseRecorder;
 use self::message::{ObservedMessage, Wiretap};
+use self::remarks::RemarkRecorder;
 use self::task::TaskRecorder;
 use crate::engine::{Names, Observation, Observer, TaskId};
 use crate::report::{Outcome, Report, Sequence};
@@ -29,12 +31,13 @@ pub(crate) fn retrace(scenario: &Scenario, report: &Report, limits: Limits) -> O
     let violation = report.first_violation()?.clone();
     let seed = ("seed".to_owned(), format!("\"{}\"", report.seed));
     let scenario = scenario.with(&[seed]).ok()?;
+    let remarks = RemarkRecorder::new(violation.at);
     let recorder: Box<dyn SequenceRecorder> = if scenario.program().is_custom {
         Box::new(CauseRecorder::new(violation))
     } else {
         Box::new(TaskRecorder::new(violation))
     };
-    let replay = Arc::new(Replay(Mutex::new((Wiretap::new(), recorder))));
+    let replay = Arc::new(Replay(Mutex::new((Wiretap::new(), recorder, remarks))));
     let observer: Arc<dyn Observer> = replay.clone();
     let options = Options {
         limits,
@@ -46,7 +49,12 @@ pub(crate) fn retrace(scenario: &Scenario, report: &Report, limits: Limits) -> O
     let again = tracing::dispatcher::with_default(&Dispatch::none(), execute).ok()?;
     // A user's model may not repeat, and the messages of another run would mislead.
     let is_same = again.outcome == Outcome::Failed && again.digest == report.digest;
-    is_same.then(|| replay.0.lock().1.sequence())
+    is_same.then(|| {
+        let (_, messages, remarks) = &*replay.0.lock();
+        let mut sequence = messages.sequence();
+        remarks.add_to(&mut sequence);
+        sequence
+    })
 }
 
 /// Chooses the messages of a sequence, in bounded memory.
@@ -57,11 +65,12 @@ trait SequenceRecorder: Send {
     fn sequence(&self) -> Sequence;
 }
 
-struct Replay(Mutex<(Wiretap, Box<dyn SequenceRecorder>)>);
+struct Replay(Mutex<(Wiretap, Box<dyn SequenceRecorder>, RemarkRecorder)>);
 
 impl Observer for Replay {
     fn see(&self, names: &Names, task: TaskId, at: Nanos, event: Observation<'_>) {
-        let (wiretap, recorder) = &mut *self.0.lock();
+        let (wiretap, recorder, remarks) = &mut *self.0.lock();
+        remarks.record(names, task, at, event);
         if let Some(message) = wiretap.message(task, at, event) {
             recorder.record(names, message);
         }

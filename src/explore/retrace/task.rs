@@ -71,6 +71,7 @@ impl SequenceRecorder for TaskRecorder {
             violation: self.violation.clone(),
             omitted: self.seen - self.messages.len() as u64,
             is_selection: false,
+            remarks: Vec::new(),
             messages: self.messages.values().cloned().collect(),
         }
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::{Edit, keys, round_numbers};
+use super::{Edit, Run, keys, round_numbers};
 use crate::scenario::{Change, Draft, Field};
 
 const ARRIVAL_KEYS: [&str; 4] = ["rate", "stages", "arrivals", "max_active"];
@@ -15,9 +15,9 @@ pub(super) fn arrives(crowd: &Value) -> bool {
 }
 
 /// Turns "forever" and "all" into numbers, and a rate into a count.
-pub(super) fn make_finite(draft: &Draft, requests: u64) -> Vec<Edit> {
+pub(super) fn make_finite(draft: &Draft, best: &Run) -> Vec<Edit> {
     // No number need be much larger than that of the requests.
-    let numbers = || round_numbers(requests.max(1).saturating_mul(3));
+    let numbers = || round_numbers(best.requests().max(1).saturating_mul(3));
     let mut edits = Vec::new();
     for field in counts(draft) {
         let text = field.value.as_str().unwrap_or_default();
@@ -43,7 +43,7 @@ pub(super) fn all_at_once(place: &str, count: u64) -> Edit {
 }
 
 /// Lowers each count, and each whole number among the settings, as far as it will go.
-pub(super) fn lower(draft: &Draft, _requests: u64) -> Vec<Edit> {
+pub(super) fn lower(draft: &Draft, _best: &Run) -> Vec<Edit> {
     let mut edits = Vec::new();
     for field in counts(draft).into_iter().chain(keys::settings(draft)) {
         let numbers = field.value.as_u64().into_iter().flat_map(below);

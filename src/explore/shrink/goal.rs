@@ -3,6 +3,7 @@
 use std::fmt::{self, Display};
 
 use crate::report::human::{Quantity, Span};
+use crate::report::text::Escaped;
 use crate::report::{CheckResult, Report, Status};
 
 /// A check or a threshold that failed.
@@ -60,8 +61,15 @@ impl Goal {
         name
     }
 
-    /// A check's first violation, or the value that broke a threshold.
-    pub fn evidence(&self, report: &Report) -> String {
+    /// A check's first violation, or the value that broke a threshold, as lines that are safe to print.
+    pub fn evidence(&self, report: &Report) -> Vec<String> {
+        let text = self.raw_evidence(report);
+        text.split('\n')
+            .map(|line| Escaped(line).to_string())
+            .collect()
+    }
+
+    fn raw_evidence(&self, report: &Report) -> String {
         let name = self.name();
         let check = report.checks.iter().find(|check| check.name == name);
         if let Some(it) = check.and_then(|it| it.examples.first()) {

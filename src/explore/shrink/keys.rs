@@ -71,8 +71,10 @@ pub(super) fn is_safeguard(draft: &Draft, field: &Field) -> bool {
 pub(super) fn is_random(draft: &Draft, key: &str) -> bool {
     let models = draft.program.models.iter();
     let mut random = models.filter(|model| model.info.shrink.is_random);
-    matches!(key, "loss" | "duplicate" | "rate" | "stages" | "shards")
-        || random.any(|model| model.keys.iter().any(|(its, _)| its == key))
+    matches!(
+        key,
+        "loss" | "duplicate" | "rate" | "stages" | "shards" | "pick"
+    ) || random.any(|model| model.keys.iter().any(|(its, _)| its == key))
 }
 
 /// For each top-level key, the keys in its entries that have simpler values than their default.

@@ -4,6 +4,7 @@
 //! fails, with the current seed or one just after it. That repeats until no pass finds any.
 
 mod counts;
+mod faults;
 mod goal;
 mod keys;
 mod parts;
@@ -24,17 +25,21 @@ type Edit = Vec<Change>;
 
 /// One way to simplify a scenario. Nothing undoes its edits, so shrinking comes to an end.
 struct Pass {
-    /// Is also told how many requests the best run makes.
-    propose: fn(&Draft, u64) -> Vec<Edit>,
+    /// It is given the best scenario so far, and that scenario's failing run.
+    propose: fn(&Draft, &Run) -> Vec<Edit>,
     /// The most seeds to try for each edit.
     seeds: u64,
+    /// About how many requests those may make together, so that a large scenario gets few seeds.
+    requests: u64,
     /// Whether an edit must also leave the run as long as it was, and the goal's metric the same.
     is_strict: bool,
 }
 
 /// What saves most comes first. Counts get the most seeds, since a failure that is certain in a
 /// crowd is rare for one member; drawn delays stay until late, since they let seeds differ.
-const PASSES: [Pass; 12] = [
+const PASSES: [Pass; 15] = [
+    Pass::new(faults::end_sooner, 1024).with_requests(200_000),
+    Pass::new(faults::pin, 1),
     Pass::new(times::meet_at_once, 4),
     Pass::new(parts::cut_lists, 1),
     Pass::new(parts::simplify_defaults, 16),
@@ -46,16 +51,23 @@ const PASSES: [Pass; 12] = [
     Pass::new(parts::unset_keys, 128),
     Pass::new(times::fix, 32),
     Pass::new(times::lower, 32),
+    Pass::new(times::round, 1),
     Pass::new(parts::unset_safeguards, 1).strict(),
 ];
 
 impl Pass {
-    const fn new(propose: fn(&Draft, u64) -> Vec<Edit>, seeds: u64) -> Self {
+    const fn new(propose: fn(&Draft, &Run) -> Vec<Edit>, seeds: u64) -> Self {
         Self {
             propose,
             seeds,
+            requests: 10_000,
             is_strict: false,
         }
+    }
+
+    const fn with_requests(mut self, requests: u64) -> Self {
+        self.requests = requests;
+        self
     }
 
     const fn strict(mut self) -> Self {
@@ -84,7 +96,7 @@ impl Shrinker {
 
     /// A TOML comment that tells how the best scenario fails.
     pub fn caption(&self) -> String {
-        let evidence = Escaped(self.goal.evidence(&self.best.report));
+        let evidence = self.goal.evidence(&self.best.report).join("\n#     ");
         let goal = Escaped(&self.goal);
         format!("# With this seed, {goal} fails:\n#   {evidence}\n")
     }
@@ -111,13 +123,13 @@ impl Shrinker {
 
     /// Goes once through a pass's edits, and tells whether it kept any.
     fn perform(&mut self, pass: &Pass, runner: &mut Runner) -> Result<bool, Stop> {
-        let mut edits = (pass.propose)(&self.draft, self.best.requests());
+        let mut edits = (pass.propose)(&self.draft, &self.best);
         let (mut index, mut improved) = (0, false);
         while let Some(edit) = edits.get(index) {
             runner.poll()?;
             if self.attempt(edit, pass, runner)? {
                 // The kept edit is no longer proposed, so the next one takes its index.
-                edits = (pass.propose)(&self.draft, self.best.requests());
+                edits = (pass.propose)(&self.draft, &self.best);
                 improved = true;
             } else {
                 index += 1;
@@ -140,7 +152,8 @@ impl Shrinker {
         } else {
             1
         };
-        let Some(run) = runner.search(&scenario, &self.goal, &self.best, seeds)? else {
+        let Some(run) = runner.search(&scenario, &self.goal, &self.best, seeds, pass.requests)?
+        else {
             return Ok(false);
         };
         let outline = |it: &Run| (it.report.elapsed, it.report.metric(self.goal.name()));

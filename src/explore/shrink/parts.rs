@@ -6,12 +6,12 @@ use std::iter::successors;
 use serde_json::{Value, json};
 
 use super::counts::arrives;
-use super::{Edit, keys};
+use super::{Edit, Run, keys};
 use crate::engine::zone_of;
 use crate::scenario::{Change, Draft, Field};
 
 /// Removes crowds, faults, steps and the like: a whole list, then its halves, down to each entry.
-pub(super) fn cut_lists(draft: &Draft, _requests: u64) -> Vec<Edit> {
+pub(super) fn cut_lists(draft: &Draft, _best: &Run) -> Vec<Edit> {
     let mut edits = Vec::new();
     let lists = [
         keys::of_kind(draft, |hints| hints.lists),
@@ -40,7 +40,7 @@ pub(super) fn cut_lists(draft: &Draft, _requests: u64) -> Vec<Edit> {
 }
 
 /// Gives keys whose default does much a value that does less.
-pub(super) fn simplify_defaults(draft: &Draft, _requests: u64) -> Vec<Edit> {
+pub(super) fn simplify_defaults(draft: &Draft, _best: &Run) -> Vec<Edit> {
     let mut edits = Vec::new();
     for (list, key, values) in keys::simpler(draft) {
         for (place, _) in draft.entries(list).filter(|(_, it)| it[key].is_null()) {
@@ -52,7 +52,7 @@ pub(super) fn simplify_defaults(draft: &Draft, _requests: u64) -> Vec<Edit> {
 }
 
 /// Leaves keys and whole tables to their defaults.
-pub(super) fn unset_keys(draft: &Draft, _requests: u64) -> Vec<Edit> {
+pub(super) fn unset_keys(draft: &Draft, _best: &Run) -> Vec<Edit> {
     // Without these a scenario is shorter to read, but does more.
     let restrains = |it: &Field| {
         keys::simpler(draft).any(|(its, key, _)| its == it.top_key() && key == it.key)
@@ -72,7 +72,7 @@ pub(super) fn unset_keys(draft: &Draft, _requests: u64) -> Vec<Edit> {
 }
 
 /// Leaves out each safeguard, but not the replicas that a fault picks one of: it would hit them all.
-pub(super) fn unset_safeguards(draft: &Draft, _requests: u64) -> Vec<Edit> {
+pub(super) fn unset_safeguards(draft: &Draft, _best: &Run) -> Vec<Edit> {
     let faults = Vec::from_iter(draft.entries("faults"));
     let targets = faults
         .iter()

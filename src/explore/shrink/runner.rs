@@ -8,8 +8,6 @@ use crate::report::Report;
 use crate::run::{Every, LimitGuard, Options, ROUND, RunError, StopReason};
 use crate::scenario::Scenario;
 
-/// About how many requests one search may make, so that a large scenario gets few seeds.
-const REQUESTS_PER_SEARCH: u64 = 10_000;
 /// What setting up a run is taken to cost, in requests.
 const REQUESTS_PER_START: u64 = 10;
 const FEWEST_SEEDS: u64 = 4;
@@ -75,13 +73,14 @@ impl<'a> Runner<'a> {
     }
 
     /// Tries up to `seeds` seeds from that of `best` on, and gives the first run that meets the
-    /// goal, unless an earlier one is far longer than `best`.
+    /// goal, unless an earlier one is far longer than `best`. Together they make about this many `requests` at most.
     pub(super) fn search(
         &mut self,
         scenario: &Scenario,
         goal: &Goal,
         best: &Run,
         seeds: u64,
+        requests: u64,
     ) -> Result<Option<Run>, Stop> {
         self.requests = Some(best.requests());
         let (allowance, wanted) = (Allowance::near(best), |it: &Report| goal.is_met_by(it));
@@ -90,7 +89,7 @@ impl<'a> Runner<'a> {
             Some(run) if !wanted(&run.report) => run,
             settled => return Ok(settled),
         };
-        let affordable = REQUESTS_PER_SEARCH / (first.requests() + REQUESTS_PER_START);
+        let affordable = requests / (first.requests() + REQUESTS_PER_START);
         let more = affordable.max(FEWEST_SEEDS).min(seeds) - 1;
         let next = best.seed.wrapping_add(1);
         let later = SeedSearch::new(scenario, next, more, allowance, &wanted);

@@ -3,9 +3,9 @@
 use std::iter::chain;
 
 use super::keys::{self, SCHEDULE};
-use super::{Edit, counts, round_numbers};
+use super::{Edit, Run, counts, round_numbers};
 use crate::scenario::{Change, Draft, Field};
-use crate::value::{Delay, MILLISECOND, Nanos, Percentiles, Time};
+use crate::value::{Delay, MICROSECOND, MILLISECOND, Nanos, Percentiles, Time};
 
 /// The keys of the schedule, and of how long faults, stages and crowds take. Times of the design
 /// are not among them: a timeout of 1 ms would fail for a reason of its own.
@@ -15,7 +15,7 @@ fn lowerable(draft: &Draft) -> Vec<&'static str> {
 
 /// Has one member of each crowd ask at once, and the faults strike soon after. A failure that takes
 /// luck in a crowd is then often certain.
-pub(super) fn meet_at_once(draft: &Draft, _requests: u64) -> Vec<Edit> {
+pub(super) fn meet_at_once(draft: &Draft, _best: &Run) -> Vec<Edit> {
     let crowds = draft.visitors();
     let alone = crowds.flat_map(|(place, _)| counts::all_at_once(&place, 1));
     let prompt = unset(draft, &["start", "think"]);
@@ -23,7 +23,7 @@ pub(super) fn meet_at_once(draft: &Draft, _requests: u64) -> Vec<Edit> {
 }
 
 /// Moves faults and crowds toward the start together. Apart, a crash would miss its client.
-pub(super) fn bring_forward(draft: &Draft, _requests: u64) -> Vec<Edit> {
+pub(super) fn bring_forward(draft: &Draft, _best: &Run) -> Vec<Edit> {
     let mut edits = with_earlier_faults(draft, &unset(draft, &["start"]));
     for keys in [SCHEDULE.to_vec(), lowerable(draft)] {
         let delays = delays(draft, &keys);
@@ -39,7 +39,7 @@ pub(super) fn bring_forward(draft: &Draft, _requests: u64) -> Vec<Edit> {
 }
 
 /// Turns drawn delays into fixed ones.
-pub(super) fn fix(draft: &Draft, _requests: u64) -> Vec<Edit> {
+pub(super) fn fix(draft: &Draft, _best: &Run) -> Vec<Edit> {
     let mut edits = Vec::new();
     let fixable = [lowerable(draft), keys::of_kind(draft, |hints| hints.delays)].concat();
     let fields = chain(keys::fields(draft, &fixable), keys::settings(draft));
@@ -63,8 +63,23 @@ pub(super) fn fix(draft: &Draft, _requests: u64) -> Vec<Edit> {
     edits
 }
 
+/// Rounds the times of the schedule and the pace, which pinning has left exact to a nanosecond.
+pub(super) fn round(draft: &Draft, _best: &Run) -> Vec<Edit> {
+    let mut edits = Vec::new();
+    for (field, delay) in delays(draft, &lowerable(draft)) {
+        if let Delay::Fixed(time) = delay {
+            let steps = [MILLISECOND, MICROSECOND]
+                .into_iter()
+                .take_while(|step| time % step > 0);
+            let rounded = steps.flat_map(|step| [time.next_multiple_of(step), time / step * step]);
+            edits.extend(rounded.map(|time| vec![set(&field, Delay::Fixed(time))]));
+        }
+    }
+    edits
+}
+
 /// Lowers each time of the schedule and the pace by itself.
-pub(super) fn lower(draft: &Draft, _requests: u64) -> Vec<Edit> {
+pub(super) fn lower(draft: &Draft, _best: &Run) -> Vec<Edit> {
     let mut edits = Vec::new();
     for (field, delay) in delays(draft, &lowerable(draft)) {
         let times = round_times(delay.mean()).map(Delay::Fixed);

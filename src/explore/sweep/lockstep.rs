@@ -131,6 +131,7 @@ fn narrate(names: &Names, event: Observation<'_>) -> String {
         }
         Observation::Ignores(_) => format!("ignores {request}"),
         Observation::BackgroundSpan { background, .. } => format!("ends a {}", background.name),
+        Observation::Remark(_, text) => text.to_string(),
         Observation::Fault { kind, lasts } => format!("has a {kind} for {}", Span(lasts)),
     }
 }

@@ -135,7 +135,7 @@ impl Sweep {
         let scenario = &*combination.scenario.load();
         let report = match run::simulate(scenario, seed, handle) {
             // One seed's endless run is a finding, and no reason to stop the search.
-            Err(RunError::Scenario(_)) => {
+            Err(error) if error.is_too_long() => {
                 let line = || Report::endless_sweep_line(scenario.name(), seed, &combination.vary);
                 return Ok(Some(Trial {
                     line: self.plan.keeps_reports.then(line),
@@ -146,8 +146,7 @@ impl Sweep {
         };
         let mut trial = self.trial_of(combination, &report);
         if scenario.program().is_custom
-            && (self.first_failures.admit(index, run, &trial.failures)
-                || determinism::is_sampled(run))
+            && (self.first_failures.admit(index, run, &trial.failures) || self.is_sampled(run))
         {
             trial.divergence = determinism::divergence(scenario, seed, &report, handle)?;
             if handle.signal.is_halted() {
@@ -157,7 +156,12 @@ impl Sweep {
         Ok((report.outcome != Outcome::Interrupted).then_some(trial))
     }
 
-    /// The same on the scenario's own clock, with the machine to itself.
+    /// Whether the run with this number is made twice, whatever its outcome.
+    fn is_sampled(&self, run: u64) -> bool {
+        self.plan.runs_all_twice || determinism::is_sampled(run)
+    }
+
+    /// Performs a run on the scenario's own clock, with the machine to itself.
     pub fn trial_alone(&self, run: u64, options: &Options) -> Result<Option<Trial>, RunError> {
         let (index, seed) = self.locate(run);
         let combination = &self.combinations[index];

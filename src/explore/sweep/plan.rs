@@ -30,6 +30,8 @@ pub(crate) struct SweepPlan {
     pub failure_scopes: Vec<String>,
     pub has_headlines: bool,
     pub keeps_reports: bool,
+    /// Whether every run of a user's model is made twice, and not only a sample.
+    pub runs_all_twice: bool,
     pub allows_real_clock: bool,
     /// Whether a run fails if a queue keeps growing, and at once if its backlog is hopeless.
     pub stops_at_overload: bool,

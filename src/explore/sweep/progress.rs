@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::determinism::{FirstFailures, is_sampled};
+use super::determinism::FirstFailures;
 use super::spread::Spread;
 use super::{Sweep, Trial};
 use crate::report::{CheckResult, SweepFailure, SweepMetric, SweepReport, SweepRow};
@@ -101,11 +101,13 @@ impl<'a> SweepProgress<'a> {
 
     /// A thread repeats each failure that may yet prove to be the first. Only those count that are,
     /// or the result would depend on the order in which runs ended.
-    fn judge_determinism(&self, combination: usize, trial: &mut Trial) {
+    fn judge_determinism(&mut self, combination: usize, trial: &mut Trial) {
         let is_first = (self.first_failures).admit(combination, self.taken, &trial.failures);
-        trial
-            .divergence
-            .take_if(|_| !is_first && !is_sampled(self.taken));
+        if is_first || self.sweep.is_sampled(self.taken) {
+            self.report.made_twice += 1;
+        } else {
+            trial.divergence = None;
+        }
         if let Some(divergence) = &trial.divergence {
             // It comes first, since no other failure can be replayed until it is mended.
             (trial.failures).insert(0, CheckResult::DETERMINISTIC.to_owned());

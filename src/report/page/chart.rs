@@ -83,7 +83,7 @@ pub(super) fn fault_color(fault: &FaultTime) -> &'static str {
     match fault.kind.as_str() {
         "crash" => "red",
         "pause" => "blue",
-        "slow" => "orange",
+        "slow" | "network" => "orange",
         _ => "purple",
     }
 }

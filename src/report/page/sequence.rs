@@ -59,12 +59,16 @@ fn rows(sequence: &Sequence, lanes: &[&str], faults: &[&FaultTime]) -> Vec<(f64,
     // Within an instant, a fault comes before the messages that it affects.
     for fault in faults {
         for (at, verb) in [(fault.at, "begins"), (fault.end(), "ends")] {
-            let row = html! { p .event { (fault.kind) " of " (name(fault.sides())) " " (verb) } };
+            let row = html! { p .event { (fault.description()) " of " (name(fault.sides())) " " (verb) } };
             rows.push((at, row));
         }
     }
     for message in &sequence.messages {
         rows.push((message.sent, message_row(message, lanes)));
+    }
+    for remark in &sequence.remarks {
+        let side = percent(place(&remark.task, lanes));
+        rows.push((remark.at, html! { p .aside .remark .marked[remark.is_marked] style={ "left:" (side) } { (name(&remark.text)) } }));
     }
     let row = html! { p .event .violation { "✗ " (lines(&sequence.violation.message)) } };
     rows.push((sequence.violation.at, row));

@@ -66,7 +66,7 @@ impl SweepPage<'_> {
         html! {
             @for failure in failures.iter().take(MOST_FAILURES) {
                 div .card .notice .bad {
-                    h3 { "✗ " (name(&failure.name)) " " (failure.extent()) }
+                    h3 { "✗ " (name(&failure.name)) " " (self.summary.report.extent(failure)) }
                     @if let Some(it) = &failure.divergence { (violation(it)) p { (SweepFailure::USUAL_CAUSES.join(" ")) } }
                     @for (label, line) in self.summary.commands(failure) { (command(label, &line)) }
                 }

@@ -78,6 +78,7 @@ fn the_fullest_run_fits() {
         tasks: (0..40).map(|index| noise(400, index)).collect(),
         violation: report.first_violation().unwrap().clone(),
         omitted: 7,
+        remarks: Vec::new(),
         is_selection: false,
         messages: (0..40).map(message).collect(),
     };
@@ -140,6 +141,7 @@ fn sweep_page(values: usize, lines: usize, metrics: usize, text_length: usize) -
         divergence: None,
     };
     let report = SweepReport {
+        made_twice: 0,
         scenario: text(0),
         seeds: 0..1,
         complete: true,

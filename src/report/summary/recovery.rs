@@ -9,7 +9,7 @@ use crate::report::{FaultTime, Recovery, Report};
 /// `None` if the recovery from no fault could be judged.
 pub(super) fn table(report: &Report) -> Option<Table> {
     let mut judged = Vec::from_iter(&report.faults);
-    judged.retain(|it| it.recovery.is_some());
+    judged.retain(|fault| fault.metric().is_some());
     // What never wore off must not be left out.
     if judged.len() > MOST_ROWS {
         judged.sort_by_key(|it| it.recovery != Some(Recovery::Never));
@@ -33,7 +33,12 @@ pub(super) fn table(report: &Report) -> Option<Table> {
 }
 
 pub(in crate::report) fn cell(report: &Report, fault: &FaultTime) -> Cell {
-    match fault.metric().and_then(|name| report.metric(&name)) {
+    let longest = || {
+        report
+            .metric(&fault.metric()?)
+            .filter(|_| fault.recovery == Some(Recovery::Recovered))
+    };
+    match fault.recovered_after.or_else(longest) {
         Some(time) => Cell::new(Span::from_seconds(time), PLAIN),
         None if fault.recovery == Some(Recovery::Never) => Cell::new("never recovered", BAD),
         None => Cell::new("-", DIM),

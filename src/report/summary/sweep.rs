@@ -41,11 +41,16 @@ impl SweepSummary<'_> {
             }
         }
         for failure in &report.failures {
+            let (mark, style) = if failure.is_undecided() {
+                ('?', WARN)
+            } else {
+                ('✗', BAD)
+            };
             let (title, remark) = (
-                format!("✗ {}", failure.name),
-                format!(" {}", failure.extent()),
+                format!("{mark} {}", failure.name),
+                format!(" {}", report.extent(failure)),
             );
-            blocks.push(Block::Heading(BAD, title, remark));
+            blocks.push(Block::Heading(style, title, remark));
             if let Some(divergence) = &failure.divergence {
                 blocks.push(Block::Violation(divergence.clone()));
                 blocks.extend(SweepFailure::USUAL_CAUSES.map(|it| Block::Text(it.to_owned())));
@@ -74,24 +79,35 @@ impl SweepSummary<'_> {
     ) -> Vec<(&'static str, String)> {
         // Among designs that are tried, one that misses a threshold is an answer, and not a bug.
         let is_answer = failure.is_threshold && self.report.rows.len() > 1;
-        // Shrinking needs a run that fails by itself.
-        let shrink = (failure.divergence.is_none() && !is_answer).then_some(("Shrink", "shrink"));
-        let verbs = once(("Replay", "run")).chain(shrink);
+        // One run cannot show that two differ, and shrinking needs a run that fails by itself.
+        let replay = if failure.divergence.is_some() {
+            "sweep"
+        } else {
+            "run"
+        };
+        let shrinks = failure.divergence.is_none() && !failure.is_undecided() && !is_answer;
+        let verbs = once(("Replay", replay)).chain(shrinks.then_some(("Shrink", "shrink")));
         verbs
             .map(|(label, verb)| (label, (self.command)(verb, &failure.vary, failure.seed)))
             .collect()
     }
 }
 
-impl SweepFailure {
-    /// How often it failed, and where first.
-    pub(in crate::report) fn extent(&self) -> String {
-        let runs = Counted(self.runs, "run");
-        format!("failed in {runs}, first with seed {}", self.seed)
-    }
-}
-
 impl SweepReport {
+    /// How often something failed, and where first.
+    pub(in crate::report) fn extent(&self, failure: &SweepFailure) -> String {
+        let runs = Counted(failure.runs, "run");
+        let extent = match failure.divergence {
+            Some(_) => format!(
+                "failed in {runs} of the {} made twice",
+                Count(self.made_twice)
+            ),
+            None if failure.is_undecided() => format!("in {runs}"),
+            None => format!("failed in {runs}"),
+        };
+        format!("{extent}, first with seed {}", failure.seed)
+    }
+
     /// Sentences on the combinations that passed with every seed, if several were tried and any failed.
     pub(in crate::report) fn those_that_held(&self) -> Vec<String> {
         if self.rows.len() < 2 || self.failures.is_empty() {

@@ -4,10 +4,10 @@ use std::fmt;
 
 use crate::report::human::{Count, Counted};
 use crate::report::precision::beside;
-use crate::report::style::{BAD, DIM, GOOD, PLAIN, STRONG};
+use crate::report::style::{BAD, DIM, GOOD, PLAIN, STRONG, WARN};
 use crate::report::table::{Cell, Table};
 use crate::report::text::Escaped;
-use crate::report::{CheckResult, Example, FaultTime, Report, Status, ThresholdResult};
+use crate::report::{CheckResult, Example, FaultTime, Recovery, Report, Status, ThresholdResult};
 use crate::value::Bound;
 
 /// The JSON report has more.
@@ -20,6 +20,7 @@ pub(in crate::report) fn check_table(checks: &[CheckResult]) -> Table {
         let finding = match check.status {
             Status::Passed => Cell::new(format_args!("{judged} judged"), DIM),
             Status::Idle => Cell::new("nothing to judge", DIM),
+            Status::Undecided => Cell::new("undecided", WARN),
             Status::Failed => {
                 let violations = Counted(check.violations, "violation");
                 Cell::new(format_args!("{violations} in {judged} judged"), BAD)
@@ -40,7 +41,14 @@ pub(super) fn checks(f: &mut fmt::Formatter<'_>, checks: &[CheckResult]) -> fmt:
 }
 
 fn violations(f: &mut fmt::Formatter<'_>, check: &CheckResult) -> fmt::Result {
-    writeln!(f, "\n{BAD}Violations of {}{BAD:#}", Escaped(&check.name))?;
+    match check.status {
+        Status::Undecided => writeln!(
+            f,
+            "\n{WARN}Why {} is undecided{WARN:#}",
+            Escaped(&check.name)
+        )?,
+        _ => writeln!(f, "\n{BAD}Violations of {}{BAD:#}", Escaped(&check.name))?,
+    }
     let (shown, more) = examples(check);
     shown.iter().try_for_each(|example| example.write_to(f))?;
     if more > 0 {
@@ -84,9 +92,15 @@ pub(in crate::report) fn measured(threshold: &ThresholdResult, report: &Report) 
         return Cell::new(format_args!("has no samples: {subject} did nothing"), BAD);
     }
     let Some(value) = threshold.value.map(|value| value.get()) else {
-        let is_its = |it: &&FaultTime| it.metric().as_ref() == Some(&threshold.metric);
+        let is_its = |fault: &&FaultTime| {
+            fault.recovery == Some(Recovery::Never)
+                && fault.metric().as_ref() == Some(&threshold.metric)
+        };
         let why = match report.faults.iter().find(is_its) {
             Some(_) => "has no value: it never recovered",
+            None if threshold.metric.starts_with("faults.") && report.unlisted_faults.is_some() => {
+                "has no value: faults happened over 10,000 times"
+            }
             None if threshold.metric.starts_with("faults.") => {
                 "has no value: too few requests came before or after"
             }
@@ -97,7 +111,7 @@ pub(in crate::report) fn measured(threshold: &ThresholdResult, report: &Report) 
     // A stored report may hold anything.
     let limit = Bound::parse(&threshold.bound, unit).map_or(value, |bound| bound.limit());
     let style = match threshold.status {
-        Status::Failed => BAD,
+        Status::Failed | Status::Undecided => BAD,
         Status::Passed | Status::Idle => PLAIN,
     };
     Cell::new(format_args!("was {}", beside(value, limit, unit)), style)
@@ -108,6 +122,7 @@ fn marked(status: Status, name: &str) -> Cell {
     let (mark, style) = match status {
         Status::Passed => ('✓', PLAIN.fg_color(GOOD.get_fg_color())),
         Status::Failed => ('✗', BAD),
+        Status::Undecided => ('?', WARN),
         Status::Idle => ('-', DIM),
     };
     Cell::new(format_args!("  {mark} {name}"), style)

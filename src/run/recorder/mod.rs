@@ -131,6 +131,7 @@ impl SpanRecorder {
             Observation::Message(..)
             | Observation::Worked(..)
             | Observation::BackgroundSpan { .. }
+            | Observation::Remark(..)
             | Observation::Fault { .. } => return None,
         };
         Some(span.ended(at, ending))

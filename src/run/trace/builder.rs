@@ -147,7 +147,7 @@ impl<W: Write> TraceBuilder<W> {
                 self.file.span(track, at, at.saturating_add(lasts), fault);
             }
             // The arrow shows a message that arrives, and a span that never began has no slice to end.
-            (Observation::Message(..), _) | (_, None) => {}
+            (Observation::Message(..) | Observation::Remark(..), _) | (_, None) => {}
         }
         self.file.commit(at)
     }

@@ -7,22 +7,28 @@ use super::Specification;
 use super::budget::StepBudget;
 use super::invocation::Invocation;
 use super::search::{Impasse, KeyHistory, SearchOutcome};
+use crate::report::distinct::distinct;
 
 /// The most calls that a conflict shows.
 const MAX_SHOWN: usize = 12;
 
 /// The places in the history of the calls whose outcomes conflict, and of the writes that they saw.
-/// If those are too many, or the steps run out, it is the call that is stuck and the last before it.
+/// If those are too many, or the steps run out, it is the call that is stuck, those that could have given it its
+/// outcome, and the last before it. The flag tells whether the conflict is whole.
 pub(super) fn reduce<S: Specification>(
     problem: &KeyHistory<S>,
     impasse: &Impasse,
     steps: u64,
     is_halted: &dyn Fn() -> bool,
-) -> Vec<usize> {
+) -> (Vec<usize>, bool) {
     let until = impasse.instant;
     let calls = &problem.calls[..problem.calls.partition_point(|call| call.invoked < until)];
     let culprit = calls.iter().find(|call| call.deadline() == until);
-    let culprit = culprit.expect("an impasse is at a return").index;
+    let culprit = culprit.expect("an impasse is at a return");
+    let (sources, culprit) = (
+        sources_of_outcome(problem.initial, calls, culprit),
+        culprit.index,
+    );
     let mut reducer = Reducer {
         initial: problem.initial,
         calls,
@@ -36,17 +42,50 @@ pub(super) fn reduce<S: Specification>(
         steps,
         is_halted,
     };
-    reducer.keep_suffix();
+    reducer.keep_suffix(&sources);
     reducer.forget_chunks(reducer.kept.len().div_ceil(2));
     if reducer.kept.len().max(reducer.used.len()) <= MAX_SHOWN {
         reducer.recall_used();
     }
 
     let mut shown = vec![culprit];
-    shown.extend(reducer.kept.iter().rev().chain(reducer.used.iter().rev()));
+    let is_whole = 1 + reducer.kept.len() + reducer.used.len() <= MAX_SHOWN;
+    let sources = sources.iter().filter(|_| !is_whole);
+    shown.extend(
+        sources
+            .chain(reducer.kept.iter().rev())
+            .chain(reducer.used.iter().rev()),
+    );
+    let mut shown = distinct(shown.into_iter());
     shown.truncate(MAX_SHOWN);
     shown.sort_unstable();
-    shown
+    (shown, is_whole)
+}
+
+/// The last few calls that alone would give the `culprit` its outcome, as a write does for a stale read.
+fn sources_of_outcome<S: Specification>(
+    initial: &S,
+    calls: &[Invocation<S>],
+    culprit: &Invocation<S>,
+) -> Vec<usize> {
+    const MOST: usize = 3;
+    let fits = |mut state: S| {
+        culprit
+            .returned
+            .is_some_and(|(_, seen)| state.apply(culprit.operation) == *seen)
+    };
+    let is_source = |call: &&Invocation<S>| {
+        let mut state = initial.clone();
+        state.apply(call.operation);
+        call.returned.is_some() && call.index != culprit.index && state != *initial && fits(state)
+    };
+    calls
+        .iter()
+        .rev()
+        .filter(is_source)
+        .take(MOST)
+        .map(|call| call.index)
+        .collect()
 }
 
 struct Reducer<'a, S: Specification> {
@@ -65,12 +104,16 @@ struct Reducer<'a, S: Specification> {
 }
 
 impl<S: Specification> Reducer<'_, S> {
-    /// Most conflicts are among recent calls.
-    fn keep_suffix(&mut self) {
+    /// Most conflicts are among recent calls, and the `sources` of the outcome that is stuck, however old.
+    fn keep_suffix(&mut self, sources: &[usize]) {
         let mut length = MAX_SHOWN;
-        while length < self.kept.len()
-            && !self.try_keeping(self.kept[self.kept.len() - length..].to_vec())
-        {
+        while length < self.kept.len() {
+            let mut kept = [sources, &self.kept[self.kept.len() - length..]].concat();
+            kept.sort_unstable();
+            kept.dedup();
+            if self.try_keeping(kept) {
+                return;
+            }
             length *= 2;
         }
     }

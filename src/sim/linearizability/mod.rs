@@ -19,8 +19,11 @@ use search::{KeyHistory, SearchOutcome};
 
 /// The steps that each search of a key may take for each of its operations.
 const STEPS_PER_OPERATION: u64 = 1000;
-/// The further steps that the exhaustive searches share. Reducing a conflict may take as many.
-const SHARED_STEPS: u64 = 30_000_000;
+/// The first round of searches gets one part in this many of the steps.
+const QUICK_ROUND: u64 = 32;
+/// The default of `max_search_steps`: the further steps of each key's exhaustive search. Reducing a conflict may
+/// take as many.
+pub(super) const SEARCH_STEPS: u64 = 30_000_000;
 
 /// How an object behaves when its operations run one at a time. A value is one state of the object.
 ///
@@ -92,21 +95,15 @@ pub(super) enum Linearizability {
     Linearizable,
     /// The indices of the few operations that show the flaw, in ascending order.
     Conflict(Vec<usize>),
-    /// The search ran out of steps, or was halted.
-    Undecided,
+    /// The same, but the flaw takes more operations than are shown.
+    PartOfConflict(Vec<usize>),
+    /// The search of these keys ran out of steps, or was halted.
+    Undecided(Vec<u64>),
 }
 
-/// Judges a history that is in order of `invoked`.
+/// Judges a history that is in order of `invoked`. Each key has `search_steps` to itself.
 pub(super) fn check<S: Specification>(
-    initial: &S,
-    history: &[Recorded<S>],
-    is_halted: &dyn Fn() -> bool,
-) -> Linearizability {
-    check_within(SHARED_STEPS, initial, history, is_halted)
-}
-
-fn check_within<S: Specification>(
-    shared_steps: u64,
+    search_steps: u64,
     initial: &S,
     history: &[Recorded<S>],
     is_halted: &dyn Fn() -> bool,
@@ -119,28 +116,30 @@ fn check_within<S: Specification>(
     }
 
     let mut doubtful = Vec::new();
-    for calls in by_key.into_values() {
+    for (key, calls) in by_key {
         let problem = KeyHistory::new(initial, calls);
         if !problem.is_plainly_linearizable(&StepBudget::new(own_steps(&problem), is_halted)) {
-            doubtful.push(problem);
+            doubtful.push((key, problem));
         }
     }
 
-    let mut verdict = Linearizability::Linearizable;
-    let mut steps = shared_steps;
-    for (done, problem) in doubtful.iter().enumerate() {
-        // A key that cannot be decided must leave steps for those after it.
-        let share = steps / (doubtful.len() - done) as u64;
-        let budget = StepBudget::new(own_steps(problem) + share, is_halted);
-        match problem.decide(&budget) {
-            Ok(SearchOutcome::Linearizable) => {}
-            Ok(SearchOutcome::Stuck(impasse)) => {
-                let shown = conflict::reduce(problem, &impasse, shared_steps, is_halted);
-                return Linearizability::Conflict(shown);
+    // A quick round comes first, so that a hard key does not hold up a plain conflict in a later one.
+    for steps in [search_steps / QUICK_ROUND, search_steps] {
+        for (key, problem) in std::mem::take(&mut doubtful) {
+            match problem.decide(&StepBudget::new(own_steps(&problem) + steps, is_halted)) {
+                Ok(SearchOutcome::Linearizable) => {}
+                Ok(SearchOutcome::Stuck(impasse)) => {
+                    return match conflict::reduce(&problem, &impasse, search_steps, is_halted) {
+                        (shown, true) => Linearizability::Conflict(shown),
+                        (shown, false) => Linearizability::PartOfConflict(shown),
+                    };
+                }
+                Err(budget::Exhausted) => doubtful.push((key, problem)),
             }
-            Err(budget::Exhausted) => verdict = Linearizability::Undecided,
         }
-        steps -= budget.spent().saturating_sub(own_steps(problem)).min(share);
     }
-    verdict
+    if doubtful.is_empty() {
+        return Linearizability::Linearizable;
+    }
+    Linearizability::Undecided(doubtful.into_iter().map(|(key, _)| key).collect())
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus as Random;
 
-use super::{Linearizability, Recorded, Specification, check, check_within};
+use super::{Linearizability, Recorded, SEARCH_STEPS, Specification, check};
 use Access::{Add, Read, Swap, Write};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -126,7 +126,7 @@ fn is_linearizable<S: Specification>(state: &S, left: &[&Recorded<S>]) -> bool {
 }
 
 fn judge<S: Specification>(initial: &S, history: &[Recorded<S>]) -> Linearizability {
-    check(initial, history, &|| false)
+    check(SEARCH_STEPS, initial, history, &|| false)
 }
 
 fn agrees_with_the_definition<S: Specification<Outcome = u64>>(
@@ -147,8 +147,8 @@ fn agrees_with_the_definition<S: Specification<Outcome = u64>>(
         let expected = is_linearizable(initial, &Vec::from_iter(&history));
         match judge(initial, &history) {
             Linearizability::Linearizable => assert!(expected, "seed {seed}"),
-            Linearizability::Undecided => panic!("seed {seed} is undecided"),
-            Linearizability::Conflict(shown) => {
+            Linearizability::Undecided(_) => panic!("seed {seed} is undecided"),
+            Linearizability::Conflict(shown) | Linearizability::PartOfConflict(shown) => {
                 assert!(!expected && shown.is_sorted_by(|a, b| a < b), "seed {seed}");
                 for (index, call) in history.iter_mut().enumerate() {
                     call.returned.take_if(|_| !shown.contains(&index));
@@ -281,8 +281,8 @@ fn subset_sum() -> Vec<Recorded<Register>> {
 #[test]
 fn a_search_that_cannot_finish_is_undecided_unless_another_key_conflicts() {
     let mut history = subset_sum();
-    let judge = |history: &[_]| check_within(500_000, &Register(0), history, &|| false);
-    assert_eq!(judge(&history), Linearizability::Undecided);
+    let judge = |history: &[_]| check(500_000, &Register(0), history, &|| false);
+    assert_eq!(judge(&history), Linearizability::Undecided(vec![0]));
     append(&mut history, 1, &[(Write(1), DONE), (Read, Some(0))]);
     let expected = Linearizability::Conflict(vec![50, 51]);
     assert_eq!(judge(&history), expected);
@@ -292,6 +292,19 @@ fn a_search_that_cannot_finish_is_undecided_unless_another_key_conflicts() {
 fn a_halt_ends_the_search() {
     let polls = Cell::new(0);
     let is_halted = || polls.replace(polls.get() + 1) >= 5;
-    let verdict = check(&Register(0), &subset_sum(), &is_halted);
-    assert_eq!((verdict, polls.get()), (Linearizability::Undecided, 6));
+    let verdict = check(SEARCH_STEPS, &Register(0), &subset_sum(), &is_halted);
+    assert_eq!(
+        (verdict, polls.get()),
+        (Linearizability::Undecided(vec![0]), 7)
+    );
+}
+
+#[test]
+fn a_read_of_a_value_that_is_long_overwritten_is_shown_with_its_write() {
+    let mut calls = Vec::from_iter((1..=2000).map(|value| (Write(value), Some(0))));
+    calls.push((Read, Some(1)));
+    let Linearizability::Conflict(shown) = judge_in_turn(&calls) else {
+        panic!("the conflict is not whole");
+    };
+    assert!(matches!(shown[..], [0, _, 2000]), "{shown:?}");
 }

@@ -1,5 +1,6 @@
 //! Faults, the network and retries, in cases small enough to work out by hand.
 
+mod repeats;
 mod retry_storm;
 
 use serde_json::{Value, json};

@@ -188,8 +188,6 @@ fn a_model_that_declares_wrongly_is_refused() {
     assert_refused::<Twice>("", &["`node`", "taken"]);
     model!(Reserved, |builder| _ = builder.check("deterministic"));
     assert_refused::<Reserved>("", &["`deterministic`", "taken"]);
-    model!(Empty, |_| ());
-    assert_refused::<Empty>("", &["groups of actors"]);
     model!(Broken, |_| panic!("oops"));
     assert_refused::<Broken>("", &["the model panicked", "oops"]);
 }

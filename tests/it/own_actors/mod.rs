@@ -1,6 +1,8 @@
 //! A user's own actors, through the public `parlor::sim` alone.
 
 mod behavior;
+mod faults;
+mod findings;
 mod mistakes;
 mod outside;
 mod serving;

@@ -97,7 +97,7 @@ fn it_comes_back_less_what_it_loses_and_its_caller_is_told() {
     let scenario = "clients = [{}]\nfaults = [{ kind = 'crash', target = 'actors.log', at = '9ms', for = '1ms' }]";
     assert_eq!(
         end::<Journal>(scenario),
-        "0 entries of 0 in life 1, 1 entries of 1 in life 1, Err(Crashed) at 9ms, 0 entries of 0 in life 2"
+        "0 entries of 0 in life 1, 1 entries of 1 in life 1, , Err(Crashed) at 9ms, 0 entries of 0 in life 2"
     );
 }
 

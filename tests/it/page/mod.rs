@@ -44,8 +44,8 @@ fn the_report_lists_faults_in_order() {
     let scenario = "faults = [{ kind = 'pause', at = '3s', for = '1s' },
         { kind = 'crash', target = 'firm.0', at = '1s', for = '250ms' }]\n[[buyers]]";
     let expected = serde_json::json!([
-        { "kind": "crash", "target": "firm.0", "at": 1.0, "for": 0.25 },
-        { "kind": "pause", "target": "firm", "at": 3.0, "for": 1.0 },
+        { "kind": "crash", "target": "firm.0", "at": 1.0, "for": 0.25, "index": 1 },
+        { "kind": "pause", "target": "firm", "at": 3.0, "for": 1.0, "index": 0 },
     ]);
     assert_eq!(
         run(scenario, &["--json", "-"]).exits(0).json()["faults"],

@@ -132,6 +132,7 @@ impl SequenceRecorder for CauseRecorder {
             violation: self.violation.clone(),
             omitted: self.seen - entries.iter().map(|entry| entry.shown.times()).sum::<u64>(),
             is_selection: true,
+            remarks: Vec::new(),
             messages: entries.into_iter().map(|entry| entry.shown).collect(),
         }
     }

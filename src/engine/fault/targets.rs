@@ -33,7 +33,7 @@ impl Targets {
     }
 
     /// Each name with its place in the file, for the key `at`.
-    pub(super) fn placed(&self, at: &KeyPath) -> impl Iterator<Item = (KeyPath, &str)> {
+    pub(in crate::engine) fn placed(&self, at: &KeyPath) -> impl Iterator<Item = (KeyPath, &str)> {
         self.names()
             .iter()
             .enumerate()
