@@ -105,9 +105,8 @@ fn find_limit(
     let again = args.again(source);
     outputs.write(
         &ends,
-        &|| report.outline(command),
+        report.outline(command),
         || report.to_json(),
-        |outline, scenario| report.to_html(outline, scenario, &again),
         || report.to_junit(command, &again),
     )?;
     performed.exit(report.verdict().kind)
@@ -135,9 +134,8 @@ fn find_cheapest(
     let again = args.again(source);
     outputs.write(
         &cheapest.ends,
-        &|| report.outline(command),
+        report.outline(command),
         || report.to_json(),
-        |outline, scenario| report.to_html(outline, scenario, &again),
         || report.to_junit(&again),
     )?;
     performed.exit(report.verdict().kind)
@@ -150,6 +148,9 @@ struct SearchOutputs {
     json: Option<Destination>,
     html: Option<Destination>,
     review: Review,
+    /// The command that repeats the search, and what to do before it will work.
+    again: String,
+    advice: Option<String>,
 }
 
 impl SearchOutputs {
@@ -175,6 +176,8 @@ impl SearchOutputs {
                 json,
                 html,
                 review,
+                again: args.again(source),
+                advice: source.advice(),
             },
         ))
     }
@@ -182,9 +185,8 @@ impl SearchOutputs {
     fn write(
         self,
         ends: &Sweep,
-        outline: &dyn Fn() -> Outline,
+        mut outline: Outline,
         json: impl FnOnce() -> String,
-        html: impl FnOnce(&Outline, &ScenarioSource) -> String,
         junit: impl FnOnce() -> String,
     ) -> Result<(), Error> {
         let changed = ends.template.clone().with(&ends.plan.changes)?;
@@ -193,12 +195,14 @@ impl SearchOutputs {
             description: ends.combinations[0].scenario.description(),
             text: changed.text(),
         };
+        outline.again = Some(self.again);
+        outline.advice = self.advice;
         let written = [
             Destination::write_if(&self.json, json),
-            Destination::write_if(&self.html, || html(&outline(), &scenario)),
-            self.review.write(outline, junit),
+            Destination::write_if(&self.html, || outline.to_html(&scenario)),
+            self.review.write(&outline, junit),
         ];
-        console::summarize(&outline(), &self.destinations)?;
+        console::summarize(&outline, self.review.details, &self.destinations)?;
         written.into_iter().collect()
     }
 }

@@ -25,11 +25,15 @@ pub(super) fn print(text: impl Display) -> Result<(), Error> {
 }
 
 /// Prints a summary, unless another output has taken its place.
-pub(super) fn summarize(outline: &Outline, destinations: &Destinations) -> Result<(), Error> {
-    match destinations.is_stdout_free() {
-        true => print(outline.for_terminal(width())),
-        false => Ok(()),
+pub(super) fn summarize(
+    outline: &Outline,
+    details: bool,
+    destinations: &Destinations,
+) -> Result<(), Error> {
+    if !destinations.is_stdout_free() {
+        return Ok(());
     }
+    print(outline.for_terminal(width(), details))
 }
 
 /// Tells of something amiss on standard error, beside the command's own output.

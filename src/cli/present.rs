@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::destination::{Destination, Destinations};
 use super::review::{Review, ReviewArgs};
 use super::{Error, Exit, console};
-use crate::report::{Commands, Explanation, Outcome, Report, RunPage, ScenarioSource, Summary};
+use crate::report::{Commands, Explanation, Outcome, Report, ScenarioSource, Summary};
 use crate::run::Limits;
 use crate::scenario::Scenario;
 use crate::{explore, traces};
@@ -55,38 +55,29 @@ impl Presenter {
     ) -> Result<Exit, Error> {
         let json = Destination::write_if(&self.json, || report.to_json() + "\n");
         let layouts = &scenario.program().layouts();
-        let summary = Summary {
-            report,
-            layouts,
-            commands,
-            width: console::width(),
-        };
-        let review = self
-            .review
-            .write(|| summary.outline(), || summary.to_junit());
-        let summary = if prints_summary {
-            console::print(summary)
+        let summary = Summary::new(report, layouts, commands);
+        let outline = summary.outline();
+        let review = self.review.write(&outline, || summary.to_junit());
+        let printed = if prints_summary {
+            console::print(outline.for_terminal(console::width(), self.review.details))
         } else {
             Ok(())
         };
         let html = Destination::write_if(&self.html, || {
             let sequence = explore::retrace(scenario, report, limits);
             let explanation = explanation(scenario, report, limits);
-            let page = RunPage {
-                report,
-                layouts,
-                source: ScenarioSource {
-                    program: scenario.program().name,
-                    description: scenario.description(),
-                    text: scenario.text(),
-                },
-                commands,
+            let summary = Summary {
                 sequence: sequence.as_ref(),
                 explanation: explanation.as_ref(),
+                ..summary
             };
-            page.to_html()
+            summary.outline().to_html(&ScenarioSource {
+                program: scenario.program().name,
+                description: scenario.description(),
+                text: scenario.text(),
+            })
         });
-        summary.and(json).and(html).and(review)?;
+        printed.and(json).and(html).and(review)?;
         Ok(report.verdict().kind.into())
     }
 }

@@ -165,6 +165,7 @@ impl RunArgs {
             shrink: (source.filter(|_| shrinks))
                 .map(|it| complete(it.command("shrink")).to_string()),
             replay: replay.to_string(),
+            advice: source.and_then(Source::advice),
         }
     }
 

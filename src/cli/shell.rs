@@ -22,6 +22,12 @@ impl CommandLine {
         self.push_quoted(word.as_ref())
     }
 
+    /// Puts a command before this one, with a pipe between the two.
+    pub fn piped_from(&mut self, source: &Self) -> &mut Self {
+        self.0 = format!("{source} | {self}");
+        self
+    }
+
     /// Joins a value that begins with a dash to its flag, or it would be taken for another flag.
     pub fn flag(&mut self, name: &str, value: impl Display) -> &mut Self {
         let value = value.to_string();

@@ -77,6 +77,9 @@ impl Overrides {
     }
 }
 
+/// What commands call a scenario that came from a pipe.
+const STAND_IN: &str = "piped.toml";
+
 /// A scenario file as it was read.
 pub(super) struct Source {
     program: &'static Program,
@@ -93,7 +96,7 @@ impl Source {
         Self::read_up_to(program, path, Document::MAX_BYTES)
     }
 
-    /// The same for a file that may be something larger than a scenario.
+    /// Reads a file that may be something larger than a scenario.
     pub fn read_up_to(program: &'static Program, path: &Path, limit: usize) -> Result<Self, Error> {
         let (name, bytes) = read_bounded(path, limit)?;
         let path = (path != "-").then(|| path.to_owned());
@@ -142,8 +145,37 @@ impl Source {
         line
     }
 
+    /// Adds the file to a command. What came from a pipe is gone, so the command must get it anew.
     pub fn add_to(&self, line: &mut CommandLine) {
-        line.path(self.path.as_deref().unwrap_or(Path::new("-")));
+        match (self.lasting_path(), self.built_in_name()) {
+            (Some(path), _) => line.path(path),
+            (None, Some(name)) => line
+                .piped_from(CommandLine::new(self.program, "example").word(name))
+                .word("-"),
+            (None, None) => line.word(STAND_IN),
+        };
+    }
+
+    /// What to do before the commands for this file will work, if anything.
+    pub fn advice(&self) -> Option<String> {
+        let is_gone = self.lasting_path().is_none() && self.built_in_name().is_none();
+        is_gone.then(|| {
+            format!("The input came from a pipe. Save it as {STAND_IN} for these commands.")
+        })
+    }
+
+    /// The path, unless it is that of a pipe, as with a shell's `<(...)`.
+    fn lasting_path(&self) -> Option<&Path> {
+        self.path
+            .as_deref()
+            .filter(|path| path.is_file() && !path.starts_with("/dev/stdin"))
+    }
+
+    fn built_in_name(&self) -> Option<&'static str> {
+        let mut scenarios = self.program.scenarios.iter();
+        scenarios
+            .find(|(_, text)| text.as_bytes() == self.bytes)
+            .map(|&(name, _)| name)
     }
 }
 

@@ -12,7 +12,7 @@ use super::variation::{seeds, variation};
 use super::{Error, Exit, console};
 use crate::explore::{Sweep, Variation};
 use crate::report::human::Count;
-use crate::report::{ScenarioSource, SweepPage, SweepSummary};
+use crate::report::{ScenarioSource, SweepSummary};
 use crate::scenario::Program;
 
 #[derive(clap::Args)]
@@ -76,18 +76,17 @@ pub(super) fn execute(program: &'static Program, args: &SweepCommand) -> Result<
     }
     let again = again.to_string();
     let changed = sweep.template.clone().with(&sweep.plan.changes)?;
-    let page = SweepPage {
-        summary: &summary,
-        source: ScenarioSource {
-            program: program.name,
-            description: sweep.combinations[0].scenario.description(),
-            text: changed.text(),
-        },
-        command: &again,
+    let scenario = ScenarioSource {
+        program: program.name,
+        description: sweep.combinations[0].scenario.description(),
+        text: changed.text(),
     };
-    let paged = Destination::write_if(&html, || page.to_html());
-    let reviewed = review.write(|| summary.outline(), || summary.to_junit(&again));
-    console::summarize(&summary.outline(), &destinations)?;
+    let mut outline = summary.outline();
+    outline.again = Some(again.clone());
+    outline.advice = source.advice();
+    let paged = Destination::write_if(&html, || outline.to_html(&scenario));
+    let reviewed = review.write(&outline, || summary.to_junit(&again));
+    console::summarize(&outline, review.details, &destinations)?;
     paged.and(reviewed)?;
     performed.exit(report.verdict().kind)
 }

@@ -8,7 +8,7 @@ use super::access::vary_object;
 use super::human::listed;
 use super::verdict::{Conclusion, VerdictKind};
 use super::{QuotedGroup, Report, SummaryWarning, SweepRow, Warning, WarningKind, label};
-use crate::value::{Metric, Unit};
+use crate::value::{Bound, Metric, Unit};
 
 /// It holds nothing of the machine, so in virtual time it is the same wherever the runs were made.
 #[derive(Debug)]
@@ -36,8 +36,8 @@ pub(crate) struct CapacityRow {
     pub first_failing: Option<usize>,
     /// Whether higher values are the harder ones.
     pub is_maximum: bool,
-    /// Each threshold's metric, and the limit of its bound.
-    pub thresholds: Vec<(String, f64)>,
+    /// Each threshold's metric and bound.
+    pub thresholds: Vec<(String, Bound)>,
     /// The services that could take any load, only because their limits are not known.
     pub unknown_limits: Vec<String>,
 }
@@ -252,6 +252,7 @@ impl CapacityReport {
                 "holds": row.holds().map(number),
                 "fails": row.fails().map(number),
                 "gives_way": row.gives_way(),
+                "bottleneck": row.fails().and_then(|tried| tried.runs.bottleneck.as_ref()),
                 "monotonic": row.exceptions().next().is_none(),
                 "tried": Vec::from_iter(row.probes.iter().map(probe)),
             })

@@ -8,7 +8,7 @@ use crate::value::{percentile_of, within_of};
 
 /// How the names of metrics end that are better the higher they are.
 const HIGHER_IS_BETTER: [&str; 3] = ["ok", "throughput", "achieved_rate"];
-/// The same for lower. A distribution goes by its own name, such as `latency`.
+/// How the names of metrics end that are better the lower they are. A distribution goes by its own name, such as `latency`.
 const LOWER_IS_BETTER: [&str; 17] = [
     "latency",
     "visit_time",
@@ -65,7 +65,7 @@ impl ChangeLimit {
 }
 
 /// `None` where that depends on the design, as for `utilization` or a user's own metric.
-fn is_higher_better(metric: &str) -> Option<bool> {
+pub(crate) fn is_higher_better(metric: &str) -> Option<bool> {
     let in_window = metric
         .strip_prefix("windows.")
         .and_then(|rest| rest.split_once('.'));

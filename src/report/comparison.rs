@@ -1,18 +1,23 @@
 //! Designs side by side, as data.
 
+use std::cmp::Reverse;
 use std::fmt;
 use std::ops::Range;
 
 use serde_json::{Value, json};
 
 use super::human::{Count, Counted, Quantity, listed};
+use super::style::{BAD, DIM, GOOD, STRONG, WARN};
+use super::table::Cell;
 use super::verdict::{Conclusion, VerdictKind};
-use super::{ChangeLimit, QuotedGroup, Report, Score, SummaryWarning, WarningTally};
+use super::{
+    ChangeLimit, QuotedGroup, Report, Score, SummaryWarning, WarningTally, is_higher_better,
+};
 use crate::value::Unit;
 
 #[derive(Debug)]
 pub(crate) struct ComparisonReport {
-    /// Those that scenarios were run with.
+    /// The seeds that scenarios were run with.
     pub seeds: Range<u64>,
     /// Whether every run was made.
     pub complete: bool,
@@ -31,7 +36,7 @@ pub(crate) struct ComparedSide {
     /// The shell command that runs it, less a seed. A stored report has none.
     pub replay: Option<String>,
     pub warnings: WarningTally,
-    /// These are looked for only if there is a limit.
+    /// Regressions are looked for only if there is a limit.
     pub regressions: Vec<Regression>,
 }
 
@@ -65,6 +70,77 @@ pub(crate) struct ComparedMetric {
     pub unit: Unit,
     /// One for each side.
     pub estimates: Vec<MeanEstimate>,
+    /// `None` unless two sides can be held against each other.
+    pub ranking: Option<Ranking>,
+}
+
+/// Which sides do best on one metric. Where neither direction is better, the lowest count as best.
+#[derive(Debug)]
+pub(crate) struct Ranking {
+    /// The side with the best mean, and then those that cannot be told from it.
+    pub best: Vec<usize>,
+    /// The best of the sides that are clearly worse.
+    pub next: Option<usize>,
+    /// Why the best sides cannot be told apart, if there are several.
+    pub tie: Difference,
+}
+
+/// Why a side's mean looks better than the side is. Such a side is not ranked.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Caveat {
+    /// The metric is a time, and far more requests fail than on another side, and so have none.
+    HidesFailures,
+    /// The metric is a recovery time, and some runs never recovered.
+    NeverRecovered,
+}
+
+impl ComparedMetric {
+    /// The one side that is clearly best, if there is one.
+    pub(super) fn winner(&self) -> Option<usize> {
+        is_higher_better(&self.name)?;
+        match self.ranking.as_ref()?.best[..] {
+            [side] => Some(side),
+            _ => None,
+        }
+    }
+
+    /// How a side differs from the baseline, in words and in a color.
+    pub(super) fn finding(&self, side: usize) -> Cell {
+        let estimate = &self.estimates[side];
+        let difference = estimate.difference;
+        let is_clear = matches!(difference, Difference::Higher | Difference::Lower);
+        match (estimate.caveat, self.estimates[0].caveat) {
+            (Some(Caveat::NeverRecovered), _) if estimate.runs == 0 => {
+                Cell::new("never recovered", BAD)
+            }
+            (Some(Caveat::NeverRecovered), _) => Cell::new("some runs never recovered", BAD),
+            (_, Some(Caveat::NeverRecovered)) if estimate.runs > 0 => {
+                Cell::new("recovers, unlike the baseline", GOOD)
+            }
+            (Some(Caveat::HidesFailures), _) if difference != Difference::Higher => {
+                Cell::new(format_args!("{difference}, but more fails"), WARN)
+            }
+            (_, Some(Caveat::HidesFailures)) if difference == Difference::Higher => {
+                Cell::new("higher, but the baseline fails more", WARN)
+            }
+            _ if is_clear => match is_higher_better(&self.name)
+                .map(|higher| higher == (difference == Difference::Higher))
+            {
+                Some(true) => Cell::new(format_args!("{difference}, better"), GOOD),
+                Some(false) => Cell::new(format_args!("{difference}, worse"), BAD),
+                None => Cell::new(difference, STRONG),
+            },
+            _ if matches!(
+                difference,
+                Difference::Same | Difference::Noise | Difference::Baseline
+            ) =>
+            {
+                Cell::new(difference, DIM)
+            }
+            _ => Cell::new(difference, WARN),
+        }
+    }
 }
 
 /// One side's metric, and how it differs from the baseline's.
@@ -78,6 +154,7 @@ pub(crate) struct MeanEstimate {
     /// The ends of its 95% interval.
     pub interval: Option<(f64, f64)>,
     pub difference: Difference,
+    pub caveat: Option<Caveat>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
@@ -85,11 +162,11 @@ pub(crate) struct MeanEstimate {
 pub(crate) enum Difference {
     /// This side is the baseline.
     Baseline,
-    /// It has no such metric.
+    /// The side has no such metric.
     Missing,
     /// None of its runs has a value.
     NoSamples,
-    /// One of those two is so of the baseline.
+    /// The baseline has no such metric, or no value for it.
     NoBaseline,
     /// One of the two sides has a value in only one run, so the noise is unknown.
     SingleRun,
@@ -200,7 +277,10 @@ impl ComparisonReport {
             (Some(change), Some(interval)) => format!("changed by {change} ({interval})"),
             (Some(change), None) if estimate.change.is_none() => format!("rose {change}"),
             (Some(change), None) => format!("changed by {change}, with no interval"),
-            (None, _) => format!("has no change to judge: {}", estimate.difference),
+            (None, _) => format!(
+                "has no change to judge: {}",
+                self.metrics[limit.metric].finding(limit.side).text
+            ),
         };
         let mut grounds = change;
         let all = self.sides[limit.side].runs;
@@ -255,24 +335,34 @@ impl ComparisonReport {
         faults
     }
 
-    /// What a comparison without a limit found.
+    /// What a comparison without a limit found: how many figures each side is best on.
     fn overview(&self) -> String {
-        let estimates = (self.metrics.iter()).flat_map(|metric| &metric.estimates[1..]);
-        let is_clear = |estimate: &&MeanEstimate| {
-            matches!(estimate.difference, Difference::Higher | Difference::Lower)
+        let wins = |side| {
+            self.metrics
+                .iter()
+                .filter(|metric| metric.winner() == Some(side))
+                .count()
         };
-        let (clear, all) = (
-            estimates.clone().filter(is_clear).count(),
-            estimates.count(),
-        );
-        let changes = format!("{clear} of {all} changes are more than noise");
+        let mut winners = Vec::from_iter((0..self.sides.len()).filter(|&side| wins(side) > 0));
+        winners.sort_by_key(|&side| Reverse(wins(side)));
+        let figures = Counted(self.metrics.len() as u64, "figure");
+        let scores = winners.iter().enumerate().map(|(place, &side)| {
+            match (place, &self.sides[side].label) {
+                (0, label) => format!("{label} is best on {} of {figures}", wins(side)),
+                (_, label) => format!("{label} on {}", wins(side)),
+            }
+        });
+        let changes = match &Vec::from_iter(scores)[..] {
+            [] => "no side is clearly best on any figure".to_owned(),
+            scores => listed(scores),
+        };
         match self.sides_that(|side| side.passed < side.runs) {
             Some(sides) => format!("{changes}; {sides} failed a check or threshold"),
             None => changes,
         }
     }
 
-    /// Names them in a sentence, if there are any.
+    /// Names the sides that are meant, if there are any.
     fn sides_that(&self, is_meant: impl Fn(&ComparedSide) -> bool) -> Option<String> {
         let sides = self.sides.iter().filter(|&side| is_meant(side));
         let labels = Vec::from_iter(sides.map(|side| &side.label));
@@ -290,6 +380,7 @@ impl ComparisonReport {
                     "high": it.interval.map(|it| it.1),
                     "runs": it.runs,
                     "difference": it.difference,
+                    "caveat": it.caveat,
                 })
             });
             (metric.name.clone(), Value::from_iter(sides))
@@ -310,11 +401,22 @@ impl ComparisonReport {
             fields["holds"] = json!(result.status == LimitStatus::Held);
             fields
         });
+        let best = self.metrics.iter().filter_map(|metric| {
+            is_higher_better(&metric.name)?;
+            let labels = metric
+                .ranking
+                .as_ref()?
+                .best
+                .iter()
+                .map(|&side| json!(self.sides[side].label));
+            Some((metric.name.clone(), Value::from_iter(labels)))
+        });
         let report = json!({
             "version": Report::VERSION,
             "outcome": self.verdict().kind,
             "sides": Value::from_iter(sides),
             "metrics": Value::from_iter(metrics),
+            "best": Value::from_iter(best),
             "limits": Value::from_iter(limits),
             "warnings": self.warnings(),
         });

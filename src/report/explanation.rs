@@ -97,7 +97,7 @@ impl Explanation {
         }
     }
 
-    pub(super) fn blocks(&self) -> Vec<Block> {
+    pub(super) fn blocks<'a>(&self) -> Vec<Block<'a>> {
         let mut table = Table::new(2);
         let headings = [
             "",
@@ -150,7 +150,12 @@ impl Explanation {
     }
 
     /// `facts` say what was explained.
-    pub fn outline(&self, title: &str, facts: Vec<String>, mut warnings: Vec<String>) -> Outline {
+    pub fn outline(
+        &self,
+        title: &str,
+        facts: Vec<String>,
+        mut warnings: Vec<String>,
+    ) -> Outline<'static> {
         if self.failed_visits > 0 {
             let all = Count(self.visits + self.failed_visits);
             warnings.push(format!(
@@ -158,16 +163,14 @@ impl Explanation {
                 Count(self.failed_visits)
             ));
         }
+        let verdict = Conclusion {
+            kind: VerdictKind::Explained,
+            grounds: self.answer(),
+        };
         Outline {
-            title: title.to_owned(),
-            facts,
-            blocks: self.blocks(),
+            overview: self.blocks(),
             warnings,
-            verdict: Conclusion {
-                kind: VerdictKind::Explained,
-                grounds: self.answer(),
-            },
-            closing: Vec::new(),
+            ..Outline::new(title, facts, verdict)
         }
     }
 

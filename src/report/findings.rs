@@ -17,12 +17,18 @@ const NOTABLE: f64 = 0.05;
 pub(super) struct Finding {
     pub label: &'static str,
     pub style: Style,
-    /// They hold users' names as they are.
+    /// The sentences hold users' names as they are.
     pub sentences: Vec<String>,
 }
 
 impl Finding {
-    fn new(label: &'static str, is_notable: bool, sentences: Vec<String>) -> Self {
+    pub const BOTTLENECK: &str = "Bottleneck";
+
+    pub fn is_bottleneck(&self) -> bool {
+        self.label == Self::BOTTLENECK
+    }
+
+    pub fn new(label: &'static str, is_notable: bool, sentences: Vec<String>) -> Self {
         Self {
             label,
             style: if is_notable { WARN } else { PLAIN },
@@ -65,7 +71,7 @@ impl CallGraph<'_> {
     fn bottleneck(&self) -> Finding {
         let Some(it) = &self.report.bottleneck else {
             let none = "None: no service with a limit on its workers was busy.".to_owned();
-            return Finding::new("Bottleneck", false, vec![none]);
+            return Finding::new(Finding::BOTTLENECK, false, vec![none]);
         };
         let (report, name) = (self.report, &it.service);
         let (load, pools) = (load(report, name), pools(report, it));
@@ -120,7 +126,11 @@ impl CallGraph<'_> {
                 "None that a visit waits for. Behind messages:".to_owned(),
             );
         }
-        Finding::new("Bottleneck", it.state != Constraint::Busiest, sentences)
+        Finding::new(
+            Finding::BOTTLENECK,
+            it.state != Constraint::Busiest,
+            sentences,
+        )
     }
 
     /// Says nothing where a pool or a rate limit may give way sooner, or an autoscaler would add replicas.

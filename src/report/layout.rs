@@ -1,6 +1,7 @@
 //! How a model's own metrics are shown. Those of the engine need no layout.
 
 use super::own_metrics::is_own;
+use crate::value::Bin;
 
 /// A model's part of the summary and the page.
 #[derive(Debug)]
@@ -36,13 +37,13 @@ pub(crate) enum Shown {
     Always,
     /// Left out while it is zero in every row.
     IfAny,
-    /// The same, and highlighted where it is not zero.
+    /// Left out while it is zero in every row, and highlighted where it is not zero.
     Trouble,
     /// Left out while it is at most one in every row.
     IfOverOne,
 }
 
-/// A figure at the top of the page.
+/// A figure at the top of a summary.
 #[derive(Debug)]
 pub(crate) struct Headline {
     pub(super) label: &'static str,
@@ -77,6 +78,12 @@ impl Plot {
             title,
             samples,
         }
+    }
+
+    /// Whether a distribution has enough samples, with values that differ, to be worth a plot.
+    pub(super) fn has_shape(bins: &[Bin]) -> bool {
+        const FEWEST_SAMPLES: u64 = 20;
+        bins.len() > 1 && bins.iter().map(|bin| bin.count).sum::<u64>() >= FEWEST_SAMPLES
     }
 
     /// Whose distribution this is, if it is of this kind.

@@ -8,7 +8,7 @@ use super::style::BAD;
 use super::table::{Cell, Table};
 use super::text::Escaped;
 
-impl Outline {
+impl Outline<'_> {
     /// The verdict comes first, since a page is read from its top.
     pub fn to_markdown(&self) -> String {
         let (word, _) = self.verdict.word();
@@ -17,9 +17,15 @@ impl Outline {
             format!("**{word}** {}", text(&self.verdict.grounds)),
             paragraph(self.facts.join(" · ")),
         ];
+        parts.extend(self.lead.iter().map(paragraph));
         parts.extend(self.closing.iter().map(block));
-        parts.extend((self.warnings.iter()).map(|it| format!("> **Warning:** {}", text(it))));
-        parts.extend(self.blocks.iter().map(block));
+        parts.extend(self.advice_on_commands().map(paragraph));
+        parts.extend(
+            (self.warnings.iter()).map(|warning| format!("> **Warning:** {}", text(warning))),
+        );
+        let blocks = [&self.failures, &self.overview, &self.details];
+        parts.extend(blocks.into_iter().flatten().map(block));
+        parts.retain(|part| !part.is_empty());
         parts.join("\n\n") + "\n"
     }
 }
@@ -29,15 +35,36 @@ fn block(block: &Block) -> String {
         Block::Heading(_, title, remark) => {
             format!("### {}", text(format_args!("{title}{remark}")))
         }
-        Block::Table(it) | Block::WideTable(it) => table(it),
-        Block::List(it) => {
+        Block::Table(rows) | Block::WideTable(rows) | Block::TitledTable(rows) => table(rows),
+        Block::List(list) => {
             let item = |row: &Vec<Cell>| {
                 let cells = Vec::from_iter(row.iter().map(cell)).join(" ");
                 format!("- {}", at_line_start(&cells))
             };
-            Vec::from_iter(it.rows.iter().map(item)).join("\n")
+            Vec::from_iter(list.rows.iter().map(item)).join("\n")
         }
-        Block::Text(it) => paragraph(it),
+        Block::Text(sentence) => paragraph(sentence),
+        Block::Verbatim(lines) => {
+            let lines = Vec::from_iter(lines.iter().map(|line| Escaped(line).to_string()));
+            code("text", &lines.join("\n"))
+        }
+        Block::Headlines(figures) => {
+            let figures = figures
+                .iter()
+                .map(|(label, value)| format!("{label}: **{value}**"));
+            Vec::from_iter(figures).join(" · ")
+        }
+        Block::Findings(findings) => {
+            let findings = findings.iter().map(|finding| {
+                format!(
+                    "**{}:** {}",
+                    finding.label,
+                    text(finding.sentences.join(" "))
+                )
+            });
+            Vec::from_iter(findings).join("\n\n")
+        }
+        Block::Figure(_) => String::new(),
         Block::Violation(example) => code("text", &example.lines().join("\n")),
         Block::Command(label, line) => {
             format!("{label}:\n\n{}", code("sh", &Escaped(line).to_string()))

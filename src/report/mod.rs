@@ -45,6 +45,8 @@ mod failure_counts;
 #[cfg(feature = "cli")]
 mod findings;
 #[cfg(feature = "cli")]
+mod front;
+#[cfg(feature = "cli")]
 mod headlines;
 #[cfg(feature = "cli")]
 mod junit;
@@ -73,6 +75,8 @@ mod sweep;
 #[cfg(feature = "cli")]
 pub(crate) mod table;
 #[cfg(feature = "cli")]
+mod terminal;
+#[cfg(feature = "cli")]
 mod verdict;
 #[cfg(feature = "cli")]
 mod violation;
@@ -83,21 +87,23 @@ mod warning_tally;
 pub(crate) use {
     backtest::{BacktestFigure, BacktestReport, BacktestRow, FigurePair, SeedSpread},
     capacity::{CapacityReport, CapacityRow, TriedValue},
-    change_limit::ChangeLimit,
+    change_limit::{ChangeLimit, is_higher_better},
     cheapest::{CheapestReport, CheapestRow, ChosenCount, SetUp},
     comparison::{
-        ComparedMetric, ComparedSide, ComparisonReport, Difference, LimitResult, LimitStatus,
-        MeanEstimate, Regression,
+        Caveat, ComparedMetric, ComparedSide, ComparisonReport, Difference, LimitResult,
+        LimitStatus, MeanEstimate, Ranking, Regression,
     },
     explanation::{Explanation, TimeCause, TimePart},
     failure_counts::{FailureCount, failure_scopes},
     headlines::headline_metrics,
     outline::Outline,
-    page::{RunPage, ScenarioSource, SweepPage},
+    page::ScenarioSource,
     run_table::RunTable,
     stored::{StoredRun, is_stored, stored_runs},
     summary::{Commands, Summary, SweepSummary},
-    sweep::{Replay, Score, SweepFailure, SweepMetric, SweepReport, SweepRow, label},
+    sweep::{
+        LimitingService, Replay, Score, SweepFailure, SweepMetric, SweepReport, SweepRow, label,
+    },
     verdict::VerdictKind,
     warning_tally::{QuotedGroup, RunWarning, SummaryWarning, WarningTally},
 };

@@ -1,15 +1,20 @@
 //! What a sweep found, as data.
 
+use std::fmt;
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::distinct::distinct;
-use super::human::Count;
-use super::{CheckResult, Example, Outcome, QuotedGroup, Status, SummaryWarning, WarningTally};
-use crate::value::{Unit, VARIANT};
+use super::human::{Count, Quantity};
+use super::{
+    CheckResult, Constraint, Example, Outcome, QuotedGroup, Report, Status, SummaryWarning,
+    WarningTally,
+};
+use crate::value::{Bound, Unit, VARIANT};
 
-/// It holds nothing of the machine, so it is the same wherever the runs were made.
+/// The report holds nothing of the machine, so it is the same wherever the runs were made.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct SweepReport {
     pub scenario: String,
@@ -32,6 +37,45 @@ pub(crate) struct SweepRow {
     pub metrics: Vec<SweepMetric>,
     pub scores: Vec<Score>,
     pub warnings: WarningTally,
+    /// The bottleneck of the first run that failed.
+    pub bottleneck: Option<LimitingService>,
+}
+
+/// What many runs keep of one run's bottleneck.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct LimitingService {
+    pub service: String,
+    pub state: Constraint,
+    /// The busy share of its busiest replica.
+    pub busy: f64,
+}
+
+impl LimitingService {
+    pub fn of(report: &Report) -> Option<Self> {
+        let bottleneck = report.bottleneck.as_ref()?;
+        Some(Self {
+            service: bottleneck.service.clone(),
+            state: bottleneck.state,
+            busy: report.busy_share(&bottleneck.service),
+        })
+    }
+}
+
+impl fmt::Display for LimitingService {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (service, busy) = (&self.service, Quantity(self.busy, Unit::Share));
+        match self.state {
+            Constraint::Down => write!(f, "{service} is down"),
+            Constraint::Unreachable => write!(f, "{service} is cut off"),
+            Constraint::RateLimit => write!(f, "the rate limit of {service} rejects requests"),
+            Constraint::Cores => write!(f, "{service} is out of cores: {busy} busy"),
+            Constraint::Pool => write!(f, "a connection pool for {service} is too small"),
+            Constraint::Saturated => write!(f, "{service} is saturated: {busy} busy"),
+            Constraint::Backlogged => write!(f, "{service} backs up at times"),
+            Constraint::Slow => write!(f, "{service} keeps its callers waiting"),
+            Constraint::Busiest => write!(f, "{service} is the busiest service: {busy} busy"),
+        }
+    }
 }
 
 /// How often one check or threshold failed over some runs.
@@ -115,6 +159,21 @@ pub(crate) struct SweepMetric {
     pub mean: Option<f64>,
     pub p50: Option<f64>,
     pub p95: Option<f64>,
+    /// The least and the greatest value of any seed.
+    pub extremes: Option<(f64, f64)>,
+}
+
+impl SweepMetric {
+    /// The value of the seed that is furthest toward breaking `bound`.
+    pub(super) fn worst(&self, bound: &Bound) -> Option<f64> {
+        let (least, greatest) = self.extremes?;
+        let is_greatest_worst = match [f64::MIN, f64::MAX].map(|end| bound.holds(end)) {
+            [true, _] => true,
+            [_, true] => false,
+            _ => greatest - bound.limit() > bound.limit() - least,
+        };
+        Some(if is_greatest_worst { greatest } else { least })
+    }
 }
 
 /// A check or threshold that failed, with the first run in which it did.
@@ -130,7 +189,7 @@ pub(crate) struct SweepFailure {
 }
 
 impl SweepFailure {
-    /// Why they may, in lines for a terminal.
+    /// Why two runs of one seed may differ, in lines for a terminal.
     pub const USUAL_CAUSES: [&str; 2] = [
         "The usual causes are iterating a `HashMap` or `HashSet`, reading the real time,",
         "an unseeded random number, a `static`, and `tokio::select!` without `biased`.",

@@ -36,6 +36,8 @@ pub(crate) struct WarningTally {
 #[derive(Debug, Clone, PartialEq)]
 struct TalliedWarning {
     runs: u64,
+    /// The sum of its severity over those runs.
+    severity: f64,
     worst: RunWarning,
     /// The seed of the worst run, unless a stored report does not tell it.
     seed: Option<u64>,
@@ -56,15 +58,32 @@ impl WarningTally {
         for (key, found) in worst_of_run {
             let tallied = self.warnings.entry(key).or_insert_with(|| TalliedWarning {
                 runs: 0,
+                severity: 0.0,
                 worst: found.clone(),
                 seed,
             });
             tallied.runs += 1;
+            tallied.severity += found.severity;
             if found.severity > tallied.worst.severity {
                 tallied.worst = found.clone();
                 tallied.seed = seed;
             }
         }
+    }
+
+    /// How many of the runs had this warning.
+    pub fn runs_with(&self, kind: WarningKind, subject: &str) -> u64 {
+        self.find(kind, subject).map_or(0, |tallied| tallied.runs)
+    }
+
+    /// The mean severity of a warning over all runs, of which those without it count as zero.
+    pub fn mean_severity(&self, kind: WarningKind, subject: &str) -> f64 {
+        self.find(kind, subject)
+            .map_or(0.0, |tallied| tallied.severity / self.runs as f64)
+    }
+
+    fn find(&self, kind: WarningKind, subject: &str) -> Option<&TalliedWarning> {
+        self.warnings.get(&(kind, Some(subject.to_owned())))
     }
 
     pub fn has(&self, is_wanted: impl Fn(WarningKind) -> bool) -> bool {

@@ -50,7 +50,10 @@ pub(super) fn execute(program: &'static Program, args: &CompareCommand) -> Resul
     let mut report = explore::compare(sides.all, metrics, &args.limit, args.seeds.clone());
     report.complete = is_complete;
 
-    let (outline, again) = (report.outline(), args.again(program, &sources));
+    let again = args.again(program, &sources);
+    let mut outline = report.outline(&timelines);
+    outline.again = Some(again.clone());
+    outline.advice = sources.iter().find_map(Source::advice);
     // A page has room for one scenario, and so shows it only if there is no other.
     let changed = match &sides.sweeps[..] {
         [(_, sweep)] => Some(sweep.template.clone().with(&sweep.plan.changes)?),
@@ -63,12 +66,10 @@ pub(super) fn execute(program: &'static Program, args: &CompareCommand) -> Resul
     };
     let written = [
         Destination::write_if(&json, || report.to_json()),
-        Destination::write_if(&html, || {
-            report.to_html(&outline, &timelines, &scenario, &again)
-        }),
-        review.write(|| report.outline(), || report.to_junit(&again)),
+        Destination::write_if(&html, || outline.to_html(&scenario)),
+        review.write(&outline, || report.to_junit(&again)),
     ];
-    console::summarize(&outline, &destinations)?;
+    console::summarize(&outline, review.details, &destinations)?;
     written.into_iter().collect::<Result<(), _>>()?;
     performed.exit(report.verdict().kind)
 }

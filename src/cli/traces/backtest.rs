@@ -32,9 +32,6 @@ pub(in crate::cli) struct BacktestCommand {
     /// How far a figure of the visits may be off
     #[arg(long, value_name = "SHARE", default_value = "10%")]
     tolerance: Chance,
-    /// Show every service and endpoint
-    #[arg(long)]
-    details: bool,
     #[command(flatten)]
     sample: SampleArgs,
     #[command(flatten)]
@@ -72,7 +69,8 @@ pub(in crate::cli) fn execute(
     };
     let limits = options.limits;
     let report = threads.install(|| backtest.perform(limits))?;
-    let outlines = [&report.outline(args.details), &report.outline(true)];
-    outputs.write(program, Some(&scenario), outlines, || report.to_json())?;
+    outputs.write(program, Some(&scenario), &report.outline(), || {
+        report.to_json()
+    })?;
     Ok(report.verdict().kind.into())
 }

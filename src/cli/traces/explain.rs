@@ -86,7 +86,7 @@ fn explain_scenario(
         vec![format!("seed {}", report.seed)],
         warnings.clone(),
     );
-    outputs.write(program, Some(&scenario), [&outline; 2], || {
+    outputs.write(program, Some(&scenario), &outline, || {
         explanation.to_json(&warnings)
     })?;
     Ok(if report.outcome == Outcome::Interrupted {
@@ -109,7 +109,7 @@ fn explain_real_system(program: &'static Program, args: &ExplainCommand) -> Resu
         .unwrap_or_default()
         .to_string_lossy();
     let outline = explanation.outline(&title, vec![traces.size()], traces.warnings.clone());
-    outputs.write(program, None, [&outline; 2], || {
+    outputs.write(program, None, &outline, || {
         explanation.to_json(&traces.warnings)
     })?;
     Ok(Exit::Passed)

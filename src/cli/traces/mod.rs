@@ -51,6 +51,9 @@ fn handles(traces: &RealTraces) -> impl Iterator<Item = Handle> {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Report")]
 struct OutlineArgs {
+    /// Print every table, and not only one screen
+    #[arg(long)]
+    details: bool,
     /// Write the figures as JSON; `-` prints them instead of the summary
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
@@ -64,6 +67,7 @@ struct OutlineArgs {
 
 /// Where an outline and its figures go.
 struct OutlineOutputs {
+    details: bool,
     destinations: Destinations,
     json: Option<Destination>,
     html: Option<Destination>,
@@ -74,6 +78,7 @@ impl OutlineArgs {
     fn claim(&self, inputs: impl IntoIterator<Item = Handle>) -> Result<OutlineOutputs, Error> {
         let mut destinations = Destinations::sparing(inputs);
         Ok(OutlineOutputs {
+            details: self.details,
             json: destinations.claim_optional("--json", self.json.as_deref())?,
             html: destinations.claim_optional("--html", self.html.as_deref())?,
             markdown: destinations.claim_optional("--markdown", self.markdown.as_deref())?,
@@ -83,12 +88,11 @@ impl OutlineArgs {
 }
 
 impl OutlineOutputs {
-    /// The terminal gets the `brief` outline, and the files the `full` one.
     fn write(
         &self,
         program: &Program,
         scenario: Option<&Scenario>,
-        [brief, full]: [&Outline; 2],
+        outline: &Outline,
         json: impl FnOnce() -> String,
     ) -> Result<(), Error> {
         let source = ScenarioSource {
@@ -98,10 +102,10 @@ impl OutlineOutputs {
         };
         let written = [
             Destination::write_if(&self.json, json),
-            Destination::write_if(&self.html, || full.to_html(&source)),
-            Destination::write_if(&self.markdown, || full.to_markdown()),
+            Destination::write_if(&self.html, || outline.to_html(&source)),
+            Destination::write_if(&self.markdown, || outline.to_markdown()),
         ];
-        console::summarize(brief, &self.destinations)?;
+        console::summarize(outline, self.details, &self.destinations)?;
         written.into_iter().collect()
     }
 }

@@ -128,7 +128,7 @@ impl Capacity {
         self.report.rows.push(CapacityRow {
             vary: low.vary[..low.vary.len() - 1].to_vec(),
             thresholds: thresholds
-                .map(|it| (it.metric.clone(), it.bound.limit()))
+                .map(|threshold| (threshold.metric.clone(), threshold.bound.clone()))
                 .collect(),
             unknown_limits: low.scenario.unknown_limits.clone(),
             ..CapacityRow::default()

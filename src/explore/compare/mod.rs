@@ -1,5 +1,6 @@
 //! Holds the metrics of some sides against those of the first.
 
+mod ranking;
 mod regressions;
 mod samples;
 mod side;
@@ -36,12 +37,12 @@ pub(crate) fn compare(
     );
     let metrics = Vec::from_iter(names.map(|name| {
         let unit = sides.iter().find_map(|it| it.units.get(name).copied());
+        let estimates = Vec::from_iter((0..sides.len()).map(|side| estimate(&sides, side, name)));
         ComparedMetric {
             name: name.clone(),
             unit: unit.unwrap_or_default(),
-            estimates: (0..sides.len())
-                .map(|side| estimate(&sides, side, name))
-                .collect(),
+            ranking: ranking::rank(&sides, name, &estimates),
+            estimates,
         }
     }));
     let mut results = Vec::new();
@@ -103,6 +104,7 @@ fn estimate(sides: &[SideRuns], side: usize, metric: &str) -> MeanEstimate {
         runs: values.map_or(0, |it| it.len() as u64),
         change: samples.as_ref().and_then(TwoSamples::change),
         interval: samples.as_ref().and_then(TwoSamples::interval),
+        caveat: ranking::caveat(sides, side, metric),
         difference: match (values, &samples) {
             (None, _) => Difference::Missing,
             (Some(values), _) if values.is_empty() => Difference::NoSamples,

@@ -55,7 +55,10 @@ impl<'a> SweepProgress<'a> {
             row.passed += 1;
         } else {
             self.failed += 1;
-            row.first_failure.get_or_insert(seed);
+            if row.first_failure.is_none() {
+                row.first_failure = Some(seed);
+                row.bottleneck = trial.bottleneck.clone();
+            }
         }
         trial.add_to(&mut row.scores, Some(seed));
         row.warnings.record(Some(seed), &trial.warnings);
@@ -129,6 +132,7 @@ impl<'a> SweepProgress<'a> {
             mean: spread.mean(),
             p50: spread.percentile(50),
             p95: spread.percentile(95),
+            extremes: spread.extremes,
         });
         self.report.rows[index].metrics = metrics.collect();
     }

@@ -14,13 +14,18 @@ pub(super) struct Spread {
     buckets: BTreeMap<u64, (u64, f64)>,
     pub count: u64,
     sum: f64,
+    /// The least value and the greatest.
+    pub extremes: Option<(f64, f64)>,
 }
 
 impl Spread {
     pub fn record(&mut self, value: f64) {
         let bucket = value.to_bits() >> IGNORED_BITS;
         let (count, largest) = self.buckets.entry(bucket).or_default();
-        (*count, *largest) = (*count + 1, largest.max(value));
+        *count += 1;
+        *largest = largest.max(value);
+        let (least, greatest) = self.extremes.unwrap_or((value, value));
+        self.extremes = Some((least.min(value), greatest.max(value)));
         self.count += 1;
         self.sum += value;
     }

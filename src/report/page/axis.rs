@@ -25,7 +25,7 @@ impl Axis {
     /// From `low` to `high`, which must be more.
     pub fn linear(low: f64, high: f64, unit: Unit) -> Self {
         let step = step(high - low, unit);
-        let steps = (low / step).ceil() as i64..=(high / step + 1e-9).floor() as i64;
+        let steps = (low / step - 1e-9).ceil() as i64..=(high / step + 1e-9).floor() as i64;
         let ticks = steps.map(|index| index as f64 * step);
         Self::labeled(low, high, false, ticks, unit)
     }
@@ -39,7 +39,26 @@ impl Axis {
         Self::linear(0.0, (most / step).ceil() * step, unit)
     }
 
-    /// The same for things that are counted, so that no tick is a fraction.
+    /// From a round value that is at most `low`, to one that is at least `high`.
+    pub fn covering(low: f64, high: f64, unit: Unit) -> Self {
+        let step = step(high - low, unit);
+        // A rounding error must not add a step.
+        let mut axis = Self::linear(
+            (low / step + 1e-6).floor() * step,
+            (high / step - 1e-6).ceil() * step,
+            unit,
+        );
+        // Shares such as 99.95% and 100% differ only after their third digit.
+        if unit == Unit::Share {
+            let decimals = -(step * 100.0).log10().floor().min(0.0) as usize;
+            for (value, label) in &mut axis.ticks {
+                *label = format!("{:.decimals$}%", *value * 100.0);
+            }
+        }
+        axis
+    }
+
+    /// From zero up, for things that are counted, so that no tick is a fraction.
     pub fn counting_to(most: f64) -> Self {
         Self::up_to(most, Unit::Number).whole()
     }

@@ -1,45 +1,36 @@
-//! The pages of searches. That for a limit has latency and failures against the varied key.
+//! The charts of a search for a limit: each metric against the searched value.
 
 use maud::{Markup, html};
 
 use super::axis::Axis;
-use super::chart::{Band, Chart, ChartStyle, DataPoint, Reading, fitting_axis};
-use super::parts::{blocks, command, left_out, name, warnings};
-use super::{ScenarioSource, document};
+use super::chart::{Band, Chart, ChartStyle, DataPoint, Reading, fitting_axis, heights};
+use super::parts::{left_out, name};
+use crate::report::precision::beside;
 use crate::report::sweep::metric_names;
-use crate::report::{CapacityReport, CapacityRow, CheapestReport, Outline, TriedValue, label};
-use crate::value::Unit;
+use crate::report::{CapacityReport, CapacityRow, TriedValue, label};
+use crate::value::{Bound, Unit};
 
-const MOST_ROWS: usize = 8;
 const MOST_METRICS: usize = 9;
 /// Values that differ by more than this factor lie along a logarithmic axis.
 const WIDE_RANGE: f64 = 30.0;
+/// An axis reaches this many times as far past a threshold as the best value lies within it.
+const REACH: f64 = 3.0;
 
 impl CapacityReport {
-    /// `again` is the shell command that repeats the search.
-    pub fn to_html(&self, outline: &Outline, source: &ScenarioSource, again: &str) -> String {
-        let charted = Vec::from_iter(self.rows.iter().filter(|row| row.probes.len() > 1));
-        let sections = html! {
-            (warnings(&outline.warnings))
-            (blocks(&outline.closing))
-            @for row in charted.iter().take(MOST_ROWS) { (self.charts(row)) }
-            (left_out(MOST_ROWS, charted.len(), "rows as charts"))
-            (blocks(&outline.blocks))
-            section #commands { h2 { "Commands" } div .card { (command("Replay", again)) } }
-        };
-        document(
-            &self.scenario,
-            source,
-            &outline.verdict,
-            &outline.facts,
-            sections,
-        )
-    }
-
-    fn charts(&self, row: &CapacityRow) -> Markup {
-        let metrics = metric_names(row.probes.iter().map(|it| &it.runs), true);
-        let share = |it: &TriedValue| Some(it.runs.passed as f64 / it.runs.seeds as f64);
-        let mut passes = self.chart(row, "Seeds that passed", Unit::Share, share);
+    pub(super) fn charts(&self, row: &CapacityRow) -> Markup {
+        let metrics = metric_names(row.probes.iter().map(|tried| &tried.runs), true);
+        let mut passes = self.chart(
+            row,
+            "Seeds that passed",
+            &[("passed", "blue")],
+            Unit::Share,
+            |tried| {
+                vec![Some(Reading::new(
+                    tried.runs.passed as f64 / tried.runs.seeds as f64,
+                    Unit::Share,
+                ))]
+            },
+        );
         passes.y = Axis::up_to(1.0, Unit::Share);
         let title = if row.vary.is_empty() {
             self.key.clone()
@@ -50,10 +41,7 @@ impl CapacityReport {
             section .limit {
                 h2 { (name(title)) " " (name(row.answer())) }
                 div .pairs {
-                    @for &metric in metrics.iter().take(MOST_METRICS) {
-                        @let unit = row.probes.iter().find_map(|it| it.runs.unit(metric));
-                        (self.chart(row, metric, unit.unwrap_or_default(), |it| it.runs.metric(metric)?.mean))
-                    }
+                    @for &metric in metrics.iter().take(MOST_METRICS) { (self.metric_chart(row, metric)) }
                     (passes)
                 }
                 (left_out(MOST_METRICS, metrics.len(), "metrics"))
@@ -61,57 +49,100 @@ impl CapacityReport {
         }
     }
 
-    /// A figure against the values, beside its threshold if it has one.
+    /// A value fails by its worst seeds, so a metric with a threshold shows the worst beside the mean.
+    fn metric_chart(&self, row: &CapacityRow, metric: &str) -> Chart {
+        let unit = row
+            .probes
+            .iter()
+            .find_map(|tried| tried.runs.unit(metric))
+            .unwrap_or_default();
+        let mean = |tried: &TriedValue| tried.runs.metric(metric)?.mean;
+        let Some((_, bound)) = row.thresholds.iter().find(|(judged, _)| judged == metric) else {
+            return self.chart(
+                row,
+                metric,
+                &[("mean over the seeds", "blue")],
+                unit,
+                |tried| vec![mean(tried).map(|mean| Reading::new(mean, unit))],
+            );
+        };
+        let legend = [
+            ("worst seed", "orange"),
+            ("mean", "blue"),
+            ("threshold", "gray"),
+        ];
+        let mut chart = self.chart(row, metric, &legend, unit, |tried| {
+            let worst = tried
+                .runs
+                .metric(metric)
+                .and_then(|values| values.worst(bound));
+            let reading = |value| Reading(value, beside(value, bound.limit(), unit));
+            [worst, mean(tried), Some(bound.limit())]
+                .map(|value| value.map(reading))
+                .into()
+        });
+        if let Some(axis) = axis_around(bound, &chart.data, unit) {
+            chart.subtitle = format!(
+                "by {}, near the threshold; values further off lie at the edge",
+                name(&self.key)
+            );
+            chart.y = axis;
+        }
+        chart
+    }
+
     fn chart(
         &self,
         row: &CapacityRow,
         title: &str,
+        legend: &[(&str, &'static str)],
         unit: Unit,
-        figure: impl Fn(&TriedValue) -> Option<f64>,
+        readings: impl Fn(&TriedValue) -> Vec<Option<Reading>>,
     ) -> Chart {
-        let bound = row
-            .thresholds
-            .iter()
-            .find(|it| it.0 == title)
-            .map(|it| it.1);
-        let data = Vec::from_iter(row.probes.iter().map(|probe| {
-            let values = [figure(probe)].into_iter().chain(bound.map(Some));
-            DataPoint {
-                x: probe.value..probe.value,
-                title: name(format_args!(
-                    "{} {}",
-                    probe.text,
-                    if probe.holds { "holds" } else { "fails" }
-                )),
-                values: values
-                    .map(|it| it.map(|it| Reading::new(it, unit)))
-                    .collect(),
-            }
+        let data = Vec::from_iter(row.probes.iter().map(|tried| DataPoint {
+            x: tried.value..tried.value,
+            title: name(format_args!(
+                "{} {}",
+                tried.text,
+                if tried.holds { "holds" } else { "fails" }
+            )),
+            values: readings(tried),
         }));
         let (low, high) = (data[0].x.start, data[data.len() - 1].x.start);
-        let x = match low > 0.0 && high / low > WIDE_RANGE {
-            true => Axis::log(low, high, self.unit),
-            false => Axis::linear(low, high, self.unit),
+        let x = if low > 0.0 && high / low > WIDE_RANGE {
+            Axis::log(low, high, self.unit)
+        } else {
+            Axis::linear(low, high, self.unit)
         };
         let is_whole =
-            self.unit == Unit::Number && row.probes.iter().all(|it| it.value.fract() == 0.0);
+            self.unit == Unit::Number && row.probes.iter().all(|tried| tried.value.fract() == 0.0);
         let (y, scale) = fitting_axis(&data, unit);
-        let legend = [("measured", "blue")]
-            .into_iter()
-            .chain(bound.map(|_| ("threshold", "gray")));
         Chart {
             title: name(title),
             subtitle: format!("by {}{scale}", name(&self.key)),
             x: if is_whole { x.whole() } else { x },
             y,
             legend: legend
-                .map(|(name, color)| (name.to_owned(), color))
+                .iter()
+                .map(|&(name, color)| (name.to_owned(), color))
                 .collect(),
             data,
             shape: ChartStyle::DottedLines,
             bands: bands(row, low, high),
         }
     }
+}
+
+/// An axis on which the gap to a threshold shows. `None` if no value lies within the threshold.
+fn axis_around(bound: &Bound, data: &[DataPoint], unit: Unit) -> Option<Axis> {
+    let limit = bound.limit();
+    let gaps = heights(data)
+        .filter(|&value| bound.holds(value))
+        .map(|value| (value - limit).abs());
+    let reach = REACH * gaps.fold(0.0, f64::max);
+    let low = heights(data).fold(limit, f64::min).max(limit - reach);
+    let high = heights(data).fold(limit, f64::max).min(limit + reach);
+    (low < high).then(|| Axis::covering(low, high, unit))
 }
 
 /// Marks the limit, and shades what lies beyond it.
@@ -133,22 +164,4 @@ fn bands(row: &CapacityRow, low: f64, high: f64) -> Vec<Band> {
     let mut bands = Vec::from_iter(limit.into_iter().chain(beyond));
     bands.sort_by(|a, b| a.x.start.total_cmp(&b.x.start));
     bands
-}
-
-impl CheapestReport {
-    /// `again` is the shell command that repeats the search.
-    pub fn to_html(&self, outline: &Outline, source: &ScenarioSource, again: &str) -> String {
-        let sections = html! {
-            (warnings(&outline.warnings))
-            (blocks(&outline.blocks))
-            section #commands { h2 { "Commands" } (blocks(&outline.closing)) div .card { (command("Search again", again)) } }
-        };
-        document(
-            &self.scenario,
-            source,
-            &outline.verdict,
-            &outline.facts,
-            sections,
-        )
-    }
 }

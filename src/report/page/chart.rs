@@ -69,7 +69,7 @@ pub(super) struct DataPoint {
     pub values: Vec<Option<Reading>>,
 }
 
-/// A height, and the same as the hover says it.
+/// A height, and that value in words for the tooltip.
 pub(super) struct Reading(pub f64, pub String);
 
 impl Reading {
@@ -89,7 +89,7 @@ pub(super) fn fault_color(fault: &FaultTime) -> &'static str {
 }
 
 /// Every value of these points.
-fn heights(data: &[DataPoint]) -> impl Iterator<Item = f64> {
+pub(super) fn heights(data: &[DataPoint]) -> impl Iterator<Item = f64> {
     let values = data.iter().flat_map(|datum| &datum.values).flatten();
     values.map(|value| value.0)
 }

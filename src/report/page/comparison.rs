@@ -1,14 +1,13 @@
-//! The page of a comparison: each change with its interval, and the sides over time.
+//! The charts of a comparison: each change with its interval, and the sides over time.
 
 use maud::{Markup, html};
 
 use super::axis::Axis;
 use super::chart::{Band, COLORS, Chart, ChartStyle, DataPoint, Reading, fitting_axis, percent};
-use super::parts::{blocks, command, left_out, name, warnings};
-use super::{ScenarioSource, document};
+use super::parts::{class, left_out, name};
 use crate::report::comparison::signed;
 use crate::report::human::Span;
-use crate::report::{ComparedMetric, ComparisonReport, Difference, Outline, Point, Report};
+use crate::report::{ComparedMetric, ComparisonReport, Point, Report};
 use crate::value::Unit;
 
 const MOST_METRICS: usize = 30;
@@ -20,51 +19,31 @@ impl ComparisonReport {
     /// How many sides a page shows over time.
     pub const MOST_TIMELINES: usize = COLORS.len();
 
-    /// `runs` has one run of each side, where there is one. `again` repeats the comparison.
-    pub fn to_html(
-        &self,
-        outline: &Outline,
-        runs: &[Option<Report>],
-        source: &ScenarioSource,
-        again: &str,
-    ) -> String {
-        let changed =
-            |metric: &&ComparedMetric| metric.estimates.iter().any(|it| it.change.is_some());
-        let metrics = Vec::from_iter(self.metrics.iter().filter(changed));
-        let sections = html! {
-            (warnings(&outline.warnings))
+    pub(super) fn intervals_section(&self) -> Markup {
+        let has_news = |metric: &&ComparedMetric| {
+            metric
+                .estimates
+                .iter()
+                .any(|estimate| estimate.change.is_some() || estimate.caveat.is_some())
+        };
+        let metrics = Vec::from_iter(self.metrics.iter().filter(has_news));
+        html! {
             section #intervals {
                 h2 { "Changes and their 95% intervals" }
                 div .pairs { @for metric in metrics.iter().take(MOST_METRICS) { (self.intervals(metric)) } }
                 (left_out(MOST_METRICS, metrics.len(), "metrics"))
             }
-            (self.timelines(runs))
-            (blocks(&outline.blocks))
-            section #commands { h2 { "Commands" } div .card { (command("Replay", again)) } }
-        };
-        let title = format!("{} against {}", self.others(), self.sides[0].label);
-        document(&title, source, &outline.verdict, &outline.facts, sections)
-    }
-
-    fn others(&self) -> String {
-        match &self.sides[1..] {
-            few @ ([_] | [_, _]) => Vec::from_iter(few.iter().map(|it| &*it.label)).join(" and "),
-            many => format!("{} sides", many.len()),
         }
     }
 
     /// A bar for each side's interval, around a line for no change.
     fn intervals(&self, metric: &ComparedMetric) -> Markup {
-        let sides = Vec::from_iter(
-            self.sides
-                .iter()
-                .zip(&metric.estimates)
-                .skip(1)
-                .take(MOST_SIDES),
-        );
-        let ends = sides.iter().flat_map(|(_, it)| {
-            it.interval
-                .map_or([it.change; 2], |it| [it.0, it.1].map(Some))
+        let estimates =
+            Vec::from_iter(metric.estimates.iter().enumerate().skip(1).take(MOST_SIDES));
+        let ends = estimates.iter().flat_map(|(_, estimate)| {
+            estimate
+                .interval
+                .map_or([estimate.change; 2], |(low, high)| [Some(low), Some(high)])
         });
         let reach = ends.flatten().map(f64::abs).fold(0.01, f64::max);
         // Nothing falls by more than all of it.
@@ -74,17 +53,19 @@ impl ComparisonReport {
         html! {
             figure .card .intervals {
                 h3 { (name(&metric.name)) }
-                @for (side, it) in sides {
-                    @let is_clear = matches!(it.difference, Difference::Higher | Difference::Lower);
-                    p { (name(&side.label)) span .dim {
-                        @if let Some(change) = it.change_text() { b { (change) } " · " } (it.difference)
-                    } }
-                    svg class=(if is_clear { "blue" } else { "gray" }) role="img" aria-label=[it.interval_text()] {
-                        line x1=(zero) x2=(zero) y2="100%" {}
-                        @if let Some((low, high)) = it.interval {
-                            rect x=(percent(place(low))) width=(percent(place(high) - place(low))) y="5" height="8" {}
+                @for (side, estimate) in estimates {
+                    @let finding = metric.finding(side);
+                    div class=[class(finding.style)] {
+                        p { (name(&self.sides[side].label)) span {
+                            @if let Some(change) = estimate.change_text() { b { (change) } " · " } (finding.text)
+                        } }
+                        svg role="img" aria-label=[estimate.interval_text()] {
+                            line x1=(zero) x2=(zero) y2="100%" {}
+                            @if let Some((low, high)) = estimate.interval {
+                                rect x=(percent(place(low))) width=(percent(place(high) - place(low))) y="5" height="8" {}
+                            }
+                            @if let Some(change) = estimate.change { circle cx=(percent(place(change))) cy="9" r="4" {} }
                         }
-                        @if let Some(change) = it.change { circle cx=(percent(place(change))) cy="9" r="4" {} }
                     }
                 }
                 p .note { span { (signed(-fall)) } span { "the line is no change" } span { (signed(reach)) } }
@@ -92,7 +73,7 @@ impl ComparisonReport {
         }
     }
 
-    fn timelines(&self, runs: &[Option<Report>]) -> Markup {
+    pub(super) fn timelines(&self, runs: &[Option<Report>]) -> Markup {
         let courses = self.sides.iter().zip(runs).filter_map(|(side, run)| {
             let run = run.as_ref()?;
             Some((name(&side.label), front_series(run)?, run))
@@ -139,16 +120,12 @@ impl ComparisonReport {
     }
 }
 
-/// That of the actor which clients ask the most.
+/// The series of the actor that clients ask the most.
 fn front_series(report: &Report) -> Option<&[Point]> {
-    let is_asked = |name: &str| {
-        let mut callers = report.calls.values().filter(|it| it.to == name).peekable();
-        callers.peek().is_none() || callers.any(|it| report.is_calling_crowd(&it.from))
-    };
-    let actors = report.actors.iter().filter(|(name, _)| is_asked(name));
-    let all = actors.map(|(_, it)| &it.series).filter(|it| it.len() > 1);
-    all.max_by_key(|it| it.iter().map(|point| point.sent as f64).sum::<f64>() as u64)
-        .map(Vec::as_slice)
+    let all = report
+        .front_actors()
+        .map(|(_, history)| &history.series[..]);
+    all.max_by_key(|series| series.iter().map(|point| point.sent as f64).sum::<f64>() as u64)
 }
 
 /// The points that begin in a span, or else the one that it lies in. `None` after the last.

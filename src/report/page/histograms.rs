@@ -28,6 +28,7 @@ pub(super) fn section(system: &CallGraph, layouts: &[&Layout]) -> Markup {
         let all = all.filter_map(|(name, bins)| Some((kind.owner(name)?, bins)));
         let mut all = Vec::from_iter(all);
         all.retain(|it| kind.ending != Plot::LATENCY.ending || !system.repeats_latency(it.0));
+        all.retain(|(_, bins)| Plot::has_shape(bins));
         total += all.len();
         all.sort_by_cached_key(|(owner, _)| system.rank(owner));
         let shown = all.into_iter().take(MOST_OF_A_KIND);
@@ -84,11 +85,6 @@ fn axis(bins: &[Bin], unit: Unit) -> Option<(Axis, f64)> {
     let (least, most) = (bins.first()?.from, bins.last()?.to);
     if unit == Unit::Number {
         return Some((Axis::linear(least - 0.9, most + 0.9, unit).whole(), 0.5));
-    }
-    if least == most {
-        let mut axis = Axis::linear(least - 1.0, most + 1.0, unit);
-        axis.ticks = vec![(most, Quantity(most, unit).to_string())];
-        return Some((axis, 0.1));
     }
     // Bins of times widen by a factor. Zero has no logarithm, and is drawn at the left edge.
     let positive = bins.iter().map(|bin| bin.from).find(|&from| from > 0.0);

@@ -1,19 +1,20 @@
 //! The report as one self-contained web page.
 //!
-//! Everything is drawn here, as HTML and SVG; the script only shows values on hover, and scrolls.
+//! Everything is drawn here, as HTML and SVG; the script only shows values, scrolls and copies.
 //! `maud` escapes all text. Every list and every text has a cap, and together those keep a page
 //! under 2 MB.
 
 mod axis;
+mod blocks;
 mod capacity;
 mod chart;
 mod comparison;
 mod graph;
 mod histograms;
 mod parts;
-mod run;
 mod sequence;
 mod sweep;
+mod tables;
 #[cfg(test)]
 mod tests;
 mod timeline;
@@ -22,11 +23,9 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::Outline;
 use super::human::Count;
-use super::verdict::Conclusion;
-use parts::{blocks, class, clipped, name, sentence, warnings};
-
-pub(crate) use run::RunPage;
-pub(crate) use sweep::SweepPage;
+use super::outline::Block;
+use blocks::{Budget, block};
+use parts::{class, clipped, command, name, prose, sentence, warnings};
 
 /// The browser loads nothing, whatever the page holds.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; \
@@ -42,50 +41,67 @@ pub(crate) struct ScenarioSource<'a> {
     pub text: &'a str,
 }
 
-impl Outline {
-    /// A page with nothing but what the outline has.
+impl Outline<'_> {
+    /// A page is read from its top, so it begins with the verdict and with what failed.
     pub fn to_html(&self, source: &ScenarioSource) -> String {
-        let sections =
-            html! { (warnings(&self.warnings)) (blocks(&self.closing)) (blocks(&self.blocks)) };
-        document(&self.title, source, &self.verdict, &self.facts, sections)
-    }
-}
-
-/// Puts `sections` in what every page has. The `facts` tell what ran, in a few words each.
-fn document(
-    scenario: &str,
-    source: &ScenarioSource,
-    verdict: &Conclusion,
-    facts: &[String],
-    sections: Markup,
-) -> String {
-    let (word, style) = verdict.word();
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta http-equiv="Content-Security-Policy" content=(POLICY);
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                link rel="icon" href="data:,";
-                title { (word) " · " (name(scenario)) " · " (name(source.program)) }
-                style { (PreEscaped(include_str!("page.css"))) }
-            }
-            body {
-                header {
-                    p #verdict class=[class(style)] { b { (word) } " " (sentence(&verdict.grounds)) }
-                    h1 { (name(scenario)) }
-                    p .description { (sentence(source.description)) }
-                    p .dim { (facts.join(" · ")) }
+        let (word, style) = self.verdict.word();
+        let (commands, conclusions): (Vec<_>, Vec<_>) = self
+            .closing
+            .iter()
+            .partition(|block| matches!(block, Block::Command(..)));
+        let mut budget = Budget::default();
+        let page = html! {
+            (DOCTYPE)
+            html lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta http-equiv="Content-Security-Policy" content=(POLICY);
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    link rel="icon" href="data:,";
+                    title { (word) " · " (name(&self.title)) " · " (name(source.program)) }
+                    style { (PreEscaped(include_str!("page.css"))) }
                 }
-                main { (sections) @if !source.text.is_empty() { (scenario_section(source.text)) } }
-                footer .dim { "parlor " (env!("CARGO_PKG_VERSION")) }
-                div #tip role="status" hidden {}
-                script { (PreEscaped(include_str!("page.js"))) }
+                body {
+                    header {
+                        p #verdict class=[class(style)] { b { (word) } " " (sentence(&self.verdict.grounds)) }
+                        h1 { (name(&self.title)) }
+                        p .description { (sentence(source.description)) }
+                        p .dim { (self.facts.join(" · ")) }
+                        @for line in &self.lead { p .lead { (line) } }
+                    }
+                    main {
+                        @if !conclusions.is_empty() { div .card { @for &text in &conclusions { (block(text)) } } }
+                        (budget.sections(&self.failures))
+                        (budget.sections(&self.overview))
+                        (warnings(&self.warnings))
+                        (self.commands_section(&commands))
+                        (budget.sections(&self.details))
+                        (budget.note())
+                        @if !source.text.is_empty() { (scenario_section(source.text)) }
+                    }
+                    footer .dim { "parlor " (env!("CARGO_PKG_VERSION")) }
+                    div #tip role="status" hidden {}
+                    script { (PreEscaped(include_str!("page.js"))) }
+                }
+            }
+        };
+        page.into_string() + "\n"
+    }
+
+    fn commands_section(&self, commands: &[&Block]) -> Markup {
+        html! {
+            @if !commands.is_empty() || self.again.is_some() {
+                section #commands {
+                    h2 { "Commands" }
+                    div .card {
+                        @if let Some(advice) = &self.advice { p .note { (prose(&sentence(advice))) } }
+                        @for &line in commands { (block(line)) }
+                        @if let Some(again) = &self.again { (command("Repeat all", again)) }
+                    }
+                }
             }
         }
-    };
-    page.into_string() + "\n"
+    }
 }
 
 fn scenario_section(text: &str) -> Markup {

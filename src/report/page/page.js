@@ -1,11 +1,11 @@
-// Shows a chart's values under the pointer, or at the spot chosen with the arrow keys.
+// Shows a chart's values at the pointer or the arrow keys, copies commands, and says where to scroll.
 "use strict";
 
 const tip = document.getElementById("tip");
 let current = null;
 
-function element(tag, text) {
-  return Object.assign(document.createElement(tag), { textContent: text });
+function element(tag, text, className = "") {
+  return Object.assign(document.createElement(tag), { textContent: text, className });
 }
 
 function show(spot) {
@@ -34,9 +34,23 @@ if (bottleneck) {
   frame.scrollLeft = bottleneck.getBoundingClientRect().right - frame.getBoundingClientRect().right + 16;
 }
 
-document.addEventListener("pointerover", (event) => show(event.target.closest(".spot")));
-document.addEventListener("focusout", () => show(null));
+// A point of a chart may be one pixel wide, so the nearest one answers.
+function nearestSpot(event) {
+  const distance = (spot) => {
+    const { left, right } = spot.getBoundingClientRect();
+    return Math.max(left - event.clientX, event.clientX - right);
+  };
+  const spots = [...(event.target.closest(".plot")?.querySelectorAll(".spot") ?? [])];
+  return spots.reduce((nearest, spot) => (distance(spot) < distance(nearest) ? spot : nearest), spots[0]);
+}
+
+for (const type of ["pointermove", "pointerdown"]) {
+  document.addEventListener(type, (event) => show(nearestSpot(event)));
+}
+// A tap on another chart has already shown its values when the first one loses the focus.
+document.addEventListener("focusout", (event) => event.target.contains(current) && show(null));
 document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape") return show(null);
   const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
   if (!step || !event.target.matches(".plot")) return;
   event.preventDefault();
@@ -44,3 +58,30 @@ document.addEventListener("keydown", (event) => {
   const index = spots.indexOf(current);
   show(index < 0 ? spots[0] : (spots[index + step] ?? current));
 });
+
+for (const code of document.querySelectorAll(".command code")) {
+  const button = element("button", "Copy");
+  button.addEventListener("click", async () => {
+    getSelection().selectAllChildren(code);
+    try {
+      await navigator.clipboard.writeText(code.textContent);
+      button.textContent = "Copied";
+    } catch {
+      // A page that is served over plain HTTP has no clipboard.
+      button.textContent = "Selected";
+    }
+  });
+  button.addEventListener("blur", () => (button.textContent = "Copy"));
+  code.after(button);
+}
+
+for (const frame of document.querySelectorAll(".scroll, .sequence")) {
+  const hint = element("p", "Scroll sideways for more →", "note hint");
+  frame.before(hint);
+  const update = () => {
+    hint.hidden = frame.scrollWidth <= frame.clientWidth + 1;
+    frame.tabIndex = hint.hidden ? -1 : 0;
+  };
+  update();
+  addEventListener("resize", update);
+}

@@ -1,77 +1,32 @@
-//! The page of a sweep: each metric against the varied value.
+//! The charts of a sweep: each metric against the varied value.
 
 use maud::{Markup, html};
 
 use super::axis::Axis;
 use super::chart::{COLORS, Chart, ChartStyle, DataPoint, Reading, highest};
-use super::parts::{clipped, command, left_out, name, sentence, table, violation, warnings};
-use super::{ScenarioSource, document};
+use super::parts::{clipped, left_out, name};
 use crate::report::distinct::distinct;
-use crate::report::human::{Counted, Quantity};
-use crate::report::{SweepFailure, SweepRow, SweepSummary};
+use crate::report::human::Quantity;
+use crate::report::{SweepReport, SweepRow};
 use crate::value::Unit;
 
-const MOST_FAILURES: usize = 10;
 const MOST_METRICS: usize = 10;
 const MOST_VALUES: usize = 50;
 
-pub(crate) struct SweepPage<'a> {
-    pub summary: &'a SweepSummary<'a>,
-    pub source: ScenarioSource<'a>,
-    /// The shell command that repeats the sweep.
-    pub command: &'a str,
-}
-
-impl SweepPage<'_> {
-    pub fn to_html(&self) -> String {
-        let report = self.summary.report;
-        let (grid, metrics) = (Grid::new(&report.rows), report.metric_names());
-        let combinations = Counted(report.rows.len() as u64, "combination");
-        let mut facts = vec![format!("seeds {:?}", report.seeds)];
-        facts.extend(grid.as_ref().map(|_| combinations.to_string()));
-        let sections = html! {
-            (warnings(&report.warnings()))
-            @let held = report.those_that_held();
-            @if !held.is_empty() { div #held .card { @for line in &held { p { (sentence(line)) } } } }
-            (self.failures())
-            section #runs {
-                h2 { "Runs" }
+/// There is nothing to chart unless a key was varied.
+pub(super) fn section(report: &SweepReport) -> Markup {
+    let metrics = report.metric_names();
+    html! {
+        @if let Some(grid) = Grid::new(&report.rows) {
+            section {
+                h2 { "By " (name(grid.key)) }
                 div .pairs {
-                    @if let Some(grid) = &grid { (grid.passes()) }
-                    div .card .tall { (table(&report.run_table())) }
+                    (grid.passes())
+                    @for metric in metrics.iter().take(MOST_METRICS) { (grid.metric(metric)) }
                 }
-                @if let Some(grid) = &grid { (grid.caps()) }
+                (grid.caps())
+                (left_out(MOST_METRICS, metrics.len(), "metrics in the charts"))
             }
-            @for metric in metrics.iter().take(MOST_METRICS) {
-                section .metric {
-                    h2 { (name(metric)) }
-                    div .pairs {
-                        @if let Some(grid) = &grid { (grid.metric(metric)) }
-                        div .card .tall {
-                            h3 { "Over the seeds" }
-                            (table(&report.metric_table(metric)))
-                        }
-                    }
-                }
-            }
-            (left_out(MOST_METRICS, metrics.len(), "metrics"))
-            section #commands { h2 { "Commands" } div .card { (command("Replay", self.command)) } }
-        };
-        let verdict = report.verdict();
-        document(&report.scenario, &self.source, &verdict, &facts, sections)
-    }
-
-    fn failures(&self) -> Markup {
-        let failures = &self.summary.report.failures;
-        html! {
-            @for failure in failures.iter().take(MOST_FAILURES) {
-                div .card .notice .bad {
-                    h3 { "✗ " (name(&failure.name)) " " (self.summary.report.extent(failure)) }
-                    @if let Some(it) = &failure.divergence { (violation(it)) p { (SweepFailure::USUAL_CAUSES.join(" ")) } }
-                    @for (label, line) in self.summary.commands(failure) { (command(label, &line)) }
-                }
-            }
-            (left_out(MOST_FAILURES, failures.len(), "kinds of failure"))
         }
     }
 }
@@ -128,9 +83,12 @@ impl<'a> Grid<'a> {
 
     fn passes(&self) -> Chart {
         let share = |row: &SweepRow| (row.seeds > 0).then(|| row.passed as f64 / row.seeds as f64);
-        let mut chart = self.chart("Seeds that passed", Unit::Share, ["passed"], |row| {
-            [share(row).map(|it| Reading::new(it, Unit::Share))]
-        });
+        let mut chart = self.chart(
+            ["Seeds that passed", "of all that ran"],
+            Unit::Share,
+            ["passed"],
+            |row| [share(row).map(|it| Reading::new(it, Unit::Share))],
+        );
         chart.y = Axis::up_to(1.0, Unit::Share);
         chart
     }
@@ -147,8 +105,8 @@ impl<'a> Grid<'a> {
             row.figures(metric).map(|it| it.map(value))
         };
         match self.lines.len() {
-            1 => self.chart("Over the seeds", unit, SweepRow::FIGURES, values),
-            _ => self.chart("Mean over the seeds", unit, ["mean"], |row| {
+            1 => self.chart([metric, "over the seeds"], unit, SweepRow::FIGURES, values),
+            _ => self.chart([metric, "the mean over the seeds"], unit, ["mean"], |row| {
                 let [mean, ..] = values(row);
                 [mean]
             }),
@@ -158,7 +116,7 @@ impl<'a> Grid<'a> {
     /// A chart of the `figures` of every line. A lone line's figures go by their `names`.
     fn chart<const N: usize>(
         &self,
-        title: &str,
+        [title, subtitle]: [&str; 2],
         unit: Unit,
         names: [&str; N],
         figures: impl Fn(&SweepRow) -> [Option<Reading>; N],
@@ -179,8 +137,8 @@ impl<'a> Grid<'a> {
         };
         let labels = Vec::from_iter(self.values.iter().map(|value| clipped(value, 12)));
         Chart {
-            title: title.to_owned(),
-            subtitle: format!("by {}", name(self.key)),
+            title: name(title),
+            subtitle: subtitle.to_owned(),
             x: Axis::of_names(&labels),
             y: Axis::up_to(highest(&data), unit),
             legend: names.into_iter().zip(COLORS).collect(),

@@ -11,7 +11,7 @@ use super::parts::{left_out, name};
 use crate::report::call_graph::CallGraph;
 use crate::report::human::{Counted, Span};
 use crate::report::levels::LevelKind;
-use crate::report::{ActorHistory, FaultTime, Level, Point};
+use crate::report::{ActorHistory, FaultTime, Level, Point, Report};
 use crate::value::Unit;
 
 const MOST_ACTORS: usize = 4;
@@ -24,16 +24,34 @@ const MOST_SERVICE_BYTES: usize = 900_000;
 const STEADY_COUNT: u64 = 20;
 const FEWEST_RATES: usize = 32;
 
-/// Those of the actors that are not services.
-pub(super) fn sections(system: &CallGraph) -> Markup {
+/// An actor with fewer requests has no course to speak of.
+const FEWEST_REQUESTS: u64 = 50;
+
+/// Small charts of the actor that a run's faults hit hardest. They shade every fault, whomever it hit.
+pub(super) fn of_incident(report: &Report, actor: &str) -> Markup {
+    let series = &report.actors[actor].series;
+    html! {
+        @if has_course(series) {
+            @let points = coarse(series);
+            @let timeline = Timeline::new(&points, report.faults.iter());
+            div .abreast {
+                (timeline.throughput(&format!("requests per second to {}", name(actor))))
+                (timeline.latency("of answered requests, at its highest"))
+            }
+        }
+    }
+}
+
+/// The timelines of the actors that are not services.
+pub(super) fn of_games(system: &CallGraph) -> Markup {
     let mut actors = system.histories();
     actors.retain(|(name, it)| has_course(&it.series) && system.node(name).is_none());
     html! {
         @for (actor, it) in actors.iter().take(MOST_ACTORS) {
-            @let timeline = Timeline::new(actor, &it.series, &system.report.faults);
+            @let timeline = Timeline::new(&it.series, system.report.faults.iter().filter(|fault| fault.hits(actor)));
             section .timeline {
                 h2 { (name(actor)) " over time" }
-                (timeline.throughput())
+                (timeline.throughput("requests per second"))
                 (timeline.latency("of answered requests"))
                 (timeline.mailbox("the most requests waiting for one shard"))
                 (left_out(MOST_BANDS, timeline.faults.len(), "faults"))
@@ -45,11 +63,11 @@ pub(super) fn sections(system: &CallGraph) -> Markup {
 
 pub(super) struct ServiceTimelines<'a> {
     pub sections: Markup,
-    /// Of the sections, by service.
+    /// The id of each section, by its service.
     pub ids: BTreeMap<&'a str, String>,
 }
 
-/// Those of the services among these `nodes` of the system.
+/// The timelines of the services among these `nodes` of the system.
 pub(super) fn of_services<'a>(system: &CallGraph<'a>, nodes: &[usize]) -> ServiceTimelines<'a> {
     let report = system.report;
     let (mut sections, mut ids, mut bytes, mut unrecorded) = (Vec::new(), BTreeMap::new(), 0, 0);
@@ -70,14 +88,17 @@ pub(super) fn of_services<'a>(system: &CallGraph<'a>, nodes: &[usize]) -> Servic
             unrecorded += u64::from(was_served && series.iter().all(|it| it.sent == 0));
         } else if bytes < MOST_SERVICE_BYTES {
             let (id, points) = (format!("timeline-{}", ids.len()), coarse(series));
-            let timeline = Timeline::new(service, &points, &report.faults);
+            let timeline = Timeline::new(
+                &points,
+                report.faults.iter().filter(|fault| fault.hits(service)),
+            );
             let section = html! {
                 section .timeline id=(id) {
                     h2 { (name(service)) " over time" }
                     div .abreast {
                         // A service may get only messages, which are no calls.
                         @if has_course(series) {
-                            (timeline.throughput())
+                            (timeline.throughput("requests per second"))
                             (timeline.latency("of answered calls, at its highest"))
                             (timeline.mailbox("the most waiting for one replica"))
                         }
@@ -107,7 +128,7 @@ pub(super) fn of_services<'a>(system: &CallGraph<'a>, nodes: &[usize]) -> Servic
 }
 
 fn has_course(series: &[Point]) -> bool {
-    series.len() > 1 && series.iter().any(|point| point.sent > 0)
+    series.len() > 1 && series.iter().map(|point| point.sent).sum::<u64>() >= FEWEST_REQUESTS
 }
 
 /// Joins neighboring points. Each keeps their highest percentiles, so no spike is averaged away.
@@ -140,20 +161,17 @@ struct Timeline<'a> {
 
 impl<'a> Timeline<'a> {
     /// There must be two points at least.
-    fn new(actor: &str, points: &'a [Point], faults: &'a [FaultTime]) -> Self {
+    fn new(points: &'a [Point], faults: impl Iterator<Item = &'a FaultTime>) -> Self {
         let end = Point::end(points);
         Self {
             points,
             width: points[1].at,
             end,
-            faults: faults
-                .iter()
-                .filter(|it| it.at < end && it.hits(actor))
-                .collect(),
+            faults: faults.filter(|fault| fault.at < end).collect(),
         }
     }
 
-    fn throughput(&self) -> Chart {
+    fn throughput(&self, subtitle: &str) -> Chart {
         let sent: u64 = self.points.iter().map(|point| point.sent).sum();
         let joined = (STEADY_COUNT * self.points.len() as u64 / sent.max(1)) as usize;
         let joined = joined.min(self.points.len() / FEWEST_RATES).max(1);
@@ -173,7 +191,7 @@ impl<'a> Timeline<'a> {
         let data = Vec::from_iter(data);
         let legend = [("sent", "gray"), ("answered", "green"), ("failed", "red")];
         let y = Axis::up_to(highest(&data), Unit::PerSecond);
-        let titles = ["Throughput", "requests per second"];
+        let titles = ["Throughput", subtitle];
         self.chart(titles, &legend[..lines], y, data)
     }
 
@@ -184,11 +202,12 @@ impl<'a> Timeline<'a> {
         self.chart(["Latency", &format!("{subtitle}{scale}")], &legend, y, data)
     }
 
-    fn mailbox(&self, subtitle: &str) -> Chart {
+    /// A mailbox in which no request ever waited gets no chart.
+    fn mailbox(&self, subtitle: &str) -> Markup {
         let data = self.each_point(|point| [Some(point.mailbox as f64)], Unit::Number);
         let y = Axis::counting_to(highest(&data));
         let titles = ["Mailbox depth", subtitle];
-        self.chart(titles, &[("waiting", "purple")], y, data)
+        html! { @if highest(&data) > 0.0 { (self.chart(titles, &[("waiting", "purple")], y, data)) } }
     }
 
     fn level(&self, kind: &LevelKind, levels: &[Level]) -> Chart {

@@ -5,30 +5,32 @@ use super::sweep::or_dash;
 use crate::report::comparison::signed;
 use crate::report::human::{Count, range};
 use crate::report::outline::{Block, Outline};
-use crate::report::style::{BAD, DIM, NAME, PLAIN, STRONG, WARN};
+use crate::report::style::{BAD, DIM, NAME, PLAIN, WARN};
 use crate::report::table::{Cell, Table};
 use crate::report::{BacktestFigure, BacktestReport, BacktestRow, FigurePair};
 
 impl BacktestReport {
-    /// With `details`, it has every service and endpoint.
-    pub fn outline(&self, details: bool) -> Outline {
+    pub fn outline(&self) -> Outline<'static> {
         let origin = self.origin_of_gap();
         let origin = origin.map(|(service, how)| {
             Block::Text(format!("The gap begins in {service}, which {how}."))
         });
-        let remark = " · measured → simulated, with the wait for a worker".to_owned();
+        let remark = "measured → simulated, with the wait for a worker";
+        let facts = vec![self.traces.clone(), format!("seeds {:?}", self.seeds)];
         Outline {
-            title: self.scenario.clone(),
-            facts: vec![self.traces.clone(), format!("seeds {:?}", self.seeds)],
-            blocks: vec![
-                Block::Heading(STRONG, "Services".to_owned(), remark),
-                Block::WideTable(self.services(details)),
+            overview: vec![
+                Block::heading_with("Services", remark),
+                Block::WideTable(self.services(false)),
                 Block::heading("Visits"),
                 Block::Table(self.visits()),
             ],
+            details: vec![
+                Block::heading_with("Every service and endpoint", remark),
+                Block::WideTable(self.services(true)),
+            ],
             warnings: self.warnings.clone(),
-            verdict: self.verdict(),
             closing: origin.into_iter().collect(),
+            ..Outline::new(&self.scenario, facts, self.verdict())
         }
     }
 
@@ -118,7 +120,7 @@ impl BacktestReport {
                     .chain(pairs),
             );
         }
-        note_left_out(&mut table, all);
+        note_left_out(&mut table, MOST_ROWS, all);
         table
     }
 }

@@ -9,10 +9,10 @@ use crate::report::table::{Cell, Table};
 /// The JSON report has the rest.
 pub(super) const MOST_ROWS: usize = 20;
 
-/// Ends a table that shows at most [`MOST_ROWS`] of this many rows.
-pub(super) fn note_left_out(table: &mut Table, rows: usize) {
-    if rows > MOST_ROWS {
-        let more = Count((rows - MOST_ROWS) as u64);
+/// Ends a table that shows only the first `most` of its `rows`.
+pub(super) fn note_left_out(table: &mut Table, most: usize, rows: usize) {
+    if rows > most {
+        let more = Count((rows - most) as u64);
         table.row([Cell::new(format_args!("  and {more} more"), DIM)]);
     }
 }

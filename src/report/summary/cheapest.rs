@@ -10,7 +10,7 @@ use crate::report::{CheapestReport, CheapestRow, Replay, SetUp, label};
 use crate::value::Unit;
 
 impl CheapestReport {
-    pub fn outline(&self, command: Replay) -> Outline {
+    pub fn outline(&self, command: Replay) -> Outline<'static> {
         let all = self.seeds.end - self.seeds.start;
         let replayed = self.best_row().or(self.rows.first()).and_then(|row| {
             let runs = &row.set_up.as_ref()?.runs;
@@ -20,25 +20,25 @@ impl CheapestReport {
                 .unwrap_or(self.seeds.start);
             Some(Block::Command("Replay", command("run", &runs.vary, seed)))
         });
+        let rule = format!(
+            "a set-up holds if {} of {} pass",
+            Count(self.needed),
+            Count(all)
+        );
+        let facts = vec![format!("seeds {:?}", self.seeds), rule];
+        // Where a screen has no room for all rows, the cheapest is the one to stay.
+        let mut rows = Vec::from_iter(&self.rows);
+        rows.sort_by_key(|&row| !self.best_row().is_some_and(|best| std::ptr::eq(best, row)));
         Outline {
-            title: self.scenario.clone(),
-            facts: vec![
-                format!("seeds {:?}", self.seeds),
-                format!(
-                    "a set-up holds if {} of {} pass",
-                    Count(self.needed),
-                    Count(all)
-                ),
-            ],
-            blocks: self.rows.iter().flat_map(row_blocks).collect(),
+            overview: rows.into_iter().flat_map(row_blocks).collect(),
             warnings: self.warnings().iter().map(ToString::to_string).collect(),
-            verdict: self.verdict(),
             closing: replayed.into_iter().collect(),
+            ..Outline::new(&self.scenario, facts, self.verdict())
         }
     }
 }
 
-fn row_blocks(row: &CheapestRow) -> Vec<Block> {
+fn row_blocks(row: &CheapestRow) -> Vec<Block<'static>> {
     let with = if row.vary.is_empty() {
         String::new()
     } else {

@@ -2,70 +2,118 @@
 
 use anstyle::Style;
 
+use super::ranking;
 use super::sweep::{mean_over, or_dash};
 use crate::report::human::{Count, Quantity};
-use crate::report::outline::{Block, Outline};
-use crate::report::style::{BAD, DIM, GOOD, NAME, PLAIN, STRONG, WARN};
+use crate::report::outline::{Block, Figure, Outline};
+use crate::report::style::{BAD, DIM, GOOD, NAME, PLAIN, WARN};
 use crate::report::table::{Cell, Table};
-use crate::report::{ComparisonReport, Difference, LimitStatus};
+use crate::report::{Caveat, ComparedMetric, ComparisonReport, Difference, LimitStatus, Report};
 
 impl ComparisonReport {
-    pub fn outline(&self) -> Outline {
+    /// `runs` has one run of each side to draw over time, where there is one.
+    pub fn outline<'a>(&'a self, runs: &'a [Option<Report>]) -> Outline<'a> {
         let baseline = &self.sides[0].label;
-        let mut blocks = vec![
-            Block::Heading(STRONG, "Means".to_owned(), " · over the runs".to_owned()),
-            Block::WideTable(self.means()),
-            Block::heading(format_args!("Changes from {baseline}")),
-            Block::Table(self.changes()),
-        ];
-        if !self.limits.is_empty() {
-            blocks.extend([Block::heading("Limits"), Block::List(self.limit_table())]);
-        }
         let mut facts = vec![format!("{} sides", self.sides.len())];
-        if self.sides.iter().any(|it| it.replay.is_some()) {
+        if self.sides.iter().any(|side| side.replay.is_some()) {
             facts.push(format!("seeds {:?}", self.seeds));
         }
-        Outline {
-            title: "compare".to_owned(),
+        let mut outline = Outline::new(
+            &format!("{} against {baseline}", self.others()),
             facts,
-            blocks,
-            warnings: self.warnings().iter().map(ToString::to_string).collect(),
-            verdict: self.verdict(),
-            closing: Vec::new(),
+            self.verdict(),
+        );
+        outline.warnings = self.warnings().iter().map(ToString::to_string).collect();
+
+        outline.overview.extend([
+            Block::heading("Which side is best"),
+            Block::List(ranking::table(self)),
+        ]);
+        outline.overview.extend([
+            Block::heading_with("Means", "over the runs"),
+            Block::WideTable(self.means()),
+        ]);
+        let mut estimates = self.metrics.iter().flat_map(|metric| &metric.estimates);
+        if estimates.any(|estimate| {
+            estimate.caveat == Some(Caveat::HidesFailures) && estimate.mean.is_some()
+        }) {
+            let footnote =
+                "* Far more requests fail on this side, and have no time, so it is not ranked.";
+            outline.overview.push(Block::Text(footnote.to_owned()));
+        }
+        if !self.limits.is_empty() {
+            outline
+                .failures
+                .extend([Block::heading("Limits"), Block::List(self.limit_table())]);
+        }
+        outline.details.extend([
+            Block::Figure(Figure::Intervals(self)),
+            Block::Figure(Figure::SidesOverTime(self, runs)),
+            Block::heading(format_args!("Changes from {baseline}")),
+            Block::Table(self.changes()),
+        ]);
+        outline
+    }
+
+    /// The sides other than the baseline, in a few words.
+    fn others(&self) -> String {
+        match &self.sides[1..] {
+            few @ ([_] | [_, _]) => {
+                Vec::from_iter(few.iter().map(|side| &*side.label)).join(" and ")
+            }
+            many => format!("{} sides", many.len()),
         }
     }
 
+    /// The mean of each metric on each side. Whichever of the two are more run down the table.
     fn means(&self) -> Table {
-        let mut table = Table::new(2);
-        let names = self.metrics.iter().map(|it| it.name.as_str());
-        table.row(
-            ["", "side", "passed"]
-                .into_iter()
+        let names = ["passed"]
+            .into_iter()
+            .chain(self.metrics.iter().map(|metric| metric.name.as_str()));
+        let mut rows = vec![Vec::from_iter(
+            [""].into_iter()
                 .chain(names)
-                .map(|it| Cell::new(it, DIM)),
-        );
+                .map(|name| Cell::new(name, DIM)),
+        )];
         for (index, side) in self.sides.iter().enumerate() {
             let passed = format!("{}/{}", Count(side.passed), Count(side.runs));
             let style = if side.passed == side.runs { GOOD } else { BAD };
-            let means = self
-                .metrics
-                .iter()
-                .map(|metric| match metric.estimates[index] {
-                    it if it.difference == Difference::Missing => Cell::new("missing", WARN),
-                    it => mean_over(
-                        it.mean.map(|mean| Quantity(mean, metric.unit)),
-                        it.runs,
-                        side.runs,
-                    ),
-                });
-            let lead = [
-                Cell::new("", DIM),
-                Cell::new(&side.label, NAME),
-                Cell::new(passed, style),
-            ];
-            table.row(lead.into_iter().chain(means));
+            let means = self.metrics.iter().map(|metric| self.mean(metric, index));
+            rows.push(
+                [Cell::new(&side.label, NAME), Cell::new(passed, style)]
+                    .into_iter()
+                    .chain(means)
+                    .collect(),
+            );
+        }
+        if self.metrics.len() >= self.sides.len() {
+            rows = (0..rows[0].len())
+                .map(|column| rows.iter().map(|row| row[column].clone()).collect())
+                .collect();
+        }
+        let mut table = Table::new(2);
+        for row in rows {
+            table.row([Cell::new("", DIM)].into_iter().chain(row));
         }
         table
+    }
+
+    fn mean(&self, metric: &ComparedMetric, side: usize) -> Cell {
+        let estimate = &metric.estimates[side];
+        let mean = mean_over(
+            estimate.mean.map(|mean| Quantity(mean, metric.unit)),
+            estimate.runs,
+            self.sides[side].runs,
+        );
+        match estimate.caveat {
+            _ if estimate.difference == Difference::Missing => Cell::new("missing", WARN),
+            Some(Caveat::NeverRecovered) if estimate.runs == 0 => Cell::new("never recovered", BAD),
+            Some(Caveat::HidesFailures) if estimate.runs > 0 => {
+                Cell::new(format_args!("*{}", mean.text), WARN)
+            }
+            _ if metric.winner() == Some(side) => Cell::new(mean.text, GOOD),
+            _ => mean,
+        }
     }
 
     fn changes(&self) -> Table {
@@ -82,18 +130,13 @@ impl ComparisonReport {
             headings.map(|it| Cell::new(it, DIM)).into(),
         );
         for metric in &self.metrics {
-            for (side, it) in self.sides.iter().zip(&metric.estimates).skip(1) {
-                let style = match it.difference {
-                    Difference::Higher | Difference::Lower => STRONG,
-                    Difference::Same | Difference::Noise | Difference::Baseline => DIM,
-                    _ => WARN,
-                };
-                let name = Cell::new(&metric.name, PLAIN);
+            for (index, side) in self.sides.iter().enumerate().skip(1) {
+                let estimate = &metric.estimates[index];
                 let cells = vec![
-                    name,
-                    or_dash(it.change_text()),
-                    or_dash(it.interval_text()),
-                    Cell::new(it.difference, style),
+                    Cell::new(&metric.name, PLAIN),
+                    or_dash(estimate.change_text()),
+                    or_dash(estimate.interval_text()),
+                    metric.finding(index),
                 ];
                 row(Cell::new(&side.label, NAME), cells);
             }
@@ -102,10 +145,10 @@ impl ComparisonReport {
     }
 
     fn limit_table(&self) -> Table {
-        let mut table = Table::new(3);
+        let mut rows = Vec::new();
         for result in &self.limits {
             let (mark, style) = mark_of(result.status);
-            table.row([
+            rows.push([
                 Cell::new(format_args!("  {mark} {}", result.limit), style),
                 Cell::new(&self.sides[result.side].label, NAME),
                 Cell::new(self.grounds(result), style),
@@ -114,13 +157,19 @@ impl ComparisonReport {
         for side in &self.sides {
             for regression in &side.regressions {
                 let (mark, style) = mark_of(regression.status);
-                table.row([
+                rows.push([
                     Cell::new(format_args!("  {mark} no more failures"), style),
                     Cell::new(&side.label, NAME),
                     Cell::new(regression, style),
                 ]);
             }
         }
+        // A screen may cut a long list short, so the limits that held go last.
+        if rows.len() > 5 {
+            rows.sort_by_key(|row| row[0].style == PLAIN);
+        }
+        let mut table = Table::new(3);
+        rows.into_iter().for_each(|row| table.row(row));
         table
     }
 }

@@ -76,21 +76,25 @@ const SECTIONS: &[Section] = &[
 const OF_VISITS: [&str; 2] = ["started", "offered_rate"];
 
 /// A table for each section that the report has rows for.
-pub(in crate::report) fn tables(system: &CallGraph, layouts: &[&Layout]) -> Vec<Table> {
-    let of_models = layouts.iter().flat_map(|it| it.sections);
+pub(super) fn tables(system: &CallGraph, layouts: &[&Layout]) -> Vec<Table> {
+    let of_models = layouts.iter().flat_map(|layout| layout.sections);
     let sections = SECTIONS.iter().chain(of_models);
-    let tables =
-        sections.filter_map(|it| table(system.report, it.title, it.columns, &it.rows(system)));
+    let tables = sections.filter_map(|section| {
+        table(
+            system.report,
+            section.title,
+            section.columns,
+            &section.rows(system),
+        )
+    });
     let tables = tables.chain(super::services::tables(system));
-    let tables = tables.chain(super::own_metrics::tables(system.report));
-    let tables = tables.chain(super::windows::tables(system, layouts));
-    let mut tables = Vec::from_iter(tables.chain(super::recovery::table(system.report)));
-    Table::align(&mut tables);
     tables
+        .chain(super::windows::tables(system, layouts))
+        .collect()
 }
 
 impl Section {
-    fn rows(&self, system: &CallGraph) -> Vec<MetricRow> {
+    pub(super) fn rows(&self, system: &CallGraph) -> Vec<MetricRow> {
         let (report, (_, ending, _)) = (system.report, self.columns[0]);
         let is_ours = |row: &&str| match self.prefix {
             "" => OF_VISITS.contains(&ending) || !system.holds(row) || system.is_kind(row),

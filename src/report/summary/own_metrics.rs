@@ -43,6 +43,6 @@ fn counts(report: &Report) -> Option<Table> {
         let label = Cell::new(format_args!("  {name}"), NAME);
         table.row([label, value(report, name, Always)]);
     }
-    note_left_out(&mut table, names.len());
+    note_left_out(&mut table, MOST_ROWS, names.len());
     (!names.is_empty()).then_some(table)
 }

@@ -38,6 +38,10 @@ impl MetricRow {
         }
     }
 
+    pub fn is_part(&self) -> bool {
+        self.part.is_some()
+    }
+
     fn label(&self) -> Cell {
         match &self.part {
             Some(part) => Cell::new(format_args!("    {part}"), PLAIN),
@@ -74,6 +78,6 @@ pub(super) fn table(
             .map(|&(_, ending, shown)| value(report, &format!("{}.{ending}", row.name), shown));
         table.row([row.label()].into_iter().chain(values));
     }
-    note_left_out(&mut table, rows.len());
+    note_left_out(&mut table, MOST_ROWS, rows.len());
     Some(table)
 }

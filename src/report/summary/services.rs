@@ -1,6 +1,4 @@
-//! The summary's tables of services and their calls, and its findings about them.
-
-use std::fmt;
+//! The summary's tables of services and their calls.
 
 use super::cells::MOST_ROWS;
 use super::rows::{LATENCY, MetricRow, table};
@@ -8,9 +6,7 @@ use crate::report::Report;
 use crate::report::call_graph::CallGraph;
 use crate::report::layout::Shown::{Always, IfAny, Trouble};
 use crate::report::layout::{MetricColumn, stem};
-use crate::report::style::{PLAIN, STRONG};
 use crate::report::table::Table;
-use crate::report::text::Escaped;
 
 const LOAD: &[MetricColumn] = &[
     ("served", "requests", Always),
@@ -77,8 +73,6 @@ const REPLICAS: &[MetricColumn] = &[
     ("mean", "replicas.mean", Always),
     ("max", "replicas.max", Always),
 ];
-
-const LABEL_WIDTH: usize = 13;
 
 /// Rows that all fit go in the order of the calls. Otherwise those that matter most come first.
 pub(super) fn tables(system: &CallGraph) -> impl Iterator<Item = Table> {
@@ -153,21 +147,4 @@ fn rows(report: &Report, calls: &str) -> Vec<MetricRow> {
             .chain(endpoints)
             .collect(),
     }
-}
-
-pub(super) fn findings(f: &mut fmt::Formatter<'_>, system: &CallGraph) -> fmt::Result {
-    for (index, finding) in system.findings().into_iter().enumerate() {
-        if index == 0 {
-            writeln!(f)?;
-        }
-        let (mut label, mut style) = (finding.label, finding.style);
-        for sentence in finding.sentences.iter().map(Escaped) {
-            writeln!(
-                f,
-                "{STRONG}{label:LABEL_WIDTH$}{STRONG:#}{style}{sentence}{style:#}"
-            )?;
-            (label, style) = ("", PLAIN);
-        }
-    }
-    Ok(())
 }

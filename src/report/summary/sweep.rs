@@ -4,8 +4,8 @@ use std::fmt::Display;
 use std::iter::once;
 
 use crate::report::human::{Count, Counted, Quantity};
-use crate::report::outline::{Block, Outline};
-use crate::report::style::{BAD, DIM, GOOD, PLAIN, STRONG, WARN};
+use crate::report::outline::{Block, Figure, Outline};
+use crate::report::style::{BAD, DIM, GOOD, PLAIN, WARN};
 use crate::report::table::{Cell, Table};
 use crate::report::{Replay, SweepFailure, SweepReport, SweepRow, label};
 
@@ -17,29 +17,22 @@ pub(crate) struct SweepSummary<'a> {
     pub command: Replay<'a>,
 }
 
-impl SweepSummary<'_> {
-    pub fn outline(&self) -> Outline {
+impl<'a> SweepSummary<'a> {
+    pub fn outline(&self) -> Outline<'a> {
         let report = self.report;
-        let mut blocks = vec![Block::heading("Runs"), Block::Table(report.run_table())];
+        let mut overview = vec![Block::heading("Runs"), Block::Table(report.run_table())];
         let metrics = report.metric_names();
         if report.has_variants() && !metrics.is_empty() {
             let rows = Vec::from_iter(report.rows.iter().map(|row| (&row.vary[..], row)));
-            blocks.push(Block::Heading(
-                STRONG,
-                "Means".to_owned(),
-                " · over the seeds".to_owned(),
-            ));
-            blocks.push(Block::WideTable(means(&rows, &metrics)));
+            overview.push(Block::heading_with("Means", "over the seeds"));
+            overview.push(Block::WideTable(means(&rows, &metrics)));
         } else {
             for name in metrics {
-                blocks.push(Block::Heading(
-                    STRONG,
-                    name.to_owned(),
-                    " · over the seeds".to_owned(),
-                ));
-                blocks.push(Block::Table(report.metric_table(name)));
+                overview.push(Block::heading_with(name, "over the seeds"));
+                overview.push(Block::Table(report.metric_table(name)));
             }
         }
+        let mut failures = Vec::new();
         for failure in &report.failures {
             let (mark, style) = if failure.is_undecided() {
                 ('?', WARN)
@@ -50,33 +43,32 @@ impl SweepSummary<'_> {
                 format!("{mark} {}", failure.name),
                 format!(" {}", report.extent(failure)),
             );
-            blocks.push(Block::Heading(style, title, remark));
+            failures.push(Block::Heading(style, title, remark));
             if let Some(divergence) = &failure.divergence {
-                blocks.push(Block::Violation(divergence.clone()));
-                blocks.extend(SweepFailure::USUAL_CAUSES.map(|it| Block::Text(it.to_owned())));
+                failures.push(Block::Violation(divergence.clone()));
+                failures
+                    .extend(SweepFailure::USUAL_CAUSES.map(|line| Block::Text(line.to_owned())));
             }
             let commands = self.commands(failure).into_iter();
-            blocks.extend(commands.map(|(label, line)| Block::Command(label, line)));
+            failures.extend(commands.map(|(label, line)| Block::Command(label, line)));
         }
+        let facts = vec![format!("seeds {:?}", report.seeds)];
         Outline {
-            title: report.scenario.clone(),
-            facts: vec![format!("seeds {:?}", report.seeds)],
-            blocks,
+            overview,
+            failures,
+            details: vec![Block::Figure(Figure::Sweep(report))],
             warnings: report.warnings().iter().map(ToString::to_string).collect(),
-            verdict: report.verdict(),
             closing: report
                 .those_that_held()
                 .into_iter()
                 .map(Block::Text)
                 .collect(),
+            ..Outline::new(&report.scenario, facts, report.verdict())
         }
     }
 
     /// The commands that take a failure further, each behind its label.
-    pub(in crate::report) fn commands(
-        &self,
-        failure: &SweepFailure,
-    ) -> Vec<(&'static str, String)> {
+    fn commands(&self, failure: &SweepFailure) -> Vec<(&'static str, String)> {
         // Among designs that are tried, one that misses a threshold is an answer, and not a bug.
         let is_answer = failure.is_threshold && self.report.rows.len() > 1;
         // One run cannot show that two differ, and shrinking needs a run that fails by itself.
@@ -95,7 +87,7 @@ impl SweepSummary<'_> {
 
 impl SweepReport {
     /// How often something failed, and where first.
-    pub(in crate::report) fn extent(&self, failure: &SweepFailure) -> String {
+    fn extent(&self, failure: &SweepFailure) -> String {
         let runs = Counted(failure.runs, "run");
         let extent = match failure.divergence {
             Some(_) => format!(
@@ -109,7 +101,7 @@ impl SweepReport {
     }
 
     /// Sentences on the combinations that passed with every seed, if several were tried and any failed.
-    pub(in crate::report) fn those_that_held(&self) -> Vec<String> {
+    fn those_that_held(&self) -> Vec<String> {
         if self.rows.len() < 2 || self.failures.is_empty() {
             return Vec::new();
         }
@@ -132,7 +124,7 @@ impl SweepReport {
         lines
     }
 
-    pub(in crate::report) fn run_table(&self) -> Table {
+    fn run_table(&self) -> Table {
         self.table(&["passed", "first failing seed"], |row| {
             vec![
                 passed(row, row.passed == row.seeds),
@@ -141,7 +133,7 @@ impl SweepReport {
         })
     }
 
-    pub(in crate::report) fn metric_table(&self, name: &str) -> Table {
+    fn metric_table(&self, name: &str) -> Table {
         let headings = [&SweepRow::FIGURES[..], &["seeds with samples"]].concat();
         self.table(&headings, |row| {
             let (unit, covered) = (row.unit(name).unwrap_or_default(), row.covered(name));

@@ -1,21 +1,51 @@
 //! The summary's checks and thresholds.
 
-use std::fmt;
-
 use crate::report::human::{Count, Counted};
+use crate::report::outline::{Block, Outline};
 use crate::report::precision::beside;
-use crate::report::style::{BAD, DIM, GOOD, PLAIN, STRONG, WARN};
+use crate::report::style::{BAD, DIM, GOOD, PLAIN, WARN};
 use crate::report::table::{Cell, Table};
-use crate::report::text::Escaped;
 use crate::report::{CheckResult, Example, FaultTime, Recovery, Report, Status, ThresholdResult};
 use crate::value::Bound;
 
 /// The JSON report has more.
 const MOST_EXAMPLES: usize = 3;
+/// Past this many thresholds, those that held are summed up.
+const MOST_THRESHOLDS: usize = 8;
 
-pub(in crate::report) fn check_table(checks: &[CheckResult]) -> Table {
+fn is_trouble(status: Status) -> bool {
+    matches!(status, Status::Failed | Status::Undecided)
+}
+
+/// The verdict counts the checks that held, so only the details list those.
+pub(super) fn add_checks(outline: &mut Outline, report: &Report) {
+    let all = check_table(report.checks());
+    if !all.rows.is_empty() {
+        outline
+            .details
+            .extend([Block::heading("Checks"), Block::List(all)]);
+    }
+    let troubled = Vec::from_iter(report.checks().filter(|check| is_trouble(check.status)));
+    if troubled.is_empty() {
+        return;
+    }
+    let mut table = check_table(troubled.iter().copied());
+    note_held(&mut table, report.checks_with(Status::Passed).count());
+    outline.failures.extend([
+        Block::heading("Checks that did not pass"),
+        Block::List(table),
+    ]);
+    outline.failures.extend(
+        troubled
+            .into_iter()
+            .filter(|check| !check.examples.is_empty())
+            .flat_map(violations),
+    );
+}
+
+fn check_table<'a>(checks: impl Iterator<Item = &'a CheckResult>) -> Table {
     let mut table = Table::new(3);
-    for check in checks.iter().filter(|it| !it.is_absent) {
+    for check in checks {
         let judged = Count(check.judged);
         let finding = match check.status {
             Status::Passed => Cell::new(format_args!("{judged} judged"), DIM),
@@ -31,30 +61,26 @@ pub(in crate::report) fn check_table(checks: &[CheckResult]) -> Table {
     table
 }
 
-pub(super) fn checks(f: &mut fmt::Formatter<'_>, checks: &[CheckResult]) -> fmt::Result {
-    if !checks.is_empty() {
-        let table = check_table(checks);
-        write!(f, "\n{STRONG}Checks{STRONG:#}\n{table}")?;
+/// Ends a table with the number of checks or thresholds that held, and that it does not list.
+fn note_held(table: &mut Table, held: usize) {
+    if held > 0 {
+        table.row([marked(
+            Status::Passed,
+            &format!("{} held", Counted(held as u64, "other")),
+        )]);
     }
-    let mut violated = checks.iter().filter(|check| !check.examples.is_empty());
-    violated.try_for_each(|check| violations(f, check))
 }
 
-fn violations(f: &mut fmt::Formatter<'_>, check: &CheckResult) -> fmt::Result {
-    match check.status {
-        Status::Undecided => writeln!(
-            f,
-            "\n{WARN}Why {} is undecided{WARN:#}",
-            Escaped(&check.name)
-        )?,
-        _ => writeln!(f, "\n{BAD}Violations of {}{BAD:#}", Escaped(&check.name))?,
-    }
+fn violations<'a>(check: &CheckResult) -> Vec<Block<'a>> {
+    let (style, title) = match check.status {
+        Status::Undecided => (WARN, format!("Why {} is undecided", check.name)),
+        _ => (BAD, format!("Violations of {}", check.name)),
+    };
     let (shown, more) = examples(check);
-    shown.iter().try_for_each(|example| example.write_to(f))?;
-    if more > 0 {
-        writeln!(f, "  {DIM}and {} more{DIM:#}", Count(more))?;
-    }
-    Ok(())
+    let mut blocks = vec![Block::Heading(style, title, String::new())];
+    blocks.extend(shown.iter().cloned().map(Block::Violation));
+    blocks.extend((more > 0).then(|| Block::Text(format!("and {} more", Count(more)))));
+    blocks
 }
 
 /// The violations to show, and how many more there were.
@@ -63,15 +89,32 @@ pub(in crate::report) fn examples(check: &CheckResult) -> (&[Example], u64) {
     (shown, check.violations.saturating_sub(shown.len() as u64))
 }
 
-pub(super) fn thresholds(f: &mut fmt::Formatter<'_>, report: &Report) -> fmt::Result {
-    if report.thresholds.is_empty() {
-        return Ok(());
+pub(super) fn add_thresholds(outline: &mut Outline, report: &Report) {
+    let all = &report.thresholds;
+    if all.is_empty() {
+        return;
     }
-    let table = threshold_table(&report.thresholds, report);
-    write!(f, "\n{STRONG}Thresholds{STRONG:#}\n{table}")
+    let missed = Vec::from_iter(all.iter().filter(|threshold| is_trouble(threshold.status)));
+    let mut shown = threshold_table(all, report);
+    if all.len() > MOST_THRESHOLDS {
+        outline
+            .details
+            .extend([Block::heading("All thresholds"), Block::List(shown)]);
+        shown = threshold_table(missed.iter().copied(), report);
+        note_held(&mut shown, all.len() - missed.len());
+        if missed.is_empty() {
+            return;
+        }
+    }
+    let blocks = if missed.is_empty() {
+        &mut outline.overview
+    } else {
+        &mut outline.failures
+    };
+    blocks.extend([Block::heading("Thresholds"), Block::List(shown)]);
 }
 
-pub(in crate::report) fn threshold_table<'a>(
+fn threshold_table<'a>(
     all: impl IntoIterator<Item = &'a ThresholdResult>,
     report: &Report,
 ) -> Table {

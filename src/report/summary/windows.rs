@@ -60,7 +60,7 @@ fn table(report: &Report, windows: &[WindowTime], rows: &[(String, Shown)]) -> T
         let values = names_of(metric, windows).map(|name| value(report, &name, *shown));
         table.row(once(Cell::new(format_args!("  {metric}"), NAME)).chain(values));
     }
-    note_left_out(&mut table, rows.len());
+    note_left_out(&mut table, MOST_ROWS, rows.len());
     table
 }
 

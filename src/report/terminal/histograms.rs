@@ -12,8 +12,6 @@ use crate::report::style::STRONG;
 use crate::report::text::Escaped;
 use crate::value::{Bin, Unit};
 
-/// Fewer samples than this have no shape to speak of.
-const FEWEST_SAMPLES: u64 = 20;
 const MOST_HISTOGRAMS: usize = 6;
 const MOST_OF_CALLS: usize = 4;
 const MOST_ROWS: usize = 8;
@@ -62,7 +60,7 @@ pub(super) fn write(
 
 /// One distribution under its name, if it is worth a plot and there is room for one.
 fn plot(title: &str, kind: &Plot, unit: Unit, bins: &[Bin], width: usize) -> Option<String> {
-    if bins.len() < 2 || bins.iter().map(|bin| bin.count).sum::<u64>() < FEWEST_SAMPLES {
+    if !Plot::has_shape(bins) {
         return None;
     }
     let measure = match (kind.ending, unit) {

@@ -28,17 +28,39 @@ const WIDEST: usize = 110;
 const FEWEST_ANSWERS: u64 = 50;
 const FEWEST_POINTS: usize = 10;
 
-pub(super) fn write(f: &mut fmt::Formatter<'_>, system: &CallGraph, width: usize) -> fmt::Result {
-    let room = width.saturating_sub(SCALE + 1).min(WIDEST);
+/// The columns that are left for a plot beside its scale.
+fn room_in(width: usize) -> usize {
+    width.saturating_sub(SCALE + 1).min(WIDEST)
+}
+
+/// Plots one actor's latency, if it has a course to speak of.
+pub(super) fn write_latency(
+    f: &mut fmt::Formatter<'_>,
+    actor: &str,
+    series: &[Point],
+    width: usize,
+) -> fmt::Result {
+    if room_in(width) < NARROWEST || !has_course(series) {
+        return Ok(());
+    }
+    TerminalPlot::of_latency(series, room_in(width)).write(f, actor)
+}
+
+pub(super) fn write_all(
+    f: &mut fmt::Formatter<'_>,
+    system: &CallGraph,
+    width: usize,
+) -> fmt::Result {
+    let room = room_in(width);
     let actors = system.histories().into_iter();
-    let actors = actors.filter(|(_, it)| room >= NARROWEST && has_course(&it.series));
+    let actors = actors.filter(|(_, history)| has_course(&history.series));
     let most = if system.nodes.is_empty() {
         MOST_PLOTS
     } else {
         MOST_WITH_SERVICES
     };
     (actors.take(most))
-        .try_for_each(|(actor, it)| TerminalPlot::of_latency(&it.series, room).write(f, actor))?;
+        .try_for_each(|(actor, history)| write_latency(f, actor, &history.series, width))?;
     let levels = system
         .histories()
         .into_iter()

@@ -1,0 +1,59 @@
+//! The list that says which side of a comparison is best on each figure.
+
+use crate::report::human::{Quantity, listed, range};
+use crate::report::style::{DIM, GOOD, NAME, PLAIN, WARN};
+use crate::report::table::{Cell, Table};
+use crate::report::{ComparedMetric, ComparisonReport, Difference, is_higher_better};
+
+pub(super) fn table(report: &ComparisonReport) -> Table {
+    let mut table = Table::new(3);
+    for metric in &report.metrics {
+        let [best, grounds] = cells(report, metric);
+        table.row([
+            Cell::new(format_args!("  {}", metric.name), NAME),
+            best,
+            grounds,
+        ]);
+    }
+    table
+}
+
+/// The best side or sides, and the means that show it.
+fn cells(report: &ComparisonReport, metric: &ComparedMetric) -> [Cell; 2] {
+    let Some(ranking) = &metric.ranking else {
+        return [
+            Cell::new("cannot tell", WARN),
+            Cell::new("no two sides have a value to go by", DIM),
+        ];
+    };
+    let mean = |side: usize| Quantity(metric.estimates[side].mean.unwrap_or_default(), metric.unit);
+    let label = |side: usize| &report.sides[side].label;
+    let labels = listed(&Vec::from_iter(
+        ranking.best.iter().map(|&side| label(side)),
+    ));
+    let is_all = ranking.best.len() == report.sides.len();
+    let best = match ranking.tie {
+        Difference::SingleRun => Cell::new("cannot tell", WARN),
+        Difference::Same if is_all => Cell::new("the same", DIM),
+        _ if is_all => Cell::new("only noise", DIM),
+        _ if is_higher_better(&metric.name).is_none() => {
+            Cell::new(format_args!("lowest: {labels}"), PLAIN)
+        }
+        _ => Cell::new(labels, GOOD),
+    };
+
+    let mut grounds = range(
+        mean(ranking.best[0]),
+        mean(ranking.best[ranking.best.len() - 1]),
+        " to ",
+    );
+    match ranking.tie {
+        Difference::SingleRun => grounds += ", from a single run",
+        Difference::Noise if !is_all => grounds += ", within noise",
+        _ => {}
+    }
+    if let Some(next) = ranking.next {
+        grounds += &format!(", against {}", mean(next));
+    }
+    [best, Cell::new(grounds, PLAIN)]
+}

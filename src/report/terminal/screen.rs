@@ -1,0 +1,148 @@
+//! Cuts a summary down to one screen, however large its system is.
+
+use std::fmt::{self, Display};
+
+use crate::report::human::Counted;
+use crate::report::style::DIM;
+
+const MOST_LINES: usize = 60;
+/// A passage is never cut to fewer lines. A whole section goes instead.
+const FEWEST_LINES: usize = 6;
+
+/// The lines of a summary, from top to bottom.
+pub(super) struct Screen {
+    pub head: Vec<String>,
+    pub overview: Vec<Section>,
+    pub failures: Vec<Section>,
+    /// Whether `--details` would show more.
+    pub has_more: bool,
+    /// The warnings, and the verdict with its commands.
+    pub foot: [Passage; 2],
+}
+
+/// Passages with a blank line above them.
+pub(super) struct Section {
+    pub passages: Vec<Passage>,
+    /// Whether it stays when other sections have to go.
+    pub is_essential: bool,
+}
+
+/// The lines of one block, with the most important first.
+pub(super) struct Passage {
+    lines: Vec<String>,
+    /// How many lines it may take, with the one that says what was cut.
+    height: usize,
+    can_be_cut: bool,
+}
+
+impl Passage {
+    pub fn new(text: &str) -> Self {
+        let lines = Vec::from_iter(text.lines().map(str::to_owned));
+        Self {
+            height: lines.len(),
+            lines,
+            can_be_cut: true,
+        }
+    }
+
+    /// Marks a passage that means nothing in part, such as a plot.
+    pub fn whole(self) -> Self {
+        Self {
+            can_be_cut: false,
+            ..self
+        }
+    }
+}
+
+impl Section {
+    pub fn is_empty(&self) -> bool {
+        self.passages.iter().all(|passage| passage.lines.is_empty())
+    }
+}
+
+impl Screen {
+    /// Shortens the longest passages. If that is not enough, it drops sections and starts over.
+    pub fn fit(&mut self) {
+        // A section takes two lines at least, so no more than these could stay.
+        self.overview.truncate(MOST_LINES / 2);
+        self.failures.truncate(MOST_LINES / 2);
+        loop {
+            for most in (FEWEST_LINES..MOST_LINES).rev() {
+                self.cut_passages_to(most);
+                if self.height() <= MOST_LINES {
+                    return;
+                }
+            }
+            self.has_more = true;
+            if let Some(last) = self
+                .overview
+                .iter()
+                .rposition(|section| !section.is_essential)
+            {
+                self.overview.remove(last);
+            } else if self.failures.pop().is_none() {
+                return;
+            }
+        }
+    }
+
+    fn cut_passages_to(&mut self, most: usize) {
+        let sections = self.overview.iter_mut().chain(&mut self.failures);
+        let passages = sections
+            .flat_map(|section| &mut section.passages)
+            .chain(&mut self.foot);
+        for passage in passages.filter(|passage| passage.can_be_cut) {
+            passage.height = passage.lines.len().min(most);
+            self.has_more |= passage.height < passage.lines.len();
+        }
+    }
+
+    fn sections(&self) -> impl Iterator<Item = &Section> {
+        self.overview.iter().chain(&self.failures)
+    }
+
+    fn height(&self) -> usize {
+        let passages = self
+            .sections()
+            .flat_map(|section| &section.passages)
+            .chain(&self.foot);
+        let blank_lines = self.sections().count() + 1;
+        let text_lines: usize = passages.map(|passage| passage.height).sum();
+        self.head.len() + blank_lines + text_lines + usize::from(self.has_more)
+    }
+}
+
+impl Display for Passage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.height == self.lines.len() {
+            return self.lines.iter().try_for_each(|line| writeln!(f, "{line}"));
+        }
+        let (shown, cut) = self.lines.split_at(self.height - 1);
+        shown.iter().try_for_each(|line| writeln!(f, "{line}"))?;
+        writeln!(
+            f,
+            "  {DIM}and {}{DIM:#}",
+            Counted(cut.len() as u64, "more line")
+        )
+    }
+}
+
+impl Display for Screen {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.head
+            .iter()
+            .try_for_each(|line| writeln!(f, "{line}"))?;
+        for section in self.sections() {
+            writeln!(f)?;
+            section
+                .passages
+                .iter()
+                .try_for_each(|passage| passage.fmt(f))?;
+        }
+        writeln!(f)?;
+        if self.has_more {
+            writeln!(f, "{DIM}Add --details for the rest.{DIM:#}")?;
+        }
+        self.foot.iter().try_for_each(|passage| passage.fmt(f))
+    }
+}
