@@ -43,7 +43,7 @@ impl OutputStream {
 
 impl Destination {
     fn resolve(path: &Path) -> io::Result<Self> {
-        if STDOUT_NAMES.iter().any(|it| path == *it) {
+        if STDOUT_NAMES.iter().any(|name| path == *name) {
             return Ok(Self::Stdout);
         }
         match fs::metadata(path) {
@@ -112,13 +112,13 @@ impl Destination {
 
     /// The same for an output that may not be wanted.
     pub fn write_if(wanted: &Option<Self>, text: impl FnOnce() -> String) -> Result<(), Error> {
-        wanted.as_ref().map_or(Ok(()), |it| it.write(&text()))
+        wanted.as_ref().map_or(Ok(()), |destination| destination.write(&text()))
     }
 
     /// Begins a document that is too long to hold in memory.
     pub fn begin(&self) -> Result<AtomicFile, Error> {
         match self {
-            Self::File(path) => AtomicFile::file(folder(path), path).map_err(|it| self.error(it)),
+            Self::File(path) => AtomicFile::file(folder(path), path).map_err(|error| self.error(error)),
             _ => Ok(AtomicFile::Stream(BufWriter::new(self.open()?.writer))),
         }
     }
@@ -159,12 +159,12 @@ impl Destinations {
     /// Makes sure that `path`, the value of `flag`, can be written and is free.
     pub fn claim(&mut self, flag: &'static str, path: &Path) -> Result<Destination, Error> {
         let refuse = |why: &str| Err(Error::Usage(format!("{flag} {} {why}", path.display())));
-        if path.is_file() && Handle::from_path(path).is_ok_and(|it| self.inputs.contains(&it)) {
+        if path.is_file() && Handle::from_path(path).is_ok_and(|file| self.inputs.contains(&file)) {
             return refuse("would overwrite the scenario or report that is read");
         }
         let destination = Destination::resolve(path).map_err(|error| unwritable(path, error))?;
         let mut claimed = self.claimed.iter();
-        if let Some((other, _)) = claimed.find(|(_, it)| it.collides_with(&destination)) {
+        if let Some((other, _)) = claimed.find(|(_, taken)| taken.collides_with(&destination)) {
             return refuse(&format!("is also where {other} goes"));
         }
         (destination.probe()).map_err(|error| unwritable(path, error))?;
@@ -183,7 +183,7 @@ impl Destinations {
 
     /// Whether standard output is still free for a summary.
     pub fn is_stdout_free(&self) -> bool {
-        (self.claimed.iter()).all(|(_, it)| *it != Destination::Stdout)
+        (self.claimed.iter()).all(|(_, destination)| *destination != Destination::Stdout)
     }
 }
 

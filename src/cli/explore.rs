@@ -43,7 +43,7 @@ impl ExploreArgs {
         vary: &[Variation],
         by_variant: bool,
     ) -> Result<SweepPlan, Error> {
-        if self.overrides.sets_seed() || vary.iter().any(|it| it.key.trim_matches('"') == "seed") {
+        if self.overrides.sets_seed() || vary.iter().any(|variation| variation.key.trim_matches('"') == "seed") {
             let why = "this command takes its seeds from `--seeds FROM..TO`";
             return Err(Error::Usage(why.to_owned()));
         }
@@ -69,7 +69,7 @@ impl ExploreArgs {
             changes,
             variations,
             metrics: self.metric.clone(),
-            has_headlines: by_variant || vary.iter().any(|it| it.key == VARIANT),
+            has_headlines: by_variant || vary.iter().any(|variation| variation.key == VARIANT),
             ..SweepPlan::default()
         })
     }

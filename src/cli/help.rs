@@ -25,7 +25,7 @@ pub(super) fn adapt(mut root: Command, program: &'static Program) -> Command {
     }
     let name = program.name;
     let first = program.scenarios.first();
-    let try_it = first.map(|(it, _)| format!("Try it:\n  {name} example {it} | {name} run -\n\n"));
+    let try_it = first.map(|(example, _)| format!("Try it:\n  {name} example {example} | {name} run -\n\n"));
     let scenarios = PossibleValuesParser::new(program.scenarios.iter().map(|(name, _)| *name));
     let read_filter = |arg: Arg| match arg.get_id().as_str() {
         "log" => arg.value_parser(move |text: &str| filter_flag(text, program)),
@@ -33,7 +33,7 @@ pub(super) fn adapt(mut root: Command, program: &'static Program) -> Command {
     };
     root.after_help(try_it.unwrap_or_default() + EXIT_CODES)
         .mut_subcommands(|command| match command.get_name() {
-            "example" => command.mut_arg("name", |it| it.value_parser(scenarios.clone())),
+            "example" => command.mut_arg("name", |arg| arg.value_parser(scenarios.clone())),
             _ => command.mut_args(read_filter),
         })
 }
@@ -42,7 +42,7 @@ pub(super) fn adapt(mut root: Command, program: &'static Program) -> Command {
 fn custom(parlor: &Command, program: &Program) -> Command {
     let name = program.name;
     let commands = parlor.get_subcommands();
-    let commands = commands.filter(|it| !OF_GAMES.contains(&it.get_name()));
+    let commands = commands.filter(|command| !OF_GAMES.contains(&command.get_name()));
     Command::new(name)
         .bin_name(name)
         .version(concat!("(parlor ", env!("CARGO_PKG_VERSION"), ")"))
@@ -52,7 +52,7 @@ fn custom(parlor: &Command, program: &Program) -> Command {
         .max_term_width(100)
         .subcommand_required(true)
         .arg_required_else_help(true)
-        .subcommands(commands.map(|it| reword(it.clone(), program)))
+        .subcommands(commands.map(|command| reword(command.clone(), program)))
 }
 
 /// Gives a command examples that hold for any model.

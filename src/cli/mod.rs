@@ -124,7 +124,7 @@ pub(crate) fn main_of(program: &'static Program) -> ExitCode {
         return error.report().into();
     }
     let matches = command(program).try_get_matches();
-    let outcome = match matches.and_then(|it| Cli::from_arg_matches(&it)) {
+    let outcome = match matches.and_then(|matches| Cli::from_arg_matches(&matches)) {
         Ok(cli) => cli.execute(program),
         Err(mistake) if mistake.use_stderr() => mistake.exit(),
         // Help or the version. clap would overlook a failure to write them.

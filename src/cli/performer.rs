@@ -74,7 +74,7 @@ impl Performer {
                 .plan
                 .variations
                 .iter()
-                .map(|it| it.key.clone())
+                .map(|variation| variation.key.clone())
                 .collect();
             let table = RunTable {
                 keys,
@@ -131,10 +131,10 @@ impl Performer {
             }
             if let Some((out, table)) = &mut self.table {
                 let (index, seed) = sweep.locate(run);
-                let it = &sweep.combinations[index];
+                let combination = &sweep.combinations[index];
                 out.rows
-                    .extend(table.row(&it.vary, seed, &trial.failures, |name| {
-                        it.value(&trial, name)
+                    .extend(table.row(&combination.vary, seed, &trial.failures, |name| {
+                        combination.value(&trial, name)
                     }));
             }
             tracker.take(run, &trial, progress.progress())
@@ -146,7 +146,7 @@ impl Performer {
         let mut outputs = self
             .lines
             .iter_mut()
-            .chain(self.table.as_mut().map(|it| &mut it.0));
+            .chain(self.table.as_mut().map(|(out, _)| out));
         if !outputs.all(Streamed::flush) || self.guard.check().is_some() {
             return Break(());
         }
@@ -156,7 +156,7 @@ impl Performer {
     /// Clears the bar, and puts the files in place.
     pub fn finish(mut self) -> Performed {
         self.bar = None;
-        let outputs = self.lines.into_iter().chain(self.table.map(|it| it.0));
+        let outputs = self.lines.into_iter().chain(self.table.map(|(out, _)| out));
         Performed {
             written: outputs.map(Streamed::finish).fold(Ok(()), Result::and),
             cut: self.guard.check(),

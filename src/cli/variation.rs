@@ -55,7 +55,7 @@ pub(super) fn expanded(Variation { key, values }: &Variation) -> Result<Variatio
     for value in values {
         let span = value
             .split_once("..=")
-            .map(|(from, to)| [from, to].map(|it| whole_number(it, "")));
+            .map(|(from, to)| [from, to].map(|end| whole_number(end, "")));
         let refuse = |why| {
             Err(Error::Usage(format!(
                 "--vary {key}: the span `{value}` {why}"
@@ -68,7 +68,7 @@ pub(super) fn expanded(Variation { key, values }: &Variation) -> Result<Variatio
             {
                 return refuse("is too long; there may be 10,000 combinations of values");
             }
-            Some([Ok(from), Ok(to)]) => all.extend((from..=to).map(|it| it.to_string())),
+            Some([Ok(from), Ok(to)]) => all.extend((from..=to).map(|number| number.to_string())),
             _ => all.push(value.clone()),
         }
     }

@@ -102,7 +102,7 @@ impl Report {
 
     /// The checks that failed or are undecided by name, then the thresholds with their bounds.
     pub(crate) fn failures(&self) -> impl Iterator<Item = String> {
-        let checks = self.checks_with(Status::Failed).map(|it| it.name.clone());
+        let checks = self.checks_with(Status::Failed).map(|check| check.name.clone());
         let undecided = self.checks_with(Status::Undecided);
         let undecided = undecided.map(|check| format!("{}{}", check.name, CheckResult::UNDECIDED));
         let thresholds = self.thresholds_with(Status::Failed);
@@ -112,11 +112,11 @@ impl Report {
     }
 
     pub(crate) fn checks_with(&self, status: Status) -> impl Iterator<Item = &CheckResult> {
-        self.checks.iter().filter(move |it| it.status == status)
+        self.checks.iter().filter(move |check| check.status == status)
     }
 
     pub(crate) fn thresholds_with(&self, status: Status) -> impl Iterator<Item = &ThresholdResult> {
-        self.thresholds.iter().filter(move |it| it.status == status)
+        self.thresholds.iter().filter(move |threshold| threshold.status == status)
     }
 
     /// The report as one line of a sweep's JSON. It has no `host`, so that the line is the same

@@ -189,7 +189,7 @@ impl BacktestReport {
             simulated,
         } = row.figures[4];
         let [measured, simulated] =
-            [measured, simulated.map(|it| it.median)].map(|it| figure.quantity(it.unwrap_or(0.0)));
+            [measured, simulated.map(|spread| spread.median)].map(|value| figure.quantity(value.unwrap_or(0.0)));
         Some((
             &row.scope,
             format!("fails {simulated} of its requests, and really {measured}"),
@@ -224,9 +224,9 @@ impl BacktestReport {
             row.figures.map(|pair| {
                 let figures = json!({
                     "measured": pair.measured,
-                    "simulated": pair.simulated.map(|it| it.median),
-                    "low": pair.simulated.map(|it| it.low),
-                    "high": pair.simulated.map(|it| it.high),
+                    "simulated": pair.simulated.map(|spread| spread.median),
+                    "low": pair.simulated.map(|spread| spread.low),
+                    "high": pair.simulated.map(|spread| spread.high),
                 });
                 (row.metric(pair.figure), figures)
             })

@@ -116,7 +116,7 @@ impl Report {
         let wait = |calls: &str| self.amount(calls, "pool_wait.mean");
         let is_short = |calls: &str| {
             let [timeouts, attempts, latency] =
-                ["pool_timeouts", "attempts", "latency.mean"].map(|it| self.amount(calls, it));
+                ["pool_timeouts", "attempts", "latency.mean"].map(|name| self.amount(calls, name));
             wait(calls) > latency * POOL_WAIT || timeouts >= attempts.max(1.0) * UNSERVED
         };
         let short = Vec::from_iter(self.calls.iter().filter(|(calls, _)| is_short(calls)));
@@ -162,20 +162,20 @@ impl Report {
                 self.busy_share(service)
             }
         };
-        let mut pools = Vec::from_iter(self.services().filter(|it| utilization(it) > 0.0));
+        let mut pools = Vec::from_iter(self.services().filter(|pool| utilization(pool) > 0.0));
         pools.sort_by(|a, b| utilization(b).total_cmp(&utilization(a)));
         // What visits wait for comes first. A service behind messages is named only if it cannot keep up,
         // and nothing else is short.
         let awaited = self.awaited_services();
         let (mut pools, mut unawaited): (Vec<_>, Vec<_>) =
-            pools.into_iter().partition(|it| awaited.contains(it));
-        let falls_behind = unawaited.first().is_some_and(|it| utilization(it) >= FULL);
-        if pools.is_empty() || falls_behind && pools.iter().all(|it| self.strain(it).is_none()) {
+            pools.into_iter().partition(|pool| awaited.contains(pool));
+        let falls_behind = unawaited.first().is_some_and(|pool| utilization(pool) >= FULL);
+        if pools.is_empty() || falls_behind && pools.iter().all(|pool| self.strain(pool).is_none()) {
             pools = std::mem::take(&mut unawaited);
         }
         let busiest = *pools.first()?;
-        pools.retain(|it| self.strain(it).is_some());
-        unawaited.retain(|it| self.strain(it).is_some());
+        pools.retain(|pool| self.strain(pool).is_some());
+        unawaited.retain(|pool| self.strain(pool).is_some());
 
         let mut search = CauseSearch::new(self);
         let traced = Vec::from_iter(pools.iter().map(|&pool| (pool, search.cause(pool))));
@@ -191,7 +191,7 @@ impl Report {
         let service = worst.map_or(busiest, |&(_, cause)| cause);
         let held = (traced.iter()).filter(|&&(pool, cause)| cause == service && pool != service);
         let causes = traced.iter().map(|&(_, cause)| cause).chain(unawaited);
-        let others = super::distinct::distinct(causes.filter(|&it| it != service));
+        let others = super::distinct::distinct(causes.filter(|&cause| cause != service));
         Some(Bottleneck {
             service: service.to_owned(),
             state: match worst {
@@ -219,7 +219,7 @@ impl Report {
         }
         // A mean hides a burst or a fault, but the queue does not.
         let [wait, time, lag] =
-            ["wait.mean", "time.mean", "lag.mean"].map(|it| self.amount(service, it));
+            ["wait.mean", "time.mean", "lag.mean"].map(|name| self.amount(service, name));
         let is_backlogged = wait > time * SATURATED
             || lag - time > lag * SATURATED
             || self.unserved_share(service) >= UNSERVED;
@@ -258,7 +258,7 @@ impl<'a> CauseSearch<'a> {
             }
             if let Some(place) = places.insert(service, chain.len()) {
                 let work =
-                    |it| self.report.amount(it, "utilization") - self.report.amount(it, "blocked");
+                    |member| self.report.amount(member, "utilization") - self.report.amount(member, "blocked");
                 let circle = chain[place..].iter().copied();
                 break circle
                     .max_by(|&a, &b| work(a).total_cmp(&work(b)))
@@ -270,7 +270,7 @@ impl<'a> CauseSearch<'a> {
                 None => break service,
             }
         };
-        self.causes.extend(chain.into_iter().map(|it| (it, cause)));
+        self.causes.extend(chain.into_iter().map(|waiter| (waiter, cause)));
         cause
     }
 
@@ -294,9 +294,9 @@ impl<'a> CauseSearch<'a> {
         let calls = self.calls.get(service)?.iter();
         let times = calls.map(|&(name, to)| (to, self.time_in(name, to, own("requests"), held)));
         let times = Vec::from_iter(times);
-        let overlap = times.iter().map(|it| it.1.in_turn).sum::<f64>() > held * waiting * OVERLAP;
+        let overlap = times.iter().map(|(_, time)| time.in_turn).sum::<f64>() > held * waiting * OVERLAP;
         let spent = |time: &CallTime| if overlap { time.at_once } else { time.in_turn };
-        let total: f64 = times.iter().map(|it| spent(&it.1)).sum();
+        let total: f64 = times.iter().map(|(_, time)| spent(time)).sum();
         let longest = (times.iter()).max_by(|a, b| spent(&a.1).total_cmp(&spent(&b.1)))?;
         (total > 0.0 && total >= held * waiting / 2.0).then_some(longest.0)
     }

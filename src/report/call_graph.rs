@@ -45,7 +45,7 @@ pub(super) struct GraphEdge<'a> {
 impl<'a> CallGraph<'a> {
     pub fn of(report: &'a Report) -> Self {
         let mut nodes = nodes(report);
-        let mut places = BTreeMap::from_iter(nodes.iter().map(|it| it.name).zip(0..));
+        let mut places = BTreeMap::from_iter(nodes.iter().map(|node| node.name).zip(0..));
         let mut edges = Vec::from_iter(report.calls.iter().filter_map(|(name, link)| {
             let (from, to): (usize, usize) = (*places.get(&*link.from)?, *places.get(&*link.to)?);
             let of = |count| report.amount(name, count);
@@ -64,8 +64,8 @@ impl<'a> CallGraph<'a> {
             })
         }));
         edges.sort_by(|a, b| b.concern.total_cmp(&a.concern).then(a.to.cmp(&b.to)));
-        places.extend(edges.iter().map(|it| it.name).zip(0..));
-        let ends = Vec::from_iter(edges.iter().map(|it| (it.from, it.to)));
+        places.extend(edges.iter().map(|edge| edge.name).zip(0..));
+        let ends = Vec::from_iter(edges.iter().map(|edge| (edge.from, edge.to)));
         for (depth, node) in depths(nodes.len(), &ends).into_iter().zip(&mut nodes) {
             node.depth = depth;
         }
@@ -78,22 +78,22 @@ impl<'a> CallGraph<'a> {
     }
 
     pub fn crowds(&self) -> impl Iterator<Item = &GraphNode<'a>> {
-        self.nodes.iter().filter(|it| it.is_crowd)
+        self.nodes.iter().filter(|node| node.is_crowd)
     }
 
     pub fn services(&self) -> impl Iterator<Item = &GraphNode<'a>> {
-        self.nodes.iter().filter(|it| !it.is_crowd)
+        self.nodes.iter().filter(|node| !node.is_crowd)
     }
 
     pub fn node(&self, name: &str) -> Option<&GraphNode<'a>> {
         let node = self.nodes.get(*self.places.get(name)?);
-        node.filter(|it| it.name == name)
+        node.filter(|node| node.name == name)
     }
 
     /// Whether this is the name of a node, or goes on from one.
     pub fn holds(&self, name: &str) -> bool {
         let beginnings = name.match_indices('.').map(|(at, _)| &name[..at]);
-        (beginnings.chain([name])).any(|it| self.places.contains_key(it))
+        (beginnings.chain([name])).any(|prefix| self.places.contains_key(prefix))
     }
 
     /// Whether this is one kind of a service's requests.
@@ -101,7 +101,7 @@ impl<'a> CallGraph<'a> {
         let owner = scope
             .rsplit_once('.')
             .and_then(|(owner, _)| self.node(owner));
-        owner.is_some_and(|it| !it.is_crowd) && self.report.figure(scope, "sent").is_some()
+        owner.is_some_and(|node| !node.is_crowd) && self.report.figure(scope, "sent").is_some()
     }
 
     /// Whether its latencies are also those of an edge, as a crowd's and an endpoint's are.
@@ -121,22 +121,22 @@ impl<'a> CallGraph<'a> {
 
     /// The actors in the order in which they are shown.
     pub fn histories(&self) -> Vec<(&'a str, &'a ActorHistory)> {
-        let mut all = Vec::from_iter((self.report.actors.iter()).map(|(name, it)| (&**name, it)));
+        let mut all = Vec::from_iter((self.report.actors.iter()).map(|(name, history)| (&**name, history)));
         all.sort_by_cached_key(|&(name, _)| self.rank(name));
         all
     }
 }
 
 fn nodes(report: &Report) -> Vec<GraphNode<'_>> {
-    let crowds = (report.measured_metrics()).filter_map(|it| stem(it, "attempts_per_visit"));
+    let crowds = (report.measured_metrics()).filter_map(|metric| stem(metric, "attempts_per_visit"));
     let crowds = crowds.map(|name| (name, true, report.amount(name, "failed_share")));
     let failures = ["errors", "rejected", "expired", "refused"];
     let services =
         (report.services()).map(|name| (name, false, report.share_of_arrivals(name, &failures)));
     let mut blame = BTreeMap::new();
-    if let Some(it) = &report.bottleneck {
-        blame.extend(it.exhausts.iter().chain(&it.others).map(|it| (&**it, 1.0)));
-        blame.insert(&*it.service, 4.0);
+    if let Some(bottleneck) = &report.bottleneck {
+        blame.extend(bottleneck.exhausts.iter().chain(&bottleneck.others).map(|name| (&**name, 1.0)));
+        blame.insert(&*bottleneck.service, 4.0);
     }
     let mut nodes = Vec::from_iter(crowds.chain(services).map(|(name, is_crowd, failed)| {
         let wasted = report.share_of_arrivals(name, &["wasted"]);
@@ -150,7 +150,7 @@ fn nodes(report: &Report) -> Vec<GraphNode<'_>> {
         }
     }));
     let traffic =
-        |it: &GraphNode| report.amount(it.name, if it.is_crowd { "sent" } else { "requests" });
+        |node: &GraphNode| report.amount(node.name, if node.is_crowd { "sent" } else { "requests" });
     nodes.sort_by(|a, b| {
         (b.is_crowd.cmp(&a.is_crowd))
             .then(b.concern.total_cmp(&a.concern))

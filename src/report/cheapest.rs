@@ -57,7 +57,7 @@ impl SetUp {
 
     fn to_json(&self, vary: &[(String, String)]) -> Value {
         let each = |value: fn(&ChosenCount) -> Value| {
-            Value::from_iter(self.counts.iter().map(|it| (it.key.clone(), value(it))))
+            Value::from_iter(self.counts.iter().map(|chosen| (chosen.key.clone(), value(chosen))))
         };
         let cost = if self.cost().fract() == 0.0 {
             Metric::Count(self.cost() as u64)
@@ -66,9 +66,9 @@ impl SetUp {
         };
         json!({
             "vary": vary_object(vary),
-            "values": each(|it| json!(it.count)),
+            "values": each(|chosen| json!(chosen.count)),
             "cost": cost,
-            "gives_way": each(|it| json!(it.gives_way)),
+            "gives_way": each(|chosen| json!(chosen.gives_way)),
             "metrics": Value::from_iter(self.runs.metrics.iter().map(|metric| (metric.name.clone(), json!(metric.mean)))),
         })
     }

@@ -95,23 +95,23 @@ impl Report {
             let percentile = TimePercentile::of(name, &self.units)?;
             Some((percentile, percentile.hidden_share(self)?))
         };
-        let judged = self.thresholds.iter().map(|it| it.metric.as_str());
+        let judged = self.thresholds.iter().map(|threshold| threshold.metric.as_str());
         let mut hidden = Vec::from_iter(judged.filter_map(hiding));
-        let is_told = hidden.iter().any(|it| self.is_of_services(it.0.name));
-        let shown = self.measured_metrics().filter(|it| it.ends_with(SHOWN));
+        let is_told = hidden.iter().any(|(percentile, _)| self.is_of_services(percentile.name));
+        let shown = self.measured_metrics().filter(|metric| metric.ends_with(SHOWN));
         let (calls, others): (Vec<_>, Vec<_>) =
-            (shown.filter_map(hiding)).partition(|it| self.is_of_services(it.0.name));
+            (shown.filter_map(hiding)).partition(|(percentile, _)| self.is_of_services(percentile.name));
         hidden.extend(others);
         // What a crowd sees counts for more than what a service may yet make up for.
-        let calls = calls.into_iter().filter(|_| !is_told).filter_map(|it| {
-            let link = self.calls.get(it.0.subject)?;
-            Some((self.is_calling_crowd(&link.from), it))
+        let calls = calls.into_iter().filter(|_| !is_told).filter_map(|(percentile, share)| {
+            let link = self.calls.get(percentile.subject)?;
+            Some((self.is_calling_crowd(&link.from), (percentile, share)))
         });
         let worst = calls.max_by(|a, b| a.0.cmp(&b.0).then(a.1.1.total_cmp(&b.1.1)));
-        hidden.extend(worst.map(|it| it.1));
+        hidden.extend(worst.map(|(_, hidden)| hidden));
         // One warning makes the point for all windows.
         if hidden.is_empty() {
-            let shown = (self.metrics.keys()).filter(|it| it.ends_with(SHOWN_FOR_WINDOWS));
+            let shown = (self.metrics.keys()).filter(|metric| metric.ends_with(SHOWN_FOR_WINDOWS));
             let shown = shown.map(String::as_str).filter_map(hiding);
             hidden.extend(shown.max_by(|a, b| a.1.total_cmp(&b.1)));
         }
@@ -125,7 +125,7 @@ impl Report {
     /// Whether a metric is that of a service, or of a crowd that calls services.
     fn is_of_services(&self, metric: &str) -> bool {
         let mut scopes = metric.match_indices('.').map(|(at, _)| &metric[..at]);
-        scopes.any(|it| self.is_calling_crowd(it) || self.figure(it, "wasted").is_some())
+        scopes.any(|scope| self.is_calling_crowd(scope) || self.figure(scope, "wasted").is_some())
     }
 
     /// A crowd's own `failed_share` is of visits, which an optional call or a quorum may save.

@@ -20,8 +20,8 @@ pub(super) fn depths(count: usize, edges: &[(usize, usize)]) -> Vec<usize> {
             continue;
         }
         let neighbors = sources[node].iter().chain(&targets[node]);
-        let deepest: Option<usize> = neighbors.filter_map(|&it| depths[it]).max();
-        depths[node] = Some(deepest.map_or(0, |it| it + 1));
+        let deepest: Option<usize> = neighbors.filter_map(|&neighbor| depths[neighbor]).max();
+        depths[node] = Some(deepest.map_or(0, |depth| depth + 1));
         for &to in &targets[node] {
             waiting[to] -= 1;
             match waiting[to] {
@@ -45,7 +45,7 @@ mod tests {
 
     #[test]
     fn no_edge_of_any_small_graph_joins_nodes_of_one_depth() {
-        let all = Vec::from_iter((0..16).map(|it| (it / 4, it % 4)).filter(|it| it.0 != it.1));
+        let all = Vec::from_iter((0..16).map(|index| (index / 4, index % 4)).filter(|(from, to)| from != to));
         for subset in 0..1 << all.len() {
             let chosen = (0..all.len()).filter(|bit| subset >> bit & 1 == 1);
             let edges = Vec::from_iter(chosen.map(|bit| all[bit]));

@@ -247,7 +247,7 @@ pub(crate) enum Recovery {
 impl FaultTime {
     /// Its target, with the other side and the direction of a partition that has those.
     pub fn sides(&self) -> String {
-        let peer = self.peer.as_ref().map(|it| format!(" from {it}"));
+        let peer = self.peer.as_ref().map(|peer| format!(" from {peer}"));
         let way = if self.one_way { " (one way)" } else { "" };
         format!("{}{}{way}", self.target, peer.unwrap_or_default())
     }

@@ -21,7 +21,7 @@ impl super::Report {
     pub(super) fn own_counts(&self) -> impl Iterator<Item = &str> {
         self.own_metrics().filter(|name| {
             let mut scopes = name.match_indices('.').skip(1).map(|(at, _)| &name[..at]);
-            !scopes.any(|it| self.metrics.contains_key(&format!("{it}.p50")))
+            !scopes.any(|scope| self.metrics.contains_key(&format!("{scope}.p50")))
         })
     }
 

@@ -50,7 +50,7 @@ impl RunTable {
             text(&failures.join("; ")),
         ];
         let metrics = (self.metrics.iter())
-            .map(|name| value(name).map_or_else(String::new, |it| it.to_string()));
+            .map(|name| value(name).map_or_else(String::new, |number| number.to_string()));
         record(
             vary.iter()
                 .map(|(_, value)| text(value))

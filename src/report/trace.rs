@@ -117,7 +117,7 @@ impl<W: Write> TraceFile<W> {
 
     /// Ends the innermost slice. Viewers add the `outcome` to its details.
     pub fn end(&mut self, track: Track, at: Nanos, outcome: Option<&dyn Display>) {
-        match outcome.map(|it| json!({ "outcome": it.to_string() })) {
+        match outcome.map(|outcome| json!({ "outcome": outcome.to_string() })) {
             Some(details) => self.push('E', track, at, format_args!(r#","args":{details}"#)),
             None => self.push('E', track, at, ""),
         }

@@ -62,7 +62,7 @@ impl DecimalMark {
             plain += group;
         }
         plain.extend([".", fraction]);
-        let is_sound = plain.len() > 1 && fraction.bytes().all(|it| it.is_ascii_digit());
+        let is_sound = plain.len() > 1 && fraction.bytes().all(|byte| byte.is_ascii_digit());
         is_sound.then_some(plain)
     }
 }
@@ -162,7 +162,7 @@ impl Notation {
             }
             (Err(_), _) => {
                 let seconds = parse_seconds(&text);
-                seconds.map_err(|it| refuse("is not a latency", &it.help))? * SECOND as f64
+                seconds.map_err(|error| refuse("is not a latency", &error.help))? * SECOND as f64
             }
         };
         match nanos.round() as Nanos {

@@ -42,7 +42,7 @@ pub(super) fn fit(data: &Latencies) -> Percentiles {
         candidates: candidates(data),
     };
     let required = [&[Rank::MIN][..], &KEY_RANKS, &[Rank::MAX]].concat();
-    let points = required.iter().map(|&it| (it, three_digits(data.at(it))));
+    let points = required.iter().map(|&rank| (rank, three_digits(data.at(rank))));
     let (mut delay, mut added) = (Percentiles::new(points.collect()), Vec::new());
     while delay.points().len() < Percentiles::MAX_POINTS
         && let Some(next) = target.next_point(&delay)
@@ -55,7 +55,7 @@ pub(super) fn fit(data: &Latencies) -> Percentiles {
 
     // Of two points that would do, the rounder one stays.
     added.sort_by(|a, b| a.roundness.total_cmp(&b.roundness));
-    while let Some(simpler) = added.iter().find_map(|it| target.without(&delay, it.rank)) {
+    while let Some(simpler) = added.iter().find_map(|point| target.without(&delay, point.rank)) {
         delay = simpler;
     }
     delay
@@ -63,7 +63,7 @@ pub(super) fn fit(data: &Latencies) -> Percentiles {
 
 impl Target {
     fn is_met_by(&self, delay: &Percentiles) -> bool {
-        self.has_mean(delay) && !self.candidates.iter().any(|it| it.is_missed_by(delay))
+        self.has_mean(delay) && !self.candidates.iter().any(|candidate| candidate.is_missed_by(delay))
     }
 
     fn has_mean(&self, delay: &Percentiles) -> bool {
@@ -73,7 +73,7 @@ impl Target {
     /// The point that does most for the shape, or else for the mean, if either is still wrong.
     fn next_point(&self, delay: &Percentiles) -> Option<&Candidate> {
         // Shape is judged by ratios, so that cache hits count beside far slower misses.
-        let missed = self.candidates.iter().filter(|it| it.is_missed_by(delay));
+        let missed = self.candidates.iter().filter(|candidate| candidate.is_missed_by(delay));
         let for_shape = most_wrong(delay, missed, |a, b| (a - b).abs() / a.max(b));
         if for_shape.is_some() || self.has_mean(delay) {
             return for_shape;
@@ -85,8 +85,8 @@ impl Target {
     /// The delay less its point at `rank`, if it has one and can spare it.
     fn without(&self, delay: &Percentiles, rank: Rank) -> Option<Percentiles> {
         let mut points = delay.points().to_vec();
-        points.remove(points.iter().position(|it| it.0 == rank)?);
-        Some(Percentiles::new(points)).filter(|it| self.is_met_by(it))
+        points.remove(points.iter().position(|point| point.0 == rank)?);
+        Some(Percentiles::new(points)).filter(|simpler| self.is_met_by(simpler))
     }
 }
 
@@ -98,15 +98,15 @@ fn most_wrong<'a>(
     gap: impl Fn(f64, f64) -> f64,
 ) -> Option<&'a Candidate> {
     let points = delay.points();
-    let gain = |it: &Candidate| {
-        let next = points.partition_point(|&(rank, _)| rank < it.rank);
+    let gain = |candidate: &Candidate| {
+        let next = points.partition_point(|&(rank, _)| rank < candidate.rank);
         let (Rank(below), Rank(above)) = (points[next - 1].0, points[next].0);
-        let distance = (it.rank.0 - below).min(above - it.rank.0);
-        gap(delay.at(it.hazard) as f64, it.time as f64) * distance as f64 * it.roundness
+        let distance = (candidate.rank.0 - below).min(above - candidate.rank.0);
+        gap(delay.at(candidate.hazard) as f64, candidate.time as f64) * distance as f64 * candidate.roundness
     };
-    let gains = candidates.into_iter().map(|it| (gain(it), it));
+    let gains = candidates.into_iter().map(|candidate| (gain(candidate), candidate));
     let best = gains
-        .filter(|it| it.0 > 0.0)
+        .filter(|&(gain, _)| gain > 0.0)
         .max_by(|a, b| a.0.total_cmp(&b.0));
     best.map(|(_, candidate)| candidate)
 }

@@ -30,13 +30,13 @@ impl SheetRow {
 
     /// Where it starts in the text, or the blank lines before it do.
     pub fn start(&self) -> usize {
-        self.0.position().map_or(0, |it| it.byte() as usize)
+        self.0.position().map_or(0, |position| position.byte() as usize)
     }
 }
 
 /// The `csv` crate leaves the quotes on a cell if a space comes before them.
 fn unpadded(cell: &str) -> &str {
     let cell = cell.trim();
-    let quoted = cell.strip_prefix('"').and_then(|it| it.strip_suffix('"'));
+    let quoted = cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
     quoted.map_or(cell, str::trim)
 }

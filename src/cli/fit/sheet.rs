@@ -27,7 +27,7 @@ impl SheetRow {
         let is_missing = |cell: &str| {
             let words = ["-", "na", "n/a", "#n/a", "nan", "inf", "null", "none"];
             let is_failed_formula = cell.starts_with('#') && cell.ends_with(['!', '?']);
-            is_failed_formula || words.iter().any(|it| cell.eq_ignore_ascii_case(it))
+            is_failed_formula || words.iter().any(|word| cell.eq_ignore_ascii_case(word))
         };
         self.cells()
             .any(|cell| is_numeric(cell) || is_missing(cell))
@@ -52,8 +52,8 @@ impl<'a> Sheet<'a> {
         let sheets = DELIMITERS.map(|delimiter| Self::split_by(delimiter, name, text));
         let plausible = sheets
             .into_iter()
-            .filter(|it| it.width > 1 || it.delimiter == NO_DELIMITER);
-        let best = plausible.min_by_key(|it| Reverse(it.regularity()));
+            .filter(|sheet| sheet.width > 1 || sheet.delimiter == NO_DELIMITER);
+        let best = plausible.min_by_key(|sheet| Reverse(sheet.regularity()));
         best.expect("whole lines are always plausible")
     }
 
@@ -70,7 +70,7 @@ impl<'a> Sheet<'a> {
         preview.retain(SheetRow::is_data);
         let mut widths = Vec::from_iter(preview.iter().map(SheetRow::width));
         widths.sort_unstable();
-        let commonest = widths.chunk_by(|a, b| a == b).max_by_key(|it| it.len());
+        let commonest = widths.chunk_by(|a, b| a == b).max_by_key(|run| run.len());
         Self {
             name,
             text,
@@ -78,14 +78,14 @@ impl<'a> Sheet<'a> {
             headings,
             skipped,
             preview,
-            width: commonest.map_or(1, |it| it[0]),
+            width: commonest.map_or(1, |run| run[0]),
         }
     }
 
     /// Headings that split as the rows do weigh most: they tell `id,ms` from a decimal comma.
     fn regularity(&self) -> (bool, usize) {
         let fits = |row: &&SheetRow| row.width() == self.width;
-        let has_headings = self.headings.iter().any(|it| fits(&it));
+        let has_headings = self.headings.iter().any(|row| fits(&row));
         let is_split = self.width > 1;
         let rows = self.preview.iter().filter(fits).count();
         (has_headings && is_split, rows + usize::from(has_headings))
@@ -95,7 +95,7 @@ impl<'a> Sheet<'a> {
         self.headings
             .as_ref()?
             .cell(column)
-            .filter(|it| !it.is_empty())
+            .filter(|cell| !cell.is_empty())
     }
 
     pub fn columns(&self) -> Range<usize> {
@@ -181,7 +181,7 @@ impl<'a> Sheet<'a> {
     /// The rows below the headings, less comments, and the headings that joined files repeat.
     pub fn rows(&self) -> impl Iterator<Item = SheetRow> {
         let is_comment = |row: &SheetRow| row.0[0].starts_with("# ");
-        let is_repeat = |row: &SheetRow| self.headings.iter().any(|it| it.cells().eq(row.cells()));
+        let is_repeat = |row: &SheetRow| self.headings.iter().any(|headings| headings.cells().eq(row.cells()));
         let rows = rows(self.text, self.delimiter).skip(self.skipped);
         rows.filter(move |row| !is_comment(row) && !is_repeat(row))
     }
@@ -212,7 +212,7 @@ fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = SheetRow> {
         .flexible(true)
         .from_reader(text.as_bytes());
     let records = reader.into_records();
-    let rows = records.map(|it| SheetRow(it.expect("rows of any width can be read from text")));
+    let rows = records.map(|record| SheetRow(record.expect("rows of any width can be read from text")));
     rows.filter(|row| row.filled().next().is_some())
 }
 
@@ -241,8 +241,8 @@ fn find_headings(rows: &[SheetRow]) -> Option<usize> {
     let (mut best, mut best_fit, mut fullest_data) = (None, (0, false, false), 0);
     for (index, row) in rows[..last_data].iter().enumerate() {
         let filled = row.filled().count();
-        let has_unit = row.filled().any(|it| unit::stated_in(it).is_some());
-        let is_terse = !row.filled().any(|it| it.contains([' ', ':', '=']));
+        let has_unit = row.filled().any(|cell| unit::stated_in(cell).is_some());
+        let is_terse = !row.filled().any(|cell| cell.contains([' ', ':', '=']));
         let fit = (filled, has_unit, is_terse);
         // A lone cell such as `12x` is a mistake to report, and no title to skip.
         let is_flawed = filled == 1 && is_terse && row.0[0].starts_with(char::is_numeric);

@@ -18,12 +18,12 @@ pub(super) fn stated_in(heading: &str) -> Option<Nanos> {
     }
     let words = Vec::from_iter(spaced.split_whitespace());
     let (last, others) = words.split_last()?;
-    let unit = |word| time_unit(word).ok().filter(|&it| it <= SECOND);
+    let unit = |word| time_unit(word).ok().filter(|&nanos| nanos <= SECOND);
     // The prefixes would make `milli_seconds` read as seconds.
     let casts_doubt = |word: &&str| {
         let doubtful = ["per", "/", "m", "u", "milli", "micro", "nano"];
-        doubtful.iter().any(|it| word.eq_ignore_ascii_case(it))
-            || time_unit(word).is_ok_and(|it| it <= SECOND && Some(it) != unit(last))
+        doubtful.iter().any(|other| word.eq_ignore_ascii_case(other))
+            || time_unit(word).is_ok_and(|nanos| nanos <= SECOND && Some(nanos) != unit(last))
     };
     // A number before the unit scales it, as in `ticks (100 ns)`.
     let before = heading[..heading.rfind(last)?].trim_end();

@@ -120,16 +120,16 @@ impl Live {
     }
 
     pub fn needs_stats(&self) -> bool {
-        self.watchers.iter().any(|it| it.observer().is_none())
+        self.watchers.iter().any(|watcher| watcher.observer().is_none())
     }
 
     pub fn observers(&self) -> impl Iterator<Item = Arc<dyn Observer>> {
-        self.watchers.iter().filter_map(|it| it.observer())
+        self.watchers.iter().filter_map(|watcher| watcher.observer())
     }
 
     pub fn update(&self, progress: &Progress) {
         (self.line.iter().filter(|_| !progress.is_last)).for_each(|show| show(progress));
-        self.watchers.iter().for_each(|it| it.update(progress));
+        self.watchers.iter().for_each(|watcher| watcher.update(progress));
     }
 
     /// Gives the screen back, and adds to the report, if there is one, what became of the spans.
@@ -137,11 +137,11 @@ impl Live {
         self.line = None;
         self.watchers
             .iter_mut()
-            .for_each(|it| it.finish(report.as_deref_mut(), limits));
+            .for_each(|watcher| watcher.finish(report.as_deref_mut(), limits));
     }
 
     /// Waits for those who have yet to fetch the final values.
     pub fn linger(self, limits: Limits, quiet: bool) {
-        self.watchers.iter().for_each(|it| it.linger(limits, quiet));
+        self.watchers.iter().for_each(|watcher| watcher.linger(limits, quiet));
     }
 }

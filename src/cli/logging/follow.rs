@@ -58,7 +58,7 @@ impl<S: Subscriber> Layer<S> for Follow {
             found: false,
         };
         if !is_parlors(event.metadata().target()) {
-            current_task(|tasks, _| tasks.map(|it| search.compare(format_args!("{it}"))));
+            current_task(|tasks, _| tasks.map(|task| search.compare(format_args!("{task}"))));
         }
         event.record(&mut search);
         search.found

@@ -61,7 +61,7 @@ impl Cheapest {
                 .ends
                 .combinations
                 .iter()
-                .any(|it| !it.scenario.thresholds.is_empty()),
+                .any(|row| !row.scenario.thresholds.is_empty()),
             unknown_limits: self.ends.combinations[0].scenario.unknown_limits.clone(),
             complete: true,
             rows: Vec::new(),
@@ -114,9 +114,9 @@ fn searched_keys(
         // A key that is given by its name keeps what it is given.
         let given = ranges
             .iter()
-            .map(|it| &it.0)
-            .chain(plan.changes.iter().map(|it| &it.0));
-        let given = Vec::from_iter(given.chain(plan.variations.iter().map(|it| &it.key)));
+            .map(|(key, _)| key)
+            .chain(plan.changes.iter().map(|(key, _)| key));
+        let given = Vec::from_iter(given.chain(plan.variations.iter().map(|variation| &variation.key)));
         let mut each = keys_of_entries(template, plan, list, own_key)?;
         each.retain(|key| !given.contains(&key));
         keys.extend(each.into_iter().map(|key| (key, counts.clone())));

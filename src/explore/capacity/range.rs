@@ -46,7 +46,7 @@ impl FromStr for SearchRange {
                 let number = end
                     .parse()
                     .ok()
-                    .filter(|it: &f64| it.is_finite() && *it >= 0.0);
+                    .filter(|number: &f64| number.is_finite() && *number >= 0.0);
                 number.ok_or_else(|| refuse("must have ends of zero or more"))
             }
             Unit::Share => Ok(end.parse::<Chance>()?.get()),
@@ -108,7 +108,7 @@ impl SearchRange {
     pub fn near(&self, value: f64, leeway: f64) -> f64 {
         let mut candidates = (1..=12).map(|digits| rounded(value, digits));
         let value = candidates
-            .find(|it| (it - value).abs() <= leeway)
+            .find(|candidate| (candidate - value).abs() <= leeway)
             .unwrap_or(value);
         let value = if self.is_whole { value.round() } else { value };
         value.clamp(self.low, self.high)

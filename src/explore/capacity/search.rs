@@ -44,8 +44,8 @@ impl LimitSearch {
 
     pub fn record(&mut self, value: f64, holds: bool) {
         self.confirmations +=
-            usize::from(self.bracket().is_some_and(|it| self.middle(it).is_none()));
-        let place = self.tried.partition_point(|it| it.0 < value);
+            usize::from(self.bracket().is_some_and(|bracket| self.middle(bracket).is_none()));
+        let place = self.tried.partition_point(|&(tried, _)| tried < value);
         self.tried.insert(place, (value, holds));
         self.anchor = self.anchor.or(holds.then_some(value));
     }
@@ -56,18 +56,18 @@ impl LimitSearch {
         match (self.anchor, self.bracket()) {
             (_, Some(bracket)) => self.middle(bracket).or_else(|| self.confirmation(bracket)),
             (Some(_), None) => {
-                Some(self.range.beyond(self.tried.last()?.0)).filter(|&it| self.is_new(it))
+                Some(self.range.beyond(self.tried.last()?.0)).filter(|&candidate| self.is_new(candidate))
             }
             // Both ends can fail, as a timeout can be too short or too long.
             (None, None) => {
                 let middle = self.range.between(low, high);
-                let quarters = middle.into_iter().flat_map(|it| [(low, it), (it, high)]);
+                let quarters = middle.into_iter().flat_map(|middle| [(low, middle), (middle, high)]);
                 let quarters = quarters.filter_map(|(from, to)| self.range.between(from, to));
                 [low, high]
                     .into_iter()
                     .chain(middle)
                     .chain(quarters)
-                    .find(|&it| self.is_new(it))
+                    .find(|&candidate| self.is_new(candidate))
             }
         }
     }
@@ -112,17 +112,17 @@ impl LimitSearch {
         let around = CONFIRMATIONS
             .into_iter()
             .flat_map(|steps| [holds - steps * step, fails + steps * step]);
-        let around = around.filter(|it| (self.range.low..=self.range.high).contains(it));
+        let around = around.filter(|value| (self.range.low..=self.range.high).contains(value));
         let mut untried =
-            around.filter(|&value| self.tried.iter().all(|it| (it.0 - value).abs() >= leeway));
+            around.filter(|&value| self.tried.iter().all(|&(tried, _)| (tried - value).abs() >= leeway));
         let next = untried.find_map(|value| {
-            Some(self.range.near(value, leeway / 2.0)).filter(|&it| self.is_new(it))
+            Some(self.range.near(value, leeway / 2.0)).filter(|&candidate| self.is_new(candidate))
         });
         next.filter(|_| self.confirmations < MOST_CONFIRMATIONS)
     }
 
     fn is_new(&self, value: f64) -> bool {
-        self.tried.iter().all(|it| it.0 != value)
+        self.tried.iter().all(|&(tried, _)| tried != value)
     }
 }
 
@@ -150,31 +150,31 @@ mod tests {
 
         #[test]
         fn a_maximum_is_narrowed_down_with_no_value_far_past_it(limit in 1.0..1e6_f64) {
-            let search = searched("1/s..10000000/s", |it| it <= limit);
+            let search = searched("1/s..10000000/s", |value| value <= limit);
             let Bracket { holds, fails } = search.bracket().unwrap();
             prop_assert!(holds <= limit && limit < fails && fails <= holds * 1.01);
-            prop_assert!(search.tried.iter().all(|it| it.0 <= limit * 2.2));
+            prop_assert!(search.tried.iter().all(|&(tried, _)| tried <= limit * 2.2));
         }
 
         #[test]
         fn a_least_count_ends_between_neighbors(limit in 1..900_u32) {
             let limit = f64::from(limit);
-            let found = searched("0..5000", |it| it >= limit).bracket();
+            let found = searched("0..5000", |value| value >= limit).bracket();
             prop_assert_eq!(found, Some(Bracket { holds: limit, fails: limit - 1.0 }));
         }
 
         #[test]
         fn it_ends_whatever_holds(salt: u64, range in "0%\\.\\.50%|0\\.\\.1s|1\\.\\.3|0\\.\\.100000") {
             let holds = |value: f64| !(value.to_bits() ^ salt).count_ones().is_multiple_of(3);
-            if let Some(it) = searched(&range, holds).bracket() {
-                prop_assert!(holds(it.holds) && !holds(it.fails));
+            if let Some(bracket) = searched(&range, holds).bracket() {
+                prop_assert!(holds(bracket.holds) && !holds(bracket.fails));
             }
         }
     }
 
     #[test]
     fn a_band_between_two_failing_ends_is_found() {
-        let found = searched("1..1000", |it| (20.0..=50.0).contains(&it)).bracket();
+        let found = searched("1..1000", |value| (20.0..=50.0).contains(&value)).bracket();
         assert_eq!(
             found,
             Some(Bracket {
@@ -186,7 +186,7 @@ mod tests {
 
     #[test]
     fn a_failure_just_before_the_limit_moves_it() {
-        let found = searched("1..100", |it| it <= 32.0 && it != 29.0).bracket();
+        let found = searched("1..100", |value| value <= 32.0 && value != 29.0).bracket();
         assert_eq!(
             found,
             Some(Bracket {

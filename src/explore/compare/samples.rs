@@ -50,7 +50,7 @@ impl TwoSamples {
             side.iter()
                 .filter_map(|&(seed, value)| Some((*by_seed.get(&seed?)?, value))),
         );
-        let values = |all: &[Observation]| all.iter().map(|it| it.1).collect();
+        let values = |all: &[Observation]| all.iter().map(|&(_, value)| value).collect();
         Self {
             baseline: values(baseline),
             side: values(side),
@@ -73,7 +73,7 @@ impl TwoSamples {
         let change = self.change()?;
         let (ratio, (baseline, _)) = (change + 1.0, self.means());
         let t_squared = self.quantile(ratio)?.powi(2);
-        let [less, at, more] = [-1.0, 0.0, 1.0].map(|it| t_squared * self.variance(ratio + it).0);
+        let [less, at, more] = [-1.0, 0.0, 1.0].map(|offset| t_squared * self.variance(ratio + offset).0);
         if baseline == 0.0 {
             return Some((0.0, 0.0));
         }
@@ -170,7 +170,7 @@ impl TwoSamples {
     /// That of the mean of `side - ratio × baseline`, and its degrees of freedom by Satterthwaite's rule.
     fn variance(&self, ratio: f64) -> (f64, f64) {
         let [baseline, side, pairs] =
-            [self.baseline.len(), self.side.len(), self.pairs.len()].map(|it| it as f64);
+            [self.baseline.len(), self.side.len(), self.pairs.len()].map(|count| count as f64);
         let differences = self
             .pairs
             .iter()
@@ -193,10 +193,10 @@ impl TwoSamples {
                 side,
             ),
         ];
-        let variance: f64 = parts.iter().map(|it| it.0).sum();
+        let variance: f64 = parts.iter().map(|(part, _)| part).sum();
         let spread = parts
             .iter()
-            .filter(|it| it.0 > 0.0)
+            .filter(|&&(part, _)| part > 0.0)
             .map(|(part, count)| (part / variance).powi(2) / (count - 1.0));
         (variance, 1.0 / spread.sum::<f64>())
     }
@@ -248,7 +248,7 @@ mod tests {
         let (low, high) = paired.interval().unwrap();
         assert!((low - 0.1).abs() < 1e-9 && (high - 0.1).abs() < 1e-9);
         assert_eq!(
-            [0.09, 0.11, -0.05].map(|it| paired.is_past(it)),
+            [0.09, 0.11, -0.05].map(|limit| paired.is_past(limit)),
             [true, false, false]
         );
         let unpaired = TwoSamples::new(&seeded(0, &baseline), &seeded(4, &side));
@@ -269,9 +269,9 @@ mod tests {
         for offset in [0, 6, 12] {
             let covers = (0..2000).filter(|_| {
                 let shared = Vec::from_iter((0..24).map(|_| draw()));
-                let baseline = Vec::from_iter(shared[..12].iter().map(|it| it + draw()));
+                let baseline = Vec::from_iter(shared[..12].iter().map(|common| common + draw()));
                 let side =
-                    Vec::from_iter(shared[offset..][..12].iter().map(|it| 3.0 * (it + draw())));
+                    Vec::from_iter(shared[offset..][..12].iter().map(|common| 3.0 * (common + draw())));
                 let samples = TwoSamples::new(&seeded(0, &baseline), &seeded(offset as u64, &side));
                 samples
                     .interval()

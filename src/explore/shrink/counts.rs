@@ -25,7 +25,7 @@ pub(super) fn make_finite(draft: &Draft, best: &Run) -> Vec<Edit> {
             edits.extend(numbers().map(|number| vec![set(&field.place, number)]));
         }
     }
-    for (place, crowd) in draft.visitors().filter(|(_, it)| arrives(it)) {
+    for (place, crowd) in draft.visitors().filter(|(_, crowd)| arrives(crowd)) {
         let (count, most) = (format!("{place}/count"), crowd["count"].as_u64());
         let fewer = numbers().filter(|&number| most.is_none_or(|most| number < most));
         edits.extend(fewer.chain(most).map(|number| all_at_once(&place, number)));

@@ -30,16 +30,16 @@ impl Goal {
         let thresholds = report.thresholds_with(Status::Failed);
         checks
             .map(Self::of_check)
-            .chain(thresholds.map(|it| Self::Threshold {
-                metric: it.metric.clone(),
-                bound: it.bound.clone(),
-                sampled: it.value.is_some() && it.idle.is_none(),
+            .chain(thresholds.map(|threshold| Self::Threshold {
+                metric: threshold.metric.clone(),
+                bound: threshold.bound.clone(),
+                sampled: threshold.value.is_some() && threshold.idle.is_none(),
             }))
     }
 
     fn of_check(check: &CheckResult) -> Self {
         let first = check.examples.first();
-        let panic = first.and_then(|it| it.message.strip_prefix("panicked at ")?.split_once(": "));
+        let panic = first.and_then(|example| example.message.strip_prefix("panicked at ")?.split_once(": "));
         match panic {
             Some((place, _)) => Self::Panic {
                 check: check.name.clone(),
@@ -72,9 +72,9 @@ impl Goal {
     fn raw_evidence(&self, report: &Report) -> String {
         let name = self.name();
         let check = report.checks.iter().find(|check| check.name == name);
-        if let Some(it) = check.and_then(|it| it.examples.first()) {
-            let at = Span::from_seconds(it.at);
-            return format!("{} at {at}: {}", it.task, it.message);
+        if let Some(example) = check.and_then(|check| check.examples.first()) {
+            let at = Span::from_seconds(example.at);
+            return format!("{} at {at}: {}", example.task, example.message);
         }
         match report.metric(name) {
             Some(value) => format!("{name} is {}", Quantity(value, report.units.of(name))),

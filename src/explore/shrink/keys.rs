@@ -29,14 +29,14 @@ pub(super) fn of_kind(draft: &Draft, kind: fn(&ShrinkHints) -> Words) -> Vec<&'s
 /// The fields of `draft` that have one of these keys, other than a user's settings.
 pub(super) fn fields<'a>(draft: &'a Draft, keys: &[&str]) -> Vec<Field<'a>> {
     let mut fields = draft.keys();
-    fields.retain(|it| keys.contains(&it.key) && !is_setting(draft, it));
+    fields.retain(|field| keys.contains(&field.key) && !is_setting(draft, field));
     fields
 }
 
 /// The fields of `draft` that a user's model gives a meaning.
 pub(super) fn settings(draft: &Draft) -> Vec<Field<'_>> {
     let mut fields = draft.keys();
-    fields.retain(|it| is_setting(draft, it));
+    fields.retain(|field| is_setting(draft, field));
     fields
 }
 

@@ -156,7 +156,7 @@ impl Shrinker {
         else {
             return Ok(false);
         };
-        let outline = |it: &Run| (it.report.elapsed, it.report.metric(self.goal.name()));
+        let outline = |run: &Run| (run.report.elapsed, run.report.metric(self.goal.name()));
         // A user's actors may act long after the last client, which the outline would not show.
         let differs = outline(&run) != outline(&self.best)
             || draft.program.is_custom && run.report.digest != self.best.report.digest;

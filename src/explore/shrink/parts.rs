@@ -43,7 +43,7 @@ pub(super) fn cut_lists(draft: &Draft, _best: &Run) -> Vec<Edit> {
 pub(super) fn simplify_defaults(draft: &Draft, _best: &Run) -> Vec<Edit> {
     let mut edits = Vec::new();
     for (list, key, values) in keys::simpler(draft) {
-        for (place, _) in draft.entries(list).filter(|(_, it)| it[key].is_null()) {
+        for (place, _) in draft.entries(list).filter(|(_, entry)| entry[key].is_null()) {
             let set = |value| vec![Change::Set(format!("{place}/{key}"), json!(value))];
             edits.extend(values.iter().map(set));
         }
@@ -54,18 +54,18 @@ pub(super) fn simplify_defaults(draft: &Draft, _best: &Run) -> Vec<Edit> {
 /// Leaves keys and whole tables to their defaults.
 pub(super) fn unset_keys(draft: &Draft, _best: &Run) -> Vec<Edit> {
     // Without these a scenario is shorter to read, but does more.
-    let restrains = |it: &Field| {
-        keys::simpler(draft).any(|(its, key, _)| its == it.top_key() && key == it.key)
-            || it.key == "count" && arrives(it.table)
-            || keys::is_safeguard(draft, it)
+    let restrains = |field: &Field| {
+        keys::simpler(draft).any(|(list, key, _)| list == field.top_key() && key == field.key)
+            || field.key == "count" && arrives(field.table)
+            || keys::is_safeguard(draft, field)
     };
     // Cutting their list removes groups' entries, and spares those with safeguards.
     let picks_group =
-        |it: &Field| keys::adjusts_group(draft, it) && (it.key == "name" || it.key == it.top_key());
+        |field: &Field| keys::adjusts_group(draft, field) && (field.key == "name" || field.key == field.top_key());
     let optional = draft
         .keys()
         .into_iter()
-        .filter(|it| !restrains(it) && !picks_group(it));
+        .filter(|field| !restrains(field) && !picks_group(field));
     optional
         .map(|field| vec![Change::Unset(field.place)])
         .collect()
@@ -76,7 +76,7 @@ pub(super) fn unset_safeguards(draft: &Draft, _best: &Run) -> Vec<Edit> {
     let faults = Vec::from_iter(draft.entries("faults"));
     let targets = faults
         .iter()
-        .flat_map(|(_, it)| [&it["target"], &it["peer"]])
+        .flat_map(|(_, fault)| [&fault["target"], &fault["peer"]])
         .flat_map(|names| {
             names
                 .as_array()
@@ -86,17 +86,17 @@ pub(super) fn unset_safeguards(draft: &Draft, _best: &Run) -> Vec<Edit> {
     let hits_zone = targets.clone().any(|name| zone_of(name).is_some());
     let singled_out = BTreeSet::from_iter(
         targets
-            .filter_map(|it| it.split_once('.')?.1.rsplit_once('.'))
+            .filter_map(|target| target.split_once('.')?.1.rsplit_once('.'))
             .map(|(name, _)| name),
     );
-    let has_spares = |it: &Field| {
-        let name = it.table["name"].as_str();
-        it.key == "replicas" && (hits_zone || name.is_some_and(|name| singled_out.contains(name)))
+    let has_spares = |field: &Field| {
+        let name = field.table["name"].as_str();
+        field.key == "replicas" && (hits_zone || name.is_some_and(|name| singled_out.contains(name)))
     };
     let safeguards = draft
         .keys()
         .into_iter()
-        .filter(|it| keys::is_safeguard(draft, it));
+        .filter(|field| keys::is_safeguard(draft, field));
     safeguards
         .filter(|field| !has_spares(field))
         .map(|field| vec![Change::Unset(field.place)])

@@ -41,10 +41,10 @@ impl VariedScenario {
         let found = asked
             .iter()
             .zip(&lookups)
-            .filter(|it| it.1.is_ok())
-            .map(|it| it.0);
+            .filter(|(_, lookup)| lookup.is_ok())
+            .map(|(metric, _)| metric);
         let requested = Vec::from_iter(found.cloned());
-        let thresholded = scenario.thresholds.iter().map(|it| &it.metric);
+        let thresholded = scenario.thresholds.iter().map(|threshold| &threshold.metric);
         let mut metrics = distinct(thresholded.chain(&requested).cloned());
         lookups.truncate(plan.metrics.len());
 
@@ -80,12 +80,12 @@ impl VariedScenario {
     fn blank_scores(scenario: &Scenario) -> Vec<Score> {
         let system = &scenario.system;
         let blank = system.blank_stats(&scenario.measurement);
-        let checks = blank.checks.iter().filter(|it| !system.lacks(&it.name));
+        let checks = blank.checks.iter().filter(|check| !system.lacks(&check.name));
         let thresholds = scenario.thresholds.iter();
         let thresholds =
-            thresholds.map(|it| Score::new(format!("{} {}", it.metric, it.bound), true));
+            thresholds.map(|threshold| Score::new(format!("{} {}", threshold.metric, threshold.bound), true));
         checks
-            .map(|it| Score::new(it.name.to_string(), false))
+            .map(|check| Score::new(check.name.to_string(), false))
             .chain(thresholds)
             .collect()
     }
@@ -96,6 +96,6 @@ impl VariedScenario {
     }
 
     fn place(&self, metric: &str) -> Option<usize> {
-        self.metrics.iter().position(|it| it == metric)
+        self.metrics.iter().position(|name| name == metric)
     }
 }

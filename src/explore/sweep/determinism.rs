@@ -69,7 +69,7 @@ fn difference(one: &Report, other: &Report) -> Option<[String; 2]> {
         return None;
     }
     let names = BTreeSet::from_iter(one.metrics.keys().chain(other.metrics.keys()));
-    let metric = (names.into_iter()).find(|it| one.metric(it) != other.metric(it));
+    let metric = (names.into_iter()).find(|name| one.metric(name) != other.metric(name));
     let check = (one.checks.iter().zip(&other.checks)).position(|(a, b)| a != b);
     Some([one, other].map(|report| match (metric, check) {
         (Some(name), _) => match report.metric(name) {
@@ -77,9 +77,9 @@ fn difference(one: &Report, other: &Report) -> Option<[String; 2]> {
             None => format!("{name} has no samples"),
         },
         (None, Some(index)) => {
-            let it = &report.checks[index];
-            let (name, violations, judged) = (&it.name, it.violations, it.judged);
-            let first = it.examples.first().map(|it| format!(": {}", it.message));
+            let check = &report.checks[index];
+            let (name, violations, judged) = (&check.name, check.violations, check.judged);
+            let first = check.examples.first().map(|example| format!(": {}", example.message));
             let first = first.unwrap_or_default();
             format!("{name} fails {violations} of {judged} times{first}")
         }

@@ -75,7 +75,7 @@ fn compare(replays: [Receiver<NarratedEvent>; 2], sweep: &ThreadHandle) -> Optio
     while pair[0] == pair[1] && pair[0].is_some() {
         pair = replays.each_ref().map(next);
     }
-    let first = pair.iter().flatten().min_by_key(|it| it.at)?;
+    let first = pair.iter().flatten().min_by_key(|event| event.at)?;
     let versions = pair.each_ref().map(|event| match event {
         Some(NarratedEvent { at, task, what }) => format!("at {}, {task} {what}", Time(*at)),
         None => "nothing more happens".to_owned(),
@@ -107,8 +107,8 @@ impl Observer for Narrator {
 }
 
 fn narrate(names: &Names, event: Observation<'_>) -> String {
-    let id = event.attempt().map(|it| it.request);
-    let request = id.map(|it| format!("request {} of {}", it.number, names.name(it.client)));
+    let id = event.attempt().map(|attempt| attempt.request);
+    let request = id.map(|id| format!("request {} of {}", id.number, names.name(id.client)));
     let request = request.unwrap_or_default();
     match event {
         Observation::BeginsVisit => "begins a visit".to_owned(),

@@ -44,7 +44,7 @@ impl Sweep {
     /// Checks every combination before any runs. The template need not be valid by itself.
     pub fn new(template: Document, plan: SweepPlan) -> Result<Self, ScenarioError> {
         let combinations = plan.combinations()?;
-        if let Some(first) = combinations.first().filter(|it| it.len() > 1)
+        if let Some(first) = combinations.first().filter(|values| values.len() > 1)
             && let Some([key, again]) = template.clone().with(&plan.changes)?.overlap(first)?
         {
             let cause = if key == again {
@@ -63,7 +63,7 @@ impl Sweep {
             .map(|vary| VariedScenario::new(&store, vary, &plan));
         let combinations: Vec<_> = combinations.collect::<Result<_, _>>()?;
         for metric in 0..plan.metrics.len() {
-            if combinations.iter().all(|it| it.lookups[metric].is_err()) {
+            if combinations.iter().all(|combination| combination.lookups[metric].is_err()) {
                 combinations[0].lookups[metric].clone()?;
             }
         }
@@ -96,12 +96,12 @@ impl Sweep {
 
     /// Those of any combination, in order.
     pub fn metrics(&self) -> Vec<String> {
-        distinct(self.combinations.iter().flat_map(|it| &it.metrics).cloned())
+        distinct(self.combinations.iter().flat_map(|combination| &combination.metrics).cloned())
     }
 
     /// Whether any of its runs is on the real clock.
     pub fn is_real(&self) -> bool {
-        (self.combinations.iter()).any(|it| it.scenario.clock() == ClockKind::Real)
+        (self.combinations.iter()).any(|combination| combination.scenario.clock() == ClockKind::Real)
     }
 
     /// Names some runs by their seeds.

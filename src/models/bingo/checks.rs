@@ -58,7 +58,7 @@ impl Referee {
             newest,
             called,
         } = call;
-        let earlier = before.map_or(BallSet::default(), |it| it.called);
+        let earlier = before.map_or(BallSet::default(), |last| last.called);
         let is_new = called.contains(newest) && !earlier.contains(newest);
         let adds_up = called.includes(earlier) && called.len() == usize::from(moment.calls);
         player.check(self.checks.no_repeat_ball, is_new && adds_up, || {
@@ -174,7 +174,7 @@ mod tests {
         let stats = run_alone(&format!("[bingo]\n{config}"), build);
         let describe = |check: Score| {
             let examples = check.examples.into_iter();
-            examples.map(move |it| format!("{}: {}", check.name, it.message))
+            examples.map(move |example| format!("{}: {}", check.name, example.message))
         };
         stats.checks.into_iter().flat_map(describe).collect()
     }

@@ -159,7 +159,7 @@ mod tests {
             );
         }
         let report = crate::run(&text.parse().unwrap()).unwrap();
-        for check in report.checks.iter().filter(|it| !it.is_absent) {
+        for check in report.checks.iter().filter(|check| !check.is_absent) {
             assert!(check.judged > 0 && check.violations == 0, "{check:?}");
         }
         move |name| report.metric(&format!("bingo.main.{name}")).unwrap()

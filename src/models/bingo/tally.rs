@@ -46,17 +46,17 @@ impl Tally {
     }
 
     pub fn write_to(tallies: &mut Windowed<Self>, group: &str, stats: &mut Stats) {
-        for (window, it) in tallies.iter_mut() {
-            let (hall, calls) = (stats.under(window, group), it.calls.distribution());
-            hall.count("games", calls.count() + it.unwon);
-            hall.count("unwon", it.unwon);
-            hall.seconds("elapsed", it.elapsed);
-            hall.ratio("winners.mean", Unit::Number, it.winners, calls.count());
+        for (window, tally) in tallies.iter_mut() {
+            let (hall, calls) = (stats.under(window, group), tally.calls.distribution());
+            hall.count("games", calls.count() + tally.unwon);
+            hall.count("unwon", tally.unwon);
+            hall.seconds("elapsed", tally.elapsed);
+            hall.ratio("winners.mean", Unit::Number, tally.winners, calls.count());
             hall.distribution("calls", Unit::Number, calls);
-            hall.count("claims.won", it.claims_won);
-            hall.count("claims.false", it.claims_false);
-            hall.count("claims.late", it.claims_late);
-            hall.count("miscalls", it.miscalls);
+            hall.count("claims.won", tally.claims_won);
+            hall.count("claims.false", tally.claims_false);
+            hall.count("claims.late", tally.claims_late);
+            hall.count("miscalls", tally.miscalls);
             hall.mark_work(&["games", "claims.won"]);
         }
     }

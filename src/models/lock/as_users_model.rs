@@ -32,7 +32,7 @@ impl Model for Shop {
             };
             let (lock, serial) = (parcel.token, parcel.serial);
             let told = task.call(firm, Request::Recover { lock, serial }).await?;
-            let is_right = matches!(told, Answer::Told(it) if it == parcel.setting);
+            let is_right = matches!(told, Answer::Told(setting) if setting == parcel.setting);
             task.check(right, is_right, || format!("it was told {told:?}"));
             Ok(())
         });

@@ -55,7 +55,7 @@ impl BuiltIn for LockModel {
     fn check(&self, _: &RunConfig) -> Result<(), Problem> {
         self.firm.check(&Origin::table(FirmConfig::NAME).path())?;
         let mut crowds = self.crowds();
-        crowds.try_for_each(|(origin, it)| step::check(&origin.path().key("steps"), it.steps()))
+        crowds.try_for_each(|(origin, crowd)| step::check(&origin.path().key("steps"), crowd.steps()))
     }
 }
 
@@ -70,7 +70,7 @@ impl Model for LockModel {
 impl LockModel {
     fn crowds(&self) -> impl Iterator<Item = (Origin, &BuyersConfig)> {
         let crowds = self.buyers.iter().enumerate();
-        crowds.map(|(index, it)| (Origin::entry("buyers", index, &it.load.crowd), it))
+        crowds.map(|(index, crowd)| (Origin::entry("buyers", index, &crowd.load.crowd), crowd))
     }
 
     /// `wrap` turns each shard into the actor that is served, so that tests can break it.

@@ -18,11 +18,11 @@ impl Recoveries {
 
     /// The rest follows from the metrics of the requests, which `stats` must have.
     pub fn write_to(all: &mut Windowed<Self>, stats: &mut Stats) {
-        for (window, it) in all.iter_mut() {
+        for (window, tally) in all.iter_mut() {
             let sold = stats.under(window, "firm.buy").get("ok");
             let recoveries = stats.under(window, "firm.recover");
-            recoveries.count("denied", it.denied);
-            let recovered = recoveries.get("ok") - it.denied - it.leaked;
+            recoveries.count("denied", tally.denied);
+            let recovered = recoveries.get("ok") - tally.denied - tally.leaked;
             let firm = stats.under(window, FirmConfig::NAME);
             firm.count("sold", sold);
             firm.count("recovered", recovered);

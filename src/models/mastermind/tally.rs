@@ -52,15 +52,15 @@ impl Tally {
         names: &[String],
         stats: &mut Stats,
     ) {
-        for (window, it) in tallies.iter_mut() {
-            let (table, guesses) = (stats.under(window, group), it.guesses.distribution());
-            table.count("games", guesses.count() + it.abandoned);
-            table.count("abandoned", it.abandoned);
-            table.count("invalid", it.invalid);
+        for (window, tally) in tallies.iter_mut() {
+            let (table, guesses) = (stats.under(window, group), tally.guesses.distribution());
+            table.count("games", guesses.count() + tally.abandoned);
+            table.count("abandoned", tally.abandoned);
+            table.count("invalid", tally.invalid);
             table.count("guesses.total", guesses.sum() as u64);
             table.distribution("guesses", Unit::Number, guesses);
             table.mark_work(&["games", "guesses.total"]);
-            for (name, record) in names.iter().zip(&it.players) {
+            for (name, record) in names.iter().zip(&tally.players) {
                 let player = stats.under(window, &format!("{group}.players.{name}"));
                 player.count("games", record.won + record.abandoned);
                 player.ratio("guesses.mean", Unit::Number, record.guesses, record.won);

@@ -17,7 +17,7 @@ pub(super) fn section(sequence: &Sequence, faults: &[FaultTime]) -> Markup {
     } else {
         "Earlier"
     };
-    let faults = Vec::from_iter(faults.iter().filter(|it| meets(sequence, &lanes, it)));
+    let faults = Vec::from_iter(faults.iter().filter(|fault| meets(sequence, &lanes, fault)));
     let (earlier, faults) = faults.split_at(faults.len().saturating_sub(MOST_FAULTS));
     html! {
         section #sequence {
@@ -26,7 +26,7 @@ pub(super) fn section(sequence: &Sequence, faults: &[FaultTime]) -> Markup {
                 div .lanes { @for lane in &lanes { b { (name(lane)) } } }
                 ol {
                     @for (at, row) in rows(sequence, &lanes, faults) {
-                        @let during = faults.iter().find(|it| it.at <= at && at <= it.end());
+                        @let during = faults.iter().find(|fault| fault.at <= at && at <= fault.end());
                         li class=[during.map(|fault| fault_color(fault))] {
                             time { (format!("{at:.4}s")) }
                             div .track { (row) }
@@ -43,7 +43,7 @@ pub(super) fn section(sequence: &Sequence, faults: &[FaultTime]) -> Markup {
 /// Whether `fault` struck one of the tasks, between the first message and the violation.
 fn meets(sequence: &Sequence, lanes: &[&str], fault: &FaultTime) -> bool {
     let found = sequence.violation.at;
-    let first = sequence.messages.first().map_or(found, |it| it.sent);
+    let first = sequence.messages.first().map_or(found, |message| message.sent);
     let strikes = |lane: &&str| {
         fault
             .targets()
@@ -81,8 +81,8 @@ fn message_row(message: &SequenceMessage, lanes: &[&str]) -> Markup {
     let (from, to) = (place(&message.from, lanes), place(&message.to, lanes));
     let text = html! {
         (name(&message.text))
-        @if let Some(it) = message.repeats {
-            " " b { "×" (Count(it.times)) } " since " (format!("{:.4}s", it.since))
+        @if let Some(repeats) = message.repeats {
+            " " b { "×" (Count(repeats.times)) } " since " (format!("{:.4}s", repeats.since))
         }
     };
     if message.from == message.to {

@@ -18,20 +18,20 @@ const CHARTS: [(Unit, &[Curve]); 3] = [
     (
         Unit::PerSecond,
         &[
-            ("answered", Color::Green, |it| Some(it.answered)),
-            ("failed", Color::Red, |it| Some(it.failed)),
+            ("answered", Color::Green, |moment| Some(moment.answered)),
+            ("failed", Color::Red, |moment| Some(moment.failed)),
         ],
     ),
     (
         Unit::Seconds,
         &[
-            ("p50", Color::Blue, |it| it.p50),
-            ("p99", Color::Yellow, |it| it.p99),
+            ("p50", Color::Blue, |moment| moment.p50),
+            ("p99", Color::Yellow, |moment| moment.p99),
         ],
     ),
     (
         Unit::Number,
-        &[("waiting", Color::Magenta, |it| Some(it.waiting))],
+        &[("waiting", Color::Magenta, |moment| Some(moment.waiting))],
     ),
 ];
 
@@ -48,13 +48,13 @@ fn draw_one(frame: &mut Frame, area: Rect, actor: &WatchedActor, unit: Unit, cur
             actor
                 .moments
                 .iter()
-                .filter_map(|it| Some((it.at, read(it)?))),
+                .filter_map(|moment| Some((moment.at, read(moment)?))),
         )
     };
     let points = Vec::from_iter(curves.iter().map(points));
-    let highest = points.iter().flatten().map(|it| it.1).fold(0.0, f64::max);
+    let highest = points.iter().flatten().map(|&(_, value)| value).fold(0.0, f64::max);
     let highest = if highest > 0.0 { highest } else { 1.0 };
-    let span = [actor.moments.front(), actor.moments.back()].map(|it| it.map_or(0.0, |it| it.at));
+    let span = [actor.moments.front(), actor.moments.back()].map(|end| end.map_or(0.0, |moment| moment.at));
 
     let lines = curves.iter().zip(&points).map(|((_, color, _), points)| {
         Dataset::default()
@@ -66,8 +66,8 @@ fn draw_one(frame: &mut Frame, area: Rect, actor: &WatchedActor, unit: Unit, cur
     let legend = curves
         .iter()
         .map(|(name, color, _)| format!(" {name} ").fg(*color));
-    let times = span.map(|it| Span::from_seconds(it).to_string().dim());
-    let heights = [0.0, highest].map(|it| Brief(it, unit).to_string().dim());
+    let times = span.map(|time| Span::from_seconds(time).to_string().dim());
+    let heights = [0.0, highest].map(|height| Brief(height, unit).to_string().dim());
     let chart = Chart::new(lines.collect())
         .block(
             Block::bordered()

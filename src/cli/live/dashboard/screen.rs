@@ -21,7 +21,7 @@ pub(super) struct Screen(Terminal<CrosstermBackend<Stream>>);
 
 impl Screen {
     pub fn take() -> io::Result<Self> {
-        if env::var_os("TERM").is_some_and(|it| it == "dumb") {
+        if env::var_os("TERM").is_some_and(|term| term == "dumb") {
             return Err(io::Error::other("TERM is `dumb`"));
         }
         let none = || io::Error::other("neither standard output nor standard error is one");
@@ -57,7 +57,7 @@ pub(super) fn restore() {
     // A terminal that refuses this is gone.
     if is_taken.replace(false) {
         let _ = terminal::disable_raw_mode();
-        let _ = stream().map(|mut it| execute!(it, LeaveAlternateScreen, cursor::Show));
+        let _ = stream().map(|mut output| execute!(output, LeaveAlternateScreen, cursor::Show));
     }
 }
 
@@ -122,7 +122,7 @@ mod tests {
         let _ = terminal.read_to_end(&mut output);
         assert!(!child.wait().unwrap().success());
 
-        let [rows, columns] = [size.ws_row, size.ws_col].map(|it| it.try_into().unwrap());
+        let [rows, columns] = [size.ws_row, size.ws_col].map(|length| length.try_into().unwrap());
         let mut emulator = vt100::Parser::new(rows, columns, 0);
         emulator.process(&output);
         let screen = emulator.screen();

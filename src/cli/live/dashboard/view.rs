@@ -24,7 +24,7 @@ pub(super) fn draw(frame: &mut Frame, state: &DashboardState, log: &LogTail) {
     let standing = state
         .standing
         .as_ref()
-        .map_or_else(Vec::new, |it| standing(it, seconds(state.now)));
+        .map_or_else(Vec::new, |report| standing(report, seconds(state.now)));
     let parts = [
         Length(1),
         Fill(5),
@@ -89,7 +89,7 @@ fn heading(state: &DashboardState) -> Line<'_> {
     };
     let done = state
         .done
-        .map(|it| format!(" ({:.0}%)", it * 100.0))
+        .map(|share| format!(" ({:.0}%)", share * 100.0))
         .unwrap_or_default();
     Line::from_iter([
         format!("{}{done} · ", Span(state.now)).bold(),
@@ -103,29 +103,29 @@ fn actor_table(frame: &mut Frame, area: Rect, state: &DashboardState) {
         Row::new(
             [Line::from(name)]
                 .into_iter()
-                .chain(figures.map(|it| Line::from(it).right_aligned())),
+                .chain(figures.map(|figure| Line::from(figure).right_aligned())),
         )
     };
     let row = |actor: &WatchedActor| {
-        let it = actor.moments.back().copied().unwrap_or_default();
+        let moment = actor.moments.back().copied().unwrap_or_default();
         let time = |value: Option<f64>| {
-            value.map_or("-".to_owned(), |it| Span::from_seconds(it).to_string())
+            value.map_or("-".to_owned(), |time| Span::from_seconds(time).to_string())
         };
         let [answered, failed] =
-            [it.answered, it.failed].map(|it| Brief(it, Unit::PerSecond).to_string());
+            [moment.answered, moment.failed].map(|rate| Brief(rate, Unit::PerSecond).to_string());
         let pool = actor
             .workers
             .map(|all| format!("/{}", Count(all)))
             .unwrap_or_default();
         let (waiting, busy) = (
-            Brief(it.waiting, Unit::Number).to_string(),
-            format!("{}{pool}", Count(it.busy_workers)),
+            Brief(moment.waiting, Unit::Number).to_string(),
+            format!("{}{pool}", Count(moment.busy_workers)),
         );
         let row = cells(
             Escaped(&actor.name).to_string(),
-            [answered, failed, time(it.p50), time(it.p99), waiting, busy],
+            [answered, failed, time(moment.p50), time(moment.p99), waiting, busy],
         );
-        if it.failed > 0.0 { row.red() } else { row }
+        if moment.failed > 0.0 { row.red() } else { row }
     };
     let place = format!("actor {} of {}", state.selected + 1, state.actors.len());
     let headings = cells(
@@ -160,29 +160,29 @@ fn standing(report: &Report, now: f64) -> Vec<Line<'static>> {
     let faults = report
         .faults
         .iter()
-        .filter(|it| it.at <= now && now < it.end());
-    let faults = faults.map(|it| {
+        .filter(|fault| fault.at <= now && now < fault.end());
+    let faults = faults.map(|fault| {
         format!(
             "{} {} until {}",
-            it.kind,
-            it.sides(),
-            Span::from_seconds(it.end())
+            fault.kind,
+            fault.sides(),
+            Span::from_seconds(fault.end())
         )
     });
     let mut lines = vec![match Vec::from_iter(faults).join(", ") {
         none if none.is_empty() => line("- no fault is under way".to_owned()).dim(),
         all => line(format!("! {all}")).yellow().bold(),
     }];
-    let violated = report.checks_with(Status::Failed).map(|it| {
+    let violated = report.checks_with(Status::Failed).map(|check| {
         (
             false,
-            format!("{}: {}", it.name, Counted(it.violations, "violation")),
+            format!("{}: {}", check.name, Counted(check.violations, "violation")),
         )
     });
     let holding = report.checks_with(Status::Passed).count() as u64;
     let holding = (true, format!("{} held so far", Counted(holding, "check")));
     let mut verdicts = Vec::from_iter(violated.chain([holding]).chain(report.threshold_lines()));
-    verdicts.sort_by_key(|it| it.0);
+    verdicts.sort_by_key(|&(holds, _)| holds);
     lines.extend(verdicts.into_iter().map(|(holds, text)| match holds {
         true => line(format!("✓ {text}")).green(),
         false => line(format!("✗ {text}")).red(),

@@ -165,7 +165,7 @@ impl RunCollector {
         actors: &BTreeSet<&str>,
         crowds: &BTreeSet<&str>,
     ) -> Option<(Subject, Labels<'a>)> {
-        let of_kind = || scope.rsplit_once('.').filter(|it| actors.contains(it.0));
+        let of_kind = || scope.rsplit_once('.').filter(|&(actor, _)| actors.contains(actor));
         Some(match self.scenario.topology().calls.get(scope) {
             Some((from, to)) if crowds.contains(&**from) => {
                 (Calls, vec![("actor", to), ("crowd", from)])
@@ -218,13 +218,13 @@ impl Collector for RunCollector {
             for (name, value) in counts.chain(
                 metrics
                     .times()
-                    .map(|(name, it)| (name, MetricValue::Histogram(it))),
+                    .map(|(name, histogram)| (name, MetricValue::Histogram(histogram))),
             ) {
                 let with = |label| [&labels[..], &[(label, name)]].concat();
                 match (
                     FAMILIES
                         .iter()
-                        .find(|it| it.0 == subject && it.3.contains(&name)),
+                        .find(|(owner, _, _, names)| *owner == subject && names.contains(&name)),
                     subject,
                     &value,
                 ) {
@@ -249,7 +249,7 @@ impl Collector for RunCollector {
         for check in stats
             .checks
             .iter()
-            .filter(|it| !self.scenario.system.lacks(&it.name))
+            .filter(|check| !self.scenario.system.lacks(&check.name))
         {
             let violations = MetricValue::Counter(check.violations);
             add(
@@ -263,8 +263,8 @@ impl Collector for RunCollector {
             let (waiting, busy) = snapshot
                 .actors
                 .get(*actor)
-                .map_or((0, 0), |it| (it.waiting, it.busy_workers));
-            let [waiting, busy] = [waiting, busy].map(|it| MetricValue::Gauge(it as f64));
+                .map_or((0, 0), |state| (state.waiting, state.busy_workers));
+            let [waiting, busy] = [waiting, busy].map(|count| MetricValue::Gauge(count as f64));
             add(
                 "waiting_requests",
                 "Requests that wait for a worker.",

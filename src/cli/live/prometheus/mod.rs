@@ -135,7 +135,7 @@ impl Watcher for MetricsServer {
             self.scrapes
                 .lock()
                 .finished
-                .map_or(began + patience, |it| it + GRACE)
+                .map_or(began + patience, |finished| finished + GRACE)
         };
         while Instant::now() < end() && !limits.is_interrupted() {
             thread::sleep(ROUND);

@@ -156,7 +156,7 @@ fn counts_stay_true_when_the_firm_is_broken() {
             .series
             .clone()
             .into_intervals()
-            .map(|it| it.2.sent)
+            .map(|(_, _, interval)| interval.sent)
             .sum();
         assert_eq!(sent, counts[2] + counts[4], "{flaw:?}");
     }
@@ -166,7 +166,7 @@ fn counts_stay_true_when_the_firm_is_broken() {
 fn a_panic_fails_the_run_with_the_actors_name() {
     let stats = run(Flaw::Panics, USUAL);
     assert_eq!(stats.failures(), [(Score::ALL_ANSWERED, 1)]);
-    let mut examples = stats.checks.iter().flat_map(|it| &it.examples);
+    let mut examples = stats.checks.iter().flat_map(|check| &check.examples);
     assert_eq!(examples.next().unwrap().task, "firm.0");
 }
 

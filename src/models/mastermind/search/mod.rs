@@ -203,7 +203,7 @@ mod tests {
             let code = |index| shape.nth(index % shape.count());
             let (mut possible, mut tried) = (Vec::from_iter(shape.codes()), 0);
             for guess in guesses.into_iter().map(code) {
-                possible.retain(|&it| Feedback::of(it, guess) == Feedback::of(code(secret), guess));
+                possible.retain(|&candidate| Feedback::of(candidate, guess) == Feedback::of(code(secret), guess));
                 tried |= guess.colors();
             }
             let cost = strategy.cost().unwrap();

@@ -45,7 +45,7 @@ pub(super) fn section(
     let rates = Vec::from_iter(shown.edges.iter().map(|edge| rate(system, edge)));
     let highest = rates.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
     let strokes = zip(&ends, &placement.routes).map(|(&(from, to), route)| {
-        let slots = Vec::from_iter(route.iter().map(|&it| placement.slots[it]));
+        let slots = Vec::from_iter(route.iter().map(|&index| placement.slots[index]));
         match route[0] == from {
             _ if from == to => Stroke::looping(slots[0], slots[1]),
             true => Stroke::forward(&slots),
@@ -59,12 +59,12 @@ pub(super) fn section(
                 div .scroll tabindex="0" {
                     svg .graph aria-label="Who calls whom" viewBox=(format!("-{MARGIN} -{MARGIN} {width:.0} {height:.0}"))
                         style=(format!("max-width:{width:.0}px;min-width:{:.0}px", width * SMALLEST_SCALE)) {
-                        @for ((it, &rate), stroke) in zip(zip(&shown.edges, &rates), strokes) {
-                            (edge(system.report, it.name, &stroke, rate, rate / highest))
+                        @for ((call, &rate), stroke) in zip(zip(&shown.edges, &rates), strokes) {
+                            (edge(system.report, call.name, &stroke, rate, rate / highest))
                         }
-                        @for (it, slot) in zip(shown.nodes.iter().map(|&it| &system.nodes[it]), &placement.slots) {
-                            @let node = node(system.report, it, slot);
-                            @match timelines.get(it.name) {
+                        @for (actor, slot) in zip(shown.nodes.iter().map(|&index| &system.nodes[index]), &placement.slots) {
+                            @let node = node(system.report, actor, slot);
+                            @match timelines.get(actor.name) {
                                 Some(id) => a href={ "#" (id) } { (node) },
                                 None => (node),
                             }
@@ -84,7 +84,7 @@ pub(super) fn section(
 
 fn omissions(system: &CallGraph, shown: &Selection) -> Markup {
     let crowds = (shown.nodes.iter())
-        .filter(|&&it| system.nodes[it].is_crowd)
+        .filter(|&&node| system.nodes[node].is_crowd)
         .count();
     let counts = [
         (
@@ -113,7 +113,7 @@ fn omissions(system: &CallGraph, shown: &Selection) -> Markup {
 fn rate(system: &CallGraph, edge: &GraphEdge) -> f64 {
     let (report, [from, to]) = (
         system.report,
-        [edge.from, edge.to].map(|it| system.nodes[it].name),
+        [edge.from, edge.to].map(|node| system.nodes[node].name),
     );
     let spans = [
         (from, "offered", "offered_rate"),
@@ -121,8 +121,8 @@ fn rate(system: &CallGraph, edge: &GraphEdge) -> f64 {
         (to, "requests", "throughput"),
     ];
     let mut spans =
-        (spans.iter()).map(|(it, count, rate)| report.amount(it, count) / report.amount(it, rate));
-    let span = spans.find(|it| it.is_normal()).unwrap_or(report.elapsed);
+        (spans.iter()).map(|(scope, count, rate)| report.amount(scope, count) / report.amount(scope, rate));
+    let span = spans.find(|span| span.is_normal()).unwrap_or(report.elapsed);
     (report.amount(edge.name, "attempts") + report.amount(edge.name, "posted")) / span.max(1e-9)
 }
 
@@ -155,14 +155,14 @@ fn edge(report: &Report, calls: &str, stroke: &Stroke, rate: f64, weight: f64) -
 }
 
 fn node(report: &Report, node: &GraphNode, slot: &Slot) -> Markup {
-    let bottleneck = (report.bottleneck.as_ref()).filter(|it| it.state != Constraint::Busiest);
-    let tag = bottleneck.and_then(|it| match node.name {
-        name if it.service == name => Some(match it.state {
+    let bottleneck = (report.bottleneck.as_ref()).filter(|bottleneck| bottleneck.state != Constraint::Busiest);
+    let tag = bottleneck.and_then(|bottleneck| match node.name {
+        name if bottleneck.service == name => Some(match bottleneck.state {
             Constraint::Down => ("crashed", "red"),
             Constraint::Unreachable => ("cut off", "red"),
             _ => ("bottleneck", "red"),
         }),
-        name if it.exhausts.iter().any(|it| it == name) => Some(("pool exhausted", "orange")),
+        name if bottleneck.exhausts.iter().any(|pool| pool == name) => Some(("pool exhausted", "orange")),
         _ => None,
     });
     let (time, figures): (_, &[_]) = match node.is_crowd {
@@ -194,7 +194,7 @@ fn node(report: &Report, node: &GraphNode, slot: &Slot) -> Markup {
     html! {
         g .node .crowd[node.is_crowd] transform=(corner) {
             (tooltip(report, node.name, figures))
-            rect .box .marked[tag.is_some()] .(tag.map_or("gray", |it| it.1)) width=(NODE_WIDTH) height=(NODE_HEIGHT) rx="9" {}
+            rect .box .marked[tag.is_some()] .(tag.map_or("gray", |(_, hue)| hue)) width=(NODE_WIDTH) height=(NODE_HEIGHT) rx="9" {}
             @if let Some((word, hue)) = tag { text .tag .hued .(hue) x=(PADDING) y="-5" { (word) } }
             text .name x=(PADDING) y="21" { (clipped(short, NAME_CHARS)) }
             (load(report, node))
@@ -259,7 +259,7 @@ fn tooltip(report: &Report, scope: &str, figures: &[&str]) -> Markup {
             (name(scope))
             @for figure in figures {
                 @let metric = format!("{scope}.{figure}");
-                @if let Some(value) = report.metric(&metric).filter(|&it| it > 0.0) {
+                @if let Some(value) = report.metric(&metric).filter(|&value| value > 0.0) {
                     "\n" (figure) ": " (Quantity(value, report.units.of(&metric)))
                 }
             }

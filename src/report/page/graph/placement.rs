@@ -78,12 +78,12 @@ impl Placement {
 
     pub fn size(&self) -> (f64, f64) {
         let most = |of: fn(&Slot) -> f64| self.slots.iter().map(of).fold(0.0, f64::max);
-        (most(Slot::right), most(|it| it.y + it.height / 2.0))
+        (most(Slot::right), most(|slot| slot.y + slot.height / 2.0))
     }
 
     /// Sweeps right and left, and moves each slot to the mean of its neighbors in the column before.
     fn arrange(&mut self) {
-        let count = self.slots.iter().map(|it| it.column + 1).max();
+        let count = self.slots.iter().map(|slot| slot.column + 1).max();
         let mut columns = vec![Vec::new(); count.unwrap_or(0)];
         for (index, slot) in self.slots.iter().enumerate() {
             columns[slot.column].push(index);
@@ -109,16 +109,16 @@ impl Placement {
         for column in columns.iter_mut().skip(1).step_by(2) {
             self.settle(column, &both);
         }
-        let tops = self.slots.iter().map(|it| it.y - it.height / 2.0);
+        let tops = self.slots.iter().map(|slot| slot.y - slot.height / 2.0);
         let top = tops.fold(f64::INFINITY, f64::min);
-        self.slots.iter_mut().for_each(|it| it.y -= top);
+        self.slots.iter_mut().for_each(|slot| slot.y -= top);
     }
 
     /// Sorts a column by where its slots would like to be, and puts them as near that as they fit.
     fn settle(&mut self, column: &mut [usize], neighbors: &[Vec<usize>]) {
         let slots = &mut self.slots;
-        for &index in column.iter().filter(|&&it| !neighbors[it].is_empty()) {
-            let sum: f64 = neighbors[index].iter().map(|&it| slots[it].y).sum();
+        for &index in column.iter().filter(|&&index| !neighbors[index].is_empty()) {
+            let sum: f64 = neighbors[index].iter().map(|&neighbor| slots[neighbor].y).sum();
             slots[index].y = sum / neighbors[index].len() as f64;
         }
         column.sort_by(|&a, &b| slots[a].y.total_cmp(&slots[b].y));
@@ -148,7 +148,7 @@ mod tests {
     fn edges_that_lead_back_have_slots_of_their_own() {
         let edges = [(0, 1), (1, 1), (1, 2), (2, 3), (3, 1)];
         let Placement { slots, routes } = Placement::of(4, &edges);
-        let columns = |edge: usize| Vec::from_iter(routes[edge].iter().map(|&it| slots[it].column));
+        let columns = |edge: usize| Vec::from_iter(routes[edge].iter().map(|&index| slots[index].column));
         assert_eq!(
             (columns(1), columns(4)),
             (vec![2, 3, 2], vec![2, 3, 4, 5, 6])
@@ -169,7 +169,7 @@ mod tests {
         for a in &steps {
             assert!(slots[a[0]].right() < slots[a[1]].left());
             for b in (steps.iter()).filter(|b| slots[b[0]].column == slots[a[0]].column) {
-                let [start, end] = [0, 1].map(|it| slots[a[it]].y - slots[b[it]].y);
+                let [start, end] = [0, 1].map(|side| slots[a[side]].y - slots[b[side]].y);
                 assert!(start * end >= 0.0, "{a:?} crosses {b:?}");
             }
         }

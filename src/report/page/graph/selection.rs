@@ -22,8 +22,8 @@ impl<'a> Selection<'a> {
     pub fn of(system: &'a CallGraph<'a>) -> Self {
         let attempts = |edge: &GraphEdge| system.report.amount(edge.name, "attempts");
         let mut heaviest = vec![None::<&GraphEdge>; system.nodes.len()];
-        for edge in system.edges.iter().filter(|it| it.from != it.to) {
-            if heaviest[edge.to].is_none_or(|it| attempts(it) < attempts(edge)) {
+        for edge in system.edges.iter().filter(|edge| edge.from != edge.to) {
+            if heaviest[edge.to].is_none_or(|other| attempts(other) < attempts(edge)) {
                 heaviest[edge.to] = Some(edge);
             }
         }
@@ -34,16 +34,16 @@ impl<'a> Selection<'a> {
             .chain(crowds..all)
             .chain(first_crowds..crowds)
         {
-            let chain = successors(Some(node), |&it| Some(heaviest[it]?.from));
+            let chain = successors(Some(node), |&callee| Some(heaviest[callee]?.from));
             for node in chain.take(1 + MOST_CALLERS) {
                 if nodes.len() < MOST_NODES {
                     nodes.insert(node);
                 }
             }
         }
-        let is_within = |it: &&GraphEdge| nodes.contains(&it.from) && nodes.contains(&it.to);
+        let is_within = |edge: &&GraphEdge| nodes.contains(&edge.from) && nodes.contains(&edge.to);
         let mut edges = Vec::from_iter(system.edges.iter().filter(is_within));
-        edges.sort_by_key(|edge| heaviest[edge.to].is_none_or(|it| it.name != edge.name));
+        edges.sort_by_key(|edge| heaviest[edge.to].is_none_or(|main| main.name != edge.name));
         edges.truncate(MOST_EDGES);
         let nodes = Vec::from_iter(nodes);
         Self { nodes, edges }
@@ -51,8 +51,8 @@ impl<'a> Selection<'a> {
 
     /// The ends of each edge, as indices into `nodes`.
     pub fn ends(&self) -> Vec<(usize, usize)> {
-        let index = |node| self.nodes.partition_point(|&it| it < node);
-        let ends = self.edges.iter().map(|it| (index(it.from), index(it.to)));
+        let index = |node| self.nodes.partition_point(|&shown| shown < node);
+        let ends = self.edges.iter().map(|edge| (index(edge.from), index(edge.to)));
         ends.collect()
     }
 }
