@@ -61,7 +61,7 @@ impl Write for AtomicFile {
 /// Removes the files of unfinished drafts, for a process that ends without dropping them.
 pub(super) fn discard_all() {
     for path in TEMPORARY.lock().iter() {
-        // Those that were finished or dropped are gone already.
+        // A draft that was finished or dropped has no temporary file left, so errors are ignored.
         let _ = fs::remove_file(path);
     }
 }

@@ -110,7 +110,7 @@ impl Destination {
         self.outcome(written.and_then(|()| draft.finish()))
     }
 
-    /// The same for an output that may not be wanted.
+    /// Writes `text` to the destination, if one is wanted. Otherwise `text` is never called.
     pub fn write_if(wanted: &Option<Self>, text: impl FnOnce() -> String) -> Result<(), Error> {
         wanted.as_ref().map_or(Ok(()), |destination| destination.write(&text()))
     }

@@ -71,7 +71,7 @@ impl Error {
         Self::Machine(format!("cannot {action}: {why}"))
     }
 
-    /// For something that this build has been made without.
+    /// The error for `what`, which needs a Cargo `feature` that this build lacks.
     pub fn missing_feature(program: &Program, what: &str, feature: &str) -> Self {
         let remedy = match program.is_custom {
             true => format!("turn on the `{feature}` feature of parlor in its Cargo.toml"),

@@ -63,7 +63,7 @@ impl Performer {
         Ok(())
     }
 
-    /// Has every run written as CSV, in the columns that those of `sweep` need.
+    /// Writes every run from now on as CSV, with the columns that the runs of `sweep` need.
     pub fn write_table(
         &mut self,
         destination: Option<Destination>,

@@ -49,7 +49,7 @@ pub(super) fn variation(text: &str) -> Result<Variation, &'static str> {
     Ok(Variation { key, values })
 }
 
-/// The same, with each span such as `32..=48` written out.
+/// Returns the variation with each span, such as `32..=48`, written out as single values.
 pub(super) fn expanded(Variation { key, values }: &Variation) -> Result<Variation, Error> {
     let mut all = Vec::new();
     for value in values {

@@ -18,7 +18,7 @@ impl CheckResult {
 }
 
 impl ThresholdResult {
-    /// Its metric with its bound.
+    /// The threshold's metric, followed by its bound.
     pub(crate) fn name(&self) -> String {
         format!("{} {}", self.metric, self.bound)
     }
@@ -72,8 +72,8 @@ impl Report {
         names.filter(|name| !name.starts_with("windows.") && !is_own(name))
     }
 
-    /// Orders names for display. Those under an actor that has a top-level table of the scenario to
-    /// itself come first, and the others by their words.
+    /// A sort key that orders names for display. Names under an actor that has a top-level table of
+    /// the scenario to itself come first. Other names are ordered by their words.
     pub(super) fn rank<'a>(&self, name: &'a str) -> (bool, Vec<&'a str>) {
         let words = Vec::from_iter(name.split('.'));
         let has_own_table = self.metrics.contains_key(&format!("{}.requests", words[0]));
@@ -119,7 +119,7 @@ impl Report {
         self.thresholds.iter().filter(move |threshold| threshold.status == status)
     }
 
-    /// The report as one line of a sweep's JSON. It has no `host`, so that the line is the same
+    /// The report as one line of a sweep's JSON. The line has no `host`, so that it is the same
     /// wherever the run was made.
     pub(crate) fn to_sweep_line(&self, vary: &[(String, String)]) -> String {
         let Ok(Value::Object(mut fields)) = serde_json::to_value(self) else {

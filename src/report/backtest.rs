@@ -68,7 +68,7 @@ pub(crate) struct FigurePair {
 }
 
 impl FigurePair {
-    /// By what share the simulated value is higher.
+    /// How much higher the simulated value is, as a share of the measured value.
     pub(super) fn error(&self) -> Option<f64> {
         let (measured, simulated) = (self.measured?, self.simulated?.median);
         (measured > 0.0 || simulated == 0.0).then(|| {

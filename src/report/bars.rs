@@ -15,7 +15,7 @@ pub(crate) struct Bars {
     /// What the values are, and what is counted: `["guesses", "games"]`.
     pub heads: [&'static str; 2],
     pub rows: Vec<(String, u64)>,
-    /// The columns that it may take. Only bars shrink to fit.
+    /// How many terminal columns the chart may take. Only the bars shrink to fit.
     pub width: usize,
 }
 

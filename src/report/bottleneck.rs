@@ -229,7 +229,7 @@ impl Report {
 
 struct CauseSearch<'a> {
     report: &'a Report,
-    /// By caller: what the calls' metrics begin with, and their target.
+    /// Each caller's calls, as the prefix of the calls' metrics and the target service.
     calls: BTreeMap<&'a str, Vec<(&'a str, &'a str)>>,
     /// What is known so far, so that a long chain is walked once.
     causes: BTreeMap<&'a str, &'a str>,
@@ -248,8 +248,8 @@ impl<'a> CauseSearch<'a> {
         }
     }
 
-    /// The end of the chain of services in which each mostly waits for the next. If they wait
-    /// in a circle, it is the one of those that works the most.
+    /// Follows the chain of services in which each mostly waits for the next, and returns the last
+    /// one. If the services wait in a circle, returns the one in the circle that works the most.
     fn cause(&mut self, mut service: &'a str) -> &'a str {
         let (mut chain, mut places) = (Vec::new(), BTreeMap::new());
         let cause = loop {
@@ -301,7 +301,8 @@ impl<'a> CauseSearch<'a> {
         (total > 0.0 && total >= held * waiting / 2.0).then_some(longest.0)
     }
 
-    /// For a caller that served this many `requests`, and `held` each that long.
+    /// The time spent in `calls` by a caller that served this many `requests`, and `held` each that
+    /// long.
     fn time_in(&self, calls: &str, target: &str, requests: f64, held: f64) -> CallTime {
         let of = |name| self.report.amount(calls, name);
         let each = |count: f64| count / requests.max(1.0);

@@ -12,12 +12,12 @@ const FAILURE_WEIGHT: f64 = 10.0;
 const LEADING_CROWDS: usize = 3;
 const ENTRY_WEIGHT: f64 = 10.0;
 
-/// It is empty for a scenario without services.
+/// Who calls whom. The graph is empty for a scenario without services.
 pub(super) struct CallGraph<'a> {
     pub report: &'a Report,
-    /// The crowds and then the services, each with those that matter most first.
+    /// The crowds and then the services. Within each kind, the nodes that matter most come first.
     pub nodes: Vec<GraphNode<'a>>,
-    /// Those that matter most first.
+    /// The edges that matter most come first.
     pub edges: Vec<GraphEdge<'a>>,
     /// The index of each node and each edge, by name.
     places: BTreeMap<&'a str, usize>,
@@ -104,12 +104,14 @@ impl<'a> CallGraph<'a> {
         owner.is_some_and(|node| !node.is_crowd) && self.report.figure(scope, "sent").is_some()
     }
 
-    /// Whether its latencies are also those of an edge, as a crowd's and an endpoint's are.
+    /// Whether an edge reports the same latencies as `scope`, as it does for a crowd and for an
+    /// endpoint.
     pub fn repeats_latency(&self, scope: &str) -> bool {
         self.holds(scope) && !self.is_kind(scope) && !self.report.calls.contains_key(scope)
     }
 
-    /// Where a node stands among the nodes, or an edge among the edges. Other names come first.
+    /// The index of a node among the nodes, or of an edge among the edges. Any other name gives
+    /// `None`, which sorts first.
     pub fn place(&self, name: &str) -> Option<usize> {
         self.places.get(name).copied()
     }

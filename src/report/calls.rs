@@ -4,7 +4,8 @@ use super::Report;
 use super::layout::stem;
 use crate::value::replica_of;
 
-/// Whether a scope of metrics is that of a whole group, and not of one of its endpoints or replicas.
+/// Whether a scope of metrics belongs to a whole group, and not to one of its endpoints or
+/// replicas.
 pub(crate) fn is_actor(scope: &str, has_metric: impl Fn(&str) -> bool) -> bool {
     let has_workers = |scope: &str| has_metric(&format!("{scope}.utilization"));
     has_workers(scope) && !replica_of(scope).is_some_and(|(group, _)| has_workers(group))
@@ -16,7 +17,7 @@ impl Report {
         self.metric(&format!("{scope}.{name}"))
     }
 
-    /// The same, or zero.
+    /// The value of the metric `name` in `scope`, or zero if there is none.
     pub(super) fn amount(&self, scope: &str, name: &str) -> f64 {
         self.figure(scope, name).unwrap_or(0.0)
     }
@@ -32,7 +33,8 @@ impl Report {
         (self.measured_metrics()).filter_map(|name| stem(name, "wasted"))
     }
 
-    /// Whether `scope` is a crowd that calls services. Its `ok` and `failed` count visits.
+    /// Whether `scope` is a crowd that calls services. The `ok` and `failed` of such a crowd count
+    /// visits.
     pub(super) fn is_calling_crowd(&self, scope: &str) -> bool {
         (self.metrics).contains_key(&format!("{scope}.attempts_per_visit"))
     }

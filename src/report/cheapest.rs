@@ -10,7 +10,8 @@ use super::verdict::{Conclusion, VerdictKind};
 use super::{QuotedGroup, Report, SummaryWarning, SweepRow, label};
 use crate::value::{Metric, Unit};
 
-/// It holds nothing of the machine, so in virtual time it is the same wherever the runs were made.
+/// The result of a search for the cheapest set-up. The report holds nothing about the machine, so
+/// in virtual time it is the same wherever the runs were made.
 #[derive(Debug)]
 pub(crate) struct CheapestReport {
     pub scenario: String,

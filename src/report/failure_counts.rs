@@ -14,12 +14,12 @@ pub(crate) struct FailureCount {
     /// What was counted, as in `visits of clients.web`.
     pub name: String,
     pub failed: f64,
-    /// More than zero.
+    /// How many were counted, failed or not. Always more than zero.
     pub total: f64,
 }
 
-/// The scopes whose failures count in a comparison, out of those with `metrics`: all that clients
-/// see, each service that makes calls, and the scope of each of the `limited` metrics.
+/// Picks the scopes whose failures count in a comparison, from the scopes that have `metrics`: all
+/// that clients see, each service that makes calls, and the scope of each of the `limited` metrics.
 pub(crate) fn failure_scopes<'a>(
     metrics: &'a BTreeSet<String>,
     limited: &'a [String],
@@ -45,7 +45,7 @@ pub(crate) fn failure_scopes<'a>(
 }
 
 impl Report {
-    /// What failed in one of the [`failure_scopes`]. There is nothing if it had no work.
+    /// What failed in one of the [`failure_scopes`]. Empty if the scope had no work.
     pub(crate) fn failure_counts(&self, scope: &str) -> Vec<FailureCount> {
         let sum = |names: &[&str]| {
             names

@@ -89,7 +89,8 @@ impl<'a> TimePercentile<'a> {
 
 impl Report {
     /// A warning for each distribution whose percentiles, as shown or judged, hide failures. A
-    /// failure spreads through the calls between services, so those that are only shown share one.
+    /// failure spreads through the calls between services, so calls whose percentiles have no
+    /// threshold share one warning.
     pub(crate) fn hidden_failures(&self) -> impl Iterator<Item = Warning> {
         let hiding = |name| {
             let percentile = TimePercentile::of(name, &self.units)?;
@@ -122,7 +123,7 @@ impl Report {
         warnings.into_values()
     }
 
-    /// Whether a metric is that of a service, or of a crowd that calls services.
+    /// Whether a metric belongs to a service, or to a crowd that calls services.
     fn is_of_services(&self, metric: &str) -> bool {
         let mut scopes = metric.match_indices('.').map(|(at, _)| &metric[..at]);
         scopes.any(|scope| self.is_calling_crowd(scope) || self.figure(scope, "wasted").is_some())

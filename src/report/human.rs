@@ -13,7 +13,7 @@ impl Span {
         Self((seconds * SECOND as f64).round() as Nanos)
     }
 
-    /// To three digits, or to the second if that is finer.
+    /// The time rounded to three digits, or to the second if that is finer.
     pub fn rounded(&self) -> Nanos {
         let step = 10_u64
             .pow(self.0.max(1).ilog10().saturating_sub(2))
@@ -97,7 +97,7 @@ impl Display for Quantity {
     }
 }
 
-/// The same, short enough for the margin of a chart: `12.5k/s`.
+/// Like [`Quantity`], but short enough for the margin of a chart: `12.5k/s`.
 pub(crate) struct Brief(pub f64, pub Unit);
 
 impl Display for Brief {
@@ -118,7 +118,7 @@ impl Display for Brief {
     }
 }
 
-/// Both ends with `joint` between them, or one if they read the same.
+/// Writes both ends with `joint` between them, or only one end if they read the same.
 pub(super) fn range(from: impl Display, to: impl Display, joint: &str) -> String {
     match (from.to_string(), to.to_string()) {
         (from, to) if from == to => from,

@@ -4,7 +4,7 @@ use super::{ActorHistory, Level};
 use crate::value::Unit;
 
 pub(super) struct LevelKind {
-    /// Its name in the report.
+    /// The level's name in the report.
     key: &'static str,
     pub title: &'static str,
     pub subtitle: &'static str,
@@ -33,7 +33,7 @@ const KINDS: [LevelKind; 3] = [
 ];
 
 impl ActorHistory {
-    /// Those that have a course to show.
+    /// The levels that have a course over time to show.
     pub(super) fn levels(&self) -> impl Iterator<Item = (&'static LevelKind, &[Level])> {
         let kinds = KINDS
             .iter()

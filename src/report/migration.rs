@@ -11,7 +11,8 @@ use crate::value::{Unit, Units, percentile_of, within_of};
 /// The actor whose `series` and `slowest` were at the top of a report.
 const TOP_ACTOR: &str = "firm";
 
-/// Words that only the warnings of one kind had. Any other warning was about the scenario itself.
+/// Phrases that only the warnings of one kind had. A warning without any of them was about the
+/// scenario itself.
 const WORDINGS: [(&str, WarningKind); 9] = [
     (": this report is partial", WarningKind::Partial),
     (" spans were dropped: ", WarningKind::DroppedSpans),
@@ -65,7 +66,8 @@ fn typed(message: &str) -> Warning {
     }
 }
 
-/// One actor's history was at the top. Only later reports had it under `actors` too.
+/// Early reports had one actor's history at the top level. Only later reports had it under `actors`
+/// too.
 fn move_top_actor(report: &mut Map<String, Value>) {
     let [mut series, slowest] =
         ["series", "slowest"].map(|key| report.shift_remove(key).unwrap_or(json!([])));
@@ -79,7 +81,8 @@ fn move_top_actor(report: &mut Map<String, Value>) {
     report.insert("actors".to_owned(), actors);
 }
 
-/// A point did not tell how long it lasts. That is until the next one, or the end of the run.
+/// Early reports did not say how long a point lasts. A point lasts until the next point, or until
+/// the end of the run.
 fn add_lengths(points: &mut [Value], elapsed: Option<f64>) {
     let mut end = elapsed;
     for point in points.iter_mut().rev().filter_map(Value::as_object_mut) {

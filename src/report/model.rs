@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-/// By name. `None` stands for a metric without samples.
+/// Metrics by name. `None` stands for a metric without samples.
 pub(crate) type Metrics = BTreeMap<String, Option<crate::value::Metric>>;
 
 /// What a run found: its metrics, checks and thresholds.
@@ -32,7 +32,7 @@ pub struct Report {
     /// How many more times faults happened than `faults` has room for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) unlisted_faults: Option<u64>,
-    /// Who calls which service, by what the names of those calls' metrics begin with.
+    /// Who calls which service, keyed by the prefix of the calls' metrics.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) calls: BTreeMap<String, CallEnds>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -68,9 +68,9 @@ pub(crate) enum Outcome {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Status {
-    /// It held.
+    /// The check or threshold held.
     Passed,
-    /// It did not hold.
+    /// The check or threshold did not hold.
     Failed,
     /// The check had nothing to judge.
     Idle,
@@ -84,11 +84,11 @@ pub enum Status {
 pub struct CheckResult {
     /// The check's name, such as `all-answered`.
     pub name: String,
-    /// Whether it held.
+    /// Whether the check held.
     pub status: Status,
-    /// How many cases it looked at.
+    /// How many cases the check looked at.
     pub judged: u64,
-    /// In how many of those it did not hold.
+    /// The number of judged cases in which the check did not hold.
     pub violations: u64,
     /// The first few violations, or why the check is undecided.
     pub examples: Vec<Example>,
@@ -107,7 +107,7 @@ pub struct Example {
     pub request: Option<u64>,
     /// When it happened, in seconds since the run began.
     pub at: f64,
-    /// What went wrong. It may have several lines.
+    /// What went wrong. The message may have several lines.
     pub message: String,
 }
 
@@ -134,12 +134,13 @@ pub(crate) struct CallEnds {
 pub(crate) struct Bottleneck {
     pub service: String,
     pub state: Constraint,
-    /// That of all its workers. `None` if those are unlimited.
+    /// The utilization of all the service's workers. `None` if the workers are unlimited.
     pub utilization: Option<f64>,
-    /// For a pool: the calls that wait for it, by what the names of their metrics begin with.
+    /// If a pool is the constraint: the metric prefix of the calls that wait for the pool.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub calls: Option<String>,
-    /// The services that are short of workers because those wait for it, the fullest first.
+    /// The services that are short of workers because their workers wait for this service, the
+    /// fullest first.
     pub exhausts: Vec<String>,
     /// The causes of any other shortages.
     pub others: Vec<String>,
@@ -149,23 +150,23 @@ pub(crate) struct Bottleneck {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Constraint {
-    /// It crashed, and refused requests while it was down.
+    /// The service crashed, and refused requests while it was down.
     Down,
-    /// A partition cut it off, and its callers timed out.
+    /// A partition cut the service off, and its callers timed out.
     Unreachable,
-    /// Its rate limit turns requests away.
+    /// The service's rate limit turns requests away.
     RateLimit,
-    /// The cores of one of its replicas are nearly always busy.
+    /// The cores of one of the service's replicas are nearly always busy.
     Cores,
-    /// It could take more, but a caller's attempts wait for connections to it.
+    /// The service could take more, but a caller's attempts wait for connections to it.
     Pool,
-    /// The workers of one of its replicas are nearly always busy.
+    /// The workers of one of the service's replicas are nearly always busy.
     Saturated,
-    /// They are not, yet its requests mostly wait, or go unserved.
+    /// The service's workers are not always busy, yet its requests mostly wait, or go unserved.
     Backlogged,
-    /// It has workers to spare, but its callers run out of theirs while they wait for it.
+    /// The service has workers to spare, but its callers run out of workers while they wait for it.
     Slow,
-    /// It does not: no service is short of workers.
+    /// No service is short of workers. This service is merely the busiest.
     Busiest,
 }
 
@@ -195,7 +196,7 @@ pub(crate) struct Lateness {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct FaultTime {
     pub kind: String,
-    /// As the scenario has it, or the replicas that were picked from that.
+    /// The target as the scenario names it, or the replicas that were picked from that target.
     pub target: String,
     /// The groups and replicas that it hits, if its target is a zone or a list.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -212,10 +213,10 @@ pub(crate) struct FaultTime {
     pub wipe: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub factor: Option<f64>,
-    /// In seconds.
+    /// The fault's offset, in seconds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub offset: Option<f64>,
-    /// As a scenario writes it.
+    /// The fault's delay, as a scenario writes it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub delay: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -231,7 +232,8 @@ pub(crate) struct FaultTime {
     /// `None` if its recovery could not be judged.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub recovery: Option<Recovery>,
-    /// For a fault that repeats: its recovery time on this occasion. Its metric has the longest.
+    /// The recovery time on this occasion, for a fault that repeats. The fault's metric has the
+    /// longest recovery time.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub recovered_after: Option<f64>,
 }
@@ -245,7 +247,8 @@ pub(crate) enum Recovery {
 }
 
 impl FaultTime {
-    /// Its target, with the other side and the direction of a partition that has those.
+    /// The fault's target, followed by the other side and the direction if the fault is a partition
+    /// that has them.
     pub fn sides(&self) -> String {
         let peer = self.peer.as_ref().map(|peer| format!(" from {peer}"));
         let way = if self.one_way { " (one way)" } else { "" };
@@ -268,7 +271,7 @@ impl FaultTime {
             .any(|target| crate::value::is_in_group(target, group))
     }
 
-    /// Its kind, with what sets it apart from others of that kind.
+    /// The fault's kind, with what sets it apart from other faults of that kind.
     pub fn description(&self) -> String {
         let flags = [(self.silent, "silent "), (self.wipe, "wiping ")];
         let flags = String::from_iter(
@@ -297,7 +300,8 @@ impl FaultTime {
 pub(crate) struct ActorHistory {
     pub series: Vec<Point>,
     pub slowest: Vec<crate::value::SlowRequest>,
-    /// A cache's `hit_share`, a broker's `backlog` and an autoscaler's `replicas`, as far as it has those.
+    /// A cache's `hit_share`, a broker's `backlog` and an autoscaler's `replicas`, whichever the
+    /// actor has.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub levels: BTreeMap<String, Vec<Level>>,
 }
@@ -316,7 +320,7 @@ pub(crate) struct Level {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Point {
     pub at: f64,
-    /// Only the last can be shorter than the others.
+    /// The length of the interval. Only the last interval can be shorter than the others.
     #[serde(rename = "for")]
     pub lasts: f64,
     pub sent: u64,

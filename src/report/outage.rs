@@ -7,11 +7,11 @@ use super::{Constraint, Report};
 /// The requests that a service could not be reached for.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Outage {
-    /// Those that it refused, or that timed out.
+    /// Requests that the service refused, or that timed out.
     pub failed: f64,
-    /// Those that a breaker stopped because of them.
+    /// Requests that a circuit breaker stopped because of those failures.
     pub stopped: f64,
-    /// All that were sent to it.
+    /// All requests that were sent to the service.
     sent: f64,
 }
 
@@ -27,7 +27,7 @@ impl Outage {
 }
 
 impl Report {
-    /// For a service whose `state` is down or unreachable.
+    /// Counts the requests lost by a service whose `state` is down or unreachable.
     pub(super) fn outage(&self, service: &str, state: Constraint) -> Outage {
         let (failed, sent) = if state == Constraint::Down {
             (self.amount(service, "refused"), self.arrivals(service))

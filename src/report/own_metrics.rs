@@ -2,7 +2,8 @@
 
 const PREFIX: &str = "model.";
 
-/// Whether a metric or a distribution is a user's own. Its name then tells nothing of its meaning.
+/// Whether a metric or a distribution is a user's own. The name of such a metric tells nothing of
+/// its meaning.
 pub(super) fn is_own(name: &str) -> bool {
     name.starts_with(PREFIX)
 }

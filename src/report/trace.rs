@@ -32,7 +32,7 @@ pub(crate) enum Flow {
     Ends(u64),
 }
 
-/// As further members of an event's object.
+/// Writes the flow as further members of an event's JSON object.
 impl Display for Flow {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (id, ways) = match self {
@@ -62,7 +62,7 @@ impl<'a> Label<'a> {
     }
 }
 
-/// As further members of an event's object.
+/// Writes the label as further members of an event's JSON object.
 impl Display for Label<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = json!(self.name.to_string());
@@ -107,7 +107,7 @@ impl<W: Write> TraceFile<W> {
         self.name("thread_name", track, name);
     }
 
-    /// Begins a slice. Those of one track must nest.
+    /// Begins a slice. The slices of one track must nest.
     pub fn begin(&mut self, track: Track, at: Nanos, label: Label<'_>, flow: Option<Flow>) {
         match flow {
             Some(flow) => self.push('B', track, at, format_args!("{label}{flow}")),
@@ -144,7 +144,8 @@ impl<W: Write> TraceFile<W> {
         self.push('i', track, at, label);
     }
 
-    /// A slice that may overlap others. Viewers gather those of one name beside the track.
+    /// Writes a slice that may overlap others. Viewers gather slices of the same name beside the
+    /// track.
     pub fn span(&mut self, track: Track, from: Nanos, to: Nanos, label: Label<'_>) {
         self.spans += 1;
         let id = format!(r#","id2":{{"local":"{:#x}"}}"#, self.spans);

@@ -10,7 +10,7 @@ use crate::cli::console;
 use crate::scenario::ScenarioError;
 use crate::value::{NEVER, Nanos, ValueError};
 
-/// With a greater share of the requests beyond the last bound, p99 is unknown.
+/// If a greater share of the requests than this lies beyond the last bound, p99 is unknown.
 const MOST_UNBOUNDED: f64 = 0.01;
 /// Rates do not tell how many requests there were, so they are scaled to this many.
 const NOMINAL_COUNT: f64 = 1e6;
@@ -19,11 +19,11 @@ struct Bucket {
     row: SheetRow,
     /// [`NEVER`] for `+Inf`.
     bound: Nanos,
-    /// Of this bucket and all below it.
+    /// The number of requests in this bucket and in all buckets below it.
     requests: f64,
 }
 
-/// `chosen` is the column that `--column` names, which may be that of the bounds or of the counts.
+/// `chosen` is the column that `--column` names, which may hold either the bounds or the counts.
 pub(super) fn read(
     selection: &RowSelection,
     bound_column: usize,

@@ -35,7 +35,8 @@ pub(super) fn named(sheet: &Sheet, name: &str) -> Result<usize, ValueError> {
     }
 }
 
-/// The only column of numbers, besides those that describe the latencies or choose their rows.
+/// Finds the only column of numbers, ignoring columns that describe the latencies or choose their
+/// rows.
 pub(super) fn only_numeric(
     sheet: &Sheet,
     chooses_rows: impl Fn(usize) -> bool,

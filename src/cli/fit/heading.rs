@@ -71,8 +71,9 @@ impl Statistic {
         Some((statistic, words.join(" ")))
     }
 
-    /// The same, but a usual percentile may be marked in any way, as in `TP99`, `q0.99` or
-    /// `upper_90`. That suits headings. Among labels, `host99` is more likely a name.
+    /// Like [`named_by`](Self::named_by), but a usual percentile may be marked in any way, as in
+    /// `TP99`, `q0.99` or `upper_90`. Use this for headings only: among labels, `host99` is more
+    /// likely a name.
     pub fn suggested_by(name: &str) -> Option<(Self, String)> {
         Self::named_by(name).or_else(|| {
             let mut words = words(name);

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use crate::value::{MILLISECOND, Nanos, Rank};
 
-/// Some requests, spread evenly from one time to another. Measured ones all have the same time.
+/// Some requests, spread evenly from one time to another. For measured requests, `from` equals
+/// `to`.
 struct TimeBin {
     from: Nanos,
     to: Nanos,
@@ -15,9 +16,9 @@ struct TimeBin {
 /// The times of at least one request.
 #[derive(Default)]
 pub(super) struct Latencies {
-    /// In order of time. None is empty.
+    /// The bins in order of time. Every bin holds at least one request.
     bins: Vec<TimeBin>,
-    /// Of all the times, in nanoseconds.
+    /// The sum of all the times, in nanoseconds.
     sum: f64,
 }
 
@@ -61,7 +62,7 @@ impl Latencies {
         self.bins.last().map_or(0, |bin| bin.cumulative)
     }
 
-    /// In nanoseconds.
+    /// The mean time, in nanoseconds.
     pub fn mean(&self) -> f64 {
         self.sum / self.count() as f64
     }

@@ -71,7 +71,7 @@ impl DecimalMark {
 pub(super) struct Notation {
     /// `None` if the column leaves it open.
     mark: Option<DecimalMark>,
-    /// That of bare numbers.
+    /// The unit of numbers that are written without one.
     pub unit: Option<Nanos>,
 }
 
@@ -122,8 +122,8 @@ impl Notation {
         Ok(count as u64)
     }
 
-    /// A cell with a point for its decimal mark, and without separators. One that starts with no
-    /// number is refused with `why`.
+    /// Rewrites a cell with a point for its decimal mark, and without separators. A cell that does
+    /// not start with a number is refused with `why`.
     fn plain(&self, cell: &str, why: &str, help: &str) -> Result<String, ValueError> {
         let refuse = |why, help: &str| ValueError::quoting(cell, why, help);
         if cell.starts_with(['-', '−']) && is_numeric(cell) {

@@ -126,7 +126,7 @@ impl OutcomeColumns {
     }
 }
 
-/// For each column, its values, each once, up to one more than [`MOST_OUTCOMES`].
+/// Lists the distinct values of each column, up to one more than [`MOST_OUTCOMES`].
 fn first_values(columns: &[usize], rows: impl Iterator<Item = SheetRow>) -> Vec<Vec<String>> {
     let mut all = vec![Vec::<String>::new(); columns.len()];
     for row in rows {

@@ -53,7 +53,7 @@ pub(super) fn fit(data: &Latencies) -> Percentiles {
         added.push(next);
     }
 
-    // Of two points that would do, the rounder one stays.
+    // Try to remove the least round points first, so that the rounder of two that would do stays.
     added.sort_by(|a, b| a.roundness.total_cmp(&b.roundness));
     while let Some(simpler) = added.iter().find_map(|point| target.without(&delay, point.rank)) {
         delay = simpler;
@@ -139,7 +139,8 @@ fn candidates(data: &Latencies) -> Vec<Candidate> {
     grid.map(|(step, digits)| candidate(step, digits)).collect()
 }
 
-/// The times at `rank` that agree with the data. Neither chance nor a coarse clock is shape.
+/// The range of times at `rank` that agree with the data. The range allows for sampling error and
+/// for a coarse clock, so that the fit does not follow either.
 fn band(data: &Latencies, rank: Rank, resolution: f64) -> RangeInclusive<f64> {
     let (below, beyond) = (rank.share(), 1.0 - rank.share());
     let standard_error = f64::sqrt(below * beyond / data.count() as f64);

@@ -28,7 +28,7 @@ impl SheetRow {
         self.0.len()
     }
 
-    /// Where it starts in the text, or the blank lines before it do.
+    /// The byte offset at which the row starts in the text, including any blank lines before it.
     pub fn start(&self) -> usize {
         self.0.position().map_or(0, |position| position.byte() as usize)
     }

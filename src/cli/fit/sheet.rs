@@ -234,8 +234,9 @@ fn begins_with_ranks(rows: &[SheetRow]) -> bool {
         || (has_word_above_number && ranks.iter().any(is_usual))
 }
 
-/// The fullest row of words that has no data as full above it. Of equally full ones it is the
-/// likeliest: those before it are titles, and those after it are mistakes in the data.
+/// Finds the row of headings: the fullest row of words that has no equally full data above it.
+/// Among equally full rows, the likeliest is chosen. Rows before it are titles, and rows after it
+/// are mistakes in the data.
 fn find_headings(rows: &[SheetRow]) -> Option<usize> {
     let last_data = rows.iter().rposition(SheetRow::is_data)?;
     let (mut best, mut best_fit, mut fullest_data) = (None, (0, false, false), 0);

@@ -7,12 +7,13 @@ use crate::value::{Nanos, ValueError};
 
 /// How far rounding may put a total from the sum of its parts.
 const ROUNDING: f64 = 0.001;
-/// With fewer parts, as in `10`, `20` and `30`, a sum is too often a coincidence.
+/// The fewest rows that a total must add up. With fewer, as in `10`, `20` and `30`, a sum is too
+/// often a coincidence.
 const FEWEST_PARTS: u64 = 3;
 /// How many other figures, such as a mean, may follow a total.
 const MOST_ROWS_AFTER: u64 = 2;
 
-/// Of the times above zero in some rows.
+/// The sum of the times above zero in some rows.
 #[derive(Default, Clone, Copy)]
 struct Sum {
     nanos: f64,
@@ -81,7 +82,7 @@ impl SumFinder {
         let rest = self.after_first;
         let opening = (self.first).filter(|&(_, time)| rest.parts >= FEWEST_PARTS && rest.is(time));
         let closing = (self.closing).filter(|&(_, rows_after)| rows_after <= MOST_ROWS_AFTER);
-        // Where requests lack a label too, the lack of one tells nothing.
+        // A missing label marks a total only if the rows of requests all have labels.
         let unlabeled = self.unlabeled.filter(|_| self.bare_rows == 0);
         let Some(row) = opening.or(closing).map(|(row, _)| row).or(unlabeled) else {
             return Ok(());

@@ -8,7 +8,7 @@ pub(super) const K6_LATENCY: &str = "http_req_duration";
 
 /// The layout of one load tester's file.
 pub(super) struct Tool {
-    /// The headings by which the file is known. The first is that of a column of latencies.
+    /// The headings by which the file is known. The first one heads a column of latencies.
     headings: &'static [&'static str],
     unit: Nanos,
 }
@@ -50,7 +50,8 @@ pub(super) fn latencies(sheet: &Sheet) -> Option<(usize, Nanos)> {
     })
 }
 
-/// Whether a metric is one of k6's own times. Its others count requests, bytes or users.
+/// Whether a metric is one of k6's own times. The other metrics of k6 count requests, bytes or
+/// users.
 pub(super) fn is_k6_time(metric: &str) -> bool {
     metric.ends_with("_duration")
         || (metric.starts_with("http_req_") && metric != "http_req_failed")

@@ -8,7 +8,7 @@ use super::selection::RowSelection;
 
 /// A label such as `sum` or `count` on more rows than this is the name of an operation.
 const MOST_REPEATS: usize = 3;
-/// A longer cell is no label. Most cells are passed over by this, which keeps large files quick.
+/// A longer cell is not a label. This limit skips most cells, which keeps large files quick.
 const LONGEST_LABEL: usize = 40;
 
 /// Whether a label can only mean a row for all the others together.
@@ -18,7 +18,7 @@ pub(super) fn is_total(label: &str) -> bool {
     totals.iter().any(|total| label.eq_ignore_ascii_case(total))
 }
 
-/// Whether a label may be that of a summary, as `Max`, `p99` and `GET Total` are.
+/// Whether a label may mark a summary row, as `Max`, `p99` and `GET Total` do.
 fn may_be_summary(label: &str) -> bool {
     if label.len() > LONGEST_LABEL || !label.starts_with(char::is_alphabetic) || label.contains('/')
     {

@@ -60,7 +60,8 @@ impl Weights {
 struct Preview<'a> {
     sheet: &'a Sheet<'a>,
     rows: Vec<(Nanos, SheetRow)>,
-    /// The other columns of numbers, and the rest. Those that `--where` names are in neither.
+    /// `figures` are the other columns of numbers, and `labels` are the remaining columns. Columns
+    /// that `--where` names are in neither list.
     figures: Vec<usize>,
     labels: Vec<usize>,
 }

@@ -42,11 +42,12 @@ pub(super) struct LiveArgs {
     otlp_sample: Chance,
 }
 
-/// All that watches one run.
+/// Everything that watches one run.
 pub(super) struct Live {
     line: Option<line::Viewer>,
     watchers: Vec<Box<dyn Watcher>>,
-    /// Only of a virtual run that is paced, or may be paused.
+    /// Controls the speed of the run. `None` unless the run is virtual, and is paced or may be
+    /// paused.
     pub pace: Option<Arc<Pace>>,
 }
 
@@ -102,7 +103,8 @@ impl LiveArgs {
         #[cfg(feature = "watch")]
         if self.watch {
             match dashboard::open(scenario, live.pace.clone(), log) {
-                // It is the first to close, so that the others can tell what they wait for.
+                // The dashboard closes first, so that the other watchers can print what they wait
+                // for.
                 Ok(dashboard) => return live.watchers.insert(0, dashboard),
                 Err(why) => super::console::warn(format_args!(
                     "--watch needs a terminal, so the run goes on without it: {why}"
@@ -140,7 +142,7 @@ impl Live {
             .for_each(|watcher| watcher.finish(report.as_deref_mut(), limits));
     }
 
-    /// Waits for those who have yet to fetch the final values.
+    /// Waits for clients, such as a Prometheus server, that have yet to fetch the final values.
     pub fn linger(self, limits: Limits, quiet: bool) {
         self.watchers.iter().for_each(|watcher| watcher.linger(limits, quiet));
     }

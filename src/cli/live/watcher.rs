@@ -6,9 +6,9 @@ use crate::engine::Observer;
 use crate::report::Report;
 use crate::run::{Limits, Progress};
 
-/// It follows a run by its stats, or else by its events, and changes nothing in it.
+/// A watcher follows a run by its stats or by its events, and changes nothing in the run.
 pub(super) trait Watcher {
-    /// For one that goes by events.
+    /// The observer that receives the run's events, for a watcher that needs events.
     fn observer(&self) -> Option<Arc<dyn Observer>> {
         None
     }

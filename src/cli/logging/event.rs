@@ -132,7 +132,7 @@ impl<F: Format> FieldWriter<'_, F> {
     }
 }
 
-/// Escapes a field's name, and keeps it apart from those that every line has.
+/// Escapes a field's name, and prefixes it if it clashes with a field that every line has.
 fn foreign_name<F: Format>(field: &str) -> String {
     let is_taken = matches!(field, "time" | "level" | "task" | "message");
     let mut name = String::from(if is_taken { "field." } else { "" });

@@ -60,7 +60,8 @@ impl Format for Json {
     }
 }
 
-/// One decimal always stays, so that readers that infer types see the same one on every line.
+/// Writes seconds without trailing zeros. One decimal always stays, so that readers that infer
+/// types see a float on every line.
 fn push_short_seconds(out: &mut String, nanos: Nanos) {
     push_seconds(out, nanos);
     let zeros = out.bytes().rev().take(8).take_while(|&byte| byte == b'0');

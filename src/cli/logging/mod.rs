@@ -145,7 +145,8 @@ pub(super) struct Log {
 }
 
 impl Log {
-    /// From now on keeps the latest lines, and holds back those for a terminal until the end.
+    /// Starts to keep the latest lines. From now on, lines meant for a terminal are held back until
+    /// the end.
     pub fn tail(&self) -> Arc<LogTail> {
         Arc::clone(self.sink.tail.get_or_init(Arc::default))
     }

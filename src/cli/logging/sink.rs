@@ -18,7 +18,8 @@ pub(super) struct Sink {
     /// Someone is watching, so no line waits in the buffer.
     is_terminal: bool,
     on_screen: AtomicBool,
-    /// While a dashboard is up. That has the terminal to itself.
+    /// The latest lines, kept while a dashboard is up, because the dashboard needs the terminal to
+    /// itself.
     pub tail: OnceLock<Arc<LogTail>>,
     /// The first of any write.
     error: OnceLock<io::Error>,
@@ -36,7 +37,7 @@ impl Sink {
         }
     }
 
-    /// After a failed write, further lines are not worth formatting.
+    /// Whether a write has failed. If so, further lines are not worth formatting.
     pub fn is_broken(&self) -> bool {
         self.error.get().is_some()
     }

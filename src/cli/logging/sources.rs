@@ -6,9 +6,10 @@ use tracing_subscriber::layer::{Context, Layer};
 use crate::engine::current_task;
 use crate::scenario::{Program, is_parlors};
 
-/// The layer that lets parlor's events pass, and all that a user's code emits as it runs.
+/// The layer that passes parlor's events, and all that a user's code emits as it runs.
 ///
-/// Those of parlor's libraries are no part of the story, and a NATS client's may hold secrets.
+/// Events from the libraries that parlor uses are dropped. They say nothing about the run, and a
+/// NATS client's events may hold secrets.
 pub(super) struct Sources(pub &'static Program);
 
 impl<S: Subscriber> Layer<S> for Sources {

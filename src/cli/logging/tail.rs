@@ -28,7 +28,7 @@ impl LogTail {
             .collect()
     }
 
-    /// How many came before those that it has.
+    /// How many older lines the tail has dropped.
     pub(super) fn forgotten(&self) -> u64 {
         self.0.lock().1
     }

@@ -9,7 +9,7 @@ use crate::report::Report;
 use crate::run::Options;
 use crate::scenario::{Program, Scenario};
 
-/// There can be none.
+/// This type has no values, because a build without NATS cannot have a cluster.
 pub(in crate::cli) enum Cluster {}
 
 impl Cluster {

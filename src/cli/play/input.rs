@@ -54,7 +54,7 @@ fn editor() -> rustyline::Result<DefaultEditor> {
     let config = Config::builder()
         .auto_add_history(true)
         .color_mode(colors)
-        // Each pasted line then answers a prompt of its own.
+        // Without bracketed paste, each pasted line answers a prompt of its own.
         .bracketed_paste(false);
     DefaultEditor::with_default(config.build())
 }

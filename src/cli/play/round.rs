@@ -109,7 +109,8 @@ impl<'a> KeyboardGame<'a> {
             return console::print(format_args!("  1 code is still possible. Try {pegs}.\n"));
         }
         let left = Count(self.position.most_left_after(guess));
-        // Ties go to a possible code, so any other guess is better than all of those.
+        // Ties go to a possible code, so a guess that cannot be the secret is better than every
+        // possible code.
         let reason = if possible.contains(&guess) {
             format!("It may be the secret, and it narrows them to {left} at most.")
         } else {

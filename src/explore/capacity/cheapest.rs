@@ -12,14 +12,15 @@ use crate::explore::sweep::{Sweep, SweepPlan, Variation};
 use crate::report::{CheapestReport, CheapestRow, ChosenCount, SetUp, SweepReport, SweepRow};
 use crate::scenario::{Document, Scenario, ScenarioError};
 
-/// The most counts in one search. Its time grows with their square.
+/// The most counts in one search. The search time grows with the square of the number of counts.
 const MAX_COUNTS: usize = 200;
 
 type Values = Vec<(String, String)>;
 
 /// The searches of all rows.
 pub(crate) struct Cheapest {
-    /// Of each row, with the high end of every range. It is never run.
+    /// A sweep that has each row's scenario at the high end of every range. This sweep is never
+    /// run.
     pub ends: Sweep,
     pub rule: PassRule,
     keys: Vec<(String, RangeInclusive<u64>)>,
@@ -245,7 +246,7 @@ impl<F> RowSearch<'_, F> {
             .cloned()
     }
 
-    /// Without counts that were `found`, the row shows how the `highest` failed.
+    /// Finishes the row. If no counts were `found`, the row shows how the `highest` counts failed.
     fn finish(
         self,
         searched: &[SearchedCount],
@@ -299,7 +300,8 @@ fn resized_group(one: &Scenario, other: &Scenario) -> Option<usize> {
 }
 
 impl<E, F: FnMut(&Sweep, usize) -> Result<SweepReport, E>> RowSearch<'_, F> {
-    /// Runs a set-up with at most this many seeds. Gives whether it holds, if those decide it.
+    /// Runs a set-up with at most this many seeds. Returns whether the set-up holds, or `None` if
+    /// the seeds do not decide that.
     fn try_set_up(
         &mut self,
         counts: &[u64],

@@ -26,7 +26,7 @@ pub(super) trait SetUpJudge {
 
     fn holds(&mut self, counts: &[u64]) -> Result<bool, Self::Error>;
 
-    /// A quick look. It is false only for a set-up that does not hold.
+    /// A quick test. Returns false only for a set-up that does not hold.
     fn may_hold(&mut self, counts: &[u64]) -> Result<bool, Self::Error>;
 }
 
@@ -75,7 +75,7 @@ struct Descent<'a, J> {
 }
 
 impl<J: SetUpJudge> Descent<'_, J> {
-    /// For each count, the least that may hold while the others are `ample`.
+    /// Finds the lowest value of each count that may hold while the other counts are `ample`.
     fn floors(&mut self, ample: &[u64]) -> Result<Vec<u64>, J::Error> {
         let mut floors = Vec::new();
         for (place, searched) in self.searched.iter().enumerate() {
@@ -184,7 +184,7 @@ impl<J: SetUpJudge> Descent<'_, J> {
     }
 }
 
-/// These counts, with one of them changed.
+/// Returns `counts` with the count at `place` changed.
 pub(super) fn with(counts: &[u64], place: usize, count: u64) -> Vec<u64> {
     let mut changed = counts.to_vec();
     changed[place] = count;

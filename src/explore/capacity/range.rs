@@ -11,7 +11,7 @@ const FEW: f64 = 1000.0;
 const FINEST: f64 = 1e-9;
 const HELP: &str = "write two counts, rates, times or shares, as in `1..64`, `100/s..5000/s`, `1ms..1s` or `0%..20%`";
 
-/// Both ends are in it. Times are in seconds, and rates per second.
+/// The values to search, including both ends. Times are in seconds, and rates are per second.
 #[derive(Debug, Clone)]
 pub(crate) struct SearchRange {
     pub low: f64,
@@ -19,7 +19,7 @@ pub(crate) struct SearchRange {
     pub unit: Unit,
     /// Whether only whole numbers may be tried.
     pub(super) is_whole: bool,
-    /// As they were typed.
+    /// The low and the high end, as the user typed them.
     ends: [String; 2],
 }
 
@@ -77,7 +77,7 @@ impl SearchRange {
     pub(super) fn fraction_within(&self) -> Option<f64> {
         let has_whole_ends = self.low.fract() == 0.0 && self.high.fract() == 0.0;
         let fraction = self.low + 0.5;
-        // From 2^52 on, there are no fractions.
+        // From 2^52 on, an `f64` has no fractional part.
         (self.unit == Unit::Number && has_whole_ends && fraction.fract() > 0.0).then_some(fraction)
     }
 
@@ -143,7 +143,7 @@ impl SearchRange {
     }
 }
 
-/// To this many significant digits, with no stray ones when it is printed.
+/// Rounds to this many significant digits, so that the value prints without stray digits.
 fn rounded(value: f64, digits: usize) -> f64 {
     format!("{value:.*e}", digits - 1).parse().unwrap_or(value)
 }

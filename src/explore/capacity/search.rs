@@ -14,7 +14,7 @@ const MOST_CONFIRMATIONS: usize = 8;
 pub(super) struct LimitSearch {
     range: SearchRange,
     precision: f64,
-    /// Each value with whether it held, from the lowest.
+    /// The values tried so far, from the lowest, each with whether it held.
     tried: Vec<(f64, bool)>,
     /// The first value that held. The limit is looked for from there on.
     anchor: Option<f64>,

@@ -55,7 +55,7 @@ fn judge_unclear_rise(
     if after <= before {
         return LimitStatus::Held;
     }
-    // With this added to both sides, one limit on their ratio allows for both tolerances.
+    // Adding this offset to both sides lets one limit on their ratio allow for both tolerances.
     let offset = TOLERATED_SHARE / TOLERATED_RISE;
     let [baseline, side] = [baseline, side].map(|runs| {
         Vec::from_iter(
@@ -66,7 +66,7 @@ fn judge_unclear_rise(
     });
     match TwoSamples::new(&baseline, &side).judge(TOLERATED_RISE) {
         LimitStatus::Undecided { seeds_needed } => LimitStatus::Undecided {
-            // It is also settled once the rise is beyond noise.
+            // The comparison is also decided once the rise is beyond noise.
             seeds_needed: seeds_needed
                 .into_iter()
                 .chain(samples.seeds_needed(0.0))

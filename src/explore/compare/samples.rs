@@ -20,10 +20,10 @@ const DECISIVE_ERRORS: f64 = 2.8;
 /// No larger number of seeds is worth suggesting.
 const MOST_SEEDS: f64 = 1e6;
 
-/// One run's value, with its seed unless an earlier run had that too.
+/// One run's seed and value. The seed is `None` if an earlier run had the same seed.
 pub(super) type Observation = (Option<u64>, f64);
 
-/// The values of one metric on the baseline and on another side. Each has one at least.
+/// The values of one metric on the baseline and on another side. Each side has at least one value.
 pub(super) struct TwoSamples {
     baseline: Vec<f64>,
     side: Vec<f64>,
@@ -34,7 +34,8 @@ pub(super) fn mean(values: impl ExactSizeIterator<Item = f64>) -> Option<f64> {
     (values.len() > 0).then(|| values.mean())
 }
 
-/// How far a side's value is past a limit on its change from the baseline's. It is negative within.
+/// How far a side's value is past a limit on its change from the baseline. Negative if the value is
+/// within the limit.
 fn excess((baseline, side): (f64, f64), limit: f64) -> f64 {
     (side - (limit + 1.0) * baseline) * limit.signum() - baseline * ROUNDING
 }
@@ -59,7 +60,7 @@ impl TwoSamples {
         }
     }
 
-    /// As a share of the baseline. There is none from zero to more.
+    /// The change in the mean, as a share of the baseline. `None` if the mean rose from zero.
     pub fn change(&self) -> Option<f64> {
         match self.means() {
             (baseline, side) if (side - baseline).abs() <= baseline * ROUNDING => Some(0.0),
@@ -68,7 +69,8 @@ impl TwoSamples {
         }
     }
 
-    /// There is none from a single run, or if the baseline cannot be told from zero.
+    /// The confidence interval of the change. `None` if a side has only one run, or if the baseline
+    /// cannot be told from zero.
     pub fn interval(&self) -> Option<(f64, f64)> {
         let change = self.change()?;
         let (ratio, (baseline, _)) = (change + 1.0, self.means());
@@ -117,8 +119,8 @@ impl TwoSamples {
         }
     }
 
-    /// Whether the whole interval is within a limit. Where a single run leaves no interval, it goes by
-    /// the change itself.
+    /// Whether the whole interval is within a limit. If a single run leaves no interval, the change
+    /// itself is compared with the limit.
     fn is_within(&self, limit: f64) -> bool {
         if let Some((low, high)) = self.interval() {
             return [low, high]
@@ -167,7 +169,8 @@ impl TwoSamples {
         ((&self.baseline).mean(), (&self.side).mean())
     }
 
-    /// That of the mean of `side - ratio × baseline`, and its degrees of freedom by Satterthwaite's rule.
+    /// The variance of the mean of `side - ratio × baseline`, and its degrees of freedom by
+    /// Satterthwaite's rule.
     fn variance(&self, ratio: f64) -> (f64, f64) {
         let [baseline, side, pairs] =
             [self.baseline.len(), self.side.len(), self.pairs.len()].map(|count| count as f64);
@@ -207,7 +210,8 @@ impl TwoSamples {
             return None;
         }
         let (variance, freedom) = self.variance(ratio);
-        // Where nothing varies, any number of them is nothing.
+        // With zero variance the margin is zero whatever the quantile, so any degrees of freedom
+        // will do.
         let freedom = if variance > 0.0 { freedom } else { 1.0 };
         Some(
             StudentsT::new(0.0, 1.0, freedom)

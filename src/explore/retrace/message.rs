@@ -76,7 +76,7 @@ impl ObservedMessage<'_> {
         matches!(self.content, Content::Request(_))
     }
 
-    /// As a diagram has it.
+    /// The message as a sequence diagram shows it.
     pub fn shown(&self, names: &Names) -> SequenceMessage {
         SequenceMessage {
             sent: seconds(self.transit.sent),

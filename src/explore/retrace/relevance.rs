@@ -11,9 +11,10 @@ use super::message::ObservedMessage;
 use crate::engine::{Attempt, Names, TaskId};
 use crate::report::{Example, Repeats, SequenceMessage};
 
-/// More of a message's text is never shown.
+/// The most bytes of a message's text that are shown.
 const MOST_TEXT_BYTES: usize = 512;
-/// Each takes a lifeline, and a crowd that arrives at a rate has a new one for every visit.
+/// The most clients shown besides those that the violation names. Each client takes a lifeline, and
+/// a crowd that arrives at a rate has a new client for every visit.
 const MOST_OTHER_CLIENTS: usize = 3;
 
 #[derive(Clone)]
@@ -89,10 +90,11 @@ pub(super) fn with_few_clients(log: &[LoggedMessage], violation: &Example) -> Ve
     kept
 }
 
-/// The messages of one attempt, which are kept or left out together. It is never empty.
+/// The messages of one attempt, which are kept or left out together. An exchange is never empty.
 type Exchange = Vec<LoggedMessage>;
 
-/// At most `room` messages that stand for `log`. Both are in the order of arrival.
+/// Picks at most `room` messages to stand for `log`. Both `log` and the result are in the order of
+/// arrival.
 pub(super) fn most_relevant(log: Vec<LoggedMessage>, mut room: usize) -> Vec<LoggedMessage> {
     let exchanges = folded(exchanges(log));
     let mut ranked = Vec::from_iter(costs(&exchanges).into_iter().zip(exchanges));
@@ -106,7 +108,7 @@ pub(super) fn most_relevant(log: Vec<LoggedMessage>, mut room: usize) -> Vec<Log
     chosen
 }
 
-/// In the order in which they began.
+/// Groups the messages into exchanges, in the order in which the exchanges began.
 fn exchanges(log: Vec<LoggedMessage>) -> Vec<Exchange> {
     let (mut exchanges, mut places) = (Vec::<Exchange>::new(), FxHashMap::default());
     for entry in log {

@@ -16,7 +16,7 @@ const MOST_MESSAGES: usize = 40;
 /// Watches the task that a violation names.
 pub(super) struct TaskRecorder {
     violation: Example,
-    /// By the time sent, then in the order seen.
+    /// The messages, ordered by the time sent and then by the order in which they were seen.
     messages: BTreeMap<(Nanos, u64), SequenceMessage>,
     seen: u64,
 }
@@ -37,7 +37,8 @@ impl TaskRecorder {
         seconds(sent) < at || (seconds(sent) == at && !is_later)
     }
 
-    /// Makes room by dropping the oldest message, but those of the blamed request last.
+    /// Stores a message, and makes room by dropping the oldest one. The blamed request's messages
+    /// are dropped last.
     fn keep(&mut self, sent: Nanos, message: SequenceMessage) {
         self.messages.insert((sent, self.seen), message);
         self.seen += 1;

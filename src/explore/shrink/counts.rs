@@ -16,7 +16,7 @@ pub(super) fn arrives(crowd: &Value) -> bool {
 
 /// Turns "forever" and "all" into numbers, and a rate into a count.
 pub(super) fn make_finite(draft: &Draft, best: &Run) -> Vec<Edit> {
-    // No number need be much larger than that of the requests.
+    // No count needs to be much larger than the number of requests in the failing run.
     let numbers = || round_numbers(best.requests().max(1).saturating_mul(3));
     let mut edits = Vec::new();
     for field in counts(draft) {

@@ -91,7 +91,7 @@ fn of_entry(entry: &Value, fault: &FaultTime) -> Value {
         table.insert("target".to_owned(), target(fault));
     }
     table.insert("at".to_owned(), Time(nanos(fault.at)).to_string().into());
-    // The report has the time of a whole rolling restart, and not that of each replica.
+    // The report has the duration of a whole rolling restart, not of each replica's restart.
     if fault.kind != "restart" {
         table.insert(
             "for".to_owned(),

@@ -10,7 +10,8 @@ use crate::report::{CheckResult, Report, Status};
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Goal {
     Check(String),
-    /// A check that a panic failed. One at another place in the code is another failure.
+    /// A check that failed because of a panic. A panic at another place in the code counts as a
+    /// different failure.
     Panic {
         check: String,
         place: String,
@@ -18,7 +19,8 @@ pub(crate) enum Goal {
     Threshold {
         metric: String,
         bound: String,
-        /// A metric without samples, or of an idle crowd, fails almost any bound. That is another failure altogether.
+        /// Whether the metric had samples. A metric without samples, or of an idle crowd, fails
+        /// almost any bound, which counts as a different failure.
         sampled: bool,
     },
 }

@@ -25,11 +25,12 @@ type Edit = Vec<Change>;
 
 /// One way to simplify a scenario. Nothing undoes its edits, so shrinking comes to an end.
 struct Pass {
-    /// It is given the best scenario so far, and that scenario's failing run.
+    /// Proposes edits, given the best scenario so far and that scenario's failing run.
     propose: fn(&Draft, &Run) -> Vec<Edit>,
     /// The most seeds to try for each edit.
     seeds: u64,
-    /// About how many requests those may make together, so that a large scenario gets few seeds.
+    /// About how many requests one edit's runs may make together, so that a large scenario gets few
+    /// seeds.
     requests: u64,
     /// Whether an edit must also leave the run as long as it was, and the goal's metric the same.
     is_strict: bool,

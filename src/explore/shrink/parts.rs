@@ -27,7 +27,7 @@ pub(super) fn cut_lists(draft: &Draft, _best: &Run) -> Vec<Edit> {
         let length = field.value.as_array().map_or(0, Vec::len);
         let sizes = successors(Some(length), |&size| (size > 1).then(|| size.div_ceil(2)));
         for size in sizes.filter(|&size| size > 0) {
-            // From the end, since later steps depend on earlier ones.
+            // Cut from the end, since later steps depend on earlier ones.
             for start in (0..length).step_by(size).rev() {
                 let entries = start..length.min(start + size);
                 if !entries.clone().any(|index| is_guarded(&field.value[index])) {
@@ -53,13 +53,14 @@ pub(super) fn simplify_defaults(draft: &Draft, _best: &Run) -> Vec<Edit> {
 
 /// Leaves keys and whole tables to their defaults.
 pub(super) fn unset_keys(draft: &Draft, _best: &Run) -> Vec<Edit> {
-    // Without these a scenario is shorter to read, but does more.
+    // Without these keys a scenario is shorter to read, but its run does more.
     let restrains = |field: &Field| {
         keys::simpler(draft).any(|(list, key, _)| list == field.top_key() && key == field.key)
             || field.key == "count" && arrives(field.table)
             || keys::is_safeguard(draft, field)
     };
-    // Cutting their list removes groups' entries, and spares those with safeguards.
+    // A group's entry is removed by cutting the list of entries, which spares entries with
+    // safeguards.
     let picks_group =
         |field: &Field| keys::adjusts_group(draft, field) && (field.key == "name" || field.key == field.top_key());
     let optional = draft

@@ -31,7 +31,7 @@ pub(crate) struct Runner<'a> {
     time_limit: Duration,
     polls: Every,
     pub runs: u64,
-    /// Of the run to improve on.
+    /// How many requests the run to improve on made.
     requests: Option<u64>,
     progress: &'a dyn Fn(u64, Option<u64>),
 }
@@ -72,8 +72,9 @@ impl<'a> Runner<'a> {
         Ok(decision.expect("the only run decides the search")?)
     }
 
-    /// Tries up to `seeds` seeds from that of `best` on, and gives the first run that meets the
-    /// goal, unless an earlier one is far longer than `best`. Together they make about this many `requests` at most.
+    /// Tries up to `seeds` seeds, starting at the seed of `best`. Returns the first run that meets
+    /// the goal, unless an earlier run is far longer than `best`. Together the runs make at most
+    /// about this many `requests`.
     pub(super) fn search(
         &mut self,
         scenario: &Scenario,

@@ -34,7 +34,8 @@ impl Run {
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Allowance {
     requests: u64,
-    /// Only a backstop, for runs that are long without making requests.
+    /// A limit on wall time. This is only a backstop, for runs that are long without making
+    /// requests.
     wall: Duration,
 }
 

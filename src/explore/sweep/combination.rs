@@ -13,7 +13,8 @@ use crate::value::ClockKind;
 pub(crate) struct VariedScenario {
     pub vary: Vec<(String, String)>,
     pub scenario: SweptScenario,
-    /// Those with thresholds, those that were asked for, and from `first_headline` on the others.
+    /// The metrics with thresholds, then the metrics that were asked for, and from `first_headline`
+    /// on the headline metrics.
     pub metrics: Vec<String>,
     pub first_headline: usize,
     /// For each of the plan's required metrics: whether the scenario has it.
@@ -72,7 +73,7 @@ impl VariedScenario {
         })
     }
 
-    /// Those of its checks and thresholds, before any run.
+    /// Blank scores for the combination's checks and thresholds, as they are before any run.
     pub fn scores(&self) -> Vec<Score> {
         self.blank_scores.clone()
     }

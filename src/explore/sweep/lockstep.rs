@@ -44,7 +44,7 @@ pub(super) fn first_differing_event(
             let replay = move || {
                 let observer: Arc<dyn Observer> = Arc::new(Narrator(sender));
                 let simulate = || run::simulate_observed(scenario, seed, handle, Some(&observer));
-                // Only its events count, however it ends.
+                // Only the run's events count, so its result is ignored.
                 drop(tracing::dispatcher::with_default(
                     &Dispatch::none(),
                     simulate,

@@ -94,7 +94,7 @@ impl Sweep {
         self.combinations[0].scenario.name()
     }
 
-    /// Those of any combination, in order.
+    /// The metrics that any combination has, in order.
     pub fn metrics(&self) -> Vec<String> {
         distinct(self.combinations.iter().flat_map(|combination| &combination.metrics).cloned())
     }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::scenario::ScenarioError;
 
-/// The most combinations of varied values. Each is a scenario held in memory, and a row.
+/// The most combinations of varied values. Each combination takes a scenario in memory, and a row.
 pub(crate) const MAX_COMBINATIONS: usize = 10_000;
 
 /// One key and the values to try for it.
@@ -19,10 +19,12 @@ pub(crate) struct Variation {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct SweepPlan {
     pub seeds: Range<u64>,
-    /// The overrides of every combination. They are apart from the text, since they overrule a variant.
+    /// The overrides that apply to every combination. They are kept apart from the scenario's text,
+    /// since they overrule a variant.
     pub changes: Vec<(String, String)>,
     pub variations: Vec<Variation>,
-    /// Measured besides those with thresholds. Some combination must have each.
+    /// Metrics to measure besides the ones with thresholds. Each must exist in at least one
+    /// combination.
     pub metrics: Vec<String>,
     /// Measured wherever they exist.
     pub optional_metrics: Vec<String>,

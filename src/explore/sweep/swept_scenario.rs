@@ -83,7 +83,7 @@ pub(crate) struct SweptScenario {
     clock: ClockKind,
     pub thresholds: Vec<Threshold>,
     pub unknown_limits: Vec<String>,
-    /// Only those of its combination's metrics.
+    /// The units of the combination's metrics only.
     pub units: Units,
     recipe: Recipe,
     store: Arc<ScenarioStore>,

@@ -13,7 +13,7 @@ use super::pattern::Pattern;
 /// What a player reads back from one card.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Claim {
-    /// Which of the player's cards, from 0.
+    /// The index of the card in the player's hand, from 0.
     pub card: u32,
     /// How many calls the player had heard.
     pub calls: u8,

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use super::card::Card;
 use crate::engine::Signal;
 
-/// There may be millions of cards, so every pass over them ends early when the run is halted.
+/// One player's cards. There may be millions, so every pass over them ends early when the run is
+/// halted.
 #[derive(Debug)]
 pub(crate) struct Hand {
     cards: Vec<Card>,

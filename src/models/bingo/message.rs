@@ -47,7 +47,7 @@ pub(crate) enum Answer {
     },
     Call(Call),
     Closed,
-    /// One for each claim, in order.
+    /// One verdict for each claim, in order.
     Verdicts(Vec<Verdict>),
 }
 
@@ -61,7 +61,7 @@ impl fmt::Display for Moment {
     }
 }
 
-/// As logs and traces show them.
+/// Formats a request as logs and traces show it.
 impl fmt::Debug for Request {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -21,7 +21,7 @@ pub(super) const DIAL_SIZE: u32 = 40;
 pub(crate) struct PackedCombination(pub(super) u64);
 
 impl PackedCombination {
-    /// Any but 0-0-0, which a new lock would show.
+    /// Draws any combination but 0-0-0, which a new lock would show.
     #[inline]
     fn draw(dial_size: u32, random: &mut RandomStream) -> Self {
         loop {
@@ -207,7 +207,7 @@ impl Ledger {
         spot.shard() == self.next.shard() && self.lines(spot.restarts()).contains(&spot.line())
     }
 
-    /// The lines that are left of those written after this many restarts.
+    /// The surviving lines that were written after exactly this many restarts.
     fn lines(&self, restarts: usize) -> Range<usize> {
         let start = |restarts| self.starts.get(restarts).copied().unwrap_or(self.len());
         start(restarts)..start(restarts + 1)

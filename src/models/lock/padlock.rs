@@ -13,7 +13,7 @@ use super::Combination;
 pub(crate) struct Token(NonZeroU64);
 
 impl Token {
-    /// It is never zero, which leaves a request room for its tag.
+    /// A token is never zero, which leaves room for the enum tag of a request.
     #[inline]
     pub(super) fn new(bits: u64) -> Self {
         Self(NonZeroU64::MIN | bits)

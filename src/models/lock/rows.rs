@@ -22,7 +22,7 @@ struct Column {
     common: u64,
     /// The low bytes, which are kept for each.
     mask: u64,
-    /// Where those begin within a row.
+    /// Where the low bytes begin within a row.
     offset: u8,
 }
 
@@ -83,7 +83,8 @@ impl RowPage {
     }
 }
 
-/// For each column. Kept out of line, this compiles to vector instructions.
+/// The bits that differ among the rows, for each column. Kept out of line, this compiles to vector
+/// instructions.
 #[inline(never)]
 fn differing_bits(rows: &[Row]) -> Row {
     rows.iter().fold([0; COLUMNS], |bits, row| {

@@ -13,9 +13,9 @@ use crate::engine::stream;
 pub struct Sale {
     /// The new lock, showing 0-0-0.
     pub lock: Lock,
-    /// Its combination: three numbers from 0 to 39, and never 0-0-0.
+    /// The lock's combination: three numbers from 0 to 39, and never 0-0-0.
     pub combination: Combination,
-    /// Its serial number, which the firm gives to no other lock.
+    /// The lock's serial number, which the firm gives to no other lock.
     pub serial: Serial,
 }
 

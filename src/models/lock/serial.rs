@@ -62,7 +62,7 @@ impl Spot {
     }
 }
 
-/// Turns spots into serial numbers and back. All shards of a firm have the same one.
+/// Turns spots into serial numbers and back. All shards of a firm have the same numbering.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Numbering([u64; 2]);
 
@@ -84,7 +84,7 @@ impl Numbering {
 }
 
 const FACTORS: [u64; 2] = [0xbf58_476d_1ce4_e5b9, 0x94d0_49bb_1331_11eb];
-/// Their inverses modulo 2^64, in reverse.
+/// The inverses of `FACTORS` modulo 2^64, in reverse order.
 const INVERSES: [u64; 2] = [0x3196_42b2_d24d_8ec3, 0x96de_1b17_3f11_9089];
 
 /// Lets every bit affect every other. The step around the products is its own inverse, so this is

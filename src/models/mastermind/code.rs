@@ -42,7 +42,7 @@ impl Code {
         self.pegs().fold(0, |colors, peg| colors | 1 << peg)
     }
 
-    /// In how many places two codes of one length have the same color.
+    /// Counts the places in which two codes of the same length have the same color.
     #[inline]
     pub fn same_places(self, other: Self) -> u8 {
         const LOWEST: u64 = ((1 << LEN_SHIFT) - 1) / PEG_MASK;

@@ -51,7 +51,7 @@ pub(super) enum Answer {
     Revealed(Code),
 }
 
-/// As logs and traces show them.
+/// Formats a request as logs and traces show it.
 impl fmt::Debug for Request {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -47,7 +47,7 @@ impl Player {
         self.games
     }
 
-    /// How many guesses those games took in all.
+    /// How many guesses the games that were won took in all.
     pub fn guesses(&self) -> u64 {
         self.guesses
     }

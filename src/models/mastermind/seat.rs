@@ -30,7 +30,7 @@ pub(super) struct Party {
     /// No game begins from this time on.
     pub closing_time: Duration,
     pub typos: Chance,
-    /// The opening guesses. Those that are not valid stay words.
+    /// The opening guesses. An invalid guess stays as the words that were written.
     pub script: Vec<Guess>,
     pub solver: Solver,
     pub tally: RefCell<Windowed<Tally>>,

@@ -84,7 +84,7 @@ impl Position {
         }))
     }
 
-    /// The codes that could still be the secret. There are none after false feedback.
+    /// The codes that could still be the secret. Empty after false feedback.
     pub fn possible(&self) -> &[Code] {
         &self.0.possible
     }

@@ -130,7 +130,7 @@ impl Actor for GameTable {
         responder.reply(answer);
     }
 
-    /// It loses its games, but does not draw their secrets again.
+    /// A crashed table loses its games, but does not draw their secrets again.
     fn survive_crash(mut self, _: &Context<Self>) -> Option<Self> {
         self.games.clear();
         self.crashes += 1;

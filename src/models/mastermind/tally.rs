@@ -7,9 +7,9 @@ use crate::value::Unit;
 pub(super) struct Tally {
     pub invalid: u64,
     abandoned: u64,
-    /// Of the games that were won.
+    /// The number of guesses in each game that was won.
     guesses: Samples,
-    /// One for each player that has a name.
+    /// One record for each player that has a name.
     players: Vec<Record>,
 }
 
@@ -17,7 +17,7 @@ pub(super) struct Tally {
 struct Record {
     won: u64,
     abandoned: u64,
-    /// In the games that were won.
+    /// The total number of guesses in the games that were won.
     guesses: u64,
 }
 

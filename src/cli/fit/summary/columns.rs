@@ -15,7 +15,7 @@ use crate::cli::fit::totals::is_total;
 use crate::scenario::ScenarioError;
 use crate::value::{Rank, ValueError};
 
-/// With a greater share of failures among the requests, p99 may be the time of a timeout.
+/// If a greater share of the requests than this failed, p99 may be the time of a timeout.
 const MOST_FAILED: f64 = 0.01;
 
 /// The statistic that a column holds, and its series.

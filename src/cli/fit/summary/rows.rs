@@ -27,7 +27,8 @@ pub(in crate::cli::fit) fn label_column(
         }));
         let is_usual = |&(_, statistic): &(&str, Statistic)| statistic.is_usual_percentile();
         let is_named = |label: &(&str, Statistic)| is_usual(label) && !label.0.ends_with('%');
-        // Shares such as a processor's load look like percentiles, but those are listed in order.
+        // Shares such as a processor's load look like percentiles, but real percentiles are listed
+        // in order.
         let ranks = labels.iter().filter_map(|label| match label.1 {
             Statistic::Percentile(rank) if label.0.ends_with('%') => Some(rank),
             _ => None,

@@ -31,11 +31,11 @@ const FRAME: Duration = Duration::from_millis(200);
 
 struct Dashboard {
     state: Arc<Mutex<DashboardState>>,
-    /// With only the metrics that have thresholds.
+    /// The scenario, with only the metrics that have thresholds.
     scenario: Scenario,
 }
 
-/// It fails if there is no terminal to take.
+/// Opens the dashboard. Fails if there is no terminal to take over.
 pub(super) fn open(
     scenario: &Scenario,
     pace: Option<Arc<Pace>>,
@@ -73,7 +73,7 @@ pub(super) fn open(
                     "the dashboard has ended, and the run goes on without it: {error}"
                 ));
             }
-            // With no keys left, a pause would never end.
+            // Keys are no longer read, so a pause would never end.
             let state = &mut *state.lock();
             if state.resumes_at.is_some() {
                 state.toggle_pause();

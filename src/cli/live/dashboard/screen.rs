@@ -12,7 +12,8 @@ use ratatui::{Frame, Terminal};
 
 use crate::cli::signals;
 
-/// Whether the terminal is taken. It is locked while a frame is drawn, and a panic in there restores too.
+/// Whether the dashboard has taken over the terminal. The lock is held while a frame is drawn. It
+/// is reentrant because a panic during drawing must restore the terminal too.
 static IS_TAKEN: ReentrantMutex<Cell<bool>> = ReentrantMutex::new(Cell::new(false));
 
 type Stream = Box<dyn Write + Send>;
@@ -38,7 +39,7 @@ impl Screen {
         Ok(Self(screen))
     }
 
-    /// Draws a frame at the terminal's present size. It fails once the terminal is given back.
+    /// Draws a frame at the terminal's present size. Fails once the terminal has been given back.
     pub fn draw(&mut self, draw: impl FnOnce(&mut Frame)) -> io::Result<()> {
         let is_taken = IS_TAKEN.lock();
         if !is_taken.get() {
@@ -82,7 +83,7 @@ mod tests {
 
     use super::*;
 
-    /// It runs itself again in a terminal, and panics there in the middle of a frame.
+    /// This test runs itself again in a terminal, and panics there in the middle of a frame.
     #[test]
     fn a_panic_gives_the_terminal_back_before_its_message() {
         const IN_TERMINAL: &str = "PARLOR_TEST_IN_TERMINAL";

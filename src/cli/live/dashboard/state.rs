@@ -67,7 +67,7 @@ pub(super) struct DashboardState {
     pub selected: usize,
     /// The checks, thresholds and faults as they stand.
     pub standing: Option<Report>,
-    /// Only a virtual run has one.
+    /// Controls the speed of a virtual run. `None` on the real clock.
     pub pace: Option<Arc<Pace>>,
     /// While it is paused: the speed to go on at.
     pub resumes_at: Option<f64>,

@@ -18,7 +18,8 @@ use super::settings::{ExportSettings, is_loopback};
 use crate::cli::Error;
 use crate::report::human::Span;
 
-/// No collector's response comes near this. It bounds what another kind of server can make us read.
+/// Bounds what a server that is not a collector can make us read. No collector's response comes
+/// near this size.
 const MOST_RESPONSE_BYTES: u64 = 4 << 20;
 
 pub(super) struct CollectorClient {
@@ -95,7 +96,7 @@ impl CollectorClient {
 }
 
 fn http_client(settings: &ExportSettings) -> reqwest::Result<Client> {
-    // It fails only if there is one already.
+    // Installing the TLS provider fails only if one is installed already.
     #[expect(
         deprecated,
         reason = "the other provider takes a long C build, and NATS has this one"

@@ -46,7 +46,7 @@ impl Converter {
         }
     }
 
-    /// One request for all these spans, in which each service is a resource.
+    /// Builds one request for all these spans, in which each service is a resource.
     pub fn request(&self, records: &[SpanRecord]) -> ExportTraceServiceRequest {
         let mut by_service = BTreeMap::<_, Vec<_>>::new();
         for record in records {

@@ -14,12 +14,12 @@ use super::response::PostOutcome;
 use crate::report::human::Span;
 use crate::run::SpanRecord;
 
-/// The most spans in one request. They take about 2 MB.
+/// The most spans in one request. This many spans take about 2 MB.
 pub(super) const BATCH: usize = 8192;
 /// How long spans gather when there are too few for a batch.
 const GATHER: Duration = Duration::from_millis(50);
 
-/// The longest wait before the first retry. It doubles with each further one.
+/// The longest wait before the first retry. The wait doubles with each further retry.
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 const MOST_RETRIES: u32 = 5;
 /// No retry begins this long after a batch's first attempt, unless the collector asked for it.
@@ -39,7 +39,8 @@ pub(super) struct ExportStatus {
     /// Nobody waits for a collector that is down.
     pub is_collector_down: AtomicBool,
     pub is_run_over: AtomicBool,
-    /// Why spans were dropped, or what the collector warns of. Each completes "the collector ...".
+    /// Why spans were dropped, or what the collector warns of. Each message completes the sentence
+    /// "the collector ...".
     pub messages: Mutex<Vec<String>>,
 }
 
@@ -56,7 +57,7 @@ pub(super) struct Exporter {
     client: CollectorClient,
     converter: Converter,
     status: Arc<ExportStatus>,
-    /// It shrinks when the collector finds a request too large.
+    /// The most spans to send in one request. Shrinks when the collector finds a request too large.
     batch_size: usize,
     failures_in_a_row: u32,
     /// The collector has asked for no requests until then.

@@ -31,7 +31,7 @@ use crate::run::{Limits, ROUND, SpanBuilder, SpanRecord};
 use crate::scenario::Scenario;
 use crate::value::{Chance, Nanos};
 
-/// How many spans may wait for the collector on the real clock. They take some 50 MB.
+/// How many spans may wait for the collector on the real clock. This many spans take some 50 MB.
 const REAL_QUEUE: usize = 250_000;
 /// A virtual run can wait, so its queue need only keep the exporter busy.
 const VIRTUAL_QUEUE: usize = 2 * BATCH;
@@ -40,7 +40,8 @@ const ROOM_POLL: Duration = Duration::from_millis(1);
 /// How long the last spans may take to leave after an interrupt.
 const HURRIED_WAIT: Duration = Duration::from_secs(1);
 
-/// All threads share it, so causes stay ahead of their effects.
+/// The spans that wait to be sent. All threads share one queue, so causes stay ahead of their
+/// effects.
 struct SpanQueue {
     builder: SpanBuilder,
     /// `None` once the run is over.

@@ -18,7 +18,7 @@ const HTML: &str = "text/html";
 
 /// What came of one request. Each `cause` completes "the collector ...".
 pub(super) enum PostOutcome {
-    /// The collector took the spans, except for `rejected` of them. Its message may be empty.
+    /// The collector took the spans, except for `rejected` of them. `message` may be empty.
     Accepted { rejected: u64, message: String },
     /// Fewer spans at a time may pass.
     TooLarge { cause: String },
@@ -69,15 +69,16 @@ impl CollectorResponse {
         self.headers.get(name)?.to_str().ok()
     }
 
-    /// The content type without its parameters. Without one, the body is taken to be what was asked for.
+    /// The content type without its parameters. If the header is missing, the body is assumed to be
+    /// protobuf, as was asked for.
     fn media_type(&self) -> String {
         let content_type = self.header(CONTENT_TYPE).unwrap_or(PROTOBUF);
         let media_type = content_type.split(';').next().unwrap_or_default();
         media_type.trim().to_lowercase()
     }
 
-    /// What a success rejects, which is mostly nothing. `None` if the body is not a collector's, as
-    /// that of a login page is not.
+    /// The spans that a successful response rejects, usually none. `None` if the body does not come
+    /// from a collector, as with a login page.
     fn partial_success(&self) -> Option<ExportTracePartialSuccess> {
         match self.media_type().as_str() {
             HTML => None,

@@ -31,7 +31,7 @@ impl RequestSecrets {
             secrets.push(value.into_owned());
         }
         secrets.retain(|secret| secret.len() >= SHORTEST);
-        // One secret may be a part of another.
+        // Longer secrets come first, because one secret may be a part of another.
         secrets.sort_by_key(|secret| Reverse(secret.len()));
         Self(secrets)
     }

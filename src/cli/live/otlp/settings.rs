@@ -16,7 +16,8 @@ const DEFAULT_URL: &str = "http://localhost:4318";
 const TRACES_PATH: &str = "/v1/traces";
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// It has no `Debug`, so that its secrets cannot reach a log by accident.
+/// Where and how spans are sent. This type has no `Debug`, so that its secrets cannot reach a log
+/// by accident.
 pub(super) struct ExportSettings {
     /// The whole URL that requests go to, with any login and query.
     pub url: Url,

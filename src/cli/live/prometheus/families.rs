@@ -14,11 +14,11 @@ use crate::engine::{Distribution, Snapshot};
 use crate::scenario::Scenario;
 use crate::value::{MICROSECOND, SECOND, seconds};
 
-/// Whose metrics a scope holds.
+/// The kind of thing that a scope's metrics describe.
 #[derive(Clone, Copy, PartialEq)]
 enum Subject {
     Actor,
-    /// The requests of one kind to a game, or those of one caller to a service.
+    /// The requests of one kind to a game, or the calls from one caller to a service.
     Calls,
     Crowd,
     /// A user's own.
@@ -27,8 +27,9 @@ enum Subject {
 
 use Subject::{Actor, Calls, Crowd, Model};
 
-/// A family: whose it is, its name and its help, and the names in a scope that it is made of. Several of
-/// those differ by the label `outcome`.
+/// The metric families. Each has a subject, a name, a help text, and the names of the metrics in a
+/// scope that it is made of. Where a family has several metrics, the label `outcome` tells them
+/// apart.
 const FAMILIES: [(Subject, &str, &str, &[&str]); 17] = [
     (
         Actor,
@@ -146,7 +147,7 @@ enum MetricValue<'a> {
 #[derive(Debug)]
 pub(super) struct RunCollector {
     scenario: Scenario,
-    /// With whether the run is over.
+    /// The latest snapshot, and whether the run is over.
     pub latest: Mutex<(Snapshot, bool)>,
 }
 

@@ -24,7 +24,8 @@ use crate::scenario::Scenario;
 
 /// The wait for a last scrape, if nobody has scraped yet: a little over the usual interval of 15 s.
 const FIRST_WAIT: Duration = Duration::from_secs(20);
-/// The same after a single scrape, which tells no interval. Prometheus's default is a minute.
+/// The wait for a last scrape after only one scrape, when the interval is still unknown.
+/// Prometheus's default interval is a minute.
 const SECOND_WAIT: Duration = Duration::from_secs(65);
 /// The wait after that last scrape, for a second scraper.
 const GRACE: Duration = Duration::from_secs(2);
@@ -64,7 +65,7 @@ pub(super) fn serve(address: &str, scenario: &Scenario) -> Result<Box<dyn Watche
 }
 
 impl MetricsServer {
-    /// Its thread lasts as long as the process.
+    /// Starts the server on a thread that lasts as long as the process.
     fn spawn(&self, listener: TcpListener) -> io::Result<()> {
         let mut registry = Registry::with_prefix("parlor");
         registry.register_collector(Box::new(Arc::clone(&self.collector)));

@@ -22,12 +22,12 @@ pub(super) struct CauseRecorder {
     violation: Example,
     /// `None` if the violation names the whole model.
     blamed: Option<TaskId>,
-    /// In the order of arrival.
+    /// The messages, in the order of arrival.
     log: Vec<LoggedMessage>,
     seen: u64,
 }
 
-/// For each task that is involved, the time until which it is.
+/// Maps each task that is involved in the violation to the time until which it is involved.
 #[derive(Default)]
 struct Frontier(FxHashMap<TaskId, f64>);
 
@@ -52,8 +52,9 @@ impl CauseRecorder {
         }
     }
 
-    /// The messages that tasks sent, received or missed in the causal past, with the replies to them.
-    /// Those show what else the causes did, which a check of all actors' state may have seen.
+    /// The messages that tasks sent, received or missed in the causal past, with the replies to
+    /// them. The replies show what else the causes did, which a check of all actors' state may have
+    /// seen.
     fn causes(&self, blamed: TaskId) -> Vec<LoggedMessage> {
         let mut frontier = Frontier::default();
         for task in self.waited_for(blamed) {
@@ -78,7 +79,8 @@ impl CauseRecorder {
         causes.cloned().collect()
     }
 
-    /// `blamed`, the tasks that owe it a reply, and so on. In a deadlock, the cause is what they did.
+    /// Returns `blamed`, the tasks that owe it a reply, and so on. In a deadlock, the cause is what
+    /// these tasks did.
     fn waited_for(&self, blamed: TaskId) -> FxHashSet<TaskId> {
         let replies = self.log.iter().filter(|entry| !entry.is_request);
         let answered = FxHashSet::from_iter(replies.map(|entry| entry.attempt));

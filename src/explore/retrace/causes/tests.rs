@@ -11,7 +11,7 @@ struct History {
 }
 
 impl History {
-    /// Of the tasks `n.0` to `n.9`, with a violation that names `task`.
+    /// Starts a history of the tasks `n.0` to `n.9`, with a violation that names `task`.
     fn until(task: &str, at: u64) -> Self {
         let group = Group {
             name: "n".to_owned(),
@@ -31,7 +31,8 @@ impl History {
         }
     }
 
-    /// Without a reply it is a one-way message, and with an empty one it is never answered.
+    /// Records a request and its reply. If `reply` is `None`, the message is one-way. If `reply` is
+    /// empty, the request is never answered.
     fn exchange(&mut self, sent: u64, ends: [u64; 2], request: &str, reply: Option<&str>) {
         self.requests += 1;
         let [from, to] = ends.map(|index| self.names.group("n").member(index));

@@ -110,7 +110,8 @@ fn suspects(ledger: &Ledger) -> FxHashSet<u64> {
             }
         }
     };
-    // In batches, so that the processor waits for many words of the filter at once.
+    // Hashes are handled in batches, so that the processor waits for many words of the filter at
+    // once.
     let mut hashes = Vec::new();
     ledger.scan(0, |entry| {
         hashes.push(request_hash(entry.memo.request));

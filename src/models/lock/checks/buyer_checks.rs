@@ -17,7 +17,7 @@ pub(in crate::models::lock) struct Customer<'a> {
 }
 
 impl Customer<'_> {
-    /// Its last request.
+    /// The ID of the buyer's last request.
     #[inline]
     pub fn request_id(self) -> RequestId {
         self.core.last_call(self.task).unwrap_or_default()

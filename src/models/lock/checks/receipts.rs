@@ -16,7 +16,7 @@ pub(super) struct Confirmed {
     pub spots: Spots,
     /// The sum of their fingerprints, which the ledger must reproduce.
     pub sum: u64,
-    /// Those whose loss a buyer has already reported.
+    /// The spots of the sales whose loss a buyer has already reported.
     pub disowned: Spots,
     /// Whether a serial number came twice, which spoils the sum.
     pub repeats: bool,
@@ -27,7 +27,7 @@ pub(super) struct Confirmed {
 pub(crate) struct Receipts(pub(super) Vec<Confirmed>);
 
 impl Receipts {
-    /// Those of a spot's shard, or of the last if the firm made the spot up.
+    /// The confirmed sales of a spot's shard, or of the last shard if the firm made the spot up.
     #[inline]
     pub(super) fn of(&mut self, spot: Spot) -> &mut Confirmed {
         let shard = usize::from(spot.shard());

@@ -12,9 +12,10 @@ const PAGE: u64 = WORDS as u64 * 64;
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(super) struct Spots {
     pages: Vec<[u64; WORDS]>,
-    /// Where each page is, by its number.
+    /// Maps a page's number to its index in `pages`.
     places: FxHashMap<u64, usize>,
-    /// The last of those that was written to. Sales come in order, so it is nearly always the next.
+    /// The number and index of the page last written to. Sales come in order, so the next write
+    /// nearly always goes to the same page.
     #[serde(skip)]
     recent: Option<(u64, usize)>,
 }

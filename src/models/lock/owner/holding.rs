@@ -14,7 +14,7 @@ struct Unpacked {
 ///
 /// Steps are checked when the file is read, so none uses a lock before there is one.
 pub(super) struct Holding {
-    /// Its last purchase, but with the token of the lock that it has now.
+    /// The owner's last purchase, but with the token of the lock that the owner has now.
     parcel: Parcel,
     unpacked: Option<Unpacked>,
 }
@@ -36,7 +36,7 @@ impl Holding {
         }
     }
 
-    /// Trades its lock for one of its own making. It keeps the serial number.
+    /// Trades the owner's lock for a homemade one. The owner keeps the serial number.
     pub fn make(&mut self, combination: Combination, token: Token) {
         self.parcel.token = token;
         self.unpacked = Some(Unpacked {

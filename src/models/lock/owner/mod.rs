@@ -63,7 +63,8 @@ struct Owners {
     express: Option<Rc<Express<Request, Answer>>>,
     site: SiteKey,
     process: ProcessKey,
-    /// In virtual time. On the real clock each owner's state is in its tokio task.
+    /// The owners' states in virtual time. On the real clock, each owner's state is in its tokio
+    /// task.
     states: RefCell<Slab<OwnerState>>,
 }
 
@@ -80,7 +81,7 @@ const SPAWNED: u32 = u32::MAX;
 #[derive(Clone, Copy)]
 enum Awaited {
     Visit,
-    /// It can take its next step.
+    /// The owner can take its next step.
     Nothing,
     Wait(TimerKey),
     /// The end of its thought before the request of its next step.
@@ -217,8 +218,8 @@ impl Drop for SpawnedOwner {
 }
 
 impl Owner<'_> {
-    /// The same owner, for a function off the path of a stress test. Handing that a copy lets the
-    /// compiler keep the original in registers.
+    /// Reborrows the owner, for a function off the hot path of a stress test. Passing that function
+    /// a copy lets the compiler keep the original in registers.
     #[inline]
     fn copy(&mut self) -> Owner<'_> {
         Owner {
@@ -293,7 +294,7 @@ impl Owner<'_> {
         })
     }
 
-    /// Sends a request to a shard. Its retries stay with that one, which has the state.
+    /// Sends a request to a shard. Retries go to the same shard, because that shard has the state.
     #[inline(always)]
     fn ask(&mut self, shard: u16, request: Request) -> Question {
         self.state.asked = self.core.now();

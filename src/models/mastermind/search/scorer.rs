@@ -88,7 +88,7 @@ pub(super) struct Scorer {
     /// Every feedback. The common ones come first, and the win last.
     feedbacks: Vec<u8>,
     scores: Vec<Row>,
-    /// For each batch of secrets and each feedback, how many give it.
+    /// How many secrets give each feedback, for each batch of secrets.
     counts: Vec<Row>,
 }
 
@@ -127,7 +127,8 @@ impl Scorer {
         dispatch!(self.level, simd => self.split_with(simd, block, ceiling))
     }
 
-    /// A search spends its time here. It is inlined to be compiled for each instruction set.
+    /// A search spends its time in this function. It is inlined so that it is compiled for each
+    /// instruction set.
     #[inline(always)]
     fn split_with<S: Simd>(&mut self, simd: S, block: &[Row], ceiling: u8) -> u64 {
         let (zero, ceiling) = (u8x32::splat(simd, 0), u8x32::splat(simd, ceiling));

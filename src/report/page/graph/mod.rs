@@ -237,7 +237,7 @@ fn load(report: &Report, node: &GraphNode) -> Markup {
     }
 }
 
-/// In whole percent, but for a share that would then read as none or all.
+/// Rounds a share to a whole percent, unless the share would then read as 0% or 100%.
 fn percent(share: f64) -> Quantity {
     let rounded = (share * 100.0).round() / 100.0;
     let is_extreme = rounded == 0.0 || rounded == 1.0;
@@ -252,7 +252,7 @@ fn failure_hue(share: f64) -> &'static str {
     }
 }
 
-/// The full name, and those of its figures that are not zero.
+/// A tooltip with the scope's full name, and each of its figures that is not zero.
 fn tooltip(report: &Report, scope: &str, figures: &[&str]) -> Markup {
     html! {
         title {

@@ -26,7 +26,7 @@ const SWEEPS: usize = 8;
 pub(super) struct Slot {
     column: usize,
     height: f64,
-    /// Of its middle.
+    /// The vertical position of the slot's middle.
     pub y: f64,
 }
 
@@ -44,7 +44,7 @@ impl Slot {
 pub(super) struct Placement {
     /// The nodes' come first, in their order.
     pub slots: Vec<Slot>,
-    /// For each edge, its slots from the left end to the other. The second is for its label.
+    /// Each edge's slots, from left to right. The second slot holds the edge's label.
     pub routes: Vec<Vec<usize>>,
 }
 
@@ -122,7 +122,8 @@ impl Placement {
             slots[index].y = sum / neighbors[index].len() as f64;
         }
         column.sort_by(|&a, &b| slots[a].y.total_cmp(&slots[b].y));
-        // Pushing them all down makes room, and so does pushing them all up. So their mean does too.
+        // Pushing the slots down removes overlaps, and so does pushing them up. The mean of the two
+        // positions therefore has no overlaps either.
         let slots = &self.slots;
         let push = |direction: f64| {
             move |edge: &mut f64, &index: &usize| {
@@ -157,7 +158,7 @@ mod tests {
 
     #[test]
     fn a_tree_has_no_crossings_and_no_slots_overlap() {
-        // Its leaves are numbered across their parents.
+        // The leaves' numbers alternate between their parents.
         let edges = [(0, 1), (0, 2), (1, 3), (2, 4), (1, 5), (2, 6), (1, 7)];
         let Placement { slots, routes } = Placement::of(8, &edges);
         for (index, a) in slots.iter().enumerate() {

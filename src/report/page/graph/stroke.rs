@@ -13,7 +13,7 @@ pub(super) struct Stroke {
 }
 
 impl Stroke {
-    /// From the first slot to the last, which lies to its right.
+    /// An arrow from the first slot to the last, which lies to its right.
     pub fn forward(route: &[Slot]) -> Self {
         let last = route[route.len() - 1];
         Self {
@@ -23,7 +23,7 @@ impl Stroke {
         }
     }
 
-    /// From the last slot to the first.
+    /// An arrow from the last slot to the first.
     pub fn backward(mut route: Vec<Slot>) -> Self {
         for end in [0, route.len() - 1] {
             route[end].y += ASIDE;
@@ -35,7 +35,7 @@ impl Stroke {
         }
     }
 
-    /// From a node, around a label and back.
+    /// An arrow from a node, around a label and back.
     pub fn looping(node: Slot, label: Slot) -> Self {
         let (out, back) = (node.y - ASIDE - 8.0, node.y - ASIDE + 6.0);
         let (top, bottom) = (label.y - LOOP_HEIGHT / 2.0, label.y + LOOP_HEIGHT / 2.0);
@@ -54,7 +54,7 @@ impl Stroke {
     }
 }
 
-/// From left to right, with this much room for a head before and after it.
+/// An SVG path from left to right, with this much room for an arrowhead before and after it.
 fn line(route: &[Slot], before: f64, after: f64) -> String {
     let mut from = (route[0].right() + before, route[0].y);
     let mut path = format!("M{:.0} {:.0}", from.0, from.1);
@@ -76,7 +76,7 @@ fn curve(from: (f64, f64), (x, y): (f64, f64)) -> String {
     )
 }
 
-/// With its tip at this point, and its base this far to the right.
+/// An SVG path for an arrowhead with its tip at this point, and its base this far to the right.
 fn head(x: f64, y: f64, base: f64) -> String {
     format!("M{x:.0} {y:.0}l{base} -5v10z")
 }
