@@ -112,13 +112,17 @@ impl Destination {
 
     /// Writes `text` to the destination, if one is wanted. Otherwise `text` is never called.
     pub fn write_if(wanted: &Option<Self>, text: impl FnOnce() -> String) -> Result<(), Error> {
-        wanted.as_ref().map_or(Ok(()), |destination| destination.write(&text()))
+        wanted
+            .as_ref()
+            .map_or(Ok(()), |destination| destination.write(&text()))
     }
 
     /// Begins a document that is too long to hold in memory.
     pub fn begin(&self) -> Result<AtomicFile, Error> {
         match self {
-            Self::File(path) => AtomicFile::file(folder(path), path).map_err(|error| self.error(error)),
+            Self::File(path) => {
+                AtomicFile::file(folder(path), path).map_err(|error| self.error(error))
+            }
             _ => Ok(AtomicFile::Stream(BufWriter::new(self.open()?.writer))),
         }
     }

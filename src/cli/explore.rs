@@ -43,7 +43,11 @@ impl ExploreArgs {
         vary: &[Variation],
         by_variant: bool,
     ) -> Result<SweepPlan, Error> {
-        if self.overrides.sets_seed() || vary.iter().any(|variation| variation.key.trim_matches('"') == "seed") {
+        if self.overrides.sets_seed()
+            || vary
+                .iter()
+                .any(|variation| variation.key.trim_matches('"') == "seed")
+        {
             let why = "this command takes its seeds from `--seeds FROM..TO`";
             return Err(Error::Usage(why.to_owned()));
         }

@@ -25,7 +25,8 @@ pub(super) fn adapt(mut root: Command, program: &'static Program) -> Command {
     }
     let name = program.name;
     let first = program.scenarios.first();
-    let try_it = first.map(|(example, _)| format!("Try it:\n  {name} example {example} | {name} run -\n\n"));
+    let try_it =
+        first.map(|(example, _)| format!("Try it:\n  {name} example {example} | {name} run -\n\n"));
     let scenarios = PossibleValuesParser::new(program.scenarios.iter().map(|(name, _)| *name));
     let read_filter = |arg: Arg| match arg.get_id().as_str() {
         "log" => arg.value_parser(move |text: &str| filter_flag(text, program)),

@@ -71,7 +71,9 @@ mod platform {
     fn ignored() -> Option<u128> {
         let status = fs::read("/proc/self/status").ok()?;
         let status = String::from_utf8_lossy(&status);
-        let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"))?;
+        let mask = status
+            .lines()
+            .find_map(|line| line.strip_prefix("SigIgn:"))?;
         u128::from_str_radix(mask.trim(), 16).ok()
     }
 }

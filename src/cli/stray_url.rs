@@ -1,6 +1,6 @@
 //! Refuses a URL with a secret that no flag takes, as in `--nats URL1 URL2`.
 //!
-//! It would be taken for a file or an unknown argument, and either error would repeat it.
+//! Such a URL would be taken for a file or an unknown argument, and either error would repeat it.
 
 use std::env;
 use std::path::Path;

@@ -37,7 +37,7 @@ impl Report {
 
     /// The value of a metric, by the name that a threshold would use. Times are in seconds.
     ///
-    /// It is `None` if the scenario has no such metric, or the metric has no samples.
+    /// Returns `None` if the scenario has no such metric, or the metric has no samples.
     pub fn metric(&self, name: &str) -> Option<f64> {
         self.metrics.get(name).copied().flatten().map(Metric::get)
     }
@@ -102,7 +102,9 @@ impl Report {
 
     /// The checks that failed or are undecided by name, then the thresholds with their bounds.
     pub(crate) fn failures(&self) -> impl Iterator<Item = String> {
-        let checks = self.checks_with(Status::Failed).map(|check| check.name.clone());
+        let checks = self
+            .checks_with(Status::Failed)
+            .map(|check| check.name.clone());
         let undecided = self.checks_with(Status::Undecided);
         let undecided = undecided.map(|check| format!("{}{}", check.name, CheckResult::UNDECIDED));
         let thresholds = self.thresholds_with(Status::Failed);
@@ -112,11 +114,15 @@ impl Report {
     }
 
     pub(crate) fn checks_with(&self, status: Status) -> impl Iterator<Item = &CheckResult> {
-        self.checks.iter().filter(move |check| check.status == status)
+        self.checks
+            .iter()
+            .filter(move |check| check.status == status)
     }
 
     pub(crate) fn thresholds_with(&self, status: Status) -> impl Iterator<Item = &ThresholdResult> {
-        self.thresholds.iter().filter(move |threshold| threshold.status == status)
+        self.thresholds
+            .iter()
+            .filter(move |threshold| threshold.status == status)
     }
 
     /// The report as one line of a sweep's JSON. The line has no `host`, so that it is the same

@@ -188,8 +188,8 @@ impl BacktestReport {
             measured,
             simulated,
         } = row.figures[4];
-        let [measured, simulated] =
-            [measured, simulated.map(|spread| spread.median)].map(|value| figure.quantity(value.unwrap_or(0.0)));
+        let [measured, simulated] = [measured, simulated.map(|spread| spread.median)]
+            .map(|value| figure.quantity(value.unwrap_or(0.0)));
         Some((
             &row.scope,
             format!("fails {simulated} of its requests, and really {measured}"),

@@ -169,8 +169,11 @@ impl Report {
         let awaited = self.awaited_services();
         let (mut pools, mut unawaited): (Vec<_>, Vec<_>) =
             pools.into_iter().partition(|pool| awaited.contains(pool));
-        let falls_behind = unawaited.first().is_some_and(|pool| utilization(pool) >= FULL);
-        if pools.is_empty() || falls_behind && pools.iter().all(|pool| self.strain(pool).is_none()) {
+        let falls_behind = unawaited
+            .first()
+            .is_some_and(|pool| utilization(pool) >= FULL);
+        if pools.is_empty() || falls_behind && pools.iter().all(|pool| self.strain(pool).is_none())
+        {
             pools = std::mem::take(&mut unawaited);
         }
         let busiest = *pools.first()?;
@@ -257,8 +260,10 @@ impl<'a> CauseSearch<'a> {
                 break known;
             }
             if let Some(place) = places.insert(service, chain.len()) {
-                let work =
-                    |member| self.report.amount(member, "utilization") - self.report.amount(member, "blocked");
+                let work = |member| {
+                    self.report.amount(member, "utilization")
+                        - self.report.amount(member, "blocked")
+                };
                 let circle = chain[place..].iter().copied();
                 break circle
                     .max_by(|&a, &b| work(a).total_cmp(&work(b)))
@@ -270,7 +275,8 @@ impl<'a> CauseSearch<'a> {
                 None => break service,
             }
         };
-        self.causes.extend(chain.into_iter().map(|waiter| (waiter, cause)));
+        self.causes
+            .extend(chain.into_iter().map(|waiter| (waiter, cause)));
         cause
     }
 
@@ -294,7 +300,8 @@ impl<'a> CauseSearch<'a> {
         let calls = self.calls.get(service)?.iter();
         let times = calls.map(|&(name, to)| (to, self.time_in(name, to, own("requests"), held)));
         let times = Vec::from_iter(times);
-        let overlap = times.iter().map(|(_, time)| time.in_turn).sum::<f64>() > held * waiting * OVERLAP;
+        let overlap =
+            times.iter().map(|(_, time)| time.in_turn).sum::<f64>() > held * waiting * OVERLAP;
         let spent = |time: &CallTime| if overlap { time.at_once } else { time.in_turn };
         let total: f64 = times.iter().map(|(_, time)| spent(time)).sum();
         let longest = (times.iter()).max_by(|a, b| spent(&a.1).total_cmp(&spent(&b.1)))?;

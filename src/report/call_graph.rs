@@ -123,21 +123,29 @@ impl<'a> CallGraph<'a> {
 
     /// The actors in the order in which they are shown.
     pub fn histories(&self) -> Vec<(&'a str, &'a ActorHistory)> {
-        let mut all = Vec::from_iter((self.report.actors.iter()).map(|(name, history)| (&**name, history)));
+        let mut all =
+            Vec::from_iter((self.report.actors.iter()).map(|(name, history)| (&**name, history)));
         all.sort_by_cached_key(|&(name, _)| self.rank(name));
         all
     }
 }
 
 fn nodes(report: &Report) -> Vec<GraphNode<'_>> {
-    let crowds = (report.measured_metrics()).filter_map(|metric| stem(metric, "attempts_per_visit"));
+    let crowds =
+        (report.measured_metrics()).filter_map(|metric| stem(metric, "attempts_per_visit"));
     let crowds = crowds.map(|name| (name, true, report.amount(name, "failed_share")));
     let failures = ["errors", "rejected", "expired", "refused"];
     let services =
         (report.services()).map(|name| (name, false, report.share_of_arrivals(name, &failures)));
     let mut blame = BTreeMap::new();
     if let Some(bottleneck) = &report.bottleneck {
-        blame.extend(bottleneck.exhausts.iter().chain(&bottleneck.others).map(|name| (&**name, 1.0)));
+        blame.extend(
+            bottleneck
+                .exhausts
+                .iter()
+                .chain(&bottleneck.others)
+                .map(|name| (&**name, 1.0)),
+        );
         blame.insert(&*bottleneck.service, 4.0);
     }
     let mut nodes = Vec::from_iter(crowds.chain(services).map(|(name, is_crowd, failed)| {
@@ -151,8 +159,9 @@ fn nodes(report: &Report) -> Vec<GraphNode<'_>> {
             concern: blame.get(name).unwrap_or(&0.0) + load + wasted + weight(failed),
         }
     }));
-    let traffic =
-        |node: &GraphNode| report.amount(node.name, if node.is_crowd { "sent" } else { "requests" });
+    let traffic = |node: &GraphNode| {
+        report.amount(node.name, if node.is_crowd { "sent" } else { "requests" })
+    };
     nodes.sort_by(|a, b| {
         (b.is_crowd.cmp(&a.is_crowd))
             .then(b.concern.total_cmp(&a.concern))

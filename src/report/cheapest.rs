@@ -58,7 +58,11 @@ impl SetUp {
 
     fn to_json(&self, vary: &[(String, String)]) -> Value {
         let each = |value: fn(&ChosenCount) -> Value| {
-            Value::from_iter(self.counts.iter().map(|chosen| (chosen.key.clone(), value(chosen))))
+            Value::from_iter(
+                self.counts
+                    .iter()
+                    .map(|chosen| (chosen.key.clone(), value(chosen))),
+            )
         };
         let cost = if self.cost().fract() == 0.0 {
             Metric::Count(self.cost() as u64)

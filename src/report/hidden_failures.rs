@@ -96,18 +96,28 @@ impl Report {
             let percentile = TimePercentile::of(name, &self.units)?;
             Some((percentile, percentile.hidden_share(self)?))
         };
-        let judged = self.thresholds.iter().map(|threshold| threshold.metric.as_str());
+        let judged = self
+            .thresholds
+            .iter()
+            .map(|threshold| threshold.metric.as_str());
         let mut hidden = Vec::from_iter(judged.filter_map(hiding));
-        let is_told = hidden.iter().any(|(percentile, _)| self.is_of_services(percentile.name));
-        let shown = self.measured_metrics().filter(|metric| metric.ends_with(SHOWN));
-        let (calls, others): (Vec<_>, Vec<_>) =
-            (shown.filter_map(hiding)).partition(|(percentile, _)| self.is_of_services(percentile.name));
+        let is_told = hidden
+            .iter()
+            .any(|(percentile, _)| self.is_of_services(percentile.name));
+        let shown = self
+            .measured_metrics()
+            .filter(|metric| metric.ends_with(SHOWN));
+        let (calls, others): (Vec<_>, Vec<_>) = (shown.filter_map(hiding))
+            .partition(|(percentile, _)| self.is_of_services(percentile.name));
         hidden.extend(others);
         // What a crowd sees counts for more than what a service may yet make up for.
-        let calls = calls.into_iter().filter(|_| !is_told).filter_map(|(percentile, share)| {
-            let link = self.calls.get(percentile.subject)?;
-            Some((self.is_calling_crowd(&link.from), (percentile, share)))
-        });
+        let calls = calls
+            .into_iter()
+            .filter(|_| !is_told)
+            .filter_map(|(percentile, share)| {
+                let link = self.calls.get(percentile.subject)?;
+                Some((self.is_calling_crowd(&link.from), (percentile, share)))
+            });
         let worst = calls.max_by(|a, b| a.0.cmp(&b.0).then(a.1.1.total_cmp(&b.1.1)));
         hidden.extend(worst.map(|(_, hidden)| hidden));
         // One warning makes the point for all windows.

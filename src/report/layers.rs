@@ -45,7 +45,11 @@ mod tests {
 
     #[test]
     fn no_edge_of_any_small_graph_joins_nodes_of_one_depth() {
-        let all = Vec::from_iter((0..16).map(|index| (index / 4, index % 4)).filter(|(from, to)| from != to));
+        let all = Vec::from_iter(
+            (0..16)
+                .map(|index| (index / 4, index % 4))
+                .filter(|(from, to)| from != to),
+        );
         for subset in 0..1 << all.len() {
             let chosen = (0..all.len()).filter(|bit| subset >> bit & 1 == 1);
             let edges = Vec::from_iter(chosen.map(|bit| all[bit]));

@@ -10,7 +10,8 @@ pub(crate) type Metrics = BTreeMap<String, Option<crate::value::Metric>>;
 
 /// What a run found: its metrics, checks and thresholds.
 ///
-/// It serializes as the JSON report, and deserializes from that of this release or an earlier one.
+/// A `Report` serializes as the JSON report, and deserializes from the JSON of this release or an
+/// earlier one.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Report {
     pub(crate) version: u32,

@@ -17,7 +17,9 @@ pub(super) fn beside(value: f64, limit: f64, unit: Unit) -> String {
         let decimals = (digits - 1 - leading).max(0) as usize;
         format!("{shown:.decimals$}").parse().unwrap_or(shown)
     });
-    let tells = |&candidate: &f64| shifted(candidate, -shift).partial_cmp(&limit) == value.partial_cmp(&limit);
+    let tells = |&candidate: &f64| {
+        shifted(candidate, -shift).partial_cmp(&limit) == value.partial_cmp(&limit)
+    };
     let shown = rounded.find(tells).unwrap_or(shown);
 
     let text = shown.to_string();

@@ -7,7 +7,9 @@ use crate::value::{ValueError, nearest};
 /// The column with this heading, or else with this number from 1.
 pub(super) fn named(sheet: &Sheet, name: &str) -> Result<usize, ValueError> {
     let headed = |is_match: &dyn Fn(&str) -> bool| {
-        Vec::from_iter((0..sheet.width).filter(|&column| sheet.heading(column).is_some_and(is_match)))
+        Vec::from_iter(
+            (0..sheet.width).filter(|&column| sheet.heading(column).is_some_and(is_match)),
+        )
     };
     let mut matches = headed(&|heading| heading == name);
     if matches.is_empty() {
@@ -19,7 +21,10 @@ pub(super) fn named(sheet: &Sheet, name: &str) -> Result<usize, ValueError> {
         ([], Ok(number)) if (1..=sheet.width).contains(&number) => Ok(number - 1),
         ([], _) => {
             let columns = format!("the columns are {}", list(sheet));
-            let help = match nearest(name, (0..sheet.width).filter_map(|column| sheet.heading(column))) {
+            let help = match nearest(
+                name,
+                (0..sheet.width).filter_map(|column| sheet.heading(column)),
+            ) {
                 Some(heading) => format!("did you mean `{heading}`? {columns}"),
                 None => columns,
             };

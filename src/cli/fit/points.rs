@@ -1,6 +1,6 @@
 //! Chooses the few percentiles that stand for the data.
 //!
-//! It starts from `min`, p50, p90, p99 and `max`, and adds the percentile where the delay is most
+//! The fit starts from `min`, p50, p90, p99 and `max`, and adds the percentile where the delay is most
 //! wrong until it has the data's shape and mean. Then it drops those that later ones made needless.
 
 use std::iter::successors;
@@ -42,7 +42,9 @@ pub(super) fn fit(data: &Latencies) -> Percentiles {
         candidates: candidates(data),
     };
     let required = [&[Rank::MIN][..], &KEY_RANKS, &[Rank::MAX]].concat();
-    let points = required.iter().map(|&rank| (rank, three_digits(data.at(rank))));
+    let points = required
+        .iter()
+        .map(|&rank| (rank, three_digits(data.at(rank))));
     let (mut delay, mut added) = (Percentiles::new(points.collect()), Vec::new());
     while delay.points().len() < Percentiles::MAX_POINTS
         && let Some(next) = target.next_point(&delay)
@@ -55,7 +57,10 @@ pub(super) fn fit(data: &Latencies) -> Percentiles {
 
     // Try to remove the least round points first, so that the rounder of two that would do stays.
     added.sort_by(|a, b| a.roundness.total_cmp(&b.roundness));
-    while let Some(simpler) = added.iter().find_map(|point| target.without(&delay, point.rank)) {
+    while let Some(simpler) = added
+        .iter()
+        .find_map(|point| target.without(&delay, point.rank))
+    {
         delay = simpler;
     }
     delay
@@ -63,7 +68,11 @@ pub(super) fn fit(data: &Latencies) -> Percentiles {
 
 impl Target {
     fn is_met_by(&self, delay: &Percentiles) -> bool {
-        self.has_mean(delay) && !self.candidates.iter().any(|candidate| candidate.is_missed_by(delay))
+        self.has_mean(delay)
+            && !self
+                .candidates
+                .iter()
+                .any(|candidate| candidate.is_missed_by(delay))
     }
 
     fn has_mean(&self, delay: &Percentiles) -> bool {
@@ -73,7 +82,10 @@ impl Target {
     /// The point that does most for the shape, or else for the mean, if either is still wrong.
     fn next_point(&self, delay: &Percentiles) -> Option<&Candidate> {
         // Shape is judged by ratios, so that cache hits count beside far slower misses.
-        let missed = self.candidates.iter().filter(|candidate| candidate.is_missed_by(delay));
+        let missed = self
+            .candidates
+            .iter()
+            .filter(|candidate| candidate.is_missed_by(delay));
         let for_shape = most_wrong(delay, missed, |a, b| (a - b).abs() / a.max(b));
         if for_shape.is_some() || self.has_mean(delay) {
             return for_shape;
@@ -102,9 +114,13 @@ fn most_wrong<'a>(
         let next = points.partition_point(|&(rank, _)| rank < candidate.rank);
         let (Rank(below), Rank(above)) = (points[next - 1].0, points[next].0);
         let distance = (candidate.rank.0 - below).min(above - candidate.rank.0);
-        gap(delay.at(candidate.hazard) as f64, candidate.time as f64) * distance as f64 * candidate.roundness
+        gap(delay.at(candidate.hazard) as f64, candidate.time as f64)
+            * distance as f64
+            * candidate.roundness
     };
-    let gains = candidates.into_iter().map(|candidate| (gain(candidate), candidate));
+    let gains = candidates
+        .into_iter()
+        .map(|candidate| (gain(candidate), candidate));
     let best = gains
         .filter(|&(gain, _)| gain > 0.0)
         .max_by(|a, b| a.0.total_cmp(&b.0));

@@ -30,13 +30,17 @@ impl SheetRow {
 
     /// The byte offset at which the row starts in the text, including any blank lines before it.
     pub fn start(&self) -> usize {
-        self.0.position().map_or(0, |position| position.byte() as usize)
+        self.0
+            .position()
+            .map_or(0, |position| position.byte() as usize)
     }
 }
 
 /// The `csv` crate leaves the quotes on a cell if a space comes before them.
 fn unpadded(cell: &str) -> &str {
     let cell = cell.trim();
-    let quoted = cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    let quoted = cell
+        .strip_prefix('"')
+        .and_then(|rest| rest.strip_suffix('"'));
     quoted.map_or(cell, str::trim)
 }

@@ -181,7 +181,11 @@ impl<'a> Sheet<'a> {
     /// The rows below the headings, less comments, and the headings that joined files repeat.
     pub fn rows(&self) -> impl Iterator<Item = SheetRow> {
         let is_comment = |row: &SheetRow| row.0[0].starts_with("# ");
-        let is_repeat = |row: &SheetRow| self.headings.iter().any(|headings| headings.cells().eq(row.cells()));
+        let is_repeat = |row: &SheetRow| {
+            self.headings
+                .iter()
+                .any(|headings| headings.cells().eq(row.cells()))
+        };
         let rows = rows(self.text, self.delimiter).skip(self.skipped);
         rows.filter(move |row| !is_comment(row) && !is_repeat(row))
     }
@@ -212,7 +216,8 @@ fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = SheetRow> {
         .flexible(true)
         .from_reader(text.as_bytes());
     let records = reader.into_records();
-    let rows = records.map(|record| SheetRow(record.expect("rows of any width can be read from text")));
+    let rows =
+        records.map(|record| SheetRow(record.expect("rows of any width can be read from text")));
     rows.filter(|row| row.filled().next().is_some())
 }
 

@@ -22,7 +22,9 @@ pub(super) fn stated_in(heading: &str) -> Option<Nanos> {
     // The prefixes would make `milli_seconds` read as seconds.
     let casts_doubt = |word: &&str| {
         let doubtful = ["per", "/", "m", "u", "milli", "micro", "nano"];
-        doubtful.iter().any(|other| word.eq_ignore_ascii_case(other))
+        doubtful
+            .iter()
+            .any(|other| word.eq_ignore_ascii_case(other))
             || time_unit(word).is_ok_and(|nanos| nanos <= SECOND && Some(nanos) != unit(last))
     };
     // A number before the unit scales it, as in `ticks (100 ns)`.

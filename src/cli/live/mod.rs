@@ -122,16 +122,22 @@ impl Live {
     }
 
     pub fn needs_stats(&self) -> bool {
-        self.watchers.iter().any(|watcher| watcher.observer().is_none())
+        self.watchers
+            .iter()
+            .any(|watcher| watcher.observer().is_none())
     }
 
     pub fn observers(&self) -> impl Iterator<Item = Arc<dyn Observer>> {
-        self.watchers.iter().filter_map(|watcher| watcher.observer())
+        self.watchers
+            .iter()
+            .filter_map(|watcher| watcher.observer())
     }
 
     pub fn update(&self, progress: &Progress) {
         (self.line.iter().filter(|_| !progress.is_last)).for_each(|show| show(progress));
-        self.watchers.iter().for_each(|watcher| watcher.update(progress));
+        self.watchers
+            .iter()
+            .for_each(|watcher| watcher.update(progress));
     }
 
     /// Gives the screen back, and adds to the report, if there is one, what became of the spans.
@@ -144,6 +150,8 @@ impl Live {
 
     /// Waits for clients, such as a Prometheus server, that have yet to fetch the final values.
     pub fn linger(self, limits: Limits, quiet: bool) {
-        self.watchers.iter().for_each(|watcher| watcher.linger(limits, quiet));
+        self.watchers
+            .iter()
+            .for_each(|watcher| watcher.linger(limits, quiet));
     }
 }

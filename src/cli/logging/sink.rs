@@ -85,6 +85,8 @@ impl Sink {
     pub fn finish(&self) -> io::Result<()> {
         let flushed = self.writer.lock().flush();
         let first = self.error.get();
-        first.map_or(flushed, |error| Err(io::Error::new(error.kind(), error.to_string())))
+        first.map_or(flushed, |error| {
+            Err(io::Error::new(error.kind(), error.to_string()))
+        })
     }
 }

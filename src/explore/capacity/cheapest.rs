@@ -117,7 +117,8 @@ fn searched_keys(
             .iter()
             .map(|(key, _)| key)
             .chain(plan.changes.iter().map(|(key, _)| key));
-        let given = Vec::from_iter(given.chain(plan.variations.iter().map(|variation| &variation.key)));
+        let given =
+            Vec::from_iter(given.chain(plan.variations.iter().map(|variation| &variation.key)));
         let mut each = keys_of_entries(template, plan, list, own_key)?;
         each.retain(|key| !given.contains(&key));
         keys.extend(each.into_iter().map(|key| (key, counts.clone())));

@@ -43,8 +43,10 @@ impl LimitSearch {
     }
 
     pub fn record(&mut self, value: f64, holds: bool) {
-        self.confirmations +=
-            usize::from(self.bracket().is_some_and(|bracket| self.middle(bracket).is_none()));
+        self.confirmations += usize::from(
+            self.bracket()
+                .is_some_and(|bracket| self.middle(bracket).is_none()),
+        );
         let place = self.tried.partition_point(|&(tried, _)| tried < value);
         self.tried.insert(place, (value, holds));
         self.anchor = self.anchor.or(holds.then_some(value));
@@ -55,13 +57,14 @@ impl LimitSearch {
         let SearchRange { low, high, .. } = self.range;
         match (self.anchor, self.bracket()) {
             (_, Some(bracket)) => self.middle(bracket).or_else(|| self.confirmation(bracket)),
-            (Some(_), None) => {
-                Some(self.range.beyond(self.tried.last()?.0)).filter(|&candidate| self.is_new(candidate))
-            }
+            (Some(_), None) => Some(self.range.beyond(self.tried.last()?.0))
+                .filter(|&candidate| self.is_new(candidate)),
             // Both ends can fail, as a timeout can be too short or too long.
             (None, None) => {
                 let middle = self.range.between(low, high);
-                let quarters = middle.into_iter().flat_map(|middle| [(low, middle), (middle, high)]);
+                let quarters = middle
+                    .into_iter()
+                    .flat_map(|middle| [(low, middle), (middle, high)]);
                 let quarters = quarters.filter_map(|(from, to)| self.range.between(from, to));
                 [low, high]
                     .into_iter()
@@ -113,8 +116,11 @@ impl LimitSearch {
             .into_iter()
             .flat_map(|steps| [holds - steps * step, fails + steps * step]);
         let around = around.filter(|value| (self.range.low..=self.range.high).contains(value));
-        let mut untried =
-            around.filter(|&value| self.tried.iter().all(|&(tried, _)| (tried - value).abs() >= leeway));
+        let mut untried = around.filter(|&value| {
+            self.tried
+                .iter()
+                .all(|&(tried, _)| (tried - value).abs() >= leeway)
+        });
         let next = untried.find_map(|value| {
             Some(self.range.near(value, leeway / 2.0)).filter(|&candidate| self.is_new(candidate))
         });

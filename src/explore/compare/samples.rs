@@ -75,7 +75,8 @@ impl TwoSamples {
         let change = self.change()?;
         let (ratio, (baseline, _)) = (change + 1.0, self.means());
         let t_squared = self.quantile(ratio)?.powi(2);
-        let [less, at, more] = [-1.0, 0.0, 1.0].map(|offset| t_squared * self.variance(ratio + offset).0);
+        let [less, at, more] =
+            [-1.0, 0.0, 1.0].map(|offset| t_squared * self.variance(ratio + offset).0);
         if baseline == 0.0 {
             return Some((0.0, 0.0));
         }
@@ -274,8 +275,11 @@ mod tests {
             let covers = (0..2000).filter(|_| {
                 let shared = Vec::from_iter((0..24).map(|_| draw()));
                 let baseline = Vec::from_iter(shared[..12].iter().map(|common| common + draw()));
-                let side =
-                    Vec::from_iter(shared[offset..][..12].iter().map(|common| 3.0 * (common + draw())));
+                let side = Vec::from_iter(
+                    shared[offset..][..12]
+                        .iter()
+                        .map(|common| 3.0 * (common + draw())),
+                );
                 let samples = TwoSamples::new(&seeded(0, &baseline), &seeded(offset as u64, &side));
                 samples
                     .interval()

@@ -41,7 +41,12 @@ impl Goal {
 
     fn of_check(check: &CheckResult) -> Self {
         let first = check.examples.first();
-        let panic = first.and_then(|example| example.message.strip_prefix("panicked at ")?.split_once(": "));
+        let panic = first.and_then(|example| {
+            example
+                .message
+                .strip_prefix("panicked at ")?
+                .split_once(": ")
+        });
         match panic {
             Some((place, _)) => Self::Panic {
                 check: check.name.clone(),

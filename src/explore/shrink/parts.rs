@@ -43,7 +43,10 @@ pub(super) fn cut_lists(draft: &Draft, _best: &Run) -> Vec<Edit> {
 pub(super) fn simplify_defaults(draft: &Draft, _best: &Run) -> Vec<Edit> {
     let mut edits = Vec::new();
     for (list, key, values) in keys::simpler(draft) {
-        for (place, _) in draft.entries(list).filter(|(_, entry)| entry[key].is_null()) {
+        for (place, _) in draft
+            .entries(list)
+            .filter(|(_, entry)| entry[key].is_null())
+        {
             let set = |value| vec![Change::Set(format!("{place}/{key}"), json!(value))];
             edits.extend(values.iter().map(set));
         }
@@ -61,8 +64,9 @@ pub(super) fn unset_keys(draft: &Draft, _best: &Run) -> Vec<Edit> {
     };
     // A group's entry is removed by cutting the list of entries, which spares entries with
     // safeguards.
-    let picks_group =
-        |field: &Field| keys::adjusts_group(draft, field) && (field.key == "name" || field.key == field.top_key());
+    let picks_group = |field: &Field| {
+        keys::adjusts_group(draft, field) && (field.key == "name" || field.key == field.top_key())
+    };
     let optional = draft
         .keys()
         .into_iter()
@@ -92,7 +96,8 @@ pub(super) fn unset_safeguards(draft: &Draft, _best: &Run) -> Vec<Edit> {
     );
     let has_spares = |field: &Field| {
         let name = field.table["name"].as_str();
-        field.key == "replicas" && (hits_zone || name.is_some_and(|name| singled_out.contains(name)))
+        field.key == "replicas"
+            && (hits_zone || name.is_some_and(|name| singled_out.contains(name)))
     };
     let safeguards = draft
         .keys()

@@ -92,7 +92,11 @@ pub(super) fn lower(draft: &Draft, _best: &Run) -> Vec<Edit> {
 fn with_earlier_faults(draft: &Draft, edit: &Edit) -> Vec<Edit> {
     let faults = delays(draft, &["at"]);
     let earliest = faults.iter().map(|(_, at)| at.mean()).min();
-    let moved = |at| faults.iter().map(move |(field, _)| set(field, Delay::Fixed(at)));
+    let moved = |at| {
+        faults
+            .iter()
+            .map(move |(field, _)| set(field, Delay::Fixed(at)))
+    };
     round_times(earliest.unwrap_or(0))
         .map(|at| edit.iter().cloned().chain(moved(at)).collect())
         .collect()
@@ -100,7 +104,9 @@ fn with_earlier_faults(draft: &Draft, edit: &Edit) -> Vec<Edit> {
 
 fn unset(draft: &Draft, keys: &[&str]) -> Edit {
     let delays = delays(draft, keys).into_iter();
-    delays.map(|(field, _)| Change::Unset(field.place)).collect()
+    delays
+        .map(|(field, _)| Change::Unset(field.place))
+        .collect()
 }
 
 fn delays<'a>(draft: &'a Draft, keys: &[&str]) -> Vec<(Field<'a>, Delay)> {

@@ -45,7 +45,10 @@ impl VariedScenario {
             .filter(|(_, lookup)| lookup.is_ok())
             .map(|(metric, _)| metric);
         let requested = Vec::from_iter(found.cloned());
-        let thresholded = scenario.thresholds.iter().map(|threshold| &threshold.metric);
+        let thresholded = scenario
+            .thresholds
+            .iter()
+            .map(|threshold| &threshold.metric);
         let mut metrics = distinct(thresholded.chain(&requested).cloned());
         lookups.truncate(plan.metrics.len());
 
@@ -81,10 +84,13 @@ impl VariedScenario {
     fn blank_scores(scenario: &Scenario) -> Vec<Score> {
         let system = &scenario.system;
         let blank = system.blank_stats(&scenario.measurement);
-        let checks = blank.checks.iter().filter(|check| !system.lacks(&check.name));
+        let checks = blank
+            .checks
+            .iter()
+            .filter(|check| !system.lacks(&check.name));
         let thresholds = scenario.thresholds.iter();
-        let thresholds =
-            thresholds.map(|threshold| Score::new(format!("{} {}", threshold.metric, threshold.bound), true));
+        let thresholds = thresholds
+            .map(|threshold| Score::new(format!("{} {}", threshold.metric, threshold.bound), true));
         checks
             .map(|check| Score::new(check.name.to_string(), false))
             .chain(thresholds)

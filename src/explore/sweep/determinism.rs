@@ -79,7 +79,10 @@ fn difference(one: &Report, other: &Report) -> Option<[String; 2]> {
         (None, Some(index)) => {
             let check = &report.checks[index];
             let (name, violations, judged) = (&check.name, check.violations, check.judged);
-            let first = check.examples.first().map(|example| format!(": {}", example.message));
+            let first = check
+                .examples
+                .first()
+                .map(|example| format!(": {}", example.message));
             let first = first.unwrap_or_default();
             format!("{name} fails {violations} of {judged} times{first}")
         }

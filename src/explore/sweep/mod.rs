@@ -1,6 +1,6 @@
 //! A sweep: every seed of a range, under every combination of varied keys.
 //!
-//! Its runs are numbered, and their trials are always taken in that order. So the result does not
+//! The runs are numbered, and their trials are always taken in that order. So the result does not
 //! depend on where or when each one ran.
 
 mod combination;
@@ -63,7 +63,10 @@ impl Sweep {
             .map(|vary| VariedScenario::new(&store, vary, &plan));
         let combinations: Vec<_> = combinations.collect::<Result<_, _>>()?;
         for metric in 0..plan.metrics.len() {
-            if combinations.iter().all(|combination| combination.lookups[metric].is_err()) {
+            if combinations
+                .iter()
+                .all(|combination| combination.lookups[metric].is_err())
+            {
                 combinations[0].lookups[metric].clone()?;
             }
         }
@@ -96,12 +99,18 @@ impl Sweep {
 
     /// The metrics that any combination has, in order.
     pub fn metrics(&self) -> Vec<String> {
-        distinct(self.combinations.iter().flat_map(|combination| &combination.metrics).cloned())
+        distinct(
+            self.combinations
+                .iter()
+                .flat_map(|combination| &combination.metrics)
+                .cloned(),
+        )
     }
 
     /// Whether any of its runs is on the real clock.
     pub fn is_real(&self) -> bool {
-        (self.combinations.iter()).any(|combination| combination.scenario.clock() == ClockKind::Real)
+        (self.combinations.iter())
+            .any(|combination| combination.scenario.clock() == ClockKind::Real)
     }
 
     /// Names some runs by their seeds.

@@ -44,7 +44,10 @@ pub(crate) struct SweepPlan {
 impl SweepPlan {
     /// Every way to give each key one of its values. The last key changes fastest.
     pub fn combinations(&self) -> Result<Vec<Vec<(String, String)>>, ScenarioError> {
-        let sizes = self.variations.iter().map(|variation| variation.values.len());
+        let sizes = self
+            .variations
+            .iter()
+            .map(|variation| variation.values.len());
         let count = sizes.fold(1, usize::saturating_mul);
         if count > MAX_COMBINATIONS || self.seed_count().checked_mul(count as u64).is_none() {
             let help =

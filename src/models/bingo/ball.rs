@@ -14,7 +14,7 @@ pub(super) const BALLS: u8 = 75;
 
 /// A number from 1 to 75 with its letter: B 1-15, I 16-30, N 31-45, G 46-60, O 61-75.
 ///
-/// It prints as `N42` and parses from the same, in either case. With serde it is its number.
+/// A ball prints as `N42`, and parses from that form in either case. Serde writes its number.
 ///
 /// ```
 /// use parlor::bingo::BingoBall;

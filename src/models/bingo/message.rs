@@ -78,7 +78,10 @@ impl fmt::Debug for Answer {
             Self::Call(call) => write!(f, "{} is {}", call.moment, call.newest),
             Self::Closed => f.write_str("the hall is closed"),
             Self::Verdicts(verdicts) => {
-                let won = verdicts.iter().filter(|&&verdict| verdict == Verdict::Won).count();
+                let won = verdicts
+                    .iter()
+                    .filter(|&&verdict| verdict == Verdict::Won)
+                    .count();
                 write!(f, "{won} of {} claims won", verdicts.len())
             }
         }

@@ -55,7 +55,8 @@ impl BuiltIn for LockModel {
     fn check(&self, _: &RunConfig) -> Result<(), Problem> {
         self.firm.check(&Origin::table(FirmConfig::NAME).path())?;
         let mut crowds = self.crowds();
-        crowds.try_for_each(|(origin, crowd)| step::check(&origin.path().key("steps"), crowd.steps()))
+        crowds
+            .try_for_each(|(origin, crowd)| step::check(&origin.path().key("steps"), crowd.steps()))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Serial numbers: a keyed permutation of where a sale is written down.
 //!
-//! They look random, cannot repeat, and lead to their ledger entry without a hash map.
+//! Serial numbers look random, cannot repeat, and lead to their ledger entry without a hash map.
 
 use std::fmt;
 

@@ -47,7 +47,7 @@ impl Player {
         self.games
     }
 
-    /// How many guesses the games that were won took in all.
+    /// How many guesses the player has made in all finished games.
     pub fn guesses(&self) -> u64 {
         self.guesses
     }

@@ -43,7 +43,10 @@ pub(super) fn section(sequence: &Sequence, faults: &[FaultTime]) -> Markup {
 /// Whether `fault` struck one of the tasks, between the first message and the violation.
 fn meets(sequence: &Sequence, lanes: &[&str], fault: &FaultTime) -> bool {
     let found = sequence.violation.at;
-    let first = sequence.messages.first().map_or(found, |message| message.sent);
+    let first = sequence
+        .messages
+        .first()
+        .map_or(found, |message| message.sent);
     let strikes = |lane: &&str| {
         fault
             .targets()

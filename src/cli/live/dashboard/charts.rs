@@ -52,9 +52,14 @@ fn draw_one(frame: &mut Frame, area: Rect, actor: &WatchedActor, unit: Unit, cur
         )
     };
     let points = Vec::from_iter(curves.iter().map(points));
-    let highest = points.iter().flatten().map(|&(_, value)| value).fold(0.0, f64::max);
+    let highest = points
+        .iter()
+        .flatten()
+        .map(|&(_, value)| value)
+        .fold(0.0, f64::max);
     let highest = if highest > 0.0 { highest } else { 1.0 };
-    let span = [actor.moments.front(), actor.moments.back()].map(|end| end.map_or(0.0, |moment| moment.at));
+    let span = [actor.moments.front(), actor.moments.back()]
+        .map(|end| end.map_or(0.0, |moment| moment.at));
 
     let lines = curves.iter().zip(&points).map(|((_, color, _), points)| {
         Dataset::default()

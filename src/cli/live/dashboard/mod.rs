@@ -44,13 +44,19 @@ pub(super) fn open(
     let title = format!("{} · seed {}", Escaped(scenario.name()), scenario.seed());
     let watched = |actor: &ActorSpec| {
         let workers = actor.config.workers().limit();
-        WatchedActor::new((&actor.origin.name, workers.map(|each| each * actor.replicas)))
+        WatchedActor::new((
+            &actor.origin.name,
+            workers.map(|each| each * actor.replicas),
+        ))
     };
     let actors = scenario.topology().actors.iter().map(watched).collect();
     let state = Arc::new(Mutex::new(DashboardState::new(title, actors, pace)));
     let mut scenario = scenario.clone();
     scenario.select_metrics(&Vec::from_iter(
-        scenario.thresholds.iter().map(|threshold| threshold.metric.clone()),
+        scenario
+            .thresholds
+            .iter()
+            .map(|threshold| threshold.metric.clone()),
     ));
 
     // Dropping it would write to a terminal that is no longer its own.

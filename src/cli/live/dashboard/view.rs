@@ -123,7 +123,14 @@ fn actor_table(frame: &mut Frame, area: Rect, state: &DashboardState) {
         );
         let row = cells(
             Escaped(&actor.name).to_string(),
-            [answered, failed, time(moment.p50), time(moment.p99), waiting, busy],
+            [
+                answered,
+                failed,
+                time(moment.p50),
+                time(moment.p99),
+                waiting,
+                busy,
+            ],
         );
         if moment.failed > 0.0 { row.red() } else { row }
     };

@@ -166,7 +166,11 @@ impl RunCollector {
         actors: &BTreeSet<&str>,
         crowds: &BTreeSet<&str>,
     ) -> Option<(Subject, Labels<'a>)> {
-        let of_kind = || scope.rsplit_once('.').filter(|&(actor, _)| actors.contains(actor));
+        let of_kind = || {
+            scope
+                .rsplit_once('.')
+                .filter(|&(actor, _)| actors.contains(actor))
+        };
         Some(match self.scenario.topology().calls.get(scope) {
             Some((from, to)) if crowds.contains(&**from) => {
                 (Calls, vec![("actor", to), ("crowd", from)])

@@ -9,7 +9,11 @@ use crate::models::lock::firm::{Books, Casualty};
 use crate::models::lock::ledger::{Entry, Ledger, Memo};
 use crate::value::{Nanos, Time};
 
-pub(in crate::models::lock) fn audit(audited: Audited<Books>, receipts: &Receipts, stats: &mut Stats) {
+pub(in crate::models::lock) fn audit(
+    audited: Audited<Books>,
+    receipts: &Receipts,
+    stats: &mut Stats,
+) {
     let (books, shard, names, now) = (audited.actor, audited.shard, audited.names, audited.closed);
     if let Some(confirmed) = receipts.0.get(usize::from(shard)) {
         let check = no_lost_sale(books, confirmed, names, now, |message| {

@@ -1,6 +1,6 @@
 //! An owner: a task that walks through its crowd's steps, visit after visit.
 //!
-//! It is a state machine rather than `async` code on a `Task`: there are millions of owners, and their
+//! An owner is a state machine rather than `async` code on a `Task`: there are millions, and their
 //! speed is that of a stress test.
 
 mod answers;

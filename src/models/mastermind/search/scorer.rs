@@ -206,7 +206,11 @@ mod tests {
                     for &secret in &secrets {
                         let plain = Feedback::of(secret, guess);
                         let plain = score(shape, plain.right_colors(), plain.right_places());
-                        expected[scorer.feedbacks.iter().position(|&feedback| feedback == plain).unwrap()] += 1;
+                        expected[scorer
+                            .feedbacks
+                            .iter()
+                            .position(|&feedback| feedback == plain)
+                            .unwrap()] += 1;
                     }
                     scorer.groups(index % LANES, &mut groups);
                     assert_eq!(groups, expected, "{pegs} pegs, {colors} colors, {level:?}");

@@ -1,6 +1,7 @@
 //! Guesses that need no scoring, because an earlier one splits the secrets in the same way.
 //!
-//! Of guesses that are alike, the first in order is always kept, so ties end as they would without.
+//! Among equivalent guesses, the first in order is always kept. Ties therefore end as they would in
+//! a search of every guess.
 
 use crate::models::mastermind::code::{Code, ColorSet, Shape};
 

@@ -120,9 +120,11 @@ fn rate(system: &CallGraph, edge: &GraphEdge) -> f64 {
         (from, "requests", "throughput"),
         (to, "requests", "throughput"),
     ];
-    let mut spans =
-        (spans.iter()).map(|(scope, count, rate)| report.amount(scope, count) / report.amount(scope, rate));
-    let span = spans.find(|span| span.is_normal()).unwrap_or(report.elapsed);
+    let mut spans = (spans.iter())
+        .map(|(scope, count, rate)| report.amount(scope, count) / report.amount(scope, rate));
+    let span = spans
+        .find(|span| span.is_normal())
+        .unwrap_or(report.elapsed);
     (report.amount(edge.name, "attempts") + report.amount(edge.name, "posted")) / span.max(1e-9)
 }
 
@@ -155,14 +157,17 @@ fn edge(report: &Report, calls: &str, stroke: &Stroke, rate: f64, weight: f64) -
 }
 
 fn node(report: &Report, node: &GraphNode, slot: &Slot) -> Markup {
-    let bottleneck = (report.bottleneck.as_ref()).filter(|bottleneck| bottleneck.state != Constraint::Busiest);
+    let bottleneck =
+        (report.bottleneck.as_ref()).filter(|bottleneck| bottleneck.state != Constraint::Busiest);
     let tag = bottleneck.and_then(|bottleneck| match node.name {
         name if bottleneck.service == name => Some(match bottleneck.state {
             Constraint::Down => ("crashed", "red"),
             Constraint::Unreachable => ("cut off", "red"),
             _ => ("bottleneck", "red"),
         }),
-        name if bottleneck.exhausts.iter().any(|pool| pool == name) => Some(("pool exhausted", "orange")),
+        name if bottleneck.exhausts.iter().any(|pool| pool == name) => {
+            Some(("pool exhausted", "orange"))
+        }
         _ => None,
     });
     let (time, figures): (_, &[_]) = match node.is_crowd {

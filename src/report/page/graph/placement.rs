@@ -118,7 +118,10 @@ impl Placement {
     fn settle(&mut self, column: &mut [usize], neighbors: &[Vec<usize>]) {
         let slots = &mut self.slots;
         for &index in column.iter().filter(|&&index| !neighbors[index].is_empty()) {
-            let sum: f64 = neighbors[index].iter().map(|&neighbor| slots[neighbor].y).sum();
+            let sum: f64 = neighbors[index]
+                .iter()
+                .map(|&neighbor| slots[neighbor].y)
+                .sum();
             slots[index].y = sum / neighbors[index].len() as f64;
         }
         column.sort_by(|&a, &b| slots[a].y.total_cmp(&slots[b].y));
@@ -149,7 +152,8 @@ mod tests {
     fn edges_that_lead_back_have_slots_of_their_own() {
         let edges = [(0, 1), (1, 1), (1, 2), (2, 3), (3, 1)];
         let Placement { slots, routes } = Placement::of(4, &edges);
-        let columns = |edge: usize| Vec::from_iter(routes[edge].iter().map(|&index| slots[index].column));
+        let columns =
+            |edge: usize| Vec::from_iter(routes[edge].iter().map(|&index| slots[index].column));
         assert_eq!(
             (columns(1), columns(4)),
             (vec![2, 3, 2], vec![2, 3, 4, 5, 6])

@@ -52,7 +52,10 @@ impl<'a> Selection<'a> {
     /// The ends of each edge, as indices into `nodes`.
     pub fn ends(&self) -> Vec<(usize, usize)> {
         let index = |node| self.nodes.partition_point(|&shown| shown < node);
-        let ends = self.edges.iter().map(|edge| (index(edge.from), index(edge.to)));
+        let ends = self
+            .edges
+            .iter()
+            .map(|edge| (index(edge.from), index(edge.to)));
         ends.collect()
     }
 }
