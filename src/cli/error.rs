@@ -73,11 +73,12 @@ impl Error {
 
     /// The error for `what`, which needs a Cargo `feature` that this build lacks.
     pub fn missing_feature(program: &Program, what: &str, feature: &str) -> Self {
-        let remedy = match program.is_custom {
-            true => format!("turn on the `{feature}` feature of parlor in its Cargo.toml"),
-            false => format!(
+        let remedy = if program.is_custom {
+            format!("turn on the `{feature}` feature of parlor in its Cargo.toml")
+        } else {
+            format!(
                 "add `--features {feature}` to the `cargo install`, `cargo build` or `cargo run` that made it"
-            ),
+            )
         };
         Self::Usage(format!(
             "this {} was built without {what}; {remedy}",

@@ -21,7 +21,7 @@ Exit codes:
 
 pub(super) fn adapt(mut root: Command, program: &'static Program) -> Command {
     if program.is_custom {
-        root = custom(&root, program);
+        root = custom_command(&root, program);
     }
     let name = program.name;
     let first = program.scenarios.first();
@@ -40,7 +40,7 @@ pub(super) fn adapt(mut root: Command, program: &'static Program) -> Command {
 }
 
 /// The command line of a user's model.
-fn custom(parlor: &Command, program: &Program) -> Command {
+fn custom_command(parlor: &Command, program: &Program) -> Command {
     let name = program.name;
     let commands = parlor.get_subcommands();
     let commands = commands.filter(|command| !OF_GAMES.contains(&command.get_name()));

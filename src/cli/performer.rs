@@ -92,8 +92,9 @@ impl Performer {
         sweep: &Sweep,
         tracker: &mut impl Tracker,
     ) -> Result<SweepReport, Error> {
-        let (mut progress, options, cluster) =
-            (SweepProgress::new(sweep), self.options, self.cluster.take());
+        let mut progress = SweepProgress::new(sweep);
+        let options = self.options;
+        let cluster = self.cluster.take();
         let mut take = |trials| self.take(sweep, trials, &mut progress, tracker);
         let mut one_by_one = || {
             for run in (0..sweep.len()).take_while(|_| !options.limits.is_interrupted()) {

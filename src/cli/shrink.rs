@@ -62,7 +62,8 @@ pub(super) fn execute(program: &'static Program, args: &ShrinkCommand) -> Result
             return give_up(stop);
         }
     };
-    let (goal, before) = (args.goal(program, &first)?, first.requests());
+    let goal = args.goal(program, &first)?;
+    let before = first.requests();
     let mut shrinker = Shrinker::new(&scenario, first, goal);
     let mut stop = shrinker.shrink(&mut runner).err();
     let text = header(program, &shrinker, &path, &output) + &shrinker.text();
@@ -100,7 +101,8 @@ impl ShrinkCommand {
 
     /// The failure of `run` that is to be kept.
     fn goal(&self, program: &Program, run: &Run) -> Result<Goal, Error> {
-        let (seed, failures) = (run.seed, Goal::all(&run.report).collect::<Vec<_>>());
+        let seed = run.seed;
+        let failures = Goal::all(&run.report).collect::<Vec<_>>();
         let wanted = self.failure.as_deref();
         let chosen = |goal: &&Goal| wanted.is_none_or(|name| name == goal.name());
         if let Some(goal) = failures.iter().find(chosen) {
@@ -126,7 +128,8 @@ impl ShrinkCommand {
 
 fn show(bar: &Bar, runs: u64, requests: Option<u64>) {
     let message = requests.map_or("running the scenario as it is".to_owned(), |requests| {
-        let (requests, runs) = (Counted(requests, "request"), Counted(runs, "run"));
+        let requests = Counted(requests, "request");
+        let runs = Counted(runs, "run");
         format!("shrinking: {requests} after {runs}")
     });
     bar.show(None, message);
@@ -182,8 +185,9 @@ fn header(program: &Program, shrinker: &Shrinker, path: &Path, output: &Destinat
 }
 
 fn summary(shrinker: &Shrinker, before: u64, runner: &Runner, stop: Option<&Stop>) -> String {
-    let (before, after) = (Counted(before, "request"), shrinker.best.requests());
-    let (after, runs) = (Count(after), Counted(runner.runs, "run"));
+    let before = Counted(before, "request");
+    let after = Count(shrinker.best.requests());
+    let runs = Counted(runner.runs, "run");
     let took = Span::from_seconds(runner.elapsed().as_secs_f64());
     let ending = stop.map(|stop| format!("\nThis is the best so far ({stop})."));
     let ending = ending.unwrap_or_default();

@@ -75,7 +75,8 @@ impl Trace {
         self.tracer.mark_violations(report);
         let written = self.tracer.finish().and_then(|(draft, stopped)| {
             report.warnings.extend(stopped.map(|at| {
-                let (limit, at) = (self.limit, Span(at));
+                let limit = self.limit;
+                let at = Span(at);
                 let message = format!(
                     "the trace stops {at} into the run, at its limit of {limit}; see --trace-limit"
                 );

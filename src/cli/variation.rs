@@ -32,7 +32,8 @@ pub(super) fn share(text: &str) -> Result<Chance, &'static str> {
 
 pub(super) fn variation(text: &str) -> Result<Variation, &'static str> {
     let (key, list) = assignment(text).map_err(|_| "write KEY=A,B,C, as in `firm.shards=1,2,4`")?;
-    let (mut depth, mut quote) = (0_u32, None);
+    let mut depth = 0_u32;
+    let mut quote = None;
     let values = list.split(|c| {
         match (quote, c) {
             (None, '"' | '\'') => quote = Some(c),

@@ -70,7 +70,8 @@ pub(crate) struct FigurePair {
 impl FigurePair {
     /// How much higher the simulated value is, as a share of the measured value.
     pub(super) fn error(&self) -> Option<f64> {
-        let (measured, simulated) = (self.measured?, self.simulated?.median);
+        let measured = self.measured?;
+        let simulated = self.simulated?.median;
         (measured > 0.0 || simulated == 0.0).then(|| {
             if simulated == measured {
                 0.0
@@ -163,10 +164,8 @@ impl BacktestReport {
         };
         let (service, gap) = (self.path_gaps[place].iter())
             .max_by(|one, other| (one.1 * sign).total_cmp(&(other.1 * sign)))?;
-        let (time, way) = (
-            Span::from_seconds(gap.abs()),
-            if *gap > 0.0 { "more" } else { "less" },
-        );
+        let time = Span::from_seconds(gap.abs());
+        let way = if *gap > 0.0 { "more" } else { "less" };
         Some((
             service,
             format!("adds {time} {way} to a {visit} than it really does"),
@@ -197,7 +196,8 @@ impl BacktestReport {
     }
 
     pub fn verdict(&self) -> Conclusion {
-        let (tolerance, misses) = (Quantity(self.tolerance, Unit::Share), self.misses());
+        let tolerance = Quantity(self.tolerance, Unit::Share);
+        let misses = self.misses();
         let (kind, grounds) = if !self.complete {
             (
                 VerdictKind::Interrupted,

@@ -38,7 +38,8 @@ impl Bars {
 
 impl Display for Bars {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let ([values, counts], [value, count]) = (self.columns(), self.heads);
+        let [values, counts] = self.columns();
+        let [value, count] = self.heads;
         writeln!(f, "{DIM}{value:>values$}  {count:>counts$}{DIM:#}")?;
         let most = self.rows.iter().map(|row| row.1).fold(1, u64::max);
         let room = self.room() as u64;

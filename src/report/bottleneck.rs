@@ -254,7 +254,8 @@ impl<'a> CauseSearch<'a> {
     /// Follows the chain of services in which each mostly waits for the next, and returns the last
     /// one. If the services wait in a circle, returns the one in the circle that works the most.
     fn cause(&mut self, mut service: &'a str) -> &'a str {
-        let (mut chain, mut places) = (Vec::new(), BTreeMap::new());
+        let mut chain = Vec::new();
+        let mut places = BTreeMap::new();
         let cause = loop {
             if let Some(&known) = self.causes.get(service) {
                 break known;
@@ -283,15 +284,17 @@ impl<'a> CauseSearch<'a> {
     /// The dependency that takes the most of a service's time, if its calls take half of that.
     fn waits_for(&self, service: &str) -> Option<&'a str> {
         let own = |name| self.report.amount(service, name);
-        let (utilization, blocked) = (own("utilization"), own("blocked"));
+        let utilization = own("utilization");
+        let blocked = own("blocked");
         let strain = self.report.strain(service);
         if matches!(strain, Some(Constraint::Cores | Constraint::RateLimit)) {
             return None;
         }
         let frees_workers = blocked == 0.0 && strain.is_none();
-        let waiting = match frees_workers {
-            true => 1.0,
-            false => blocked / utilization,
+        let waiting = if frees_workers {
+            1.0
+        } else {
+            blocked / utilization
         };
         if waiting <= 0.5 {
             return None;

@@ -64,7 +64,8 @@ impl<'a> TimePercentile<'a> {
 
     /// What to make of it when this share has failed.
     pub fn warning(&self, share: f64) -> Warning {
-        let (Self { name, subject, .. }, share) = (self, Quantity(share, Unit::Share));
+        let Self { name, subject, .. } = self;
+        let share = Quantity(share, Unit::Share);
         let message = match self.samples {
             Timed::Requests => format!(
                 "{share} of requests failed, and {name} covers only the rest. A metric such as \

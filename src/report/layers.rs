@@ -6,14 +6,16 @@ use std::collections::VecDeque;
 /// it is first entered, and the edges that lead back there count as if they were turned around. So
 /// only an edge from a node to itself has both ends at one depth.
 pub(super) fn depths(count: usize, edges: &[(usize, usize)]) -> Vec<usize> {
-    let (mut targets, mut sources) = (vec![Vec::new(); count], vec![Vec::new(); count]);
+    let mut targets = vec![Vec::new(); count];
+    let mut sources = vec![Vec::new(); count];
     for &(from, to) in edges.iter().filter(|(from, to)| from != to) {
         targets[from].push(to);
         sources[to].push(from);
     }
     let mut waiting = Vec::from_iter(sources.iter().map(Vec::len));
     let mut ready = Vec::from_iter((0..count).filter(|&node| waiting[node] == 0));
-    let (mut entered, mut any) = (VecDeque::new(), 0..count);
+    let mut entered = VecDeque::new();
+    let mut any = 0..count;
     let mut depths = vec![None; count];
     while let Some(node) = (ready.pop().or_else(|| entered.pop_front())).or_else(|| any.next()) {
         if depths[node].is_some() {

@@ -49,10 +49,12 @@ impl Report {
         if failed == 0.0 {
             return 0.0;
         }
-        let (mut targets, mut seen) = (VecDeque::from([service]), BTreeSet::from([service]));
+        let mut targets = VecDeque::from([service]);
+        let mut seen = BTreeSet::from([service]);
         let mut stopped = 0.0;
         while let Some(target) = targets.pop_front() {
-            let (mut short_circuited, mut all_failed) = (0.0, 0.0);
+            let mut short_circuited = 0.0;
+            let mut all_failed = 0.0;
             for (name, ends) in self.calls.iter().filter(|(_, ends)| ends.to == target) {
                 let count = |metric| self.amount(name, metric);
                 short_circuited += count("short_circuited");

@@ -45,7 +45,8 @@ pub(super) fn fit(data: &Latencies) -> Percentiles {
     let points = required
         .iter()
         .map(|&rank| (rank, three_digits(data.at(rank))));
-    let (mut delay, mut added) = (Percentiles::new(points.collect()), Vec::new());
+    let mut delay = Percentiles::new(points.collect());
+    let mut added = Vec::new();
     while delay.points().len() < Percentiles::MAX_POINTS
         && let Some(next) = target.next_point(&delay)
     {
@@ -86,12 +87,12 @@ impl Target {
             .candidates
             .iter()
             .filter(|candidate| candidate.is_missed_by(delay));
-        let for_shape = most_wrong(delay, missed, |a, b| (a - b).abs() / a.max(b));
+        let for_shape = best_correction(delay, missed, |a, b| (a - b).abs() / a.max(b));
         if for_shape.is_some() || self.has_mean(delay) {
             return for_shape;
         }
         let direction = (delay.mean() - self.mean).signum();
-        most_wrong(delay, &self.candidates, |a, b| (a - b) * direction)
+        best_correction(delay, &self.candidates, |a, b| (a - b) * direction)
     }
 
     /// The delay less its point at `rank`, if it has one and can spare it.
@@ -104,7 +105,7 @@ impl Target {
 
 /// The candidate that would mend most: the `gap` from the delay's time to its own, times its
 /// distance from the delay's nearest point.
-fn most_wrong<'a>(
+fn best_correction<'a>(
     delay: &Percentiles,
     candidates: impl IntoIterator<Item = &'a Candidate>,
     gap: impl Fn(f64, f64) -> f64,

@@ -88,7 +88,7 @@ pub(super) fn read(
         };
         return Err(sheet.error(error));
     }
-    left_out.tell();
+    left_out.warn();
     Ok(Latencies::of_counts(counts))
 }
 
@@ -103,7 +103,7 @@ struct LeftOut {
 }
 
 impl LeftOut {
-    fn tell(self) {
+    fn warn(self) {
         if !self.summaries.is_empty() {
             let rows = Counted(self.summaries.len() as u64, "summary row");
             let labels = distinct(self.summaries.into_iter()).join(", ");

@@ -244,7 +244,9 @@ fn begins_with_ranks(rows: &[SheetRow]) -> bool {
 /// are mistakes in the data.
 fn find_headings(rows: &[SheetRow]) -> Option<usize> {
     let last_data = rows.iter().rposition(SheetRow::is_data)?;
-    let (mut best, mut best_fit, mut fullest_data) = (None, (0, false, false), 0);
+    let mut best = None;
+    let mut best_fit = (0, false, false);
+    let mut fullest_data = 0;
     for (index, row) in rows[..last_data].iter().enumerate() {
         let filled = row.filled().count();
         let has_unit = row.filled().any(|cell| unit::stated_in(cell).is_some());
@@ -255,7 +257,8 @@ fn find_headings(rows: &[SheetRow]) -> Option<usize> {
         if row.is_data() || is_flawed {
             fullest_data = fullest_data.max(filled);
         } else if filled > fullest_data && (fit > best_fit || (fit == best_fit && !is_terse)) {
-            (best, best_fit) = (Some(index), fit);
+            best = Some(index);
+            best_fit = fit;
         }
     }
     best

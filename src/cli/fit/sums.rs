@@ -26,7 +26,7 @@ impl Sum {
         self.parts += u64::from(time > 0);
     }
 
-    fn is(self, time: Nanos) -> bool {
+    fn is_close_to(self, time: Nanos) -> bool {
         is_near(self.nanos, time)
     }
 }
@@ -52,7 +52,7 @@ pub(super) struct SumFinder {
 
 impl SumFinder {
     pub fn take(&mut self, row: &SheetRow, time: Nanos) {
-        if self.all.parts >= FEWEST_PARTS && self.all.is(time) {
+        if self.all.parts >= FEWEST_PARTS && self.all.is_close_to(time) {
             self.closing = Some((row.clone(), 0));
         } else if let Some((_, rows_after)) = &mut self.closing {
             *rows_after += 1;
@@ -62,7 +62,7 @@ impl SumFinder {
         } else {
             let above = std::mem::take(&mut self.labeled);
             let is_mean = is_near(above.nanos / above.parts as f64, time);
-            if above.parts > 1 && (above.is(time) || is_mean) {
+            if above.parts > 1 && (above.is_close_to(time) || is_mean) {
                 self.unlabeled.get_or_insert_with(|| row.clone());
             } else if self.unlabeled.is_none() {
                 self.bare_rows += 1;
@@ -80,7 +80,8 @@ impl SumFinder {
     /// just left out.
     pub fn check(self, sheet: &Sheet, time_column: usize) -> Result<(), ScenarioError> {
         let rest = self.after_first;
-        let opening = (self.first).filter(|&(_, time)| rest.parts >= FEWEST_PARTS && rest.is(time));
+        let opening =
+            (self.first).filter(|&(_, time)| rest.parts >= FEWEST_PARTS && rest.is_close_to(time));
         let closing = (self.closing).filter(|&(_, rows_after)| rows_after <= MOST_ROWS_AFTER);
         // A missing label marks a total only if the rows of requests all have labels.
         let unlabeled = self.unlabeled.filter(|_| self.bare_rows == 0);

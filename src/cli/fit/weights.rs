@@ -92,14 +92,15 @@ impl<'a> Preview<'a> {
         let sheet = self.sheet;
         let mut figures = self.figures.iter().copied();
         let named = (figures.clone()).find(|&column| sheet.heading(column).is_some_and(is_count));
-        let Some(column) = named.or_else(|| figures.find(|&column| self.may_weigh(column))) else {
+        let Some(column) = named.or_else(|| figures.find(|&column| self.may_hold_weights(column)))
+        else {
             return Ok(None);
         };
         let name = sheet.column_name(column);
         let is_running_sum =
             (words(&name).iter()).any(|word| word == "cumulative" || word == "total");
         let is_row_number =
-            self.rows.len() >= FEWEST_NUMBERED_ROWS && rise_by_one(&self.numbers(column));
+            self.rows.len() >= FEWEST_NUMBERED_ROWS && are_consecutive(&self.numbers(column));
         if named.is_some() && self.figures.len() == 1 && !is_running_sum && !is_row_number {
             return Ok(named);
         }
@@ -127,13 +128,13 @@ impl<'a> Preview<'a> {
 
     /// Whether the table has the shape of a distribution, with this column for its weights. That
     /// lists each latency once, and mostly in order, as a log of requests does not.
-    fn may_weigh(&self, column: usize) -> bool {
+    fn may_hold_weights(&self, column: usize) -> bool {
         let numbers = self.numbers(column);
         let is_time = self.sheet.heading(column).and_then(unit::stated_in);
         if tool::latencies(self.sheet).is_some()
             || is_time.is_some()
             || numbers.array_windows().all(|[a, b]| a == b)
-            || rise_by_one(&numbers)
+            || are_consecutive(&numbers)
             || numbers.iter().all(|&number| number >= LEAST_TIMESTAMP)
         {
             return false;
@@ -159,6 +160,6 @@ impl<'a> Preview<'a> {
     }
 }
 
-fn rise_by_one(numbers: &[f64]) -> bool {
+fn are_consecutive(numbers: &[f64]) -> bool {
     numbers.array_windows().all(|[a, b]| a + 1.0 == *b)
 }

@@ -14,7 +14,8 @@ fn logged(format: impl Format) -> String {
         sink: Arc::clone(&sink),
     });
     tracing::subscriber::with_default(subscriber, || {
-        let (task, latency) = ("buyers.\"é\"\n.0", 4_214_000_u64);
+        let task = "buyers.\"é\"\n.0";
+        let latency = 4_214_000_u64;
         tracing::info!(request = 2_u64, latency, %task, time = 1_500_000_000_u64, "a\u{1b}b");
         tracing::warn!(
             time = u64::MAX,

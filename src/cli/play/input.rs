@@ -70,7 +70,8 @@ fn read_plainly(prompt: &str) -> Result<String, Quit> {
         Err(error) if is_closed_pipe(&error) => return Err(Quit::Asked),
         written => written.map_err(|error| Error::cannot("write to standard output", error))?,
     }
-    let (stdin, mut line) = (io::stdin(), Vec::new());
+    let stdin = io::stdin();
+    let mut line = Vec::new();
     let read = stdin
         .lock()
         .take(MAX_LINE as u64 + 1)

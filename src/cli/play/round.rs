@@ -104,7 +104,8 @@ impl<'a> KeyboardGame<'a> {
         let guess = guess
             .expect(UNHALTED)
             .expect("the board's feedback fits its secret");
-        let (possible, pegs) = (self.position.possible(), self.paint(guess));
+        let possible = self.position.possible();
+        let pegs = self.paint(guess);
         if possible.len() == 1 {
             return console::print(format_args!("  1 code is still possible. Try {pegs}.\n"));
         }

@@ -83,7 +83,8 @@ pub(super) fn execute(args: &SolveCommand) -> Result<Exit, Error> {
         .build()
         .map_err(|error| Error::cannot("start threads", error))?;
 
-    let (mut guard, watched) = (LimitGuard::new(options.limits), Watched::default());
+    let mut guard = LimitGuard::new(options.limits);
+    let watched = Watched::default();
     let (done, wait) = mpsc::channel::<()>();
     let mut outcome: Result<Vec<_>, _> = Err(Halted);
     pool.in_place_scope(|scope| {
@@ -129,7 +130,8 @@ pub(super) fn execute(args: &SolveCommand) -> Result<Exit, Error> {
 impl SolveCommand {
     fn puzzle(&self) -> Result<Puzzle, Error> {
         let palette = self.colors.clone().unwrap_or_default();
-        let (pegs, colors) = (self.pegs, palette.names().len());
+        let pegs = self.pegs;
+        let colors = palette.names().len();
         let shape =
             Shape::new(pegs, colors).map_err(|error| Error::Usage(format!("--pegs: {error}")))?;
         if shape.count() > MAX_SEARCHED_CODES {

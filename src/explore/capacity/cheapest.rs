@@ -209,11 +209,10 @@ impl<F> RowSearch<'_, F> {
     /// replica has a pool of its own. So the file's own replicas follow the highest counts.
     fn prepare(&self) -> (Vec<SearchedCount>, Vec<Vec<u64>>) {
         let highest = Vec::from_iter(self.search.keys.iter().map(|(_, range)| *range.end()));
-        let (at_highest, as_written) = (
-            self.scenario(&self.values(&highest)),
-            self.scenario(self.vary),
-        );
-        let (mut searched, mut own) = (Vec::new(), Vec::new());
+        let at_highest = self.scenario(&self.values(&highest));
+        let as_written = self.scenario(self.vary);
+        let mut searched = Vec::new();
+        let mut own = Vec::new();
         for (place, (_, range)) in self.search.keys.iter().enumerate() {
             let with_fewer =
                 self.scenario(&self.values(&with(&highest, place, highest[place] - 1)));

@@ -96,7 +96,8 @@ impl<J: SetUpJudge> Descent<'_, J> {
 
     /// The first set-up that holds on the way from the `floors` to the `ample` counts.
     fn climb(&mut self, floors: &[u64], ample: &[u64]) -> Result<Option<Vec<u64>>, J::Error> {
-        let (mut counts, mut share) = (floors.to_vec(), FIRST_CLIMB);
+        let mut counts = floors.to_vec();
+        let mut share = FIRST_CLIMB;
         while !self.judge.holds(&counts)? {
             if counts == ample {
                 return Ok(None);

@@ -95,12 +95,15 @@ impl SearchRange {
 
     /// How far apart two values near this one must be to be worth telling apart.
     pub fn step(&self, value: f64, precision: f64) -> f64 {
-        match self.is_whole {
-            true if value < FEW => 1.0,
-            true => (value * precision).floor().max(1.0),
+        if self.is_whole && value < FEW {
+            1.0
+        } else if self.is_whole {
+            (value * precision).floor().max(1.0)
+        } else if value == 0.0 {
             // No share of zero is ever reached, so there the range must give the scale.
-            false if value == 0.0 => self.high * precision * precision,
-            false => (value * precision).max(FINEST),
+            self.high * precision * precision
+        } else {
+            (value * precision).max(FINEST)
         }
     }
 

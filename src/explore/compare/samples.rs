@@ -73,7 +73,8 @@ impl TwoSamples {
     /// cannot be told from zero.
     pub fn interval(&self) -> Option<(f64, f64)> {
         let change = self.change()?;
-        let (ratio, (baseline, _)) = (change + 1.0, self.means());
+        let ratio = change + 1.0;
+        let (baseline, _) = self.means();
         let t_squared = self.quantile(ratio)?.powi(2);
         let [less, at, more] =
             [-1.0, 0.0, 1.0].map(|offset| t_squared * self.variance(ratio + offset).0);
@@ -81,10 +82,8 @@ impl TwoSamples {
             return Some((0.0, 0.0));
         }
         // The variance is a parabola in the ratio, so the ends are the roots of a·x² - b·x - at.
-        let (a, b) = (
-            baseline.powi(2) - ((less + more) / 2.0 - at),
-            (more - less) / 2.0,
-        );
+        let a = baseline.powi(2) - ((less + more) / 2.0 - at);
+        let b = (more - less) / 2.0;
         let root = (b * b + 4.0 * a * at).sqrt();
         // No metric is negative, so none falls by more than all of it.
         (a > 0.0).then(|| {
@@ -238,7 +237,8 @@ mod tests {
     fn against_a_fixed_baseline_it_is_the_t_interval_of_the_side() {
         // The mean is 12, its standard error 1 / √3, and t(0.975, 2) is 4.302653.
         let samples = TwoSamples::new(&seeded(0, &[10.0; 4]), &seeded(9, &[11.0, 12.0, 13.0]));
-        let ((low, high), reach) = (samples.interval().unwrap(), 0.4302653 / 3_f64.sqrt());
+        let (low, high) = samples.interval().unwrap();
+        let reach = 0.4302653 / 3_f64.sqrt();
         assert!(
             (low - (0.2 - reach)).abs() < 1e-6 && (high - (0.2 + reach)).abs() < 1e-6,
             "{low} {high}"

@@ -54,7 +54,7 @@ impl LoggedMessage {
         [from, to, word.unwrap_or_default()]
     }
 
-    fn look(&self) -> (TaskId, TaskId, bool, &str) {
+    fn appearance(&self) -> (TaskId, TaskId, bool, &str) {
         let is_lost = self.shown.arrived.is_none();
         (self.from, self.to, is_lost, &self.shown.text)
     }
@@ -110,7 +110,8 @@ pub(super) fn most_relevant(log: Vec<LoggedMessage>, mut room: usize) -> Vec<Log
 
 /// Groups the messages into exchanges, in the order in which the exchanges began.
 fn exchanges(log: Vec<LoggedMessage>) -> Vec<Exchange> {
-    let (mut exchanges, mut places) = (Vec::<Exchange>::new(), FxHashMap::default());
+    let mut exchanges = Vec::<Exchange>::new();
+    let mut places = FxHashMap::default();
     for entry in log {
         let place = *places.entry(entry.attempt).or_insert(exchanges.len());
         match exchanges.get_mut(place) {
@@ -124,11 +125,12 @@ fn exchanges(log: Vec<LoggedMessage>) -> Vec<Exchange> {
 /// Folds each exchange into the next between the same two tasks, if that is just like it. One that
 /// recurs after another is no repeat: it may be a stale read.
 fn folded(exchanges: Vec<Exchange>) -> Vec<Exchange> {
-    let (mut kept, mut latest) = (Vec::<Exchange>::new(), FxHashMap::default());
+    let mut kept = Vec::<Exchange>::new();
+    let mut latest = FxHashMap::default();
     for mut exchange in exchanges {
         if let Some(place) = latest.insert((exchange[0].from, exchange[0].to), kept.len())
-            && (kept[place].iter().map(LoggedMessage::look))
-                .eq(exchange.iter().map(LoggedMessage::look))
+            && (kept[place].iter().map(LoggedMessage::appearance))
+                .eq(exchange.iter().map(LoggedMessage::appearance))
         {
             for (entry, earlier) in exchange.iter_mut().zip(std::mem::take(&mut kept[place])) {
                 let earlier = earlier.shown;

@@ -94,16 +94,12 @@ mod tests {
     fn lines(sequence: &Sequence) -> Vec<String> {
         let ms = |time: f64| format!("{:.0}", time * 1e3);
         let line = |message: &SequenceMessage| {
-            let (sent, arrived) = (
-                ms(message.sent),
-                message.arrived.map_or("lost".to_owned(), ms),
-            );
-            let (from, to, attempt, text) = (
-                &message.from[..1],
-                &message.to[..1],
-                message.attempt,
-                &message.text,
-            );
+            let sent = ms(message.sent);
+            let arrived = message.arrived.map_or("lost".to_owned(), ms);
+            let from = &message.from[..1];
+            let to = &message.to[..1];
+            let attempt = message.attempt;
+            let text = &message.text;
             let words = text.split(' ').filter(|word| !word.contains('-'));
             let text = Vec::from_iter(words).join(" ");
             format!("{sent}-{arrived} {from}>{to} #{attempt} {text}")
@@ -182,7 +178,8 @@ mod tests {
             .iter_mut()
             .flat_map(|check| &mut check.examples)
         {
-            (example.task, example.request) = ("firm.0".to_owned(), None);
+            example.task = "firm.0".to_owned();
+            example.request = None;
         }
         let mut lines = lines(&retrace(&scenario, &report, Limits::default()).unwrap());
         lines.sort();

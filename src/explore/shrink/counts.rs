@@ -26,7 +26,8 @@ pub(super) fn make_finite(draft: &Draft, best: &Run) -> Vec<Edit> {
         }
     }
     for (place, crowd) in draft.visitors().filter(|(_, crowd)| arrives(crowd)) {
-        let (count, most) = (format!("{place}/count"), crowd["count"].as_u64());
+        let count = format!("{place}/count");
+        let most = crowd["count"].as_u64();
         let fewer = numbers().filter(|&number| most.is_none_or(|most| number < most));
         edits.extend(fewer.chain(most).map(|number| all_at_once(&place, number)));
         if most.is_none() {

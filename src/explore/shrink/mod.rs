@@ -104,7 +104,8 @@ impl Shrinker {
 
     /// The best scenario as TOML, with its seed.
     pub fn text(&self) -> String {
-        let (seed, draft) = (self.best.seed, &self.draft);
+        let seed = self.best.seed;
+        let draft = &self.draft;
         match i64::try_from(seed) {
             Ok(_) => format!("seed = {seed}\n{draft}"),
             // TOML's integers end at 2^63.
@@ -114,7 +115,8 @@ impl Shrinker {
 
     /// Shrinks until no edit is left. If it is stopped before, the best so far stands.
     pub fn shrink(&mut self, runner: &mut Runner) -> Result<(), Stop> {
-        let (mut passes, mut fruitless) = (PASSES.iter().cycle(), 0);
+        let mut passes = PASSES.iter().cycle();
+        let mut fruitless = 0;
         while let Some(pass) = passes.next().filter(|_| fruitless < PASSES.len()) {
             let improved = self.perform(pass, runner)?;
             fruitless = if improved { 0 } else { fruitless + 1 };
@@ -125,7 +127,8 @@ impl Shrinker {
     /// Goes once through a pass's edits, and tells whether it kept any.
     fn perform(&mut self, pass: &Pass, runner: &mut Runner) -> Result<bool, Stop> {
         let mut edits = (pass.propose)(&self.draft, &self.best);
-        let (mut index, mut improved) = (0, false);
+        let mut index = 0;
+        let mut improved = false;
         while let Some(edit) = edits.get(index) {
             runner.poll()?;
             if self.attempt(edit, pass, runner)? {
@@ -164,7 +167,8 @@ impl Shrinker {
         if pass.is_strict && differs {
             return Ok(false);
         }
-        (self.draft, self.best) = (draft, run);
+        self.draft = draft;
+        self.best = run;
         Ok(true)
     }
 }

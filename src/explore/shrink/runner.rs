@@ -84,9 +84,8 @@ impl<'a> Runner<'a> {
         requests: u64,
     ) -> Result<Option<Run>, Stop> {
         self.requests = Some(best.requests());
-        let (allowance, wanted) = (Allowance::near(best), |report: &Report| {
-            goal.is_met_by(report)
-        });
+        let allowance = Allowance::near(best);
+        let wanted = |report: &Report| goal.is_met_by(report);
         let same_seed = SeedSearch::new(scenario, best.seed, 1, allowance, &|_| true);
         let first = match self.decide_within_allowance(&same_seed)? {
             Some(run) if !wanted(&run.report) => run,

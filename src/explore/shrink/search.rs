@@ -137,7 +137,8 @@ impl<'a> SeedSearch<'a> {
             if index >= self.end.load(SeqCst) {
                 return;
             }
-            let (seed, handle) = (self.first_seed.wrapping_add(index), ThreadHandle::alone());
+            let seed = self.first_seed.wrapping_add(index);
+            let handle = ThreadHandle::alone();
             *slot.lock() = Some((index, handle.clone(), Instant::now()));
             let run =
                 run::simulate(self.scenario, seed, &handle).map(|report| Run { seed, report });

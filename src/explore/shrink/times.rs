@@ -9,7 +9,7 @@ use crate::value::{Delay, MICROSECOND, MILLISECOND, Nanos, Percentiles, Time};
 
 /// The keys of the schedule, and of how long faults, stages and crowds take. Times of the design
 /// are not among them: a timeout of 1 ms would fail for a reason of its own.
-fn lowerable(draft: &Draft) -> Vec<&'static str> {
+fn lowerable_keys(draft: &Draft) -> Vec<&'static str> {
     [SCHEDULE, &keys::of_kind(draft, |hints| hints.paces)].concat()
 }
 
@@ -25,7 +25,7 @@ pub(super) fn meet_at_once(draft: &Draft, _best: &Run) -> Vec<Edit> {
 /// Moves faults and crowds toward the start together. Apart, a crash would miss its client.
 pub(super) fn bring_forward(draft: &Draft, _best: &Run) -> Vec<Edit> {
     let mut edits = with_earlier_faults(draft, &unset(draft, &["start"]));
-    for keys in [SCHEDULE.to_vec(), lowerable(draft)] {
+    for keys in [SCHEDULE.to_vec(), lowerable_keys(draft)] {
         let delays = delays(draft, &keys);
         for divisor in [100, 10, 2] {
             let divide = |(field, delay): &(Field, Delay)| {
@@ -41,7 +41,11 @@ pub(super) fn bring_forward(draft: &Draft, _best: &Run) -> Vec<Edit> {
 /// Turns drawn delays into fixed ones.
 pub(super) fn fix(draft: &Draft, _best: &Run) -> Vec<Edit> {
     let mut edits = Vec::new();
-    let fixable = [lowerable(draft), keys::of_kind(draft, |hints| hints.delays)].concat();
+    let fixable = [
+        lowerable_keys(draft),
+        keys::of_kind(draft, |hints| hints.delays),
+    ]
+    .concat();
     let fields = chain(keys::fields(draft, &fixable), keys::settings(draft));
     for (field, delay) in fields.filter_map(with_delay) {
         let mean = two_digits(delay.mean());
@@ -66,7 +70,7 @@ pub(super) fn fix(draft: &Draft, _best: &Run) -> Vec<Edit> {
 /// Rounds the times of the schedule and the pace, which pinning has left exact to a nanosecond.
 pub(super) fn round(draft: &Draft, _best: &Run) -> Vec<Edit> {
     let mut edits = Vec::new();
-    for (field, delay) in delays(draft, &lowerable(draft)) {
+    for (field, delay) in delays(draft, &lowerable_keys(draft)) {
         if let Delay::Fixed(time) = delay {
             let steps = [MILLISECOND, MICROSECOND]
                 .into_iter()
@@ -81,7 +85,7 @@ pub(super) fn round(draft: &Draft, _best: &Run) -> Vec<Edit> {
 /// Lowers each time of the schedule and the pace by itself.
 pub(super) fn lower(draft: &Draft, _best: &Run) -> Vec<Edit> {
     let mut edits = Vec::new();
-    for (field, delay) in delays(draft, &lowerable(draft)) {
+    for (field, delay) in delays(draft, &lowerable_keys(draft)) {
         let times = round_times(delay.mean()).map(Delay::Fixed);
         edits.extend(times.map(|delay| vec![set(&field, delay)]));
     }

@@ -27,7 +27,8 @@ pub(super) struct FirstFailures(Mutex<BTreeMap<(usize, String), u64>>);
 impl FirstFailures {
     /// Notes a run's failures, and tells whether no earlier run is known to have one of them.
     pub fn admit(&self, combination: usize, run: u64, failures: &[String]) -> bool {
-        let (mut firsts, mut is_first) = (self.0.lock(), false);
+        let mut firsts = self.0.lock();
+        let mut is_first = false;
         for name in failures {
             let first = firsts.entry((combination, name.clone())).or_insert(run);
             *first = run.min(*first);
@@ -78,7 +79,9 @@ fn difference(one: &Report, other: &Report) -> Option<[String; 2]> {
         },
         (None, Some(index)) => {
             let check = &report.checks[index];
-            let (name, violations, judged) = (&check.name, check.violations, check.judged);
+            let name = &check.name;
+            let violations = check.violations;
+            let judged = check.judged;
             let first = check
                 .examples
                 .first()

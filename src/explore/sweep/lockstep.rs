@@ -96,7 +96,8 @@ struct Narrator(SyncSender<NarratedEvent>);
 
 impl Observer for Narrator {
     fn see(&self, names: &Names, task: TaskId, at: Nanos, event: Observation<'_>) {
-        let (task, what) = (names.name(task).to_string(), narrate(names, event));
+        let task = names.name(task).to_string();
+        let what = narrate(names, event);
         // Nobody listens once a difference is found.
         _ = self.0.send(NarratedEvent { at, task, what });
     }

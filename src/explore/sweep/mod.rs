@@ -189,7 +189,8 @@ impl Sweep {
 
     /// A run's combination and seed.
     pub fn locate(&self, run: u64) -> (usize, u64) {
-        let (combinations, seeds) = (self.combinations.len() as u64, self.plan.seed_count());
+        let combinations = self.combinations.len() as u64;
+        let seeds = self.plan.seed_count();
         let (combination, nth_seed) = if self.plan.takes_turns {
             (run % combinations, run / combinations)
         } else {

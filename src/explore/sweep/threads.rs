@@ -28,7 +28,8 @@ pub(crate) fn on_threads(
 ) -> Result<(), RunError> {
     let handles = runs.clone().take(threads).map(|_| ThreadHandle::alone());
     let handles: Vec<_> = handles.collect();
-    let (lead, end) = (LEAD * threads as u64, runs.end);
+    let lead = LEAD * threads as u64;
+    let end = runs.end;
     let next = AtomicU64::new(runs.start);
     // No run from this one on may begin yet.
     let gate = AtomicU64::new(runs.start.saturating_add(lead));
@@ -46,7 +47,8 @@ pub(crate) fn on_threads(
     let (sender, finished) = mpsc::channel();
     thread::scope(|scope| {
         let spawned = handles.iter().try_for_each(|handle| {
-            let (sender, gatherer) = (sender.clone(), thread::current());
+            let sender = sender.clone();
+            let gatherer = thread::current();
             let work = move || {
                 work(handle, &sender);
                 gatherer.unpark();

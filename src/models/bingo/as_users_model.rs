@@ -25,7 +25,8 @@ impl Model for Evening {
     const NAME: &str = "evening";
 
     fn build(&self, builder: &mut Builder) {
-        let (caller, hall) = (builder.group("caller", 1), self.hall.clone().unwrap());
+        let caller = builder.group("caller", 1);
+        let hall = self.hall.clone().unwrap();
         let floor = Floor::new(&hall, Checks::new(builder), &Arc::default());
         let tally = Tally::windowed("", &Measurement::default());
         let results = Rc::new(RefCell::new(Results { tally, win: None }));

@@ -212,7 +212,8 @@ mod tests {
     #[test]
     fn behaves_like_a_list_without_repeats() {
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
-        let (mut calls, mut model) = (BingoCalls::new(), Vec::new());
+        let mut calls = BingoCalls::new();
+        let mut model = Vec::new();
         for _ in 0..5_000 {
             let ball = BingoBall::new(rng.random_range(1..=75)).unwrap();
             let place = model.iter().position(|&called| called == ball);

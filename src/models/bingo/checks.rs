@@ -85,7 +85,8 @@ impl Referee {
             let message = format!("won on {moment}, though {} was made", self.newest);
             return player.check(self.checks.true_winner, false, || message);
         }
-        let (is_real, free_center) = (self.is_bingo(card, call), self.free_center);
+        let is_real = self.is_bingo(card, call);
+        let free_center = self.free_center;
         player.check(self.checks.true_winner, is_real, || {
             let card = card.show(called, free_center);
             format!("won on {moment}, but {newest} completes nothing on {card}")

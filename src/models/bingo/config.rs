@@ -98,7 +98,8 @@ impl HallConfig {
                     .help("mark at least one cell with `X`, besides a free center"),
             );
         }
-        let (workers, queue) = (self.actor.workers(), self.actor.queue);
+        let workers = self.actor.workers();
+        let queue = self.actor.queue;
         let senseless = [
             ("cores", self.actor.cores.is_some()),
             ("workers", workers != Workers::ONE),

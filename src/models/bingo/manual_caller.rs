@@ -75,7 +75,8 @@ impl ManualCaller {
         let game = self.round.game;
         match request {
             ManualRequest::NewGame(pattern) => {
-                (self.round, self.pattern) = (Round::new(game + 1), pattern);
+                self.round = Round::new(game + 1);
+                self.pattern = pattern;
                 ManualAnswer::Opened
             }
             ManualRequest::Deal => {

@@ -101,22 +101,23 @@ impl BingoModel {
     ) where
         A: Actor<Request = Request, Reply = Answer>,
     {
-        let (checks, setup) = (Checks::new(builder), builder.setup().clone());
+        let checks = Checks::new(builder);
+        let setup = builder.setup().clone();
         for (index, hall) in self.bingo.iter().enumerate() {
             let origin = Origin::entry(KEY, index, &hall.crowd);
-            let (name, hall) = (origin.name.clone(), Rc::new(hall.clone()));
+            let name = origin.name.clone();
+            let hall = Rc::new(hall.clone());
             let results = Rc::new(RefCell::new(Results {
                 tally: Tally::windowed(&name, &setup.measurement),
                 win: None,
             }));
 
             let caller = builder.single(origin, &hall.actor);
-            let (stream, wrap, signal) = (
-                builder.streams(caller),
-                wrap.clone(),
-                Arc::clone(&setup.signal),
-            );
-            let (config, written) = (Rc::clone(&hall), Rc::clone(&results));
+            let stream = builder.streams(caller);
+            let wrap = wrap.clone();
+            let signal = Arc::clone(&setup.signal);
+            let config = Rc::clone(&hall);
+            let written = Rc::clone(&results);
             builder.actors(caller, move |number, _| {
                 wrap(Caller::new(
                     &config,

@@ -47,7 +47,8 @@ impl Tally {
 
     pub fn write_to(tallies: &mut Windowed<Self>, group: &str, stats: &mut Stats) {
         for (window, tally) in tallies.iter_mut() {
-            let (hall, calls) = (stats.under(window, group), tally.calls.distribution());
+            let hall = stats.under(window, group);
+            let calls = tally.calls.distribution();
             hall.count("games", calls.count() + tally.unwon);
             hall.count("unwon", tally.unwon);
             hall.seconds("elapsed", tally.elapsed);

@@ -30,7 +30,8 @@ impl Model for Shop {
             let Answer::Sold(parcel) = task.call(firm, Request::Buy).await? else {
                 return Err(Failure::GaveUp);
             };
-            let (lock, serial) = (parcel.token, parcel.serial);
+            let lock = parcel.token;
+            let serial = parcel.serial;
             let told = task.call(firm, Request::Recover { lock, serial }).await?;
             let is_right = matches!(told, Answer::Told(setting) if setting == parcel.setting);
             task.check(right, is_right, || format!("it was told {told:?}"));

@@ -174,7 +174,8 @@ impl Actor for Firm {
 
     /// The ledger is its disk, and loses what no sync has covered.
     fn survive_crash(mut self, context: &Context<Self>) -> Option<Self> {
-        let (Books { ledger, casualties }, crash) = (&mut self.books, nanos(context.now()));
+        let Books { ledger, casualties } = &mut self.books;
+        let crash = nanos(context.now());
         let safe = self
             .sync_time
             .as_ref()

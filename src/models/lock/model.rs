@@ -82,7 +82,8 @@ impl LockModel {
         if self.buyers.is_empty() {
             return;
         }
-        let (shards, dial_size) = (self.firm.shards.count as u16, self.firm.dial_size as u32);
+        let shards = self.firm.shards.count as u16;
+        let dial_size = self.firm.dial_size as u32;
         let numbering = Numbering::new(builder.setup().seed);
         let market = Rc::new(Market {
             shards,
@@ -92,12 +93,11 @@ impl LockModel {
             recoveries: RefCell::new(Recoveries::windowed(&builder.setup().measurement)),
         });
         let firm = builder.shards(Origin::table(FirmConfig::NAME), &self.firm.shards);
-        let (stream, config) = (builder.streams(firm), self.firm.clone());
+        let stream = builder.streams(firm);
+        let config = self.firm.clone();
         builder.actors(firm, move |shard, _| {
-            let (token_key, random) = (
-                stream(shard, "tokens").next_u64(),
-                stream(shard, "combinations"),
-            );
+            let token_key = stream(shard, "tokens").next_u64();
+            let random = stream(shard, "combinations");
             let ledger = Ledger::new(shard as u16, dial_size, numbering, token_key, random);
             wrap(Firm::new(ledger, &config, stream(shard, "sync")))
         });

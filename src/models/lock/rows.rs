@@ -48,7 +48,8 @@ impl RowPage {
         let differing = differing_bits(rows);
         let mut stride = 0;
         let columns = array::from_fn(|column| {
-            let (offset, shared) = (stride as u8, differing[column].leading_zeros() / 8);
+            let offset = stride as u8;
+            let shared = differing[column].leading_zeros() / 8;
             stride += WORD - shared as usize;
             let mask = u64::MAX.unbounded_shr(8 * shared);
             Column {
@@ -76,7 +77,8 @@ impl RowPage {
     fn row(&self, index: usize) -> Row {
         let bytes = &self.bytes[index * self.stride..][..REACH];
         array::from_fn(|column| {
-            let (column, mut word) = (&self.columns[column], [0; WORD]);
+            let column = &self.columns[column];
+            let mut word = [0; WORD];
             word.copy_from_slice(&bytes[column.word()]);
             column.common | (u64::from_le_bytes(word) & column.mask)
         })
@@ -104,12 +106,12 @@ impl Rows {
     pub fn push(&mut self, row: Row) {
         self.loose.push(row);
         if self.loose.len() == PAGE {
-            self.turn_page();
+            self.pack_page();
         }
     }
 
     #[cold]
-    fn turn_page(&mut self) {
+    fn pack_page(&mut self) {
         self.pages.push(RowPage::pack(&self.loose));
         self.loose.clear();
     }
@@ -148,7 +150,8 @@ mod tests {
     #[test]
     fn agrees_with_a_vector_of_rows() {
         let mut random = stream(1, "rows");
-        let (mut rows, mut model) = (Rows::default(), Vec::new());
+        let mut rows = Rows::default();
+        let mut model = Vec::new();
         for round in 0..100 {
             // Each column varies in as many low bits as is drawn for it, from none to all.
             let columns = [(); COLUMNS].map(|()| (random.next_u64(), random.random_range(0..=64)));

@@ -108,8 +108,10 @@ mod tests {
 
     #[test]
     fn a_twin_firm_sells_look_alikes() {
-        let (mut firm, mut twin) = (LockFirm::new(1), LockFirm::new(1));
-        let (sale, other) = (firm.buy(), twin.buy());
+        let mut firm = LockFirm::new(1);
+        let mut twin = LockFirm::new(1);
+        let sale = firm.buy();
+        let other = twin.buy();
         assert_eq!(
             (sale.serial, sale.combination),
             (other.serial, other.combination)

@@ -76,7 +76,10 @@ pub(super) fn check(at: &KeyPath, steps: &[Step]) -> Result<(), Problem> {
         return Err(Problem::new(at.clone(), "a visit needs at least one step")
             .help("for example, `steps = [\"buy\"]`"));
     }
-    let (mut has_lock, mut has_serial, mut bought, mut remembers) = (false, false, false, false);
+    let mut has_lock = false;
+    let mut has_serial = false;
+    let mut bought = false;
+    let mut remembers = false;
     for (index, step) in steps.iter().enumerate() {
         let refuse = |why: &str, help: &str| Err(Problem::new(at.index(index), why).help(help));
         match step {

@@ -30,7 +30,8 @@ impl Model for Club {
             ..BuildSetup::default()
         };
         let party = party(table, "", (palette, shape), Referee::new(builder), &setup);
-        let (board, palette) = (builder.group("board", 1), Arc::clone(&party.palette));
+        let board = builder.group("board", 1);
+        let palette = Arc::clone(&party.palette);
         let players = table.players.count();
         builder.actors(board, move |_, _| {
             GameTable::new(Arc::clone(&palette), Secrets::All { players })

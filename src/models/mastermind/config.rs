@@ -102,7 +102,9 @@ impl TableConfig {
             Games::All => (MAX_SEARCHED_CODES, "`games = \"all\"`"),
             _ => (self.strategy.max_codes(), "this strategy"),
         };
-        let (pegs, colors, codes) = (shape.pegs(), shape.colors(), shape.count());
+        let pegs = shape.pegs();
+        let colors = shape.colors();
+        let codes = shape.count();
         if codes <= limit {
             return Ok(());
         }

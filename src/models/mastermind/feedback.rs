@@ -70,7 +70,8 @@ impl Feedback {
 /// Prints as `3 right colors, including 1 in the right place`.
 impl fmt::Display for Feedback {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (colors, places) = (self.right_colors, self.right_places);
+        let colors = self.right_colors;
+        let places = self.right_places;
         let plural = if colors == 1 { "" } else { "s" };
         write!(
             f,

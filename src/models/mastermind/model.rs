@@ -94,7 +94,8 @@ impl MasterMindModel {
         let referee = Referee::new(builder);
         for (index, config) in self.mastermind.iter().enumerate() {
             let origin = Origin::entry(KEY, index, &config.crowd);
-            let (name, players) = (origin.name.clone(), config.players.count());
+            let name = origin.name.clone();
+            let players = config.players.count();
             let rules = config.rules(&origin.path());
             let Rules {
                 palette,
@@ -110,12 +111,10 @@ impl MasterMindModel {
             ));
 
             let board = builder.single(origin, &config.actor);
-            let (stream, palette, games, wrap) = (
-                builder.streams(board),
-                Arc::clone(&party.palette),
-                config.games,
-                wrap.clone(),
-            );
+            let stream = builder.streams(board);
+            let palette = Arc::clone(&party.palette);
+            let games = config.games;
+            let wrap = wrap.clone();
             builder.actors(board, move |number, _| {
                 let secrets = match (secret, games) {
                     (Some(secret), _) => Secrets::Fixed(secret),

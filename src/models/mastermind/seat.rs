@@ -220,7 +220,8 @@ impl<'a, A: Actor<Request = Request, Reply = Answer>> Seat<'a, A> {
     }
 
     async fn request(&mut self, request: Request) -> Result<Answer, Abandoned> {
-        let (task, board) = (self.task, self.board.replica(0));
+        let task = self.task;
+        let board = self.board.replica(0);
         let sends = self.due + task.draw(&self.party.think);
         task.sleep(sends.saturating_sub(task.now())).await;
         let reply = task.call(board, request).await;

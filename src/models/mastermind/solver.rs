@@ -115,7 +115,7 @@ impl Solver {
             return Ok(root.clone());
         }
         let all = Vec::with_capacity(self.shape.count() as usize);
-        let all = sift(all, self.shape.codes(), |_| true, is_halted)?;
+        let all = filter_codes(all, self.shape.codes(), |_| true, is_halted)?;
         Ok(self.root.get_or_init(|| Position::new(all, 0)).clone())
     }
 
@@ -147,7 +147,8 @@ impl Solver {
         mut draw: impl FnMut(usize) -> usize,
         is_halted: IsHalted,
     ) -> Result<Vec<Move>, Halted> {
-        let (mut at, mut turns) = (self.start(is_halted)?, Vec::new());
+        let mut at = self.start(is_halted)?;
+        let mut turns = Vec::new();
         while let Some(guess) = self.guess(&at, &mut draw, is_halted)? {
             let feedback = Feedback::of(secret, guess);
             at = self.advance(&at, guess, feedback, is_halted)?;
@@ -181,7 +182,7 @@ impl Solver {
             return Ok(known.clone());
         }
         let fits = |secret| feedback.fits(secret, guess);
-        let possible = sift(Vec::new(), from.possible().iter().copied(), fits, is_halted)?;
+        let possible = filter_codes(Vec::new(), from.possible().iter().copied(), fits, is_halted)?;
         let next = Position::new(possible, from.0.tried | guess.colors());
         // Random games seldom meet again, so their branches would only pile up.
         if !self.is_random() {
@@ -192,7 +193,7 @@ impl Solver {
 }
 
 /// Adds the codes that fit to `kept`. There may be millions to go through.
-fn sift(
+fn filter_codes(
     mut kept: Vec<Code>,
     codes: impl Iterator<Item = Code>,
     fits: impl Fn(Code) -> bool,
@@ -230,7 +231,8 @@ mod tests {
 
     /// The guesses that find `secret`, after `opening`.
     fn play(solver: &Solver, secret: Code, opening: &[Code]) -> Vec<Code> {
-        let (mut at, mut guesses) = (start(solver), Vec::new());
+        let mut at = start(solver);
+        let mut guesses = Vec::new();
         while guesses.last() != Some(&secret) {
             let scripted = opening.get(guesses.len()).copied();
             let guess = scripted
@@ -275,11 +277,13 @@ mod tests {
 
     #[test]
     fn a_halt_ends_a_pass_over_the_codes_midway() {
-        let (solver, guess) = (solver(8, 4, FirstConsistent), Code::from_digits("11112222"));
+        let solver = solver(8, 4, FirstConsistent);
+        let guess = Code::from_digits("11112222");
         let looks = Cell::new(0);
         let every_third_look = || looks.replace(looks.get() + 1) % 3 == 2;
         assert!(solver.start(&every_third_look).is_err());
-        let (root, feedback) = (start(&solver), Feedback::of(guess, guess));
+        let root = start(&solver);
+        let feedback = Feedback::of(guess, guess);
         assert_eq!(root.possible().len(), 65_536);
         assert!(
             solver
@@ -291,7 +295,8 @@ mod tests {
 
     #[test]
     fn games_with_the_same_feedback_share_their_position() {
-        let (solver, guess) = (solver(4, 4, Knuth), Code::from_digits("1123"));
+        let solver = solver(4, 4, Knuth);
+        let guess = Code::from_digits("1123");
         let [a, b] = ["4424", "4443"]
             .map(|secret| advance(&solver, &start(&solver), guess, Code::from_digits(secret)));
         assert!(Rc::ptr_eq(&a.0, &b.0));

@@ -53,7 +53,8 @@ impl Tally {
         stats: &mut Stats,
     ) {
         for (window, tally) in tallies.iter_mut() {
-            let (table, guesses) = (stats.under(window, group), tally.guesses.distribution());
+            let table = stats.under(window, group);
+            let guesses = tally.guesses.distribution();
             table.count("games", guesses.count() + tally.abandoned);
             table.count("abandoned", tally.abandoned);
             table.count("invalid", tally.invalid);

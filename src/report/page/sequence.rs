@@ -17,7 +17,11 @@ pub(super) fn section(sequence: &Sequence, faults: &[FaultTime]) -> Markup {
     } else {
         "Earlier"
     };
-    let faults = Vec::from_iter(faults.iter().filter(|fault| meets(sequence, &lanes, fault)));
+    let faults = Vec::from_iter(
+        faults
+            .iter()
+            .filter(|fault| is_relevant_fault(sequence, &lanes, fault)),
+    );
     let (earlier, faults) = faults.split_at(faults.len().saturating_sub(MOST_FAULTS));
     html! {
         section #sequence {
@@ -41,7 +45,7 @@ pub(super) fn section(sequence: &Sequence, faults: &[FaultTime]) -> Markup {
 }
 
 /// Whether `fault` struck one of the tasks, between the first message and the violation.
-fn meets(sequence: &Sequence, lanes: &[&str], fault: &FaultTime) -> bool {
+fn is_relevant_fault(sequence: &Sequence, lanes: &[&str], fault: &FaultTime) -> bool {
     let found = sequence.violation.at;
     let first = sequence
         .messages
@@ -91,7 +95,8 @@ fn message_row(message: &SequenceMessage, lanes: &[&str]) -> Markup {
     if message.from == message.to {
         return html! { p .aside style={ "left:" (percent(from)) } { (text) @if message.arrived.is_none() { " (lost)" } } };
     }
-    let (left, width) = (percent(from.min(to)), percent((to - from).abs()));
+    let left = percent(from.min(to));
+    let width = percent((to - from).abs());
     html! {
         div .message .back[to < from] .lost[message.arrived.is_none()]
             style={ "margin-left:" (left) ";width:" (width) } {

@@ -30,7 +30,8 @@ pub(super) struct PercentileTable {
 impl PercentileTable {
     /// No two figures may be of the same statistic.
     fn new(sheet: &Sheet, figures: &[Figure]) -> Result<Self, ScenarioError> {
-        let (mut ranked, mut mean) = (Vec::new(), None);
+        let mut ranked = Vec::new();
+        let mut mean = None;
         for figure in figures {
             match figure.statistic {
                 Statistic::Percentile(rank) => ranked.push((rank, figure)),

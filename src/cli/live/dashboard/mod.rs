@@ -70,7 +70,7 @@ pub(super) fn open(
     thread::Builder::new()
         .name("dashboard".to_owned())
         .spawn(move || {
-            let Err(error) = attend(&mut screen, &state, &tail);
+            let Err(error) = run_event_loop(&mut screen, &state, &tail);
             // If the run's end has given the terminal back, that is what ended the dashboard.
             let has_ended_early = screen::is_taken();
             screen::restore();
@@ -89,7 +89,7 @@ pub(super) fn open(
 }
 
 /// Draws and reads keys until the terminal is given back, or fails.
-fn attend(
+fn run_event_loop(
     screen: &mut Screen,
     state: &Mutex<DashboardState>,
     log: &LogTail,
@@ -128,10 +128,12 @@ impl Watcher for Dashboard {
         if progress.is_last {
             return;
         }
-        let (seed, stats) = (self.scenario.seed(), progress.snapshot.stats.clone());
+        let seed = self.scenario.seed();
+        let stats = progress.snapshot.stats.clone();
         let standing = run::report(&self.scenario, seed, stats, Instant::now(), 1).ok();
         let state = &mut *self.state.lock();
-        (state.standing, state.done) = (standing, progress.done);
+        state.standing = standing;
+        state.done = progress.done;
         state.advance(&progress.snapshot);
     }
 

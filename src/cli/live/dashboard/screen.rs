@@ -118,7 +118,8 @@ mod tests {
             .stderr(pty.slave)
             .spawn()
             .unwrap();
-        let (mut terminal, mut output) = (File::from(pty.master), Vec::new());
+        let mut terminal = File::from(pty.master);
+        let mut output = Vec::new();
         // Linux ends a terminal whose program has left with an error.
         let _ = terminal.read_to_end(&mut output);
         assert!(!child.wait().unwrap().success());

@@ -43,7 +43,8 @@ impl WatchedActor {
 
     fn advance(&mut self, next: &ActorSnapshot, from: Nanos, to: Nanos) {
         let last = std::mem::replace(&mut self.last, next.clone());
-        let (latency, passed) = (next.latency.since(&last.latency), seconds(to - from));
+        let latency = next.latency.since(&last.latency);
+        let passed = seconds(to - from);
         if self.moments.len() == MOST_MOMENTS {
             self.moments.pop_front();
         }
@@ -102,7 +103,8 @@ impl DashboardState {
             }
         }
         let speed = seconds(snapshot.now - self.now) / self.measured.0.elapsed().as_secs_f64();
-        (self.now, self.measured) = (snapshot.now, (Instant::now(), speed));
+        self.now = snapshot.now;
+        self.measured = (Instant::now(), speed);
     }
 
     pub fn select(&mut self, step: isize) {

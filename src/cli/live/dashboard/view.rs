@@ -24,7 +24,7 @@ pub(super) fn draw(frame: &mut Frame, state: &DashboardState, log: &LogTail) {
     let standing = state
         .standing
         .as_ref()
-        .map_or_else(Vec::new, |report| standing(report, seconds(state.now)));
+        .map_or_else(Vec::new, |report| status_lines(report, seconds(state.now)));
     let parts = [
         Length(1),
         Fill(5),
@@ -47,7 +47,9 @@ pub(super) fn draw(frame: &mut Frame, state: &DashboardState, log: &LogTail) {
         String::new()
     };
     frame.render_widget(
-        Paragraph::new(standing).block(rule(format!("faults, checks and thresholds{more}"))),
+        Paragraph::new(standing).block(titled_divider(format!(
+            "faults, checks and thresholds{more}"
+        ))),
         verdicts,
     );
 
@@ -56,7 +58,7 @@ pub(super) fn draw(frame: &mut Frame, state: &DashboardState, log: &LogTail) {
         .iter()
         .map(|line| Line::from(strip_str(line).to_string().trim().to_owned()));
     frame.render_widget(
-        Paragraph::new(Vec::from_iter(latest)).block(rule("log")),
+        Paragraph::new(Vec::from_iter(latest)).block(titled_divider("log")),
         lines,
     );
     let pace = if state.pace.is_some() {
@@ -67,7 +69,7 @@ pub(super) fn draw(frame: &mut Frame, state: &DashboardState, log: &LogTail) {
     frame.render_widget(format!("↑ ↓ actor · {pace}q stop").dim(), keys);
 }
 
-fn rule(title: impl Display) -> Block<'static> {
+fn titled_divider(title: impl Display) -> Block<'static> {
     let title = format!("─ {title} ").fg(Color::Reset).dim();
     Block::new()
         .borders(Borders::TOP)
@@ -117,10 +119,8 @@ fn actor_table(frame: &mut Frame, area: Rect, state: &DashboardState) {
             .workers
             .map(|all| format!("/{}", Count(all)))
             .unwrap_or_default();
-        let (waiting, busy) = (
-            Brief(moment.waiting, Unit::Number).to_string(),
-            format!("{}{pool}", Count(moment.busy_workers)),
-        );
+        let waiting = Brief(moment.waiting, Unit::Number).to_string();
+        let busy = format!("{}{pool}", Count(moment.busy_workers));
         let row = cells(
             Escaped(&actor.name).to_string(),
             [
@@ -162,7 +162,7 @@ fn actor_table(frame: &mut Frame, area: Rect, state: &DashboardState) {
 }
 
 /// The faults under way, then what fails, then what holds.
-fn standing(report: &Report, now: f64) -> Vec<Line<'static>> {
+fn status_lines(report: &Report, now: f64) -> Vec<Line<'static>> {
     let line = |text: String| Line::from(Escaped(text).to_string());
     let faults = report
         .faults
@@ -190,9 +190,12 @@ fn standing(report: &Report, now: f64) -> Vec<Line<'static>> {
     let holding = (true, format!("{} held so far", Counted(holding, "check")));
     let mut verdicts = Vec::from_iter(violated.chain([holding]).chain(report.threshold_lines()));
     verdicts.sort_by_key(|&(holds, _)| holds);
-    lines.extend(verdicts.into_iter().map(|(holds, text)| match holds {
-        true => line(format!("✓ {text}")).green(),
-        false => line(format!("✗ {text}")).red(),
+    lines.extend(verdicts.into_iter().map(|(holds, text)| {
+        if holds {
+            line(format!("✓ {text}")).green()
+        } else {
+            line(format!("✗ {text}")).red()
+        }
     }));
     lines
 }

@@ -45,7 +45,7 @@ pub(super) struct ExportStatus {
 }
 
 impl ExportStatus {
-    fn note(&self, message: String) {
+    fn add_message(&self, message: String) {
         let mut messages = self.messages.lock();
         if messages.len() < MOST_MESSAGES && !messages.contains(&message) {
             messages.push(message);
@@ -111,9 +111,11 @@ impl Exporter {
                 self.status.exported.fetch_add(accepted, SeqCst);
                 match (rejected, message.as_str()) {
                     (0, "") => {}
-                    (0, _) => self.status.note(format!("warns: {message}")),
-                    (_, "") => self.status.note("rejected spans".to_owned()),
-                    _ => self.status.note(format!("rejected spans: {message}")),
+                    (0, _) => self.status.add_message(format!("warns: {message}")),
+                    (_, "") => self.status.add_message("rejected spans".to_owned()),
+                    _ => self
+                        .status
+                        .add_message(format!("rejected spans: {message}")),
                 }
             }
             PostOutcome::TooLarge { .. } if batch.len() > 1 => {
@@ -122,7 +124,7 @@ impl Exporter {
             }
             PostOutcome::Refused { cause } => {
                 self.failures_in_a_row = 0;
-                self.status.note(cause);
+                self.status.add_message(cause);
             }
             PostOutcome::Unavailable {
                 cause,
@@ -132,11 +134,11 @@ impl Exporter {
                 self.throttled_until = Instant::now() + wait;
                 let wait = Span::from_seconds(wait.as_secs_f64());
                 self.status
-                    .note(format!("{cause}, and asked for a wait of {wait}"));
+                    .add_message(format!("{cause}, and asked for a wait of {wait}"));
             }
             PostOutcome::TooLarge { cause } | PostOutcome::Unavailable { cause, .. } => {
                 self.failures_in_a_row = self.failures_in_a_row.saturating_add(1);
-                self.status.note(cause);
+                self.status.add_message(cause);
             }
         }
         batch.len()

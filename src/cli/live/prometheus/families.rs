@@ -197,14 +197,12 @@ impl Collector for RunCollector {
             .into_owned();
         stats.merge(snapshot.stats);
         let topology = self.scenario.topology();
-        let (actors, crowds) = (
-            topology
-                .actors
-                .iter()
-                .map(|actor| actor.origin.name.as_str())
-                .collect(),
-            topology.crowds().collect(),
-        );
+        let actors = topology
+            .actors
+            .iter()
+            .map(|actor| actor.origin.name.as_str())
+            .collect();
+        let crowds = topology.crowds().collect();
 
         let mut families = BTreeMap::<_, Vec<(Labels, MetricValue)>>::new();
         let mut add = |name, help, labels, value| {

@@ -69,15 +69,13 @@ impl MetricsServer {
     fn spawn(&self, listener: TcpListener) -> io::Result<()> {
         let mut registry = Registry::with_prefix("parlor");
         registry.register_collector(Box::new(Arc::clone(&self.collector)));
-        let (registry, collector, scrapes) = (
-            Arc::new(registry),
-            Arc::clone(&self.collector),
-            Arc::clone(&self.scrapes),
-        );
+        let registry = Arc::new(registry);
+        let collector = Arc::clone(&self.collector);
+        let scrapes = Arc::clone(&self.scrapes);
         let scrape = move |method: Method| {
             // axum sends `HEAD` here too, which fetches no values.
             if method == Method::GET {
-                scrapes.lock().note(collector.latest.lock().1);
+                scrapes.lock().record(collector.latest.lock().1);
             }
             let mut text = String::new();
             prometheus_text::encode(&mut text, &registry).expect("writing to memory cannot fail");
@@ -101,7 +99,7 @@ impl MetricsServer {
 }
 
 impl Scrapes {
-    fn note(&mut self, is_final: bool) {
+    fn record(&mut self, is_final: bool) {
         let now = Instant::now();
         self.longest_gap = self
             .longest_gap
@@ -110,7 +108,7 @@ impl Scrapes {
     }
 
     /// How long the next one may take to come.
-    fn patience(&self) -> Duration {
+    fn longest_wait(&self) -> Duration {
         match (self.last, self.longest_gap) {
             (_, Some(gap)) => (gap * 2).clamp(FIRST_WAIT / 4, SECOND_WAIT * 2),
             (Some(_), None) => SECOND_WAIT,
@@ -125,7 +123,8 @@ impl Watcher for MetricsServer {
     }
 
     fn linger(&self, limits: Limits, quiet: bool) {
-        let (began, patience) = (Instant::now(), self.scrapes.lock().patience());
+        let began = Instant::now();
+        let patience = self.scrapes.lock().longest_wait();
         if !quiet && !limits.is_interrupted() {
             let most = Span::from_seconds(patience.as_secs() as f64);
             console::tell(format_args!(

@@ -93,7 +93,8 @@ impl CauseRecorder {
                 debtors.entry(entry.from).or_default().push(entry.to);
             }
         }
-        let (mut tasks, mut next) = (FxHashSet::default(), vec![blamed]);
+        let mut tasks = FxHashSet::default();
+        let mut next = vec![blamed];
         while let Some(task) = next.pop() {
             tasks.insert(task);
             next.extend(debtors.remove(&task).into_iter().flatten());

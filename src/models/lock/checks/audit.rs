@@ -14,7 +14,10 @@ pub(in crate::models::lock) fn audit(
     receipts: &Receipts,
     stats: &mut Stats,
 ) {
-    let (books, shard, names, now) = (audited.actor, audited.shard, audited.names, audited.closed);
+    let books = audited.actor;
+    let shard = audited.shard;
+    let names = audited.names;
+    let now = audited.closed;
     if let Some(confirmed) = receipts.0.get(usize::from(shard)) {
         let check = no_lost_sale(books, confirmed, names, now, |message| {
             of_shard(shard, stats, message)
@@ -41,9 +44,10 @@ fn no_lost_sale(
     of_shard: impl Fn(String) -> Violation,
 ) -> Score {
     let mut check = Score::new(NO_LOST_SALE);
-    let (mut missing, mut sum) = (confirmed.spots.len(), 0_u64);
-    let (mut is_confirmed, mut is_disowned) =
-        (confirmed.spots.reader(), confirmed.disowned.reader());
+    let mut missing = confirmed.spots.len();
+    let mut sum = 0_u64;
+    let mut is_confirmed = confirmed.spots.reader();
+    let mut is_disowned = confirmed.disowned.reader();
     // Returns whether the sale was confirmed, and is still to be judged.
     let mut account_for = |entry: Entry| {
         if !is_confirmed(entry.spot) {

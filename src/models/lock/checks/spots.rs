@@ -79,13 +79,13 @@ impl Spots {
     fn page_mut(&mut self, page: u64) -> &mut [u64; WORDS] {
         let place = match self.recent {
             Some((recent, place)) if recent == page => place,
-            _ => self.turn_to(page),
+            _ => self.switch_page(page),
         };
         &mut self.pages[place]
     }
 
     #[cold]
-    fn turn_to(&mut self, page: u64) -> usize {
+    fn switch_page(&mut self, page: u64) -> usize {
         let place = *self.places.entry(page).or_insert_with(|| {
             self.pages.push([0; WORDS]);
             self.pages.len() - 1

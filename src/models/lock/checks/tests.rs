@@ -172,7 +172,8 @@ fn a_panic_fails_the_run_with_the_actors_name() {
 
 #[test]
 fn a_serial_sold_on_two_threads_is_found_when_they_merge() {
-    let (mut receipts, mut stats) = (Receipts(vec![Confirmed::default()]), Stats::default());
+    let mut receipts = Receipts(vec![Confirmed::default()]);
+    let mut stats = Stats::default();
     receipts.of(Spot(7)).spots.insert(Spot(7));
     receipts.merge(receipts.clone(), &mut stats);
     assert_eq!(stats.failures(), [("unique-serials", 1)]);

@@ -18,19 +18,20 @@ impl Owner<'_> {
             Question::Call(call) => return self.copy().poll_call(call),
             Question::Express { kind } => kind,
         };
-        let (task, express) = (self.state.task, self.crowd.express.as_ref());
+        let task = self.state.task;
+        let express = self.crowd.express.as_ref();
         let Some(answer) = express.and_then(|express| express.take_answer(task)) else {
             return Poll::Pending;
         };
         self.core
             .end_express_call(task, self.crowd.site, kind, self.state.asked);
-        Poll::Ready(self.hear(answer))
+        Poll::Ready(self.handle_answer(answer))
     }
 
     #[inline(never)]
     fn poll_call(&mut self, call: CallKey) -> Poll<Result<(), GaveUp>> {
         self.core.take_outcome(call).map(|outcome| match outcome {
-            Ok(answered) => self.hear(self.crowd.mail.take_answer(answered).0),
+            Ok(answered) => self.handle_answer(self.crowd.mail.take_answer(answered).0),
             Err(failure) => {
                 note!(
                     info,
@@ -44,19 +45,19 @@ impl Owner<'_> {
     }
 
     #[inline(always)]
-    fn hear(&mut self, answer: Answer) -> Result<(), GaveUp> {
+    fn handle_answer(&mut self, answer: Answer) -> Result<(), GaveUp> {
         match self.state.awaited {
-            Awaited::Sale(_) => self.hear_sale(answer),
-            Awaited::Combination(_) => self.hear_combination(answer),
+            Awaited::Sale(_) => self.handle_sale(answer),
+            Awaited::Combination(_) => self.handle_combination(answer),
             _ => {
-                self.copy().hear_denial(answer);
+                self.copy().handle_denial(answer);
                 Ok(())
             }
         }
     }
 
     #[inline]
-    fn hear_sale(&mut self, answer: Answer) -> Result<(), GaveUp> {
+    fn handle_sale(&mut self, answer: Answer) -> Result<(), GaveUp> {
         let Answer::Sold(parcel) = answer else {
             return Err(GaveUp);
         };
@@ -74,9 +75,9 @@ impl Owner<'_> {
     }
 
     #[inline]
-    fn hear_combination(&mut self, answer: Answer) -> Result<(), GaveUp> {
+    fn handle_combination(&mut self, answer: Answer) -> Result<(), GaveUp> {
         let Answer::Told(setting) = answer else {
-            self.copy().hear_disowning();
+            self.copy().handle_disowning();
             return Err(GaveUp);
         };
         let opens = self.state.holding.learn(setting);
@@ -92,14 +93,14 @@ impl Owner<'_> {
 
     /// The firm has denied the rightful owner.
     #[cold]
-    fn hear_disowning(&self) {
+    fn handle_disowning(&self) {
         self.checks()
             .disowned(self.customer(), Serial::from(self.state.holding.serial()));
         self.count(|tally| tally.denied += 1);
     }
 
     #[inline(never)]
-    fn hear_denial(&self, answer: Answer) {
+    fn handle_denial(&self, answer: Answer) {
         let denied = matches!(answer, Answer::Denied);
         self.checks().tried_wrongly(self.customer(), denied);
         note!(

@@ -164,13 +164,13 @@ impl Owners {
         let mut owner = SpawnedOwner { crowd, state };
         spawn_member(&self.engine, task, move |engine| {
             let SpawnedOwner { crowd, state } = &mut owner;
-            crowd.go_on(&mut engine.core(), state, SPAWNED)
+            crowd.poll_owner(&mut engine.core(), state, SPAWNED)
         });
         self.wakeup(SPAWNED)
     }
 
     /// Lets an owner go on until it must wait. Ready once it has made its last visit.
-    fn go_on(&self, core: &mut Core, state: &mut OwnerState, token: u32) -> Poll<()> {
+    fn poll_owner(&self, core: &mut Core, state: &mut OwnerState, token: u32) -> Poll<()> {
         let mut owner = Owner {
             core,
             crowd: self,
@@ -198,7 +198,10 @@ impl Process for Owners {
         else {
             return;
         };
-        if self.go_on(&mut self.engine.core(), state, token).is_ready() {
+        if self
+            .poll_owner(&mut self.engine.core(), state, token)
+            .is_ready()
+        {
             states.remove(token as usize);
         }
     }
@@ -232,7 +235,8 @@ impl Owner<'_> {
 
     #[inline]
     fn take_steps(&mut self) -> Poll<()> {
-        let (task, steps) = (self.state.task, &self.crowd.routine.steps);
+        let task = self.state.task;
+        let steps = &self.crowd.routine.steps;
         loop {
             let has_thought = matches!(self.state.awaited, Awaited::Thought(_));
             let outcome = match self.state.awaited {
@@ -308,7 +312,8 @@ impl Owner<'_> {
 
     #[inline(never)]
     fn call(&mut self, shard: u16, kind: u16, request: Request) -> CallKey {
-        let (mail, request) = (&self.crowd.mail, Message(request));
+        let mail = &self.crowd.mail;
+        let request = Message(request);
         let call = NewCall {
             task: self.state.task,
             parent: None,

@@ -111,7 +111,8 @@ impl Owner<'_> {
 
     /// Half the time the serial number of the sale beside its own, which the firm probably knows.
     fn wrong_serial(&mut self) -> u64 {
-        let (numbering, noise) = (self.market().numbering, self.random().next_u64());
+        let numbering = self.market().numbering;
+        let noise = self.random().next_u64();
         match self.state.has_bought.then_some(self.state.holding.serial()) {
             Some(serial) if noise % 2 == 0 => numbering
                 .serial(Spot(numbering.spot(serial.into()).0 ^ 1))

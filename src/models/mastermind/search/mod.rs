@@ -65,8 +65,8 @@ impl Search {
             .iter()
             .filter(|&&code| symmetry.repeats_at(code).is_none());
         let distinct = Guesses::new(self.shape, distinct.copied().collect(), is_halted)?;
-        contest.enter(&distinct, 0..distinct.codes().len().div_ceil(LANES), 1)?;
-        contest.enter(guesses, self.distinct_blocks(guesses, &symmetry), 0)?;
+        contest.try_blocks(&distinct, 0..distinct.codes().len().div_ceil(LANES), 1)?;
+        contest.try_blocks(guesses, self.distinct_blocks(guesses, &symmetry), 0)?;
         Ok(contest.best.1)
     }
 
@@ -104,7 +104,7 @@ struct Contest<'a> {
 
 impl Contest<'_> {
     /// Tries `blocks` until no guess can be better. `wins` is 1 for possible codes, or else 0.
-    fn enter(
+    fn try_blocks(
         &mut self,
         guesses: &Guesses,
         blocks: impl Iterator<Item = usize>,
@@ -143,7 +143,8 @@ impl Contest<'_> {
         while low <= high {
             let largest = low.midpoint(high);
             if self.lowest_cost(wins, largest) < self.best.0 {
-                (ceiling, low) = (Some(largest), largest + 1);
+                ceiling = Some(largest);
+                low = largest + 1;
             } else {
                 high = largest - 1;
             }
@@ -155,7 +156,8 @@ impl Contest<'_> {
     fn lowest_cost(&mut self, wins: u32, largest: u32) -> u64 {
         let (known, others) = self.groups.split_at_mut(2);
         known.copy_from_slice(&[wins, largest]);
-        let (rest, parts) = (self.secrets - wins - largest, others.len() as u32);
+        let rest = self.secrets - wins - largest;
+        let parts = others.len() as u32;
         for (size, index) in others.iter_mut().zip(0..) {
             *size = (rest + index) / parts;
         }
@@ -201,7 +203,8 @@ mod tests {
         ) {
             let shape = Shape::new(pegs, colors).unwrap();
             let code = |index| shape.nth(index % shape.count());
-            let (mut possible, mut tried) = (Vec::from_iter(shape.codes()), 0);
+            let mut possible = Vec::from_iter(shape.codes());
+            let mut tried = 0;
             for guess in guesses.into_iter().map(code) {
                 possible.retain(|&candidate| Feedback::of(candidate, guess) == Feedback::of(code(secret), guess));
                 tried |= guess.colors();

@@ -131,7 +131,8 @@ impl Scorer {
     /// instruction set.
     #[inline(always)]
     fn split_with<S: Simd>(&mut self, simd: S, block: &[Row], ceiling: u8) -> u64 {
-        let (zero, ceiling) = (u8x32::splat(simd, 0), u8x32::splat(simd, ceiling));
+        let zero = u8x32::splat(simd, 0);
+        let ceiling = u8x32::splat(simd, ceiling);
         let mut largest = zero;
         let batches = self.secrets.chunks(BATCH * self.pegs);
         for (batch, counts) in batches.zip(self.counts.chunks_mut(self.feedbacks.len())) {
@@ -146,7 +147,8 @@ impl Scorer {
                 scored += 1;
             }
             for (&feedback, count) in self.feedbacks.iter().zip(counts) {
-                let (feedback, mut size) = (u8x32::splat(simd, feedback), zero);
+                let feedback = u8x32::splat(simd, feedback);
+                let mut size = zero;
                 for scores in &self.scores[..scored] {
                     // A true lane is -1.
                     let gives = u8x32::load_array_ref(simd, &scores.0).simd_eq(feedback);

@@ -28,7 +28,8 @@ impl Symmetry {
 
     /// The place of a peg that makes `guess`, and all that begin like it, the same as earlier ones.
     pub fn repeats_at(&self, guess: Code) -> Option<usize> {
-        let (mut untried, mut before) = (self.untried, 0);
+        let mut untried = self.untried;
+        let mut before = 0;
         guess.pegs().position(|peg| {
             let color: ColorSet = 1 << peg;
             let has_earlier_twin = |twins| twins & color != 0 && twins & (color - 1) != 0;

@@ -46,10 +46,12 @@ pub(super) fn section(
     let highest = rates.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
     let strokes = zip(&ends, &placement.routes).map(|(&(from, to), route)| {
         let slots = Vec::from_iter(route.iter().map(|&index| placement.slots[index]));
-        match route[0] == from {
-            _ if from == to => Stroke::looping(slots[0], slots[1]),
-            true => Stroke::forward(&slots),
-            false => Stroke::backward(slots),
+        if from == to {
+            Stroke::looping(slots[0], slots[1])
+        } else if route[0] == from {
+            Stroke::forward(&slots)
+        } else {
+            Stroke::backward(slots)
         }
     });
     html! {
@@ -111,10 +113,8 @@ fn omissions(system: &CallGraph, shown: &Selection) -> Markup {
 
 /// Attempts per second while the caller was active. The target may work off a backlog for longer.
 fn rate(system: &CallGraph, edge: &GraphEdge) -> f64 {
-    let (report, [from, to]) = (
-        system.report,
-        [edge.from, edge.to].map(|node| system.nodes[node].name),
-    );
+    let report = system.report;
+    let [from, to] = [edge.from, edge.to].map(|node| system.nodes[node].name);
     let spans = [
         (from, "offered", "offered_rate"),
         (from, "requests", "throughput"),
@@ -170,12 +170,13 @@ fn node(report: &Report, node: &GraphNode, slot: &Slot) -> Markup {
         }
         _ => None,
     });
-    let (time, figures): (_, &[_]) = match node.is_crowd {
-        true => (
+    let (time, figures): (_, &[_]) = if node.is_crowd {
+        (
             "visit_time.p99",
             &["started", "failed", "attempts_per_visit", "visit_time.p99"],
-        ),
-        false => (
+        )
+    } else {
+        (
             "time.p99",
             &[
                 "requests",
@@ -188,7 +189,7 @@ fn node(report: &Report, node: &GraphNode, slot: &Slot) -> Markup {
                 "wasted",
                 "time.p99",
             ],
-        ),
+        )
     };
     let short = node.name.split_once('.').map_or(node.name, |(_, own)| own);
     let corner = format!(

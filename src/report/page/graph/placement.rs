@@ -61,7 +61,8 @@ impl Placement {
             let is_back = slots[to].column < slots[from].column;
             let (from, to) = if is_back { (to, from) } else { (from, to) };
             let height = if from == to { LOOP_SLOT } else { LABEL_SLOT };
-            let (label, first) = (slots[from].column + 1, slots.len());
+            let label = slots[from].column + 1;
+            let first = slots.len();
             let lines = (label + 1..slots[to].column).map(|column| slot(column, LINE_SLOT));
             slots.extend([slot(label, height)].into_iter().chain(lines));
             [from]
@@ -99,7 +100,7 @@ impl Placement {
         }
         for sweep in 0..=SWEEPS {
             for column in &mut columns {
-                self.settle(column, &neighbors[sweep % 2]);
+                self.place_column(column, &neighbors[sweep % 2]);
             }
             columns.reverse();
         }
@@ -107,7 +108,7 @@ impl Placement {
         let both =
             Vec::from_iter(zip(&neighbors[0], &neighbors[1]).map(|(a, b)| [&a[..], b].concat()));
         for column in columns.iter_mut().skip(1).step_by(2) {
-            self.settle(column, &both);
+            self.place_column(column, &both);
         }
         let tops = self.slots.iter().map(|slot| slot.y - slot.height / 2.0);
         let top = tops.fold(f64::INFINITY, f64::min);
@@ -115,7 +116,7 @@ impl Placement {
     }
 
     /// Sorts a column by where its slots would like to be, and puts them as near that as they fit.
-    fn settle(&mut self, column: &mut [usize], neighbors: &[Vec<usize>]) {
+    fn place_column(&mut self, column: &mut [usize], neighbors: &[Vec<usize>]) {
         let slots = &mut self.slots;
         for &index in column.iter().filter(|&&index| !neighbors[index].is_empty()) {
             let sum: f64 = neighbors[index]

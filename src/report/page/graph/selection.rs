@@ -27,7 +27,8 @@ impl<'a> Selection<'a> {
                 heaviest[edge.to] = Some(edge);
             }
         }
-        let (crowds, all) = (system.crowds().count(), system.nodes.len());
+        let crowds = system.crowds().count();
+        let all = system.nodes.len();
         let mut nodes = BTreeSet::new();
         let first_crowds = crowds.min(MOST_CROWDS);
         for node in (0..first_crowds)

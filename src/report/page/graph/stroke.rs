@@ -39,7 +39,9 @@ impl Stroke {
     pub fn looping(node: Slot, label: Slot) -> Self {
         let (out, back) = (node.y - ASIDE - 8.0, node.y - ASIDE + 6.0);
         let (top, bottom) = (label.y - LOOP_HEIGHT / 2.0, label.y + LOOP_HEIGHT / 2.0);
-        let (edge, left, turn) = (node.right(), label.left(), label.right() - 20.0);
+        let edge = node.right();
+        let left = label.left();
+        let turn = label.right() - 20.0;
         let line = [
             format!("M{edge:.0} {out:.0}"),
             curve((edge, out), (left, top)),
