@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 
 use crate::explore::{self, Goal, Runner, Shrinker, Sweep, SweepPlan, SweepProgress, Variation};
-use crate::report::{Commands, RunPage, ScenarioSource, Summary};
+use crate::report::{Commands, ScenarioSource, Summary};
 use crate::run::{Options, execute, traced_events};
 use crate::scenario::{Document, Program, schema};
 use crate::{Report, Scenario, models};
@@ -88,13 +88,9 @@ fn it_gets_a_timeline_in_every_form_of_report() {
     assert!(history.slowest[0].task.starts_with("entrants.main."));
 
     let (report, layouts, commands) = (&report, &models::layouts(), &Commands::default());
-    let summary = Summary {
-        report,
-        layouts,
-        commands,
-        width: 80,
-    }
-    .to_string();
+    let summary = Summary::new(report, layouts, commands)
+        .outline()
+        .for_terminal(80, true);
     let summary = anstream::adapter::strip_str(&summary).to_string();
     for part in [
         "booth p99 latency over time",
@@ -105,19 +101,15 @@ fn it_gets_a_timeline_in_every_form_of_report() {
         assert!(summary.contains(part), "{part}: {summary}");
     }
     let sequence = explore::retrace(&CRASH.parse().unwrap(), report, Default::default());
-    let page = RunPage {
-        report,
-        layouts,
-        commands,
-        source: ScenarioSource {
-            program: "parlor",
-            description: "",
-            text: "",
-        },
+    let summary = Summary {
         sequence: sequence.as_ref(),
-        explanation: None,
+        ..Summary::new(report, layouts, commands)
     };
-    let page = page.to_html();
+    let page = summary.outline().to_html(&ScenarioSource {
+        program: "parlor",
+        description: "",
+        text: "",
+    });
     for part in [
         "booth over time",
         "Latency · booth.show",

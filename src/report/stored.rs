@@ -14,9 +14,12 @@ pub(crate) struct StoredRun {
     pub report: Option<Report>,
 }
 
-/// Whether a file holds reports. No scenario can begin as they do.
-pub(crate) fn is_stored(text: &str) -> bool {
-    text.trim_start().starts_with('{')
+/// The keys of a report that tell it from other JSON.
+const REQUIRED_KEYS: [&str; 5] = ["version", "scenario", "seed", "outcome", "warnings"];
+
+/// Whether a file is meant to hold reports: by its name, or since no scenario can begin as they do.
+pub(crate) fn is_stored(name: &str, text: &str) -> bool {
+    text.trim_start().starts_with('{') || name.ends_with(".json") || name.ends_with(".jsonl")
 }
 
 /// Each report in turn. An error names the line.
@@ -29,14 +32,32 @@ pub(crate) fn stored_runs(text: &str) -> impl Iterator<Item = Result<StoredRun, 
             Ok(fields) => {
                 read(fields).map_err(|why| format!("what begins at line {} {why}", line()))
             }
-            Err(error) => Err(format!("it is not whole JSON: {error}")),
+            Err(error) if error.is_eof() => {
+                Err(format!("it is cut short in what begins at line {}", line()))
+            }
+            Err(error) if error.is_data() => Err(format!(
+                "what begins at line {} is no report, which begins with `{{`",
+                line()
+            )),
+            Err(error) => Err(format!(
+                "it is not valid JSON at line {}, column {}",
+                error.line(),
+                error.column()
+            )),
         })
     })
 }
 
 fn read(mut fields: Map<String, Value>) -> Result<StoredRun, String> {
     migrate(&mut fields).map_err(|newer| format!("is {newer}"))?;
-    let vary = fields.remove("vary").and_then(|it| it.as_object().cloned());
+    if let Some(key) = REQUIRED_KEYS.iter().find(|&&key| !fields.contains_key(key)) {
+        return Err(format!(
+            "is no report of `run` or `sweep`: it has no `{key}`"
+        ));
+    }
+    let vary = fields
+        .remove("vary")
+        .and_then(|vary| vary.as_object().cloned());
     let vary = vary.into_iter().flatten().map(|(key, value)| match value {
         Value::String(text) => (key, text),
         other => (key, other.to_string()),
@@ -48,9 +69,10 @@ fn read(mut fields: Map<String, Value>) -> Result<StoredRun, String> {
         .get("warnings")
         .is_some_and(|warnings| warnings[0]["kind"] == json!(WarningKind::TooLong));
     let report = (!is_endless).then(|| Report::deserialize(Value::Object(fields)));
-    let report = report
-        .transpose()
-        .map_err(|it| format!("is no report of `run` or `sweep`: {it}"))?;
+    let report = report.transpose().map_err(|_| {
+        "is a report with a key that is missing or has another kind of value; store it again"
+            .to_owned()
+    })?;
     match report {
         Some(Report {
             outcome: Outcome::Interrupted,

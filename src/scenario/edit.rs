@@ -4,14 +4,13 @@ use std::mem;
 
 use toml_edit::{Array, ArrayOfTables, InlineTable, Item, Key, Table, Value};
 
-use super::Program;
+use super::entries::{UNNAMED, entries, name};
+use super::{Program, metric_keys};
 use crate::value::decode::choices;
 use crate::value::{KeyPath, ValueError};
 
 /// The table whose keys are metric names, dots and all.
 const THRESHOLDS: &str = "thresholds";
-/// The name of a table that gives none.
-const UNNAMED: &str = "main";
 const MAX_PARTS: usize = 16;
 
 /// Sets a value, and returns the path of the outermost item that was replaced or created.
@@ -32,13 +31,17 @@ pub(super) fn set(
         Ok(Value::Datetime(_)) | Err(_) => Value::from(value),
         Ok(value) => value,
     };
-    Setter {
-        program,
-        value,
-        path: KeyPath::root(),
-        created: None,
+    let mut first_changed = None;
+    for parts in metric_keys::resolve(root, parts)? {
+        let setter = Setter {
+            program,
+            value: value.clone(),
+            path: KeyPath::root(),
+            created: None,
+        };
+        first_changed.get_or_insert(setter.apply(root, &parts)?);
     }
-    .apply(root, &parts)
+    Ok(first_changed.expect("a key stands for one key at least"))
 }
 
 fn split(key: &str, program: &Program) -> Result<Vec<String>, ValueError> {
@@ -132,7 +135,7 @@ impl Setter {
 
     /// Steps into the entry that the first of `parts` names or numbers.
     fn enter_list(mut self, list: &mut Item, parts: &[String]) -> Result<KeyPath, ValueError> {
-        let names = Vec::from_iter((0..).map_while(|index: usize| list.get(index)).map(name));
+        let names = Vec::from_iter(entries(list).map(name));
         let (part, rest) = (parts[0].as_str(), &parts[1..]);
         let named = Vec::from_iter((0..names.len()).filter(|&it| names[it] == Some(part)));
         let is_key = self.at_list() && rest.is_empty() && !self.value.is_inline_table();
@@ -191,11 +194,6 @@ impl Setter {
         };
         ValueError::new(format!("`{}` has no entry `{part}`", self.path), help)
     }
-}
-
-fn name(entry: &Item) -> Option<&str> {
-    let name = entry.as_table_like()?.get("name");
-    name.map_or(Some(UNNAMED), Item::as_str)
 }
 
 /// A single table may stand for a list of one; this makes it that list.

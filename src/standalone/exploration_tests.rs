@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::program::program;
 use crate::explore::{self, SweepPlan, SweepProgress, Trial};
-use crate::report::{Commands, RunPage, ScenarioSource, SweepReport, SweepSummary};
+use crate::report::{Commands, ScenarioSource, Summary, SweepReport, SweepSummary};
 use crate::run::traced_events;
 use crate::scenario::{Document, Scenario};
 use crate::sim::*;
@@ -108,19 +108,16 @@ fn a_split_brain_shows_both_votes_and_the_crash_between() {
     // Ten a second for a minute.
     assert_eq!(Vec::from_iter(beats.map(|it| it.times())), [600]);
 
-    let page = RunPage {
-        report: &report,
-        layouts: &[],
-        source: ScenarioSource {
-            program: "election",
-            description: "",
-            text: "",
-        },
-        commands: &Commands::default(),
+    let commands = Commands::default();
+    let summary = Summary {
         sequence: Some(&sequence),
-        explanation: None,
+        ..Summary::new(&report, &[], &commands)
     };
-    let page = page.to_html();
+    let page = summary.outline().to_html(&ScenarioSource {
+        program: "election",
+        description: "",
+        text: "",
+    });
     for part in [
         "crash of actors.node.1 begins",
         "partition of actors.node.0 from actors.node.2 begins",
@@ -235,7 +232,7 @@ fn a_sweep_tells_the_first_event_that_differs() {
         command: &|verb, _, _| verb.to_owned(),
     };
     let summary =
-        anstream::adapter::strip_str(&summary.outline().for_terminal(80).to_string()).to_string();
+        anstream::adapter::strip_str(&summary.outline().for_terminal(80, false)).to_string();
     for part in [
         "✗ deterministic failed in 3 runs of the 3 made twice, first with seed 0",
         "clients.users.0, at 1s: ",

@@ -145,7 +145,27 @@ pub(crate) fn number_within(
     Err(Problem::new(path, message))
 }
 
-/// The option that `word` is most likely a slip for, if any is close.
+/// The words that other tools use, each with parlor's word for the same thing.
+const SYNONYMS: [(&str, &str); 16] = [
+    ("times", "repeat"),
+    ("loop", "repeat"),
+    ("instances", "replicas"),
+    ("pods", "replicas"),
+    ("threads", "workers"),
+    ("concurrency", "workers"),
+    ("cpu", "cores"),
+    ("cpus", "cores"),
+    ("latency", "service"),
+    ("rps", "rate"),
+    ("qps", "rate"),
+    ("probability", "chance"),
+    ("attempts", "retries"),
+    ("max_retries", "retries"),
+    ("connections", "pool"),
+    ("error_rate", "errors"),
+];
+
+/// The option that `word` is most likely a slip or another word for, if any is close.
 pub(crate) fn nearest<'a>(
     word: &str,
     options: impl IntoIterator<Item = &'a str>,
@@ -154,6 +174,9 @@ pub(crate) fn nearest<'a>(
     let length = word.chars().count();
     let distance = |option: &str| {
         let option = option.to_lowercase();
+        if SYNONYMS.contains(&(&word, &option)) {
+            return Some((0, 1));
+        }
         let other = option.chars().count();
         let (shorter, longer) = (length.min(other), length.max(other));
         // Comparing takes quadratic time, and a word can be as long as a file.
@@ -205,5 +228,6 @@ mod tests {
         assert_eq!(suggest("retry"), Some("retries"));
         assert_eq!(suggest("exponential"), Some("exp"));
         assert_eq!(suggest("banana"), None);
+        assert_eq!(nearest("times", ["timeout", "repeat"]), Some("repeat"));
     }
 }

@@ -306,6 +306,23 @@ fn the_log_tells_the_story() {
 }
 
 #[test]
+fn the_win_and_its_card_are_logged_before_the_hall_closes_however_slow_the_network() {
+    let text = "seed = 1\nnetwork.delay = '10ms'\nbingo = [{ players = 3, call_every = '1s', service = '2s' }]";
+    let log = run(text, &["-v"]).exits(0).stderr;
+    let ending = Vec::from_iter(log.lines().skip_while(|line| !line.contains("wins game 1")));
+    assert_eq!(
+        ending.len(),
+        9,
+        "the win, six lines of the card, and two to close:\n{log}"
+    );
+    assert!(
+        ending[1].contains("B    I    N    G    O") && ending[4].contains("free"),
+        "{log}"
+    );
+    assert!(ending[8].contains("closes the hall"), "{log}");
+}
+
+#[test]
 fn a_claim_is_logged_when_it_is_made() {
     let text = scenario("players = 1\ncall_every = '1s'\nthink = '250ms'");
     let log = run(&text, &["-v"]).exits(0).stderr;

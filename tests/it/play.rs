@@ -57,10 +57,21 @@ fn the_hard_game_has_six_pegs() {
 }
 
 #[test]
-fn a_bad_choice_or_a_game_without_a_player_gets_a_prompt() {
-    let output = play(b"9\n\xff\n2\n3\n4\n1\n\nAda\n5\n1\n");
+fn a_game_without_a_player_asks_for_a_name() {
+    for (choice, pegs) in [(2, "4 pegs"), (3, "6 pegs")] {
+        let output = play(format!("{choice}\nAda\ngive up\n4\n"));
+        let (_, game) = output.split_once("Welcome, Ada.").expect(&output);
+        let (game, _) = game.split_once("Create a new player").expect(&output);
+        assert!(game.contains(pegs), "{output}");
+        assert!(output.contains("Ada has played no games"), "{output}");
+    }
+}
+
+#[test]
+fn a_bad_choice_or_statistics_without_a_player_get_a_prompt() {
+    let output = play(b"9\n\xff\n4\n1\n\nAda\n5\n1\n");
     assert_eq!(output.matches("a number from 1 to 5").count(), 2);
-    assert_eq!(output.matches("no player yet").count(), 3);
+    assert_eq!(output.matches("no player yet").count(), 1);
     assert_eq!(output.matches("Name:").count(), 2);
 }
 

@@ -12,10 +12,10 @@ use crate::value::Size;
 
 pub(super) const MAX_BYTES: usize = 256_000_000;
 
-/// It is read twice: for the sides and metrics that it has, and then for its runs.
+/// A stored file is read twice: for the sides and metrics that it has, and then for its runs.
 pub(super) struct StoredFile<'a> {
     source: &'a Source,
-    /// One for each combination of a sweep.
+    /// A side for each combination of a sweep.
     pub sides: Vec<StoredSide>,
     /// The place of each side, by its varied values.
     places: BTreeMap<Vec<(String, String)>, usize>,
@@ -37,7 +37,14 @@ impl<'a> StoredFile<'a> {
                 "{name} is too large: stored reports may take {limit}, and a scenario 1 MiB"
             )));
         }
-        if !is_stored(&to_text(&source.bytes, &source.name)?) {
+        let text = to_text(&source.bytes, &source.name)?;
+        if text.trim().is_empty() {
+            let name = &source.name;
+            return Err(Error::Usage(format!(
+                "cannot compare with {name}: it is empty; `sweep --json FILE` stores a baseline"
+            )));
+        }
+        if !is_stored(&source.name, &text) {
             return Ok(None);
         }
         let (mut sides, mut places) = (Vec::new(), BTreeMap::new());

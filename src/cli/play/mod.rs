@@ -84,41 +84,45 @@ struct Sitting {
 impl Sitting {
     fn menu(&mut self) -> Result<Infallible, Quit> {
         let mut players = BTreeMap::new();
-        let mut player = None;
+        // The key of the player who has the turn.
+        let mut current = None;
         loop {
             console::print(MENU)?;
             let choice = self.input.ask("Your choice:")?.to_lowercase();
-            match (choice.as_str(), &mut player) {
-                ("1", _) => player = Some(self.welcome(&mut players)?),
+            let needs_name = matches!((choice.as_str(), &current), ("1", _) | ("2" | "3", None));
+            if needs_name {
+                current = Some(self.welcome(&mut players)?);
+            }
+            match (
+                choice.as_str(),
+                current.as_ref().and_then(|key| players.get_mut(key)),
+            ) {
+                ("1", _) => {}
                 ("2", Some(player)) => self.play(player, 4)?,
                 ("3", Some(player)) => self.play(player, 6)?,
                 ("4", Some(player)) => console::print(statistics(player))?,
-                ("2" | "3" | "4", None) => {
-                    object("There is no player yet: choose 1 to create one.")?
-                }
+                ("4", None) => complain("There is no player yet: choose 1 to create one.")?,
                 ("5" | "q", _) => return Err(Quit::Asked),
-                _ => object("Please choose a number from 1 to 5.")?,
+                _ => complain("Please choose a number from 1 to 5.")?,
             }
         }
     }
 
-    /// Asks for a name, and finds or adds its player. `players` go by their names in lowercase.
-    fn welcome<'a>(
-        &mut self,
-        players: &'a mut BTreeMap<String, Player>,
-    ) -> Result<&'a mut Player, Quit> {
+    /// Asks for a name, and finds or adds its player. Gives the player's key, which is the name in lowercase.
+    fn welcome(&mut self, players: &mut BTreeMap<String, Player>) -> Result<String, Quit> {
         let name = loop {
             match self.input.ask("Name:")? {
-                name if name.is_empty() => object("A player needs a name.")?,
+                name if name.is_empty() => complain("A player needs a name.")?,
                 name => break name,
             }
         };
-        let (greeting, player) = match players.entry(name.to_lowercase()) {
+        let key = name.to_lowercase();
+        let (greeting, player) = match players.entry(key.clone()) {
             Entry::Occupied(known) => ("Welcome back", known.into_mut()),
             Entry::Vacant(new) => ("Welcome", new.insert(Player::new(name))),
         };
         console::print(format_args!("{greeting}, {}.\n", Escaped(player.name())))?;
-        Ok(player)
+        Ok(key)
     }
 
     fn play(&mut self, player: &mut Player, pegs: usize) -> Result<(), Quit> {
@@ -144,6 +148,6 @@ fn counted(count: u64, one: &str, many: &str) -> String {
     format!("{count} {}", if count == 1 { one } else { many })
 }
 
-fn object(reason: &str) -> Result<(), Error> {
+fn complain(reason: &str) -> Result<(), Error> {
     console::print(format_args!("{WARN}{reason}{WARN:#}\n"))
 }

@@ -2,7 +2,7 @@
 
 use anstyle::AnsiColor;
 
-use super::{Quit, Sitting, counted, object};
+use super::{Quit, Sitting, complain, counted};
 use crate::cli::{Error, console};
 use crate::engine::block_on;
 use crate::models::mastermind::{BoardError, Code, Feedback, Position, Shape, Solver, Strategy};
@@ -63,7 +63,7 @@ impl<'a> KeyboardGame<'a> {
                 }
                 _ => match block_on(runtime, board.guess(&game, &line)) {
                     Err(BoardError::Guess(reason)) => {
-                        object(&format!("That does not count: {}.", Escaped(reason)))?;
+                        complain(&format!("That does not count: {}.", Escaped(reason)))?;
                     }
                     answer => {
                         let feedback = answer?;

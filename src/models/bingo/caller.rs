@@ -263,13 +263,20 @@ impl Caller {
                     card: round.hands[seat][claim.card as usize],
                     claim: *claim,
                 };
+                // The win is logged here, since the player may hear of it only after the hall has closed.
                 note!(
                     info,
                     for responder,
-                    game,
-                    "confirms a winning card, whose rows are {}",
-                    win.card.show(claim.numbers, self.config.free_center)
+                    card = claim.card,
+                    "confirms a winning card: {} wins game {game} at call {}",
+                    win.winner(&self.config),
+                    claim.calls
                 );
+                if tracing::Level::INFO <= tracing::level_filters::LevelFilter::current() {
+                    for row in win.card.grid(claim.numbers, self.config.free_center) {
+                        note!(info, for responder, "{row:<24}");
+                    }
+                }
                 if round.winners() == 1 {
                     self.results.borrow_mut().win = Some(win);
                 }

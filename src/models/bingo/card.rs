@@ -93,7 +93,7 @@ impl Card {
         rows.map(|row| row.join(" ")).join(" / ")
     }
 
-    /// The same in columns, as a line of letters and a line for each row.
+    /// The card as a line of letters and a line for each row, with the marked numbers in brackets.
     pub fn grid(&self, marked: BallSet, free_center: bool) -> Vec<String> {
         // Digits line up, and brackets stand outside them.
         let align = |cell: String| match cell.ends_with(']') || cell == FREE {
@@ -182,8 +182,15 @@ mod tests {
     #[test]
     fn shows_its_rows_with_marks() {
         assert_eq!(
-            Card::lowest().show(balls("B1 O65").collect(), true),
-            "[1] 16 31 46 61 / 2 17 32 47 62 / 3 18 free 48 63 / 4 19 34 49 64 / 5 20 35 50 [65]"
+            Card::lowest().grid(balls("B1 O65").collect(), true),
+            [
+                "  B    I    N    G    O",
+                " [1]  16   31   46   61",
+                "  2   17   32   47   62",
+                "  3   18  free  48   63",
+                "  4   19   34   49   64",
+                "  5   20   35   50  [65]",
+            ]
         );
     }
 }

@@ -163,14 +163,6 @@ impl<'a, A: Actor<Request = Request, Reply = Answer>> HallPlayer<'a, A> {
         };
         for (Claim { card, .. }, verdict) in self.floor.signal.until_halted(claims).zip(verdicts) {
             if verdict == Verdict::Won {
-                note!(
-                    info,
-                    self.task,
-                    player = self.name(),
-                    card,
-                    "wins game {game} at call {}",
-                    call.moment.calls
-                );
                 let mut referee = self.floor.referee.borrow_mut();
                 referee.win(self.task, &self.hand()[card as usize], call);
             }

@@ -18,22 +18,22 @@ pub(super) struct Win {
 }
 
 impl Win {
+    /// The player's name, or else its number.
+    pub fn winner(&self, hall: &HallConfig) -> String {
+        let name = hall.players.name(self.seat as u64);
+        name.map_or_else(|| format!("player {}", self.seat), str::to_owned)
+    }
+
     /// The card as a grid, if the hall is small.
     pub fn note(&self, hall_name: &str, hall: &HallConfig) -> Option<Note> {
-        let Self {
-            game,
-            seat,
-            card,
-            claim,
-        } = *self;
-        (hall.players.count() <= SMALL_HALL).then(|| {
-            let name = hall.players.name(seat as u64);
-            let winner = name.map_or_else(|| format!("player {seat}"), str::to_owned);
-            let call = claim.calls;
-            Note {
-                title: format!("{hall_name}: {winner} won game {game} at call {call}"),
-                lines: card.grid(claim.numbers, hall.free_center),
-            }
+        (hall.players.count() <= SMALL_HALL).then(|| Note {
+            title: format!(
+                "{hall_name}: {} won game {} at call {}",
+                self.winner(hall),
+                self.game,
+                self.claim.calls
+            ),
+            lines: self.card.grid(self.claim.numbers, hall.free_center),
         })
     }
 }

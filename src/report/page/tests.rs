@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::report::{
-    Commands, Report, Sequence, SequenceMessage, SweepFailure, SweepMetric, SweepReport, SweepRow,
-    SweepSummary,
+    Commands, Report, Sequence, SequenceMessage, Summary, SweepFailure, SweepMetric, SweepReport,
+    SweepRow, SweepSummary,
 };
 
 const MOST_BYTES: usize = 2_000_000;
@@ -82,23 +82,24 @@ fn the_fullest_run_fits() {
         is_selection: false,
         messages: (0..40).map(message).collect(),
     };
-    let page = RunPage {
-        report: &report,
-        layouts: &crate::models::layouts(),
-        source: ScenarioSource {
-            program: "parlor",
-            description: &text,
-            text: &text,
-        },
-        commands: &Commands {
-            replay: text.clone(),
-            follow: Some(text.clone()),
-            shrink: Some(text.clone()),
-        },
-        explanation: None,
-        sequence: Some(&sequence),
+    let commands = Commands {
+        replay: text.clone(),
+        follow: Some(text.clone()),
+        shrink: Some(text.clone()),
+        advice: None,
     };
-    let page = page.to_html();
+    let layouts = crate::models::layouts();
+    let summary = Summary {
+        sequence: Some(&sequence),
+        ..Summary::new(&report, &layouts, &commands)
+    };
+    let outline = summary.outline();
+    assert!(outline.for_terminal(80, false).lines().count() <= 60);
+    let page = outline.to_html(&ScenarioSource {
+        program: "parlor",
+        description: &text,
+        text: &text,
+    });
     assert!(page.len() < MOST_BYTES, "{} bytes", page.len());
     for cap in [
         "10 of 500 warnings",
@@ -122,6 +123,7 @@ fn sweep_page(values: usize, lines: usize, metrics: usize, text_length: usize) -
         mean: Some(1e9),
         p50: Some(1e9),
         p95: Some(1e9),
+        extremes: Some((1e9, 1e9)),
     };
     let row = |index| SweepRow {
         vary: vec![
@@ -149,19 +151,18 @@ fn sweep_page(values: usize, lines: usize, metrics: usize, text_length: usize) -
         failures: (0..50).map(failure).collect(),
     };
     let long = noise(100_000, 0);
-    let page = SweepPage {
-        summary: &SweepSummary {
-            report: &report,
-            command: &|_, _, _| long.clone(),
-        },
-        source: ScenarioSource {
-            program: "parlor",
-            description: &long,
-            text: &long,
-        },
-        command: &long,
+    let summary = SweepSummary {
+        report: &report,
+        command: &|_, _, _| long.clone(),
     };
-    page.to_html()
+    let mut outline = summary.outline();
+    outline.again = Some(long.clone());
+    assert!(outline.for_terminal(80, false).lines().count() <= 60);
+    outline.to_html(&ScenarioSource {
+        program: "parlor",
+        description: &long,
+        text: &long,
+    })
 }
 
 #[test]

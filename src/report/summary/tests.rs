@@ -2,6 +2,9 @@ use serde_json::json;
 
 use super::*;
 use crate::models::layouts;
+use crate::report::Report;
+use crate::report::outline::{Block, Figure, Outline};
+use crate::value::ClockKind;
 
 /// A failed run with every kind of row, and names that a terminal must not obey.
 fn troubled() -> Report {
@@ -60,18 +63,25 @@ fn troubled() -> Report {
     .unwrap()
 }
 
+fn printed(report: &Report, details: bool) -> String {
+    let commands = Commands {
+        replay: "parlor run rush.toml --seed 18446744073709551615".to_owned(),
+        ..Commands::default()
+    };
+    let text = Summary::new(report, &layouts(), &commands)
+        .outline()
+        .for_terminal(80, details);
+    anstream::adapter::strip_str(&text).to_string()
+}
+
 #[test]
 fn a_troubled_run_reads_at_a_glance() {
-    let summary = Summary {
-        report: &troubled(),
-        layouts: &layouts(),
-        width: 80,
-        commands: &Commands {
-            replay: "parlor run rush.toml --seed 18446744073709551615".to_owned(),
-            ..Commands::default()
-        },
-    };
-    insta::assert_snapshot!(anstream::adapter::strip_str(&summary.to_string()));
+    insta::assert_snapshot!(printed(&troubled(), false));
+}
+
+#[test]
+fn the_details_have_every_table() {
+    insta::assert_snapshot!(printed(&troubled(), true));
 }
 
 #[test]
@@ -79,15 +89,7 @@ fn a_real_run_leads_with_throughput_and_memory() {
     let mut report = troubled();
     report.clock = ClockKind::Real;
     report.host.peak_memory = Some(45_200_000);
-    let (report, commands) = (&report, &Commands::default());
-    let text = Summary {
-        report,
-        commands,
-        layouts: &layouts(),
-        width: 80,
-    }
-    .to_string();
-    let text = anstream::adapter::strip_str(&text).to_string();
+    let text = printed(&report, false);
     assert_eq!(
         text.lines().nth(1),
         Some("4,015 requests/s · peak memory 45.2 MB")
@@ -134,8 +136,23 @@ fn plotted(samples: u64, width: usize) -> String {
         ),
         ("mastermind.club.guesses".to_owned(), bins(&[3.0, 5.0])),
     ]);
-    let text = fmt::from_fn(|f| plots(f, &CallGraph::of(&report), &layouts(), width)).to_string();
-    anstream::adapter::strip_str(&text).to_string()
+    let layouts = layouts();
+    let outline = Outline {
+        details: [
+            Figure::Timelines(&report),
+            Figure::Distributions(&report, &layouts),
+        ]
+        .map(Block::Figure)
+        .into(),
+        ..Outline::new("", Vec::new(), report.verdict())
+    };
+    let text = anstream::adapter::strip_str(&outline.for_terminal(width, true)).to_string();
+    // The plots lie between the title and the verdict.
+    let lines = Vec::from_iter(text.lines());
+    lines[1..lines.len() - 2]
+        .iter()
+        .map(|line| format!("{line}\n"))
+        .collect()
 }
 
 #[test]

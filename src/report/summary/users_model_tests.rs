@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::report::Constraint;
+use crate::report::Report;
 
 /// A crowd calls `a`, which calls itself and `b`, which calls `a`. Each is `[busy, blocked]`.
 fn report(a: [f64; 2], b: [f64; 2]) -> Report {
@@ -54,13 +55,10 @@ fn report(a: [f64; 2], b: [f64; 2]) -> Report {
 
 /// Its lines, with single spaces.
 fn summary(report: &Report) -> Vec<String> {
-    let summary = Summary {
-        report,
-        layouts: &[],
-        commands: &Commands::default(),
-        width: 80,
-    };
-    let text = anstream::adapter::strip_str(&summary.to_string()).to_string();
+    let summary = Summary::new(report, &[], &Commands::default())
+        .outline()
+        .for_terminal(80, true);
+    let text = anstream::adapter::strip_str(&summary).to_string();
     let squeezed =
         |line: &str| Vec::from_iter(line.split(' ').filter(|it| !it.is_empty())).join(" ");
     assert!(
