@@ -100,7 +100,9 @@ fn find_limit(
             break;
         }
     }
-    let (performed, (report, ends)) = (performer.finish(), capacity.finish());
+    capacity.find_bottlenecks(&performer.options)?;
+    let performed = performer.finish();
+    let (report, ends) = capacity.finish();
     let command: Replay = &|verb, vary, seed| args.explore.command(source, verb, vary, Some(seed));
     let again = args.again(source);
     outputs.write(

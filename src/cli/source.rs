@@ -160,7 +160,9 @@ impl Source {
     pub fn advice(&self) -> Option<String> {
         let is_gone = self.lasting_path().is_none() && self.built_in_name().is_none();
         is_gone.then(|| {
-            format!("The input came from a pipe. Save it as {STAND_IN} for these commands.")
+            format!(
+                "The input came from a pipe. Save it as {STAND_IN} before you run these commands."
+            )
         })
     }
 

@@ -7,7 +7,9 @@ use serde_json::{Value, json};
 use super::access::vary_object;
 use super::human::listed;
 use super::verdict::{Conclusion, VerdictKind};
-use super::{QuotedGroup, Report, SummaryWarning, SweepRow, Warning, WarningKind, label};
+use super::{
+    LimitingService, QuotedGroup, Report, SummaryWarning, SweepRow, Warning, WarningKind, label,
+};
 use crate::value::{Bound, Metric, Unit};
 
 /// It holds nothing of the machine, so in virtual time it is the same wherever the runs were made.
@@ -40,6 +42,8 @@ pub(crate) struct CapacityRow {
     pub thresholds: Vec<(String, Bound)>,
     /// The services that could take any load, only because their limits are not known.
     pub unknown_limits: Vec<String>,
+    /// The bottleneck in the first run that failed, at the first value that fails.
+    pub bottleneck: Option<LimitingService>,
 }
 
 /// The runs with one value, up to the one that decided it.
@@ -252,7 +256,7 @@ impl CapacityReport {
                 "holds": row.holds().map(number),
                 "fails": row.fails().map(number),
                 "gives_way": row.gives_way(),
-                "bottleneck": row.fails().and_then(|tried| tried.runs.bottleneck.as_ref()),
+                "bottleneck": row.bottleneck,
                 "monotonic": row.exceptions().next().is_none(),
                 "tried": Vec::from_iter(row.probes.iter().map(probe)),
             })

@@ -262,6 +262,18 @@ pub(super) fn signed(share: f64) -> String {
 }
 
 impl ComparisonReport {
+    /// A side's label without the tables that all labels begin with: `workers=4` for `services.db.workers=4`.
+    pub(super) fn short_label(&self, side: usize) -> &str {
+        let key = self.sides[0]
+            .label
+            .split_once('=')
+            .map_or("", |(key, _)| key);
+        let tables = &key[..key.rfind('.').map_or(0, |dot| dot + 1)];
+        let is_shared =
+            !key.contains(' ') && self.sides.iter().all(|side| side.label.starts_with(tables));
+        &self.sides[side].label[if is_shared { tables.len() } else { 0 }..]
+    }
+
     pub(super) fn warnings(&self) -> Vec<SummaryWarning> {
         let sides = self
             .sides

@@ -7,10 +7,8 @@ use super::layout::stem;
 use super::{Report, Warning, WarningKind};
 use crate::value::{Unit, Units, percentile_of};
 
-/// The percentiles with the thinnest tails that the summary shows, of the measured span and of a
-/// named window.
-const SHOWN: &str = ".latency.p999";
-const SHOWN_FOR_WINDOWS: &str = ".latency.p99";
+/// The percentile that a summary shows, of the measured span and of a named window.
+const SHOWN: &str = ".latency.p99";
 
 /// A percentile of times, which failed requests or visits have none of.
 #[derive(Debug, Clone, Copy)]
@@ -123,7 +121,7 @@ impl Report {
         hidden.extend(worst.map(|(_, hidden)| hidden));
         // One warning makes the point for all windows.
         if hidden.is_empty() {
-            let shown = (self.metrics.keys()).filter(|metric| metric.ends_with(SHOWN_FOR_WINDOWS));
+            let shown = (self.metrics.keys()).filter(|metric| metric.ends_with(SHOWN));
             let shown = shown.map(String::as_str).filter_map(hiding);
             hidden.extend(shown.max_by(|a, b| a.1.total_cmp(&b.1)));
         }

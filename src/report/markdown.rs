@@ -64,7 +64,7 @@ fn block(block: &Block) -> String {
             });
             Vec::from_iter(findings).join("\n\n")
         }
-        Block::Figure(_) => String::new(),
+        Block::Picture(_) => String::new(),
         Block::Violation(example) => code("text", &example.lines().join("\n")),
         Block::Command(label, line) => {
             format!("{label}:\n\n{}", code("sh", &Escaped(line).to_string()))

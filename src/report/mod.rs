@@ -55,6 +55,8 @@ mod layers;
 #[cfg(feature = "cli")]
 mod levels;
 #[cfg(feature = "cli")]
+mod limiting_service;
+#[cfg(feature = "cli")]
 mod markdown;
 #[cfg(feature = "cli")]
 mod outline;
@@ -96,14 +98,13 @@ pub(crate) use {
     explanation::{Explanation, TimeCause, TimePart},
     failure_counts::{FailureCount, failure_scopes},
     headlines::headline_metrics,
+    limiting_service::LimitingService,
     outline::Outline,
     page::ScenarioSource,
     run_table::RunTable,
     stored::{StoredRun, is_stored, stored_runs},
     summary::{Commands, Summary, SweepSummary},
-    sweep::{
-        LimitingService, Replay, Score, SweepFailure, SweepMetric, SweepReport, SweepRow, label,
-    },
+    sweep::{Replay, Score, SweepFailure, SweepMetric, SweepReport, SweepRow, label},
     verdict::VerdictKind,
     warning_tally::{QuotedGroup, RunWarning, SummaryWarning, WarningTally},
 };

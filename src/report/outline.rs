@@ -60,12 +60,12 @@ pub(super) enum Block<'a> {
     Violation(Example),
     /// A shell command behind its label.
     Command(&'static str, String),
-    Figure(Figure<'a>),
+    Picture(Picture<'a>),
 }
 
-/// A picture. The page draws them all, a terminal the first three, and Markdown none.
+/// The page draws every kind of picture, a terminal the first three, and Markdown none.
 #[derive(Clone, Copy)]
-pub(super) enum Figure<'a> {
+pub(super) enum Picture<'a> {
     /// The course of the actor that a run's faults hit hardest.
     Incident(&'a Report, &'a str),
     /// The system, and each of its actors over time.
@@ -127,7 +127,7 @@ impl Block<'_> {
                     | Self::TitledTable(_)
                     | Self::Headlines(_)
                     | Self::Findings(_)
-                    | Self::Figure(_)
+                    | Self::Picture(_)
             )
         })
     }

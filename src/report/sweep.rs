@@ -1,17 +1,12 @@
 //! What a sweep found, as data.
 
-use std::fmt;
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::distinct::distinct;
-use super::human::{Count, Quantity};
-use super::{
-    CheckResult, Constraint, Example, Outcome, QuotedGroup, Report, Status, SummaryWarning,
-    WarningTally,
-};
+use super::human::Count;
+use super::{CheckResult, Example, Outcome, QuotedGroup, Status, SummaryWarning, WarningTally};
 use crate::value::{Bound, Unit, VARIANT};
 
 /// The report holds nothing of the machine, so it is the same wherever the runs were made.
@@ -37,45 +32,6 @@ pub(crate) struct SweepRow {
     pub metrics: Vec<SweepMetric>,
     pub scores: Vec<Score>,
     pub warnings: WarningTally,
-    /// The bottleneck of the first run that failed.
-    pub bottleneck: Option<LimitingService>,
-}
-
-/// What many runs keep of one run's bottleneck.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct LimitingService {
-    pub service: String,
-    pub state: Constraint,
-    /// The busy share of its busiest replica.
-    pub busy: f64,
-}
-
-impl LimitingService {
-    pub fn of(report: &Report) -> Option<Self> {
-        let bottleneck = report.bottleneck.as_ref()?;
-        Some(Self {
-            service: bottleneck.service.clone(),
-            state: bottleneck.state,
-            busy: report.busy_share(&bottleneck.service),
-        })
-    }
-}
-
-impl fmt::Display for LimitingService {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (service, busy) = (&self.service, Quantity(self.busy, Unit::Share));
-        match self.state {
-            Constraint::Down => write!(f, "{service} is down"),
-            Constraint::Unreachable => write!(f, "{service} is cut off"),
-            Constraint::RateLimit => write!(f, "the rate limit of {service} rejects requests"),
-            Constraint::Cores => write!(f, "{service} is out of cores: {busy} busy"),
-            Constraint::Pool => write!(f, "a connection pool for {service} is too small"),
-            Constraint::Saturated => write!(f, "{service} is saturated: {busy} busy"),
-            Constraint::Backlogged => write!(f, "{service} backs up at times"),
-            Constraint::Slow => write!(f, "{service} keeps its callers waiting"),
-            Constraint::Busiest => write!(f, "{service} is the busiest service: {busy} busy"),
-        }
-    }
 }
 
 /// How often one check or threshold failed over some runs.

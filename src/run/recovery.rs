@@ -1,4 +1,4 @@
-//! Judges how long after each fault's end things were as before. `docs/faults.md` has the rule.
+//! How long a run takes to get over each fault. `docs/faults.md` outlines the rule, and the constants here hold the rest.
 //!
 //! Failures and latency have bad spells by chance too. So a spell counts only if it goes on from a
 //! fault that plainly did something, or dwarfs those of the calm time before the fault.

@@ -183,7 +183,7 @@ fn a_crash_undoes_no_confirmed_win() {
 #[test]
 fn the_summary_shows_the_spread_of_the_calls() {
     let text = scenario("players = 5\ngames = 30");
-    let summary = run(&text, &[]).exits(0).stdout;
+    let summary = run(&text, &["--details"]).exits(0).stdout;
     let table = summary.split_once("Calls to win").expect(&summary).1;
     let mut rows = table.lines().map(str::split_whitespace);
     let (headings, values) = (rows.next().unwrap(), rows.next().unwrap().skip(1));
@@ -378,10 +378,13 @@ fn only_small_halls_show_a_card_and_only_a_few_of_them() {
     let shown = summary(&String::from_iter((0..6).map(hall)));
     assert_eq!(
         shown.matches(r"A\u{1b}[2J won game 1 ").count(),
-        4,
+        2,
         "{shown}"
     );
-    assert!(shown.contains("and 2 more"), "{shown}");
+    let detailed = run(&String::from_iter((0..22).map(hall)), &["--details"])
+        .exits(0)
+        .says(&["The JSON report has 2 more."]);
+    assert_eq!(detailed.stdout.matches(" won game 1 ").count(), 20);
 }
 
 #[test]

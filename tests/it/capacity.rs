@@ -160,7 +160,7 @@ fn the_summary_and_the_page_name_the_limit_and_what_gives_way() {
     capacity(EVEN, flags).exits(0).says(&[
         "PASSED  services.db.workers holds down to 5, and fails at 4",
         "What gives way: clients.main.within.10ms == 1",
-        "Replay: parlor run - --seed 0 --set 'services.db.workers=4'",
+        "Replay: parlor run piped.toml --seed 0 --set 'services.db.workers=4'",
     ]);
     capacity(EVEN, &format!("{flags} --html -")).says(&[
         "limit 5</text>",

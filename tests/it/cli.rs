@@ -290,7 +290,7 @@ fn the_largest_seed_is_read_and_printed_exactly() {
     assert_eq!(report["seed"], seed);
     let summary = run(BUYERS, &["--seed", &seed]).exits(0).stdout;
     assert!(
-        summary.ends_with(&format!("parlor run - --seed {seed}\n")),
+        summary.ends_with(&format!("parlor run piped.toml --seed {seed}\n")),
         "{summary}"
     );
 }

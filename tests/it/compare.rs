@@ -154,7 +154,7 @@ fn a_single_run_has_no_interval_and_is_judged_by_its_change() {
     folder
         .parlor(&format!("{slower}=+25%"))
         .exits(0)
-        .says(&["no way to tell from a single run"]);
+        .says(&["cannot tell  10ms to 12ms, from a single run"]);
     folder
         .parlor(&format!("{slower}=+15%"))
         .exits(1)
@@ -180,7 +180,7 @@ fn each_combination_of_a_stored_sweep_is_a_side() {
         .parlor("sweep a --seeds 0..3 --vary firm.service=1ms,3ms --json all")
         .exits(0);
     folder
-        .parlor("compare all")
+        .parlor("compare all --details")
         .exits(0)
         .says(&["all firm.service=3ms", "3ms", "+200%"]);
 }
@@ -287,7 +287,7 @@ fn mistakes_name_their_cause() {
         ("a a --metric firm.soled", "`firm.sold`"),
         ("base base --limit firm.soled=+1%", "`firm.sold`"),
         ("a a --limit firm.sold=10%", "METRIC=+10%"),
-        ("cut a", "not whole JSON"),
+        ("cut a", "cut short"),
         ("other a", "line 1 is no report"),
         ("newer a", "version 3"),
         ("partial a", "cut short"),

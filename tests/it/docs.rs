@@ -207,3 +207,26 @@ fn every_shell_is_told_of_every_command() {
     let refusal = parlor(&["completions", "csh"]).exits(2).stderr;
     assert!(refusal.contains("bash"), "{refusal}");
 }
+
+/// `transcripts` cannot run these, since they need a server, a terminal or a file of the reader's.
+#[test]
+fn every_command_in_a_shell_block_has_flags_that_exist() {
+    let mut checked = 0;
+    for (_, page) in [files(".", "md"), files("docs", "md")].concat() {
+        for block in page.split("```sh\n").skip(1) {
+            let block = block.split_once("```").unwrap().0.replace("\\\n", "");
+            for line in block.lines() {
+                let words = shlex::split(line).expect(line);
+                for command in words.split(|word| [">", "|", "&"].contains(&word.as_str())) {
+                    if let Some(start) = command.iter().position(|word| word == "parlor") {
+                        let args = command[start + 1..].iter().map(String::as_str);
+                        // Help is shown only if the arguments before it are sound.
+                        parlor(&Vec::from_iter(args.chain(["--help"]))).exits(0);
+                        checked += 1;
+                    }
+                }
+            }
+        }
+    }
+    assert!(checked > 5);
+}

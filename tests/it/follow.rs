@@ -42,7 +42,7 @@ fn it_selects_a_tasks_events_and_the_actors_events_for_it() {
 
 #[test]
 fn the_manuals_jq_recipe_selects_the_same() {
-    let manual = include_str!("../../docs/running.md");
+    let manual = include_str!("../../docs/logs.md");
     let (_, recipe) = manual.split_once("jq 'select(").unwrap();
     let terms = recipe.split_once(")'").unwrap().0.split(" or ");
     let fields = Vec::from_iter(terms.map(|term| &term.split_once(" == ").unwrap().0[1..]));

@@ -105,7 +105,10 @@ fn a_replay_runs_though_a_value_begins_with_a_dash() {
         let summary = piped(verb, scenario, flags).exits(1).stdout;
         let (_, rest) = summary.split_once("Replay: parlor ").expect(&summary);
         let words = shlex::split(rest.lines().next().unwrap()).unwrap();
-        let replay = command(&Vec::from_iter(words.iter().map(String::as_str)));
-        finish(replay, scenario).exits(1).says(&["was 9ms"]);
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("piped.toml"), scenario).unwrap();
+        let mut replay = command(&Vec::from_iter(words.iter().map(String::as_str)));
+        replay.current_dir(folder.path());
+        finish(replay, "").exits(1).says(&["was 9ms"]);
     }
 }

@@ -118,7 +118,11 @@ fn the_commands_that_it_offers_are_its_own_and_work() {
             .contains(" · counter</title>")
     );
 
-    let offered = Vec::from_iter(summary.lines().filter_map(|it| it.split_once(" counter ")));
+    let offered = Vec::from_iter(
+        summary
+            .lines()
+            .filter_map(|it| it.split_once(": counter example crash | counter ")),
+    );
     assert!(offered.len() >= 2, "{summary}");
     for (_, line) in offered {
         let finished = counter(&line.replace('\'', ""), CRASH);

@@ -63,7 +63,7 @@ fn junit_has_a_case_for_each_check_threshold_and_limit_with_its_replay() {
             "scenario",
             slow,
             Some("was 10ms"),
-            "parlor run - --seed 1",
+            "parlor run piped.toml --seed 1",
         ),
         (
             "run",
@@ -71,7 +71,7 @@ fn junit_has_a_case_for_each_check_threshold_and_limit_with_its_replay() {
             "scenario",
             "firm.sold == 1",
             None,
-            "parlor run - --seed 1",
+            "parlor run piped.toml --seed 1",
         ),
         (
             "run",
@@ -79,7 +79,7 @@ fn junit_has_a_case_for_each_check_threshold_and_limit_with_its_replay() {
             "scenario",
             "all-answered",
             None,
-            "parlor run - --seed 1",
+            "parlor run piped.toml --seed 1",
         ),
         (
             "sweep",
@@ -87,7 +87,7 @@ fn junit_has_a_case_for_each_check_threshold_and_limit_with_its_replay() {
             "scenario with firm.service=9ms",
             slow,
             Some("failed in 2 of 2 runs"),
-            "parlor run - --seed 3 --set 'firm.service=9ms'",
+            "parlor run piped.toml --seed 3 --set 'firm.service=9ms'",
         ),
         (
             "sweep",
@@ -95,7 +95,7 @@ fn junit_has_a_case_for_each_check_threshold_and_limit_with_its_replay() {
             "scenario with firm.service=1ms",
             slow,
             None,
-            "parlor run - --seed 3",
+            "parlor run piped.toml --seed 3",
         ),
         (
             "capacity",
@@ -111,7 +111,7 @@ fn junit_has_a_case_for_each_check_threshold_and_limit_with_its_replay() {
             "scenario",
             slow,
             None,
-            "parlor run - --seed 0",
+            "parlor run piped.toml --seed 0",
         ),
         (
             "compare",

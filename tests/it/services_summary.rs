@@ -28,7 +28,7 @@ pub fn many(count: usize) -> String {
 
 /// With runs of spaces as one.
 fn summary(scenario: &str) -> String {
-    let text = run(scenario, &[]).exits(0).stdout;
+    let text = run(scenario, &["--details"]).exits(0).stdout;
     let lines = (text.lines()).map(|it| Vec::from_iter(it.split_whitespace()).join(" "));
     Vec::from_iter(lines).join("\n")
 }

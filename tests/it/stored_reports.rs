@@ -147,7 +147,12 @@ fn a_users_distribution_of_numbers_is_not_shown_as_a_time() {
         let output = piped("compare", &format!("{line}\n{other}"), flags).exits(0);
         let words = Vec::from_iter(output.stdout.split_whitespace());
         assert!(
-            words.windows(2).any(|pair| pair == ["90", "2m"]),
+            words
+                .windows(2)
+                .any(|pair| pair == ["model.batch.max", "90"])
+                && words
+                    .windows(2)
+                    .any(|pair| pair == ["model.pause.max", "2m"]),
             "{}",
             output.stdout
         );

@@ -115,7 +115,7 @@ fn failures_are_grouped_with_their_first_seed() {
         "400/400".to_owned(),
         format!("{}/400", 400 - count),
         format!("no-lost-sale failed in {count} runs, first with seed {seed}"),
-        format!("parlor shrink - --seed {seed} --set 'firm.reply=before-sync'"),
+        format!("parlor shrink piped.toml --seed {seed} --set 'firm.reply=before-sync'"),
     ] {
         assert!(summary.contains(&expected), "{expected}\n{summary}");
     }
@@ -160,7 +160,9 @@ fn summary_and_page_say_which_seeds_a_figure_covers() {
         summary.contains(&format!("{METRIC} · over the seeds\n")),
         "{summary}"
     );
-    assert!(page.contains("<h3>Over the seeds</h3><div class=\"scroll\">"));
+    assert!(page.contains(&format!(
+        "<h2>{METRIC}<span class=\"dim\"> · over the seeds"
+    )));
     assert!(summary.contains("seeds with samples") && page.contains("seeds with samples"));
     assert_eq!(reports.len(), 200);
     for combination in reports.chunks(100) {

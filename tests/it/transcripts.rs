@@ -12,7 +12,7 @@ use crate::support::files;
 /// It stands for any text within a line, or on a line of its own for any lines.
 const GAP: &str = "...";
 /// The searches on these pages take minutes in a build for tests.
-const SLOW_PAGES: [&str; 3] = ["answers", "black-friday", "faults"];
+const SLOW_PAGES: [&str; 2] = ["answers", "black-friday"];
 
 fn line_matches(expected: &str, line: &str) -> bool {
     match expected.split_once(GAP) {

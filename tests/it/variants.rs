@@ -41,7 +41,7 @@ fn a_variant_sets_keys_as_the_flag_does_and_the_flag_has_the_last_word() {
         assert_eq!(latency(flags), expected, "{flags}");
     }
     piped("run", DESIGNS, "--seed 1 --variant dotted")
-        .says(&["parlor run - --seed 1 --variant dotted"]);
+        .says(&["parlor run piped.toml --seed 1 --variant dotted"]);
     piped(
         "sweep",
         DESIGNS,
@@ -152,7 +152,7 @@ fn many_variants_fit_in_little_memory() {
         ("compare", ""),
         ("sweep", "--variants --set variants.v0.firm.shards=2"),
     ] {
-        let flags = format!("{flags} --seeds 0..2 --threads 2 --max-memory 150MB");
+        let flags = format!("{flags} --seeds 0..2 --threads 2 --max-memory 150MB --details");
         piped(verb, &scenario, &flags).exits(0).says(&["v299"]);
     }
 }

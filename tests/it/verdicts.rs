@@ -78,7 +78,9 @@ fn a_percentile_that_leaves_out_many_failures_gets_a_warning() {
     }
 
     // The five in six that fail make four attempts, and the others one.
-    let summary = parlor(&storm).exits(1).stdout;
+    let summary = parlor(&[&storm[..], &["--details"]].concat())
+        .exits(1)
+        .stdout;
     assert!(
         summary.contains("attempts each") && summary.contains(" 3.5 "),
         "{summary}"
@@ -228,7 +230,7 @@ fn stages_that_outlast_the_duration_get_a_warning() {
 #[test]
 fn only_the_checks_of_the_scenarios_games_are_shown() {
     let scenario = "[[buyers]]";
-    for flags in [&[][..], &["--html", "-"]] {
+    for flags in [&["--details"][..], &["--html", "-"]] {
         let shown = run(scenario, flags).exits(0).stdout;
         assert!(shown.contains("no-leak") && shown.contains("all-answered"));
         assert!(!shown.contains("true-winner") && !shown.contains("true-feedback"));

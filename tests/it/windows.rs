@@ -80,7 +80,7 @@ fn measure_until_ends_the_measured_span() {
 fn quiet_time_does_not_hide_a_spike_from_a_window() {
     let bound = |metric| format!("{DAY}thresholds.{metric} = '< 100ms'");
     run(&bound("firm.buy.latency.p50"), &[]).exits(0);
-    let summary = run(&bound("windows.sale.firm.buy.latency.p50"), &[])
+    let summary = run(&bound("windows.sale.firm.buy.latency.p50"), &["--details"])
         .exits(1)
         .stdout;
     let row = |label: &str| {

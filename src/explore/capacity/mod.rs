@@ -8,7 +8,10 @@ mod search;
 
 use self::search::LimitSearch;
 use super::sweep::{Sweep, SweepPlan, Variation};
-use crate::report::{CapacityReport, CapacityRow, SweepReport, TriedValue};
+use crate::report::{
+    CapacityReport, CapacityRow, LimitingService, Outcome, SweepReport, TriedValue,
+};
+use crate::run::{self, Options};
 use crate::scenario::{Document, ScenarioError};
 use crate::value::{Bound, Unit};
 
@@ -18,12 +21,12 @@ pub(crate) use rule::PassRule;
 
 /// The searches of all rows, one after another.
 pub(crate) struct Capacity {
-    /// Of each row with both ends of the range. It is never run.
+    /// A sweep of each row with both ends of the range. It is never run.
     pub ends: Sweep,
     pub rule: PassRule,
     range: SearchRange,
     precision: f64,
-    /// That of the last row.
+    /// The search of the last row.
     search: LimitSearch,
     report: CapacityReport,
 }
@@ -111,6 +114,34 @@ impl Capacity {
     /// The number of the row under way, from 1, and how many there are.
     pub fn progress(&self) -> (usize, usize) {
         (self.report.rows.len(), self.ends.combinations.len() / 2)
+    }
+
+    /// Replays one failing run of each row with all its metrics, since the search's own runs count too few
+    /// to show a bottleneck. A run on the real clock cannot be replayed.
+    pub fn find_bottlenecks(&mut self, options: &Options) -> Result<(), ScenarioError> {
+        if !self.report.complete || self.ends.is_real() {
+            return Ok(());
+        }
+        for row in &mut self.report.rows {
+            let Some((runs, seed)) = row
+                .fails()
+                .and_then(|tried| Some((&tried.runs, tried.runs.first_failure?)))
+            else {
+                continue;
+            };
+            let sweep = self.ends.narrowed_to(runs.vary.clone())?;
+            let scenario = sweep.combinations[0]
+                .scenario
+                .load()
+                .with_seed(seed)
+                .with_all_metrics();
+            let report = run::execute(&scenario, options).ok();
+            row.bottleneck = report
+                .filter(|report| report.outcome != Outcome::Interrupted)
+                .as_ref()
+                .and_then(LimitingService::of);
+        }
+        Ok(())
     }
 
     /// The report of the values that were decided so far.

@@ -55,10 +55,7 @@ impl<'a> SweepProgress<'a> {
             row.passed += 1;
         } else {
             self.failed += 1;
-            if row.first_failure.is_none() {
-                row.first_failure = Some(seed);
-                row.bottleneck = trial.bottleneck.clone();
-            }
+            row.first_failure.get_or_insert(seed);
         }
         trial.add_to(&mut row.scores, Some(seed));
         row.warnings.record(Some(seed), &trial.warnings);

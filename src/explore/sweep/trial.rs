@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use crate::engine::RunSetup;
 use crate::report::human::Count;
 use crate::report::{
-    Example, FailureCount, LimitingService, Recovery, Report, RunWarning, Score, Status,
-    TimePercentile, Warning, WarningKind,
+    Example, FailureCount, Recovery, Report, RunWarning, Score, Status, TimePercentile, Warning,
+    WarningKind,
 };
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -20,7 +20,6 @@ pub(crate) struct Trial {
     /// Of the plan's `failure_scopes`.
     pub failure_counts: Vec<FailureCount>,
     pub warnings: Vec<RunWarning>,
-    pub bottleneck: Option<LimitingService>,
     /// Its report as a line of JSON, if the sweep keeps those.
     pub line: Option<String>,
     /// How a second run of its seed differed, if one was made.
@@ -34,10 +33,7 @@ impl Trial {
             let failure = format!("an overload, with over {waiting} requests waiting");
             let message = format!("over {waiting} requests were waiting, so the run was given up");
             let warning = Warning::new(WarningKind::QueueGrowing, message);
-            return Self {
-                bottleneck: LimitingService::of(report),
-                ..Self::unfinished(failure, warning, metrics)
-            };
+            return Self::unfinished(failure, warning, metrics);
         }
         let idle_checks = report
             .checks_with(Status::Idle)
@@ -49,7 +45,6 @@ impl Trial {
             values: metrics.iter().map(|name| report.metric(name)).collect(),
             failure_counts: failure_counts.collect(),
             warnings: warnings(report, metrics),
-            bottleneck: LimitingService::of(report),
             ..Self::default()
         }
     }

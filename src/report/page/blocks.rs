@@ -7,24 +7,27 @@ use super::{graph, histograms, sequence, sweep, tables, timeline};
 use crate::report::call_graph::CallGraph;
 use crate::report::findings::Finding;
 use crate::report::human::Counted;
-use crate::report::outline::{Block, Figure};
+use crate::report::outline::{Block, Picture};
 use crate::report::style::PLAIN;
 
-/// With the scenario, the warnings and the commands, this keeps a page under 2 MB.
-const MOST_SECTION_BYTES: usize = 1_550_000;
+/// The size that a page's sections may reach by the end of each part, so that every part gets some room.
+/// With the scenario, the warnings and the commands, the last keeps a page under 2 MB.
+pub(super) const AFTER_FAILURES: usize = 150_000;
+pub(super) const AFTER_OVERVIEW: usize = 500_000;
+pub(super) const AFTER_DETAILS: usize = 1_600_000;
 const MOST_BLOCKS: usize = 50;
 
 /// Counts the size of a page's sections, and leaves out those that no longer fit.
 #[derive(Default)]
-pub(super) struct Budget {
+pub(super) struct PageRoom {
     spent: usize,
     left_out: u64,
 }
 
-impl Budget {
-    pub fn sections(&mut self, blocks: &[Block]) -> Markup {
+impl PageRoom {
+    pub fn sections(&mut self, blocks: &[Block], most_bytes: usize) -> Markup {
         let mut fits = |section: &Markup| {
-            let fits = self.spent + section.0.len() <= MOST_SECTION_BYTES;
+            let fits = self.spent + section.0.len() <= most_bytes;
             if fits {
                 self.spent += section.0.len();
             } else {
@@ -43,8 +46,8 @@ impl Budget {
 fn section(blocks: &[Block]) -> Markup {
     let content = html! { @for part in blocks.iter().take(MOST_BLOCKS) { (block(part)) } };
     match &blocks[0] {
-        // A figure brings its own sections, if it has anything to show.
-        Block::Figure(_) => content,
+        // A picture brings its own sections, if it has anything to show.
+        Block::Picture(_) => content,
         Block::Heading(style, ..) if matches!(class(*style), Some("bad" | "warn")) => {
             html! { section class={ "card notice " (class(*style).unwrap_or_default()) } { (content) } }
         }
@@ -70,7 +73,7 @@ pub(super) fn block(block: &Block) -> Markup {
             Block::Findings(findings) => dl .card .findings { @for each in findings { (finding(each)) } },
             Block::Violation(example) => (violation(example)),
             Block::Command(label, line) => (command(label, line)),
-            Block::Figure(figure) => (draw(*figure)),
+            Block::Picture(picture) => (draw(*picture)),
         }
     }
 }
@@ -86,22 +89,22 @@ fn finding(finding: &Finding) -> Markup {
     }
 }
 
-fn draw(figure: Figure) -> Markup {
-    match figure {
-        Figure::Incident(report, actor) => timeline::of_incident(report, actor),
-        Figure::Timelines(report) => {
+fn draw(picture: Picture) -> Markup {
+    match picture {
+        Picture::Incident(report, actor) => timeline::of_incident(report, actor),
+        Picture::Timelines(report) => {
             let system = &CallGraph::of(report);
             let drawn = graph::Selection::of(system);
             let services = timeline::of_services(system, &drawn.nodes);
             html! { (graph::section(system, &drawn, &services.ids)) (services.sections) (timeline::of_games(system)) }
         }
-        Figure::Distributions(report, layouts) => {
+        Picture::Distributions(report, layouts) => {
             histograms::section(&CallGraph::of(report), layouts)
         }
-        Figure::Sequence(messages, faults) => sequence::section(messages, faults),
-        Figure::Sweep(report) => sweep::section(report),
-        Figure::Limit(report, row) => report.charts(row),
-        Figure::Intervals(report) => report.intervals_section(),
-        Figure::SidesOverTime(report, runs) => report.timelines(runs),
+        Picture::Sequence(messages, faults) => sequence::section(messages, faults),
+        Picture::Sweep(report) => sweep::section(report),
+        Picture::Limit(report, row) => report.charts(row),
+        Picture::Intervals(report) => report.intervals_section(),
+        Picture::SidesOverTime(report, runs) => report.timelines(runs),
     }
 }

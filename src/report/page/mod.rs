@@ -24,7 +24,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use super::Outline;
 use super::human::Count;
 use super::outline::Block;
-use blocks::{Budget, block};
+use blocks::{AFTER_DETAILS, AFTER_FAILURES, AFTER_OVERVIEW, PageRoom, block};
 use parts::{class, clipped, command, name, prose, sentence, warnings};
 
 /// The browser loads nothing, whatever the page holds.
@@ -49,7 +49,7 @@ impl Outline<'_> {
             .closing
             .iter()
             .partition(|block| matches!(block, Block::Command(..)));
-        let mut budget = Budget::default();
+        let mut room = PageRoom::default();
         let page = html! {
             (DOCTYPE)
             html lang="en" {
@@ -71,12 +71,12 @@ impl Outline<'_> {
                     }
                     main {
                         @if !conclusions.is_empty() { div .card { @for &text in &conclusions { (block(text)) } } }
-                        (budget.sections(&self.failures))
-                        (budget.sections(&self.overview))
+                        (room.sections(&self.failures, AFTER_FAILURES))
+                        (room.sections(&self.overview, AFTER_OVERVIEW))
                         (warnings(&self.warnings))
                         (self.commands_section(&commands))
-                        (budget.sections(&self.details))
-                        (budget.note())
+                        (room.sections(&self.details, AFTER_DETAILS))
+                        (room.note())
                         @if !source.text.is_empty() { (scenario_section(source.text)) }
                     }
                     footer .dim { "parlor " (env!("CARGO_PKG_VERSION")) }

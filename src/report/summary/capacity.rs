@@ -3,7 +3,7 @@
 use super::sweep::{by_combination, mean, means, or_dash, passed};
 use crate::report::findings::Finding;
 use crate::report::human::Count;
-use crate::report::outline::{Block, Figure, Outline};
+use crate::report::outline::{Block, Outline, Picture};
 use crate::report::precision::beside;
 use crate::report::style::{BAD, DIM, GOOD, NAME, PLAIN};
 use crate::report::sweep::metric_names;
@@ -26,7 +26,7 @@ impl CapacityReport {
             .take(MOST_CHARTED_ROWS);
         outline
             .details
-            .extend(charted.map(|row| Block::Figure(Figure::Limit(self, row))));
+            .extend(charted.map(|row| Block::Picture(Picture::Limit(self, row))));
         match &self.rows[..] {
             [row] if row.vary.is_empty() => {
                 outline.overview.extend(at_the_limit(row));
@@ -54,7 +54,7 @@ impl CapacityReport {
             Some(format!(
                 "At {}{with}, {}.",
                 tried.text,
-                tried.runs.bottleneck.as_ref()?
+                row.bottleneck.as_ref()?
             ))
         }));
         (!sentences.is_empty())

@@ -5,10 +5,13 @@ use anstyle::Style;
 use super::ranking;
 use super::sweep::{mean_over, or_dash};
 use crate::report::human::{Count, Quantity};
-use crate::report::outline::{Block, Figure, Outline};
+use crate::report::outline::{Block, Outline, Picture};
 use crate::report::style::{BAD, DIM, GOOD, NAME, PLAIN, WARN};
 use crate::report::table::{Cell, Table};
 use crate::report::{Caveat, ComparedMetric, ComparisonReport, Difference, LimitStatus, Report};
+
+/// A screen has room for this many limits, whatever else it holds.
+const UNCUT_LIMITS: usize = 5;
 
 impl ComparisonReport {
     /// `runs` has one run of each side to draw over time, where there is one.
@@ -47,8 +50,8 @@ impl ComparisonReport {
                 .extend([Block::heading("Limits"), Block::List(self.limit_table())]);
         }
         outline.details.extend([
-            Block::Figure(Figure::Intervals(self)),
-            Block::Figure(Figure::SidesOverTime(self, runs)),
+            Block::Picture(Picture::Intervals(self)),
+            Block::Picture(Picture::SidesOverTime(self, runs)),
             Block::heading(format_args!("Changes from {baseline}")),
             Block::Table(self.changes()),
         ]);
@@ -59,7 +62,7 @@ impl ComparisonReport {
     fn others(&self) -> String {
         match &self.sides[1..] {
             few @ ([_] | [_, _]) => {
-                Vec::from_iter(few.iter().map(|side| &*side.label)).join(" and ")
+                Vec::from_iter((1..=few.len()).map(|side| self.short_label(side))).join(" and ")
             }
             many => format!("{} sides", many.len()),
         }
@@ -80,10 +83,13 @@ impl ComparisonReport {
             let style = if side.passed == side.runs { GOOD } else { BAD };
             let means = self.metrics.iter().map(|metric| self.mean(metric, index));
             rows.push(
-                [Cell::new(&side.label, NAME), Cell::new(passed, style)]
-                    .into_iter()
-                    .chain(means)
-                    .collect(),
+                [
+                    Cell::new(self.short_label(index), NAME),
+                    Cell::new(passed, style),
+                ]
+                .into_iter()
+                .chain(means)
+                .collect(),
             );
         }
         if self.metrics.len() >= self.sides.len() {
@@ -165,7 +171,7 @@ impl ComparisonReport {
             }
         }
         // A screen may cut a long list short, so the limits that held go last.
-        if rows.len() > 5 {
+        if rows.len() > UNCUT_LIMITS {
             rows.sort_by_key(|row| row[0].style == PLAIN);
         }
         let mut table = Table::new(3);

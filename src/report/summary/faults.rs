@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::cells::note_left_out;
 use crate::report::human::{Count, Quantity, Span};
-use crate::report::outline::{Block, Figure};
+use crate::report::outline::{Block, Picture};
 use crate::report::style::{BAD, DIM, NAME, PLAIN, STRONG};
 use crate::report::table::{Cell, Table};
 use crate::report::{ActorHistory, FaultTime, Recovery, Report};
@@ -36,7 +36,7 @@ pub(super) fn incident(report: &Report) -> Vec<Block<'_>> {
         });
     if let Some(impact) = worst {
         blocks.extend(impact.sentences(first.at).into_iter().map(Block::Text));
-        blocks.push(Block::Figure(Figure::Incident(report, impact.actor)));
+        blocks.push(Block::Picture(Picture::Incident(report, impact.actor)));
     }
     blocks
 }
@@ -97,10 +97,16 @@ fn by_fault(report: &Report) -> Table {
                 Cell::new("never recovered", BAD)
             }
             Some(0.0) => Cell::new("recovered at once", PLAIN),
-            Some(time) => Cell::new(
-                format_args!("recovered within {}", Span::from_seconds(time)),
-                PLAIN,
-            ),
+            Some(time) => {
+                let up_to = if times.len() > 1 { "up to " } else { "" };
+                Cell::new(
+                    format_args!(
+                        "recovered {up_to}{} after its end",
+                        Span::from_seconds(time)
+                    ),
+                    PLAIN,
+                )
+            }
             None => Cell::new("", PLAIN),
         };
         table.row([Cell::new(when, NAME), Cell::new(what, PLAIN), recovery]);

@@ -66,6 +66,7 @@ pub(super) fn blocks<'a>(system: &CallGraph, layouts: &[&Layout]) -> Vec<Block<'
     let results = layouts.iter().filter_map(|layout| layout.sections.first());
     for section in results.chain(SECTIONS) {
         let mut rows = section.rows(system);
+        rows.retain(|row| report.figure(&row.name, "sent") != Some(0.0));
         if rows.len() > MOST_KEY_ROWS {
             rows.retain(|row| !row.is_part());
         }
@@ -87,7 +88,12 @@ pub(super) fn blocks<'a>(system: &CallGraph, layouts: &[&Layout]) -> Vec<Block<'
             .iter()
             .map(|service| MetricRow::named(service.name)),
     );
-    blocks.extend(table(report, "Under load", OF_SERVICES, &rows).map(Block::TitledTable));
+    let title = if report.is_of_users_model() {
+        "Load"
+    } else {
+        "Services under load"
+    };
+    blocks.extend(table(report, title, OF_SERVICES, &rows).map(Block::TitledTable));
     blocks.extend(other_services(report, &rest).map(Block::Text));
     blocks.extend(super::own_metrics::tables(report).map(Block::TitledTable));
     blocks

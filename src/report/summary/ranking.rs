@@ -27,7 +27,7 @@ fn cells(report: &ComparisonReport, metric: &ComparedMetric) -> [Cell; 2] {
         ];
     };
     let mean = |side: usize| Quantity(metric.estimates[side].mean.unwrap_or_default(), metric.unit);
-    let label = |side: usize| &report.sides[side].label;
+    let label = |side: usize| report.short_label(side);
     let labels = listed(&Vec::from_iter(
         ranking.best.iter().map(|&side| label(side)),
     ));

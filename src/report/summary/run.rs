@@ -4,7 +4,7 @@ use super::{faults, headlines, key_figures, metrics, slowest, verdicts};
 use crate::report::call_graph::CallGraph;
 use crate::report::human::{Count, Counted, Quantity, Span};
 use crate::report::layout::Layout;
-use crate::report::outline::{Block, Figure, Outline};
+use crate::report::outline::{Block, Outline, Picture};
 use crate::report::style::WARN;
 use crate::report::table::Table;
 use crate::report::{Explanation, Report, Sequence};
@@ -65,7 +65,7 @@ impl<'a> Summary<'a> {
         overview.extend(faults::incident(report));
         overview.extend(
             self.sequence
-                .map(|sequence| Block::Figure(Figure::Sequence(sequence, &report.faults))),
+                .map(|sequence| Block::Picture(Picture::Sequence(sequence, &report.faults))),
         );
         overview.extend(headlines::block(report, self.layouts));
         overview.extend(report.notes.iter().take(NOTES_IN_OVERVIEW).flat_map(note));
@@ -73,10 +73,10 @@ impl<'a> Summary<'a> {
 
         details.extend(
             [
-                Figure::Timelines(report),
-                Figure::Distributions(report, self.layouts),
+                Picture::Timelines(report),
+                Picture::Distributions(report, self.layouts),
             ]
-            .map(Block::Figure),
+            .map(Block::Picture),
         );
         let mut tables = metrics::tables(system, self.layouts);
         tables.extend(

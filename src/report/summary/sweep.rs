@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::iter::once;
 
 use crate::report::human::{Count, Counted, Quantity};
-use crate::report::outline::{Block, Figure, Outline};
+use crate::report::outline::{Block, Outline, Picture};
 use crate::report::style::{BAD, DIM, GOOD, PLAIN, WARN};
 use crate::report::table::{Cell, Table};
 use crate::report::{Replay, SweepFailure, SweepReport, SweepRow, label};
@@ -56,7 +56,7 @@ impl<'a> SweepSummary<'a> {
         Outline {
             overview,
             failures,
-            details: vec![Block::Figure(Figure::Sweep(report))],
+            details: vec![Block::Picture(Picture::Sweep(report))],
             warnings: report.warnings().iter().map(ToString::to_string).collect(),
             closing: report
                 .those_that_held()

@@ -3,7 +3,7 @@ use serde_json::json;
 use super::*;
 use crate::models::layouts;
 use crate::report::Report;
-use crate::report::outline::{Block, Figure, Outline};
+use crate::report::outline::{Block, Outline, Picture};
 use crate::value::ClockKind;
 
 /// A failed run with every kind of row, and names that a terminal must not obey.
@@ -139,10 +139,10 @@ fn plotted(samples: u64, width: usize) -> String {
     let layouts = layouts();
     let outline = Outline {
         details: [
-            Figure::Timelines(&report),
-            Figure::Distributions(&report, &layouts),
+            Picture::Timelines(&report),
+            Picture::Distributions(&report, &layouts),
         ]
-        .map(Block::Figure)
+        .map(Block::Picture)
         .into(),
         ..Outline::new("", Vec::new(), report.verdict())
     };

@@ -73,12 +73,12 @@ fn own_metrics_are_shown_whatever_their_names() {
     let mut lines = summary(&report([0.1, 0.0], [0.1, 0.0]));
     lines.retain(|it| it.starts_with("model") && !it.starts_with("model,"));
     let expected = [
+        // The title of its histogram.
+        "model.latency",
         "model.events 1,234",
         "model.sent 7",
         "model.wasted 8",
         "model.latency 500ms 250ms 1s",
-        // The title of its histogram.
-        "model.latency",
     ];
     assert_eq!(lines, expected);
 }

@@ -6,10 +6,10 @@ mod timeline;
 
 use std::fmt::{self, Display};
 
-use self::screen::{Passage, Screen, Section};
+use self::screen::{Paragraph, ScreenSection, Screenful};
 use super::call_graph::CallGraph;
 use super::findings::Finding;
-use super::outline::{Block, Figure, Outline};
+use super::outline::{Block, Outline, Picture};
 use super::style::{DIM, PLAIN, STRONG, WARN};
 use super::table::Table;
 use super::text::Escaped;
@@ -31,23 +31,22 @@ impl Outline<'_> {
             .warnings
             .iter()
             .map(|warning| format!("{WARN}warning{WARN:#}: {}\n", Escaped(warning)));
-        let mut ending = format!("{}\n", self.verdict);
+        let advice = self.advice_on_commands();
+        let mut ending =
+            String::from_iter(advice.map(|advice| format!("{DIM}{}{DIM:#}\n", Escaped(advice))));
+        ending += &format!("{}\n", self.verdict);
         ending.extend(
             self.closing
                 .iter()
                 .map(|block| text_of(block, "", width).to_string()),
         );
-        ending.extend(
-            self.advice_on_commands()
-                .map(|advice| format!("{DIM}{}{DIM:#}\n", Escaped(advice))),
-        );
 
-        let mut screen = Screen {
+        let mut screen = Screenful {
             head,
             overview: sections(&self.overview, width),
             failures: sections(&self.failures, width),
             has_more: false,
-            foot: [String::from_iter(warnings), ending].map(|text| Passage::new(&text)),
+            foot: [String::from_iter(warnings), ending].map(|text| Paragraph::new(&text)),
         };
         let hidden = sections(&self.details, width);
         if details {
@@ -61,21 +60,21 @@ impl Outline<'_> {
 }
 
 /// The sections that have anything for a terminal to show.
-fn sections(blocks: &[Block], width: usize) -> Vec<Section> {
-    let passage = |block: &Block| {
-        let passage = Passage::new(
+fn sections(blocks: &[Block], width: usize) -> Vec<ScreenSection> {
+    let paragraph = |block: &Block| {
+        let paragraph = Paragraph::new(
             text_of(block, INDENT, width)
                 .to_string()
                 .trim_start_matches('\n'),
         );
-        if matches!(block, Block::Figure(_)) {
-            passage.whole()
+        if matches!(block, Block::Picture(_)) {
+            paragraph.whole()
         } else {
-            passage
+            paragraph
         }
     };
-    let sections = Block::sections(blocks).map(|blocks| Section {
-        passages: blocks.iter().map(passage).collect(),
+    let sections = Block::sections(blocks).map(|blocks| ScreenSection {
+        paragraphs: blocks.iter().map(paragraph).collect(),
         is_essential: matches!(blocks[0], Block::Findings(_)),
     });
     sections.filter(|section| !section.is_empty()).collect()
@@ -103,7 +102,7 @@ fn text_of(block: &Block, indent: &str, width: usize) -> impl Display {
         Block::Command(label, line) => {
             writeln!(f, "{indent}{DIM}{label}:{DIM:#} {}", Escaped(line))
         }
-        Block::Figure(figure) => draw(f, *figure, width),
+        Block::Picture(picture) => draw(f, *picture, width),
     })
 }
 
@@ -143,19 +142,19 @@ fn write_finding(f: &mut fmt::Formatter<'_>, finding: &Finding) -> fmt::Result {
     Ok(())
 }
 
-fn draw(f: &mut fmt::Formatter<'_>, figure: Figure, width: usize) -> fmt::Result {
-    match figure {
-        Figure::Incident(report, actor) => {
+fn draw(f: &mut fmt::Formatter<'_>, picture: Picture, width: usize) -> fmt::Result {
+    match picture {
+        Picture::Incident(report, actor) => {
             timeline::write_latency(f, actor, &report.actors[actor].series, width)
         }
-        Figure::Timelines(report) => timeline::write_all(f, &CallGraph::of(report), width),
-        Figure::Distributions(report, layouts) => {
+        Picture::Timelines(report) => timeline::write_all(f, &CallGraph::of(report), width),
+        Picture::Distributions(report, layouts) => {
             histograms::write(f, &CallGraph::of(report), layouts, width)
         }
-        Figure::Sequence(..)
-        | Figure::Sweep(_)
-        | Figure::Limit(..)
-        | Figure::Intervals(_)
-        | Figure::SidesOverTime(..) => Ok(()),
+        Picture::Sequence(..)
+        | Picture::Sweep(_)
+        | Picture::Limit(..)
+        | Picture::Intervals(_)
+        | Picture::SidesOverTime(..) => Ok(()),
     }
 }

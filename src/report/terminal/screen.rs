@@ -6,36 +6,36 @@ use crate::report::human::Counted;
 use crate::report::style::DIM;
 
 const MOST_LINES: usize = 60;
-/// A passage is never cut to fewer lines. A whole section goes instead.
+/// A paragraph is never cut to fewer lines. A whole section goes instead.
 const FEWEST_LINES: usize = 6;
 
 /// The lines of a summary, from top to bottom.
-pub(super) struct Screen {
+pub(super) struct Screenful {
     pub head: Vec<String>,
-    pub overview: Vec<Section>,
-    pub failures: Vec<Section>,
+    pub overview: Vec<ScreenSection>,
+    pub failures: Vec<ScreenSection>,
     /// Whether `--details` would show more.
     pub has_more: bool,
     /// The warnings, and the verdict with its commands.
-    pub foot: [Passage; 2],
+    pub foot: [Paragraph; 2],
 }
 
 /// Passages with a blank line above them.
-pub(super) struct Section {
-    pub passages: Vec<Passage>,
+pub(super) struct ScreenSection {
+    pub paragraphs: Vec<Paragraph>,
     /// Whether it stays when other sections have to go.
     pub is_essential: bool,
 }
 
 /// The lines of one block, with the most important first.
-pub(super) struct Passage {
+pub(super) struct Paragraph {
     lines: Vec<String>,
     /// How many lines it may take, with the one that says what was cut.
     height: usize,
     can_be_cut: bool,
 }
 
-impl Passage {
+impl Paragraph {
     pub fn new(text: &str) -> Self {
         let lines = Vec::from_iter(text.lines().map(str::to_owned));
         Self {
@@ -45,7 +45,7 @@ impl Passage {
         }
     }
 
-    /// Marks a passage that means nothing in part, such as a plot.
+    /// Marks a paragraph that means nothing in part, such as a plot.
     pub fn whole(self) -> Self {
         Self {
             can_be_cut: false,
@@ -54,21 +54,23 @@ impl Passage {
     }
 }
 
-impl Section {
+impl ScreenSection {
     pub fn is_empty(&self) -> bool {
-        self.passages.iter().all(|passage| passage.lines.is_empty())
+        self.paragraphs
+            .iter()
+            .all(|paragraph| paragraph.lines.is_empty())
     }
 }
 
-impl Screen {
-    /// Shortens the longest passages. If that is not enough, it drops sections and starts over.
+impl Screenful {
+    /// Shortens the longest paragraphs. If that is not enough, it drops sections and starts over.
     pub fn fit(&mut self) {
         // A section takes two lines at least, so no more than these could stay.
         self.overview.truncate(MOST_LINES / 2);
         self.failures.truncate(MOST_LINES / 2);
         loop {
             for most in (FEWEST_LINES..MOST_LINES).rev() {
-                self.cut_passages_to(most);
+                self.cut_paragraphs_to(most);
                 if self.height() <= MOST_LINES {
                     return;
                 }
@@ -86,33 +88,33 @@ impl Screen {
         }
     }
 
-    fn cut_passages_to(&mut self, most: usize) {
+    fn cut_paragraphs_to(&mut self, most: usize) {
         let sections = self.overview.iter_mut().chain(&mut self.failures);
-        let passages = sections
-            .flat_map(|section| &mut section.passages)
+        let paragraphs = sections
+            .flat_map(|section| &mut section.paragraphs)
             .chain(&mut self.foot);
-        for passage in passages.filter(|passage| passage.can_be_cut) {
-            passage.height = passage.lines.len().min(most);
-            self.has_more |= passage.height < passage.lines.len();
+        for paragraph in paragraphs.filter(|paragraph| paragraph.can_be_cut) {
+            paragraph.height = paragraph.lines.len().min(most);
+            self.has_more |= paragraph.height < paragraph.lines.len();
         }
     }
 
-    fn sections(&self) -> impl Iterator<Item = &Section> {
+    fn sections(&self) -> impl Iterator<Item = &ScreenSection> {
         self.overview.iter().chain(&self.failures)
     }
 
     fn height(&self) -> usize {
-        let passages = self
+        let paragraphs = self
             .sections()
-            .flat_map(|section| &section.passages)
+            .flat_map(|section| &section.paragraphs)
             .chain(&self.foot);
         let blank_lines = self.sections().count() + 1;
-        let text_lines: usize = passages.map(|passage| passage.height).sum();
+        let text_lines: usize = paragraphs.map(|paragraph| paragraph.height).sum();
         self.head.len() + blank_lines + text_lines + usize::from(self.has_more)
     }
 }
 
-impl Display for Passage {
+impl Display for Paragraph {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.height == self.lines.len() {
             return self.lines.iter().try_for_each(|line| writeln!(f, "{line}"));
@@ -127,7 +129,7 @@ impl Display for Passage {
     }
 }
 
-impl Display for Screen {
+impl Display for Screenful {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.head
             .iter()
@@ -135,14 +137,14 @@ impl Display for Screen {
         for section in self.sections() {
             writeln!(f)?;
             section
-                .passages
+                .paragraphs
                 .iter()
-                .try_for_each(|passage| passage.fmt(f))?;
+                .try_for_each(|paragraph| paragraph.fmt(f))?;
         }
         writeln!(f)?;
         if self.has_more {
             writeln!(f, "{DIM}Add --details for the rest.{DIM:#}")?;
         }
-        self.foot.iter().try_for_each(|passage| passage.fmt(f))
+        self.foot.iter().try_for_each(|paragraph| paragraph.fmt(f))
     }
 }

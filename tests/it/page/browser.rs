@@ -1,12 +1,10 @@
-//! The page in headless Chromium, which must be on `PATH` as `chromium`.
-
-use std::fs;
-use std::process::Command;
+//! What a page shows in a browser.
 
 use serde_json::{Value, json};
 
+use super::chromium::{DESKTOP, PHONE, Tab};
 use super::page;
-use crate::support::{finish, run};
+use crate::support::run;
 
 const TOWN: &str = "seed = 3
     duration = '5s'
@@ -17,77 +15,22 @@ const TOWN: &str = "seed = 3
     mastermind = [{ players = 2, games = 10 }]
     thresholds.firm.sold = '> 10'";
 
-/// What `probe.js` saw in a page, and what was written to the console.
-fn open(page: &str) -> (Value, Vec<String>) {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("page.html");
-    fs::write(
-        &path,
-        format!("{page}<script>{}</script>", include_str!("probe.js")),
-    )
-    .unwrap();
-    let mut chromium = Command::new("chromium");
-    chromium
-        .args([
-            "--headless",
-            "--dump-dom",
-            "--enable-logging=stderr",
-            "--window-size=500,900",
-        ])
-        .args([
-            "--disable-gpu",
-            "--disable-quic",
-            "--no-first-run",
-            "--disable-sync",
-        ])
-        .args([
-            "--disable-background-networking",
-            "--disable-component-update",
-        ])
-        .arg("--host-resolver-rules=MAP * ~NOTFOUND")
-        .args(is_root().then_some("--no-sandbox"))
-        .arg(format!(
-            "--user-data-dir={}",
-            folder.path().join("profile").display()
-        ))
-        .arg(path);
-    let shown = finish(chromium, "").exits(0);
-    let console = shown
-        .stderr
-        .lines()
-        .filter(|line| line.contains(":CONSOLE"));
-    let console = Vec::from_iter(console.map(str::to_owned));
-    let title = shown
-        .stdout
-        .split("<title>")
-        .nth(1)
-        .unwrap()
-        .split('<')
-        .next()
-        .unwrap();
-    let bytes = title
-        .split(',')
-        .map(str::parse)
-        .collect::<Result<Vec<u8>, _>>();
-    let bytes = bytes.unwrap_or_else(|_| panic!("the probe failed: {console:?}"));
-    (serde_json::from_slice(&bytes).unwrap(), console)
-}
-
-/// Chromium's sandbox refuses to start for root.
-fn is_root() -> bool {
-    (Command::new("id").arg("-u").output()).is_ok_and(|id| id.stdout == b"0\n")
-}
-
-/// Opens a page that must log nothing, load nothing and fit its window.
+/// What `probe.js` sees in a page, which must log nothing, load nothing and fit its window.
 #[track_caller]
-fn read(page: &str) -> Value {
-    let (seen, console) = open(page);
-    assert_eq!(console, [""; 0]);
+pub(super) fn read_at(page: &str, width: u32) -> Value {
+    let mut tab = Tab::open(page, width);
+    let seen = tab.evaluate(include_str!("probe.js"));
+    assert_eq!(tab.console, [""; 0]);
     assert_eq!(seen["requests"], 0);
     assert_eq!(seen["links"], json!([r#"<link rel="icon" href="data:,">"#]));
-    assert_eq!(seen["scripts"], 2, "the page's own, and the probe");
+    assert_eq!(seen["scripts"], 1);
     assert_eq!(seen["overflows"], false);
     seen
+}
+
+#[track_caller]
+fn read(page: &str) -> Value {
+    read_at(page, PHONE)
 }
 
 fn items(list: &Value) -> &[Value] {
@@ -137,9 +80,11 @@ fn pairs<'a>(shown: &'a [Value], exact: &'a Value) -> impl Iterator<Item = (&'a 
 #[ignore = "needs chromium"]
 fn an_error_or_an_attempt_to_load_would_be_noticed() {
     let page = page("run", "[[buyers]]", &[], 0);
-    let (_, console) = open(&format!(
-        "{page}<img src='local.png'><script>missing()</script>"
-    ));
+    let tab = Tab::open(
+        &format!("{page}<img src='local.png'><script>missing()</script>"),
+        PHONE,
+    );
+    let console = &tab.console;
     for sign in ["Content Security Policy", "missing is not defined"] {
         assert!(
             console.iter().any(|line| line.contains(sign)),
@@ -155,10 +100,10 @@ fn the_tables_hold_the_figures_of_the_json() {
     let seen = read(&page("run", TOWN, &[], 0));
     let rows = |section: &str| items(&seen["sections"][section]["rows"]);
     assert!(seen["first"].as_str().unwrap().starts_with("PASSED"));
-    assert_eq!(seen["commands"], json!(["parlor run - --seed 3"]));
+    assert_eq!(seen["commands"], json!(["parlor run piped.toml --seed 3"]));
     assert_eq!(seen["scenario"].as_str().unwrap().trim_end(), TOWN);
 
-    let latency = rows("Metrics")
+    let latency = rows("Latency")
         .iter()
         .rfind(|row| row[0] == "firm.buy")
         .unwrap();
@@ -194,7 +139,7 @@ fn the_tables_hold_the_figures_of_the_json() {
     // The firm gets more than it can serve, so it never catches up.
     assert_eq!(
         rows("Faults")[1],
-        json!(["pause", "firm", "2s", "1s", "never recovered"])
+        json!(["faults.0", "pause firm", "2s", "1s", "never recovered"])
     );
 }
 
@@ -202,7 +147,8 @@ fn the_tables_hold_the_figures_of_the_json() {
 #[ignore = "needs chromium"]
 fn hovering_shows_the_figures_of_the_json() {
     let report = run(TOWN, &["-q", "--json", "-"]).exits(0).json();
-    let seen = read(&page("run", TOWN, &[], 0));
+    // Only in a wide window does each point have a pixel of its own.
+    let seen = read_at(&page("run", TOWN, &[], 0), DESKTOP);
     let (series, charts) = (
         &report["actors"]["firm"]["series"],
         &seen["sections"]["firm over time"]["charts"],
@@ -223,10 +169,6 @@ fn hovering_shows_the_figures_of_the_json() {
     for (hover, point) in pairs(items(&charts["Mailbox depth"]["hovers"]), series) {
         assert_shows(&hover[1], &point["mailbox"]);
     }
-    assert_eq!(
-        charts["Latency"]["secondByKeys"],
-        charts["Latency"]["hovers"][1]
-    );
     let last = items(series).last().unwrap();
     let percent_per_second = 100.0 / (seconds(last, "at") + seconds(last, "for"));
     for (drawn, seconds) in pairs(items(&charts["Latency"]["bands"][0]), &json!([2, 1])) {
@@ -298,7 +240,7 @@ fn a_sweep_charts_each_metric_against_the_varied_value() {
     ));
     assert_eq!(seen["first"], "FAILED 4 of 12 runs");
     // Each buyer buys one lock.
-    let sold = &seen["sections"]["firm.sold"]["charts"]["Mean over the seeds"];
+    let sold = &seen["sections"]["By buyers.0.count"]["charts"]["firm.sold"];
     assert_eq!(
         sold["legend"],
         json!(["name=plain", format!("name={hostile}")])
@@ -307,7 +249,7 @@ fn a_sweep_charts_each_metric_against_the_varied_value() {
         sold["hovers"],
         json!([["1", "1", "1"], ["2", "2", "2"], ["4", "4", "4"]])
     );
-    let passed = &seen["sections"]["Runs"]["charts"]["Seeds that passed"]["hovers"];
+    let passed = &seen["sections"]["By buyers.0.count"]["charts"]["Seeds that passed"]["hovers"];
     assert_eq!(
         passed,
         &json!([
@@ -341,16 +283,39 @@ fn the_graph_marks_the_bottleneck_and_leads_to_each_timeline() {
 
 #[test]
 #[ignore = "needs chromium"]
-fn the_pages_of_a_search_and_a_comparison_draw_their_charts() {
-    for (verb, flags, chart) in [
-        (
-            "capacity",
-            "--vary buyers.main.rate=1/s..5/s",
-            "Seeds that passed",
-        ),
-        ("compare", "--vary firm.shards=1,2", "Answered"),
-    ] {
-        let page = crate::support::piped(verb, TOWN, &format!("{flags} --seeds 0..3 --html -"));
-        assert!(read(&page.exits(0).stdout).to_string().contains(chart));
+fn the_page_of_a_search_shows_the_worst_seed_beside_its_threshold() {
+    let seen = read_at(&super::search_page(), DESKTOP);
+    let heading = items(&seen["headings"])
+        .iter()
+        .find(|heading| heading.as_str().unwrap().contains("holds up to"));
+    let chart =
+        &seen["sections"][heading.unwrap().as_str().unwrap()]["charts"]["clients.web.within.20ms"];
+    assert_eq!(chart["legend"], json!(["worst seed", "mean", "threshold"]));
+    // Every seed must pass, so a value fails exactly if its worst seed is below 99%.
+    for hover in items(&chart["hovers"]) {
+        let worst: f64 = hover[1]
+            .as_str()
+            .unwrap()
+            .trim_end_matches('%')
+            .parse()
+            .unwrap();
+        assert_eq!(
+            hover[0].as_str().unwrap().ends_with("fails"),
+            worst < 99.0,
+            "{hover}"
+        );
     }
+    assert!(number(&chart["yAxis"][0]) >= 96.0, "{}", chart["yAxis"]);
+}
+
+#[test]
+#[ignore = "needs chromium"]
+fn the_page_of_a_comparison_tells_better_from_worse_by_color() {
+    let flags = ["--vary=firm.service=2ms,1ms,4ms", "--seeds=0..3"];
+    let page = page("compare", "buyers = [{ steps = ['buy'] }]", &flags, 0);
+    let mut tab = Tab::open(&page, DESKTOP);
+    let colors = "[...document.querySelector('.intervals').querySelectorAll('circle')]
+        .map((dot) => getComputedStyle(dot).fill.match(/\\d+/g).map(Number))
+        .map(([red, green]) => (red > green ? 'red' : 'green'))";
+    assert_eq!(tab.evaluate(colors), json!(["green", "red"]));
 }

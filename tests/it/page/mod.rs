@@ -1,8 +1,10 @@
 //! `--html`: where the page goes, and how large it gets. `browser` looks at it as a reader would.
 
 mod browser;
+mod chromium;
+mod handling;
 
-use crate::support::{command, finish, run};
+use crate::support::{command, finish, parlor, run};
 
 const MOST_BYTES: usize = 2_000_000;
 
@@ -16,11 +18,77 @@ fn page(verb: &str, scenario: &str, flags: &[&str], code: i32) -> String {
     page
 }
 
+#[track_caller]
+fn built_in_page(name: &str, code: i32) -> String {
+    parlor(&[
+        "run",
+        &format!("scenarios/{name}.toml"),
+        "-q",
+        "--html",
+        "-",
+    ])
+    .exits(code)
+    .stdout
+}
+
+/// The page of a search for the rate that one server bears.
+fn search_page() -> String {
+    let scenario = "duration = '5s'
+        services = [{ name = 'db', service = 'exp(2ms)' }]
+        clients = [{ name = 'web', rate = '100/s', call = 'db' }]
+        thresholds.clients.web.within.20ms = '>= 99%'";
+    page(
+        "capacity",
+        scenario,
+        &["--vary=clients.web.rate=50/s..450/s", "--seeds=0..5"],
+        0,
+    )
+}
+
+#[test]
+fn the_town_has_its_winner_first_and_no_chart_with_nothing_to_show() {
+    let report = parlor(&["run", "scenarios/town.toml", "-q", "--json", "-"])
+        .exits(0)
+        .json();
+    let (page, note) = (built_in_page("town", 0), &report["notes"][0]);
+    let (top, _) = page.split_once("<table").unwrap();
+    for line in note["lines"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .chain([&note["title"]])
+    {
+        assert!(top.contains(line.as_str().unwrap()), "{line}");
+    }
+    assert!(!page.contains("<figure"));
+}
+
+#[test]
+fn an_incident_comes_before_the_means_of_the_whole_run() {
+    let page = built_in_page("slow-dependency", 1);
+    let place = |text| page.find(text).expect(text);
+    assert!(place("at 10s") < place("What users saw"));
+    assert!(place("slowdown of services.reviews, for 10s") < place("What users saw"));
+}
+
+#[test]
+fn a_search_names_its_bottleneck() {
+    assert!(search_page().contains("services.db is the busiest service"));
+}
+
+#[test]
+fn the_code_in_a_warning_has_no_backticks() {
+    assert!(
+        built_in_page("retry-storm", 1)
+            .contains("such as <code>firm.buy.within.100ms</code> counts")
+    );
+}
+
 #[test]
 fn stress_writes_its_page_beside_the_summary() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("page.html");
-    let mut stress = command(&["stress", "--buyers", "2", "--duration", "50ms", "--html"]);
+    let mut stress = command(&["stress", "--buyers", "2", "--duration", "200ms", "--html"]);
     stress.arg(&path);
     assert!(finish(stress, "").exits(0).stdout.contains("PASSED"));
     let page = std::fs::read_to_string(path).unwrap();

@@ -254,13 +254,13 @@ fn plots_follow_the_width_and_have_no_color_in_a_pipe() {
     let scenario =
         "seed = 1\nfirm.service = 'exp(3ms)'\nbuyers = [{ count = 200, start = '0..1s' }]";
     for (columns, width) in [("", 80), ("50", 50), ("110", 110)] {
-        let mut command = command(&["run", "-"]);
+        let mut command = command(&["run", "-", "--details"]);
         command.env("COLUMNS", columns);
         let summary = finish(command, scenario).exits(0).stdout;
         let plots = summary
             .lines()
             .skip_while(|line| !line.contains("over time"));
-        let plots = plots.take_while(|&line| line != "Checks");
+        let plots = plots.take_while(|&line| !line.starts_with("Actors"));
         assert_eq!(plots.map(|line| line.chars().count()).max(), Some(width));
         assert!(summary.contains('█') && !summary.contains('\u{1b}'));
     }
