@@ -56,8 +56,10 @@ pub(super) struct CapacityCommand {
 }
 
 pub(super) fn execute(program: &'static Program, args: &CapacityCommand) -> Result<Exit, Error> {
-    let (source, explore) = (Source::read(program, &args.file)?, &args.explore);
-    let (template, (ranges, rows)) = (source.template()?, split_ranges(&args.vary)?);
+    let source = Source::read(program, &args.file)?;
+    let explore = &args.explore;
+    let template = source.template()?;
+    let (ranges, rows) = split_ranges(&args.vary)?;
     let plan = explore.plan(&template, &args.seeds, &rows, explore.variants)?;
     match &ranges[..] {
         [(key, range)] if !key.contains(".*.") => {
@@ -215,22 +217,27 @@ type KeyRanges = Vec<(String, SearchRange)>;
 /// key has a `*`, or if it is the first and there is no other range.
 fn split_ranges(vary: &[Variation]) -> Result<(KeyRanges, Vec<Variation>), Error> {
     let has = |variation: &Variation, dots: &str| matches!(&variation.values[..], [one] if one.contains(dots));
-    let is_range = |it: &Variation| has(it, "..") && (!has(it, "..=") || it.key.contains(".*."));
+    let is_range = |variation: &Variation| {
+        has(variation, "..") && (!has(variation, "..=") || variation.key.contains(".*."))
+    };
     let (mut searched, mut rows): (Vec<_>, Vec<_>) = vary.iter().cloned().partition(is_range);
     if let Some(span) = rows
         .iter()
-        .position(|it| has(it, "..="))
+        .position(|variation| has(variation, "..="))
         .filter(|_| searched.is_empty())
     {
         searched.push(rows.remove(span));
     }
-    if searched.is_empty() || searched.iter().any(|it| it.key == "seed") {
+    if searched.is_empty() || searched.iter().any(|variation| variation.key == "seed") {
         let why = "one --vary must be a range to search, as in `KEY=100/s..5000/s` or `KEY=1..64`, with no comma in it";
         return Err(Error::Usage(why.to_owned()));
     }
-    let ranges = searched
-        .into_iter()
-        .map(|it| Ok((it.key, it.values[0].parse().map_err(ScenarioError::from)?)));
+    let ranges = searched.into_iter().map(|variation| {
+        Ok((
+            variation.key,
+            variation.values[0].parse().map_err(ScenarioError::from)?,
+        ))
+    });
     Ok((ranges.collect::<Result<_, Error>>()?, rows))
 }
 

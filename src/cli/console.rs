@@ -12,7 +12,13 @@ use crate::report::text::Escaped;
 
 /// How many columns standard output has: `COLUMNS`, or else the terminal's, or else 80.
 pub(super) fn width() -> usize {
-    let stated = || env::var("COLUMNS").ok()?.parse().ok().filter(|&it| it > 0);
+    let stated = || {
+        env::var("COLUMNS")
+            .ok()?
+            .parse()
+            .ok()
+            .filter(|&columns| columns > 0)
+    };
     let measured = || Some(::console::Term::stdout().size_checked()?.1);
     stated().or_else(measured).map_or(80, usize::from)
 }

@@ -36,7 +36,7 @@ pub(super) struct RunCommand {
 
 fn speed(text: &str) -> Result<f64, &'static str> {
     let speed = text.trim().trim_end_matches(['x', '×']).parse().ok();
-    (speed.filter(|&it: &f64| it > 0.0 && it.is_finite()))
+    (speed.filter(|&speed: &f64| speed > 0.0 && speed.is_finite()))
         .ok_or("write a number above zero, such as 1, 0.1 or 60")
 }
 
@@ -157,13 +157,21 @@ impl RunArgs {
         };
         let replay = complete(replay);
         // What a final check finds may be no one task's doing.
-        let has_task = |name| scenario.topology().groups().any(|it| it.has_task(name));
-        let first = report.first_violation().filter(|it| has_task(&it.task));
+        let has_task = |name| {
+            scenario
+                .topology()
+                .groups()
+                .any(|group| group.has_task(name))
+        };
+        let first = report
+            .first_violation()
+            .filter(|violation| has_task(&violation.task));
         let shrinks = report.outcome == Outcome::Failed && report.clock == ClockKind::Virtual;
         Commands {
-            follow: first.map(|it| replay.clone().flag("--follow", &it.task).to_string()),
+            follow: first
+                .map(|violation| replay.clone().flag("--follow", &violation.task).to_string()),
             shrink: (source.filter(|_| shrinks))
-                .map(|it| complete(it.command("shrink")).to_string()),
+                .map(|source| complete(source.command("shrink")).to_string()),
             replay: replay.to_string(),
             advice: source.and_then(Source::advice),
         }

@@ -45,7 +45,8 @@ pub(super) fn execute(args: &StressCommand) -> Result<Exit, Error> {
 
 impl StressCommand {
     fn scenario(&self) -> String {
-        let (duration, shards) = (self.duration, self.shards);
+        let duration = self.duration;
+        let shards = self.shards;
         let load = match &self.rate {
             Some(rate) => format!(r#"rate = "{rate}""#),
             None => format!("count = {}\nrepeat = \"forever\"", self.buyers),

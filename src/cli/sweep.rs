@@ -45,7 +45,8 @@ pub(super) struct SweepCommand {
 }
 
 pub(super) fn execute(program: &'static Program, args: &SweepCommand) -> Result<Exit, Error> {
-    let (source, explore) = (Source::read(program, &args.file)?, &args.explore);
+    let source = Source::read(program, &args.file)?;
+    let explore = &args.explore;
     let template = source.template()?;
     let mut plan = explore.plan(&template, &args.seeds, &args.vary, explore.variants)?;
     plan.keeps_reports = args.json.is_some();

@@ -13,7 +13,7 @@ use super::{ClusterError, cannot};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// It has no `Debug`, so that its secrets cannot reach a log by accident.
+/// This type has no `Debug`, so that its secrets cannot reach a log by accident.
 #[derive(Clone, Default)]
 pub(crate) struct Access {
     /// One URL, or several with commas between. One may hold `USER:PASSWORD@` or `TOKEN@`.
@@ -34,7 +34,7 @@ impl Access {
     pub fn address(&self) -> Result<String, ClusterError> {
         let public = |server: ServerAddr| {
             let mut url = server.into_inner();
-            // These fail only for a URL without a host, which has no secret either.
+            // These setters fail only for a URL without a host, which has no secret either.
             let _ = (url.set_password(None), url.set_username(""));
             url.to_string()
         };
@@ -42,11 +42,15 @@ impl Access {
     }
 
     pub fn has_login_in_url(&self) -> Result<bool, ClusterError> {
-        Ok(self.servers()?.iter().any(|it| it.username().is_some()))
+        Ok(self
+            .servers()?
+            .iter()
+            .any(|server| server.username().is_some()))
     }
 
     pub(super) async fn connect(&self, errors: Arc<ServerErrors>) -> Result<Client, ClusterError> {
-        let (servers, address) = (self.servers()?, self.address()?);
+        let servers = self.servers()?;
+        let address = self.address()?;
         self.log_in(&servers)
             .await?
             .name("parlor")
@@ -67,7 +71,10 @@ impl Access {
         let servers = self.urls.split(',').enumerate().map(|(index, url)| {
             // A later piece with a login and no scheme is the rest of a password with a comma.
             let whole = index == 0 || url.contains("://") || !url.contains('@');
-            url.trim().parse().ok().filter(|it| whole && is_plain(it))
+            url.trim()
+                .parse()
+                .ok()
+                .filter(|server| whole && is_plain(server))
         });
         servers
             .collect::<Option<_>>()
@@ -78,7 +85,7 @@ impl Access {
         let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
         let in_url = servers
             .iter()
-            .find_map(|it| Some((decode(it.username()?), it.password().map(decode))));
+            .find_map(|server| Some((decode(server.username()?), server.password().map(decode))));
         // A login in the URL stands alone, whatever the flags say.
         let login = match in_url {
             Some((user, password)) => (Some(user), password, None),
@@ -137,7 +144,10 @@ fn explain(error: &ConnectError, address: &str) -> ClusterError {
         _ if is_silence(error) => {
             "check that `nats-server -js` is running there; one with `handshake_first` needs --nats-tls-first"
         }
-        _ if error.source().is_some_and(|it| it.is::<ServerError>()) => {
+        _ if error
+            .source()
+            .is_some_and(|cause| cause.is::<ServerError>()) =>
+        {
             "check the server's limits, and the account's"
         }
         _ if error.to_string().contains("certificate") => {

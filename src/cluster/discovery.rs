@@ -81,7 +81,8 @@ impl<'a> Discovery<'a> {
 
     /// Has every call from now on tell of this sweep.
     pub fn announce(&mut self, sweep: String) {
-        (self.sweep, self.calls) = (Some(sweep), Every::new(CALL_EVERY));
+        self.sweep = Some(sweep);
+        self.calls = Every::new(CALL_EVERY);
     }
 
     /// Sends a probe if that is due, and takes the answers that come within `longest`.
@@ -92,7 +93,8 @@ impl<'a> Discovery<'a> {
                 release: self.release.clone(),
                 sweep: self.sweep.clone(),
             });
-            let (client, reply_to) = (&self.bus.client, self.reply_to.clone());
+            let client = &self.bus.client;
+            let reply_to = self.reply_to.clone();
             let publish = client.publish_with_reply(SUBJECT, reply_to, call.into());
             self.bus.wait(CALL_EVERY, publish);
         }
@@ -154,7 +156,7 @@ impl<'a> Discovery<'a> {
         loop {
             self.update(CALL_EVERY / 5);
             self.bus.allowed()?;
-            let fitting = self.present().filter(|it| fit(it)).cloned();
+            let fitting = self.present().filter(|worker| fit(worker)).cloned();
             let found: Vec<_> = fitting.take(wanted.unwrap_or(usize::MAX)).collect();
             let is_enough = match wanted {
                 Some(wanted) => found.len() == wanted,

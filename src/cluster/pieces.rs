@@ -24,7 +24,8 @@ fn encode(value: &impl Serialize) -> Vec<u8> {
 
 /// The payloads that carry `value`.
 pub(super) fn split(value: &impl Serialize, max_payload: usize) -> Vec<Vec<u8>> {
-    let (bytes, message) = (encode(value), rand::random());
+    let bytes = encode(value);
+    let message = rand::random();
     let room = max_payload.min(LARGEST_PIECE).saturating_sub(OVERHEAD);
     let chunks = bytes.chunks(room.max(1));
     let count = chunks.len();
@@ -34,7 +35,10 @@ pub(super) fn split(value: &impl Serialize, max_payload: usize) -> Vec<Vec<u8>> 
         count,
         bytes,
     };
-    chunks.enumerate().map(|it| encode(&piece(it))).collect()
+    chunks
+        .enumerate()
+        .map(|chunk| encode(&piece(chunk)))
+        .collect()
 }
 
 /// Puts messages together again. Their pieces may be mixed, and may come twice.
@@ -70,7 +74,7 @@ mod tests {
         let joined: Vec<String> = [&second[0]]
             .into_iter()
             .chain(mixed)
-            .filter_map(|it| joiner.add(it))
+            .filter_map(|piece| joiner.add(piece))
             .collect();
         assert_eq!(joined, texts);
     }

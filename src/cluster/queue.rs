@@ -27,7 +27,7 @@ const ELECTION: Duration = Duration::from_secs(20);
 pub(super) enum QueueState {
     Gone,
     Empty,
-    /// It has messages that are not acknowledged.
+    /// The queue has messages that are not acknowledged.
     Holding,
 }
 
@@ -78,13 +78,16 @@ impl<'a> Queue<'a> {
 
     /// Gives the server's words if it refuses the piece.
     async fn offer(&self, piece: &[u8]) -> Result<Option<String>, PublishError> {
-        let (subject, payload) = (subject(&self.name), piece.to_vec().into());
+        let subject = subject(&self.name);
+        let payload = piece.to_vec().into();
         let sent = self.bus.jetstream.publish(subject, payload);
         let Err(error) = sent.await?.await else {
             return Ok(None);
         };
-        let refusal = error.source().filter(|it| it.is::<jetstream::Error>());
-        refusal.map(|it| Some(it.to_string())).ok_or(error)
+        let refusal = error
+            .source()
+            .filter(|cause| cause.is::<jetstream::Error>());
+        refusal.map(|cause| Some(cause.to_string())).ok_or(error)
     }
 
     /// The next piece, if the server has one within `longest`. It may take longer to arrive.

@@ -31,7 +31,8 @@ pub(super) fn release(program: &Program) -> Result<String, ClusterError> {
 
 fn hash_executable() -> io::Result<u64> {
     let file = File::open(env::current_exe()?)?;
-    let (mut hasher, mut block) = (FxHasher::default(), Vec::new());
+    let mut hasher = FxHasher::default();
+    let mut block = Vec::new();
     while (&file).take(BLOCK_BYTES).read_to_end(&mut block)? > 0 {
         hasher.write(&block);
         block.clear();

@@ -57,7 +57,7 @@ impl ServerErrors {
 
     /// Waits until there is a denial to take.
     pub async fn denied(&self) {
-        // It fails only without a sender, and this holds one.
+        // The wait fails only if there is no sender, and `self` holds one.
         let _ = self.denial.subscribe().wait_for(Option::is_some).await;
     }
 

@@ -46,7 +46,7 @@ pub(super) struct QueueStream<'a> {
 }
 
 impl<'a> QueueStream<'a> {
-    /// It holds `bytes`, or fewer if the store is short of room. With a `lease`, the server drops
+    /// The stream holds `bytes`, or fewer if the store is short of room. With a `lease`, the server drops
     /// the consumer once nobody has pulled from it for that long.
     pub fn create(
         bus: &'a Bus,

@@ -13,7 +13,8 @@ impl Topology {
             write_group(group, measurement, stats);
         }
         for crowd in &self.visitors {
-            let (name, calls_services) = (&crowd.origin.name, crowd.actor.is_none());
+            let name = &crowd.origin.name;
+            let calls_services = crowd.actor.is_none();
             let mut visits = VisitStats::windowed(name, measurement);
             VisitStats::write_to(
                 &mut visits,
@@ -52,7 +53,8 @@ fn blank_meter(group: &ActorSpec, measurement: &Measurement) -> GroupMeter {
 }
 
 fn write_group(group: &ActorSpec, measurement: &Measurement, stats: &mut Stats) {
-    let (name, mut meter) = (&group.origin.name, blank_meter(group, measurement));
+    let name = &group.origin.name;
+    let mut meter = blank_meter(group, measurement);
     meter.write_to(measurement, stats);
     write_work(group, &meter, name, measurement, stats);
     for endpoint in &group.endpoints {

@@ -39,7 +39,8 @@ impl<Q: Send + 'static, R: Send + 'static> Handle<Q, R> {
     /// its name in logs.
     pub fn spawn(name: &str, mut answer: impl FnMut(Q, &HandleCall) -> R + Send + 'static) -> Self {
         let (sender, mut calls) = mpsc::channel(ActorConfig::default().mailbox as usize);
-        let (handle, mut call) = (Self(sender), HandleCall::new(name));
+        let handle = Self(sender);
+        let mut call = HandleCall::new(name);
         tokio::spawn(async move {
             while let Some((request, caller)) = calls.recv().await {
                 if !caller.is_closed() {

@@ -16,7 +16,7 @@ pub(crate) const MAX_TASKS: u64 = 20_000_000;
 const MAX_MAILBOX: u64 = 100_000_000;
 const MIN_CORES: f64 = 0.001;
 const MAX_CORES: f64 = 100_000.0;
-/// Of a weight, and of a cost.
+/// The largest weight or cost that is allowed.
 pub(crate) const MAX_WEIGHT: f64 = 1e9;
 
 /// What happens to a request that finds the mailbox full.

@@ -16,7 +16,7 @@ use crate::value::Nanos;
 
 /// A batch of any model's messages.
 pub(crate) trait AnyBatch: Any + Send {
-    /// Its bytes, in pieces of at most `most`. A piece that cannot be written in that room is empty, so
+    /// The batch's bytes, in pieces of at most `most`. A piece that cannot be written in that room is empty, so
     /// that its receiver fails the run.
     #[cfg_attr(not(feature = "nats"), allow(dead_code))]
     fn encode(self: Box<Self>, most: usize) -> Vec<Vec<u8>>;
@@ -77,14 +77,14 @@ impl UnreadBatches {
 /// One thread of a run, with its ways to and from all threads.
 pub(crate) struct Endpoint {
     pub handle: ThreadHandle,
-    /// One for each thread of the run.
+    /// A sender for each thread of the run.
     pub senders: Arc<[BatchSender]>,
     pub(super) inbox: Inbox,
     pub(super) unread: UnreadBatches,
 }
 
 impl Endpoint {
-    /// One that has no `senders` yet, and the way to it.
+    /// Creates an endpoint that has no `senders` yet, and the sender that reaches it.
     pub fn new(handle: ThreadHandle) -> (Self, BatchSender) {
         let (sender, inbox) = unbounded_channel();
         let signal = Arc::clone(&handle.signal);

@@ -37,11 +37,11 @@ pub(crate) enum Observation<'a> {
     },
     /// An attempt leaves. An actor sends it for the request that it is handling.
     Sends(Attempt, &'a dyn Display, Option<&'a Attempt>),
-    /// The same for a message that gets no reply.
+    /// A message that gets no reply leaves. The fields are those of `Sends`.
     Posts(Attempt, &'a dyn Display, Option<&'a Attempt>),
     /// The attempt is over, and any later reply to it is ignored.
     Hears(Attempt, Reply<&'a dyn Display>),
-    /// The same, since its caller has no more use for it.
+    /// The attempt is over, since its caller has no more use for it.
     Cancels(Attempt),
     /// A message to or from the actor has arrived, or is lost.
     Message(Attempt, Transit, Content<'a>),

@@ -28,7 +28,7 @@ impl Origin {
         Self::named(key, index, crowd.name.as_deref())
     }
 
-    /// The same for any entry with a `name` key.
+    /// Any entry of `[[KEY]]` that has a `name` key, named `KEY.NAME`.
     pub fn named(key: &'static str, index: usize, name: Option<&str>) -> Self {
         Self {
             name: format!("{key}.{}", name.unwrap_or("main")),
@@ -45,7 +45,7 @@ impl Origin {
         }
     }
 
-    /// Its name without the key of its list.
+    /// The entry's name without the key of its list.
     pub fn short_name(&self) -> &str {
         self.name.split_once('.').map_or(&self.name, |(_, own)| own)
     }

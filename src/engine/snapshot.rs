@@ -43,7 +43,7 @@ impl Snapshot {
         self
     }
 
-    /// That of all actors together.
+    /// The latency of all actors together.
     pub fn latency(&self) -> Histogram {
         let mut all = Histogram::default();
         (self.actors.values()).for_each(|actor| all.merge(actor.latency.clone()));
@@ -72,7 +72,8 @@ impl SnapshotSlot {
 
     pub(super) fn offer(&self, snapshot: impl FnOnce() -> Snapshot) {
         if self.wanted.load(Ordering::Relaxed) && self.wanted.swap(false, Ordering::SeqCst) {
-            let (began, rests_until) = (Instant::now(), &mut *self.rests_until.lock());
+            let began = Instant::now();
+            let rests_until = &mut *self.rests_until.lock();
             if Some(began) >= *rests_until {
                 let snapshot = snapshot();
                 *rests_until = Some(began + began.elapsed() * REST);

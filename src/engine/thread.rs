@@ -60,7 +60,7 @@ struct Installed {
 pub(crate) struct Engine {
     pub setup: Arc<RunSetup>,
     pub handle: ThreadHandle,
-    /// One for each thread of the run.
+    /// A sender for each thread of the run.
     pub(super) senders: Arc<[BatchSender]>,
     unread: UnreadBatches,
     core: RefCell<Core>,
@@ -119,10 +119,8 @@ impl Engine {
 
     /// Gives the crowd with this name, or the players of the game with it, their code.
     pub fn add_members(&self, name: &str, members: Members) {
-        let (group, crowds) = (
-            self.setup.names.group(name).index(),
-            &mut self.installed.borrow_mut().crowds,
-        );
+        let group = self.setup.names.group(name).index();
+        let crowds = &mut self.installed.borrow_mut().crowds;
         crowds.resize_with(crowds.len().max(group + 1), || None);
         crowds[group] = Some(members);
     }
@@ -140,7 +138,7 @@ impl Engine {
         })
     }
 
-    /// The same for a channel that is a process too. `make` gets its number and its key.
+    /// Finds or makes a channel that is also a process. `make` gets its number and its key.
     pub(super) fn channel_process<C: Channel + Process>(
         &self,
         make: impl FnOnce(usize, ProcessKey) -> C,

@@ -9,7 +9,7 @@ use super::fault::FaultConfig;
 use super::{RandomStream, RunSetup, stream};
 use crate::value::{NEVER, Nanos};
 
-/// It holds only the next strike, so a fault that repeats takes no more memory than one that does not.
+/// A timetable holds only the next strike, so a fault that repeats takes no more memory than one that does not.
 #[derive(Debug)]
 pub(super) struct Timetable {
     pub fault: Arc<FaultConfig>,
@@ -21,7 +21,8 @@ pub(super) struct Timetable {
 }
 
 impl Timetable {
-    /// One for each fault of a run. Removing a fault leaves the draws of unlike ones as they are.
+    /// Creates a timetable for each fault of a run. Removing a fault does not change the draws of
+    /// faults with another kind or target.
     pub fn all(setup: &RunSetup) -> Vec<Self> {
         let mut seen = FxHashMap::default();
         let timetable = |fault: &Arc<FaultConfig>| {

@@ -79,9 +79,9 @@ pub(crate) struct SiteSpec {
     pub endpoint: Option<usize>,
     pub route: Route,
     pub config: CallConfig,
-    /// Its place among the links. All sites from one caller to one group have the same.
+    /// The place of the site's link. All sites from one caller to one group share a link.
     pub link: usize,
-    /// Its place among the pools, if it has one.
+    /// The place of the site's pool, if it has one.
     pub pool: Option<usize>,
     /// Whether it sends messages through a broker, and makes no calls.
     pub sends_messages: bool,
@@ -304,7 +304,8 @@ impl Topology {
             has_posts: group.kind == GroupKind::Actors || policy.sends_messages,
             has_pool: policy.config.pool.is_some(),
         };
-        let (mut scopes, mut link) = (Vec::new(), self.links.len());
+        let mut scopes = Vec::new();
+        let mut link = self.links.len();
         let mut pool_name = format!("{}.pool", group.origin.name);
         if let Calling::Service(caller) | Calling::Crowd(caller) = &policy.caller {
             let name = format!("{caller}.calls.{}", group.origin.short_name());
@@ -478,7 +479,8 @@ impl Topology {
     /// What is valid, but not likely to be meant.
     pub fn warnings(&self, duration: Option<Time>) -> impl Iterator<Item = String> {
         self.visitors.iter().filter_map(move |crowd| {
-            let (ends, duration) = (Time(crowd.load.expected_time()?), duration?);
+            let ends = Time(crowd.load.expected_time()?);
+            let duration = duration?;
             let name = &crowd.origin.name;
             (ends > duration).then(|| {
                 format!(

@@ -95,20 +95,17 @@ impl Model for Raffle {
         if self.entrants.is_empty() {
             return;
         }
-        let (forgetful, shards) = (self.booth.forgetful, &self.booth.shards);
+        let forgetful = self.booth.forgetful;
+        let shards = &self.booth.shards;
         let booth = builder.shards(Origin::table("booth"), shards);
         builder.actors(booth, move |_, _| Booth { sold: 0, forgetful });
         builder.distribute(booth);
 
-        let (unique, held) = (
-            builder.check(UNIQUE_TICKETS),
-            Rc::new(RefCell::new(BTreeSet::new())),
-        );
+        let unique = builder.check(UNIQUE_TICKETS);
+        let held = Rc::new(RefCell::new(BTreeSet::new()));
         for (index, load) in self.entrants.iter().enumerate() {
-            let (origin, held) = (
-                Origin::entry("entrants", index, &load.crowd),
-                Rc::clone(&held),
-            );
+            let origin = Origin::entry("entrants", index, &load.crowd);
+            let held = Rc::clone(&held);
             let profile = VisitProfile {
                 requests: 3,
                 waits: false,

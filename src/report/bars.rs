@@ -56,6 +56,11 @@ impl Display for Bars {
     }
 }
 
+/// A bar that is this many eighths of a character long.
+pub(super) fn bar(eighths: usize) -> String {
+    "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -73,9 +78,4 @@ mod tests {
             "n  games\n1      1  ▏\n2      0\n3  1,000  ██▌\n4  1,600  ████\n"
         );
     }
-}
-
-/// A bar that is this many eighths of a character long.
-pub(super) fn bar(eighths: usize) -> String {
-    "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
 }

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::value::{Bound, Metric, Unit};
 
-/// It holds nothing of the machine, so in virtual time it is the same wherever the runs were made.
+/// The report holds nothing about the machine, so in virtual time it is the same wherever the runs were made.
 #[derive(Debug)]
 pub(crate) struct CapacityReport {
     pub scenario: String,
@@ -58,7 +58,7 @@ pub(crate) struct TriedValue {
 
 impl CapacityRow {
     pub fn holds(&self) -> Option<&TriedValue> {
-        (self.last_holding.filter(|_| !self.is_undecided())).map(|it| &self.probes[it])
+        (self.last_holding.filter(|_| !self.is_undecided())).map(|place| &self.probes[place])
     }
 
     /// Whether no value failed, where that may only be for lack of a limit that the real system has.
@@ -69,7 +69,7 @@ impl CapacityRow {
     }
 
     pub fn fails(&self) -> Option<&TriedValue> {
-        self.first_failing.map(|it| &self.probes[it])
+        self.first_failing.map(|place| &self.probes[place])
     }
 
     /// What failed at the first value that does, the most frequent first.
@@ -208,7 +208,9 @@ impl CapacityReport {
     }
 
     fn lack_of_monotony(&self) -> Option<SummaryWarning> {
-        let (mut findings, mut labels, mut runs) = (Vec::new(), Vec::new(), 0);
+        let mut findings = Vec::new();
+        let mut labels = Vec::new();
+        let mut runs = 0;
         for row in &self.rows {
             for tried in row.exceptions() {
                 let verb = if tried.holds { "holds" } else { "fails" };
@@ -239,14 +241,14 @@ impl CapacityReport {
             }
             value => Metric::Real(value),
         };
-        let probe = |it: &TriedValue| {
+        let probe = |tried: &TriedValue| {
             let means =
-                (it.runs.metrics.iter()).map(|metric| (metric.name.clone(), json!(metric.mean)));
+                (tried.runs.metrics.iter()).map(|metric| (metric.name.clone(), json!(metric.mean)));
             json!({
-                "value": number(it),
-                "holds": it.holds,
-                "runs": it.runs.seeds,
-                "passed": it.runs.passed,
+                "value": number(tried),
+                "holds": tried.holds,
+                "runs": tried.runs.seeds,
+                "passed": tried.runs.passed,
                 "metrics": Value::from_iter(means),
             })
         };

@@ -68,7 +68,7 @@ impl fmt::Display for Regression {
 pub(crate) struct ComparedMetric {
     pub name: String,
     pub unit: Unit,
-    /// One for each side.
+    /// The estimate for each side.
     pub estimates: Vec<MeanEstimate>,
     /// `None` unless two sides can be held against each other.
     pub ranking: Option<Ranking>,
@@ -322,7 +322,8 @@ impl ComparisonReport {
 
     /// Each reason why the sides do not pass their limits.
     fn faults(&self) -> Vec<String> {
-        let (mut broken, mut undecided) = (0, 0);
+        let mut broken = 0;
+        let mut undecided = 0;
         for limit in &self.limits {
             match limit.status {
                 LimitStatus::Held => {}
@@ -383,18 +384,22 @@ impl ComparisonReport {
 
     pub fn to_json(&self) -> String {
         let metrics = self.metrics.iter().map(|metric| {
-            let sides = self.sides.iter().zip(&metric.estimates).map(|(side, it)| {
-                json!({
-                    "label": side.label,
-                    "mean": it.mean,
-                    "change": it.change,
-                    "low": it.interval.map(|it| it.0),
-                    "high": it.interval.map(|it| it.1),
-                    "runs": it.runs,
-                    "difference": it.difference,
-                    "caveat": it.caveat,
-                })
-            });
+            let sides = self
+                .sides
+                .iter()
+                .zip(&metric.estimates)
+                .map(|(side, estimate)| {
+                    json!({
+                        "label": side.label,
+                        "mean": estimate.mean,
+                        "change": estimate.change,
+                        "low": estimate.interval.map(|interval| interval.0),
+                        "high": estimate.interval.map(|interval| interval.1),
+                        "runs": estimate.runs,
+                        "difference": estimate.difference,
+                        "caveat": estimate.caveat,
+                    })
+                });
             (metric.name.clone(), Value::from_iter(sides))
         });
         let sides = self.sides.iter().map(|side| {

@@ -56,7 +56,7 @@ impl Display for TimeCause {
 pub(crate) struct TimePart {
     pub service: String,
     pub cause: TimeCause,
-    /// Its shares of the typical visit, and of the slowest ones.
+    /// This part's shares of the typical visit, and of the slowest ones.
     pub typical: f64,
     pub tail: f64,
 }
@@ -122,7 +122,8 @@ impl Explanation {
             });
             table.row([name, Cell::new(cause, PLAIN)].into_iter().chain(figures));
         };
-        let (mut shown, mut rest) = (0, [0.0; 2]);
+        let mut shown = 0;
+        let mut rest = [0.0; 2];
         for part in &self.parts {
             if shown < MOST_PARTS && part.tail.max(part.typical) >= SMALLEST_PART {
                 add(

@@ -55,7 +55,7 @@ impl CallGraph<'_> {
             };
             let is_short =
                 findings[0].style == WARN && !self.report.bottleneck.as_ref().is_some_and(is_out);
-            findings.retain(|it| is_short && it.style == WARN);
+            findings.retain(|finding| is_short && finding.style == WARN);
         }
         findings
     }
@@ -64,24 +64,26 @@ impl CallGraph<'_> {
         let amounts = self
             .edges
             .iter()
-            .map(|it| self.report.amount(it.name, name));
+            .map(|edge| self.report.amount(edge.name, name));
         amounts.sum()
     }
 
     fn bottleneck(&self) -> Finding {
-        let Some(it) = &self.report.bottleneck else {
+        let Some(bottleneck) = &self.report.bottleneck else {
             let none = "None: no service with a limit on its workers was busy.".to_owned();
             return Finding::new(Finding::BOTTLENECK, false, vec![none]);
         };
-        let (report, name) = (self.report, &it.service);
-        let (load, pools) = (load(report, name), pools(report, it));
-        let mut sentences = match it.state {
+        let report = self.report;
+        let name = &bottleneck.service;
+        let load = load(report, name);
+        let pools = pools(report, bottleneck);
+        let mut sentences = match bottleneck.state {
             Constraint::Busiest => {
                 let mut sentences = vec![format!("None. The busiest is {name}: {load}.")];
                 sentences.extend(self.headroom(name));
                 sentences
             }
-            Constraint::Down | Constraint::Unreachable => vec![outage(report, it)],
+            Constraint::Down | Constraint::Unreachable => vec![outage(report, bottleneck)],
             Constraint::Saturated => vec![format!("{name} is saturated: {load}.")],
             Constraint::Cores => vec![format!("{name} is out of cores: {load}.")],
             Constraint::RateLimit => {
@@ -90,7 +92,7 @@ impl CallGraph<'_> {
                     "The rate limit of {name} rejects {rejected} of its requests."
                 )]
             }
-            Constraint::Pool => pool(report, it),
+            Constraint::Pool => pool(report, bottleneck),
             Constraint::Backlogged => {
                 vec![format!(
                     "{name} backs up at times, though on average {load}."
@@ -100,7 +102,7 @@ impl CallGraph<'_> {
                 "{name} has workers to spare, but keeps its callers waiting."
             )],
         };
-        sentences.extend(match it.state {
+        sentences.extend(match bottleneck.state {
             Constraint::Slow | Constraint::Cores => Some(self.slowness(name)),
             Constraint::Saturated | Constraint::Backlogged => {
                 queue(report, name).or_else(|| lag(report, name))
@@ -110,7 +112,7 @@ impl CallGraph<'_> {
         sentences.extend(pools);
         let awaited = report.awaited_services();
         let (others, unawaited): (Vec<_>, Vec<_>) =
-            (it.others.iter().cloned()).partition(|other| awaited.contains(&**other));
+            (bottleneck.others.iter().cloned()).partition(|other| awaited.contains(&**other));
         if !others.is_empty() {
             sentences.push(format!("Also limiting: {}.", names(&others)));
         }
@@ -128,7 +130,7 @@ impl CallGraph<'_> {
         }
         Finding::new(
             Finding::BOTTLENECK,
-            it.state != Constraint::Busiest,
+            bottleneck.state != Constraint::Busiest,
             sentences,
         )
     }
@@ -139,7 +141,7 @@ impl CallGraph<'_> {
         let has_pool =
             (self.edges.iter()).any(|edge| report.figure(edge.name, "pool_wait.mean").is_some());
         let has_rate_limit =
-            (self.services()).any(|it| report.figure(it.name, "rate_limited").is_some());
+            (self.services()).any(|service| report.figure(service.name, "rate_limited").is_some());
         if has_pool || has_rate_limit || report.figure(service, "replicas.mean").is_some() {
             return None;
         }
@@ -171,19 +173,17 @@ impl CallGraph<'_> {
     fn attempts(&self) -> Finding {
         let of_crowds = |name| {
             self.crowds()
-                .map(move |it| self.report.amount(it.name, name))
+                .map(move |crowd| self.report.amount(crowd.name, name))
         };
         let visits = of_crowds("started").sum::<f64>().max(1.0);
-        let (own, all) = (
-            of_crowds("attempts").sum::<f64>(),
-            self.over_edges("attempts"),
-        );
-        let mut sentences = vec![match [own, all].map(|it| number(it / visits)) {
+        let own = of_crowds("attempts").sum::<f64>();
+        let all = self.over_edges("attempts");
+        let mut sentences = vec![match [own, all].map(|attempts| number(attempts / visits)) {
             [each, _] if own == all => format!("{each} for each visit."),
             [own, all] => format!("{own} for each visit, or {all} with those between services."),
         }];
         let repeats = ["retries", "hedges"].map(|name| (name, self.over_edges(name) / all));
-        let parts = (repeats.iter().filter(|it| it.1 > 0.0))
+        let parts = (repeats.iter().filter(|repeat| repeat.1 > 0.0))
             .map(|&(name, part)| format!("{} are {name}", share(part)));
         let parts = Vec::from_iter(parts);
         if !parts.is_empty() {
@@ -197,16 +197,19 @@ impl CallGraph<'_> {
     }
 
     fn waste(&self) -> Finding {
-        let each =
-            |name| (self.services()).map(move |it| (it.name, self.report.amount(it.name, name)));
+        let each = |name| {
+            (self.services())
+                .map(move |service| (service.name, self.report.amount(service.name, name)))
+        };
         let [wasted, served] =
-            ["wasted", "requests"].map(|name| each(name).map(|it| it.1).sum::<f64>());
+            ["wasted", "requests"].map(|name| each(name).map(|amount| amount.1).sum::<f64>());
         let worst = each("wasted").max_by(|a, b| a.1.total_cmp(&b.1));
         let Some((worst, most)) = worst.filter(|_| wasted > 0.0) else {
             return Finding::new("Wasted work", false, vec!["None.".to_owned()]);
         };
         let part = most / self.report.amount(worst, "requests").max(1.0);
-        let (count, of_all) = (Counted(wasted as u64, "answer"), share(wasted / served));
+        let count = Counted(wasted as u64, "answer");
+        let of_all = share(wasted / served);
         let extent = if most == wasted { "All" } else { "The most" };
         let sentences = vec![
             format!("{count} ({of_all}) came when the caller no longer waited."),

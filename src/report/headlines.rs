@@ -13,16 +13,18 @@ const OF_REQUESTS: &[&str] = &["latency.p50", "latency.p99", "failed_share"];
 /// A user's visit may be one operation of many calls.
 const OF_USERS_VISITS: &[&str] = &["visit_time.p50", "visit_time.p99", "failed_share"];
 
-/// Those among `all`: what clients see, the throughput of the games' actors, and recovery times.
+/// The headline metrics among `all`: what clients see, the throughput of the games' actors, and recovery times.
 pub(crate) fn headline_metrics(all: &BTreeSet<String>) -> Vec<String> {
     let scopes = |ending| {
         let names = all
             .iter()
-            .filter(|it| !it.starts_with("windows.") && !is_own(it));
-        let mut scopes = Vec::from_iter(names.filter_map(|it| stem(it, ending)));
-        scopes.retain(|it| !it.contains(".calls.") && !all.contains(&format!("{it}.wasted")));
-        scopes.retain(|it| ending != "throughput" || is_actor(it, |name| all.contains(name)));
-        scopes.sort_by_key(|it| it.matches('.').count());
+            .filter(|metric| !metric.starts_with("windows.") && !is_own(metric));
+        let mut scopes = Vec::from_iter(names.filter_map(|metric| stem(metric, ending)));
+        scopes.retain(|scope| {
+            !scope.contains(".calls.") && !all.contains(&format!("{scope}.wasted"))
+        });
+        scopes.retain(|scope| ending != "throughput" || is_actor(scope, |name| all.contains(name)));
+        scopes.sort_by_key(|scope| scope.matches('.').count());
         scopes.into_iter().take(MOST_SCOPES)
     };
     let endings = if all.contains("model.events") {

@@ -38,7 +38,8 @@ impl CaseResult {
 
     fn of_score(score: &Score, runs: u64) -> Self {
         if score.failed > 0 {
-            let (failed, runs) = (Count(score.failed), Counted(runs, "run"));
+            let failed = Count(score.failed);
+            let runs = Counted(runs, "run");
             Self::Failed(vec![format!("failed in {failed} of {runs}")])
         } else if score.idle == runs {
             Self::Skipped(NOTHING_TO_JUDGE.to_owned())
@@ -47,7 +48,7 @@ impl CaseResult {
         }
     }
 
-    /// The same for a case whose failure does not fail the command.
+    /// Turns a failure into a skip, for a case whose failure does not fail the command.
     fn tolerated(self) -> Self {
         match self {
             Self::Failed(lines) => {
@@ -159,7 +160,8 @@ impl JunitFile {
 
 impl Summary<'_> {
     pub fn to_junit(&self) -> String {
-        let (report, replay) = (self.report, &self.commands.replay);
+        let report = self.report;
+        let replay = &self.commands.replay;
         let mut file = JunitFile::new(&report.scenario, report.verdict());
         let suite = file.begin_suite(&report.scenario, &[]);
         suite.set_time(Duration::from_secs_f64(report.host.wall));

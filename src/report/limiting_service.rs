@@ -28,7 +28,8 @@ impl LimitingService {
 
 impl fmt::Display for LimitingService {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (service, busy) = (&self.service, Quantity(self.busy, Unit::Share));
+        let service = &self.service;
+        let busy = Quantity(self.busy, Unit::Share);
         match self.state {
             Constraint::Down => write!(f, "{service} is down"),
             Constraint::Unreachable => write!(f, "{service} is cut off"),

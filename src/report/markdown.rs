@@ -144,7 +144,8 @@ fn at_line_start(markdown: &str) -> String {
 
 /// Text that makes no markup, link or mention. Names and bounds stay easy to read.
 fn text(plain: impl Display) -> String {
-    let (plain, mut out) = (Escaped(plain).to_string(), String::new());
+    let plain = Escaped(plain).to_string();
+    let mut out = String::new();
     // A bar stays outside of code spans, where it would need an escape in a table and nowhere else.
     for piece in plain.split_inclusive([' ', '|']) {
         let word = piece.trim_end_matches([' ', '|', ',', '.', ';']);

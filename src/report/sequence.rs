@@ -58,7 +58,7 @@ pub(crate) struct Repeats {
 impl SequenceMessage {
     /// How many messages it stands for.
     pub fn times(&self) -> u64 {
-        self.repeats.map_or(1, |it| it.times)
+        self.repeats.map_or(1, |repeats| repeats.times)
     }
 }
 

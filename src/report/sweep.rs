@@ -75,16 +75,18 @@ impl SweepRow {
     pub(super) const FIGURES: [&str; 3] = ["mean", "p50", "p95"];
 
     pub(super) fn figures(&self, metric: &str) -> [Option<f64>; 3] {
-        (self.metric(metric)).map_or([None; 3], |it| [it.mean, it.p50, it.p95])
+        (self.metric(metric)).map_or([None; 3], |summary| {
+            [summary.mean, summary.p50, summary.p95]
+        })
     }
 
     pub(super) fn unit(&self, metric: &str) -> Option<Unit> {
-        self.metric(metric).map(|it| it.unit)
+        self.metric(metric).map(|summary| summary.unit)
     }
 
     /// How many seeds a metric's figures cover.
     pub(super) fn covered(&self, metric: &str) -> u64 {
-        self.metric(metric).map_or(0, |it| it.seeds)
+        self.metric(metric).map_or(0, |summary| summary.seeds)
     }
 
     /// Some of this row's seeds, as in `97/1,000`.
@@ -100,7 +102,7 @@ impl SweepRow {
     }
 
     pub fn metric(&self, name: &str) -> Option<&SweepMetric> {
-        self.metrics.iter().find(|it| it.name == name)
+        self.metrics.iter().find(|metric| metric.name == name)
     }
 }
 
@@ -210,6 +212,6 @@ pub(super) fn metric_names<'a>(
     headlines: bool,
 ) -> Vec<&'a str> {
     let metrics = rows.flat_map(|row| &row.metrics);
-    let shown = metrics.filter(|it| !it.is_headline || headlines && it.seeds > 0);
-    distinct(shown.map(|it| it.name.as_str()))
+    let shown = metrics.filter(|metric| !metric.is_headline || headlines && metric.seeds > 0);
+    distinct(shown.map(|metric| metric.name.as_str()))
 }

@@ -72,12 +72,18 @@ impl Table {
         self.rows.push(cells);
     }
 
-    /// The same in parts that fit `width`, if they can. Each has all the columns of words.
+    /// Splits the table into parts that fit `width`, if they can. Each part has all the columns of words.
     pub(super) fn split(&self, width: usize) -> Vec<Self> {
-        let taken =
-            |columns: Range<usize>| self.widths[columns].iter().map(|it| it + 2).sum::<usize>();
-        let (words, all) = (self.word_columns.min(self.widths.len()), self.widths.len());
-        let (mut parts, mut from) = (Vec::new(), words);
+        let taken = |columns: Range<usize>| {
+            self.widths[columns]
+                .iter()
+                .map(|width| width + 2)
+                .sum::<usize>()
+        };
+        let words = self.word_columns.min(self.widths.len());
+        let all = self.widths.len();
+        let mut parts = Vec::new();
+        let mut from = words;
         while from < all || parts.is_empty() {
             let fits = |&to: &usize| taken(0..words) + taken(from..to) <= width + 2;
             let to = (from + 2..=all).take_while(fits).last().unwrap_or(from + 1);

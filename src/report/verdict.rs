@@ -16,7 +16,7 @@ pub(crate) enum VerdictKind {
     Failed,
     /// Sides were compared, with no limit to pass or fail.
     Compared,
-    /// It was told where the time goes, which is nothing to pass or fail.
+    /// The command explained where the time goes, so there is nothing to pass or fail.
     Explained,
     /// Nothing failed, but what was asked is not shown to hold either.
     Undecided,
@@ -85,7 +85,8 @@ impl Report {
 impl SweepReport {
     pub(crate) fn verdict(&self) -> Conclusion {
         let (runs, failed) = self.totals();
-        let (runs, failures) = (Counted(runs, "run"), Count(failed));
+        let runs = Counted(runs, "run");
+        let failures = Count(failed);
         let (kind, grounds) = match (self.complete, failed) {
             (false, _) => (
                 VerdictKind::Interrupted,

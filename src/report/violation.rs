@@ -27,12 +27,15 @@ impl Example {
             self.occasion(),
             self.message
         );
-        text.split('\n').map(|it| Escaped(it).to_string()).collect()
+        text.split('\n')
+            .map(|line| Escaped(line).to_string())
+            .collect()
     }
 
     /// For a terminal. Further lines are indented, so that none can pass for a line of the summary.
     pub(super) fn write_to(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (task, occasion) = (Escaped(&self.task), self.occasion());
+        let task = Escaped(&self.task);
+        let occasion = self.occasion();
         write!(f, "  {NAME}{task}{NAME:#}, {occasion}: ")?;
         let indents = once("").chain(repeat("      "));
         let mut lines = indents.zip(self.message.split('\n'));

@@ -62,11 +62,13 @@ pub(crate) fn report(
     stats.merge(counted);
     let mut metrics = stats.metrics(&scenario.measurement);
     let faults = faults(scenario, &stats, &mut metrics);
-    let checks = (stats.checks.iter()).map(|it| check(it, scenario.system.lacks(&it.name)));
+    let checks =
+        (stats.checks.iter()).map(|counted| check(counted, scenario.system.lacks(&counted.name)));
     let checks = Vec::from_iter(checks);
     let thresholds = thresholds(scenario, &stats, &metrics);
-    let statuses = checks.iter().map(|it| it.status);
-    let statuses = Vec::from_iter(statuses.chain(thresholds.iter().map(|it| it.status)));
+    let statuses = checks.iter().map(|check| check.status);
+    let statuses =
+        Vec::from_iter(statuses.chain(thresholds.iter().map(|threshold| threshold.status)));
     let outcome = match stats.ending {
         Ending::Halted => Outcome::Interrupted,
         _ if statuses.contains(&Status::Failed) => Outcome::Failed,
@@ -75,7 +77,7 @@ pub(crate) fn report(
         _ => Outcome::Failed,
     };
     let histories = std::mem::take(&mut stats.histories).into_iter();
-    let actors = BTreeMap::from_iter(histories.map(|(actor, it)| (actor, history(it))));
+    let actors = BTreeMap::from_iter(histories.map(|(actor, recorded)| (actor, history(recorded))));
     let mut report = Report {
         version: Report::VERSION,
         scenario: scenario.name().to_owned(),
@@ -107,7 +109,8 @@ pub(crate) fn report(
         },
     };
     if scenario.selection.is_none() {
-        (report.calls, report.histograms) = (calls(scenario), stats.histograms());
+        report.calls = calls(scenario);
+        report.histograms = stats.histograms();
         report.bottleneck = report.find_bottleneck();
     }
     // Warnings are about the whole run, whichever metrics will be read.
@@ -123,11 +126,11 @@ fn check(check: &Check, is_absent: bool) -> CheckResult {
         (0, _) => Status::Idle,
         _ => Status::Passed,
     };
-    let examples = check.examples.iter().map(|it| Example {
-        task: it.task.clone(),
-        request: it.request,
-        at: seconds(it.at),
-        message: it.message.clone(),
+    let examples = check.examples.iter().map(|violation| Example {
+        task: violation.task.clone(),
+        request: violation.request,
+        at: seconds(violation.at),
+        message: violation.message.clone(),
     });
     CheckResult {
         name: check.name.to_string(),
@@ -145,15 +148,16 @@ fn thresholds(scenario: &Scenario, stats: &Stats, metrics: &Metrics) -> Vec<Thre
         // Where nothing happened, a bound holds only by asking for just that.
         let wants_zero = value.is_some_and(|value| threshold.bound.admits_only_zero(value));
         let idle = stats.idle(&scenario.measurement, &threshold.metric, wants_zero);
-        let holds = idle.is_none() && value.is_some_and(|it| threshold.bound.holds(it.get()));
+        let holds = idle.is_none() && value.is_some_and(|value| threshold.bound.holds(value.get()));
         ThresholdResult {
             metric: threshold.metric.clone(),
             bound: threshold.bound.to_string(),
             value,
             idle: idle.map(str::to_owned),
-            status: match holds {
-                true => Status::Passed,
-                false => Status::Failed,
+            status: if holds {
+                Status::Passed
+            } else {
+                Status::Failed
             },
         }
     });

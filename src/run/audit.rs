@@ -9,8 +9,10 @@ use crate::value::Nanos;
 
 /// The audits need the evidence of all threads, so on a worker they must wait for the others'.
 pub(crate) fn merge(scenario: &Scenario, threads: Vec<FinishedThread>) -> (RunStats, Vec<Audit>) {
-    let (results, audits): (Vec<_>, Vec<_>) =
-        threads.into_iter().map(|it| (it.result, it.audits)).unzip();
+    let (results, audits): (Vec<_>, Vec<_>) = threads
+        .into_iter()
+        .map(|thread| (thread.result, thread.audits))
+        .unzip();
     let audits = audits.into_iter().flatten().collect();
     (scenario.system.merge(results), audits)
 }

@@ -29,7 +29,7 @@ pub(super) struct Demand<'a> {
 /// How a crowd loads the actors that it reaches.
 #[derive(Clone, Copy, PartialEq)]
 enum Load {
-    /// Its visits come however slow the actors are, up to this time at the latest.
+    /// The crowd's visits arrive no matter how slow the actors are, up to this time at the latest.
     OpenUntil(Nanos),
     /// The same members visit again and again, so they slow down with the actors.
     Closed,
@@ -50,7 +50,8 @@ impl<'a> Demand<'a> {
 
     /// The demand on `actor`, if it is more than its workers or cores can do.
     pub fn excessive(&self, actor: &str, backlog: &Backlog) -> Option<f64> {
-        let (span, cpu_demand) = (backlog.span as f64, backlog.cpu_demand());
+        let span = backlog.span as f64;
+        let cpu_demand = backlog.cpu_demand();
         let workers = backlog.available as f64 / span;
         let crowds = (self.needs_crowds).then(|| self.scenario.topology().crowds_behind(actor));
         let crowds = crowds.unwrap_or_default();
@@ -79,7 +80,9 @@ impl<'a> Demand<'a> {
     /// The part of the load's `span` in which these crowds brought their work. There is none if most
     /// visits came from closed crowds, which cannot bring more than is served.
     fn open_span(&self, crowds: &[String], span: f64) -> Option<f64> {
-        let (mut open_visits, mut closed_visits, mut end) = (0, 0, None);
+        let mut open_visits = 0;
+        let mut closed_visits = 0;
+        let mut end = None;
         let all = self.scenario.topology().visitors.iter();
         for crowd in all.filter(|crowd| crowds.contains(&crowd.origin.name)) {
             let name = &crowd.origin.name;

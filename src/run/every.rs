@@ -9,13 +9,13 @@ pub(crate) struct Every {
 }
 
 impl Every {
-    /// It is first due at once.
+    /// Creates a schedule that is first due at once.
     pub fn new(period: Duration) -> Self {
         let next = Instant::now();
         Self { period, next }
     }
 
-    /// It is first due after one period.
+    /// Creates a schedule that is first due after one period.
     pub fn after(period: Duration) -> Self {
         let next = Instant::now() + period;
         Self { period, next }

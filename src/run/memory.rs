@@ -62,7 +62,7 @@ impl Memory {
 
 /// `ulimit -v`, in bytes. An allocation that would pass it aborts the process.
 static MAX_MAPPED: LazyLock<Option<u64>> = LazyLock::new(|| ulimit("Max address space"));
-/// The same for `ulimit -d`.
+/// `ulimit -d`, in bytes. An allocation that would pass it also aborts the process.
 static MAX_DATA: LazyLock<Option<u64>> = LazyLock::new(|| ulimit("Max data size"));
 
 pub(super) fn is_under_ulimit() -> bool {

@@ -92,7 +92,8 @@ pub fn run(scenario: &Scenario) -> Result<Report, RunError> {
 }
 
 pub(crate) fn execute(scenario: &Scenario, options: &Options) -> Result<Report, RunError> {
-    let (began, seed) = (Instant::now(), scenario.seed());
+    let began = Instant::now();
+    let seed = scenario.seed();
     let endpoints = match scenario.clock() {
         ClockKind::Virtual => Endpoint::mesh(1, None),
         ClockKind::Real => {
@@ -104,7 +105,8 @@ pub(crate) fn execute(scenario: &Scenario, options: &Options) -> Result<Report, 
             Endpoint::mesh(threads, Some(&Stopwatch::start()))
         }
     };
-    let (threads, mut guard) = (endpoints.len(), LimitGuard::new(options.limits));
+    let threads = endpoints.len();
+    let mut guard = LimitGuard::new(options.limits);
     let setup = setup(scenario, seed, true, options);
     let direct = |monitor: &mut Monitor, clients_done| {
         if clients_done {
@@ -136,7 +138,7 @@ pub(crate) fn simulate(
     simulate_observed(scenario, seed, handle, None)
 }
 
-/// The same, with an observer if there is one.
+/// Runs the scenario as [`simulate`] does, with an observer if there is one.
 pub(crate) fn simulate_observed(
     scenario: &Scenario,
     seed: u64,

@@ -22,8 +22,9 @@ pub(crate) struct Progress {
 
 impl Progress {
     pub fn new(scenario: &Scenario, snapshot: Snapshot) -> Self {
-        let (topology, duration) = (scenario.topology(), scenario.spec.duration);
-        let time = duration.map(|it| it.0).or(topology.expected_time());
+        let topology = scenario.topology();
+        let duration = scenario.spec.duration;
+        let time = duration.map(|time| time.0).or(topology.expected_time());
         let by_time = time
             .filter(|&time| time > 0)
             .map(|time| snapshot.now as f64 / time as f64);

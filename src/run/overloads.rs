@@ -77,7 +77,8 @@ fn excess_rate(actor: &str, backlog: &Backlog, scenario: &Scenario) -> Option<Wa
 }
 
 fn late_work(actor: &str, backlog: &Backlog) -> Option<Warning> {
-    let (late, in_time) = (backlog.arrived_later, backlog.arrived_in_time);
+    let late = backlog.arrived_later;
+    let in_time = backlog.arrived_in_time;
     (late > in_time && late >= FEWEST_LATE).then(|| {
         let problem = format!(
             "{} of its {} requests came after the load had ended, and its rates leave those out. \

@@ -107,10 +107,8 @@ impl FaultSpan {
 }
 
 fn fault_time(scenario: &Scenario, record: &FaultRecord, end: Nanos) -> FaultTime {
-    let (target, hit) = (
-        record.targets.join(", "),
-        scenario.topology().hit_by(&record.targets),
-    );
+    let target = record.targets.join(", ");
+    let hit = scenario.topology().hit_by(&record.targets);
     let (index, nemesis) = match &record.source {
         FaultSource::Entry(index) => (Some(*index), None),
         FaultSource::Nemesis(name) => (None, Some(name.clone())),
@@ -142,10 +140,12 @@ fn fault_time(scenario: &Scenario, record: &FaultRecord, end: Nanos) -> FaultTim
 fn judge(outcomes: &Outcomes, faults: &[FaultSpan]) -> Vec<Result<Nanos, NoRecovery>> {
     // What was due in a span, unless it lasted into the fault that ends that span.
     let undisturbed = |span: Range<Nanos>| {
-        (outcomes.within(span.clone())).filter(move |(_, it)| it.last_end <= span.end)
+        (outcomes.within(span.clone())).filter(move |(_, counts)| counts.last_end <= span.end)
     };
-    let (mut usual, mut calm_since) = (Vec::new(), Some(0));
-    let (mut times, mut end) = (Vec::new(), 0);
+    let mut usual = Vec::new();
+    let mut calm_since = Some(0);
+    let mut times = Vec::new();
+    let mut end = 0;
     for (index, FaultSpan { span: fault, .. }) in faults.iter().enumerate() {
         if let Some(since) = calm_since.take() {
             usual.extend(undisturbed(since..fault.start).map(|(_, &counts)| counts));
@@ -161,8 +161,8 @@ fn judge(outcomes: &Outcomes, faults: &[FaultSpan]) -> Vec<Result<Nanos, NoRecov
         // Trouble that lasts into the next fault ends with that one's.
         let carried = outcomes
             .within(end..next)
-            .filter(|(_, it)| it.last_end > next);
-        let has_backlog = carried.map(|(_, it)| it.count()).sum::<u64>() >= FEWEST;
+            .filter(|(_, counts)| counts.last_end > next);
+        let has_backlog = carried.map(|(_, counts)| counts.count()).sum::<u64>() >= FEWEST;
         if next != NEVER && back.is_err_and(|why| why == NoRecovery::Never || has_backlog) {
             continue;
         }
@@ -185,7 +185,8 @@ fn back_at(
     }
     let start = faults[0].span.start;
     let during = Vec::from_iter(outcomes.within(start..end).map(|(_, &counts)| counts));
-    let (failures, latency) = (Symptom::failures(calm), Symptom::latency(calm));
+    let failures = Symptom::failures(calm);
+    let latency = Symptom::latency(calm);
     // A fault that takes less time away than a request needs leaves no backlog to speak of.
     let is_large = faults.iter().map(|fault| fault.lost).sum::<f64>() > latency.usual;
     let has_failed = is_large && impact::has_failed(&failures, &during);

@@ -68,7 +68,8 @@ impl RunThread {
         let signal = Arc::clone(&endpoint.handle.signal);
         let snapshots = Arc::clone(&endpoint.handle.snapshots);
         let builder = thread::Builder::new().name(format!("parlor-{}", endpoint.handle.index));
-        let (system, own_setup) = (Arc::clone(&scenario.system), Arc::clone(setup));
+        let system = Arc::clone(&scenario.system);
+        let own_setup = Arc::clone(setup);
         let notifier = NotifyOnDrop(news);
         // The caller may have a subscriber of its own for this thread, or have silenced it.
         let subscriber = dispatcher::get_default(Dispatch::clone);
@@ -134,7 +135,8 @@ pub(super) fn run_apart(
     let mut thread = RunThread::start(scenario, setup, endpoint, news)?;
     while inbox.recv_timeout(ROUND).is_err() && !thread.is_stuck() {}
     if let Some(Violation { task, at, .. }) = &thread.stuck {
-        let (seed, at) = (setup.seed, Time(*at));
+        let seed = setup.seed;
+        let at = Time(*at);
         (ABANDONED_RUNS.lock()).push(format!("seed {seed}: {task} at {at} {NEVER_AWAITS}"));
     }
     thread.finish()

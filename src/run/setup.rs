@@ -22,7 +22,8 @@ pub(crate) fn setup(
         names: Arc::new(Names::new(scenario.topology().groups())),
         topology: Arc::clone(scenario.system.topology()),
         series,
-        outcomes: !scenario.spec.faults.is_empty() && selection.is_none_or(|it| it.has_recovery),
+        outcomes: !scenario.spec.faults.is_empty()
+            && selection.is_none_or(|selection| selection.has_recovery),
         stops_at_overload: scenario.stops_at_overload,
         is_watched: options.is_watched,
         recorded_arrivals: scenario.recorded_arrivals.clone(),

@@ -24,13 +24,17 @@ pub(crate) fn run_threads(
     guard: &mut LimitGuard,
     mut direct: impl FnMut(&mut Monitor, bool),
 ) -> io::Result<Vec<FinishedThread>> {
-    let handles: Vec<_> = endpoints.iter().map(|it| it.handle.clone()).collect();
+    let handles: Vec<_> = endpoints
+        .iter()
+        .map(|endpoint| endpoint.handle.clone())
+        .collect();
     let mut monitor = Monitor::new(&handles);
     let (news, inbox) = mpsc::channel();
     let start = |endpoint| RunThread::start(scenario, setup, endpoint, news.clone());
     let threads: io::Result<Vec<_>> = endpoints.into_iter().map(start).collect();
     let mut threads = threads.inspect_err(|_| monitor.command(Command::Halt))?;
-    let (mut done, mut ended) = (0, 0);
+    let mut done = 0;
+    let mut ended = 0;
     loop {
         // A thread that is done sleeps like one that has stalled. Only its news tells them apart,
         // so all of that must be in before their sleep is judged.
@@ -91,7 +95,10 @@ mod tests {
     #[test]
     fn threads_that_finish_while_the_monitor_is_away_have_not_stalled() {
         let endpoints = Endpoint::mesh(6, Some(&Stopwatch::start()));
-        let handles: Vec<_> = endpoints.iter().map(|it| it.handle.clone()).collect();
+        let handles: Vec<_> = endpoints
+            .iter()
+            .map(|endpoint| endpoint.handle.clone())
+            .collect();
         let mut onlooker = Some(Monitor::new(&handles));
         let result = watched(endpoints, || {
             // The first round lasts until every thread has told its news and fallen asleep.

@@ -60,7 +60,11 @@ fn harmless_slowdowns<'a>(
 
 /// Names the crowds that did nothing, unless a failed threshold does.
 fn idle_crowds(scenario: &Scenario, stats: &Stats, report: &Report) -> Option<Warning> {
-    let named: BTreeSet<_> = report.thresholds.iter().flat_map(|it| &it.idle).collect();
+    let named: BTreeSet<_> = report
+        .thresholds
+        .iter()
+        .flat_map(|threshold| &threshold.idle)
+        .collect();
     let mut idle = Vec::from_iter(scenario.topology().crowds().map(str::to_owned));
     idle.retain(|crowd| stats.is_idle(WindowId::MEASURED, crowd) && !named.contains(crowd));
     if idle.len() > MOST_NAMES {

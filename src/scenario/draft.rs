@@ -142,10 +142,10 @@ impl Draft {
         for hints in self.program.shrink_hints() {
             for &(key, list) in hints.references {
                 let names = BTreeSet::from_iter(names(&self.tree[list]));
-                let dangles = |it: &Value| {
-                    it[key]
-                        .as_str()
-                        .is_some_and(|it| !names.contains(it) && !names.contains(&unquoted(it)))
+                let dangles = |entry: &Value| {
+                    entry[key].as_str().is_some_and(|name| {
+                        !names.contains(name) && !names.contains(&unquoted(name))
+                    })
                 };
                 drop_entries(&mut self.tree, &dangles, hints.quorums);
             }
@@ -171,7 +171,8 @@ impl Draft {
         let actors = Vec::from_iter(scenario.topology().actors());
         let groups = Vec::from_iter(scenario.topology().groups());
         let has_zone = |name: &str| {
-            zone_of(name).is_some_and(|zone| scenario.topology().zones.iter().any(|it| it == zone))
+            zone_of(name)
+                .is_some_and(|zone| scenario.topology().zones.iter().any(|known| known == zone))
         };
         let has = |name: &str| {
             has_zone(name) || actors.iter().any(|group| group.has_actor(&unquoted(name)))
@@ -188,9 +189,12 @@ impl Draft {
         let retarget = |mut fault: Value| {
             match &fault["target"] {
                 Value::Array(targets) => {
-                    let targets =
-                        Vec::from_iter(targets.iter().filter_map(|it| remaining(it.as_str()?)));
-                    fault["target"] = Some(targets).filter(|it| !it.is_empty())?.into();
+                    let targets = Vec::from_iter(
+                        targets
+                            .iter()
+                            .filter_map(|target| remaining(target.as_str()?)),
+                    );
+                    fault["target"] = Some(targets).filter(|targets| !targets.is_empty())?.into();
                 }
                 Value::String(target) => fault["target"] = remaining(target)?.into(),
                 _ => drop(remaining(DEFAULT_ACTOR)?),
@@ -228,12 +232,12 @@ fn drop_entries(item: &mut Value, is_dropped: &impl Fn(&Value) -> bool, quorums:
         Value::Array(list) => {
             list.retain(|entry| !is_dropped(entry));
             list.iter_mut()
-                .for_each(|it| drop_entries(it, is_dropped, quorums));
+                .for_each(|entry| drop_entries(entry, is_dropped, quorums));
         }
         Value::Object(table) if !quorums.iter().any(|&key| table.contains_key(key)) => {
             table
                 .values_mut()
-                .for_each(|it| drop_entries(it, is_dropped, quorums));
+                .for_each(|value| drop_entries(value, is_dropped, quorums));
         }
         _ => {}
     }
@@ -289,7 +293,7 @@ impl Display for Draft {
             }
         }
         if let Some((metric, bound)) = &self.threshold {
-            let parts = Vec::from_iter(metric.split('.').map(|it| Key::new(it).to_string()));
+            let parts = Vec::from_iter(metric.split('.').map(|part| Key::new(part).to_string()));
             let bound = toml_edit::Value::from(bound);
             writeln!(f, "\n[thresholds]\n{} = {bound}", parts.join("."))?;
         }
@@ -304,7 +308,7 @@ fn write_keys(f: &mut fmt::Formatter<'_>, table: &Value, except: &[&str]) -> fmt
             Some(list) if list.len() > 1 && list.iter().all(Value::is_object) => {
                 writeln!(f, "{key} = [")?;
                 list.iter()
-                    .try_for_each(|it| writeln!(f, "  {},", inline(it)))?;
+                    .try_for_each(|table| writeln!(f, "  {},", inline(table)))?;
                 writeln!(f, "]")?;
             }
             _ => writeln!(f, "{key} = {}", inline(value))?,
@@ -323,7 +327,9 @@ fn ordered(table: &Value) -> impl Iterator<Item = (&str, &Value)> {
 fn inline(value: &Value) -> toml_edit::Value {
     match value {
         Value::Array(list) => list.iter().map(inline).collect(),
-        Value::Object(_) => ordered(value).map(|(key, it)| (key, inline(it))).collect(),
+        Value::Object(_) => ordered(value)
+            .map(|(key, value)| (key, inline(value)))
+            .collect(),
         _ => (value.serialize(ValueSerializer::new())).expect("it was read from TOML"),
     }
 }

@@ -24,7 +24,9 @@ pub(super) fn set(
     let mut parts = split(key, program)?;
     if parts.len() > 1 && parts[0] == THRESHOLDS {
         let metric = parts.split_off(1).join(".");
-        let written = root.get(THRESHOLDS).and_then(|it| spelling(it, &metric));
+        let written = root
+            .get(THRESHOLDS)
+            .and_then(|thresholds| spelling(thresholds, &metric));
         parts.extend(written.unwrap_or_else(|| vec![metric]));
     }
     let value = match value.trim().parse() {
@@ -117,7 +119,7 @@ impl Setter {
 
     fn at_list(&self) -> bool {
         let mut lists = self.program.lists();
-        lists.any(|it| self.path == KeyPath::root().key(it))
+        lists.any(|list| self.path == KeyPath::root().key(list))
     }
 
     /// An empty item for the current path, of the kind that `next` can step into.
@@ -137,7 +139,7 @@ impl Setter {
     fn enter_list(mut self, list: &mut Item, parts: &[String]) -> Result<KeyPath, ValueError> {
         let names = Vec::from_iter(entries(list).map(name));
         let (part, rest) = (parts[0].as_str(), &parts[1..]);
-        let named = Vec::from_iter((0..names.len()).filter(|&it| names[it] == Some(part)));
+        let named = Vec::from_iter((0..names.len()).filter(|&index| names[index] == Some(part)));
         let is_key = self.at_list() && rest.is_empty() && !self.value.is_inline_table();
         let (index, rest, by_name) = match (named.as_slice(), part.parse()) {
             (&[index], _) => (index, rest, true),

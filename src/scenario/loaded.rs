@@ -46,7 +46,7 @@ pub struct Scenario {
 /// The metrics that will be read of a scenario's runs.
 #[derive(Debug)]
 pub(crate) struct MetricSelection {
-    /// Their scopes and all checks, with nothing counted.
+    /// The selected metrics' scopes and all checks, with nothing counted.
     pub blank: Stats,
     pub has_recovery: bool,
 }
@@ -146,7 +146,7 @@ impl Scenario {
             .map(|message| Warning::from_message(WarningKind::NoEffect, &message))
     }
 
-    /// The same, with this seed. Its text stays as it is.
+    /// Returns a copy of the scenario with this seed. The text stays as it is.
     pub(crate) fn with_seed(&self, seed: u64) -> Self {
         let mut seeded = self.clone();
         seeded.spec.seed = Some(Seed(seed));
@@ -165,7 +165,8 @@ impl Scenario {
         }
         let mut catalog = self.catalog();
         let outcomes = Vec::from_iter(names.iter().map(|name| Ok(catalog.request(name)?)));
-        (self.measurement, self.units) = (Arc::new(catalog.measurement), Arc::new(catalog.units));
+        self.measurement = Arc::new(catalog.measurement);
+        self.units = Arc::new(catalog.units);
         outcomes
     }
 
@@ -178,7 +179,7 @@ impl Scenario {
                 .system
                 .blank_stats(&self.measurement)
                 .select(&self.measurement, wanted),
-            has_recovery: names.iter().any(|it| it.starts_with("faults.")),
+            has_recovery: names.iter().any(|name| name.starts_with("faults.")),
         }));
     }
 
@@ -255,7 +256,7 @@ fn require_targets(spec: &Spec, topology: &Topology) -> Result<(), Problem> {
     let Some(index) = spec
         .faults
         .iter()
-        .position(|it| it.target.names() == [DEFAULT_ACTOR])
+        .position(|fault| fault.target.names() == [DEFAULT_ACTOR])
     else {
         return Ok(());
     };

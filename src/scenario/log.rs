@@ -40,7 +40,7 @@ pub(crate) fn log_filter(text: &str, program: &Program) -> Result<EnvFilter, Val
 pub(crate) fn log_hints(text: &str, program: &Program) -> impl Iterator<Item = String> {
     let paths = Vec::from_iter(modules(program).map(|module| format!("parlor::{module}")));
     directives(text).filter_map(move |directive| {
-        let target = target(directive).filter(|it| !program.is_custom || is_parlors(it))?;
+        let target = target(directive).filter(|target| !program.is_custom || is_parlors(target))?;
         let matches =
             |path: &String| path.starts_with(target) || target.starts_with(&format!("{path}::"));
         if paths.iter().any(matches) {
@@ -83,7 +83,9 @@ pub(crate) fn shared_filter(
 }
 
 fn directives(text: &str) -> impl Iterator<Item = &str> {
-    text.split(',').map(str::trim).filter(|it| !it.is_empty())
+    text.split(',')
+        .map(str::trim)
+        .filter(|directive| !directive.is_empty())
 }
 
 /// The module that a directive is limited to, if any.

@@ -64,7 +64,8 @@ fn keys_of_calls(
     collect_calls(owner, &mut Vec::new(), &mut calls);
     // A target may name an endpoint, so the longest one that is called is the one that is meant.
     for length in (1..parts.len()).rev() {
-        let (wanted, key) = (parts[..length].join("."), &parts[length..]);
+        let wanted = parts[..length].join(".");
+        let key = &parts[length..];
         let is_meant = |target: &str| {
             target
                 .strip_prefix(&wanted)

@@ -26,10 +26,11 @@ impl Catalog {
         faults: usize,
         measurement: Measurement,
     ) -> Self {
-        let (mut metrics, mut units) = (BTreeSet::new(), Units::default());
+        let mut metrics = BTreeSet::new();
+        let mut units = Units::default();
         let blank = system.blank_stats(&measurement);
         let counted = blank.read(&measurement).map(|(name, unit, _)| (name, unit));
-        let recoveries = (0..faults).map(|it| (recovery_metric(it), Unit::Seconds));
+        let recoveries = (0..faults).map(|fault| (recovery_metric(fault), Unit::Seconds));
         for (name, unit) in counted.chain(recoveries) {
             units.insert(name.clone(), unit);
             metrics.insert(name);
@@ -72,7 +73,7 @@ impl Catalog {
                 let mut prefixes = self
                     .metrics
                     .iter()
-                    .filter_map(|it| it.strip_suffix(".latency.mean"));
+                    .filter_map(|metric| metric.strip_suffix(".latency.mean"));
                 let example = prefixes.next().unwrap_or(self.program.wording.requests);
                 refuse(&format!(
                     "`within` goes where `latency` does, as in `{example}.within.100ms`"
@@ -84,7 +85,8 @@ impl Catalog {
 
     /// Gives a replica metrics of its own, if this name begins with the replica's.
     fn measure_replica_in(&mut self, name: &str) {
-        let (topology, (_, name)) = (self.system.topology(), self.measurement.split(name));
+        let topology = self.system.topology();
+        let (_, name) = self.measurement.split(name);
         let mut beginnings = name.match_indices('.').map(|(dot, _)| &name[..dot]);
         let Some(replica) = beginnings.find(|name| topology.find_replica(name).is_some()) else {
             return;
@@ -109,7 +111,7 @@ impl Catalog {
     fn suggestion(&self, name: &str) -> String {
         let names = || self.metrics.iter().map(String::as_str);
         let start = format!("{name}.");
-        let longer = names().find(|it| it.starts_with(&start));
+        let longer = names().find(|metric| metric.starts_with(&start));
         match nearest(name, names()).or(longer) {
             Some(near) => format!("did you mean `{near}`?"),
             None => format!(

@@ -23,7 +23,8 @@ pub(super) fn excess(toml: &str) -> Option<Range<usize>> {
     // The depth just inside each open bracket.
     let mut open = Vec::new();
     // The dots of the key whose value is being read, and those seen since.
-    let (mut key, mut dots) = (0, 0);
+    let mut key = 0;
+    let mut dots = 0;
     for token in Source::new(toml).lex() {
         let outside = open.last().copied().unwrap_or(0);
         // Dots are judged where a key ends, since text that lacks its quotes may have many.
@@ -33,20 +34,23 @@ pub(super) fn excess(toml: &str) -> Option<Range<usize>> {
                 continue;
             }
             Equals => {
-                (key, dots) = (dots, 0);
+                key = dots;
+                dots = 0;
                 outside + key
             }
             LeftSquareBracket | LeftCurlyBracket => {
                 let inside = outside + key + 1;
                 open.push(inside);
-                (key, dots) = (0, 0);
+                key = 0;
+                dots = 0;
                 inside
             }
             RightSquareBracket | RightCurlyBracket => open.pop().unwrap_or(0) + dots,
             // In an inline table, a line may end between a key and its value.
             Newline if !open.is_empty() => continue,
             Comma | Newline => {
-                (key, dots) = (0, 0);
+                key = 0;
+                dots = 0;
                 continue;
             }
             _ => continue,

@@ -88,7 +88,7 @@ impl Program {
         &PARLOR
     }
 
-    /// That of a user's model.
+    /// Creates the program for a user's model.
     pub fn custom(name: &'static str, model: ModelType, scenarios: Scenarios) -> Self {
         Self {
             name,

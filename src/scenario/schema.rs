@@ -35,7 +35,7 @@ pub(crate) fn schema(program: &Program) -> Schema {
     file.insert("definitions".to_owned(), definitions.into());
     generator
         .transforms_mut()
-        .for_each(|it| it.transform(&mut file));
+        .for_each(|transform| transform.transform(&mut file));
     file
 }
 
@@ -58,7 +58,10 @@ fn fit_to_toml(schema: &mut Schema) {
     let Some(keywords) = schema.as_object_mut() else {
         return;
     };
-    if keywords.get("format").is_some_and(|it| it == "int32") {
+    if keywords
+        .get("format")
+        .is_some_and(|format| format == "int32")
+    {
         keywords.entry("minimum").or_insert(i32::MIN.into());
         keywords.entry("maximum").or_insert(i32::MAX.into());
     }

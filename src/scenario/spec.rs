@@ -89,13 +89,16 @@ impl Spec {
         self.check_windows(&root)
     }
 
-    /// Its windows, with nothing yet to compare samples with.
+    /// The scenario's windows, with nothing yet to compare samples with.
     pub(super) fn measurement(&self) -> Measurement {
         let measured = Window {
             from: self.measure_from.0,
             until: self.measure_until.map_or(NEVER, |time| time.0),
         };
-        let named = self.windows.iter().map(|(name, &it)| (name.as_str(), it));
+        let named = self
+            .windows
+            .iter()
+            .map(|(name, &window)| (name.as_str(), window));
         Measurement::new(measured, named)
     }
 
@@ -122,7 +125,7 @@ impl Spec {
     /// A window past the duration is no error, so that a run can be shortened for a try.
     pub(super) fn window_warnings(&self) -> impl Iterator<Item = String> {
         self.windows.iter().filter_map(|(name, window)| {
-            let duration = self.duration.filter(|it| window.from >= it.0)?;
+            let duration = self.duration.filter(|duration| window.from >= duration.0)?;
             let warning = format!("nothing starts in it, as `duration` is {duration}");
             Some(format!("windows.{name}: {warning}"))
         })

@@ -9,7 +9,8 @@ use crate::value::VARIANT;
 #[derive(Debug, Clone)]
 pub(crate) struct ScenarioTemplate {
     document: Document,
-    /// These wait for each scenario's own values, since they overrule a variant among those.
+    /// The changes are not applied until each scenario's own values are known, since the changes
+    /// overrule a variant among those values.
     changes: Vec<(String, String)>,
 }
 
@@ -49,7 +50,10 @@ impl Document {
             // Once the tables on its way exist, only the key itself is replaced. A key that renames
             // its own crowd finds it no more.
             let path = document.clone().set(key, value).unwrap_or(outermost);
-            if let Some(&(earlier, _)) = paths.iter().find(|(_, it)| is_inside(it, &path)) {
+            if let Some(&(earlier, _)) = paths
+                .iter()
+                .find(|(_, earlier_path)| is_inside(earlier_path, &path))
+            {
                 return Ok(Some([earlier, key]));
             }
             paths.push((key.as_str(), path));

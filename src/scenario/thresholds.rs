@@ -36,7 +36,8 @@ impl Thresholds {
     /// Reads every bound, and has the catalog measure what it needs.
     pub(super) fn resolve(&self, catalog: &mut Catalog) -> Result<Vec<Threshold>, Problem> {
         let table = KeyPath::root().key("thresholds");
-        let (mut thresholds, mut seen) = (Vec::new(), BTreeSet::new());
+        let mut thresholds = Vec::new();
+        let mut seen = BTreeSet::new();
         for (keys, bounds) in self.leaves(&[]) {
             let at = keys.iter().fold(table.clone(), |at, key| at.key(key));
             let metric = Vec::from_iter(keys.iter().map(|key| unquoted(key))).join(".");

@@ -73,7 +73,7 @@ impl Variants {
         ))
     }
 
-    /// Those of a variant that is known.
+    /// Returns the keys of the variant `name`, which must exist.
     pub fn keys(&self, name: &str) -> Result<Vec<VariantKey>, Problem> {
         let at = KeyPath::root().key(TABLE).key(name);
         let Some(table) = self.root[TABLE][name].as_table_like() else {
@@ -93,7 +93,8 @@ impl Variants {
 /// Dotted keys and headers lead to a value. A table in braces is one, and replaces what was there.
 fn collect(table: &dyn TableLike, prefix: &str, at: &KeyPath, keys: &mut Vec<VariantKey>) {
     for (part, item) in table.iter() {
-        let (key, place) = ([prefix, part].concat(), at.key(part));
+        let key = [prefix, part].concat();
+        let place = at.key(part);
         match (item.as_table_like(), item.clone().into_value()) {
             (Some(inner), _) if item.is_table() || inner.is_dotted() => {
                 collect(inner, &format!("{key}."), &place, keys);

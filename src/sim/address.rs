@@ -49,7 +49,7 @@ use crate::engine::ReplicaChoice;
 /// # Ok::<(), parlor::RunError>(())
 /// ```
 pub struct Group<A> {
-    /// Its place among the model's groups.
+    /// The group's place among the model's groups.
     pub(super) index: usize,
     /// The place of the call site that leads to it, among those of a caller.
     pub(super) site: usize,

@@ -172,7 +172,8 @@ impl Builder {
         ) {
             let load = entries[entry].load.clone();
             let origin = Origin::picking("clients", (entry, load.crowd.name.as_deref()), name);
-            let (calls, think) = (&load.crowd.calls, load.crowd.think.clone());
+            let calls = &load.crowd.calls;
+            let think = load.crowd.think.clone();
             self.note(calls.check(&origin.path()));
             let policy = CallPolicy::new(Calling::Crowd(origin.name.clone()), load.route, calls);
             // What a visit does is not known beforehand.
@@ -403,7 +404,8 @@ impl Builder {
             nemesis.install(&engine, &run);
         }
         if is_guarded {
-            let (watched, ended) = (Rc::clone(&run), Rc::clone(&run));
+            let watched = Rc::clone(&run);
+            let ended = Rc::clone(&run);
             engine.on_signal(move || watched.check_for_stall());
             engine.on_end(move |stats| ended.conclude(stats));
         }

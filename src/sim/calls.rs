@@ -67,7 +67,8 @@ impl Task {
             .run
             .is_guarded
             .then(|| self.list_call(&mut to, A::is_long_poll(&request)));
-        let (mut wait, mut request) = (self.job.wait(), Some(request));
+        let mut wait = self.job.wait();
+        let mut request = Some(request);
         let outcome = poll_fn(|context| {
             wait.poll_call(context.waker(), |wakeup| {
                 let request = request.take().expect("a call is made once");
@@ -108,7 +109,8 @@ impl Task {
         request: A::Request,
         send: impl FnOnce(&mut Core, NewCall) -> T,
     ) -> T {
-        let (mail, kind) = (self.mail(to.group), kind_of::<A>(&request));
+        let mail = self.mail(to.group);
+        let kind = kind_of::<A>(&request);
         let request = Message(request);
         let call = NewCall {
             task: self.job.task,
@@ -133,7 +135,8 @@ impl Task {
         to: &mut Address<A>,
         is_long_poll: bool,
     ) -> Listed<'_, PendingWait> {
-        let (mut core, site) = (self.job.engine().core(), self.site(to.group));
+        let mut core = self.job.engine().core();
+        let site = self.site(to.group);
         let first = core.first_replica(self.job.task, site, to.replica);
         if to.replica == ReplicaChoice::Routed {
             to.replica = ReplicaChoice::First(first);

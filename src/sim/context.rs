@@ -26,7 +26,7 @@ use crate::value::{Nanos, Time};
 enum TimerKind {
     Plain,
     WhenIdle,
-    /// It ends work that needs no worker, and that traces show under this name.
+    /// The timer ends work that needs no worker, and that traces show under this name.
     Background(&'static str),
 }
 
@@ -183,7 +183,8 @@ impl<A: Actor> Context<A> {
     fn start_job(&self, blocks: bool, work: impl AsyncFnOnce(&Self) + 'static) {
         let mut job = self.job.clone();
         job.holds_worker = blocks && self.node.offers_worker.take();
-        let (holds_worker, context) = (job.holds_worker, Self::new(&self.node, &self.links, job));
+        let holds_worker = job.holds_worker;
+        let context = Self::new(&self.node, &self.links, job);
         let job = async move {
             // Calling `work` is the model's own code too.
             let work = pin!(async { work(&context).await });
@@ -389,10 +390,12 @@ impl<A: Actor> Context<A> {
     /// # Ok::<(), parlor::RunError>(())
     /// ```
     pub fn persist(&self, state: A::Durable) -> Persist {
-        let (job, mut storage) = (self.job.clone(), self.node.storage.borrow_mut());
+        let job = self.job.clone();
+        let mut storage = self.node.storage.borrow_mut();
         let takes = job.draw(&storage.sync);
         let takes = job.engine().core().slowed(job.task, takes);
-        let (now, ends) = (job.now(), storage.write(state, job.now(), takes));
+        let now = job.now();
+        let ends = storage.write(state, job.now(), takes);
         job.remark(
             RemarkKind::Sync,
             &format_args!("begins a sync of {}", Span(ends - now)),

@@ -27,8 +27,12 @@ pub(super) struct SharedSite {
 /// Makes the code of a crowd's members, once the engine is there.
 pub(super) type MakeMembers = Box<dyn FnOnce(&Installation, Rc<Links>) -> Members>;
 
+#[allow(
+    clippy::large_enum_variant,
+    reason = "there is only one for each crowd, so boxing would save nothing"
+)]
 pub(super) enum CrowdSpec {
-    /// Its `actor` is a place among the model's groups.
+    /// The spec's `actor` is a place among the model's groups.
     Visitors(VisitorsSpec),
     Players {
         game: usize,
@@ -67,7 +71,8 @@ pub(super) struct Declarations {
 
 impl Declarations {
     pub fn describe(self, description: &mut Description) {
-        let (topology, groups) = (&mut description.topology, self.groups.all());
+        let topology = &mut description.topology;
+        let groups = self.groups.all();
         let first_group = topology.actors.len();
         for group in groups {
             topology.add_group(group.spec().clone());
@@ -157,12 +162,11 @@ impl Declarations {
 /// Members that each are one job, which makes visit after visit. `visit` tells whether one went well.
 pub(super) fn async_members(visit: impl AsyncFn(&Task) -> bool + 'static) -> MakeMembers {
     Box::new(|installation, links| {
-        let (jobs, visit) = (Rc::clone(&installation.jobs), Rc::new(visit));
+        let jobs = Rc::clone(&installation.jobs);
+        let visit = Rc::new(visit);
         let join = move |member| {
-            let (task, visit) = (
-                Task::new(JobContext::new(&jobs, member), &links),
-                Rc::clone(&visit),
-            );
+            let task = Task::new(JobContext::new(&jobs, member), &links);
+            let visit = Rc::clone(&visit);
             jobs.add_member(member, async move {
                 while task.job.begin_visit().await {
                     let went_well = visit(&task).await;
@@ -180,7 +184,8 @@ pub(super) fn clients(
     visit: impl AsyncFn(&Task) -> Result<(), Failure> + 'static,
 ) -> MakeMembers {
     async_members(async move |task| {
-        let (job, run) = (&task.job, &task.links.run);
+        let job = &task.job;
+        let run = &task.links.run;
         job.sleep(job.draw(&think)).await;
         let _listed = Listed::new(&run.waits.visits, job.id(), job);
         // Calling `visit` is the model's own code too.

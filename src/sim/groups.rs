@@ -36,7 +36,7 @@ pub(super) trait AnyGroup: Any {
     fn is_made(&self) -> bool;
     fn is_distributed(&self) -> bool;
     fn states(&self) -> Rc<dyn Any>;
-    /// Its [`MailOf`] on this thread.
+    /// The group's [`MailOf`] on this thread.
     fn mail(&self, engine: &Rc<Engine>) -> Rc<dyn Any>;
     /// Gives the engine's next group these actors.
     fn install(&self, installation: &Installation, links: Rc<Links>);
@@ -68,10 +68,8 @@ impl<A: Actor> AnyGroup for GroupDeclaration<A> {
     }
 
     fn install(&self, installation: &Installation, links: Rc<Links>) {
-        let (engine, make) = (
-            &installation.engine,
-            self.make.clone().expect("the model was checked"),
-        );
+        let engine = &installation.engine;
+        let make = self.make.clone().expect("the model was checked");
         let host = ActorHost::new(self.group, make, &self.sync, &installation.jobs, &links);
         for (state, node) in self.states.iter().zip(host.nodes()) {
             state.get_or_init(|| node.clone());

@@ -61,7 +61,8 @@ impl<S: Specification> Recorder<S> {
     /// Puts the operations with these `numbers` into words, after a `lead`, and marks them for a diagram.
     fn conflict(&self, lead: &str, numbers: &[usize], engine: &Engine) -> Violation {
         let names = &engine.setup.names;
-        let (operations, occasions) = (self.operations.borrow(), self.occasions.borrow());
+        let operations = self.operations.borrow();
+        let occasions = self.occasions.borrow();
         let mut message = lead.to_owned();
         for &number in numbers {
             let (recorded, Occasion { task, began, ended }) =
@@ -80,7 +81,9 @@ impl<S: Specification> Recorder<S> {
                 *began,
                 Observation::Remark(RemarkKind::Witness, &remark),
             );
-            let (task, operation, began) = (names.name(*task), &recorded.operation, Time(*began));
+            let task = names.name(*task);
+            let operation = &recorded.operation;
+            let began = Time(*began);
             let _ = match recorded.returned.as_ref().zip(*ended) {
                 Some(((_, outcome), ended)) => {
                     write!(
@@ -111,7 +114,8 @@ impl<S: Specification> Recorder<S> {
 }
 
 pub(super) enum Judgment {
-    /// It has this many operations. If none has an outcome, there was nothing to judge, and it has none.
+    /// The history holds, with this many operations. The count is zero if no operation has an
+    /// outcome, since there was nothing to judge.
     Holds(u64),
     Conflict(Violation),
     /// With the keys that could not be decided.

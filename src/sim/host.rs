@@ -131,9 +131,10 @@ impl<A: Actor> Actors for ActorHost<A> {
 
     fn crash(&self, replica: ReplicaKey) {
         let context = self.context(replica);
-        let (node, now) = (&context.node, context.job.now());
+        let node = &context.node;
+        let now = context.job.now();
         context.links.run.catch(&context.job, now, || {
-            // One that has not been started since its last crash has nothing more to lose.
+            // An actor that has not been started since its last crash has nothing more to lose.
             if node.is_up.replace(false) {
                 node.actor.replace(
                     node.actor
@@ -161,7 +162,9 @@ impl<A: Actor> Actors for ActorHost<A> {
 
     fn wipe(&self, replica: ReplicaKey) {
         let context = self.context(replica);
-        let (node, run, now) = (&context.node, &context.links.run, context.job.now());
+        let node = &context.node;
+        let run = &context.links.run;
+        let now = context.job.now();
         note!(info, context.job, "loses all that it had persisted");
         run.catch(&context.job, now, || {
             drop(node.actor.take());

@@ -47,7 +47,8 @@ impl Judge {
 
     /// For a run that has finished.
     pub fn check_the_end(&self, world: &World, engine: &Engine) {
-        let (now, scores) = (world.now.get(), &mut *self.scores.borrow_mut());
+        let now = world.now.get();
+        let scores = &mut *self.scores.borrow_mut();
         for (check, rule) in &mut *self.final_checks.borrow_mut() {
             match rule(world) {
                 Ok(()) => scores[*check].pass(),

@@ -56,7 +56,7 @@ pub(crate) struct BuildSetup {
 pub(crate) struct Description {
     pub setup: BuildSetup,
     pub topology: Topology,
-    /// Their own checks and metrics, with nothing counted.
+    /// The models' own checks and metrics, with nothing counted.
     pub blank: Stats,
     /// How the evidence for each audit is merged, by the name of its actor.
     pub mergers: BTreeMap<String, MergeEvidence>,
@@ -150,7 +150,7 @@ type Decode = fn(&Item, Words) -> Result<Arc<dyn ModelKeys>, Problem>;
 /// A model before any file is read.
 pub(crate) struct ModelType {
     pub info: &'static ModelInfo,
-    /// Its top-level keys, each with whether it is a list of tables.
+    /// The model's top-level keys, each with whether it is a list of tables.
     pub keys: Vec<(String, bool)>,
     pub schema: fn(&mut SchemaGenerator) -> Schema,
     /// Reads its keys from a file whose top level may have these.

@@ -318,7 +318,8 @@ impl ModelRun {
     }
 
     fn write_own_checks(&self, stats: &mut Stats) {
-        let (mut mistake, now) = (self.mistake.take(), self.world.now.get());
+        let mut mistake = self.mistake.take();
+        let now = self.world.now.get();
         for &name in CHECKS {
             let violations = match mistake.take_if(|(check, _)| *check == name) {
                 _ if name == NO_DEADLOCK && stats.ending == Ending::Stalled => {

@@ -212,7 +212,7 @@ struct RunningNemesis {
     nemesis: Rc<Nemesis>,
     /// `None` once it has returned or been stopped.
     plot: RefCell<Option<Plot>>,
-    /// It must not look at the world before the actors have started.
+    /// The nemesis must not look at the world before the actors have started.
     has_begun: Cell<bool>,
 }
 

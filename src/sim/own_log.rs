@@ -24,7 +24,8 @@ impl Subscriber for LogTap {
     }
 
     fn event(&self, event: &Event<'_>) {
-        let (mut message, mut fields) = (String::new(), String::new());
+        let mut message = String::new();
+        let mut fields = String::new();
         event.record(&mut |field: &Field, value: &dyn fmt::Debug| {
             // Writing to a string cannot fail.
             let _ = match field.name() {

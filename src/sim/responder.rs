@@ -131,7 +131,8 @@ impl<T> Drop for Responder<T> {
 impl<T> LogSource for Responder<T> {
     #[inline]
     fn log_stamp(&self) -> LogStamp<'_> {
-        let (engine, core) = (self.engine(), self.engine().core());
+        let engine = self.engine();
+        let core = self.engine().core();
         LogStamp {
             time: core.now(),
             task: core.replica_id(self.request),

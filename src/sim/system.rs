@@ -43,13 +43,12 @@ impl System {
             measurement: Arc::clone(measurement),
             ..BuildSetup::default()
         };
-        let (mut models, mut absent_checks) = (Vec::new(), Vec::new());
+        let mut models = Vec::new();
+        let mut absent_checks = Vec::new();
         for model in all {
             model.check(run)?;
-            let (groups, first_site) = (
-                description.topology.groups_count(),
-                description.topology.sites.len(),
-            );
+            let groups = description.topology.groups_count();
+            let first_site = description.topology.sites.len();
             model.describe(&mut description);
             // A user's model, which settles, may have nothing but checks.
             if description.topology.groups_count() > groups || description.topology.settle.is_some()

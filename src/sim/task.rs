@@ -138,7 +138,8 @@ impl Task {
             self.job.now().saturating_add(nanos(limit)),
             TiePhase::Timeouts,
         );
-        let (mut future, timeouts) = (pin!(future), &self.links.run.timeouts);
+        let mut future = pin!(future);
+        let timeouts = &self.links.run.timeouts;
         let guarded = poll_fn(|context| {
             timeouts.update(|count| count + 1);
             let polled = future.as_mut().poll(context);

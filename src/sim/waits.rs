@@ -70,7 +70,8 @@ impl Waits {
                 targets.insert(call.from.bits(), call.to);
             }
         }
-        let (mut chain, mut waiting) = (Vec::new(), client);
+        let mut chain = Vec::new();
+        let mut waiting = client;
         while let Some(next) = targets.remove(&waiting.bits()) {
             chain.push(next);
             waiting = next;

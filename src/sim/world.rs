@@ -15,10 +15,10 @@ pub(super) type States<A> = Vec<OnceCell<Rc<dyn ActorState<A>>>>;
 
 /// A replica as checks and audits see it.
 pub(super) trait ActorState<A> {
-    /// Its actor, unless that is down.
+    /// The actor, unless it is down.
     fn running(&self) -> Option<Ref<'_, A>>;
 
-    /// Its actor, if that has survived a crash which has not ended.
+    /// The actor, if it has survived a crash that has not ended.
     fn survivor(&self) -> Option<Ref<'_, A>>;
 
     /// The last of its writes that has ended by `now`.

@@ -112,7 +112,9 @@ fn first_failure(template: &Document, seeds: Range<u64>) -> Result<Option<(u64, 
         ..SweepPlan::default()
     };
     let sweep = Sweep::new(template.clone(), plan)?;
-    let (mut progress, mut seeds, mut found) = (SweepProgress::new(&sweep), seeds, None);
+    let mut progress = SweepProgress::new(&sweep);
+    let mut seeds = seeds;
+    let mut found = None;
     let take = |mut trials: Vec<Trial>| {
         trials.iter_mut().for_each(|trial| progress.take(trial));
         let mut runs = trials.into_iter().zip(&mut seeds);
@@ -129,7 +131,8 @@ fn first_failure(template: &Document, seeds: Range<u64>) -> Result<Option<(u64, 
 /// A line for each check and threshold that failed.
 fn violations(report: &Report) -> String {
     Goal::all(report).fold(String::new(), |mut lines, goal| {
-        let (name, evidence) = (Escaped(goal.name()), goal.evidence(report).join("\n    "));
+        let name = Escaped(goal.name());
+        let evidence = goal.evidence(report).join("\n    ");
         // Writing to a `String` cannot fail.
         let _ = writeln!(lines, "  {name}: {evidence}");
         lines
@@ -146,6 +149,7 @@ fn shrunk(scenario: &Scenario, run: Run, runner: &mut Runner) -> String {
         Ok(()) => "Shrunk",
         Err(_) => "Shrunk in part",
     };
-    let (caption, text) = (shrinker.caption(), shrinker.text());
+    let caption = shrinker.caption();
+    let text = shrinker.text();
     format!("\n{heading}, to save and run:\n\n{caption}{text}")
 }

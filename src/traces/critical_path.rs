@@ -48,9 +48,10 @@ pub(super) fn walk(
             recording
                 .children(request)
                 .iter()
-                .filter(|it| it.relation != Relation::Message),
+                .filter(|child| child.relation != Relation::Message),
         );
-        let (whole, mut next) = (cursor, None::<&TracedRequest>);
+        let whole = cursor;
+        let mut next = None::<&TracedRequest>;
         calls.sort_by_key(|call| {
             (
                 Reverse(call.call_end().min(whole)),
@@ -71,12 +72,14 @@ pub(super) fn walk(
             if end > cursor || call.call_offset > end {
                 continue;
             }
-            match call.has_failed() && is_tried_again {
-                true => spend(call.service, TimeCause::Retry, cursor - end),
-                false => spend(request.service, own, cursor - end),
+            if call.has_failed() && is_tried_again {
+                spend(call.service, TimeCause::Retry, cursor - end);
+            } else {
+                spend(request.service, own, cursor - end);
             }
             let mut left = end - call.call_offset;
-            (cursor, next) = (call.call_offset, Some(call));
+            cursor = call.call_offset;
+            next = Some(call);
             let mut take = |time: Nanos| {
                 let time = time.min(left);
                 left -= time;

@@ -14,7 +14,7 @@ use crate::value::seconds;
 /// The typical visits are those between these two percentiles.
 const TYPICAL: [f64; 2] = [0.4, 0.6];
 const TAIL: f64 = 0.01;
-/// Of a longer run, a sample is recorded.
+/// How much of a run is recorded. A longer run is sampled.
 const DETAIL: RecordingDetail = RecordingDetail {
     most_spans: 400_000,
     has_endpoints: false,
@@ -25,13 +25,14 @@ pub(crate) fn explain_traces(traces: &RealTraces) -> Option<Explanation> {
     explain(&traces.recording)
 }
 
-/// The same for a run of a scenario, whose clock must be virtual. It gives the run's report too.
+/// Explains a run of a scenario, whose clock must be virtual. Returns the run's report too.
 pub(crate) fn explain_run(
     scenario: &Scenario,
     limits: Limits,
 ) -> Result<(Option<Explanation>, Report), RunError> {
     let (mut recording, report) = simulated::record(scenario, DETAIL, limits)?;
-    let (measured, requests) = (scenario.measurement.measured(), &recording.requests);
+    let measured = scenario.measurement.measured();
+    let requests = &recording.requests;
     (recording.visits).retain(|&visit| {
         (measured.from..measured.until)
             .contains(&(requests[visit as usize].start - simulated::EPOCH))

@@ -11,13 +11,13 @@ pub(super) type RequestPlace = u32;
 /// What a request is to its parent.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Relation {
-    /// It has no parent: it is a visit, and its service is a crowd.
+    /// The request has no parent: it is a visit, and its service is a crowd.
     #[default]
     Visit,
     Call,
-    /// Its parent does not wait for it.
+    /// The request's parent does not wait for it.
     Message,
-    /// It is a stretch of its parent's own work. Only a run tells of those.
+    /// The request is a stretch of its parent's own work. Only a simulated run records these.
     Work,
 }
 

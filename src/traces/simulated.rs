@@ -73,7 +73,7 @@ struct SpanCollector {
     halvings: Vec<u64>,
     /// The name of each group, by its index, as far as that has been needed.
     groups: Vec<NameId>,
-    /// Of each open attempt and service.
+    /// The endpoint of each open attempt and service.
     endpoints: FxHashMap<SpanId, NameId>,
     label: String,
 }

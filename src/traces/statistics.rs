@@ -53,7 +53,7 @@ impl Coincidences {
     pub fn are_dependent(self) -> bool {
         let cases = self.cases as f64;
         let [first, second, both] =
-            [self.first, self.second, self.both].map(|it| it as f64 / cases);
+            [self.first, self.second, self.both].map(|count| count as f64 / cases);
         let variances = first * (1.0 - first) * second * (1.0 - second);
         cases * (both - first * second).powi(2) > Self::SIGNIFICANT * variances && variances > 0.0
     }

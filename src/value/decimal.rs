@@ -42,7 +42,7 @@ impl Decimal {
         if kept.len() > MAX_DIGITS {
             return Err(ValueError::quoting(text, "has too many digits", help));
         }
-        // Of zero, no digit is kept.
+        // If the number is zero, no digit is kept.
         let digits = kept.parse().unwrap_or(0);
         let (power, rest) = split_power(rest).unwrap_or((0, rest));
         let zeros = (significant.len() - kept.len()) as i32;

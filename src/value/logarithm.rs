@@ -46,7 +46,8 @@ pub(super) fn ln(number: f64) -> f64 {
 /// For a number from 1 to 2, by the series of the inverse hyperbolic tangent.
 const fn slow_ln(number: f64) -> f64 {
     let ratio = (number - 1.0) / (number + 1.0);
-    let (mut sum, mut odd) = (0.0, 41.0);
+    let mut sum = 0.0;
+    let mut odd = 41.0;
     while odd > 0.0 {
         sum = sum * ratio * ratio + 1.0 / odd;
         odd -= 2.0;

@@ -31,7 +31,12 @@ impl Percentiles {
 
     /// Ranks must rise and times must not fall, and one point must be neither `min` nor `max`.
     pub fn new(points: Vec<(Rank, Nanos)>) -> Self {
-        let time_at = |rank| points.iter().find(|it| it.0 == rank).map(|it| it.1);
+        let time_at = |rank| {
+            points
+                .iter()
+                .find(|point| point.0 == rank)
+                .map(|point| point.1)
+        };
         Self {
             curve: QuantileCurve::through(&points),
             min: time_at(Rank::MIN).unwrap_or(0),
@@ -71,7 +76,7 @@ impl Percentiles {
         }
         if points
             .iter()
-            .all(|it| [Rank::MIN, Rank::MAX].contains(&it.0))
+            .all(|point| [Rank::MIN, Rank::MAX].contains(&point.0))
         {
             let cause = "`percentiles` needs a percentile besides `min` and `max`";
             return Err(ValueError::new(cause, HELP));

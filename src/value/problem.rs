@@ -114,9 +114,10 @@ pub(crate) fn within(path: KeyPath, value: u64, range: RangeInclusive<u64>) -> R
         return Ok(());
     }
     let [low, high, found] = [*range.start(), *range.end(), value].map(Count);
-    let limit = match value < low.0 {
-        true => format!("least {low}"),
-        false => format!("most {high}"),
+    let limit = if value < low.0 {
+        format!("least {low}")
+    } else {
+        format!("most {high}")
     };
     let name = path.last_key().unwrap_or("value");
     let message = format!("`{name}` must be at {limit}, but is {found}");
@@ -136,11 +137,9 @@ pub(crate) fn number_within(
     if range.contains(&value) {
         return Ok(());
     }
-    let (name, low, high) = (
-        path.last_key().unwrap_or("value"),
-        range.start(),
-        range.end(),
-    );
+    let name = path.last_key().unwrap_or("value");
+    let low = range.start();
+    let high = range.end();
     let message = format!("`{name}` must be from {low} to {high}, but is {value}");
     Err(Problem::new(path, message))
 }

@@ -66,8 +66,11 @@ fn parse(text: &str) -> Result<(Nanos, Option<f64>), ValueError> {
     if text.contains("..") {
         return refuse("is a range, but one fixed time is needed here", HELP);
     }
-    let (mut rest, mut total, mut previous) = (text, 0_u128, NEVER);
-    let (mut in_seconds, mut is_whole) = (0.0, true);
+    let mut rest = text;
+    let mut total = 0_u128;
+    let mut previous = NEVER;
+    let mut in_seconds = 0.0;
+    let mut is_whole = true;
     loop {
         let (number, after) = Decimal::split(rest, HELP)?;
         // Even `1,500s` is refused: half the world reads it as a second and a half.
@@ -92,7 +95,9 @@ fn parse(text: &str) -> Result<(Nanos, Option<f64>), ValueError> {
             ..=SECOND => number.to_f64(length.ilog10() as i32 - SECOND.ilog10() as i32),
             _ => number.to_f64(0) * seconds(length),
         };
-        (rest, total, previous) = (next.trim_start(), total.saturating_add(nanos), length);
+        rest = next.trim_start();
+        total = total.saturating_add(nanos);
+        previous = length;
         if total > MAX_RUN.into() {
             return refuse("is too long", "a time is at most 500 years");
         }

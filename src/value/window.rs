@@ -75,7 +75,7 @@ mod tests {
         let window: Window = "1s .. 1m".parse().unwrap();
         let times = [SECOND - 1, SECOND, 60 * SECOND - 1, 60 * SECOND];
         assert_eq!(
-            times.map(|it| window.contains(it)),
+            times.map(|time| window.contains(time)),
             [false, true, true, false]
         );
         assert_eq!(window.overlap(0, 3 * SECOND), 2 * SECOND);

@@ -16,7 +16,7 @@ use crate::scenario::Program;
 pub(super) use command::CompareCommand;
 
 pub(super) fn execute(program: &'static Program, args: &CompareCommand) -> Result<Exit, Error> {
-    if args.files.iter().filter(|&it| it == "-").count() > 1 {
+    if args.files.iter().filter(|&file| file == "-").count() > 1 {
         return Err(Error::Usage(
             "only one side can come from standard input".to_owned(),
         ));
@@ -62,7 +62,7 @@ pub(super) fn execute(program: &'static Program, args: &CompareCommand) -> Resul
     let scenario = ScenarioSource {
         program: program.name,
         description: "",
-        text: changed.as_ref().map_or("", |it| it.text()),
+        text: changed.as_ref().map_or("", |template| template.text()),
     };
     let written = [
         Destination::write_if(&json, || report.to_json()),

@@ -21,7 +21,7 @@ use crate::value::nearest;
 pub(super) struct Sides {
     /// The first is the baseline.
     pub all: Vec<SideRuns>,
-    /// Those of each scenario, with the place of its first side.
+    /// The sweep of each scenario, with the place of its first side.
     pub sweeps: Vec<(usize, Sweep)>,
     /// For each side, its first stored report if it has one.
     stored: Vec<Option<Report>>,
@@ -141,7 +141,8 @@ impl Sides {
         let seeds = sweep.plan.seeds.clone();
         let all = self.sweeps.iter().map(|(_, sweep)| sweep.len()).sum();
         let is_real = self.is_real();
-        let (mut from, mut done) = (seeds.start, 0);
+        let mut from = seeds.start;
+        let mut done = 0;
         while from < seeds.end {
             let round = if self.sweeps.len() == 1 {
                 u64::MAX
@@ -194,7 +195,8 @@ fn read<'a>(
     if let Some(file) = StoredFile::open(source)? {
         return Ok(ComparedFile::Stored(file));
     }
-    let (template, explore) = (source.template()?, &args.explore);
+    let template = source.template()?;
+    let explore = &args.explore;
     let is_alone = is_only_file && args.vary.is_empty() && !template.variants().is_empty();
     let by_variant = explore.variants || is_alone;
     let plan = SweepPlan {
@@ -260,7 +262,7 @@ impl MeasuredOfSides {
 struct Collector<'a> {
     sweep: &'a Sweep,
     sides: &'a mut [SideRuns],
-    /// Of the runs of all sweeps.
+    /// How many runs have finished, over all sweeps.
     done: &'a mut u64,
     all: u64,
 }

@@ -32,7 +32,8 @@ impl<'a> StoredFile<'a> {
     /// `None` if the file is a scenario.
     pub fn open(source: &'a Source) -> Result<Option<Self>, Error> {
         if source.bytes.len() > MAX_BYTES {
-            let (name, limit) = (&source.name, Size(MAX_BYTES as u64));
+            let name = &source.name;
+            let limit = Size(MAX_BYTES as u64);
             return Err(Error::Usage(format!(
                 "{name} is too large: stored reports may take {limit}, and a scenario 1 MiB"
             )));
@@ -47,7 +48,8 @@ impl<'a> StoredFile<'a> {
         if !is_stored(&source.name, &text) {
             return Ok(None);
         }
-        let (mut sides, mut places) = (Vec::new(), BTreeMap::new());
+        let mut sides = Vec::new();
+        let mut places = BTreeMap::new();
         for_each_run(source, |run| {
             let place = *places.entry(run.vary).or_insert_with_key(|vary| {
                 sides.push(StoredSide {

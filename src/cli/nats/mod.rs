@@ -18,7 +18,7 @@ pub(super) use disabled::Cluster;
 #[cfg(feature = "nats")]
 pub(super) use enabled::Cluster;
 
-// Their variables are read only on connecting, so that none can disturb a local run.
+// These flags' variables are read only on connecting, so that none can disturb a local run.
 // Not `Debug`, since most fields may hold a secret.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cluster")]

@@ -40,7 +40,7 @@ struct OutgoingBatch {
     bytes: Vec<u8>,
 }
 
-/// It carries batches until it is dropped.
+/// A bridge carries batches until it is dropped.
 pub(super) struct Bridge {
     pub traffic: Arc<Mutex<Traffic>>,
     _tasks: [Background; 2],

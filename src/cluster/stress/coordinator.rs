@@ -74,7 +74,9 @@ pub(crate) fn coordinate(
         shown.merge(result.stats.clone());
         options.show_end(&shown);
     }
-    let peaks = coordinator.heartbeats().filter_map(|it| it.peak_memory);
+    let peaks = coordinator
+        .heartbeats()
+        .filter_map(|heartbeat| heartbeat.peak_memory);
     let mut report = run::report(scenario, seed, result.stats, began, threads)?;
     report.host.peak_memory = peaks.max();
     Ok(report.cut_short(&coordinator.troubles))
@@ -136,16 +138,25 @@ impl Coordinator<'_> {
 
     /// Follows the run until every worker that is left has sent its result.
     fn monitor(&mut self, scenario: &Scenario, options: &Options) {
-        let (mut guard, mut shown) = (LimitGuard::new(options.limits), Every::new(2 * HEARTBEAT));
+        let mut guard = LimitGuard::new(options.limits);
+        let mut shown = Every::new(2 * HEARTBEAT);
         while !self.all(|member| member.result.is_some()) {
             self.round();
-            let mut results = self.members.iter().filter_map(|it| it.result.as_ref());
+            let mut results = self
+                .members
+                .iter()
+                .filter_map(|member| member.result.as_ref());
             // After a stall, halting would keep the other workers from naming their waiting clients.
             if self.phase != RunPhase::Stalled
                 && results.any(|result| result.stats.ending != Ending::Finished)
             {
                 self.enter(RunPhase::Halting);
-            } else if self.all(|member| member.heartbeat.iter().any(|it| it.clients_done)) {
+            } else if self.all(|member| {
+                member
+                    .heartbeat
+                    .iter()
+                    .any(|heartbeat| heartbeat.clients_done)
+            }) {
                 self.enter(RunPhase::Finishing);
             } else if self.has_stalled() {
                 self.enter(RunPhase::Stalled);
@@ -155,7 +166,9 @@ impl Coordinator<'_> {
                     self.give_up(cut.to_string());
                 }
                 if let Some(show) = options.progress {
-                    let snapshots = self.heartbeats().map(|it| it.snapshot.clone());
+                    let snapshots = self
+                        .heartbeats()
+                        .map(|heartbeat| heartbeat.snapshot.clone());
                     let snapshot = snapshots.fold(Snapshot::default(), Snapshot::merge);
                     show(Progress::new(scenario, snapshot));
                 }
@@ -192,19 +205,27 @@ impl Coordinator<'_> {
             }
             self.round();
         }
-        for stats in self.members.iter_mut().filter_map(|it| it.audit.take()) {
+        for stats in self
+            .members
+            .iter_mut()
+            .filter_map(|member| member.audit.take())
+        {
             result.stats.merge(stats);
         }
     }
 
     /// The last heartbeat of each worker, lost or not.
     fn heartbeats(&self) -> impl Iterator<Item = &Heartbeat> {
-        self.members.iter().filter_map(|it| it.heartbeat.as_ref())
+        self.members
+            .iter()
+            .filter_map(|member| member.heartbeat.as_ref())
     }
 
     /// Whether this holds for every worker that is not lost.
     fn all(&self, holds: impl Fn(&Member) -> bool) -> bool {
-        self.members.iter().all(|it| it.lost || holds(it))
+        self.members
+            .iter()
+            .all(|member| member.lost || holds(member))
     }
 
     /// Repeats the phase if that is due, takes in news, and notices silence.

@@ -37,7 +37,7 @@ pub(super) struct Assignment {
     is_watched: bool,
     /// The names of the run's workers.
     workers: Vec<String>,
-    /// Of all workers together.
+    /// The number of threads on all workers together.
     threads: usize,
     /// Which of the run's workers the receiver is.
     worker: usize,

@@ -110,7 +110,8 @@ pub(in crate::cluster) fn participate(
 /// not taken for a lost worker.
 fn heartbeat(bus: &Bus, assignment: &Assignment) -> (watch::Sender<Heartbeat>, Background) {
     let (sender, state) = watch::channel(Heartbeat::default());
-    let (client, worker) = (bus.client.clone(), assignment.worker);
+    let client = bus.client.clone();
+    let worker = assignment.worker;
     let subject = to_coordinator(&assignment.run);
     let beating = bus.spawn(async move {
         loop {

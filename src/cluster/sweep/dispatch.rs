@@ -46,7 +46,7 @@ pub(crate) fn on_workers(
         plan: sweep.plan.clone(),
     };
     let mut ranges = Ranges::new(sweep.len());
-    // It takes more than one set of streams only if this process is held up past their lease.
+    // A sweep needs more than one set of streams only if this process is held up past their lease.
     while !ranges.is_done() {
         let id = unique_id();
         let mut askers = bus.subscribe(&job_subject(&id))?;
@@ -148,7 +148,11 @@ impl<'a> Dispatch<'a> {
 
     fn hand_out(&mut self, discovery: &Discovery) -> Result<(), ClusterError> {
         let workers = discovery.present().count();
-        let threads = discovery.present().map(|it| it.threads).max().unwrap_or(1);
+        let threads = discovery
+            .present()
+            .map(|worker| worker.threads)
+            .max()
+            .unwrap_or(1);
         self.unsent
             .extend(std::iter::from_fn(|| self.ranges.cut(workers, threads)));
         while let Some(range) = self.unsent.front() {
@@ -168,7 +172,8 @@ impl<'a> Dispatch<'a> {
             return Ok(false);
         };
         if let Some(result) = self.joiner.add::<RangeResult>(delivery.payload()) {
-            let (runs, took) = (result.runs.clone(), result.took);
+            let runs = result.runs.clone();
+            let took = result.took;
             self.ranges.finish(&runs, result, took);
         }
         delivery.answer(AckKind::Ack);

@@ -25,7 +25,7 @@ const MAX_DELIVERIES: i64 = 5;
 pub(in crate::cluster) enum RangeTaken {
     Idle,
     Worked,
-    /// Its runs could not be made here, and another worker may try.
+    /// The range's runs could not be made here, and another worker may try.
     GaveBack(ClusterError),
 }
 
@@ -122,7 +122,8 @@ impl<'a> SweepWorker<'a> {
         delivery: &Delivery,
         runs: Range<u64>,
     ) -> Result<RangeTaken, ClusterError> {
-        let (_held, began) = (delivery.hold(), Instant::now());
+        let _held = delivery.hold();
+        let began = Instant::now();
         let is_interrupted = || self.options.limits.is_interrupted();
         let trials = match delivery.count() {
             ..=MAX_DELIVERIES => self.perform(runs.clone()),
@@ -148,8 +149,10 @@ impl<'a> SweepWorker<'a> {
     }
 
     fn perform(&self, runs: Range<u64>) -> Result<Vec<Trial>, ClusterError> {
-        let (mut trials, mut looks) = (Vec::new(), Every::new(ACK_WAIT / 4));
-        let (mut guard, mut ended) = (LimitGuard::new(self.options.limits), false);
+        let mut trials = Vec::new();
+        let mut looks = Every::new(ACK_WAIT / 4);
+        let mut guard = LimitGuard::new(self.options.limits);
+        let mut ended = false;
         on_threads(&self.sweep, runs, self.options.threads(), |more| {
             trials.extend(more);
             ended = looks.is_due() && self.work.is_gone();

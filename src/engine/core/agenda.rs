@@ -23,7 +23,7 @@ pub(crate) struct TimerKey {
 #[derive(Debug, Clone, Copy)]
 pub(super) enum DueEvent {
     Certain(Event),
-    /// It may still be canceled by an event before it.
+    /// An earlier event may still cancel this timer.
     Timer(TimerKey),
 }
 
@@ -264,7 +264,8 @@ impl Agenda {
     /// Has all requests that are on their way reach their replicas before any caller acts on a reply.
     /// Otherwise a quorum would cancel a call that is answered at the very same instant.
     fn deliver_all_first(&mut self) {
-        let (first, deliveries) = (TiePhase::Faults as usize, TiePhase::Deliveries as usize);
+        let first = TiePhase::Faults as usize;
+        let deliveries = TiePhase::Deliveries as usize;
         self.due.swap(first, deliveries);
         self.occupied ^= 1 << first | 1 << deliveries;
     }
@@ -289,7 +290,9 @@ impl Agenda {
         let mut next = Some(first);
         while let Some(key) = next {
             let tie_break = self.scheduled[key.slot as usize].tie_break;
-            let (phase, depth, lot) = (tie_break.phase, tie_break.depth, tie_break.lot(lottery));
+            let phase = tie_break.phase;
+            let depth = tie_break.depth;
+            let lot = tie_break.lot(lottery);
             tied.push(((phase, Reverse(depth), lot, key.serial), key.slot));
             next = self.pop_timer(time).map(|(_, key)| key);
         }

@@ -99,7 +99,9 @@ impl Core {
     pub(super) fn arrive(&mut self, key: CrowdKey) -> Option<Turn> {
         let crowd = &mut self.crowds[key];
         let arrivals = crowd.arrivals.as_deref()?;
-        let (drawn, due, max_active) = (arrivals.drawn, arrivals.last_due, arrivals.max_active);
+        let drawn = arrivals.drawn;
+        let due = arrivals.last_due;
+        let max_active = arrivals.max_active;
         if arrivals.state != ArrivalsState::Arriving {
             self.end_arrivals(key);
             return None;
@@ -153,7 +155,8 @@ impl Core {
             MemberPlacement::None => u64::MAX,
         };
         if let (Some(arrivals), Some(stats)) = (&crowd.arrivals, &mut crowd.stats) {
-            let (first, start) = (arrivals.last_due, arrivals.start);
+            let first = arrivals.last_due;
+            let start = arrivals.start;
             let remaining = crowd.config.members() - (arrivals.drawn - 1);
             let due_before = |time: Nanos| {
                 let time = time.clamp(first, arrivals.end);

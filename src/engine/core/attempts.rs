@@ -64,7 +64,8 @@ impl Core {
     #[inline]
     pub(super) fn receive_reply(&mut self, key: RequestKey) {
         let request = &self.requests[key];
-        let (call, failure) = (request.call, request.failure);
+        let call = request.call;
+        let failure = request.failure;
         let Some(role) = self.calls[call].awaited_role(request.number) else {
             return;
         };
@@ -110,7 +111,8 @@ impl Core {
         let call = &mut self.calls[key];
         debug_assert_eq!(call.status, CallStatus::UnderWay, "a call ends once");
         call.status = status;
-        let (task, wakeup) = (call.task(), call.wakeup);
+        let task = call.task();
+        let wakeup = call.wakeup;
         if call.timer.is_some() || call.attempts.iter().any(AttemptState::is_awaited) {
             self.cancel_attempts(key);
         }
@@ -146,7 +148,8 @@ impl Core {
     fn send_primary(&mut self, key: CallKey) -> Result<(), Failure> {
         let call = &self.calls[key];
         let site = &self.sites[call.site];
-        let (is_retry, has_hedge) = (call.attempts_sent() > 0, site.config.hedge.is_some());
+        let is_retry = call.attempts_sent() > 0;
+        let has_hedge = site.config.hedge.is_some();
         let has_upstream = site.has_upstream;
         if self.now >= self.gives_up_at(key) {
             return Err(self.hold_back(key, Failure::Expired));
@@ -205,8 +208,10 @@ impl Core {
             return Ok(Permit::Ordinary);
         }
         let config = &self.sites[call.site].config;
-        let (breaker, budget) = (config.breaker, config.retry_budget);
-        let (now, is_first) = (self.clock, call.attempts_sent() == 0);
+        let breaker = config.breaker;
+        let budget = config.retry_budget;
+        let now = self.clock;
+        let is_first = call.attempts_sent() == 0;
         let replica = call.attempts[role as usize].replica;
         let upstream = self.upstream(call.task(), call.site);
         let permit = match breaker {
@@ -232,10 +237,8 @@ impl Core {
     #[inline]
     fn send_attempt(&mut self, key: CallKey, role: AttemptRole, permit: Permit) {
         let call = &self.calls[key];
-        let (site, number) = (
-            &self.sites[call.site],
-            call.attempts_sent().saturating_add(1),
-        );
+        let site = &self.sites[call.site];
+        let number = call.attempts_sent().saturating_add(1);
         let has_upstream = site.has_upstream;
         let timeout = match call.kind {
             Some(_) => site.config.timeout.map(|timeout| timeout.0),
@@ -259,11 +262,9 @@ impl Core {
     /// Tells the balancer, the roster and the pool of a new attempt. Gives whether it can be sent now.
     fn count_attempt_in(&mut self, key: CallKey, role: AttemptRole) -> bool {
         let call = &self.calls[key];
-        let (site, replica, is_long_poll) = (
-            call.site,
-            call.attempts[role as usize].replica,
-            call.kind.is_none(),
-        );
+        let site = call.site;
+        let replica = call.attempts[role as usize].replica;
+        let is_long_poll = call.kind.is_none();
         self.upstream(call.task(), site)
             .balancer
             .attempt_began(replica);
@@ -317,8 +318,10 @@ impl Core {
 
     /// How long to wait before a retry, unless `retries`, `retry_on`, the time or the budget forbids one.
     fn retry_delay(&mut self, key: CallKey, failure: Failure) -> Option<Nanos> {
-        let (call, gives_up_at) = (&self.calls[key], self.gives_up_at(key));
-        let (task, config) = (call.task(), &self.sites[call.site].config);
+        let call = &self.calls[key];
+        let gives_up_at = self.gives_up_at(key);
+        let task = call.task();
+        let config = &self.sites[call.site].config;
         let retry = call.attempts_sent() - u32::from(call.is_hedged());
         if u64::from(retry) > config.retries? || !config.retries_after(failure) {
             return None;
@@ -383,8 +386,11 @@ impl Core {
         attempt: AttemptState,
         has_failed: Option<bool>,
     ) {
-        let (call, now) = (&self.calls[key], self.clock);
-        let (task, site_key, is_long_poll) = (call.task(), call.site, call.kind.is_none());
+        let call = &self.calls[key];
+        let now = self.clock;
+        let task = call.task();
+        let site_key = call.site;
+        let is_long_poll = call.kind.is_none();
         self.upstream(task, site_key)
             .balancer
             .attempt_ended(attempt.replica);

@@ -76,7 +76,7 @@ impl Core {
             }
         }
         self.groups[group].autoscaler = Some(scaler);
-        // Its own timer must not keep a run going that has ended, or that has stalled.
+        // The autoscaler's own timer must not keep a run going that has ended, or that has stalled.
         let has_work = !self.are_clients_done() || self.calls.count() > 0;
         if has_work && self.has_events_besides(self.autoscaler_timers) {
             self.set_autoscaler_timer(group);
@@ -131,7 +131,9 @@ impl Core {
 
     /// How many replicas are ready, and how busy they have been on average since the last decision.
     fn read_busy_share(&self, scaler: &mut Autoscaler) -> (u16, f64) {
-        let (mut ready, mut busy, mut elapsed) = (0, 0.0, 0.0);
+        let mut ready = 0;
+        let mut busy = 0.0;
+        let mut elapsed = 0.0;
         for (&number, last_reading) in &mut scaler.readings {
             let replica = ReplicaKey::new(scaler.first_replica.index() + usize::from(number));
             let reading = (self.now, self.busy_time(replica));

@@ -139,7 +139,8 @@ impl Core {
     fn add_group(&mut self, spec: &ActorSpec) {
         let setup = Arc::clone(&self.setup);
         let key = GroupKey::new(self.groups.len());
-        let (name, group) = (&spec.origin.name, setup.names.group(&spec.origin.name));
+        let name = &spec.origin.name;
+        let group = setup.names.group(&spec.origin.name);
         let is_shared = self.threads > 1 && spec.kind != GroupKind::Game;
         let keeps_series = setup.series && key.index() < MAX_SERIES;
         let mut meter = GroupMeter::new(
@@ -162,8 +163,8 @@ impl Core {
             .autoscale
             .map(|(_, at_start)| at_start)
             .or(may_restart.then_some(replicas));
-        let (first_replica, measurement) =
-            (ReplicaKey::new(spec.first_replica), &*setup.measurement);
+        let first_replica = ReplicaKey::new(spec.first_replica);
+        let measurement = &*setup.measurement;
         let endpoint_meter =
             |endpoint| PartMeter::of_endpoint(format!("{name}.{endpoint}"), measurement);
         self.groups.push(GroupState {
@@ -179,10 +180,8 @@ impl Core {
                 ))
             }),
             cache: spec.cache.map(|config| {
-                let (contents, meter) = (
-                    CacheContents::new(config, replicas),
-                    CacheMeter::new(measurement, keeps_series),
-                );
+                let contents = CacheContents::new(config, replicas);
+                let meter = CacheMeter::new(measurement, keeps_series);
                 Box::new(CacheState { contents, meter })
             }),
             endpoints: spec.endpoints.iter().map(endpoint_meter).collect(),
@@ -219,8 +218,10 @@ impl Core {
 
     fn add_replica(&mut self, group: GroupKey, id: TaskId, number: u16, thread: u16) {
         let task = self.add_task(id, self.setup.stream(id, "task"), CrowdKey::new(0), 0);
-        let (setup, config) = (&self.setup, &self.groups[group].config);
-        let (key, salt) = (ReplicaKey::new(task.index()), self.tasks[task].salt);
+        let setup = &self.setup;
+        let config = &self.groups[group].config;
+        let key = ReplicaKey::new(task.index());
+        let salt = self.tasks[task].salt;
         let network = || Box::new(["requests", "replies"].map(|purpose| setup.stream(id, purpose)));
         let is_hit = setup.topology.has_nemesis
             || setup
@@ -316,7 +317,8 @@ impl Core {
     }
 
     fn add_site(&mut self, spec: &SiteSpec) {
-        let (setup, config) = (&self.setup, &spec.config);
+        let setup = &self.setup;
+        let config = &spec.config;
         let target = &setup.topology.actors[spec.target];
         let group = GroupKey::new(spec.target);
         let is_copied = !setup.config.network.duplicate.is_zero();

@@ -85,10 +85,8 @@ impl Core {
             return self.set_timer(key.task(), wakeup, due, phase);
         };
         let reading = clock.reading(now) + i128::from(due.saturating_sub(now));
-        let (due, mut timers) = (
-            clock.time_of(reading, now),
-            std::mem::take(&mut clock.timers),
-        );
+        let due = clock.time_of(reading, now);
+        let mut timers = std::mem::take(&mut clock.timers);
         // Spent timers go whenever the list would grow, which keeps it in step with those that are set.
         if timers.len() == timers.capacity() {
             timers.retain(|&(timer, _)| self.agenda.is_pending(timer));

@@ -45,7 +45,7 @@ pub(super) struct CrowdState {
 pub(super) enum MemberPlacement {
     All,
     None,
-    /// They are dealt out to this many partitions, and the partitions to the threads. With a partition for
+    /// The members are dealt out to this many partitions, and the partitions to the threads. With a partition for
     /// each shard, a member is on the thread of its home.
     Dealt {
         partitions: u64,

@@ -49,7 +49,8 @@ impl Core {
                 ))
             })
             .collect();
-        let (mut path, mut places) = (Vec::new(), BTreeMap::new());
+        let mut path = Vec::new();
+        let mut places = BTreeMap::new();
         let mut replica = *waits_for.keys().next()?;
         while *places.entry(replica).or_insert(path.len()) == path.len() {
             path.push(replica);

@@ -38,7 +38,8 @@ impl Core {
         let has_crashed_since = request.crashes != self.replicas[request.replica].crashes;
         let stands = match request.progress {
             Answered if has_crashed_since => {
-                let (handling, id) = (self.handling(first, false), self.calls[request.call].id);
+                let handling = self.handling(first, false);
+                let id = self.calls[request.call].id;
                 self.actors[handling.group].remembers(&handling, id, self.now)
             }
             Abandoned => !has_crashed_since,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-/// It is multiplied out anew on each change. Dividing a factor out again would leave its rounding, or an
+/// The product is recomputed on each change. Dividing a factor out again would leave its rounding, or an
 /// overflow, behind.
 #[derive(Debug)]
 pub(super) struct Factors {

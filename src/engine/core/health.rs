@@ -60,7 +60,7 @@ pub(crate) struct Health {
     first_check: Nanos,
     /// By replica, for those that have had a fault.
     of_all_callers: BTreeMap<u16, Checker>,
-    /// The same for each task, group or zone that a partition has cut off from a replica.
+    /// The checkers for each task, group or zone that a partition has cut off from a replica.
     of_cut_off_callers: BTreeMap<Side, BTreeMap<u16, Checker>>,
     /// By those of a caller's sides that have been cut off.
     findings: BTreeMap<[Option<Side>; 3], CheckedView>,

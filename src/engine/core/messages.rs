@@ -16,7 +16,8 @@ use crate::value::NEVER;
 impl Core {
     /// Hands a message to the broker of the site's target.
     pub fn send_message(&mut self, new: NewCall) {
-        let (key, group) = (self.add_one_way_call(new), self.sites[new.site].group);
+        let key = self.add_one_way_call(new);
+        let group = self.sites[new.site].group;
         if self.is_observed {
             self.tell_posted(key, self.target_id(new.site, 0).group().host());
         }
@@ -68,7 +69,8 @@ impl Core {
     }
 
     fn list_as_consumer(&mut self, key: ReplicaKey) {
-        let (group, number) = (self.replicas[key].group, self.replicas[key].number);
+        let group = self.replicas[key].group;
+        let number = self.replicas[key].number;
         let broker = self.broker(group);
         if !std::mem::replace(&mut broker.is_listed[usize::from(number)], true) {
             broker.consumers.push_back(key);
@@ -92,7 +94,8 @@ impl Core {
         let call = &mut self.calls[message];
         let deliveries = &mut call.attempts[AttemptRole::Primary as usize].number;
         *deliveries += 1;
-        (self.requests[key].is_copy, self.requests[key].sent) = (*deliveries > 1, call.began);
+        self.requests[key].is_copy = *deliveries > 1;
+        self.requests[key].sent = call.began;
         if self.is_observed {
             self.tell_arrival(key);
         }
@@ -103,15 +106,14 @@ impl Core {
     /// Ends one delivery. After a `failure`, the message is the next in the queue again, or a dead letter.
     #[inline(never)]
     pub(super) fn acknowledge(&mut self, key: RequestKey, failure: Option<Failure>) {
-        let (message, replica) = (
-            self.requests[key].call,
-            &mut self.replicas[self.requests[key].replica],
-        );
+        let message = self.requests[key].call;
+        let replica = &mut self.replicas[self.requests[key].replica];
         replica.messages_in_hand -= 1;
         let group = replica.group;
         self.show_handled(key, failure);
         let call = &self.calls[message];
-        let (sent, deliveries) = (call.began, call.attempts_sent());
+        let sent = call.began;
+        let deliveries = call.attempts_sent();
         let lag = self.clock.saturating_sub(sent);
         let broker = self.broker(group);
         if failure.is_none() {

@@ -129,7 +129,8 @@ impl Core {
     }
 
     fn cut_member_short(&mut self, key: TaskKey, ending: Ending) {
-        let (id, member) = (self.tasks[key].id, self.tasks[key].member);
+        let id = self.tasks[key].id;
+        let member = self.tasks[key].member;
         if let Some(stats) = self.crowds[member.crowd]
             .stats
             .as_mut()
@@ -151,10 +152,8 @@ impl Core {
 
     /// Adds a replica's work to the metrics of its group, and writes its own if something names them.
     fn write_replica(&self, replica: &Replica, stats: &mut Stats) {
-        let (group, named) = (
-            &self.groups[replica.group],
-            &self.setup.measurement.replicas,
-        );
+        let group = &self.groups[replica.group];
+        let named = &self.setup.measurement.replicas;
         let own_name = (!named.is_empty())
             .then(|| self.setup.topology.actors[replica.group].replica_name(replica.number));
         let own_name = own_name.filter(|name| named.contains(name));
@@ -260,10 +259,8 @@ impl Core {
     /// Moves each group's timeline into the stats of a run that has ended.
     pub(in crate::engine) fn take_histories(&mut self, stats: &mut Stats) {
         for group in &mut self.groups {
-            let (mut history, end) = (
-                group.meter.take_history(&self.setup.names),
-                group.meter.activity.end(),
-            );
+            let mut history = group.meter.take_history(&self.setup.names);
+            let end = group.meter.activity.end();
             let scaler = group.autoscaler.as_ref().filter(|_| self.setup.series);
             let courses = [
                 (

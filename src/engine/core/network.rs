@@ -22,7 +22,7 @@ struct Passage {
 }
 
 impl Passage {
-    /// The same over a link that a network fault makes worse. It is `None` if that loses the message.
+    /// This passage over a link that a network fault makes worse, or `None` if the message is lost.
     fn under(self, fault: &FaultConfig, random: &mut RandomStream) -> Option<Self> {
         if fault.loss.is_some_and(|loss| loss.happens(random)) {
             return None;
@@ -153,7 +153,8 @@ impl Core {
     }
 
     fn draw_passage(&mut self, key: RequestKey, direction: usize) -> Option<Passage> {
-        let (request, network) = (&self.requests[key], &self.setup.config.network);
+        let request = &self.requests[key];
+        let network = &self.setup.config.network;
         let ends = [
             self.calls[request.call].id.client,
             self.tasks[request.replica.task()].id,

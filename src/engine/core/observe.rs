@@ -69,7 +69,8 @@ impl Core {
     }
 
     pub(super) fn tell_sent(&self, key: CallKey, number: u32, replica: u16) {
-        let (call, names) = (&self.calls[key], &self.setup.names);
+        let call = &self.calls[key];
+        let names = &self.setup.names;
         let is_service = self.groups[self.sites[call.site].group].kind.is_service();
         let to = || tracing::field::display(names.name(self.target_id(call.site, replica)));
         let parent = call.details.as_ref().and_then(|details| details.parent);
@@ -89,7 +90,8 @@ impl Core {
     }
 
     pub(super) fn tell_posted(&self, key: CallKey, to: TaskId) {
-        let (call, names) = (&self.calls[key], &self.setup.names);
+        let call = &self.calls[key];
+        let names = &self.setup.names;
         let parent = call.details.as_ref().and_then(|details| details.parent);
         self.with_request(key, |request| {
             note!(
@@ -212,7 +214,8 @@ impl Core {
     }
 
     pub(super) fn tell_repeated(&self, key: RequestKey) {
-        let (stamp, attempt) = (self.replica_stamp(key), self.attempt_of(key));
+        let stamp = self.replica_stamp(key);
+        let attempt = self.attempt_of(key);
         note!(debug, stamp => attempt, "has seen this request, and repeats its answer");
     }
 
@@ -234,11 +237,9 @@ impl Core {
     }
 
     pub(super) fn tell_reply(&self, key: RequestKey) {
-        let (request, stamp, attempt) = (
-            &self.requests[key],
-            self.replica_stamp(key),
-            self.attempt_of(key),
-        );
+        let request = &self.requests[key];
+        let stamp = self.replica_stamp(key);
+        let attempt = self.attempt_of(key);
         let kept = self.clock - request.handled;
         // A shard keeps an answer only until its sync.
         let syncs = self.groups[self.replicas[request.replica].group].kind == GroupKind::Shards;
@@ -313,10 +314,8 @@ impl Core {
 
     /// An observer hears of a strike as soon as it is known how long that lasts.
     pub(super) fn tell_fault(&self, replica: ReplicaKey, edge: &Edge) {
-        let (stamp, kind) = (
-            self.clock_stamp(self.tasks[replica.task()].id),
-            edge.fault.kind,
-        );
+        let stamp = self.clock_stamp(self.tasks[replica.task()].id);
+        let kind = edge.fault.kind;
         if edge.begins {
             note!(warn, stamp, lasts = edge.lasts, "{kind} begins");
         } else {

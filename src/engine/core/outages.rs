@@ -43,7 +43,8 @@ impl Core {
                 break;
             };
             outages.must_wipe = edge.begins && edge.fault.wipe;
-            let (can_run, is_down) = (outages.faults.is_running(), outages.faults.is_down());
+            let can_run = outages.faults.is_running();
+            let is_down = outages.faults.is_down();
             self.tell_fault(key, &edge);
             if edge.fault.kind == FaultKind::Clock {
                 self.change_clock(key, &edge);

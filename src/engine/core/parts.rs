@@ -11,7 +11,8 @@ impl Core {
     #[inline(never)]
     pub(super) fn count_part_served(&mut self, key: RequestKey) {
         let request = &self.requests[key];
-        let (began, wait) = (request.began, request.began - request.arrived);
+        let began = request.began;
+        let wait = request.began - request.arrived;
         let is_in_load = self.now
             <= self.groups[self.replicas[request.replica].group]
                 .meter

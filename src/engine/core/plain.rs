@@ -52,7 +52,8 @@ impl Core {
         if call.status == CallStatus::UnderWay {
             call.attempts[AttemptRole::Primary as usize].permit = None;
             call.status = CallStatus::Answered(key);
-            let (task, wakeup) = (call.task(), call.wakeup);
+            let task = call.task();
+            let wakeup = call.wakeup;
             self.wake(task, wakeup);
         }
     }

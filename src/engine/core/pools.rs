@@ -85,7 +85,8 @@ impl Core {
         self.end_pool_wait(key, role);
         let attempt = &mut self.calls[key].attempts[role as usize];
         attempt.due = wait.times_out;
-        let (number, replica) = (attempt.number, attempt.replica);
+        let number = attempt.number;
+        let replica = attempt.replica;
         self.send_request(key, number, replica, wait.times_out);
         Ok(())
     }

@@ -8,9 +8,10 @@ use crate::value::Nanos;
 
 /// A crowd may be down to its stragglers once only one in this many of its members is left.
 const STRAGGLERS: u64 = 10;
-/// They are stragglers if none then leaves for this many times the mean gap between leavings,
+/// The remaining members are stragglers if none leaves for this many times the mean gap between
+/// departures.
 const PAUSE_IN_GAPS: u64 = 10;
-/// or for one part in this many of the time so far.
+/// They are also stragglers if none leaves for one part in this many of the time so far.
 const PAUSE_IN_TIME: u64 = 50;
 
 impl Core {

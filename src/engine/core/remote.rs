@@ -20,7 +20,8 @@ impl Core {
     /// Sends a request to the thread of its replica. Its record here only waits for the reply.
     pub(super) fn forward_request(&mut self, key: RequestKey) {
         let request = &self.requests[key];
-        let (call, replica) = (&self.calls[request.call], &self.replicas[request.replica]);
+        let call = &self.calls[request.call];
+        let replica = &self.replicas[request.replica];
         let remote = RemoteRequest {
             attempt: call.attempt(request.number),
             key,
@@ -65,7 +66,8 @@ impl Core {
         if !self.is_deduped(key) {
             return;
         }
-        let (id, mut next) = (self.calls[key].id, self.calls[key].newest_request);
+        let id = self.calls[key].id;
+        let mut next = self.calls[key].newest_request;
         while let Some(request) = next {
             let state = &self.requests[request];
             next = state.older;
@@ -133,7 +135,7 @@ impl Core {
             deadline: remote.deadline,
             site: remote.site,
             caller: CallerPlace::Thread(thread),
-            // It is never woken, since it has no caller here.
+            // This wakeup never fires, since the call has no caller here.
             wakeup: Wakeup {
                 process: ProcessKey::new(0),
                 token: 0,

@@ -15,7 +15,8 @@ impl Core {
             return;
         }
         let request = &self.requests[key];
-        let (replica, is_plain) = (request.replica, request.is_plain);
+        let replica = request.replica;
+        let is_plain = request.is_plain;
         let outcome = if self.is_crashing(replica.task()) {
             Err(Failure::Crashed)
         } else {
@@ -77,10 +78,8 @@ impl Core {
     #[inline]
     fn count_response(&mut self, key: RequestKey, failure: Option<Failure>) {
         let request = &self.requests[key];
-        let (call, group) = (
-            &self.calls[request.call],
-            self.replicas[request.replica].group,
-        );
+        let call = &self.calls[request.call];
+        let group = self.replicas[request.replica].group;
         let is_answer = call.wants_reply || self.sites[call.site].sends_messages;
         if !self.groups[group].meter.is_service() || !is_answer || call.kind.is_none() {
             return;

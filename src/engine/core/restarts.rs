@@ -14,7 +14,7 @@ use crate::value::Nanos;
 #[derive(Debug)]
 pub(super) struct Rollout {
     fault: Arc<FaultConfig>,
-    /// Its place among the records of strikes, if it has one.
+    /// The rollout's place among the records of strikes, if it has one.
     record: Option<usize>,
     /// How long each replica is away.
     lasts: Nanos,

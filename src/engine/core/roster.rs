@@ -33,7 +33,8 @@ impl Roster {
 
     /// Has only these replicas serve. Their numbers come in ascending order.
     pub fn set_serving(&mut self, numbers: impl Iterator<Item = u16>) {
-        (self.end, self.removed) = (0, Vec::new());
+        self.end = 0;
+        self.removed = Vec::new();
         for number in numbers {
             self.removed.extend(self.end..number);
             self.end = number + 1;
@@ -60,10 +61,8 @@ impl Core {
     /// Whether a replica that left the routing `since` then has nothing left to do, or no more time for it.
     pub(super) fn has_drained(&mut self, key: ReplicaKey, since: Nanos) -> bool {
         let replica = &self.replicas[key];
-        let (number, is_idle) = (
-            replica.number,
-            replica.is_idle() && replica.messages_in_hand == 0,
-        );
+        let number = replica.number;
+        let is_idle = replica.is_idle() && replica.messages_in_hand == 0;
         is_idle && self.roster(key).open_attempts[usize::from(number)] == 0
             || self.now - since >= GRACE_PERIOD
     }

@@ -44,11 +44,10 @@ impl Core {
     /// The replica for a retry or a hedge: one that the call has not tried, if there is any.
     pub(super) fn next_replica(&mut self, key: CallKey) -> u16 {
         let call = &self.calls[key];
-        let (task, site) = (call.task(), call.site);
-        let (last, replicas) = (
-            call.attempts[AttemptRole::Primary as usize].replica,
-            self.sites[site].replicas,
-        );
+        let task = call.task();
+        let site = call.site;
+        let last = call.attempts[AttemptRole::Primary as usize].replica;
+        let replicas = self.sites[site].replicas;
         if call.is_pinned || replicas == 1 {
             return last;
         }
@@ -56,7 +55,8 @@ impl Core {
         if call.kind.is_none() {
             return self.choose_healthy(task, site);
         }
-        let (unfit, serving) = (self.unfit_replicas(task, site), self.serving_replicas(site));
+        let unfit = self.unfit_replicas(task, site);
+        let serving = self.serving_replicas(site);
         let tried = &mut self.calls[key].details.get_or_insert_default().tried;
         let excluded = tried.excluded(last, &unfit, serving);
         let replica = self.balance(task, site, &excluded, Balancer::choose_again);
@@ -94,7 +94,8 @@ impl Core {
     /// A caller's own replica. It is on that caller's thread wherever the numbers allow.
     #[inline]
     fn home(&self, task: TaskKey, replicas: u16) -> u16 {
-        let (number, replicas) = (self.tasks[task].id.index(), u64::from(replicas));
+        let number = self.tasks[task].id.index();
+        let replicas = u64::from(replicas);
         if self.threads as u64 > replicas {
             return (number % self.threads as u64 % replicas) as u16;
         }
@@ -114,11 +115,13 @@ impl Core {
     /// The replicas that this caller passes over now, in ascending order: those that are removed or restart, those that
     /// fail their health checks, and those that it has ejected. A reason that would leave none is ignored.
     fn unfit_replicas(&mut self, task: TaskKey, key: SiteKey) -> Vec<u16> {
-        let (site, mut unfit) = (&self.sites[key], Vec::new());
+        let site = &self.sites[key];
+        let mut unfit = Vec::new();
         if site.has_equal_replicas {
             return unfit;
         }
-        let (serving, now) = (self.serving_replicas(key), self.clock);
+        let serving = self.serving_replicas(key);
+        let now = self.clock;
         let group = &mut self.groups[site.group];
         if let Some(roster) = &group.roster {
             exclude(&mut unfit, &roster.removed, serving);
@@ -148,7 +151,8 @@ impl Core {
         excluded: &[u16],
         choose: impl FnOnce(&mut Balancer, &mut Routing) -> T,
     ) -> T {
-        let (site, instance) = (&self.sites[key], self.instance(task));
+        let site = &self.sites[key];
+        let instance = self.instance(task);
         let replicas = self.serving_replicas(key);
         let mut routing = Routing {
             route: site.route,
@@ -164,7 +168,8 @@ impl Core {
 
     /// What a task remembers of a site's target. The members of a crowd share that.
     pub(super) fn upstream(&mut self, task: TaskKey, site: SiteKey) -> &mut Upstream {
-        let (site, instance) = (&self.sites[site], self.instance(task));
+        let site = &self.sites[site];
+        let instance = self.instance(task);
         self.upstreams[site.upstreams as usize].of(instance, site.replicas)
     }
 

@@ -22,8 +22,10 @@ impl Core {
     pub(super) fn deliver(&mut self, key: RequestKey) -> Option<ReadyRequest> {
         let request = &mut self.requests[key];
         request.arrived = self.now;
-        let (replica, call) = (request.replica, &self.calls[request.call]);
-        let (is_long_poll, deadline) = (call.kind.is_none(), call.deadline);
+        let replica = request.replica;
+        let call = &self.calls[request.call];
+        let is_long_poll = call.kind.is_none();
+        let deadline = call.deadline;
         if self.is_cut(key, false) {
             self.lose_request(key);
             return None;
@@ -107,7 +109,8 @@ impl Core {
     /// Has a request that finds no free worker wait, or turns it away.
     fn queue(&mut self, key: RequestKey) {
         let request = &mut self.requests[key];
-        let (replica_key, replica) = (request.replica, &mut self.replicas[request.replica]);
+        let replica_key = request.replica;
+        let replica = &mut self.replicas[request.replica];
         let group = &mut self.groups[replica.group];
         let may_not_wait =
             replica.is_running && group.config.max_wait.is_some_and(|time| time.0 == 0);
@@ -152,7 +155,8 @@ impl Core {
     /// Removes a request that still waits for room, since its caller has given up.
     pub(super) fn withdraw(&mut self, key: RequestKey) {
         let request = &self.requests[key];
-        let (replica_key, replica) = (request.replica, &mut self.replicas[request.replica]);
+        let replica_key = request.replica;
+        let replica = &mut self.replicas[request.replica];
         replica.mailbox.withdraw(request.place);
         replica.meter.withdrawn(self.now);
         self.meter(replica_key);
@@ -257,10 +261,8 @@ impl Core {
     #[inline(always)]
     fn begin_service(&mut self, key: RequestKey) -> Option<(Nanos, Nanos)> {
         let handling = self.handling(key, true);
-        let (request, replica) = (
-            &mut self.requests[key],
-            &mut self.replicas[handling.replica],
-        );
+        let request = &mut self.requests[key];
+        let replica = &mut self.replicas[handling.replica];
         let group = &mut self.groups[handling.group];
         let began = self.now.max(request.arrived).max(replica.freed);
         if self.calls[handling.call].deadline <= began {
@@ -305,7 +307,8 @@ impl Core {
             self.share_cores(replica, began, takes, event);
             return 0;
         }
-        let (replica, ends) = (&mut self.replicas[replica], began.saturating_add(takes));
+        let replica = &mut self.replicas[replica];
+        let ends = began.saturating_add(takes);
         let timer =
             self.agenda
                 .schedule(ends, TieBreak::new(TiePhase::Endings, replica.salt), event);
@@ -325,7 +328,8 @@ impl Core {
         let request = &mut self.requests[key];
         // On shared cores, a service lasts longer than the time that was drawn for it.
         request.service = self.now.saturating_sub(request.began);
-        let (replica_key, place) = (request.replica, request.place);
+        let replica_key = request.replica;
+        let place = request.place;
         let replica = &mut self.replicas[replica_key];
         replica.workers.serving -= 1;
         replica.freed = replica.freed.max(self.now);
@@ -348,7 +352,8 @@ impl Core {
     #[inline(always)]
     fn complete_service(&mut self, key: RequestKey, has_worker: bool) -> Option<ReadyRequest> {
         let request = &self.requests[key];
-        let (replica_key, replica) = (request.replica, &mut self.replicas[request.replica]);
+        let replica_key = request.replica;
+        let replica = &mut self.replicas[request.replica];
         let group = &mut self.groups[replica.group];
         replica
             .meter

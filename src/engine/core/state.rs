@@ -97,7 +97,7 @@ pub(super) struct GroupState {
 #[derive(Debug)]
 pub(super) struct Replica {
     pub group: GroupKey,
-    /// Its number in its group.
+    /// The replica's number in its group.
     pub number: u16,
     /// The thread that serves it. The other threads keep this record only to know that.
     pub thread: u16,
@@ -131,7 +131,7 @@ pub(super) struct Replica {
     /// `None` if no fault ever hits it.
     pub outages: Option<Box<Outages>>,
     pub meter: WorkMeter,
-    /// Its own times, if something names them.
+    /// The replica's own times, if something names them.
     pub part: Option<Box<PartMeter>>,
 }
 
@@ -258,7 +258,7 @@ pub(super) struct CallSite {
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct ParentRequest {
     pub attempt: Attempt,
-    /// It passes on to all the calls that the request leads to.
+    /// The deadline passes on to all the calls that the request leads to.
     pub deadline: Nanos,
     /// How many calls lie between the request and the client.
     pub depth: u16,
@@ -298,7 +298,7 @@ pub(super) struct CallState {
     pub is_pinned: bool,
     /// The last request that was made for it. Each names the one before.
     pub newest_request: Option<RequestKey>,
-    /// Its caller, its requests that have not ended, and its replies on the network.
+    /// Counts the call's caller, its requests that have not ended, and its replies on the network.
     pub holders: u32,
     pub details: Option<Box<CallDetails>>,
 }
@@ -445,29 +445,29 @@ pub(super) struct RequestState {
     pub times_out: Nanos,
     /// How often its replica had crashed when it was handled.
     pub crashes: u32,
-    /// Its place among those that wait for room, or among the running services.
+    /// The request's place among those that wait for room, or among the running services.
     pub place: u32,
     /// Set while it waits for room, if its caller will give up.
     pub withdrawal: Option<TimerKey>,
-    /// Its key on its caller's thread, if that is another.
+    /// The request's key on its caller's thread, if that is another thread.
     pub remote_key: RequestKey,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum RequestProgress {
-    /// It is on its way, in the mailbox or in its service.
+    /// The request is on its way, in the mailbox or in its service.
     Unhandled,
     /// Another thread serves it.
     Remote,
-    /// Its actor has it.
+    /// The actor has the request.
     Handled,
-    /// It repeats a request that its actor still has, and waits for the same reply.
+    /// The request repeats one that its actor still has, and waits for the same reply.
     Repeating,
-    /// Its actor has answered it, and repeats get that answer.
+    /// The actor has answered the request, and repeats get that answer.
     Answered,
-    /// Its actor has dropped it, and repeats get no reply either.
+    /// The actor has dropped the request, and repeats get no reply either.
     Abandoned,
-    /// It has no bearing on any repeat.
+    /// The request has no bearing on any repeat.
     Ended,
 }
 
@@ -484,6 +484,6 @@ pub(super) struct WorkStep {
     /// `None` once its handler has no more use for it.
     pub wakeup: Option<Wakeup>,
     pub has_ended: bool,
-    /// Its place among the running services.
+    /// The step's place among the running services.
     pub place: u32,
 }

@@ -27,7 +27,8 @@ impl Core {
             .iter()
             .find(|crowd| crowd.name == origin.group());
         let factors = crowd.and_then(|crowd| crowd.config.stretch.as_ref());
-        let factor = factors.and_then(|it| it.choose(&mut self.setup.stream(origin, "stretch")));
+        let factor =
+            factors.and_then(|factors| factors.choose(&mut self.setup.stream(origin, "stretch")));
         factor.copied().unwrap_or(1.0)
     }
 }

@@ -25,7 +25,7 @@ pub(super) struct Strike {
     began: Nanos,
     /// `None` if a nemesis decides that.
     lasts: Option<Nanos>,
-    /// Its place among the records, if it has one.
+    /// The strike's place among the records, if it has one.
     record: Option<usize>,
 }
 
@@ -33,7 +33,7 @@ pub(super) struct Strike {
 pub(super) struct Strikes {
     timetables: Vec<Timetable>,
     pub in_force: Slab<Strike>,
-    /// Those of the kind "network", oldest first.
+    /// The strikes of the kind "network", oldest first.
     pub on_network: Vec<StrikeKey>,
     records: Vec<FaultRecord>,
     /// How many strikes found no room among the records.
@@ -116,7 +116,8 @@ impl Core {
         if self.strikes.are_repeats_over && timetable.fault.every.is_some() {
             return;
         }
-        let (fault, lasts) = (Arc::clone(&timetable.fault), timetable.take());
+        let fault = Arc::clone(&timetable.fault);
+        let lasts = timetable.take();
         let mut targets = Vec::from_iter(self.setup.target_sides(&fault));
         if let Some(count) = fault.pick {
             let picked = timetable.pick(self.setup.replicas_on(&targets), count as usize);

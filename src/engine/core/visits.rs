@@ -117,7 +117,8 @@ impl Core {
         self.enter_crowd(key);
         let crowd = &mut self.crowds[key];
         crowd.active += 1;
-        let (id, mut random) = (crowd.name.member(number), crowd.stream(&self.setup, number));
+        let id = crowd.name.member(number);
+        let mut random = crowd.stream(&self.setup, number);
         let due = arrival.unwrap_or_else(|| crowd.config.crowd.start.draw(&mut random));
         let place = if arrival.is_some() { 0 } else { number };
         let task = self.add_task(id, random, key, place);
@@ -191,8 +192,10 @@ impl Core {
     /// Counts the visit under way, and decides when the next is due.
     #[inline]
     pub fn end_visit(&mut self, task: TaskKey, went_well: bool) {
-        let (now, member) = (self.now, &mut self.tasks[task].member);
-        let (began, crowd) = (member.visit_due, &mut self.crowds[member.crowd]);
+        let now = self.now;
+        let member = &mut self.tasks[task].member;
+        let began = member.visit_due;
+        let crowd = &mut self.crowds[member.crowd];
         member.is_visiting = false;
         member.visit_due = now;
         if let Some(stats) = &mut crowd.stats {

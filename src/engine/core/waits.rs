@@ -15,7 +15,7 @@ use crate::value::Nanos;
 #[derive(Debug)]
 pub(crate) struct JobTicket {
     replica: ReplicaKey,
-    /// Its place among the jobs that a crash would abort.
+    /// The job's place among the jobs that a crash would abort.
     place: u32,
     holds_worker: bool,
 }
@@ -173,7 +173,8 @@ impl Core {
         }
         let takes = (replica.outages.as_mut())
             .map_or(step.takes, |outages| outages.faults.stretch(step.takes));
-        let (replica, began) = (step.replica, step.since);
+        let replica = step.replica;
+        let began = step.since;
         self.steps[key].place = self.schedule_end(replica, began, takes, Event::StepEnds(key));
     }
 

@@ -220,8 +220,10 @@ impl<F: FnOnce()> RealClock<'_, F> {
 
     /// Waits until a timer is due, or the signal is set.
     fn wait(&self) {
-        let (mut core, signal) = (self.engine.core(), &self.engine.handle.signal);
-        let (since, next) = (core.clock(), core.next_time());
+        let mut core = self.engine.core();
+        let signal = &self.engine.handle.signal;
+        let since = core.clock();
+        let next = core.next_time();
         loop {
             let now = core.read_clock();
             if next <= now || signal.is_set() {

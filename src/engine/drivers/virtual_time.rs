@@ -77,7 +77,8 @@ impl<'a> VirtualClock<'a> {
     }
 
     fn run_events(&mut self, stops_with_clients: bool) -> LoopEnd {
-        let (engine, signal) = (self.engine, &*self.engine.handle.signal);
+        let engine = self.engine;
+        let signal = &*self.engine.handle.signal;
         loop {
             if signal.take() {
                 self.update_limit();

@@ -18,7 +18,7 @@ pub(crate) enum FaultSource {
 pub(crate) struct FaultRecord {
     pub source: FaultSource,
     pub kind: String,
-    /// Its target, or the replicas that were picked from that.
+    /// The fault's target, or the replicas that were picked from it.
     pub targets: Vec<String>,
     pub at: Nanos,
     /// `None` until a nemesis has healed it, or a rolling restart has ended.

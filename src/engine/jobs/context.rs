@@ -132,7 +132,8 @@ impl JobContext {
         let Some(parent) = &self.parent else {
             return self.sleep(takes).await;
         };
-        let (mut wait, replica) = (self.wait(), ReplicaKey::new(self.task.index()));
+        let mut wait = self.wait();
+        let replica = ReplicaKey::new(self.task.index());
         poll_fn(|context| {
             wait.poll_work(context.waker(), |core, wakeup| {
                 core.begin_work(replica, parent.attempt, takes, self.holds_worker, wakeup)

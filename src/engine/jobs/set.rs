@@ -29,7 +29,7 @@ fn with_jobs(act: impl FnOnce(&Jobs)) {
 type BoxedJob = Pin<Box<dyn Future<Output = ()>>>;
 
 struct Job {
-    /// It is out of its place while it is polled, so that it can start and abort other jobs.
+    /// The future is taken out while it is polled, so that it can start and abort other jobs.
     future: Option<BoxedJob>,
     task: TaskKey,
     serial: u64,
@@ -247,7 +247,8 @@ impl Jobs {
         let Some(task) = self.jobs.borrow().get(token as usize).map(|job| job.task) else {
             return;
         };
-        let (mut core, wakeup) = (self.engine.core(), self.wakeup(token));
+        let mut core = self.engine.core();
+        let wakeup = self.wakeup(token);
         if self
             .running
             .get()

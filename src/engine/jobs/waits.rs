@@ -21,7 +21,7 @@ pub(crate) struct Wait<'a> {
     jobs: &'a Jobs,
     task: TaskKey,
     pub(super) pending: Pending,
-    /// Its place among the foreign wakers, if it has been polled with one.
+    /// The wait's place among the foreign wakers, if it has been polled with one.
     foreign: Option<u32>,
 }
 
@@ -90,7 +90,8 @@ impl<'a> Wait<'a> {
             self.pending = Pending::Nothing;
             return Poll::Ready(());
         }
-        let (wakeup, mut core) = (self.wakeup(waker), self.jobs.engine.core());
+        let wakeup = self.wakeup(waker);
+        let mut core = self.jobs.engine.core();
         match self.pending {
             Pending::Timer(timer) => core.redirect_timer(timer, self.task, wakeup),
             _ => self.pending = Pending::Timer(set(&mut core, wakeup)),
@@ -104,7 +105,8 @@ impl<'a> Wait<'a> {
         waker: &Waker,
         begin: impl FnOnce(&mut Core, Wakeup) -> StepKey,
     ) -> Poll<()> {
-        let (wakeup, mut core) = (self.wakeup(waker), self.jobs.engine.core());
+        let wakeup = self.wakeup(waker);
+        let mut core = self.jobs.engine.core();
         let Pending::Work(step) = self.pending else {
             self.pending = Pending::Work(begin(&mut core, wakeup));
             return Poll::Pending;

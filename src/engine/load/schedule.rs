@@ -85,7 +85,8 @@ impl Schedule {
             let rate = stage.rate.map_or(reached, |rate| rate.per_second());
             reached = stage.ramp_to.map_or(rate, |rate| rate.per_second());
             if stage.lasts.0 > 0 {
-                let (begins, slope) = (last.ends, (reached - rate) / seconds(stage.lasts.0));
+                let begins = last.ends;
+                let slope = (reached - rate) / seconds(stage.lasts.0);
                 last = Ramp {
                     begins,
                     ends: begins + stage.lasts.0,

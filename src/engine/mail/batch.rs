@@ -14,7 +14,7 @@ pub(crate) trait Portable: Serialize + DeserializeOwned + Send + 'static {}
 
 impl<T: Serialize + DeserializeOwned + Send + 'static> Portable for T {}
 
-/// Its three lists are taken in in their order. A call's end must come after its requests, and an answer
+/// A batch's three lists are handled in order. A call's end must come after its requests, and an answer
 /// must be judged before its reply ends the wait.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Batch<Q, R> {

@@ -21,7 +21,7 @@ use crate::engine::{Answering, Attempt, Engine, LogSource, LogStamp, RequestId};
 pub(crate) struct ExpressRequest<Q> {
     pub content: Q,
     id: RequestId,
-    /// Its caller, on that one's thread. A caller has one call at a time.
+    /// The request's caller, on the caller's thread. A caller has one call at a time.
     caller: TaskKey,
     thread: u16,
     /// The replica's number in its group.
@@ -130,7 +130,8 @@ impl<Q: Portable, R: Portable> Express<Q, R> {
 impl<Q: Portable, R: Portable> Process for Express<Q, R> {
     /// Has the replica whose number is the `token` answer all that waits for it.
     fn resume(&self, task: TaskKey, token: u32) {
-        let (core, number) = (&mut *self.engine.core(), token as usize);
+        let core = &mut *self.engine.core();
+        let number = token as usize;
         let inbox = &mut self.inboxes.borrow_mut()[number];
         let answers = &mut *self.new_answers.borrow_mut();
         core.serve_express(self.replica(number), inbox.len() as u64);

@@ -106,7 +106,7 @@ struct Codec<Q, R> {
 pub(crate) struct Mail<Q: 'static, R: 'static> {
     requests: Shelf<Q>,
     pub replies: Rc<Replies<R>>,
-    /// Its number among the thread's channels.
+    /// This channel's number among the thread's channels.
     channel: usize,
     outboxes: Outboxes<(RemoteRequest, Option<Q>), (RemoteReply, Option<R>)>,
     codec: Cell<Option<&'static Codec<Q, R>>>,

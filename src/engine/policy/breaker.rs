@@ -19,7 +19,7 @@ enum BreakerState {
     Open {
         until: Nanos,
     },
-    /// It has let this many of its `probes` through.
+    /// The breaker has let this many of its `probes` through.
     HalfOpen {
         sent: u64,
         probes: u64,
@@ -114,7 +114,7 @@ impl Breaker {
         let enough = match (self.state, permit) {
             (BreakerState::Closed, _) => config.window,
             (BreakerState::HalfOpen { probes, .. }, Permit::Probe) => probes,
-            // It was sent before the breaker opened.
+            // The attempt was sent before the breaker opened.
             _ => return,
         };
         self.outcomes.push_back(failed);

@@ -242,7 +242,8 @@ impl CallConfig {
         }
         let factor = self.backoff_factor.unwrap_or(1.0);
         number_within(at.key("backoff_factor"), factor, 1.0..=MAX_BACKOFF_FACTOR)?;
-        let (priority, highest) = (self.priority.unwrap_or(0), f64::from(MAX_PRIORITY));
+        let priority = self.priority.unwrap_or(0);
+        let highest = f64::from(MAX_PRIORITY);
         number_within(at.key("priority"), priority.into(), -highest..=highest)?;
         if let Some(Shorthand(pool)) = self.pool {
             pool.check(&at.key("pool"))?;

@@ -44,7 +44,7 @@ impl HasShorthand for PoolConfig {
     type Main = std::num::NonZeroU64;
 }
 
-/// Its waiters are of the type `W`, and get connections in the order in which they came.
+/// A pool's waiters are of the type `W`, and get connections in the order in which they came.
 #[derive(Debug)]
 pub(crate) struct Pool<W> {
     free: u64,

@@ -33,7 +33,8 @@ impl WeightedTurns {
     /// The candidate whose turn it is. There is none if all their weights are zero.
     pub fn next(&mut self, candidates: Candidates, weights: &[f64]) -> Option<u16> {
         self.credits.resize(weights.len(), 0.0);
-        let (mut total, mut chosen) = (0.0, None::<usize>);
+        let mut total = 0.0;
+        let mut chosen = None::<usize>;
         let replicas = (0..candidates.count()).map(|place| usize::from(candidates.at(place)));
         for replica in replicas.filter(|&replica| weights[replica] > 0.0) {
             self.credits[replica] += weights[replica];

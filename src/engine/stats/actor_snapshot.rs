@@ -9,7 +9,7 @@ use super::Histogram;
 pub(crate) struct ActorSnapshot {
     pub ok: u64,
     pub failed: u64,
-    /// Of those that were answered since the first snapshot.
+    /// The latencies of the requests that were answered since the first snapshot.
     pub latency: Histogram,
     /// This and the next are of the moment, and only of a run that is watched.
     pub waiting: u64,

@@ -9,7 +9,7 @@ use crate::value::{Nanos, Unit};
 /// The calls of one window. A call is counted only when it ends, so that its start costs nothing.
 #[derive(Debug, Default)]
 pub(crate) struct CallStats {
-    /// Of those that were answered.
+    /// The latencies of the calls that were answered.
     pub latency: Samples,
     pub failed: u64,
     /// Dropped by their caller.

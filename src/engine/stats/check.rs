@@ -68,8 +68,11 @@ impl Check {
     pub fn fail_late(&mut self, time: Nanos, violation: Violation) {
         self.judged += 1;
         self.violations += 1;
-        let (task, request, message) = (&violation.task, violation.request, &violation.message);
-        let (check, at) = (&*self.name, Some(violation.at).filter(|&at| at != time));
+        let task = &violation.task;
+        let request = violation.request;
+        let message = &violation.message;
+        let check = &*self.name;
+        let at = Some(violation.at).filter(|&at| at != time);
         if self.examples.len() < EXAMPLES {
             tracing::warn!(time, task = %task, request, check, at, "violation: {message}");
             self.examples.push(violation);

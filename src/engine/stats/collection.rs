@@ -18,7 +18,7 @@ use crate::value::{Bin, Metric, Nanos, Note, SlowRequest, Unit};
 pub(crate) enum Ending {
     #[default]
     Finished,
-    /// It was told to stop.
+    /// The run was told to stop.
     Halted,
     /// So many requests were waiting that it was given up. See `RunSetup::stops_at_overload`.
     Overloaded,
@@ -58,7 +58,7 @@ impl History {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Stats {
     pub ending: Ending,
-    /// Of every message in order. Only a run on one thread has a use for it.
+    /// A hash of every message in order. Only a run on one thread has a use for it.
     pub digest: u64,
     /// When the last client ended, or in virtual time when a user's actors had settled.
     pub elapsed: Nanos,
@@ -188,7 +188,7 @@ impl Stats {
         all.map(|(name, _, value)| (name, value)).collect()
     }
 
-    /// The same, each with its unit.
+    /// Every metric of every window, each with its unit.
     pub fn read(
         &self,
         measurement: &Measurement,
@@ -228,7 +228,8 @@ impl Stats {
     /// The share of these crowds' visits that were not dropped. A dropped visit would have made as
     /// many requests as the others, and none of those was answered.
     pub fn admitted_share(&self, window: WindowId, crowds: &[String]) -> f64 {
-        let (mut started, mut dropped) = (0, 0);
+        let mut started = 0;
+        let mut dropped = 0;
         for crowd in crowds {
             if let Some(visits) = self.scopes.get(&(window, crowd.clone())) {
                 started += visits.get("started");

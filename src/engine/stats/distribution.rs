@@ -84,7 +84,9 @@ impl Moments {
     pub fn of(samples: &[u64]) -> Self {
         // Distances from one of the samples are small, so their squares lose no digits.
         let origin = samples.first().map_or(0.0, |&first| float(first));
-        let (mut sum, mut distances, mut squares) = (0, 0.0, 0.0);
+        let mut sum = 0;
+        let mut distances = 0.0;
+        let mut squares = 0.0;
         for &sample in samples {
             let distance = float(sample) - origin;
             sum += u128::from(sample);

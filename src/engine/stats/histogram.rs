@@ -26,7 +26,7 @@ pub(crate) struct Histogram {
 }
 
 impl Histogram {
-    /// One that keeps each of a few samples as it is.
+    /// Creates a histogram that keeps each of a few samples as it is.
     pub fn exact(samples: &mut [u64]) -> Self {
         samples.sort_unstable();
         let runs = samples.chunk_by(|a, b| a == b);
@@ -202,7 +202,8 @@ impl<const BITS: u32> Buckets<BITS> {
 
     /// Gives the histogram, and starts anew in the same memory.
     pub fn take_histogram(&mut self) -> Histogram {
-        let (histogram, used) = (self.histogram(), self.used());
+        let histogram = self.histogram();
+        let used = self.used();
         self.bytes[used].fill(0);
         self.overflows.clear();
         self.extremes = None;

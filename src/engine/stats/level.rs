@@ -8,7 +8,7 @@ use crate::value::Nanos;
 pub(super) struct LevelStats {
     /// Over nanoseconds, up to the end of the load.
     pub integral: u128,
-    /// Of the levels that lasted for any time.
+    /// The highest of the levels that lasted for any time.
     pub highest: u64,
 }
 

@@ -21,7 +21,7 @@ pub(super) enum Measure {
     /// A level, integrated over time and summed over this many actors. One that was there for only
     /// a part of the time counts in proportion.
     TimeAverage(u128, f64),
-    /// The same for the one actor whose mean is highest.
+    /// The time average of the one actor whose mean is highest.
     HighestAverage(u128, f64),
     Distribution(Box<Distribution>),
 }
@@ -32,17 +32,21 @@ impl Measure {
             (Self::Count(a), Self::Count(b)) => *a += b,
             (Self::Peak(a), Self::Peak(b)) => *a = b.max(*a),
             (Self::Ratio { part, whole }, Self::Ratio { part: p, whole: w }) => {
-                (*part, *whole) = (*part + p, *whole + w);
+                *part += p;
+                *whole += w;
             }
             (Self::PerSecond { amount, span }, Self::PerSecond { amount: a, span: s }) => {
-                (*amount, *span) = (*amount + a, s.max(*span));
+                *amount += a;
+                *span = s.max(*span);
             }
             (Self::TimeAverage(integral, actors), Self::TimeAverage(i, a)) => {
-                (*integral, *actors) = (*integral + i, *actors + a);
+                *integral += i;
+                *actors += a;
             }
             (Self::HighestAverage(integral, actors), Self::HighestAverage(i, a)) => {
                 if a > 0.0 && (*actors == 0.0 || i as f64 / a > *integral as f64 / *actors) {
-                    (*integral, *actors) = (i, a);
+                    *integral = i;
+                    *actors = a;
                 }
             }
             (Self::Distribution(a), Self::Distribution(b)) => a.merge(*b),

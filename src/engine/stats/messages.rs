@@ -40,7 +40,8 @@ impl MessageMeter {
 
     /// Notes how many messages wait from now on.
     pub fn set_backlog(&mut self, activity: &Activity, at: Nanos, waiting: usize) {
-        let (held, measured) = (self.backlog.level, self.windows.measured().0);
+        let held = self.backlog.level;
+        let measured = self.windows.measured().0;
         if let Some(course) = self.course.as_mut().filter(|_| at > self.backlog.since) {
             course.hold(self.backlog.since, at, held as f64);
         }
@@ -59,9 +60,11 @@ impl MessageMeter {
     }
 
     pub fn write_to(&self, group: &GroupMeter, now: Nanos, stats: &mut Stats) {
-        let (activity, backlogs) = (&group.activity, self.backlog.read(&group.activity, now));
+        let activity = &group.activity;
+        let backlogs = self.backlog.read(&group.activity, now);
         for ((id, _, messages), (.., backlog)) in self.windows.iter().zip(backlogs.iter()) {
-            let (metrics, lag) = (stats.under(id, &group.name), messages.lag.distribution());
+            let metrics = stats.under(id, &group.name);
+            let lag = messages.lag.distribution();
             metrics.count("messages", messages.sent);
             metrics.count("handled", lag.count());
             metrics.count("redelivered", messages.redelivered);

@@ -22,7 +22,7 @@ pub(crate) struct ResponseStats {
     pub wasted: u64,
 }
 
-/// One for all of a group's replicas on a thread.
+/// One meter serves all of a group's replicas on a thread.
 #[derive(Debug)]
 pub(crate) struct GroupMeter {
     pub activity: Activity,
@@ -128,7 +128,7 @@ impl GroupMeter {
         self.series.depth(from, to, depth as u64);
     }
 
-    /// Its requests so far. Latencies are of the answers since this was first called.
+    /// The group's requests so far. Latencies are of the answers since this was first called.
     pub fn snapshot(&mut self) -> ActorSnapshot {
         let (ok, failed) = self.series.totals();
         ActorSnapshot {

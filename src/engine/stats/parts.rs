@@ -6,7 +6,7 @@ use crate::value::Unit;
 /// Each figure is counted as the service's own is.
 #[derive(Debug, Default)]
 pub(crate) struct PartStats {
-    /// Of the requests that were served.
+    /// The waits of the requests that were served.
     pub wait: Samples,
     pub time: Samples,
     /// The requests that were served while the load lasted.
@@ -48,7 +48,8 @@ impl PartMeter {
 
     pub fn write_to(&self, group: &GroupMeter, stats: &mut Stats) {
         for (id, _, part) in self.windows.iter() {
-            let (metrics, wait) = (stats.under(id, &self.name), part.wait.distribution());
+            let metrics = stats.under(id, &self.name);
+            let wait = part.wait.distribution();
             if self.counts_requests {
                 metrics.count("requests", wait.count());
                 metrics.count("rejected", part.rejected);

@@ -22,10 +22,10 @@ pub(super) struct SeriesRecorder {
     open: Interval,
     /// The times of the open interval; empty if there is none.
     span: Range<Nanos>,
-    /// Of the answers in the open interval. Only one of the two is used.
+    /// The latencies of the answers in the open interval. Only one of the two is used.
     latency: CoarseBuckets,
     compact_latency: CompactBuckets,
-    /// Those of all closed intervals, once someone has asked for them.
+    /// The latencies of all closed intervals, once someone has asked for them.
     so_far: Option<Histogram>,
 }
 

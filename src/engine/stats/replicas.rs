@@ -61,7 +61,7 @@ pub(crate) struct ReplicaCount {
 }
 
 impl ReplicaCount {
-    /// Of the `most` that there may be, so many are there `at_start`.
+    /// Starts the count with `at_start` replicas, out of the `most` that there may be.
     pub fn new(at_start: u16, most: u16) -> Self {
         let spans =
             (0..most).map(|replica| Vec::from_iter((replica < at_start).then_some(Window::ALL)));
@@ -73,13 +73,11 @@ impl ReplicaCount {
 
     /// Notes whether a replica is there from now on.
     pub fn set(&mut self, replica: u16, now: Nanos, is_there: bool) {
-        let (spans, from_now) = (
-            &mut self.spans[usize::from(replica)],
-            Window {
-                from: now,
-                until: NEVER,
-            },
-        );
+        let spans = &mut self.spans[usize::from(replica)];
+        let from_now = Window {
+            from: now,
+            until: NEVER,
+        };
         match spans.last_mut().filter(|span| span.until == NEVER) {
             Some(span) if !is_there => span.until = now,
             None if is_there => spans.push(from_now),
@@ -106,7 +104,8 @@ impl ReplicaCount {
 
     pub fn write_to(&self, group: &GroupMeter, measurement: &Measurement, stats: &mut Stats) {
         for id in measurement.windows() {
-            let (mut integral, mut most) = (0, 0);
+            let mut integral = 0;
+            let mut most = 0;
             for &(span, count) in &self.counts {
                 let time_until = |end: Nanos| {
                     measurement

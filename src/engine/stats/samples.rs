@@ -11,7 +11,7 @@ const BATCH: usize = 256;
 
 #[derive(Debug, Default)]
 pub(crate) struct Samples {
-    /// Those that are still to be counted. It takes memory only as they come.
+    /// The samples that are still to be counted. The buffer takes memory only as they come.
     buffer: Vec<u64>,
     counted: Option<Box<Summarized>>,
 }
@@ -70,7 +70,8 @@ impl Samples {
         let (mut moments, mut comparison) = <(Moments, LimitCounts)>::default();
         if let Some(counted) = &self.counted {
             histogram.merge(counted.buckets.histogram());
-            (moments, comparison) = (counted.moments, counted.comparison.clone());
+            moments = counted.moments;
+            comparison = counted.comparison.clone();
         }
         moments.merge(Moments::of(&self.buffer));
         comparison.record(&self.buffer);

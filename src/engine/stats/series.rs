@@ -18,7 +18,7 @@ pub(crate) struct Interval {
     pub ok: u64,
     pub failed: u64,
     pub deepest: u64,
-    /// Of the answered requests.
+    /// The latencies of the answered requests.
     pub latency: Histogram,
 }
 
@@ -37,7 +37,7 @@ impl Mergeable for Interval {
     }
 }
 
-/// It has at most `INTERVALS`. When the run outgrows them, neighbors are joined.
+/// A series has at most `INTERVALS` intervals. When the run outgrows them, neighbors are joined.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Series<I = Interval, const INTERVALS: usize = 256> {
     doublings: u32,
@@ -61,7 +61,8 @@ impl Series {
 impl<I: Mergeable, const INTERVALS: usize> Series<I, INTERVALS> {
     /// Each interval with its start and its length.
     pub fn into_intervals(mut self) -> impl Iterator<Item = (Nanos, Nanos, I)> {
-        let (width, end) = (self.width(), self.end);
+        let width = self.width();
+        let end = self.end;
         // What happened at the very end has no time of its own.
         if let [.., before, last] = &mut self.intervals[..]
             && end.is_multiple_of(width)

@@ -6,7 +6,7 @@ use crate::value::{Nanos, Unit};
 /// Only what goes wrong has a counter. The rest follows from the number of samples.
 #[derive(Debug, Default)]
 pub(crate) struct VisitStats {
-    /// Of the visits that went well.
+    /// The durations of the visits that went well.
     pub visit_time: Samples,
     pub failed: u64,
     /// Under way when the run ended.
@@ -36,13 +36,15 @@ impl VisitStats {
         stats: &mut Stats,
     ) {
         for (window, visits) in all.iter_mut() {
-            let (crowd, visit_time) = (stats.under(window, name), visits.visit_time.distribution());
+            let crowd = stats.under(window, name);
+            let visit_time = visits.visit_time.distribution();
             let started = visit_time.count() + visits.failed + visits.cut_short;
             crowd.count("started", started);
             crowd.count("ok", visit_time.count());
             crowd.count("failed", visits.failed);
             crowd.count("dropped", visits.dropped);
-            let (lost, due) = (visits.failed + visits.dropped, started + visits.dropped);
+            let lost = visits.failed + visits.dropped;
+            let due = started + visits.dropped;
             crowd.ratio("failed_share", Unit::Share, lost, due);
             crowd.distribution("visit_time", Unit::Seconds, visit_time);
             if calls_services {
@@ -50,7 +52,8 @@ impl VisitStats {
                 crowd.ratio("attempts_per_visit", Unit::Number, 0, started);
             }
             if has_arrivals {
-                let (span, achieved) = (Some(visits.span), visits.offered - visits.dropped);
+                let span = Some(visits.span);
+                let achieved = visits.offered - visits.dropped;
                 crowd.count("offered", visits.offered);
                 crowd.count("late", visits.late);
                 crowd.per_second("offered_rate", visits.offered as f64, span);

@@ -202,7 +202,8 @@ impl WorkMeter {
 
     /// Adds the replica's work to the metrics of its group, or writes its own.
     pub fn write_to(&self, scope: &ReplicaScope, stats: &mut Stats) {
-        let (group, mut windows) = (scope.group, self.windows.clone());
+        let group = scope.group;
+        let mut windows = self.windows.clone();
         let is_under_way = self.occupancy != Occupancy::default();
         if is_under_way {
             let until = scope
@@ -226,10 +227,8 @@ impl WorkMeter {
             backlog.merge(self.backlog(end, windows.measured(), workers));
         }
         for (id, window, work) in windows.iter() {
-            let (actor, replicas) = (
-                stats.under(id, scope.name),
-                scope.presence.share(window, end),
-            );
+            let actor = stats.under(id, scope.name);
+            let replicas = scope.presence.share(window, end);
             actor.count("requests", work.requests);
             actor.count("rejected", work.rejected);
             if scope.config.rate_limit.is_some() {

@@ -49,7 +49,8 @@ impl Pacer {
 
     /// Adds the real time since the last call, for a clock that stands at `now`.
     pub fn allow(&mut self, now: Nanos) -> Nanos {
-        let (speed, looked) = (self.pace.speed(), Instant::now());
+        let speed = self.pace.speed();
+        let looked = Instant::now();
         let passed = (looked - std::mem::replace(&mut self.looked, looked)).min(MOST_CATCH_UP);
         if std::mem::replace(&mut self.speed, speed) == f64::INFINITY {
             self.allowed = now as f64;

@@ -40,7 +40,7 @@ impl Capacity {
         pass: f64,
         precision: f64,
     ) -> Result<Self, ScenarioError> {
-        let values = [range.low, range.high].map(|it| range.text(it)).into();
+        let values = [range.low, range.high].map(|end| range.text(end)).into();
         plan.variations.push(Variation {
             key: key.to_owned(),
             values,
@@ -106,7 +106,7 @@ impl Capacity {
             holds,
             runs,
         };
-        probes.insert(probes.partition_point(|it| it.value < value), probe);
+        probes.insert(probes.partition_point(|tried| tried.value < value), probe);
         self.locate_limit(index);
         true
     }
@@ -175,14 +175,13 @@ impl Capacity {
     }
 
     fn locate_limit(&mut self, index: usize) {
-        let (thresholds, is_load) = (
-            &self.ends.combinations[2 * index].scenario.thresholds,
-            self.is_load(),
-        );
+        let thresholds = &self.ends.combinations[2 * index].scenario.thresholds;
+        let is_load = self.is_load();
         let row = &mut self.report.rows[index];
-        let place = |value| row.probes.iter().position(|it| it.value == value);
+        let place = |value| row.probes.iter().position(|tried| tried.value == value);
         if let Some(bracket) = self.search.bracket() {
-            (row.last_holding, row.first_failing) = (place(bracket.holds), place(bracket.fails));
+            row.last_holding = place(bracket.holds);
+            row.first_failing = place(bracket.fails);
             row.is_maximum = bracket.holds < bracket.fails;
             return;
         }
@@ -190,23 +189,24 @@ impl Capacity {
         let (low, high) = (&row.probes[0], &row.probes[row.probes.len() - 1]);
         let mut leanings = thresholds
             .iter()
-            .filter_map(|it| is_harder(&it.metric, &it.bound, [low, high]));
+            .filter_map(|threshold| is_harder(&threshold.metric, &threshold.bound, [low, high]));
         row.is_maximum = leanings.next().unwrap_or(is_load);
         let end = if row.is_maximum == low.holds {
             row.probes.len() - 1
         } else {
             0
         };
-        (row.last_holding, row.first_failing) =
-            (low.holds.then_some(end), (!low.holds).then_some(end));
+        row.last_holding = low.holds.then_some(end);
+        row.first_failing = (!low.holds).then_some(end);
     }
 }
 
 /// Whether the second probe's metric is further toward breaking its bound, if the two differ.
 fn is_harder(metric: &str, bound: &Bound, probes: [&TriedValue; 2]) -> Option<bool> {
-    let [one, other] = probes.map(|it| it.runs.metric(metric)?.mean);
+    let [one, other] = probes.map(|probe| probe.runs.metric(metric)?.mean);
     let (one, other) = one.zip(other).filter(|(one, other)| one != other)?;
-    Some(match [f64::MIN, f64::MAX].map(|it| bound.holds(it)) {
+    let holds_at_extremes = [f64::MIN, f64::MAX].map(|extreme| bound.holds(extreme));
+    Some(match holds_at_extremes {
         [true, _] => other > one,
         [_, true] => other < one,
         _ => (other - bound.limit()).abs() > (one - bound.limit()).abs(),

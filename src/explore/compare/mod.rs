@@ -25,18 +25,20 @@ pub(crate) fn compare(
     seeds: Range<u64>,
 ) -> ComparisonReport {
     let has_samples = |name: &&String| {
-        sides
-            .iter()
-            .any(|it| it.values.get(*name).is_some_and(|it| !it.is_empty()))
+        sides.iter().any(|side| {
+            side.values
+                .get(*name)
+                .is_some_and(|values| !values.is_empty())
+        })
     };
     let names = named.iter().chain(
         headlines
             .iter()
-            .filter(|it| !named.contains(it))
+            .filter(|headline| !named.contains(headline))
             .filter(has_samples),
     );
     let metrics = Vec::from_iter(names.map(|name| {
-        let unit = sides.iter().find_map(|it| it.units.get(name).copied());
+        let unit = sides.iter().find_map(|side| side.units.get(name).copied());
         let estimates = Vec::from_iter((0..sides.len()).map(|side| estimate(&sides, side, name)));
         ComparedMetric {
             name: name.clone(),
@@ -49,7 +51,7 @@ pub(crate) fn compare(
     for limit in limits {
         let metric = named
             .iter()
-            .position(|it| *it == limit.metric)
+            .position(|name| *name == limit.metric)
             .expect("a limit's metric is named");
         results.extend((1..sides.len()).map(|side| LimitResult {
             limit: limit.clone(),
@@ -68,7 +70,7 @@ pub(crate) fn compare(
         complete: true,
         metrics,
         limits: results,
-        sides: sides.into_iter().map(|it| it.summary).collect(),
+        sides: sides.into_iter().map(|side| side.summary).collect(),
     }
 }
 
@@ -84,15 +86,20 @@ fn judge(sides: &[SideRuns], side: usize, limit: &ChangeLimit) -> LimitStatus {
 
 /// A run that never recovers has no time, so the mean of the others would flatter its side.
 fn recovers_less_often(sides: &[SideRuns], side: usize, metric: &str) -> bool {
-    let share =
-        |it: &SideRuns| it.values.get(metric).map_or(0, Vec::len) as f64 / it.summary.runs as f64;
+    let share = |runs: &SideRuns| {
+        runs.values.get(metric).map_or(0, Vec::len) as f64 / runs.summary.runs as f64
+    };
     metric.starts_with("faults.") && share(&sides[side]) < share(&sides[0])
 }
 
 /// `None` unless the baseline and this side both have values.
 fn samples(sides: &[SideRuns], side: usize, metric: &str) -> Option<TwoSamples> {
-    let [baseline, side] =
-        [0, side].map(|it| sides[it].values.get(metric).filter(|it| !it.is_empty()));
+    let [baseline, side] = [0, side].map(|place| {
+        sides[place]
+            .values
+            .get(metric)
+            .filter(|values| !values.is_empty())
+    });
     Some(TwoSamples::new(baseline?, side?))
 }
 
@@ -100,8 +107,8 @@ fn estimate(sides: &[SideRuns], side: usize, metric: &str) -> MeanEstimate {
     let values = sides[side].values.get(metric);
     let samples = samples(sides, side, metric).filter(|_| side > 0);
     MeanEstimate {
-        mean: values.and_then(|values| mean(values.iter().map(|it| it.1))),
-        runs: values.map_or(0, |it| it.len() as u64),
+        mean: values.and_then(|values| mean(values.iter().map(|sample| sample.1))),
+        runs: values.map_or(0, |values| values.len() as u64),
         change: samples.as_ref().and_then(TwoSamples::change),
         interval: samples.as_ref().and_then(TwoSamples::interval),
         caveat: ranking::caveat(sides, side, metric),

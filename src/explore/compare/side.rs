@@ -31,7 +31,7 @@ pub(super) struct RunFailures {
 }
 
 impl SideRuns {
-    /// One that is yet to be run.
+    /// Creates a side whose scenario has not been run yet.
     pub fn of_scenario(combination: &VariedScenario, label: String, replay: String) -> Self {
         let summary = ComparedSide {
             label,

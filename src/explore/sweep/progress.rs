@@ -65,14 +65,19 @@ impl<'a> SweepProgress<'a> {
             value.iter().for_each(|&value| spread.record(value));
         }
         for name in &trial.failures {
-            match self.report.failures.iter_mut().find(|it| it.name == *name) {
+            match self
+                .report
+                .failures
+                .iter_mut()
+                .find(|failure| failure.name == *name)
+            {
                 Some(failure) => failure.runs += 1,
                 None => self.report.failures.push(SweepFailure {
                     name: name.clone(),
                     is_threshold: row
                         .scores
                         .iter()
-                        .any(|it| it.is_threshold && it.name == *name),
+                        .any(|failure| failure.is_threshold && failure.name == *name),
                     runs: 1,
                     seed,
                     vary: row.vary.clone(),
@@ -109,7 +114,7 @@ impl<'a> SweepProgress<'a> {
             trial.divergence = None;
         }
         if let Some(divergence) = &trial.divergence {
-            // It comes first, since no other failure can be replayed until it is mended.
+            // This failure comes first, since no other can be replayed until it is fixed.
             (trial.failures).insert(0, CheckResult::DETERMINISTIC.to_owned());
             if let Some(line) = &mut trial.line {
                 SweepFailure::add_divergence(line, divergence);

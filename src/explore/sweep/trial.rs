@@ -15,12 +15,12 @@ pub(crate) struct Trial {
     pub failures: Vec<String>,
     /// The checks that had nothing to judge.
     pub idle_checks: Vec<String>,
-    /// One for each of its combination's metrics.
+    /// The value of each of the combination's metrics.
     pub values: Vec<Option<f64>>,
-    /// Of the plan's `failure_scopes`.
+    /// The failure counts for the plan's `failure_scopes`.
     pub failure_counts: Vec<FailureCount>,
     pub warnings: Vec<RunWarning>,
-    /// Its report as a line of JSON, if the sweep keeps those.
+    /// The run's report as a line of JSON, if the sweep keeps reports.
     pub line: Option<String>,
     /// How a second run of its seed differed, if one was made.
     pub divergence: Option<Example>,

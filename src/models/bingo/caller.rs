@@ -110,7 +110,7 @@ impl Caller {
             self.questions.resize_with(seat + 1, || None);
         }
         // A player listens only for the answer to its newest attempt.
-        let age = |it: &Question| (it.responder.id(), it.responder.attempt());
+        let age = |question: &Question| (question.responder.id(), question.responder.attempt());
         let kept = &mut self.questions[seat];
         if kept.as_ref().is_none_or(|kept| age(&question) > age(kept)) {
             self.waiting += usize::from(kept.replace(question).is_none());
@@ -166,7 +166,8 @@ impl Caller {
             return self.close_hall(context);
         }
         self.games += 1;
-        let (players, cards) = (self.config.players.count(), self.config.cards);
+        let players = self.config.players.count();
+        let cards = self.config.cards;
         let dealt = Round::deal(self.games, players, cards, &mut self.random, &self.signal);
         let Some(round) = dealt else {
             return self.schedule(NEVER, context);
@@ -216,7 +217,9 @@ impl Caller {
         let Phase::Playing { round, opened } = &self.phase else {
             return;
         };
-        let (game, calls, winners) = (round.game, round.calls(), round.winners());
+        let game = round.game;
+        let calls = round.calls();
+        let winners = round.winners();
         let outcome = match winners {
             0 => "unwon",
             1 => "won",
@@ -229,7 +232,9 @@ impl Caller {
             "ends game {game}, {outcome} at call {}: {calls}",
             calls.len()
         );
-        self.count(*opened, |it| it.game(calls.len(), winners, now(context)));
+        self.count(*opened, |tally| {
+            tally.game(calls.len(), winners, now(context))
+        });
         self.phase = Phase::Break;
         let due = now(context) + self.config.between_games.draw(&mut self.random);
         self.schedule(due, context);

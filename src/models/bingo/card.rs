@@ -96,9 +96,12 @@ impl Card {
     /// The card as a line of letters and a line for each row, with the marked numbers in brackets.
     pub fn grid(&self, marked: BallSet, free_center: bool) -> Vec<String> {
         // Digits line up, and brackets stand outside them.
-        let align = |cell: String| match cell.ends_with(']') || cell == FREE {
-            true => format!("{cell:>4}"),
-            false => format!("{cell:>3} "),
+        let align = |cell: String| {
+            if cell.ends_with(']') || cell == FREE {
+                format!("{cell:>4}")
+            } else {
+                format!("{cell:>3} ")
+            }
         };
         let rows =
             std::iter::once(LETTERS.map(String::from)).chain(self.cells(marked, free_center));

@@ -104,7 +104,9 @@ impl<'a, A: Actor<Request = Request, Reply = Answer>> HallPlayer<'a, A> {
     }
 
     fn take_cards(&mut self, game: u64, hand: Arc<Hand>) {
-        (self.game, self.hand, self.heard) = (game, Some(hand), None);
+        self.game = game;
+        self.hand = Some(hand);
+        self.heard = None;
         // No later than the earliest possible win, so that the game cannot end first.
         let latest = self.floor.pattern.fewest_balls() as u64;
         let hasty = self.task.chance(self.floor.false_claims.get());
@@ -113,7 +115,8 @@ impl<'a, A: Actor<Request = Request, Reply = Answer>> HallPlayer<'a, A> {
 
     /// The cards on which this call completes the pattern, and a mistaken one if it is time.
     fn claims(&mut self, call: Call) -> Vec<Claim> {
-        let (pattern, calls) = (&self.floor.pattern, call.moment.calls);
+        let pattern = &self.floor.pattern;
+        let calls = call.moment.calls;
         let hasty = self.hasty_at.take_if(|at| *at <= calls);
         let complete = (0..).zip(self.hand().scan()).filter_map(|(index, card)| {
             Some((index, pattern.completed(card, call.called, call.newest)?))
@@ -132,7 +135,8 @@ impl<'a, A: Actor<Request = Request, Reply = Answer>> HallPlayer<'a, A> {
 
     async fn shout(&mut self, call: Call, claims: Vec<Claim>) {
         self.task.sleep(self.task.draw(&self.floor.think)).await;
-        let (game, newest) = (self.game, call.newest);
+        let game = self.game;
+        let newest = call.newest;
         for Claim { card, numbers, .. } in self.floor.signal.until_halted(&claims) {
             note!(
                 info,
@@ -151,7 +155,8 @@ impl<'a, A: Actor<Request = Request, Reply = Answer>> HallPlayer<'a, A> {
             Ok(Answer::Verdicts(verdicts)) => verdicts,
             Ok(_) => unreachable!("a claim is always judged"),
             Err(_) => {
-                let (player, failure) = (self.name(), cause(self.task));
+                let player = self.name();
+                let failure = cause(self.task);
                 return note!(
                     info,
                     self.task,

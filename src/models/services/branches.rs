@@ -79,7 +79,8 @@ impl Interpreter<'_> {
     /// Tells a branch's parent how it has ended. Gives whether it goes on, with another repetition.
     pub fn end_branch(&mut self, key: FrameKey, parent: FrameKey, went_well: bool) -> bool {
         self.frames[key as usize].waiting = Waiting::Removal;
-        let (wakeup, frame) = (self.wakeup(parent), &mut self.frames[parent as usize]);
+        let wakeup = self.wakeup(parent);
+        let frame = &mut self.frames[parent as usize];
         let quorum = match &mut frame.waiting {
             Waiting::Branches(quorum) if quorum.outcome().is_none() => quorum,
             _ => return false,

@@ -175,7 +175,8 @@ impl Estimator<'_> {
     }
 
     fn call(&self, index: usize, count: usize, need: usize) -> Result<Estimate, Problem> {
-        let (call, network) = (&self.plan.calls[index], &self.run.network);
+        let call = &self.plan.calls[index];
+        let network = &self.run.network;
         let target = self.handling(call);
         let round_trip =
             target.time + 2.0 * (network.delay.mean() as f64 + network.between_zones.mean() as f64);
@@ -216,7 +217,8 @@ impl Estimator<'_> {
     }
 
     fn all(&self, steps: &[Step], need: usize, at: &KeyPath) -> Result<Estimate, Problem> {
-        let (mut all, mut instant) = (Estimate::default(), 0);
+        let mut all = Estimate::default();
+        let mut instant = 0;
         for step in steps {
             let one = self.step(step, at)?;
             let fails = all

@@ -43,9 +43,9 @@ pub(super) enum AtEnd {
     Repeat { step: StepRange, times: u64 },
     /// If they failed, these steps are taken in their place.
     FallBack(StepRange),
-    /// They were the call of this lookup. If that has missed, these steps are taken.
+    /// The finished steps were this lookup's call. If the lookup missed, the given steps come next.
     JudgeLookup(Lookup, StepRange),
-    /// They have made up for this miss. If they went well, its entry comes back.
+    /// The finished steps made up for this miss. If they went well, the entry returns to the cache.
     FillCache(Lookup),
 }
 
@@ -66,9 +66,9 @@ pub(super) enum Purpose {
 
 #[derive(Debug)]
 pub(super) enum Waiting {
-    /// It can take its next step.
+    /// The frame can take its next step.
     Nothing,
-    /// Its last step has failed.
+    /// The frame's last step has failed.
     Failed,
     NextVisit,
     /// The call with this place in the plan.

@@ -43,7 +43,8 @@ fn callees_first(
     callee: impl Fn(usize) -> Option<usize>,
 ) -> Result<Vec<usize>, Cycle> {
     let (mut is_seen, mut is_done) = (vec![false; unwalked.len()], vec![false; unwalked.len()]);
-    let (mut order, mut path) = (Vec::new(), Vec::new());
+    let mut order = Vec::new();
+    let mut path = Vec::new();
     for start in 0..unwalked.len() {
         if !std::mem::replace(&mut is_seen[start], true) {
             path.push(start);
@@ -78,10 +79,8 @@ fn refuse_cycle(plan: &Plan, cycle: &Cycle) -> Problem {
     if names.len() > 2 * SHOWN + 1 {
         names.splice(SHOWN..names.len() - SHOWN, ["…"]);
     }
-    let (why, call) = (
-        format!("these calls form a cycle: {}", names.join(" → ")),
-        &plan.calls[cycle.closing_call],
-    );
+    let why = format!("these calls form a cycle: {}", names.join(" → "));
+    let call = &plan.calls[cycle.closing_call];
     Problem::new(call.at.key(call.kind.key()), why).help(
         "it would never end; make the part that is called back an endpoint with `steps` of its own",
     )

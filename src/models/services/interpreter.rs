@@ -53,7 +53,8 @@ impl Interpreter<'_> {
     /// Ready once the frame can go on, with whether the step that it waited for went well.
     #[inline]
     fn poll_wait(&mut self, key: FrameKey) -> Poll<bool> {
-        let (wakeup, frame) = (self.wakeup(key), &mut self.frames[key as usize]);
+        let wakeup = self.wakeup(key);
+        let frame = &mut self.frames[key as usize];
         let went_well = match frame.waiting {
             Waiting::Nothing => true,
             Waiting::Failed => false,
@@ -166,10 +167,8 @@ impl Interpreter<'_> {
         let origin = parent.map_or(self.core.task_id(task), |parent| parent.attempt.origin);
         let time = delay.draw(self.core.random(task));
         let time = self.core.stretched(origin, time);
-        let (due, phase) = (
-            self.core.now().saturating_add(time),
-            self.core.sleep_phase(task),
-        );
+        let due = self.core.now().saturating_add(time);
+        let phase = self.core.sleep_phase(task);
         (time > 0).then(|| self.core.set_timer(task, self.wakeup(key), due, phase))
     }
 
@@ -181,10 +180,8 @@ impl Interpreter<'_> {
                 .sleep(key, delay)
                 .map_or(Waiting::Nothing, Waiting::Sleep);
         };
-        let (takes, replica) = (
-            delay.draw(self.core.random(frame.task)),
-            ReplicaKey::new(frame.task.index()),
-        );
+        let takes = delay.draw(self.core.random(frame.task));
+        let replica = ReplicaKey::new(frame.task.index());
         Waiting::Work(self.core.begin_work(
             replica,
             parent.attempt,

@@ -43,7 +43,8 @@ impl Interpreter<'_> {
             is_optional,
             at_end,
         });
-        (frame.waiting, frame.is_step_optional) = (waiting, false);
+        frame.waiting = waiting;
+        frame.is_step_optional = false;
     }
 
     /// Goes on after a frame's inner steps have ended: with more of them, or behind their outer step.
@@ -77,7 +78,8 @@ impl Interpreter<'_> {
             frame.remaining = inner;
             frame.outer_steps.push(OuterStep { at_end, ..outer });
         } else {
-            (frame.remaining, frame.is_step_optional) = (outer.following, outer.is_optional);
+            frame.remaining = outer.following;
+            frame.is_step_optional = outer.is_optional;
             frame.waiting = if went_well {
                 Waiting::Nothing
             } else {

@@ -37,14 +37,14 @@ pub(super) struct Script {
     /// What a call names it by.
     pub name: String,
     pub steps: Vec<Step>,
-    /// Its places in [`Plan::calls`].
+    /// The places of the script's calls in [`Plan::calls`].
     pub calls: Range<usize>,
 }
 
 #[derive(Debug)]
 pub(super) struct EndpointPlan {
     pub service: Delay,
-    /// Its place in [`Plan::scripts`].
+    /// The place of the endpoint's script in [`Plan::scripts`].
     pub script: usize,
     pub errors: Chance,
 }
@@ -65,7 +65,7 @@ pub(super) struct CallPlan {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum CallKind {
     Request,
-    /// It has `on_miss`.
+    /// The call has `on_miss`.
     Lookup,
     Message,
 }

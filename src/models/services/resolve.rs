@@ -8,7 +8,7 @@ use crate::engine::{MAX_SHARDS, Origin};
 use crate::value::{KeyPath, Problem, within};
 
 const MAX_SERVICES: usize = 10_000;
-/// Of all services together.
+/// The most replicas that all services may have together.
 const MAX_REPLICAS: u64 = 100_000;
 
 pub(super) fn resolve(
@@ -86,7 +86,9 @@ fn check_autoscale(service: &ServiceConfig, at: &KeyPath) -> Result<(), Problem>
         return Ok(());
     };
     autoscale.check(&at.key("autoscale"))?;
-    let (replicas, min, max) = (service.replicas_at_start(), autoscale.min, autoscale.max);
+    let replicas = service.replicas_at_start();
+    let min = autoscale.min;
+    let max = autoscale.max;
     if !(min..=max).contains(&replicas) {
         let why = format!("`replicas` is {replicas}, but `autoscale` keeps it from {min} to {max}");
         return Err(Problem::new(at.key("replicas"), why)
@@ -113,7 +115,8 @@ struct Resolver<'a> {
 
 impl Resolver<'_> {
     fn add_service(&mut self, service: &ServiceConfig, origin: Origin) -> Result<(), Problem> {
-        let (at, first_call) = (origin.path(), self.plan.calls.len());
+        let at = origin.path();
+        let first_call = self.plan.calls.len();
         service.calls.check(&at)?;
         let mut add_script = |name: String, steps: &[StepConfig], at: &KeyPath| {
             let first = self.plan.calls.len();
@@ -140,10 +143,8 @@ impl Resolver<'_> {
             errors: service.errors,
         }];
         for (index, endpoint) in service.endpoints.iter().enumerate() {
-            let (name, at) = (
-                format!("{}.{}", service.name, endpoint.name),
-                at.key("endpoints").index(index),
-            );
+            let name = format!("{}.{}", service.name, endpoint.name);
+            let at = at.key("endpoints").index(index);
             endpoints.push(EndpointPlan {
                 service: endpoint
                     .service
@@ -167,11 +168,9 @@ impl Resolver<'_> {
     }
 
     fn add_crowd(&mut self, crowd: &ClientsConfig, origin: Origin) -> Result<(), Problem> {
-        let (at, first_call, defaults) = (
-            origin.path(),
-            self.plan.calls.len(),
-            &crowd.load.crowd.calls,
-        );
+        let at = origin.path();
+        let first_call = self.plan.calls.len();
+        let defaults = &crowd.load.crowd.calls;
         defaults.check(&at)?;
         let mut resolver = StepResolver {
             services: self.services,
@@ -198,7 +197,8 @@ impl Resolver<'_> {
                     .help("name a service, as in `call = \"api\"`, or give it `steps`"));
             }
         };
-        let (name, calls) = (origin.name.clone(), first_call..self.plan.calls.len());
+        let name = origin.name.clone();
+        let calls = first_call..self.plan.calls.len();
         self.plan.crowds.push(Script {
             origin,
             name,

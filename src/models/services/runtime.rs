@@ -104,7 +104,8 @@ impl Actors for Services {
     fn start(&self, _: ReplicaKey) {}
 
     fn handle(&self, handling: &Handling) {
-        let (handler, request) = (self.handler(handling), handling.request);
+        let handler = self.handler(handling);
+        let request = handling.request;
         let errs = !handler.errors.is_zero() && self.draw_error(handling.replica, handler);
         if handler.steps.is_empty() {
             return self

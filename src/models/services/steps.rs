@@ -111,7 +111,8 @@ impl StepResolver<'_> {
     }
 
     fn one_of(&mut self, choices: &[StepConfig], at: &KeyPath) -> Result<Action, Problem> {
-        let (mut steps, mut weights) = (Vec::new(), Vec::new());
+        let mut steps = Vec::new();
+        let mut weights = Vec::new();
         for (index, choice) in choices.iter().enumerate() {
             let weight = choice.weight.unwrap_or(1.0);
             number_within(at.index(index).key("weight"), weight, 0.0..=MAX_WEIGHT)?;

@@ -12,7 +12,8 @@ pub(super) struct CallTargets(BTreeMap<String, (usize, usize)>);
 
 impl CallTargets {
     pub fn new(services: &[ServiceConfig], origins: &[Origin]) -> Result<Self, Problem> {
-        let (mut targets, mut dotted) = (BTreeMap::new(), Vec::new());
+        let mut targets = BTreeMap::new();
+        let mut dotted = Vec::new();
         for (index, (service, origin)) in services.iter().zip(origins).enumerate() {
             let own = (origin.path(), &service.name, service.name.clone());
             let endpoints = service.endpoints.iter().enumerate().map(|(nth, endpoint)| {

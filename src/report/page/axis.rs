@@ -73,8 +73,9 @@ impl Axis {
         };
         let stride = (decades / MOST_STEPS).ceil().max(1.0) as usize;
         let powers = (low.log10().floor() as i32..=high.log10().ceil() as i32).step_by(stride);
-        let ticks = powers.flat_map(|power| digits.iter().map(move |it| it * 10_f64.powi(power)));
-        let ticks = ticks.filter(|it| (low * 0.999..high * 1.001).contains(it));
+        let ticks =
+            powers.flat_map(|power| digits.iter().map(move |digit| digit * 10_f64.powi(power)));
+        let ticks = ticks.filter(|tick| (low * 0.999..high * 1.001).contains(tick));
         Self::labeled(low, high, true, ticks, unit)
     }
 
@@ -101,7 +102,7 @@ impl Axis {
 
     /// How far along `value` lies, from 0 to 100. A value beyond an end lies at that end.
     pub fn percent(&self, value: f64) -> f64 {
-        let scale = |it: f64| if self.is_log { it.ln() } else { it };
+        let scale = |value: f64| if self.is_log { value.ln() } else { value };
         let along = scale(value.clamp(self.low, self.high)) - scale(self.low);
         100.0 * along / (scale(self.high) - scale(self.low))
     }

@@ -147,16 +147,16 @@ fn axis_around(bound: &Bound, data: &[DataPoint], unit: Unit) -> Option<Axis> {
 
 /// Marks the limit, and shades what lies beyond it.
 fn bands(row: &CapacityRow, low: f64, high: f64) -> Vec<Band> {
-    let limit = row.holds().map(|it| Band {
-        x: it.value..it.value,
-        label: name(format_args!("limit {}", it.text)),
+    let limit = row.holds().map(|holding| Band {
+        x: holding.value..holding.value,
+        label: name(format_args!("limit {}", holding.text)),
         color: "green",
     });
-    let beyond = row.fails().map(|it| Band {
+    let beyond = row.fails().map(|failing| Band {
         x: if row.is_maximum {
-            it.value..high
+            failing.value..high
         } else {
-            low..it.value
+            low..failing.value
         },
         label: "fails".to_owned(),
         color: "red",

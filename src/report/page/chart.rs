@@ -103,7 +103,8 @@ pub(super) fn fitting_axis(data: &[DataPoint], unit: Unit) -> (Axis, &'static st
     let most = highest(data);
     let least = heights(data).fold(most, f64::min);
     if least > 0.0 && most / least > WIDE_RANGE {
-        let [low, high] = [least.log10().floor(), most.log10().ceil()].map(|it| 10_f64.powf(it));
+        let [low, high] =
+            [least.log10().floor(), most.log10().ceil()].map(|power| 10_f64.powf(power));
         (Axis::log(low, high, unit), ", on a logarithmic scale")
     } else {
         (Axis::up_to(most, unit), "")
@@ -207,7 +208,7 @@ impl Chart {
                 @let (left, width) = self.extent(&datum.x);
                 rect .spot x=(percent(left)) width=(percent(width)) height="100%" data-tip={
                     (datum.title)
-                    @for value in &datum.values { "\n" (value.as_ref().map_or("-", |it| &it.1)) }
+                    @for value in &datum.values { "\n" (value.as_ref().map_or("-", |reading| &reading.1)) }
                 } {}
             }
         }
@@ -239,7 +240,7 @@ pub(super) fn percent(value: f64) -> String {
 fn path(points: &[Option<(f64, f64)>]) -> String {
     let present = (0..)
         .zip(points)
-        .filter_map(|(index, it)| it.map(|(x, y)| (index, x, y)));
+        .filter_map(|(index, point)| point.map(|(x, y)| (index, x, y)));
     let present: Vec<(usize, f64, f64)> = present.collect();
     let runs = present.chunk_by(|a, b| b.0 == a.0 + 1 || b.1 - a.1 < SHORT_GAP);
     runs.map(|run| {

@@ -80,25 +80,32 @@ impl ComparisonReport {
         });
         let courses = Vec::from_iter(courses);
         let shown = &courses[..courses.len().min(Self::MOST_TIMELINES)];
-        let end = shown.iter().map(|it| Point::end(it.1)).fold(0.0, f64::max);
+        let end = shown
+            .iter()
+            .map(|course| Point::end(course.1))
+            .fold(0.0, f64::max);
         let chart = |title: &str, subtitle: &str, unit, figure: fn(&[Point]) -> Option<f64>| {
             let data = Vec::from_iter((0..TIME_STEPS).map(|step| {
-                let [from, to] = [step, step + 1].map(|it| end * it as f64 / TIME_STEPS as f64);
+                let [from, to] = [step, step + 1].map(|edge| end * edge as f64 / TIME_STEPS as f64);
                 let value = |series| Some(Reading::new(figure(during(series, from, to)?)?, unit));
                 DataPoint {
                     x: from..to,
                     title: Span::from_seconds(from).to_string(),
-                    values: shown.iter().map(|it| value(it.1)).collect(),
+                    values: shown.iter().map(|course| value(course.1)).collect(),
                 }
             }));
             let (y, scale) = fitting_axis(&data, unit);
-            let faults = shown[0].2.faults.iter().filter(|it| it.at < end);
+            let faults = shown[0].2.faults.iter().filter(|fault| fault.at < end);
             Chart {
                 title: title.to_owned(),
                 subtitle: format!("{subtitle}{scale}"),
                 x: Axis::linear(0.0, end, Unit::Seconds),
                 y,
-                legend: shown.iter().map(|it| it.0.clone()).zip(COLORS).collect(),
+                legend: shown
+                    .iter()
+                    .map(|course| course.0.clone())
+                    .zip(COLORS)
+                    .collect(),
                 data,
                 shape: ChartStyle::Lines,
                 bands: faults.take(MOST_BANDS).map(Band::of).collect(),
@@ -109,10 +116,10 @@ impl ComparisonReport {
                 section .timeline {
                     h2 { "One run of each side over time" }
                     (chart("Latency", "p99 of answered requests", Unit::Seconds, |points| {
-                        points.iter().filter_map(|it| it.p99).reduce(f64::max)
+                        points.iter().filter_map(|point| point.p99).reduce(f64::max)
                     }))
-                    (chart("Answered", "requests per second", Unit::PerSecond, |it| rate(it, |it| it.ok)))
-                    (chart("Failed", "requests per second", Unit::PerSecond, |it| rate(it, |it| it.failed)))
+                    (chart("Answered", "requests per second", Unit::PerSecond, |points| rate(points, |point| point.ok)))
+                    (chart("Failed", "requests per second", Unit::PerSecond, |points| rate(points, |point| point.failed)))
                     @if shown.len() < self.sides.len() { p .note { "Showing " (shown.len()) " of the sides." } }
                 }
             }
@@ -130,7 +137,7 @@ fn front_series(report: &Report) -> Option<&[Point]> {
 
 /// The points that begin in a span, or else the one that it lies in. `None` after the last.
 fn during(series: &[Point], from: f64, to: f64) -> Option<&[Point]> {
-    let [first, last] = [from, to].map(|time| series.partition_point(|it| it.at < time));
+    let [first, last] = [from, to].map(|time| series.partition_point(|point| point.at < time));
     let points = if first < last {
         first..last
     } else {
@@ -140,6 +147,6 @@ fn during(series: &[Point], from: f64, to: f64) -> Option<&[Point]> {
 }
 
 fn rate(points: &[Point], count: fn(&Point) -> u64) -> Option<f64> {
-    let lasts: f64 = points.iter().map(|it| it.lasts).sum();
-    (lasts > 0.0).then(|| points.iter().map(|it| count(it) as f64).sum::<f64>() / lasts)
+    let lasts: f64 = points.iter().map(|point| point.lasts).sum();
+    (lasts > 0.0).then(|| points.iter().map(|point| count(point) as f64).sum::<f64>() / lasts)
 }

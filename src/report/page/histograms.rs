@@ -17,17 +17,20 @@ const VISIT_TIME: Plot = Plot::new("visit_time", "Length of a visit", "visits");
 
 pub(super) fn section(system: &CallGraph, layouts: &[&Layout]) -> Markup {
     let report = system.report;
-    let of_models = layouts.iter().flat_map(|it| it.plots);
+    let of_models = layouts.iter().flat_map(|layout| layout.plots);
     let kinds = [(&Plot::OWN, "green"), (&Plot::LATENCY, "blue")]
         .into_iter()
         .chain(of_models.zip(["green", "orange"].into_iter().cycle()))
         .chain([(&VISIT_TIME, "purple")]);
-    let (mut charts, mut total) = (Vec::new(), 0);
+    let mut charts = Vec::new();
+    let mut total = 0;
     for (kind, color) in kinds {
         let all = report.histograms.iter();
         let all = all.filter_map(|(name, bins)| Some((kind.owner(name)?, bins)));
         let mut all = Vec::from_iter(all);
-        all.retain(|it| kind.ending != Plot::LATENCY.ending || !system.repeats_latency(it.0));
+        all.retain(|histogram| {
+            kind.ending != Plot::LATENCY.ending || !system.repeats_latency(histogram.0)
+        });
         all.retain(|(_, bins)| Plot::has_shape(bins));
         total += all.len();
         all.sort_by_cached_key(|(owner, _)| system.rank(owner));

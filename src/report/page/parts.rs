@@ -48,7 +48,8 @@ pub(super) fn prose(text: &str) -> Markup {
 pub(super) fn lines(text: &str) -> Markup {
     let (shown, rest) = text.split_at(text.floor_char_boundary(MOST_MESSAGE_BYTES));
     let mut lines = shown.split('\n').map(sentence);
-    let (first, others) = (lines.next(), Vec::from_iter(lines).join("\n"));
+    let first = lines.next();
+    let others = Vec::from_iter(lines).join("\n");
     html! {
         (first.unwrap_or_default())
         @if !others.is_empty() { samp .lines { (others) @if !rest.is_empty() { "…" } } }

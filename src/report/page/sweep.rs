@@ -87,7 +87,7 @@ impl<'a> Grid<'a> {
             ["Seeds that passed", "of all that ran"],
             Unit::Share,
             ["passed"],
-            |row| [share(row).map(|it| Reading::new(it, Unit::Share))],
+            |row| [share(row).map(|share| Reading::new(share, Unit::Share))],
         );
         chart.y = Axis::up_to(1.0, Unit::Share);
         chart
@@ -101,8 +101,9 @@ impl<'a> Grid<'a> {
                 all if all == row.seeds => String::new(),
                 some => format!(" in {} seeds", row.out_of_all(some)),
             };
-            let value = |it: f64| Reading(it, format!("{}{remark}", Quantity(it, unit)));
-            row.figures(metric).map(|it| it.map(value))
+            let value =
+                |figure: f64| Reading(figure, format!("{}{remark}", Quantity(figure, unit)));
+            row.figures(metric).map(|figure| figure.map(value))
         };
         match self.lines.len() {
             1 => self.chart([metric, "over the seeds"], unit, SweepRow::FIGURES, values),

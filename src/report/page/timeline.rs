@@ -45,10 +45,10 @@ pub(super) fn of_incident(report: &Report, actor: &str) -> Markup {
 /// The timelines of the actors that are not services.
 pub(super) fn of_games(system: &CallGraph) -> Markup {
     let mut actors = system.histories();
-    actors.retain(|(name, it)| has_course(&it.series) && system.node(name).is_none());
+    actors.retain(|(name, history)| has_course(&history.series) && system.node(name).is_none());
     html! {
-        @for (actor, it) in actors.iter().take(MOST_ACTORS) {
-            @let timeline = Timeline::new(&it.series, system.report.faults.iter().filter(|fault| fault.hits(actor)));
+        @for (actor, history) in actors.iter().take(MOST_ACTORS) {
+            @let timeline = Timeline::new(&history.series, system.report.faults.iter().filter(|fault| fault.hits(actor)));
             section .timeline {
                 h2 { (name(actor)) " over time" }
                 (timeline.throughput("requests per second"))
@@ -70,10 +70,16 @@ pub(super) struct ServiceTimelines<'a> {
 /// The timelines of the services among these `nodes` of the system.
 pub(super) fn of_services<'a>(system: &CallGraph<'a>, nodes: &[usize]) -> ServiceTimelines<'a> {
     let report = system.report;
-    let (mut sections, mut ids, mut bytes, mut unrecorded) = (Vec::new(), BTreeMap::new(), 0, 0);
-    let nodes = nodes.iter().map(|&it| &system.nodes[it]);
-    for service in nodes.filter(|it| !it.is_crowd).map(|it| it.name) {
-        let series = report.actors.get(service).map_or(&[][..], |it| &it.series);
+    let mut sections = Vec::new();
+    let mut ids = BTreeMap::new();
+    let mut bytes = 0;
+    let mut unrecorded = 0;
+    let nodes = nodes.iter().map(|&place| &system.nodes[place]);
+    for service in nodes.filter(|node| !node.is_crowd).map(|node| node.name) {
+        let series = report
+            .actors
+            .get(service)
+            .map_or(&[][..], |history| &history.series);
         let levels = Vec::from_iter(
             report
                 .actors
@@ -85,9 +91,10 @@ pub(super) fn of_services<'a>(system: &CallGraph<'a>, nodes: &[usize]) -> Servic
             // A user's actor may serve only one-way messages, which no series counts.
             let was_served =
                 report.amount(service, "requests") > 0.0 && !report.is_of_users_model();
-            unrecorded += u64::from(was_served && series.iter().all(|it| it.sent == 0));
+            unrecorded += u64::from(was_served && series.iter().all(|point| point.sent == 0));
         } else if bytes < MOST_SERVICE_BYTES {
-            let (id, points) = (format!("timeline-{}", ids.len()), coarse(series));
+            let id = format!("timeline-{}", ids.len());
+            let points = coarse(series);
             let timeline = Timeline::new(
                 &points,
                 report.faults.iter().filter(|fault| fault.hits(service)),
@@ -113,7 +120,7 @@ pub(super) fn of_services<'a>(system: &CallGraph<'a>, nodes: &[usize]) -> Servic
         }
     }
     let recorded = (system.histories().into_iter())
-        .filter(|(name, it)| has_course(&it.series) && system.node(name).is_some());
+        .filter(|(name, history)| has_course(&history.series) && system.node(name).is_some());
     let sections = html! {
         @if unrecorded > 0 {
             p .note {
@@ -138,13 +145,13 @@ fn coarse(series: &[Point]) -> Vec<Point> {
         let highest = |of: fn(&Point) -> Option<f64>| points.iter().filter_map(of).reduce(f64::max);
         Point {
             at: points[0].at,
-            lasts: points.iter().map(|it| it.lasts).sum(),
-            sent: sum(|it| it.sent),
-            ok: sum(|it| it.ok),
-            failed: sum(|it| it.failed),
-            mailbox: points.iter().map(|it| it.mailbox).max().unwrap_or(0),
-            p50: highest(|it| it.p50),
-            p99: highest(|it| it.p99),
+            lasts: points.iter().map(|point| point.lasts).sum(),
+            sent: sum(|point| point.sent),
+            ok: sum(|point| point.ok),
+            failed: sum(|point| point.failed),
+            mailbox: points.iter().map(|point| point.mailbox).max().unwrap_or(0),
+            p50: highest(|point| point.p50),
+            p99: highest(|point| point.p99),
         }
     };
     let joined = series.len().div_ceil(SMALL_CHART_POINTS);
@@ -175,7 +182,8 @@ impl<'a> Timeline<'a> {
         let sent: u64 = self.points.iter().map(|point| point.sent).sum();
         let joined = (STEADY_COUNT * self.points.len() as u64 / sent.max(1)) as usize;
         let joined = joined.min(self.points.len() / FEWEST_RATES).max(1);
-        let counts: [fn(&Point) -> u64; 3] = [|it| it.sent, |it| it.ok, |it| it.failed];
+        let counts: [fn(&Point) -> u64; 3] =
+            [|point| point.sent, |point| point.ok, |point| point.failed];
         let any_failed = self.points.iter().any(|point| point.failed > 0);
         let lines = if any_failed { 3 } else { 2 };
         // A sliver at the end goes with the intervals before it, or its rate would be noise too.
@@ -250,17 +258,18 @@ impl<'a> Timeline<'a> {
         values: impl IntoIterator<Item = Option<f64>>,
         unit: Unit,
     ) -> DataPoint {
-        let during = (self.faults.iter()).filter(|it| it.at < x.end && it.end() >= x.start);
-        let mut words = Vec::from_iter(during.map(|it| it.kind.as_str()));
+        let during =
+            (self.faults.iter()).filter(|fault| fault.at < x.end && fault.end() >= x.start);
+        let mut words = Vec::from_iter(during.map(|fault| fault.kind.as_str()));
         words.sort_unstable();
         words.dedup();
         let at = Span::from_seconds(x.start).to_string();
         words.insert(0, &at);
-        let value = |it: f64| Reading::new(it, unit);
+        let value = |figure: f64| Reading::new(figure, unit);
         DataPoint {
             x,
             title: words.join(" · "),
-            values: values.into_iter().map(|it| it.map(value)).collect(),
+            values: values.into_iter().map(|figure| figure.map(value)).collect(),
         }
     }
 

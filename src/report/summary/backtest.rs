@@ -35,9 +35,11 @@ impl BacktestReport {
     }
 
     fn visits(&self) -> Table {
-        let (mut table, visits) = (Table::new(1), &self.rows[0]);
+        let mut table = Table::new(1);
+        let visits = &self.rows[0];
         table.row(
-            ["", "measured", "simulated", "95% of seeds", "error"].map(|it| Cell::new(it, DIM)),
+            ["", "measured", "simulated", "95% of seeds", "error"]
+                .map(|heading| Cell::new(heading, DIM)),
         );
         for pair in &visits.figures {
             let value = |value| pair.figure.quantity(value);
@@ -49,10 +51,10 @@ impl BacktestReport {
             table.row([
                 Cell::new(format_args!("  {}", pair.figure), NAME),
                 or_dash(pair.measured.map(value)),
-                or_dash(pair.simulated.map(|it| value(it.median))),
+                or_dash(pair.simulated.map(|spread| value(spread.median))),
                 or_dash(
                     pair.simulated
-                        .map(|it| range(value(it.low), value(it.high), " to ")),
+                        .map(|spread| range(value(spread.low), value(spread.high), " to ")),
                 ),
                 Cell::new(pair.error().map_or("-".to_owned(), signed), style),
             ]);
@@ -67,7 +69,7 @@ impl BacktestReport {
                 simulated,
                 ..
             } = row.figures[4];
-            measured > Some(0.0) || simulated.is_some_and(|it| it.high > 0.0)
+            measured > Some(0.0) || simulated.is_some_and(|spread| spread.high > 0.0)
         };
         let shows_failures = self.rows.iter().any(has_failures);
         let is_shown = |figure: BacktestFigure| match figure {
@@ -78,11 +80,11 @@ impl BacktestReport {
         let mut table = Table::new(1);
         let figures = BacktestFigure::ALL
             .into_iter()
-            .filter(|&it| is_shown(it))
-            .map(|it| Cell::new(it, DIM));
+            .filter(|&figure| is_shown(figure))
+            .map(|figure| Cell::new(figure, DIM));
         table.row(
             ["", "requests"]
-                .map(|it| Cell::new(it, DIM))
+                .map(|heading| Cell::new(heading, DIM))
                 .into_iter()
                 .chain(figures),
         );
@@ -106,9 +108,10 @@ impl BacktestReport {
                 .iter()
                 .filter(|pair| is_shown(pair.figure))
                 .map(|pair| {
-                    let values = [pair.measured, pair.simulated.map(|it| it.median)];
-                    let [measured, simulated] =
-                        values.map(|it| or_dash(it.map(|it| pair.figure.quantity(it))).text);
+                    let values = [pair.measured, pair.simulated.map(|spread| spread.median)];
+                    let [measured, simulated] = values.map(|value| {
+                        or_dash(value.map(|number| pair.figure.quantity(number))).text
+                    });
                     Cell::new(
                         format_args!("{measured} → {simulated}"),
                         if self.is_off(row, pair) { WARN } else { PLAIN },

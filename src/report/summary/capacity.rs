@@ -63,7 +63,7 @@ impl CapacityReport {
 
     /// Headline metrics are left to the page, unless there are no others.
     fn values_tried(&self, row: &CapacityRow) -> Vec<Block<'static>> {
-        let names = |headlines| metric_names(row.probes.iter().map(|it| &it.runs), headlines);
+        let names = |headlines| metric_names(row.probes.iter().map(|probe| &probe.runs), headlines);
         let metrics = names(names(false).is_empty());
         let cells = |probe: &TriedValue| {
             let verdict = if probe.holds {
@@ -77,7 +77,10 @@ impl CapacityReport {
                 .chain(means)
                 .collect()
         };
-        let rows = row.probes.iter().map(|it| (&it.runs.vary[..], cells(it)));
+        let rows = row
+            .probes
+            .iter()
+            .map(|probe| (&probe.runs.vary[..], cells(probe)));
         let table = by_combination(&[&["", "passed"], &metrics[..]].concat(), rows);
         vec![
             Block::heading_with(
@@ -92,9 +95,9 @@ impl CapacityReport {
         let cells = |row: &CapacityRow| {
             let holds = row
                 .holds()
-                .map_or(Cell::new("none", BAD), |it| Cell::new(&it.text, GOOD));
+                .map_or(Cell::new("none", BAD), |probe| Cell::new(&probe.text, GOOD));
             let cause = Cell::new(row.gives_way().first().unwrap_or(&""), PLAIN);
-            vec![holds, or_dash(row.fails().map(|it| &it.text)), cause]
+            vec![holds, or_dash(row.fails().map(|probe| &probe.text)), cause]
         };
         let rows = self.rows.iter().map(|row| (&row.vary[..], cells(row)));
         let limits = by_combination(&["holds", "fails", "what gives way"], rows);
@@ -176,7 +179,7 @@ fn at_the_limit(row: &CapacityRow) -> Vec<Block<'static>> {
 fn closing(row: &CapacityRow, command: Replay) -> Vec<Block<'static>> {
     let Some((runs, seed)) = row
         .fails()
-        .and_then(|it| Some((&it.runs, it.runs.first_failure?)))
+        .and_then(|probe| Some((&probe.runs, probe.runs.first_failure?)))
     else {
         return Vec::new();
     };

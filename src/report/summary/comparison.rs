@@ -133,7 +133,7 @@ impl ComparisonReport {
         let headings = ["metric", "change", "95% interval", "finding"];
         row(
             Cell::new("side", DIM),
-            headings.map(|it| Cell::new(it, DIM)).into(),
+            headings.map(|heading| Cell::new(heading, DIM)).into(),
         );
         for metric in &self.metrics {
             for (index, side) in self.sides.iter().enumerate().skip(1) {

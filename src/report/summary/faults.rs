@@ -161,7 +161,8 @@ impl<'a> Impact<'a> {
     }
 
     fn sentences(&self, from: f64) -> Vec<String> {
-        let (actor, from) = (self.actor, Span::from_seconds(from));
+        let actor = self.actor;
+        let from = Span::from_seconds(from);
         let mut sentences = vec![match self.last_failure.map(Span::from_seconds) {
             None => format!("From {from} on, no request to {actor} failed."),
             Some(last) => {

@@ -19,7 +19,8 @@ pub(super) fn block<'a>(report: &Report, layouts: &[&Layout]) -> Option<Block<'a
 /// The sum of a headline's metrics, if any has samples.
 fn total(report: &Report, headline: &Headline) -> Option<Quantity> {
     let matches = |name: &&str| {
-        let (words, pattern) = (name.split('.'), headline.metrics.split('.'));
+        let words = name.split('.');
+        let pattern = headline.metrics.split('.');
         // A star stands for one name, which has dots only if it is a service's.
         let of_service =
             (headline.metrics.strip_prefix("services.*.")).and_then(|ending| stem(name, ending));

@@ -95,7 +95,8 @@ pub(super) fn tables(system: &CallGraph, layouts: &[&Layout]) -> Vec<Table> {
 
 impl Section {
     pub(super) fn rows(&self, system: &CallGraph) -> Vec<MetricRow> {
-        let (report, (_, ending, _)) = (system.report, self.columns[0]);
+        let report = system.report;
+        let (_, ending, _) = self.columns[0];
         let is_ours = |row: &&str| match self.prefix {
             "" => OF_VISITS.contains(&ending) || !system.holds(row) || system.is_kind(row),
             prefix => row.split('.').next() == Some(prefix),

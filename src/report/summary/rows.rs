@@ -19,7 +19,7 @@ pub(super) const LATENCY: &[MetricColumn] = &[
 pub(super) struct MetricRow {
     /// What the names of its metrics begin with.
     pub name: String,
-    /// Its label, if it is a part of a row above it.
+    /// The row's label, if the row is a part of a row above it.
     part: Option<String>,
 }
 

@@ -79,17 +79,27 @@ pub(super) fn tables(system: &CallGraph) -> impl Iterator<Item = Table> {
     let report = system.report;
     let mut services = Vec::from_iter(system.services());
     if services.len() <= MOST_ROWS {
-        services.sort_by_key(|it| (it.depth, it.name));
+        services.sort_by_key(|service| (service.depth, service.name));
     }
-    let services = Vec::from_iter(services.iter().map(|it| MetricRow::named(it.name)));
-    let mut edges = Vec::from_iter(system.edges.iter().map(|it| (it, rows(report, it.name))));
-    if edges.iter().map(|it| it.1.len()).sum::<usize>() <= MOST_ROWS {
-        edges.sort_by_key(|(it, _)| (system.nodes[it.from].depth, it.name));
+    let services = Vec::from_iter(
+        services
+            .iter()
+            .map(|service| MetricRow::named(service.name)),
+    );
+    let mut edges = Vec::from_iter(
+        system
+            .edges
+            .iter()
+            .map(|edge| (edge, rows(report, edge.name))),
+    );
+    if edges.iter().map(|edge| edge.1.len()).sum::<usize>() <= MOST_ROWS {
+        edges.sort_by_key(|(edge, _)| (system.nodes[edge.from].depth, edge.name));
     }
-    let is_eventful = |name| (ATTEMPTS[1..].iter()).any(|it| report.amount(name, it.1) > 0.0);
-    let eventful = edges.iter().filter(|it| is_eventful(it.0.name));
-    let eventful = Vec::from_iter(eventful.flat_map(|it| rows(report, it.0.name)));
-    let calls = Vec::from_iter(edges.into_iter().flat_map(|it| it.1));
+    let is_eventful =
+        |name| (ATTEMPTS[1..].iter()).any(|column| report.amount(name, column.1) > 0.0);
+    let eventful = edges.iter().filter(|edge| is_eventful(edge.0.name));
+    let eventful = Vec::from_iter(eventful.flat_map(|edge| rows(report, edge.0.name)));
+    let calls = Vec::from_iter(edges.into_iter().flat_map(|edge| edge.1));
     let title = if report.is_of_users_model() {
         "Actors"
     } else {
@@ -126,7 +136,9 @@ pub(super) fn tables(system: &CallGraph) -> impl Iterator<Item = Table> {
 /// One caller's calls to one service, and below them those to each endpoint. An endpoint that got
 /// them all stands alone.
 fn rows(report: &Report, calls: &str) -> Vec<MetricRow> {
-    let endpoints = report.names_under(calls).filter_map(|it| stem(it, "sent"));
+    let endpoints = report
+        .names_under(calls)
+        .filter_map(|metric| stem(metric, "sent"));
     // The name of another service may begin with this one's and a dot.
     let is_own = |name: &&str| {
         let mut beginnings = name
@@ -136,8 +148,9 @@ fn rows(report: &Report, calls: &str) -> Vec<MetricRow> {
         !beginnings.any(|beginning| report.calls.contains_key(&format!("{calls}.{beginning}")))
     };
     let endpoints = endpoints.filter(is_own);
-    let endpoints =
-        Vec::from_iter(endpoints.map(|it| MetricRow::below(&format!("{calls}.{it}"), it)));
+    let endpoints = Vec::from_iter(
+        endpoints.map(|endpoint| MetricRow::below(&format!("{calls}.{endpoint}"), endpoint)),
+    );
     match &endpoints[..] {
         [only] if report.figure(&only.name, "sent") == report.figure(calls, "sent") => {
             vec![MetricRow::named(&only.name)]

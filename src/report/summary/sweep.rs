@@ -39,10 +39,8 @@ impl<'a> SweepSummary<'a> {
             } else {
                 ('✗', BAD)
             };
-            let (title, remark) = (
-                format!("{mark} {}", failure.name),
-                format!(" {}", report.extent(failure)),
-            );
+            let title = format!("{mark} {}", failure.name);
+            let remark = format!(" {}", report.extent(failure));
             failures.push(Block::Heading(style, title, remark));
             if let Some(divergence) = &failure.divergence {
                 failures.push(Block::Violation(divergence.clone()));
@@ -136,8 +134,9 @@ impl SweepReport {
     fn metric_table(&self, name: &str) -> Table {
         let headings = [&SweepRow::FIGURES[..], &["seeds with samples"]].concat();
         self.table(&headings, |row| {
-            let (unit, covered) = (row.unit(name).unwrap_or_default(), row.covered(name));
-            let figure = |value: Option<f64>| or_dash(value.map(|it| Quantity(it, unit)));
+            let unit = row.unit(name).unwrap_or_default();
+            let covered = row.covered(name);
+            let figure = |value: Option<f64>| or_dash(value.map(|value| Quantity(value, unit)));
             let style = if covered < row.seeds { WARN } else { PLAIN };
             let mut cells = Vec::from(row.figures(name).map(figure));
             cells.push(Cell::new(row.out_of_all(covered), style));
@@ -179,9 +178,9 @@ pub(super) fn means(rows: &[(&[(String, String)], &SweepRow)], metrics: &[&str])
 
 pub(super) fn mean(row: &SweepRow, name: &str) -> Cell {
     match row.metric(name) {
-        Some(it) => mean_over(
-            it.mean.map(|mean| Quantity(mean, it.unit)),
-            it.seeds,
+        Some(summary) => mean_over(
+            summary.mean.map(|mean| Quantity(mean, summary.unit)),
+            summary.seeds,
             row.seeds,
         ),
         None => Cell::new("missing", WARN),
@@ -207,5 +206,5 @@ pub(super) fn passed(row: &SweepRow, is_enough: bool) -> Cell {
 }
 
 pub(super) fn or_dash(value: Option<impl Display>) -> Cell {
-    value.map_or_else(|| Cell::new("-", PLAIN), |it| Cell::new(it, PLAIN))
+    value.map_or_else(|| Cell::new("-", PLAIN), |value| Cell::new(value, PLAIN))
 }

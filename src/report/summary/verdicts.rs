@@ -174,14 +174,14 @@ fn marked(status: Status, name: &str) -> Cell {
 impl Report {
     /// For a run under way: each threshold in words, with its value and whether it holds.
     pub(crate) fn threshold_lines(&self) -> impl Iterator<Item = (bool, String)> {
-        self.thresholds.iter().map(|it| {
-            let measured = measured(it, self).text;
+        self.thresholds.iter().map(|threshold| {
+            let measured = measured(threshold, self).text;
             let measured = measured
                 .strip_prefix("was ")
                 .map_or(measured.clone(), |value| format!("is {value}"));
             (
-                it.status != Status::Failed,
-                format!("{} {} {measured}", it.metric, it.bound),
+                threshold.status != Status::Failed,
+                format!("{} {} {measured}", threshold.metric, threshold.bound),
             )
         })
     }

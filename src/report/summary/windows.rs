@@ -25,7 +25,7 @@ const HEADLINES: [(&str, Shown); 8] = [
     ("latency.p99", Shown::Always),
 ];
 
-/// The same for a crowd that calls services, and for a service. Their calls get no rows.
+/// The metrics shown for a crowd that calls services, and for a service. Their calls get no rows.
 const OF_CALLERS: [(&str, Shown); 5] = [
     ("started", Shown::Always),
     ("failed_share", Shown::Trouble),
@@ -47,7 +47,7 @@ pub(super) fn tables(system: &CallGraph, layouts: &[&Layout]) -> impl Iterator<I
 
 fn table(report: &Report, windows: &[WindowTime], rows: &[(String, Shown)]) -> Table {
     let mut table = Table::new(1);
-    let names = once("measured").chain(windows.iter().map(|it| it.name.as_str()));
+    let names = once("measured").chain(windows.iter().map(|window| window.name.as_str()));
     table.row(once(Cell::new("Windows", STRONG)).chain(names.map(|name| Cell::new(name, DIM))));
     let spans = windows.iter().map(|window| {
         let [from, until] = [window.from, window.until].map(Span::from_seconds);
@@ -69,10 +69,13 @@ fn rows(system: &CallGraph, layouts: &[&Layout]) -> Vec<(String, Shown)> {
     let report = system.report;
     let of_models = layouts
         .iter()
-        .filter_map(|it| it.sections.first()?.columns.first());
+        .filter_map(|layout| layout.sections.first()?.columns.first());
     let of_models = Vec::from_iter(of_models.map(|&(_, ending, shown)| (ending, shown)));
     let mut rows = Vec::new();
-    for metric in report.measured_metrics().filter(|it| !system.holds(it)) {
+    for metric in report
+        .measured_metrics()
+        .filter(|metric| !system.holds(metric))
+    {
         let headline = (HEADLINES.iter().chain(&of_models).enumerate())
             .find_map(|(order, &(ending, shown))| Some((stem(metric, ending)?, order, shown)));
         if let Some((scope, order, shown)) = headline {
@@ -97,6 +100,6 @@ fn rows(system: &CallGraph, layouts: &[&Layout]) -> Vec<(String, Shown)> {
 
 /// A metric's name in the measured span, then in each window.
 fn names_of(metric: &str, windows: &[WindowTime]) -> impl Iterator<Item = String> {
-    let named = (windows.iter()).map(move |it| format!("windows.{}.{metric}", it.name));
+    let named = (windows.iter()).map(move |window| format!("windows.{}.{metric}", window.name));
     once(metric.to_owned()).chain(named)
 }

@@ -29,7 +29,7 @@ pub(super) fn write(
     let report = system.report;
     let abreast = (width / COLUMN).clamp(1, 3);
     let column = (width + GAP) / abreast;
-    let of_models = layouts.iter().flat_map(|it| it.plots);
+    let of_models = layouts.iter().flat_map(|layout| layout.plots);
     let kinds = Vec::from_iter(of_models.chain([&Plot::OWN, &Plot::LATENCY]));
     let mut all = Vec::from_iter(report.histograms.iter().filter_map(|(name, bins)| {
         (kinds.iter()).find_map(|&kind| Some((kind.owner(name)?, kind, bins)))
@@ -49,9 +49,11 @@ pub(super) fn write(
         writeln!(f)?;
         let height = plots.iter().map(|plot| plot.lines().count()).max();
         for line in 0..height.unwrap_or_default() {
-            let cells = plots.iter().map(|it| it.lines().nth(line).unwrap_or(""));
+            let cells = plots
+                .iter()
+                .map(|plot| plot.lines().nth(line).unwrap_or(""));
             let line =
-                String::from_iter(cells.map(|it| pad_str(it, column, Alignment::Left, None)));
+                String::from_iter(cells.map(|cell| pad_str(cell, column, Alignment::Left, None)));
             writeln!(f, "{}", line.trim_end())?;
         }
     }
@@ -94,7 +96,10 @@ fn by_step(bins: &[Bin]) -> Vec<(String, u64)> {
 
 /// Rows for times, which are spread over equal ratios. Each tells the range of its own samples.
 fn by_ratio(bins: &[Bin]) -> Vec<(String, u64)> {
-    let least = bins.iter().find(|bin| bin.to > 0.0).map_or(1.0, |it| it.to);
+    let least = bins
+        .iter()
+        .find(|bin| bin.to > 0.0)
+        .map_or(1.0, |bin| bin.to);
     let ratio = bins[bins.len() - 1].to / least;
     // Zero has no ratio, so it gets a row of its own.
     let row_of =

@@ -23,7 +23,8 @@ impl Outline<'_> {
     ///
     /// The verdict comes last, where the eye lands when the output stops.
     pub fn for_terminal(&self, width: usize, details: bool) -> String {
-        let (title, facts) = (Escaped(&self.title), Escaped(self.facts.join(" · ")));
+        let title = Escaped(&self.title);
+        let facts = Escaped(self.facts.join(" · "));
         let mut head = vec![format!("{STRONG}{title}{STRONG:#} · {facts}")];
         head.extend(self.lead.iter().map(|line| Escaped(line).to_string()));
 

@@ -133,7 +133,9 @@ impl TerminalPlot {
     }
 
     fn write(&self, f: &mut fmt::Formatter<'_>, actor: &str) -> fmt::Result {
-        let (caption, room, top) = (&self.caption, self.values.len(), self.top());
+        let caption = &self.caption;
+        let room = self.values.len();
+        let top = self.top();
         let actor = Escaped(actor).to_string();
         let actor = truncate_str(&actor, room + SCALE - caption.len(), "…");
         writeln!(f, "\n{STRONG}{actor}{STRONG:#} {DIM}{caption}{DIM:#}")?;

@@ -8,7 +8,7 @@ use crate::value::Nanos;
 pub(crate) struct SpanId(pub(super) u64);
 
 impl SpanId {
-    /// It is never zero.
+    /// The ID as a number, which is never zero.
     pub fn number(self) -> u64 {
         self.0
     }

@@ -15,15 +15,16 @@ const DOUBT: f64 = 3.0;
 /// How many times the noise the excess must reach, in a spell that goes on from a fault whose own
 /// effect was not plain.
 const LASTING_TROUBLE: f64 = 10.0;
-/// The same for a spell that begins after things had calmed down. There are many more times at
-/// which chance could start that.
+/// How many times the noise the excess must reach, in a spell that begins after things had calmed
+/// down. There are many more times at which chance could start such a spell.
 const NEW_TROUBLE: f64 = 100.0;
 /// The least share of an earlier spell's excess that a relapse has. A short calm time shows too
 /// little of the noise for that alone to tell a relapse from chance.
 const RELAPSE: f64 = 0.25;
 /// A spell is over once the sum has fallen from its peak by this share of the noise.
 const RELIEF: f64 = 0.2;
-/// It need never fall by more than this many requests add, or spells would run into each other.
+/// The sum never has to fall by more than what this many requests add. Otherwise, spells would run
+/// into each other.
 const MOST_RELIEF: f64 = 10.0;
 /// The calm time is cut into this many parts, if each then has [`FEWEST_IN_PART`] answers.
 const PARTS: u64 = 10;
@@ -59,7 +60,8 @@ pub(super) fn mean_latency(counts: &OutcomeCounts) -> Option<f64> {
 impl Symptom {
     pub fn failures(calm: &[OutcomeCounts]) -> Self {
         let usual = total(calm);
-        let (failed, all) = (usual.failed as f64, usual.count() as f64);
+        let failed = usual.failed as f64;
+        let all = usual.count() as f64;
         Self {
             read: |counts| (counts.failed as f64, counts.count() as f64),
             usual: failed / all,
@@ -94,7 +96,8 @@ impl Symptom {
 
     /// The most by which any stretch of the calm time exceeded the usual level.
     fn noise(&self, calm: &[OutcomeCounts]) -> f64 {
-        let (mut sum, mut highest) = (0.0_f64, self.least_noise);
+        let mut sum = 0.0_f64;
+        let mut highest = self.least_noise;
         for counts in calm {
             sum = (sum + self.excess(counts, self.usual)).max(0.0);
             highest = highest.max(sum);
@@ -120,8 +123,10 @@ impl Symptom {
         } else {
             LASTING_TROUBLE * noise
         };
-        let (mut spells, mut spell) = (Vec::new(), None);
-        let (mut peak, mut start) = (sum, 0);
+        let mut spells = Vec::new();
+        let mut spell = None;
+        let mut peak = sum;
+        let mut start = 0;
         for (until, counts) in after {
             sum = add(sum, counts);
             if sum > peak {
@@ -133,7 +138,9 @@ impl Symptom {
             if sum < peak - relief || sum < 0.0 {
                 spells.extend(spell.take());
                 needed = needed.max(NEW_TROUBLE * noise).max(RELAPSE * peak);
-                (sum, peak, start) = (0.0, 0.0, *until);
+                sum = 0.0;
+                peak = 0.0;
+                start = *until;
             }
         }
         spells.extend(spell);

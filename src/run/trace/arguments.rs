@@ -41,7 +41,8 @@ impl SliceArguments {
         attempt: Attempt,
         root: Option<SpanId>,
     ) -> Value {
-        let (request, origin) = (attempt.request, attempt.origin);
+        let request = attempt.request;
+        let origin = attempt.origin;
         let mut details = json!({ "request": request.number, "attempt": attempt.number });
         if request.client != task {
             details["client"] = names.name(request.client).to_string().into();
@@ -77,6 +78,7 @@ impl SliceArguments {
 
 /// Made of the log's fields, so that it is the same whatever is followed.
 fn attempt_id(names: &Names, attempt: Attempt) -> String {
-    let (sender, request) = (names.name(attempt.request.client), attempt.request.number);
+    let sender = names.name(attempt.request.client);
+    let request = attempt.request.number;
     format!("{sender}/{request}.{}", attempt.number)
 }

@@ -117,7 +117,8 @@ impl<W: Write> TraceBuilder<W> {
                 if transit.is_lost || transit.is_copy =>
             {
                 let what = if transit.is_lost { "lost" } else { "copy" };
-                let (name, details) = (format!("{what}: {content}"), self.details(site, attempt));
+                let name = format!("{what}: {content}");
+                let details = self.details(site, attempt);
                 let label = Label::new("network", &name, &details);
                 self.file.instant(track, at, label);
             }
@@ -154,7 +155,8 @@ impl<W: Write> TraceBuilder<W> {
 
     /// Marks a violation of `check` on the track of the task that it names, unless another is followed.
     pub fn violation(&mut self, check: &str, example: &Example) {
-        let (task, Span(at)) = (&example.task, Span::from_seconds(example.at));
+        let task = &example.task;
+        let Span(at) = Span::from_seconds(example.at);
         if self
             .followed
             .as_ref()
@@ -210,7 +212,8 @@ impl<W: Write> TraceBuilder<W> {
         request: &dyn Display,
     ) {
         let details = self.sent_details(site, span, attempt);
-        let (id, from) = (self.add_arrow(attempt), span.from);
+        let id = self.add_arrow(attempt);
+        let from = span.from;
         let mut flow = Flow::Starts(id);
         let parents = self.recorder.open_parents(span);
         let (track, row) = if let Some(scope) = self.scopes.with_room(parents, from) {
@@ -346,7 +349,8 @@ impl<W: Write> TraceBuilder<W> {
             return;
         };
         let flow = self.flow_at_service(attempt);
-        let (ended, label) = (site.at.max(began), Label::new("service", request, &details));
+        let ended = site.at.max(began);
+        let label = Label::new("service", request, &details);
         if let Some(span) = span
             && service.handled.is_some()
             && self.nests_calls
@@ -367,7 +371,8 @@ impl<W: Write> TraceBuilder<W> {
     }
 
     fn work(&mut self, site: EventSite<'_>, attempt: Attempt, began: Nanos) {
-        let (details, ended) = (self.details(site, attempt), site.at.max(began));
+        let details = self.details(site, attempt);
+        let ended = site.at.max(began);
         let handlers = self.recorder.open_spans(SpanKey::Service(attempt));
         match self.scopes.with_room(handlers, began) {
             Some(scope) => {

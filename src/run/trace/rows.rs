@@ -88,7 +88,8 @@ impl RowPool {
             self.free.remove(&free);
             return TakenRow { track, family };
         }
-        let (name, gained) = (names.name(task), self.gained.entry(family).or_default());
+        let name = names.name(task);
+        let gained = self.gained.entry(family).or_default();
         *gained += 1;
         let name = match kind {
             RowKind::Own => format!("{name} #{}", *gained + 1),

@@ -99,10 +99,8 @@ impl Tables for Builder {
     }
 
     fn streams<A: Actor>(&self, group: Group<A>) -> impl Fn(usize, &str) -> RandomStream + use<A> {
-        let (run, spec) = (
-            self.setup.run.clone(),
-            self.declared.groups.get(group).spec.clone(),
-        );
+        let run = self.setup.run.clone();
+        let spec = self.declared.groups.get(group).spec.clone();
         move |number, purpose| {
             let run = run.as_ref().expect("no actor is made while a file is read");
             run.stream(
@@ -208,10 +206,8 @@ impl Tables for Builder {
         audit: fn(Audited<S>, &E, &mut Stats),
     ) {
         let declared = self.declared.groups.get(shards);
-        let (name, states) = (
-            declared.spec.origin.name.clone(),
-            Rc::clone(&declared.states),
-        );
+        let name = declared.spec.origin.name.clone();
+        let states = Rc::clone(&declared.states);
         let own_name = name.clone();
         let finish = move |engine: &Engine, thread: &mut FinishedThread| {
             thread.result.evidence.insert(&own_name, &evidence());
@@ -219,12 +215,14 @@ impl Tables for Builder {
             let shards: Vec<(u16, S)> = states
                 .filter_map(|(shard, state)| Some((shard, state.get()?.take()?.into())))
                 .collect();
-            let (names, closed) = (Arc::clone(&engine.setup.names), engine.core().clock());
+            let names = Arc::clone(&engine.setup.names);
+            let closed = engine.core().clock();
             if shards.is_empty() {
                 return;
             }
             thread.audits.push(Box::new(move |all, stats| {
-                let (evidence, names) = (all.get(&own_name), &*names);
+                let evidence = all.get(&own_name);
+                let names = &*names;
                 for &(shard, ref actor) in &shards {
                     audit(
                         Audited {
@@ -252,7 +250,7 @@ impl Tables for Builder {
     }
 }
 
-/// Its actors persist nothing, and make no calls.
+/// Adds a group whose actors persist nothing, and make no calls.
 fn add_group<A: Actor>(builder: &mut Builder, spec: ActorSpec) -> Group<A> {
     builder.declared.groups.add(spec, Delay::default(), None)
 }

@@ -44,7 +44,8 @@ pub(crate) fn run_alone<M: BuiltIn>(
     build: impl Fn(&M, &mut Builder) + Send + Sync + 'static,
 ) -> Stats {
     let model = decode(text.parse::<DocumentMut>().unwrap().as_item(), &[]).unwrap();
-    let (config, measurement) = (RunConfig::default(), Arc::new(Measurement::default()));
+    let config = RunConfig::default();
+    let measurement = Arc::new(Measurement::default());
     let system = System::new(vec![Arc::new(Rebuilt(model, build))], &config, &measurement).unwrap();
     let setup = Arc::new(RunSetup {
         seed: 1,

@@ -25,10 +25,8 @@ pub(super) fn reduce<S: Specification>(
     let calls = &problem.calls[..problem.calls.partition_point(|call| call.invoked < until)];
     let culprit = calls.iter().find(|call| call.deadline() == until);
     let culprit = culprit.expect("an impasse is at a return");
-    let (sources, culprit) = (
-        sources_of_outcome(problem.initial, calls, culprit),
-        culprit.index,
-    );
+    let sources = sources_of_outcome(problem.initial, calls, culprit);
+    let culprit = culprit.index;
     let mut reducer = Reducer {
         initial: problem.initial,
         calls,

@@ -4,7 +4,7 @@ use super::{Recorded, Specification};
 
 /// A view of a recorded call, whose outcome may be forgotten.
 pub(super) struct Invocation<'a, S: Specification> {
-    /// Its place in the whole history.
+    /// The invocation's place in the whole history.
     pub index: usize,
     pub operation: &'a S::Operation,
     pub invoked: u64,

@@ -95,7 +95,7 @@ pub(super) enum Linearizability {
     Linearizable,
     /// The indices of the few operations that show the flaw, in ascending order.
     Conflict(Vec<usize>),
-    /// The same, but the flaw takes more operations than are shown.
+    /// The indices of some operations of a flaw that takes more operations than are shown.
     PartOfConflict(Vec<usize>),
     /// The search of these keys ran out of steps, or was halted.
     Undecided(Vec<u64>),

@@ -13,7 +13,7 @@ use super::states::{SpecState, StateId, States};
 /// Which unknown calls are taken to be interchangeable.
 #[derive(Clone, Copy)]
 pub(super) enum Grouping {
-    /// Those whose operations print alike. This is a guess, which `Unknowns::agree_on` tests.
+    /// Groups the calls whose operations print alike. This is a guess, which `Unknowns::agree_on` tests.
     ByText,
     None,
 }
@@ -38,7 +38,7 @@ impl Used {
 }
 
 struct Class<S> {
-    /// Its calls, which take effect in order of invocation.
+    /// The class's calls, which take effect in order of invocation.
     calls: Range<usize>,
     /// The state that it makes of the initial one, if that is another.
     writes: Option<SpecState<S>>,
@@ -73,7 +73,8 @@ impl<'a, S: Specification> Unknowns<'a, S> {
             }
         }
 
-        let (mut calls, mut classes) = (Vec::new(), Vec::new());
+        let mut calls = Vec::new();
+        let mut classes = Vec::new();
         for group in groups {
             let (state, _) = initial.after(group[0].operation, budget)?;
             classes.push(Class {

@@ -91,7 +91,8 @@ impl TraceFigures {
 impl ScopeSamples {
     fn figures(mut self) -> (usize, [Option<f64>; 5]) {
         self.times.sort_unstable();
-        let (times, count) = (&self.times, self.times.len() + self.failures);
+        let times = &self.times;
+        let count = self.times.len() + self.failures;
         let figure = |figure| match figure {
             BacktestFigure::FailedShare => Some(self.failures as f64 / count as f64),
             _ if times.is_empty() => None,

@@ -108,7 +108,7 @@ fn path_gaps(measured: &TraceFigures, runs: &[TraceFigures], figure: usize) -> V
 
 fn unmatched_services(rows: &[BacktestRow]) -> Option<String> {
     let is_unmatched = |row: &&BacktestRow| {
-        row.endpoint.is_empty() && row.figures.iter().all(|it| it.simulated.is_none())
+        row.endpoint.is_empty() && row.figures.iter().all(|pair| pair.simulated.is_none())
     };
     let names = Vec::from_iter(rows.iter().filter(is_unmatched).map(|row| &row.scope));
     (!names.is_empty()).then(|| {

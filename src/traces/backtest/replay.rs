@@ -88,10 +88,8 @@ impl ReplayedLoad {
     }
 
     pub fn with_seed(&self, seed: u64) -> Scenario {
-        let (mut random, last) = (
-            stream(seed, "untraced visits"),
-            self.times[self.times.len() - 1],
-        );
+        let mut random = stream(seed, "untraced visits");
+        let last = self.times[self.times.len() - 1];
         let untraced = (0..self.untraced).map(|_| random.random_range(0..=last));
         let mut times = Vec::from_iter(self.times.iter().copied().chain(untraced));
         times.sort_unstable();
@@ -122,7 +120,8 @@ fn recorded_mix(
             Some(without_copy_number(&unquoted(choice.get("call")?.as_str()?)).to_owned())
         });
     let targets: Vec<String> = targets.collect::<Option<_>>()?;
-    let (recording, mut counts) = (&traces.recording, BTreeMap::<String, usize>::new());
+    let recording = &traces.recording;
+    let mut counts = BTreeMap::<String, usize>::new();
     for first in
         (recording.visits.iter()).filter_map(|&visit| recording.children(&recording[visit]).first())
     {

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use crate::traces::statistics::{mean, sorted};
 
-/// As many as a step may have.
+/// The most repeats that a step may have.
 const MOST_REPEATS: u64 = 100_000;
 const MOST_RANGES: usize = 6;
 

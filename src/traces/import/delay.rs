@@ -9,7 +9,7 @@ const RANKS: [u64; 20] = [
     10, 50, 100, 150, 200, 250, 300, 400, 500, 600, 700, 750, 800, 850, 900, 950, 980, 990, 995,
     999,
 ];
-/// Those that are always written, where the samples reach that far.
+/// The ranks that are always written, where the samples reach that far.
 const USUAL_RANKS: [u64; 4] = [500, 900, 990, 999];
 const MOST_POINTS: usize = 12;
 /// Percentiles are added until a draw is off by this share of the mean, on average.
@@ -22,9 +22,8 @@ const SLICES: usize = 500;
 /// `whole` is the mean time of the requests that the delay is a part of. There must be samples.
 pub(super) fn fit(samples: impl IntoIterator<Item = Nanos>, whole: f64) -> String {
     let samples = sorted(samples);
-    let (average, at) = (mean(samples.iter().copied()), |share| {
-        interpolated(&samples, share)
-    });
+    let average = mean(samples.iter().copied());
+    let at = |share| interpolated(&samples, share);
     if at(0.99) - at(0.01) <= whole * NEGLIGIBLE_SPREAD {
         return Time(rounded(average)).to_string();
     }

@@ -30,7 +30,7 @@ type CallForm = u64;
 pub(super) struct ImportedEndpoint {
     pub service: NameId,
     pub name: NameId,
-    /// It is 0 for the first endpoint with these names.
+    /// The number of this copy, which is 0 for the first endpoint with these names.
     pub copy: usize,
     pub requests: Vec<RequestPlace>,
     targets: Vec<EndpointPlace>,
@@ -50,7 +50,8 @@ impl EndpointGraph {
             places: Vec::with_capacity(recording.requests.len()),
         };
         let mut copies = FxHashMap::<TracedName, Vec<(Option<CallForm>, EndpointPlace)>>::default();
-        let (mut known_calls, mut is_tied) = (FxHashMap::default(), Vec::new());
+        let mut known_calls = FxHashMap::default();
+        let mut is_tied = Vec::new();
         for (place, request) in recording.placed() {
             let is_visit = request.relation == Relation::Visit;
             let pair = (name_of(&recording[request.parent]), name_of(request));
@@ -95,8 +96,8 @@ impl EndpointGraph {
     ) -> EndpointPlace {
         let fitting = copies
             .iter()
-            .find(|it| it.0 == form && !self.leads_to(it.1, caller));
-        let target = fitting.map_or(self.endpoints.len(), |it| it.1);
+            .find(|copy| copy.0 == form && !self.leads_to(copy.1, caller));
+        let target = fitting.map_or(self.endpoints.len(), |copy| copy.1);
         if target == self.endpoints.len() {
             copies.push((form, target));
             self.endpoints.push(ImportedEndpoint {
@@ -145,12 +146,14 @@ struct CallForms {
 
 impl CallForms {
     fn of(recording: &Recording) -> Self {
-        let (mut forms, mut calls) = (vec![0; recording.requests.len()], Vec::new());
+        let mut forms = vec![0; recording.requests.len()];
+        let mut calls = Vec::new();
         let mut counts = FxHashMap::<TracedName, FxHashMap<CallForm, usize>>::default();
         for (place, request) in recording.placed().rev() {
             calls.clear();
             calls.extend(
-                (request.children.clone()).map(|it| (name_of(&recording[it]), forms[it as usize])),
+                (request.children.clone())
+                    .map(|child| (name_of(&recording[child]), forms[child as usize])),
             );
             calls.sort_unstable();
             calls.dedup();
@@ -184,7 +187,11 @@ impl CallForms {
 
     fn find_ties(&mut self, recording: &Recording) {
         let mut pairs = FxHashMap::<_, Coincidences>::default();
-        for request in recording.requests.iter().filter(|it| it.children.len() > 1) {
+        for request in recording
+            .requests
+            .iter()
+            .filter(|request| request.children.len() > 1)
+        {
             let children = request
                 .children
                 .clone()
@@ -204,7 +211,8 @@ impl CallForms {
                 }
             }
         }
-        for ((caller, one, other), _) in pairs.into_iter().filter(|(_, it)| it.are_dependent()) {
+        for ((caller, one, other), _) in pairs.into_iter().filter(|(_, pair)| pair.are_dependent())
+        {
             self.tied.extend([(caller, one), (caller, other)]);
         }
     }

@@ -22,12 +22,10 @@ impl MeasuredLoad {
         let start = |&visit| traces.recording[visit].start;
         let visits = traces.recording.visits.array_windows();
         let mut gaps = Vec::from_iter(visits.map(|[one, next]| start(next) - start(one)));
-        let (all, longest) = (
-            gaps.len(),
-            median(gaps.iter().copied())
-                .saturating_mul(BREAK)
-                .max(60 * SECOND),
-        );
+        let all = gaps.len();
+        let longest = median(gaps.iter().copied())
+            .saturating_mul(BREAK)
+            .max(60 * SECOND);
         gaps.retain(|&gap| gap <= longest);
         let recorded: Nanos = gaps.iter().sum();
         let per_second = gaps.len() as f64 / seconds(recorded) / traces.sampled.get();

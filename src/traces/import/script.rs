@@ -67,7 +67,10 @@ impl<'a> ScriptFinder<'a> {
             .count();
         // A visit's first call is taken whatever comes of it, so leaving failures out would change the mix.
         let shown = if whole.is_empty()
-            || endpoint == 0 && whole.iter().all(|&it| recording[it].children.len() == 1)
+            || endpoint == 0
+                && whole
+                    .iter()
+                    .all(|&place| recording[place].children.len() == 1)
         {
             all
         } else {
@@ -96,7 +99,7 @@ impl<'a> ScriptFinder<'a> {
         if self.have_different_leads(&samples, &combinations) {
             let choices = combinations.iter().map(|places| {
                 let (lead, steps) =
-                    self.body(places.iter().map(|&it| samples[it].clone()).collect());
+                    self.body(places.iter().map(|&place| samples[place].clone()).collect());
                 (
                     places.len(),
                     [vec![WrittenStep::new(self.own_time, lead)], steps].concat(),
@@ -135,8 +138,9 @@ impl<'a> ScriptFinder<'a> {
             return false;
         }
         let frequent = combinations.iter().filter(|places| places.len() >= FEWEST);
-        let leads =
-            sorted(frequent.map(|places| mean(places.iter().map(|&it| samples[it].lead)) as Nanos));
+        let leads = sorted(
+            frequent.map(|places| mean(places.iter().map(|&place| samples[place].lead)) as Nanos),
+        );
         let [shortest, .., longest] = leads[..] else {
             return false;
         };
@@ -146,7 +150,8 @@ impl<'a> ScriptFinder<'a> {
 
     /// A `one_of` with the combinations in which these slots come.
     fn choice(&self, slots: &FxHashSet<CallSlot>, samples: &mut [RequestSample]) -> WrittenStep {
-        let (mut choices, mut rare) = (Vec::new(), Vec::new());
+        let mut choices = Vec::new();
+        let mut rare = Vec::new();
         let within = |sample: &RequestSample| RequestSample {
             calls: sample
                 .calls
@@ -258,8 +263,10 @@ impl<'a> ScriptFinder<'a> {
         lanes: usize,
         samples: &mut [RequestSample],
     ) -> Vec<WrittenStep> {
-        let (slot, at_once) = (requests[0].1[0].slot, calls_at_once(requests));
-        let (mut between, mut network) = (Vec::new(), Vec::new());
+        let slot = requests[0].1[0].slot;
+        let at_once = calls_at_once(requests);
+        let mut between = Vec::new();
+        let mut network = Vec::new();
         for (place, calls) in requests {
             between.extend(pauses_between(calls, at_once, lanes > 1).map(|pause| (*place, pause)));
             network.extend(calls.iter().map(|call| (*place, call.network)));
@@ -384,9 +391,10 @@ fn calls_at_once(requests: &SlotCalls) -> usize {
     let busy = requests.iter().filter(|(_, calls)| calls.len() > most / 2);
     let peaks = Vec::from_iter(busy.map(|(_, calls)| (most_open(calls), calls.len())));
     let all_at_once = peaks.iter().filter(|(peak, calls)| peak == calls).count();
-    match all_at_once * 10 >= peaks.len() * 9 {
-        true => most,
-        false => quantile(&sorted(peaks.iter().map(|(peak, _)| *peak)), 0.9),
+    if all_at_once * 10 >= peaks.len() * 9 {
+        most
+    } else {
+        quantile(&sorted(peaks.iter().map(|(peak, _)| *peak)), 0.9)
     }
 }
 

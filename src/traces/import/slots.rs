@@ -37,7 +37,7 @@ pub(super) struct SlottedCall {
 pub(super) struct RequestSample {
     /// In the order of their starts.
     pub calls: Vec<SlottedCall>,
-    /// Its own time before its first call, and after its last.
+    /// The request's own time before its first call, and after its last.
     pub lead: Nanos,
     pub tail: Nanos,
 }
@@ -49,11 +49,12 @@ impl RequestSample {
         let lead = first.map_or(request.duration, |call| {
             call.call_offset.min(request.duration)
         });
-        let (mut calls, mut busy_until) = (Vec::<SlottedCall>::new(), lead);
+        let mut calls = Vec::<SlottedCall>::new();
+        let mut busy_until = lead;
         let mut rounds = FxHashMap::<_, (u8, Nanos)>::default();
         for (child, call) in request.children.clone().zip(recording.children(request)) {
-            let (target, is_message) =
-                (graph.endpoint_of(child), call.relation == Relation::Message);
+            let target = graph.endpoint_of(child);
+            let is_message = call.relation == Relation::Message;
             let start = call.call_offset.min(request.duration);
             let end = if is_message {
                 start

@@ -34,13 +34,12 @@ pub(super) struct SlotOrder {
 
 impl SlotOrder {
     pub fn of(samples: &[RequestSample]) -> Self {
-        let (mut uses, mut overlaps) = (
-            BTreeMap::<_, SlotUse>::new(),
-            FxHashMap::<_, usize>::default(),
-        );
+        let mut uses = BTreeMap::<_, SlotUse>::new();
+        let mut overlaps = FxHashMap::<_, usize>::default();
         let mut firsts = FxHashMap::<_, usize>::default();
         for sample in samples {
-            let (mut seen, mut previous) = (FxHashSet::default(), None);
+            let mut seen = FxHashSet::default();
+            let mut previous = None;
             for slot in sample
                 .calls
                 .iter()
@@ -50,7 +49,8 @@ impl SlotOrder {
             {
                 let (rank, slot) = slot;
                 let used = uses.entry(slot).or_default();
-                (used.requests, used.ranks) = (used.requests + 1, used.ranks + rank);
+                used.requests += 1;
+                used.ranks += rank;
                 if let Some(previous) = previous.replace(slot) {
                     *firsts.entry((previous, slot)).or_default() += 1;
                 }
@@ -75,9 +75,10 @@ impl SlotOrder {
         });
         let group_of = FxHashMap::from_iter(
             (groups.iter().enumerate())
-                .flat_map(|(nth, it)| it.iter().map(move |&slot| (slot, nth))),
+                .flat_map(|(nth, group)| group.iter().map(move |&slot| (slot, nth))),
         );
-        let (mut stages, mut stage_places) = (Vec::<CallStage>::new(), FxHashMap::default());
+        let mut stages = Vec::<CallStage>::new();
+        let mut stage_places = FxHashMap::default();
         for slot in slots {
             let place = *stage_places.entry(group_of[&slot]).or_insert(stages.len());
             stages.resize_with(stages.len().max(place + 1), Vec::new);
@@ -153,7 +154,8 @@ fn pairs(sorted: &[CallSlot]) -> impl Iterator<Item = (CallSlot, CallSlot)> {
 
 /// Each pair has the lower slot first.
 fn overlapping_slots(calls: &[SlottedCall]) -> FxHashSet<(CallSlot, CallSlot)> {
-    let (mut open, mut pairs) = (BTreeMap::new(), FxHashSet::default());
+    let mut open = BTreeMap::new();
+    let mut pairs = FxHashSet::default();
     for call in calls.iter().filter(|call| !call.slot.is_message) {
         open.retain(|_, end| *end > call.start);
         let others = open.keys().filter(|&&other| other != call.slot);

@@ -42,10 +42,13 @@ pub(super) fn separate(recording: &mut Recording, graph: &EndpointGraph) -> Opti
     {
         return None;
     }
-    let (mut factors, mut before, mut after) = (Vec::new(), 0.0, 0.0);
+    let mut factors = Vec::new();
+    let mut before = 0.0;
+    let mut after = 0.0;
     for visit in recording.visits.clone() {
         let parts = own_times(recording, graph, visit);
-        let (factor, total) = (factor_of(&parts), parts.iter().map(|it| it.1).sum::<f64>());
+        let factor = factor_of(&parts);
+        let total = parts.iter().map(|part| part.1).sum::<f64>();
         divide_times(recording, visit, factor);
         factors.push(factor);
         (before, after) = (before + total, after + total / factor);
@@ -60,7 +63,7 @@ fn tree(recording: &Recording, visit: RequestPlace) -> std::ops::Range<RequestPl
         ..visit
             + 1
             + later
-                .take_while(|it| it.relation != Relation::Visit)
+                .take_while(|request| request.relation != Relation::Visit)
                 .count() as RequestPlace
 }
 
@@ -70,10 +73,8 @@ fn own_times(
     visit: RequestPlace,
 ) -> Vec<(PartKind, f64)> {
     let parts = tree(recording, visit).flat_map(|place| {
-        let (sample, endpoint) = (
-            RequestSample::of(recording, graph, place),
-            graph.endpoint_of(place) as u32,
-        );
+        let sample = RequestSample::of(recording, graph, place);
+        let endpoint = graph.endpoint_of(place) as u32;
         let later = sample.tail
             + sample
                 .calls
@@ -92,7 +93,8 @@ fn means(parts: impl Iterator<Item = (PartKind, f64)>) -> FxHashMap<PartKind, f6
     let mut sums = FxHashMap::<_, (f64, f64)>::default();
     for (kind, time) in parts {
         let (sum, count) = sums.entry(kind).or_default();
-        (*sum, *count) = (*sum + time, *count + 1.0);
+        *sum += time;
+        *count += 1.0;
     }
     sums.into_iter()
         .map(|(kind, (sum, count))| (kind, sum / count))
@@ -110,7 +112,8 @@ fn excess_variance(visits: &[Vec<(PartKind, f64)>]) -> f64 {
     let usual = means(visits.iter().flatten().copied());
     let deviation_of = |&(kind, time): &(PartKind, f64)| (kind, deviation(time, usual[&kind]));
     let centers = means(visits.iter().flatten().map(deviation_of));
-    let (mut of_sums, mut of_parts) = (0.0, 0.0);
+    let mut of_sums = 0.0;
+    let mut of_parts = 0.0;
     for parts in visits {
         let deviations = parts
             .iter()
@@ -147,10 +150,8 @@ fn divide_times(recording: &mut Recording, visit: RequestPlace, factor: f64) {
 fn typical_factors(mut factors: Vec<f64>, mean: f64) -> Vec<f64> {
     factors.sort_by(f64::total_cmp);
     let average = |factors: &[f64]| factors.iter().sum::<f64>() / factors.len() as f64;
-    let (edge, scale) = (
-        |nth: usize| nth * factors.len() / FACTORS,
-        mean / average(&factors),
-    );
+    let edge = |nth: usize| nth * factors.len() / FACTORS;
+    let scale = mean / average(&factors);
     (0..FACTORS)
         .map(|nth| average(&factors[edge(nth)..edge(nth + 1)]) * scale)
         .collect()

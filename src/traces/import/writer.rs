@@ -34,7 +34,8 @@ pub(super) struct ScenarioWriter<'a> {
 
 impl<'a> ScenarioWriter<'a> {
     pub fn new(traces: &'a RealTraces, graph: &'a EndpointGraph) -> Self {
-        let (mut services, mut places) = (Vec::<(NameId, Vec<_>)>::new(), BTreeMap::new());
+        let mut services = Vec::<(NameId, Vec<_>)>::new();
+        let mut places = BTreeMap::new();
         for (place, endpoint) in graph.endpoints.iter().enumerate().skip(1) {
             let nth = *places.entry(endpoint.service).or_insert(services.len());
             services.resize_with(services.len().max(nth + 1), || {
@@ -66,12 +67,14 @@ impl<'a> ScenarioWriter<'a> {
                 .strip_prefix("services.")
                 .unwrap_or(&names[service])
         };
-        let all_services = BTreeSet::from_iter(self.services.iter().map(|it| traced(it.0)));
+        let all_services =
+            BTreeSet::from_iter(self.services.iter().map(|service| traced(service.0)));
         let mut taken = BTreeSet::new();
         let mut choose = |prefix: &str, name: &str| {
             let mut name = Escaped(name).to_string().replace(".calls.", "-calls-");
-            let is_replica =
-                |whole: &str| replica_of(whole).is_some_and(|it| all_services.contains(it.0));
+            let is_replica = |whole: &str| {
+                replica_of(whole).is_some_and(|replica| all_services.contains(replica.0))
+            };
             if !prefix.is_empty() && name.starts_with("calls.") {
                 name.replace_range(..6, "calls-");
             }
@@ -123,7 +126,8 @@ impl<'a> ScenarioWriter<'a> {
             .filter(|(service, _)| !limits.workers.contains_key(service));
         let unlimited = sorted(unlimited.map(|(_, name)| name));
         if !unlimited.is_empty() {
-            let (names, why) = (listed(&unlimited), self.why_limit_is_unknown());
+            let names = listed(&unlimited);
+            let why = self.why_limit_is_unknown();
             let advice = "Set their `workers` or `cores` before you ask about more load.";
             (self.scenario.unknowns).push(format!(
                 "The limit is unknown for {names}, since {why}. {advice}"
@@ -133,9 +137,10 @@ impl<'a> ScenarioWriter<'a> {
     }
 
     fn why_limit_is_unknown(&self) -> &'static str {
-        match self.traces.sampled.is_certain() {
-            true => "the traces show no queue",
-            false => "a sample does not show which requests met",
+        if self.traces.sampled.is_certain() {
+            "the traces show no queue"
+        } else {
+            "a sample does not show which requests met"
         }
     }
 
@@ -145,9 +150,10 @@ impl<'a> ScenarioWriter<'a> {
         if load.per_second.is_none() {
             self.unknown("The rate is unknown, since all traces begin at once. One a second stands in for it.".to_owned());
         } else {
-            let sample = match self.traces.sampled.is_certain() {
-                true => "if every visit was traced".to_owned(),
-                false => format!("from a sample of {}", self.traces.sampled),
+            let sample = if self.traces.sampled.is_certain() {
+                "if every visit was traced".to_owned()
+            } else {
+                format!("from a sample of {}", self.traces.sampled)
             };
             self.comment(format_args!(
                 "The mean over {}, {sample}.",
@@ -174,7 +180,8 @@ impl<'a> ScenarioWriter<'a> {
     }
 
     fn write_service(&mut self, service: NameId, endpoints: &[EndpointPlace]) {
-        let (limits, name) = (&self.traces.limits, self.service_names[&service].clone());
+        let limits = &self.traces.limits;
+        let name = self.service_names[&service].clone();
         self.table("services");
         self.key("name", quoted(&name));
         if limits.replicas[&service] > 1 {
@@ -196,7 +203,8 @@ impl<'a> ScenarioWriter<'a> {
             self.key("unknown_limit", true);
         }
         for (&(_, target), pool) in limits.pools.iter().filter(|(pair, _)| pair.0 == service) {
-            let (target, size) = (&self.service_names[&target], pool.count);
+            let target = &self.service_names[&target];
+            let size = pool.count;
             self.finding(format!(
                 "{name} has a pool of {size} for {target}: {}",
                 evidence(pool, "calls")
@@ -204,17 +212,13 @@ impl<'a> ScenarioWriter<'a> {
         }
         for (&(_, target), timeout) in limits.timeouts.iter().filter(|(pair, _)| pair.0 == service)
         {
-            let (target, calls) = (
-                &self.service_names[&target],
-                Counted(timeout.calls as u64, "call"),
-            );
+            let target = &self.service_names[&target];
+            let calls = Counted(timeout.calls as u64, "call");
             self.finding(format!("{name} has a timeout for {target}: {calls} failed after {} while their server went on.", Span(timeout.after)));
         }
         for (&(_, target), retries) in limits.retries.iter().filter(|(pair, _)| pair.0 == service) {
-            let (target, calls) = (
-                &self.service_names[&target],
-                Counted(retries.backoffs.len() as u64, "failed call"),
-            );
+            let target = &self.service_names[&target];
+            let calls = Counted(retries.backoffs.len() as u64, "failed call");
             self.finding(format!(
                 "{name} retries {target}: {calls} came again after a pause."
             ));
@@ -229,7 +233,8 @@ impl<'a> ScenarioWriter<'a> {
 
     /// An endpoint takes what it leaves out from its service. So if that `has_own_script`, it leaves out nothing.
     fn write_endpoint(&mut self, place: EndpointPlace, has_own_script: bool) {
-        let (script, name) = (self.script(place), self.endpoint_names[place].clone());
+        let script = self.script(place);
+        let name = self.endpoint_names[place].clone();
         let overrides = has_own_script && !name.is_empty();
         if !name.is_empty() {
             self.table("services.endpoints");
@@ -254,7 +259,8 @@ impl<'a> ScenarioWriter<'a> {
     }
 
     fn script(&self, place: EndpointPlace) -> ImportedScript {
-        let (recording, limits) = (&self.traces.recording, &self.traces.limits);
+        let recording = &self.traces.recording;
+        let limits = &self.traces.limits;
         let caller = recording[self.graph.endpoints[place].requests[0]].service;
         let write_call = |slot: CallSlot| {
             let service = self.graph.endpoints[slot.target].service;

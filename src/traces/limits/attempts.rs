@@ -70,7 +70,8 @@ pub(super) fn retries(recording: &mut Recording, calls: &[RequestPlace]) -> Opti
     if failed.len() < FEWEST || backoff < MILLISECOND.max(LONGER_PAUSE * usual_pause) {
         return None;
     }
-    let (mut pauses_by_retry, mut retry) = (Vec::<Vec<Nanos>>::new(), 0);
+    let mut pauses_by_retry = Vec::<Vec<Nanos>>::new();
+    let mut retry = 0;
     for (call, pause) in failed {
         retry = if recording[call - 1].is_retried {
             retry + 1

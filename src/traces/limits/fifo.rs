@@ -121,7 +121,8 @@ struct QueueFit {
 
 impl QueueFit {
     fn of(queues: &[&[Occupant]], workers: usize) -> Self {
-        let (mut fit, mut sums) = (Self::default(), BTreeMap::<NameId, [f64; 3]>::new());
+        let mut fit = Self::default();
+        let mut sums = BTreeMap::<NameId, [f64; 3]>::new();
         for (occupant, free) in queues
             .iter()
             .flat_map(|queue| with_free_times(queue, workers))
@@ -135,7 +136,9 @@ impl QueueFit {
             fit.delay_variation += delay * delay;
             fit.covariation += wait * delay;
             let [count, waits, delays] = sums.entry(occupant.endpoint).or_default();
-            (*count, *waits, *delays) = (*count + 1.0, *waits + wait, *delays + delay);
+            *count += 1.0;
+            *waits += wait;
+            *delays += delay;
         }
         for [count, waits, delays] in sums.into_values() {
             fit.wait_variation -= waits * waits / count;

@@ -18,7 +18,7 @@ use crate::value::{MILLISECOND, Nanos};
 const AT_ONCE: f64 = 0.02;
 const MOMENT: Nanos = 2 * MILLISECOND;
 const FEWEST_HANDOFFS: usize = 10;
-/// Of those, how many must go from one request to another. Within one request, `parallel` explains them.
+/// How many handoffs must go from one request to another. Within one request, `parallel` explains them.
 const FEWEST_BETWEEN_REQUESTS: usize = 3;
 const FEWEST_FILLING_REQUESTS: usize = 30;
 /// How many times more than chance would give, with its noise.
@@ -64,7 +64,12 @@ fn pool_with_handoffs(
     }
     let size = traffic.endings.len().checked_sub(1)?;
     traffic.handoffs.retain(|handoff| handoff.level == size);
-    let between = Vec::from_iter(traffic.handoffs.iter().filter(|it| it.is_between_requests));
+    let between = Vec::from_iter(
+        traffic
+            .handoffs
+            .iter()
+            .filter(|handoff| handoff.is_between_requests),
+    );
     let calls_per_moment = calls.len() as f64 * at_once as f64 / traffic.busy_span as f64;
     let by_chance =
         (traffic.endings[size] - traffic.handoffs.len() + between.len()) as f64 * calls_per_moment;
@@ -78,10 +83,10 @@ fn pool_with_handoffs(
     let waiting = FxHashSet::from_iter(between.iter().map(|handoff| handoff.call));
     let prompt = calls.iter().filter(|call| !waiting.contains(call));
     let usual_pause = median(prompt.map(|&call| pause_before(recording, call)));
-    let waits = between.iter().map(|it| {
+    let waits = between.iter().map(|handoff| {
         (
-            it.call,
-            pause_before(recording, it.call).saturating_sub(usual_pause),
+            handoff.call,
+            pause_before(recording, handoff.call).saturating_sub(usual_pause),
         )
     });
     for (call, wait) in Vec::from_iter(waits) {
@@ -105,7 +110,8 @@ impl CallerTraffic {
         self.busy_span += start_of(calls[calls.len() - 1]) - start_of(calls[0]);
         let mut open = BinaryHeap::new();
         for call in calls {
-            let (start, parent) = (start_of(call), recording[call].parent);
+            let start = start_of(call);
+            let parent = recording[call].parent;
             let mut freed = None;
             while let Some(&Reverse((end, owner))) =
                 open.peek().filter(|Reverse((end, _))| *end <= start)
@@ -141,11 +147,9 @@ impl CallerTraffic {
 /// The time since the caller last began, or had one of its recent calls end.
 fn pause_before(recording: &Recording, call: RequestPlace) -> Nanos {
     const RECENT: RequestPlace = 64;
-    let (offset, siblings) = (
-        recording[call].call_offset,
-        &recording[recording[call].parent].children,
-    );
-    let ends =
-        (siblings.start.max(call.saturating_sub(RECENT))..call).map(|it| recording[it].call_end());
+    let offset = recording[call].call_offset;
+    let siblings = &recording[recording[call].parent].children;
+    let ends = (siblings.start.max(call.saturating_sub(RECENT))..call)
+        .map(|sibling| recording[sibling].call_end());
     offset - ends.filter(|&end| end <= offset).max().unwrap_or(0)
 }

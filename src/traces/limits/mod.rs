@@ -38,7 +38,10 @@ impl SystemLimits {
     pub fn infer(recording: &mut Recording, is_complete: bool) -> Self {
         let mut served = BTreeMap::<NameId, Vec<RequestPlace>>::new();
         let mut calls = BTreeMap::<ServicePair, Vec<RequestPlace>>::new();
-        for (place, request) in recording.placed().filter(|(_, it)| it.is_served()) {
+        for (place, request) in recording
+            .placed()
+            .filter(|(_, request)| request.is_served())
+        {
             served.entry(request.service).or_default().push(place);
             if request.relation == Relation::Call {
                 let caller = recording[request.parent].service;

@@ -59,14 +59,15 @@ pub(super) fn route(
     if replicas < 2 {
         return None;
     }
-    let (mut in_turn, mut by_load) = (Vec::new(), Vec::new());
+    let mut in_turn = Vec::new();
+    let mut by_load = Vec::new();
     for mut calls in grouped(calls, |call| recording[recording[call].parent].instance) {
         calls.sort_by_cached_key(|&call| recording.call_start(&recording[call]));
         let chosen = Vec::from_iter(calls.iter().map(|&call| recording[call].instance));
         in_turn.extend(
             chosen
                 .windows(replicas + 1)
-                .map(|it| it[0] == it[replicas] && it[0] != it[1]),
+                .map(|turns| turns[0] == turns[replicas] && turns[0] != turns[1]),
         );
         by_load.extend(choices_of_idle_replicas(recording, &calls, replicas));
     }
@@ -87,11 +88,9 @@ fn choices_of_idle_replicas(
     calls: &[RequestPlace],
     replicas: usize,
 ) -> Vec<bool> {
-    let (mut open, mut loads, mut choices) = (
-        BinaryHeap::new(),
-        BTreeMap::<NameId, usize>::new(),
-        Vec::new(),
-    );
+    let mut open = BinaryHeap::new();
+    let mut loads = BTreeMap::<NameId, usize>::new();
+    let mut choices = Vec::new();
     for call in calls.iter().map(|&call| &recording[call]) {
         let start = recording.call_start(call);
         while let Some(&Reverse((_, replica))) =

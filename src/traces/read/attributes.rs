@@ -108,8 +108,9 @@ impl Attributes {
     }
 
     pub fn note(&mut self, key: AttributeKey, value: Scalar) {
-        let is_better =
-            |place, known: &Option<(usize, String)>| known.as_ref().is_none_or(|it| place < it.0);
+        let is_better = |place, known: &Option<(usize, String)>| {
+            known.as_ref().is_none_or(|known| place < known.0)
+        };
         match (key, value) {
             (AttributeKey::Service, Scalar::Text(name)) => self.service = name.to_owned(),
             (AttributeKey::Kind, Scalar::Text(name)) => self.kind = SpanKind::of_name(name),
@@ -211,7 +212,8 @@ impl<'de> Visitor<'de> for PairReader<'_> {
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<(), A::Error> {
         use serde_json::Value;
 
-        let (mut key, mut value) = (None, Value::Null);
+        let mut key = None;
+        let mut value = Value::Null;
         while let Some(field) = entries.next_key()? {
             match field {
                 PairField::Key => key = Some(entries.next_value()?),

@@ -90,13 +90,14 @@ impl JaegerSpan {
     fn common(&self) -> ReadSpan<'_> {
         let references = self.references.iter();
         let parent = references
-            .filter(|it| [self.trace_id, SpanIdHash(0)].contains(&it.trace_id))
-            .min_by_key(|it| it.ref_type);
-        let is_unawaited = parent.is_some_and(|it| it.ref_type == ReferenceKind::FollowsFrom);
+            .filter(|reference| [self.trace_id, SpanIdHash(0)].contains(&reference.trace_id))
+            .min_by_key(|reference| reference.ref_type);
+        let is_unawaited =
+            parent.is_some_and(|parent| parent.ref_type == ReferenceKind::FollowsFrom);
         ReadSpan {
             trace: self.trace_id,
             id: self.span_id,
-            parent: parent.map_or(self.parent_span_id, |it| it.span_id),
+            parent: parent.map_or(self.parent_span_id, |parent| parent.span_id),
             link: self
                 .references
                 .first()

@@ -96,7 +96,8 @@ impl<'de> Visitor<'de> for JsonWalk<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<(), A::Error> {
-        let (mut jaeger, mut zipkin) = (JaegerTrace::default(), ZipkinSpan::default());
+        let mut jaeger = JaegerTrace::default();
+        let mut zipkin = ZipkinSpan::default();
         while let Some(field) = entries.next_key()? {
             match field {
                 TraceField::Data => entries.next_value_seed(JsonWalk(self.0))?,
@@ -125,9 +126,10 @@ impl<'de> Visitor<'de> for JsonWalk<'_> {
                 TraceField::Other => drop(entries.next_value::<IgnoredAny>()?),
             }
         }
-        let added = match jaeger.spans.is_empty() {
-            true => zipkin.add_to(self.0),
-            false => jaeger.add_to(self.0),
+        let added = if jaeger.spans.is_empty() {
+            zipkin.add_to(self.0)
+        } else {
+            jaeger.add_to(self.0)
         };
         added.map_err(de::Error::custom)
     }

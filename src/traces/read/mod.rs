@@ -59,11 +59,13 @@ pub(crate) struct RealTraces {
 impl RealTraces {
     /// Each path is a file, a folder, or `-` for standard input.
     pub fn read(paths: &[PathBuf], sampled: Chance) -> Result<Self, ReadError> {
-        let (mut sink, files) = (SpanSink::default(), files_under(paths)?);
+        let mut sink = SpanSink::default();
+        let files = files_under(paths)?;
         for file in &files {
             read_file(file, &mut sink)?;
         }
-        let (spans, mut warnings) = (sink.store.count(), Vec::new());
+        let spans = sink.store.count();
+        let mut warnings = Vec::new();
         let (mut recording, oddities) = trees::build(sink.store, false);
         warnings.extend(oddities.sentences());
         if recording.visits.is_empty() {
@@ -152,9 +154,10 @@ fn files_under(paths: &[PathBuf]) -> Result<Vec<PathBuf>, ReadError> {
 fn read_file(path: &Path, sink: &mut SpanSink) -> Result<(), ReadError> {
     let unreadable = |error| ReadError::Unreadable(name_of(path), error);
     let malformed = |why: String| ReadError::Malformed(name_of(path), why);
-    let input: Box<dyn Read> = match path == "-" {
-        true => Box::new(io::stdin()),
-        false => Box::new(File::open(path).map_err(unreadable)?),
+    let input: Box<dyn Read> = if path == "-" {
+        Box::new(io::stdin())
+    } else {
+        Box::new(File::open(path).map_err(unreadable)?)
     };
     let (mut head, mut input) = peek(input).map_err(unreadable)?;
     if head.starts_with(&GZIP_MAGIC) {

@@ -21,7 +21,8 @@ const RESOURCE_SPANS: u8 = 0x0a;
 const LONGEST_VARINT: usize = 10;
 
 pub(super) fn read(mut input: impl BufRead, sink: &mut SpanSink) -> Result<(), String> {
-    let (mut offset, mut bytes) = (0, Vec::new());
+    let mut offset = 0;
+    let mut bytes = Vec::new();
     loop {
         let at = move |why: &dyn std::fmt::Display| format!("{why}, at byte {offset}");
         bytes.clear();
@@ -66,10 +67,8 @@ fn next_piece(input: &mut impl BufRead, bytes: &mut Vec<u8>) -> io::Result<Optio
     while bytes[bytes.len() - 1] >= 0x80 && bytes.len() < length_at + LONGEST_VARINT {
         take(1, bytes)?;
     }
-    let (start, length) = (
-        bytes.len(),
-        prost::decode_length_delimiter(&bytes[length_at..])?,
-    );
+    let start = bytes.len();
+    let length = prost::decode_length_delimiter(&bytes[length_at..])?;
     take(length, bytes)?;
     Ok(Some(start))
 }
@@ -114,7 +113,7 @@ fn id(bytes: &[u8]) -> SpanIdHash {
 fn attributes(pairs: &[KeyValue]) -> Attributes {
     let mut attributes = Attributes::default();
     for pair in pairs {
-        let value = match pair.value.as_ref().and_then(|it| it.value.as_ref()) {
+        let value = match pair.value.as_ref().and_then(|any| any.value.as_ref()) {
             Some(Value::StringValue(text)) => Scalar::Text(text),
             Some(Value::BoolValue(flag)) => Scalar::Flag(*flag),
             Some(&Value::IntValue(number @ 0..)) => Scalar::Whole(number as u64),

@@ -9,7 +9,7 @@ use crate::traces::oddities::Oddity;
 use crate::traces::span::{NameId, SpanKind, SpanStore, TraceSpan};
 use crate::value::{MAX_RUN, Nanos, YEAR};
 
-/// As many as a scenario may have.
+/// The most services that a scenario may have.
 const MOST_SERVICES: usize = 10_000;
 const LONGEST_SERVICE_NAME: usize = 200;
 

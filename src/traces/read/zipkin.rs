@@ -36,7 +36,10 @@ impl ZipkinSpan {
         let Some(trace) = self.trace_id else {
             return Ok(());
         };
-        if let Some(peer) = self.remote_endpoint.and_then(|it| it.service_name) {
+        if let Some(peer) = self
+            .remote_endpoint
+            .and_then(|endpoint| endpoint.service_name)
+        {
             self.tags.note(AttributeKey::Peer(0), Scalar::Text(&peer));
         }
         let local = self.local_endpoint.unwrap_or_default();

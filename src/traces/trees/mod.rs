@@ -94,14 +94,16 @@ impl TreeBuilder {
         root: usize,
         unreached: &mut usize,
     ) -> Vec<Sprout> {
-        let (place, first) = (self.recording.requests.len() as RequestPlace, &spans[root]);
+        let place = self.recording.requests.len() as RequestPlace;
+        let first = &spans[root];
         let mut visit = request_of(first, Relation::Visit);
         let mut calls = if first.kind == SpanKind::Visit {
             visit.instance = NameId::NONE;
             self.recording.requests.push(visit);
             self.calls_of(place, spans, root, unreached)
         } else {
-            (visit.service, visit.instance) = (self.recording.names.id(MAIN_CROWD), NameId::NONE);
+            visit.service = self.recording.names.id(MAIN_CROWD);
+            visit.instance = NameId::NONE;
             self.recording.requests.push(visit);
             let request = request_of(first, Relation::Call);
             vec![Sprout {
@@ -148,10 +150,13 @@ impl TreeBuilder {
         first: usize,
         unreached: &mut usize,
     ) -> Vec<Sprout> {
-        let (mut calls, mut own_spans, mut last_end) = (Vec::new(), vec![first], 0);
+        let mut calls = Vec::new();
+        let mut own_spans = vec![first];
+        let mut last_end = 0;
         while let Some(own) = own_spans.pop() {
             *unreached -= 1;
-            let (span, children) = (&spans[own], &self.family.children[own]);
+            let span = &spans[own];
+            let children = &self.family.children[own];
             last_end = last_end.max(span.end());
             let is_remote = |child: &&usize| begins_request(&spans[**child], span);
             let is_sole_call =
@@ -185,7 +190,8 @@ impl TreeBuilder {
         if request.relation == Relation::Message {
             request.duration = last_end - request.start;
         }
-        let (start, duration) = (request.start, request.duration);
+        let start = request.start;
+        let duration = request.duration;
         for call in &mut calls {
             self.place_call(&mut call.request, start, duration);
         }
@@ -275,7 +281,8 @@ impl TracedRequest {
         self.has_failed_at_caller_only =
             (self.status, client.status) == (SpanStatus::Ok, SpanStatus::Failed);
         self.status = self.status.max(client.status);
-        (self.call_offset, self.call_duration) = (client.start, client.duration);
+        self.call_offset = client.start;
+        self.call_duration = client.duration;
         self.pooled = client.waited;
     }
 }

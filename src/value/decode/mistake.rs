@@ -37,7 +37,8 @@ impl Mistake {
                 None => problem(&text),
             },
             Self::Expected(expected) => {
-                let (subject, found) = (subject(path), found(item));
+                let subject = subject(path);
+                let found = found(item);
                 Problem {
                     help: mismatch_help(&expected, item, path),
                     ..problem(&format!("{subject} must be {expected}, but is {found}"))
@@ -121,7 +122,9 @@ fn found(item: &Item) -> String {
 
 fn mismatch_help(expected: &str, item: &Item, path: &KeyPath) -> Option<String> {
     let key = path.last_key()?;
-    let is_text_like_list = item.as_str().is_some_and(|it| it.starts_with(['[', '{']));
+    let is_text_like_list = item
+        .as_str()
+        .is_some_and(|text| text.starts_with(['[', '{']));
     if item.is_array_of_tables() && expected == "a table" {
         Some(format!(
             "there is only one: write [{key}], with single brackets"

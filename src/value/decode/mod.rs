@@ -121,9 +121,12 @@ impl<'a> Decoder<'a> {
             _ => None,
         };
         let number = number.ok_or_else(|| expected("a whole number"))?;
-        T::try_from(number).map_err(|_| match number < min {
-            true => expected(format!("at least {min}")),
-            false => expected(format!("at most {max}")),
+        T::try_from(number).map_err(|_| {
+            if number < min {
+                expected(format!("at least {min}"))
+            } else {
+                expected(format!("at most {max}"))
+            }
         })
     }
 }

@@ -42,17 +42,22 @@ pub(super) struct QuantileCurve(Vec<(Knot, f64)>);
 impl QuantileCurve {
     /// `points` rise, and at least one of them is neither `min` nor `max`.
     pub fn through(points: &[(Rank, Nanos)]) -> Self {
-        let time_at = |rank| points.iter().find(|it| it.0 == rank).map(|it| it.1 as f64);
+        let time_at = |rank| {
+            points
+                .iter()
+                .find(|point| point.0 == rank)
+                .map(|point| point.1 as f64)
+        };
         let inner = points
             .iter()
-            .filter(|it| ![Rank::MIN, Rank::MAX].contains(&it.0));
+            .filter(|point| ![Rank::MIN, Rank::MAX].contains(&point.0));
         let inner =
             Vec::from_iter(inner.map(|&(rank, time)| Knot::new(rank.hazard(), time as f64)));
 
         let mut knots = head(&inner, time_at(Rank::MIN));
         knots.extend(inner);
         knots.extend(tail(&knots, time_at(Rank::MAX)));
-        let slopes = knots.windows(2).map(|it| it[0].slope_to(it[1]));
+        let slopes = knots.windows(2).map(|pair| pair[0].slope_to(pair[1]));
         Self(knots.iter().copied().zip(slopes.chain([0.0])).collect())
     }
 
@@ -68,7 +73,7 @@ impl QuantileCurve {
     pub fn mean(&self) -> f64 {
         let beyond = |knot: Knot| libm::exp(-knot.hazard);
         let pieces = self.0.windows(2);
-        let rises = pieces.map(|it| it[0].1 * (beyond(it[0].0) - beyond(it[1].0)));
+        let rises = pieces.map(|pair| pair[0].1 * (beyond(pair[0].0) - beyond(pair[1].0)));
         self.at(0.0) + rises.sum::<f64>()
     }
 }

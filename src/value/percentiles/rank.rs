@@ -35,8 +35,9 @@ impl FromStr for Rank {
 
     fn from_str(text: &str) -> Result<Self, ValueError> {
         let refuse = |why, help: &str| Err(ValueError::quoting(text, why, help));
-        let is_number =
-            |it: &&str| it.starts_with(|c: char| c.is_ascii_digit()) && it.parse::<f64>().is_ok();
+        let is_number = |number: &&str| {
+            number.starts_with(|c: char| c.is_ascii_digit()) && number.parse::<f64>().is_ok()
+        };
         let name = text.to_ascii_lowercase();
         let Some(number) = name.strip_prefix('p').filter(is_number) else {
             return match name.as_str() {

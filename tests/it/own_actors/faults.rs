@@ -145,7 +145,9 @@ fn a_wrong_clock_moves_the_timers_that_are_set() {
         let nodes = probes(
             builder,
             1,
-            |context| drop(context.after(ms(1000), |node, context| node.note(0, context))),
+            |context| {
+                context.after(ms(1000), |node, context| node.note(0, context));
+            },
             |_, _, _| (),
         );
         let fired = builder.counter("fired");

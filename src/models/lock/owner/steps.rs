@@ -114,7 +114,7 @@ impl Owner<'_> {
         let numbering = self.market().numbering;
         let noise = self.random().next_u64();
         match self.state.has_bought.then_some(self.state.holding.serial()) {
-            Some(serial) if noise % 2 == 0 => numbering
+            Some(serial) if noise.is_multiple_of(2) => numbering
                 .serial(Spot(numbering.spot(serial.into()).0 ^ 1))
                 .into(),
             serial => serial.unwrap_or_default() ^ noise,

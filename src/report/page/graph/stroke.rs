@@ -37,7 +37,8 @@ impl Stroke {
 
     /// An arrow from a node, around a label and back.
     pub fn looping(node: Slot, label: Slot) -> Self {
-        let (out, back) = (node.y - ASIDE - 8.0, node.y - ASIDE + 6.0);
+        let out = node.y - ASIDE - 8.0;
+        let back = node.y - ASIDE + 6.0;
         let (top, bottom) = (label.y - LOOP_HEIGHT / 2.0, label.y + LOOP_HEIGHT / 2.0);
         let edge = node.right();
         let left = label.left();
