@@ -55,7 +55,11 @@ impl Presenter {
     ) -> Result<Exit, Error> {
         let json = Destination::write_if(&self.json, || report.to_json() + "\n");
         let layouts = &scenario.program().layouts();
-        let summary = Summary::new(report, layouts, commands);
+        let span = measured_span(scenario);
+        let summary = Summary {
+            measured_span: span.as_deref(),
+            ..Summary::new(report, layouts, commands)
+        };
         let outline = summary.outline();
         let review = self.review.write(&outline, || summary.to_junit());
         let printed = if prints_summary {
@@ -79,6 +83,15 @@ impl Presenter {
         });
         printed.and(json).and(html).and(review)?;
         Ok(report.verdict().kind.into())
+    }
+}
+
+/// The span that the scenario's metrics cover, unless that is the whole run.
+fn measured_span(scenario: &Scenario) -> Option<String> {
+    let from = scenario.spec.measure_from;
+    match scenario.spec.measure_until {
+        Some(until) => Some(format!("from {from} to {until}")),
+        None => (from.0 > 0).then(|| format!("from {from}")),
     }
 }
 

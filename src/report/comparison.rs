@@ -82,7 +82,18 @@ pub(crate) struct Ranking {
     /// The best of the sides that are clearly worse.
     pub next: Option<usize>,
     /// Why the best sides cannot be told apart, if there are several.
-    pub tie: Difference,
+    pub tie: Tie,
+}
+
+/// From the most certain to the least.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Tie {
+    Same,
+    /// The means are near each other, and differ only by noise.
+    Noise,
+    /// The runs vary so much that even a large difference may be noise.
+    TooFewRuns,
+    SingleRun,
 }
 
 /// Why a side's mean looks better than the side is. Such a side is not ranked.
@@ -420,9 +431,11 @@ impl ComparisonReport {
         });
         let best = self.metrics.iter().filter_map(|metric| {
             is_higher_better(&metric.name)?;
-            let labels = metric
+            let ranking = metric
                 .ranking
-                .as_ref()?
+                .as_ref()
+                .filter(|ranking| ranking.tie <= Tie::Noise)?;
+            let labels = ranking
                 .best
                 .iter()
                 .map(|&side| json!(self.sides[side].label));

@@ -85,11 +85,18 @@ impl Explanation {
             .iter()
             .max_by(|one, other| growth(one).total_cmp(&growth(other)));
         match worst.filter(|_| typical.rounded() < tail.rounded()) {
-            Some(part) => format!(
-                "the slowest 1% take {tail} rather than {typical}, and {} of that difference is {}",
-                Span::from_seconds(growth(part).min(self.tail_time - self.typical_time)),
-                words(part)
-            ),
+            Some(part) => {
+                // One part may grow by more than the whole, since others shrink.
+                let amount = if growth(part) >= self.tail_time - self.typical_time {
+                    "all".to_owned()
+                } else {
+                    Span::from_seconds(growth(part)).to_string()
+                };
+                format!(
+                    "the slowest 1% take {tail} rather than {typical}, and {amount} of that difference is {}",
+                    words(part)
+                )
+            }
             None => format!(
                 "visits take {tail}, of which the most is {}",
                 words(&self.parts[0])

@@ -312,8 +312,8 @@ fn queue(report: &Report, service: &str) -> Option<String> {
 fn pools(report: &Report, bottleneck: &Bottleneck) -> Option<String> {
     Some(match &bottleneck.exhausts[..] {
         [] => return None,
-        [one] => format!("It exhausts the pool of {one}: {}.", load(report, one)),
-        several => format!("It exhausts the pools of {}.", names(several)),
+        [one] => format!("It ties up the workers of {one}: {}.", load(report, one)),
+        several => format!("It ties up the workers of {}.", names(several)),
     })
 }
 

@@ -93,7 +93,7 @@ pub(crate) use {
     cheapest::{CheapestReport, CheapestRow, ChosenCount, SetUp},
     comparison::{
         Caveat, ComparedMetric, ComparedSide, ComparisonReport, Difference, LimitResult,
-        LimitStatus, MeanEstimate, Ranking, Regression,
+        LimitStatus, MeanEstimate, Ranking, Regression, Tie,
     },
     explanation::{Explanation, TimeCause, TimePart},
     failure_counts::{FailureCount, failure_scopes},

@@ -27,15 +27,20 @@ pub(super) fn resolve(root: &Item, parts: Vec<String>) -> Result<Vec<Vec<String>
         let keys = keys_of_calls(owner, &parts[..2].join("."), rest)?;
         return Ok(keys.iter().map(|key| [&parts[..2], key].concat()).collect());
     }
-    let is_endpoint = owner
+    let endpoint = owner
         .get(ENDPOINTS)
-        .is_some_and(|list| entries(list).any(|endpoint| name(endpoint) == Some(part)));
-    if is_endpoint {
-        return Ok(vec![
-            [&parts[..2], &[ENDPOINTS.to_owned()], &parts[2..]].concat(),
-        ]);
-    }
-    Ok(vec![parts])
+        .and_then(|list| entries(list).find(|&endpoint| name(endpoint) == Some(part)));
+    let Some(endpoint) = endpoint else {
+        return Ok(vec![parts]);
+    };
+    let path = [&parts[..2], &[ENDPOINTS.to_owned(), part.clone()]].concat();
+    let keys = match rest {
+        [calls, rest @ ..] if calls == CALLS && rest.len() > 1 => {
+            keys_of_calls(endpoint, &parts[..3].join("."), rest)?
+        }
+        _ => vec![rest.to_vec()],
+    };
+    Ok(keys.iter().map(|key| [&path[..], key].concat()).collect())
 }
 
 /// The service or the crowd of clients that a key begins with.

@@ -378,13 +378,14 @@ fn only_small_halls_show_a_card_and_only_a_few_of_them() {
     let shown = summary(&String::from_iter((0..6).map(hall)));
     assert_eq!(
         shown.matches(r"A\u{1b}[2J won game 1 ").count(),
-        2,
+        6,
         "{shown}"
     );
+    assert_eq!(shown.matches("free").count(), 2, "{shown}");
     let detailed = run(&String::from_iter((0..22).map(hall)), &["--details"])
         .exits(0)
         .says(&["The JSON report has 2 more."]);
-    assert_eq!(detailed.stdout.matches(" won game 1 ").count(), 20);
+    assert_eq!(detailed.stdout.matches("free").count(), 20);
 }
 
 #[test]

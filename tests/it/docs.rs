@@ -218,7 +218,8 @@ fn every_command_in_a_shell_block_has_flags_that_exist() {
             for line in block.lines() {
                 let words = shlex::split(line).expect(line);
                 for command in words.split(|word| [">", "|", "&"].contains(&word.as_str())) {
-                    if let Some(start) = command.iter().position(|word| word == "parlor") {
+                    let start = command.iter().position(|word| !word.contains('='));
+                    if let Some(start) = start.filter(|&start| command[start] == "parlor") {
                         let args = command[start + 1..].iter().map(String::as_str);
                         // Help is shown only if the arguments before it are sound.
                         parlor(&Vec::from_iter(args.chain(["--help"]))).exits(0);

@@ -232,3 +232,111 @@ fn a_piped_scenario_gets_commands_that_work_or_say_what_to_save() {
         .exits(1)
         .says(&["parlor run piped.toml --seed 0", advice]);
 }
+
+/// Two crowds, each of which calls a service of its own.
+const APART: &str = "seed = 1\nduration = '10s'
+    services = [{ name = 'a', service = '1ms' }, { name = 'b', service = '1ms' }]
+    clients = [
+      { name = 'x', rate = '100/s', arrivals = 'even', call = 'a' },
+      { name = 'y', rate = '100/s', arrivals = 'even', call = 'b' },
+    ]\n";
+
+#[test]
+fn an_incident_tells_of_the_worst_failures_and_delays_that_a_fault_can_have_caused() {
+    let crash = "{ kind = 'crash', target = 'services.a', at = '1s', for = '1s' }";
+    let pause = "{ kind = 'pause', target = 'services.b', at = '5s', for = '2s' }";
+    let trifles = "{ kind = 'pause', target = 'services.a', at = '5ms', for = '1ms' },".repeat(6);
+    let shown = run(
+        &format!("{APART}faults = [{trifles} {crash}, {pause}]"),
+        &["-q"],
+    )
+    .exits(0);
+    shown.says(&[
+        "crash of services.a",
+        "pause of services.b",
+        "requests to services.a failed",
+        "slowest answer of services.b took 2s",
+    ]);
+
+    let flags = ["-q", "--set=services.b.errors=50%", "--set=measure_from=5s"];
+    let shown = run(&format!("{APART}faults = [{crash}]"), &flags).exits(0);
+    shown.says(&[
+        "requests to services.a failed",
+        "measured from 5s",
+        "over the whole run",
+    ]);
+    run(
+        &format!(
+            "{APART}faults = [{}]",
+            crash.replace("at = '1s'", "at = '1h'")
+        ),
+        &["-q"],
+    )
+    .says(&["came after the last visit"]);
+}
+
+#[test]
+fn the_cause_of_a_missed_threshold_is_a_service_that_it_depends_on() {
+    let scenario = format!("{APART}thresholds.clients.x.latency.p99 = '< 2ms'");
+    let hot = "--set services.b.service=9.5ms --set clients.x.arrivals=poisson";
+    let shown = piped(
+        "run",
+        &scenario,
+        &format!("{hot} --set clients.x.rate=300/s"),
+    )
+    .exits(1);
+    shown.says(&[
+        "services.b is saturated",
+        "behind the missed thresholds, the busiest is services.a",
+    ]);
+    let search = piped(
+        "capacity",
+        &scenario,
+        &format!("{hot} --vary clients.x.rate=1/s..500/s --seeds 0..2 --json -"),
+    );
+    assert_eq!(
+        search.json()["results"][0]["bottleneck"]["service"],
+        "services.a"
+    );
+}
+
+#[test]
+fn a_crowded_sweep_keeps_its_failing_rows_what_was_asked_for_and_a_count_of_its_failures() {
+    let asked = "services.s3.utilization";
+    piped(
+        "sweep",
+        &crowded(),
+        &format!("--seeds 0..1 --metric {asked}"),
+    )
+    .exits(1)
+    .says(&["Runs\n", asked, "38 other failures"]);
+    piped(
+        "compare",
+        &crowded(),
+        &format!("--seeds 0..2 --vary load=1,2 --metric {asked}"),
+    )
+    .says(&[asked]);
+    let scenario = "thresholds.firm.sold = '< 100'\n[[buyers]]";
+    piped(
+        "sweep",
+        scenario,
+        "--seeds 0..1 --vary buyers.main.count=1..=100",
+    )
+    .exits(1)
+    .says(&["0/1", "and 87 more\n"]);
+}
+
+#[test]
+fn runs_that_vary_too_much_name_no_best_side() {
+    // Two runs of one request each cannot show that a mean is five times another.
+    let scenario = "services = [{ name = 'api' }]\nclients = [{ call = 'api' }]";
+    let flags = "--vary 'services.api.service=exp(1ms),exp(5ms)' --seeds 0..2";
+    piped("compare", scenario, flags)
+        .exits(0)
+        .says(&["cannot tell", "add --seeds"]);
+    assert_eq!(
+        piped("compare", scenario, &format!("{flags} --json -")).json()["best"]
+            .get("clients.main.latency.p50"),
+        None
+    );
+}

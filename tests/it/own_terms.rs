@@ -23,6 +23,7 @@ fn set_reaches_steps_and_endpoints_by_the_names_of_their_metrics() {
         ("services.api.calls.db.repeat=2", 20 + 40 + 1),
         ("services.api.calls.db.write.repeat=2", 10 + 40 + 1),
         ("services.api.calls.dbx.repeat=2", 10 + 20 + 2),
+        ("services.api.buy.calls.dbx.repeat=3", 10 + 20 + 3),
         ("services.db.read.service=5ms", 5 + 20 + 1),
     ] {
         let report = run(SHOP, &["--set", change, "--json", "-"]).exits(0).json();

@@ -103,7 +103,7 @@ fn junit_has_a_case_for_each_check_threshold_and_limit_with_its_replay() {
             "scenario",
             "some value of firm.service holds",
             Some("holds at no value that was tried"),
-            "parlor capacity -",
+            "parlor capacity piped.toml",
         ),
         (
             "capacity",

@@ -84,7 +84,7 @@ fn a_full_pool_is_traced_to_the_service_that_it_waits_for() {
             bottleneck(&scenario),
             json!(["services.db", state, ["services.api"]])
         );
-        assert_says(&scenario, &["It exhausts the pool of services.api"]);
+        assert_says(&scenario, &["It ties up the workers of services.api"]);
     }
 }
 

@@ -2,12 +2,16 @@
 
 use super::samples::TwoSamples;
 use super::side::SideRuns;
-use crate::report::{Caveat, Difference, MeanEstimate, Ranking, WarningKind, is_higher_better};
+use crate::report::{
+    Caveat, Difference, MeanEstimate, Ranking, Tie, WarningKind, is_higher_better,
+};
 
 /// A side's times flatter it if it fails this many times the share of the side that fails least,
 const MORE_FAILURES: f64 = 1.5;
 /// and this share of its requests besides.
 const NOTABLE_SHARE: f64 = 0.01;
+/// Means that cannot be told apart make a tie only if they differ by at most this share.
+const NEAR: f64 = 0.2;
 
 pub(super) fn caveat(sides: &[SideRuns], side: usize, metric: &str) -> Option<Caveat> {
     if sides[side]
@@ -61,23 +65,29 @@ pub(super) fn rank(
     };
     ranked.sort_by(|one, other| (one.1 * sign).total_cmp(&(other.1 * sign)));
 
-    let (&(leader, _), others) = ranked.split_first()?;
+    let (&(leader, best_mean), others) = ranked.split_first()?;
     let mut ranking = Ranking {
         best: vec![leader],
         next: None,
-        tie: Difference::Same,
+        tie: Tie::Same,
     };
-    for &(side, _) in others {
-        match TwoSamples::new(&sides[leader].values[metric], &sides[side].values[metric])
+    for &(side, mean) in others {
+        let is_near = (mean - best_mean).abs() <= NEAR * mean.max(best_mean);
+        let tie = match TwoSamples::new(&sides[leader].values[metric], &sides[side].values[metric])
             .difference()
         {
-            Difference::Higher | Difference::Lower => ranking.next = ranking.next.or(Some(side)),
-            Difference::Same => ranking.best.push(side),
-            unclear => {
-                ranking.best.push(side);
-                ranking.tie = unclear;
+            Difference::Higher | Difference::Lower => {
+                ranking.next = ranking.next.or(Some(side));
+                continue;
             }
-        }
+            Difference::Same => Tie::Same,
+            Difference::SingleRun => Tie::SingleRun,
+            // A side must not share the lead while one with a better mean has lost it.
+            _ if is_near && ranking.next.is_none() => Tie::Noise,
+            _ => Tie::TooFewRuns,
+        };
+        ranking.best.push(side);
+        ranking.tie = ranking.tie.max(tie);
     }
     Some(ranking)
 }

@@ -25,7 +25,7 @@ const INFO: ModelInfo = ModelInfo {
         headlines: &[
             Headline::new("locks sold", "firm.sold"),
             Headline::new("p99 of a purchase", "firm.buy.latency.p99"),
-            Headline::new("failed visits", "buyers.*.failed"),
+            Headline::new("failed visits to the firm", "buyers.*.failed"),
         ],
         ..Layout::NONE
     },

@@ -120,7 +120,12 @@ impl ComparisonReport {
                     }))
                     (chart("Answered", "requests per second", Unit::PerSecond, |points| rate(points, |point| point.ok)))
                     (chart("Failed", "requests per second", Unit::PerSecond, |points| rate(points, |point| point.failed)))
-                    @if shown.len() < self.sides.len() { p .note { "Showing " (shown.len()) " of the sides." } }
+                    @if shown.len() < self.sides.len() {
+                        p .note {
+                            "Showing only " (Vec::from_iter(shown.iter().map(|course| course.0.as_str())).join(", "))
+                            ". There is room for six sides, and a stored sweep keeps no run over time."
+                        }
+                    }
                 }
             }
         }

@@ -75,6 +75,12 @@ for (const code of document.querySelectorAll(".command code")) {
   code.after(button);
 }
 
+// A long name should break after a dot, and not in the middle of a word.
+for (const cell of document.querySelectorAll("td:first-child, th")) {
+  const words = cell.textContent.split(/(?<=[._])(?=\D)/);
+  cell.replaceChildren(...words.flatMap((word) => [word, document.createElement("wbr")]));
+}
+
 for (const frame of document.querySelectorAll(".scroll, .sequence")) {
   const hint = element("p", "Scroll sideways for more →", "note hint");
   frame.before(hint);

@@ -5,7 +5,7 @@ use crate::report::findings::Finding;
 use crate::report::human::Count;
 use crate::report::outline::{Block, Outline, Picture};
 use crate::report::precision::beside;
-use crate::report::style::{BAD, DIM, GOOD, NAME, PLAIN};
+use crate::report::style::{BAD, DIM, GOOD, NAME, PLAIN, WARN};
 use crate::report::sweep::metric_names;
 use crate::report::table::{Cell, Table};
 use crate::report::{CapacityReport, CapacityRow, Replay, TriedValue, label};
@@ -156,7 +156,11 @@ fn at_the_limit(row: &CapacityRow) -> Vec<Block<'static>> {
             match worst {
                 Some((value, unit)) => Cell::new(
                     beside(value, bound.limit(), unit),
-                    if bound.holds(value) { PLAIN } else { BAD },
+                    match (bound.holds(value), tried.holds) {
+                        (true, _) => PLAIN,
+                        (false, true) => WARN,
+                        (false, false) => BAD,
+                    },
                 ),
                 None => Cell::new("-", DIM),
             }
@@ -173,6 +177,10 @@ fn at_the_limit(row: &CapacityRow) -> Vec<Block<'static>> {
     vec![
         Block::heading_with("At the limit", "each threshold in its worst seed"),
         Block::Table(table),
+        Block::Text(
+            "A value can hold despite its worst seed. Its seeds stop once it is decided."
+                .to_owned(),
+        ),
     ]
 }
 

@@ -3,15 +3,15 @@
 use anstyle::Style;
 
 use super::ranking;
-use super::sweep::{mean_over, or_dash};
+use super::sweep::{Interest, mean_over, or_dash};
 use crate::report::human::{Count, Quantity};
 use crate::report::outline::{Block, Outline, Picture};
 use crate::report::style::{BAD, DIM, GOOD, NAME, PLAIN, WARN};
 use crate::report::table::{Cell, Table};
 use crate::report::{Caveat, ComparedMetric, ComparisonReport, Difference, LimitStatus, Report};
 
-/// A screen has room for this many limits, whatever else it holds.
-const UNCUT_LIMITS: usize = 5;
+/// A screen has room for this many rows of a list, whatever else it holds.
+const UNCUT_ROWS: usize = 5;
 
 impl ComparisonReport {
     /// `runs` has one run of each side to draw over time, where there is one.
@@ -58,6 +58,20 @@ impl ComparisonReport {
         outline
     }
 
+    /// A screen may cut a long list short, so the metrics of thresholds that always held go last.
+    pub(super) fn metrics_by_interest(&self) -> Vec<&ComparedMetric> {
+        let mut metrics = Vec::from_iter(&self.metrics);
+        if metrics.len() > UNCUT_ROWS {
+            metrics.sort_by_cached_key(|metric| {
+                Interest::of(
+                    &metric.name,
+                    self.sides.iter().flat_map(|side| &side.scores),
+                )
+            });
+        }
+        metrics
+    }
+
     /// The sides other than the baseline, in a few words.
     fn others(&self) -> String {
         match &self.sides[1..] {
@@ -70,9 +84,10 @@ impl ComparisonReport {
 
     /// The mean of each metric on each side. Whichever of the two are more run down the table.
     fn means(&self) -> Table {
+        let metrics = self.metrics_by_interest();
         let names = ["passed"]
             .into_iter()
-            .chain(self.metrics.iter().map(|metric| metric.name.as_str()));
+            .chain(metrics.iter().map(|metric| metric.name.as_str()));
         let mut rows = vec![Vec::from_iter(
             [""].into_iter()
                 .chain(names)
@@ -81,7 +96,7 @@ impl ComparisonReport {
         for (index, side) in self.sides.iter().enumerate() {
             let passed = format!("{}/{}", Count(side.passed), Count(side.runs));
             let style = if side.passed == side.runs { GOOD } else { BAD };
-            let means = self.metrics.iter().map(|metric| self.mean(metric, index));
+            let means = metrics.iter().map(|metric| self.mean(metric, index));
             rows.push(
                 [
                     Cell::new(self.short_label(index), NAME),
@@ -171,7 +186,7 @@ impl ComparisonReport {
             }
         }
         // A screen may cut a long list short, so the limits that held go last.
-        if rows.len() > UNCUT_LIMITS {
+        if rows.len() > UNCUT_ROWS {
             rows.sort_by_key(|row| row[0].style == PLAIN);
         }
         let mut table = Table::new(3);

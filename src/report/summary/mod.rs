@@ -7,6 +7,7 @@ mod cheapest;
 mod comparison;
 mod faults;
 mod headlines;
+mod incident;
 mod key_figures;
 mod metrics;
 mod own_metrics;

@@ -3,11 +3,11 @@
 use crate::report::human::{Quantity, listed, range};
 use crate::report::style::{DIM, GOOD, NAME, PLAIN, WARN};
 use crate::report::table::{Cell, Table};
-use crate::report::{ComparedMetric, ComparisonReport, Difference, is_higher_better};
+use crate::report::{ComparedMetric, ComparisonReport, Tie, is_higher_better};
 
 pub(super) fn table(report: &ComparisonReport) -> Table {
     let mut table = Table::new(3);
-    for metric in &report.metrics {
+    for metric in report.metrics_by_interest() {
         let [best, grounds] = cells(report, metric);
         table.row([
             Cell::new(format_args!("  {}", metric.name), NAME),
@@ -33,8 +33,8 @@ fn cells(report: &ComparisonReport, metric: &ComparedMetric) -> [Cell; 2] {
     ));
     let is_all = ranking.best.len() == report.sides.len();
     let best = match ranking.tie {
-        Difference::SingleRun => Cell::new("cannot tell", WARN),
-        Difference::Same if is_all => Cell::new("the same", DIM),
+        Tie::SingleRun | Tie::TooFewRuns => Cell::new("cannot tell", WARN),
+        Tie::Same if is_all => Cell::new("the same", DIM),
         _ if is_all => Cell::new("only noise", DIM),
         _ if is_higher_better(&metric.name).is_none() => {
             Cell::new(format_args!("lowest: {labels}"), PLAIN)
@@ -48,11 +48,12 @@ fn cells(report: &ComparisonReport, metric: &ComparedMetric) -> [Cell; 2] {
         " to ",
     );
     match ranking.tie {
-        Difference::SingleRun => grounds += ", from a single run",
-        Difference::Noise if !is_all => grounds += ", within noise",
+        Tie::TooFewRuns => grounds += ", but the runs vary too much; add --seeds",
+        Tie::SingleRun => grounds += ", from a single run",
+        Tie::Noise if !is_all => grounds += ", within noise",
         _ => {}
     }
-    if let Some(next) = ranking.next {
+    if let Some(next) = ranking.next.filter(|_| ranking.tie <= Tie::Noise) {
         grounds += &format!(", against {}", mean(next));
     }
     [best, Cell::new(grounds, PLAIN)]

@@ -1,13 +1,14 @@
 //! The outline of one run.
 
-use super::{faults, headlines, key_figures, metrics, slowest, verdicts};
+use super::cells::{MOST_ROWS, note_left_out};
+use super::{faults, headlines, incident, key_figures, metrics, slowest, verdicts};
 use crate::report::call_graph::CallGraph;
 use crate::report::human::{Count, Counted, Quantity, Span};
 use crate::report::layout::Layout;
 use crate::report::outline::{Block, Outline, Picture};
-use crate::report::style::WARN;
-use crate::report::table::Table;
-use crate::report::{Explanation, Report, Sequence};
+use crate::report::style::{PLAIN, WARN};
+use crate::report::table::{Cell, Table};
+use crate::report::{Explanation, LimitingService, Report, Sequence};
 use crate::value::{ClockKind, Note, Unit};
 
 /// More notes would crowd out the figures. The JSON report has them all.
@@ -23,6 +24,8 @@ pub(crate) struct Summary<'a> {
     pub sequence: Option<&'a Sequence>,
     /// Where the time goes, which takes a replay too.
     pub explanation: Option<&'a Explanation>,
+    /// The span that the metrics cover, in words, unless that is the whole run.
+    pub measured_span: Option<&'a str>,
 }
 
 /// The shell commands that take a run further.
@@ -46,13 +49,15 @@ impl<'a> Summary<'a> {
             commands,
             sequence: None,
             explanation: None,
+            measured_span: None,
         }
     }
 
     pub fn outline(&self) -> Outline<'a> {
         let report = self.report;
         let system = &CallGraph::of(report);
-        let facts = vec![format!("seed {}", report.seed), run_time(report)];
+        let mut facts = vec![format!("seed {}", report.seed), run_time(report)];
+        facts.extend(self.measured_span.map(|span| format!("measured {span}")));
         let mut outline = Outline::new(&report.scenario, facts, report.verdict());
         outline.lead = lead(report);
         outline.warnings = report.warnings.iter().map(ToString::to_string).collect();
@@ -62,13 +67,14 @@ impl<'a> Summary<'a> {
         let Outline {
             overview, details, ..
         } = &mut outline;
-        overview.extend(faults::incident(report));
+        overview.extend(incident::blocks(report, self.measured_span.is_some()));
         overview.extend(
             self.sequence
                 .map(|sequence| Block::Picture(Picture::Sequence(sequence, &report.faults))),
         );
         overview.extend(headlines::block(report, self.layouts));
         overview.extend(report.notes.iter().take(NOTES_IN_OVERVIEW).flat_map(note));
+        overview.extend(further_notes(report));
         overview.extend(key_figures::blocks(system, self.layouts));
 
         details.extend(
@@ -100,7 +106,11 @@ impl<'a> Summary<'a> {
         }
 
         // The bottleneck is always worth a word, and any other finding if it is trouble.
-        let findings = system.findings().into_iter();
+        let mut findings = system.findings();
+        if let Some(finding) = findings.iter_mut().find(|finding| finding.is_bottleneck()) {
+            finding.sentences.extend(behind_thresholds(report));
+        }
+        let findings = findings.into_iter();
         let (notable, healthy): (Vec<_>, Vec<_>) =
             findings.partition(|finding| finding.is_bottleneck() || finding.style == WARN);
         overview.extend((!notable.is_empty()).then_some(Block::Findings(notable)));
@@ -140,6 +150,28 @@ fn note<'a>(note: &Note) -> [Block<'a>; 2] {
         Block::heading(&note.title),
         Block::Verbatim(note.lines.clone()),
     ]
+}
+
+/// The titles of the notes that the overview has no room for, since a title tells who won.
+fn further_notes<'a>(report: &Report) -> Vec<Block<'a>> {
+    let notes = report.notes.get(NOTES_IN_OVERVIEW..).unwrap_or_default();
+    let mut titles = Table::new(1);
+    for note in notes.iter().take(MOST_ROWS) {
+        titles.row([Cell::new(format_args!("  {}", note.title), PLAIN)]);
+    }
+    note_left_out(&mut titles, MOST_ROWS, notes.len());
+    if notes.is_empty() {
+        Vec::new()
+    } else {
+        vec![Block::heading("Further results"), Block::List(titles)]
+    }
+}
+
+/// Names what limits the missed thresholds, if the system's bottleneck has no part in them.
+fn behind_thresholds(report: &Report) -> Option<String> {
+    let limiting = LimitingService::of(report)?;
+    let is_another = limiting.service != report.bottleneck.as_ref()?.service;
+    is_another.then(|| format!("But behind the missed thresholds, {limiting}."))
 }
 
 /// How long the run lasted, and on what.

@@ -3,14 +3,48 @@
 use std::fmt::Display;
 use std::iter::once;
 
+use anstyle::Style;
+
 use crate::report::human::{Count, Counted, Quantity};
 use crate::report::outline::{Block, Outline, Picture};
 use crate::report::style::{BAD, DIM, GOOD, PLAIN, WARN};
 use crate::report::table::{Cell, Table};
-use crate::report::{Replay, SweepFailure, SweepReport, SweepRow, label};
+use crate::report::{Replay, Score, SweepFailure, SweepReport, SweepRow, label};
 
 /// How many of the combinations that held are named at the end.
 const MOST_HELD: usize = 12;
+/// A screen may cut a longer table of runs short, so its failures then come first.
+const UNCUT_ROWS: usize = 12;
+const FAILURES_WITH_COMMANDS: usize = 3;
+
+/// Why a metric is shown, from what a reader wants most to what a screen can best leave out.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Interest {
+    /// It was asked for, or is a headline metric.
+    NoThreshold,
+    MissedThreshold,
+    HeldThreshold,
+}
+
+impl Interest {
+    pub fn of<'a>(metric: &str, scores: impl Iterator<Item = &'a Score>) -> Self {
+        // A threshold's score is named by its metric, a space and its bound.
+        let own = scores.filter(|score| {
+            score
+                .name
+                .strip_prefix(metric)
+                .is_some_and(|bound| bound.starts_with(' '))
+        });
+        let each = own.map(|score| {
+            if score.failed > 0 {
+                Self::MissedThreshold
+            } else {
+                Self::HeldThreshold
+            }
+        });
+        each.min().unwrap_or(Self::NoThreshold)
+    }
+}
 
 pub(crate) struct SweepSummary<'a> {
     pub report: &'a SweepReport,
@@ -20,41 +54,55 @@ pub(crate) struct SweepSummary<'a> {
 impl<'a> SweepSummary<'a> {
     pub fn outline(&self) -> Outline<'a> {
         let report = self.report;
-        let mut overview = vec![Block::heading("Runs"), Block::Table(report.run_table())];
-        let metrics = report.metric_names();
+        let mut details = vec![Block::Picture(Picture::Sweep(report))];
+        let mut rows = Vec::from_iter(&report.rows);
+        if rows.len() > UNCUT_ROWS {
+            details.extend([
+                Block::heading("Runs, in the order given"),
+                Block::Table(run_table(&rows)),
+            ]);
+            rows.sort_by_key(|row| row.passed == row.seeds);
+        }
+        let mut overview = vec![Block::heading("Runs"), Block::Table(run_table(&rows))];
+        let mut metrics = report.metric_names();
         if report.has_variants() && !metrics.is_empty() {
             let rows = Vec::from_iter(report.rows.iter().map(|row| (&row.vary[..], row)));
             overview.push(Block::heading_with("Means", "over the seeds"));
             overview.push(Block::WideTable(means(&rows, &metrics)));
         } else {
+            metrics.sort_by_cached_key(|name| {
+                Interest::of(name, report.rows.iter().flat_map(|row| &row.scores))
+            });
             for name in metrics {
                 overview.push(Block::heading_with(name, "over the seeds"));
                 overview.push(Block::Table(report.metric_table(name)));
             }
         }
-        let mut failures = Vec::new();
-        for failure in &report.failures {
-            let (mark, style) = if failure.is_undecided() {
-                ('?', WARN)
-            } else {
-                ('✗', BAD)
-            };
-            let title = format!("{mark} {}", failure.name);
-            let remark = format!(" {}", report.extent(failure));
-            failures.push(Block::Heading(style, title, remark));
-            if let Some(divergence) = &failure.divergence {
-                failures.push(Block::Violation(divergence.clone()));
-                failures
-                    .extend(SweepFailure::USUAL_CAUSES.map(|line| Block::Text(line.to_owned())));
+
+        let (first, others) = report
+            .failures
+            .split_at(report.failures.len().min(FAILURES_WITH_COMMANDS));
+        let mut failures = Vec::from_iter(first.iter().flat_map(|failure| self.failure(failure)));
+        if !others.is_empty() {
+            let mut list = Table::new(2);
+            for failure in others {
+                let (title, style) = marked(failure);
+                list.row([
+                    Cell::new(format_args!("  {title}"), style),
+                    Cell::new(report.extent(failure), PLAIN),
+                ]);
             }
-            let commands = self.commands(failure).into_iter();
-            failures.extend(commands.map(|(label, line)| Block::Command(label, line)));
+            failures.extend([
+                Block::heading(Counted(others.len() as u64, "other failure")),
+                Block::List(list),
+            ]);
+            details.extend(others.iter().flat_map(|failure| self.failure(failure)));
         }
         let facts = vec![format!("seeds {:?}", report.seeds)];
         Outline {
             overview,
             failures,
-            details: vec![Block::Picture(Picture::Sweep(report))],
+            details,
             warnings: report.warnings().iter().map(ToString::to_string).collect(),
             closing: report
                 .those_that_held()
@@ -63,6 +111,22 @@ impl<'a> SweepSummary<'a> {
                 .collect(),
             ..Outline::new(&report.scenario, facts, report.verdict())
         }
+    }
+
+    fn failure(&self, failure: &SweepFailure) -> Vec<Block<'a>> {
+        let (title, style) = marked(failure);
+        let mut blocks = vec![Block::Heading(
+            style,
+            title,
+            format!(" {}", self.report.extent(failure)),
+        )];
+        if let Some(divergence) = &failure.divergence {
+            blocks.push(Block::Violation(divergence.clone()));
+            blocks.extend(SweepFailure::USUAL_CAUSES.map(|line| Block::Text(line.to_owned())));
+        }
+        let commands = self.commands(failure).into_iter();
+        blocks.extend(commands.map(|(label, line)| Block::Command(label, line)));
+        blocks
     }
 
     /// The commands that take a failure further, each behind its label.
@@ -122,18 +186,9 @@ impl SweepReport {
         lines
     }
 
-    fn run_table(&self) -> Table {
-        self.table(&["passed", "first failing seed"], |row| {
-            vec![
-                passed(row, row.passed == row.seeds),
-                or_dash(row.first_failure),
-            ]
-        })
-    }
-
     fn metric_table(&self, name: &str) -> Table {
         let headings = [&SweepRow::FIGURES[..], &["seeds with samples"]].concat();
-        self.table(&headings, |row| {
+        table_of(&Vec::from_iter(&self.rows), &headings, |row| {
             let unit = row.unit(name).unwrap_or_default();
             let covered = row.covered(name);
             let figure = |value: Option<f64>| or_dash(value.map(|value| Quantity(value, unit)));
@@ -143,13 +198,33 @@ impl SweepReport {
             cells
         })
     }
+}
 
-    fn table(&self, headings: &[&str], cells: impl Fn(&SweepRow) -> Vec<Cell>) -> Table {
-        by_combination(
-            headings,
-            self.rows.iter().map(|row| (&row.vary[..], cells(row))),
-        )
-    }
+/// A failure's name behind its mark, and its color.
+fn marked(failure: &SweepFailure) -> (String, Style) {
+    let (mark, style) = if failure.is_undecided() {
+        ('?', WARN)
+    } else {
+        ('✗', BAD)
+    };
+    (format!("{mark} {}", failure.name), style)
+}
+
+fn run_table(rows: &[&SweepRow]) -> Table {
+    table_of(rows, &["passed", "first failing seed"], |row| {
+        vec![
+            passed(row, row.passed == row.seeds),
+            or_dash(row.first_failure),
+        ]
+    })
+}
+
+fn table_of(
+    rows: &[&SweepRow],
+    headings: &[&str],
+    cells: impl Fn(&SweepRow) -> Vec<Cell>,
+) -> Table {
+    by_combination(headings, rows.iter().map(|row| (&row.vary[..], cells(row))))
 }
 
 /// A row for each combination: an indent, its values, then its cells.

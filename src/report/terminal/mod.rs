@@ -6,7 +6,7 @@ mod timeline;
 
 use std::fmt::{self, Display};
 
-use self::screen::{Paragraph, ScreenSection, Screenful};
+use self::screen::{Need, Paragraph, ScreenSection, Screenful};
 use super::call_graph::CallGraph;
 use super::findings::Finding;
 use super::outline::{Block, Outline, Picture};
@@ -47,7 +47,9 @@ impl Outline<'_> {
             overview: sections(&self.overview, width),
             failures: sections(&self.failures, width),
             has_more: false,
-            foot: [String::from_iter(warnings), ending].map(|text| Paragraph::new(&text)),
+            dropped_failures: 0,
+            warnings: Paragraph::new(&String::from_iter(warnings)),
+            ending: Paragraph::new(&ending),
         };
         let hidden = sections(&self.details, width);
         if details {
@@ -76,7 +78,11 @@ fn sections(blocks: &[Block], width: usize) -> Vec<ScreenSection> {
     };
     let sections = Block::sections(blocks).map(|blocks| ScreenSection {
         paragraphs: blocks.iter().map(paragraph).collect(),
-        is_essential: matches!(blocks[0], Block::Findings(_)),
+        need: match blocks[0] {
+            Block::Picture(_) | Block::Headlines(_) => Need::Illustration,
+            Block::Findings(_) => Need::Essential,
+            _ => Need::Figures,
+        },
     });
     sections.filter(|section| !section.is_empty()).collect()
 }

@@ -16,15 +16,24 @@ pub(super) struct Screenful {
     pub failures: Vec<ScreenSection>,
     /// Whether `--details` would show more.
     pub has_more: bool,
-    /// The warnings, and the verdict with its commands.
-    pub foot: [Paragraph; 2],
+    pub dropped_failures: usize,
+    pub warnings: Paragraph,
+    /// The verdict with its commands, which is never cut.
+    pub ending: Paragraph,
 }
 
-/// Passages with a blank line above them.
+/// Paragraphs with a blank line above them.
 pub(super) struct ScreenSection {
     pub paragraphs: Vec<Paragraph>,
-    /// Whether it stays when other sections have to go.
-    pub is_essential: bool,
+    pub need: Need,
+}
+
+/// Which sections stay when some have to go.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Need {
+    Illustration,
+    Figures,
+    Essential,
 }
 
 /// The lines of one block, with the most important first.
@@ -43,6 +52,12 @@ impl Paragraph {
             lines,
             can_be_cut: true,
         }
+    }
+
+    /// Tells whether any line is cut.
+    fn cut_to(&mut self, most: usize) -> bool {
+        self.height = self.lines.len().min(most);
+        self.height < self.lines.len()
     }
 
     /// Marks a paragraph that means nothing in part, such as a plot.
@@ -65,38 +80,38 @@ impl ScreenSection {
 impl Screenful {
     /// Shortens the longest paragraphs. If that is not enough, it drops sections and starts over.
     pub fn fit(&mut self) {
+        let failures = self.failures.len();
         // A section takes two lines at least, so no more than these could stay.
         self.overview.truncate(MOST_LINES / 2);
         self.failures.truncate(MOST_LINES / 2);
-        loop {
-            for most in (FEWEST_LINES..MOST_LINES).rev() {
-                self.cut_paragraphs_to(most);
-                if self.height() <= MOST_LINES {
-                    return;
-                }
-            }
+        while !self.cut_paragraphs_to_fit() {
             self.has_more = true;
-            if let Some(last) = self
+            let dispensable = self
                 .overview
                 .iter()
-                .rposition(|section| !section.is_essential)
-            {
-                self.overview.remove(last);
+                .enumerate()
+                .filter(|(_, section)| section.need < Need::Essential);
+            // Of the sections that are needed least, the last one goes.
+            if let Some((place, _)) = dispensable.rev().min_by_key(|(_, section)| section.need) {
+                self.overview.remove(place);
             } else if self.failures.pop().is_none() {
-                return;
+                break;
             }
         }
+        self.dropped_failures = failures - self.failures.len();
     }
 
-    fn cut_paragraphs_to(&mut self, most: usize) {
-        let sections = self.overview.iter_mut().chain(&mut self.failures);
-        let paragraphs = sections
-            .flat_map(|section| &mut section.paragraphs)
-            .chain(&mut self.foot);
-        for paragraph in paragraphs.filter(|paragraph| paragraph.can_be_cut) {
-            paragraph.height = paragraph.lines.len().min(most);
-            self.has_more |= paragraph.height < paragraph.lines.len();
-        }
+    /// Gives the paragraphs the greatest height with which all fit, and tells whether there is one.
+    fn cut_paragraphs_to_fit(&mut self) -> bool {
+        (FEWEST_LINES..MOST_LINES).rev().any(|most| {
+            let sections = self.overview.iter_mut().chain(&mut self.failures);
+            let paragraphs = sections.flat_map(|section| &mut section.paragraphs);
+            for paragraph in paragraphs.filter(|paragraph| paragraph.can_be_cut) {
+                self.has_more |= paragraph.cut_to(most);
+            }
+            self.has_more |= self.warnings.cut_to(FEWEST_LINES);
+            self.height() <= MOST_LINES
+        })
     }
 
     fn sections(&self) -> impl Iterator<Item = &ScreenSection> {
@@ -107,7 +122,7 @@ impl Screenful {
         let paragraphs = self
             .sections()
             .flat_map(|section| &section.paragraphs)
-            .chain(&self.foot);
+            .chain([&self.warnings, &self.ending]);
         let blank_lines = self.sections().count() + 1;
         let text_lines: usize = paragraphs.map(|paragraph| paragraph.height).sum();
         self.head.len() + blank_lines + text_lines + usize::from(self.has_more)
@@ -143,8 +158,12 @@ impl Display for Screenful {
         }
         writeln!(f)?;
         if self.has_more {
-            writeln!(f, "{DIM}Add --details for the rest.{DIM:#}")?;
+            let failures = match self.dropped_failures as u64 {
+                0 => String::new(),
+                count => format!(", with {} on what failed", Counted(count, "more section")),
+            };
+            writeln!(f, "{DIM}Add --details for the rest{failures}.{DIM:#}")?;
         }
-        self.foot.iter().try_for_each(|paragraph| paragraph.fmt(f))
+        write!(f, "{}{}", self.warnings, self.ending)
     }
 }

@@ -73,7 +73,7 @@ fn an_incident_comes_before_the_means_of_the_whole_run() {
 
 #[test]
 fn a_search_names_its_bottleneck() {
-    assert!(search_page().contains("services.db is the busiest service"));
+    assert!(search_page().contains("the busiest is services.db"));
 }
 
 #[test]
