@@ -373,7 +373,7 @@ def raft(bench: Bench) -> Result:
     seeds = round(4000 * bench.seconds)
     entries = [Entry(f"{nodes} nodes", "2", partial(sweep_raft, nodes, seeds)) for nodes in (3, 5)]
     best = race(entries, bench.rounds, rate)
-    return Result("a sweep of Raft's safe.toml", figures(best, rate, "seeds/s"), [])
+    return Result("a sweep of Raft's safe.toml", figures(best, lambda run: run.rate, "seeds/s"), [])
 
 
 def repeating_faults(bench: Bench) -> Result:

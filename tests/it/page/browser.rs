@@ -275,7 +275,7 @@ fn the_graph_marks_the_bottleneck_and_leads_to_each_timeline() {
     let nodes = &read(&page("run", &scenario, &[], 0))["nodes"];
     let left = |name: &str| nodes[name]["left"].as_f64().unwrap();
     assert!(left("web") < left("api") && left("api") < left(hostile));
-    for (name, tag) in [("api", "pool exhausted"), (hostile, "bottleneck")] {
+    for (name, tag) in [("api", "workers tied up"), (hostile, "bottleneck")] {
         assert_eq!(nodes[name]["texts"][0], tag);
         assert_eq!(nodes[name]["leadsTo"], format!("services.{name} over time"));
     }

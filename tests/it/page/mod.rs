@@ -72,6 +72,13 @@ fn an_incident_comes_before_the_means_of_the_whole_run() {
 }
 
 #[test]
+fn the_graph_shows_how_busy_shared_cores_are() {
+    let scenario = "duration = '1s'\nservices = [{ name = 'api', cores = 2, service = '8ms' }]
+        clients = [{ rate = '100/s', arrivals = 'even', call = 'api' }]";
+    assert!(page("run", scenario, &[], 0).contains(">cores 40% busy<"));
+}
+
+#[test]
 fn a_search_names_its_bottleneck() {
     assert!(search_page().contains("the busiest is services.db"));
 }

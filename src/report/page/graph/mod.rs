@@ -75,7 +75,7 @@ pub(super) fn section(
                 }
                 p .note {
                     "A line shows attempts per second, and is dashed where calls fail. A bar shows busy "
-                    "workers, paler where they are blocked in calls or waits. A service leads to its timeline."
+                    "cores or workers, paler where they are blocked in calls or waits. A service leads to its timeline."
                     @if width * SMALLEST_SCALE > PAGE_WIDTH { " The graph scrolls sideways." }
                 }
                 (omissions(system, shown))
@@ -166,7 +166,7 @@ fn node(report: &Report, node: &GraphNode, slot: &Slot) -> Markup {
             _ => ("bottleneck", "red"),
         }),
         name if bottleneck.exhausts.iter().any(|pool| pool == name) => {
-            Some(("pool exhausted", "orange"))
+            Some(("workers tied up", "orange"))
         }
         _ => None,
     });
@@ -216,7 +216,12 @@ fn node(report: &Report, node: &GraphNode, slot: &Slot) -> Markup {
 
 /// A crowd's visits, or how busy a service is.
 fn load(report: &Report, node: &GraphNode) -> Markup {
-    let Some(busy) = report.figure(node.name, "utilization") else {
+    let workers = report.figure(node.name, "utilization");
+    // Of cores and workers, the fuller are what limits the service.
+    let cores = report
+        .figure(node.name, "cpu")
+        .filter(|&cpu| Some(cpu) > workers);
+    let Some(busy) = cores.or(workers) else {
         let visits = report.amount(node.name, "started") as u64;
         return html! {
             text x=(PADDING) y="43" {
@@ -224,7 +229,11 @@ fn load(report: &Report, node: &GraphNode) -> Markup {
             }
         };
     };
-    let blocked = report.amount(node.name, "blocked");
+    let blocked = if cores.is_some() {
+        0.0
+    } else {
+        report.amount(node.name, "blocked")
+    };
     let bar = |class, share: f64| {
         let width = format!(
             "{:.1}",
@@ -237,6 +246,7 @@ fn load(report: &Report, node: &GraphNode) -> Markup {
             (bar("idle", 1.0)) (bar("blocked", busy)) (bar("working", busy - blocked))
         }
         text x=(PADDING) y="49" {
+            @if cores.is_some() { "cores " }
             (percent(busy)) " busy"
             @if blocked >= 0.005 { ", " (percent(blocked)) " blocked" }
         }
