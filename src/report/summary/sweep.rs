@@ -20,10 +20,10 @@ const FAILURES_WITH_COMMANDS: usize = 3;
 /// Why a metric is shown, from what a reader wants most to what a screen can best leave out.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Interest {
-    /// It was asked for, or is a headline metric.
-    NoThreshold,
-    MissedThreshold,
-    HeldThreshold,
+    /// The metric has no threshold: it was asked for, or is a headline metric.
+    Unjudged,
+    Missed,
+    Held,
 }
 
 impl Interest {
@@ -37,12 +37,12 @@ impl Interest {
         });
         let each = own.map(|score| {
             if score.failed > 0 {
-                Self::MissedThreshold
+                Self::Missed
             } else {
-                Self::HeldThreshold
+                Self::Held
             }
         });
-        each.min().unwrap_or(Self::NoThreshold)
+        each.min().unwrap_or(Self::Unjudged)
     }
 }
 
