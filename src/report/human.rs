@@ -63,7 +63,6 @@ impl Display for Counted {
 }
 
 /// A few names in a sentence: `a and b`, or `a, b and 7 more`.
-#[cfg(feature = "cli")]
 pub(crate) fn listed(names: &[impl Display]) -> String {
     match names {
         [] => String::new(),

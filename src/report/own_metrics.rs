@@ -8,12 +8,14 @@ pub(super) fn is_own(name: &str) -> bool {
     name.starts_with(PREFIX)
 }
 
-#[cfg(feature = "cli")]
 impl super::Report {
     pub(super) fn is_of_users_model(&self) -> bool {
         self.metrics.contains_key("model.events")
     }
+}
 
+#[cfg(feature = "cli")]
+impl super::Report {
     /// What the names of each distribution's metrics begin with.
     pub(super) fn own_distributions(&self) -> impl Iterator<Item = &str> {
         (self.own_metrics()).filter_map(|name| name.strip_suffix(".p50"))
