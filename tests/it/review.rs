@@ -119,7 +119,7 @@ fn junit_has_a_case_for_each_check_threshold_and_limit_with_its_replay() {
             "firm.service=2ms",
             "firm.buy.latency.max=+10%",
             Some("changed by +100% (+100% to +100%)"),
-            "parlor compare -",
+            "parlor compare piped.toml",
         ),
     ] {
         let xml = piped(verb, SCENARIO, &format!("{flags} --junit -")).stdout;
