@@ -28,6 +28,10 @@ impl Eq for Percentiles {}
 impl Percentiles {
     /// The most points that one delay may name, `min` and `max` among them.
     pub const MAX_POINTS: usize = 128;
+    /// How far the mean of a fitted delay may be from that of its data. At 90% load, an error in the
+    /// mean service time makes one of ten times that share in the wait.
+    #[cfg(feature = "cli")]
+    pub const MEAN_TOLERANCE: f64 = 0.0025;
 
     /// Ranks must rise and times must not fall, and one point must be neither `min` nor `max`.
     pub fn new(points: Vec<(Rank, Nanos)>) -> Self {

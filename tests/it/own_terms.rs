@@ -56,6 +56,21 @@ fn another_tools_word_suggests_parlors() {
 }
 
 #[test]
+fn a_baseline_of_another_format_gets_its_cure() {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, bytes, cure) in [
+        ("base.json.gz", &b"\x1f\x8b\x08\0"[..], "`gunzip`"),
+        ("base.csv", b"seed,outcome\n0,passed\n", "--json FILE"),
+    ] {
+        let path = folder.path().join(name);
+        fs::write(&path, bytes).unwrap();
+        parlor(&["compare", path.to_str().unwrap(), "scenarios/lock.toml"])
+            .exits(2)
+            .says(&[name, cure]);
+    }
+}
+
+#[test]
 fn a_baseline_that_is_no_report_gets_its_cause() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("baseline.json");

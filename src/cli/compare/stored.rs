@@ -38,12 +38,19 @@ impl<'a> StoredFile<'a> {
                 "{name} is too large: stored reports may take {limit}, and a scenario 1 MiB"
             )));
         }
+        let refuse = |why: &str| {
+            let name = &source.name;
+            Err(Error::Usage(format!("cannot compare with {name}: {why}")))
+        };
+        if source.name.ends_with(".gz") {
+            return refuse("it is compressed; unpack it with `gunzip`");
+        }
+        if source.name.ends_with(".csv") {
+            return refuse("a table lacks most metrics; `sweep --json FILE` stores a baseline");
+        }
         let text = to_text(&source.bytes, &source.name)?;
         if text.trim().is_empty() {
-            let name = &source.name;
-            return Err(Error::Usage(format!(
-                "cannot compare with {name}: it is empty; `sweep --json FILE` stores a baseline"
-            )));
+            return refuse("it is empty; `sweep --json FILE` stores a baseline");
         }
         if !is_stored(&source.name, &text) {
             return Ok(None);

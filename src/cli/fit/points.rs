@@ -12,8 +12,6 @@ use crate::value::{Nanos, Percentiles, Rank, YEAR};
 /// The percentiles that every fit names.
 pub(super) const KEY_RANKS: [Rank; 3] = [Rank::percent(50), Rank::percent(90), Rank::percent(99)];
 
-/// Half of the 2% that is promised, which leaves room for the noise of a run.
-const MEAN_TOLERANCE: f64 = 0.01;
 /// A delay has the data's shape if each percentile is this near to one of the data's.
 const TIME_TOLERANCE: f64 = 0.03;
 /// How far off that one's rank may be, as a part of the share beyond it, besides sampling error.
@@ -77,7 +75,7 @@ impl Target {
     }
 
     fn has_mean(&self, delay: &Percentiles) -> bool {
-        (delay.mean() - self.mean).abs() <= MEAN_TOLERANCE * self.mean
+        (delay.mean() - self.mean).abs() <= Percentiles::MEAN_TOLERANCE * self.mean
     }
 
     /// The point that does most for the shape, or else for the mean, if either is still wrong.

@@ -54,7 +54,7 @@ pub(super) fn fit(samples: impl IntoIterator<Item = Nanos>, whole: f64) -> Strin
     }
     // The curve between the points is a guess, but the mean decides how busy a service is.
     let correction = average / Percentiles::new(points.clone()).mean();
-    if (correction - 1.0).abs() > ACCURACY && correction.is_finite() {
+    if (correction - 1.0).abs() > Percentiles::MEAN_TOLERANCE && correction.is_finite() {
         points
             .iter_mut()
             .for_each(|(_, time)| *time = rounded(*time as f64 * correction));

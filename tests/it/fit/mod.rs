@@ -66,7 +66,7 @@ fn points(delay: &str) -> Vec<(f64, f64)> {
     list.split(", ").map(point).collect()
 }
 
-/// The manual's rule for a delay with `min` and `max`, at 100,000 evenly spaced shares.
+/// The manual's rule for a delay with `min` and `max`, at a million evenly spaced shares.
 fn by_the_manual(delay: &str) -> Vec<f64> {
     let points = points(delay).into_iter();
     let mut knots = Vec::from_iter(points.map(|(share, time)| (exponential(share), time)));
@@ -88,10 +88,10 @@ fn by_the_manual(delay: &str) -> Vec<f64> {
         Some(next) => line(knots[next - 1], knots[next], x),
         None => max,
     };
-    let shares = (1..=100_000).map(|it| (f64::from(it) - 1e-6) / 1e5);
+    let shares = (1..=1_000_000).map(|it| (f64::from(it) - 1e-6) / 1e6);
     let mut times = Vec::from_iter(shares.map(|share| time(exponential(share))));
     // The last share stands for a whole slice of the tail, and not for its far end.
-    times[99_999] = time(exponential(1.0 - 0.5e-5));
+    times[999_999] = time(exponential(1.0 - 0.5e-6));
     times
 }
 
@@ -104,24 +104,27 @@ fn assert_within(tolerance: f64, ours: [f64; 4], data: &[f64], delay: &str) {
 }
 
 #[test]
-fn any_data_is_matched_within_two_percent_by_few_points() {
+fn any_data_is_matched_closely_by_few_points() {
     // Tukey's approximation of the normal distribution.
     let normal = |share: f64| 4.91 * (share.powf(0.14) - (1.0 - share).powf(0.14));
     for (data, most_points) in [
         (sample(5000, exponential), 7),
-        (sample(5000, |it| normal(it).exp()), 10),
+        (sample(5000, |it| normal(it).exp()), 11),
         (sample(2000, |it| (1.0 - it).powf(-1.0 / 1.1)), 16),
         (sample(5000, cache), 9),
-        (sample(5000, |it| (3.0 * exponential(it)).round()), 12),
-        (sample(5000, |it| (exponential(it) - 1.0).max(0.0)), 9),
+        (sample(5000, |it| (3.0 * exponential(it)).round()), 18),
+        (sample(5000, |it| (exponential(it) - 1.0).max(0.0)), 10),
         ([sample(999, exponential), vec![50_000.0]].concat(), 8),
-        (sample(7, exponential), 12),
+        (sample(7, exponential), 14),
         (vec![1.0, 100.0], 7),
         (vec![12.3456; 50], 5),
         (vec![0.0], 5),
     ] {
         let delay = fitted(&data);
-        assert_within(0.02, figures(&by_the_manual(&delay)), &data, &delay);
+        let ours = figures(&by_the_manual(&delay));
+        assert_within(0.02, ours, &data, &delay);
+        let mean = figures(&data)[0];
+        assert!((ours[0] - mean).abs() <= 0.005 * mean, "{mean}: {delay}");
         assert!(points(&delay).len() <= most_points, "{delay}");
     }
 }
