@@ -26,12 +26,14 @@ async def generate(url: str, rate: float, seconds: float) -> list[dict[str, floa
         try:
             async with session.get(url) as response:
                 await response.read()
-            status = response.status
+            status, worked = response.status, float(response.headers.get("Worker-Seconds", 0))
         except (aiohttp.ServerDisconnectedError, aiohttp.ClientPayloadError):
             # HAProxy may hang up when a server dies in the middle of a request.
-            status = 0
+            status, worked = 0, 0.0
         latency = time.monotonic() - start - due
-        records.append({"due": due, "late": late, "latency": latency, "status": status})
+        records.append(
+            {"due": due, "late": late, "latency": latency, "status": status, "worked": worked}
+        )
 
     # A limit on connections would make a request wait for an earlier one.
     connector = aiohttp.TCPConnector(limit=0)

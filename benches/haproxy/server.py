@@ -5,6 +5,7 @@ import asyncio
 import math
 import random
 import socket
+import time
 
 from aiohttp import web
 from loop import run
@@ -22,22 +23,22 @@ def service_time() -> float:
 
 
 async def serve(listener: socket.socket, workers: int, room: int) -> None:
-    queue: asyncio.Queue[asyncio.Event] = asyncio.Queue(room)
+    queue: asyncio.Queue[asyncio.Future[float]] = asyncio.Queue(room)
 
     async def work() -> None:
         while True:
             done = await queue.get()
+            began = time.monotonic()
             await asyncio.sleep(service_time())
-            done.set()
+            done.set_result(time.monotonic() - began)
 
     # Like most servers, it does not notice that a caller has left, and serves it all the same.
     async def handle(_: web.BaseRequest) -> web.Response:
         if queue.full():
             return web.Response(status=503)
-        done = asyncio.Event()
+        done: asyncio.Future[float] = asyncio.Future()
         queue.put_nowait(done)
-        await done.wait()
-        return web.Response(text="ok")
+        return web.Response(text="ok", headers={"Worker-Seconds": str(await asyncio.shield(done))})
 
     runner = web.ServerRunner(web.Server(handle, access_log=None))
     await runner.setup()

@@ -48,6 +48,8 @@ def compare(parlor: Path, seconds: float) -> str:
     light_requests = light_run(duration)
     light = [request.latency for request in light_requests]
     service = fit(parlor, light)
+    worked = [request.worked for request in light_requests]
+    worker_service = fit(parlor, worked)
     capacity = SERVERS["replicas"] * SERVERS["workers"] / fmean(light)
 
     groups, lateness = [], [how_late(light_requests)]
@@ -55,22 +57,31 @@ def compare(parlor: Path, seconds: float) -> str:
         print(f"  {level.load:.0%} load", file=sys.stderr)
         cases = [Case(it, round(level.load * capacity, 1), level.timeout) for it in ROUTES]
         for case, requests in zip(cases, measure(cases, duration), strict=True):
-            ours = predict(parlor, SCENARIO, settings(case, service, duration))
+            from_clients = predict(parlor, SCENARIO, settings(case, service, duration))
+            from_workers = predict(parlor, SCENARIO, settings(case, worker_service, duration))
             actual = summarize(requests)
-            rows = [cells(it, [run[it] for run in ours], actual[it]) for it in level.figures]
+            rows = [
+                [
+                    *cells(it, [run[it] for run in from_workers], actual[it]),
+                    error(median(run[it] for run in from_clients), actual[it]),
+                ]
+                for it in level.figures
+            ]
             groups.append((f"{level.load:.0%} load, {case.rate:.0f}/s, `{case.balance}`", rows))
             lateness.append(how_late(requests))
 
     header = ["case", "figure", "parlor", "95% of seeds", "measured", "error", "verdict"]
+    header.append("error from clients' times")
     warning = "**The machine was too busy for these figures to hold.** Run it again when idle.\n\n"
     return (
         f"{table(header, groups)}\n\n{warning if max(lateness) > PUNCTUAL else ''}"
         f"HAProxy {version}, {seconds:g} s for each case. Parlor's figure is the median of {SEEDS} "
         f"seeds of that length. A miss is an error above {GOAL:.0%}. In every run, 99% of "
         f"requests were sent within {amount('late', max(lateness))} of when they were due.\n\n"
-        f"The light run gave {len(light):,} latencies, of mean {amount('mean', fmean(light))}. "
-        f"Its standard error, {stdev(light) / fmean(light) / math.sqrt(len(light)):.1%}, is not "
-        f"in the spread of the seeds. `parlor fit` made of them `{service}`."
+        f"The light run's {len(light):,} requests took a mean of {amount('mean', fmean(worked))} on "
+        f"a worker, and {amount('mean', fmean(light))} at the client. The standard error, "
+        f"{stdev(worked) / fmean(worked) / math.sqrt(len(worked)):.1%}, is not in the spread of the "
+        f"seeds. `parlor fit` made of the workers' times `{worker_service}`."
     )
 
 

@@ -56,6 +56,7 @@ class Request:
     late: float  # how long after that it was sent
     latency: float
     status: int  # 0 if the connection broke
+    worked: float  # its time on a worker, or 0 if the server did not tell
 
 
 @dataclass(frozen=True)
