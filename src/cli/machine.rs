@@ -50,3 +50,11 @@ impl MachineArgs {
         }
     }
 }
+
+/// Starts the threads that `options` allow, for work that rayon shares out.
+pub(super) fn thread_pool(options: &Options) -> Result<rayon::ThreadPool, Error> {
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(options.threads())
+        .build()
+        .map_err(|error| Error::cannot("start threads", error))
+}

@@ -50,7 +50,7 @@ pub(crate) struct CapacityRow {
 #[derive(Debug)]
 pub(crate) struct TriedValue {
     pub value: f64,
-    /// As a scenario would have it.
+    /// The value as a scenario would write it.
     pub text: String,
     pub holds: bool,
     pub runs: SweepRow,

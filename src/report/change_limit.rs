@@ -33,7 +33,7 @@ const LOWER_IS_BETTER: [&str; 17] = [
 #[derive(Debug, Clone)]
 pub(crate) struct ChangeLimit {
     pub metric: String,
-    /// As a share of the baseline. Its sign tells the direction, even at zero.
+    /// The allowed change, as a share of the baseline. Its sign tells the direction, even at zero.
     pub change: f64,
     text: String,
 }

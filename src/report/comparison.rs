@@ -160,7 +160,7 @@ pub(crate) struct MeanEstimate {
     pub mean: Option<f64>,
     /// How many runs have a value.
     pub runs: u64,
-    /// As a share of the baseline's mean.
+    /// The change of the mean, as a share of the baseline's.
     pub change: Option<f64>,
     /// The ends of its 95% interval.
     pub interval: Option<(f64, f64)>,

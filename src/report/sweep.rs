@@ -37,7 +37,7 @@ pub(crate) struct SweepRow {
 /// How often one check or threshold failed over some runs.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Score {
-    /// As [`Report::failures`](super::Report::failures) gives it.
+    /// The name of the check or threshold, as [`Report::failures`](super::Report::failures) gives it.
     pub name: String,
     pub is_threshold: bool,
     pub failed: u64,

@@ -71,7 +71,7 @@ pub fn run<M: Model>(scenario: &str) -> Result<Report, RunError> {
 ///
 /// # Errors
 ///
-/// As [`run`].
+/// It fails for the same reasons as [`run`].
 pub fn run_with_seed<M: Model>(scenario: &str, seed: u64) -> Result<Report, RunError> {
     crate::run::run(&Scenario::parse(program::<M>(), scenario)?.with_seed(seed))
 }

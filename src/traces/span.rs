@@ -98,7 +98,7 @@ pub(super) struct TraceSpan {
     pub duration: Nanos,
     /// In a run: how long a server span was queued before its start, or a client span waited for a connection.
     pub waited: Nanos,
-    /// As a report has it, such as `services.db`.
+    /// The name of the span's service, as a report has it, such as `services.db`.
     pub service: NameId,
     pub name: NameId,
     /// Tells the replicas of a service apart.

@@ -38,10 +38,7 @@ impl<'a> StoredFile<'a> {
                 "{name} is too large: stored reports may take {limit}, and a scenario 1 MiB"
             )));
         }
-        let refuse = |why: &str| {
-            let name = &source.name;
-            Err(Error::Usage(format!("cannot compare with {name}: {why}")))
-        };
+        let refuse = |why| Err(cannot_compare(source, why));
         if source.name.ends_with(".gz") {
             return refuse("it is compressed; unpack it with `gunzip`");
         }
@@ -117,9 +114,12 @@ impl<'a> StoredFile<'a> {
 }
 
 fn for_each_run(source: &Source, mut take: impl FnMut(StoredRun)) -> Result<(), Error> {
-    let name = &source.name;
-    for run in stored_runs(&to_text(&source.bytes, name)?) {
-        take(run.map_err(|why| Error::Usage(format!("cannot compare with {name}: {why}")))?);
+    for run in stored_runs(&to_text(&source.bytes, &source.name)?) {
+        take(run.map_err(|why| cannot_compare(source, &why))?);
     }
     Ok(())
+}
+
+fn cannot_compare(source: &Source, why: &str) -> Error {
+    Error::Usage(format!("cannot compare with {}: {why}", source.name))
 }

@@ -9,7 +9,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use rand::RngExt;
 
 use super::destination::{Destination, Destinations};
-use super::machine::MachineArgs;
+use super::machine::{MachineArgs, thread_pool};
 use super::progress::Bar;
 use super::{Error, Exit, console};
 use crate::engine::stream;
@@ -78,10 +78,7 @@ pub(super) fn execute(args: &SolveCommand) -> Result<Exit, Error> {
     let puzzle = args.puzzle()?;
     let json = Destinations::default().claim_optional("--json", args.json.as_deref())?;
     let options = args.machine.engage()?;
-    let pool = rayon::ThreadPoolBuilder::new()
-        .num_threads(options.threads())
-        .build()
-        .map_err(|error| Error::cannot("start threads", error))?;
+    let pool = thread_pool(&options)?;
 
     let mut guard = LimitGuard::new(options.limits);
     let watched = Watched::default();

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use super::{OutlineArgs, SampleArgs, handles};
-use crate::cli::machine::MachineArgs;
+use crate::cli::machine::{MachineArgs, thread_pool};
 use crate::cli::source::{Overrides, Source};
 use crate::cli::variation::seeds;
 use crate::cli::{Error, Exit};
@@ -57,10 +57,7 @@ pub(in crate::cli) fn execute(
         .outputs
         .claim(handles(&traces).chain(source.handle()))?;
     let options = args.machine.engage()?;
-    let threads = rayon::ThreadPoolBuilder::new()
-        .num_threads(options.threads())
-        .build();
-    let threads = threads.map_err(|error| Error::cannot("start threads", error))?;
+    let threads = thread_pool(&options)?;
     let backtest = Backtest {
         scenario: &scenario,
         traces: &traces,

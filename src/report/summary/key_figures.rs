@@ -126,7 +126,7 @@ fn other_services(report: &Report, services: &[&GraphNode]) -> Option<String> {
     Some(others(services.len(), Some(busiest), most_failed))
 }
 
-/// As in `15 more: at most 23% busy, no failures`.
+/// Sums up the rows that a table leaves out, as in `15 more: at most 23% busy, no failures`.
 fn others(count: usize, busiest: Option<f64>, most_failed: Option<f64>) -> String {
     let share = |share| Quantity(share, Unit::Share);
     let busy = busiest.map(|busy| format!("at most {} busy", share(busy)));

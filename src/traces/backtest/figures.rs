@@ -59,13 +59,9 @@ impl TraceFigures {
             }
         }
         let scopes = samples.into_iter().map(|((service, endpoint), samples)| {
-            let service = if service == NameId::NONE {
-                visits_name
-            } else {
-                &recording.names[service]
-            };
+            let service = scope_name(recording, service, visits_name);
             (
-                (service.to_owned(), recording.names[endpoint].to_owned()),
+                (service, recording.names[endpoint].to_owned()),
                 samples.figures(),
             )
         });
@@ -127,15 +123,17 @@ fn path_times(
             *times.entry(owner).or_default() += seconds(stretch.time) / visits.len() as f64;
         });
     }
-    let name = |service| {
-        if service == NameId::NONE {
-            visits_name
-        } else {
-            &recording.names[service]
-        }
-    };
     times
         .into_iter()
-        .map(|(service, time)| (name(service).to_owned(), time))
+        .map(|(service, time)| (scope_name(recording, service, visits_name), time))
         .collect()
+}
+
+/// A service's name. Visits belong to no service, and go by `visits_name`.
+fn scope_name(recording: &Recording, service: NameId, visits_name: &str) -> String {
+    if service == NameId::NONE {
+        visits_name.to_owned()
+    } else {
+        recording.names[service].to_owned()
+    }
 }

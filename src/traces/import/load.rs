@@ -36,8 +36,13 @@ impl MeasuredLoad {
         }
     }
 
+    /// The visits a second that the scenario gets, which is one if the traces do not tell.
+    fn written_per_second(&self) -> f64 {
+        self.per_second.unwrap_or(1.0).clamp(1e-6, 1e8)
+    }
+
     pub fn rate(&self) -> String {
-        let rate = self.per_second.unwrap_or(1.0).clamp(1e-6, 1e8);
+        let rate = self.written_per_second();
         let (rate, unit) = if rate < 0.01 {
             (rate * 3600.0, "h")
         } else {
@@ -49,7 +54,7 @@ impl MeasuredLoad {
 
     /// In whole seconds, or minutes if there are many.
     pub fn duration(&self) -> Nanos {
-        let rate = self.per_second.unwrap_or(1.0).clamp(1e-6, 1e8);
+        let rate = self.written_per_second();
         let visits = (seconds(self.recorded) * rate).clamp(*VISITS.start(), *VISITS.end());
         let whole = (visits / rate).ceil() as Nanos;
         whole.next_multiple_of(if whole > 300 { 60 } else { 1 }) * SECOND

@@ -29,7 +29,7 @@ pub(in crate::traces) struct SeenRetries {
 }
 
 /// A timeout shows as calls that all fail after one time, while their servers go on and end well.
-/// Those calls are marked, since they are no errors of the server.
+/// This sets `has_timed_out` on each such call, so that an import does not count it among the server's errors.
 pub(super) fn timeout(recording: &mut Recording, calls: &[RequestPlace]) -> Option<SeenTimeout> {
     let is_given_up = |&call: &RequestPlace| {
         let call = &recording[call];

@@ -93,7 +93,7 @@ impl RealTraces {
         })
     }
 
-    /// As in `337 traces of 16,850 spans`.
+    /// How much was read, as in `337 traces of 16,850 spans`.
     pub fn size(&self) -> String {
         let traces = Counted(self.recording.visits.len() as u64, "trace");
         format!("{traces} of {}", Counted(self.spans as u64, "span"))
